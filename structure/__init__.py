@@ -1,0 +1,1 @@
+"""Source code in, manifest out. Nothing here runs the code that it reads."""

@@ -1,0 +1,65 @@
+"""DBOS. A command's key is the `function_name` of its row."""
+
+from structure.engines.table import CommandForm, EngineTable
+
+
+def _row(name: str) -> CommandForm:
+    return CommandForm(name, f"DBOS.{name}")
+
+
+def _sync_and_async(forms: dict[str, CommandForm]) -> dict[str, CommandForm]:
+    return {name + suffix: form for name, form in forms.items() for suffix in ("", "_async")}
+
+
+_INLINE_STEP = CommandForm("step", named_by=(1, "func"), inline=True, payload_only=True)
+_CHILD = CommandForm("child", named_by=(0, "func"), payload_only=True)
+
+DBOS = EngineTable(
+    name="dbos",
+    package="dbos",
+    api=("dbos.DBOS.", "dbos._dbos.DBOS."),
+    decorators={
+        "dbos.*.workflow": "workflow",
+        "dbos.*.step": "step",
+        "dbos.*.transaction": "step",
+        **{f"dbos.*.{name}": "neutral" for name in ("dbos_class", "durable_object", "scheduled", "kafka_consumer")},
+    },
+    workflow_marks=(".workflow",),
+    workflow_pattern=r"(?i)(?:@[\w.()]*|dbos\w*)\.workflow\b|\.workflow\(",
+    step_kind="step",
+    commands=_sync_and_async({
+        "run_step": _INLINE_STEP,
+        "reserve_step": CommandForm("step"),
+        "start_workflow": _CHILD,
+        "enqueue_workflow": CommandForm("child", named_by=(1, "func"), payload_only=True),
+        "enqueue_workflow_with_options": CommandForm("child"),
+        "recv": CommandForm("recv", "DBOS.recv", topic=(0, "topic")),
+        "patch": CommandForm("patch", named_by=(0, "patch_name"), prefix="DBOS.patch-"),
+        "deprecate_patch": CommandForm("patch", named_by=(0, "patch_name"), prefix="DBOS.patch-"),
+        "sleep": _row("sleep"),
+        "send": _row("send"),
+        "send_bulk": _row("send_bulk"),
+        "set_event": _row("setEvent"),
+        "get_event": _row("getEvent"),
+        "write_stream": _row("writeStream"),
+        "close_stream": _row("closeStream"),
+        "read_stream": CommandForm("readStream"),  # a row for each value, so its rows cannot be counted
+        "get_result": _row("getResult"),
+        "wait_first": _row("waitFirst"),
+        "asyncio_wait": _row("asyncio_wait"),
+        "get_workflow_status": _row("getStatus"),
+        "retrieve_workflow": _row("getStatus"),
+    }),
+    methods=_sync_and_async({
+        "enqueue": _CHILD,
+        "debounce": CommandForm("management"),
+        "run_tx_step": _INLINE_STEP,
+        "get_result": _row("getResult"),
+        "get_status": _row("getStatus"),
+    }),
+    loggers=("dbos.DBOS.logger",),
+    silent=frozenset({"debug", "info", "warning", "error", "exception", "critical", "set_attribute", "add_event"}),
+    other_call=CommandForm("management"),
+    direct_child=(_row("getResult"),),
+    objects_travel=True,
+)

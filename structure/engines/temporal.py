@@ -1,0 +1,67 @@
+"""Temporal. A command's key is the type name or patch id in its event."""
+
+from structure.engines.table import CommandForm, EngineTable
+
+_TIMER = CommandForm("timer")
+_CHILD = CommandForm("child", named_by=(0, "workflow"), payload_only=True)
+_PATCH = CommandForm("patch", named_by=(0, "id"))
+
+TEMPORAL = EngineTable(
+    name="temporal",
+    package="temporalio",
+    api=("temporalio.workflow.",),
+    decorators={
+        "temporalio.workflow.defn": "workflow",
+        "temporalio.workflow.run": "entry",
+        "temporalio.workflow.init": "neutral",
+        "temporalio.workflow.signal": "signal",
+        "temporalio.workflow.update": "update",
+        "temporalio.workflow.dynamic_config": "update",
+        "temporalio.workflow.query": "query",
+        "temporalio.activity.defn": "step",
+    },
+    workflow_marks=("defn",),
+    workflow_pattern=r"(?<!activity\.)\bdefn\b",
+    step_kind="activity",
+    commands={
+        **{f"{verb}_{kind}{suffix}": CommandForm(kind, named_by=(0, "activity"), payload_only=True)
+           for verb in ("execute", "start") for kind in ("activity", "local_activity") for suffix in ("", "_class", "_method")},
+        "execute_child_workflow": _CHILD,
+        "start_child_workflow": _CHILD,
+        "signal_with_start_workflow": CommandForm("signal"),
+        "continue_as_new": CommandForm("continue_as_new", named_by=(-1, "workflow")),
+        "sleep": _TIMER,
+        "wait_condition": CommandForm("wait"),
+        "patched": _PATCH,
+        "deprecate_patch": _PATCH,
+        "upsert_memo": CommandForm("upsert"),
+        "upsert_search_attributes": CommandForm("upsert"),
+    },
+    methods={
+        "signal": CommandForm("signal"),
+        "cancel": CommandForm("cancel"),
+        "execute_operation": CommandForm("nexus"),
+        "start_operation": CommandForm("nexus"),
+    },
+    loggers=("temporalio.workflow.logger", "temporalio.activity.logger"),
+    handler_setters={f"set_{dynamic}{role}_handler": role for dynamic in ("", "dynamic_") for role in ("signal", "update", "query")},
+    feeding_options=frozenset({"result_type", "memo", "id", "activity_id", "cancellation_type"}),
+    draws=frozenset({"random", "new_random", "random_seed", "uuid4", "uuid7", "execute_child_workflow", "start_child_workflow"}),
+    reads_annotations=True,
+    step_marks=("activity.defn", "temporalio.activity import", "activity as "),
+    worker_calls=("Worker", "connect", "temporal", "SimplePlugin"),
+    worker_settings=("interceptors", "plugins", "data_converter", "workflow_failure_exception_types"),
+    worker_bases=(
+        "temporalio.worker.WorkflowInboundInterceptor",
+        "temporalio.worker.WorkflowOutboundInterceptor",
+        "temporalio.contrib.opentelemetry.TracingWorkflowInboundInterceptor",
+        "temporalio.contrib.pydantic.PydanticPayloadConverter",
+        "temporalio.contrib.pydantic.PydanticJSONPlainPayloadConverter",
+        *(f"temporalio.converter.{name}" for name in (
+            "PayloadConverter", "CompositePayloadConverter", "DefaultPayloadConverter", "EncodingPayloadConverter",
+            "JSONPlainPayloadConverter", "JSONTypeConverter", "AdvancedJSONEncoder", "FailureConverter",
+            "DefaultFailureConverter")),
+    ),
+    worker_hooks={"temporalio.worker.Interceptor": "workflow_interceptor_class"},
+    judged_by_decoding=("payload_codec", "external_storage"),
+)

@@ -1,0 +1,5 @@
+"""The error that users see."""
+
+
+class InputError(Exception):
+    """Bad input. The message names the cause and the fix, and is safe to print."""

@@ -1,0 +1,13 @@
+"""Content digests."""
+
+import hashlib
+from importlib.util import decode_source
+
+
+def digest(*parts: object) -> str:
+    return hashlib.blake2b(repr(parts).encode(errors="backslashreplace"), digest_size=10).hexdigest()
+
+
+def source_digest(content: bytes) -> str:
+    """The same for a Python file whatever its line endings and byte-order mark."""
+    return digest(decode_source(content))

@@ -1,0 +1,136 @@
+"""The manifest file: what each workflow of one build can reach."""
+
+import sys
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import BaseModel, model_validator
+
+# Raised whenever the same source would get other digests. Manifests of two versions are never compared.
+MODEL_VERSION = 1
+
+Role = Literal["root", "constructor", "handler", "worker", "helper", "type", "child", "boundary"]
+
+
+class Call(BaseModel):
+    body: str
+    slot: str  # the same in two bodies of equal digest, so callees pair up whatever they are called
+    line: int
+    in_loop: bool = False
+    caught: bool = False  # the caller may catch what it raises
+    at_import: bool = False  # it computed a value that the caller reads
+    feeds: bool = True  # it is part of what the caller hands on
+
+
+class Step(BaseModel):
+    """A site that emits a command. No key means that its name is not known."""
+
+    kind: str
+    key: str | None = None
+    in_loop: bool = False
+    line: int
+    topic: str | None = None
+    listings: int | None = None  # how many of the source's activity lists hold it, if the source defines it
+
+
+class Read(BaseModel):
+    name: str
+    digest: str
+    file: str
+    line: int
+
+
+class Hazard(BaseModel):
+    kind: str
+    what: str
+    file: str
+    line: int
+
+
+class Body(BaseModel):
+    id: str
+    role: Role
+    file: str
+    line: int
+    last_line: int
+    digest: str
+    hands_on: str
+    hands_on_if_caught: str
+    calls: list[Call] = []
+    steps: list[Step] = []
+    reads: list[Read] = []
+    hazards: list[Hazard] = []
+    packages: list[str] = []
+    starts: str | None = None  # for a child: the workflow's name
+
+    @property
+    def name(self) -> str:
+        return self.id.rpartition(":")[2].partition("#")[0]
+
+
+class Boundary(BaseModel):
+    kind: str
+    body: str
+    file: str
+    line: int
+
+
+class Workflow(BaseModel):
+    name: str
+    engine: str
+    file: str
+    root: str
+    entries: dict[str, str]  # what the engine can start, by a name that is the same in every build
+    arriving: list[str] = []  # the types that a payload can bring
+    signals: list[str] = []  # `*` where any name may find a handler
+    signatures: dict[str, str] = {}  # unevaluated annotations of each `(parameter)` and step result
+    boundaries: list[Boundary]
+    bodies: list[Body]
+    sources: list[str]
+    dependencies: dict[str, str] = {}
+
+    @cached_property
+    def by_id(self) -> dict[str, Body]:
+        return {body.id: body for body in self.bodies}
+
+    @model_validator(mode="after")
+    def _names_only_its_own_bodies(self) -> Self:
+        named = {self.root, *self.entries.values(), *self.arriving, *(each.body for each in self.boundaries),
+                 *(call.body for body in self.bodies for call in body.calls)}
+        if named - {body.id for body in self.bodies} or self.entries.get("root") != self.root:
+            raise ValueError("it names a body that it does not hold")
+        return self
+
+
+class Source(BaseModel):
+    module: str
+    digest: str
+
+
+class Unresolved(BaseModel):
+    """A registration whose workflow the source does not show."""
+
+    file: str
+    line: int
+
+
+class Manifest(BaseModel):
+    format: Literal["harvest-structure/1"] = "harvest-structure/1"
+    model_version: int = MODEL_VERSION
+    python: str = f"{sys.version_info.major}.{sys.version_info.minor}"
+    workflows: list[Workflow]
+    sources: dict[str, Source]
+    unresolved: list[Unresolved] = []
+
+    @model_validator(mode="after")
+    def _lists_every_source(self) -> Self:
+        if {file for each in self.workflows for file in (each.file, *each.sources)} - self.sources.keys():
+            raise ValueError("a workflow names a source file that is not listed")
+        return self
+
+    def named(self, name: str) -> list[Workflow]:
+        return [each for each in self.workflows if each.name == name]
+
+    @property
+    def toolchain(self) -> str:
+        return f"analyser model {self.model_version} on Python {self.python}"

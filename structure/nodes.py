@@ -1,0 +1,75 @@
+"""Walking the plain nodes that `syntax` makes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+Node = dict[str, Any]
+
+POSITIONS = ("line", "end")
+FUNCTIONS = ("FunctionDef", "Lambda")
+SCOPES = (*FUNCTIONS, "ClassDef")
+COMPREHENSIONS = ("ListComp", "SetComp", "DictComp", "GeneratorExp")
+
+
+def children(node: Node) -> Iterator[Node]:
+    for field, value in node.items():
+        if type(value) is dict:
+            yield value
+        elif type(value) is list and field != "end":
+            yield from value
+
+
+def walk(start: Node | list[Node], *, into_scopes: bool = True) -> Iterator[Node]:
+    """Every node in source order. A nested scope's header runs outside it, so that is always walked."""
+    pending = start[::-1] if isinstance(start, list) else [start]
+    while pending:
+        node = pending.pop()
+        yield node
+        inside = node if into_scopes or node["kind"] not in SCOPES else {**node, "body": None}
+        pending += reversed(list(children(inside)))
+
+
+def argument(call: Node, position: int | None, keyword: str | None) -> Node | None:
+    for index, each in enumerate(call.get("args", [])):
+        if "star" in each:
+            position = None
+        elif each["keyword"] == keyword if "keyword" in each else index == position:
+            value: Node = each["value"]
+            return value
+    return None
+
+
+def unawaited(node: Node) -> Node:
+    inner: Node = node["expression"] if node["kind"] == "Await" else node
+    return inner
+
+
+def callee(node: Node) -> Node:
+    """`f` from either `f` or `f(...)`, the two ways to write a decorator."""
+    inner: Node = node["func"] if node["kind"] == "Call" else node
+    return inner
+
+
+def decorators(definition: Node) -> list[Node]:
+    return [each["decorator"] for each in definition.get("decorators", [])]
+
+
+def last_name(node: Node) -> str:
+    name: str = node.get("attr") or node.get("id") or ""
+    return name
+
+
+def dotted(node: Node) -> str | None:
+    """The text of a plain `a.b.c`."""
+    if node["kind"] == "Attribute":
+        base = dotted(node["value"])
+        return base and f"{base}.{node['attr']}"
+    return node.get("id")
+
+
+def holders(target: Node) -> Iterator[Node]:
+    """`a.b[0].c`, then `a.b[0]`, `a.b` and `a`: all that a write to the first changes."""
+    yield target
+    while target["kind"] in ("Attribute", "Subscript"):
+        target = target["value"]
+        yield target

@@ -1,0 +1,40 @@
+"""A quick lexical index of a file, which says whether it is worth parsing.
+
+It may name too much. Whatever it suggests is confirmed on the parsed file.
+"""
+
+import re
+
+MUTATORS = r"(?:add|append|clear|configure|discard|extend|insert|pop|register|remove|reverse|set|sort|update)\w*"
+
+_WORD = re.compile(r"\w+")
+_TOP_LEVEL_BLOCK = re.compile(r"\n(?=[^\s)\]#])")
+_LINE_OF_INTEREST = re.compile(
+    rf"""\n[ \t]+(?!self\b)(?:
+        (?P<decorator>@[\w.]+)
+      | (?P<call>(?:await\ )?\w+)\(
+      | (?P<write>\w+(?:(?:\.\w+)+(?:\[.*\])?|\[.*\])\ *[-+*|]?=(?!=) | [\w.]+(?:\[.*\])?\.{MUTATORS}\()
+    )""",
+    re.VERBOSE,
+)
+_BASES = re.compile(r"class \w+(?:\[.*?\])?\(([^:]*)")
+_RENAMED = re.compile(r"(\w+) as \w")
+_SETATTR = re.compile(r"setattr\((.*)")
+_TOP_LEVEL_WRITE = re.compile(r"@[\w.]+(?=\.\w)|\w+(?:\.\w+|\[.*\])+ *[-+*|]?=(?!=)")
+
+
+def outline(text: str) -> dict[str, str]:
+    """Space-separated names that the file may change, call, use at import, or derive from."""
+    at_import, written, called = [], _SETATTR.findall(text), []
+    for block in _TOP_LEVEL_BLOCK.split(text):
+        if block.startswith(("import ", "from ")):
+            at_import += _RENAMED.findall(block) if " as " in block else []
+        elif not block.startswith(("def ", "async def ", "class ", '"""')):
+            at_import.append(block)
+            written += _TOP_LEVEL_WRITE.findall(block) if "." in block or "[" in block else []
+    for decorator, call, write in _LINE_OF_INTEREST.findall(text):
+        at_import.append(decorator)
+        called.append(call)
+        written.append(write)
+    found = {"at_import": at_import, "written": written, "called": called, "bases": _BASES.findall(text)}
+    return {use: " ".join(set(_WORD.findall(" ".join(parts)))) for use, parts in found.items()}

@@ -1,0 +1,77 @@
+"""One build's source, analysed: the entry point of this package."""
+
+import sys
+from functools import cache, cached_property
+from pathlib import Path
+
+from structure.dependencies import Dependencies
+from structure.describe import Description
+from structure.engines import TABLES
+from structure.entries import entries_of, worker_of
+from structure.errors import InputError
+from structure.hashing import digest
+from structure.manifest import Manifest, Source, Unresolved
+from structure.reach import Reach
+from structure.registrations import Registry
+from structure.shapes import Shapes
+from structure.sources import Folder, GitRef
+from structure.tree import Tree
+from structure.writes import Writes
+
+RECURSION_LIMIT = 20_000  # libcst nests each `elif` and each operand of a long sum
+
+
+class Program:
+    def __init__(self, folder: Folder, roots: list[str] | None = None) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
+        self.tree = Tree(folder, roots or [])
+        self.registry = Registry(self.tree)
+        self.writes = Writes(self.registry)
+
+    @cached_property
+    def descriptions(self) -> list[Description]:
+        shapes = cache(lambda engine: Shapes(self.registry, self.writes, TABLES[engine]))
+        worker = cache(lambda engine: worker_of(shapes(engine)))
+        dependencies = Dependencies(self.tree)
+        found = []
+        for definition, registration in self.registry.workflows.items():
+            engine = registration.table.name
+            if registration.name is not None and (entries := entries_of(shapes(engine), definition)):
+                found.append(Description(Reach(shapes(engine), definition, entries, worker(engine)), dependencies))
+        return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        try:
+            workflows = [each.workflow for each in self.descriptions]
+        except RecursionError:
+            raise InputError("Some source is nested too deeply to analyse. Exclude generated code in [tool.harvest-verify].") from None
+        described = {each.reach.definition for each in self.descriptions}
+        unresolved = {(each.file, each.line) for each in (*self.registry.unresolved(), *self.registry.workflows.keys() - described)}
+        files = sorted({file for each in workflows for file in each.sources})
+        return Manifest(
+            workflows=workflows, unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
+            sources={file: Source(module=self.tree.module_name(file), digest=digest(self.tree.text(file))) for file in files})
+
+    def require_workflows(self) -> None:
+        if not self.manifest.workflows:
+            places = "".join(f" {each.file}:{each.line} registers one that the source does not show." for each in self.manifest.unresolved[:3])
+            raise InputError(f"No DBOS or Temporal workflow was found.{places} Run from the project's folder, give its source "
+                             "roots, or declare the workflows in [[tool.harvest-verify.workflows]].")
+
+
+def open_program(roots: list[Path], ref: str | None = None) -> Program:
+    """Paths are relative to the working folder, or to a lone root that lies outside it."""
+    here = Path.cwd()
+    resolved = [root.resolve() for root in roots]
+    for root, given in zip(resolved, roots, strict=True):
+        if not ref and not root.is_dir():
+            raise InputError(f"{given} is not a folder. Give the folders that hold the source.")
+    if len(resolved) == 1 and not resolved[0].is_relative_to(here):
+        here = resolved[0]
+        while (here / "__init__.py").exists():
+            here = here.parent
+    if not all(root.is_relative_to(here) for root in resolved):
+        raise InputError("Several roots must all lie under the working folder. Run from a folder above them.")
+    inside = [root.relative_to(here).as_posix() for root in resolved]
+    return Program(GitRef(here, ref) if ref else Folder(here), [] if inside == ["."] else inside)

@@ -1,0 +1,190 @@
+"""What a name or attribute chain means, across files."""
+
+import builtins
+from collections.abc import Iterator
+from posixpath import dirname, join
+
+from structure.errors import InputError
+from structure.nodes import Node, walk
+from structure.scopes import Binding, Class, External, Function, Local, Meaning, Package, Scope, Value
+from structure.tree import Tree
+
+
+class Resolver:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.modules: dict[str, Scope] = {}
+        self._members: dict[tuple[Scope, str], Meaning] = {}
+        self._lineages: dict[Class, list[Class | External]] = {}
+
+    def module(self, path: str) -> Scope:
+        """A file that does not parse is empty here. Importing from it is the error."""
+        if path not in self.modules:
+            self.modules[path] = Scope(self.tree.syntax(path), None, path, self.tree.module_name(path))
+        return self.modules[path]
+
+    def parsed(self, path: str) -> Scope:
+        module = self.module(path)
+        if module.node["kind"] == "Unparsable":
+            raise InputError(f"{path}:{module.line} does not parse, and a workflow may reach it. Correct its syntax, "
+                             "or list it under `exclude` in [tool.harvest-verify] if no workflow does.")
+        return module
+
+    def meaning(self, node: Node, scope: Scope) -> Meaning:
+        if node["kind"] in ("Name", "Store"):
+            return self.name(node["id"], scope)
+        if node["kind"] == "Attribute":
+            return self.attribute(self.meaning(node["value"], scope), node["attr"])
+        return scope.inner.get(id(node))
+
+    def name(self, name: str, scope: Scope) -> Meaning:
+        owner = scope.owner_of(name)
+        if isinstance(owner, Function):
+            bindings = owner.bindings[name]
+            imports = {self.imported(each.node, owner) if each.node["kind"] == "Import" else None for each in bindings}
+            return imports.pop() if len(imports) == 1 and None not in imports else Local(owner, name)
+        found = self.member(owner, name) or self.member(scope.module, name)
+        return found or (External(f"builtins.{name}") if hasattr(builtins, name) else None)
+
+    def attribute(self, base: Meaning, name: str) -> Meaning:
+        if isinstance(base, External):
+            return External(f"{base.name}.{name}")
+        if isinstance(base, Class):
+            return self.inherited(self.lineage(base), name)
+        if not isinstance(base, Package):
+            return None
+        for module in self.modules_of(base):
+            if found := self.member(module, name):
+                return found
+        return self._submodule(base, name)
+
+    def modules_of(self, package: Package) -> list[Scope]:
+        return [self.parsed(file) for place in package.places if (file := self.tree.file_at(place))][:1]
+
+    def _submodule(self, package: Package, name: str) -> Package | None:
+        places = tuple(join(place, name) for place in package.places if self.tree.exists(join(place, name)))
+        return Package(places, f"{package.name}.{name}") if places else None
+
+    def member(self, scope: Scope, name: str) -> Meaning:
+        """A name that a module or class binds."""
+        key = scope, name
+        if key not in self._members:
+            self._members[key] = None  # an import cycle finds nothing, and goes on to the submodule
+            self._members[key] = self._member(scope, name)
+        return self._members[key]
+
+    def _member(self, scope: Scope, name: str) -> Meaning:
+        bindings = [each for each in scope.bindings.get(name, []) if not self._is_declaration(each, scope)]
+        starred = [found for star in scope.bindings.get("*", [])
+                   if star.node["line"] > max((each.statement["line"] for each in bindings), default=0)
+                   and isinstance(source := self.imported(star.node, scope), Package)
+                   and not name.startswith("_") and (found := self.attribute(source, name))]
+        if starred and not bindings:
+            return starred[-1]
+        if not bindings:
+            return self._from_external_star(scope, name)
+        if starred:
+            bindings += [Binding(node := star.node | {"member": name, "binds": name}, node) for star in scope.bindings["*"]]
+        elif all(each.node["kind"] == "Import" for each in bindings):
+            targets = {self.imported(each.node, scope) for each in bindings}
+            if len(targets) == 1:
+                return targets.pop()
+        first, *others = bindings
+        if not others and first.node is first.statement and id(first.node) in scope.inner:
+            return scope.inner[id(first.node)]
+        value = Value(scope, name, bindings)
+        if (alias := value.expression) and alias["kind"] in ("Name", "Attribute") and not isinstance(scope, Class):
+            target = self.meaning(alias, scope)
+            if isinstance(target, Function | Class | Package | External) or (isinstance(target, Value) and not target.scope.parent):
+                return target
+        return value
+
+    def _is_declaration(self, binding: Binding, scope: Scope) -> bool:
+        definition = scope.inner.get(id(binding.node))
+        is_overload = isinstance(definition, Function) and "overload" in definition.decorator_names
+        return is_overload or (binding.node["kind"] == "AnnAssign" and "value" not in binding.node)
+
+    def _from_external_star(self, scope: Scope, name: str) -> External | None:
+        sources = [self.imported(star.node, scope) for star in scope.bindings.get("*", [])]
+        outside = [each.name for each in sources if isinstance(each, External)]
+        return External(f"{outside[-1]}.{name}") if outside and not hasattr(builtins, name) else None
+
+    def imported(self, node: Node, scope: Scope) -> Meaning:
+        package = self.package(node["module"], scope.file)
+        if "member" not in node:
+            return package
+        found = self.attribute(package, node["member"])
+        is_guess = isinstance(package, Package) and not node["module"].startswith(".") and not self._is_rooted(package)
+        return found or (External(f"{node['module']}.{node['member']}") if is_guess else None)
+
+    def _is_rooted(self, package: Package) -> bool:
+        return any(module.qualname == package.name for module in self.modules_of(package))
+
+    def package(self, name: str, importer: str) -> Package | External:
+        parts = [part for part in name.split(".") if part]
+        if dots := len(name) - len(name.lstrip(".")):
+            place = importer
+            for _ in range(dots):
+                place = dirname(place)
+            starts = [place]
+        else:
+            starts = self.tree.top_level(parts.pop(0), importer)
+        places = tuple(place for start in starts if self.tree.exists(place := join(start, *parts)) or not parts)
+        if places and self.tree.file_at(places[0]):
+            places = places[:1]  # only a namespace package has several parts
+        return Package(places, name) if places else External(name)
+
+    def with_imports(self, paths: list[str]) -> list[str]:
+        """The files, and every first-party file that they import, directly or not."""
+        found = dict.fromkeys(paths)
+        pending = list(paths)
+        for path in pending:
+            for node in walk(self.module(path).node):
+                if node["kind"] == "Import":
+                    package = self.package(node.get("path", node["module"]), path)
+                    parts = [package, self._submodule(package, node.get("member", ""))] if isinstance(package, Package) else []
+                    files = [self.tree.file_at(place) for each in parts if isinstance(each, Package) for place in each.places]
+                    pending += [file for file in files if file and file not in found]
+                    found |= dict.fromkeys(filter(None, files))
+        return sorted(found)
+
+    def bases(self, of: Class) -> Iterator[Meaning]:
+        for each in of.node.get("bases", []):
+            base = each["value"]
+            found = self.meaning(base["value"] if base["kind"] == "Subscript" else base, of.parent)
+            if isinstance(found, Local):
+                found = found.function.inner.get(id(found.function.bindings[found.name][0].node))
+            yield found
+
+    def lineage(self, of: Class) -> list[Class | External]:
+        """The method resolution order. Keeping each class's last place agrees with Python on diamonds."""
+        if of not in self._lineages:
+            self._lineages[of] = [of]
+            order: list[Class | External] = [of]
+            for base in self.bases(of):
+                order += self.lineage(base) if isinstance(base, Class) else [
+                    base if isinstance(base, External) else External("unknown.Base")]
+            self._lineages[of] = list(dict.fromkeys(reversed(order)))[::-1]
+        return self._lineages[of]
+
+    def ancestors(self, of: Class) -> list[Class]:
+        return [each for each in self.lineage(of) if isinstance(each, Class)]
+
+    def outside_bases(self, of: Class) -> list[str]:
+        return [each.name for each in self.lineage(of) if isinstance(each, External)]
+
+    def inherited(self, lineage: list[Class | External], name: str) -> Meaning:
+        return next((found for each in lineage if isinstance(each, Class) and (found := self.member(each, name))), None)
+
+    def classes_in(self, paths: list[str]) -> Iterator[Class]:
+        return (each for path in paths for each in self.module(path).descendants() if isinstance(each, Class))
+
+    def subclasses(self, of: Class | External) -> list[Class]:
+        found: list[Class | External] = [of]
+        for parent in found:
+            name = parent.name.rpartition(".")[2]
+            renaming = [path for path in self.tree.mentioning(name, "at_import") if f"{name} as " in self.tree.text(path)]
+            for each in self.classes_in([*self.tree.mentioning(name, "bases"), *renaming]):
+                if each not in found and parent in self.bases(each):
+                    found.append(each)
+        return [each for each in found[1:] if isinstance(each, Class)]

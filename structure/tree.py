@@ -1,0 +1,142 @@
+"""The Python files of a build: found by import name or by what they mention, and parsed on demand."""
+
+import re
+import sys
+from collections import defaultdict
+from fnmatch import fnmatch
+from functools import cached_property
+from importlib.util import decode_source
+from posixpath import basename, dirname, join
+
+from structure import cache
+from structure.config import read_config
+from structure.errors import InputError
+from structure.hashing import digest
+from structure.nodes import Node
+from structure.outline import outline
+from structure.sources import Folder
+
+_TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|build/lib/)")
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+
+
+def _under(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+class Tree:
+    def __init__(self, folder: Folder, roots: list[str]) -> None:
+        self.folder = folder
+        self.config = read_config(folder)
+        self.paths = set(folder.paths)
+        self.roots = [root.strip("/").removeprefix("./").removesuffix(".") for root in roots or self.config.roots or [""]]
+        python = [path for path in folder.paths if path.endswith(".py")]
+        for root in self.roots:
+            if root and not any(_under(path, root) for path in python):
+                raise InputError(f"There is no Python file under {root}. Check the source roots.")
+        self.searched = [path for path in python if self._is_searched(path)]
+        self._content = dict(zip(self.searched, folder.read(self.searched), strict=True))
+        self._texts: dict[str, str] = {}
+        self._by_stem: dict[str, set[str]] = defaultdict(set)
+        for path in python:
+            place = path.removesuffix(".py")
+            while place and place not in self._by_stem[basename(place)]:
+                self._by_stem[basename(place)].add(place)
+                place = dirname(place)
+
+    def _is_searched(self, path: str) -> bool:
+        """Other files can still be imported, but are not searched for workflows, subclasses or writes."""
+        def matches(patterns: list[str]) -> bool:
+            return any(fnmatch(path, pattern) or _under(path, pattern.rstrip("/")) for pattern in patterns)
+
+        inside = [path.removeprefix(root) for root in self.roots if _under(path, root)]
+        if not inside or matches(self.config.exclude):
+            return False
+        return matches(self.config.include) or not all(map(_TEST_CODE.search, inside))
+
+    def text(self, path: str) -> str:
+        if path not in self._texts:
+            content = self._content[path] if path in self._content else self.folder.read([path])[0]
+            try:
+                self._texts[path] = decode_source(content)
+            except (SyntaxError, ValueError):
+                self._texts[path] = "\0" + content.decode("latin-1")  # searchable, and as unparsable as Python finds it
+        return self._texts[path]
+
+    def syntax(self, path: str) -> Node:
+        key = digest(self.text(path))
+        node: Node | None = cache.get(key)
+        if node is None:
+            from structure.syntax import parse  # libcst is slow to import, and a warm run does not need it
+
+            node = parse(self.text(path))
+            cache.put(key, node)
+        return node
+
+    def containing(self, *needles: str, pattern: str = "") -> list[str]:
+        """Files with one of the needles, which are quick to find, and then the pattern."""
+        return [path for path in self.searched
+                if any(needle in self.text(path) for needle in needles) and re.search(pattern, self.text(path))]
+
+    def mentioning(self, name: str, *uses: str) -> list[str]:
+        return sorted({path for use in uses for path in self._index[use].get(name, [])})
+
+    @cached_property
+    def _index(self) -> dict[str, dict[str, list[str]]]:
+        key = "outlines-" + digest(str(self.folder.base.resolve()))
+        known = cache.get(key) or {}
+        current = {}
+        index: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for path in self.searched:
+            content = digest(self.text(path))
+            current[content] = known.get(content) or outline(self.text(path))
+            for use, names in current[content].items():
+                for name in names.split():
+                    index[use][name].append(path)
+        if current.keys() - known.keys():
+            cache.put(key, current)
+        return index
+
+    def is_package(self, place: str) -> bool:
+        return join(place, "__init__.py") in self.paths
+
+    def file_at(self, place: str) -> str | None:
+        """A place is a path without `.py`: a module, a package or a namespace folder."""
+        return next((path for path in (join(place, "__init__.py"), place + ".py") if path in self.paths), None)
+
+    def exists(self, place: str) -> bool:
+        return place in self._by_stem.get(basename(place), ())
+
+    def top_level(self, name: str, importer: str) -> list[str]:
+        """The places that `import name` may mean in `importer`, the likeliest first."""
+        if name in sys.stdlib_module_names:
+            return []
+        ranked = []
+        for place in self._by_stem.get(name, ()):
+            root = dirname(place)
+            if self.is_package(root) and root not in self.roots:
+                rank = 3 if root == dirname(importer) and place + ".py" != importer else None  # a script's sibling
+            elif _under(importer, root):
+                rank = 0 if self.file_at(place) and place + ".py" != importer else 2
+            else:
+                rank = 1 if self.is_package(place) or self._is_source_root(root) else None
+            if rank is not None:
+                ranked.append((rank, -len(root) if rank == 0 else len(root), place))
+        return [place for *_, place in sorted(ranked)]
+
+    def _is_source_root(self, folder: str) -> bool:
+        return (folder in self.roots or basename(folder) in ("src", "lib")
+                or any(join(folder, name) in self.paths for name in _PROJECT_FILES))
+
+    def source_root(self, path: str) -> str:
+        """The folder that must be on `sys.path` for the file to import under its usual name."""
+        folder = dirname(path)
+        while folder and (self.is_package(folder) or not self._is_source_root(folder)):
+            if self.is_package(folder) and not self.is_package(dirname(folder)):
+                return dirname(folder)
+            folder = dirname(folder)
+        return folder
+
+    def module_name(self, path: str) -> str:
+        inside = path.removeprefix(self.source_root(path)).strip("/")
+        return inside.removesuffix(".py").removesuffix("/__init__").replace("/", ".")

@@ -1,0 +1,156 @@
+"""The statements that change a module's value, class or function at import, in whichever file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from structure.engines import TABLES
+from structure.log_lines import is_logger
+from structure.nodes import Node, callee, holders, last_name, walk
+from structure.outline import MUTATORS
+from structure.registrations import Registry
+from structure.scopes import Class, External, Function, Scope, Unit, Value
+
+READERS = {"copy", "count", "format", "get", "index", "items", "join", "keys", "values", "model_rebuild"}
+IMMUTABLE_MAKERS = ("datetime.", "decimal.Decimal", "re.compile", "pathlib.", "uuid.UUID", "builtins.frozenset",
+                    "builtins.int", "builtins.float", "builtins.str", "builtins.bool", "os.getenv", "os.environ.get",
+                    "typing.", "temporalio.common.SearchAttributeKey")
+_MUTATOR = re.compile(MUTATORS)
+
+
+class _Site(NamedTuple):
+    reference: Node
+    statement: Node
+    scope: Scope
+
+
+def _run_at_import(statement: Node) -> list[Node]:
+    nodes = list(walk(statement, into_scopes=False))
+    for node in nodes:
+        if node["kind"] == "ClassDef":
+            nodes += walk(node["body"], into_scopes=False)
+    return nodes
+
+
+class Writes:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._indexes: dict[Scope, dict[str, list[_Site]]] = {}
+
+    def is_mutable(self, value: Value, depth: int = 0) -> bool:
+        """Whether the object itself can change, as opposed to the name being bound again."""
+        def can_change(node: Node) -> bool:
+            if node["kind"] in ("Const", "FormattedString", "Comparison", "Lambda"):
+                return False
+            if node["kind"] in ("Tuple", "BinaryOperation", "UnaryOperation", "BooleanOperation", "IfExp"):
+                parts = node.get("elements") or [node.get(f) for f in ("left", "right", "expression", "body", "orelse")]
+                return any(can_change(part) for part in parts if part)
+            found = self._registry.target(callee(node), value.scope)
+            if node["kind"] == "Call":
+                return not (isinstance(found, External) and found.name.startswith(IMMUTABLE_MAKERS))
+            return depth > 20 or self.is_mutable(found, depth + 1) if isinstance(found, Value) else found is None
+
+        expressions = [each.plain_value(value.name) for each in value.bindings]
+        return any(each is None or (can_change(each) and not is_logger(self._registry, each, value.scope))
+                   for each in expressions)
+
+    def writers(self, unit: Unit) -> list[Function]:
+        """The functions that change it."""
+        return [site.scope for site in self._changing(unit, "written") if isinstance(site.scope, Function)]
+
+    def at_import(self, unit: Unit) -> list[tuple[Node, Scope]]:
+        found = [(site.statement, site.scope) for site in self._changing(unit, "at_import", "written") if not site.scope.parent]
+        writers = list(dict.fromkeys(self.writers(unit)))
+        for writer in writers:
+            while isinstance(writer.parent, Function):  # the inner function of a decorator factory
+                writer = writer.parent
+            entry = writer.parent if isinstance(writer.parent, Class) and writer.name.startswith("__") else writer
+            if isinstance(entry, Class) and writer.name == "__init_subclass__":
+                found += [(each.node, each.parent) for each in self._registry.subclasses(entry)]
+            for site in self._sites(entry, entry.name + "()", "at_import", "called"):
+                if self._registry.target(site.reference, site.scope) is not entry:
+                    continue
+                if not isinstance(site.scope, Function):
+                    found.append((site.statement, site.scope))
+                elif site.scope not in writers and not self._registry.registration(site.scope):
+                    writers.append(site.scope)
+        own = {id(each.statement) for each in unit.bindings} if isinstance(unit, Value) else {id(unit.node)}
+        unique = {id(statement): (statement, scope) for statement, scope in found if id(statement) not in own}
+        return sorted(unique.values(), key=lambda each: (each[1].file != unit.file, each[1].file, each[0]["line"]))
+
+    def call_sites(self, unit: Function | Class) -> Iterator[tuple[Node, Scope]]:
+        for path in self._registry.tree.containing(f"{unit.name}("):
+            module = self._registry.module(path)
+            for scope in (module, *module.descendants()):
+                yield from ((node, scope) for node in scope.nodes if node["kind"] == "Call"
+                            and last_name(node["func"]) == unit.name and self._registry.target(node["func"], scope) is unit)
+
+    def _belongs_to_an_engine(self, value: Value) -> bool:
+        """Queues and loggers are used everywhere, and using them changes nothing that a workflow reads."""
+        if value.expression is None:
+            return False
+        made = self._registry.type_of(value.expression, value.scope)
+        return is_logger(self._registry, value.expression, value.scope) or bool(
+            made and isinstance(made.of, External) and made.of.name.startswith(TABLES["dbos"].package + "."))
+
+    def _changing(self, unit: Unit, *uses: str) -> list[_Site]:
+        """Being passed to a call, or having some method called, changes only what has state."""
+        if isinstance(unit, Value) and self._belongs_to_an_engine(unit):
+            return []
+        has_state = self.is_mutable(unit) if isinstance(unit, Value) else self._has_class_state(unit)
+        return [site for site in self._sites(unit, unit.name, *(uses if has_state else ["written"]))
+                if (has_state or "passed" not in site.reference) and self._registry.meaning(site.reference, site.scope) is unit]
+
+    def _sites(self, unit: Unit, key: str, *uses: str) -> Iterator[_Site]:
+        tree = self._registry.tree
+        others = [path for path in tree.mentioning(unit.name, *uses) if path != unit.file]
+        imports_it = rf"import +(?:\([^)]*|[^\n]*)(?:\b{unit.name}\b|\*)|\.{unit.name}\b|setattr"
+        for path in (unit.file, *(each for each in others if re.search(imports_it, tree.text(each)))):
+            yield from self._index(self._registry.module(path)).get(key, [])
+
+    def _index(self, module: Scope) -> dict[str, list[_Site]]:
+        """The references that the module may change (`name`) or call (`name()`)."""
+        if module not in self._indexes:
+            index = self._indexes[module] = defaultdict(list)
+            parts = [(module, statement, _run_at_import(statement)) for statement in module.statements]
+            parts += [(each, each.node, each.nodes) for each in module.descendants() if isinstance(each, Function)]
+            for scope, statement, nodes in parts:
+                for node in nodes:
+                    for reference in self._changed_by(node, scope):
+                        index[self._real_name(reference, scope)].append(_Site(reference, statement, scope))
+                    if node["kind"] in ("Call", "Decorator"):
+                        reference = node.get("func") or node["decorator"]
+                        index[self._real_name(reference, scope) + "()"].append(_Site(reference, statement, scope))
+        return self._indexes[module]
+
+    def _real_name(self, reference: Node, scope: Scope) -> str:
+        """The name before `import ... as` or an alias changed it."""
+        name = last_name(reference)
+        for binding in scope.owner_of(name).bindings.get(name, []) if "id" in reference else []:
+            return binding.node.get("member") or last_name(binding.plain_value(name) or {}) or name
+        return name
+
+    def _changed_by(self, node: Node, scope: Scope) -> Iterator[Node]:
+        if node.get("store"):
+            yield from holders(node)
+        elif node["kind"] == "Store" and scope.outer_names.get(node["id"]) == "Global":
+            yield node
+        elif node["kind"] == "Decorator" and (used := callee(node["decorator"]))["kind"] == "Attribute":
+            yield from holders(used["value"])
+        elif node["kind"] == "Expr" and node["value"]["kind"] == "Call" and not scope.parent:
+            yield from (each["value"] | {"passed": True} for each in node["value"].get("args", []))
+        elif node["kind"] == "Call":
+            method, arguments = last_name(node["func"]), node.get("args", [])
+            if method == "setattr" and len(arguments) == 3:
+                yield from holders({"kind": "Attribute", "value": arguments[0]["value"], "attr": arguments[1]["value"].get("text", "")})
+            elif node["func"]["kind"] == "Attribute" and _MUTATOR.match(method):
+                yield from holders(node["func"]["value"])
+            elif node["func"]["kind"] == "Attribute" and not scope.parent and method not in READERS:
+                yield from (each | {"passed": True} for each in holders(node["func"]["value"]))
+
+    def _has_class_state(self, unit: Unit) -> bool:
+        return isinstance(unit, Class) and any(
+            "classmethod" in method.decorator_names and any(True for node in method.nodes for each in self._changed_by(node, method)
+                                                            if each.get("id") == method.receiver)
+            for method in unit.methods)
