@@ -16,13 +16,23 @@ KINDS = {
     "data-file": "A file read by a path that the source does not show. It reaches every data file of the project.",
 }
 EVALUATORS = {"builtins.eval", "builtins.exec", "pickle.loads", "pickle.load", "runpy.run_path", "runpy.run_module"}
-IMPORTERS = {"builtins.__import__", "importlib.import_module", "sys.modules", "pkgutil.resolve_name", "pydoc.locate",
-             "importlib.util.spec_from_file_location", "importlib.metadata.entry_points"}
-_COMMENT_OR_STRING = re.compile(r'''("""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|[ \t]*#.*''')
+IMPORTERS = {
+    "builtins.__import__",
+    "importlib.import_module",
+    "sys.modules",
+    "pkgutil.resolve_name",
+    "pydoc.locate",
+    "importlib.util.spec_from_file_location",
+    "importlib.metadata.entry_points",
+}
+_COMMENT_OR_STRING = re.compile(
+    r'''("""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|[ \t]*#.*'''
+)
 
 
-def reached_by(name: str, call: Node | None, scope: Scope, types: Inference,
-               method: Callable[[str, Node, Scope], Method]) -> Iterator[Method | Opaque]:
+def reached_by(
+    name: str, call: Node | None, scope: Scope, types: Inference, method: Callable[[str, Node, Scope], Method]
+) -> Iterator[Method | Opaque]:
     first = call and argument(call, 0, "name")
     if name in EVALUATORS:
         yield Opaque("eval")
@@ -31,7 +41,10 @@ def reached_by(name: str, call: Node | None, scope: Scope, types: Inference,
     elif name == "builtins.globals":
         yield Opaque("module-as-value", Package((scope.file.removesuffix(".py"),), scope.module.qualname))
     elif name in ("operator.attrgetter", "operator.methodcaller"):
-        texts = [types.text_of(each["value"], scope) for each in (call or {}).get("args", [])[: 1 if "method" in name else None]]
+        texts = [
+            types.text_of(each["value"], scope)
+            for each in (call or {}).get("args", [])[: 1 if "method" in name else None]
+        ]
         for text in texts or [None]:
             yield from map(Method, text.split(".")) if text else [Opaque("computed-attribute", Method("*"))]
     elif name in ("builtins.getattr", "builtins.hasattr", "inspect.getmembers"):

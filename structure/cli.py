@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from structure.program import Program
 
 FORMAT = click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", help="Default: text.")
-ROOTS = click.option("--root", "roots", multiple=True, type=Path, metavar="DIR", help="A source root. Default: the working folder.")
+ROOTS = click.option(
+    "--root", "roots", multiple=True, type=Path, metavar="DIR", help="A source root. Default: the working folder."
+)
 
 
 @click.group(cls=DefaultGroup, subcommand_metavar="[ROOT]... | COMMAND [ARGS]...")
@@ -44,7 +46,11 @@ def _manifest(roots: tuple[Path, ...], build: str) -> Manifest:
 
     if build.endswith(".json") or Path(build).is_file():
         return load(Manifest, Path(build))
-    return (_analyse(tuple(Path(build, root) for root in roots) or (Path(build),), None) if Path(build).is_dir() else _analyse(roots, build)).manifest
+    return (
+        _analyse(tuple(Path(build, root) for root in roots) or (Path(build),), None)
+        if Path(build).is_dir()
+        else _analyse(roots, build)
+    ).manifest
 
 
 @harvest_verify.command("default", hidden=True)
@@ -54,7 +60,14 @@ def _manifest(roots: tuple[Path, ...], build: str) -> Manifest:
 @FORMAT
 @click.option("--strict", is_flag=True, help="Exit 1 unless every workflow is clean.")
 @click.option("--list-boundaries", is_flag=True, help="Name the kinds of code that cannot be followed.")
-def verify(roots: tuple[Path, ...], emit_structure: Path | None, ref: str | None, format_: str, strict: bool, list_boundaries: bool) -> int:
+def verify(
+    roots: tuple[Path, ...],
+    emit_structure: Path | None,
+    ref: str | None,
+    format_: str,
+    strict: bool,
+    list_boundaries: bool,
+) -> int:
     from structure.boundaries import KINDS
     from structure.determinism import determinism_report
     from structure.files import to_json, write_whole
@@ -107,14 +120,20 @@ def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path
     named = [each for each in manifest.workflows if workflow in (each.name, f"{each.file}:{each.name}")]
     if len(named) != 1:
         choices = sorted({f"{each.file}:{each.name}" if named else each.name for each in named or manifest.workflows})
-        raise InputError(f"{'Several workflows have' if named else 'No workflow has'} that name. Choose from: {', '.join(choices)}.")
+        raise InputError(
+            f"{'Several workflows have' if named else 'No workflow has'} that name. Choose from: {', '.join(choices)}."
+        )
     changed = set()
     if baseline:
         builds = Builds(_manifest(roots, baseline), manifest)
         old = builds.counterpart(named[0])
         before = old.by_id if old else {}
         changed = {each.new.id for each in builds.compare(old, named[0]).changes if each.new} if old else set()
-        changed |= {each.id for each in named[0].bodies if each.id not in before and each.digest not in {body.digest for body in before.values()}}
+        changed |= {
+            each.id
+            for each in named[0].bodies
+            if each.id not in before and each.digest not in {body.digest for body in before.values()}
+        }
     write(mermaid(named[0], changed))
 
 

@@ -16,7 +16,11 @@ class Commands:
 
     def api_name(self, call: Node, scope: Scope) -> str | None:
         target = self._registry.target(call["func"], scope)
-        return self._table.api_name(target.name) if isinstance(target, External) else None
+        return (
+            self._table.api_name(target.name)
+            if isinstance(target, External) and not self._table.role_of(target.name)
+            else None
+        )
 
     def form(self, call: Node, scope: Scope) -> CommandForm | None:
         if name := self.api_name(call, scope):
@@ -54,7 +58,9 @@ class Commands:
         if options.get("kind") == "Call":
             name = argument(options, None, "name")
         elif options.get("kind") == "Dict" and all("key" in each for each in options.get("elements", [])):
-            name = next((each["value"] for each in options.get("elements", []) if each["key"].get("text") == "name"), None)
+            name = next(
+                (each["value"] for each in options.get("elements", []) if each["key"].get("text") == "name"), None
+            )
         elif options.get("value") == "None":
             name = None
         else:
@@ -91,12 +97,20 @@ class Commands:
         if self._registry.role(function) == "step":
             return True
         parent = function.parent
-        given = {id(argument(node, *form.named_by)) for node in parent.nodes
-                 if node["kind"] == "Call" and last_name(node["func"]).startswith("run_")
-                 and (form := self.form(node, parent)) and form.inline and form.named_by}
+        given = {
+            id(argument(node, *form.named_by))
+            for node in parent.nodes
+            if node["kind"] == "Call"
+            and last_name(node["func"]).startswith("run_")
+            and (form := self.form(node, parent))
+            and form.inline
+            and form.named_by
+        }
         if not given or "name" not in function.node:
             return id(function.node) in given
-        mentions = {id(node) for node in walk(parent.statements) if node["kind"] == "Name" and node["id"] == function.name}
+        mentions = {
+            id(node) for node in walk(parent.statements) if node["kind"] == "Name" and node["id"] == function.name
+        }
         return bool(mentions) and mentions <= given and len(parent.bindings[function.name]) == 1
 
     def is_unnamed_wait(self, awaited: Node, scope: Scope) -> bool:
@@ -107,8 +121,12 @@ class Commands:
             return False
         target = self._registry.target(awaited["func"], scope)
         if target == External("asyncio.gather"):
-            return any(self.is_unnamed_wait(each["value"], scope) for each in awaited.get("args", []) if "keyword" not in each)
-        return isinstance(target, External | Local | Value | Class) or (target is None and "attr" not in awaited["func"])
+            return any(
+                self.is_unnamed_wait(each["value"], scope) for each in awaited.get("args", []) if "keyword" not in each
+            )
+        return isinstance(target, External | Local | Value | Class) or (
+            target is None and "attr" not in awaited["func"]
+        )
 
 
 def _has_star(call: Node) -> bool:

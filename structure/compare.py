@@ -36,13 +36,18 @@ class Change:
     def reads(self) -> list[Read]:
         """The constants and types that it reads in both builds, and that differ."""
         before = {each.name: each.digest for each in self.old.reads} if self.old else {}
-        return [each for each in (self.new.reads if self.new else []) if before.get(each.name, each.digest) != each.digest]
+        return [
+            each for each in (self.new.reads if self.new else []) if before.get(each.name, each.digest) != each.digest
+        ]
 
     @property
     def summary(self) -> str:
         body = self.body
-        what = {"type": f"class {body.name}", "child": f"child workflow {body.starts}", "boundary": f"what {body.name} can reach"}.get(
-            body.role, "the worker's or instance's set-up" if body.name == "<worker>" else f"{body.name}()")
+        what = {
+            "type": f"class {body.name}",
+            "child": f"child workflow {body.starts}",
+            "boundary": f"what {body.name} can reach",
+        }.get(body.role, "the worker's or instance's set-up" if body.name == "<worker>" else f"{body.name}()")
         names = ", ".join(each.name for each in self.reads[:3] if each.name != body.name)
         verb = "changed" if self.old and self.new else "was added" if self.new else "was removed"
         return f"{what} {verb}" + (f" ({names})" if names else "")
@@ -77,11 +82,18 @@ class Comparison:
         self._builds, self.old, self.new = builds, old, new
         self.graph: Graph = nx.DiGraph()
         self.graph.add_node(START)
-        self.entries = {name: (old.entries.get(name), new.entries.get(name)) for name in sorted(old.entries | new.entries)}
+        self.entries = {
+            name: (old.entries.get(name), new.entries.get(name)) for name in sorted(old.entries | new.entries)
+        }
         types = [[each for each in side.bodies if each.role == "type"] for side in (old, new)]
-        self.arriving: list[Pair] = [(before.id, after.id) for before, after in pair_up(*types)
-                                     if before and after and before.name == after.name
-                                     and (before.id in old.arriving or after.id in new.arriving)]
+        self.arriving: list[Pair] = [
+            (before.id, after.id)
+            for before, after in pair_up(*types)
+            if before
+            and after
+            and before.name == after.name
+            and (before.id in old.arriving or after.id in new.arriving)
+        ]
         self._add(START, [*self.entries.values(), *self.arriving])
 
     def bodies(self, pair: Pair) -> tuple[Body | None, Body | None]:
@@ -94,17 +106,26 @@ class Comparison:
             self.graph.add_edge(caller, pair) if caller else self.graph.add_node(pair)
             old, new = self.bodies(pair)
             if is_new and old and new:
-                callees = self.pair_calls(old.calls, new.calls) if old.digest == new.digest else [
-                    each for each in self._pair_ids([call.body for call in old.calls], [call.body for call in new.calls]) if all(each)]
+                callees = (
+                    self.pair_calls(old.calls, new.calls)
+                    if old.digest == new.digest
+                    else [
+                        each
+                        for each in self.pair_ids([call.body for call in old.calls], [call.body for call in new.calls])
+                        if all(each)
+                    ]
+                )
                 pending += [(pair, each) for each in callees]
 
     def pair_calls(self, old: list[Call], new: list[Call]) -> list[Pair]:
         before, after = by_slot(old), by_slot(new)
-        return [pair for slot in before | after for pair in self._pair_ids(before.get(slot, []), after.get(slot, []))]
+        return [pair for slot in before | after for pair in self.pair_ids(before.get(slot, []), after.get(slot, []))]
 
-    def _pair_ids(self, old: list[str], new: list[str]) -> list[Pair]:
-        return [(before and before.id, after and after.id)
-                for before, after in pair_up([self.old.by_id[each] for each in old], [self.new.by_id[each] for each in new])]
+    def pair_ids(self, old: list[str], new: list[str]) -> list[Pair]:
+        return [
+            (before and before.id, after and after.id)
+            for before, after in pair_up([self.old.by_id[each] for each in old], [self.new.by_id[each] for each in new])
+        ]
 
     def differs_itself(self, pair: Pair) -> bool:
         old, new = self.bodies(pair)
@@ -112,12 +133,16 @@ class Comparison:
 
     def differs(self, pair: Pair) -> bool:
         old, new = self.bodies(pair)
-        return self.differs_itself(pair) or bool(old and new and new.role == "child" and self._builds.child_differs(old, new))
+        return self.differs_itself(pair) or bool(
+            old and new and new.role == "child" and self._builds.child_differs(old, new)
+        )
 
     def reached_from(self, pairs: list[Pair]) -> list[Pair]:
         """The pairs and all that they call, nearest first."""
         self._add(None, pairs)
-        return [pair for layer in nx.bfs_layers(self.graph, list(dict.fromkeys(pairs))) for pair in layer] if pairs else []
+        return (
+            [pair for layer in nx.bfs_layers(self.graph, list(dict.fromkeys(pairs))) for pair in layer] if pairs else []
+        )
 
     def change(self, pair: Pair, chain: list[str] | None = None, *, behind_boundary: bool = False) -> Change:
         return Change(pair, *self.bodies(pair), chain or [], behind_boundary)
@@ -125,13 +150,17 @@ class Comparison:
     @cached_property
     def changes(self) -> list[Change]:
         parents = dict(nx.bfs_predecessors(self.graph, START))
-        in_sight = nx.descendants(nx.subgraph_view(self.graph, filter_node=lambda pair: self._role(pair) != "boundary"), START)
+        in_sight = nx.descendants(
+            nx.subgraph_view(self.graph, filter_node=lambda pair: self._role(pair) != "boundary"), START
+        )
         found = []
         for pair in filter(self.differs, parents):
             path = [pair]
             while parents[path[-1]] != START:
                 path.append(parents[path[-1]])
-            change = self.change(pair, [self.change(each).body.name for each in reversed(path)], behind_boundary=pair not in in_sight)
+            change = self.change(
+                pair, [self.change(each).body.name for each in reversed(path)], behind_boundary=pair not in in_sight
+            )
             if not self._is_told_by_its_readers(change):
                 found.append(change)
         return found
@@ -141,15 +170,22 @@ class Comparison:
 
     def _is_told_by_its_readers(self, change: Change) -> bool:
         """A class that only the workflow's own code builds is in the digest of that code."""
-        return change.body.role == "type" and not self.graph.has_edge(START, change.pair) and bool(
-            change.old and change.new and by_slot(change.old.calls).keys() == by_slot(change.new.calls).keys()
-        ) and all(map(self.differs_itself, self.graph.predecessors(change.pair)))
+        return (
+            change.body.role == "type"
+            and not self.graph.has_edge(START, change.pair)
+            and bool(change.old and change.new and by_slot(change.old.calls).keys() == by_slot(change.new.calls).keys())
+            and all(map(self.differs_itself, self.graph.predecessors(change.pair)))
+        )
 
     @cached_property
     def upgraded(self) -> dict[str, tuple[str, str]]:
         """The packages that both builds call, in different versions."""
         before = self.old.dependencies
-        return {name: (before[name], version) for name, version in self.new.dependencies.items() if before.get(name, version) != version}
+        return {
+            name: (before[name], version)
+            for name, version in self.new.dependencies.items()
+            if before.get(name, version) != version
+        }
 
     @property
     def is_changed(self) -> bool:
@@ -157,7 +193,10 @@ class Comparison:
 
     def type_differs(self, name: str) -> bool | None:
         """None if a manifest lacks the class."""
-        old, new = ({each.digest for each in side.bodies if each.role == "type" and each.name == name} for side in (self.old, self.new))
+        old, new = (
+            {each.digest for each in side.bodies if each.role == "type" and each.name == name}
+            for side in (self.old, self.new)
+        )
         return old != new if old and new else None
 
 
@@ -180,7 +219,9 @@ class Builds:
         named = self.old.named(new.name)
         if len(named) > 1 or len(self.new.named(new.name)) > 1:
             module = self.new.sources[new.file].module
-            named = [each for each in named if each.file == new.file] or [each for each in named if self.old.sources[each.file].module == module]
+            named = [each for each in named if each.file == new.file] or [
+                each for each in named if self.old.sources[each.file].module == module
+            ]
             named = [each for each in named if each.root == new.root] or named
         return named[0] if len(named) == 1 else None
 

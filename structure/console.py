@@ -30,7 +30,9 @@ def hide_arguments(message: str, arguments: Sequence[str]) -> str:
 
 
 def write(text: str) -> None:
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace")) if hasattr(sys.stdout, "buffer") else sys.stdout.write(text)
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace")) if hasattr(
+        sys.stdout, "buffer"
+    ) else sys.stdout.write(text)
     sys.stdout.flush()
 
 
@@ -63,7 +65,9 @@ def run(command: click.Command, name: str, arguments: Sequence[str] | None = Non
     except Exception as error:  # its text could hold a payload or a credential
         if os.environ.get("UPGRADE_CHECK_DEBUG"):
             raise
-        message = f"Internal error ({type(error).__name__}). Set UPGRADE_CHECK_DEBUG=1 for a traceback, which may show data."
+        message = (
+            f"Internal error ({type(error).__name__}). Set UPGRADE_CHECK_DEBUG=1 for a traceback, which may show data."
+        )
     click.echo("error: " + "\n".join(map(inert, message.split("\n"))), err=True)
     return 2
 

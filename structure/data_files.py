@@ -15,15 +15,41 @@ from structure.tree import Tree
 if TYPE_CHECKING:
     from structure.shapes import Shapes
 
-OPENERS = ("builtins.open", "io.open", "pkgutil.get_data", "importlib.resources", "pandas.read_", "configparser.",
-           "dotenv.dotenv_values", "numpy.load", "jinja2.FileSystemLoader")
+OPENERS = (
+    "builtins.open",
+    "io.open",
+    "pkgutil.get_data",
+    "importlib.resources",
+    "pandas.read_",
+    "configparser.",
+    "dotenv.dotenv_values",
+    "numpy.load",
+    "jinja2.FileSystemLoader",
+)
 READING_METHODS = {"read_text", "read_bytes", "open"}
 LISTING_METHODS = {"glob", "rglob", "iterdir", "listdir", "scandir", "walk"}
-DATA_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".csv", ".tsv", ".txt", ".ini", ".cfg", ".xml", ".sql", ".j2", ".md")
+DATA_SUFFIXES = (
+    ".json",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".ini",
+    ".cfg",
+    ".xml",
+    ".sql",
+    ".j2",
+    ".md",
+)
 
 
 def _contents(tree: Tree, paths: list[str]) -> list[str]:
-    return [digest(basename(path), content.replace(b"\r\n", b"\n")) for path, content in zip(paths, tree.folder.read(paths), strict=True)]
+    return [
+        digest(basename(path), content.replace(b"\r\n", b"\n"))
+        for path, content in zip(paths, tree.folder.read(paths), strict=True)
+    ]
 
 
 def all_data(tree: Tree) -> list[str]:
@@ -50,13 +76,23 @@ class DataFiles:
         shapes, seen = [start], set()
         for shape in shapes:
             for use in shape.uses:
-                is_followed = follow_calls and use.call and not self._shapes.registry.role(use.target if isinstance(use.target, Function) else None)
+                is_followed = (
+                    follow_calls
+                    and use.call
+                    and not self._shapes.registry.role(use.target if isinstance(use.target, Function) else None)
+                )
                 if use.target not in seen and isinstance(use.target, Function if is_followed else Value):
                     seen.add(use.target)
-                    shapes.append(self._shapes.body(use.target) if isinstance(use.target, Function) else self._shapes.data(use.target))
+                    shapes.append(
+                        self._shapes.body(use.target)
+                        if isinstance(use.target, Function)
+                        else self._shapes.data(use.target)
+                    )
         if not any(map(_opens_files, shapes)):
             return []
-        paths = sorted({path for shape in shapes for text in shape.strings for path in self._by_name.get(basename(text), [])})
+        paths = sorted(
+            {path for shape in shapes for text in shape.strings for path in self._by_name.get(basename(text), [])}
+        )
         is_listed = any(shape.attributes & LISTING_METHODS for shape in shapes)
         return _contents(self._tree, paths) if paths and not is_listed else None
 

@@ -13,8 +13,17 @@ from structure.tree import Tree
 LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock", "requirements.txt")
 # Each engine keeps old histories replayable, and the replay itself runs on the candidate's version.
 ENGINES = {"upgrade_check", *(table.package for table in TABLES.values())}
-DISTRIBUTIONS = {"yaml": "pyyaml", "dateutil": "python-dateutil", "PIL": "pillow", "jwt": "pyjwt", "attr": "attrs",
-                 "dotenv": "python-dotenv", "google": "protobuf", "sklearn": "scikit-learn", "bs4": "beautifulsoup4"}
+DISTRIBUTIONS = {
+    "yaml": "pyyaml",
+    "dateutil": "python-dateutil",
+    "PIL": "pillow",
+    "jwt": "pyjwt",
+    "attr": "attrs",
+    "dotenv": "python-dotenv",
+    "google": "protobuf",
+    "sklearn": "scikit-learn",
+    "bs4": "beautifulsoup4",
+}
 _PINNED = re.compile(r"(?m)^([\w.-]+)(?:\[.*?\])? *== *([^\s;\\]+)")
 
 
@@ -27,17 +36,12 @@ def _installed_distributions() -> dict[str, list[str]]:
     return dict(metadata.packages_distributions())
 
 
-@cache
-def _installed_version(distribution: str) -> str | None:
-    try:
-        return metadata.version(distribution)
-    except metadata.PackageNotFoundError:
-        return None
-
-
 class Dependencies:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, search_path: list[str]) -> None:
         self._tree = tree
+        self._installed = cache(
+            lambda name: next((each.version for each in metadata.distributions(name=name, path=search_path)), None)
+        )
         self._locked = cache(self._read_lock)
 
     def package_of(self, external: str) -> str | None:
@@ -48,14 +52,16 @@ class Dependencies:
     def version(self, package: str, used_from: str) -> str | None:
         locked = self._locked(dirname(used_from))
         name = _normal(DISTRIBUTIONS.get(package, package))
-        if found := locked.get(name) or locked.get(f"python-{name}") or (not locked and _installed_version(name)):
+        if found := locked.get(name) or locked.get(f"python-{name}") or (not locked and self._installed(name)):
             return found
         names = sorted(map(_normal, _installed_distributions().get(package, [])))
-        return ", ".join(filter(None, (locked.get(each) or _installed_version(each) for each in names))) or None
+        return ", ".join(filter(None, (locked.get(each) or self._installed(each) for each in names))) or None
 
     def _read_lock(self, folder: str) -> dict[str, str]:
         for name in LOCK_FILES:
-            if (path := join(folder, name)) in self._tree.paths and (versions := _versions(path, self._tree.folder.read([path])[0])):
+            if (path := join(folder, name)) in self._tree.paths and (
+                versions := _versions(path, self._tree.folder.read([path])[0])
+            ):
                 return versions
         return self._locked(dirname(folder)) if folder else {}
 
@@ -64,11 +70,19 @@ def _versions(path: str, content: bytes) -> dict[str, str]:
     if path.endswith("requirements.txt"):
         pairs = _PINNED.findall(content.decode("utf-8-sig", "replace"))
     elif path.endswith("Pipfile.lock"):
-        pairs = [(name, entry.get("version", "").lstrip("=")) for name, entry in parse_json(content, path).get("default", {}).items()]
+        pairs = [
+            (name, entry.get("version", "").lstrip("="))
+            for name, entry in parse_json(content, path).get("default", {}).items()
+        ]
     else:
         lock = parse_toml(content, path)
-        pairs = [(entry.get("name", ""), f"{entry.get('version', '')} {entry.get('source', {}).get('git', '').partition('#')[2]}".strip())
-                 for entry in lock.get("package") or lock.get("packages") or []]
+        pairs = [
+            (
+                entry.get("name", ""),
+                f"{entry.get('version', '')} {entry.get('source', {}).get('git', '').partition('#')[2]}".strip(),
+            )
+            for entry in lock.get("package") or lock.get("packages") or []
+        ]
     versions: dict[str, set[str]] = {}
     for name, version in pairs:
         versions.setdefault(_normal(name), set()).add(version)

@@ -11,10 +11,10 @@ from structure.handoff import Handoff
 from structure.hashing import digest
 from structure.hazards import hazards_in
 from structure.manifest import Body, Boundary, Call, Read, Role, Step, Workflow
-from structure.nodes import walk
+from structure.nodes import callee, decorators, walk
 from structure.reach import Child, Code, Edge, Emits, Reach, Reads
 from structure.registrations import DYNAMIC
-from structure.scopes import Class, Function, Package, Scope, Value
+from structure.scopes import Class, External, Function, Package, Scope, Unit, Value
 from structure.shape import Interface, Method, Opaque, Shape
 from structure.shaper import Place, Shaper
 
@@ -28,14 +28,24 @@ class Description:
         shapes = list(reach.read_shapes.values())
         self._loose_keywords = {name for shape in shapes for name in shape.loose_keywords}
         self._names_matter = any(shape.reads_names for shape in shapes)
-        self._handoff = Handoff(self._shapes, lambda name: reach.held.methods(Method(name)), lookups_can_write=any(
-            "collections.defaultdict" in shape.externals for shape in shapes) or bool(reach.held.methods(Method("__missing__"))))
+        self._handoff = Handoff(
+            self._shapes,
+            lambda name: reach.held.methods(Method(name)),
+            lookups_can_write=any("collections.defaultdict" in shape.externals for shape in shapes)
+            or bool(reach.held.methods(Method("__missing__"))),
+        )
         self._roles: dict[Code | None, Role] = {
             **dict.fromkeys([*reach.worker.classes, *reach.worker.hooks], "worker"),
             **dict.fromkeys(self._entries.handlers.values(), "handler"),
-            self._entries.constructor: "constructor", self._entries.root: "root"}
-        self._sites = {edge.target: edge.use for edges in (*reversed(reach.edges.values()), reach.setting)
-                       for edge in reversed(edges) if isinstance(edge.target, Child | Opaque)}
+            self._entries.constructor: "constructor",
+            self._entries.root: "root",
+        }
+        self._sites = {
+            edge.target: edge.use
+            for edges in (*reversed(reach.edges.values()), reach.setting)
+            for edge in reversed(edges)
+            if isinstance(edge.target, Child | Opaque)
+        }
         self.ids: dict[Code, str] = {}
         taken = Counter[str]()
         for code in reach.edges:
@@ -57,22 +67,44 @@ class Description:
         reach, entries = self.reach, self._entries
         registration = self._registry.workflows[reach.definition]
         bodies = [self._body(code) for code in reach.edges]
-        starts: dict[str, Code | None] = {"root": entries.root, "constructor": entries.constructor, "class": entries.owner, **entries.handlers}
+        starts: dict[str, Code | None] = {
+            "root": entries.root,
+            "constructor": entries.constructor,
+            "class": entries.owner,
+            **entries.handlers,
+        }
         starts |= {f"worker {each.qualname}": each for each in (*reach.worker.classes, *reach.worker.hooks)}
         named = {name: self.ids[code] for name, code in starts.items() if code}
         if reach.worker.settings or entries.setting:
             bodies.append(self._settings())
             named["settings"] = WORKER
         files = {each.of.file if isinstance(each, Interface) else each.file for each in reach.data}
-        files |= {body.file for body in bodies} | {use.scope.file for shape in reach.read_shapes.values() for use in shape.uses}
+        files |= {body.file for body in bodies} | {
+            use.scope.file for shape in reach.read_shapes.values() for use in shape.uses
+        }
         packages = sorted({package for body in bodies for package in body.packages})
         return Workflow(
-            name=str(registration.name), engine=reach.table.name, file=reach.definition.file, root=named["root"], entries=named,
-            arriving=sorted(self.ids[each] for each in reach.held.arriving), signals=self._signals(), signatures=self._signatures(),
-            boundaries=[Boundary(kind=code.kind, body=self.ids[code], file=self._sites[code].scope.file, line=self._line(code))
-                        for code in reach.edges if isinstance(code, Opaque)],
-            bodies=sorted(bodies, key=lambda body: body.id), sources=sorted({reach.definition.file, *files}),
-            dependencies={each: version for each in packages if (version := self._dependencies.version(each, reach.definition.file))})
+            name=str(registration.name),
+            engine=reach.table.name,
+            file=reach.definition.file,
+            root=named["root"],
+            entries=named,
+            arriving=sorted(self.ids[each] for each in reach.held.arriving),
+            signals=self._signals(),
+            signatures=self._signatures(),
+            boundaries=[
+                Boundary(kind=code.kind, body=self.ids[code], file=self._sites[code].scope.file, line=self._line(code))
+                for code in reach.edges
+                if isinstance(code, Opaque)
+            ],
+            bodies=sorted(bodies, key=lambda body: body.id),
+            sources=sorted({reach.definition.file, *files}),
+            dependencies={
+                each: version
+                for each in packages
+                if (version := self._dependencies.version(each, reach.definition.file))
+            },
+        )
 
     def _line(self, code: Child | Opaque) -> int:
         return self._sites[code].line
@@ -87,15 +119,31 @@ class Description:
         if isinstance(code, Function):
             return self._function(code, edges)
         if isinstance(code, Class):
-            return self._assemble(name, self._roles.get(code, "type"), code.file, code.line, _last_line(code),
-                                  [each.slot for each in edges], edges)
+            return self._assemble(
+                name,
+                self._roles.get(code, "type"),
+                code.file,
+                code.line,
+                _last_line(code),
+                [each.slot for each in edges],
+                edges,
+            )
         file, line = self._sites[code].scope.file, self._line(code)
         if isinstance(code, Child):
             registration = self._registry.registration(code.workflow)
             starts = registration and registration.name
-            return self._assemble(name, "child", code.workflow.file, code.workflow.line, _last_line(code.workflow), [starts], []).model_copy(
-                update={"starts": starts})
-        body = self._assemble(name, "boundary", file, line, line, [code.kind, self._unseen(code), sorted({each.slot for each in edges})], edges)
+            return self._assemble(
+                name, "child", code.workflow.file, code.workflow.line, _last_line(code.workflow), [starts], []
+            ).model_copy(update={"starts": starts})
+        body = self._assemble(
+            name,
+            "boundary",
+            file,
+            line,
+            line,
+            [code.kind, self._unseen(code), sorted({each.slot for each in edges})],
+            edges,
+        )
         if code.kind != "data-file" and self.reach.behind(code) is None:
             body.steps.append(Step(kind="unknown", in_loop=True, line=line))
         return body
@@ -106,7 +154,9 @@ class Description:
             return all_data(tree)
         if self.reach.behind(boundary) is not None:
             return None
-        return [digest(tree.module_name(path), without_comments(tree.text(path))) for path in self._importable(boundary)]
+        return [
+            digest(tree.module_name(path), without_comments(tree.text(path))) for path in self._importable(boundary)
+        ]
 
     def _importable(self, boundary: Opaque) -> list[str]:
         tree = self._registry.tree
@@ -118,17 +168,28 @@ class Description:
     def _function(self, function: Function, edges: list[Edge]) -> Body:
         own = [self._significant_names(function), self._shapes.files_read_by(self._shapes.body(function))]
         role = self._roles.get(function, "helper")
-        body = self._assemble(self.ids[function], role, function.file, function.first_line, _last_line(function),
-                              [own, self._shapes.body(function).tokens], edges)
+        body = self._assemble(
+            self.ids[function],
+            role,
+            function.file,
+            function.first_line,
+            _last_line(function),
+            [own, self._shapes.body(function).tokens],
+            edges,
+        )
         body.hazards = hazards_in(function, self._shapes.body(function), self._registry)
         body.packages = sorted({*body.packages, *self._packages(self._shapes.body(function))})
         if role == "helper":
             for caught, field in ((False, "hands_on"), (True, "hands_on_if_caught")):
                 unfed = self._handoff.unfed(function, can_be_caught=caught)
-                shape = self._shapes.of_function(function, unfed, drop_unfed=True) if unfed else self._shapes.body(function)
+                shape = (
+                    self._shapes.of_function(function, unfed, drop_unfed=True) if unfed else self._shapes.body(function)
+                )
                 setattr(body, field, self.digest([own, shape.tokens], self.reach.link(shape), results_only=True))
             if unfed:
-                body.calls = self.calls(self.reach.link(self._shapes.of_function(function, unfed)) + [e for e in edges if e.slot == "file"])
+                body.calls = self.calls(
+                    self.reach.link(self._shapes.of_function(function, unfed)) + [e for e in edges if e.slot == "file"]
+                )
         return body
 
     def _significant_names(self, function: Function) -> list[str | None]:
@@ -142,16 +203,36 @@ class Description:
         names = [each["name"] if all_count or each["name"] in keywords else None for each in function.parameters]
         return [function.qualname if self._names_matter else None, *names]
 
-    def _assemble(self, name: str, role: Role, file: str, line: int, last_line: int, own: list[object], edges: list[Edge]) -> Body:
+    def _assemble(
+        self, name: str, role: Role, file: str, line: int, last_line: int, own: list[object], edges: list[Edge]
+    ) -> Body:
         whole = self.digest(own, edges)
         read = {edge.target.data: None for edge in edges if isinstance(edge.target, Reads)}
         members = {member: None for data in read for member in self._shapes.closure(data).members}
         return Body(
-            id=name, role=role, file=file, line=line, last_line=last_line, digest=whole, hands_on=whole, hands_on_if_caught=whole,
-            calls=self.calls(edges), steps=[self._step(edge, edge.target) for edge in edges if isinstance(edge.target, Emits)],
-            reads=[Read(name=unit.qualname, digest=digest(self._shapes.data(data).tokens), file=unit.file, line=unit.line)
-                   for data in members for unit in [data.of if isinstance(data, Interface) else data]],
-            packages=sorted({package for data in members for package in self._packages(self._shapes.data(data))}))
+            id=name,
+            role=role,
+            file=file,
+            line=line,
+            last_line=last_line,
+            digest=whole,
+            hands_on=whole,
+            hands_on_if_caught=whole,
+            calls=self.calls(edges),
+            steps=[self._step(edge, edge.target) for edge in edges if isinstance(edge.target, Emits)],
+            reads=[
+                Read(
+                    name=unit.qualname,
+                    digest=digest(self._shapes.data(data).tokens),
+                    file=unit.file,
+                    line=unit.line,
+                    last_line=_last_line(unit),
+                )
+                for data in members
+                for unit in [data.of if isinstance(data, Interface) else data]
+            ],
+            packages=sorted({package for data in members for package in self._packages(self._shapes.data(data))}),
+        )
 
     def _packages(self, shape: Shape) -> set[str]:
         return {package for name in shape.externals if (package := self._dependencies.package_of(name))}
@@ -162,7 +243,7 @@ class Description:
         for edge in edges:
             if isinstance(edge.target, Reads):
                 data = edge.target.data
-                if not (results_only and isinstance(data, Interface) and self._registry.role(data.of) == "step"):
+                if not (results_only and isinstance(data, Interface) and self._is_plain_step(data.of)):
                     parts.append((edge.slot, self._shapes.closure(data).digest))
                 elif self.reach.table.reads_annotations:
                     parts.append(self._annotations(data.of, [data.of.node.get("returns")]))
@@ -170,27 +251,60 @@ class Description:
                 parts.append((edge.slot, edge.target.form.kind, edge.target.key))
         return digest(own, parts)
 
+    def _is_plain_step(self, step: Function) -> bool:
+        """Any other decorator runs in the workflow, and may change the result."""
+        return self._registry.role(step) == "step" and all(
+            isinstance(self._registry.target(callee(each), step.parent), External)
+            and self._registry.applied(each, step.parent, step)
+            for each in decorators(step.node)
+        )
+
     def _annotations(self, function: Function, annotations: list[dict[str, object] | None]) -> str:
         shaper = Shaper(self._shapes)
         for each in annotations:
             shaper.annotation(each, Place(function.parent, function.line)) if each else shaper.token(None)
-        named = [self._shapes.closure(use.target).digest for use in shaper.shape.uses if isinstance(use.target, Class | Value)]
+        named = [
+            self._shapes.closure(use.target).digest
+            for use in shaper.shape.uses
+            if isinstance(use.target, Class | Value)
+        ]
         return digest(shaper.shape.tokens, named)
 
     def calls(self, edges: list[Edge]) -> list[Call]:
-        return [Call(body=self.ids[edge.target], slot=edge.slot, line=edge.use.line, in_loop=edge.use.in_loop,
-                     caught=edge.use.caught, at_import=edge.use.at_import, feeds=edge.use.feeds)
-                for edge in edges if isinstance(edge.target, Code)]
+        return [
+            Call(
+                body=self.ids[edge.target],
+                slot=edge.slot,
+                line=edge.use.line,
+                in_loop=edge.use.in_loop,
+                caught=edge.use.caught,
+                at_import=edge.use.at_import,
+                feeds=edge.use.feeds,
+            )
+            for edge in edges
+            if isinstance(edge.target, Code)
+        ]
 
     def _step(self, edge: Edge, emits: Emits) -> Step:
-        listings = self._registry.listings.count(emits.step.name) if emits.step and self.reach.table.step_marks else None
-        return Step(kind=emits.form.kind, key=emits.key, in_loop=edge.use.in_loop, line=edge.use.line, topic=emits.topic, listings=listings)
+        listings = (
+            self._registry.listings.count(emits.step.name) if emits.step and self.reach.table.step_marks else None
+        )
+        return Step(
+            kind=emits.form.kind,
+            key=emits.key,
+            in_loop=edge.use.in_loop,
+            line=edge.use.line,
+            topic=emits.topic,
+            listings=listings,
+        )
 
     def _signals(self) -> list[str]:
         names = {name.removeprefix("signal ") for name in self._entries.handlers if name.startswith("signal ")}
         commands = Commands(self._registry, self.reach.table)
         for shape in self.reach.read_shapes.values():
-            for scope, call, _ in (site for sites in shape.externals.values() for site in sites if site[1]["kind"] == "Call"):
+            for scope, call, _ in (
+                site for sites in shape.externals.values() for site in sites if site[1]["kind"] == "Call"
+            ):
                 if self.reach.table.handler_setters.get(commands.api_name(call, scope) or "") == "signal":
                     names.add((call.get("args") and self._registry.text_of(call["args"][0]["value"], scope)) or DYNAMIC)
         return sorted({DYNAMIC if name.startswith(DYNAMIC) else name for name in names})
@@ -199,11 +313,26 @@ class Description:
         if self.reach.table.reads_annotations:
             return {}
         root = self._entries.root
-        results = {edge.target.key: edge.target.step for edges in self.reach.edges.values() for edge in edges
-                   if isinstance(edge.target, Emits) and edge.target.step and edge.target.key}
-        found = {key: self._annotations(step, [step.node["returns"]]) for key, step in results.items() if "returns" in step.node}
-        return found | {f"({each['name']})": self._annotations(root, [each["annotation"]]) for each in root.parameters if "annotation" in each}
+        results = {
+            edge.target.key: edge.target.step
+            for edges in self.reach.edges.values()
+            for edge in edges
+            if isinstance(edge.target, Emits) and edge.target.step and edge.target.key
+        }
+        found = {
+            key: self._annotations(step, [step.node["returns"]])
+            for key, step in results.items()
+            if "returns" in step.node
+        }
+        return found | {
+            f"({each['name']})": self._annotations(root, [each["annotation"]])
+            for each in root.parameters
+            if "annotation" in each
+        }
 
 
-def _last_line(definition: Function | Class) -> int:
-    return max(node.get("end", [node.get("line", 0)])[0] for node in walk(definition.node))
+def _last_line(definition: Unit) -> int:
+    return max(
+        node.get("end", [node.get("line", 0)])[0]
+        for node in walk(definition.bindings[-1].statement if isinstance(definition, Value) else definition.node)
+    )

@@ -35,7 +35,11 @@ class DeterminismReport(BaseModel):
 
     @property
     def is_clean(self) -> bool:
-        return all(each.status == "clean" for each in self.workflows) and not self.unresolved and not self.unused_allowances
+        return (
+            all(each.status == "clean" for each in self.workflows)
+            and not self.unresolved
+            and not self.unused_allowances
+        )
 
 
 def determinism_report(manifest: Manifest, allowlist: list[Allowed]) -> DeterminismReport:
@@ -58,12 +62,30 @@ def _report(workflow: Workflow, allowlist: list[Allowed], used: set[int]) -> Wor
         owner = body.id.partition("#")[0].removesuffix(f".<{what}>")
         matches = [index for index, each in enumerate(allowlist) if each.body == owner and each.what in (what, kind)]
         used.update(matches)
-        return Concern(kind=kind, what=what, body=owner, file=file, line=line, chain=[workflow.by_id[each].name for each in reversed(chain)],
-                       allowed=allowlist[matches[0]].reason if matches else None)
+        return Concern(
+            kind=kind,
+            what=what,
+            body=owner,
+            file=file,
+            line=line,
+            chain=[workflow.by_id[each].name for each in reversed(chain)],
+            allowed=allowlist[matches[0]].reason if matches else None,
+        )
 
-    findings = [concern(body, each.kind, each.what, each.file, each.line)
-                for body in workflow.bodies if body.id in parents for each in body.hazards]
-    boundaries = [concern(workflow.by_id[each.body], "boundary", each.kind, each.file, each.line) for each in workflow.boundaries]
+    findings = [
+        concern(body, each.kind, each.what, each.file, each.line)
+        for body in workflow.bodies
+        if body.id in parents
+        for each in body.hazards
+    ]
+    boundaries = [
+        concern(workflow.by_id[each.body], "boundary", each.kind, each.file, each.line) for each in workflow.boundaries
+    ]
     is_open = [any(each.allowed is None for each in concerns) for concerns in (findings, boundaries)]
-    return WorkflowReport(name=workflow.name, file=workflow.file, findings=findings, boundaries=boundaries,
-                          status="finding" if is_open[0] else "unknown" if is_open[1] else "clean")
+    return WorkflowReport(
+        name=workflow.name,
+        file=workflow.file,
+        findings=findings,
+        boundaries=boundaries,
+        status="finding" if is_open[0] else "unknown" if is_open[1] else "clean",
+    )

@@ -22,8 +22,11 @@ class Entries:
 def entries_of(shapes: Shapes, definition: Definition) -> Entries | None:
     registry = shapes.registry
     if isinstance(definition, Function):
-        return Entries(definition, definition.parent if isinstance(definition.parent, Class) else None,
-                       setting=_setting(shapes, definition))
+        return Entries(
+            definition,
+            definition.parent if isinstance(definition.parent, Class) else None,
+            setting=_setting(shapes, definition),
+        )
     root, handlers = None, {}
     for owner in reversed(registry.ancestors(definition)):
         for method in owner.methods:
@@ -77,8 +80,12 @@ class Worker:
 def worker_of(shapes: Shapes) -> Worker:
     registry, table = shapes.registry, shapes.table
     classes = [each for base in table.worker_bases for each in registry.subclasses(External(base))]
-    hooks = [hook for base, name in table.worker_hooks.items() for each in registry.subclasses(External(base))
-             if isinstance(hook := registry.member(each, name), Function)]
+    hooks = [
+        hook
+        for base, name in table.worker_hooks.items()
+        for each in registry.subclasses(External(base))
+        if isinstance(hook := registry.member(each, name), Function)
+    ]
     settings, place = set(), None
     for path in registry.tree.containing(*(f"{name}=" for name in table.worker_settings)):
         if table.package not in registry.tree.text(path) and "UpgradeCheck" not in registry.tree.text(path):
@@ -89,7 +96,9 @@ def worker_of(shapes: Shapes) -> Worker:
                 if call["kind"] == "Call" and last_name(call["func"]) in table.worker_calls:
                     for name in table.worker_settings:
                         given = argument(call, None, name)
-                        if given and (parts := _named_by(shapes, given, scope, {*classes, *(hook.parent for hook in hooks)}, name)):
+                        if given and (
+                            parts := _named_by(shapes, given, scope, {*classes, *(hook.parent for hook in hooks)}, name)
+                        ):
                             settings.add((name, *parts))
                             place = place or (path, call["line"])
     return Worker(list(dict.fromkeys(classes)), list(dict.fromkeys(hooks)), sorted(settings), place)
@@ -106,17 +115,31 @@ def _named_by(shapes: Shapes, setting: Node, scope: Scope, relevant: set[Scope],
                 skipped |= set(map(id, walk(node)))
             found = None if id(node) in skipped else registry.meaning(callee(node), where)
             if isinstance(found, Class) and (found in relevant or "failure" in name):
-                arguments = [registry.text_of(each["value"], where) or _constant(shapes, each["value"], where) for each in node.get("args", [])]
+                arguments = [
+                    registry.text_of(each["value"], where) or _constant(shapes, each["value"], where)
+                    for each in node.get("args", [])
+                ]
                 parts.append(f"{found.name}{arguments or ''}")
-            elif isinstance(found, External) and (found.name.startswith(f"{table.package}.contrib.") or "failure" in name or (
-                    name in ("interceptors", "plugins") and found.name.endswith(("Interceptor", "Plugin")))):
+            elif isinstance(found, External) and (
+                found.name.startswith(f"{table.package}.contrib.")
+                or "failure" in name
+                or (name in ("interceptors", "plugins") and found.name.endswith(("Interceptor", "Plugin")))
+            ):
                 parts.append(found.name)
             elif isinstance(found, Value | Function) and found not in seen:
                 seen.add(found)
-                sources = [each.node for each in found.bindings] if isinstance(found, Value) else [
-                    each for each in found.nodes if each["kind"] == "Return"]
+                sources = (
+                    [each.node for each in found.bindings]
+                    if isinstance(found, Value)
+                    else [each for each in found.nodes if each["kind"] == "Return"]
+                )
                 owner = found.scope if isinstance(found, Value) else found
-                pending += [each for source in sources if "value" in source for each in shapes.with_local_sources(source["value"], owner)]
+                pending += [
+                    each
+                    for source in sources
+                    if "value" in source
+                    for each in shapes.with_local_sources(source["value"], owner)
+                ]
     return list(dict.fromkeys(parts))
 
 

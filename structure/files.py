@@ -20,7 +20,9 @@ MAX_TOML_BYTES = 8 * 2**20
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
         if path.stat().st_size > limit:
-            raise InputError(f"{path} is larger than the limit of {limit // 2**20} MiB. Check that it is the right file.")
+            raise InputError(
+                f"{path} is larger than the limit of {limit // 2**20} MiB. Check that it is the right file."
+            )
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

@@ -13,7 +13,12 @@ HOLE: Node = {"kind": "Hole"}
 
 def blocks(statement: Node) -> Iterator[list[Node]]:
     if statement["kind"] not in SCOPES:
-        for part in (statement, *statement.get("branches", []), *statement.get("handlers", []), *statement.get("cases", [])):
+        for part in (
+            statement,
+            *statement.get("branches", []),
+            *statement.get("handlers", []),
+            *statement.get("cases", []),
+        ):
             yield from (part[field] for field in ("body", "orelse", "finalbody") if field in part)
 
 
@@ -31,7 +36,9 @@ def header(statement: Node) -> list[Node]:
 
 def _always_evaluated(node: Node) -> Iterator[Node]:
     yield node
-    skipped = {"BooleanOperation": ("right",), "IfExp": ("body", "orelse"), "Assert": ("test", "msg")}.get(node["kind"], ())
+    skipped = {"BooleanOperation": ("right",), "IfExp": ("body", "orelse"), "Assert": ("test", "msg")}.get(
+        node["kind"], ()
+    )
     if node["kind"] not in (*COMPREHENSIONS, "Lambda"):
         for child in children({field: value for field, value in node.items() if field not in (*skipped, "body")}):
             yield from _always_evaluated(child)
@@ -49,8 +56,13 @@ def _without(known: set[str], statement: Node) -> set[str]:
     """What stays known whichever parts of a compound statement run."""
     nodes = list(walk(statement, into_scopes=False))
     rebound = {each["id"] for each in nodes if each["kind"] == "Store"}
-    unbound = {each["id"] for node in nodes if node["kind"] in ("Del", "ExceptHandler")
-               for each in walk(node.get("target") or node.get("name") or []) if each["kind"] == "Store"}
+    unbound = {
+        each["id"]
+        for node in nodes
+        if node["kind"] in ("Del", "ExceptHandler")
+        for each in walk(node.get("target") or node.get("name") or [])
+        if each["kind"] == "Store"
+    }
     return {name for name in known if name not in unbound and not ("." in name and name.partition(".")[0] in rebound)}
 
 
@@ -83,8 +95,10 @@ def _after(statement: Node, known: set[str], visit: Callable[[Node, set[str]], N
     stable = _without(known, statement)
     if kind in TRIES:
         tried = with_known(statement["body"] + statement.get("orelse", []), known, visit)
-        handled = [with_known(each["body"], _bind(stable, [each["name"]] if "name" in each else []), visit)
-                   for each in statement.get("handlers", [])]
+        handled = [
+            with_known(each["body"], _bind(stable, [each["name"]] if "name" in each else []), visit)
+            for each in statement.get("handlers", [])
+        ]
         with_known(statement.get("finalbody", []), stable, visit)
         after = meet([tried, *handled])
         return after and _without(after, statement)
@@ -117,9 +131,14 @@ def _with_hole(node: Node, site: Node) -> Node:
         return HOLE
     if not any(each is site for each in walk(node, into_scopes=False)):
         return node
-    return {field: _with_hole(value, site) if isinstance(value, dict)
-            else [_with_hole(each, site) for each in value] if isinstance(value, list) and field != "end" else value
-            for field, value in node.items()}
+    return {
+        field: _with_hole(value, site)
+        if isinstance(value, dict)
+        else [_with_hole(each, site) for each in value]
+        if isinstance(value, list) and field != "end"
+        else value
+        for field, value in node.items()
+    }
 
 
 def continuation(block: list[Node], site: Node) -> Continuation:
@@ -130,18 +149,30 @@ def continuation(block: list[Node], site: Node) -> Continuation:
     """
     *enclosing, (inner, index) = path_to(block, site)
     current = inner[index]
-    repeated = [each for each in header(current)
-                if each["kind"] in COMPREHENSIONS and any(node is site for node in walk(each))]
+    repeated = [
+        each for each in header(current) if each["kind"] in COMPREHENSIONS and any(node is site for node in walk(each))
+    ]
     ahead = [_with_hole(current, site)]
     if current["kind"] == "While" or repeated:
-        ahead = [_resume("Repeat", ahead, [[current] if current["kind"] == "While" else
-                                           [{"kind": "Expr", "value": _without_source(repeated[0]), "line": current["line"]}]])]
+        ahead = [
+            _resume(
+                "Repeat",
+                ahead,
+                [
+                    [current]
+                    if current["kind"] == "While"
+                    else [{"kind": "Expr", "value": _without_source(repeated[0]), "line": current["line"]}]
+                ],
+            )
+        ]
     ahead += _reachable(inner[index + 1 :], _falls_through([current]))
     for outer, index in reversed(enclosing):
         statement = outer[index]
         then = _still_to_run(statement, inner, ahead)
         if then is not None:
-            ahead = [_resume(statement["kind"] + ("Finally" if inner is statement.get("finalbody") else ""), ahead, then)]
+            ahead = [
+                _resume(statement["kind"] + ("Finally" if inner is statement.get("finalbody") else ""), ahead, then)
+            ]
         ahead += _reachable(outer[index + 1 :], then is not None or _falls_through(ahead))
         inner = outer
     under_way = {node["id"] for each in repeated for node in walk(each) if node["kind"] == "Store"}
@@ -169,9 +200,13 @@ def _still_to_run(statement: Node, inner: list[Node], ahead: list[Node]) -> list
     kind = statement["kind"]
     if kind in LOOPS and inner is statement["body"]:
         jumps = any(each["kind"] in ("Break", "Continue", "Resume") for each in walk(ahead, into_scopes=False))
-        return [[statement | {"iter": HOLE} if kind == "For" else statement]] if jumps or _falls_through(ahead) else None
+        return (
+            [[statement | {"iter": HOLE} if kind == "For" else statement]] if jumps or _falls_through(ahead) else None
+        )
     if kind == "With":
-        return [[{"kind": "Exits", "count": str(len(statement["items"])), "asynchronous": statement.get("asynchronous")}]]
+        return [
+            [{"kind": "Exits", "count": str(len(statement["items"])), "asynchronous": statement.get("asynchronous")}]
+        ]
     if kind in TRIES:
         if inner is statement.get("finalbody"):
             return []

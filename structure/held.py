@@ -11,8 +11,26 @@ from structure.shape import Method
 from structure.shapes import Shapes
 
 _BUILT_IN = {f"builtins.{kind.__name__}" for kind in (str, bytes, int, float, bool, list, dict, set, frozenset, tuple)}
-_COMMON_METHODS = {name for kind in (str, bytes, int, float, list, dict, set, datetime.datetime, datetime.timedelta, decimal.Decimal,
-                                     logging.Logger, pathlib.Path, re.Pattern, re.Match) for name in dir(kind)}
+_COMMON_METHODS = {
+    name
+    for kind in (
+        str,
+        bytes,
+        int,
+        float,
+        list,
+        dict,
+        set,
+        datetime.datetime,
+        datetime.timedelta,
+        decimal.Decimal,
+        logging.Logger,
+        pathlib.Path,
+        re.Pattern,
+        re.Match,
+    )
+    for name in dir(kind)
+}
 
 
 class Held:
@@ -37,7 +55,12 @@ class Held:
                 self.hold(each)
                 for owner in self._registry.ancestors(each):
                     declared = [node["annotation"] for node in owner.nodes if node["kind"] == "AnnAssign"]
-                    pending += [found for node in declared for found in self._registry.named_in(node, owner) if isinstance(found, Class)]
+                    pending += [
+                        found
+                        for node in declared
+                        for found in self._registry.named_in(node, owner)
+                        if isinstance(found, Class)
+                    ]
                 if self._shapes.table.objects_travel:
                     pending += self._registry.subclasses(each)
 
@@ -53,7 +76,9 @@ class Held:
         classes = list(self.classes) if method.name == "*" else self._by_member.get(method.name, [])
         if isinstance(receiver, External) and receiver.name in _BUILT_IN:
             classes = [each for each in classes if receiver.name in self._registry.outside_bases(each)]
-        elif isinstance(receiver, Class) and (method.after or method.name == "*" or self._declares(receiver, method.name)):
+        elif isinstance(receiver, Class) and (
+            method.after or method.name == "*" or self._declares(receiver, method.name)
+        ):
             classes = [each for each in classes if receiver in self._registry.lineage(each)] or [receiver]
         found = {each: None for of in classes for each in self._members(of, method)}
         return sorted(found, key=lambda each: (each.qualname, each.file, each.line))
@@ -61,17 +86,26 @@ class Held:
     def _declares(self, of: Class, name: str) -> bool:
         """An annotation that lacks the member is wrong, and narrows nothing."""
         return bool(self._registry.field_bindings(of, name)) or any(
-            of in self._registry.lineage(each) for each in self._by_member.get(name, []))
+            of in self._registry.lineage(each) for each in self._by_member.get(name, [])
+        )
 
     def _members(self, of: Class, method: Method) -> list[Function]:
         owners = self._registry.ancestors(of)
         if method.after:
             owners = owners[owners.index(method.after) + 1 :]
         if method.name == "*":
-            return [each for owner in owners for each in owner.methods if self._registry.role(each) not in ("entry", "query")]
+            return [
+                each
+                for owner in owners
+                for each in owner.methods
+                if self._registry.role(each) not in ("entry", "query")
+            ]
         for owner in owners:
-            found = [owner.inner.get(id(each.node)) or self._registry.meaning(each.plain_value(method.name) or each.node, owner)
-                     for each in owner.bindings.get(method.name, [])]
+            found = [
+                owner.inner.get(id(each.node))
+                or self._registry.meaning(each.plain_value(method.name) or each.node, owner)
+                for each in owner.bindings.get(method.name, [])
+            ]
             if functions := [each for each in found if isinstance(each, Function)]:
                 return functions
         return []

@@ -8,8 +8,16 @@ from structure.nodes import Node, last_name, unawaited, walk
 from structure.resolve import Resolver
 from structure.scopes import Binding, Class, External, Function, Local, Meaning, Scope, Value
 
-DISPLAYS = {"List": "list", "ListComp": "list", "Dict": "dict", "DictComp": "dict", "Set": "set", "SetComp": "set",
-            "Tuple": "tuple", "FormattedString": "str"}
+DISPLAYS = {
+    "List": "list",
+    "ListComp": "list",
+    "Dict": "dict",
+    "DictComp": "dict",
+    "Set": "set",
+    "SetComp": "set",
+    "Tuple": "tuple",
+    "FormattedString": "str",
+}
 SEQUENCES = {"list", "List", "set", "Set", "frozenset", "Sequence", "Iterable", "Collection", "deque"}
 TRANSPARENT = {"Annotated", "Final", "ClassVar"}
 
@@ -23,6 +31,7 @@ class Type:
 
 def unquoted(annotation: Node) -> Node:
     """A forward reference as the expression that it spells. Types need only names, subscripts and unions."""
+
     def convert(node: ast.expr) -> Node:
         match node:
             case ast.Name(name):
@@ -30,12 +39,26 @@ def unquoted(annotation: Node) -> Node:
             case ast.Attribute(value, name):
                 return {"kind": "Attribute", "value": convert(value), "attr": name}
             case ast.BinOp(left, ast.BitOr(), right):
-                return {"kind": "BinaryOperation", "left": convert(left), "operator": {"kind": "BitOr"}, "right": convert(right)}
+                return {
+                    "kind": "BinaryOperation",
+                    "left": convert(left),
+                    "operator": {"kind": "BitOr"},
+                    "right": convert(right),
+                }
             case ast.Subscript(value, inside):
                 items = inside.elts if isinstance(inside, ast.Tuple) else [inside]
-                return {"kind": "Subscript", "value": convert(value), "slice": [
-                    {"kind": "SubscriptElement", "slice": {"kind": "Index", "value": convert(item)}, "tuple": item is not items[-1]}
-                    for item in items]}
+                return {
+                    "kind": "Subscript",
+                    "value": convert(value),
+                    "slice": [
+                        {
+                            "kind": "SubscriptElement",
+                            "slice": {"kind": "Index", "value": convert(item)},
+                            "tuple": item is not items[-1],
+                        }
+                        for item in items
+                    ],
+                }
         return {"kind": "Const", "value": ast.unparse(node)}
 
     try:
@@ -96,7 +119,9 @@ class Inference(Resolver):
         if isinstance(found, Local):
             if found.name == found.function.receiver and isinstance(found.function.parent, Class):
                 return Type(found.function.parent)
-            return self._agreed([(each, found.function, found.name) for each in found.function.bindings[found.name]], depth)
+            return self._agreed(
+                [(each, found.function, found.name) for each in found.function.bindings[found.name]], depth
+            )
         if isinstance(found, Value):
             return self._agreed([(each, found.scope, found.name) for each in found.scope.bindings[found.name]], depth)
         if isinstance(found, External):
@@ -149,6 +174,7 @@ class Inference(Resolver):
 
     def text_of(self, node: Node, scope: Scope, given: dict[Local, str] | None = None, depth: int = 0) -> str | None:
         """The string that an expression always gives."""
+
         def of(inner: Node, where: Scope = scope) -> str | None:
             return self.text_of(inner, where, given, depth + 1) if depth < 30 else None
 

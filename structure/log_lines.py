@@ -100,12 +100,16 @@ class _Arguments:
             return False
         of = self._types.type_of(arguments[0]["value"], self._function)
         is_sized = bool(of and not of.optional and of.of.name in SIZED)
-        return name.name in ("builtins.str", "builtins.repr", "builtins.type") or (name.name == "builtins.len" and is_sized)
+        return name.name in ("builtins.str", "builtins.repr", "builtins.type") or (
+            name.name == "builtins.len" and is_sized
+        )
 
     def _is_declared(self, node: Node) -> bool:
         found = self._types.meaning(node, self._function)
         if isinstance(found, Local):
-            is_outer_parameter = found.function is not self._function and found.function.bindings[found.name][0].node["kind"] == "Param"
+            is_outer_parameter = (
+                found.function is not self._function and found.function.bindings[found.name][0].node["kind"] == "Param"
+            )
             return found.name in self._known or is_outer_parameter
         if isinstance(found, External):
             return is_logger(self._types, node, self._function) or found.name in KNOWN_ATTRIBUTES
@@ -115,8 +119,11 @@ class _Arguments:
             return False
         owner = self._types.type_of(node["value"], self._function)
         if owner and isinstance(owner.of, Class):
-            fields = [binding.node["kind"] for binding, scope, _ in self._types.field_bindings(owner.of, node["attr"])
-                      if isinstance(scope, Class) or scope.name == "__init__"]
+            fields = [
+                binding.node["kind"]
+                for binding, scope, _ in self._types.field_bindings(owner.of, node["attr"])
+                if isinstance(scope, Class) or scope.name == "__init__"
+            ]
             if "FunctionDef" in fields:
                 return False
             if fields and not owner.optional:
@@ -127,6 +134,12 @@ class _Arguments:
 
 
 KNOWN_ATTRIBUTES = {
-    "builtins.__name__", "builtins.type.__name__", "dbos.DBOS.workflow_id", "dbos.DBOS.application_version",
-    *(f"temporalio.workflow.info.{name}" for name in ("workflow_id", "run_id", "workflow_type", "attempt", "task_queue")),
+    "builtins.__name__",
+    "builtins.type.__name__",
+    "dbos.DBOS.workflow_id",
+    "dbos.DBOS.application_version",
+    *(
+        f"temporalio.workflow.info.{name}"
+        for name in ("workflow_id", "run_id", "workflow_type", "attempt", "task_queue")
+    ),
 }

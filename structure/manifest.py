@@ -38,6 +38,7 @@ class Read(BaseModel):
     digest: str
     file: str
     line: int
+    last_line: int
 
 
 class Hazard(BaseModel):
@@ -95,8 +96,13 @@ class Workflow(BaseModel):
 
     @model_validator(mode="after")
     def _names_only_its_own_bodies(self) -> Self:
-        named = {self.root, *self.entries.values(), *self.arriving, *(each.body for each in self.boundaries),
-                 *(call.body for body in self.bodies for call in body.calls)}
+        named = {
+            self.root,
+            *self.entries.values(),
+            *self.arriving,
+            *(each.body for each in self.boundaries),
+            *(call.body for body in self.bodies for call in body.calls),
+        }
         if named - {body.id for body in self.bodies} or self.entries.get("root") != self.root:
             raise ValueError("it names a body that it does not hold")
         return self

@@ -19,7 +19,12 @@ def mermaid(workflow: Workflow, changed: set[str]) -> str:
         lines.append(f"  {nodes[body.id]}[{_label(label)}]" + (":::changed" if body.id in changed else ""))
     for body in shown:
         links = [(nodes[call.body], call.in_loop) for call in body.calls if call.body in nodes]
-        links += [(commands.setdefault(f"{step.kind} {step.key or ''}".strip(), f"c{len(commands)}"), step.in_loop) for step in body.steps]
-        lines += [f"  {nodes[body.id]} {'-.->' if in_loop else '-->'} {target}" for target, in_loop in dict.fromkeys(links)]
+        links += [
+            (commands.setdefault(f"{step.kind} {step.key or ''}".strip(), f"c{len(commands)}"), step.in_loop)
+            for step in body.steps
+        ]
+        lines += [
+            f"  {nodes[body.id]} {'-.->' if in_loop else '-->'} {target}" for target, in_loop in dict.fromkeys(links)
+        ]
     lines += [f"  {node}([{_label(label)}])" for label, node in commands.items()]
     return "\n".join([*lines, "  classDef changed fill:#ffe08a,stroke:#b26a00,color:#000"]) + "\n"

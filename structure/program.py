@@ -22,7 +22,9 @@ RECURSION_LIMIT = 20_000  # libcst nests each `elif` and each operand of a long 
 
 
 class Program:
-    def __init__(self, folder: Folder, roots: list[str] | None = None) -> None:
+    def __init__(self, folder: Folder, roots: list[str] | None = None, search_path: list[str] | None = None) -> None:
+        """`search_path` is where the build's packages are installed, if not in this environment."""
+        self._search_path = search_path or sys.path
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         self.tree = Tree(folder, roots or [])
         self.registry = Registry(self.tree)
@@ -32,7 +34,7 @@ class Program:
     def descriptions(self) -> list[Description]:
         shapes = cache(lambda engine: Shapes(self.registry, self.writes, TABLES[engine]))
         worker = cache(lambda engine: worker_of(shapes(engine)))
-        dependencies = Dependencies(self.tree)
+        dependencies = Dependencies(self.tree, self._search_path)
         found = []
         for definition, registration in self.registry.workflows.items():
             engine = registration.table.name
@@ -45,19 +47,33 @@ class Program:
         try:
             workflows = [each.workflow for each in self.descriptions]
         except RecursionError:
-            raise InputError("Some source is nested too deeply to analyse. Exclude generated code in [tool.harvest-verify].") from None
+            raise InputError(
+                "Some source is nested too deeply to analyse. Exclude generated code in [tool.harvest-verify]."
+            ) from None
         described = {each.reach.definition for each in self.descriptions}
-        unresolved = {(each.file, each.line) for each in (*self.registry.unresolved(), *self.registry.workflows.keys() - described)}
+        unresolved = {
+            (each.file, each.line)
+            for each in (*self.registry.unresolved(), *self.registry.workflows.keys() - described)
+        }
         files = sorted({file for each in workflows for file in each.sources})
         return Manifest(
-            workflows=workflows, unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
-            sources={file: Source(module=self.tree.module_name(file), digest=digest(self.tree.text(file))) for file in files})
+            workflows=workflows,
+            unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
+            sources={
+                file: Source(module=self.tree.module_name(file), digest=digest(self.tree.text(file))) for file in files
+            },
+        )
 
     def require_workflows(self) -> None:
         if not self.manifest.workflows:
-            places = "".join(f" {each.file}:{each.line} registers one that the source does not show." for each in self.manifest.unresolved[:3])
-            raise InputError(f"No DBOS or Temporal workflow was found.{places} Run from the project's folder, give its source "
-                             "roots, or declare the workflows in [[tool.harvest-verify.workflows]].")
+            places = "".join(
+                f" {each.file}:{each.line} registers one that the source does not show."
+                for each in self.manifest.unresolved[:3]
+            )
+            raise InputError(
+                f"No DBOS or Temporal workflow was found.{places} Run from the project's folder, give its source "
+                "roots, or declare the workflows in [[tool.harvest-verify.workflows]]."
+            )
 
 
 def open_program(roots: list[Path], ref: str | None = None) -> Program:

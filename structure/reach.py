@@ -64,13 +64,23 @@ class Reach:
 
     def _grow(self) -> None:
         entries, size = self.entries, None
-        starts = [entries.root, entries.constructor, *entries.handlers.values(), entries.owner, *self.worker.classes, *self.worker.hooks]
+        starts = [
+            entries.root,
+            entries.constructor,
+            *entries.handlers.values(),
+            entries.owner,
+            *self.worker.classes,
+            *self.worker.hooks,
+        ]
         while size != (size := (len(self.held.classes), len(self.held.arriving), len(self.edges))):
             self.edges = {}
             self.setting = self.link(entries.setting) if entries.setting else []
             callers = defaultdict(list)
-            pending: list[Code] = [*filter(None, starts), *self.held.arriving,
-                                   *(edge.target for edge in self.setting if isinstance(edge.target, Code))]
+            pending: list[Code] = [
+                *filter(None, starts),
+                *self.held.arriving,
+                *(edge.target for edge in self.setting if isinstance(edge.target, Code)),
+            ]
             for code in pending:
                 if code not in self.edges:
                     self.edges[code] = self._edges_of(code)
@@ -91,22 +101,36 @@ class Reach:
         if isinstance(code, Class):
             self.held.hold(code)
             has_own_constructor = self.entries.constructor and code in self._own_classes
-            return [*self._read("", Use(code, code, code.line), code),
-                    *(Edge(each.name, Use(each, code, each.line, in_loop=True), each) for each in self.shapes.implicit_methods(code)
-                      if not (has_own_constructor and each.name == "__init__"))]
+            return [
+                *self._read("", Use(code, code, code.line), code),
+                *(
+                    Edge(each.name, Use(each, code, each.line, in_loop=True), each)
+                    for each in self.shapes.implicit_methods(code)
+                    if not (has_own_constructor and each.name == "__init__")
+                ),
+            ]
         members = self.behind(code) if isinstance(code, Opaque) else None
-        return [edge for name, each in (members or {}).items()
-                for edge in self._resolve(name, Use(each, self.entries.root, each.line, in_loop=True))]
+        return [
+            edge
+            for name, each in (members or {}).items()
+            for edge in self._resolve(name, Use(each, self.entries.root, each.line, in_loop=True))
+        ]
 
     def behind(self, boundary: Opaque) -> dict[str, Unit] | None:
         """The definitions that a boundary reaches. None where it reaches whole folders."""
         reach = boundary.reach
         if isinstance(reach, Method):
             return {each.qualname: each for each in self.held.methods(reach)}
-        if not isinstance(reach, Package) or not all(f"{place}.py" in self.registry.tree.paths for place in reach.places):
+        if not isinstance(reach, Package) or not all(
+            f"{place}.py" in self.registry.tree.paths for place in reach.places
+        ):
             return None
-        return {name: found for module in self.registry.modules_of(reach) for name in sorted(module.bindings)
-                if isinstance(found := self.registry.member(module, name), Unit)}
+        return {
+            name: found
+            for module in self.registry.modules_of(reach)
+            for name in sorted(module.bindings)
+            if isinstance(found := self.registry.member(module, name), Unit)
+        }
 
     def link(self, shape: Shape) -> list[Edge]:
         self._note(shape)
@@ -136,7 +160,11 @@ class Reach:
             return [Edge(slot, use, target)]
         if isinstance(target, Class):
             is_other_workflow = self.registry.role(target) == "workflow" and target not in self._own_classes
-            return [Edge(slot, use, Child(target))] if is_other_workflow else [Edge(slot, use, target), Edge(slot, use, Reads(target))]
+            return (
+                [Edge(slot, use, Child(target))]
+                if is_other_workflow
+                else [Edge(slot, use, target), Edge(slot, use, Reads(target))]
+            )
         return self._read(slot, use, target)
 
     def _read(self, slot: str, use: Use, data: Data) -> list[Edge]:
@@ -162,7 +190,13 @@ class Reach:
         if found and found.role == "workflow":
             also = [Edge(slot, use, Emits(form, form.key)) for form in self.table.direct_child]
             return [*self._child(slot, use, CommandForm("child"), function), *also]
-        if found and found.role == "entry" and not use.call and isinstance(function.parent, Class) and function.parent not in self._own_classes:
+        if (
+            found
+            and found.role == "entry"
+            and not use.call
+            and isinstance(function.parent, Class)
+            and function.parent not in self._own_classes
+        ):
             return self._child(slot, use, CommandForm("child"), function.parent)
         is_detached = function.node.get("asynchronous") and not use.awaited  # gather or a task may take its error
         return [Edge(slot, replace(use, caught=True) if is_detached else use, function)]
@@ -182,13 +216,28 @@ class Reach:
     def _child(self, slot: str, use: Use, form: CommandForm, workflow: Definition) -> list[Edge]:
         found = self.registry.registration(workflow)
         edges = [Edge(slot, use, Emits(form, found and found.name)), Edge(slot, use, Child(workflow))]
-        entry = workflow if isinstance(workflow, Function) else next(
-            (each for owner in self.registry.ancestors(workflow) for each in owner.methods if self.registry.role(each) == "entry"), None)
+        entry = (
+            workflow
+            if isinstance(workflow, Function)
+            else next(
+                (
+                    each
+                    for owner in self.registry.ancestors(workflow)
+                    for each in owner.methods
+                    if self.registry.role(each) == "entry"
+                ),
+                None,
+            )
+        )
         if entry and self.table.objects_travel and entry not in self._steps_seen:
             self._steps_seen.add(entry)
             for each in self.shapes.built_by_step(entry):
                 self.held.let_arrive(each)
-        return edges + (self._read(f"{slot}.{found and found.name}", use, Interface(entry)) if entry and self.table.reads_annotations else [])
+        return edges + (
+            self._read(f"{slot}.{found and found.name}", use, Interface(entry))
+            if entry and self.table.reads_annotations
+            else []
+        )
 
     def _command(self, slot: str, use: Use, command: Command) -> list[Edge]:
         form = command.form
@@ -216,19 +265,32 @@ class Reach:
         if form.inline or not (starts_workflow or form.payload_only):
             return [Edge(slot, use, Emits(form, key))]
         known = self.registry.workflows if starts_workflow else self.registry.named_steps
-        matches = [each for each, found in known.items() if found.table is self.table and (key is None or found.name in (key, DYNAMIC))]
+        matches = [
+            each
+            for each, found in known.items()
+            if found.table is self.table and (key is None or found.name in (key, DYNAMIC))
+        ]
         if key is None and not self._knows_callers:
             matches = []
-        edges = [edge for each in self._nearest(matches, use, key)
-                 for edge in (self._child if starts_workflow else self._step)(slot, use, form, each)]
+        edges = [
+            edge
+            for each in self._nearest(matches, use, key)
+            for edge in (self._child if starts_workflow else self._step)(slot, use, form, each)
+        ]
         step = next((edge.target.step for edge in edges if isinstance(edge.target, Emits) and key), None)
-        return [Edge(slot, use, Emits(form, key, step)), *(edge for edge in edges if not isinstance(edge.target, Emits))]
+        return [
+            Edge(slot, use, Emits(form, key, step)),
+            *(edge for edge in edges if not isinstance(edge.target, Emits)),
+        ]
 
     def _nearest(self, matches: list[Definition], use: Use, key: str | None) -> list[Definition]:
         """In a tree of several applications, a name means the one in the same application."""
         application = use.scope.module.qualname.partition(".")[0], self.registry.tree.source_root(use.scope.file)
-        near = [each for each in matches
-                if (each.module.qualname.partition(".")[0], self.registry.tree.source_root(each.file)) == application]
+        near = [
+            each
+            for each in matches
+            if (each.module.qualname.partition(".")[0], self.registry.tree.source_root(each.file)) == application
+        ]
         return sorted((key and near) or matches, key=lambda each: (each.name, each.file))
 
     def _passed_for(self, name: Name, depth: int) -> list[Name]:

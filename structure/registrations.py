@@ -38,8 +38,11 @@ class Registry(Inference):
     def registration(self, definition: Definition) -> Registration | None:
         if definition not in self._registrations:
             self._registrations[definition] = None
-            found = [each for node in decorators(definition.node)
-                     if (each := self.applied(node, definition.parent, definition)) and each.role != "neutral"]
+            found = [
+                each
+                for node in decorators(definition.node)
+                if (each := self.applied(node, definition.parent, definition)) and each.role != "neutral"
+            ]
             self._registrations[definition] = found[0] if found else None
         return self._registrations[definition]
 
@@ -47,8 +50,15 @@ class Registry(Inference):
         found = self.registration(meaning) if isinstance(meaning, Function | Class) else None
         return found and found.role
 
-    def applied(self, decorator: Node, scope: Scope, to: Definition, outer: tuple[Node, Scope] | None = None,
-                given: dict[Local, str] | None = None, depth: int = 0) -> Registration | None:
+    def applied(
+        self,
+        decorator: Node,
+        scope: Scope,
+        to: Definition,
+        outer: tuple[Node, Scope] | None = None,
+        given: dict[Local, str] | None = None,
+        depth: int = 0,
+    ) -> Registration | None:
         """What `@decorator` registers. `outer` is the call of the house decorator that holds this one."""
         reference = callee(decorator)
         target = self.target(reference, scope)
@@ -81,17 +91,29 @@ class Registry(Inference):
                 elif node["kind"] == "Decorator" and _is_reference(node["decorator"]):
                     yield node["decorator"], scope
 
-    def _bind(self, house: Function, call: Node, scope: Scope, to: Definition, given: dict[Local, str]) -> dict[Local, str]:
+    def _bind(
+        self, house: Function, call: Node, scope: Scope, to: Definition, given: dict[Local, str]
+    ) -> dict[Local, str]:
         bound = {}
-        for position, parameter in enumerate(house.parameters[bool(house.receiver):]):
+        for position, parameter in enumerate(house.parameters[bool(house.receiver) :]):
             passed = argument(call, position, parameter["name"])
             value, where = (passed, scope) if passed else (parameter.get("default"), house.parent)
-            if value and (text := "" if value.get("value") == "None" else self.text_of(value, where, given)) is not None:
+            if (
+                value
+                and (text := "" if value.get("value") == "None" else self.text_of(value, where, given)) is not None
+            ):
                 bound[Local(house, parameter["name"])] = text
         return bound
 
-    def _name(self, table: EngineTable, to: Definition, decorator: Node, scope: Scope,
-              outer: tuple[Node, Scope] | None, given: dict[Local, str]) -> str | None:
+    def _name(
+        self,
+        table: EngineTable,
+        to: Definition,
+        decorator: Node,
+        scope: Scope,
+        outer: tuple[Node, Scope] | None,
+        given: dict[Local, str],
+    ) -> str | None:
         if (argument(decorator, None, "dynamic") or {}).get("value") == "True":
             return DYNAMIC
         default = to.qualname if table.objects_travel else to.name
@@ -107,10 +129,12 @@ class Registry(Inference):
         """Inside a house decorator, `func.__name__` is the decorated definition's."""
         if node.get("attr") in ("__name__", "__qualname__") and isinstance(self.meaning(node["value"], scope), Local):
             return {"kind": "Const", "text": to.name if node["attr"] == "__name__" else to.qualname}
+
         def convert(value: object) -> object:
             if isinstance(value, list):
                 return [convert(each) for each in value]
             return self._with_own_name(value, scope, to) if isinstance(value, dict) else value
+
         return {field: convert(value) for field, value in node.items()}
 
     def _files_using(self, seeds: list[str], role: str) -> list[str]:
@@ -127,18 +151,31 @@ class Registry(Inference):
 
     def _wraps(self, binder: Node, scope: Scope, role: str, house_names: set[str]) -> bool:
         if binder["kind"] == "Import":
-            return binder.get("member") in house_names or self._has_role(self.imported(binder, scope), role) if (
-                binder.get("member") in {"defn", *house_names}) else False
+            return (
+                binder.get("member") in house_names or self._has_role(self.imported(binder, scope), role)
+                if (binder.get("member") in {"defn", *house_names})
+                else False
+            )
         if binder["kind"] == "ClassDef":
             return False
         inside = scope.inner.get(id(binder))
-        scopes = [(each, each.nodes) for each in (inside, *inside.descendants())] if inside else [(scope, list(walk(binder)))]
-        return any(self._is_decorator(node, where, role) or (node["kind"] == "Name" and node["id"] in house_names)
-                   for where, nodes in scopes for node in nodes)
+        scopes = (
+            [(each, each.nodes) for each in (inside, *inside.descendants())]
+            if inside
+            else [(scope, list(walk(binder)))]
+        )
+        return any(
+            self._is_decorator(node, where, role) or (node["kind"] == "Name" and node["id"] in house_names)
+            for where, nodes in scopes
+            for node in nodes
+        )
 
     def _is_decorator(self, node: Node, scope: Scope, role: str) -> bool:
-        return (_is_reference(node) and last_name(node) in _LAST_NAMES[role]
-                and self._has_role(self.target(node, scope), role))
+        return (
+            _is_reference(node)
+            and last_name(node) in _LAST_NAMES[role]
+            and self._has_role(self.target(node, scope), role)
+        )
 
     def _has_role(self, target: Meaning, role: str) -> bool:
         return isinstance(target, External) and any(table.role_of(target.name) == role for table in TABLES.values())
@@ -163,8 +200,13 @@ class Registry(Inference):
 
     @cached_property
     def _workflow_files(self) -> list[str]:
-        seeds = sorted({path for table in TABLES.values()
-                        for path in self.tree.containing(*table.workflow_marks, pattern=table.workflow_pattern)})
+        seeds = sorted(
+            {
+                path
+                for table in TABLES.values()
+                for path in self.tree.containing(*table.workflow_marks, pattern=table.workflow_pattern)
+            }
+        )
         for path in seeds:
             if re.search(r"(?m)^\s*@[\w.]*(defn|workflow)\b", self.tree.text(path)):
                 self.parsed(path)
@@ -175,7 +217,9 @@ class Registry(Inference):
         declared = {self._declared(each.target): each for each in self.tree.config.workflows}
         for definition, each in declared.items():
             if each.engine not in TABLES:
-                raise InputError(f"[tool.harvest-verify] declares {each.name} for an unknown engine. Use one of: {', '.join(TABLES)}.")
+                raise InputError(
+                    f"[tool.harvest-verify] declares {each.name} for an unknown engine. Use one of: {', '.join(TABLES)}."
+                )
             self.registration(definition)
             self._registrations[definition] = Registration(TABLES[each.engine], "workflow", each.name)
         files = list(dict.fromkeys([*self._workflow_files, *(each.file for each in declared)]))
@@ -187,30 +231,42 @@ class Registry(Inference):
         for part in qualname.split("."):
             found = self.attribute(found, part)
         if not isinstance(found, Function | Class):
-            raise InputError(f"[tool.harvest-verify] declares {target}, which is not a function or class here. "
-                             "Write it as package.module:Name.")
+            raise InputError(
+                f"[tool.harvest-verify] declares {target}, which is not a function or class here. "
+                "Write it as package.module:Name."
+            )
         return found
 
     def unresolved(self) -> list[Unresolved]:
         places = [(each.file, each.line) for each, found in self.workflows.items() if found.name is None]
         for path in self._workflow_files:
             module = self.module(path)
-            places += [(path, node["line"]) for scope in (module, *module.descendants()) for node in scope.nodes
-                       if node["kind"] == "Call" and id(node["func"]) not in self._explained
-                       and self._is_decorator(node["func"], scope, "workflow")]
+            places += [
+                (path, node["line"])
+                for scope in (module, *module.descendants())
+                for node in scope.nodes
+                if node["kind"] == "Call"
+                and id(node["func"]) not in self._explained
+                and self._is_decorator(node["func"], scope, "workflow")
+            ]
         return [Unresolved(file=file, line=line) for file, line in sorted(set(places))]
 
     @cached_property
     def named_steps(self) -> dict[Definition, Registration]:
         """The steps that a string can name."""
         seeds = self.tree.containing(*(mark for table in TABLES.values() for mark in table.step_marks))
-        return {each: found for each, found in self._registered_in(self._files_using(seeds, "step"), "step")
-                if found.table.step_marks}
+        return {
+            each: found
+            for each, found in self._registered_in(self._files_using(seeds, "step"), "step")
+            if found.table.step_marks
+        }
 
     @cached_property
     def listings(self) -> list[str]:
         """The last name of each element of the lists in files that build a worker's list of activities."""
-        files = self.tree.containing("ctivities", "CTIVITIES", pattern=r"\bWorker\(|UpgradeCheck|(?i:activities)\w*(:[^=\n]+)? *\+?= *[\[(]")
+        files = self.tree.containing(
+            "ctivities", "CTIVITIES", pattern=r"\bWorker\(|UpgradeCheck|(?i:activities)\w*(:[^=\n]+)? *\+?= *[\[(]"
+        )
         names = []
         for node in (node for path in files for node in walk(self.module(path).node)):
             is_append = node["kind"] == "Call" and last_name(node["func"]) == "append"
@@ -220,6 +276,8 @@ class Registry(Inference):
 
 
 _LAST_NAMES = {
-    role: {name.rpartition(".")[2] for table in TABLES.values() for name, each in table.decorators.items() if each == role}
+    role: {
+        name.rpartition(".")[2] for table in TABLES.values() for name, each in table.decorators.items() if each == role
+    }
     for role in ("workflow", "step")
 }

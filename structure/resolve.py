@@ -26,8 +26,10 @@ class Resolver:
     def parsed(self, path: str) -> Scope:
         module = self.module(path)
         if module.node["kind"] == "Unparsable":
-            raise InputError(f"{path}:{module.line} does not parse, and a workflow may reach it. Correct its syntax, "
-                             "or list it under `exclude` in [tool.harvest-verify] if no workflow does.")
+            raise InputError(
+                f"{path}:{module.line} does not parse, and a workflow may reach it. Correct its syntax, "
+                "or list it under `exclude` in [tool.harvest-verify] if no workflow does."
+            )
         return module
 
     def meaning(self, node: Node, scope: Scope) -> Meaning:
@@ -75,16 +77,22 @@ class Resolver:
 
     def _member(self, scope: Scope, name: str) -> Meaning:
         bindings = [each for each in scope.bindings.get(name, []) if not self._is_declaration(each, scope)]
-        starred = [found for star in scope.bindings.get("*", [])
-                   if star.node["line"] > max((each.statement["line"] for each in bindings), default=0)
-                   and isinstance(source := self.imported(star.node, scope), Package)
-                   and not name.startswith("_") and (found := self.attribute(source, name))]
+        starred = [
+            found
+            for star in scope.bindings.get("*", [])
+            if star.node["line"] > max((each.statement["line"] for each in bindings), default=0)
+            and isinstance(source := self.imported(star.node, scope), Package)
+            and not name.startswith("_")
+            and (found := self.attribute(source, name))
+        ]
         if starred and not bindings:
             return starred[-1]
         if not bindings:
             return self._from_external_star(scope, name)
         if starred:
-            bindings += [Binding(node := star.node | {"member": name, "binds": name}, node) for star in scope.bindings["*"]]
+            bindings += [
+                Binding(node := star.node | {"member": name, "binds": name}, node) for star in scope.bindings["*"]
+            ]
         elif all(each.node["kind"] == "Import" for each in bindings):
             targets = {self.imported(each.node, scope) for each in bindings}
             if len(targets) == 1:
@@ -95,7 +103,9 @@ class Resolver:
         value = Value(scope, name, bindings)
         if (alias := value.expression) and alias["kind"] in ("Name", "Attribute") and not isinstance(scope, Class):
             target = self.meaning(alias, scope)
-            if isinstance(target, Function | Class | Package | External) or (isinstance(target, Value) and not target.scope.parent):
+            if isinstance(target, Function | Class | Package | External) or (
+                isinstance(target, Value) and not target.scope.parent
+            ):
                 return target
         return value
 
@@ -142,8 +152,14 @@ class Resolver:
             for node in walk(self.module(path).node):
                 if node["kind"] == "Import":
                     package = self.package(node.get("path", node["module"]), path)
-                    parts = [package, self._submodule(package, node.get("member", ""))] if isinstance(package, Package) else []
-                    files = [self.tree.file_at(place) for each in parts if isinstance(each, Package) for place in each.places]
+                    parts = (
+                        [package, self._submodule(package, node.get("member", ""))]
+                        if isinstance(package, Package)
+                        else []
+                    )
+                    files = [
+                        self.tree.file_at(place) for each in parts if isinstance(each, Package) for place in each.places
+                    ]
                     pending += [file for file in files if file and file not in found]
                     found |= dict.fromkeys(filter(None, files))
         return sorted(found)
@@ -162,8 +178,11 @@ class Resolver:
             self._lineages[of] = [of]
             order: list[Class | External] = [of]
             for base in self.bases(of):
-                order += self.lineage(base) if isinstance(base, Class) else [
-                    base if isinstance(base, External) else External("unknown.Base")]
+                order += (
+                    self.lineage(base)
+                    if isinstance(base, Class)
+                    else [base if isinstance(base, External) else External("unknown.Base")]
+                )
             self._lineages[of] = list(dict.fromkeys(reversed(order)))[::-1]
         return self._lineages[of]
 
@@ -183,7 +202,9 @@ class Resolver:
         found: list[Class | External] = [of]
         for parent in found:
             name = parent.name.rpartition(".")[2]
-            renaming = [path for path in self.tree.mentioning(name, "at_import") if f"{name} as " in self.tree.text(path)]
+            renaming = [
+                path for path in self.tree.mentioning(name, "at_import") if f"{name} as " in self.tree.text(path)
+            ]
             for each in self.classes_in([*self.tree.mentioning(name, "bases"), *renaming]):
                 if each not in found and parent in self.bases(each):
                     found.append(each)

@@ -20,7 +20,9 @@ class Binding:
     def plain_value(self, name: str) -> Node | None:
         """The `value` of `name = value`."""
         targets = self.node.get("targets") or [self.node.get("target", {})]
-        is_plain = self.node["kind"] in ("Assign", "AnnAssign", "NamedExpr") and any(t.get("id") == name for t in targets)
+        is_plain = self.node["kind"] in ("Assign", "AnnAssign", "NamedExpr") and any(
+            t.get("id") == name for t in targets
+        )
         return self.node.get("value") if is_plain else None
 
 
@@ -30,7 +32,8 @@ def _unconditional(block: list[Node]) -> Iterator[Node]:
         if statement["kind"] == "If" and last_name(statement["branches"][0]["test"]) == "TYPE_CHECKING":
             yield from _unconditional(statement["branches"][0]["body"] + statement["orelse"])
         elif statement["kind"] == "With" and all(
-            last_name(callee(item["item"])).startswith(("imports_passed_through", "sandbox_")) for item in statement["items"]
+            last_name(callee(item["item"])).startswith(("imports_passed_through", "sandbox_"))
+            for item in statement["items"]
         ):
             yield from _unconditional(statement["body"])
         else:
@@ -60,8 +63,12 @@ class Scope:
     @cached_property
     def outer_names(self) -> dict[str, str]:
         """Names declared `Global` or `Nonlocal`."""
-        return {name["id"]: node["kind"] for node in self.nodes if node["kind"] in ("Global", "Nonlocal")
-                for name in node["names"]}
+        return {
+            name["id"]: node["kind"]
+            for node in self.nodes
+            if node["kind"] in ("Global", "Nonlocal")
+            for name in node["names"]
+        }
 
     @cached_property
     def bindings(self) -> dict[str, list[Binding]]:
@@ -85,8 +92,10 @@ class Scope:
         prefix = "" if not self.parent else self.qualname + (".<locals>." if isinstance(self, Function) else ".")
         return {
             id(node): (Function if node["kind"] in FUNCTIONS else Class)(
-                node, self, self.file, prefix + (node["name"]["id"] if "name" in node else "<lambda>"))
-            for node in self.nodes if node["kind"] in SCOPES
+                node, self, self.file, prefix + (node["name"]["id"] if "name" in node else "<lambda>")
+            )
+            for node in self.nodes
+            if node["kind"] in SCOPES
         }
 
     def descendants(self) -> Iterator[Function | Class]:

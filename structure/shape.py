@@ -56,6 +56,7 @@ class Use:
 @dataclass
 class Shape:
     tokens: list[object] = field(default_factory=list)
+    lines: list[tuple[int, int]] = field(default_factory=list)  # from this token on, that line
     uses: list[Use] = field(default_factory=list)
     variables: dict[Local, int] = field(default_factory=dict)  # numbered as they first appear
     annotated: list[Class] = field(default_factory=list)

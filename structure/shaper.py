@@ -16,7 +16,10 @@ from structure.shape import Command, Interface, Method, Opaque, Shape, Use
 if TYPE_CHECKING:
     from structure.shapes import Shapes
 
-REFLECTIVE = {f"builtins.{name}" for name in ("locals", "vars", "dir", "eval", "exec")} | {"sys._getframe", "inspect.currentframe"}
+REFLECTIVE = {f"builtins.{name}" for name in ("locals", "vars", "dir", "eval", "exec")} | {
+    "sys._getframe",
+    "inspect.currentframe",
+}
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,14 @@ class Shaper:
         self._unfed, self._drop_unfed = unfed, drop_unfed
         self.token = self.shape.tokens.append
 
-    def use(self, target: Unit | Interface | Method | Opaque | Command, at: Place, call: Node | None = None,
-            *, awaited: bool = False) -> None:
+    def use(
+        self,
+        target: Unit | Interface | Method | Opaque | Command,
+        at: Place,
+        call: Node | None = None,
+        *,
+        awaited: bool = False,
+    ) -> None:
         self.shape.uses.append(Use(target, at.scope, at.line, call, at.in_loop, at.caught, awaited, at.feeds))
 
     def variable(self, local: Local) -> None:
@@ -56,6 +65,8 @@ class Shaper:
             at = replace(at, line=node["line"])
         if node["kind"] == "Expr" and id(node) in self._shapes.harmless_log_lines(at.scope):
             return
+        if "line" in node:
+            self.shape.lines.append((len(self.shape.tokens), at.line))
         getattr(self, "_" + node["kind"], self._fields)(node, at)
 
     def block(self, nodes: list[Node], at: Place) -> None:
@@ -146,7 +157,9 @@ class Shaper:
             self.shape.reads_names = True
         if found and not (isinstance(owner, Class) and self._shapes.needs_whole_class(owner, found)):
             if isinstance(owner, Class) and isinstance(found, Value):
-                self.token((owner.name, name, *self._registry.outside_bases(owner)) if owner.node.get("bases") else "member")
+                self.token(
+                    (owner.name, name, *self._registry.outside_bases(owner)) if owner.node.get("bases") else "member"
+                )
             self._named(found, node, at, call, awaited)
             self.token(node.get("store"))
             return
@@ -245,10 +258,16 @@ class Shaper:
         if isinstance(inner, Function) and not by_number:
             used = list(self._shapes.body(inner).variables)
         else:
-            found = (self._registry.meaning(node, scope) for scope in (inner, *inner.descendants())
-                     for node in (*scope.nodes, *walk(scope.node.get("params", []))) if node["kind"] in ("Name", "Store"))
-            used = sorted({each for each in found if isinstance(each, Local)},
-                          key=lambda each: (self.shape.variables.get(each, len(self.shape.variables)), each.name))
+            found = (
+                self._registry.meaning(node, scope)
+                for scope in (inner, *inner.descendants())
+                for node in (*scope.nodes, *walk(scope.node.get("params", [])))
+                if node["kind"] in ("Name", "Store")
+            )
+            used = sorted(
+                {each for each in found if isinstance(each, Local)},
+                key=lambda each: (self.shape.variables.get(each, len(self.shape.variables)), each.name),
+            )
         within = {inner, *inner.descendants()}
         for local in used:
             if local.function not in within:
@@ -279,7 +298,9 @@ class Shaper:
             self.variable(Local(function, parameter["name"]))
             if "default" in parameter:
                 self.visit(parameter["default"], at)
-        for position, each in enumerate([*(each.get("annotation") for each in function.parameters), function.node.get("returns")]):
+        for position, each in enumerate(
+            [*(each.get("annotation") for each in function.parameters), function.node.get("returns")]
+        ):
             if each:
                 self.note_annotation(each, function.parent)
                 if evaluated:

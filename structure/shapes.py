@@ -18,8 +18,17 @@ from structure.writes import Writes
 Data = Value | Class | Interface
 
 READS_ANNOTATIONS = {"validate_call", "validate_arguments", "typechecked", "beartype", "register", "computed_field"}
-PLAIN_DECORATORS = {"staticmethod", "classmethod", "abstractmethod", "override", "final", "contextmanager",
-                    "asynccontextmanager", "cache", "lru_cache"}
+PLAIN_DECORATORS = {
+    "staticmethod",
+    "classmethod",
+    "abstractmethod",
+    "override",
+    "final",
+    "contextmanager",
+    "asynccontextmanager",
+    "cache",
+    "lru_cache",
+}
 # Bases that call no method of a subclass, other than dunders and those with a prefix below.
 PASSIVE_BASES = ("builtins.", "typing", "abc.", "enum.", "pydantic", "dbos.", "collections.abc.")
 HOOK_PREFIXES = ("model_", "_missing_", "_generate_next_value_", "settings_")
@@ -68,12 +77,18 @@ class Shapes:
         if self.table.reads_annotations and self._is_set_as_handler(function):
             return True
         return bool(function.decorator_names & READS_ANNOTATIONS) or any(
-            argument(each, None, option) for each in decorators(function.node) for option in ("validate_args", "serialization_type"))
+            argument(each, None, option)
+            for each in decorators(function.node)
+            for option in ("validate_args", "serialization_type")
+        )
 
     def _is_set_as_handler(self, function: Function) -> bool:
         return "_handler(" in self.registry.tree.text(function.file) and any(
-            last_name(node["func"]) in self.table.handler_setters and last_name(node["args"][-1]["value"]) == function.name
-            for node in walk(function.parent.node) if node["kind"] == "Call" and node.get("args"))
+            last_name(node["func"]) in self.table.handler_setters
+            and last_name(node["args"][-1]["value"]) == function.name
+            for node in walk(function.parent.node)
+            if node["kind"] == "Call" and node.get("args")
+        )
 
     def _add_writes(self, shaper: Shaper, unit: Unit) -> None:
         for statement, scope in self.writes.at_import(unit):
@@ -103,9 +118,18 @@ class Shapes:
         shaper.block([each for each in of.statements if each["kind"] != "FunctionDef"], Place(of, of.line))
         if not isinstance(of.parent, Function):
             self._add_writes(shaper, of)
-        if "__init_subclass__" in of.bindings or "__subclasses__" in self.registry.tree.text(of.file) or of.node.get("keywords"):
-            keeps_subclasses = "__init_subclass__" in of.bindings or "__subclasses__" in self.registry.tree.text(of.file) or any(
-                isinstance(self.registry.meaning(each["value"], of.parent), Class) for each in of.node["keywords"])
+        if (
+            "__init_subclass__" in of.bindings
+            or "__subclasses__" in self.registry.tree.text(of.file)
+            or of.node.get("keywords")
+        ):
+            keeps_subclasses = (
+                "__init_subclass__" in of.bindings
+                or "__subclasses__" in self.registry.tree.text(of.file)
+                or any(
+                    isinstance(self.registry.meaning(each["value"], of.parent), Class) for each in of.node["keywords"]
+                )
+            )
             for subclass in self.registry.subclasses(of) if keeps_subclasses else []:
                 shaper.use(subclass, Place(of, of.line))
 
@@ -114,9 +138,14 @@ class Shapes:
             shaper.visit(value.expression, Place(value.scope, value.line))
         else:
             shaper.token(value.name)
-            shaper.block(list({id(each.statement): each.statement for each in value.bindings}.values()), Place(value.scope, value.line))
+            shaper.block(
+                list({id(each.statement): each.statement for each in value.bindings}.values()),
+                Place(value.scope, value.line),
+            )
         if self.writes.writers(value):
-            shaper.token((value.scope.qualname, value.name))  # which one is written to matters, not only what it starts as
+            shaper.token(
+                (value.scope.qualname, value.name)
+            )  # which one is written to matters, not only what it starts as
         self._add_writes(shaper, value)
 
     def as_data(self, use: Use) -> Data | None:
@@ -133,7 +162,9 @@ class Shapes:
             shape = self.data(member)
             parts.append(shape.tokens)
             for use in shape.uses:
-                data = self.as_data(use) or (use.target if isinstance(use.target, Class) and isinstance(member, Class) else None)
+                data = self.as_data(use) or (
+                    use.target if isinstance(use.target, Class) and isinstance(member, Class) else None
+                )
                 if data and data not in numbers:
                     numbers[data] = len(members)
                     members.append(data)
@@ -141,12 +172,16 @@ class Shapes:
                 if member in near and data and not isinstance(data, Class):
                     near.add(data)
                 elif member in near:
-                    uses.append(replace(use, at_import=use.call is not None and not isinstance(member, Interface), in_loop=True))
+                    uses.append(
+                        replace(use, at_import=use.call is not None and not isinstance(member, Interface), in_loop=True)
+                    )
             if isinstance(member, Value | Class):
                 contents = self._data_files.read_by(shape)
                 parts.append(contents)
                 if contents is None:
-                    uses.append(Use(Opaque("data-file"), member.scope if isinstance(member, Value) else member, member.line))
+                    uses.append(
+                        Use(Opaque("data-file"), member.scope if isinstance(member, Value) else member, member.line)
+                    )
         return Closure(digest(parts), members, uses)
 
     def files_read_by(self, shape: Shape) -> list[str] | None:
@@ -155,8 +190,10 @@ class Shapes:
     def has_fields(self, of: Class) -> bool:
         """Whether something evaluates the class's annotations."""
         decorated = [each for each in decorators(of.node) if not self.registry.applied(each, of.parent, of)]
-        return bool(decorated) or any(not base.startswith(("abc.", "builtins.", "dbos.", "typing.Generic", "typing.Protocol"))
-                                      for base in self.registry.outside_bases(of))
+        return bool(decorated) or any(
+            not base.startswith(("abc.", "builtins.", "dbos.", "typing.Generic", "typing.Protocol"))
+            for base in self.registry.outside_bases(of)
+        )
 
     def needs_whole_class(self, owner: Class, member: Meaning) -> bool:
         """`Owner.member` can stand alone if it is a plain function, or a constant of a class that is only a namespace."""
@@ -166,22 +203,33 @@ class Shapes:
             return False
         bases = self.registry.outside_bases(owner)
         if any(base.startswith("enum.") for base in bases):
-            return bool(self.implicit_methods(owner) or owner.methods) or (member.expression or {}).get("kind") != "Const"
+            return (
+                bool(self.implicit_methods(owner) or owner.methods) or (member.expression or {}).get("kind") != "Const"
+            )
         return bool(bases or owner.node.get("keywords") or owner.node.get("decorators"))
 
     def _implicit_methods(self, of: Class) -> list[Function]:
         """Methods that run with no call by name: dunders, properties, validators and a library's hooks."""
         bases = self.registry.outside_bases(of)
         is_called_by_base = any(not base.startswith(PASSIVE_BASES) for base in bases)
-        is_container = "__getitem__" in of.bindings or any(base.startswith(("builtins.dict", "collections.")) for base in bases)
+        is_container = "__getitem__" in of.bindings or any(
+            base.startswith(("builtins.dict", "collections.")) for base in bases
+        )
 
         def is_implicit(method: Function) -> bool:
             if self.registry.role(method):
                 return False
             wrapped = [each for each in decorators(method.node) if last_name(callee(each)) not in PLAIN_DECORATORS]
-            return (is_called_by_base or method.name.endswith("__") or (bool(bases) and method.name.startswith(HOOK_PREFIXES))
-                    or (is_container and method.name in CONTAINER_HOOKS)
-                    or any(not isinstance(self.registry.meaning(callee(each), of), Function) or "attr" in callee(each) for each in wrapped))
+            return (
+                is_called_by_base
+                or method.name.endswith("__")
+                or (bool(bases) and method.name.startswith(HOOK_PREFIXES))
+                or (is_container and method.name in CONTAINER_HOOKS)
+                or any(
+                    not isinstance(self.registry.meaning(callee(each), of), Function) or "attr" in callee(each)
+                    for each in wrapped
+                )
+            )
 
         return sorted(filter(is_implicit, of.methods), key=lambda method: method.name)
 
@@ -193,8 +241,11 @@ class Shapes:
                 local = self.registry.meaning(each, where) if each["kind"] == "Name" else None
                 if isinstance(local, Local) and local not in seen:
                     seen.add(local)
-                    found += [(value, local.function) for binding in local.function.bindings[local.name]
-                              if (value := binding.plain_value(local.name))]
+                    found += [
+                        (value, local.function)
+                        for binding in local.function.bindings[local.name]
+                        if (value := binding.plain_value(local.name))
+                    ]
         return found
 
     def built_by_step(self, step: Function) -> list[Class]:

@@ -64,8 +64,11 @@ class GitRef(Folder):
         for link, content in zip(links, self.read(links), strict=True):
             target = Path(os.path.normpath(PurePosixPath(link).parent / os.fsdecode(content))).as_posix()
             del self._blobs[link]
-            self._blobs |= {link + path.removeprefix(target): blob for path, blob in self._blobs.items()
-                            if path == target or path.startswith(target + "/")}
+            self._blobs |= {
+                link + path.removeprefix(target): blob
+                for path, blob in self._blobs.items()
+                if path == target or path.startswith(target + "/")
+            }
         return self._blobs
 
     def read(self, paths: list[str]) -> list[bytes]:
@@ -88,7 +91,9 @@ class GitRef(Folder):
 
 def git(folder: Path, *arguments: str, stdin: str = "") -> bytes:
     try:
-        return subprocess.run(["git", *arguments], cwd=folder, input=stdin.encode(), capture_output=True, check=True).stdout
+        return subprocess.run(
+            ["git", *arguments], cwd=folder, input=stdin.encode(), capture_output=True, check=True
+        ).stdout
     except FileNotFoundError:
         raise InputError("Reading a git ref needs git on PATH. Install git.") from None
     except subprocess.CalledProcessError:

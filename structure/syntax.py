@@ -75,7 +75,9 @@ class _Positions(CodegenState):
 
 @cache
 def _fields(kind: type) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind) if field.name not in LAYOUT and "whitespace" not in field.name]
+    return [
+        field.name for field in dataclasses.fields(kind) if field.name not in LAYOUT and "whitespace" not in field.name
+    ]
 
 
 def _as_target(node: Any) -> None:
@@ -131,8 +133,11 @@ class _Lowering:
         for statement in node.body:
             lowered = self.lower(statement)
             statements += lowered if isinstance(lowered, list) else [lowered]
-        return [each for each in statements
-                if each["kind"] != "Pass" and not (each["kind"] == "Expr" and each["value"]["kind"] == "Const")]
+        return [
+            each
+            for each in statements
+            if each["kind"] != "Pass" and not (each["kind"] == "Expr" and each["value"]["kind"] == "Const")
+        ]
 
     def name(self, node: cst.Name) -> Node:
         if node.value in ("True", "False", "None"):
@@ -155,7 +160,9 @@ class _Lowering:
                 if isinstance(part, cst.FormattedStringText):
                     text = part.value.replace("{{", "{").replace("}}", "}")
                     escaped = text.encode("latin-1", "backslashreplace")
-                    yield _constant(text if "r" in node.prefix else escaped.decode("unicode_escape", "backslashreplace"))
+                    yield _constant(
+                        text if "r" in node.prefix else escaped.decode("unicode_escape", "backslashreplace")
+                    )
                 else:
                     yield self.lower(part)
         else:
@@ -174,24 +181,40 @@ class _Lowering:
         return self.plain(node) | ({"source": self._module.code_for_node(node)} if node.equal else {})
 
     def parameters(self, node: cst.Parameters) -> list[Node]:
-        groups = {"/": node.posonly_params, "": node.params, "*": [node.star_arg], "=": node.kwonly_params,
-                  "**": [node.star_kwarg]}
-        return [self.plain(each, name=each.name.value, star=star)
-                for star, group in groups.items() for each in group if isinstance(each, cst.Param)]
+        groups = {
+            "/": node.posonly_params,
+            "": node.params,
+            "*": [node.star_arg],
+            "=": node.kwonly_params,
+            "**": [node.star_kwarg],
+        }
+        return [
+            self.plain(each, name=each.name.value, star=star)
+            for star, group in groups.items()
+            for each in group
+            if isinstance(each, cst.Param)
+        ]
 
     def imports(self, node: cst.Import | cst.ImportFrom) -> list[Node]:
         """One `Import` node for each name bound."""
         common = {"kind": "Import", "line": self._positions.lines[id(node)]}
         if isinstance(node, cst.Import):
-            return [common | {"module": alias.evaluated_name if alias.asname else alias.evaluated_name.partition(".")[0],
-                              "path": alias.evaluated_name,
-                              "binds": alias.evaluated_alias or alias.evaluated_name.partition(".")[0]}
-                    for alias in node.names]
+            return [
+                common
+                | {
+                    "module": alias.evaluated_name if alias.asname else alias.evaluated_name.partition(".")[0],
+                    "path": alias.evaluated_name,
+                    "binds": alias.evaluated_alias or alias.evaluated_name.partition(".")[0],
+                }
+                for alias in node.names
+            ]
         common["module"] = "." * len(node.relative) + (node.module and get_full_name_for_node(node.module) or "")
         if isinstance(node.names, cst.ImportStar):
             return [common | {"binds": "*"}]
-        return [common | {"member": alias.evaluated_name, "binds": alias.evaluated_alias or alias.evaluated_name}
-                for alias in node.names]
+        return [
+            common | {"member": alias.evaluated_name, "binds": alias.evaluated_alias or alias.evaluated_name}
+            for alias in node.names
+        ]
 
     def comprehension(self, node: cst.BaseComp) -> Node:
         """Its variables become `name#n`, which makes them ordinary locals of the enclosing scope."""
@@ -222,9 +245,12 @@ SPECIAL: dict[type, Any] = {
     **dict.fromkeys((cst.Import, cst.ImportFrom), _Lowering.imports),
     **dict.fromkeys((cst.ConcatenatedString, cst.FormattedString), _Lowering.string),
     **dict.fromkeys((cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp), _Lowering.comprehension),
-    **dict.fromkeys((cst.Module, cst.IndentedBlock, cst.SimpleStatementLine, cst.SimpleStatementSuite), _Lowering.block),
-    **dict.fromkeys((cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary),
-                    lambda self, node: _constant(node.evaluated_value)),
+    **dict.fromkeys(
+        (cst.Module, cst.IndentedBlock, cst.SimpleStatementLine, cst.SimpleStatementSuite), _Lowering.block
+    ),
+    **dict.fromkeys(
+        (cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary), lambda self, node: _constant(node.evaluated_value)
+    ),
 }
 
 

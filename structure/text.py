@@ -23,8 +23,11 @@ def determinism_text(report: DeterminismReport) -> str:
         for each in (*workflow.findings, *workflow.boundaries):
             note = f"  (allowed: {each.allowed})" if each.allowed else ""
             lines.append(f"  {each.kind}  {each.file}:{each.line}  {each.what}  via {_chain(each.chain)}{note}")
-    lines += [f"unresolved  {each.file}:{each.line}  registers a workflow that the source does not show; "
-              "declare it in [[tool.harvest-verify.workflows]]" for each in report.unresolved]
+    lines += [
+        f"unresolved  {each.file}:{each.line}  registers a workflow that the source does not show; "
+        "declare it in [[tool.harvest-verify.workflows]]"
+        for each in report.unresolved
+    ]
     lines += [f"unused  the allowlist entry for {each} matches nothing; remove it" for each in report.unused_allowances]
     return _page(lines, [each.status for each in report.workflows])
 

@@ -29,7 +29,9 @@ class Tree:
         self.folder = folder
         self.config = read_config(folder)
         self.paths = set(folder.paths)
-        self.roots = [root.strip("/").removeprefix("./").removesuffix(".") for root in roots or self.config.roots or [""]]
+        self.roots = [
+            root.strip("/").removeprefix("./").removesuffix(".") for root in roots or self.config.roots or [""]
+        ]
         python = [path for path in folder.paths if path.endswith(".py")]
         for root in self.roots:
             if root and not any(_under(path, root) for path in python):
@@ -46,6 +48,7 @@ class Tree:
 
     def _is_searched(self, path: str) -> bool:
         """Other files can still be imported, but are not searched for workflows, subclasses or writes."""
+
         def matches(patterns: list[str]) -> bool:
             return any(fnmatch(path, pattern) or _under(path, pattern.rstrip("/")) for pattern in patterns)
 
@@ -75,8 +78,11 @@ class Tree:
 
     def containing(self, *needles: str, pattern: str = "") -> list[str]:
         """Files with one of the needles, which are quick to find, and then the pattern."""
-        return [path for path in self.searched
-                if any(needle in self.text(path) for needle in needles) and re.search(pattern, self.text(path))]
+        return [
+            path
+            for path in self.searched
+            if any(needle in self.text(path) for needle in needles) and re.search(pattern, self.text(path))
+        ]
 
     def mentioning(self, name: str, *uses: str) -> list[str]:
         return sorted({path for use in uses for path in self._index[use].get(name, [])})
@@ -125,8 +131,11 @@ class Tree:
         return [place for *_, place in sorted(ranked)]
 
     def _is_source_root(self, folder: str) -> bool:
-        return (folder in self.roots or basename(folder) in ("src", "lib")
-                or any(join(folder, name) in self.paths for name in _PROJECT_FILES))
+        return (
+            folder in self.roots
+            or basename(folder) in ("src", "lib")
+            or any(join(folder, name) in self.paths for name in _PROJECT_FILES)
+        )
 
     def source_root(self, path: str) -> str:
         """The folder that must be on `sys.path` for the file to import under its usual name."""

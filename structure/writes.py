@@ -13,9 +13,22 @@ from structure.registrations import Registry
 from structure.scopes import Class, External, Function, Scope, Unit, Value
 
 READERS = {"copy", "count", "format", "get", "index", "items", "join", "keys", "values", "model_rebuild"}
-IMMUTABLE_MAKERS = ("datetime.", "decimal.Decimal", "re.compile", "pathlib.", "uuid.UUID", "builtins.frozenset",
-                    "builtins.int", "builtins.float", "builtins.str", "builtins.bool", "os.getenv", "os.environ.get",
-                    "typing.", "temporalio.common.SearchAttributeKey")
+IMMUTABLE_MAKERS = (
+    "datetime.",
+    "decimal.Decimal",
+    "re.compile",
+    "pathlib.",
+    "uuid.UUID",
+    "builtins.frozenset",
+    "builtins.int",
+    "builtins.float",
+    "builtins.str",
+    "builtins.bool",
+    "os.getenv",
+    "os.environ.get",
+    "typing.",
+    "temporalio.common.SearchAttributeKey",
+)
 _MUTATOR = re.compile(MUTATORS)
 
 
@@ -40,6 +53,7 @@ class Writes:
 
     def is_mutable(self, value: Value, depth: int = 0) -> bool:
         """Whether the object itself can change, as opposed to the name being bound again."""
+
         def can_change(node: Node) -> bool:
             if node["kind"] in ("Const", "FormattedString", "Comparison", "Lambda"):
                 return False
@@ -52,15 +66,21 @@ class Writes:
             return depth > 20 or self.is_mutable(found, depth + 1) if isinstance(found, Value) else found is None
 
         expressions = [each.plain_value(value.name) for each in value.bindings]
-        return any(each is None or (can_change(each) and not is_logger(self._registry, each, value.scope))
-                   for each in expressions)
+        return any(
+            each is None or (can_change(each) and not is_logger(self._registry, each, value.scope))
+            for each in expressions
+        )
 
     def writers(self, unit: Unit) -> list[Function]:
         """The functions that change it."""
         return [site.scope for site in self._changing(unit, "written") if isinstance(site.scope, Function)]
 
     def at_import(self, unit: Unit) -> list[tuple[Node, Scope]]:
-        found = [(site.statement, site.scope) for site in self._changing(unit, "at_import", "written") if not site.scope.parent]
+        found = [
+            (site.statement, site.scope)
+            for site in self._changing(unit, "at_import", "written")
+            if not site.scope.parent
+        ]
         writers = list(dict.fromkeys(self.writers(unit)))
         for writer in writers:
             while isinstance(writer.parent, Function):  # the inner function of a decorator factory
@@ -83,8 +103,13 @@ class Writes:
         for path in self._registry.tree.containing(f"{unit.name}("):
             module = self._registry.module(path)
             for scope in (module, *module.descendants()):
-                yield from ((node, scope) for node in scope.nodes if node["kind"] == "Call"
-                            and last_name(node["func"]) == unit.name and self._registry.target(node["func"], scope) is unit)
+                yield from (
+                    (node, scope)
+                    for node in scope.nodes
+                    if node["kind"] == "Call"
+                    and last_name(node["func"]) == unit.name
+                    and self._registry.target(node["func"], scope) is unit
+                )
 
     def _belongs_to_an_engine(self, value: Value) -> bool:
         """Queues and loggers are used everywhere, and using them changes nothing that a workflow reads."""
@@ -92,15 +117,20 @@ class Writes:
             return False
         made = self._registry.type_of(value.expression, value.scope)
         return is_logger(self._registry, value.expression, value.scope) or bool(
-            made and isinstance(made.of, External) and made.of.name.startswith(TABLES["dbos"].package + "."))
+            made and isinstance(made.of, External) and made.of.name.startswith(TABLES["dbos"].package + ".")
+        )
 
     def _changing(self, unit: Unit, *uses: str) -> list[_Site]:
         """Being passed to a call, or having some method called, changes only what has state."""
         if isinstance(unit, Value) and self._belongs_to_an_engine(unit):
             return []
         has_state = self.is_mutable(unit) if isinstance(unit, Value) else self._has_class_state(unit)
-        return [site for site in self._sites(unit, unit.name, *(uses if has_state else ["written"]))
-                if (has_state or "passed" not in site.reference) and self._registry.meaning(site.reference, site.scope) is unit]
+        return [
+            site
+            for site in self._sites(unit, unit.name, *(uses if has_state else ["written"]))
+            if (has_state or "passed" not in site.reference)
+            and self._registry.meaning(site.reference, site.scope) is unit
+        ]
 
     def _sites(self, unit: Unit, key: str, *uses: str) -> Iterator[_Site]:
         tree = self._registry.tree
@@ -143,7 +173,9 @@ class Writes:
         elif node["kind"] == "Call":
             method, arguments = last_name(node["func"]), node.get("args", [])
             if method == "setattr" and len(arguments) == 3:
-                yield from holders({"kind": "Attribute", "value": arguments[0]["value"], "attr": arguments[1]["value"].get("text", "")})
+                yield from holders(
+                    {"kind": "Attribute", "value": arguments[0]["value"], "attr": arguments[1]["value"].get("text", "")}
+                )
             elif node["func"]["kind"] == "Attribute" and _MUTATOR.match(method):
                 yield from holders(node["func"]["value"])
             elif node["func"]["kind"] == "Attribute" and not scope.parent and method not in READERS:
@@ -151,6 +183,12 @@ class Writes:
 
     def _has_class_state(self, unit: Unit) -> bool:
         return isinstance(unit, Class) and any(
-            "classmethod" in method.decorator_names and any(True for node in method.nodes for each in self._changed_by(node, method)
-                                                            if each.get("id") == method.receiver)
-            for method in unit.methods)
+            "classmethod" in method.decorator_names
+            and any(
+                True
+                for node in method.nodes
+                for each in self._changed_by(node, method)
+                if each.get("id") == method.receiver
+            )
+            for method in unit.methods
+        )

@@ -1,0 +1,26 @@
+"""Before a deploy, a verdict for each in-flight DBOS or Temporal run: migrate, review or pin."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from structure.errors import InputError
+    from upgrade_check.api import UpgradeCheck, run_command
+    from upgrade_check.bundles.verifier import ReplayVerifier
+    from upgrade_check.model.report import Finding, Report, RunResult
+
+__all__ = ["Finding", "InputError", "ReplayVerifier", "Report", "RunResult", "UpgradeCheck", "run_command"]
+
+_HOMES = {
+    "InputError": "structure.errors",
+    "UpgradeCheck": "upgrade_check.api",
+    "run_command": "upgrade_check.api",
+    "ReplayVerifier": "upgrade_check.bundles.verifier",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Replay workers import this package under a Python that may have only the application's dependencies.
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module(_HOMES.get(name, "upgrade_check.model.report")), name)

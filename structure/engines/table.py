@@ -44,7 +44,8 @@ class EngineTable:
 
     def role_of(self, decorator: str) -> str | None:
         return self.decorators.get(decorator) or self.decorators.get(
-            f"{decorator.partition('.')[0]}.*.{decorator.rpartition('.')[2]}")
+            f"{decorator.partition('.')[0]}.*.{decorator.rpartition('.')[2]}"
+        )
 
     def api_name(self, dotted: str) -> str | None:
         return dotted.rpartition(".")[2] if dotted.startswith(self.api) else None

@@ -24,8 +24,12 @@ TEMPORAL = EngineTable(
     workflow_pattern=r"(?<!activity\.)\bdefn\b",
     step_kind="activity",
     commands={
-        **{f"{verb}_{kind}{suffix}": CommandForm(kind, named_by=(0, "activity"), payload_only=True)
-           for verb in ("execute", "start") for kind in ("activity", "local_activity") for suffix in ("", "_class", "_method")},
+        **{
+            f"{verb}_{kind}{suffix}": CommandForm(kind, named_by=(0, "activity"), payload_only=True)
+            for verb in ("execute", "start")
+            for kind in ("activity", "local_activity")
+            for suffix in ("", "_class", "_method")
+        },
         "execute_child_workflow": _CHILD,
         "start_child_workflow": _CHILD,
         "signal_with_start_workflow": CommandForm("signal"),
@@ -44,9 +48,13 @@ TEMPORAL = EngineTable(
         "start_operation": CommandForm("nexus"),
     },
     loggers=("temporalio.workflow.logger", "temporalio.activity.logger"),
-    handler_setters={f"set_{dynamic}{role}_handler": role for dynamic in ("", "dynamic_") for role in ("signal", "update", "query")},
+    handler_setters={
+        f"set_{dynamic}{role}_handler": role for dynamic in ("", "dynamic_") for role in ("signal", "update", "query")
+    },
     feeding_options=frozenset({"result_type", "memo", "id", "activity_id", "cancellation_type"}),
-    draws=frozenset({"random", "new_random", "random_seed", "uuid4", "uuid7", "execute_child_workflow", "start_child_workflow"}),
+    draws=frozenset(
+        {"random", "new_random", "random_seed", "uuid4", "uuid7", "execute_child_workflow", "start_child_workflow"}
+    ),
     reads_annotations=True,
     step_marks=("activity.defn", "temporalio.activity import", "activity as "),
     worker_calls=("Worker", "connect", "temporal", "SimplePlugin"),
@@ -57,10 +65,20 @@ TEMPORAL = EngineTable(
         "temporalio.contrib.opentelemetry.TracingWorkflowInboundInterceptor",
         "temporalio.contrib.pydantic.PydanticPayloadConverter",
         "temporalio.contrib.pydantic.PydanticJSONPlainPayloadConverter",
-        *(f"temporalio.converter.{name}" for name in (
-            "PayloadConverter", "CompositePayloadConverter", "DefaultPayloadConverter", "EncodingPayloadConverter",
-            "JSONPlainPayloadConverter", "JSONTypeConverter", "AdvancedJSONEncoder", "FailureConverter",
-            "DefaultFailureConverter")),
+        *(
+            f"temporalio.converter.{name}"
+            for name in (
+                "PayloadConverter",
+                "CompositePayloadConverter",
+                "DefaultPayloadConverter",
+                "EncodingPayloadConverter",
+                "JSONPlainPayloadConverter",
+                "JSONTypeConverter",
+                "AdvancedJSONEncoder",
+                "FailureConverter",
+                "DefaultFailureConverter",
+            )
+        ),
     ),
     worker_hooks={"temporalio.worker.Interceptor": "workflow_interceptor_class"},
     judged_by_decoding=("payload_codec", "external_storage"),

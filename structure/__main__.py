@@ -1,0 +1,3 @@
+from structure.cli import main
+
+main()

@@ -1,0 +1,3 @@
+from upgrade_check.cli import main
+
+main()

@@ -1,0 +1,72 @@
+"""The check as a library. Replay workers import this too, so it loads nothing heavy."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from upgrade_check.model.app import App, Settings
+
+if TYPE_CHECKING:
+    from upgrade_check.model.report import Report
+
+
+class UpgradeCheck:
+    """An application, with the settings that its worker runs under."""
+
+    def __init__(self, settings: Settings, home: dict[str, Any]) -> None:
+        self.settings, self._home = settings, home
+
+    @classmethod
+    def temporal(
+        cls, *, workflows: Sequence[type], activities: Sequence[Any] | None = None, **worker: Any
+    ) -> UpgradeCheck:
+        """Takes the keywords of `Worker`, and the client's `data_converter`, `interceptors` and `plugins`."""
+        return cls(
+            Settings("temporal", {"workflows": list(workflows), "activities": activities, **worker}),
+            sys._getframe(1).f_globals,
+        )
+
+    @classmethod
+    def dbos(cls, *, modules: Sequence[str] = (), config: dict[str, Any] | None = None) -> UpgradeCheck:
+        """`modules` define the workflows. `config` is what `DBOS(config=...)` takes."""
+        names = [modules] if isinstance(modules, str) else [getattr(each, "__name__", each) for each in modules]
+        return cls(Settings("dbos", {"modules": names, "config": dict(config or {})}), sys._getframe(1).f_globals)
+
+    def run(self, **options: Any) -> Report:
+        """Takes the command's flags as keywords: `database_url=`, `baseline_ref=` and so on. Raises InputError on bad input."""
+        from upgrade_check.check import run_check
+        from upgrade_check.options import Options
+
+        return run_check(self.app(), Options.of(options))
+
+    def app(self) -> App:
+        """How another process can get this check. User code only ever runs in one."""
+        from structure.errors import InputError
+
+        for home in (self._home, vars(sys.modules["__main__"])):
+            attribute = next((name for name, each in home.items() if each is self), None)
+            if attribute and os.path.isfile(home.get("__file__", "")):
+                module = getattr(home.get("__spec__"), "name", "__main__")
+                return (
+                    App(None, attribute, os.path.realpath(home["__file__"]))
+                    if module == "__main__"
+                    else App(module, attribute)
+                )
+        try:
+            return App(pickled=pickle.dumps(self.settings))
+        except Exception:
+            raise InputError(
+                "A replay worker cannot find this check. Assign it to a name at the top level of a module."
+            ) from None
+
+
+def run_command(check: UpgradeCheck, arguments: Sequence[str] | None = None) -> int:
+    """The `upgrade-check` command for this application, less `--app`. Returns the exit code."""
+    from structure.console import run
+    from upgrade_check.cli import upgrade_check
+
+    return run(upgrade_check, os.path.basename(sys.argv[0]), arguments, obj=check)

@@ -1,0 +1,180 @@
+"""Writes runs to a bundle. It needs no application code."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import signal
+import tempfile
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from structure.errors import InputError
+from structure.files import to_json, write_whole
+from upgrade_check import engines
+from upgrade_check.bundles.files import (
+    MANIFEST_NAME,
+    Entry,
+    ExportFailure,
+    PerWorkflow,
+    Policy,
+    RunFile,
+    SampleManifest,
+)
+from upgrade_check.fleet import Fleet
+from upgrade_check.model.run import Run
+from upgrade_check.progress import with_progress
+
+
+@dataclass
+class Sampling:
+    per_workflow: int
+    order: str
+    payload_policy: Policy
+    max_bytes: int
+    max_total_bytes: int
+    narrowed: bool
+
+
+def run_file(run: Run, policy: Policy) -> str:
+    fields = {
+        name: getattr(run, name)
+        for name in ("engine", "workflow_name", "shard", "state", "build", "deployment", "engine_run_id")
+    }
+    history = engines.part(run.engine, "records").dump(run, redacted=policy == "redacted")
+    return (
+        json.dumps(vars(RunFile(**fields, execution_id=run.id, payload_policy=policy, history=history)), sort_keys=True)
+        + "\n"
+    )
+
+
+def _file_name(run: Run) -> str:
+    identity = hashlib.sha256(repr((run.shard, run.id, run.engine_run_id)).encode()).hexdigest()[:12]
+    return f"run-{re.sub(r'[^A-Za-z0-9]+', '-', run.id)[:60].strip('-')}-{identity}.json"
+
+
+def _json_files(folder: Path) -> list[Path]:
+    return [
+        each for each in folder.iterdir() if each.suffix.lower() == ".json" and (each.is_symlink() or not each.is_dir())
+    ]
+
+
+def require_replaceable(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Choose another --output-dir.")
+    manifest = folder / MANIFEST_NAME
+    if folder.is_dir() and _json_files(folder) and (manifest.is_symlink() or not manifest.is_file()):
+        raise InputError(
+            f"{folder} holds JSON files and is not a bundle, so nothing was written. Choose an empty --output-dir."
+        )
+
+
+def export(fleet: Fleet, folder: Path, sampling: Sampling) -> SampleManifest:
+    try:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700 if sampling.payload_policy == "full" else 0o777)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".exporting-") as staging:
+            manifest = _stage(fleet, Path(staging), sampling)
+            _replace(folder, Path(staging))
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder, or free space.") from None
+    return manifest
+
+
+def _stage(fleet: Fleet, staging: Path, sampling: Sampling) -> SampleManifest:
+    by_name = defaultdict(list)
+    for store, listed in fleet.listed.items():
+        for each in listed:
+            by_name[each.workflow_name].append((store, each))
+    totals = Counter({name: len(each) for name, each in by_name.items()})
+    states = sorted({each.state for listed in fleet.listed.values() for each in listed} | set(fleet.selection.states))
+    # In rounds over the types, so that a budget which runs out has treated them alike.
+    chosen = sorted(
+        (
+            (rank, *each)
+            for runs in by_name.values()
+            for rank, each in enumerate(
+                sorted(runs, key=lambda each: (each[1].started_ms, each[1].id), reverse=sampling.order == "newest")[
+                    : sampling.per_workflow
+                ]
+            )
+        ),
+        key=lambda each: each[0],
+    )
+    fleet.listed = {store: [each for _, owner, each in chosen if owner is store] for store in fleet.listed}
+    files, failures, left, is_private = (
+        dict[str, Entry](),
+        list[ExportFailure](),
+        sampling.max_total_bytes,
+        sampling.payload_policy == "full",
+    )
+    for run in with_progress(fleet.runs(), len(fleet), "Exporting"):
+        text = run_file(run, sampling.payload_policy)
+        if len(text) > min(sampling.max_bytes, left):
+            limit = "--max-bytes" if len(text) > sampling.max_bytes else "--max-total-bytes"
+            failures.append(
+                ExportFailure(
+                    execution_id=run.id, workflow_name=run.workflow_name, reason=f"{len(text)} bytes is over {limit}"
+                )
+            )
+            continue
+        left -= len(text)
+        write_whole(staging / _file_name(run), text, private=is_private)
+        files[_file_name(run)] = Entry(
+            sha256=hashlib.sha256(text.encode()).hexdigest(), execution_id=run.id, workflow_name=run.workflow_name
+        )
+    sampled = {
+        name: sorted(each.execution_id for each in files.values() if each.workflow_name == name)
+        for name in sorted(totals)
+    }
+    inspected = [store.label for store in fleet.stores if store.label not in fleet.unavailable]
+    manifest = SampleManifest.model_validate(
+        {
+            "engine": fleet.stores[0].engine,
+            "states": states,
+            "payload_policy": sampling.payload_policy,
+            "narrowed": sampling.narrowed,
+            "status": "unavailable" if not inspected else "partial" if fleet.unavailable or failures else "complete",
+            "sampled_total": len(files),
+            "in_flight_total": totals.total(),
+            "inspected_shards": inspected,
+            "unavailable_shards": list(fleet.unavailable),
+            "per_workflow": [
+                PerWorkflow(
+                    workflow_name=name, sampled=len(ids), in_flight_total=totals[name], sampled_execution_ids=ids
+                )
+                for name, ids in sampled.items()
+            ],
+            "export_failures": failures,
+            "truncated_by_size": bool(failures),
+            "files": files,
+        }
+    )
+    write_whole(staging / MANIFEST_NAME, to_json(manifest), private=is_private)
+    return manifest
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {each: signal.signal(each, signal.SIG_IGN) for each in signals}
+    try:
+        yield
+    finally:
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
+
+
+def _replace(folder: Path, staging: Path) -> None:
+    """Only renames, which need no space. A kill in between leaves files that no gate takes for a whole bundle."""
+    new = sorted(staging.iterdir(), key=lambda each: each.name != MANIFEST_NAME)
+    linked_to = {each.resolve() for each in folder.iterdir() if each.is_symlink()}
+    old = [each for each in _json_files(folder) if each.is_symlink() or each.resolve() not in linked_to]
+    with _uninterrupted():
+        for each in new:
+            os.replace(each, folder / each.name)
+        for each in set(old) - {folder / each.name for each in new}:
+            each.unlink()

@@ -1,0 +1,136 @@
+"""`upgrade-check`. Commands import what they need when they run, so that `--help` is quick."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from structure.console import DefaultGroup, exit_with, write
+from upgrade_check.cli.flags import (
+    BUILDS,
+    FILTERS,
+    OUTPUT,
+    REPLAY,
+    STORES,
+    Output,
+    app_of,
+    option,
+    options_of,
+    project_defaults,
+)
+from upgrade_check.cli.gates import replay_drift_gate, replay_verify, shapes
+from upgrade_check.cli.history import history
+
+
+@click.group(
+    cls=DefaultGroup,
+    commands=[history, replay_drift_gate, replay_verify, shapes],
+    subcommand_metavar="[COMMAND [ARGS]...]",
+)
+@click.version_option(package_name="upgrade-check")
+@click.pass_context
+def upgrade_check(context: click.Context) -> None:
+    """Before a deploy, a verdict for each in-flight run: migrate, review or pin.
+
+    \b
+    upgrade-check --app shop.flows --baseline-ref v1.4.0 --baseline-build v1.4.0
+
+    Exit 0: every run migrates. 1: some run is review or pin. 2: incomplete, or bad input.
+    """
+    context.default_map = project_defaults(context.command)
+
+
+@upgrade_check.command("default", hidden=True)
+@REPLAY
+@BUILDS
+@STORES
+@FILTERS
+@option("--limit", type=int, metavar="N", help="The most runs to check in each shard. Default: 10,000.")
+@option("--partition", metavar="K/N", help="Check only the Kth of N parts of the fleet.")
+@option("--accept", type=Path, metavar="FILE", help="Apply the acceptances in this file.")
+@OUTPUT
+def check(**flags: Any) -> int:
+    from upgrade_check.check import run_check
+
+    return Output(flags).show(run_check(app_of(flags), options_of(flags)))
+
+
+@upgrade_check.command()
+@click.argument("run_id")
+@REPLAY
+@BUILDS
+@STORES
+def explain(run_id: str, **flags: Any) -> int:
+    """Show one run's commands, its position and how each proof went."""
+    from upgrade_check.explain import explain
+
+    text, exit_code = explain(app_of(flags), options_of(flags), run_id)
+    write(text)
+    return exit_code
+
+
+@upgrade_check.command()
+@click.argument("cause")
+@option("--report", required=True, type=Path, metavar="FILE.json", help="The report that has the cause.")
+@option("--reason", required=True, help="Why these runs are safe.")
+@option("--run", "runs", multiple=True, metavar="ID", help="Accept only these runs.")
+@option(
+    "--accept",
+    "--file",
+    "path",
+    type=Path,
+    default="upgrade-check.accept.toml",
+    metavar="FILE",
+    help="Default: upgrade-check.accept.toml.",
+)
+def accept(cause: str, report: Path, reason: str, runs: tuple[str, ...], path: Path) -> None:
+    """Record that the runs of a cause in review may go ahead."""
+    from structure.files import load
+    from upgrade_check.acceptance import accept
+    from upgrade_check.model.report import Report
+
+    accept(load(Report, report), cause, reason, list(runs), path)
+    write(f"Recorded in {path}. Commit it, and check with --accept {path}.\n")
+
+
+@upgrade_check.command()
+@click.argument("file", type=Path)
+@option("--build-id", metavar="ID", help="The new build, if the check was not told.")
+@option("--deployment", metavar="NAME", help="Temporal: the Worker Deployment, if no run shows it.")
+def plan(file: Path, build_id: str | None, deployment: str | None) -> None:
+    """Print the steps that act on a JSON report. Executes nothing."""
+    from structure.files import load
+    from upgrade_check.model.report import Report
+    from upgrade_check.plan import plan
+
+    write(plan(load(Report, file), build_id, deployment))
+
+
+@upgrade_check.command()
+@click.argument("files", nargs=-1, required=True, type=Path)
+@OUTPUT
+def report(files: tuple[Path, ...], **flags: Any) -> int:
+    """Render a saved JSON report, or merge the parts of one. Exits as the check did."""
+    from structure.files import load
+    from upgrade_check.merge import merge
+    from upgrade_check.model.report import Report
+
+    return Output(flags).show(merge([load(Report, each) for each in files]))
+
+
+@upgrade_check.command()
+@option("--engine", type=click.Choice(["dbos", "temporal"]), default="dbos", help="Default: dbos.")
+@option(
+    "--temporal-address", "--address", "address", metavar="HOST:PORT", help="A dev server to use. Default: start one."
+)
+@click.pass_context
+def demo(context: click.Context, engine: str, address: str | None) -> None:
+    """Park real runs of a small application, change it, and check them."""
+    from upgrade_check.demo import demo
+
+    # The demo starts workflows, so it never takes the project's server from pyproject.toml.
+    demo(engine, address if context.get_parameter_source("address") == click.core.ParameterSource.COMMANDLINE else None)
+
+
+def main() -> None:
+    exit_with(upgrade_check, "upgrade-check")

@@ -1,0 +1,164 @@
+"""The flags that several commands share, and the defaults that pyproject.toml gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from structure.console import write
+from structure.errors import InputError
+from upgrade_check.reports import FORMATS, render
+
+if TYPE_CHECKING:
+    from upgrade_check.model.app import App
+    from upgrade_check.model.report import Report
+    from upgrade_check.options import Options
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+option = click.option
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for each in reversed(decorators):
+            command = each(command)
+        return command
+
+    return decorate
+
+
+STORES = together(
+    option(
+        "--database-url-env",
+        multiple=True,
+        metavar="NAME",
+        help="DBOS: a variable that holds a system database's URL. One for each shard.",
+    ),
+    option(
+        "--database-url", multiple=True, metavar="URL", help="DBOS: the URL itself. Default: $DBOS_SYSTEM_DATABASE_URL."
+    ),
+    option("--schema", metavar="NAME", help="DBOS: the PostgreSQL schema, if several hold DBOS tables."),
+    option(
+        "--temporal-address",
+        metavar="HOST:PORT",
+        help="Temporal: the server. Default: Temporal's own environment settings.",
+    ),
+    option("--namespace", multiple=True, metavar="NAME", help="Temporal: one for each namespace."),
+    option(
+        "--requests-per-second",
+        type=float,
+        metavar="N",
+        help="Temporal: the most to send to each namespace. Default: 200.",
+    ),
+    option("--store-timeout", type=float, metavar="SECONDS", help="For each request to an engine. Default: 60."),
+)
+FILTERS = together(
+    option("--workflow-name", metavar="NAME", help="Only runs of this workflow."),
+    option("--task-queue", multiple=True, metavar="NAME", help="Only runs on these queues."),
+    option("--application", metavar="NAME", help="DBOS: only this application's runs, in a shared database."),
+    option("--query", metavar="QUERY", help="Temporal: only runs that match this visibility query."),
+    option("--states", multiple=True, metavar="A,B", help="Only runs in these states. Default: those in flight."),
+)
+BUILDS = together(
+    option("--bundle", type=Path, metavar="DIR", help="Read the runs from an exported bundle."),
+    option("--baseline-ref", multiple=True, metavar="GIT_REF", help="The baseline's source, as a git ref."),
+    option("--baseline-source", multiple=True, type=Path, metavar="DIR", help="The baseline's source, as a folder."),
+    option(
+        "--baseline-build", multiple=True, metavar="ID", help="The version that the baseline's runs are assigned to."
+    ),
+    option("--baseline-python", multiple=True, metavar="EXECUTABLE", help="For a baseline with other dependencies."),
+    option("--baseline-structure", multiple=True, type=Path, metavar="FILE", help="The baseline's manifest."),
+    option("--candidate-structure", type=Path, metavar="FILE", help="The candidate's manifest."),
+)
+REPLAY = together(
+    option("--app", metavar="MODULE[:CHECK]", help="The module that defines the workflows, or an UpgradeCheck in one."),
+    option("--build-id", metavar="ID", help="The candidate's."),
+    option("--jobs", type=int, metavar="N", help="Replay workers. Default: the cores available."),
+    option("--timeout", type=float, metavar="SECONDS", help="For one run's replay. Default: 30."),
+    option("--memory-limit", type=int, metavar="MIB", help="For one replay worker. Default: 4096."),
+)
+OUTPUT = together(
+    option("--format", "--report", "format", type=click.Choice(FORMATS), default="text", help="Default: text."),
+    option("--output", type=Path, metavar="FILE", help="Write the report here, whole or not at all."),
+    option("--verbose", is_flag=True, help="List every run in the text report."),
+)
+# A flag on the command line overrides the defaults of the flags that it excludes or pairs with.
+ALTERNATIVES = (("database_url", "database_url_env", "temporal_address", "bundle"), ("baseline_ref", "baseline_source"))
+
+
+def defaults_for(command: click.Command, table: dict[str, Any], known: set[str]) -> dict[str, Any]:
+    """Click's `default_map` for a command and those under it. `known` gains the keys that any of them takes."""
+    found: dict[str, Any] = {}
+    for parameter in command.params if not isinstance(command, click.Group) else ():
+        keys = [
+            key
+            for key in table
+            if f"--{key.replace('_', '-')}" == parameter.opts[0] and key not in ("output", "reason", "run", "report")
+        ]
+        for key in keys:
+            known.add(key)
+            values = table[key] if isinstance(table[key], list) else [table[key]]
+            if len(values) != 1 and not parameter.multiple:
+                raise InputError(f"[tool.upgrade-check] in pyproject.toml gives {key} several values. Give one.")
+            texts = [
+                each if isinstance(each, bool) and getattr(parameter, "is_flag", False) else str(each)
+                for each in values
+            ]
+            found[str(parameter.name)] = texts if parameter.multiple else texts[0]
+    return found | {name: defaults_for(each, table, known) for name, each in getattr(command, "commands", {}).items()}
+
+
+def project_defaults(root: click.Command) -> dict[str, Any]:
+    path = Path("pyproject.toml")
+    if not path.is_file():
+        return {}
+    from structure.files import read_toml
+
+    tools = read_toml(path).get("tool")
+    table = tools.get("upgrade-check", {}) if isinstance(tools, dict) else {}
+    known: set[str] = set()
+    defaults = defaults_for(root, table if isinstance(table, dict) else {"": table}, known)
+    if unknown := set(table if isinstance(table, dict) else [""]) - known:
+        raise InputError(
+            f"[tool.upgrade-check] in pyproject.toml has the key '{min(unknown)}', which is no flag. Correct or remove it."
+        )
+    return defaults
+
+
+def app_of(flags: dict[str, Any]) -> App:
+    from upgrade_check.launches import app_named
+
+    context, name = click.get_current_context(), flags.pop("app")
+    if context.obj and context.get_parameter_source("app") != click.core.ParameterSource.COMMANDLINE:
+        app: App = context.obj.app()
+        return app
+    if not name:
+        raise InputError("Name the application with --app, as a module such as shop.flows or as module:attribute.")
+    return app_named(name)
+
+
+def options_of(flags: dict[str, Any]) -> Options:
+    from upgrade_check.options import Options
+
+    context = click.get_current_context()
+    typed = {name for name in flags if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE}
+    overridden = {name for group in ALTERNATIVES if typed & set(group) for name in group} - typed
+    return Options.of({name: each for name, each in flags.items() if name not in overridden})
+
+
+class Output:
+    def __init__(self, flags: dict[str, Any]) -> None:
+        self._format, self._path, self._verbose = flags.pop("format"), flags.pop("output"), flags.pop("verbose")
+
+    def show(self, report: Report) -> int:
+        from structure.console import inert
+        from structure.files import write_whole
+
+        text = render(report, self._format, verbose=self._verbose)
+        write_whole(self._path, text) if self._path else write(text)
+        for reason in report.incomplete[:5] if self._path or self._format != "text" else ():
+            click.echo(f"incomplete: {inert(reason)}.", err=True)
+        return report.exit_code

@@ -1,0 +1,171 @@
+"""`upgrade-check history`: runs into files."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from structure.console import inert, write
+from structure.errors import InputError
+from upgrade_check.cli.flags import FILTERS, STORES, option, options_of, together
+
+if TYPE_CHECKING:
+    from upgrade_check.bundles.files import Policy, SampleManifest
+    from upgrade_check.fleet import Fleet
+
+POLICY = option(
+    "--payload-policy",
+    type=click.Choice(["redacted", "full"]),
+    default="redacted",
+    help="Only `full` can be replayed. Default: redacted.",
+)
+BUNDLE = together(
+    option("--output-dir", required=True, type=Path, metavar="DIR", help="A bundle that is there is replaced."),
+    option(
+        "--per-workflow",
+        type=click.IntRange(1, 500),
+        default=50,
+        metavar="N",
+        help="Runs of each workflow, over all shards. Default: 50.",
+    ),
+    option("--order", type=click.Choice(["oldest", "newest"]), default="oldest", help="Default: oldest."),
+    option(
+        "--shard-id", multiple=True, metavar="ID", help="Only these shards: 1 for the first database, or a namespace."
+    ),
+    option(
+        "--max-bytes", type=click.IntRange(1), default=128 * 2**20, metavar="N", help="For one run. Default: 128 MiB."
+    ),
+    option(
+        "--max-total-bytes",
+        type=click.IntRange(1),
+        default=2 * 2**30,
+        metavar="N",
+        help="For the bundle. Default: 2 GiB.",
+    ),
+    POLICY,
+    STORES,
+    FILTERS,
+)
+
+
+@click.group()
+def history() -> None:
+    """Export runs to files. Read-only, and needs no application code."""
+
+
+def _surveyed(flags: dict[str, Any], shards: tuple[str, ...] = (), **selection: Any) -> Fleet:
+    from upgrade_check.fleet import DBOS_VARIABLE, Fleet, engine_named_by, open_stores
+
+    options, check = options_of(flags), click.get_current_context().obj
+    is_temporal = options.namespace or any(
+        name.startswith("TEMPORAL_") and name != "TEMPORAL_CLI" for name in os.environ
+    )
+    engine = (
+        engine_named_by(options)
+        or (check and check.settings.engine)
+        or ("temporal" if is_temporal and DBOS_VARIABLE not in os.environ else "dbos")
+    )
+    stores = open_stores(options, engine)
+    if {each.removeprefix("shard-") for each in shards} - {store.label.removeprefix("shard-") for store in stores}:
+        raise InputError(f"There is no such shard. Choose from: {', '.join(store.label for store in stores)}.")
+    chosen = [
+        store for store in stores if not shards or {store.label, store.label.removeprefix("shard-")} & set(shards)
+    ]
+    fleet = click.get_current_context().with_resource(Fleet(chosen, options.selection(**selection)))
+    fleet.survey()
+    fleet.require_known_filters()
+    return fleet
+
+
+def _warn(policy: Policy) -> None:
+    click.echo(
+        "warning: payloads are redacted, so no gate can replay this. Use --payload-policy full for that."
+        if policy == "redacted"
+        else "warning: this is production data. Keep it as you keep the database.",
+        err=True,
+    )
+
+
+def _show_coverage(manifest: SampleManifest) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table("workflow", "sampled", "in the store")
+    for each in manifest.per_workflow:
+        table.add_row(Text(inert(each.workflow_name)), f"{each.sampled:,}", f"{each.in_flight_total:,}")
+    Console().print(table)
+    remarks = [" That total is a lower bound, because some shards could not be read."] * bool(
+        manifest.unavailable_shards
+    )
+    remarks += [" This is only a sample of the fleet."] * (
+        manifest.sampled_total < manifest.in_flight_total or manifest.narrowed
+    )
+    write(
+        f"{manifest.status}: exported {manifest.sampled_total:,} of {manifest.in_flight_total:,} runs.{''.join(remarks)}\n"
+    )
+
+
+def _export(flags: dict[str, Any], *, finished: bool) -> int:
+    from upgrade_check.bundles.export import Sampling, export, require_replaceable
+
+    folder, shards = flags.pop("output_dir"), flags.pop("shard_id")
+    is_narrowed = bool(shards) or any(
+        flags[name] for name in ("workflow_name", "task_queue", "application", "query", "states")
+    )
+    sampling = Sampling(
+        *(flags.pop(name) for name in ("per_workflow", "order", "payload_policy", "max_bytes", "max_total_bytes")),
+        is_narrowed,
+    )  # type: ignore[call-arg]
+    require_replaceable(folder)
+    fleet = _surveyed(flags, shards, finished=finished)
+    manifest = export(fleet, folder, sampling)
+    _warn(sampling.payload_policy)
+    _show_coverage(manifest)
+    for reason in (
+        *fleet.incomplete,
+        *(f"{each.execution_id} was dropped: {each.reason}" for each in manifest.export_failures[:10]),
+    ):
+        click.echo(f"incomplete: {inert(reason)}.", err=True)
+    return 0 if manifest.status == "complete" else 2
+
+
+@history.command()
+@BUNDLE
+def export_sample(**flags: Any) -> int:
+    """Write a sample of the in-flight runs to a bundle."""
+    return _export(flags, finished=False)
+
+
+@history.command()
+@option("--state-group", type=click.Choice(["terminal", "active"]), default="terminal", help="Default: terminal.")
+@BUNDLE
+def export_batch(state_group: str, **flags: Any) -> int:
+    """Write finished runs to a bundle, for replay-verify and shapes."""
+    return _export(flags, finished=state_group == "terminal")
+
+
+@history.command()
+@click.argument("run_id")
+@option("--output", "--output-file", type=Path, metavar="FILE", help="Default: standard output.")
+@POLICY
+@STORES
+def export(run_id: str, output: Path | None, payload_policy: Policy, **flags: Any) -> None:
+    """Write one run, in whatever state."""
+    from structure.files import write_whole
+    from upgrade_check.bundles.export import run_file
+
+    fleet = _surveyed(flags, id=run_id)
+    run = next(fleet.runs(), None)
+    if run is None:
+        raise InputError(
+            f"{fleet.incomplete[0]}."
+            if fleet.incomplete
+            else "No run has that id. Check it, and the database or namespace."
+        )
+    text = run_file(run, payload_policy)
+    write_whole(output, text, private=payload_policy == "full") if output else write(text)
+    _warn(payload_policy)

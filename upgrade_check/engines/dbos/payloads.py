@@ -1,0 +1,248 @@
+"""Checks what a run has stored against the candidate's types.
+
+Pickle restores an object without looking at its class, so a changed class loads cleanly and fails only when used.
+"""
+
+import dataclasses
+import inspect
+import re
+import sys
+import types
+import typing
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from upgrade_check.engines.dbos import quarantine
+from upgrade_check.engines.dbos.playback import Playback
+from upgrade_check.model.observation import Position, Problem
+from upgrade_check.replay.first_party import FirstParty
+from upgrade_check.replay.fitting import fits
+
+SCALARS = (str, int, float, bool, bytes, type(None))
+Flaw = tuple[str, str, tuple[str, str] | None, Position | None]
+
+
+@cache
+def _hints(owner: Any) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(owner)
+    except Exception:
+        return {}  # names that exist only for a type checker
+
+
+class Payloads:
+    def __init__(self, first_party: FirstParty) -> None:
+        self._first_party = first_party
+        self._fields = cache(self._declared_fields)
+        self._is_mentioned = cache(self._search_sources)
+        self._position = cache(self._position_of)
+
+    def problems(self, playback: Playback, workflow: Any, steps: Callable[[str], Any]) -> Iterator[Problem]:
+        status = playback.record["status"]
+        yield from self._check(
+            "the input",
+            None,
+            quarantine.decode_inputs,
+            status["inputs"],
+            status["serialization"],
+            lambda inputs: self._parameters(workflow, inputs, bool(status["class_name"] or status.get("object_name"))),
+        )
+        for index, row in playback.rows.items():
+            if row.child_workflow_id is None and row.output is not None and row.function_name != "DBOS.sleep":
+                yield from self._check(
+                    f"the result of {row.function_name}",
+                    index,
+                    quarantine.decode,
+                    row.output,
+                    row.serialization,
+                    lambda value, name=row.function_name: self._result(steps(name), name, value),
+                )  # type: ignore[misc]
+            elif row.error is not None and row.function_name != "DBOS.getResult":
+                yield from self._check(
+                    f"the error of {row.function_name}", index, quarantine.decode_error, row.error, row.serialization
+                )
+        for child in playback.children.values():
+            if child.output or child.error:
+                yield from self._check(
+                    f"the outcome of child {child.name}",
+                    None,
+                    quarantine.decode if child.output else quarantine.decode_error,
+                    child.output or child.error,
+                    child.serialization,
+                    if_changed=("workflow", ""),
+                )
+        for message in playback.messages:
+            yield from self._check("a pending message", None, quarantine.decode, message.message, message.serialization)
+
+    def unchecked(self, playback: Playback) -> Iterator[Problem]:
+        for message in playback.messages:
+            if quarantine.serializer_name(message.serialization) != "py_pickle" and isinstance(
+                quarantine.decode(message.message, message.serialization), dict | list
+            ):
+                yield Problem(
+                    "payload-unchecked",
+                    "a pending message is plain data, and no type says what the code will need of it",
+                    if_changed=("workflow", ""),
+                )
+                return
+
+    def _check(
+        self,
+        what: str,
+        index: int | None,
+        decode: Callable[[Any, str | None], Any],
+        text: str | None,
+        serializer: str | None,
+        annotated: Callable[[Any], Iterator[Flaw]] | None = None,
+        if_changed: tuple[str, str] | None = None,
+    ) -> Iterator[Problem]:
+        try:
+            value = decode(text, serializer)
+        except Exception as error:
+            is_class_trouble = (
+                quarantine.serializer_name(serializer) == "py_pickle"
+                and isinstance(error, AttributeError | ImportError | TypeError | ValueError | KeyError)
+                and type(error).__module__ != "binascii"
+            )
+            kind, verb = (
+                ("payload-schema-violation", "no longer loads into its class")
+                if is_class_trouble
+                else ("history-undecodable", "cannot be decoded by the candidate's serializer")
+            )
+            yield Problem(kind, f"{what} {verb} ({type(error).__name__})", index, if_changed=if_changed)
+            return
+        flaws = [
+            *(() if type(value) in SCALARS else self._flaws(value)),
+            *(annotated(value) if annotated and serializer != "portable_json" else ()),
+        ]
+        for kind, detail, subject, position in dict.fromkeys(flaws):
+            yield Problem(kind, f"{what} {detail}", index, position, subject)
+
+    def _parameters(self, workflow: Any, inputs: Any, is_method: bool) -> Iterator[Flaw]:
+        function = inspect.unwrap(workflow)
+        try:
+            bound = inspect.signature(function).bind(*[None] * is_method, *inputs["args"], **inputs["kwargs"])
+        except (TypeError, KeyError):
+            return  # the replay raises this itself
+        for name, value in list(bound.arguments.items())[is_method:]:
+            is_single = bound.signature.parameters[name].kind not in (
+                inspect.Parameter.VAR_POSITIONAL,
+                inspect.Parameter.VAR_KEYWORD,
+            )
+            if is_single and value is not None and not fits(value, _hints(function).get(name)):
+                yield (
+                    "payload-schema-violation",
+                    f"does not fit the type of parameter {name}",
+                    ("signature", f"({name})"),
+                    self._position(function),
+                )
+
+    def _result(self, step: Any, name: str, value: Any) -> Iterator[Flaw]:
+        if step and value is not None and not fits(value, _hints(step).get("return")):
+            yield (
+                "payload-schema-violation",
+                "does not fit the step's result type",
+                ("signature", name),
+                self._position(step),
+            )
+
+    def _flaws(self, start: Any) -> Iterator[Flaw]:
+        pending, seen = [start], set()
+        for value in pending:
+            if type(value) in SCALARS or id(value) in seen:
+                continue
+            seen.add(id(value))
+            if isinstance(value, dict):
+                pending += [*value, *value.values()]
+            elif isinstance(value, list | tuple | set | frozenset):
+                pending += value
+            elif isinstance(value, BaseException):
+                pending += value.args
+            if not isinstance(value, type | types.ModuleType | types.FunctionType):
+                fields = self._fields(type(value))
+                stored = dict(getattr(value, "__dict__", {})) | {
+                    name: getattr(value, name)
+                    for name in fields or ()
+                    if inspect.ismemberdescriptor(getattr(type(value), name, None)) and hasattr(value, name)
+                }
+                pending += stored.values()
+                if fields is not None:
+                    yield from self._compare(type(value), fields, stored)
+
+    def _declared_fields(self, kind: type) -> dict[str, Any] | None:
+        if not self._first_party.file_of(kind):
+            return None
+        if dataclasses.is_dataclass(kind):
+            return {each.name: each for each in dataclasses.fields(kind)}
+        attrs = {each.name: each for each in getattr(kind, "__attrs_attrs__", ())}
+        return getattr(kind, "__pydantic_fields__", None) or attrs or None
+
+    def _compare(self, kind: type, fields: dict[str, Any], stored: dict[str, Any]) -> Iterator[Flaw]:
+        name, position = kind.__qualname__, self._position(kind)
+        missing = [each for each in fields if each not in stored and getattr(fields[each], "init", True) is not False]
+        has_lost = any(each not in fields and not each.startswith("_") and not hasattr(kind, each) for each in stored)
+        for field in missing:
+            is_optional = hasattr(fields[field], "is_required") and not fields[field].is_required()
+            if hasattr(kind, field) and not inspect.ismemberdescriptor(
+                getattr(kind, field)
+            ):  # the class's default shows through
+                if has_lost:
+                    yield (
+                        "payload-lossy",
+                        f"loses a recorded field of {name}, while {field} takes its default",
+                        None,
+                        position,
+                    )
+            elif is_optional and not self._is_mentioned(field):
+                yield (
+                    "payload-lossy",
+                    f"is a {name} without {field}: a stored model does not get a new field's default",
+                    None,
+                    position,
+                )
+            else:
+                yield (
+                    "payload-schema-violation",
+                    f"is a {name} without {field}, and reading that raises AttributeError",
+                    None,
+                    position,
+                )
+        for field, value in stored.items():
+            if field in fields and not (
+                fits(value, _hints(kind).get(field)) and _meets_constraints(value, fields[field])
+            ):
+                yield (
+                    "payload-schema-violation",
+                    f"holds a {name} whose {field} no longer fits its type",
+                    ("type", name),
+                    position,
+                )
+
+    def _search_sources(self, field: str) -> bool:
+        pattern = re.compile(rf"""[.'"]{re.escape(field)}\b""".encode())
+        return any(pattern.search(Path(str(each.__file__)).read_bytes()) for each in self._first_party.modules())
+
+    def _position_of(self, definition: Any) -> Position | None:
+        path = getattr(sys.modules.get(definition.__module__), "__file__", None)
+        try:
+            file = path and self._first_party.relative(path)
+            return Position(file, inspect.getsourcelines(definition)[1], definition.__qualname__) if file else None
+        except (OSError, TypeError):
+            return None
+
+
+def _meets_constraints(value: Any, field: Any) -> bool:
+    if not (hasattr(field, "is_required") and field.metadata and type(value) in SCALARS and value is not None):
+        return True
+    try:
+        _adapter(field).validate_python(value)
+    except Exception:
+        return False
+    return True
+
+
+@cache
+def _adapter(field: Any) -> Any:
+    return sys.modules["pydantic"].TypeAdapter(typing.Annotated[(field.annotation, *field.metadata)])

@@ -1,0 +1,63 @@
+"""A DBOS run's history: its rows, as plain data that JSON can hold."""
+
+from typing import Any, NamedTuple, TypedDict
+
+from upgrade_check.model.run import Run
+
+IN_FLIGHT = ("PENDING", "ENQUEUED", "DELAYED", "SUSPENDED")
+RESUMABLE = ("CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED")
+FINISHED = ("SUCCESS", "ERROR")
+NO_TOPIC = "__null__topic__"
+
+
+class Row(NamedTuple):
+    function_id: int
+    function_name: str
+    output: str | None
+    error: str | None
+    serialization: str | None
+    child_workflow_id: str | None
+
+
+class Message(NamedTuple):
+    topic: str | None
+    message: str | None
+    serialization: str | None
+
+
+class Child(NamedTuple):
+    name: str
+    status: str
+    output: str | None
+    error: str | None
+    serialization: str | None
+
+
+class Record(TypedDict):
+    status: dict[str, Any]  # with `inputs`, `output` and `error`, wherever the schema keeps them
+    rows: list[tuple[Any, ...]]
+    messages: list[tuple[Any, ...]]  # pending, oldest first
+    children: dict[str, tuple[Any, ...]]
+    read_at: float  # so that every replay agrees on which sleeps are over
+
+
+def command_kind(name: str, *, starts_child: bool) -> str:
+    """As the manifest names it."""
+    if name.startswith("DBOS."):
+        return name.removeprefix("DBOS.").partition("-")[0].replace("readStreamOffset", "readStream")
+    return "child" if starts_child else "step"
+
+
+def run_of(record: Record, shard: str) -> Run:
+    status = record["status"]
+    return Run(
+        status["workflow_uuid"],
+        status["name"] or "",
+        "dbos",
+        shard,
+        status["status"],
+        status["status"] in FINISHED,
+        record,
+        build=status.get("application_version") or None,
+        task_queue=status.get("queue_name"),
+    )

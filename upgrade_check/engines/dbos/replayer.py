@@ -1,0 +1,148 @@
+"""Replays one DBOS run into an Observation."""
+
+import inspect
+from importlib import import_module
+from typing import Any
+
+from upgrade_check.engines.dbos import quarantine
+from upgrade_check.engines.dbos.payloads import Payloads
+from upgrade_check.engines.dbos.playback import Playback
+from upgrade_check.model.app import Loaded, Settings
+from upgrade_check.model.observation import Frontier, Observation, Problem
+from upgrade_check.model.run import Run
+from upgrade_check.replay.first_party import stack
+from upgrade_check.replay.frames import await_chain
+from upgrade_check.replay.guard import GUARD
+from upgrade_check.replay.heap import Stack
+from upgrade_check.replay.session import Session, Unsupported
+
+STEP_PREFIX = "<temp>."  # DBOS registers each step as a workflow too, so that it can be enqueued
+MAX_STOPPED_THREADS = 6_000
+
+
+def _own_workflows() -> list[str]:
+    return [
+        name for name, each in quarantine.workflows().items() if not inspect.unwrap(each).__module__.startswith("dbos.")
+    ]
+
+
+def discover(session: Session) -> Settings | None:
+    return Settings("dbos", {}) if _own_workflows() else None
+
+
+class Replayer:
+    def __init__(self, session: Session, options: dict[str, Any]) -> None:
+        if options.keys() - {"modules", "config", *quarantine.KEPT_CONFIG}:
+            raise Unsupported(f"a replay on DBOS can only override: {', '.join(quarantine.KEPT_CONFIG)}")
+        config = options.get("config", {}) | {name: options[name] for name in quarantine.KEPT_CONFIG if name in options}
+        quarantine.overrides.update(config | quarantine.overrides)
+        for module in options.get("modules", ()):
+            import_module(module)
+        if not _own_workflows():
+            raise Unsupported("importing it defines no DBOS workflow. Name the modules that do")
+        quarantine.launch(config)
+        self._session, self._payloads = session, Payloads(session.first_party)
+        self._steps: dict[str, Any] = {}
+        self._stopped_threads = 0
+        self.loaded = Loaded("dbos", list(quarantine.workflows()), None)
+        self.is_spent = False
+
+    def _step(self, name: str) -> Any:
+        if name not in self._steps:
+            registered = quarantine.workflows().get(STEP_PREFIX + name)
+            self._steps[name] = registered and inspect.unwrap(
+                inspect.getclosurevars(inspect.unwrap(registered)).nonlocals["wrapper"]
+            )
+        return self._steps[name]
+
+    def replay(self, run: Run) -> Observation:
+        workflow = quarantine.workflows().get(run.workflow_name)
+        if workflow is None:
+            return Observation(
+                problems=[Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")],
+                is_cut_short=True,
+            )
+        playback = quarantine.playback = Playback(self._session, run, quarantine.VIEW, quarantine.is_engine_call)
+        observation, module = playback.observation, inspect.unwrap(workflow).__module__
+        observation.is_engines_own = module.startswith("dbos.")
+        self._session.note_source(observation, module)
+        GUARD.on_effect = playback.block
+        playback.scheduler.run(lambda: self._drive(playback, workflow))
+        GUARD.on_effect = quarantine.playback = None
+        playback.conclude()
+        if any(each.kind == "history-undecodable" for each in observation.problems):
+            observation.problems = [each for each in observation.problems if each.kind == "history-undecodable"][:1]
+        self._note_where_tasks_stand(playback)
+        if run.finished and observation.ending == "completed" and run.state == "SUCCESS":
+            observation.result_differs = self._result_differs(playback)
+        if playback.wants_frontier and not observation.is_cut_short:
+            observation.frontier = self._frontier(run, playback)
+        self._stopped_threads += len(playback.scheduler.stopped_threads)
+        self.is_spent = playback.scheduler.lost_control or self._stopped_threads > MAX_STOPPED_THREADS
+        return observation
+
+    def _drive(self, playback: Playback, workflow: Any) -> None:
+        problems = playback.observation.problems
+        try:
+            problems += self._payloads.problems(playback, workflow, self._step)
+            if not any(each.kind == "history-undecodable" for each in problems):
+                quarantine.dispatch(playback.record["status"])
+        except BaseException as error:
+            if quarantine.is_unregistered(error):
+                playback.abort(
+                    Problem(
+                        "workflow-not-registered",
+                        "the candidate does not register this run's class, instance or durable object",
+                    )
+                )
+            playback.end(error)
+        for task in playback.scheduler.tasks[
+            1:2
+        ]:  # the body's task, which may end by an error that DBOS does not catch
+            if task.done() and not playback.observation.ending:
+                playback.end(_error_of(task))
+
+    def _note_where_tasks_stand(self, playback: Playback) -> None:
+        observation = playback.observation
+        if playback.messages and not observation.problems:
+            observation.problems += self._payloads.unchecked(playback)
+        for task in playback.scheduler.tasks if not observation.stands else ():
+            frames = await_chain(task.get_coro())[0][::-1]
+            if position := self._session.first_party.position((frame, frame.f_lineno) for frame in frames):
+                observation.stands.append(position)
+
+    def _result_differs(self, playback: Playback) -> bool:
+        status = playback.record["status"]
+        if playback.result == status["output"]:
+            return False
+        try:
+            values = [quarantine.decode(text, status["serialization"]) for text in (playback.result, status["output"])]
+        except Exception:
+            return True
+        return len({self._session.heap(quarantine.VIEW).digest(each) for each in values}) > 1
+
+    def _frontier(self, run: Run, playback: Playback) -> Frontier:
+        scheduler, status = playback.scheduler, playback.record["status"]
+        tasks = [Stack(list(stack(frame))[::-1]) for frame in scheduler.stopped_threads]
+        ended = playback.failure or (playback.result and quarantine.decode(playback.result, status["serialization"]))
+        engine = {
+            "the command that the run waits for": tuple(playback.pending),
+            "the outcome": (playback.observation.ending, ended),
+            "the step counter": playback.context and playback.context.function_id,
+            "the messages left": tuple(playback.observation.pending_topics),
+            "a timer or callback": [quarantine.loop_state(each) for each in scheduler.loops],
+        }
+        return self._session.frontier(
+            run,
+            self._session.heap(quarantine.VIEW),
+            [*tasks, *(each for each in scheduler.tasks if not each.done())],
+            engine,
+        )
+
+
+def _error_of(task: Any) -> BaseException | None:
+    try:
+        task.result()
+    except BaseException as error:
+        return error
+    return None

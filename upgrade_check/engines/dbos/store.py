@@ -1,0 +1,259 @@
+"""Reads runs from a DBOS system database. It never writes, and does not need dbos installed."""
+
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import sqlalchemy as sa
+
+from structure.errors import InputError
+from upgrade_check.engines.dbos.record import FINISHED, IN_FLIGHT, RESUMABLE, Child, Message, Record, Row, run_of
+from upgrade_check.engines.patience import within
+from upgrade_check.model.run import Listed, Run, Selection, StoreError
+
+LISTING_PAGE = 20_000
+MAX_PAGE, ROWS_A_PAGE = 400, 20_000
+STATUS_COLUMNS = (
+    "workflow_uuid",
+    "status",
+    "name",
+    "class_name",
+    "config_name",
+    "object_name",
+    "object_id",
+    "authenticated_user",
+    "authenticated_roles",
+    "assumed_role",
+    "queue_name",
+    "queue_partition_key",
+    "application_version",
+    "parent_workflow_id",
+    "serialization",
+)
+FILTER_COLUMNS = {"workflow name": "name", "task queue": "queue_name", "application": "application_name"}
+CAUSES = {
+    "password authentication failed": "the server refused the credentials. Check the user and password",
+    "no password supplied": "the server refused the credentials. Check the user and password",
+    "permission denied": "the role may not read DBOS's tables. Grant it USAGE on the schema and SELECT on its tables",
+    "does not exist": "the database, role or a table does not exist. Check the URL",
+    "timeout": "the server did not answer in time. Check the host, or raise --store-timeout",
+    "not a database": "the file is not a SQLite database. Check the path",
+    "malformed": "the SQLite file is damaged. Copy it again",
+    "locked": "the SQLite file is locked. Try again",
+}
+
+
+class DbosStore:
+    engine = "dbos"
+
+    def __init__(self, url: str, *, number: int, schema: str | None, timeout: float) -> None:
+        self.out_of_scope = 0
+        self._timeout, self._wanted_schema = timeout, schema
+        try:
+            self._url = sa.make_url(url)
+        except (sa.exc.ArgumentError, ValueError):
+            raise InputError(
+                f"Database URL {number} is not a URL. Write postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///PATH."
+            ) from None
+        backend = self._url.drivername.partition("+")[0]
+        if backend not in ("sqlite", "postgres", "postgresql"):
+            raise InputError(f"Database URL {number} is neither postgresql:// nor sqlite://, which are what DBOS uses.")
+        self._is_sqlite = backend == "sqlite"
+        # Not the host or database name: in a URL with an unescaped password, those hold part of it.
+        self.label = f"shard-{number}"
+
+    @cached_property
+    def _engine(self) -> sa.Engine:
+        if not self._is_sqlite:
+            return sa.create_engine(
+                self._url.set(drivername="postgresql+psycopg"),
+                isolation_level="REPEATABLE READ",
+                execution_options={"postgresql_readonly": True},
+                connect_args={
+                    "connect_timeout": max(2, int(self._timeout)),
+                    "prepare_threshold": None,
+                    "application_name": "upgrade-check",
+                },
+            )
+        path = Path(self._url.database or "").resolve()
+        if not path.is_file():
+            raise StoreError(f"there is no SQLite file named {path.name} at that path. Check the URL")
+        return sa.create_engine(
+            sa.URL.create("sqlite", database=f"file:{quote(path.as_posix())}", query={"mode": "ro", "uri": "true"})
+        )
+
+    @contextlib.contextmanager
+    def _snapshot(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection:
+                if self._is_sqlite:
+                    connection.exec_driver_sql("BEGIN")
+                yield connection
+        except sa.exc.SQLAlchemyError as error:
+            text = str(getattr(error, "orig", "")).lower()
+            raise StoreError(
+                next(
+                    (cause for sign, cause in CAUSES.items() if sign in text),
+                    "the connection failed or was lost. Check the URL, and that the server is up",
+                )
+            ) from None
+
+    @cached_property
+    def _tables(self) -> dict[str, sa.TableClause]:
+        with self._snapshot() as connection:
+            self.schema = None if self._is_sqlite else self._wanted_schema or self._find_schema(connection)
+            names = ["workflow_status", "operation_outputs", "notifications", "workflow_input", "workflow_output"]
+            found = sa.inspect(connection).get_multi_columns(self.schema, filter_names=names)
+        tables = {
+            name: sa.table(name, *(sa.column(each["name"]) for each in columns), schema=self.schema)
+            for (_, name), columns in found.items()
+        }
+        if not tables.keys() >= set(names[:3]):
+            raise StoreError(
+                "it has no DBOS tables. Give the system database, whose name often ends in _dbos_sys, and check --schema"
+            )
+        if "consumed" not in tables["notifications"].c or "serialization" not in tables["operation_outputs"].c:
+            raise StoreError("its schema is from a dbos older than 2.30, which is not supported. Upgrade dbos")
+        return tables
+
+    def _find_schema(self, connection: sa.Connection) -> str:
+        schemas: list[str] = list(
+            connection.scalars(
+                sa.text(
+                    "SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE relname = 'workflow_status' ORDER BY 1"
+                )
+            )
+        )
+        if len(schemas) > 1:
+            raise StoreError(f"several schemas hold DBOS tables ({', '.join(schemas)}). Choose one with --schema")
+        return schemas[0] if schemas else "dbos"
+
+    def _conditions(self, selection: Selection) -> list[Any]:
+        status = self._tables["workflow_status"]
+        if selection.id is not None:
+            return [status.c.workflow_uuid == selection.id]
+        states = [each.upper() for each in selection.states] or (FINISHED if selection.finished else IN_FLIGHT)
+        if not set(states) <= {*IN_FLIGHT, *RESUMABLE, *FINISHED}:
+            raise InputError(f"Unknown state. DBOS has: {', '.join(IN_FLIGHT + RESUMABLE + FINISHED)}.")
+        conditions: list[Any] = [status.c.status.in_(states)]
+        if selection.workflow_name is not None:
+            conditions.append(status.c.name == selection.workflow_name)
+        if selection.application is not None and "application_name" in status.c:
+            # A run that no application has claimed may be taken by this one.
+            conditions.append(
+                sa.or_(status.c.application_name == selection.application, status.c.application_name.is_(None))
+            )
+        return conditions
+
+    def listing(self, selection: Selection) -> list[Listed]:
+        listed: list[Listed] = []
+        self.out_of_scope, after = 0, None
+        while True:
+            page = within(self._timeout, self._listing_page, selection, after)
+            wanted = [row for row in page if not selection.task_queues or row.queue_name in selection.task_queues]
+            self.out_of_scope += len(page) - len(wanted)
+            listed += [Listed(row.workflow_uuid, row.name or "", row.status, row.created_at) for row in wanted]
+            if len(page) < LISTING_PAGE:
+                return listed
+            after = page[-1].workflow_uuid
+
+    def _listing_page(self, selection: Selection, after: str | None) -> list[sa.Row[Any]]:
+        status = self._tables["workflow_status"].c
+        query = sa.select(status.workflow_uuid, status.name, status.status, status.created_at, status.queue_name).where(
+            *self._conditions(selection), *([] if after is None else [status.workflow_uuid > after])
+        )
+        with self._snapshot() as connection:
+            return list(connection.execute(query.order_by(status.workflow_uuid).limit(LISTING_PAGE)))
+
+    def knows(self, filter_name: str, value: str) -> bool:
+        def ask() -> bool:
+            column = self._tables["workflow_status"].c.get(FILTER_COLUMNS[filter_name])
+            with self._snapshot() as connection:
+                return (
+                    column is not None
+                    and connection.execute(sa.select(column).where(column == value).limit(1)).first() is not None
+                )
+
+        return within(self._timeout, ask)
+
+    def read(self, listed: Iterable[Listed], selection: Selection) -> Iterator[Run]:
+        ids, size = (each.id for each in listed), 16
+        while page := list(islice(ids, size)):
+            runs = within(self._timeout, self._read_page, page, selection)
+            rows_a_run = sum(len(run.record["rows"]) for run in runs) // len(page) + 1
+            size = max(1, min(size * 4, MAX_PAGE, ROWS_A_PAGE // rows_a_run))
+            yield from runs
+
+    def _with_payloads(self, columns: Iterable[str], payloads: Iterable[str]) -> sa.Select[Any]:
+        """dbos 3 keeps inputs and results in tables of their own, and older rows keep them in the status."""
+        status = self._tables["workflow_status"]
+        source: sa.FromClause = status
+        selected: list[Any] = [status.c[name] for name in columns if name in status.c]
+        homes = [self._tables[name] for name in ("workflow_input", "workflow_output") if name in self._tables]
+        for table in homes:
+            source = source.outerjoin(table, table.c.workflow_uuid == status.c.workflow_uuid)
+        selected += [
+            sa.func.coalesce(*(table.c[name] for table in (*homes, status) if name in table.c), sa.null()).label(name)
+            for name in payloads
+        ]
+        return sa.select(*selected).select_from(source)
+
+    def _read_page(self, ids: list[str], selection: Selection) -> list[Run]:
+        status, steps, mail = (
+            self._tables[name].c for name in ("workflow_status", "operation_outputs", "notifications")
+        )
+        rows, messages = defaultdict(list), defaultdict(list)
+        with self._snapshot() as connection:
+            read_at = time.time()
+            statuses = (
+                connection.execute(
+                    self._with_payloads(STATUS_COLUMNS, ("inputs", "output", "error")).where(
+                        status.workflow_uuid.in_(ids), *self._conditions(selection)
+                    )
+                )
+                .mappings()
+                .all()
+            )
+            for row in connection.execute(
+                sa.select(steps.workflow_uuid, *(steps[name] for name in Row._fields)).where(
+                    steps.workflow_uuid.in_(ids)
+                )
+            ).all():
+                rows[row[0]].append(row[1:])
+            for row in connection.execute(
+                sa.select(mail.destination_uuid, *(mail[name] for name in Message._fields))
+                .where(mail.destination_uuid.in_(ids), mail.consumed == sa.false())
+                .order_by(mail.created_at_epoch_ms)
+            ):
+                messages[row[0]].append(row[1:])
+            children = {}
+            if any(row[-1] for each in rows.values() for row in each):
+                started = sa.select(steps.child_workflow_id).where(steps.workflow_uuid.in_(ids))
+                query = self._with_payloads(("workflow_uuid", "name", "status", "serialization"), ("output", "error"))
+                children = {
+                    row["workflow_uuid"]: tuple(row[name] for name in Child._fields)
+                    for row in connection.execute(query.where(status.workflow_uuid.in_(started))).mappings()
+                }
+        return [
+            run_of(
+                Record(
+                    status=dict(each),
+                    rows=sorted(rows[each["workflow_uuid"]]),
+                    messages=messages[each["workflow_uuid"]],
+                    read_at=read_at,
+                    children={row[-1]: children[row[-1]] for row in rows[each["workflow_uuid"]] if row[-1] in children},
+                ),
+                self.label,
+            )
+            for each in statuses
+        ]
+
+    def close(self) -> None:
+        if "_engine" in vars(self):
+            self._engine.dispose()

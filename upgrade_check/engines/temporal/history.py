@@ -1,0 +1,181 @@
+"""What a Temporal history says: its commands, which are open, and the run that it belongs to."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from temporalio.api.enums.v1 import EventType, VersioningBehavior
+from temporalio.api.history.v1 import History, HistoryEvent
+
+from upgrade_check.model.observation import Recorded
+from upgrade_check.model.run import Run
+
+ATTRIBUTES = {number: name.removeprefix("EVENT_TYPE_").lower() for name, number in EventType.items()}
+ENDINGS = {
+    "workflow_execution_completed": "completed",
+    "workflow_execution_failed": "failed",
+    "workflow_execution_continued_as_new": "continued",
+    "workflow_execution_canceled": "cancelled",
+}
+FINAL_STATES = {**ENDINGS, "workflow_execution_terminated": "terminated", "workflow_execution_timed_out": "timed out"}
+OPENINGS = {
+    "activity_task_scheduled": "activity",
+    "timer_started": "timer",
+    "start_child_workflow_execution_initiated": "child",
+    "signal_external_workflow_execution_initiated": "signal",
+    "nexus_operation_scheduled": "nexus",
+    "request_cancel_external_workflow_execution_initiated": "cancel",
+    "marker_recorded": "marker",
+    **ENDINGS,
+}
+CLOSINGS = {
+    **{f"activity_task_{end}": "scheduled_event_id" for end in ("completed", "failed", "timed_out", "canceled")},
+    **{f"nexus_operation_{end}": "scheduled_event_id" for end in ("completed", "failed", "timed_out", "canceled")},
+    **{
+        f"child_workflow_execution_{end}": "initiated_event_id"
+        for end in ("completed", "failed", "canceled", "timed_out", "terminated")
+    },
+    **dict.fromkeys(("timer_fired", "timer_canceled"), "started_event_id"),
+    **dict.fromkeys(
+        (
+            "start_child_workflow_execution_failed",
+            "external_workflow_execution_signaled",
+            "signal_external_workflow_execution_failed",
+            "external_workflow_execution_cancel_requested",
+            "request_cancel_external_workflow_execution_failed",
+        ),
+        "initiated_event_id",
+    ),
+}
+STORAGE_REFERENCES = (
+    b"json/external-storage-reference",
+    b"ExternalStorageReference",
+    b"__temporal_external_storage_reference",
+)
+
+
+def kind_of(event: HistoryEvent) -> str:
+    return ATTRIBUTES.get(event.event_type, "")
+
+
+def attributes(event: HistoryEvent) -> Any:
+    return getattr(event, event.WhichOneof("attributes") or "", None)
+
+
+@dataclass
+class Command:
+    kind: str
+    key: str | None
+    id: str | None  # what tells it from others of its kind: an activity's, timer's or child's id
+    event_id: int
+    attributes: Any
+    closed_at: int | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind} {self.key}" if self.key else self.kind
+
+
+def _command(kind: str, event: HistoryEvent) -> Command:
+    details = attributes(event)
+    key = identity = None
+    match kind:
+        case "activity":
+            key, identity = details.activity_type.name, details.activity_id
+        case "timer":
+            identity = details.timer_id
+        case "child":
+            key, identity = details.workflow_type.name, details.workflow_id
+        case "signal":
+            key = details.signal_name
+        case "marker":
+            kind, name, field = (
+                ("patch", "patch-data", "id")
+                if details.marker_name == "core_patch"
+                else ("local_activity", "data", "activity_type")
+            )
+            payloads = details.details[name].payloads if name in details.details else []
+            try:
+                key = json.loads(payloads[0].data)[field]
+            except (IndexError, KeyError, TypeError, ValueError):
+                key = None
+            return Command(kind, key, None, event.event_id, details, event.event_id - 1)
+    return Command(kind, key, identity, event.event_id, details)
+
+
+class Digest:
+    """One pass over a history."""
+
+    def __init__(self, history: History) -> None:
+        self.events = history.events
+        self.started = history.events[0].workflow_execution_started_event_attributes
+        self.last_completed_task = 0
+        commands: dict[int, Command] = {}
+        for event in history.events:
+            kind = ATTRIBUTES.get(event.event_type, "")
+            if kind == "workflow_task_completed":
+                self.last_completed_task = event.event_id
+            elif kind in OPENINGS:
+                commands[event.event_id] = _command(OPENINGS[kind], event)
+            elif kind in CLOSINGS and (opened := commands.get(getattr(attributes(event), CLOSINGS[kind]))):
+                opened.closed_at = event.event_id
+        self.commands = list(commands.values())
+        self.open = [each for each in self.commands if each.closed_at is None]
+
+    def recorded(self) -> list[Recorded]:
+        return [
+            Recorded(
+                each.kind,
+                each.key,
+                each.event_id,
+                each.closed_at is not None,
+                each.closed_at is not None
+                and (each.closed_at < self.last_completed_task or each.closed_at < each.event_id),
+            )
+            for each in self.commands
+        ]
+
+
+def ends_inside_a_task(history: History) -> bool:
+    """Signals that arrive meanwhile are held back, and are in no history yet."""
+    return kind_of(history.events[-1]) == "workflow_task_started"
+
+
+def _is_pinned(history: History, last_task: Any) -> bool:
+    for event in reversed(history.events):
+        if kind_of(event) in ("workflow_execution_options_updated", "workflow_execution_started"):
+            details = attributes(event)
+            if details.HasField("versioning_override"):
+                return not details.versioning_override.auto_upgrade
+            if getattr(details, "unset_versioning_override", False):
+                break
+    return last_task is None or bool(last_task.versioning_behavior == VersioningBehavior.VERSIONING_BEHAVIOR_PINNED)
+
+
+def run_of(
+    workflow_id: str, history: History, namespace: str, run_id: str | None = None, version: str | None = None
+) -> Run:
+    """`version` is `deployment:build` from the listing, which shows an override before any task does."""
+    started = history.events[0].workflow_execution_started_event_attributes
+    state = FINAL_STATES.get(kind_of(history.events[-1]))
+    deployment, _, build = (version or "").partition(":")
+    last = next(
+        (attributes(each) for each in reversed(history.events) if kind_of(each) == "workflow_task_completed"), None
+    )
+    if not build and last and last.deployment_version.deployment_name:
+        deployment, build = last.deployment_version.deployment_name, last.deployment_version.build_id
+    is_pinned = _is_pinned(history, last) if build else None
+    return Run(
+        workflow_id,
+        started.workflow_type.name,
+        "temporal",
+        namespace,
+        state or "running",
+        state is not None,
+        history.SerializeToString(),
+        build=build or None,
+        deployment=deployment or None,
+        task_queue=started.task_queue.name,
+        engine_run_id=run_id or started.original_execution_run_id or None,
+        is_pinned=is_pinned,
+    )

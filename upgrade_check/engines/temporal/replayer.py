@@ -1,0 +1,179 @@
+"""Replays one Temporal run, by the SDK's own Replayer, into an Observation."""
+
+import asyncio
+import contextlib
+import inspect
+from collections.abc import AsyncIterator
+from typing import Any
+
+from temporalio.api.history.v1 import History
+from temporalio.client import WorkflowHistory
+from temporalio.runtime import Runtime, TelemetryConfig
+from temporalio.worker import Replayer as SdkReplayer
+from temporalio.worker import Worker
+
+from upgrade_check.engines.temporal import quarantine
+from upgrade_check.engines.temporal.history import STORAGE_REFERENCES, Digest, ends_inside_a_task, kind_of
+from upgrade_check.engines.temporal.probes import ProbingPlugin, Trace, Watch
+from upgrade_check.engines.temporal.reading import Reading, WorkerFacts
+from upgrade_check.model.app import Loaded, Settings
+from upgrade_check.model.observation import Observation, Problem
+from upgrade_check.model.run import Run
+from upgrade_check.replay.session import Session, Unsupported
+
+SERVER_PAYLOAD_LIMIT = 2 * 2**20  # a namespace's default
+REPLAYER_KEYWORDS = inspect.signature(SdkReplayer).parameters.keys() - {
+    "workflow_task_executor",
+    "runtime",
+    "debug_mode",
+    "disable_safe_workflow_eviction",
+}
+OTHER_KEYWORDS = {
+    *inspect.signature(Worker).parameters,
+    "payload_size_limit",
+}  # accepted, so that one dict can serve both
+
+
+def _definitions(session: Session) -> list[Any]:
+    """Everything that the application's modules define or list."""
+    found = [each for module in session.first_party.modules() for each in list(vars(module).values())]
+    found += [item for each in found if type(each) in (list, tuple) for item in each]
+    return found + [
+        getattr(each, name)
+        for each in found
+        if isinstance(each, type)
+        for name, member in vars(each).items()
+        if quarantine.is_activity(getattr(member, "__func__", member)) and inspect.isroutine(member)
+    ]
+
+
+def discover(session: Session) -> Settings | None:
+    named: dict[str, list[type]] = {}
+    for each in dict.fromkeys(each for each in _definitions(session) if quarantine.workflow_definition(each)):
+        named.setdefault(quarantine.workflow_definition(each).name, []).append(each)
+    own = {
+        name: [each for each in classes if each.__module__ == session.setup.app.module] or classes
+        for name, classes in named.items()
+    }
+    if twice := [str(name) for name, classes in own.items() if len(classes) > 1]:
+        raise Unsupported(
+            f"it imports several workflows named {twice[0]}. List the worker's own in UpgradeCheck.temporal(workflows=[...])"
+        )
+    return Settings("temporal", {"workflows": [classes[0] for classes in own.values()]}) if own else None
+
+
+class Replayer:
+    def __init__(self, session: Session, options: dict[str, Any]) -> None:
+        if unknown := options.keys() - REPLAYER_KEYWORDS - OTHER_KEYWORDS:
+            raise Unsupported(f"{min(unknown)} is not a setting of Temporal's Worker")
+        self._session, self._watch, self._loop = session, Watch(), asyncio.new_event_loop()
+        self._probe = ProbingPlugin(self._watch)
+        self._keywords = {name: each for name, each in options.items() if name in REPLAYER_KEYWORDS} | {
+            "plugins": [*options.get("plugins", ()), self._probe],
+            "build_id": session.setup.build_id or options.get("build_id") or "candidate",
+            # Debug mode turns off the deadlock detector, which counts wall time and so trips under load.
+            "debug_mode": True,
+            "runtime": Runtime(telemetry=TelemetryConfig(logging=None), worker_heartbeat_interval=None),
+        }
+        self._feeds: dict[str, tuple[list[WorkflowHistory], AsyncIterator[Any]]] = {}
+        self._open = contextlib.AsyncExitStack()
+        self._loop.run_until_complete(
+            self._feed(options.get("namespace", "default"))
+        )  # has the SDK validate the workflows now
+        self._workflows = {quarantine.workflow_definition(each).name: each for each in self._probe.config["workflows"]}
+        listed = options.get("activities")
+        activities = (
+            [
+                each
+                for each in _definitions(session)
+                if callable(each) and quarantine.is_activity(getattr(each, "__func__", each))
+            ]
+            if listed is None
+            else list(listed)
+        )
+        for plugin in options.get("plugins", ()):
+            activities = list(
+                plugin.configure_worker(self._probe.config | {"activities": activities}).get("activities") or ()
+            )
+        self._facts = WorkerFacts(
+            self._probe.config["data_converter"],
+            {quarantine.activity_definition(each).name: each for each in activities},
+            listed is not None,
+            None
+            if options.get("disable_payload_error_limit")
+            else options.get("payload_size_limit", SERVER_PAYLOAD_LIMIT),
+        )
+        self.loaded = Loaded(
+            "temporal",
+            [name or "*" for name in self._workflows],
+            None if listed is None else [name or "*" for name in self._facts.activities],
+            options.get("namespace"),
+        )
+        self.is_spent = False
+
+    async def _feed(self, namespace: str) -> tuple[list[WorkflowHistory], AsyncIterator[Any]]:
+        """One Replayer for each namespace stays open, and takes histories as they come."""
+        if namespace not in self._feeds:
+            waiting: list[WorkflowHistory] = []
+
+            async def histories() -> AsyncIterator[WorkflowHistory]:
+                while True:
+                    yield waiting.pop()
+
+            replayer = SdkReplayer(**self._keywords | {"namespace": namespace})
+            self._feeds[namespace] = (
+                waiting,
+                await self._open.enter_async_context(replayer.workflow_replay_iterator(histories())),
+            )
+        return self._feeds[namespace]
+
+    def replay(self, run: Run) -> Observation:
+        return self._loop.run_until_complete(self._replay(run))
+
+    async def _replay(self, run: Run) -> Observation:
+        workflow = self._workflows.get(run.workflow_name) or self._workflows.get(None)
+        if workflow is None:
+            return Observation(
+                problems=[Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")],
+                is_cut_short=True,
+            )
+        history = History.FromString(run.record)
+        is_mid_task = ends_inside_a_task(history)
+        if run.finished and run.state not in ("completed", "continued"):
+            _drop_the_end(history)
+        reading = Reading(self._session, self._facts, run, Digest(history))
+        reading.observation.recorded_ending = run.state if run.finished else None
+        self._session.note_source(reading.observation, workflow.__module__)
+        if not self._facts.converter.external_storage and any(sign in run.record for sign in STORAGE_REFERENCES):
+            return reading.cut_short(
+                Problem(
+                    "payload-offloaded", "payloads are in external storage. Give the check the worker's data_converter"
+                )
+            )
+        trace = self._watch.trace = Trace(
+            str(run.task_queue), bool(self._facts.converter.payload_codec), self._session.blocked, reading.at_rest
+        )
+        waiting, results = await self._feed(
+            self._session.setup.overrides.get("namespace") or run.shard or self.loaded.namespace or "default"
+        )
+        waiting.append(WorkflowHistory(run.id, history.events))
+        observation = await reading.conclude(trace, (await anext(results)).replay_failure)
+        if is_mid_task:
+            observation.problems.append(
+                Problem(
+                    "payload-unchecked",
+                    "a worker is in the middle of a task, and signals sent since it began are in no history yet",
+                    len(history.events),
+                    if_changed=("workflow", ""),
+                )
+            )
+        return observation
+
+
+def _drop_the_end(history: History) -> None:
+    """A run that did not complete is verified up to its end. What the code does in that last task is its own affair."""
+    last = history.events[-1]
+    completed = getattr(getattr(last, last.WhichOneof("attributes") or ""), "workflow_task_completed_event_id", 0)
+    del history.events[(completed or last.event_id) - 1 :]
+    while kind_of(history.events[-1]) == "workflow_task_failed":
+        del history.events[-1]

@@ -1,0 +1,240 @@
+"""Reads runs from one Temporal namespace, within a request rate, since production workers share that budget."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from datetime import timedelta
+from itertools import islice
+from typing import Any, TypeVar
+
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.enums.v1 import WorkflowExecutionStatus
+from temporalio.api.history.v1 import History
+from temporalio.api.workflowservice import v1 as service
+from temporalio.client import Client
+from temporalio.converter import decode_search_attributes
+from temporalio.envconfig import ClientConfig
+from temporalio.runtime import Runtime, TelemetryConfig
+from temporalio.service import RPCError, RPCStatusCode
+
+from structure.errors import InputError
+from upgrade_check.engines.patience import within
+from upgrade_check.engines.temporal.history import ends_inside_a_task, run_of
+from upgrade_check.model.run import Listed, Run, Selection, StoreError
+
+Result = TypeVar("Result")
+IN_FLIGHT_REQUESTS, PAGE, PAGE_BYTES = 8, 64, 32 * 2**20
+STATES = {
+    name.removeprefix("WORKFLOW_EXECUTION_STATUS_").replace("_", "").lower(): name.removeprefix(
+        "WORKFLOW_EXECUTION_STATUS_"
+    )
+    .title()
+    .replace("_", "")
+    for name, number in WorkflowExecutionStatus.items()
+    if number
+}
+FILTER_ATTRIBUTES = {"workflow name": "WorkflowType", "task queue": "TaskQueue"}
+CAUSES = {
+    RPCStatusCode.UNAUTHENTICATED: "the server refused the credentials. Check TEMPORAL_API_KEY or the TLS settings",
+    RPCStatusCode.PERMISSION_DENIED: "the server refused the credentials. Check TEMPORAL_API_KEY or the TLS settings",
+    RPCStatusCode.NOT_FOUND: "the namespace does not exist. Check --namespace",
+    RPCStatusCode.INVALID_ARGUMENT: "the server refused the query. Check --query and --states",
+    RPCStatusCode.RESOURCE_EXHAUSTED: "the server is limiting requests. Lower --requests-per-second",
+}
+UNREACHABLE = "the server cannot be reached, or stopped answering. Check the address, TLS and credentials, or raise --store-timeout"
+
+
+def connection_settings(address: str | None) -> dict[str, Any]:
+    try:
+        settings: dict[str, Any] = dict(ClientConfig.load_client_connect_config())
+    except Exception as error:
+        raise InputError(
+            f"Temporal's environment settings cannot be read ({type(error).__name__}). "
+            "Check TEMPORAL_PROFILE, TEMPORAL_CONFIG_FILE and the TLS files."
+        ) from None
+    return settings | {"target_host": address or settings.get("target_host") or "localhost:7233"}
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+class TemporalStore:
+    engine = "temporal"
+
+    def __init__(self, settings: dict[str, Any], namespace: str, *, timeout: float, requests_per_second: float) -> None:
+        self.label, self.out_of_scope = namespace, 0
+        self._settings, self._timeout, self._interval = (
+            settings | {"namespace": namespace},
+            timeout,
+            1 / requests_per_second,
+        )
+        self._loop = asyncio.new_event_loop()
+        self._client: Client | None = None
+        self._next_request = 0.0
+
+    def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
+        async def connected() -> Result:
+            if self._client is None:
+                runtime = Runtime(telemetry=TelemetryConfig(logging=None))
+                try:
+                    self._client = await asyncio.wait_for(
+                        Client.connect(**self._settings, runtime=runtime), self._timeout
+                    )
+                except (RuntimeError, ValueError) as error:
+                    is_refused = any(
+                        sign in str(error)
+                        for sign in ("Unauthenticated", "PermissionDenied", "authentication", "permission")
+                    )
+                    raise StoreError(CAUSES[RPCStatusCode.UNAUTHENTICATED] if is_refused else UNREACHABLE) from None
+            return await work
+
+        try:
+            # On its own thread, since the caller may be inside an event loop.
+            return within(None, self._loop.run_until_complete, connected())
+        except RPCError as error:
+            raise StoreError(CAUSES.get(error.status, UNREACHABLE)) from None
+        except TimeoutError:
+            raise StoreError(UNREACHABLE) from None
+        finally:
+            work.close()
+
+    async def _call(self, name: str, request: Any) -> Any:
+        now = time.monotonic()
+        self._next_request = max(self._next_request + self._interval, now)
+        if self._next_request > now:
+            await asyncio.sleep(self._next_request - now)
+        assert self._client
+        request.namespace = self.label
+        method: Callable[..., Awaitable[Any]] = getattr(self._client.workflow_service, name)
+        return await asyncio.wait_for(
+            method(request, retry=True, timeout=timedelta(seconds=self._timeout)), self._timeout
+        )
+
+    def _query(self, selection: Selection, *, any_queue: bool = False) -> str:
+        if selection.id is not None:
+            return f"WorkflowId = {_quoted(selection.id)}"
+        states = [STATES.get(each.lower().replace("_", "")) for each in selection.states]
+        if None in states:
+            raise InputError(f"Unknown state. Temporal has: {', '.join(STATES.values())}.")
+        # `ExecutionStatus = 'Running'` would leave out paused runs.
+        parts = [
+            f"ExecutionStatus IN ({', '.join(_quoted(str(each)) for each in states)})"
+            if states
+            else f"CloseTime IS {'NOT ' * selection.finished}NULL"
+        ]
+        if selection.workflow_name is not None:
+            parts.append(f"WorkflowType = {_quoted(selection.workflow_name)}")
+        if selection.task_queues and not any_queue:
+            parts.append(f"TaskQueue IN ({', '.join(map(_quoted, selection.task_queues))})")
+        return " AND ".join([*parts, *([f"({selection.query})"] if selection.query else [])])
+
+    async def _count(self, query: str) -> int:
+        return int(
+            (await self._call("count_workflow_executions", service.CountWorkflowExecutionsRequest(query=query))).count
+        )
+
+    def listing(self, selection: Selection) -> list[Listed]:
+        return self._run(self._listing(selection))
+
+    async def _listing(self, selection: Selection) -> list[Listed]:
+        query = self._query(selection)
+        for _ in range(3):
+            before, listed = await self._count(query), await self._list(query)
+            if len(listed) >= (counted := min(before, await self._count(query))):
+                if selection.task_queues:
+                    self.out_of_scope = max(await self._count(self._query(selection, any_queue=True)) - len(listed), 0)
+                newest = sorted(listed, key=lambda each: each.started_ms)[-1:]
+                return newest if selection.id is not None else listed
+        raise StoreError(
+            f"the server counts {counted} runs and lists {len(listed)}. Try again when its visibility store has caught up"
+        )
+
+    async def _list(self, query: str) -> list[Listed]:
+        request, listed = service.ListWorkflowExecutionsRequest(query=query, page_size=1000), {}
+        while True:
+            page = await self._call("list_workflow_executions", request)
+            for each in page.executions:
+                is_versioned = "TemporalWorkerDeploymentVersion" in each.search_attributes.indexed_fields
+                version = (
+                    decode_search_attributes(each.search_attributes)["TemporalWorkerDeploymentVersion"]
+                    if is_versioned
+                    else []
+                )
+                state = next(
+                    (name for name, number in WorkflowExecutionStatus.items() if number == each.status), "_PAUSED"
+                )
+                listed[each.execution.workflow_id, each.execution.run_id] = Listed(
+                    each.execution.workflow_id,
+                    each.type.name,
+                    state.removeprefix("WORKFLOW_EXECUTION_STATUS").strip("_").lower(),
+                    each.start_time.ToMilliseconds(),
+                    each.execution.run_id,
+                    str(version[0]) if version else None,
+                )
+            if not page.next_page_token:
+                return list(listed.values())
+            request.next_page_token = page.next_page_token
+
+    def knows(self, filter_name: str, value: str) -> bool:
+        return bool(self._run(self._count(f"{FILTER_ATTRIBUTES[filter_name]} = {_quoted(value)}")))
+
+    def read(self, listed: Iterable[Listed], selection: Selection) -> Iterator[Run]:
+        remaining, size = iter(listed), IN_FLIGHT_REQUESTS
+        while page := list(islice(remaining, size)):
+            runs = self._run(self._read_page(page, selection))
+            largest = max((len(run.record) for run in runs), default=1)
+            size = max(2, min(PAGE, PAGE_BYTES // largest))
+            yield from runs
+
+    async def _read_page(self, page: list[Listed], selection: Selection) -> list[Run]:
+        turns = asyncio.Semaphore(IN_FLIGHT_REQUESTS)
+        outcomes = await asyncio.gather(
+            *(self._read_run(each, turns, selection) for each in page), return_exceptions=True
+        )
+        for each in outcomes:
+            if isinstance(each, BaseException):
+                raise each
+        return [each for each in outcomes if isinstance(each, Run)]
+
+    async def _read_run(self, listed: Listed, turns: asyncio.Semaphore, selection: Selection) -> Run | None:
+        run_id, was_open = listed.engine_run_id, listed.state in ("running", "paused") and selection.id is None
+        for attempt in range(20):
+            async with turns:
+                history = await self._history(listed.id, run_id)
+            if history is None:
+                return None
+            last = history.events[-1]
+            run = run_of(listed.id, history, self.label, run_id, listed.build)
+            successor = getattr(getattr(last, last.WhichOneof("attributes") or "", None), "new_execution_run_id", "")
+            if run.finished and was_open:
+                if not successor:
+                    return None
+                run_id = successor  # it continued as new, or is being retried, since it was listed
+            elif ends_inside_a_task(history) and attempt < 2:
+                await asyncio.sleep(0.2)
+            else:
+                run.state = listed.state if listed.state == "paused" else run.state
+                return run
+        raise StoreError("a run keeps continuing as new faster than it can be read. Try again")
+
+    async def _history(self, workflow_id: str, run_id: str | None) -> History | None:
+        request = service.GetWorkflowExecutionHistoryRequest(
+            execution=WorkflowExecution(workflow_id=workflow_id, run_id=run_id or "")
+        )
+        history = History()
+        while True:
+            try:
+                page = await self._call("get_workflow_execution_history", request)
+            except RPCError as error:
+                if error.status == RPCStatusCode.NOT_FOUND and "namespace" not in error.message.lower():
+                    return None  # deleted since it was listed
+                raise
+            history.events.extend(page.history.events)
+            if not page.next_page_token:
+                return history
+            request.next_page_token = page.next_page_token
+
+    def close(self) -> None:
+        if not self._loop.is_running():
+            self._loop.close()

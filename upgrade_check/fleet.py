@@ -1,0 +1,121 @@
+"""The runs to check: which stores the options name, and a stream of what they hold."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Self
+
+from structure.errors import InputError
+from upgrade_check import engines
+from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
+from upgrade_check.options import Options
+
+DBOS_VARIABLE = "DBOS_SYSTEM_DATABASE_URL"
+
+
+def engine_named_by(options: Options) -> str | None:
+    for_dbos = bool(options.database_url or options.database_url_env)
+    if for_dbos and options.temporal_address:
+        raise InputError("One check reads one engine. Give database flags or --temporal-address, not both.")
+    if options.bundle and (for_dbos or options.temporal_address):
+        raise InputError("Runs come from a bundle or from an engine. Give --bundle alone.")
+    return "dbos" if for_dbos else "temporal" if options.temporal_address else None
+
+
+def open_stores(options: Options, engine: str, namespace: str | None = None) -> list[Store]:
+    foreign = {
+        "dbos": {"--namespace": options.namespace, "--query": options.query},
+        "temporal": {"--application": options.application},
+    }
+    if wrong := [flag for flag, given in foreign[engine].items() if given]:
+        raise InputError(f"{wrong[0]} means nothing to {engine}. Leave it out.")
+    try:
+        store = engines.part(engine, "store")
+    except ModuleNotFoundError:
+        raise InputError(f"This needs the {engine} extra. Install upgrade-check[{engine}].") from None
+    if engine == "temporal":
+        settings = store.connection_settings(options.temporal_address)
+        return [
+            store.TemporalStore(
+                settings, each, timeout=options.store_timeout, requests_per_second=options.requests_per_second
+            )
+            for each in dict.fromkeys(options.namespace or [namespace or settings.get("namespace") or "default"])
+        ]
+    names = options.database_url_env or ([] if options.database_url else [DBOS_VARIABLE])
+    if unset := [name for name in names if not os.environ.get(name)]:
+        shown = unset[0] if unset[0].isidentifier() else "<hidden>"
+        raise InputError(
+            f"The environment variable {shown} is not set. Set it to the system database's URL, or name another with --database-url-env."
+        )
+    urls = dict.fromkeys([*(os.environ[name] for name in names), *options.database_url])
+    return [
+        store.DbosStore(url, number=number, schema=options.schema_name, timeout=options.store_timeout)
+        for number, url in enumerate(urls, 1)
+    ]
+
+
+class Fleet:
+    def __init__(self, stores: list[Store], selection: Selection) -> None:
+        self.stores, self.selection = stores, selection
+        self.listed: dict[Store, list[Listed]] = {}
+        self.unavailable: dict[str, str] = {}  # a store's label -> why
+        self.over_limit: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for store in self.stores:
+            store.close()
+
+    def survey(self) -> None:
+        for store in self.stores:
+            try:
+                self.listed[store] = sorted(store.listing(self.selection), key=lambda each: (each.started_ms, each.id))
+            except StoreError as error:
+                self.unavailable[store.label] = str(error)
+
+    def narrow(self, limit: int, partition: tuple[int, int] | None) -> None:
+        for store, listed in self.listed.items():
+            if partition:
+                listed[:] = [
+                    each
+                    for each in listed
+                    if zlib.crc32(each.id.encode(errors="replace")) % partition[1] == partition[0] - 1
+                ]
+            if len(listed) > limit:
+                self.over_limit.append(
+                    f"{store.label} holds {len(listed):,} runs, and only the oldest {limit:,} were checked. Raise --limit"
+                )
+                del listed[limit:]
+
+    def require_known_filters(self, is_workflow: Callable[[str], bool] = lambda _: False) -> None:
+        """A misspelt filter matches nothing, which must not pass for an idle fleet."""
+        selection = self.selection
+        filters = [("task queue", each) for each in selection.task_queues]
+        filters += [("application", selection.application)] if selection.application is not None else []
+        filters += (
+            [("workflow name", name)] if (name := selection.workflow_name) is not None and not is_workflow(name) else []
+        )
+        for kind, value in filters if not self.unavailable else ():
+            try:
+                if not any(store.knows(kind, value) for store in self.stores):
+                    raise InputError(
+                        f"No run, in any state, has that {kind}. Check its spelling, or leave the filter out."
+                    )
+            except StoreError as error:
+                raise InputError(f"The {kind} could not be looked up: {error}.") from None
+
+    def __len__(self) -> int:
+        return sum(map(len, self.listed.values()))
+
+    def runs(self) -> Iterator[Run]:
+        for store, listed in self.listed.items():
+            try:
+                yield from store.read(listed, self.selection)
+            except StoreError as error:
+                self.unavailable[store.label] = str(error)
+
+    @property
+    def incomplete(self) -> list[str]:
+        return [*(f"{label} could not be read: {why}" for label, why in self.unavailable.items()), *self.over_limit]

@@ -1,0 +1,1 @@
+"""Plain typed data. Only `report` needs more than the standard library."""

@@ -1,0 +1,65 @@
+"""How a replay worker finds the application, and what it is asked to do."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class App:
+    module: str | None = None
+    attribute: str | None = None
+    script: str | None = None  # the file, where the check is defined in `__main__` or borrowed from the candidate
+    pickled: bytes | None = None  # a check that no module holds
+
+
+@dataclass(frozen=True)
+class Imported:
+    """An override that names an object, as `module:attribute`."""
+
+    name: str
+
+
+@dataclass
+class Settings:
+    """What the team's worker is built with."""
+
+    engine: str
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Watched:
+    """A module value that workflow code may change as it runs."""
+
+    module: str
+    qualname: str
+
+
+@dataclass
+class WorkerSetup:
+    app: App
+    root: str
+    search_path: list[str]
+    key: bytes  # of this check's fingerprints
+    sources: dict[str, tuple[str, str]] = field(default_factory=dict)  # file -> module and digest, from the manifest
+    watched: dict[str, list[Watched]] = field(default_factory=dict)  # by workflow name, if its frontier is wanted
+    build_id: str | None = None
+    overrides: dict[str, Any] = field(default_factory=dict)
+    foreign_root: str | None = None  # nothing may be imported from here: the candidate's tree, for a baseline
+
+
+@dataclass
+class Loaded:
+    """A worker's answer once it has imported the application."""
+
+    engine: str
+    workflows: list[str]
+    activities: list[str] | None  # None unless the team listed them
+    namespace: str | None = None  # where its own settings say that its runs are
+
+
+@dataclass
+class Refusal:
+    """The worker cannot go on. The message is safe to print."""
+
+    message: str

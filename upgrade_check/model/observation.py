@@ -1,0 +1,89 @@
+"""What a replay saw. It holds code names, indexes and keyed fingerprints, and never a payload."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+
+class Position(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str
+    detail: str
+    event_index: int | None = None
+    position: Position | None = None
+    # It is the candidate's doing only if this changed: ("workflow" | "type" | "signature" | "signal" | "activity", name).
+    if_changed: tuple[str, str] | None = None
+    commands: tuple[str, ...] = ()  # the recorded one and the issued one, where they part
+
+
+class Recorded(NamedTuple):
+    """A command in the history."""
+
+    kind: str
+    key: str | None
+    event_index: int
+    completed: bool
+    followed: bool  # the history shows that the workflow ran on after its result
+
+
+class Emitted(NamedTuple):
+    """A command that the replay issued."""
+
+    kind: str
+    key: str | None
+    event_index: int | None  # None beyond the end of the history
+    arguments: str | None = None
+    differs_from_history: bool = False
+
+
+class HeapNode(NamedTuple):
+    """One value at the frontier. `label` is a fingerprint, or for code, where it is defined."""
+
+    kind: Literal["atom", "group", "object", "instance", "function", "class", "frame", "opaque"]
+    label: Any
+    edges: tuple[tuple[str, int], ...] = ()
+
+
+class CodeLabel(NamedTuple):
+    file: str
+    first_line: int
+    name: str
+    last: tuple[int, int] | None = None  # for a lambda: where its code ends
+    site: tuple[str, int, int] | None = None  # for a frame: the kind and end of the expression that it waits in
+
+
+@dataclass
+class Frontier:
+    """The state of a run at rest. Nodes refer to one another by index."""
+
+    nodes: list[HeapNode]
+    tasks: list[int]
+    engine: dict[str, int]
+    module_values: dict[str, int]
+    random: int | None = None
+
+
+@dataclass
+class Observation:
+    problems: list[Problem] = field(default_factory=list)
+    source_digest: str | None = None  # of the file that defines the workflow
+    source_module: str | None = None
+    is_engines_own: bool = False  # the engine defines the workflow, as when a step is enqueued
+    history_length: int = 0
+    recorded: list[Recorded] = field(default_factory=list)
+    emitted: list[Emitted] = field(default_factory=list)
+    stands: list[Position] = field(default_factory=list)
+    waiting_for: list[str] = field(default_factory=list)
+    ending: str | None = None  # completed, failed, continued or cancelled, if the workflow's body ended
+    recorded_ending: str | None = None
+    result_differs: bool = False  # from the recorded result of a finished run
+    open_children: dict[str, str] = field(default_factory=dict)  # id -> workflow name
+    pending_topics: list[str] = field(default_factory=list)  # fingerprints, since a topic can be data
+    patches: dict[str, bool] = field(default_factory=dict)  # the answers that the history gave
+    frontier: Frontier | None = None
+    is_cut_short: bool = False  # the replay never came to rest

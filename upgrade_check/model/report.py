@@ -1,0 +1,158 @@
+"""The report that the check and every gate produce, and that every format renders."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, computed_field, model_validator
+
+Verdict = Literal["migrate", "review", "pin"]
+Proof = Literal["unchanged", "passed-helper", "frontier"]
+WORST_FIRST: tuple[Verdict, ...] = ("pin", "review", "migrate")
+
+PINS = (
+    "workflow-not-registered",
+    "activity-not-registered",
+    "history-undecodable",
+    "payload-schema-violation",
+    "message-lost",
+    "nondeterminism",
+    "replay-failed",
+    "result-differs",
+)
+
+
+def verdict_of(kind: str) -> Verdict:
+    return "pin" if kind in PINS else "review"
+
+
+class Finding(BaseModel):
+    kind: str
+    detail: str
+    event_index: int | None = None
+    file: str | None = None
+    line: int | None = None
+    cause: str = ""
+    accepted: str | None = None  # the reason given
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.kind)
+
+
+class RunResult(BaseModel):
+    execution_id: str
+    workflow_name: str
+    verdict: Verdict
+    findings: list[Finding] = []
+    cleared_by: Proof | None = None
+    accepted: bool = False
+    outcome: str | None = None  # a gate's own word for it
+    stands: str | None = None  # the command that it waits for
+    at: str | None = None  # file:line
+    shard: str = ""
+    state: str = ""
+    build: str | None = None
+    deployment: str | None = None
+    engine_run_id: str | None = None
+    is_pinned: bool | None = None  # to its build, by the engine
+    history_length: int = 0
+    open_children: dict[str, str] | None = None
+
+    @property
+    def passes(self) -> bool:
+        return self.verdict == "migrate" or self.accepted or self.outcome == "diverged_expected"
+
+
+class Cause(BaseModel):
+    id: str
+    kind: str
+    verdict: Verdict
+    runs: int
+    workflow_name: str
+    detail: str
+    why: str = ""  # what most of its runs were told
+    file: str | None = None
+    line: int | None = None
+    stands: dict[str, int] = {}
+    examples: list[str] = []
+    code: str | None = None  # digest of the code on both sides, which an acceptance is bound to
+    source: list[str] = []  # the changed lines, as a unified diff
+    accepted_runs: int = 0
+    reason: str | None = None
+
+
+class Stage(BaseModel):
+    """A command in a workflow's diagram."""
+
+    name: str
+    within: str
+    at: str
+    changed: bool = False
+
+
+class Coverage(BaseModel):
+    """How much of the fleet a bundle holds."""
+
+    sampled: int
+    in_flight: int | None = None  # unknown without a bundle manifest
+    is_lower_bound: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        return self.sampled == self.in_flight and not self.is_lower_bound
+
+
+class Report(BaseModel):
+    format: Literal["upgrade-check-report/1"] = "upgrade-check-report/1"
+    gate: Literal["check", "replay-drift-gate", "replay-verify", "shapes"] = "check"
+    engine: str | None = None
+    runs: list[RunResult]
+    causes: list[Cause] = []
+    incomplete: list[str] = []
+    notes: list[str] = []
+    exit_code: int = 0
+    shards: list[str] = []
+    out_of_scope: int = 0
+    narrowed: bool = False  # a filter left part of the fleet out
+    coverage: Coverage | None = None
+    baseline_builds: list[str] = []
+    candidate_build: str | None = None
+    builds: str | None = None  # digest of the manifests, so that parts of different checks never merge
+    scope: str | None = None  # digest of the filters and shards, for the same reason
+    partition: tuple[int, int] | None = None
+    schema_name: str | None = None
+    unused_acceptances: list[str] = []
+    stages: dict[str, list[Stage]] = {}
+
+    def count(self, verdict: Verdict) -> int:
+        return sum(run.verdict == verdict for run in self.runs)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def migrate(self) -> int:
+        return self.count("migrate")
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def review(self) -> int:
+        return self.count("review")
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def pin(self) -> int:
+        return self.count("pin")
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def accepted(self) -> int:
+        return sum(run.accepted for run in self.runs)
+
+    @model_validator(mode="after")
+    def _never_accepts_a_pin(self) -> Self:
+        if any(run.accepted and run.verdict != "review" for run in self.runs):
+            raise ValueError("only a run in review can be accepted")
+        return self
+
+    def settle(self) -> Self:
+        """Set the check's exit code from what it found."""
+        self.exit_code = 2 if self.incomplete else int(not all(run.passes for run in self.runs))
+        return self

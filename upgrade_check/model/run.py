@@ -1,0 +1,66 @@
+"""A run, as an engine or a bundle holds it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """What is known of a run before its history is read."""
+
+    id: str
+    workflow_name: str
+    state: str
+    started_ms: int
+    engine_run_id: str | None = None
+    build: str | None = None
+
+
+@dataclass
+class Run:
+    id: str
+    workflow_name: str
+    engine: str
+    shard: str  # a database's label or a namespace
+    state: str
+    finished: bool
+    record: Any = field(repr=False)  # the engine's own form of the history, payloads and all
+    build: str | None = None
+    deployment: str | None = None
+    task_queue: str | None = None
+    engine_run_id: str | None = None
+    is_pinned: bool | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    workflow_name: str | None = None
+    task_queues: tuple[str, ...] = ()
+    application: str | None = None
+    query: str | None = None
+    states: tuple[str, ...] = ()  # none: the engine's in-flight states, or its final ones if `finished`
+    finished: bool = False
+    id: str | None = None  # this run, in whatever state
+
+
+class StoreError(Exception):
+    """A store could not be read whole. The message is safe to print."""
+
+
+class Store(Protocol):
+    """One shard or namespace."""
+
+    engine: str
+    label: str
+    out_of_scope: int  # runs that the last listing passed over for their task queue
+
+    def listing(self, selection: Selection) -> list[Listed]: ...
+
+    def read(self, listed: Iterable[Listed], selection: Selection) -> Iterator[Run]:
+        """Runs that have left the selected states since they were listed are left out."""
+
+    def knows(self, filter_name: str, value: str) -> bool:
+        """Whether any run, in any state, has this workflow name, task queue or application."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,71 @@
+"""The options of a check. Their names are the command's flags."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+
+from structure.files import validate
+from upgrade_check.model.run import Selection
+
+Item = TypeVar("Item")
+Many = Annotated[list[Item], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    database_url: Many[str] = Field([], repr=False)
+    database_url_env: Many[str] = []
+    schema_name: str | None = Field(None, alias="schema")
+    temporal_address: str | None = None
+    namespace: Many[str] = []
+    bundle: Path | None = None
+    store_timeout: PositiveFloat = 60
+    requests_per_second: PositiveFloat = 200
+
+    workflow_name: str | None = None
+    task_queue: Many[str] = []
+    application: str | None = None
+    query: str | None = None
+    states: Many[str] = []
+    limit: PositiveInt = 10_000
+    partition: tuple[int, int] | None = None
+
+    baseline_structure: Many[Path] = []
+    baseline_build: Many[str] = []
+    baseline_source: Many[Path] = []
+    baseline_ref: Many[str] = []
+    baseline_python: Many[str] = []
+    candidate_structure: Path | None = None
+    build_id: str | None = None
+    accept: Path | None = None
+
+    jobs: PositiveInt = Field(default_factory=available_cores)
+    timeout: PositiveFloat = 30
+    memory_limit: PositiveInt = 4096
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        return validate(
+            cls, {name: each for name, each in given.items() if each is not None and each != ()}, "An option"
+        )
+
+    @field_validator("partition", mode="before")
+    @classmethod
+    def _part_of_whole(cls, given: Any) -> tuple[int, int]:
+        parts = [
+            int(each) if str(each).isdigit() else 0 for each in (given.split("/") if isinstance(given, str) else given)
+        ]
+        if len(parts) != 2 or not 1 <= parts[0] <= parts[1]:
+            raise ValueError("write K/N, with K from 1 to N")
+        return parts[0], parts[1]
+
+    def selection(self, **more: Any) -> Selection:
+        states = tuple(state.strip() for each in self.states for state in each.split(","))
+        return Selection(self.workflow_name, tuple(self.task_queue), self.application, self.query, states, **more)

@@ -1,0 +1,22 @@
+"""Whether a value can be of an annotated type."""
+
+import types
+import typing
+from typing import Any
+
+
+def fits(value: Any, hint: Any) -> bool:
+    """False only where the hint clearly rules the value out."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (typing.Union, types.UnionType):
+        return any(fits(value, each) for each in arguments)
+    if origin is typing.Literal:
+        return value in arguments
+    kind = origin or hint
+    if not isinstance(kind, type) or kind is Any or typing.is_typeddict(kind) or getattr(kind, "_is_protocol", False):
+        return True
+    if not isinstance(value, (int, float) if kind is float else kind):
+        return False
+    if origin in (list, set, frozenset, dict) and arguments:
+        return all(fits(each, arguments[-1]) for each in (value.values() if origin is dict else value))
+    return True

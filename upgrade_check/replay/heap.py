@@ -1,0 +1,389 @@
+"""Fingerprints of live values, as a graph. No `repr`, `==` or other method of a user's type is called."""
+
+import asyncio
+import contextvars
+import copyreg
+import datetime
+import decimal
+import enum
+import fractions
+import gc
+import hashlib
+import logging
+import pathlib
+import sys
+import typing
+import uuid
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    FrameType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodDescriptorType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+    SimpleNamespace,
+    WrapperDescriptorType,
+)
+from typing import Any, Protocol
+
+from upgrade_check.model.observation import HeapNode
+from upgrade_check.replay.first_party import FirstParty
+from upgrade_check.replay.frames import (
+    SUSPENDABLE,
+    NotComparable,
+    await_chain,
+    code_label,
+    frame_of,
+    has_started,
+    is_running,
+    standing,
+)
+from upgrade_check.replay.spill import COMPREHENSION_FRAMES
+
+MAX_NODES = 500_000
+ATOMS = {
+    type(None),
+    bool,
+    int,
+    float,
+    complex,
+    str,
+    bytes,
+    range,
+    type(...),
+    decimal.Decimal,
+    datetime.date,
+    datetime.timedelta,
+    datetime.timezone,
+    fractions.Fraction,
+    pathlib.PurePosixPath,
+    pathlib.PosixPath,
+}
+PLAIN = (int, float, str, bytes, bool, type(None), list, dict, set, tuple)
+BOOKKEEPING = ("dbos_", "__temporal", "__wrapped__", "__orig_func", "_is_coroutine", "model_", "_abc_")
+Edges = Iterable[tuple[str, Any]]
+
+
+@dataclass
+class Described:
+    """An engine's or the fingerprinter's own account of something: a name, and the values that matter."""
+
+    name: str
+    parts: Mapping[str, Any] | Iterable[Any] = ()
+
+
+@dataclass
+class Stack:
+    frames: list[FrameType]  # outermost first
+
+
+class EngineView(Protocol):
+    def describe(self, value: Any) -> Any:
+        """A stand-in for one of the engine's objects, or the value itself."""
+
+    def owns(self, frame: FrameType) -> bool:
+        """Whether the engine's own state says all that there is to say about this frame."""
+
+
+def fingerprint(key: bytes, *parts: object) -> str:
+    return hashlib.blake2b(repr(parts).encode(errors="backslashreplace"), key=key, digest_size=12).hexdigest()
+
+
+def _numbered(values: Iterable[Any]) -> Edges:
+    return (("", each) for each in values)
+
+
+def _native_base(kind: type) -> type:
+    """The class that lays out the instances."""
+    return next(
+        each
+        for each in kind.__mro__
+        if not each.__flags__ & (1 << 9) or isinstance(vars(each).get("__new__"), BuiltinFunctionType)
+    )
+
+
+class Heap:
+    def __init__(self, key: bytes, first_party: FirstParty, engine: EngineView, instance: object = None) -> None:
+        self.nodes: list[HeapNode] = []
+        self._key, self._first_party, self._engine, self._instance = key, first_party, engine, instance
+        self._known: dict[int, tuple[int, object]] = {}  # the value is kept so that its id is not reused
+        self._pending: deque[tuple[int, Any]] = deque()
+        self._ordering = 0
+
+    def add(self, value: Any) -> int:
+        index = self._index(value)
+        while self._pending:
+            at, each = self._pending.popleft()
+            try:
+                kind, label, edges = (
+                    ("opaque", "a state too large", ()) if len(self.nodes) > MAX_NODES else self._look(each)
+                )
+                self.nodes[at] = HeapNode(kind, label, tuple((name, self._index(part)) for name, part in edges))  # type: ignore[arg-type]
+            except NotComparable as error:
+                self.nodes[at] = HeapNode("opaque", str(error))
+            except Exception:
+                self.nodes[at] = HeapNode("opaque", f"a {type(each).__qualname__}")
+        return index
+
+    def add_all(self, values: list[Any]) -> list[int]:
+        """Numbers them in this order, before anything that they hold."""
+        indexes = [self._index(each) for each in values]
+        self.add(None)
+        return indexes
+
+    def digest(self, value: Any) -> str:
+        """Of a value's content alone: code counts by its name, and sharing does not count."""
+        memo: dict[int, str] = {}
+
+        def of(index: int, depth: int) -> str:
+            if index not in memo:
+                memo[index] = "cycle"
+                kind, label, edges = self.nodes[index]
+                name = label[-1] if kind == "class" else None if kind in ("function", "frame") else label
+                memo[index] = fingerprint(
+                    self._key, name, [(edge, of(part, depth + 1)) for edge, part in edges if depth < 100]
+                )
+            return memo[index]
+
+        return of(self.add(value), 0)
+
+    def _index(self, value: Any) -> int:
+        if id(value) not in self._known:
+            self._known[id(value)] = len(self.nodes), value
+            self._pending.append((len(self.nodes), value))
+            self.nodes.append(HeapNode("opaque", "unread"))
+        return self._known[id(value)][0]
+
+    def _look(self, value: Any) -> tuple[str, Any, Edges]:
+        original, value = value, value if type(value) in ATOMS else self._engine.describe(value)
+        kind = type(value)
+        if kind in ATOMS:
+            return "atom", fingerprint(self._key, kind.__name__, hex(value) if kind is int else value), ()
+        if kind is Described:
+            parts = value.parts.items() if isinstance(value.parts, Mapping) else _numbered(value.parts)
+            return "group" if original is value or not value.parts else "object", value.name, parts
+        if kind is Stack:
+            return "group", "stack", _numbered(self._frames(value.frames))
+        if kind is HeapNode:
+            return value.kind, value.label, value.edges
+        if issubclass(kind, type):
+            return self._class(value)
+        if kind is FunctionType:
+            return self._function(value)
+        if kind in SUSPENDABLE:
+            return self._suspendable(value)
+        if (described := self._builtin(value)) is not None:
+            return self._look(described)
+        return self._object(value)
+
+    def _builtin(self, value: Any) -> Described | None:
+        kind = type(value)
+        if kind is tuple:
+            return Described("tuple", value)
+        if kind is MethodType:
+            return Described("method", {"function": value.__func__, "self": value.__self__})
+        if kind in (BuiltinFunctionType, MethodWrapperType):
+            return Described(value.__name__, [value.__self__])
+        if kind in (MethodDescriptorType, WrapperDescriptorType):
+            return Described(value.__qualname__)
+        if issubclass(kind, ModuleType) and not self._first_party.file_of(value):
+            return Described(f"module {value.__name__}")
+        if issubclass(kind, logging.Logger | logging.LoggerAdapter | asyncio.AbstractEventLoop | contextvars.Context):
+            return Described("runtime")
+        if issubclass(kind, enum.Enum):
+            return Described("member", [kind, value._name_, value._value_])
+        if kind is uuid.UUID:
+            return Described("uuid", [value.int])
+        if kind in (datetime.datetime, datetime.time):
+            return Described(kind.__name__, [value.replace(tzinfo=None).isoformat(), value.fold, value.tzinfo])
+        if kind.__module__ in ("typing", "types") and typing.get_origin(value):
+            return Described("generic", [typing.get_origin(value), *typing.get_args(value)])
+        if kind.__module__ == "typing":
+            return Described("typing", [getattr(value, "__name__", None), getattr(value, "__supertype__", None)])
+        if kind is MappingProxyType:
+            return Described("view", gc.get_referents(value))
+        if kind.__name__ in ("dict_keys", "dict_values", "dict_items"):
+            return Described(kind.__name__, gc.get_referents(value))
+        return None
+
+    def _class(self, kind: type) -> tuple[str, Any, Edges]:
+        file = self._first_party.file_of(kind)
+        if generic := vars(kind).get("__pydantic_generic_metadata__", {}).get("origin"):
+            return "group", "generic", _numbered([generic, *vars(kind)["__pydantic_generic_metadata__"]["args"]])
+        if not file:
+            return "atom", f"{kind.__module__}.{kind.__qualname__}", ()
+        state = (
+            []
+            if issubclass(kind, enum.Enum)
+            else [
+                (name, each)
+                for name, each in vars(kind).items()
+                if not name.endswith("__")
+                and not name.startswith(BOOKKEEPING)
+                and (issubclass(type(each), (*PLAIN, deque)) or self._first_party.file_of(type(each)))
+            ]
+        )
+        return (
+            "class",
+            (file, kind.__qualname__),
+            [*sorted(state, key=lambda each: each[0]), *_numbered(kind.__bases__)],
+        )
+
+    def _function(self, function: FunctionType) -> tuple[str, Any, Edges]:
+        code = function.__code__
+        cells = list(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        if file := self._first_party.relative(code.co_filename):
+            attributes = {name: each for name, each in vars(function).items() if not name.startswith(BOOKKEEPING)}
+            return (
+                "function",
+                code_label(code, file),
+                [
+                    *cells,
+                    ("#defaults", Described("defaults", [function.__defaults__, function.__kwdefaults__, attributes])),
+                ],
+            )
+        return "group", f"{function.__module__}.{code.co_qualname}", cells
+
+    def _suspendable(self, value: Any) -> tuple[str, Any, Edges]:
+        if frame_of(value) is None or is_running(value):  # a running one is on some thread's stack
+            return "object", "running" if is_running(value) else "finished", ()
+        frames, leaf = await_chain(value)
+        if leaf is not None and type(leaf).__name__ != "FutureIter":
+            raise NotComparable(f"{frames[-1].f_code.co_qualname} waits on a {type(leaf).__name__}")
+        return "object", "suspended", _numbered(self._frames(frames))
+
+    def _frames(self, frames: list[FrameType]) -> list[Any]:
+        found: list[Any] = []
+        for index, frame in enumerate(frames):
+            code, module = frame.f_code, frame.f_globals.get("__name__", "")
+            if code.co_filename in self._first_party.sites:
+                if code.co_name not in COMPREHENSION_FRAMES:
+                    stands = standing(frames, index, self._first_party)
+                    found.append(
+                        HeapNode(
+                            "frame",
+                            stands.label,
+                            (*stands.variables.items(), ("#hidden", Described("hidden", stands.hidden))),
+                        )
+                    )
+            elif self._engine.owns(frame) and has_started(frame):
+                if found and type(found[-1]) is HeapNode:
+                    found.append(Described(code.co_qualname))
+            elif module.startswith("asyncio.") or not has_started(frame):
+                found.append(Described(code.co_qualname, {"line": frame.f_lineno, **frame.f_locals}))
+            else:
+                raise NotComparable(f"a frame of {module}.{code.co_qualname}")
+        return found
+
+    def _object(self, value: Any) -> tuple[str, Any, Edges]:
+        kind = type(value)
+        base = _native_base(kind)
+        if kind is CellType:
+            return "object", "cell", _numbered(gc.get_referents(value))
+        if hasattr(kind, "SerializeToString") and hasattr(kind, "DESCRIPTOR"):
+            return (
+                "object",
+                "message",
+                _numbered([kind.DESCRIPTOR.full_name, value.SerializeToString(deterministic=True)]),
+            )
+        if issubclass(kind, asyncio.Future):
+            return "object", "future", future_state(value).items()
+        if issubclass(kind, asyncio.Handle):
+            return (
+                "object",
+                "callback",
+                [(name, getattr(value, name, None)) for name in ("_callback", "_args", "_cancelled", "_when")],
+            )
+        edges = [("#class", kind), ("#content", Described("content", self._content(value, base)))]
+        for owner in kind.__mro__[: kind.__mro__.index(base)]:
+            for name, slot in vars(owner).items():
+                if type(slot) is MemberDescriptorType and _has(slot, value):
+                    edges.append((name, slot.__get__(value)))
+        if kind.__dictoffset__:
+            edges += object.__getattribute__(value, "__dict__").items()
+        is_immutable = base in (tuple, frozenset, str, int) and len(edges) == 2
+        return "instance" if value is self._instance else "group" if is_immutable else "object", "object", edges
+
+    def _content(self, value: Any, base: Any) -> Iterable[Any]:
+        if base in (object, SimpleNamespace):
+            return ()
+        if base in (list, tuple):
+            return base.__iter__(value)
+        if base is deque:
+            return [deque.maxlen.__get__(value), *deque.__iter__(value)]  # type: ignore[attr-defined]
+        if issubclass(base, dict):
+            factory = defaultdict.default_factory.__get__(value) if base is defaultdict else None  # type: ignore[attr-defined]
+            return [
+                factory,
+                *(
+                    part
+                    for item in (OrderedDict if isinstance(value, OrderedDict) else dict).items(value)
+                    for part in item
+                ),
+            ]
+        if base in (set, frozenset):
+            return self._in_order(list(base.__iter__(value)))
+        if base in (int, float, str, bytes):
+            return base.__getnewargs__(value)  # type: ignore[no-any-return]
+        if issubclass(base, BaseException):
+            return [
+                BaseException.args.__get__(value),
+                value.__cause__,
+                getattr(value, "exceptions", None) if issubclass(base, BaseExceptionGroup) else None,
+            ]  # type: ignore[attr-defined]
+        if base.__module__.partition(".")[0] not in sys.stdlib_module_names and not base.__module__.startswith(
+            "pydantic_core"
+        ):
+            raise NotComparable(f"a {base.__qualname__}")
+        if base.__name__ == "Random":
+            return [base.getstate(value)]
+        if base.__name__ == "_lru_cache_wrapper":
+            return ()
+        reducer: Callable[[Any], Any] = copyreg.dispatch_table.get(base) or base.__reduce__
+        # An iterator over a dict or set gives a copy of what is left, which does not show whose it is.
+        sources = gc.get_referents(value)[:1] if base.__name__.startswith(("dict_", "set_")) else []
+        return [*map(_copied, reducer(value)), *sources]
+
+    def _in_order(self, members: list[Any]) -> list[Any]:
+        if self._ordering > 3:
+            raise NotComparable("sets nested deeply")
+        scratch = Heap(self._key, self._first_party, self._engine)
+        scratch._ordering = self._ordering + 1
+        if all(isinstance(each, asyncio.Future) and id(each) in self._known for each in members):
+            return sorted(members, key=self._index)
+        return sorted(members, key=scratch.digest)
+
+
+def _copied(part: Any) -> Any:
+    return list(part) if type(part).__name__.endswith("iterator") else part
+
+
+def _has(slot: Any, value: object) -> bool:
+    try:
+        slot.__get__(value)
+    except AttributeError:
+        return False
+    return True
+
+
+def future_state(future: Any) -> dict[str, Any]:
+    if future.done():
+        return {"state": future._state, "result": future._result, "exception": future._exception}
+    # A task's own wake-up call is already told by what the task waits for.
+    callbacks = [each for each, _ in future._callbacks or () if "wakeup" not in getattr(each, "__name__", "wakeup")]
+    state = {"callbacks": Described("callbacks", callbacks), "children": getattr(future, "_children", None)}
+    if isinstance(future, asyncio.Task):
+        task: Any = future
+        state |= {
+            "stack": task.get_coro(),
+            "waits for": task._fut_waiter,
+            "cancelling": (task._must_cancel, task.cancelling()),
+        }
+    return state

@@ -1,0 +1,300 @@
+"""Makes a frame's hidden state visible.
+
+Python keeps loop iterators, entered context managers, the operands of a half-evaluated expression and a
+pending exception where no tool can read them. So the application's functions are compiled with calls that
+pass each of these through unchanged and note it on the way.
+"""
+
+import ast
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+KEEPER_NAME = "__upgrade_check_keeper__"
+COMPREHENSION_FRAMES = ("<listcomp>", "<setcomp>", "<dictcomp>")  # Python 3.11 gives each a frame of its own
+JUMP = -1  # the slot of a return, break or continue that is on its way out
+
+
+class Site(NamedTuple):
+    hidden: tuple[int, ...]  # the slots that matter while a frame waits here
+    subject: int  # the slot of what it calls or awaits
+
+
+Sites = dict[tuple[str, int, int], Site | None]  # by kind and end; None where two share one
+
+
+class Keeper:
+    def __init__(self) -> None:
+        self.held: dict[tuple[int, int], Any] = {}  # by frame id and slot; holding frames would delay finalisers
+
+    def _key(self, slot: int) -> tuple[int, int]:
+        frame = sys._getframe(2)
+        while frame.f_code.co_name in COMPREHENSION_FRAMES and frame.f_back:
+            frame = frame.f_back
+        return id(frame), slot
+
+    def keep(self, slot: int, value: Any = None) -> Any:
+        self.held[self._key(slot)] = value
+        return value
+
+    def iterate(self, slot: int, iterable: Any) -> Any:
+        iterator = self.held[self._key(slot)] = iter(iterable)
+        return iterator if hasattr(iterator, "__iter__") else _Iterable(iterator)
+
+    def unpack(self, slot: int, value: Any, is_mapping: bool) -> Any:
+        unpacked = self.held[self._key(slot)] = {**value} if is_mapping else (*value,)
+        return unpacked
+
+    def start(self, slot: int, source: Any) -> Any:
+        self.held[self._key(slot)] = []
+        return source
+
+    def collect(self, slot: int, value: Any) -> Any:
+        self.held[self._key(slot)].append(value)
+        return value
+
+    def second(self, _first: object, value: Any) -> Any:
+        return value
+
+    def jump(self, kind: str, value: Any = None) -> Any:
+        self.held[self._key(JUMP)] = kind, value
+        return value
+
+    def pending(self, slot: int) -> None:
+        self.held[self._key(slot)] = sys.exception(), self.held.get(self._key(JUMP))
+
+    def handling(self, slot: int) -> None:
+        self.held[self._key(slot)] = sys.exception()
+
+    def resume(self, slot: int) -> None:
+        self.held[self._key(JUMP)] = self.held[self._key(slot)][1]
+
+    def value(self, frame: FrameType, slot: int) -> Any:
+        return self.held[id(frame), slot]
+
+
+class _Iterable(NamedTuple):
+    iterator: Iterator[Any]
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        return self.iterator
+
+
+KEEPER = Keeper()
+Hidden = tuple[int, ...]
+Setter = Callable[[ast.expr], None]
+
+
+def _can_wait(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Call | ast.Await | ast.Yield | ast.YieldFrom) for each in ast.walk(node))
+
+
+def _call(method: str, at: ast.AST, *arguments: object) -> ast.expr:
+    keeper = ast.Attribute(ast.Name(KEEPER_NAME, ast.Load()), method, ast.Load())
+    call = ast.Call(keeper, [each if isinstance(each, ast.expr) else ast.Constant(each) for each in arguments], [])  # type: ignore[arg-type]
+    return ast.copy_location(call, at)
+
+
+def _statement(method: str, at: ast.AST, *arguments: object) -> ast.stmt:
+    return ast.copy_location(ast.Expr(_call(method, at, *arguments)), at)
+
+
+def _field(node: ast.AST, name: str) -> list[tuple[ast.expr, Setter]]:
+    value = getattr(node, name)
+    if isinstance(value, list):
+        return [
+            (each, lambda new, index=index: value.__setitem__(index, new)) for index, each in enumerate(value) if each
+        ]  # type: ignore[misc]
+    return [(value, lambda new: setattr(node, name, new))] if value else []
+
+
+OPERANDS: dict[type, tuple[str, ...]] = {
+    ast.BinOp: ("left", "right"), ast.Compare: ("left", "comparators"), ast.List: ("elts",), ast.Tuple: ("elts",),
+    ast.Set: ("elts",), ast.Subscript: ("value", "slice"),
+}  # fmt: skip
+NO_OPERANDS: dict[type, tuple[str, ...]] = {
+    ast.Attribute: ("value",), ast.BoolOp: ("values",), ast.IfExp: ("test", "body", "orelse"), ast.NamedExpr: ("value",),
+    ast.Starred: ("value",), ast.UnaryOp: ("operand",), ast.AnnAssign: ("value",), ast.Assert: ("test", "msg"),
+    ast.Assign: ("value",), ast.Expr: ("value",), ast.If: ("test",), ast.Match: ("subject",), ast.Raise: ("exc",),
+    ast.Return: ("value",), ast.While: ("test",),
+}  # fmt: skip
+
+
+class _Rewriter:
+    """An expression that it does not descend into has no site, and a frame that waits there is not comparable."""
+
+    def __init__(self) -> None:
+        self.sites: Sites = {}
+        self._slots = 0
+        self._has_finally = False
+
+    def slot(self) -> int:
+        self._slots += 1
+        return self._slots
+
+    def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:
+        if isinstance(node, ast.Lambda):
+            self.expression(node.body, ())
+        else:
+            self._has_finally = any(
+                isinstance(each, ast.Try | ast.TryStar) and each.finalbody for each in ast.walk(node)
+            )
+            node.body = self.block(node.body, ())
+
+    def block(self, statements: list[ast.stmt], hidden: Hidden) -> list[ast.stmt]:
+        return [new for statement in statements for new in self.statement(statement, hidden)]
+
+    def statement(self, node: ast.stmt, hidden: Hidden) -> list[ast.stmt]:
+        for name in NO_OPERANDS.get(type(node), ()):
+            for child, _ in _field(node, name):
+                self.expression(child, hidden)
+        match node:
+            case ast.For() | ast.AsyncFor():
+                return self._loop(node, hidden)
+            case ast.With() | ast.AsyncWith():
+                for item in node.items:
+                    self.expression(item.context_expr, hidden)
+                    hidden += (self.slot(),)
+                    item.context_expr = _call("keep", item.context_expr, hidden[-1], item.context_expr)
+                node.body = self.block(node.body, hidden)
+            case ast.Try() | ast.TryStar():
+                return self._try(node, hidden)
+            case ast.If() | ast.While():
+                node.body, node.orelse = self.block(node.body, hidden), self.block(node.orelse, hidden)
+            case ast.Match():
+                for case in node.cases:
+                    case.body = self.block(case.body, hidden)
+            case ast.AugAssign() if _can_wait(node.value) and not _can_wait(node.target):
+                slot = self.slot()
+                self.expression(node.value, (*hidden, slot))
+                before = ast.parse(ast.unparse(node.target), mode="eval").body
+                for each in ast.walk(before):
+                    ast.copy_location(each, node.target)
+                operands = ast.Tuple(
+                    [
+                        before,
+                        getattr(before, "value", ast.Constant(None)),
+                        *(
+                            [before.slice]
+                            if isinstance(before, ast.Subscript) and not isinstance(before.slice, ast.Slice)
+                            else []
+                        ),
+                    ],
+                    ast.Load(),
+                )
+                node.value = _call("second", node.value, _call("keep", node.target, slot, operands), node.value)
+            case ast.Return(value=ast.expr() as value) if self._has_finally:
+                node.value = _call("jump", value, "Return", value)
+            case ast.Return() | ast.Break() | ast.Continue() if self._has_finally:
+                return [_statement("jump", node, type(node).__name__), node]
+        return [node]
+
+    def _loop(self, node: ast.For | ast.AsyncFor, hidden: Hidden) -> list[ast.stmt]:
+        slot = self.slot()
+        self.expression(node.iter, hidden)
+        node.iter = _call("iterate" if isinstance(node, ast.For) else "keep", node.iter, slot, node.iter)
+        node.body, node.orelse = self.block(node.body, (*hidden, slot)), self.block(node.orelse, hidden)
+        # Let go as the loop would, since an abandoned generator runs its `finally` then.
+        return [ast.copy_location(ast.Try([node], [], [], [_statement("keep", node, slot)]), node)]
+
+    def _try(self, node: ast.Try | ast.TryStar, hidden: Hidden) -> list[ast.stmt]:
+        node.body, node.orelse = self.block(node.body, hidden), self.block(node.orelse, hidden)
+        for handler in node.handlers:
+            slot = self.slot()
+            # What `except*` has yet to hand to its other clauses cannot be seen.
+            body = self.block(handler.body, (*hidden, slot)) if isinstance(node, ast.Try) else handler.body
+            handler.body = [_statement("handling", handler, slot), *body]
+        if not node.finalbody:
+            return [node]
+        slot = self.slot()
+        for completing in (node.orelse or node.body, *(each.body for each in node.handlers)):
+            completing.append(_statement("keep", node, JUMP))
+        node.finalbody = [
+            _statement("pending", node, slot),
+            *self.block(node.finalbody, (*hidden, slot)),
+            _statement("resume", node, slot),
+        ]
+        return [_statement("keep", node, JUMP), node]
+
+    def expression(self, node: ast.expr, hidden: Hidden) -> None:
+        match node:
+            case ast.Call():
+                subject = self.slot()
+                self.expression(node.func, hidden)
+                self._operands(
+                    [*_field(node, "args"), *(each for keyword in node.keywords for each in _field(keyword, "value"))],
+                    (*hidden, subject),
+                    {id(each.value) for each in node.keywords if each.arg is None},
+                )
+                node.func = _call("keep", node.func, subject, node.func)
+                self._site("Call", node, Site(hidden, subject))
+            case ast.Await() | ast.Yield() | ast.YieldFrom():
+                subject = self.slot()
+                if node.value:
+                    self.expression(node.value, hidden)
+                node.value = _call("keep", node, subject, node.value)
+                self._site("Await" if isinstance(node, ast.Await) else "Yield", node, Site(hidden, subject))
+            case ast.Dict():
+                keys, values = iter(_field(node, "keys")), _field(node, "values")
+                ordered = [
+                    each
+                    for key, value in zip(node.keys, values, strict=True)
+                    for each in ([next(keys), value] if key else [value])
+                ]
+                self._operands(
+                    ordered, hidden, {id(value) for key, value in zip(node.keys, node.values, strict=True) if not key}
+                )
+            case ast.ListComp() | ast.SetComp() | ast.DictComp():
+                self._comprehension(node, hidden)
+            case _:
+                self._operands([each for name in OPERANDS.get(type(node), ()) for each in _field(node, name)], hidden)
+                for name in NO_OPERANDS.get(type(node), ()):
+                    for child, _ in _field(node, name):
+                        self.expression(child, hidden)
+
+    def _operands(
+        self, operands: list[tuple[ast.expr, Setter]], hidden: Hidden, mappings: set[int] | None = None
+    ) -> None:
+        """Each is kept if a later one can wait."""
+        last = max((index for index, (each, _) in enumerate(operands) if _can_wait(each)), default=-1)
+        for index, (operand, replace) in enumerate(operands[: last + 1]):
+            if isinstance(operand, ast.Slice):
+                return
+            self.expression(operand, hidden)
+            if index < last and not isinstance(operand, ast.Constant):
+                hidden += (self.slot(),)
+                if isinstance(operand, ast.Starred):
+                    operand.value = _call("unpack", operand, hidden[-1], operand.value, False)
+                elif mappings and id(operand) in mappings:
+                    replace(_call("unpack", operand, hidden[-1], operand, True))
+                else:
+                    replace(_call("keep", operand, hidden[-1], operand))
+
+    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.DictComp, hidden: Hidden) -> None:
+        if not _can_wait(node):
+            return
+        built = self.slot()
+        for index, clause in enumerate(node.generators):
+            self.expression(clause.iter, hidden)
+            source = clause.iter if index else _call("start", clause.iter, built, clause.iter)
+            hidden += (self.slot(),) if index else (built, self.slot())
+            clause.iter = _call("keep" if clause.is_async else "iterate", clause.iter, hidden[-1], source)
+            for condition in clause.ifs:
+                self.expression(condition, hidden)
+        for name in ("key", "value") if isinstance(node, ast.DictComp) else ("elt",):
+            self.expression(part := getattr(node, name), hidden)
+            setattr(node, name, _call("collect", part, built, part))
+
+    def _site(self, kind: str, node: ast.expr, site: Site) -> None:
+        key = kind, node.end_lineno or 0, node.end_col_offset or 0
+        self.sites[key] = None if key in self.sites else site
+
+
+def compile_with_spills(source: bytes, path: str) -> tuple[CodeType, Sites]:
+    tree, rewriter = ast.parse(source, path), _Rewriter()
+    for node in [
+        each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
+    ]:
+        rewriter.function(node)
+    return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True), rewriter.sites

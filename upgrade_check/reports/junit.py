@@ -1,0 +1,54 @@
+"""JUnit XML: one test case for each run."""
+
+from xml.etree import ElementTree
+
+from structure.console import inert
+from upgrade_check.model.report import Report
+from upgrade_check.reports import wording
+
+
+def _xml(text: str) -> str:
+    return inert(text).replace("\ufffe", "?").replace("\uffff", "?")
+
+
+def render(report: Report) -> str:
+    suite = ElementTree.Element("testsuite", name=f"upgrade-check {report.gate}")
+
+    def case(group: str, name: str, result: str | None, message: str = "", lines: list[str] | None = None) -> None:
+        element = ElementTree.SubElement(suite, "testcase", classname=_xml(group), name=_xml(name))
+        if result:
+            attributes = {} if result == "system-out" else {"message": _xml(message)}
+            ElementTree.SubElement(element, result, attributes).text = "\n".join(map(_xml, lines or [message]))
+
+    for run in report.runs:
+        lines = [
+            f"{each.kind}: {each.detail}"
+            + (f" at {each.file}:{each.line}" if each.file else "")
+            + (f" (accepted: {each.accepted})" if each.accepted else "")
+            for each in run.findings
+        ]
+        result = (
+            "skipped" if run.outcome == "skipped" else "failure" if not run.passes else "system-out" if lines else None
+        )
+        case(run.workflow_name, run.execution_id, result, ": ".join([wording.word_for(run), *lines[:1]]), lines)
+    for cause in report.causes if report.gate == "shapes" else ():
+        case(cause.workflow_name, cause.detail, "failure", cause.kind)
+    # So that a gate which failed for another reason than a run is never green here.
+    case(
+        "upgrade-check",
+        "completeness",
+        "error" if report.exit_code > 1 else "system-out",
+        " ".join(wording.remarks(report)[:1]),
+        [wording.scope(report), *wording.remarks(report)],
+    )
+    counts = {
+        "tests": "testcase",
+        "failures": "testcase/failure",
+        "errors": "testcase/error",
+        "skipped": "testcase/skipped",
+    }
+    suite.attrib |= {name: str(len(suite.findall(path))) for name, path in counts.items()}
+    root = ElementTree.Element("testsuites")
+    root.append(suite)
+    ElementTree.indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"

@@ -1,0 +1,105 @@
+"""The sentences that all formats share."""
+
+from collections import Counter
+
+from upgrade_check.model.report import Cause, Report, RunResult
+
+FIXES = {
+    "workflow-not-registered": "keep the workflow under its old name",
+    "activity-not-registered": "keep the activity registered under its old name",
+    "nondeterminism": "put the change behind a patch",
+    "replay-failed": "mend the error",
+    "payload-schema-violation": "make the type accept what is recorded",
+    "message-lost": "keep receiving the message",
+    "history-undecodable": "keep the old encoding readable",
+}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def word_for(run: RunResult) -> str:
+    return run.outcome or ("accepted" if run.accepted else run.verdict)
+
+
+def status_of(cause: Cause) -> str:
+    return "accepted" if cause.accepted_runs == cause.runs else cause.verdict
+
+
+def place_of(cause: Cause) -> str:
+    return f"{cause.file}:{cause.line}" if cause.file else ""
+
+
+def scope(report: Report) -> str:
+    if report.gate == "shapes":
+        return "Compared recorded payloads with the frozen shapes."
+    workflows = len({run.workflow_name for run in report.runs})
+    if not report.runs and report.gate == "check" and not report.incomplete:
+        text = "Nothing is in flight" + (
+            " that matches the filters." if report.narrowed else " in this part." if report.partition else "."
+        )
+    else:
+        text = f"{'Checked' if report.gate == 'check' else 'Replayed'} {count(len(report.runs), 'run')} of {count(workflows, 'workflow')}."
+    if report.partition:
+        text += f" This is part {report.partition[0]} of {report.partition[1]}."
+    if report.out_of_scope:
+        text += f" Out of scope, on other task queues: {count(report.out_of_scope, 'run')}."
+    if coverage := report.coverage:
+        if coverage.in_flight is None:
+            text += " Coverage of the fleet is unknown."
+        else:
+            text += f" The bundle covers {coverage.sampled:,} of {'at least ' * coverage.is_lower_bound}{count(coverage.in_flight, 'run')}"
+            text += "." if coverage.is_whole else ": only a sample of the fleet."
+    return text
+
+
+def totals(report: Report) -> str:
+    if report.gate == "shapes":
+        return count(len(report.causes), "change") + " of shape"
+    words = Counter(map(word_for, report.runs))
+    shown = (
+        ["migrate", *["accepted"] * bool(words["accepted"]), "review", "pin"]
+        if report.gate == "check"
+        else sorted(words)
+    )
+    return ", ".join(f"{words[each]:,} {each}" for each in shown) or "0 runs"
+
+
+def headline(report: Report) -> str:
+    return ("INCOMPLETE: " if report.incomplete else "") + totals(report)
+
+
+def where_they_stand(cause: Cause) -> str:
+    places = [f"{name} ({number:,})" for name, number in cause.stands.items()]
+    return ", ".join(places[:4] + ["..."] * (len(places) > 4))
+
+
+def next_step(report: Report, cause: Cause) -> str:
+    if cause.accepted_runs == cause.runs:
+        return f"accepted: {cause.reason}"
+    if report.gate != "check":
+        return {
+            "shapes": "if the change is meant, and its consumers are ready: upgrade-check shapes freeze",
+            "replay-verify": "mend the code, or declare the difference with --expect",
+        }.get(report.gate, FIXES.get(cause.kind, "mend the code"))
+    keep = f"keep these runs on {report.baseline_builds[0] if len(report.baseline_builds) == 1 else 'their build'}"
+    if cause.verdict == "pin":
+        return f"{FIXES.get(cause.kind, 'mend the code')}, or {keep}"
+    partly = f" ({cause.accepted_runs:,} accepted: {cause.reason})" if cause.accepted_runs else ""
+    return (
+        f'upgrade-check accept {cause.id} --report REPORT.json --reason "...", or {keep}{partly}'
+        if cause.code
+        else f"check again, or {keep}"
+    )
+
+
+def remarks(report: Report) -> list[str]:
+    return [
+        *(f"Incomplete: {each}." for each in report.incomplete),
+        *report.notes,
+        *(
+            f"The acceptance of {each} matches nothing: its code has changed, or its runs are gone. Remove it."
+            for each in report.unused_acceptances
+        ),
+    ]

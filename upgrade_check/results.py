@@ -1,0 +1,35 @@
+"""A run's line in the report."""
+
+from upgrade_check.model.observation import Observation
+from upgrade_check.model.report import WORST_FIRST, Finding, RunResult
+from upgrade_check.model.run import Run
+
+
+def result_of(run: Run, observation: Observation) -> RunResult:
+    position = next(iter(observation.stands), None)
+    stands = observation.ending or next(iter(observation.waiting_for), None) or ("wait" if position else None)
+    return RunResult(
+        execution_id=run.id,
+        workflow_name=run.workflow_name,
+        verdict="migrate",
+        stands=stands,
+        at=position and f"{position.file}:{position.line}",
+        shard=run.shard,
+        state=run.state,
+        build=run.build,
+        deployment=run.deployment,
+        engine_run_id=run.engine_run_id,
+        history_length=observation.history_length,
+        is_pinned=run.is_pinned,
+        open_children=observation.open_children or None,
+    )
+
+
+def add_findings(result: RunResult, findings: list[Finding]) -> None:
+    if findings:
+        result.findings = sorted([*result.findings, *findings], key=lambda each: WORST_FIRST.index(each.verdict))
+        result.verdict, result.cleared_by = result.findings[0].verdict, None
+
+
+def in_order(results: list[RunResult]) -> list[RunResult]:
+    return sorted(results, key=lambda each: (each.execution_id, each.shard, each.engine_run_id or ""))

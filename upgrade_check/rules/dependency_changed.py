@@ -1,0 +1,20 @@
+"""A third-party package that workflow code calls has another version."""
+
+from collections.abc import Iterator
+
+from structure.compare import Comparison
+from upgrade_check.rules.case import Ground
+
+
+def dependency_changed(comparison: Comparison) -> Iterator[Ground]:
+    for package, (old, new) in comparison.upgraded.items():
+        user = next(
+            (each for each in comparison.new.bodies if package in each.packages),
+            comparison.new.by_id[comparison.new.root],
+        )
+        yield Ground(
+            "dependency-changed",
+            f"{package} went from {old} to {new}, and {user.name} calls it",
+            file=user.file,
+            line=user.line,
+        )

@@ -1,0 +1,45 @@
+"""The candidate computes other arguments for a command than the baseline does."""
+
+from collections.abc import Iterator
+
+from structure.manifest import Workflow
+from upgrade_check.model.observation import Emitted
+from upgrade_check.rules.case import Case, Ground
+
+
+def input_drift(case: Case, cleared: set[tuple[str, str | None]]) -> Iterator[Ground]:
+    """`cleared` holds the commands of helpers that the run has passed."""
+    comparison, emitted = case.comparison, case.observation.emitted
+    if case.baseline:
+        drifted = [
+            new
+            for old, new in zip(case.baseline.emitted, emitted, strict=False)
+            if (old.key, old.event_index) == (new.key, new.event_index) and old.arguments != new.arguments
+        ]
+    elif comparison is None or comparison.is_changed:
+        drifted = [each for each in emitted if each.differs_from_history]
+    else:
+        return
+    for command in {each.key: each for each in reversed(drifted) if (each.kind, each.key) not in cleared}.values():
+        file, line = _site(comparison.new, command) if comparison else (None, None)
+        yield Ground(
+            "input-drift",
+            f"the candidate computes other arguments for {command.key or 'the result'}",
+            event_index=command.event_index,
+            file=file,
+            line=line,
+            commands=(command.key,) if command.key else (),
+        )
+
+
+def _site(workflow: Workflow, command: Emitted) -> tuple[str, int]:
+    root = workflow.by_id[workflow.root]
+    return next(
+        (
+            (body.file, step.line)
+            for body in workflow.bodies
+            for step in body.steps
+            if step.key and step.key == command.key
+        ),
+        (root.file, root.line),
+    )

@@ -1,0 +1,102 @@
+"""Applies the rules to one run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from structure.ahead import Excerpts
+from structure.compare import Comparison
+from upgrade_check.model.observation import Observation
+from upgrade_check.model.report import Proof
+from upgrade_check.rules.activity_dropped import activity_dropped
+from upgrade_check.rules.case import Case, Ground
+from upgrade_check.rules.changed_code import changed_code
+from upgrade_check.rules.dependency_changed import dependency_changed
+from upgrade_check.rules.frontier import CODE, FrontierProof, Obstacle
+from upgrade_check.rules.input_drift import input_drift
+from upgrade_check.rules.message_lost import message_lost
+from upgrade_check.rules.passed_helper import PassedHelpers
+from upgrade_check.rules.replay_problems import replay_problems
+
+
+@dataclass
+class Judgement:
+    grounds: list[Ground]
+    cleared_by: Proof | None = None
+    obstacles: list[Obstacle] | None = None  # None if the frontier proof was not tried
+
+
+@dataclass
+class Judge:
+    """For the runs of one workflow on one baseline."""
+
+    comparison: Comparison | None
+    fingerprint: Callable[[str], str]
+    unavailable: str | None = None  # why there is no comparison
+    activities: list[str] | None = None
+    excerpts: tuple[Excerpts, Excerpts] | None = field(default=None, repr=False)
+
+    @cached_property
+    def passed_helpers(self) -> PassedHelpers:
+        assert self.comparison
+        return PassedHelpers(self.comparison)
+
+    @cached_property
+    def _frontier(self) -> FrontierProof:
+        assert self.comparison and self.excerpts
+        return FrontierProof(self.comparison, *self.excerpts)
+
+    @cached_property
+    def _for_every_run(self) -> list[Ground]:
+        if self.comparison is None:
+            return [Ground("structure-unavailable", self.unavailable)] if self.unavailable else []
+        return [*dependency_changed(self.comparison), *activity_dropped(self.comparison, self.activities)]
+
+    def __call__(self, observation: Observation, baseline: Observation | None = None) -> Judgement:
+        case = Case(observation, self.comparison, baseline)
+        grounds = [*replay_problems(case), *message_lost(case, self.fingerprint)]
+        if any(each.kind == "workflow-not-registered" for each in grounds):
+            return Judgement(grounds)
+        is_changed = self.comparison and self.comparison.changes
+        doubts, cleared = (
+            changed_code(self.comparison, self.passed_helpers, observation.recorded)
+            if self.comparison and is_changed
+            else ([], set())
+        )
+        doubts += input_drift(case, cleared)
+        judgement = Judgement(grounds, "passed-helper" if is_changed else "unchanged")
+        if doubts and baseline and self.excerpts and not observation.is_cut_short:
+            judgement.obstacles = self._frontier.obstacles(baseline, observation)
+            doubts = (
+                [self._with_obstacle(each, judgement.obstacles, observation) for each in doubts]
+                if judgement.obstacles
+                else []
+            )
+            judgement.cleared_by = "frontier"
+        judgement.grounds += [*doubts, *self._for_every_run]
+        return judgement
+
+    def _with_obstacle(self, ground: Ground, obstacles: list[Obstacle], observation: Observation) -> Ground:
+        first = obstacles[0]
+        gates = [name for name in self._new_patches if name not in observation.patches]
+        reason = first.reason + (
+            f"; the run has not passed patch {gates[0].removeprefix('DBOS.patch-')}" if gates else ""
+        )
+        ground = replace(ground, particulars="; ".join(filter(None, (reason, ground.particulars))))
+        if ground.kind == "step-not-passed" and first.condition != CODE:
+            ground = replace(ground, kind="value-drift")
+        is_inside = (
+            ground.change
+            and ground.file == first.file
+            and ground.change.body.line <= (first.line or 0) <= ground.change.body.last_line
+        )
+        return replace(ground, line=first.line) if is_inside and first.condition == CODE else ground
+
+    @cached_property
+    def _new_patches(self) -> list[str]:
+        assert self.comparison
+        old, new = (
+            {step.key for body in side.bodies for step in body.steps if step.kind == "patch" and step.key}
+            for side in (self.comparison.old, self.comparison.new)
+        )
+        return sorted(new - old)

@@ -1,0 +1,69 @@
+"""What went wrong in the candidate's replay, less what is not the candidate's doing."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from structure.compare import Comparison
+from structure.manifest import Workflow
+from upgrade_check.model.observation import Problem
+from upgrade_check.model.report import verdict_of
+from upgrade_check.rules.case import Case, Ground
+
+
+def replay_problems(case: Case) -> Iterator[Ground]:
+    before = {_essence(each) for each in case.baseline.problems} if case.baseline else set()
+    for problem in case.observation.problems:
+        is_old = _essence(problem) in before
+        if problem.if_changed and (
+            (is_old and problem.kind != "payload-unchecked") or not _has_changed(case.comparison, *problem.if_changed)
+        ):
+            continue
+        ground = Ground(
+            problem.kind, _detail(problem, case.comparison), event_index=problem.event_index, commands=problem.commands
+        )
+        if problem.position:
+            ground = replace(ground, file=problem.position.file, line=problem.position.line)
+        if is_old and verdict_of(problem.kind) == "pin":
+            ground = replace(
+                ground,
+                kind="already-broken",
+                summary=f"the baseline fails too, so pinning would not help: {ground.summary}",
+            )
+        yield ground
+
+
+def _essence(problem: Problem) -> object:
+    return problem.kind, problem.detail, problem.event_index, problem.if_changed
+
+
+def _detail(problem: Problem, comparison: Comparison | None) -> str:
+    what, name = problem.if_changed or ("", "")
+    return (
+        f"signal {name} has no handler"
+        if what == "signal" and comparison and name in comparison.old.signals
+        else problem.detail
+    )
+
+
+def _has_changed(comparison: Comparison | None, what: str, name: str) -> bool:
+    if comparison is None:
+        return what != "signature"  # nothing evaluates those annotations, so alone they prove nothing
+    old, new = comparison.old, comparison.new
+    match what:
+        case "type":
+            return bool(comparison.type_differs(name))
+        case "signature":
+            return comparison.is_changed and old.signatures.get(name, new.signatures.get(name)) != new.signatures.get(
+                name
+            )
+        case "signal":
+            return comparison.is_changed and bool({name, "*"} & {*old.signals}) and not {name, "*"} & {*new.signals}
+        case "activity":
+            return _is_defined(old, name) is not False and not _is_defined(new, name) and comparison.is_changed
+    return comparison.is_changed
+
+
+def _is_defined(workflow: Workflow, activity: str) -> bool | None:
+    """None if no site names it."""
+    sites = [step for body in workflow.bodies for step in body.steps if step.key == activity]
+    return any(step.listings is not None for step in sites) if sites else None

@@ -1,0 +1,124 @@
+"""The replay worker's process: imports the application once, then replays the runs that it is sent."""
+
+import gc
+import importlib
+import importlib.util
+import logging
+import os
+import pickle
+import queue
+import sys
+import threading
+import traceback
+from typing import IO, Any, NoReturn
+
+from upgrade_check import engines
+from upgrade_check.api import UpgradeCheck
+from upgrade_check.model.app import App, Refusal, Settings, WorkerSetup
+from upgrade_check.model.run import Run
+from upgrade_check.replay import wire
+from upgrade_check.replay.first_party import FirstParty
+from upgrade_check.replay.guard import GUARD, ImportEffect
+from upgrade_check.replay.module_state import ModuleState
+from upgrade_check.replay.session import Replayer, Session, Unsupported
+from upgrade_check.replay.spill import KEEPER
+
+
+def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """From here on, whatever anyone prints goes nowhere."""
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(2 if os.environ.get("UPGRADE_CHECK_DEBUG") else nowhere, 1)
+    return pipes
+
+
+def _listen(pipe: IO[bytes], inbox: "queue.SimpleQueue[list[Run]]") -> NoReturn:
+    """Ends the worker when the check has gone, whatever the replay is doing."""
+    try:
+        while True:
+            inbox.put(wire.receive(pipe))
+    finally:
+        os._exit(0)
+
+
+def _import_app(app: App) -> Settings | None:
+    if app.pickled:
+        settings: Settings = pickle.loads(app.pickled)
+        return settings
+    if app.script:
+        spec = importlib.util.spec_from_file_location(app.module or "__upgrade_check__", app.script)
+        assert spec and spec.loader
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    else:
+        module = importlib.import_module(str(app.module))
+    if app.attribute is None:
+        return None
+    check = getattr(module, app.attribute, None)
+    if not isinstance(check, UpgradeCheck):
+        raise Unsupported(
+            f"{app.module}:{app.attribute} is not an UpgradeCheck. Name the module alone, or the check that it defines"
+        )
+    return check.settings
+
+
+def _load(session: Session) -> Replayer:
+    GUARD.install()
+    engines.prepare(session)
+    session.first_party.install()
+    settings = _import_app(session.setup.app) or engines.recognise(session)
+    replayer = engines.replayer(session, settings)
+    session.first_party.check_against_manifest()
+    return replayer
+
+
+def _why(error: BaseException, first_party: FirstParty) -> str:
+    """An exception's text can hold a secret, so only ours is shown."""
+    if isinstance(error, Unsupported):
+        return str(error)
+    frames = list(traceback.walk_tb(error.__traceback__))[::-1]
+    position = first_party.position(frames)
+    place = f" at {position.file}:{position.line}" if position else ""
+    if isinstance(error, SyntaxError) and error.filename:
+        place = f" at {first_party.relative(error.filename) or error.filename}:{error.lineno}"
+    if isinstance(error, ImportEffect):
+        return f"{error}{place and ' (' + place.strip() + ')'}"
+    missing = f" (no module named {error.name})" if isinstance(error, ModuleNotFoundError) and error.name else ""
+    return f"importing it raised {type(error).__name__}{missing}{place}. Make sure that it imports from this folder, in this environment"
+
+
+def main() -> NoReturn:
+    requests, answers = _take_pipes()
+    setup: WorkerSetup = wire.receive(requests)
+    inbox: queue.SimpleQueue[list[Run]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    sys.path[:0] = setup.search_path
+    sys.argv = sys.argv[:1]
+    logging.disable(logging.CRITICAL)  # an application's own handlers could write payloads to files or servers
+    session = Session(setup, FirstParty(setup))
+
+    def answer(message: Any) -> None:
+        complaint = session.first_party.complaint()
+        wire.send(answers, Refusal(complaint) if complaint else message)
+
+    gc.disable()
+    try:
+        replayer = _load(session)
+    except BaseException as error:
+        traceback.print_exc()
+        answer(Refusal(_why(error, session.first_party)))
+        os._exit(0)
+    state = ModuleState(session.first_party)
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+    gc.enable()
+    answer(replayer.loaded)
+    while True:
+        for run in inbox.get():
+            observation = replayer.replay(run)
+            KEEPER.held.clear()
+            can_go_on = state.restore() and not replayer.is_spent
+            answer((observation, can_go_on))
+            if not can_go_on:
+                os._exit(0)
