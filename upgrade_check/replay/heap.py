@@ -377,7 +377,7 @@ def future_state(future: Any) -> dict[str, Any]:
     if future.done():
         return {"state": future._state, "result": future._result, "exception": future._exception}
     # A task's own wake-up call is already told by what the task waits for.
-    callbacks = [each for each, _ in future._callbacks or () if "wakeup" not in getattr(each, "__name__", "wakeup")]
+    callbacks = [each for each, _ in future._callbacks or () if "wakeup" not in getattr(each, "__name__", "")]
     state = {"callbacks": Described("callbacks", callbacks), "children": getattr(future, "_children", None)}
     if isinstance(future, asyncio.Task):
         task: Any = future

@@ -465,6 +465,7 @@ def launch(config: dict[str, Any]) -> None:
 def dispatch(status: dict[str, Any]) -> None:
     instance = api._dbos_global_instance
     instance._active_workflows_set = type(instance._active_workflows_set)()
+    instance._workflow_tasks = set()
     row = defaultdict(lambda: None, status, status="PENDING", app_version=status.get("application_version"))
     core.execute_dequeued_workflow(
         instance, row, *["upgrade-check"] * (core.execute_dequeued_workflow.__code__.co_argcount - 2)

@@ -1,6 +1,7 @@
 """Every private name of temporalio that the replay leans on. They are only read, and only `connect` is replaced."""
 
 import asyncio
+import dataclasses
 from collections.abc import Iterator
 from importlib import import_module
 from types import FrameType, ModuleType
@@ -156,14 +157,14 @@ class View:
             ).RestrictionContext.unwrap_if_proxied(value)
         if kind.__name__.endswith(("Converter", "Impl", "Spy")):
             return Described("runtime")
-        return self._handle(value) if kind.__name__.endswith("Handle") and "_input" in vars(value) else value
+        return self._handle(value) if kind.__name__.endswith("Handle") and hasattr(value, "_input") else value
 
     def _handle(self, handle: Any) -> Described:
         """The history fixes a command's arguments, timeouts and retries, unless it is a local activity."""
         given = handle._input
         is_local = hasattr(given, "local_retry_threshold")
         options = (
-            vars(given)
+            {each.name: getattr(given, each.name) for each in dataclasses.fields(given)}
             if is_local
             else {
                 name: getattr(given, name, None)
