@@ -11,10 +11,10 @@ from structure.handoff import Handoff
 from structure.hashing import digest
 from structure.hazards import hazards_in
 from structure.manifest import Body, Boundary, Call, Read, Role, Step, Workflow
-from structure.nodes import callee, decorators, walk
+from structure.nodes import callee, decorators
 from structure.reach import Child, Code, Edge, Emits, Reach, Reads
 from structure.registrations import DYNAMIC
-from structure.scopes import Class, External, Function, Package, Scope, Unit, Value
+from structure.scopes import Class, External, Function, Package, Scope, Value
 from structure.shape import Interface, Method, Opaque, Shape
 from structure.shaper import Place, Shaper
 
@@ -124,7 +124,7 @@ class Description:
                 self._roles.get(code, "type"),
                 code.file,
                 code.line,
-                _last_line(code),
+                code.last_line,
                 [each.slot for each in edges],
                 edges,
             )
@@ -133,7 +133,7 @@ class Description:
             registration = self._registry.registration(code.workflow)
             starts = registration and registration.name
             return self._assemble(
-                name, "child", code.workflow.file, code.workflow.line, _last_line(code.workflow), [starts], []
+                name, "child", code.workflow.file, code.workflow.line, code.workflow.last_line, [starts], []
             ).model_copy(update={"starts": starts})
         body = self._assemble(
             name,
@@ -173,7 +173,7 @@ class Description:
             role,
             function.file,
             function.first_line,
-            _last_line(function),
+            function.last_line,
             [own, self._shapes.body(function).tokens],
             edges,
         )
@@ -226,7 +226,7 @@ class Description:
                     digest=digest(self._shapes.data(data).tokens),
                     file=unit.file,
                     line=unit.line,
-                    last_line=_last_line(unit),
+                    last_line=unit.last_line,
                 )
                 for data in members
                 for unit in [data.of if isinstance(data, Interface) else data]
@@ -329,10 +329,3 @@ class Description:
             for each in root.parameters
             if "annotation" in each
         }
-
-
-def _last_line(definition: Unit) -> int:
-    return max(
-        node.get("end", [node.get("line", 0)])[0]
-        for node in walk(definition.bindings[-1].statement if isinstance(definition, Value) else definition.node)
-    )

@@ -77,18 +77,26 @@ class Worker:
     place: tuple[str, int] | None
 
 
-def worker_of(shapes: Shapes) -> Worker:
+def worker_of(shapes: Shapes, foreign: frozenset[str]) -> Worker:
+    """`foreign` holds the packages of other applications in the same tree."""
     registry, table = shapes.registry, shapes.table
-    classes = [each for base in table.worker_bases for each in registry.subclasses(External(base))]
+
+    def subclasses(base: str) -> list[Class]:
+        return [
+            each for each in registry.subclasses(External(base)) if registry.tree.package_of(each.file) not in foreign
+        ]
+
+    classes = [each for base in table.worker_bases for each in subclasses(base)]
     hooks = [
         hook
         for base, name in table.worker_hooks.items()
-        for each in registry.subclasses(External(base))
+        for each in subclasses(base)
         if isinstance(hook := registry.member(each, name), Function)
     ]
     settings, place = set(), None
     for path in registry.tree.containing(*(f"{name}=" for name in table.worker_settings)):
-        if table.package not in registry.tree.text(path) and "UpgradeCheck" not in registry.tree.text(path):
+        text = registry.tree.text(path)
+        if registry.tree.package_of(path) in foreign or (table.package not in text and "UpgradeCheck" not in text):
             continue
         module = registry.module(path)
         for scope in (module, *module.descendants()):

@@ -9,6 +9,13 @@ POSITIONS = ("line", "end")
 FUNCTIONS = ("FunctionDef", "Lambda")
 SCOPES = (*FUNCTIONS, "ClassDef")
 COMPREHENSIONS = ("ListComp", "SetComp", "DictComp", "GeneratorExp")
+# The field in which each kind of node binds names.
+BINDS = {
+    "AnnAssign": "target", "Assign": "targets", "AugAssign": "target", "ClassDef": "name", "CompFor": "target",
+    "Del": "target", "ExceptHandler": "name", "ExceptStarHandler": "name", "For": "target", "FunctionDef": "name",
+    "MatchAs": "name", "MatchMapping": "rest", "MatchStar": "name", "NamedExpr": "target", "TypeAlias": "name",
+    "WithItem": "asname",
+}  # fmt: skip
 
 
 def children(node: Node) -> Iterator[Node]:
@@ -19,14 +26,23 @@ def children(node: Node) -> Iterator[Node]:
             yield from value
 
 
-def walk(start: Node | list[Node], *, into_scopes: bool = True) -> Iterator[Node]:
+def walk(start: Node | list[Node], *, into_scopes: bool = True) -> list[Node]:
     """Every node in source order. A nested scope's header runs outside it, so that is always walked."""
-    pending = start[::-1] if isinstance(start, list) else [start]
+    found, pending = [], start[::-1] if isinstance(start, list) else [start]
     while pending:
-        node = pending.pop()
-        yield node
-        inside = node if into_scopes or node["kind"] not in SCOPES else {**node, "body": None}
-        pending += reversed(list(children(inside)))
+        found.append(node := pending.pop())
+        skipped = node["body"] if not into_scopes and node["kind"] in SCOPES else None
+        for value in reversed(node.values()):
+            if type(value) is dict and value is not skipped:
+                pending.append(value)
+            elif type(value) is list and value and type(value[0]) is dict and value is not skipped:
+                pending += value[::-1]
+    return found
+
+
+def last_line(start: Node) -> int:
+    line: int = max(node["end"][0] if "end" in node else node.get("line", 0) for node in walk(start))
+    return line
 
 
 def argument(call: Node, position: int | None, keyword: str | None) -> Node | None:

@@ -12,27 +12,27 @@ _TOP_LEVEL_BLOCK = re.compile(r"\n(?=[^\s)\]#])")
 _LINE_OF_INTEREST = re.compile(
     rf"""\n[ \t]+(?!self\b)(?:
         (?P<decorator>@[\w.]+)
-      | (?P<call>(?:await\ )?\w+)\(
       | (?P<write>\w+(?:(?:\.\w+)+(?:\[.*\])?|\[.*\])\ *[-+*|]?=(?!=) | [\w.]+(?:\[.*\])?\.{MUTATORS}\()
+      | (?P<call>(?:await\ |return\ |\w+\ =\ )?[\w.]+)\(
     )""",
     re.VERBOSE,
 )
 _BASES = re.compile(r"class \w+(?:\[.*?\])?\(([^:]*)")
 _RENAMED = re.compile(r"(\w+) as \w")
-_SETATTR = re.compile(r"setattr\((.*)")
+_OTHER_WRITE = re.compile(r"(?:setattr\(|global |del )(.*)")
 _TOP_LEVEL_WRITE = re.compile(r"@[\w.]+(?=\.\w)|\w+(?:\.\w+|\[.*\])+ *[-+*|]?=(?!=)")
 
 
 def outline(text: str) -> dict[str, str]:
     """Space-separated names that the file may change, call, use at import, or derive from."""
-    at_import, written, called = [], _SETATTR.findall(text), []
+    at_import, written, called = [], _OTHER_WRITE.findall(text), []
     for block in _TOP_LEVEL_BLOCK.split(text):
         if block.startswith(("import ", "from ")):
             at_import += _RENAMED.findall(block) if " as " in block else []
         elif not block.startswith(("def ", "async def ", "class ", '"""')):
             at_import.append(block)
             written += _TOP_LEVEL_WRITE.findall(block) if "." in block or "[" in block else []
-    for decorator, call, write in _LINE_OF_INTEREST.findall(text):
+    for decorator, write, call in _LINE_OF_INTEREST.findall(text):
         at_import.append(decorator)
         called.append(call)
         written.append(write)

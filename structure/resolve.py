@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Iterator
+from functools import cache
 from posixpath import dirname, join
 
 from structure.errors import InputError
@@ -15,6 +16,8 @@ class Resolver:
         self.tree = tree
         self.modules: dict[str, Scope] = {}
         self._members: dict[tuple[Scope, str], Meaning] = {}
+        self._names: dict[tuple[Scope, str], Meaning] = {}
+        self.subclasses = cache(self._subclasses)
         self._lineages: dict[Class, list[Class | External]] = {}
 
     def module(self, path: str) -> Scope:
@@ -40,6 +43,11 @@ class Resolver:
         return scope.inner.get(id(node))
 
     def name(self, name: str, scope: Scope) -> Meaning:
+        found = self._names.get((scope, name)) or self._look_up(name, scope)
+        self._names[scope, name] = found
+        return found
+
+    def _look_up(self, name: str, scope: Scope) -> Meaning:
         owner = scope.owner_of(name)
         if isinstance(owner, Function):
             bindings = owner.bindings[name]
@@ -198,7 +206,7 @@ class Resolver:
     def classes_in(self, paths: list[str]) -> Iterator[Class]:
         return (each for path in paths for each in self.module(path).descendants() if isinstance(each, Class))
 
-    def subclasses(self, of: Class | External) -> list[Class]:
+    def _subclasses(self, of: Class | External) -> list[Class]:
         found: list[Class | External] = [of]
         for parent in found:
             name = parent.name.rpartition(".")[2]

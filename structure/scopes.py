@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from structure.nodes import FUNCTIONS, SCOPES, Node, callee, children, decorators, last_name, walk
+from structure.nodes import BINDS, FUNCTIONS, SCOPES, Node, callee, decorators, last_line, last_name, walk
 
 
 @dataclass(eq=False)
@@ -40,13 +40,25 @@ def _unconditional(block: list[Node]) -> Iterator[Node]:
             yield statement
 
 
+def _names_bound(target: Node | list[Node]) -> Iterator[str]:
+    for each in target if isinstance(target, list) else [target]:
+        if each["kind"] == "Store":
+            yield each["id"]
+        elif "store" not in each:
+            yield from _names_bound(each.get("elements", each.get("value", [])))
+
+
 class Scope:
     def __init__(self, node: Node, parent: Scope | None, file: str, qualname: str) -> None:
         self.node, self.parent, self.file, self.qualname = node, parent, file, qualname
         self.line: int = node.get("line", 1)
         self.name = qualname.rpartition(".")[2]
 
-    @property
+    @cached_property
+    def last_line(self) -> int:
+        return last_line(self.node)
+
+    @cached_property
     def module(self) -> Scope:
         return self.parent.module if self.parent else self
 
@@ -58,7 +70,7 @@ class Scope:
 
     @cached_property
     def nodes(self) -> list[Node]:
-        return list(walk(self.statements, into_scopes=False))
+        return walk(self.statements, into_scopes=False)
 
     @cached_property
     def outer_names(self) -> dict[str, str]:
@@ -75,15 +87,14 @@ class Scope:
         found = defaultdict(list)
         for parameter in self.node.get("params", []):
             found[parameter["name"]].append(Binding(parameter, parameter))
-        for statement in self.statements:
-            pending = [(statement, statement)]
-            while pending:
-                node, binder = pending.pop()
-                if node["kind"] in ("Store", "Import"):
-                    found[node.get("id") or node["binds"]].append(Binding(binder if "id" in node else node, statement))
-                binder = binder if node["kind"] in ("Tuple", "List", "StarredElement") else node
-                inside = {**node, "body": None} if node["kind"] in SCOPES else node
-                pending += [(child, binder) for child in reversed(list(children(inside)))]
+        outermost, statement = set(map(id, self.statements)), self.node
+        for node in self.nodes:
+            statement = node if id(node) in outermost else statement
+            if node["kind"] == "Import":
+                found[node["binds"]].append(Binding(node, statement))
+            elif node["kind"] in BINDS and BINDS[node["kind"]] in node:
+                for name in _names_bound(node[BINDS[node["kind"]]]):
+                    found[name].append(Binding(node, statement))
         return {name: each for name, each in found.items() if name not in self.outer_names or not self.parent}
 
     @cached_property
@@ -181,7 +192,11 @@ class Value:
         line: int = self.bindings[0].statement["line"]
         return line
 
-    @property
+    @cached_property
+    def last_line(self) -> int:
+        return last_line(self.bindings[-1].statement)
+
+    @cached_property
     def expression(self) -> Node | None:
         """What it is set to, if it is set once and unconditionally."""
         only, *others = self.bindings

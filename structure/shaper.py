@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from structure import boundaries
 from structure.commands import WAIT, Commands
 from structure.inference import unquoted
-from structure.nodes import COMPREHENSIONS, POSITIONS, Node, callee, decorators, last_name, unawaited, walk
+from structure.nodes import COMPREHENSIONS, POSITIONS, Node, callee, decorators, last_name, walk
 from structure.scopes import Class, External, Function, Local, Meaning, Package, Scope, Unit, Value
 from structure.shape import Command, Interface, Method, Opaque, Shape, Use
 
@@ -20,6 +20,7 @@ REFLECTIVE = {f"builtins.{name}" for name in ("locals", "vars", "dir", "eval", "
     "sys._getframe",
     "inspect.currentframe",
 }
+PUBLISHERS = ("fastapi.", "flask.", "starlette.", "quart.")
 
 
 @dataclass(frozen=True)
@@ -310,4 +311,10 @@ class Shaper:
     def decorators(self, definition: Function | Class) -> None:
         self.token(bool(definition.node.get("asynchronous")))
         for each in decorators(definition.node):
-            self.visit(unawaited(each), Place(definition.parent, definition.line))
+            if not self._only_publishes(each, definition.parent):
+                self.visit(each, Place(definition.parent, definition.line))
+
+    def _only_publishes(self, decorator: Node, scope: Scope) -> bool:
+        """A web framework's `@app.post(...)` returns the function as it is."""
+        made_by = self._registry.target(callee(decorator), scope)
+        return isinstance(made_by, External) and made_by.name.startswith(PUBLISHERS)

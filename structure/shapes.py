@@ -92,7 +92,10 @@ class Shapes:
 
     def _add_writes(self, shaper: Shaper, unit: Unit) -> None:
         for statement, scope in self.writes.at_import(unit):
-            shaper.visit(statement, Place(scope, statement["line"], in_loop=True))
+            for node, where in (
+                self.with_local_sources(statement, scope) if isinstance(scope, Function) else [(statement, scope)]
+            ):
+                shaper.visit(node, Place(where, statement["line"], in_loop=True))
 
     def _data(self, unit: Data) -> Shape:
         shaper = Shaper(self)

@@ -15,7 +15,7 @@ import libcst as cst
 from libcst._nodes.internal import CodegenState
 from libcst.helpers import get_full_name_for_node
 
-from structure.nodes import Node, walk
+from structure.nodes import BINDS, Node, walk
 
 LAYOUT = {
     "colon", "comma", "dot", "empty_lines", "equal", "first_colon", "footer", "header", "lbrace", "lbracket",
@@ -26,12 +26,6 @@ WRAPPERS: dict[type, str] = {
     cst.Annotation: "annotation", cst.AsName: "name", cst.AssignTarget: "target", cst.Element: "value",
     cst.Else: "body", cst.Finally: "body", cst.From: "item", cst.MatchOrElement: "pattern",
     cst.MatchSequenceElement: "value", cst.NameItem: "name",
-}  # fmt: skip
-BINDS = {
-    "AnnAssign": "target", "Assign": "targets", "AugAssign": "target", "ClassDef": "name", "CompFor": "target",
-    "Del": "target", "ExceptHandler": "name", "ExceptStarHandler": "name", "For": "target", "FunctionDef": "name",
-    "MatchAs": "name", "MatchMapping": "rest", "MatchStar": "name", "NamedExpr": "target", "TypeAlias": "name",
-    "WithItem": "asname",
 }  # fmt: skip
 ENDS_MATTER = (cst.Call, cst.Await, cst.Yield, cst.Lambda)
 UNPLACED = nullcontext()

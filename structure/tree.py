@@ -4,9 +4,12 @@ import re
 import sys
 from collections import defaultdict
 from fnmatch import fnmatch
+from functools import cache as memo
 from functools import cached_property
 from importlib.util import decode_source
 from posixpath import basename, dirname, join
+
+import networkx as nx
 
 from structure import cache
 from structure.config import read_config
@@ -17,6 +20,7 @@ from structure.outline import outline
 from structure.sources import Folder
 
 _TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|build/lib/)")
+_IMPORT = re.compile(r"(?m)^ *(?:from|import) (\w+)")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
@@ -39,6 +43,8 @@ class Tree:
         self.searched = [path for path in python if self._is_searched(path)]
         self._content = dict(zip(self.searched, folder.read(self.searched), strict=True))
         self._texts: dict[str, str] = {}
+        self.module_name = memo(self._module_name)
+        self.containing = memo(self._containing)
         self._by_stem: dict[str, set[str]] = defaultdict(set)
         for path in python:
             place = path.removesuffix(".py")
@@ -76,7 +82,7 @@ class Tree:
             cache.put(key, node)
         return node
 
-    def containing(self, *needles: str, pattern: str = "") -> list[str]:
+    def _containing(self, *needles: str, pattern: str = "") -> list[str]:
         """Files with one of the needles, which are quick to find, and then the pattern."""
         return [
             path
@@ -146,6 +152,28 @@ class Tree:
             folder = dirname(folder)
         return folder
 
-    def module_name(self, path: str) -> str:
+    def package_of(self, path: str) -> str:
+        return self.module_name(path).partition(".")[0]
+
+    @cached_property
+    def _imported_packages(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for path in self.searched:
+            found[self.package_of(path)].update(_IMPORT.findall(self.text(path)))
+        return found
+
+    def unconnected(self, package: str, others: set[str]) -> frozenset[str]:
+        """Those of `others` that no code imports together with `package`."""
+        if not others - {package}:
+            return frozenset()
+        graph = nx.DiGraph(self._imported_packages)
+        together = (
+            {each for user in (package, *nx.ancestors(graph, package)) for each in (user, *nx.descendants(graph, user))}
+            if package in graph
+            else others
+        )
+        return frozenset(others - together)
+
+    def _module_name(self, path: str) -> str:
         inside = path.removeprefix(self.source_root(path)).strip("/")
         return inside.removesuffix(".py").removesuffix("/__init__").replace("/", ".")

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from structure.engines import TABLES
 from structure.log_lines import is_logger
 from structure.nodes import Node, callee, holders, last_name, walk
 from structure.outline import MUTATORS
@@ -29,13 +28,20 @@ IMMUTABLE_MAKERS = (
     "typing.",
     "temporalio.common.SearchAttributeKey",
 )
+USED_EVERYWHERE = ("dbos.", "contextvars.")
+PARTS = ("Expr", "Assign", "AugAssign", "AnnAssign", "Del", "Return", "Decorator")
 _MUTATOR = re.compile(MUTATORS)
 
 
 class _Site(NamedTuple):
     reference: Node
+    part: Node  # the simple statement or decorator that holds it
     statement: Node
     scope: Scope
+
+
+def _is_main_guard(statement: Node) -> bool:
+    return statement["kind"] == "If" and statement["branches"][0]["test"].get("left", {}).get("id") == "__name__"
 
 
 def _run_at_import(statement: Node) -> list[Node]:
@@ -76,28 +82,49 @@ class Writes:
         return [site.scope for site in self._changing(unit, "written") if isinstance(site.scope, Function)]
 
     def at_import(self, unit: Unit) -> list[tuple[Node, Scope]]:
-        found = [
-            (site.statement, site.scope)
-            for site in self._changing(unit, "at_import", "written")
-            if not site.scope.parent
-        ]
-        writers = list(dict.fromkeys(self.writers(unit)))
-        for writer in writers:
-            while isinstance(writer.parent, Function):  # the inner function of a decorator factory
-                writer = writer.parent
-            entry = writer.parent if isinstance(writer.parent, Class) and writer.name.startswith("__") else writer
-            if isinstance(entry, Class) and writer.name == "__init_subclass__":
-                found += [(each.node, each.parent) for each in self._registry.subclasses(entry)]
-            for site in self._sites(entry, entry.name + "()", "at_import", "called"):
-                if self._registry.target(site.reference, site.scope) is not entry:
-                    continue
-                if not isinstance(site.scope, Function):
-                    found.append((site.statement, site.scope))
-                elif site.scope not in writers and not self._registry.registration(site.scope):
-                    writers.append(site.scope)
+        """Statements that change it, or that call a function which does."""
+        found: list[tuple[Node, Scope]] = []
+        seen: set[Scope] = set()
+        chains = [[site] for site in self._changing(unit, "at_import", "written")]
+        for chain in chains:
+            last = chain[-1]
+            if not isinstance(last.scope, Function):
+                # A script's `main` does much else, so there only the statements on the way count.
+                found += (
+                    [(site.part, site.scope) for site in chain]
+                    if _is_main_guard(last.statement)
+                    else [(last.statement, last.scope)]
+                )
+            elif not self._registry.registration(last.scope) and (len(chain) == 1 or last.scope not in seen):
+                seen.add(last.scope)
+                chains += [[*chain, site] for site in self._callers(last.scope)]
         own = {id(each.statement) for each in unit.bindings} if isinstance(unit, Value) else {id(unit.node)}
         unique = {id(statement): (statement, scope) for statement, scope in found if id(statement) not in own}
         return sorted(unique.values(), key=lambda each: (each[1].file != unit.file, each[1].file, each[0]["line"]))
+
+    def _callers(self, function: Function) -> Iterator[_Site]:
+        outermost = function
+        while isinstance(outermost.parent, Function):
+            outermost = outermost.parent
+        owner = outermost.parent
+        entry = owner if isinstance(owner, Class) and outermost.name.startswith("__") else outermost
+        if isinstance(entry, Class) and outermost.name == "__init_subclass__":
+            yield from (
+                _Site(each.node, each.node, each.node, each.module)
+                for each in self._registry.subclasses(entry)
+                if each.parent is each.module
+            )
+        for site in self._sites(entry, entry.name + "()", "at_import", "called"):
+            # An inner function runs at import as a decorator, if at all.
+            may_run = (
+                outermost is function
+                or site.part["kind"] == "Decorator"
+                or any(
+                    node["func"].get("id") == function.name for node in function.parent.nodes if node["kind"] == "Call"
+                )
+            )
+            if may_run and self._registry.target(site.reference, site.scope) is entry:
+                yield site
 
     def call_sites(self, unit: Function | Class) -> Iterator[tuple[Node, Scope]]:
         for path in self._registry.tree.containing(f"{unit.name}("):
@@ -111,18 +138,18 @@ class Writes:
                     and self._registry.target(node["func"], scope) is unit
                 )
 
-    def _belongs_to_an_engine(self, value: Value) -> bool:
-        """Queues and loggers are used everywhere, and using them changes nothing that a workflow reads."""
+    def _is_unchanged_by_use(self, value: Value) -> bool:
+        """Queues, loggers and context variables are used everywhere, and using them changes nothing that a workflow reads."""
         if value.expression is None:
             return False
         made = self._registry.type_of(value.expression, value.scope)
         return is_logger(self._registry, value.expression, value.scope) or bool(
-            made and isinstance(made.of, External) and made.of.name.startswith(TABLES["dbos"].package + ".")
+            made and isinstance(made.of, External) and made.of.name.startswith(USED_EVERYWHERE)
         )
 
     def _changing(self, unit: Unit, *uses: str) -> list[_Site]:
         """Being passed to a call, or having some method called, changes only what has state."""
-        if isinstance(unit, Value) and self._belongs_to_an_engine(unit):
+        if isinstance(unit, Value) and self._is_unchanged_by_use(unit):
             return []
         has_state = self.is_mutable(unit) if isinstance(unit, Value) else self._has_class_state(unit)
         return [
@@ -134,32 +161,41 @@ class Writes:
 
     def _sites(self, unit: Unit, key: str, *uses: str) -> Iterator[_Site]:
         tree = self._registry.tree
-        others = [path for path in tree.mentioning(unit.name, *uses) if path != unit.file]
         imports_it = rf"import +(?:\([^)]*|[^\n]*)(?:\b{unit.name}\b|\*)|\.{unit.name}\b|setattr"
-        for path in (unit.file, *(each for each in others if re.search(imports_it, tree.text(each)))):
-            yield from self._index(self._registry.module(path)).get(key, [])
+        for path in tree.mentioning(unit.name, *uses):
+            if path == unit.file or re.search(imports_it, tree.text(path)):
+                yield from self._index(self._registry.module(path)).get(key, [])
 
     def _index(self, module: Scope) -> dict[str, list[_Site]]:
-        """The references that the module may change (`name`) or call (`name()`)."""
+        """The references that the module may change (`name`) or call (`name()`), by the name that they were defined with."""
         if module not in self._indexes:
             index = self._indexes[module] = defaultdict(list)
             parts = [(module, statement, _run_at_import(statement)) for statement in module.statements]
             parts += [(each, each.node, each.nodes) for each in module.descendants() if isinstance(each, Function)]
+            renamed = {node["binds"]: node["member"] for _, _, nodes in parts for node in nodes if "member" in node}
+            renamed |= {
+                name: alias
+                for name, (first, *_) in module.bindings.items()
+                if (alias := last_name(first.plain_value(name) or {}))
+            }
             for scope, statement, nodes in parts:
+                part = statement
                 for node in nodes:
-                    for reference in self._changed_by(node, scope):
-                        index[self._real_name(reference, scope)].append(_Site(reference, statement, scope))
+                    part = node if node["kind"] in PARTS else part
+                    references = [(each, "") for each in self._changed_by(node, scope)]
                     if node["kind"] in ("Call", "Decorator"):
-                        reference = node.get("func") or node["decorator"]
-                        index[self._real_name(reference, scope) + "()"].append(_Site(reference, statement, scope))
+                        references.append((node.get("func") or node["decorator"], "()"))
+                    for reference, suffix in references:
+                        for name in {last_name(reference), renamed.get(last_name(reference), "")} - {""}:
+                            index[name + suffix].append(
+                                _Site(
+                                    reference,
+                                    part if part["kind"] in PARTS else node | {"line": scope.line},
+                                    statement,
+                                    scope,
+                                )
+                            )
         return self._indexes[module]
-
-    def _real_name(self, reference: Node, scope: Scope) -> str:
-        """The name before `import ... as` or an alias changed it."""
-        name = last_name(reference)
-        for binding in scope.owner_of(name).bindings.get(name, []) if "id" in reference else []:
-            return binding.node.get("member") or last_name(binding.plain_value(name) or {}) or name
-        return name
 
     def _changed_by(self, node: Node, scope: Scope) -> Iterator[Node]:
         if node.get("store"):
