@@ -165,7 +165,7 @@ class Excerpts:
         return self._excerpt(shape, function, plain)
 
     def _sharers(self, local: Local, *, is_stored: bool) -> list[tuple[str, int]]:
-        """A frame shows a variable's value and not its cell. Where it can be bound again, who shares the cell matters."""
+        """A frame shows a variable's value, not its cell. Where it can be bound again, who shares the cell matters."""
         inner = [each for each in local.function.descendants() if isinstance(each, Function)]
         if not is_stored and not any(local.name in each.outer_names for each in inner):
             return []

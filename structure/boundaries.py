@@ -9,7 +9,9 @@ from structure.scopes import External, Package, Scope
 from structure.shape import Method, Opaque
 
 KINDS = {
-    "computed-attribute": "getattr, attrgetter or methodcaller with a computed name. It reaches every member of the receiver.",
+    "computed-attribute": (
+        "getattr, attrgetter or methodcaller with a computed name. It reaches every member of the receiver."
+    ),
     "module-as-value": "A first-party module used as a value, or globals(). It reaches every member of the module.",
     "dynamic-import": "An import by a computed name. It reaches all first-party code under the name's constant prefix.",
     "eval": "eval, exec, or unpickling in workflow code. It reaches all first-party code.",
@@ -49,7 +51,7 @@ def reached_by(
             yield from map(Method, text.split(".")) if text else [Opaque("computed-attribute", Method("*"))]
     elif name in ("builtins.getattr", "builtins.hasattr", "inspect.getmembers"):
         second = call and argument(call, 1, None)
-        text = second and types.text_of(second, scope)
+        text = types.text_of(second, scope) if second else None
         if not first:
             yield Opaque("computed-attribute", Method("*"))
         elif not isinstance(types.meaning(first, scope), Package | External):

@@ -22,6 +22,10 @@ def _folder() -> Path:
     return Path(base, digest(makers, version("libcst")))
 
 
+def has(key: str) -> bool:
+    return (_folder() / key).exists()
+
+
 def get(key: str) -> Any:
     try:
         return json.loads((_folder() / key).read_bytes())

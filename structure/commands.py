@@ -33,7 +33,7 @@ class Commands:
     def referred_to(self, external: str) -> Command | None:
         """A command function that is passed around, and so may be called with any name."""
         form = self._table.commands.get(self._table.api_name(external) or "")
-        return form and Command(form, (None,) if form.named_by else ())
+        return Command(form, (None,) if form.named_by else ()) if form else None
 
     def issued_by(self, call: Node, scope: Scope) -> tuple[Command | None, Node | None]:
         """The command, and the argument that names it."""
@@ -43,7 +43,8 @@ class Commands:
         if form.topic:
             topic = argument(call, *form.topic)
             is_default = (topic or {}).get("value", "None" if not topic else "") == "None" and not _has_star(call)
-            return Command(form, topic="" if is_default else topic and self._registry.text_of(topic, scope)), None
+            text = self._registry.text_of(topic, scope) if topic else None
+            return Command(form, topic="" if is_default else text), None
         if not form.named_by:
             return Command(form), None
         named = argument(call, *form.named_by)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import TypeAlias
 
 import networkx as nx
@@ -55,7 +56,7 @@ class Change:
 
 def pair_up(old: list[Body], new: list[Body]) -> Iterator[tuple[Body | None, Body | None]]:
     old, new = list({each.id: each for each in old}.values()), list({each.id: each for each in new}.values())
-    for key in (lambda body: body.id, lambda body: body.name, lambda body: body.digest):
+    for key in map(attrgetter, ("id", "name", "digest")):
         waiting = defaultdict(list)
         for each in new:
             waiting[key(each)].append(each)
@@ -123,7 +124,7 @@ class Comparison:
 
     def pair_ids(self, old: list[str], new: list[str]) -> list[Pair]:
         return [
-            (before and before.id, after and after.id)
+            (before.id if before else None, after.id if after else None)
             for before, after in pair_up([self.old.by_id[each] for each in old], [self.new.by_id[each] for each in new])
         ]
 

@@ -9,7 +9,6 @@ from structure.data_files import all_data
 from structure.dependencies import Dependencies
 from structure.handoff import Handoff
 from structure.hashing import digest
-from structure.hazards import hazards_in
 from structure.manifest import Body, Boundary, Call, Read, Role, Step, Workflow
 from structure.nodes import callee, decorators
 from structure.reach import Child, Code, Edge, Emits, Reach, Reads
@@ -35,7 +34,7 @@ class Description:
             or bool(reach.held.methods(Method("__missing__"))),
         )
         self._roles: dict[Code | None, Role] = {
-            **dict.fromkeys([*reach.worker.classes, *reach.worker.hooks], "worker"),
+            **dict.fromkeys(reach.worker.roots, "worker"),
             **dict.fromkeys(self._entries.handlers.values(), "handler"),
             self._entries.constructor: "constructor",
             self._entries.root: "root",
@@ -73,7 +72,7 @@ class Description:
             "class": entries.owner,
             **entries.handlers,
         }
-        starts |= {f"worker {each.qualname}": each for each in (*reach.worker.classes, *reach.worker.hooks)}
+        starts |= {f"worker {each.qualname}": each for each in reach.worker.roots}
         named = {name: self.ids[code] for name, code in starts.items() if code}
         if reach.worker.settings or entries.setting:
             bodies.append(self._settings())
@@ -130,8 +129,7 @@ class Description:
             )
         file, line = self._sites[code].scope.file, self._line(code)
         if isinstance(code, Child):
-            registration = self._registry.registration(code.workflow)
-            starts = registration and registration.name
+            starts = self._registry.recorded_name(code.workflow)
             return self._assemble(
                 name, "child", code.workflow.file, code.workflow.line, code.workflow.last_line, [starts], []
             ).model_copy(update={"starts": starts})
@@ -177,11 +175,11 @@ class Description:
             [own, self._shapes.body(function).tokens],
             edges,
         )
-        body.hazards = hazards_in(function, self._shapes.body(function), self._registry)
+        body.hazards = self._shapes.hazards(function)
         body.packages = sorted({*body.packages, *self._packages(self._shapes.body(function))})
         if role == "helper":
             for caught, field in ((False, "hands_on"), (True, "hands_on_if_caught")):
-                unfed = self._handoff.unfed(function, can_be_caught=caught)
+                unfed = frozenset(self._handoff.unfed(function, can_be_caught=caught))
                 shape = (
                     self._shapes.of_function(function, unfed, drop_unfed=True) if unfed else self._shapes.body(function)
                 )

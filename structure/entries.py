@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from structure.nodes import Node, argument, callee, decorators, last_name, walk
 from structure.registrations import DYNAMIC, Definition
-from structure.scopes import Class, External, Function, Scope, Value
+from structure.scopes import Class, External, Function, Meaning, Scope, Value
 from structure.shape import Shape
 from structure.shaper import Place, Shaper
 from structure.shapes import Shapes
@@ -27,7 +27,8 @@ def entries_of(shapes: Shapes, definition: Definition) -> Entries | None:
             definition.parent if isinstance(definition.parent, Class) else None,
             setting=_setting(shapes, definition),
         )
-    root, handlers = None, {}
+    root: Meaning = None
+    handlers = {}
     for owner in reversed(registry.ancestors(definition)):
         for method in owner.methods:
             found, override = registry.registration(method), registry.attribute(definition, method.name)
@@ -71,9 +72,8 @@ def _setting(shapes: Shapes, workflow: Function) -> Shape | None:
 class Worker:
     """What every workflow of the engine runs under."""
 
-    classes: list[Class]
-    hooks: list[Function]
-    settings: list[object]
+    roots: list[Definition]
+    settings: list[tuple[str, ...]]
     place: tuple[str, int] | None
 
 
@@ -109,7 +109,7 @@ def worker_of(shapes: Shapes, foreign: frozenset[str]) -> Worker:
                         ):
                             settings.add((name, *parts))
                             place = place or (path, call["line"])
-    return Worker(list(dict.fromkeys(classes)), list(dict.fromkeys(hooks)), sorted(settings), place)
+    return Worker([*dict.fromkeys(classes), *dict.fromkeys(hooks)], sorted(settings), place)
 
 
 def _named_by(shapes: Shapes, setting: Node, scope: Scope, relevant: set[Scope], name: str) -> list[str]:

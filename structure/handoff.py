@@ -158,7 +158,7 @@ class Handoff:
         ):
             return False
         consumed = node.get("iter") or (
-            node["value"] if kind == "StarredElement" or node.get("star") == "*" and kind == "Arg" else None
+            node["value"] if kind == "StarredElement" or (node.get("star") == "*" and kind == "Arg") else None
         )
         if kind == "ComparisonTarget" and node["operator"]["kind"] in ("In", "NotIn"):
             consumed = node["comparator"]
@@ -205,8 +205,7 @@ class Handoff:
             positional = [each["value"] for each in call.get("args", []) if "keyword" not in each]
             has_callback = argument(call, None, "key")
             return not has_callback and (
-                last_name(call["func"]) in ("min", "max")
-                and len(positional) > 1
+                (last_name(call["func"]) in ("min", "max") and len(positional) > 1)
                 or all(self._is_container(each, scope) for each in positional)
             )
         if isinstance(target, External):

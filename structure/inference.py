@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from structure.nodes import Node, last_name, unawaited, walk
 from structure.resolve import Resolver
 from structure.scopes import Binding, Class, External, Function, Local, Meaning, Scope, Value
+from structure.tree import Tree
 
 DISPLAYS = {
     "List": "list",
@@ -72,6 +73,10 @@ def type_arguments(subscript: Node) -> list[Node]:
 
 
 class Inference(Resolver):
+    def __init__(self, tree: Tree) -> None:
+        super().__init__(tree)
+        self._targets: dict[int, tuple[Meaning, Node]] = {}  # the node is kept so that its id is not reused
+
     def annotated(self, annotation: Node, scope: Scope) -> Type | None:
         node = unquoted(annotation)
         if node["kind"] == "BinaryOperation":
@@ -142,7 +147,7 @@ class Inference(Resolver):
             node = binding.node
             if "annotation" in node and node.get("star") not in ("*", "**"):
                 declared = self.annotated(node["annotation"], scope)
-                may_be_none = node.get("default", node.get("value", {})).get("value") == "None"
+                may_be_none = (node.get("default") or node.get("value") or {}).get("value") == "None"
                 if declared or last_name(node["annotation"]) not in TRANSPARENT:
                     return declared and Type(declared.of, declared.item, declared.optional or may_be_none)
             if node["kind"] in ("For", "CompFor") and node["target"].get("id") == name:
@@ -163,6 +168,13 @@ class Inference(Resolver):
 
     def target(self, node: Node, scope: Scope, depth: int = 0) -> Meaning:
         """Like `meaning`, and also through instances: `ops.inspect`, `ENGINE.instance.workflow`."""
+        if depth:
+            return self._target(node, scope, depth)
+        if id(node) not in self._targets:
+            self._targets[id(node)] = self._target(node, scope, 0), node
+        return self._targets[id(node)][0]
+
+    def _target(self, node: Node, scope: Scope, depth: int) -> Meaning:
         found = self.meaning(node, scope)
         if isinstance(found, Value) and found.expression and found.expression["kind"] == "Attribute" and depth < 8:
             return self.target(found.expression, found.scope, depth + 1) or found

@@ -12,20 +12,21 @@ _TOP_LEVEL_BLOCK = re.compile(r"\n(?=[^\s)\]#])")
 _LINE_OF_INTEREST = re.compile(
     rf"""\n[ \t]+(?!self\b)(?:
         (?P<decorator>@[\w.]+)
-      | (?P<write>\w+(?:(?:\.\w+)+(?:\[.*\])?|\[.*\])\ *[-+*|]?=(?!=) | [\w.]+(?:\[.*\])?\.{MUTATORS}\()
+      | (?P<write>\w+(?:(?:\.\w+)+(?:\[.*\])?|\[.*\])\ *[-+*|]?=(?!=) | [\w.]+(?:\[.*\])?(?=\.{MUTATORS}\())
       | (?P<call>(?:await\ |return\ |\w+\ =\ )?[\w.]+)\(
     )""",
     re.VERBOSE,
 )
 _BASES = re.compile(r"class \w+(?:\[.*?\])?\(([^:]*)")
+_IMPORT = re.compile(r"\bimport +(\([^)]*|(?:.*\\\n)*.*)")
 _RENAMED = re.compile(r"(\w+) as \w")
 _OTHER_WRITE = re.compile(r"(?:setattr\(|global |del )(.*)")
 _TOP_LEVEL_WRITE = re.compile(r"@[\w.]+(?=\.\w)|\w+(?:\.\w+|\[.*\])+ *[-+*|]?=(?!=)")
 
 
 def outline(text: str) -> dict[str, str]:
-    """Space-separated names that the file may change, call, use at import, or derive from."""
-    at_import, written, called = [], _OTHER_WRITE.findall(text), []
+    """Space-separated names that the file imports, and may change, call, use at import, or derive from."""
+    at_import, written, called, imported = [], _OTHER_WRITE.findall(text), [], []
     for block in _TOP_LEVEL_BLOCK.split(text):
         if block.startswith(("import ", "from ")):
             at_import += _RENAMED.findall(block) if " as " in block else []
@@ -36,5 +37,13 @@ def outline(text: str) -> dict[str, str]:
         at_import.append(decorator)
         called.append(call)
         written.append(write)
-    found = {"at_import": at_import, "written": written, "called": called, "bases": _BASES.findall(text)}
+    for block in _IMPORT.findall(text):
+        imported += [block, "_star_"] if "*" in block else [block]
+    found = {
+        "imported": imported,
+        "at_import": at_import,
+        "written": written,
+        "called": called,
+        "bases": _BASES.findall(text),
+    }
     return {use: " ".join(set(_WORD.findall(" ".join(parts)))) for use, parts in found.items()}

@@ -33,25 +33,19 @@ class Program:
     @cached_property
     def descriptions(self) -> list[Description]:
         shapes = cache(lambda engine: Shapes(self.registry, self.writes, TABLES[engine]))
-        worker = cache(
-            lambda engine, package: worker_of(
-                shapes(engine), self.tree.unconnected(package, applications if TABLES[engine].worker_bases else set())
-            )
-        )
-        applications = {self.tree.package_of(each.file) for each in self.registry.workflows}
+        applications = {
+            self.tree.package_of(each.file)
+            for each, found in self.registry.workflows.items()
+            if found.table.worker_bases
+        }
+        workers = cache(lambda engine, package: worker_of(shapes(engine), self.tree.unconnected(package, applications)))
         dependencies = Dependencies(self.tree, self._search_path)
         found = []
         for definition, registration in self.registry.workflows.items():
             engine = registration.table.name
             if registration.name is not None and (entries := entries_of(shapes(engine), definition)):
-                found.append(
-                    Description(
-                        Reach(
-                            shapes(engine), definition, entries, worker(engine, self.tree.package_of(definition.file))
-                        ),
-                        dependencies,
-                    )
-                )
+                worker = workers(engine, self.tree.package_of(definition.file))
+                found.append(Description(Reach(shapes(engine), definition, entries, worker), dependencies))
         return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
 
     @cached_property

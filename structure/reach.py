@@ -69,8 +69,7 @@ class Reach:
             entries.constructor,
             *entries.handlers.values(),
             entries.owner,
-            *self.worker.classes,
-            *self.worker.hooks,
+            *self.worker.roots,
         ]
         while size != (size := (len(self.held.classes), len(self.held.arriving), len(self.edges))):
             self.edges = {}
@@ -202,8 +201,8 @@ class Reach:
         return [Edge(slot, replace(use, caught=True) if is_detached else use, function)]
 
     def _step(self, slot: str, use: Use, form: CommandForm, step: Function | Class) -> list[Edge]:
-        found = self.registry.registration(step)
-        emits = Edge(slot, use, Emits(form, found and found.name, step if isinstance(step, Function) else None))
+        name = self.registry.recorded_name(step)
+        emits = Edge(slot, use, Emits(form, name, step if isinstance(step, Function) else None))
         function = self.registry.attribute(step, "__call__") if isinstance(step, Class) else step
         if not isinstance(function, Function):
             return [emits]
@@ -211,11 +210,11 @@ class Reach:
             self._steps_seen.add(function)
             for each in self.shapes.built_by_step(function):
                 self.held.let_arrive(each)
-        return [emits, *self._read(f"{slot}.{found and found.name}", use, Interface(function))]
+        return [emits, *self._read(f"{slot}.{name}", use, Interface(function))]
 
     def _child(self, slot: str, use: Use, form: CommandForm, workflow: Definition) -> list[Edge]:
-        found = self.registry.registration(workflow)
-        edges = [Edge(slot, use, Emits(form, found and found.name)), Edge(slot, use, Child(workflow))]
+        name = self.registry.recorded_name(workflow)
+        edges = [Edge(slot, use, Emits(form, name)), Edge(slot, use, Child(workflow))]
         entry = (
             workflow
             if isinstance(workflow, Function)
@@ -234,9 +233,7 @@ class Reach:
             for each in self.shapes.built_by_step(entry):
                 self.held.let_arrive(each)
         return edges + (
-            self._read(f"{slot}.{found and found.name}", use, Interface(entry))
-            if entry and self.table.reads_annotations
-            else []
+            self._read(f"{slot}.{name}", use, Interface(entry)) if entry and self.table.reads_annotations else []
         )
 
     def _command(self, slot: str, use: Use, command: Command) -> list[Edge]:

@@ -48,7 +48,11 @@ class Registry(Inference):
 
     def role(self, meaning: Meaning) -> str | None:
         found = self.registration(meaning) if isinstance(meaning, Function | Class) else None
-        return found and found.role
+        return found.role if found else None
+
+    def recorded_name(self, definition: Definition) -> str | None:
+        found = self.registration(definition)
+        return found.name if found else None
 
     def applied(
         self,
@@ -139,7 +143,8 @@ class Registry(Inference):
 
     def _files_using(self, seeds: list[str], role: str) -> list[str]:
         """The seeds, and the files that use a house decorator or alias defined in one."""
-        files, names = list(seeds), set()
+        files, names = list(seeds), set[str]()
+        self.modules_at(seeds)
         for path in files:
             module = self.module(path)
             for scope in (module, *(each for each in module.inner.values() if isinstance(each, Class))):
@@ -207,6 +212,7 @@ class Registry(Inference):
                 for path in self.tree.containing(*table.workflow_marks, pattern=table.workflow_pattern)
             }
         )
+        self.modules_at(seeds)
         for path in seeds:
             if re.search(r"(?m)^\s*@[\w.]*(defn|workflow)\b", self.tree.text(path)):
                 self.parsed(path)
@@ -218,7 +224,8 @@ class Registry(Inference):
         for definition, each in declared.items():
             if each.engine not in TABLES:
                 raise InputError(
-                    f"[tool.harvest-verify] declares {each.name} for an unknown engine. Use one of: {', '.join(TABLES)}."
+                    f"[tool.harvest-verify] declares {each.name} for an unknown engine. Use one of: "
+                    f"{', '.join(TABLES)}."
                 )
             self.registration(definition)
             self._registrations[definition] = Registration(TABLES[each.engine], "workflow", each.name)

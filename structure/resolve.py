@@ -26,6 +26,10 @@ class Resolver:
             self.modules[path] = Scope(self.tree.syntax(path), None, path, self.tree.module_name(path))
         return self.modules[path]
 
+    def modules_at(self, paths: list[str]) -> list[Scope]:
+        self.tree.parse_ahead([path for path in paths if path not in self.modules])
+        return [self.module(path) for path in paths]
+
     def parsed(self, path: str) -> Scope:
         module = self.module(path)
         if module.node["kind"] == "Unparsable":
@@ -159,7 +163,7 @@ class Resolver:
         for path in pending:
             for node in walk(self.module(path).node):
                 if node["kind"] == "Import":
-                    package = self.package(node.get("path", node["module"]), path)
+                    package = self.package(node.get("path") or node["module"], path)
                     parts = (
                         [package, self._submodule(package, node.get("member", ""))]
                         if isinstance(package, Package)
@@ -204,7 +208,7 @@ class Resolver:
         return next((found for each in lineage if isinstance(each, Class) and (found := self.member(each, name))), None)
 
     def classes_in(self, paths: list[str]) -> Iterator[Class]:
-        return (each for path in paths for each in self.module(path).descendants() if isinstance(each, Class))
+        return (each for module in self.modules_at(paths) for each in module.descendants() if isinstance(each, Class))
 
     def _subclasses(self, of: Class | External) -> list[Class]:
         found: list[Class | External] = [of]

@@ -45,7 +45,7 @@ def _names_bound(target: Node | list[Node]) -> Iterator[str]:
         if each["kind"] == "Store":
             yield each["id"]
         elif "store" not in each:
-            yield from _names_bound(each.get("elements", each.get("value", [])))
+            yield from _names_bound(each.get("elements") or each.get("value") or [])
 
 
 class Scope:

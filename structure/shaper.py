@@ -177,7 +177,7 @@ class Shaper:
                 scope = scope.parent
             return Method(name, scope, scope) if isinstance(scope, Class) else Method(name)
         named, inferred = self._registry.meaning(receiver, scope), self._registry.type_of(receiver, scope)
-        return Method(name, named if isinstance(named, Class) else inferred and inferred.of)
+        return Method(name, named if isinstance(named, Class) else inferred.of if inferred else None)
 
     def _named(self, found: Meaning, node: Node, at: Place, call: Node | None = None, awaited: bool = False) -> None:
         if isinstance(found, Local):

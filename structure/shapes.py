@@ -1,12 +1,12 @@
 """The shape of each function, class, value and step interface of a build, made once."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from structure.data_files import DataFiles
 from structure.engines.table import EngineTable
 from structure.hashing import digest
+from structure.hazards import hazards_in
 from structure.log_lines import harmless_log_lines
 from structure.nodes import Node, argument, callee, decorators, last_name, walk
 from structure.registrations import Registry
@@ -48,8 +48,11 @@ class Shapes:
     def __init__(self, registry: Registry, writes: Writes, table: EngineTable) -> None:
         self.registry, self.writes, self.table = registry, writes, table
         self._data_files = DataFiles(self)
-        self.body = cache(self._body)
+        self.body = cache(self._of_function)
         self.data = cache(self._data)
+        self.of_function = cache(self._of_function)
+        self.hazards = cache(lambda function: hazards_in(function, self.body(function), registry))
+        self._set_as_handlers = cache(self._names_set_as_handlers)
         self.closure = cache(self._closure)
         self.harmless_log_lines = cache(self._harmless_log_lines)
         self.implicit_methods = cache(self._implicit_methods)
@@ -57,10 +60,9 @@ class Shapes:
     def _harmless_log_lines(self, scope: Scope) -> set[int]:
         return harmless_log_lines(self.registry, scope) if isinstance(scope, Function) else set()
 
-    def _body(self, function: Function) -> Shape:
-        return self.of_function(function)
-
-    def of_function(self, function: Function, unfed: Collection[int] = (), *, drop_unfed: bool = False) -> Shape:
+    def _of_function(
+        self, function: Function, unfed: frozenset[int] = frozenset(), *, drop_unfed: bool = False
+    ) -> Shape:
         shaper = Shaper(self, unfed=unfed, drop_unfed=drop_unfed)
         shaper.signature(function, evaluated=self._evaluates_annotations(function))
         shaper.token(function.is_generator)
@@ -74,7 +76,7 @@ class Shapes:
     def _evaluates_annotations(self, function: Function) -> bool:
         if self.table.reads_annotations and (self.registry.role(function) or "init" in function.decorator_names):
             return True
-        if self.table.reads_annotations and self._is_set_as_handler(function):
+        if self.table.reads_annotations and function.name in self._set_as_handlers(function.parent):
             return True
         return bool(function.decorator_names & READS_ANNOTATIONS) or any(
             argument(each, None, option)
@@ -82,13 +84,12 @@ class Shapes:
             for option in ("validate_args", "serialization_type")
         )
 
-    def _is_set_as_handler(self, function: Function) -> bool:
-        return "_handler(" in self.registry.tree.text(function.file) and any(
-            last_name(node["func"]) in self.table.handler_setters
-            and last_name(node["args"][-1]["value"]) == function.name
-            for node in walk(function.parent.node)
-            if node["kind"] == "Call" and node.get("args")
-        )
+    def _names_set_as_handlers(self, scope: Scope) -> set[str]:
+        return {
+            last_name(node["args"][-1]["value"])
+            for node in (walk(scope.node) if "_handler(" in self.registry.tree.text(scope.file) else ())
+            if node["kind"] == "Call" and node.get("args") and last_name(node["func"]) in self.table.handler_setters
+        }
 
     def _add_writes(self, shaper: Shaper, unit: Unit) -> None:
         for statement, scope in self.writes.at_import(unit):
@@ -199,7 +200,7 @@ class Shapes:
         )
 
     def needs_whole_class(self, owner: Class, member: Meaning) -> bool:
-        """`Owner.member` can stand alone if it is a plain function, or a constant of a class that is only a namespace."""
+        """`Owner.member` stands alone if it is a plain function, or a constant of a class that is only a namespace."""
         if isinstance(member, Function):
             return "classmethod" in member.decorator_names and not self.registry.role(member)
         if not isinstance(member, Value):
@@ -264,7 +265,7 @@ class Shapes:
             for scope in (function, *function.descendants()):
                 raised = [each for node in scope.nodes if node["kind"] == "Raise" for each in walk(node)]
                 for node in raised if is_declared else scope.nodes:
-                    used = callee(node) if node["kind"] in ("Call", "Name") else {"kind": ""}
+                    used: Node = callee(node) if node["kind"] in ("Call", "Name") else {"kind": ""}
                     target = self.registry.target(used, scope)
                     owner = self.registry.meaning(used["value"], scope) if "attr" in used else None
                     classes += [each for each in (target, owner) if isinstance(each, Class)]

@@ -53,7 +53,7 @@ class _Positions(CodegenState):
     def pop_trailing_newline(self) -> None:
         pass
 
-    def record_syntactic_position(self, node: cst.CSTNode, **_: object) -> Any:  # type: ignore[override]
+    def record_syntactic_position(self, node: cst.CSTNode, **_: object) -> Any:
         self.lines[id(node)] = self.line
         if type(node) not in ENDS_MATTER:
             return UNPLACED
@@ -139,7 +139,7 @@ class _Lowering:
         return {"kind": "Name", "id": node.value}
 
     def branches(self, node: Any) -> Node:
-        lowered = {"kind": "If", "line": self._positions.lines[id(node)], "branches": []}
+        lowered: Node = {"kind": "If", "line": self._positions.lines[id(node)], "branches": []}
         while isinstance(node, cst.If):
             lowered["branches"].append(self.plain(node, orelse=None) | {"kind": "Branch"})
             node = node.orelse
@@ -202,7 +202,7 @@ class _Lowering:
                 }
                 for alias in node.names
             ]
-        common["module"] = "." * len(node.relative) + (node.module and get_full_name_for_node(node.module) or "")
+        common["module"] = "." * len(node.relative) + ((node.module and get_full_name_for_node(node.module)) or "")
         if isinstance(node.names, cst.ImportStar):
             return [common | {"binds": "*"}]
         return [

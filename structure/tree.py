@@ -11,7 +11,7 @@ from posixpath import basename, dirname, join
 
 import networkx as nx
 
-from structure import cache
+from structure import cache, parsing
 from structure.config import read_config
 from structure.errors import InputError
 from structure.hashing import digest
@@ -73,14 +73,10 @@ class Tree:
         return self._texts[path]
 
     def syntax(self, path: str) -> Node:
-        key = digest(self.text(path))
-        node: Node | None = cache.get(key)
-        if node is None:
-            from structure.syntax import parse  # libcst is slow to import, and a warm run does not need it
+        return parsing.syntax_of(self.text(path))
 
-            node = parse(self.text(path))
-            cache.put(key, node)
-        return node
+    def parse_ahead(self, paths: list[str]) -> None:
+        parsing.fill_cache([self.text(path) for path in paths])
 
     def _containing(self, *needles: str, pattern: str = "") -> list[str]:
         """Files with one of the needles, which are quick to find, and then the pattern."""
@@ -93,20 +89,26 @@ class Tree:
     def mentioning(self, name: str, *uses: str) -> list[str]:
         return sorted({path for use in uses for path in self._index[use].get(name, [])})
 
+    def imported_names(self, path: str) -> set[str]:
+        return set(self._outlines[path]["imported"].split())
+
     @cached_property
-    def _index(self) -> dict[str, dict[str, list[str]]]:
+    def _outlines(self) -> dict[str, dict[str, str]]:
         key = "outlines-" + digest(str(self.folder.base.resolve()))
         known = cache.get(key) or {}
-        current = {}
-        index: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for path in self.searched:
-            content = digest(self.text(path))
-            current[content] = known.get(content) or outline(self.text(path))
-            for use, names in current[content].items():
-                for name in names.split():
-                    index[use][name].append(path)
+        digests = {path: digest(self.text(path)) for path in self.searched}
+        current = {content: known.get(content) or outline(self.text(path)) for path, content in digests.items()}
         if current.keys() - known.keys():
             cache.put(key, current)
+        return {path: current[content] for path, content in digests.items()}
+
+    @cached_property
+    def _index(self) -> dict[str, dict[str, list[str]]]:
+        index: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for path, uses in self._outlines.items():
+            for use in uses.keys() - {"imported"}:
+                for name in uses[use].split():
+                    index[use][name].append(path)
         return index
 
     def is_package(self, place: str) -> bool:
@@ -166,7 +168,7 @@ class Tree:
         """Those of `others` that no code imports together with `package`."""
         if not others - {package}:
             return frozenset()
-        graph = nx.DiGraph(self._imported_packages)
+        graph: nx.DiGraph[str] = nx.DiGraph(self._imported_packages)
         together = (
             {each for user in (package, *nx.ancestors(graph, package)) for each in (user, *nx.descendants(graph, user))}
             if package in graph

@@ -30,6 +30,7 @@ IMMUTABLE_MAKERS = (
 )
 USED_EVERYWHERE = ("dbos.", "contextvars.")
 PARTS = ("Expr", "Assign", "AugAssign", "AnnAssign", "Del", "Return", "Decorator")
+_LAST_CHAIN = re.compile(r"(\w+)[\w.]*$")
 _MUTATOR = re.compile(MUTATORS)
 
 
@@ -41,7 +42,7 @@ class _Site(NamedTuple):
 
 
 def _is_main_guard(statement: Node) -> bool:
-    return statement["kind"] == "If" and statement["branches"][0]["test"].get("left", {}).get("id") == "__name__"
+    return statement["kind"] == "If" and last_name(statement["branches"][0]["test"].get("left", {})) == "__name__"
 
 
 def _run_at_import(statement: Node) -> list[Node]:
@@ -139,7 +140,7 @@ class Writes:
                 )
 
     def _is_unchanged_by_use(self, value: Value) -> bool:
-        """Queues, loggers and context variables are used everywhere, and using them changes nothing that a workflow reads."""
+        """Queues, loggers and context variables are used everywhere, which changes nothing that a workflow reads."""
         if value.expression is None:
             return False
         made = self._registry.type_of(value.expression, value.scope)
@@ -160,14 +161,33 @@ class Writes:
         ]
 
     def _sites(self, unit: Unit, key: str, *uses: str) -> Iterator[_Site]:
-        tree = self._registry.tree
-        imports_it = rf"import +(?:\([^)]*|[^\n]*)(?:\b{unit.name}\b|\*)|\.{unit.name}\b|setattr"
-        for path in tree.mentioning(unit.name, *uses):
-            if path == unit.file or re.search(imports_it, tree.text(path)):
-                yield from self._index(self._registry.module(path)).get(key, [])
+        paths = [path for path in self._registry.tree.mentioning(unit.name, *uses) if self._can_name(path, unit)]
+        for module in self._registry.modules_at(paths):
+            yield from self._index(module).get(key, [])
+
+    def _can_name(self, path: str, unit: Unit) -> bool:
+        """Judged from the file's words, so that few files need parsing."""
+        tree, owner = self._registry.tree, unit.scope if isinstance(unit, Value) else unit.parent
+        if path == unit.file:
+            return True
+        imported, text = tree.imported_names(path), tree.text(path)
+        if isinstance(owner, Class):
+            return any(each.name in text for each in (owner, *self._registry.subclasses(owner))) or (
+                isinstance(unit, Function) and self._is_read_off_an_import(unit.name, text, imported)
+            )
+        return (
+            bool(imported & {unit.name, "_star_"})
+            or "setattr(" in text
+            or self._is_read_off_an_import(unit.name, text, imported)
+        )
+
+    @staticmethod
+    def _is_read_off_an_import(name: str, text: str, imported: set[str]) -> bool:
+        lines = (before.rpartition("\n")[2] for before in text.split(f".{name}")[:-1])
+        return any((chain := _LAST_CHAIN.search(each)) and chain[1] in imported for each in lines)
 
     def _index(self, module: Scope) -> dict[str, list[_Site]]:
-        """The references that the module may change (`name`) or call (`name()`), by the name that they were defined with."""
+        """What the module may change (`name`) or call (`name()`), by the name that it was defined with."""
         if module not in self._indexes:
             index = self._indexes[module] = defaultdict(list)
             parts = [(module, statement, _run_at_import(statement)) for statement in module.statements]

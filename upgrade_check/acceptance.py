@@ -64,9 +64,8 @@ def accept(report: Report, cause_id: str, reason: str, runs: list[str], path: Pa
     if report.incomplete or report.gate != "check":
         raise InputError("Only a complete check can be accepted. Mend what made it incomplete, and check again.")
     if cause is None:
-        raise InputError(
-            f"The report has no such cause. Its causes in review are: {', '.join(each.id for each in report.causes if each.verdict == 'review') or 'none'}."
-        )
+        choices = ", ".join(each.id for each in report.causes if each.verdict == "review")
+        raise InputError(f"The report has no such cause. Its causes in review are: {choices or 'none'}.")
     if cause.verdict == "pin":
         raise InputError(
             "A pin cannot be accepted: these runs would break. Change the code, or keep them on their build."

@@ -37,7 +37,7 @@ class UpgradeCheck:
         return cls(Settings("dbos", {"modules": names, "config": dict(config or {})}), sys._getframe(1).f_globals)
 
     def run(self, **options: Any) -> Report:
-        """Takes the command's flags as keywords: `database_url=`, `baseline_ref=` and so on. Raises InputError on bad input."""
+        """Takes the command's flags as keywords, such as `baseline_ref=`. Raises InputError on bad input."""
         from upgrade_check.check import run_check
         from upgrade_check.options import Options
 

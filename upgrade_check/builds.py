@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sized
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
@@ -77,7 +78,7 @@ def load_builds(options: Options, cleanup: ExitStack) -> tuple[Build | None, lis
         raise InputError("--baseline-python needs the baseline's source. Add --baseline-ref or --baseline-source.")
     if not folders and bool(count) != bool(options.candidate_structure):
         raise InputError("Give both --baseline-structure and --candidate-structure, or neither, or use --baseline-ref.")
-    given = [
+    given: list[Sized] = [
         options.baseline_structure,
         folders,
         options.baseline_build if count > 1 else [],
@@ -85,7 +86,8 @@ def load_builds(options: Options, cleanup: ExitStack) -> tuple[Build | None, lis
     ]
     if any(len(each) not in (0, count) for each in given) or (count > 1 and not options.baseline_build):
         raise InputError(
-            "With several baselines, repeat each baseline flag that you use, and --baseline-build, once for each, in order."
+            "With several baselines, repeat each baseline flag that you use, and --baseline-build, "
+            "once for each, in order."
         )
     if not count:
         return None, []

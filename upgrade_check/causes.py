@@ -42,7 +42,7 @@ class Causes:
             )
         return Finding(
             kind=ground.kind,
-            detail=": ".join(filter(None, (ground.summary, ground.particulars))),
+            detail=ground.detail,
             event_index=ground.event_index,
             file=ground.file,
             line=ground.line,
@@ -82,7 +82,7 @@ def _lines(build: Build | None, body: Body | None, reads: list[str]) -> list[str
 
 
 def _code(change: Change | None, baseline: Baseline, comparison: Comparison) -> str:
-    """What an acceptance is bound to: the changed body and what is new below it, or else the whole workflow, on both sides."""
+    """What an acceptance is bound to, on both sides: the changed body and what is new below it, or the workflow."""
     builds = baseline.against_candidate
     sides = ((builds.old, comparison.old), (builds.new, comparison.new))
     if change is None:

@@ -28,7 +28,7 @@ def run_check(app: App, options: Options) -> Report:
     bundle = Bundle(options.bundle) if options.bundle else None
     with ExitStack() as cleanup:
         examination = Examination(app, options, cleanup)
-        fleet = examination.fleet(options.selection(), bundle and bundle.stores())
+        fleet = examination.fleet(options.selection(), bundle.stores() if bundle else None)
         causes, results = Causes(examination.candidate), list[RunResult]()
         parents: dict[int, tuple[Baseline | None, Comparison | None]] = {}
         comparisons: dict[str, Comparison] = {}
@@ -71,7 +71,7 @@ def run_check(app: App, options: Options) -> Report:
             if manifests
             else None,
             scope=digest(options.selection(), [each.label for each in fleet.stores]),
-            schema_name=next((name for each in fleet.stores if (name := getattr(each, "schema", None))), None),
+            schema_name=next(filter(None, (getattr(each, "schema", None) for each in fleet.stores)), None),
             stages={name: stages_of(each) for name, each in sorted(comparisons.items())},
         )
     if bundle:

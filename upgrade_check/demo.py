@@ -65,7 +65,8 @@ def demo(engine: str, address: str | None) -> None:
                 "The demo could not park its runs. Check that the engine is installed, and that the server is up."
             ) from None
         write(
-            "In v2, an order holds stock for 45 minutes instead of 30, and a return emails before it prints the label.\n"
+            "In v2, an order holds stock for 45 minutes instead of 30, "
+            "and a return emails before it prints the label.\n"
         )
         _show(scratch / "v2", "harvest-verify", "diff", "../v1", ".")
         _show(scratch / "v2", "upgrade-check", "--app", "shop", *flags, "--baseline-source", "../v1")

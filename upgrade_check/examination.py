@@ -119,7 +119,8 @@ class Examination:
         if not baseline:
             return judge(
                 None,
-                unavailable=f"the run is on build {build}, and no baseline is named for it. Add --baseline-build {build}",
+                unavailable=f"the run is on build {build}, and no baseline is named for it. "
+                f"Add --baseline-build {build}",
             )
         if is_engines_own:
             return judge(None)

@@ -23,7 +23,7 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
     bundle = Bundle(options.bundle) if options.bundle else None
     with ExitStack() as cleanup:
         examination = Examination(app, options, cleanup, every_frontier=True)
-        family, ids, stores = list[Examined](), [run_id], bundle and bundle.stores()
+        family, ids, stores = list[Examined](), [run_id], bundle.stores() if bundle else None
         for each in ids:  # its open descendants too, since its verdict rests on theirs
             fleet = examination.fleet(Selection(id=each), stores)
             stores, found = fleet.stores, list(examination.examine(fleet))
@@ -49,7 +49,7 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
         verdict = min((verdict_of(each.kind) for each in grounds), key=WORST_FIRST.index, default="migrate")
         sections = {
             "Findings": [
-                f"{each.kind}  {f'{each.file}:{each.line}  ' if each.file else ''}{': '.join(filter(None, (each.summary, each.particulars)))}"
+                "  ".join(filter(None, (each.kind, each.file and f"{each.file}:{each.line}", each.detail)))
                 for each in grounds
             ],
             "Commands": _commands(subject),
@@ -60,7 +60,8 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
             "Proof 2: the frontier is the same": _second_proof(subject),
         }
     lines = [
-        f"{verdict}  {subject.run.id}  {subject.run.workflow_name}  ({subject.run.state}, build {subject.run.build or 'not assigned'})"
+        f"{verdict}  {subject.run.id}  {subject.run.workflow_name}  ({subject.run.state}, "
+        f"build {subject.run.build or 'not assigned'})"
     ]
     lines += [
         line for title, body in sections.items() for line in ("", title, *(f"  {each}" for each in body or ["none"]))

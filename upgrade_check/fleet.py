@@ -23,7 +23,7 @@ def engine_named_by(options: Options) -> str | None:
 
 
 def open_stores(options: Options, engine: str, namespace: str | None = None) -> list[Store]:
-    foreign = {
+    foreign: dict[str, dict[str, object]] = {
         "dbos": {"--namespace": options.namespace, "--query": options.query},
         "temporal": {"--application": options.application},
     }
@@ -45,7 +45,8 @@ def open_stores(options: Options, engine: str, namespace: str | None = None) -> 
     if unset := [name for name in names if not os.environ.get(name)]:
         shown = unset[0] if unset[0].isidentifier() else "<hidden>"
         raise InputError(
-            f"The environment variable {shown} is not set. Set it to the system database's URL, or name another with --database-url-env."
+            f"The environment variable {shown} is not set. Set it to the system database's URL, "
+            "or name another with --database-url-env."
         )
     urls = dict.fromkeys([*(os.environ[name] for name in names), *options.database_url])
     return [
@@ -85,7 +86,8 @@ class Fleet:
                 ]
             if len(listed) > limit:
                 self.over_limit.append(
-                    f"{store.label} holds {len(listed):,} runs, and only the oldest {limit:,} were checked. Raise --limit"
+                    f"{store.label} holds {len(listed):,} runs, and only the oldest {limit:,} were checked. "
+                    "Raise --limit"
                 )
                 del listed[limit:]
 

@@ -1,20 +1,16 @@
 """The options of a check. Their names are the command's flags."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
 from structure.files import validate
+from structure.parsing import available_cores
 from upgrade_check.model.run import Selection
 
 Item = TypeVar("Item")
 Many = Annotated[list[Item], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Options(BaseModel):

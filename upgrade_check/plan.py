@@ -14,14 +14,16 @@ def plan(report: Report, build_id: str | None, deployment: str | None) -> str:
         raise InputError("A plan needs the report of a check. Write one with --format json.")
     if report.incomplete or report.partition:
         raise InputError(
-            "The report is incomplete, or one part of several, so no plan can rest on it. Check again, or merge the parts."
+            "The report is incomplete, or one part of several, so no plan can rest on it. Check again, "
+            "or merge the parts."
         )
     is_sample = bool(report.coverage and not report.coverage.is_whole)
     is_partial = is_sample or report.narrowed or report.out_of_scope > 0
     notes = [f"{wording.scope(report)} {wording.totals(report)}."]
     if is_partial:
         notes.append(
-            f"WARNING: this report covers only {'a sample' if is_sample else 'a filtered part'} of the fleet. The other runs were "
+            f"WARNING: this report covers only {'a sample' if is_sample else 'a filtered part'} of the fleet. "
+            "The other runs were "
             "not checked: keep them where they are, and retire no build on its word."
         )
     held = Counter(run.build or "no build" for run in report.runs if not run.passes)
@@ -39,7 +41,8 @@ def plan(report: Report, build_id: str | None, deployment: str | None) -> str:
             f"Once the second check finds no run left on them, these builds can be retired: {', '.join(free)}."
         )
     notes.append(
-        "Runs move on after a check, and a verdict holds for where a run stood. After the cut-over, check a second time, "
+        "Runs move on after a check, and a verdict holds for where a run stood. After the cut-over, "
+        "check a second time, "
         "naming the new build as a further baseline."
     )
     steps = Plan(

@@ -1,7 +1,7 @@
 """A workflow's commands in the order of its source, for the report's diagram."""
 
 from structure.compare import Comparison
-from structure.manifest import Body, Call
+from structure.manifest import Body, Call, Step
 from upgrade_check.model.report import Stage
 
 MAX_STAGES = 200
@@ -15,7 +15,7 @@ def stages_of(comparison: Comparison) -> list[Stage]:
     pending: list[Body | Stage] = [
         workflow.by_id[each] for name, each in sorted(workflow.entries.items(), key=lambda each: each[0] == "root")
     ]
-    stages, seen = [], set()
+    stages, seen = list[Stage](), set[str]()
     while pending and len(stages) < MAX_STAGES:
         body = pending.pop()
         if isinstance(body, Stage):
@@ -24,6 +24,7 @@ def stages_of(comparison: Comparison) -> list[Stage]:
             seen.add(body.id)
             if body.id in changed and not body.steps:
                 stages.append(Stage(name="(no command)", within=body.name, at=f"{body.file}:{body.line}", changed=True))
+            sites: list[Step | Call] = [*body.steps, *body.calls]
             pending += [
                 workflow.by_id[each.body]
                 if isinstance(each, Call)
@@ -33,6 +34,6 @@ def stages_of(comparison: Comparison) -> list[Stage]:
                     at=f"{body.file}:{each.line}",
                     changed=body.id in changed,
                 )
-                for each in sorted([*body.steps, *body.calls], key=lambda each: each.line)[::-1]
+                for each in sorted(sites, key=lambda each: each.line)[::-1]
             ]
     return stages

@@ -85,7 +85,10 @@ def _why(error: BaseException, first_party: FirstParty) -> str:
     if isinstance(error, ImportEffect):
         return f"{error}{place and ' (' + place.strip() + ')'}"
     missing = f" (no module named {error.name})" if isinstance(error, ModuleNotFoundError) and error.name else ""
-    return f"importing it raised {type(error).__name__}{missing}{place}. Make sure that it imports from this folder, in this environment"
+    return (
+        f"importing it raised {type(error).__name__}{missing}{place}. Make sure that it imports from this folder, "
+        "in this environment"
+    )
 
 
 def main() -> NoReturn:

@@ -21,7 +21,7 @@ TEMPORAL = EngineTable(
         "temporalio.activity.defn": "step",
     },
     workflow_marks=("defn",),
-    workflow_pattern=r"(?<!activity\.)\bdefn\b",
+    workflow_pattern=r"(?<!activity)\.defn\b|temporalio\.workflow import",
     step_kind="activity",
     commands={
         **{

@@ -55,7 +55,8 @@ class Gate:
                 elif blocking:
                     result.outcome, grounds = "unjudged", [blocking]
                     unjudged[
-                        f"Runs of {result.workflow_name} cannot be judged: {blocking.summary}. {UNJUDGED[blocking.kind]}"
+                        f"Runs of {result.workflow_name} cannot be judged: {blocking.summary}. "
+                        f"{UNJUDGED[blocking.kind]}"
                     ] = None
                 else:
                     result.outcome = outcome_of(each, grounds)
@@ -101,7 +102,8 @@ class Gate:
         )
         if report.exit_code == 3:
             report.notes.append(
-                "Nothing was verified. Check the export and --app, or if the fleet is really idle, pass --allow-empty-bundle."
+                "Nothing was verified. Check the export and --app, or if the fleet is really idle, "
+                "pass --allow-empty-bundle."
             )
         report.notes += [f"{each}." for each in bundle.gaps]
         return report

@@ -31,7 +31,7 @@ class Bundle:
             if (folder / MANIFEST_NAME).exists() or (folder / MANIFEST_NAME).is_symlink()
             else None
         )
-        self.engine = self.manifest.engine if self.manifest else ""
+        self.engine: str = self.manifest.engine if self.manifest else ""
         self._entries: dict[str, Entry] = {}
         self._listed: dict[str, Listed] = {}
         paths = (
@@ -97,7 +97,8 @@ class Bundle:
             self.engine = self.engine or file.engine
             if file.engine != self.engine:
                 raise InputError(
-                    f"{name} is from {file.engine}, and the other files are from {self.engine}. Keep one engine to a folder."
+                    f"{name} is from {file.engine}, and the other files are from {self.engine}. "
+                    "Keep one engine to a folder."
                 )
         except InputError as error:
             self.problems.append(str(error).removesuffix("."))
@@ -158,7 +159,7 @@ class Bundle:
         manifest = self.manifest
         return Coverage(
             sampled=len(self._names),
-            in_flight=manifest and manifest.in_flight_total,
+            in_flight=manifest.in_flight_total if manifest else None,
             is_lower_bound=bool(manifest and manifest.unavailable_shards),
         )
 
@@ -167,7 +168,8 @@ class Bundle:
         """What keeps the bundle from speaking for every workflow of the fleet."""
         if self.manifest is None:
             return [
-                f"There is no {MANIFEST_NAME}, so coverage is unknown. Export with `upgrade-check history export-sample`"
+                f"There is no {MANIFEST_NAME}, so coverage is unknown. "
+                "Export with `upgrade-check history export-sample`"
             ]
         unsampled = [
             each.workflow_name for each in self.manifest.per_workflow if each.in_flight_total and not each.sampled
@@ -215,7 +217,9 @@ def _differences(manifest: SampleManifest, names: list[str], found: dict[str, En
         "another total": [f"{len(names)} files for {manifest.sampled_total}"] * (manifest.sampled_total != len(names)),
     }
     if differences := [f"{kind}: {_some(members)}" for kind, members in kinds.items() if members]:
-        yield f"The folder differs from its manifest ({'; '.join(differences)}). Export again, and copy the whole folder"
+        yield (
+            f"The folder differs from its manifest ({'; '.join(differences)}). Export again, and copy the whole folder"
+        )
     if manifest.export_failures or manifest.truncated_by_size:
         dropped = _some([each.execution_id for each in manifest.export_failures] or ["some"])
         yield f"The export dropped runs ({dropped}). Export again with a higher --max-bytes or --max-total-bytes"

@@ -83,7 +83,8 @@ def _samples(folder: Path) -> tuple[dict[Key, list[Sample]], int]:
         raise InputError(f"{bundle.problems[0]}.")
     if not families:
         raise InputError(
-            f"{folder} holds no readable recordings ({opaque} opaque payloads). Export unencrypted runs with --payload-policy full."
+            f"{folder} holds no readable recordings ({opaque} opaque payloads). "
+            "Export unencrypted runs with --payload-policy full."
         )
     return dict(sorted(families.items())), opaque
 
@@ -167,7 +168,10 @@ def freeze(folder: Path, settings: ShapeSettings) -> tuple[ShapeBaseline, str]:
     ]
     if not families:
         raise InputError(f"No family has {settings.min_samples} recordings. Export more runs, or lower --min-samples.")
-    summary = f"Froze {len(families)} families. Skipped {len(samples) - len(families)} with too few samples, and {opaque} opaque payloads."
+    summary = (
+        f"Froze {len(families)} families. Skipped {len(samples) - len(families)} with too few samples, "
+        f"and {opaque} opaque payloads."
+    )
     return ShapeBaseline(settings=settings, families=families), summary
 
 
@@ -231,7 +235,8 @@ def check(folder: Path, baseline: ShapeBaseline, volatile_fields: list[str]) -> 
                 )
             )
     note = (
-        f"Compared {len(compared)} families. Skipped {len(samples) - len(compared)} that the baseline has too few samples of, "
+        f"Compared {len(compared)} families. "
+        f"Skipped {len(samples) - len(compared)} that the baseline has too few samples of, "
         f"{len(baseline.families) - len(compared)} with no recording now, and {opaque} opaque payloads."
     )
     incomplete = [] if compared else ["No recording is of a family in the baseline. Check the folder, or freeze again"]

@@ -123,7 +123,8 @@ def project_defaults(root: click.Command) -> dict[str, Any]:
     defaults = defaults_for(root, table if isinstance(table, dict) else {"": table}, known)
     if unknown := set(table if isinstance(table, dict) else [""]) - known:
         raise InputError(
-            f"[tool.upgrade-check] in pyproject.toml has the key '{min(unknown)}', which is no flag. Correct or remove it."
+            f"[tool.upgrade-check] in pyproject.toml has the key '{min(unknown)}', which is no flag. "
+            "Correct or remove it."
         )
     return defaults
 

@@ -105,7 +105,8 @@ def _show_coverage(manifest: SampleManifest) -> None:
         manifest.sampled_total < manifest.in_flight_total or manifest.narrowed
     )
     write(
-        f"{manifest.status}: exported {manifest.sampled_total:,} of {manifest.in_flight_total:,} runs.{''.join(remarks)}\n"
+        f"{manifest.status}: exported {manifest.sampled_total:,} of {manifest.in_flight_total:,} "
+        f"runs.{''.join(remarks)}\n"
     )
 
 

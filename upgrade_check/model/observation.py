@@ -16,7 +16,7 @@ class Problem:
     detail: str
     event_index: int | None = None
     position: Position | None = None
-    # It is the candidate's doing only if this changed: ("workflow" | "type" | "signature" | "signal" | "activity", name).
+    # It is the candidate's doing only if this workflow, type, signature, signal or activity changed: (which, name).
     if_changed: tuple[str, str] | None = None
     commands: tuple[str, ...] = ()  # the recorded one and the issued one, where they part
 

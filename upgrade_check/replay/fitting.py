@@ -18,5 +18,6 @@ def fits(value: Any, hint: Any) -> bool:
     if not isinstance(value, (int, float) if kind is float else kind):
         return False
     if origin in (list, set, frozenset, dict) and arguments:
-        return all(fits(each, arguments[-1]) for each in (value.values() if origin is dict else value))
+        members: Any = value.values() if isinstance(value, dict) else value
+        return all(fits(each, arguments[-1]) for each in members)
     return True

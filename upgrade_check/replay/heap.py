@@ -266,13 +266,8 @@ class Heap:
             if code.co_filename in self._first_party.sites:
                 if code.co_name not in COMPREHENSION_FRAMES:
                     stands = standing(frames, index, self._first_party)
-                    found.append(
-                        HeapNode(
-                            "frame",
-                            stands.label,
-                            (*stands.variables.items(), ("#hidden", Described("hidden", stands.hidden))),
-                        )
-                    )
+                    parts: dict[str, Any] = stands.variables | {"#hidden": Described("hidden", stands.hidden)}
+                    found.append(HeapNode("frame", stands.label, tuple(parts.items())))
             elif self._engine.owns(frame) and has_started(frame):
                 if found and type(found[-1]) is HeapNode:
                     found.append(Described(code.co_qualname))
@@ -315,11 +310,11 @@ class Heap:
         if base in (object, SimpleNamespace):
             return ()
         if base in (list, tuple):
-            return base.__iter__(value)
+            return list(base.__iter__(value))
         if base is deque:
-            return [deque.maxlen.__get__(value), *deque.__iter__(value)]  # type: ignore[attr-defined]
+            return [base.maxlen.__get__(value), *base.__iter__(value)]
         if issubclass(base, dict):
-            factory = defaultdict.default_factory.__get__(value) if base is defaultdict else None  # type: ignore[attr-defined]
+            factory = vars(base)["default_factory"].__get__(value) if base is defaultdict else None
             return [
                 factory,
                 *(
@@ -334,10 +329,10 @@ class Heap:
             return base.__getnewargs__(value)  # type: ignore[no-any-return]
         if issubclass(base, BaseException):
             return [
-                BaseException.args.__get__(value),
+                vars(BaseException)["args"].__get__(value),
                 value.__cause__,
                 getattr(value, "exceptions", None) if issubclass(base, BaseExceptionGroup) else None,
-            ]  # type: ignore[attr-defined]
+            ]
         if base.__module__.partition(".")[0] not in sys.stdlib_module_names and not base.__module__.startswith(
             "pydantic_core"
         ):

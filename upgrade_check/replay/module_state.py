@@ -89,7 +89,7 @@ class ModuleState:
         }
         attributes = vars(value) if type(value).__dictoffset__ else None
         if slots:
-            self._note(value, lambda: [slot.__set__(value, each) for slot, each in slots.items()])
+            self._note(value, lambda: _refill_slots(value, slots))
         return [attributes, *slots.values()]
 
     def _watch_class(self, kind: type) -> list[Any]:
@@ -119,6 +119,11 @@ class ModuleState:
                 undo()
             self._contents = gc.get_referents(*self._watched)
         return not any(has_moved() for has_moved in self._unrestorable)
+
+
+def _refill_slots(instance: object, saved: dict[MemberDescriptorType, Any]) -> None:
+    for slot, each in saved.items():
+        slot.__set__(instance, each)
 
 
 def _refill_namespace(mapping: dict[Any, Any], saved: dict[Any, Any]) -> None:

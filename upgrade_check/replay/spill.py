@@ -8,6 +8,7 @@ pass each of these through unchanged and note it on the way.
 import ast
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -77,7 +78,7 @@ class Keeper:
 class _Iterable(NamedTuple):
     iterator: Iterator[Any]
 
-    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+    def __iter__(self) -> Iterator[Any]:
         return self.iterator
 
 
@@ -103,9 +104,7 @@ def _statement(method: str, at: ast.AST, *arguments: object) -> ast.stmt:
 def _field(node: ast.AST, name: str) -> list[tuple[ast.expr, Setter]]:
     value = getattr(node, name)
     if isinstance(value, list):
-        return [
-            (each, lambda new, index=index: value.__setitem__(index, new)) for index, each in enumerate(value) if each
-        ]  # type: ignore[misc]
+        return [(each, partial(value.__setitem__, index)) for index, each in enumerate(value) if each]
     return [(value, lambda new: setattr(node, name, new))] if value else []
 
 
@@ -114,10 +113,10 @@ OPERANDS: dict[type, tuple[str, ...]] = {
     ast.Set: ("elts",), ast.Subscript: ("value", "slice"),
 }  # fmt: skip
 NO_OPERANDS: dict[type, tuple[str, ...]] = {
-    ast.Attribute: ("value",), ast.BoolOp: ("values",), ast.IfExp: ("test", "body", "orelse"), ast.NamedExpr: ("value",),
+    ast.Attribute: ("value",), ast.BoolOp: ("values",), ast.IfExp: ("test", "body", "orelse"),
     ast.Starred: ("value",), ast.UnaryOp: ("operand",), ast.AnnAssign: ("value",), ast.Assert: ("test", "msg"),
     ast.Assign: ("value",), ast.Expr: ("value",), ast.If: ("test",), ast.Match: ("subject",), ast.Raise: ("exc",),
-    ast.Return: ("value",), ast.While: ("test",),
+    ast.Return: ("value",), ast.While: ("test",), ast.NamedExpr: ("value",),
 }  # fmt: skip
 
 

@@ -37,9 +37,8 @@ def render(report: Report) -> str:
             f"e.g. {', '.join(cause.examples)}",
             f"next: {wording.next_step(report, cause)}",
         )
-        lines.append(
-            f"::{LEVELS[wording.status_of(cause)]} {place}title={_property(title)}::{'%0A'.join(_data(each) for each in parts if each)}"
-        )
+        message = "%0A".join(_data(each) for each in parts if each)
+        lines.append(f"::{LEVELS[wording.status_of(cause)]} {place}title={_property(title)}::{message}")
     lines += [
         f"::{'error' if report.exit_code > 1 else 'notice'} title=upgrade-check::{_data(each)}"
         for each in wording.remarks(report)

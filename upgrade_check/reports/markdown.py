@@ -52,13 +52,16 @@ def _section(report: Report, cause: Cause) -> str:
 
 def render(report: Report) -> str:
     remarks = "".join(f"- {_code(each)}\n" for each in wording.remarks(report)[:15])
-    page = f"<!-- upgrade-check:{report.gate} -->\n## upgrade-check: {inert(wording.headline(report))}\n\n{wording.scope(report)}\n\n{remarks}\n"
+    page = (
+        f"<!-- upgrade-check:{report.gate} -->\n## upgrade-check: "
+        f"{inert(wording.headline(report))}\n\n{wording.scope(report)}\n\n{remarks}\n"
+    )
     for shown, cause in enumerate(report.causes):
         section = _section(report, cause)
         if len((page + section).encode(errors="replace")) > MAX_BYTES:
             return (
-                page
-                + f"... and {wording.count(len(report.causes) - shown, 'more cause')}, which the JSON and HTML reports hold.\n"
+                page + f"... and {wording.count(len(report.causes) - shown, 'more cause')}, "
+                "which the JSON and HTML reports hold.\n"
             )
         page += section
     return page

@@ -21,10 +21,11 @@ def _cause(report: Report, cause: Cause) -> list[str]:
         filter(
             None,
             [
-                f"{wording.status_of(cause)}  {wording.count(cause.runs, 'run')} of {cause.workflow_name}  [{cause.id}]",
+                f"{wording.status_of(cause)}  {wording.count(cause.runs, 'run')} of {cause.workflow_name}  "
+                f"[{cause.id}]",
                 "  " + "  ".join(filter(None, (cause.kind, wording.place_of(cause), cause.detail))),
                 cause.why and f"  why: {cause.why}",
-                cause.stands and f"  standing at: {wording.where_they_stand(cause)}",
+                f"  standing at: {wording.where_they_stand(cause)}" if cause.stands else "",
                 f"  e.g. {', '.join(map(_short, cause.examples))}",
                 f"  next: {wording.next_step(report, cause)}",
             ],
@@ -35,7 +36,8 @@ def _cause(report: Report, cause: Cause) -> list[str]:
 def _run(run: RunResult, *, verbose: bool) -> list[str]:
     reason = PROOFS.get(run.cleared_by or "") or ", ".join(dict.fromkeys(each.kind for each in run.findings))
     lines = [
-        f"{wording.word_for(run):8} {run.execution_id if verbose else _short(run.execution_id)}  {run.workflow_name}  {reason}".rstrip()
+        f"{wording.word_for(run):8} {run.execution_id if verbose else _short(run.execution_id)}  "
+        f"{run.workflow_name}  {reason}".rstrip()
     ]
     for each in run.findings if verbose else ():
         where = [f"{each.file}:{each.line}"] * bool(each.file) + [f"event {each.event_index}"] * (

@@ -40,7 +40,10 @@ def scope(report: Report) -> str:
             " that matches the filters." if report.narrowed else " in this part." if report.partition else "."
         )
     else:
-        text = f"{'Checked' if report.gate == 'check' else 'Replayed'} {count(len(report.runs), 'run')} of {count(workflows, 'workflow')}."
+        text = (
+            f"{'Checked' if report.gate == 'check' else 'Replayed'} {count(len(report.runs), 'run')} of "
+            f"{count(workflows, 'workflow')}."
+        )
     if report.partition:
         text += f" This is part {report.partition[0]} of {report.partition[1]}."
     if report.out_of_scope:
@@ -49,7 +52,10 @@ def scope(report: Report) -> str:
         if coverage.in_flight is None:
             text += " Coverage of the fleet is unknown."
         else:
-            text += f" The bundle covers {coverage.sampled:,} of {'at least ' * coverage.is_lower_bound}{count(coverage.in_flight, 'run')}"
+            text += (
+                f" The bundle covers {coverage.sampled:,} of "
+                f"{'at least ' * coverage.is_lower_bound}{count(coverage.in_flight, 'run')}"
+            )
             text += "." if coverage.is_whole else ": only a sample of the fleet."
     return text
 

@@ -19,6 +19,10 @@ class Ground:
     change: Change | None = field(default=None, compare=False)
     commands: tuple[str, ...] = ()  # the names of those that it is about
 
+    @property
+    def detail(self) -> str:
+        return ": ".join(filter(None, (self.summary, self.particulars)))
+
 
 @dataclass
 class Case:

@@ -21,7 +21,8 @@ def message_lost(case: Case, fingerprint: Callable[[str], str]) -> Iterator[Grou
             root = new.by_id[new.root]
             yield Ground(
                 "message-lost",
-                f"a message is pending on {f'topic {topic}' if topic else 'the default topic'}, which the candidate never receives",
+                f"a message is pending on {f'topic {topic}' if topic else 'the default topic'}, "
+                "which the candidate never receives",
                 file=root.file,
                 line=root.line,
             )

@@ -10,7 +10,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ def _hints(owner: Any) -> dict[str, Any]:
 class Payloads:
     def __init__(self, first_party: FirstParty) -> None:
         self._first_party = first_party
-        self._fields = cache(self._declared_fields)
+        self._fields: Callable[[type], dict[str, Any] | None] = cache(self._declared_fields)
         self._is_mentioned = cache(self._search_sources)
         self._position = cache(self._position_of)
 
@@ -57,8 +57,8 @@ class Payloads:
                     quarantine.decode,
                     row.output,
                     row.serialization,
-                    lambda value, name=row.function_name: self._result(steps(name), name, value),
-                )  # type: ignore[misc]
+                    partial(self._result, steps(row.function_name), row.function_name),
+                )
             elif row.error is not None and row.function_name != "DBOS.getResult":
                 yield from self._check(
                     f"the error of {row.function_name}", index, quarantine.decode_error, row.error, row.serialization

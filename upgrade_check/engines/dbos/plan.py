@@ -3,10 +3,13 @@
 from upgrade_check.model.plan import Plan, comment
 
 CAVEATS = (
-    "DBOS has no public call that changes a live run's version, so this sets application_version by SQL and then resumes "
+    "DBOS has no public call that changes a live run's version, "
+    "so this sets application_version by SQL and then resumes "
     "the run. The run keeps its id and its pending messages, which forking or rewinding would lose.",
-    "A step that is executing when its run is moved executes again on the new build. Resuming clears a run's deadline and "
-    "deduplication id, and takes it out of its queue's limits. Before dbos 3.9 an old worker is not fenced off: stop the "
+    "A step that is executing when its run is moved executes again on the new build. "
+    "Resuming clears a run's deadline and "
+    "deduplication id, and takes it out of its queue's limits. "
+    "Before dbos 3.9 an old worker is not fenced off: stop the "
     "old workers first, and start them again afterwards for the runs that stay.",
     "A run that has recorded anything since the check is left where it is, and reported.",
 )
@@ -17,7 +20,8 @@ def act(url, moves, holds):
     is_sqlite = database.drivername.startswith("sqlite")
     engine = sa.create_engine(database if is_sqlite else database.set(drivername="postgresql+psycopg"))
     schema = None if is_sqlite else SCHEMA
-    runs = sa.table("workflow_status", *map(sa.column, ("workflow_uuid", "status", "application_version")), schema=schema)
+    columns = map(sa.column, ("workflow_uuid", "status", "application_version"))
+    runs = sa.table("workflow_status", *columns, schema=schema)
     steps = sa.table("operation_outputs", sa.column("workflow_uuid"), schema=schema)
     client = DBOSClient(system_database_url=url, dbos_system_schema=SCHEMA)
     with engine.begin() as connection:
@@ -26,11 +30,13 @@ def act(url, moves, holds):
             connection.execute(runs.update().where(unclaimed).values(application_version=build))
     stale = 0
     for run_id, build, length in moves:
-        recorded = sa.select(sa.func.count()).select_from(steps).where(steps.c.workflow_uuid == run_id).scalar_subquery()
-        as_checked = sa.and_(runs.c.workflow_uuid == run_id, runs.c.application_version == build, recorded == length,
+        recorded = sa.select(sa.func.count()).select_from(steps).where(steps.c.workflow_uuid == run_id)
+        as_checked = sa.and_(runs.c.workflow_uuid == run_id, runs.c.application_version == build,
+                             recorded.scalar_subquery() == length,
                              runs.c.status.in_(["PENDING", "ENQUEUED", "DELAYED", "SUSPENDED"]))
         with engine.begin() as connection:
-            status = connection.scalar(runs.update().where(as_checked).values(application_version=NEW_BUILD).returning(runs.c.status))
+            move = runs.update().where(as_checked).values(application_version=NEW_BUILD)
+            status = connection.scalar(move.returning(runs.c.status))
         if status == "PENDING":
             client.resume_workflow(run_id)
         stale += status is None
@@ -51,7 +57,8 @@ def script(plan: Plan) -> str:
         return comment(
             *plan.notes[:1],
             f"Every run passes. Declare the builds compatible by deploying the candidate with {version}, in its "
-            "DBOS config or DBOS__APPVERSION. Stop the old workers first, and if any run has moved on, check again: new workers "
+            "DBOS config or DBOS__APPVERSION. Stop the old workers first, and if any run has moved on, check again: "
+            "new workers "
             "then take over every run, and no old worker need stay.",
             plan.notes[-1],
         )
@@ -82,11 +89,14 @@ def script(plan: Plan) -> str:
             "    ]),",
         ]
     unheld = [
-        "WARNING: some runs that do not pass have no version, and the newest build will take them. Check again with --baseline-build."
+        "WARNING: some runs that do not pass have no version, and the newest build will take them. "
+        "Check again with --baseline-build."
     ]
     steps = (
-        "Steps: 1. Stop new starts on the old build. 2. Run this file with Python, with each variable in WORK set to its database's URL. "
-        "3. Start workers of the new build, under its own application_version. Runs that are not listed stay on their build."
+        "Steps: 1. Stop new starts on the old build. 2. Run this file with Python, "
+        "with each variable in WORK set to its database's URL. "
+        "3. Start workers of the new build, under its own application_version. "
+        "Runs that are not listed stay on their build."
     )
     warnings = unheld * (old is None and any(not run.passes and not run.build for run in report.runs))
     return (

@@ -86,10 +86,8 @@ def _arguments() -> Any:
     """What the workflow passed to the command that is under way."""
     outermost: FrameType | None = None
     for frame in stack(sys._getframe()):
-        if (
-            frame.f_code.co_name == "_check_and_init"
-            or frame.f_code.co_name == "check_and_init"
-            and "inputs" in frame.f_locals
+        if frame.f_code.co_name == "_check_and_init" or (
+            frame.f_code.co_name == "check_and_init" and "inputs" in frame.f_locals
         ):
             return frame.f_locals["inputs"]
         if frame.f_code.co_filename.startswith(FOLDER):
@@ -119,10 +117,8 @@ class _View:
                 if value.__code__.co_filename.startswith(FOLDER)
                 else Described("registered", [value])
             )
-        if (
-            kind is _Database
-            or kind.__module__.startswith("dbos.")
-            and not issubclass(kind, BaseException | type | dict)
+        if kind is _Database or (
+            kind.__module__.startswith("dbos.") and not issubclass(kind, BaseException | type | dict)
         ):
             if kind.__name__.startswith("WorkflowHandle"):
                 return Described("handle", [value.workflow_id])
@@ -417,7 +413,7 @@ def _disarm_datasources() -> None:
     def nothing(*_: Any, **__: Any) -> None:
         pass
 
-    owners = [import_module("dbos._workflow_commands")]
+    owners: list[object] = [import_module("dbos._workflow_commands")]
     owners += [
         each
         for name in ("postgres", "sqlite")

@@ -140,8 +140,8 @@ class Loop(asyncio.BaseEventLoop):
     async def _process(self, *_: object, **__: object) -> NoReturn:
         GUARD.refuse("a process")
 
-    create_connection = create_unix_connection = create_datagram_endpoint = sock_connect = _network  # type: ignore[assignment]
-    subprocess_exec = subprocess_shell = _process  # type: ignore[assignment]
+    create_connection = create_unix_connection = create_datagram_endpoint = sock_connect = _network
+    subprocess_exec = subprocess_shell = _process
 
 
 def _settle(future: "asyncio.Future[Any]", result: Any, failure: BaseException | None) -> None:

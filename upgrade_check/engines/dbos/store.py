@@ -116,7 +116,8 @@ class DbosStore:
         }
         if not tables.keys() >= set(names[:3]):
             raise StoreError(
-                "it has no DBOS tables. Give the system database, whose name often ends in _dbos_sys, and check --schema"
+                "it has no DBOS tables. Give the system database, whose name often ends in _dbos_sys, "
+                "and check --schema"
             )
         if "consumed" not in tables["notifications"].c or "serialization" not in tables["operation_outputs"].c:
             raise StoreError("its schema is from a dbos older than 2.30, which is not supported. Upgrade dbos")
@@ -126,7 +127,8 @@ class DbosStore:
         schemas: list[str] = list(
             connection.scalars(
                 sa.text(
-                    "SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE relname = 'workflow_status' ORDER BY 1"
+                    "SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE relname "
+                    "= 'workflow_status' ORDER BY 1"
                 )
             )
         )

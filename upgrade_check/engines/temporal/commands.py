@@ -108,7 +108,7 @@ def pair(commands: list[Issued], history: list[Command]) -> tuple[Issued | None,
         )
     ]
     ending = next((each for each in sent if each.kind in ENDS), None)
-    sent = [each for each in sent if each.kind not in ENDS] + [ending] * (ending is not None)  # type: ignore[operator]
+    sent = [each for each in sent if each.kind not in ENDS] + ([ending] if ending else [])
     for kind in ("local_activity", "patch"):
         for each, event in zip(
             (each for each in replayed if each.kind == kind),

@@ -5,11 +5,19 @@ import shlex
 from upgrade_check.model.plan import Plan, comment
 from upgrade_check.model.report import RunResult
 
-GUARDS = """set -eu
+GUARDS = r"""set -eu
 # Prints a field of a run's description.
-field() { temporal workflow describe --output json "${@:2}" | sed -n "s/^ *\\"$1\\": \\"\\([^\\"]*\\)\\".*/\\1/p" | head -n 1; }
-is_open() { case "$(field status "$@")" in *RUNNING | *PAUSED | "") ;; *) return 1 ;; esac; }
-is_as_checked() { [ "$(field historyLength "${@:2}")" = "$1" ] || { printf 'left, as it has moved on since the check: %q\\n' "$3"; return 1; }; }
+field() {
+  temporal workflow describe --output json "${@:2}" | sed -n "s/^ *\"$1\": \"\([^\"]*\)\".*/\1/p" | head -n 1
+}
+is_open() {
+  case "$(field status "$@")" in *RUNNING | *PAUSED | "") ;; *) return 1 ;; esac
+}
+is_as_checked() {
+  [ "$(field historyLength "${@:2}")" = "$1" ] && return
+  printf 'left, as it has moved on since the check: %q\n' "$3"
+  return 1
+}
 """
 
 
@@ -50,22 +58,26 @@ def script(plan: Plan) -> str:
     if not deployments and plan.all_pass:
         return comment(
             *plan.notes[:1],
-            "Every run passes, and none is on a Worker Deployment. The builds are compatible: replace the workers as usual.",
+            "Every run passes, and none is on a Worker Deployment. The builds are compatible: "
+            "replace the workers as usual.",
             plan.notes[-1],
         )
     if not deployments or any(not (run.deployment or only) or not (run.build or old) for run in held):
         return (
             comment(
                 *plan.notes,
-                "DO NOT DEPLOY. Some runs must stay on the baseline, and Temporal can hold a run only on a Worker Deployment version. "
-                "Hold the deploy until they finish, or put the change behind workflow.patched(). If their task queue does have versioned "
+                "DO NOT DEPLOY. Some runs must stay on the baseline, "
+                "and Temporal can hold a run only on a Worker Deployment version. "
+                "Hold the deploy until they finish, or put the change behind workflow.patched(). "
+                "If their task queue does have versioned "
                 "workers, check with --baseline-build and plan with --deployment.",
             )
             + "exit 1\n"
         )
     new = _quoted(plan.new_build) if plan.new_build else '"$NEW_BUILD"'
     holds = [
-        f"if is_open {_selector(run)}; then {_pin(run, str(run.deployment or only), _quoted(str(run.build or old)))}; fi\n"
+        f"if is_open {_selector(run)}; then "
+        f"{_pin(run, str(run.deployment or only), _quoted(str(run.build or old)))}; fi\n"
         for run in held
     ]
     places = sorted(
@@ -73,7 +85,8 @@ def script(plan: Plan) -> str:
         or {(each, only) for each in report.shards}
     )
     promotions = [
-        f"temporal worker deployment set-current-version --namespace={_quoted(namespace)} --deployment-name={_quoted(str(name))} --build-id={new} --yes\n"
+        f"temporal worker deployment set-current-version --namespace={_quoted(namespace)} "
+        f"--deployment-name={_quoted(str(name))} --build-id={new} --yes\n"
         for namespace, name in places
     ]
     moves = [
@@ -89,7 +102,8 @@ def script(plan: Plan) -> str:
             "" if plan.new_build else ': "${NEW_BUILD:?set it to the build id of the new workers}"\n',
             "\n",
             comment(
-                "1. Start workers of the new build, and keep the old ones. A version cannot be used until its workers have polled."
+                "1. Start workers of the new build, and keep the old ones. "
+                "A version cannot be used until its workers have polled."
             ),
             "\n",
             comment(
@@ -100,7 +114,8 @@ def script(plan: Plan) -> str:
             *holds,
             "\n",
             comment(
-                "3. Promote, which declares the builds compatible. Auto-upgrade runs that are not held move at their next task, even those "
+                "3. Promote, which declares the builds compatible. "
+                "Auto-upgrade runs that are not held move at their next task, even those "
                 "that have moved on since the check or began after it."
                 + " That would take the unchecked runs along, so it is left to you."
                 * plan.is_partial

@@ -89,7 +89,7 @@ class Reading:
         observation = self.observation
         unmatched = pair(trace.commands, self._history.commands)
         ending = next((each for each in trace.commands if each.kind in ENDS), None)
-        observation.ending = ending and ending.kind
+        observation.ending = ending.kind if ending else None
         observation.emitted = [
             await self._emitted(each) for each in trace.commands if each.key or each.kind in ("timer", *ENDS)
         ]
@@ -215,7 +215,7 @@ class Reading:
             except Exception:
                 differs = True
         arguments = self._session.fingerprint(content(command.payloads)) if self._wants_frontier else None
-        return Emitted(command.kind, command.key, recorded and recorded.event_id, arguments, differs)
+        return Emitted(command.kind, command.key, recorded.event_id if recorded else None, arguments, differs)
 
     async def _check_open_activities(self, trace: Trace) -> None:
         worker, contexts = (

@@ -57,7 +57,8 @@ def discover(session: Session) -> Settings | None:
     }
     if twice := [str(name) for name, classes in own.items() if len(classes) > 1]:
         raise Unsupported(
-            f"it imports several workflows named {twice[0]}. List the worker's own in UpgradeCheck.temporal(workflows=[...])"
+            f"it imports several workflows named {twice[0]}. "
+            "List the worker's own in UpgradeCheck.temporal(workflows=[...])"
         )
     return Settings("temporal", {"workflows": [classes[0] for classes in own.values()]}) if own else None
 
@@ -68,7 +69,7 @@ class Replayer:
             raise Unsupported(f"{min(unknown)} is not a setting of Temporal's Worker")
         self._session, self._watch, self._loop = session, Watch(), asyncio.new_event_loop()
         self._probe = ProbingPlugin(self._watch)
-        self._keywords = {name: each for name, each in options.items() if name in REPLAYER_KEYWORDS} | {
+        self._keywords: dict[str, Any] = {name: each for name, each in options.items() if name in REPLAYER_KEYWORDS} | {
             "plugins": [*options.get("plugins", ()), self._probe],
             "build_id": session.setup.build_id or options.get("build_id") or "candidate",
             # Debug mode turns off the deadlock detector, which counts wall time and so trips under load.
@@ -120,7 +121,8 @@ class Replayer:
                 while True:
                     yield waiting.pop()
 
-            replayer = SdkReplayer(**self._keywords | {"namespace": namespace})
+            self._keywords["namespace"] = namespace
+            replayer = SdkReplayer(**self._keywords)
             self._feeds[namespace] = (
                 waiting,
                 await self._open.enter_async_context(replayer.workflow_replay_iterator(histories())),

@@ -41,7 +41,10 @@ CAUSES = {
     RPCStatusCode.INVALID_ARGUMENT: "the server refused the query. Check --query and --states",
     RPCStatusCode.RESOURCE_EXHAUSTED: "the server is limiting requests. Lower --requests-per-second",
 }
-UNREACHABLE = "the server cannot be reached, or stopped answering. Check the address, TLS and credentials, or raise --store-timeout"
+UNREACHABLE = (
+    "the server cannot be reached, or stopped answering. Check the address, TLS and credentials, "
+    "or raise --store-timeout"
+)
 
 
 def connection_settings(address: str | None) -> dict[str, Any]:
@@ -64,11 +67,8 @@ class TemporalStore:
 
     def __init__(self, settings: dict[str, Any], namespace: str, *, timeout: float, requests_per_second: float) -> None:
         self.label, self.out_of_scope = namespace, 0
-        self._settings, self._timeout, self._interval = (
-            settings | {"namespace": namespace},
-            timeout,
-            1 / requests_per_second,
-        )
+        self._settings: dict[str, Any] = settings | {"namespace": namespace}
+        self._timeout, self._interval = timeout, 1 / requests_per_second
         self._loop = asyncio.new_event_loop()
         self._client: Client | None = None
         self._next_request = 0.0
@@ -91,7 +91,7 @@ class TemporalStore:
 
         try:
             # On its own thread, since the caller may be inside an event loop.
-            return within(None, self._loop.run_until_complete, connected())
+            return within(None, lambda: self._loop.run_until_complete(connected()))
         except RPCError as error:
             raise StoreError(CAUSES.get(error.status, UNREACHABLE)) from None
         except TimeoutError:
@@ -147,7 +147,8 @@ class TemporalStore:
                 newest = sorted(listed, key=lambda each: each.started_ms)[-1:]
                 return newest if selection.id is not None else listed
         raise StoreError(
-            f"the server counts {counted} runs and lists {len(listed)}. Try again when its visibility store has caught up"
+            f"the server counts {counted} runs and lists {len(listed)}. "
+            "Try again when its visibility store has caught up"
         )
 
     async def _list(self, query: str) -> list[Listed]:
