@@ -17,7 +17,7 @@ from structure.hashing import digest
 
 @cache
 def _folder() -> Path:
-    makers = [Path(__file__).with_name(name).read_bytes() for name in ("syntax.py", "outline.py")]
+    makers = [each.read_bytes() for each in sorted(Path(__file__).parent.rglob("*.py"))]
     base = os.environ.get("HARVEST_VERIFY_CACHE") or user_cache_path("upgrade-check")
     return Path(base, digest(makers, version("libcst")))
 

@@ -39,10 +39,15 @@ def _installed_distributions() -> dict[str, list[str]]:
 class Dependencies:
     def __init__(self, tree: Tree, search_path: list[str]) -> None:
         self._tree = tree
-        self._installed = cache(
-            lambda name: next((each.version for each in metadata.distributions(name=name, path=search_path)), None)
-        )
+        self._search_path = search_path
+        self.from_environment: dict[str, str | None] = {}
         self._locked = cache(self._read_lock)
+
+    def installed(self, name: str) -> str | None:
+        if name not in self.from_environment:
+            found = metadata.distributions(name=name, path=self._search_path)
+            self.from_environment[name] = next((each.version for each in found), None)
+        return self.from_environment[name]
 
     def package_of(self, external: str) -> str | None:
         package = external.partition(".")[0]
@@ -52,10 +57,10 @@ class Dependencies:
     def version(self, package: str, used_from: str) -> str | None:
         locked = self._locked(dirname(used_from))
         name = _normal(DISTRIBUTIONS.get(package, package))
-        if found := locked.get(name) or locked.get(f"python-{name}") or (not locked and self._installed(name)):
+        if found := locked.get(name) or locked.get(f"python-{name}") or (not locked and self.installed(name)):
             return found
-        names = sorted(map(_normal, _installed_distributions().get(package, [])))
-        return ", ".join(filter(None, (locked.get(each) or self._installed(each) for each in names))) or None
+        names = sorted(map(_normal, _installed_distributions().get(package, [name])))
+        return ", ".join(filter(None, (locked.get(each) or self.installed(each) for each in names))) or None
 
     def _read_lock(self, folder: str) -> dict[str, str]:
         for name in LOCK_FILES:

@@ -39,10 +39,12 @@ class Held:
         self.classes: dict[Class, None] = {}
         self.arriving: dict[Class, None] = {}
         self._by_member: dict[str, list[Class]] = {}
+        self._methods: dict[Method, list[Function]] = {}
 
     def hold(self, of: Class) -> None:
         if of not in self.classes:
             self.classes[of] = None
+            self._methods.clear()
             for name in {name for each in self._registry.ancestors(of) for name in each.bindings}:
                 self._by_member.setdefault(name, []).append(of)
 
@@ -72,6 +74,11 @@ class Held:
                     self.let_arrive(each)
 
     def methods(self, method: Method) -> list[Function]:
+        if method not in self._methods:
+            self._methods[method] = self._find(method)
+        return self._methods[method]
+
+    def _find(self, method: Method) -> list[Function]:
         receiver = method.receiver
         classes = list(self.classes) if method.name == "*" else self._by_member.get(method.name, [])
         if isinstance(receiver, External) and receiver.name in _BUILT_IN:

@@ -20,7 +20,7 @@ _LINE_OF_INTEREST = re.compile(
 _BASES = re.compile(r"class \w+(?:\[.*?\])?\(([^:]*)")
 _IMPORT = re.compile(r"\bimport +(\([^)]*|(?:.*\\\n)*.*)")
 _RENAMED = re.compile(r"(\w+) as \w")
-_OTHER_WRITE = re.compile(r"(?:setattr\(|global |del )(.*)")
+_OTHER_WRITE = re.compile(r"(?:setattr\(|  global |  del |\ndel )(.*)")
 _TOP_LEVEL_WRITE = re.compile(r"@[\w.]+(?=\.\w)|\w+(?:\.\w+|\[.*\])+ *[-+*|]?=(?!=)")
 
 

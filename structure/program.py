@@ -9,10 +9,10 @@ from structure.describe import Description
 from structure.engines import TABLES
 from structure.entries import entries_of, worker_of
 from structure.errors import InputError
-from structure.hashing import digest
 from structure.manifest import Manifest, Source, Unresolved
 from structure.reach import Reach
 from structure.registrations import Registry
+from structure.remembered import remembered
 from structure.shapes import Shapes
 from structure.sources import Folder, GitRef
 from structure.tree import Tree
@@ -24,11 +24,11 @@ RECURSION_LIMIT = 20_000  # libcst nests each `elif` and each operand of a long 
 class Program:
     def __init__(self, folder: Folder, roots: list[str] | None = None, search_path: list[str] | None = None) -> None:
         """`search_path` is where the build's packages are installed, if not in this environment."""
-        self._search_path = search_path or sys.path
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         self.tree = Tree(folder, roots or [])
         self.registry = Registry(self.tree)
         self.writes = Writes(self.registry)
+        self._dependencies = Dependencies(self.tree, search_path or sys.path)
 
     @cached_property
     def descriptions(self) -> list[Description]:
@@ -39,17 +39,19 @@ class Program:
             if found.table.worker_bases
         }
         workers = cache(lambda engine, package: worker_of(shapes(engine), self.tree.unconnected(package, applications)))
-        dependencies = Dependencies(self.tree, self._search_path)
         found = []
         for definition, registration in self.registry.workflows.items():
             engine = registration.table.name
             if registration.name is not None and (entries := entries_of(shapes(engine), definition)):
                 worker = workers(engine, self.tree.package_of(definition.file))
-                found.append(Description(Reach(shapes(engine), definition, entries, worker), dependencies))
+                found.append(Description(Reach(shapes(engine), definition, entries, worker), self._dependencies))
         return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
 
     @cached_property
     def manifest(self) -> Manifest:
+        return remembered(self.tree, self._dependencies, self._make_manifest)
+
+    def _make_manifest(self) -> Manifest:
         try:
             workflows = [each.workflow for each in self.descriptions]
         except RecursionError:
@@ -65,9 +67,7 @@ class Program:
         return Manifest(
             workflows=workflows,
             unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
-            sources={
-                file: Source(module=self.tree.module_name(file), digest=digest(self.tree.text(file))) for file in files
-            },
+            sources={file: Source(module=self.tree.module_name(file), digest=self.tree.digest(file)) for file in files},
         )
 
     def require_workflows(self) -> None:

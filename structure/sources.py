@@ -20,6 +20,7 @@ class Folder:
     def __init__(self, base: Path) -> None:
         self.base = base
         self.paths = sorted(self._list())
+        self.asked: dict[str, None] = {}  # every path that has been read
 
     def _list(self) -> Iterable[str]:
         for folder, folders, files in os.walk(self.base, followlinks=True):
@@ -32,6 +33,10 @@ class Folder:
             yield from (name if prefix == "." else f"{prefix}/{name}" for name in files)
 
     def read(self, paths: list[str]) -> list[bytes]:
+        self.asked |= dict.fromkeys(paths)
+        return self._contents(paths)
+
+    def _contents(self, paths: list[str]) -> list[bytes]:
         return [self._read(path) for path in paths]
 
     def _read(self, path: str) -> bytes:
@@ -61,7 +66,7 @@ class GitRef(Folder):
                 self._blobs[path] = blob
                 if mode == "120000":
                     links.append(path)
-        for link, content in zip(links, self.read(links), strict=True):
+        for link, content in zip(links, self._contents(links), strict=True):
             target = Path(os.path.normpath(PurePosixPath(link).parent / os.fsdecode(content))).as_posix()
             del self._blobs[link]
             self._blobs |= {
@@ -71,7 +76,7 @@ class GitRef(Folder):
             }
         return self._blobs
 
-    def read(self, paths: list[str]) -> list[bytes]:
+    def _contents(self, paths: list[str]) -> list[bytes]:
         output = git(self.base, "cat-file", "--batch", stdin="".join(f"{self._blobs[path]}\n" for path in paths))
         contents, at = [], 0
         for path in paths:

@@ -44,6 +44,7 @@ class Tree:
         self._content = dict(zip(self.searched, folder.read(self.searched), strict=True))
         self._texts: dict[str, str] = {}
         self.module_name = memo(self._module_name)
+        self.digest = memo(lambda path: digest(self.text(path)))
         self.containing = memo(self._containing)
         self._by_stem: dict[str, set[str]] = defaultdict(set)
         for path in python:
@@ -96,7 +97,7 @@ class Tree:
     def _outlines(self) -> dict[str, dict[str, str]]:
         key = "outlines-" + digest(str(self.folder.base.resolve()))
         known = cache.get(key) or {}
-        digests = {path: digest(self.text(path)) for path in self.searched}
+        digests = {path: self.digest(path) for path in self.searched}
         current = {content: known.get(content) or outline(self.text(path)) for path, content in digests.items()}
         if current.keys() - known.keys():
             cache.put(key, current)

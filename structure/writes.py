@@ -161,24 +161,26 @@ class Writes:
         ]
 
     def _sites(self, unit: Unit, key: str, *uses: str) -> Iterator[_Site]:
-        paths = [path for path in self._registry.tree.mentioning(unit.name, *uses) if self._can_name(path, unit)]
+        mentioning = self._registry.tree.mentioning(unit.name, *uses)
+        paths = [path for path in mentioning if self._can_name(path, unit, is_called="called" in uses)]
         for module in self._registry.modules_at(paths):
             yield from self._index(module).get(key, [])
 
-    def _can_name(self, path: str, unit: Unit) -> bool:
+    def _can_name(self, path: str, unit: Unit, *, is_called: bool) -> bool:
         """Judged from the file's words, so that few files need parsing."""
         tree, owner = self._registry.tree, unit.scope if isinstance(unit, Value) else unit.parent
+        imported, text = tree.imported_names(path), tree.text(path)
         if path == unit.file:
             return True
-        imported, text = tree.imported_names(path), tree.text(path)
-        if isinstance(owner, Class):
-            return any(each.name in text for each in (owner, *self._registry.subclasses(owner))) or (
-                isinstance(unit, Function) and self._is_read_off_an_import(unit.name, text, imported)
-            )
-        return (
-            bool(imported & {unit.name, "_star_"})
-            or "setattr(" in text
-            or self._is_read_off_an_import(unit.name, text, imported)
+        if not isinstance(owner, Class):
+            is_imported = bool(imported & {unit.name, "_star_"})
+            return is_imported or "setattr(" in text or self._is_read_off_an_import(unit.name, text, imported)
+        classes = imported & {each.name for each in (owner, *self._registry.subclasses(owner))}
+        if is_called:
+            return bool(classes) or self._is_read_off_an_import(f"{unit.name}(", text, imported)
+        return (bool(classes) and "setattr(" in text) or any(
+            re.search(rf"\b{each.name}(\.{unit.name}\b| as )|= *{each.name}\n", text)
+            for each in (owner, *self._registry.subclasses(owner))
         )
 
     @staticmethod

@@ -17,7 +17,6 @@ from structure.compare import Builds
 from structure.diff import require_one_toolchain
 from structure.errors import InputError
 from structure.files import load
-from structure.hashing import digest
 from structure.manifest import Manifest, Workflow
 from structure.program import Program
 from structure.sources import Folder, GitRef
@@ -121,7 +120,7 @@ def _build(role: str, root: Path | None, file: Path | None, python: str | None, 
     python = python and (os.path.abspath(python) if os.sep in python else python)
     program = Program(folder, search_path=_search_path(python) if python else None)
     if given:
-        actual = {digest(program.tree.text(path)) for path in folder.paths if path.endswith(".py")}
+        actual = {program.tree.digest(path) for path in folder.paths if path.endswith(".py")}
         if stale := [name for name, each in given.sources.items() if each.digest not in actual]:
             raise InputError(
                 f"The {role}'s manifest does not match its source, at {stale[0]}. Write it again, or leave it out."
