@@ -9,7 +9,7 @@ import asyncio, enum, os, socket, subprocess, threading
 from dataclasses import dataclass, field
 from dbos import DBOS
 from pydantic import BaseModel
-from kit import a, a_async, b, b_async, c, echo, fail, stop, stop_async
+from kit import SECRET, a, a_async, b, b_async, c, echo, fail, stop, stop_async
 """
 
 
@@ -21,7 +21,7 @@ def module_of(name, source):
 THREE = """
 @flow
 def main():
-    a("MARKER")
+    a(SECRET)
     b(10)
     stop()
     return c()
@@ -83,12 +83,12 @@ PIN, SCHEMA = "pin nondeterminism", "pin payload-schema-violation"
 ROWS = [
     row("unchanged", THREE, gives="migrate unchanged"),
     row("reformatted", THREE, "b(10)", "b(\n 10,  # ten\n)\n    DBOS.logger.info('sent')", gives="migrate unchanged"),
-    row("reordered", THREE, 'a("MARKER")\n    b(10)', 'b(10)\n    a("MARKER")', gives=PIN, says="has a where the code issues b"),
+    row("reordered", THREE, 'a(SECRET)\n    b(10)', 'b(10)\n    a(SECRET)', gives=PIN, says="has a where the code issues b"),
     row("inserted", THREE, "b(10)", "c()\n    b(10)", gives=PIN),
     row("removed", THREE, "b(10)\n    stop()\n    return c()", "return 0", gives=PIN, says="where the code ends"),
     row("renamed", THREE, "@flow", "@DBOS.workflow(name='another')", gives="pin workflow-not-registered"),
     row("mismatch_swallowed", SWALLOWS, "a()", "b()", gives=PIN),
-    row("raises", THREE, "b(10)", "b({}['MARKER'])", gives="pin replay-failed", says="KeyError"),
+    row("raises", THREE, "b(10)", "b({}[SECRET])", gives="pin replay-failed", says="KeyError"),
     row("required_parameter", THREE, "main()", "main(region)", gives="pin replay-failed", says="TypeError"),
     row("step_ahead", THREE, "c()", "c(1)", gives="review root-changed"),
     row("past_argument", THREE, "b(10)", "b(11)", gives="review root-changed", with_source="migrate frontier"),
@@ -117,7 +117,7 @@ ROWS = [
 
         @DBOS.step(name="NAME_charge")
         def charge():
-            raise Declined("MARKER")
+            raise Declined(SECRET)
 
         @flow
         def main():
@@ -176,7 +176,7 @@ ROWS = [
     row("every_sync_command", """
         @DBOS.workflow(name="NAME_child")
         def child():
-            DBOS.set_event("ready", "MARKER")
+            DBOS.set_event("ready", SECRET)
             DBOS.write_stream("feed", 1)
             DBOS.close_stream("feed")
             return 1
@@ -185,7 +185,7 @@ ROWS = [
         def main():
             DBOS.sleep(0.01)
             DBOS.run_step({"name": "inline"}, lambda: 1)
-            DBOS.send(DBOS.workflow_id, "MARKER", "self")
+            DBOS.send(DBOS.workflow_id, SECRET, "self")
             DBOS.recv("self")
             handle = DBOS.start_workflow(child)
             handle.get_result()
@@ -205,14 +205,14 @@ ROWS = [
     row("every_async_command", """
         @DBOS.workflow(name="NAME_child")
         async def child():
-            await DBOS.set_event_async("ready", "MARKER")
+            await DBOS.set_event_async("ready", SECRET)
             return 1
 
         @flow
         async def main():
             await DBOS.sleep_async(0.01)
             await DBOS.run_step_async({"name": "inline"}, lambda: 1)
-            await DBOS.send_async(DBOS.workflow_id, "MARKER", "self")
+            await DBOS.send_async(DBOS.workflow_id, SECRET, "self")
             await DBOS.recv_async("self")
             handle = await DBOS.start_workflow_async(child)
             await handle.get_result()

@@ -42,7 +42,8 @@ class Result:
 def checked(code, out, err):
     """What must hold of every command, whatever it was given."""
     assert "Traceback" not in err and "Internal error" not in err, err
-    assert MARKER not in out + err, out + err
+    leaks = [line for line in (out + err).splitlines() if MARKER in line]
+    assert not leaks
     return Result(code, out, err)
 
 

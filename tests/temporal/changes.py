@@ -9,7 +9,7 @@ from datetime import timedelta
 from temporalio import activity, workflow
 from temporalio.exceptions import ApplicationError
 with workflow.unsafe.imports_passed_through():
-    from kit import T, a, b, c, one, park, stop
+    from kit import SECRET, T, a, b, c, one, park, stop
 """
 
 
@@ -28,7 +28,7 @@ class Flow:
     @workflow.run
     async def run(self):
         held = HOLD
-        total = fee(await a("MARKER", held))
+        total = fee(await a(SECRET, held))
         await b()
         await workflow.wait_condition(lambda: False)
         return await c(held, total)
@@ -47,7 +47,7 @@ async def quote(item: str) -> Quote:
 class Flow:
     @workflow.run
     async def run(self):
-        answer = await workflow.execute_activity(quote, "MARKER", **T)
+        answer = await workflow.execute_activity(quote, SECRET, **T)
         await workflow.wait_condition(lambda: False)
         return answer.price
 """
@@ -143,7 +143,7 @@ ROWS = [
     row("unchanged", STEPS, gives="migrate unchanged"),
     row("reordered", STEPS, "held = HOLD", "held = HOLD\n        await b()", gives=PIN, says="the history has activity one"),
     row("renamed", STEPS, "@flow", "@workflow.defn(name='another')", gives="pin workflow-not-registered"),
-    row("raises", STEPS, "await b()", "{}['MARKER']", gives=FAILED, says="KeyError"),
+    row("raises", STEPS, "await b()", "{}[SECRET]", gives=FAILED, says="KeyError"),
     # What the Replayer passes, in the order of the harm done.
     row("undelivered_result", RESULT, "price: int", "price: int\n    tax: int", later=ANSWER, gives=SCHEMA),
     row("undelivered_signal_raises", SIGNAL, "append(note)", "append(note.missing)", later=NOTE, gives=FAILED),
@@ -156,7 +156,7 @@ ROWS = [
     row("past_signal_handler", SIGNAL, "def note(", "def memo(", then=NOTE, gives=LOST),
     row("signal_field_renamed", SIGNAL, "copies", "count", then=NOTE, gives="review payload-lossy"),
     row("returns_early", STEPS, WAIT, "return 0", gives=PIN, says="shows the run waiting"),
-    row("fails_early", STEPS, WAIT, "raise ApplicationError('MARKER')", gives=PIN),
+    row("fails_early", STEPS, WAIT, "raise ApplicationError(SECRET)", gives=PIN),
     row("continues_early", STEPS, WAIT, "workflow.continue_as_new()", gives=PIN),
     row("constant", STEPS, "105", "150", gives="review input-drift"),
     row("extra_uuid", STEPS.replace("= HOLD", "= str(workflow.uuid4())"), "held =", "workflow.uuid4()\n        held =", gives="review input-drift"),
@@ -186,7 +186,7 @@ ROWS = [
     row("update_unchanged", UPDATE, then=ADD, gives="migrate"),
     row("update_validator", UPDATE, "> 50", "> 5", then=ADD, gives="review step-not-passed"),
     row("update_renamed", UPDATE, "def add(", "def plus(", "@add", "@plus", then=ADD, gives="pin"),
-    row("prints", STEPS, "await b()", "await b()\n        print('MARKER')\n        workflow.logger.error('MARKER')", gives="migrate"),
+    row("prints", STEPS, "await b()", "await b()\n        print(SECRET)\n        workflow.logger.error(SECRET)", gives="migrate"),
     row("reaches_out", STEPS, "await b()", "await b()\n        with workflow.unsafe.sandbox_unrestricted():\n            open('effect', 'w')", gives="review effect-blocked"),
     row("broken_before", """
         @flow

@@ -7,6 +7,7 @@ import threading
 
 from dbos import DBOS
 
+SECRET = "MARKER"
 stopped = set()
 
 
@@ -38,7 +39,7 @@ def echo(value):
 
 @DBOS.step()
 def fail():
-    raise _result(KeyError("MARKER"))
+    raise _result(KeyError(SECRET))
 
 
 @DBOS.step()

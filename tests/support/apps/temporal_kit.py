@@ -7,6 +7,7 @@ from datetime import timedelta
 from temporalio import activity, workflow
 from temporalio.exceptions import ApplicationError
 
+SECRET = "MARKER"
 T = {"start_to_close_timeout": timedelta(hours=1)}
 
 
@@ -39,7 +40,7 @@ async def three(*values) -> int:
 
 @activity.defn
 async def refuse() -> None:
-    raise _result(ApplicationError("MARKER", non_retryable=True))
+    raise _result(ApplicationError(SECRET, non_retryable=True))
 
 
 @activity.defn
