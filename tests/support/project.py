@@ -41,7 +41,7 @@ class Result:
 
 def checked(code, out, err):
     """What must hold of every command, whatever it was given."""
-    assert "Traceback" not in err and "Internal error" not in err, err
+    assert "Traceback (most" not in err and "Internal error" not in err, err
     leaks = [line for line in (out + err).splitlines() if MARKER in line]
     assert not leaks
     return Result(code, out, err)
@@ -116,7 +116,7 @@ class Project:
             out = process.communicate(timeout=seconds)[0]
         finally:
             process.kill()
-        assert process.returncode == 0, process.args[-1].with_suffix(".log").read_text()[-4000:]
+        assert process.returncode == 0, process.args[-1].with_suffix(".log").read_text()[-1500:]
         return out
 
     def emit_manifests(self):

@@ -176,7 +176,7 @@ ROWS = [
     row("payload_too_large", RESULT, WAIT, "await a('x' * 3_000_000)", later=ANSWER, gives=FAILED, says="over the limit"),
     # Harmless, or only doubtful.
     row("query_changed", SIGNAL, "return len(self.notes)", "return -1", then=NOTE, gives="migrate unchanged"),
-    row("unread_field_removed", INPUT, "    gift: bool = False\n", "", args=ORDER, gives="review"),
+    row("unread_field_removed", INPUT, "    gift: bool = False\n", "", args=ORDER, gives="review", with_source="migrate"),
     row("timer_length", PATCHED.replace(WAIT, "await workflow.sleep(3600)"), "3600", "7200", gives="review root-changed", with_source="migrate frontier"),
     row("patch_passed", PATCHED, "await a()", "await (b() if workflow.patched('rush') else a())", gives="review", with_source="migrate frontier"),
     row("patch_not_reached", PATCHED, "return rate", "return rate + workflow.patched('rush')", gives="review root-changed"),
@@ -223,5 +223,6 @@ ROWS = [
                 dropped = workflow.start_activity(one, **T)
                 dropped.cancel()
                 await stop(workflow.uuid4(), workflow.now().isoformat())
-        """, gives="migrate"),
+        """, then="while 'parked' not in str(await client.get_workflow_handle(run).fetch_history()): await rest()", gives="migrate"),
+    row("delayed_start", INPUT, "order.item", "order.missing", args=f"{ORDER}, start_delay=timedelta(days=1)", gives=FAILED),
 ]  # fmt: skip

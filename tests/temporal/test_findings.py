@@ -36,6 +36,9 @@ def test_with_the_baselines_source(project, row):
 def test_nothing_is_written(project):
     lengths = {each["execution_id"]: len(each["history"]["events"]) for each in export(project, "after").values()}
     checked = {name: each["history_length"] for name, each in project.by_manifests.items() if each["history_length"]}
+    for each in ROWS:
+        if each.later:  # the server times out the tasks that it offered to the stopped worker
+            checked.pop(each.name, None)
     assert checked.items() <= lengths.items()
     assert not list(project.root.rglob("effect"))
 

@@ -40,6 +40,7 @@ class Pool:
         self.workers: list[WorkerProcess] = []
         self._slots = [Slot(self) for _ in range(jobs)]
         self._closing = threading.Event()
+        self._loaded: Loaded | None = None
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._watch, daemon=True).start()
@@ -57,7 +58,9 @@ class Pool:
                 each.watch()
 
     def loaded(self) -> Loaded:
-        return self._slots[0].worker(self.candidate).loaded()
+        """Asked once: later, that worker's pipe belongs to its slot's thread."""
+        self._loaded = self._loaded or self._slots[0].worker(self.candidate).loaded()
+        return self._loaded
 
     def warm_up(self, runs: int) -> None:
         """Start as many workers as so many runs will keep busy."""

@@ -10,6 +10,9 @@ from upgrade_check.model.report import verdict_of
 from upgrade_check.rules.case import Case, Ground
 
 
+NOT_IN_THE_CODE = ("workflow-not-registered", "history-undecodable", "payload-offloaded")
+
+
 def replay_problems(case: Case) -> Iterator[Ground]:
     before = {_essence(each) for each in case.baseline.problems} if case.baseline else set()
     for problem in case.observation.problems:
@@ -23,6 +26,9 @@ def replay_problems(case: Case) -> Iterator[Ground]:
         )
         if problem.position:
             ground = replace(ground, file=problem.position.file, line=problem.position.line)
+        elif case.comparison and problem.kind not in NOT_IN_THE_CODE:
+            root = case.comparison.new.by_id[case.comparison.new.root]
+            ground = replace(ground, file=root.file, line=root.line)
         if is_old and verdict_of(problem.kind) == "pin":
             ground = replace(
                 ground,

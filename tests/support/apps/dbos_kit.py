@@ -61,6 +61,11 @@ async def b_async(*values):
 
 
 @DBOS.step()
+async def c_async(*values):
+    return _result(3)
+
+
+@DBOS.step()
 async def stop_async(*values):
     stopped.add(_result(DBOS.workflow_id))
     if sys.is_parking:

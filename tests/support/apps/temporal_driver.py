@@ -7,11 +7,14 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
+from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
 
 from temporalio.client import Client
 from temporalio.common import VersioningBehavior
+from temporalio.service import RPCError
 from temporalio.worker import Worker, WorkerDeploymentConfig, WorkerDeploymentVersion
 
 QUEUE = "orders"
@@ -45,9 +48,9 @@ class Driver:
         )
         return not is_busy and all([each.run_id and await self._is_at_rest(each.workflow_id) for each in state.pending_children])
 
-    async def rest(self):
-        deadline = time.monotonic() + 150
-        for run_id in self.started:
+    async def rest(self, *runs):
+        deadline = time.monotonic() + 60
+        for run_id in runs or self.started:
             while not await self._is_at_rest(run_id):
                 assert time.monotonic() < deadline, run_id
                 await asyncio.sleep(0.05)
@@ -62,7 +65,7 @@ class Driver:
     async def execute(self, script, app):
         names = {name: getattr(self, name) for name in ("client", "start", "signal", "finish", "rest")}
         code = compile(script, "script", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-        if running := eval(code, globals() | names | {"app": app}):
+        if running := eval(code, globals() | names | {"app": app, "suppress": suppress, "RPCError": RPCError}):
             await running
 
 
@@ -82,6 +85,7 @@ async def main():
         task_queue=QUEUE,
         workflows=_defined("__temporal_workflow_definition"),
         activities=_defined("__temporal_activity_definition"),
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
         debug_mode=True,  # no deadlock detector, which a busy machine trips
         **options | getattr(app, "WORKER", {}),
     ):

@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 from collections.abc import Iterator
 from importlib import import_module
-from types import FrameType, ModuleType
+from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import temporalio
@@ -33,15 +33,18 @@ def _refuse_connections(bridge: Any) -> None:
 
 
 def workflow_definition(candidate: object) -> Any:
-    return vars(candidate).get("__temporal_workflow_definition") if isinstance(candidate, type) else None
+    return vars(candidate).get("__temporal_workflow_definition") if issubclass(type(candidate), type) else None
 
 
 def activity_definition(candidate: Any) -> Any:
     return import_module("temporalio.activity")._Definition.from_callable(candidate)
 
 
-def is_activity(candidate: object) -> bool:
-    return "__temporal_activity_definition" in getattr(candidate, "__dict__", ())
+def is_activity(candidate: Any) -> bool:
+    """By type, since a module may hold lazy objects that raise when an attribute is read."""
+    if type(candidate) in (MethodType, staticmethod, classmethod):
+        candidate = candidate.__func__
+    return issubclass(type(candidate), FunctionType | type) and "__temporal_activity_definition" in vars(candidate)
 
 
 def converter_field(details: Any) -> str:
@@ -157,6 +160,8 @@ class View:
             ).RestrictionContext.unwrap_if_proxied(value)
         if kind.__name__.endswith(("Converter", "Impl", "Spy")):
             return Described("runtime")
+        if kind.__name__ == "_TimerHandle":  # its length is in the history, or in a command beyond it
+            return Described("timer", [value._seq, value._callback, value._args, value._cancelled])
         return self._handle(value) if kind.__name__.endswith("Handle") and hasattr(value, "_input") else value
 
     def _handle(self, handle: Any) -> Described:

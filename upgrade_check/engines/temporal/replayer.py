@@ -6,7 +6,8 @@ import inspect
 from collections.abc import AsyncIterator
 from typing import Any
 
-from temporalio.api.history.v1 import History
+from temporalio.api.enums.v1 import EventType
+from temporalio.api.history.v1 import History, HistoryEvent
 from temporalio.client import WorkflowHistory
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.worker import Replayer as SdkReplayer
@@ -41,9 +42,9 @@ def _definitions(session: Session) -> list[Any]:
     return found + [
         getattr(each, name)
         for each in found
-        if isinstance(each, type)
+        if issubclass(type(each), type)
         for name, member in vars(each).items()
-        if quarantine.is_activity(getattr(member, "__func__", member)) and inspect.isroutine(member)
+        if quarantine.is_activity(member)
     ]
 
 
@@ -87,7 +88,7 @@ class Replayer:
             [
                 each
                 for each in _definitions(session)
-                if callable(each) and quarantine.is_activity(getattr(each, "__func__", each))
+                if quarantine.is_activity(each)
             ]
             if listed is None
             else list(listed)
@@ -158,7 +159,7 @@ class Replayer:
         waiting, results = await self._feed(
             self._session.setup.overrides.get("namespace") or run.shard or self.loaded.namespace or "default"
         )
-        waiting.append(WorkflowHistory(run.id, history.events))
+        waiting.append(WorkflowHistory(run.id, _with_a_first_task(history)))
         observation = await reading.conclude(trace, (await anext(results)).replay_failure)
         if is_mid_task:
             observation.problems.append(
@@ -170,6 +171,20 @@ class Replayer:
                 )
             )
         return observation
+
+
+def _with_a_first_task(history: History) -> list[HistoryEvent]:
+    """A run whose start is delayed has no task yet, and the SDK would wait for one. A task carries no data."""
+    events = list(history.events)
+    if not any(kind_of(each) == "workflow_task_scheduled" for each in events):
+        task = HistoryEvent(
+            event_id=len(events) + 1,
+            event_time=events[-1].event_time,
+            event_type=EventType.EVENT_TYPE_WORKFLOW_TASK_SCHEDULED,
+        )
+        task.workflow_task_scheduled_event_attributes.attempt = 1
+        events.append(task)
+    return events
 
 
 def _drop_the_end(history: History) -> None:

@@ -1,0 +1,1 @@
+"""Generated programs and edits, really parked and really resumed, against the verdicts of both proofs."""

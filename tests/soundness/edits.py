@@ -1,0 +1,89 @@
+"""Random edits to a program. Some are safe for some runs, and nothing here knows which."""
+
+import ast
+
+from tests.soundness.programs import Writer
+
+SWAPS = {"x": "y", "y": "x", "items": "other", "other": "items"}
+
+
+def _nodes(tree, kind):
+    return [node for node in ast.walk(tree) if isinstance(node, kind)]
+
+
+def _place(tree, random):
+    """A block and an index in it. A `while` loop's counter is left alone, so that every program ends."""
+    blocks = [
+        block
+        for function in _nodes(tree, ast.AsyncFunctionDef)
+        if not function.name.startswith("__")
+        for node in ast.walk(function)
+        for field in ("body", "orelse", "finalbody")
+        if isinstance(block := getattr(node, field, None), list)
+    ]
+    places = [(block, index) for block in blocks for index in range(len(block))]
+    return random.choice(
+        [each for each in places if not any(ast.unparse(near).startswith("turn") for near in each[0][each[1] :][:2])]
+    )
+
+
+def change_a_number(tree, random):
+    random.choice([each for each in _nodes(tree, ast.Constant) if type(each.value) is int]).value += 1
+
+
+def change_an_operator(tree, random):
+    if operations := _nodes(tree, ast.BinOp):
+        random.choice(operations).op = random.choice([ast.Add(), ast.Sub(), ast.Mult()])
+
+
+def read_another_variable(tree, random):
+    name = random.choice([each for each in _nodes(tree, ast.Name) if each.id in SWAPS])
+    name.id = SWAPS[name.id]
+
+
+def copy_instead_of_sharing(tree, random):
+    shared = [each for each in _nodes(tree, ast.Name) if each.id == "items" and isinstance(each.ctx, ast.Load)]
+    random.choice(shared).id = "list(items)"
+
+
+def rename_a_local(tree, random):
+    for node in ast.walk(random.choice(_nodes(tree, ast.AsyncFunctionDef))):
+        for field in ("id", "arg"):
+            if getattr(node, field, None) == "x":
+                setattr(node, field, "size")
+
+
+def insert_a_statement(tree, random):
+    block, index = _place(tree, random)
+    block.insert(index, ast.parse(Writer(random, is_concurrent=False).simple()).body[0])
+
+
+def remove_a_statement(tree, random):
+    block, index = _place(tree, random)
+    block[index] = ast.Pass()
+
+
+def swap_two_statements(tree, random):
+    block, index = _place(tree, random)
+    block[index : index + 2] = reversed(block[index : index + 2])
+
+
+EDITS = [
+    *[change_a_number] * 5,
+    change_an_operator,
+    read_another_variable,
+    copy_instead_of_sharing,
+    rename_a_local,
+    insert_a_statement,
+    remove_a_statement,
+    swap_two_statements,
+]
+
+
+def edit(source, random):
+    while True:
+        tree = ast.parse(source)
+        for each in random.choices(EDITS, k=random.choice([1, 1, 2])):
+            each(tree, random)
+        if (changed := ast.unparse(tree) + "\n") != source:
+            return changed

@@ -1,0 +1,95 @@
+"""A Temporal run cannot be copied, so the same runs are parked again, in a new namespace, for each resumption."""
+
+import json
+
+from tests.soundness.programs import STEPS
+from tests.support.dialects import module_in, with_direct_activities
+
+NAMES = [*STEPS, "risky"]
+STEP = """
+@activity.defn(name="parked_{0}")
+async def {0}(*values) -> int:
+    return answer({0!r})
+"""
+SHARED = """
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+import world
+def answer(name):
+    run_id, number = activity.info().workflow_id, int(activity.info().activity_id)
+    if world.should_park(run_id, number):
+        activity.raise_complete_async()
+    if name == "risky" and world.result(run_id, number) % 2:
+        raise ApplicationError("declined", non_retryable=True)
+    return world.result(run_id, number)
+"""
+IMPORTS = f"""\
+from temporalio.exceptions import ActivityError as Declined
+with workflow.unsafe.imports_passed_through():
+    from steps import {", ".join(NAMES)}
+"""
+MAILBOX = """
+    def __init__(self):
+        self.notes = []
+    @workflow.signal
+    def note(self, value: int):
+        self.notes.append(value)
+    async def receive(self):
+        await workflow.wait_condition(lambda: self.notes)
+        return self.notes.pop(0)
+"""
+PARK = """
+import world
+for run_id in {runs}:
+    await start(run_id, run_id.partition("-")[0], **{{"start_signal": "note", "start_signal_args": [3]}} if "-fed-" in run_id else {{}})
+for run_id in {runs}:
+    while True:
+        await rest(run_id)
+        waiting = (await client.get_workflow_handle(run_id).describe()).raw_description
+        if not waiting.HasField("pending_workflow_task") and all(world.should_park(run_id, int(each.activity_id)) for each in waiting.pending_activities):
+            break
+"""  # noqa: E501
+RESUME = """
+import world
+async def resume(run_id):
+    handle = client.get_workflow_handle(run_id)
+    with suppress(RPCError):  # the run may have ended already
+        if "-fed-" in run_id:
+            for each in (await handle.describe()).raw_description.pending_activities:
+                await finish(run_id, each.activity_id, world.result(run_id, int(each.activity_id)))
+        await signal(run_id, "note", int(world.FUTURE))
+    while (state := await handle.describe()).close_time is None:
+        if state.raw_description.pending_workflow_task.attempt > 1:
+            await handle.terminate()
+        await asyncio.sleep(0.1)
+    events = (await handle.fetch_history()).events
+    scheduled = [each.activity_task_scheduled_event_attributes for each in events]
+    ending = events[-1].workflow_execution_completed_event_attributes.result
+    return [state.status.name, str(ending), *((each.activity_type.name, str(each.input)) for each in scheduled if each.activity_id)]
+runs, did = {runs}, {{}}
+for at in range(0, len(runs), 10):
+    did |= zip(runs[at : at + 10], await asyncio.gather(*map(resume, runs[at : at + 10])))
+print(json.dumps([did, world.functions_executed()]))
+"""  # noqa: E501
+
+
+class OnTemporal:
+    name, files = "temporal", {"steps.py": SHARED + "".join(map(STEP.format, NAMES))}
+
+    def __init__(self, server):
+        self._server = server
+
+    def module(self, name, source, *, is_concurrent):
+        module = module_in("temporal", name, IMPORTS + source.replace("receive()", "self.receive()"))
+        return with_direct_activities(module + MAILBOX, {each: each for each in NAMES})
+
+    def park(self, project, runs):
+        pending = [each for each in runs if "-pending-" in each]
+        later = f"for run_id in {pending}:\n with suppress(RPCError): await signal(run_id, 'note', 2)"
+        project.on_temporal(*self._server.new_namespace()).drive(PARK.format(runs=runs), later=later, seconds=900)
+
+    def stage(self, project, runs, future):
+        self.park(project, runs)
+
+    def resume(self, project, build, runs):
+        return json.loads(project.drive(RESUME.format(runs=runs), build=build, seconds=900))

@@ -1,0 +1,126 @@
+"""Small random workflows, in the source that `tests.support.dialects` renders."""
+
+STEPS = [f"s{number}" for number in range(8)]
+PRELUDE = """\
+RATE = {0}
+class Box:
+    def __init__(self, size):
+        self.size = size
+    def grow(self, by):
+        self.size += by * {1}
+class Scope:
+    def __init__(self, label):
+        self.label = label
+    async def __aenter__(self):
+        return self.label
+    async def __aexit__(self, *error):
+        await s0(self.label, {2})
+def count(n):
+    while True:
+        yield n
+        n += {3}
+"""
+
+
+def indented(lines):
+    return [f"    {line}" for line in lines]
+
+
+class Writer:
+    """Every function has the same variables, so that any statement fits anywhere."""
+
+    def __init__(self, random, *, is_concurrent):
+        self.random, self.is_concurrent = random, is_concurrent
+        self.steps, self.helpers = STEPS[:4], []
+
+    def number(self):
+        return self.random.randrange(1, 5)
+
+    def value(self):
+        if self.random.random() < 0.25:
+            return f"({self.value()} {self.random.choice('+-*')} {self.value()})"
+        atoms = ["x", "y", "x", "y", "RATE", "box.size", "len(items)", "sum(other)", "next(numbers)"]
+        return self.random.choice([*atoms, *(str(self.number()) for _ in range(5))])
+
+    def command(self):
+        arguments = self.random.choice(["", self.value(), self.value(), "items", f"{self.value()}, {self.value()}"])
+        return f"{self.random.choice(self.steps)}({arguments})"
+
+    def simple(self):
+        variable, step = self.random.choice("xy"), self.random.choice(self.steps)
+        choices = [
+            f"await {self.command()}",
+            f"await {self.command()}",
+            f"{variable} = await {self.command()}",
+            f"{variable} += await {self.command()}",
+            f"{variable} = {self.value()} + await {self.command()}",
+            f"items.append(await {self.command()})",
+            f"{variable} = sum([n * await {step}(n) for n in [{self.number()}, {self.value()}]])",
+            f"{variable} = {self.value()}",
+            f"items.append({self.value()})",
+            f"box.grow({self.value()})",
+            f"other = {self.random.choice(['items', 'list(items)'])}",
+            f"undo.append(lambda: {self.command()})",
+            f"undo.append(lambda n={self.value()}: {step}(n))",
+        ]
+        choices += [f"x, y = await asyncio.gather({self.command()}, {self.command()})"] * 2 * self.is_concurrent
+        return self.random.choice(choices)
+
+    def condition(self):
+        return f"{self.value()} {self.random.choice(['<', '>', '!='])} {self.value()}"
+
+    def block(self, depth, *, in_loop=False):
+        lines = [line for _ in range(self.random.randint(1, 2)) for line in self.statement(depth + 1, in_loop)]
+        if self.random.random() < 0.2:
+            leave = self.random.choice([f"return {self.value()}", *["break", "continue"] * in_loop])
+            lines += [f"if {self.condition()}:", f"    {leave}"]
+        return indented(lines)
+
+    def statement(self, depth=0, in_loop=False):
+        if depth > 1 or self.random.random() < 0.6:
+            return [self.simple()]
+
+        def block(loop=in_loop):
+            return self.block(depth, in_loop=loop)
+
+        source = self.random.choice([f"[{self.value()}, {self.value()}]", f"range({self.number()})", "items[:2]"])
+        turn, risk = f"turn{depth}", f"    y = await risky({self.value()})"
+        return self.random.choice(
+            [
+                lambda: [f"if {self.condition()}:", *block(), "else:", *block()],
+                lambda: [f"for {self.random.choice('xy')} in {source}:", *block(True)],
+                lambda: [f"{turn} = ''", f"while {turn} != '..':", f"    {turn} += '.'", *block(True)],
+                lambda: ["try:", *block(), risk, "except Declined:", *block()],
+                lambda: ["try:", *block(), *[risk] * (self.random.random() < 0.3), "finally:", *block()],
+                lambda: [f"async with Scope({self.value()}) as y:", *block()],
+                lambda: [f"match {self.value()} % 2:", *indented(["case 0:", *block(), "case _:", *block()])],
+            ]
+        )()
+
+    def helper(self, name, steps):
+        self.steps = steps
+        body = [line for _ in range(self.random.randint(0, 2)) for line in self.statement(self.random.choice([0, 2]))]
+        body.insert(0, f"y = await {self.command()}")
+        header = f"async def {name}(x, y, items, other, box, undo, numbers):"
+        return [header, *indented([*body, f"return {self.value()}"])]
+
+    def program(self):
+        lines = PRELUDE.format(*(self.number() for _ in range(4))).splitlines()
+        parts = []
+        for name, steps in (("first", STEPS[4:6]), ("second", STEPS[6:]))[: self.random.randint(0, 2)]:
+            lines += self.helper(name, steps if self.random.random() < 0.8 else STEPS)
+            parts.append([f"x = await {name}(x, y, items, other, box, undo, numbers)"])
+        self.steps = STEPS[:4]
+        parts += [self.statement() for _ in range(self.random.randint(3, 6))]
+        parts += [["y = await receive()"]] * (self.random.random() < 0.4)
+        self.random.shuffle(parts)
+        kept = self.random.sample(["x", "y", "items", "other", "box.size"], self.random.randint(0, 2))
+        body = [
+            f"x, y, items = {self.number()}, {self.number()}, [{self.number()}]",
+            f"other, box, undo, numbers = items, Box({self.number()}), [], count({self.number()})",
+            *(line for part in parts for line in part),
+            *["for each in undo:", "    await each()"] * (self.random.random() < 0.6),
+            f"await {self.command()}",
+            f"return [{', '.join(kept)}]",
+        ]
+        return "\n".join([*lines, "async def main():", *indented(body)]) + "\n"
