@@ -1,10 +1,12 @@
 import os
+from functools import cache
 
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.postgres import postgres_server  # noqa: E402
+from tests.support.shop import open_shop  # noqa: E402
 from tests.support.temporal import temporal_server  # noqa: E402
 
 
@@ -30,3 +32,21 @@ def temporal():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("project")
+
+
+@pytest.fixture(scope="session")
+def shop_on(request, tmp_path_factory):
+    return cache(
+        lambda engine: open_shop(tmp_path_factory.mktemp("shop"), engine, lambda: request.getfixturevalue("temporal"))
+    )
+
+
+@pytest.fixture(params=["dbos", "temporal"])
+def shop(request, shop_on):
+    return shop_on(request.param)
+
+
+@pytest.fixture
+def dbos_shop(shop_on):
+    """For what no engine has a part in."""
+    return shop_on("dbos")

@@ -123,8 +123,8 @@ class Project:
         for folder in (self.old, self.new):
             assert command(folder, "structure", "--emit-structure", f"../{folder.name}.json").code == 0
 
-    def cli(self, *arguments, **options):
-        return command(self.new, "upgrade_check", *arguments, **options)
+    def cli(self, *arguments, folder=None, **options):
+        return command(folder or self.new, "upgrade_check", *arguments, **options)
 
     def check(self, *flags, app="app", **options):
         return self.cli("--app", app, *self.where, "--format", "json", *flags, **options)

@@ -78,7 +78,8 @@ def export(fleet: Fleet, folder: Path, sampling: Sampling) -> SampleManifest:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700 if sampling.payload_policy == "full" else 0o777)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".exporting-") as staging:
             manifest = _stage(fleet, Path(staging), sampling)
-            _replace(folder, Path(staging))
+            if manifest.status != "unavailable" or not (folder / MANIFEST_NAME).exists():  # an outage keeps the old one
+                _replace(folder, Path(staging))
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder, or free space.") from None
     return manifest

@@ -1,0 +1,28 @@
+import json
+
+import pytest
+
+from tests.support.project import BY_SOURCE
+
+
+@pytest.fixture(scope="module")
+def parts(shop_on, tmp_path_factory):
+    shop, folder = shop_on("dbos"), tmp_path_factory.mktemp("parts")
+    for number in (1, 2):
+        shop.check(*BY_SOURCE, f"--partition={number}/2", "--output", folder / f"{number}.json")
+    shop.check(*BY_SOURCE, "--partition=2/2", "--output", folder / "other.json", folder=shop.old)
+    return folder
+
+
+def test_the_parts_merge_into_the_whole(dbos_shop, parts):
+    assert all(json.loads((parts / name).read_text())["runs"] for name in ("1.json", "2.json"))
+    merged = dbos_shop.cli("report", parts / "1.json", parts / "2.json", "--format=json")
+    assert merged.json == json.loads(dbos_shop.report.read_text())
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [(["1"], "Part 2 of 2 is missing"), (["1", "2", "2"], "given 2 times"), (["1", "other"], "different builds")],
+)
+def test_anything_else_is_incomplete(dbos_shop, parts, names, words):
+    assert dbos_shop.cli("report", *(parts / f"{each}.json" for each in names)).is_refusal(words)
