@@ -44,7 +44,7 @@ class Examination:
         every_frontier: bool = False,
     ) -> None:
         self._options, self._cleanup, self._key = options, cleanup, os.urandom(32)
-        self._named_engine = engine_named_by(options)
+        self._named_engine, self._has_settings = engine_named_by(options), bool(app.attribute or app.pickled)
         self.candidate, self.baselines = load_builds(options, cleanup)
         with_source = [each for each in self.baselines if each.build.program]
         changed = {
@@ -63,9 +63,11 @@ class Examination:
         """Listed while the first worker imports the application."""
         if stores is None:
             engine = self._named_engine or self.pool.loaded().engine
-            is_implied = engine == "temporal" and not self._options.namespace
-            stores = open_stores(self._options, engine, self.pool.loaded().namespace if is_implied else None)
-        fleet = self._cleanup.enter_context(Fleet(stores, selection))
+            may_imply = self._has_settings and not (self._options.namespace or self._options.schema_name)
+            stores = open_stores(self._options, engine, self.pool.loaded().namespace if may_imply else None)
+            for store in stores:
+                self._cleanup.callback(store.close)
+        fleet = Fleet(stores, selection)
         fleet.survey()
         fleet.narrow(self._options.limit, self._options.partition)
         self.pool.warm_up(len(fleet))

@@ -50,7 +50,7 @@ def open_stores(options: Options, engine: str, namespace: str | None = None) -> 
         )
     urls = dict.fromkeys([*(os.environ[name] for name in names), *options.database_url])
     return [
-        store.DbosStore(url, number=number, schema=options.schema_name, timeout=options.store_timeout)
+        store.DbosStore(url, number=number, schema=options.schema_name or namespace, timeout=options.store_timeout)
         for number, url in enumerate(urls, 1)
     ]
 

@@ -75,7 +75,7 @@ def plan_after_accepting(project):
     project.cli("accept", cause, "--report=first.json", "--reason=the new rate is meant")
     project.check(*BY_SOURCE, "--accept=upgrade-check.accept.toml", "--build-id=v2", "--output=second.json")
     script = project.cli("plan", "second.json").out
-    assert "Keep workers of v1 running: it still holds 2 runs" in script and "check a second time" in script
+    assert "Keep workers of v1 running: it still holds 2 runs" in script and "After the cut-over" in script.replace("\n#", "")
     assert all(line.isprintable() for line in script.split("\n"))
     return script
 

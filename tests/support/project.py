@@ -8,6 +8,8 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 APPS = Path(__file__).with_name("apps")
 MARKER = "MARKER"  # in every payload and in the database's password
 BY_MANIFESTS = ["--baseline-structure", "../v1.json", "--candidate-structure", "../v2.json", "--baseline-build", "v1"]
@@ -57,6 +59,12 @@ def command(folder, module, *arguments, env=None, python=sys.executable):
         timeout=300,
     )
     return checked(done.returncode, done.stdout, done.stderr)
+
+
+def processes_in(folder):
+    """Those that still work in the folder after a moment's grace."""
+    found = [each for each in psutil.process_iter(["cwd"]) if (each.info["cwd"] or "").startswith(str(folder))]
+    return [each for each in psutil.wait_procs(found, timeout=5)[1] if each.status() != psutil.STATUS_ZOMBIE]
 
 
 def write(folder, files):

@@ -27,10 +27,10 @@ def modules(engine, **edits):
     return files | {"app.py": f"import {', '.join(SOURCES)}\n"}
 
 
-def start(project, runs):
+def start(project, runs, **settings):
     named = [(each, "order" if each == HOSTILE else each.partition("-")[0]) for each in runs]
     line = "start(run, getattr(app, name).main); time.sleep(0.01)" if project.engine == "dbos" else "await start(run, name)"
-    project.drive(f"for run, name in {named}: {line}")
+    project.drive(f"for run, name in {named}: {line}", **settings)
 
 
 def export(project, folder, *flags, command="export-sample"):

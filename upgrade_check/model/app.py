@@ -55,7 +55,7 @@ class Loaded:
     engine: str
     workflows: list[str]
     activities: list[str] | None  # None unless the team listed them
-    namespace: str | None = None  # where its own settings say that its runs are
+    namespace: str | None = None  # or schema: where its own settings say that its runs are
 
 
 @dataclass

@@ -44,7 +44,7 @@ class Replayer:
         self._session, self._payloads = session, Payloads(session.first_party)
         self._steps: dict[str, Any] = {}
         self._stopped_threads = 0
-        self.loaded = Loaded("dbos", list(quarantine.workflows()), None)
+        self.loaded = Loaded("dbos", list(quarantine.workflows()), None, config.get("dbos_system_schema"))
         self.is_spent = False
 
     def _step(self, name: str) -> Any:

@@ -33,6 +33,7 @@ STATES = {
     for name, number in WorkflowExecutionStatus.items()
     if number
 }
+VERSION_ATTRIBUTE = "TemporalWorkerDeploymentVersion"
 FILTER_ATTRIBUTES = {"workflow name": "WorkflowType", "task queue": "TaskQueue"}
 CAUSES = {
     RPCStatusCode.UNAUTHENTICATED: "the server refused the credentials. Check TEMPORAL_API_KEY or the TLS settings",
@@ -60,6 +61,20 @@ def connection_settings(address: str | None) -> dict[str, Any]:
 
 def _quoted(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def _listed(run: Any) -> Listed:
+    is_versioned = VERSION_ATTRIBUTE in run.search_attributes.indexed_fields
+    version = decode_search_attributes(run.search_attributes)[VERSION_ATTRIBUTE] if is_versioned else []
+    state = next((name for name, number in WorkflowExecutionStatus.items() if number == run.status), "_PAUSED")
+    return Listed(
+        run.execution.workflow_id,
+        run.type.name,
+        state.removeprefix("WORKFLOW_EXECUTION_STATUS").strip("_").lower(),
+        run.start_time.ToMilliseconds(),
+        run.execution.run_id,
+        str(version[0]) if version else None,
+    )
 
 
 class TemporalStore:
@@ -112,8 +127,6 @@ class TemporalStore:
         )
 
     def _query(self, selection: Selection, *, any_queue: bool = False) -> str:
-        if selection.id is not None:
-            return f"WorkflowId = {_quoted(selection.id)}"
         states = [STATES.get(each.lower().replace("_", "")) for each in selection.states]
         if None in states:
             raise InputError(f"Unknown state. Temporal has: {', '.join(STATES.values())}.")
@@ -135,7 +148,7 @@ class TemporalStore:
         )
 
     def listing(self, selection: Selection) -> list[Listed]:
-        return self._run(self._listing(selection))
+        return self._run(self._listing(selection) if selection.id is None else self._latest(selection.id))
 
     async def _listing(self, selection: Selection) -> list[Listed]:
         query = self._query(selection)
@@ -144,35 +157,33 @@ class TemporalStore:
             if len(listed) >= (counted := min(before, await self._count(query))):
                 if selection.task_queues:
                     self.out_of_scope = max(await self._count(self._query(selection, any_queue=True)) - len(listed), 0)
-                newest = sorted(listed, key=lambda each: each.started_ms)[-1:]
-                return newest if selection.id is not None else listed
+                return listed
         raise StoreError(
             f"the server counts {counted} runs and lists {len(listed)}. "
             "Try again when its visibility store has caught up"
         )
 
+    async def _latest(self, workflow_id: str) -> list[Listed]:
+        """Not by a query, which cannot spell every id."""
+        request = service.DescribeWorkflowExecutionRequest(execution=WorkflowExecution(workflow_id=workflow_id))
+        found = await self._about_a_run("describe_workflow_execution", request)
+        return [_listed(found.workflow_execution_info)] if found else []
+
+    async def _about_a_run(self, name: str, request: Any) -> Any:
+        """None if there is no such run, or it has been deleted since it was listed."""
+        try:
+            return await self._call(name, request)
+        except RPCError as error:
+            if error.status == RPCStatusCode.NOT_FOUND and not error.message.lower().startswith("namespace"):
+                return None
+            raise
+
     async def _list(self, query: str) -> list[Listed]:
-        request, listed = service.ListWorkflowExecutionsRequest(query=query, page_size=1000), {}
+        request = service.ListWorkflowExecutionsRequest(query=query, page_size=1000)
+        listed: dict[tuple[str, str | None], Listed] = {}
         while True:
             page = await self._call("list_workflow_executions", request)
-            for each in page.executions:
-                is_versioned = "TemporalWorkerDeploymentVersion" in each.search_attributes.indexed_fields
-                version = (
-                    decode_search_attributes(each.search_attributes)["TemporalWorkerDeploymentVersion"]
-                    if is_versioned
-                    else []
-                )
-                state = next(
-                    (name for name, number in WorkflowExecutionStatus.items() if number == each.status), "_PAUSED"
-                )
-                listed[each.execution.workflow_id, each.execution.run_id] = Listed(
-                    each.execution.workflow_id,
-                    each.type.name,
-                    state.removeprefix("WORKFLOW_EXECUTION_STATUS").strip("_").lower(),
-                    each.start_time.ToMilliseconds(),
-                    each.execution.run_id,
-                    str(version[0]) if version else None,
-                )
+            listed |= {(each.id, each.engine_run_id): each for each in map(_listed, page.executions)}
             if not page.next_page_token:
                 return list(listed.values())
             request.next_page_token = page.next_page_token
@@ -225,12 +236,9 @@ class TemporalStore:
         )
         history = History()
         while True:
-            try:
-                page = await self._call("get_workflow_execution_history", request)
-            except RPCError as error:
-                if error.status == RPCStatusCode.NOT_FOUND and "namespace" not in error.message.lower():
-                    return None  # deleted since it was listed
-                raise
+            page = await self._about_a_run("get_workflow_execution_history", request)
+            if page is None:
+                return None
             history.events.extend(page.history.events)
             if not page.next_page_token:
                 return history

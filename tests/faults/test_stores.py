@@ -1,0 +1,97 @@
+"""A store that fails gives exit 2 with the cause, and the verdicts that were reached."""
+
+import os
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.postgres import postgres_server
+from tests.support.project import BY_SOURCE, Project
+from tests.support.shop import IN_FLIGHT, modules, start
+from tests.support.temporal import temporal_server
+
+# A replay stands at the gate, a named pipe, until the test opens it.
+GATE = """
+import os
+def wait_at_the_gate():
+    if os.path.exists("gate"):
+        open("gate").read()
+"""
+HELD = {
+    "dbos": ("await a(", "wait_at_the_gate()\n    await a("),
+    "temporal": ("await a(", "with workflow.unsafe.sandbox_unrestricted(): wait_at_the_gate()\n    await a("),
+}
+MANY = [f"steady-{number}" for number in range(200)]
+
+
+def with_a_gate(root, engine):
+    files = modules(engine, steady=HELD[engine])
+    files["steady.py"] = f"from gates import wait_at_the_gate\n{files['steady.py']}"
+    return Project(root, engine, files | {"gates.py": GATE})
+
+
+def check_while(project, action, *flags):
+    """`action` happens when the first run is being replayed and most are still unread."""
+    os.mkfifo(project.new / "gate")
+    with ThreadPoolExecutor() as pool:
+        checking = pool.submit(project.check, *BY_SOURCE, "--jobs=1", "--timeout=200", *flags)
+        with open(project.new / "gate", "w"):
+            (project.new / "gate").unlink()
+            action()
+        return checking.result()
+
+
+def assert_partly_checked(result):
+    assert result.is_refusal("could not be read")
+    assert 0 < len(result.runs) < len(MANY) and set(result.verdicts.values()) == {"migrate"}
+
+
+def test_postgres_stops_mid_read(tmp_path):
+    with postgres_server() as server:
+        start(project := with_a_gate(tmp_path, "dbos").on_dbos(server.new_database()), MANY)
+        assert_partly_checked(check_while(project, server.stop))
+
+
+def test_temporal_stops_mid_read(tmp_path):
+    with temporal_server(1) as server:
+        project = with_a_gate(tmp_path, "temporal").on_temporal(*server.new_namespace())
+        project.drive("", later=f"for each in {MANY}: await start(each, 'steady')")
+        assert_partly_checked(check_while(project, server.process.kill, "--store-timeout=3"))
+
+
+@pytest.mark.parametrize("engine", ["dbos", "temporal"])
+def test_workers_advance_finish_and_start_runs_meanwhile(engine, tmp_path, request):
+    project, last = with_a_gate(tmp_path, engine), MANY[-1]
+    if engine == "dbos":
+        start(project.on_dbos(request.getfixturevalue("postgres").new_database()), MANY)
+        script = f"DBOS.get_result({last!r}); start('late', app.order.main)"
+    else:
+        project.on_temporal(*request.getfixturevalue("temporal").new_namespace())
+        project.drive("", later=f"for each in {MANY}: await start(each, 'steady')")
+        script = f"await client.get_workflow_handle({last!r}).result(); await start('late', 'order')"
+    result = check_while(project, lambda: project.drive(script, parking=False))
+    assert result.code == 0 and MANY[0] in result.runs and last not in result.runs
+
+
+def test_postgres_refuses_the_credentials(dbos_shop, postgres):
+    result = dbos_shop.cli("--app=app", "--database-url", postgres.url("postgres", password="wrong-MARKER"))
+    assert result.is_refusal("refused the credentials")
+
+
+def test_temporal_is_offered_a_key_that_it_cannot_take(shop_on):
+    assert shop_on("temporal").check("--store-timeout=3", env={"TEMPORAL_API_KEY": "MARKER"}).is_refusal("credentials")
+
+
+def test_a_server_that_never_answers(shop):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        flag = f"--database-url=postgresql://u:MARKER@{address}/d" if shop.engine == "dbos" else f"--temporal-address={address}"
+        assert shop.cli("--app=app", flag, "--store-timeout=2").is_refusal("--store-timeout")
+
+
+def test_one_shard_of_three_is_down(dbos_shop, postgres, tmp_path):
+    start(other := Project(tmp_path, "dbos", modules("dbos")).on_dbos(postgres.new_database()), ["steady-2"])
+    result = dbos_shop.check(*BY_SOURCE, "--database-url=postgresql://u:MARKER@127.0.0.1:1/d", *other.where)
+    assert result.is_refusal("shard-2 could not be read")
+    assert result.verdicts == IN_FLIGHT | {"steady-2": "migrate"}
