@@ -1,0 +1,42 @@
+name: upgrade-check
+description: Check the runs in flight, write the job summary, and keep one pull request comment up to date.
+inputs:
+  app:
+    description: The application, as a module or module:attribute. Default is [tool.upgrade-check].
+  baseline-ref:
+    description: The git ref that is deployed now.
+  baseline-build:
+    description: The build that its runs are assigned to.
+  arguments:
+    description: Further arguments, one to a line.
+  working-directory:
+    description: The folder that the application imports from.
+    default: .
+  comment:
+    description: Whether to comment on the pull request.
+    default: "true"
+  token:
+    description: Needs the pull-requests write permission.
+    default: ${{ github.token }}
+outputs:
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.check.outputs.report }}
+runs:
+  using: composite
+  steps:
+    - id: check
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: bash "$GITHUB_ACTION_PATH/check.sh"
+      env:
+        APP: ${{ inputs.app }}
+        BASELINE_REF: ${{ inputs.baseline-ref }}
+        BASELINE_BUILD: ${{ inputs.baseline-build }}
+        ARGUMENTS: ${{ inputs.arguments }}
+    - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request.number }}
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/comment.sh"
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}

@@ -1,0 +1,38 @@
+import pytest
+
+from structure.diff import diff
+from tests.structure.changes import TABLES
+from tests.structure.trees import manifest_of
+from tests.support.project import edited
+
+
+@pytest.mark.parametrize(
+    ("source", "edits", "status"),
+    [
+        pytest.param(source, edits, status, id=f"{status}: {name}")
+        for source, inside, beside in TABLES
+        for status, table in (("changed", inside), ("unchanged", beside))
+        for name, edits in table.items()
+    ],
+)
+def test_what_counts_as_a_change(tmp_path, source, edits, status):
+    found = diff(manifest_of(tmp_path / "old", source), manifest_of(tmp_path / "new", edited(source, *edits)))
+    assert {each.name: each.status for each in found.workflows}["flow"] == status
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("uv.lock", '[[package]]\nname = "PyYAML"\nversion = "{}"'),
+        ("requirements.txt", "pyyaml=={} ; python_version > '3'"),
+        ("Pipfile.lock", '{{"default": {{"pyyaml": {{"version": "=={}"}}}}}}'),
+    ],
+)
+def test_dependencies_come_from_the_lock_file_unless_trusted(tmp_path, name, text):
+    def upgraded(config):
+        source = f"#: a.py\n@DBOS@import yaml\n@DBOS.workflow()\ndef flow(): yaml.dump(1)\n{config}#: {name}\n"
+        builds = (manifest_of(tmp_path / version, source + text.format(version)) for version in ("5", "6"))
+        return diff(*builds).workflows[0].dependencies
+
+    assert upgraded("") == {"yaml": ["5", "6"]}
+    assert upgraded('#: pyproject.toml\n[tool.harvest-verify]\ntrusted = ["yaml"]\n') == {}
