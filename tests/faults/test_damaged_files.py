@@ -30,7 +30,11 @@ READERS = {
 
 
 def cause():
-    return next(each["id"] for each in json.loads((SAMPLES / "report.json").read_text())["causes"] if each["verdict"] == "review")
+    return next(
+        each["id"]
+        for each in json.loads((SAMPLES / "report.json").read_text())["causes"]
+        if each["verdict"] == "review"
+    )
 
 
 def alone(path):

@@ -86,7 +86,11 @@ def test_temporal_is_offered_a_key_that_it_cannot_take(shop_on):
 def test_a_server_that_never_answers(shop):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"127.0.0.1:{silent.getsockname()[1]}"
-        flag = f"--database-url=postgresql://u:MARKER@{address}/d" if shop.engine == "dbos" else f"--temporal-address={address}"
+        flag = (
+            f"--database-url=postgresql://u:MARKER@{address}/d"
+            if shop.engine == "dbos"
+            else f"--temporal-address={address}"
+        )
         assert shop.cli("--app=app", flag, "--store-timeout=2").is_refusal("--store-timeout")
 
 

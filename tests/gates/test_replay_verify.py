@@ -25,7 +25,11 @@ def outcomes(result):
     ("edits", "diverged", "words"),
     [
         ({}, None, ""),
-        ({"doomed": ("await fail()", "try:\n        await fail()\n    except Exception:\n        await b()")}, None, ""),
+        (
+            {"doomed": ("await fail()", "try:\n        await fail()\n    except Exception:\n        await b()")},
+            None,
+            "",
+        ),
         ({"doomed": ("await a()", "await b()")}, "doomed", "where the code issues"),
         ({"quick": ("total + 1", "total + 2")}, "quick", "another result"),
         ({"quick": ("return total", "await c()\n    return total")}, "quick", "ERR_REPLAY_UNRECORDED"),

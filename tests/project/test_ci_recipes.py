@@ -31,4 +31,6 @@ def test_the_actions_check_writes_the_summary_and_never_leaves_a_stale_comment(d
     assert (tmp_path / "GITHUB_STEP_SUMMARY").read_text() == comment
     code, stale = step("missing")
     assert code == 2 and "INCOMPLETE" in stale
-    assert stale.split("\n")[0] == comment.split("\n")[0] and stale.split("\n")[0] in (ACTION / "comment.sh").read_text()
+    assert (
+        stale.split("\n")[0] == comment.split("\n")[0] and stale.split("\n")[0] in (ACTION / "comment.sh").read_text()
+    )

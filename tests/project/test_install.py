@@ -25,7 +25,12 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     run(tmp_path, "uv", "pip", "install", "--python", "env/bin/python", f"{next(tmp_path.glob('*.whl'))}[dbos]")
     output = run(tmp_path, "env/bin/upgrade-check", "demo")
     assert "$ upgrade-check --app shop" in output and output.endswith("1 migrate, 1 review, 1 pin\n")
-    assert "<html" in run(tmp_path, "env/bin/python", "-c", "from upgrade_check import *; from upgrade_check.reports import render; print(render(Report(runs=[]), 'html'))")
+    assert "<html" in run(
+        tmp_path,
+        "env/bin/python",
+        "-c",
+        "from upgrade_check import *; from upgrade_check.reports import render; print(render(Report(runs=[]), 'html'))",
+    )
 
 
 def test_the_demo_on_temporal(tmp_path):

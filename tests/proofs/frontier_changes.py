@@ -10,16 +10,23 @@ PAST = ("await a(0)", "await a(9)")
 
 
 def flow(body, head=""):
-    return f"{head}\nasync def main():\n    await a(0)\n" + "".join(f"    {line}\n" for line in body.strip("\n").split("\n"))
+    return f"{head}\nasync def main():\n    await a(0)\n" + "".join(
+        f"    {line}\n" for line in body.strip("\n").split("\n")
+    )
 
 
 def pair(name, body, *unsafe, head="", says=""):
     source = flow(body, head)
-    return [row(f"{name}_same", source, *PAST, **SAFE), row(f"{name}_differs", source, *unsafe, gives="review", says=says)]
+    return [
+        row(f"{name}_same", source, *PAST, **SAFE),
+        row(f"{name}_differs", source, *unsafe, gives="review", says=says),
+    ]
 
 
 BOX = "class Box:\n    def __init__(self, size):\n        self.size = size\n"
-HOSTILE = BOX + "    def __repr__(self):\n        raise SystemExit\n    def __eq__(self, other):\n        raise SystemExit\n"
+HOSTILE = (
+    BOX + "    def __repr__(self):\n        raise SystemExit\n    def __eq__(self, other):\n        raise SystemExit\n"
+)
 GUARD = """
 class Guard:
     def __init__(self, name):

@@ -15,7 +15,9 @@ def render(shop, format_, *flags, report=None, **options):
 def inflated(shop, folder, runs, causes):
     """The real report, with its runs and causes repeated."""
     report = json.loads(shop.report.read_text())
-    report["runs"] = [each | {"execution_id": f"{each['execution_id']}/{n}"} for n in range(runs) for each in report["runs"]]
+    report["runs"] = [
+        each | {"execution_id": f"{each['execution_id']}/{n}"} for n in range(runs) for each in report["runs"]
+    ]
     report["causes"] = report["causes"] * causes
     (folder / "large.json").write_text(json.dumps(report))
     return folder / "large.json"

@@ -60,7 +60,10 @@ def fleet(root, engine, shared, flow):
     def source(changes):
         flows = (
             flow.format(
-                name=name, first=first, rate=rate, behaviour="AUTO_UPGRADE" if name in ("broken", "follows") else "PINNED"
+                name=name,
+                first=first,
+                rate=rate,
+                behaviour="AUTO_UPGRADE" if name in ("broken", "follows") else "PINNED",
             )
             for name, (first, rate) in changes.items()
         )
@@ -75,7 +78,9 @@ def plan_after_accepting(project):
     project.cli("accept", cause, "--report=first.json", "--reason=the new rate is meant")
     project.check(*BY_SOURCE, "--accept=upgrade-check.accept.toml", "--build-id=v2", "--output=second.json")
     script = project.cli("plan", "second.json").out
-    assert "Keep workers of v1 running: it still holds 2 runs" in script and "After the cut-over" in script.replace("\n#", "")
+    assert "Keep workers of v1 running: it still holds 2 runs" in script and "After the cut-over" in script.replace(
+        "\n#", ""
+    )
     assert all(line.isprintable() for line in script.split("\n"))
     return script
 
@@ -151,7 +156,9 @@ def test_when_all_pass_the_builds_are_declared_compatible(shop, tmp_path):
 
 def test_a_sample_is_called_a_sample(dbos_shop, tmp_path):
     export(dbos_shop, tmp_path / "bundle", "--payload-policy=full", "--per-workflow=1")
-    dbos_shop.cli("--app=app", "--bundle", tmp_path / "bundle", *BY_SOURCE, "--format=json", "--output", tmp_path / "r.json")
+    dbos_shop.cli(
+        "--app=app", "--bundle", tmp_path / "bundle", *BY_SOURCE, "--format=json", "--output", tmp_path / "r.json"
+    )
     assert "covers only a sample" in dbos_shop.cli("plan", tmp_path / "r.json").out
 
 

@@ -67,7 +67,9 @@ class Trial:
         with patch.dict(os.environ, FUTURE=str(future), TRACE="1" * trace):
             did, executed = self._engine.resume(self._project, build, runs)
         manifest = json.loads((self._project.root / f"{build}.json").read_text())
-        known = {(each["file"], body["file"], body["line"]) for each in manifest["workflows"] for body in each["bodies"]}
+        known = {
+            (each["file"], body["file"], body["line"]) for each in manifest["workflows"] for body in each["bodies"]
+        }
         self._tally.counts["functions traced"] += len(executed)
         self._tally.faults += [
             f"{file}:{line} ran, and is in no manifest" for file, line in executed if (file, file, line) not in known

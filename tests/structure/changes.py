@@ -106,7 +106,12 @@ BESIDE_SHOP = {
     "an annotation that nothing evaluates": ("price: int", "price: float"),
     "a local's name": ("rebate", "cut"),
     "a helper's name": ("fee", "cost"),
-    "a helper's file": ("import RATE, fee, TABLE", "import RATE, TABLE\nfrom .moved import fee", "def fee(", "#: shop/moved.py\nfrom .rates import *\ndef fee("),
+    "a helper's file": (
+        "import RATE, fee, TABLE",
+        "import RATE, TABLE\nfrom .moved import fee",
+        "def fee(",
+        "#: shop/moved.py\nfrom .rates import *\ndef fee(",
+    ),
     "a log line": ('"priced at %s", price', 'f"{order.count} at {price}"'),
     "a step's body": ("return 140", "return 141"),
     "an inline step's body": ("160 +", "161 +"),

@@ -40,7 +40,9 @@ from engine import ENGINE
 def flow(): ...
 """
 BUILT = f"#: made.py\n@TEMPORAL@{CLASS}def make(name):\n    return workflow.defn(type(name, (Flow,), {{}}))\n"
-DECLARED = '#: pyproject.toml\n[[tool.harvest-verify.workflows]]\nname = "ship"\nengine = "temporal"\ntarget = "made:Flow"\n'
+DECLARED = (
+    '#: pyproject.toml\n[[tool.harvest-verify.workflows]]\nname = "ship"\nengine = "temporal"\ntarget = "made:Flow"\n'
+)
 TREES = {
     "an alias": (f"#: a.py\nfrom temporalio.workflow import defn as w\n@TEMPORAL@@w\n{CLASS}", ["Flow"]),
     "house decorators, an enum and a namespace package under src": (HOUSE, ["ship"]),
@@ -105,7 +107,9 @@ def test_command_names_through_aliases_constants_and_parameters(tmp_path):
     "helpers",
     [
         "".join(f"def f{n}(x): return f{n + 1}(x)\n" for n in range(2000)) + "def f2000(x): return last()\n",
-        "def f0(x):\n    if x: pass\n" + "".join(f"    elif x == {n}: return {n}\n" for n in range(500)) + "    last()\n",
+        "def f0(x):\n    if x: pass\n"
+        + "".join(f"    elif x == {n}: return {n}\n" for n in range(500))
+        + "    last()\n",
     ],
     ids=["a chain 2,000 deep", "500 branches"],
 )

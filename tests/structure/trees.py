@@ -13,7 +13,13 @@ TEMPORAL = "from temporalio import activity, workflow\n"
 
 def write_tree(folder, text):
     _, *parts = re.split(r"(?m)^#: (.*)\n", textwrap.dedent(text))
-    write(folder, {name: body.replace("@DBOS@", DBOS).replace("@TEMPORAL@", TEMPORAL) for name, body in zip(parts[::2], parts[1::2], strict=True)})
+    write(
+        folder,
+        {
+            name: body.replace("@DBOS@", DBOS).replace("@TEMPORAL@", TEMPORAL)
+            for name, body in zip(parts[::2], parts[1::2], strict=True)
+        },
+    )
     return folder
 
 

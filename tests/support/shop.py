@@ -23,13 +23,19 @@ FINISHED = ["quick-1", "quick-2", "quick-3", "doomed-1"]
 
 def modules(engine, **edits):
     dialect = "sync" if engine == "dbos" else engine
-    files = {f"{name}.py": module_in(dialect, name, edited(text, *edits.get(name, ()))) for name, text in SOURCES.items()}
+    files = {
+        f"{name}.py": module_in(dialect, name, edited(text, *edits.get(name, ()))) for name, text in SOURCES.items()
+    }
     return files | {"app.py": f"import {', '.join(SOURCES)}\n"}
 
 
 def start(project, runs, **settings):
     named = [(each, "order" if each == HOSTILE else each.partition("-")[0]) for each in runs]
-    line = "start(run, getattr(app, name).main); time.sleep(0.01)" if project.engine == "dbos" else "await start(run, name)"
+    line = (
+        "start(run, getattr(app, name).main); time.sleep(0.01)"
+        if project.engine == "dbos"
+        else "await start(run, name)"
+    )
     project.drive(f"for run, name in {named}: {line}", **settings)
 
 

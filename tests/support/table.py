@@ -52,7 +52,9 @@ def park(project, rows, **settings):
         if later := _script(rows, "later"):
             project.drive(later, build="idle", **settings)
     else:
-        starts = "".join(f"module = app.{each.name}\nawait start({each.name!r}, {each.name!r}, {each.args})\n" for each in rows)
+        starts = "".join(
+            f"module = app.{each.name}\nawait start({each.name!r}, {each.name!r}, {each.args})\n" for each in rows
+        )
         project.drive(f"{starts}await rest()\n{_script(rows, 'then')}", later=_script(rows, "later"), **settings)
 
 

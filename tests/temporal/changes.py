@@ -136,7 +136,12 @@ class Flow:
             raise ValueError
 """
 ADD = "await client.get_workflow_handle(run).execute_update('add', 4)"
-PIN, SCHEMA, FAILED, LOST = "pin nondeterminism", "pin payload-schema-violation", "pin replay-failed", "pin message-lost"
+PIN, SCHEMA, FAILED, LOST = (
+    "pin nondeterminism",
+    "pin payload-schema-violation",
+    "pin replay-failed",
+    "pin message-lost",
+)
 NEEDS_FIELD = ("text: str", "text: str\n    author: str")
 
 ROWS = [

@@ -11,7 +11,10 @@ each_row = pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 
 def export(project, name):
     bundle = project.root / name
-    assert project.cli("history", "export-sample", *project.where, "--output-dir", bundle, "--payload-policy=full").code == 0
+    assert (
+        project.cli("history", "export-sample", *project.where, "--output-dir", bundle, "--payload-policy=full").code
+        == 0
+    )
     return {each.name: json.loads(each.read_text()) for each in bundle.glob("run-*.json")}
 
 
@@ -55,7 +58,9 @@ def test_every_prefix_that_ends_between_tasks_migrates(project):
         for end in range(1, len(events) + 1):
             following = json.dumps(events[end : end + 1])
             # The server writes a task's completion and its commands in one transaction.
-            is_inside = any(sign in following for sign in ("workflowTaskCompleted", "UpdateAccepted", "UpdateCompleted"))
+            is_inside = any(
+                sign in following for sign in ("workflowTaskCompleted", "UpdateAccepted", "UpdateCompleted")
+            )
             if not is_inside:
                 (prefixes / f"{run['execution_id']}-{end}.json").write_text(json.dumps({"events": events[:end]}))
     result = command(project.old, "upgrade_check", "--app=app", "--bundle", prefixes, *BY_SOURCE, "--format=json")

@@ -9,7 +9,6 @@ from upgrade_check.model.observation import Problem
 from upgrade_check.model.report import verdict_of
 from upgrade_check.rules.case import Case, Ground
 
-
 NOT_IN_THE_CODE = ("workflow-not-registered", "history-undecodable", "payload-offloaded")
 
 

@@ -21,8 +21,17 @@ QUEUE = "orders"
 
 
 def _defined(marker):
-    modules = [each for each in list(sys.modules.values()) if (getattr(each, "__file__", "") or "").startswith(os.getcwd())]
-    return list({each: None for module in modules for each in vars(module).values() if callable(each) and marker in getattr(each, "__dict__", ())})
+    modules = [
+        each for each in list(sys.modules.values()) if (getattr(each, "__file__", "") or "").startswith(os.getcwd())
+    ]
+    return list(
+        {
+            each: None
+            for module in modules
+            for each in vars(module).values()
+            if callable(each) and marker in getattr(each, "__dict__", ())
+        }
+    )
 
 
 class Driver:
@@ -37,7 +46,9 @@ class Driver:
         await self.client.get_workflow_handle(run_id).signal(name, args=arguments)
 
     async def finish(self, run_id, activity_id, result):
-        await self.client.get_async_activity_handle(workflow_id=run_id, run_id=None, activity_id=activity_id).complete(result)
+        await self.client.get_async_activity_handle(workflow_id=run_id, run_id=None, activity_id=activity_id).complete(
+            result
+        )
 
     async def _is_at_rest(self, run_id):
         state = (await self.client.get_workflow_handle(run_id).describe()).raw_description
@@ -46,7 +57,9 @@ class Driver:
             and not (each.activity_type.name.startswith("parked") and each.HasField("last_started_time"))
             for each in state.pending_activities
         )
-        return not is_busy and all([each.run_id and await self._is_at_rest(each.workflow_id) for each in state.pending_children])
+        return not is_busy and all(
+            [each.run_id and await self._is_at_rest(each.workflow_id) for each in state.pending_children]
+        )
 
     async def rest(self, *runs):
         deadline = time.monotonic() + 60
@@ -58,7 +71,9 @@ class Driver:
     async def until_listed(self):
         """The listing lags a little behind the runs."""
         before = None
-        while before != (now := [(await self.client.count_workflows(each)).count for each in ("", "CloseTime IS NULL")]):
+        while before != (
+            now := [(await self.client.count_workflows(each)).count for each in ("", "CloseTime IS NULL")]
+        ):
             before = now
             await asyncio.sleep(0.4)
 

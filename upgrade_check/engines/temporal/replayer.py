@@ -85,13 +85,7 @@ class Replayer:
         self._workflows = {quarantine.workflow_definition(each).name: each for each in self._probe.config["workflows"]}
         listed = options.get("activities")
         activities = (
-            [
-                each
-                for each in _definitions(session)
-                if quarantine.is_activity(each)
-            ]
-            if listed is None
-            else list(listed)
+            [each for each in _definitions(session) if quarantine.is_activity(each)] if listed is None else list(listed)
         )
         for plugin in options.get("plugins", ()):
             activities = list(
