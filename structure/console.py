@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
 import click
@@ -22,7 +23,8 @@ def inert(text: str) -> str:
 
 def hide_arguments(message: str, arguments: Sequence[str]) -> str:
     """A mistyped argument may be a URL with a password."""
-    parts = {part for each in arguments for part in (each, *each.split("=", 1))}
+    typed = {part for each in arguments for part in (each, *each.split("=", 1))}
+    parts = typed | {str(PurePath(each)) for each in typed}  # as a path, a URL loses a slash
     for part in sorted(parts, key=len, reverse=True):
         if len(part) > 2 and not _PLAIN.fullmatch(part):
             message = message.replace(repr(part)[1:-1], "<hidden>").replace(part, "<hidden>")

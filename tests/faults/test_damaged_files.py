@@ -22,7 +22,7 @@ READERS = {
     "report.json": lambda path: (upgrade_check, "report", path, "--format=html"),
     "./report.json": lambda path: (upgrade_check, "plan", path),
     "shapes.json": lambda path: (upgrade_check, "shapes", "check", SAMPLES / "dbos-bundle", "--baseline", path),
-    "accept.toml": lambda path: (upgrade_check, "accept", cause(), "--report", SAMPLES / "report.json", "--reason=x", "--file", path),
+    "accept.toml": lambda to: (upgrade_check, "accept", cause(), "--report=report.json", "--reason=x", "--file", to),
     "dbos-bundle/harvest-*": lambda path: (upgrade_check, "shapes", "check", path.parent, "--baseline=shapes.json"),
     "dbos-bundle/run-*": lambda path: alone(path),
     "temporal-bundle/run-*": lambda path: alone(path),

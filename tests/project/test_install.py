@@ -44,7 +44,8 @@ def test_the_docs_commands_parse_and_their_links_lead_somewhere(page):
     from upgrade_check.cli import upgrade_check
 
     text = page.read_text().replace("\\\n", "")
-    for line in re.findall(r"(?m)^(?:upgrade-check|harvest-verify)\b[^#>\n]*", text):
+    scripts = "\n".join(re.findall(r"(?s)```sh(.*?)```", text))
+    for line in re.findall(r"(?m)^ *((?:upgrade-check|harvest-verify)\b[^#>\n]*)", scripts):
         name, *arguments = shlex.split(line)
         chosen = {"upgrade-check": upgrade_check, "harvest-verify": harvest_verify}[name]
         while hasattr(chosen, "commands"):

@@ -19,7 +19,7 @@ def unused():
 #: shop/plugins.py
 from shop.rates import TABLE
 def register(function):
-    TABLE[function.__name__] = function
+    TABLE[len(TABLE)] = function
     return function
 @register
 def express():

@@ -9,6 +9,7 @@ import functools
 import inspect
 import os
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -316,6 +317,8 @@ def _launch(self: Any, *_: Any, migrate: bool = True, **__: Any) -> None:
         engine = sa.create_engine(
             SCRATCH, poolclass=sa.QueuePool, max_overflow=-1, connect_args={"check_same_thread": False}
         )
+        # dbos 2 calls this whatever the version of SQLite, and an older one lacks it.
+        sa.event.listen(engine, "connect", lambda made, _: made.create_function("unixepoch", 1, lambda _: time.time()))
         self._scratch_connection = engine.raw_connection()  # the database lasts while one is open
         GlobalParams.app_name, GlobalParams.app_version = self._config["name"], GlobalParams.app_version or "candidate"
         database = _Database(

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import inspect
+import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -37,7 +38,9 @@ OTHER_KEYWORDS = {
 
 def _definitions(session: Session) -> list[Any]:
     """Everything that the application's modules define or list."""
-    found = [each for module in session.first_party.modules() for each in list(vars(module).values())]
+    package = str(session.setup.app.module).partition(".")[0]  # which may be installed, away from the working folder
+    installed = [each for name, each in list(sys.modules.items()) if each and name.partition(".")[0] == package]
+    found = [each for module in (*session.first_party.modules(), *installed) for each in list(vars(module).values())]
     found += [item for each in found if type(each) in (list, tuple) for item in each]
     return found + [
         getattr(each, name)
