@@ -92,4 +92,5 @@ class OnTemporal:
         self.park(project, runs)
 
     def resume(self, project, build, runs):
-        return json.loads(project.drive(RESUME.format(runs=runs), build=build, seconds=900))
+        output = project.drive(RESUME.format(runs=runs), build=build, seconds=900)
+        return json.loads(next(line for line in output.splitlines() if line.startswith("[{")))  # the SDK logs there too
