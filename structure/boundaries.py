@@ -4,17 +4,18 @@ import re
 from collections.abc import Callable, Iterator
 
 from structure.inference import Inference
-from structure.nodes import Node, argument
-from structure.scopes import External, Package, Scope
+from structure.nodes import Node, argument, callee, last_name
+from structure.scopes import Class, External, Package, Scope
 from structure.shape import Method, Opaque
 
 KINDS = {
     "computed-attribute": (
-        "getattr, attrgetter or methodcaller with a computed name. It reaches every member of the receiver."
+        "getattr or the like with a computed name, or a class's __dict__. It reaches every member of the receiver."
     ),
     "module-as-value": "A first-party module used as a value, or globals(). It reaches every member of the module.",
     "dynamic-import": "An import by a computed name. It reaches all first-party code under the name's constant prefix.",
     "eval": "eval, exec, or unpickling in workflow code. It reaches all first-party code.",
+    "unbound-name": "A name that no statement binds. It reaches every file that mentions the name.",
     "data-file": "A file read by a path that the source does not show. It reaches every data file of the project.",
 }
 EVALUATORS = {"builtins.eval", "builtins.exec", "pickle.loads", "pickle.load", "runpy.run_path", "runpy.run_module"}
@@ -49,6 +50,8 @@ def reached_by(
         ]
         for text in texts or [None]:
             yield from map(Method, text.split(".")) if text else [Opaque("computed-attribute", Method("*"))]
+    elif name == "builtins.vars" and first and is_class(first, scope, types):
+        yield Opaque("computed-attribute", method("*", first, scope))
     elif name in ("builtins.getattr", "builtins.hasattr", "inspect.getmembers"):
         second = call and argument(call, 1, None)
         text = types.text_of(second, scope) if second else None
@@ -56,6 +59,10 @@ def reached_by(
             yield Opaque("computed-attribute", Method("*"))
         elif not isinstance(types.meaning(first, scope), Package | External):
             yield method(text, first, scope) if text else Opaque("computed-attribute", method("*", first, scope))
+
+
+def is_class(node: Node, scope: Scope, types: Inference) -> bool:
+    return isinstance(types.meaning(node, scope), Class) or last_name(callee(node)) in ("type", "__class__", "cls")
 
 
 def _imported(name: Node | None, scope: Scope, types: Inference) -> Iterator[Opaque]:

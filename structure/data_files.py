@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from functools import cached_property
 from posixpath import basename
@@ -43,6 +44,8 @@ DATA_SUFFIXES = (
     ".j2",
     ".md",
 )
+TOP_LEVEL_PAPERS = (".md", ".txt", ".xml", "pyproject.toml", "setup.cfg")
+_OURS = re.compile(rb'format"?(?:: | = )"(?:harvest|upgrade-check)-')
 
 
 def _contents(tree: Tree, paths: list[str]) -> list[str]:
@@ -53,8 +56,16 @@ def _contents(tree: Tree, paths: list[str]) -> list[str]:
 
 
 def all_data(tree: Tree) -> list[str]:
-    """Files at the top of the project are left out, since manifests and reports get written there."""
-    return _contents(tree, [path for path in tree.folder.paths if path.endswith(DATA_SUFFIXES) and "/" in path])
+    """Less the project's own papers, and the manifests, reports and bundles that get written into it."""
+    paths = [
+        path
+        for path in tree.folder.paths
+        if path.endswith(DATA_SUFFIXES) and ("/" in path or not path.endswith(TOP_LEVEL_PAPERS))
+    ]
+    contents = tree.folder.read(paths)
+    return _contents(
+        tree, [path for path, each in zip(paths, contents, strict=True) if each and not _OURS.search(each)]
+    )
 
 
 class DataFiles:
@@ -88,11 +99,13 @@ class DataFiles:
                         if isinstance(use.target, Function)
                         else self._shapes.data(use.target)
                     )
-        if not any(map(_opens_files, shapes)):
-            return []
-        paths = sorted(
-            {path for shape in shapes for text in shape.strings for path in self._by_name.get(basename(text), [])}
-        )
+        named = {
+            (text, path) for shape in shapes for text in shape.strings for path in self._by_name.get(basename(text), [])
+        }
+        if not any(map(_opens_files, shapes)):  # a library may still read a file that it is given
+            given = {path for text, path in named if path.endswith(DATA_SUFFIXES) and path.endswith(text.lstrip("./"))}
+            return _contents(self._tree, sorted(given)) if given else []
+        paths = sorted({path for _, path in named})
         is_listed = any(shape.attributes & LISTING_METHODS for shape in shapes)
         return _contents(self._tree, paths) if paths and not is_listed else None
 

@@ -27,6 +27,7 @@ class Description:
         shapes = list(reach.read_shapes.values())
         self._loose_keywords = {name for shape in shapes for name in shape.loose_keywords}
         self._names_matter = any(shape.reads_names for shape in shapes)
+        self._mentioned = {name for shape in shapes for name in (*shape.attributes, *shape.externals)}
         self._handoff = Handoff(
             self._shapes,
             lambda name: reach.held.methods(Method(name)),
@@ -74,7 +75,7 @@ class Description:
         }
         starts |= {f"worker {each.qualname}": each for each in reach.worker.roots}
         named = {name: self.ids[code] for name, code in starts.items() if code}
-        if reach.worker.settings or entries.setting:
+        if reach.worker.settings or reach.settings:
             bodies.append(self._settings())
             named["settings"] = WORKER
         files = {each.of.file if isinstance(each, Interface) else each.file for each in reach.data}
@@ -109,9 +110,9 @@ class Description:
         return self._sites[code].line
 
     def _settings(self) -> Body:
-        worker, setting = self.reach.worker, self._entries.setting or Shape()
+        worker, tokens = self.reach.worker, [each.tokens for each in self.reach.settings]
         file, line = worker.place or (self.reach.definition.file, self.reach.definition.line)
-        return self._assemble(WORKER, "worker", file, line, line, [worker.settings, setting.tokens], self.reach.setting)
+        return self._assemble(WORKER, "worker", file, line, line, [worker.settings, tokens], self.reach.setting)
 
     def _body(self, code: Code) -> Body:
         edges, name = self.reach.edges[code], self.ids[code]
@@ -124,7 +125,7 @@ class Description:
                 code.file,
                 code.line,
                 code.last_line,
-                [each.slot for each in edges],
+                [self._reflected(code), [each.slot for each in edges]],
                 edges,
             )
         file, line = self._sites[code].scope.file, self._line(code)
@@ -158,13 +159,16 @@ class Description:
 
     def _importable(self, boundary: Opaque) -> list[str]:
         tree = self._registry.tree
+        if isinstance(boundary.reach, str):
+            return tree.containing(boundary.reach, pattern=rf"\b{boundary.reach}\b")
         if not isinstance(boundary.reach, Package):
             return tree.searched
         inside = tuple(f"{place}/" for place in boundary.reach.places)
         return self._registry.with_imports([path for path in tree.searched if path.startswith(inside)])
 
     def _function(self, function: Function, edges: list[Edge]) -> Body:
-        own = [self._significant_names(function), self._shapes.files_read_by(self._shapes.body(function))]
+        files = self._shapes.files_read_by(self._shapes.body(function))
+        own = [self._significant_names(function), self._reflected(function), files]
         role = self._roles.get(function, "helper")
         body = self._assemble(
             self.ids[function],
@@ -189,6 +193,17 @@ class Description:
                     self.reach.link(self._shapes.of_function(function, unfed)) + [e for e in edges if e.slot == "file"]
                 )
         return body
+
+    def _reflected(self, definition: Function | Class) -> list[object]:
+        """Docstrings and annotations count in a workflow that reads some."""
+        found: list[object] = []
+        if self._mentioned & {"__doc__", "inspect.getdoc"}:
+            found.append(definition.node.get("doc"))
+        if self._mentioned & {"__annotations__", "typing.get_type_hints", "inspect.get_annotations"}:
+            parts = definition.parameters if isinstance(definition, Function) else definition.statements
+            declared = [each["annotation"] for each in parts if "annotation" in each]
+            found.append(self._annotations(definition, [*declared, definition.node.get("returns")]))
+        return found
 
     def _significant_names(self, function: Function) -> list[str | None]:
         """A parameter's name counts where a caller may pass it by keyword."""
@@ -257,7 +272,7 @@ class Description:
             for each in decorators(step.node)
         )
 
-    def _annotations(self, function: Function, annotations: list[dict[str, object] | None]) -> str:
+    def _annotations(self, function: Function | Class, annotations: list[dict[str, object] | None]) -> str:
         shaper = Shaper(self._shapes)
         for each in annotations:
             shaper.annotation(each, Place(function.parent, function.line)) if each else shaper.token(None)

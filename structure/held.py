@@ -11,6 +11,7 @@ from structure.shape import Method
 from structure.shapes import Shapes
 
 _BUILT_IN = {f"builtins.{kind.__name__}" for kind in (str, bytes, int, float, bool, list, dict, set, frozenset, tuple)}
+_PASS_ON = ("dbos.DBOS.recv", "dbos.DBOS.get_", "dbos.DBOS.run_", "asyncio.wait", "builtins.", "copy.", "typing.")
 _COMMON_METHODS = {
     name
     for kind in (
@@ -66,9 +67,14 @@ class Held:
                 if self._shapes.table.objects_travel:
                     pending += self._registry.subclasses(each)
 
-    def admit_strays(self, name: str) -> None:
+    def admit_strays(self, method: Method) -> None:
         """An undeclared payload brings its own class, so a method that no held class has is looked for everywhere."""
-        if name not in self._by_member and name not in _COMMON_METHODS and name not in self._shapes.table.methods:
+        name, receiver = method.name, method.receiver
+        is_untyped = not receiver or (
+            isinstance(receiver, External) and receiver.name.startswith(_PASS_ON) and receiver.name not in _BUILT_IN
+        )
+        is_known = name in self._by_member or name in _COMMON_METHODS or name in self._shapes.table.methods
+        if is_untyped and not is_known and not name.endswith("__"):
             for each in self._registry.classes_in(self._registry.tree.containing(f" def {name}(")):
                 if name in each.bindings:
                     self.let_arrive(each)

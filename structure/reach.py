@@ -10,6 +10,7 @@ from structure.held import Held
 from structure.nodes import argument
 from structure.registrations import DYNAMIC, Definition
 from structure.scopes import Class, Function, Local, Package, Unit
+from structure.senders import sent_on, started_with
 from structure.shape import Command, Interface, Method, Opaque, Shape, Use
 from structure.shapes import Data, Shapes
 
@@ -50,6 +51,7 @@ class Reach:
         self.registry, self.table = shapes.registry, shapes.table
         self.held = Held(shapes)
         self.edges: dict[Code, list[Edge]] = {}
+        self.settings: list[Shape] = []  # what sets the workflow up, besides the values that it reads
         self.setting: list[Edge] = []
         self.data: dict[Data, None] = {}
         self.read_shapes: dict[int, Shape] = {}
@@ -57,7 +59,10 @@ class Reach:
         self._own_classes = self.registry.ancestors(entries.owner) if entries.owner else []
         self._reading: list[Data] = []
         self._steps_seen: set[Function] = set()
+        self._topics_seen: set[str | None] = set()
         self._knows_callers = False
+        for each in started_with(shapes, entries.root) if self.table.objects_travel else ():
+            self.held.let_arrive(each)
         self._grow()
         self._knows_callers = True
         self._grow()
@@ -71,9 +76,16 @@ class Reach:
             entries.owner,
             *self.worker.roots,
         ]
-        while size != (size := (len(self.held.classes), len(self.held.arriving), len(self.edges))):
+        while size != (
+            size := (len(self.held.classes), len(self.held.arriving), len(self.edges), len(self.read_shapes))
+        ):
             self.edges = {}
-            self.setting = self.link(entries.setting) if entries.setting else []
+            self.settings = [*filter(None, [entries.setting]), *self.shapes.ambient(self.read_shapes.values())]
+            self.setting = [
+                replace(edge, slot=f"{index}.{edge.slot}")
+                for index, shape in enumerate(self.settings)
+                for edge in self.link(shape)
+            ]
             callers = defaultdict(list)
             pending: list[Code] = [
                 *filter(None, starts),
@@ -144,8 +156,8 @@ class Reach:
     def _resolve(self, slot: str, use: Use) -> list[Edge]:
         target = use.target
         if isinstance(target, Method):
-            if self.table.objects_travel and use.call and not target.receiver:
-                self.held.admit_strays(target.name)
+            if self.table.objects_travel:
+                self.held.admit_strays(target)
             methods = self.held.methods(target)
             if use.awaited and not methods and target.name not in self.table.methods:
                 return [Edge(slot, use, Emits(WAIT.form, None))]
@@ -238,6 +250,10 @@ class Reach:
 
     def _command(self, slot: str, use: Use, command: Command) -> list[Edge]:
         form = command.form
+        if form.topic and command.topic not in self._topics_seen:
+            self._topics_seen.add(command.topic)
+            for each in sent_on(self.shapes, command.topic):
+                self.held.let_arrive(each)
         names = [name for each in command.names for name in self._passed_for(each, 0)]
         if form.kind == "continue_as_new" and not names:
             names = [self.definition]

@@ -70,7 +70,21 @@ class Resolver:
         for module in self.modules_of(base):
             if found := self.member(module, name):
                 return found
-        return self._submodule(base, name)
+        return self._submodule(base, name) or self._made_on_demand(base, name)
+
+    def _made_on_demand(self, package: Package, name: str) -> Meaning:
+        """By the module's `__getattr__`."""
+        for module in self.modules_of(package):
+            if makers := module.bindings.get("__getattr__"):
+                return self._members.setdefault((module, f"{name}?"), Value(module, name, makers))
+        return None
+
+    def _by_star(self, package: Package, name: str) -> Meaning:
+        lists = [each.node for module in self.modules_of(package) for each in module.bindings.get("__all__", [])]
+        if any(node.get("text") == name for node in walk(lists)):
+            return self.attribute(package, name)
+        found = None if name.startswith("_") else self.attribute(package, name)
+        return None if found is self._made_on_demand(package, name) else found
 
     def modules_of(self, package: Package) -> list[Scope]:
         return [self.parsed(file) for place in package.places if (file := self.tree.file_at(place))][:1]
@@ -94,8 +108,7 @@ class Resolver:
             for star in scope.bindings.get("*", [])
             if star.node["line"] > max((each.statement["line"] for each in bindings), default=0)
             and isinstance(source := self.imported(star.node, scope), Package)
-            and not name.startswith("_")
-            and (found := self.attribute(source, name))
+            and (found := self._by_star(source, name))
         ]
         if starred and not bindings:
             return starred[-1]

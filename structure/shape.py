@@ -21,7 +21,7 @@ class Opaque:
     """A boundary, with what it can reach. No reach means any first-party code."""
 
     kind: str
-    reach: Method | Package | None = None
+    reach: Method | Package | str | None = None  # a string is a name, and stands for the files that hold it
 
 
 @dataclass(frozen=True)

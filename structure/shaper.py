@@ -170,6 +170,14 @@ class Shaper:
         else:
             self.visit(base, at)
         self.use(self.method(name, base, at.scope), at, call, awaited=awaited)
+        if name == "__getattribute__" or (name == "__dict__" and boundaries.is_class(base, at.scope, self._registry)):
+            self.use(Opaque("computed-attribute", self.method("*", base, at.scope)), at)
+        elif isinstance(owner, Package):
+            self._unbound(name, at)
+
+    def _unbound(self, name: str, at: Place) -> None:
+        if name and not name.endswith("__") and not at.is_type:  # a type parameter, or what Python binds itself
+            self.use(Opaque("unbound-name", name), at)
 
     def method(self, name: str, receiver: Node, scope: Scope) -> Method:
         if receiver["kind"] == "Call" and receiver["func"].get("id") == "super":
@@ -189,6 +197,7 @@ class Shaper:
             self.use(Opaque("module-as-value", found), at)
         elif found is None:
             self.token(("unbound", last_name(node)))
+            self._unbound(last_name(node), at)
         elif self._registry.role(found) in ("signal", "update", "query") and isinstance(found, Function) and not call:
             self.token("handler")
             self.use(Interface(found), at)

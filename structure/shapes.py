@@ -1,8 +1,10 @@
 """The shape of each function, class, value and step interface of a build, made once."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from structure.ambient import ALWAYS_READ, Ambient, library_of
 from structure.data_files import DataFiles
 from structure.engines.table import EngineTable
 from structure.hashing import digest
@@ -48,6 +50,8 @@ class Shapes:
     def __init__(self, registry: Registry, writes: Writes, table: EngineTable) -> None:
         self.registry, self.writes, self.table = registry, writes, table
         self._data_files = DataFiles(self)
+        self._ambient = Ambient(registry)
+        self._ambient_shapes: dict[int, Shape] = {}
         self.body = cache(self._of_function)
         self.data = cache(self._data)
         self.of_function = cache(self._of_function)
@@ -91,12 +95,30 @@ class Shapes:
             if node["kind"] == "Call" and node.get("args") and last_name(node["func"]) in self.table.handler_setters
         }
 
+    def ambient(self, readers: Collection[Shape]) -> list[Shape]:
+        """The statements that set the state of the libraries which this code uses."""
+        externals = {name for shape in readers for name in shape.externals}
+        libraries = {*ALWAYS_READ, *map(library_of, externals)}
+        variables = {None, "TZ", *(text for shape in readers for text in shape.strings)}
+        reads_any = any(name.startswith("pydantic_settings") for name in externals)
+        found = {}
+        for library in sorted(libraries):
+            for statement, module, variable in self._ambient.writes(library):
+                if variable in variables or reads_any:
+                    if id(statement) not in self._ambient_shapes:
+                        (shaper := Shaper(self)).visit(statement, Place(module, statement["line"], in_loop=True))
+                        self._ambient_shapes[id(statement)] = shaper.shape
+                    found[id(statement)] = self._ambient_shapes[id(statement)]
+        return list(found.values())
+
     def _add_writes(self, shaper: Shaper, unit: Unit) -> None:
         for statement, scope in self.writes.at_import(unit):
             for node, where in (
                 self.with_local_sources(statement, scope) if isinstance(scope, Function) else [(statement, scope)]
             ):
                 shaper.visit(node, Place(where, statement["line"], in_loop=True))
+            if scope.file != unit.file:
+                shaper.token(self.registry.tree.is_imported(scope.file))  # if not, it never runs
 
     def _data(self, unit: Data) -> Shape:
         shaper = Shaper(self)
@@ -122,19 +144,10 @@ class Shapes:
         shaper.block([each for each in of.statements if each["kind"] != "FunctionDef"], Place(of, of.line))
         if not isinstance(of.parent, Function):
             self._add_writes(shaper, of)
-        if (
-            "__init_subclass__" in of.bindings
-            or "__subclasses__" in self.registry.tree.text(of.file)
-            or of.node.get("keywords")
-        ):
-            keeps_subclasses = (
-                "__init_subclass__" in of.bindings
-                or "__subclasses__" in self.registry.tree.text(of.file)
-                or any(
-                    isinstance(self.registry.meaning(each["value"], of.parent), Class) for each in of.node["keywords"]
-                )
-            )
-            for subclass in self.registry.subclasses(of) if keeps_subclasses else []:
+        keywords = (self.registry.meaning(each["value"], of.parent) for each in of.node.get("keywords", []))
+        has_metaclass = any(isinstance(each, Class) for each in keywords)
+        if has_metaclass or "__init_subclass__" in of.bindings or "__subclasses__" in self.registry.tree.text(of.file):
+            for subclass in self.registry.subclasses(of):
                 shaper.use(subclass, Place(of, of.line))
 
     def _value(self, shaper: Shaper, value: Value) -> None:

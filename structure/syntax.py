@@ -133,6 +133,9 @@ class _Lowering:
             if each["kind"] != "Pass" and not (each["kind"] == "Expr" and each["value"]["kind"] == "Const")
         ]
 
+    def definition(self, node: cst.FunctionDef | cst.ClassDef) -> Node:
+        return self.plain(node) | ({"doc": doc} if (doc := node.get_docstring()) else {})
+
     def name(self, node: cst.Name) -> Node:
         if node.value in ("True", "False", "None"):
             return {"kind": "Const", "value": node.value}
@@ -236,6 +239,7 @@ SPECIAL: dict[type, Any] = {
     cst.Parameters: _Lowering.parameters,
     cst.FormattedStringExpression: _Lowering.interpolation,
     cst.Ellipsis: lambda self, node: _constant(...),
+    **dict.fromkeys((cst.FunctionDef, cst.ClassDef), _Lowering.definition),
     **dict.fromkeys((cst.Import, cst.ImportFrom), _Lowering.imports),
     **dict.fromkeys((cst.ConcatenatedString, cst.FormattedString), _Lowering.string),
     **dict.fromkeys((cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp), _Lowering.comprehension),

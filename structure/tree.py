@@ -90,6 +90,12 @@ class Tree:
     def mentioning(self, name: str, *uses: str) -> list[str]:
         return sorted({path for use in uses for path in self._index[use].get(name, [])})
 
+    def is_imported(self, path: str) -> bool:
+        """Whether some other file's import statement has its name."""
+        name = re.escape(self.module_name(path).rpartition(".")[2])
+        pattern = rf"(?m)^\s*(?:(?:from|import) .*\b{name}\b|{name},)"
+        return any(each != path for each in self.containing(name, pattern=pattern))
+
     def imported_names(self, path: str) -> set[str]:
         return set(self._outlines[path]["imported"].split())
 

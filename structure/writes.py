@@ -45,6 +45,11 @@ def _is_main_guard(statement: Node) -> bool:
     return statement["kind"] == "If" and last_name(statement["branches"][0]["test"].get("left", {})) == "__name__"
 
 
+def _may_be_a_hook(function: Function) -> bool:
+    """Of a function that no code calls: a framework or an entry point may, as the process starts."""
+    return not function.parent.parent or "staticmethod" in function.decorator_names
+
+
 def _run_at_import(statement: Node) -> list[Node]:
     nodes = list(walk(statement, into_scopes=False))
     for node in nodes:
@@ -84,7 +89,7 @@ class Writes:
 
     def at_import(self, unit: Unit) -> list[tuple[Node, Scope]]:
         """Statements that change it, or that call a function which does."""
-        found: list[tuple[Node, Scope]] = []
+        found = self._through_globals(unit.scope if isinstance(unit, Value) else unit.parent)
         seen: set[Scope] = set()
         chains = [[site] for site in self._changing(unit, "at_import", "written")]
         for chain in chains:
@@ -98,10 +103,23 @@ class Writes:
                 )
             elif not self._registry.registration(last.scope) and (len(chain) == 1 or last.scope not in seen):
                 seen.add(last.scope)
-                chains += [[*chain, site] for site in self._callers(last.scope)]
+                callers = list(self._callers(last.scope))
+                chains += [[*chain, site] for site in callers]
+                if not callers and _may_be_a_hook(last.scope):
+                    found += [(site.part, site.scope) for site in chain]
         own = {id(each.statement) for each in unit.bindings} if isinstance(unit, Value) else {id(unit.node)}
         unique = {id(statement): (statement, scope) for statement, scope in found if id(statement) not in own}
         return sorted(unique.values(), key=lambda each: (each[1].file != unit.file, each[1].file, each[0]["line"]))
+
+    def _through_globals(self, scope: Scope) -> list[tuple[Node, Scope]]:
+        """`globals()` at the top of a module can bind any of its names."""
+        if scope.parent or "globals()" not in self._registry.tree.text(scope.file):
+            return []
+        return [
+            (each, scope)
+            for each in scope.statements
+            if any(node.get("id") == "globals" for node in _run_at_import(each))
+        ]
 
     def _callers(self, function: Function) -> Iterator[_Site]:
         outermost = function
@@ -228,8 +246,16 @@ class Writes:
             yield from holders(used["value"])
         elif node["kind"] == "Expr" and node["value"]["kind"] == "Call" and not scope.parent:
             yield from (each["value"] | {"passed": True} for each in node["value"].get("args", []))
+        elif node["kind"] == "For" and not scope.parent:
+            changed = {each.get("id") for inner in walk(node["body"]) for each in self._changed_by(inner, scope)}
+            if changed & {each["id"] for each in walk(node["target"]) if "id" in each}:
+                yield from (each | {"passed": True} for each in walk(node["iter"]) if last_name(each))
         elif node["kind"] == "Call":
             method, arguments = last_name(node["func"]), node.get("args", [])
+            if not scope.parent:
+                given = [each["value"] for each in arguments if each["value"]["kind"] in ("Name", "Attribute")]
+                if given and self._changes_a_parameter(node["func"], scope):
+                    yield from (each | {"passed": True} for each in given)
             if method == "setattr" and len(arguments) == 3:
                 yield from holders(
                     {"kind": "Attribute", "value": arguments[0]["value"], "attr": arguments[1]["value"].get("text", "")}
@@ -238,6 +264,24 @@ class Writes:
                 yield from holders(node["func"]["value"])
             elif node["func"]["kind"] == "Attribute" and not scope.parent and method not in READERS:
                 yield from (each | {"passed": True} for each in holders(node["func"]["value"]))
+
+    def _changes_a_parameter(self, called: Node, module: Scope) -> bool:
+        """Only a callee in the same file is looked at, so that an index parses no other."""
+        defined = [module.inner.get(id(each.node)) for each in module.bindings.get(called.get("id", ""), [])]
+        constructors = [
+            method
+            for each in defined
+            if isinstance(each, Class)
+            for method in each.methods
+            if method.name == "__init__"
+        ]
+        return any(
+            changed.get("id") in {each["name"] for each in function.parameters} - {function.receiver}
+            for function in (*defined, *constructors)
+            if isinstance(function, Function)
+            for node in function.nodes
+            for changed in self._changed_by(node, function)
+        )
 
     def _has_class_state(self, unit: Unit) -> bool:
         return isinstance(unit, Class) and any(

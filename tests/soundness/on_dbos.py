@@ -39,9 +39,12 @@ for run_id in {runs}:
 """
 RESUME = """
 import world
-while DBOS.list_workflows(status=["PENDING", "ENQUEUED"], limit=1, load_input=False):
+calls, since = None, time.monotonic()
+while DBOS.list_workflows(status=["PENDING", "ENQUEUED"], limit=1, load_input=False) and time.monotonic() < since + 30:
+    if calls != (calls := len(world.calls)):
+        since = time.monotonic()  # a run that is left when nothing moves any more is stuck
     time.sleep(0.2)
-did = {each.workflow_id: [each.output, type(each.error).__name__] for each in DBOS.list_workflows()}
+did = {each.workflow_id: [each.status, each.output, type(each.error).__name__] for each in DBOS.list_workflows()}
 for run_id, *call in sorted(world.calls):
     did[run_id].append(call)
 print(json.dumps([did, world.functions_executed()]))

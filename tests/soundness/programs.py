@@ -119,7 +119,7 @@ class Writer:
             f"x, y, items = {self.number()}, {self.number()}, [{self.number()}]",
             f"other, box, undo, numbers = items, Box({self.number()}), [], count({self.number()})",
             *(line for part in parts for line in part),
-            *["for each in undo:", "    await each()"] * (self.random.random() < 0.6),
+            *["for each in undo[:]:", "    await each()"] * (self.random.random() < 0.6),
             f"await {self.command()}",
             f"return [{', '.join(kept)}]",
         ]

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 
 from structure.diff import diff
 from tests.structure.changes import TABLES
+from tests.structure.indirect_changes import ROWS as INDIRECT
 from tests.structure.trees import manifest_of
 from tests.support.project import edited
 
@@ -18,6 +21,16 @@ from tests.support.project import edited
 def test_what_counts_as_a_change(tmp_path, source, edits, status):
     found = diff(manifest_of(tmp_path / "old", source), manifest_of(tmp_path / "new", edited(source, *edits)))
     assert {each.name: each.status for each in found.workflows}["flow"] == status
+
+
+@pytest.mark.parametrize("row", INDIRECT.values(), ids=INDIRECT)
+def test_what_reaches_a_workflow_indirectly(tmp_path, row):
+    head, result, *files = row
+    flow = f"@DBOS.workflow()\ndef flow(x):\n    return {result}"
+    source = "\n".join(["#: app/__init__.py", "#: app/flows.py", f"@DBOS@{head}", flow, *files, ""])
+    old, same = (manifest_of(tmp_path / name, source) for name in ("old", "same"))
+    new = manifest_of(tmp_path / "new", re.sub(r"777(?!\.py)", "778", source))
+    assert [diff(old, each).workflows[0].status for each in (same, new)] == ["unchanged", "changed"]
 
 
 @pytest.mark.parametrize(
