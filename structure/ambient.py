@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from structure.nodes import Node, last_name, walk
+from structure.nodes import Node, is_main_guard, last_name, walk
 from structure.outline import MUTATORS
 from structure.registrations import Registry
 from structure.scopes import External, Scope
@@ -12,7 +12,7 @@ from structure.scopes import External, Scope
 ENVIRONMENT = "os.environ"
 READ_THROUGH = {"os.getenv": ENVIRONMENT, "pydantic_settings": ENVIRONMENT}
 ALWAYS_READ = ("builtins", "decimal")  # any code, or any payload, may depend on them
-NEVER_READ = ("logging", "sys", "warnings", "dbos", "temporalio", "typing")
+NEVER_READ = ("asyncio", "dbos", "logging", "loguru", "structlog", "sys", "temporalio", "warnings")
 _SETTER = re.compile(rf"(?:{MUTATORS}|seed)$")
 _TOP_LEVEL_WRITE = re.compile(r"(?m)^(?: {4})?([A-Za-z]\w*)[.(\[].*")
 
@@ -36,10 +36,10 @@ class Ambient:
             return []
         paths = [path for path in tree.mentioning(name, "at_import") if self._may_write(path, library)]
         return [
-            (statement, module, key if library == ENVIRONMENT else None)
+            (part if is_main_guard(statement) else statement, module, key if library == ENVIRONMENT else None)
             for module in self._registry.modules_at(paths)
             for statement in module.statements
-            for target, key in _written(statement)
+            for part, target, key in _written(statement)
             if isinstance(found := self._root(target, module), External) and library_of(found.name) == library
         ]
 
@@ -65,10 +65,12 @@ class Ambient:
         return found
 
 
-def _written(statement: Node) -> Iterator[tuple[Node, str | None]]:
-    for node in walk(statement, into_scopes=False):
-        if node.get("store"):
-            keys = [each.get("text") for each in walk(node.get("slice", [])) if each["kind"] in ("Const", "Name")]
-            yield node, keys[0] if len(keys) == 1 else None
-        elif node["kind"] == "Expr" and _SETTER.match(last_name((call := node["value"]).get("func", {}))):
-            yield call["func"], next((each["value"].get("text") for each in call.get("args", [])), None)
+def _written(statement: Node) -> Iterator[tuple[Node, Node, str | None]]:
+    """Each simple statement that writes, with its target and the constant key that it writes, if any."""
+    for part in walk(statement, into_scopes=False):
+        if part["kind"] == "Expr" and _SETTER.match(last_name((call := part["value"]).get("func", {}))):
+            yield part, call["func"], next((each["value"].get("text") for each in call.get("args", [])), None)
+        for target in part.get("targets") or [part.get("target", {})]:
+            if target.get("store"):
+                keys = [each.get("text") for each in walk(target.get("slice", [])) if each["kind"] in ("Const", "Name")]
+                yield part, target, keys[0] if len(keys) == 1 else None

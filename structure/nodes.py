@@ -75,6 +75,10 @@ def last_name(node: Node) -> str:
     return name
 
 
+def is_main_guard(statement: Node) -> bool:
+    return statement["kind"] == "If" and last_name(statement["branches"][0]["test"].get("left", {})) == "__name__"
+
+
 def dotted(node: Node) -> str | None:
     """The text of a plain `a.b.c`."""
     if node["kind"] == "Attribute":

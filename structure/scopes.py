@@ -73,6 +73,11 @@ class Scope:
         return walk(self.statements, into_scopes=False)
 
     @cached_property
+    def type_parameters(self) -> set[str]:
+        own = {each["id"] for each in walk(self.node.get("type_parameters", [])) if "id" in each}
+        return own | self.parent.type_parameters if self.parent else own
+
+    @cached_property
     def outer_names(self) -> dict[str, str]:
         """Names declared `Global` or `Nonlocal`."""
         return {

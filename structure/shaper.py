@@ -176,7 +176,7 @@ class Shaper:
             self._unbound(name, at)
 
     def _unbound(self, name: str, at: Place) -> None:
-        if name and not name.endswith("__") and not at.is_type:  # a type parameter, or what Python binds itself
+        if name and not name.endswith("__") and not at.is_type and name not in at.scope.type_parameters:
             self.use(Opaque("unbound-name", name), at)
 
     def method(self, name: str, receiver: Node, scope: Scope) -> Method:

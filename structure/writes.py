@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from structure.log_lines import is_logger
-from structure.nodes import Node, callee, holders, last_name, walk
+from structure.nodes import Node, callee, holders, is_main_guard, last_name, walk
 from structure.outline import MUTATORS
 from structure.registrations import Registry
 from structure.scopes import Class, External, Function, Scope, Unit, Value
@@ -39,15 +39,6 @@ class _Site(NamedTuple):
     part: Node  # the simple statement or decorator that holds it
     statement: Node
     scope: Scope
-
-
-def _is_main_guard(statement: Node) -> bool:
-    return statement["kind"] == "If" and last_name(statement["branches"][0]["test"].get("left", {})) == "__name__"
-
-
-def _may_be_a_hook(function: Function) -> bool:
-    """Of a function that no code calls: a framework or an entry point may, as the process starts."""
-    return not function.parent.parent or "staticmethod" in function.decorator_names
 
 
 def _run_at_import(statement: Node) -> list[Node]:
@@ -98,18 +89,26 @@ class Writes:
                 # A script's `main` does much else, so there only the statements on the way count.
                 found += (
                     [(site.part, site.scope) for site in chain]
-                    if _is_main_guard(last.statement)
+                    if is_main_guard(last.statement)
                     else [(last.statement, last.scope)]
                 )
             elif not self._registry.registration(last.scope) and (len(chain) == 1 or last.scope not in seen):
                 seen.add(last.scope)
                 callers = list(self._callers(last.scope))
                 chains += [[*chain, site] for site in callers]
-                if not callers and _may_be_a_hook(last.scope):
+                if not callers and self._may_be_a_hook(last.scope):
                     found += [(site.part, site.scope) for site in chain]
         own = {id(each.statement) for each in unit.bindings} if isinstance(unit, Value) else {id(unit.node)}
         unique = {id(statement): (statement, scope) for statement, scope in found if id(statement) not in own}
         return sorted(unique.values(), key=lambda each: (each[1].file != unit.file, each[1].file, each[0]["line"]))
+
+    def _may_be_a_hook(self, function: Function) -> bool:
+        """No code calls it, so a framework or an entry point may, as the process starts."""
+        if function.parent.parent:
+            return False
+        call = f"{function.name}("
+        texts = map(self._registry.tree.text, self._registry.tree.containing(call))
+        return all(text.count(call) == text.count(f"def {call}") for text in texts)
 
     def _through_globals(self, scope: Scope) -> list[tuple[Node, Scope]]:
         """`globals()` at the top of a module can bind any of its names."""
