@@ -8,13 +8,14 @@ from structure.describe import Description
 from structure.flow import continuation, header, live_names
 from structure.hashing import digest
 from structure.manifest import Call
-from structure.nodes import Node, walk
+from structure.nodes import Node, callee, decorators, walk
 from structure.reach import Code, Edge, Emits, Reads
-from structure.scopes import Class, Function, Local, Meaning, Scope, Unit, Value
+from structure.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.shape import Interface, Shape
 from structure.shaper import Place, Shaper
 
 Site = tuple[str, int, int]
+CACHES = (External("functools.cache"), External("functools.lru_cache"))
 
 
 class Unseen(Exception):
@@ -193,6 +194,11 @@ class Excerpts:
             any(table.api_name(name) in table.draws for shape in shapes for name in shape.externals),
         )
 
+    def libraries_set(self) -> dict[str, Function]:
+        """Each with a function of the workflow that sets its state."""
+        functions = [each for each in self._reach.edges if isinstance(each, Function)]
+        return {library: each for each in functions for library in sorted(self._shapes.ambient.set_by(each))}
+
     def stateful(self) -> list[Unit]:
         """The module-level definitions whose state workflow code could change as it runs."""
         writes = self._shapes.writes
@@ -200,7 +206,12 @@ class Excerpts:
         def has_state(unit: Unit) -> bool:
             if isinstance(unit, Function):
                 defaults = [each["default"] for each in unit.parameters if "default" in each]
-                return any(each["kind"] != "Const" for each in defaults) or bool(writes.writers(unit))
+                wrappers = (self._registry.target(callee(each), unit.parent) for each in decorators(unit.node))
+                return (
+                    any(each["kind"] != "Const" for each in defaults)
+                    or any(isinstance(each, Unit) or each in CACHES for each in wrappers)
+                    or bool(writes.writers(unit))
+                )
             return isinstance(unit, Class) or writes.is_mutable(unit) or bool(writes.writers(unit))
 
         return [

@@ -1,18 +1,20 @@
-"""Statements that set a library's state at import: the environment, decimal's context, a patched function."""
+"""Statements that set a library's state: the environment, decimal's context, a patched function."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
 
+from structure.inference import Type
 from structure.nodes import Node, is_main_guard, last_name, walk
 from structure.outline import MUTATORS
 from structure.registrations import Registry
-from structure.scopes import External, Scope
+from structure.scopes import External, Function, Local, Scope
 
 ENVIRONMENT = "os.environ"
 READ_THROUGH = {"os.getenv": ENVIRONMENT, "pydantic_settings": ENVIRONMENT}
 ALWAYS_READ = ("builtins", "decimal")  # any code, or any payload, may depend on them
 NEVER_READ = ("asyncio", "dbos", "logging", "loguru", "structlog", "sys", "temporalio", "warnings")
+STEERING = (ENVIRONMENT, "decimal", "locale", "numpy", "random")
 _SETTER = re.compile(rf"(?:{MUTATORS}|seed)$")
 _TOP_LEVEL_WRITE = re.compile(r"(?m)^(?: {4})?([A-Za-z]\w*)[.(\[].*")
 
@@ -40,8 +42,13 @@ class Ambient:
             for module in self._registry.modules_at(paths)
             for statement in module.statements
             for part, target, key in _written(statement)
-            if isinstance(found := self._root(target, module), External) and library_of(found.name) == library
+            if self._library(target, module) == library
         ]
+
+    def set_by(self, function: Function) -> set[str]:
+        """The libraries whose state it sets as it runs, of those whose state decides what later calls return."""
+        targets = (target for statement in function.statements for _, target, _ in _written(statement))
+        return {library for each in targets if (library := self._library(each, function)) in STEERING}
 
     def _may_write(self, path: str, library: str) -> bool:
         """Judged from the file's lines, so that few files need parsing."""
@@ -55,14 +62,13 @@ class Ambient:
             for line in _TOP_LEVEL_WRITE.finditer(text)
         )
 
-    def _root(self, node: Node, module: Scope) -> object:
-        while (found := self._registry.meaning(node, module)) is None and node["kind"] in (
-            "Attribute",
-            "Subscript",
-            "Call",
-        ):
-            node = node.get("func") or node["value"]
-        return found
+    def _library(self, target: Node, scope: Scope) -> str:
+        found = self._registry.meaning(target, scope)
+        if isinstance(found, Local) and self._registry.type_of(target, scope) == Type(External("decimal.getcontext")):
+            return "decimal"
+        if found is None and target["kind"] in ("Attribute", "Subscript", "Call"):
+            return self._library(target.get("func") or target["value"], scope)
+        return library_of(found.name) if isinstance(found, External) else ""
 
 
 def _written(statement: Node) -> Iterator[tuple[Node, Node, str | None]]:

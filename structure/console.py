@@ -32,9 +32,10 @@ def hide_arguments(message: str, arguments: Sequence[str]) -> str:
 
 
 def write(text: str) -> None:
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace")) if hasattr(
-        sys.stdout, "buffer"
-    ) else sys.stdout.write(text)
+    if hasattr(sys.stdout, "buffer"):  # UTF-8, whatever the locale
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    else:
+        sys.stdout.write(text)
     sys.stdout.flush()
 
 

@@ -80,7 +80,7 @@ class Reach:
             size := (len(self.held.classes), len(self.held.arriving), len(self.edges), len(self.read_shapes))
         ):
             self.edges = {}
-            self.settings = [*filter(None, [entries.setting]), *self.shapes.ambient(self.read_shapes.values())]
+            self.settings = [*filter(None, [entries.setting]), *self.shapes.library_settings(self.read_shapes.values())]
             self.setting = [
                 replace(edge, slot=f"{index}.{edge.slot}")
                 for index, shape in enumerate(self.settings)

@@ -256,8 +256,8 @@ class Shaper:
             self.token(command.names)
             if isinstance(definition.parent, Function):
                 self.captures(definition, by_number=True)
-            if named["kind"] == "Attribute":
-                self.visit(named["value"], at) if self._registry.meaning(named, at.scope) is None else None
+            if named["kind"] == "Attribute" and self._registry.meaning(named, at.scope) is None:
+                self.visit(named["value"], at)
         elif not (isinstance(definition, Function | Class) and self._registry.role(definition)):
             self.visit(named, at)
         elif self._shapes.table.objects_travel and self._registry.meaning(named, at.scope) is None:

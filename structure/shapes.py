@@ -50,7 +50,7 @@ class Shapes:
     def __init__(self, registry: Registry, writes: Writes, table: EngineTable) -> None:
         self.registry, self.writes, self.table = registry, writes, table
         self._data_files = DataFiles(self)
-        self._ambient = Ambient(registry)
+        self.ambient = Ambient(registry)
         self._ambient_shapes: dict[int, Shape] = {}
         self.body = cache(self._of_function)
         self.data = cache(self._data)
@@ -95,7 +95,7 @@ class Shapes:
             if node["kind"] == "Call" and node.get("args") and last_name(node["func"]) in self.table.handler_setters
         }
 
-    def ambient(self, readers: Collection[Shape]) -> list[Shape]:
+    def library_settings(self, readers: Collection[Shape]) -> list[Shape]:
         """The statements that set the state of the libraries which this code uses."""
         externals = {name for shape in readers for name in shape.externals}
         libraries = {*ALWAYS_READ, *map(library_of, externals)}
@@ -103,7 +103,7 @@ class Shapes:
         reads_any = any(name.startswith("pydantic_settings") for name in externals)
         found = {}
         for library in sorted(libraries):
-            for statement, module, variable in self._ambient.writes(library):
+            for statement, module, variable in self.ambient.writes(library):
                 if variable in variables or reads_any:
                     if id(statement) not in self._ambient_shapes:
                         (shaper := Shaper(self)).visit(statement, Place(module, statement["line"], in_loop=True))
@@ -160,9 +160,8 @@ class Shapes:
                 Place(value.scope, value.line),
             )
         if self.writes.writers(value):
-            shaper.token(
-                (value.scope.qualname, value.name)
-            )  # which one is written to matters, not only what it starts as
+            # Which value is written to matters, and not only what it starts as.
+            shaper.token((value.scope.qualname, value.name))
         self._add_writes(shaper, value)
 
     def as_data(self, use: Use) -> Data | None:

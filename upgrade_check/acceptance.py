@@ -11,8 +11,6 @@ from structure.files import read_toml, validate, write_whole
 from upgrade_check.causes import tally
 from upgrade_check.model.report import Report
 
-DEFAULT_FILE = Path("upgrade-check.accept.toml")
-
 
 class Acceptance(Strict):
     cause: str

@@ -90,13 +90,9 @@ def _code(change: Change | None, baseline: Baseline, comparison: Comparison) -> 
     parts = []
     for side, ((manifest, workflow), body) in enumerate(zip(sides, (change.old, change.new), strict=True)):
         paired = {pair[side] for pair in comparison.graph.successors(change.pair)}
-        below = (
-            [body.id]
-            if body and body.role == "child"
-            else [call.body for call in body.calls if call.body not in paired]
-            if body
-            else []
-        )
+        below = [call.body for call in body.calls if call.body not in paired] if body else []
+        if body and body.role == "child":
+            below = [body.id]
         parts.append((body and body.digest, below and whole_digest(manifest, workflow, below)))
     return digest(parts)
 
@@ -113,6 +109,7 @@ def tally(causes: Iterable[Cause], runs: list[RunResult]) -> list[Cause]:
             reasons = [finding.accepted for _, finding in members if finding.accepted]
             stands = Counter(run.stands for run, _ in members if run.stands)
             place = Counter((finding.file, finding.line) for _, finding in members).most_common(1)[0][0]
+            detail = Counter(finding.detail for _, finding in members).most_common(1)[0][0]
             counted.append(
                 cause.model_copy(
                     update={
@@ -123,10 +120,7 @@ def tally(causes: Iterable[Cause], runs: list[RunResult]) -> list[Cause]:
                         "reason": next(iter(reasons), None),
                         "file": place[0],
                         "line": place[1],
-                        "why": Counter(finding.detail for _, finding in members)
-                        .most_common(1)[0][0]
-                        .removeprefix(cause.detail)
-                        .removeprefix(": "),
+                        "why": detail.removeprefix(cause.detail).removeprefix(": "),
                     }
                 )
             )

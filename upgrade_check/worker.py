@@ -113,6 +113,7 @@ def main() -> NoReturn:
         answer(Refusal(_why(error, session.first_party)))
         os._exit(0)
     state = ModuleState(session.first_party)
+    state.restore()  # so that the first run finds caches as empty as later ones do
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     gc.enable()

@@ -36,6 +36,14 @@ class Guard:
     async def __aexit__(self, *error):
         await c(self.name)
 """
+TALLY = """
+def summing(function):
+    seen = []
+    return lambda n: seen.append(function(n)) or sum(seen)
+@summing
+def tally(n):
+    return n
+"""
 HELPER = "async def helper(n):\n    doubled = n * 2\n    await stop()\n    return doubled\n"
 
 ROWS = [
@@ -74,6 +82,10 @@ ROWS = [
     *pair("closure_code", "undo = [lambda: c(1)]\nawait stop()\nawait undo[0]()", "c(1)", "c(2)"),
     *pair("partial", "undo = [functools.partial(c, 1)]\nawait stop()\nawait undo[0]()", "c, 1", "c, 2"),
     *pair("module_value", "SEEN.append(1)\nawait stop()\nawait c(SEEN)", "append(1)", "append(2)", head="SEEN = []\n", says="SEEN"),
+    *pair("cached", "rates().append(1)\nawait stop()\nawait c(rates())", "append(1)", "append(2)", head="@functools.cache\ndef rates():\n    return []\n"),
+    *pair("cached_bounded", "rates()['a'] = 1\nawait stop()\nawait c(rates())", "= 1", "= 2", head="@functools.lru_cache\ndef rates():\n    return {}\n"),
+    *pair("decorators_state", "tally(1)\nawait stop()\nawait c(tally(0))", "tally(1)", "tally(2)", head=TALLY),
+    row("library_state", flow("decimal.getcontext().prec = 5\nawait stop()\nawait c(str(decimal.Decimal(1) / 3))", "import decimal"), "= 5", "= 6", gives="review", says="the state of decimal"),
     row("library_callback", flow("return sorted([1, 2], key=lambda n: n + await_(n))", "def await_(n):\n    return stop()\n"), *PAST, gives="review", says="cannot be compared"),
 ]  # fmt: skip
 

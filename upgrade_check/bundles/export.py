@@ -85,33 +85,25 @@ def export(fleet: Fleet, folder: Path, sampling: Sampling) -> SampleManifest:
     return manifest
 
 
+def _choose(fleet: Fleet, sampling: Sampling) -> None:
+    """In rounds over the workflows, so that a budget which runs out has treated them alike."""
+    runs = [(store, each) for store, listed in fleet.listed.items() for each in listed]
+    runs.sort(key=lambda run: (run[1].started_ms, run[1].id), reverse=sampling.order == "newest")
+    seen, rounds = Counter[str](), defaultdict(list)
+    for store, each in runs:
+        rounds[seen[each.workflow_name]].append((store, each))
+        seen[each.workflow_name] += 1
+    chosen = [run for number in range(sampling.per_workflow) for run in rounds[number]]
+    fleet.listed = {store: [each for owner, each in chosen if owner is store] for store in fleet.listed}
+
+
 def _stage(fleet: Fleet, staging: Path, sampling: Sampling) -> SampleManifest:
-    by_name = defaultdict(list)
-    for store, listed in fleet.listed.items():
-        for each in listed:
-            by_name[each.workflow_name].append((store, each))
-    totals = Counter({name: len(each) for name, each in by_name.items()})
-    states = sorted({each.state for listed in fleet.listed.values() for each in listed} | set(fleet.selection.states))
-    # In rounds over the types, so that a budget which runs out has treated them alike.
-    chosen = sorted(
-        (
-            (rank, *each)
-            for runs in by_name.values()
-            for rank, each in enumerate(
-                sorted(runs, key=lambda each: (each[1].started_ms, each[1].id), reverse=sampling.order == "newest")[
-                    : sampling.per_workflow
-                ]
-            )
-        ),
-        key=lambda each: each[0],
-    )
-    fleet.listed = {store: [each for _, owner, each in chosen if owner is store] for store in fleet.listed}
-    files, failures, left, is_private = (
-        dict[str, Entry](),
-        list[ExportFailure](),
-        sampling.max_total_bytes,
-        sampling.payload_policy == "full",
-    )
+    listed = [each for runs in fleet.listed.values() for each in runs]
+    totals = Counter(each.workflow_name for each in listed)
+    states = sorted({*(each.state for each in listed), *fleet.selection.states})
+    _choose(fleet, sampling)
+    files, failures = dict[str, Entry](), list[ExportFailure]()
+    left, is_private = sampling.max_total_bytes, sampling.payload_policy == "full"
     for run in with_progress(fleet.runs(), len(fleet), "Exporting"):
         text = run_file(run, sampling.payload_policy)
         if len(text) > min(sampling.max_bytes, left):

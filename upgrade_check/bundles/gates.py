@@ -89,17 +89,13 @@ class Gate:
         )
         outcomes = {run.outcome for run in report.runs}
         is_empty = not outcomes - {"skipped"} and not (allow_empty_bundle and not bundle.missed_shards)
-        report.exit_code = (
-            2
-            if report.incomplete
-            else 1
-            if "diverged" in outcomes
-            else 3
-            if is_empty
-            else 4
-            if require_complete_coverage and bundle.gaps
-            else 0
-        )
+        failures = {
+            2: report.incomplete,
+            1: "diverged" in outcomes,
+            3: is_empty,
+            4: require_complete_coverage and bundle.gaps,
+        }
+        report.exit_code = next((code for code, applies in failures.items() if applies), 0)
         if report.exit_code == 3:
             report.notes.append(
                 "Nothing was verified. Check the export and --app, or if the fleet is really idle, "

@@ -98,16 +98,12 @@ def _show_coverage(manifest: SampleManifest) -> None:
     for each in manifest.per_workflow:
         table.add_row(Text(inert(each.workflow_name)), f"{each.sampled:,}", f"{each.in_flight_total:,}")
     Console().print(table)
-    remarks = [" That total is a lower bound, because some shards could not be read."] * bool(
-        manifest.unavailable_shards
-    )
-    remarks += [" This is only a sample of the fleet."] * (
-        manifest.sampled_total < manifest.in_flight_total or manifest.narrowed
-    )
-    write(
-        f"{manifest.status}: exported {manifest.sampled_total:,} of {manifest.in_flight_total:,} "
-        f"runs.{''.join(remarks)}\n"
-    )
+    summary = f"{manifest.status}: exported {manifest.sampled_total:,} of {manifest.in_flight_total:,} runs."
+    if manifest.unavailable_shards:
+        summary += " That total is a lower bound, because some shards could not be read."
+    if manifest.sampled_total < manifest.in_flight_total or manifest.narrowed:
+        summary += " This is only a sample of the fleet."
+    write(summary + "\n")
 
 
 def _export(flags: dict[str, Any], *, finished: bool) -> int:
@@ -117,10 +113,8 @@ def _export(flags: dict[str, Any], *, finished: bool) -> int:
     is_narrowed = bool(shards) or any(
         flags[name] for name in ("workflow_name", "task_queue", "application", "query", "states")
     )
-    sampling = Sampling(
-        *(flags.pop(name) for name in ("per_workflow", "order", "payload_policy", "max_bytes", "max_total_bytes")),
-        is_narrowed,
-    )  # type: ignore[call-arg]
+    names = ("per_workflow", "order", "payload_policy", "max_bytes", "max_total_bytes")
+    sampling = Sampling(**{name: flags.pop(name) for name in names}, narrowed=is_narrowed)
     require_replaceable(folder)
     fleet = _surveyed(flags, shards, finished=finished)
     manifest = export(fleet, folder, sampling)

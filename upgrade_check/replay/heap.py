@@ -340,7 +340,7 @@ class Heap:
         if base.__name__ == "Random":
             return [base.getstate(value)]
         if base.__name__ == "_lru_cache_wrapper":
-            return ()
+            return _cached_by(value)
         reducer: Callable[[Any], Any] = copyreg.dispatch_table.get(base) or base.__reduce__
         # An iterator over a dict or set gives a copy of what is left, which does not show whose it is.
         sources = gc.get_referents(value)[:1] if base.__name__.startswith(("dict_", "set_")) else []
@@ -354,6 +354,18 @@ class Heap:
         if all(isinstance(each, asyncio.Future) and id(each) in self._known for each in members):
             return sorted(members, key=self._index)
         return sorted(members, key=scratch.digest)
+
+
+def _cached_by(wrapper: Any) -> list[Any]:
+    """Its keys and results. A bounded cache shows them one by one, and holds only its links in a dict."""
+    is_bounded = wrapper.cache_parameters()["maxsize"] is not None
+    table = [each for each in gc.get_referents(wrapper) if type(each) is dict and each is not vars(wrapper)][-1]
+    held = gc.get_referents(wrapper) if is_bounded else [table]
+    return [
+        each
+        for each in held
+        if not isinstance(each, type) and not (is_bounded and each is table) and each is not vars(wrapper)
+    ]
 
 
 def _copied(part: Any) -> Any:

@@ -59,9 +59,8 @@ class WorkerProcess:
 
     def start(self) -> None:
         launch = self._launch
-        environment = (
-            os.environ | launch.environment | {"PYTHONHASHSEED": "0"}
-        )  # sets then iterate alike in both builds
+        # With one hash seed, sets iterate alike under both builds.
+        environment = os.environ | launch.environment | {"PYTHONHASHSEED": "0"}
         with self._lock:
             if self._is_closed:
                 raise KeyboardInterrupt
@@ -168,9 +167,9 @@ class WorkerProcess:
             process, self._process = self._process, None
         if process:
             process.wait()
-            for pipe in (process.stdin, process.stdout):
+            for pipe in filter(None, (process.stdin, process.stdout)):
                 with contextlib.suppress(OSError):
-                    pipe.close() if pipe else None
+                    pipe.close()
 
     def close(self) -> None:
         with self._lock:

@@ -28,9 +28,10 @@ def _section(report: Report, cause: Cause) -> str:
         + (f" at {_code(wording.place_of(cause))}" if cause.file else ""),
         f"- What: {_code(cause.detail)}",
     ]
-    lines += [f"- Why: {_code(cause.why)}"] * bool(cause.why) + [
-        f"- Standing at: {_code(wording.where_they_stand(cause))}"
-    ] * bool(cause.stands)
+    if cause.why:
+        lines.append(f"- Why: {_code(cause.why)}")
+    if cause.stands:
+        lines.append(f"- Standing at: {_code(wording.where_they_stand(cause))}")
     lines += [
         f"- For example: {', '.join(map(_code, cause.examples))}",
         f"- Next: {_code(wording.next_step(report, cause))}",

@@ -17,20 +17,17 @@ def _short(run_id: str) -> str:
 
 
 def _cause(report: Report, cause: Cause) -> list[str]:
-    return list(
-        filter(
-            None,
-            [
-                f"{wording.status_of(cause)}  {wording.count(cause.runs, 'run')} of {cause.workflow_name}  "
-                f"[{cause.id}]",
-                "  " + "  ".join(filter(None, (cause.kind, wording.place_of(cause), cause.detail))),
-                cause.why and f"  why: {cause.why}",
-                f"  standing at: {wording.where_they_stand(cause)}" if cause.stands else "",
-                f"  e.g. {', '.join(map(_short, cause.examples))}",
-                f"  next: {wording.next_step(report, cause)}",
-            ],
-        )
-    )
+    lines = [
+        f"{wording.status_of(cause)}  {wording.count(cause.runs, 'run')} of {cause.workflow_name}  [{cause.id}]",
+        "  " + "  ".join(filter(None, (cause.kind, wording.place_of(cause), cause.detail))),
+    ]
+    details = {
+        "why:": cause.why,
+        "standing at:": wording.where_they_stand(cause),
+        "e.g.": ", ".join(map(_short, cause.examples)),
+        "next:": wording.next_step(report, cause),
+    }
+    return lines + [f"  {label} {text}" for label, text in details.items() if text]
 
 
 def _run(run: RunResult, *, verbose: bool) -> list[str]:
@@ -40,14 +37,14 @@ def _run(run: RunResult, *, verbose: bool) -> list[str]:
         f"{run.workflow_name}  {reason}".rstrip()
     ]
     for each in run.findings if verbose else ():
-        where = [f"{each.file}:{each.line}"] * bool(each.file) + [f"event {each.event_index}"] * (
-            each.event_index is not None
+        parts = (
+            each.kind,
+            each.file and f"{each.file}:{each.line}",
+            None if each.event_index is None else f"event {each.event_index}",
+            each.detail,
+            each.accepted and f"(accepted: {each.accepted})",
         )
-        lines.append(
-            "    "
-            + "  ".join([each.kind, *where, each.detail])
-            + (f"  (accepted: {each.accepted})" if each.accepted else "")
-        )
+        lines.append("    " + "  ".join(filter(None, parts)))
     return lines
 
 

@@ -50,6 +50,11 @@ class FrontierProof:
             ]
         )
 
+        self.unreadable = [
+            Obstacle(HIDDEN, f"{each.name} sets the state of {library}, which cannot be compared", each.file, each.line)
+            for library, each in (old.libraries_set() | new.libraries_set()).items()
+        ]
+
     def obstacles(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
         """The first for each condition that fails. None: the run is cleared."""
         if not (baseline.frontier and candidate.frontier):
@@ -104,7 +109,7 @@ class _Walk:
         self._pending: deque[tuple[int | None, int | None, _Trail]] = deque()
         self._seen: set[tuple[int, int]] = set()
         self._partners: tuple[dict[int, int], dict[int, int]] = ({}, {})
-        self._obstacles: list[Obstacle] = []
+        self._obstacles = list(proof.unreadable)
         self._needs: dict[int, Needs] = {}
         self._instance: tuple[dict[str, int], dict[str, int]] = ({}, {})
 

@@ -140,10 +140,10 @@ VIEW = _View()
 
 def _result(row: Row) -> dict[str, Any]:
     return {
-        "output": row[2],
-        "error": row[3],
-        "serialization": row[4],
-        "child_workflow_id": row[5],
+        "output": row.output,
+        "error": row.error,
+        "serialization": row.serialization,
+        "child_workflow_id": row.child_workflow_id,
         "child_shard_key": None,
     }
 
@@ -218,13 +218,11 @@ class _Database(SQLiteSystemDatabase):  # type: ignore[misc]
         if child.status == "SUCCESS":
             return decode(child.output, child.serialization)
         errors = import_module("dbos._error")
-        raise (
-            decode_error(child.error, child.serialization)
-            if child.error and child.status == "ERROR"
-            else errors.DBOSAwaitedWorkflowCancelledError(workflow_id)
-            if child.status == "CANCELLED"
-            else errors.DBOSAwaitedWorkflowMaxRecoveryAttemptsExceeded(workflow_id)
-        )
+        if child.error and child.status == "ERROR":
+            raise decode_error(child.error, child.serialization)
+        if child.status == "CANCELLED":
+            raise errors.DBOSAwaitedWorkflowCancelledError(workflow_id)
+        raise errors.DBOSAwaitedWorkflowMaxRecoveryAttemptsExceeded(workflow_id)
 
     def record_get_result(
         self, child: str, _output: object, _error: object, _name: object, ctx: Any = None, **_: Any

@@ -96,9 +96,8 @@ class Replayer:
                     )
                 )
             playback.end(error)
-        for task in playback.scheduler.tasks[
-            1:2
-        ]:  # the body's task, which may end by an error that DBOS does not catch
+        # The second task is the body's, which may end by an error that DBOS does not catch.
+        for task in playback.scheduler.tasks[1:2]:
             if task.done() and not playback.observation.ending:
                 playback.end(_error_of(task))
 

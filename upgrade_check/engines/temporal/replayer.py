@@ -30,10 +30,8 @@ REPLAYER_KEYWORDS = inspect.signature(SdkReplayer).parameters.keys() - {
     "debug_mode",
     "disable_safe_workflow_eviction",
 }
-OTHER_KEYWORDS = {
-    *inspect.signature(Worker).parameters,
-    "payload_size_limit",
-}  # accepted, so that one dict can serve both
+# Accepted, so that one dict of settings can serve both the worker and the check.
+OTHER_KEYWORDS = {*inspect.signature(Worker).parameters, "payload_size_limit"}
 
 
 def _definitions(session: Session) -> list[Any]:
@@ -82,9 +80,8 @@ class Replayer:
         }
         self._feeds: dict[str, tuple[list[WorkflowHistory], AsyncIterator[Any]]] = {}
         self._open = contextlib.AsyncExitStack()
-        self._loop.run_until_complete(
-            self._feed(options.get("namespace", "default"))
-        )  # has the SDK validate the workflows now
+        # Opening a feed has the SDK validate the workflows.
+        self._loop.run_until_complete(self._feed(options.get("namespace", "default")))
         self._workflows = {quarantine.workflow_definition(each).name: each for each in self._probe.config["workflows"]}
         listed = options.get("activities")
         activities = (

@@ -24,15 +24,8 @@ from upgrade_check.model.run import Listed, Run, Selection, StoreError
 
 Result = TypeVar("Result")
 IN_FLIGHT_REQUESTS, PAGE, PAGE_BYTES = 8, 64, 32 * 2**20
-STATES = {
-    name.removeprefix("WORKFLOW_EXECUTION_STATUS_").replace("_", "").lower(): name.removeprefix(
-        "WORKFLOW_EXECUTION_STATUS_"
-    )
-    .title()
-    .replace("_", "")
-    for name, number in WorkflowExecutionStatus.items()
-    if number
-}
+STATUSES = {number: name.partition("STATUS_")[2].lower() for name, number in WorkflowExecutionStatus.items() if number}
+STATES = {each.replace("_", ""): each.title().replace("_", "") for each in STATUSES.values()}  # as a query spells them
 VERSION_ATTRIBUTE = "TemporalWorkerDeploymentVersion"
 FILTER_ATTRIBUTES = {"workflow name": "WorkflowType", "task queue": "TaskQueue"}
 CAUSES = {
@@ -66,11 +59,10 @@ def _quoted(text: str) -> str:
 def _listed(run: Any) -> Listed:
     is_versioned = VERSION_ATTRIBUTE in run.search_attributes.indexed_fields
     version = decode_search_attributes(run.search_attributes)[VERSION_ATTRIBUTE] if is_versioned else []
-    state = next((name for name, number in WorkflowExecutionStatus.items() if number == run.status), "_PAUSED")
     return Listed(
         run.execution.workflow_id,
         run.type.name,
-        state.removeprefix("WORKFLOW_EXECUTION_STATUS").strip("_").lower(),
+        STATUSES.get(run.status, "paused"),  # which an older SDK has no name for
         run.start_time.ToMilliseconds(),
         run.execution.run_id,
         str(version[0]) if version else None,
