@@ -195,9 +195,13 @@ class Writes:
         classes = imported & {each.name for each in (owner, *self._registry.subclasses(owner))}
         if is_called:
             return bool(classes) or self._is_read_off_an_import(f"{unit.name}(", text, imported)
-        return (bool(classes) and "setattr(" in text) or any(
-            re.search(rf"\b{each.name}(\.{unit.name}\b| as )|= *{each.name}\n", text)
-            for each in (owner, *self._registry.subclasses(owner))
+        if classes and "setattr(" in text:
+            return True
+        family = {each.name for each in (owner, *self._registry.subclasses(owner)) if each.file == path} | classes
+        befores = text.split(f".{unit.name}")[:-1]
+        names = tuple(each.name for each in (owner, *self._registry.subclasses(owner)))
+        return any(each.endswith(names) for each in befores) or any(
+            f"{name} as " in text or f"= {name}\n" in text for name in family
         )
 
     @staticmethod

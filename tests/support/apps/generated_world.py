@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+import sys
 import threading
 import zlib
 
@@ -34,3 +35,4 @@ def functions_executed():
 
 if os.environ.get("TRACE"):
     threading.setprofile(_note_call)
+    sys.setprofile(_note_call)
