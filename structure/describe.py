@@ -176,7 +176,7 @@ class Description:
             function.file,
             function.first_line,
             function.last_line,
-            [own, self._shapes.body(function).tokens],
+            [own, self._shapes.body(function).digest],
             edges,
         )
         body.hazards = self._shapes.hazards(function)
@@ -187,7 +187,7 @@ class Description:
                 shape = (
                     self._shapes.of_function(function, unfed, drop_unfed=True) if unfed else self._shapes.body(function)
                 )
-                setattr(body, field, self.digest([own, shape.tokens], self.reach.link(shape), results_only=True))
+                setattr(body, field, self.digest([own, shape.digest], self.reach.link(shape), results_only=True))
             if unfed:
                 body.calls = self.calls(
                     self.reach.link(self._shapes.of_function(function, unfed)) + [e for e in edges if e.slot == "file"]
@@ -236,7 +236,7 @@ class Description:
             reads=[
                 Read(
                     name=unit.qualname,
-                    digest=digest(self._shapes.data(data).tokens),
+                    digest=self._shapes.data(data).digest,
                     file=unit.file,
                     line=unit.line,
                     last_line=unit.last_line,

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-import networkx as nx
 from pydantic import BaseModel
 
 from structure.config import Allowed
@@ -50,10 +49,13 @@ def determinism_report(manifest: Manifest, allowlist: list[Allowed]) -> Determin
 
 
 def _report(workflow: Workflow, allowlist: list[Allowed], used: set[int]) -> WorkflowReport:
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_edges_from(("", each) for name, each in workflow.entries.items() if name != "settings")
-    graph.add_edges_from((body.id, call.body) for body in workflow.bodies for call in body.calls if not call.at_import)
-    parents = dict(nx.bfs_predecessors(graph, ""))
+    pending = [each for name, each in workflow.entries.items() if name != "settings"]
+    parents = dict.fromkeys(pending, "")
+    for caller in pending:
+        for call in workflow.by_id[caller].calls:
+            if not call.at_import and call.body not in parents:
+                parents[call.body] = caller
+                pending.append(call.body)
 
     def concern(body: Body, kind: str, what: str, file: str, line: int) -> Concern:
         chain = [body.id]

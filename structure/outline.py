@@ -10,23 +10,26 @@ MUTATORS = r"(?:add|append|clear|configure|discard|extend|insert|pop|register|re
 _WORD = re.compile(r"\w+")
 _TOP_LEVEL_BLOCK = re.compile(r"\n(?=[^\s)\]#])")
 _LINE_OF_INTEREST = re.compile(
-    rf"""\n[ \t]+(?!self\b)(?:
+    rf"""\n[ \t]++(?!self\b)(?:
         (?P<decorator>@[\w.]+)
-      | (?P<write>\w+(?:(?:\.\w+)+(?:\[.*\])?|\[.*\])\ *[-+*|]?=(?!=) | [\w.]+(?:\[.*\])?(?=\.{MUTATORS}\())
-      | (?P<call>(?:await\ |return\ |\w+\ =\ )?[\w.]+)\(
+      | (?=\w++[.\[])
+        (?P<write>\w++(?:(?:\.\w++)++(?:\[.*\])?|\[.*\])\ *[-+*|]?=(?!=) | [\w.]+(?:\[.*\])?(?=\.{MUTATORS}\())
+      | (?P<call>(?:await\ |return\ |\w++\ =\ )?[\w.]++)\(
     )""",
     re.VERBOSE,
 )
 _BASES = re.compile(r"class \w+(?:\[.*?\])?\(([^:]*)")
-_IMPORT = re.compile(r"\bimport +(\([^)]*|(?:.*\\\n)*.*)")
+_IMPORT = re.compile(r"import(?<!\wimport) +(\([^)]*|(?:.*\\\n)*.*)")
 _RENAMED = re.compile(r"(\w+) as \w")
-_OTHER_WRITE = re.compile(r"(?:setattr\(|  global |  del |\ndel )(.*)")
+# Apart, because a pattern that begins with a literal is found ten times as fast.
+_OTHER_WRITES = [re.compile(f"{each}(.*)") for each in (r"setattr\(", "global ", r"del (?<=\sdel )")]
 _TOP_LEVEL_WRITE = re.compile(r"@[\w.]+(?=\.\w)|\w+(?:\.\w+|\[.*\])+ *[-+*|]?=(?!=)")
 
 
 def outline(text: str) -> dict[str, str]:
     """Space-separated names that the file imports, and may change, call, use at import, or derive from."""
-    at_import, written, called, imported = [], _OTHER_WRITE.findall(text), [], []
+    at_import, called, imported = [], [], []
+    written = [line for each in _OTHER_WRITES for line in each.findall(text)]
     for block in _TOP_LEVEL_BLOCK.split(text):
         if block.startswith(("import ", "from ")):
             at_import += _RENAMED.findall(block) if " as " in block else []

@@ -1,8 +1,10 @@
 """The shape of a piece of code: tokens that stand for its meaning, and what it uses."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from structure.engines.table import CommandForm
+from structure.hashing import digest
 from structure.nodes import Node
 from structure.scopes import Class, External, Function, Local, Package, Scope, Unit
 
@@ -67,3 +69,8 @@ class Shape:
     sees_all_variables: bool = False
     passes_self: bool = False
     reads_names: bool = False
+
+    @cached_property
+    def digest(self) -> str:
+        """Asked only of a finished shape."""
+        return digest(self.tokens)

@@ -176,7 +176,7 @@ class Shapes:
         uses = []
         for member in members:
             shape = self.data(member)
-            parts.append(shape.tokens)
+            parts.append(shape.digest)
             for use in shape.uses:
                 data = self.as_data(use) or (
                     use.target if isinstance(use.target, Class) and isinstance(member, Class) else None

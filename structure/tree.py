@@ -9,8 +9,6 @@ from functools import cached_property
 from importlib.util import decode_source
 from posixpath import basename, dirname, join
 
-import networkx as nx
-
 from structure import cache, parsing
 from structure.config import read_config
 from structure.errors import InputError
@@ -20,7 +18,7 @@ from structure.outline import outline
 from structure.sources import Folder
 
 _TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|build/lib/)")
-_IMPORT = re.compile(r"(?m)^ *(?:from|import) (\w+)")
+_IMPORT = re.compile(r"\n *+(?:from|import) (\w+)")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
@@ -168,13 +166,15 @@ class Tree:
     def _imported_packages(self) -> dict[str, set[str]]:
         found = defaultdict(set)
         for path in self.searched:
-            found[self.package_of(path)].update(_IMPORT.findall(self.text(path)))
+            found[self.package_of(path)].update(_IMPORT.findall("\n" + self.text(path)))
         return found
 
     def unconnected(self, package: str, others: set[str]) -> frozenset[str]:
         """Those of `others` that no code imports together with `package`."""
         if not others - {package}:
             return frozenset()
+        import networkx as nx  # slow to import, and most trees hold one application
+
         graph: nx.DiGraph[str] = nx.DiGraph(self._imported_packages)
         together = (
             {each for user in (package, *nx.ancestors(graph, package)) for each in (user, *nx.descendants(graph, user))}
