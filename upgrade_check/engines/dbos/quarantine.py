@@ -366,9 +366,11 @@ def _trapping_decorator(make: Any, *arguments: Any, **keywords: Any) -> Any:
     return lambda function: decorate(_never_run(function))
 
 
-def _inline_step(run: Any, owner: Any, context: Any, function: Any, *rest: Any) -> Any:
+def _inline_step(run: Any, *arguments: Any) -> Any:
+    *head, function, options, args, kwargs = arguments
+    context = head[1] if head[1:] else contexts.get_local_dbos_context()  # dbos 2's sync call is not given it
     is_recorded = context is not None and context.is_workflow()
-    return run(owner, context, function if is_recorded else _never_run(function), *rest)
+    return run(*head, function if is_recorded else _never_run(function), options, args, kwargs)
 
 
 def _noting_step(
