@@ -1,4 +1,5 @@
 import os
+import signal
 from functools import cache
 
 import pytest
@@ -10,11 +11,17 @@ from tests.support.shop import open_shop  # noqa: E402
 from tests.support.temporal import temporal_server  # noqa: E402
 
 
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no core idles at the end."""
+    items.sort(key=lambda each: each.path.parent.name not in ("soundness", "faults"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _clean_environment(tmp_path_factory):
     for name in [each for each in os.environ if each.startswith(("TEMPORAL_", "DBOS_", "GITHUB_"))]:
         del os.environ[name]
     os.environ["HARVEST_VERIFY_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job hands "ignore" on to its children
 
 
 @pytest.fixture(scope="session")

@@ -74,7 +74,7 @@ def main():
     run("ruff", "format", "--check", ".")
     run("mypy")
     run("lint-imports")
-    in_parallel = ["--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
+    in_parallel = ["--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder"]
     for version in OTHER_PYTHONS:
         run(TOOLS / version / "bin/python", "-m", "pytest", *in_parallel, *EVERY_VERSION)
     run("pytest", *in_parallel)

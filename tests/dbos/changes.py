@@ -1,6 +1,8 @@
 """Changes to a parked DBOS run, and the verdict that each must get."""
 
-from importlib.metadata import version
+import inspect
+
+from dbos import DBOS
 
 from tests.support.table import row
 
@@ -222,6 +224,12 @@ ROWS = [
             await DBOS.patch_async("kept")
             await asyncio.gather(a_async(), stop_async(), b_async())
         """, gives="migrate"),
+    row("unrecorded_read", """
+        @flow
+        def main():
+            a()
+            stop()
+        """, "a()", "a()\n    DBOS.list_application_versions()", gives="review effect-blocked"),
     row("asleep", """
         @flow
         def main():
@@ -230,7 +238,7 @@ ROWS = [
         """, gives="migrate"),
 ]  # fmt: skip
 
-if not version("dbos").startswith("2."):
+if "durable_retries" in inspect.signature(DBOS.step).parameters:
     RETRIES = """
         @DBOS.step(name="NAME_step", retries_allowed=True, durable_retries=True, max_attempts=3, interval_seconds=0.01)
         def flaky():

@@ -278,9 +278,6 @@ class _Database(SQLiteSystemDatabase):  # type: ignore[misc]
         _current().end(None if status == "SUCCESS" else sys.exception())
         return True
 
-    def get_all_events(self, *_: Any, **__: Any) -> Any:
-        _current().block("another workflow's events")
-
 
 class _SuspendHooks:
     """Suspending gives the same answers as waiting."""
@@ -309,6 +306,12 @@ class _BackgroundLoop:
         pass
 
 
+def _refuse_in_a_replay(*_: Any) -> None:
+    """The scratch database would answer wrongly. dbos 2.30, for one, reads streams afresh at each replay."""
+    if playback:
+        playback.block("DBOS's database, by a call that leaves no record")
+
+
 def _launch(self: Any, *_: Any, migrate: bool = True, **__: Any) -> None:
     """Starts no thread. What the application registers at import goes to the scratch database."""
     if self._sys_db_field is None:
@@ -317,6 +320,7 @@ def _launch(self: Any, *_: Any, migrate: bool = True, **__: Any) -> None:
         )
         # dbos 2 calls this whatever the version of SQLite, and an older one lacks it.
         sa.event.listen(engine, "connect", lambda made, _: made.create_function("unixepoch", 1, lambda _: time.time()))
+        sa.event.listen(engine, "before_cursor_execute", _refuse_in_a_replay)
         self._scratch_connection = engine.raw_connection()  # the database lasts while one is open
         GlobalParams.app_name, GlobalParams.app_version = self._config["name"], GlobalParams.app_version or "candidate"
         database = _Database(
