@@ -224,12 +224,30 @@ ROWS = [
             await DBOS.patch_async("kept")
             await asyncio.gather(a_async(), stop_async(), b_async())
         """, gives="migrate"),
+    row("queues", """
+        @DBOS.workflow(name="NAME_child")
+        def child():
+            stop()
+
+        @flow
+        def main():
+            DBOS.enqueue_workflow("orders", a).get_result()
+            DBOS.retrieve_queue("orders").enqueue(b).get_result()
+            DBOS.enqueue_workflow("orders", child).get_result()
+        """, gives="migrate"),
+    row("queues_async", """
+        @flow
+        async def main():
+            queue = await DBOS.retrieve_queue_async("orders")
+            handles = [await queue.enqueue_async(a_async), await DBOS.enqueue_workflow_async("orders", b_async)]
+            await stop_async([await each.get_result() for each in handles])
+        """, gives="migrate"),
     row("unrecorded_read", """
         @flow
         def main():
             a()
             stop()
-        """, "a()", "a()\n    DBOS.list_application_versions()", gives="review effect-blocked"),
+        """, "a()", "a()\n    DBOS.retrieve_queue('orders').limiter", gives="review effect-blocked"),
     row("asleep", """
         @flow
         def main():

@@ -48,7 +48,10 @@ def _script(rows, field):
 def park(project, rows, **settings):
     if project.engine == "dbos":
         starts = "".join(f"module = app.{each.name}\nstart({each.name!r}, module.main, {each.args})\n" for each in rows)
-        project.drive(f"{starts}rest()\n{_script(rows, 'then')}", **settings)
+        project.drive(
+            f"DBOS.register_queue('orders', polling_interval_sec=0.1)\n{starts}rest()\n{_script(rows, 'then')}",
+            **settings,
+        )
         if later := _script(rows, "later"):
             project.drive(later, build="idle", **settings)
     else:

@@ -30,6 +30,7 @@ from upgrade_check.replay.session import Session, Unsupported
 core: Any = import_module("dbos._core")
 api: Any = import_module("dbos._dbos")
 contexts: Any = import_module("dbos._context")
+queues: Any = import_module("dbos._queue")
 serialization: Any = import_module("dbos._serialization")
 SQLiteSystemDatabase: Any = import_module("dbos._sys_db_sqlite").SQLiteSystemDatabase
 GlobalParams: Any = import_module("dbos._utils").GlobalParams
@@ -277,6 +278,15 @@ class _Database(SQLiteSystemDatabase):  # type: ignore[misc]
         _current().result = output
         _current().end(None if status == "SUCCESS" else sys.exception())
         return True
+
+    def get_queue(self, name: str, **options: Any) -> Any:
+        """`retrieve_queue` leaves no record. A queue is known by its name, and is taken to exist."""
+        if playback is None or options:
+            return super().get_queue(name, **options)
+        token = (
+            {"token": queues._INTERNAL_QUEUE_CONSTRUCTION} if hasattr(queues, "_INTERNAL_QUEUE_CONSTRUCTION") else {}
+        )
+        return queues.Queue(name, database_backed_queue=True, **token)
 
 
 class _SuspendHooks:
