@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from structure.describe import Description
-from structure.flow import continuation, header, live_names
+from structure.flow import Continuation, continuation, header, live_names
 from structure.hashing import digest
 from structure.manifest import Call
 from structure.nodes import Node, callee, decorators, walk
@@ -136,19 +136,18 @@ class Excerpts:
         """With no site, the function has not started."""
         if function not in self.description.ids:
             raise Unseen(f"{function.qualname} is running, and the analysis did not reach it")
-        statements, under_way = function.statements, set[str]()
+        rest = Continuation(function.statements, set(), set())
         if site:
-            nodes = [each for each in function.nodes if each["kind"] == site[0] and each.get("end") == list(site[1:])]
-            if len(nodes) != 1:
-                raise Unseen(f"the position in {function.qualname} cannot be found in the source")
-            rest = continuation(function.statements, nodes[0])
-            statements, under_way = rest.statements, rest.comprehension_variables
+            rest = continuation(function.statements, _node_at(function, site), is_leaving=site[0] == "Exit")
+        statements, under_way = rest.statements, rest.comprehension_variables
         shaper = Shaper(self._shapes)
+        shaper.token(site is not None and site[0] == "Enter")
         shaper.decorators(function)
         shaper.token(function.is_generator)
         shaper.block(statements, Place(function, function.line))
         shape, ignored = shaper.shape, self._shapes.harmless_log_lines(function)
         live = live_names(statements, lambda statement: set() if id(statement) in ignored else _read_by(statement))
+        live |= rest.already_bound & {node["id"] for node in walk(statements) if node["kind"] == "Name"}
         stored = {node["id"] for node in walk(statements) if node["kind"] == "Store"}
         for index, local in enumerate(list(shape.variables)):
             if sharers := self._sharers(local, is_stored=local.name in stored):
@@ -236,6 +235,20 @@ class Excerpts:
                 data = edge.target.data
                 return edge.use.line, (data.of if isinstance(data, Interface) else data).qualname
         return (new.shape.lines[0][1] if new.shape.lines else new.line), None
+
+
+def _node_at(function: Function, site: Site) -> Node:
+    kind, line, place = site
+    found: list[Node]
+    if kind in ("Enter", "Exit"):
+        found = [
+            each["items"][place]["item"] for each in function.nodes if each["kind"] == "With" and each["line"] == line
+        ]
+    else:
+        found = [each for each in function.nodes if each["kind"] == kind and each.get("end") == [line, place]]
+    if len(found) != 1:
+        raise Unseen(f"the position in {function.qualname} cannot be found in the source")
+    return found[0]
 
 
 def _read_by(statement: Node) -> set[str]:

@@ -8,6 +8,7 @@ from structure.nodes import COMPREHENSIONS, SCOPES, Node, children, dotted, walk
 LOOPS = ("For", "While")
 TRIES = ("Try", "TryStar")
 LEAVES = ("Return", "Raise", "Break", "Continue")
+EARLY_BINDERS = ("NamedExpr", "WithItem")
 HOLE: Node = {"kind": "Hole"}
 
 
@@ -112,6 +113,7 @@ def _after(statement: Node, known: set[str], visit: Callable[[Node, set[str]], N
 class Continuation:
     statements: list[Node]
     comprehension_variables: set[str]  # of the comprehensions that are under way
+    already_bound: set[str]  # by the part of the statement that may have run
 
 
 def path_to(block: list[Node], site: Node) -> list[tuple[list[Node], int]]:
@@ -141,8 +143,10 @@ def _with_hole(node: Node, site: Node) -> Node:
     }
 
 
-def continuation(block: list[Node], site: Node) -> Continuation:
+def continuation(block: list[Node], site: Node, *, is_leaving: bool = False) -> Continuation:
     """What can still run once `site` ends, as statements that wrap one another as the originals do.
+
+    `is_leaving` says that the site is a context manager, and that its block is over.
 
     An enclosing statement becomes a `Resume`, whose `body` is the rest of the block that is under way and whose
     `then` blocks are what that statement may still run.
@@ -152,7 +156,7 @@ def continuation(block: list[Node], site: Node) -> Continuation:
     repeated = [
         each for each in header(current) if each["kind"] in COMPREHENSIONS and any(node is site for node in walk(each))
     ]
-    ahead = [_with_hole(current, site)]
+    ahead = [_resume("Exit", [HOLE], []) if is_leaving else _with_hole(current, site)]
     if current["kind"] == "While" or repeated:
         ahead = [
             _resume(
@@ -176,7 +180,11 @@ def continuation(block: list[Node], site: Node) -> Continuation:
         ahead += _reachable(outer[index + 1 :], then is not None or _falls_through(ahead))
         inner = outer
     under_way = {node["id"] for each in repeated for node in walk(each) if node["kind"] == "Store"}
-    return Continuation(ahead, under_way)
+    binders = [
+        each.get("asname") or each.get("target", []) for each in header(current) if each["kind"] in EARLY_BINDERS
+    ]
+    bound = {node["id"] for each in binders for node in walk(each) if node["kind"] == "Store"}
+    return Continuation(ahead, under_way, bound)
 
 
 def _resume(of: str, body: list[Node], then: list[list[Node]]) -> Node:

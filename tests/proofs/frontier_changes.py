@@ -36,6 +36,26 @@ class Guard:
     async def __aexit__(self, *error):
         await c(self.name)
 """
+GATE = """
+class Gate:
+    def __init__(self, size):
+        self.size = size
+    async def __aenter__(self):
+        {}
+    async def __aexit__(self, *error):
+        {}
+        await c(self.size)
+"""
+ENTERING, LEAVING = GATE.format("await stop()", "pass"), GATE.format("pass", "await stop()")
+TAKER = """
+class Taker:
+    def __init__(self, sizes):
+        self.sizes = sizes
+    async def __aenter__(self):
+        return self.sizes.pop()
+    async def __aexit__(self, *error):
+        pass
+"""
 TALLY = """
 def summing(function):
     seen = []
@@ -64,6 +84,15 @@ ROWS = [
     *pair("pending_break", "for n in range(3):\n    try:\n        if n == 0:\n            break\n    finally:\n        await stop()", "n == 0", "n == 1"),
     *pair("reraise", "try:\n    raise ValueError(1)\nexcept ValueError:\n    await stop()\n    raise", "ValueError(1)", "ValueError(2)"),
     *pair("context", "async with Guard('one'):\n    await stop()", "'one'", "'two'", head=GUARD),
+    *pair("entering", "async with Gate(1):\n    await c(1)", "c(1)", "c(2)", head=ENTERING),
+    *pair("entering_second", "sizes = [1]\nasync with Taker(sizes) as size, Gate(0):\n    await c(size)", "[1]", "[2]", head=TAKER + ENTERING, says="variable size"),
+    *pair("leaving", "async with Gate(1):\n    await b()", "Gate(1)", "Gate(2)", head=LEAVING),
+    row("left_block", flow("async with Gate(1):\n    await b(1)\nawait c()", LEAVING), "b(1)", "b(2)", **SAFE),
+    *pair("leaving_with_a_result", "async with Gate(1), Guard(0):\n    return 1", "return 1", "return 2", head=LEAVING + GUARD),
+    *pair("leaving_with_an_error", "async with Gate(1):\n    raise ValueError(1)", "ValueError(1)", "ValueError(2)", head=LEAVING),
+    *pair("leaving_a_loop", "for n in range(3):\n    async with Gate(1):\n        if n == 0:\n            break", "n == 0", "n == 1", head=LEAVING),
+    *pair("walrus", "sizes = [1]\nif (size := sizes.pop()) and not await stop():\n    await c(size)", "[1]", "[2]", says="variable size"),
+    row("nested_deeply", flow("async with " + ", ".join(["Guard(0)"] * 9) + ":\n    await stop()", GUARD), *PAST, gives="review", says="cannot be compared"),
     *pair("operand", "rate = 2\nawait c((rate := rate + 1) + await stop())", "rate = 2", "rate = 3"),
     *pair("augmented", "total = 2\ntotal += await stop()\nreturn total", "total = 2", "total = 3"),
     *pair("match", "match await b():\n    case 2 as n:\n        await stop()\n        await c(n, 1)\n    case _:\n        pass", "n, 1", "n, 2"),

@@ -1,5 +1,6 @@
 """Tables of changes. Every row is a module of one application, so a table is parked once and checked once."""
 
+import json
 import textwrap
 from dataclasses import dataclass
 
@@ -26,7 +27,7 @@ def row(name, source, *edits, gives, with_source=None, says="", args="", then=""
 def expect(run, expected, says=""):
     verdict, *words = expected.split()
     found = [run.get("cleared_by"), *(each["kind"] for each in run["findings"])]
-    assert run["verdict"] == verdict and set(words) <= set(found), run
+    assert run["verdict"] == verdict and set(words) <= set(found), json.dumps(run)
     assert says in " ".join(each["detail"] for each in run["findings"]), run
 
 

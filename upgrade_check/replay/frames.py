@@ -10,9 +10,8 @@ from typing import Any
 
 from upgrade_check.model.observation import CodeLabel
 from upgrade_check.replay.first_party import FirstParty
-from upgrade_check.replay.spill import COMPREHENSION_FRAMES, KEEPER
+from upgrade_check.replay.spill import COMPREHENSION_FRAMES, KEEPER, THRESHOLD
 
-CONTEXT_METHODS = ("__enter__", "__exit__", "__aenter__", "__aexit__")
 SUSPENDABLE = {CoroutineType: ("cr", "await"), GeneratorType: ("gi", "yieldfrom"), AsyncGeneratorType: ("ag", "await")}
 
 
@@ -79,23 +78,20 @@ def standing(frames: list[FrameType], index: int, first_party: FirstParty) -> St
     name, line, column = _instruction(inner)
     sites = first_party.sites.get(code.co_filename, {})
     kinds = ("Call",) if "CALL" in name else ("Await", "Yield") if name in ("SEND", "YIELD_VALUE") else ()
-    found = [(key, sites[key]) for kind in kinds if (key := (kind, line, column)) in sites]
+    threshold = KEEPER.held.get((id(frame), THRESHOLD))
+    keys = [each for each in ([threshold] if threshold else [(kind, line, column) for kind in kinds]) if each in sites]
     where = f"{code.co_qualname} waits at {label.file}:{inner.f_lineno} in"
-    if (
-        len(found) != 1
-        or not (site := found[0][1])
-        or (below and below.f_code.co_name in (*CONTEXT_METHODS, "__anext__"))
-    ):
-        raise NotComparable(f"{where} something other than a plain call or await")
+    if len(keys) != 1 or not (site := sites[keys[0]]) or (below and below.f_code.co_name == "__anext__"):
+        raise NotComparable(f"{where} something other than a plain call, await or with")
     try:
         hidden, subject = [KEEPER.value(frame, slot) for slot in site.hidden], KEEPER.value(frame, site.subject)
     except KeyError:
-        raise NotComparable(f"{where} something other than a plain call or await") from None
-    if found[0][0][0] == "Call" and not _runs_directly(subject, first_party):
+        raise NotComparable(f"{where} something other than a plain call, await or with") from None
+    if keys[0][0] == "Call" and not _runs_directly(subject, first_party):
         raise NotComparable(f"{where} a library call that calls back")
-    if found[0][0][0] == "Await" and type(subject) not in SUSPENDABLE:
+    if keys[0][0] == "Await" and type(subject) not in SUSPENDABLE:
         hidden.append(subject)
-    return Standing(label._replace(site=found[0][0]), variables, hidden)
+    return Standing(label._replace(site=keys[0]), variables, hidden)
 
 
 def _runs_directly(callee: Any, first_party: FirstParty) -> bool:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 KEEPER_NAME = "__upgrade_check_keeper__"
 COMPREHENSION_FRAMES = ("<listcomp>", "<setcomp>", "<dictcomp>")  # Python 3.11 gives each a frame of its own
 JUMP = -1  # the slot of a return, break or continue that is on its way out
+THRESHOLD = -2  # the slot that names the context manager which a frame is entering or leaving
 
 
 class Site(NamedTuple):
@@ -22,7 +23,8 @@ class Site(NamedTuple):
     subject: int  # the slot of what it calls or awaits
 
 
-Sites = dict[tuple[str, int, int], Site | None]  # by kind and end; None where two share one
+SiteKey = tuple[str, int, int]  # an expression's kind and end, or Enter or Exit with a `with`'s line and item
+Sites = dict[SiteKey, Site | None]  # None where two share a key
 
 
 class Keeper:
@@ -68,6 +70,10 @@ class Keeper:
     def handling(self, slot: int) -> None:
         self.held[self._key(slot)] = sys.exception()
 
+    def enter(self, slot: int, threshold: SiteKey, manager: Any) -> Any:
+        self.held[self._key(slot)], self.held[self._key(THRESHOLD)] = manager, threshold
+        return manager
+
     def resume(self, slot: int) -> None:
         self.held[self._key(JUMP)] = self.held[self._key(slot)][1]
 
@@ -99,6 +105,10 @@ def _call(method: str, at: ast.AST, *arguments: object) -> ast.expr:
 
 def _statement(method: str, at: ast.AST, *arguments: object) -> ast.stmt:
     return ast.copy_location(ast.Expr(_call(method, at, *arguments)), at)
+
+
+def _then(body: list[ast.stmt], finalbody: list[ast.stmt]) -> list[ast.stmt]:
+    return [ast.copy_location(ast.Try(body, [], [], finalbody), body[0])]
 
 
 def _field(node: ast.AST, name: str) -> list[tuple[ast.expr, Setter]]:
@@ -137,7 +147,8 @@ class _Rewriter:
             self.expression(node.body, ())
         else:
             self._has_finally = any(
-                isinstance(each, ast.Try | ast.TryStar) and each.finalbody for each in ast.walk(node)
+                isinstance(each, ast.With | ast.AsyncWith) or getattr(each, "finalbody", None)
+                for each in ast.walk(node)
             )
             node.body = self.block(node.body, ())
 
@@ -152,11 +163,7 @@ class _Rewriter:
             case ast.For() | ast.AsyncFor():
                 return self._loop(node, hidden)
             case ast.With() | ast.AsyncWith():
-                for item in node.items:
-                    self.expression(item.context_expr, hidden)
-                    hidden += (self.slot(),)
-                    item.context_expr = _call("keep", item.context_expr, hidden[-1], item.context_expr)
-                node.body = self.block(node.body, hidden)
+                return self._with(node, 0, hidden)
             case ast.Try() | ast.TryStar():
                 return self._try(node, hidden)
             case ast.If() | ast.While():
@@ -195,7 +202,31 @@ class _Rewriter:
         node.iter = _call("iterate" if isinstance(node, ast.For) else "keep", node.iter, slot, node.iter)
         node.body, node.orelse = self.block(node.body, (*hidden, slot)), self.block(node.orelse, hidden)
         # Let go as the loop would, since an abandoned generator runs its `finally` then.
-        return [ast.copy_location(ast.Try([node], [], [], [_statement("keep", node, slot)]), node)]
+        return _then([node], [_statement("keep", node, slot)])
+
+    def _with(self, node: ast.With | ast.AsyncWith, index: int, hidden: Hidden) -> list[ast.stmt]:
+        """One statement for each item. Python gives entering and leaving no position of their own, so it is noted."""
+        item, manager, outcome = node.items[index], self.slot(), self.slot()
+        entering, leaving = ("Enter", node.lineno, index), ("Exit", node.lineno, index)
+        self.expression(item.context_expr, hidden)
+        hidden += (manager,)
+        is_plain = isinstance(item.optional_vars, ast.Name | None)  # any other target can run code
+        self.sites |= {
+            entering: Site(hidden, manager) if is_plain else None,
+            leaving: Site((*hidden, outcome), manager),
+        }
+        item.context_expr = _call("enter", item.context_expr, manager, entering, item.context_expr)
+        inside = self._with(node, index + 1, hidden) if node.items[index + 1 :] else self.block(node.body, hidden)
+        body = _then(
+            [
+                _statement("keep", node, THRESHOLD),
+                _statement("keep", node, JUMP),
+                *inside,
+                _statement("keep", node, JUMP),
+            ],
+            [_statement("pending", node, outcome), _statement("keep", node, THRESHOLD, leaving)],
+        )
+        return _then([ast.copy_location(type(node)([item], body), node)], [_statement("keep", node, THRESHOLD)])
 
     def _try(self, node: ast.Try | ast.TryStar, hidden: Hidden) -> list[ast.stmt]:
         node.body, node.orelse = self.block(node.body, hidden), self.block(node.orelse, hidden)
@@ -296,4 +327,7 @@ def compile_with_spills(source: bytes, path: str) -> tuple[CodeType, Sites]:
         each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
     ]:
         rewriter.function(node)
-    return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True), rewriter.sites
+    try:
+        return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True), rewriter.sites
+    except SyntaxError:  # the added blocks are more than Python can nest, so this file's frames are not comparable
+        return compile(source, path, "exec", dont_inherit=True), {}
