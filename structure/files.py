@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -88,11 +87,12 @@ def write_whole(path: Path, text: str, *, private: bool = False) -> None:
             return
         path = path.resolve()
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-            draft = Path(folder, path.name)
+        draft = path.with_name(f".writing-{os.urandom(8).hex()}")
+        try:
+            draft.touch(0o600 if private else 0o666, exist_ok=False)
             draft.write_text(text, encoding="utf-8", newline="\n")
-            if private:
-                draft.chmod(0o600)
             os.replace(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path, or free space.") from None

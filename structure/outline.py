@@ -20,6 +20,8 @@ _LINE_OF_INTEREST = re.compile(
 )
 _BASES = re.compile(r"class \w+(?:\[.*?\])?\(([^:]*)")
 _IMPORT = re.compile(r"import(?<!\wimport) +(\([^)]*|(?:.*\\\n)*.*)")
+_IMPORT_STATEMENT = re.compile(r"(?m)^[ \t]*(?:from [\w.]+ )?import (?:\([\w\s,]*\)|[\w., ]*)")
+_SUBSCRIPT = re.compile(r"\[[^\[\]]*\]")
 _RENAMED = re.compile(r"(\w+) as \w")
 # Apart, because a pattern that begins with a literal is found ten times as fast.
 _OTHER_WRITES = [re.compile(f"{each}(.*)") for each in (r"setattr\(", "global ", r"del (?<=\sdel )")]
@@ -31,15 +33,14 @@ def outline(text: str) -> dict[str, str]:
     at_import, called, imported = [], [], []
     written = [line for each in _OTHER_WRITES for line in each.findall(text)]
     for block in _TOP_LEVEL_BLOCK.split(text):
-        if block.startswith(("import ", "from ")):
+        if not block.startswith(("def ", "async def ", "class ", '"""')):
             at_import += _RENAMED.findall(block) if " as " in block else []
-        elif not block.startswith(("def ", "async def ", "class ", '"""')):
-            at_import.append(block)
+            at_import.append(_IMPORT_STATEMENT.sub("", block) if "import " in block else block)
             written += _TOP_LEVEL_WRITE.findall(block) if "." in block or "[" in block else []
     for decorator, write, call in _LINE_OF_INTEREST.findall(text):
         at_import.append(decorator)
         called.append(call)
-        written.append(write)
+        written.append(_SUBSCRIPT.sub(" ", write) if "[" in write else write)
     for block in _IMPORT.findall(text):
         imported += [block, "_star_"] if "*" in block else [block]
     found = {

@@ -10,10 +10,10 @@ from pathlib import Path
 from threading import Thread
 
 from structure import cache
-from structure.hashing import digest
+from structure.hashing import text_digest
 from structure.nodes import Node
 
-WORTH_A_PROCESS = 250_000  # characters: about as long to parse as libcst takes to import
+WORTH_A_PROCESS = 150_000  # characters: about as long to parse as libcst takes to import
 HELPER = "import json, sys; from structure.parsing import parse_all; parse_all(json.load(sys.stdin))"
 
 
@@ -22,7 +22,7 @@ def available_cores() -> int:
 
 
 def syntax_of(text: str) -> Node:
-    key = digest(text)
+    key = text_digest(text)
     node: Node | None = cache.get(key)
     if node is None:
         from structure.syntax import parse  # libcst is slow to import, and a warm run does not need it
@@ -34,13 +34,13 @@ def syntax_of(text: str) -> Node:
 
 def parse_all(texts: list[str]) -> None:
     gc.disable()
-    for text in takewhile(lambda text: not cache.has(digest(text)), texts):  # until it meets the caller
+    for text in takewhile(lambda text: not cache.has(text_digest(text)), texts):  # until it meets the caller
         syntax_of(text)
 
 
 def fill_cache(texts: list[str]) -> None:
     """Helpers work from the end of the list while the caller starts at its head. Whatever they miss, it parses."""
-    missing = [text for text in dict.fromkeys(texts) if not cache.has(digest(text))]
+    missing = [text for text in dict.fromkeys(texts) if not cache.has(text_digest(text))]
     helpers = min(available_cores() - 1, sum(map(len, missing)) // WORTH_A_PROCESS)
     for number in range(helpers):
         Thread(target=_help, args=(missing[::-1][number::helpers],), daemon=True).start()

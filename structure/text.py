@@ -1,10 +1,15 @@
 """The text output of `harvest-verify`."""
 
+from __future__ import annotations
+
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from structure.console import inert
-from structure.determinism import DeterminismReport
-from structure.diff import Diff
+
+if TYPE_CHECKING:  # the comparison needs networkx, which is slow to import
+    from structure.determinism import DeterminismReport
+    from structure.diff import Diff
 
 
 def _chain(names: list[str]) -> str:

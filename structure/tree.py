@@ -12,7 +12,7 @@ from posixpath import basename, dirname, join
 from structure import cache, parsing
 from structure.config import read_config
 from structure.errors import InputError
-from structure.hashing import digest
+from structure.hashing import digest, text_digest
 from structure.nodes import Node
 from structure.outline import outline
 from structure.sources import Folder
@@ -42,7 +42,7 @@ class Tree:
         self._content = dict(zip(self.searched, folder.read(self.searched), strict=True))
         self._texts: dict[str, str] = {}
         self.module_name = memo(self._module_name)
-        self.digest = memo(lambda path: digest(self.text(path)))
+        self.digest = memo(lambda path: text_digest(self.text(path)))
         self.containing = memo(self._containing)
         self._by_stem: dict[str, set[str]] = defaultdict(set)
         for path in python:

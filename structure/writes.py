@@ -31,6 +31,7 @@ IMMUTABLE_MAKERS = (
 USED_EVERYWHERE = ("dbos.", "contextvars.")
 PARTS = ("Expr", "Assign", "AugAssign", "AnnAssign", "Del", "Return", "Decorator")
 _LAST_CHAIN = re.compile(r"(\w+)[\w.]*$")
+_SETATTR = re.compile(r"setattr\(\s*(\w+)")
 _MUTATOR = re.compile(MUTATORS)
 
 
@@ -47,6 +48,10 @@ def _run_at_import(statement: Node) -> list[Node]:
         if node["kind"] == "ClassDef":
             nodes += walk(node["body"], into_scopes=False)
     return nodes
+
+
+def _sets_on_a_global(text: str, imported: set[str]) -> bool:
+    return any(name in imported or f"\n{name} = " in text for name in _SETATTR.findall(text))
 
 
 class Writes:
@@ -191,11 +196,15 @@ class Writes:
             return True
         if not isinstance(owner, Class):
             is_imported = bool(imported & {unit.name, "_star_"})
-            return is_imported or "setattr(" in text or self._is_read_off_an_import(unit.name, text, imported)
+            return (
+                is_imported
+                or _sets_on_a_global(text, imported)
+                or self._is_read_off_an_import(unit.name, text, imported)
+            )
         classes = imported & {each.name for each in (owner, *self._registry.subclasses(owner))}
         if is_called:
             return bool(classes) or self._is_read_off_an_import(f"{unit.name}(", text, imported)
-        if classes and "setattr(" in text:
+        if classes and _sets_on_a_global(text, imported):
             return True
         family = {each.name for each in (owner, *self._registry.subclasses(owner)) if each.file == path} | classes
         befores = text.split(f".{unit.name}")[:-1]
