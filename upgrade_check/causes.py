@@ -60,7 +60,8 @@ class Causes:
         )
         if baseline.build.program is None:
             return [f" {line}" for line in new[:SOURCE_LINES]]
-        return list(difflib.unified_diff(old, new, lineterm="", n=2))[2:SOURCE_LINES]
+        lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[3:SOURCE_LINES]
+        return [" ..." if line.startswith("@@") else line for line in lines]  # its line numbers are not the file's
 
 
 def _lines(build: Build | None, body: Body | None, reads: list[str]) -> list[str]:
@@ -116,6 +117,7 @@ def tally(causes: Iterable[Cause], runs: list[RunResult]) -> list[Cause]:
                         "runs": len(members),
                         "examples": [run.execution_id for run, _ in members[:EXAMPLES]],
                         "stands": dict(stands.most_common()),
+                        "pinned_runs": sum(run.verdict == "pin" for run, _ in members),
                         "accepted_runs": len(reasons),
                         "reason": next(iter(reasons), None),
                         "file": place[0],

@@ -31,6 +31,11 @@ def test_causes_come_worst_first_with_their_runs(shop):
     assert (order["kind"], order["verdict"], order["runs"], order["file"]) == ("root-changed", "review", 4, "order.py")
 
 
+def test_acceptance_is_not_offered_for_runs_that_are_pinned_anyway(dbos_shop):
+    review = [each for each in render(dbos_shop, "text").out.split("\n\n") if each.startswith("review  ")]
+    assert {each.split()[4]: "upgrade-check accept" in each for each in review} == {"order": True, "refund": False}
+
+
 @pytest.mark.parametrize("flags", [[], ["--verbose"]])
 def test_text_holds_no_control_character(shop, flags):
     result = render(shop, "text", *flags)

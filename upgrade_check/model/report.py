@@ -76,6 +76,7 @@ class Cause(BaseModel):
     examples: list[str] = []
     code: str | None = None  # digest of the code on both sides, which an acceptance is bound to
     source: list[str] = []  # the changed lines, as a unified diff
+    pinned_runs: int = 0  # for this cause or another
     accepted_runs: int = 0
     reason: str | None = None
 

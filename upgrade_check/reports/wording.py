@@ -92,6 +92,8 @@ def next_step(report: Report, cause: Cause) -> str:
     keep = f"keep these runs on {report.baseline_builds[0] if len(report.baseline_builds) == 1 else 'their build'}"
     if cause.verdict == "pin":
         return f"{FIXES.get(cause.kind, 'mend the code')}, or {keep}"
+    if cause.pinned_runs == cause.runs:
+        return "deal with the pin on these runs first"
     partly = f" ({cause.accepted_runs:,} accepted: {cause.reason})" if cause.accepted_runs else ""
     return (
         f'upgrade-check accept {cause.id} --report REPORT.json --reason "...", or {keep}{partly}'

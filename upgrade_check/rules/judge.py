@@ -12,7 +12,7 @@ from upgrade_check.rules.activity_dropped import activity_dropped
 from upgrade_check.rules.case import Case, Ground
 from upgrade_check.rules.changed_code import changed_code
 from upgrade_check.rules.dependency_changed import dependency_changed
-from upgrade_check.rules.frontier import CODE, FrontierProof, Obstacle
+from upgrade_check.rules.frontier import CODE, PLACE, FrontierProof, Obstacle
 from upgrade_check.rules.input_drift import input_drift
 from upgrade_check.rules.message_lost import message_lost
 from upgrade_check.rules.passed_helper import PassedHelpers
@@ -79,9 +79,11 @@ class Judge:
     def _with_obstacle(self, ground: Ground, obstacles: list[Obstacle], observation: Observation) -> Ground:
         first = obstacles[0]
         gates = [name for name in self._new_patches if name not in observation.patches]
-        reason = first.reason + (
-            f"; the run has not passed patch {gates[0].removeprefix('DBOS.patch-')}" if gates else ""
-        )
+        reason = first.reason
+        if first.condition == PLACE and observation.stands:
+            reason += f", at {observation.stands[0].file}:{observation.stands[0].line}"
+        if gates:
+            reason += f"; the run has not passed patch {gates[0].removeprefix('DBOS.patch-')}"
         ground = replace(ground, particulars="; ".join(filter(None, (reason, ground.particulars))))
         if ground.kind == "step-not-passed" and first.condition != CODE:
             ground = replace(ground, kind="value-drift")
