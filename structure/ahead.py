@@ -8,7 +8,7 @@ from structure.describe import Description
 from structure.flow import Continuation, continuation, header, live_names
 from structure.hashing import digest
 from structure.manifest import Call
-from structure.nodes import Node, callee, decorators, walk
+from structure.nodes import Node, callee, decorators, last_name, walk
 from structure.reach import Code, Edge, Emits, Reads
 from structure.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.shape import Interface, Shape
@@ -201,8 +201,17 @@ class Excerpts:
     def stateful(self) -> list[Unit]:
         """The module-level definitions whose state workflow code could change as it runs."""
         writes = self._shapes.writes
+        # An attribute can be set through any alias of its owner, so here the name is enough.
+        nodes = [node for each in self._reach.edges if isinstance(each, Function) for node in each.nodes]
+        stored = {node["attr"] for node in nodes if node.get("store") and "attr" in node}
+        sets_any = any(node["kind"] == "Call" and last_name(node["func"]) == "setattr" for node in nodes)
+        owners = {last_name(node["value"]) for node in nodes if "attr" in node and (sets_any or node["attr"] in stored)}
 
         def has_state(unit: Unit) -> bool:
+            if unit.name in (owners if isinstance(unit, Function) else stored):
+                return True
+            if sets_any and isinstance(unit, Value) and isinstance(unit.scope, Class):
+                return True
             if isinstance(unit, Function):
                 defaults = [each["default"] for each in unit.parameters if "default" in each]
                 wrappers = (self._registry.target(callee(each), unit.parent) for each in decorators(unit.node))

@@ -56,6 +56,7 @@ class Taker:
     async def __aexit__(self, *error):
         pass
 """
+RATE = "import contextvars\nRATE = contextvars.ContextVar('rate')\n"
 TALLY = """
 def summing(function):
     seen = []
@@ -109,6 +110,40 @@ ROWS = [
     *pair("enum", "size = Size.BIG\nawait stop()\nawait c(size.value)", "BIG = 1", "BIG = 2", head="class Size(enum.Enum):\n    BIG = 1\n"),
     *pair("closure", "undo = [undoing(1)]\nawait stop()\nawait undo[0]()", "undoing(1)", "undoing(2)", head="def undoing(n):\n    return lambda: c(n)\n"),
     *pair("closure_code", "undo = [lambda: c(1)]\nawait stop()\nawait undo[0]()", "c(1)", "c(2)"),
+    *pair("local_class", "rate = 1\nclass Pricer:\n    def price(self):\n        return rate\npricer = Pricer()\nawait stop()\nawait c(pricer.price())", "rate = 1", "rate = 2"),
+    *pair("local_property", "rate = 1\nclass Pricer:\n    @property\n    def price(self):\n        return rate\npricer = Pricer()\nawait stop()\nawait c(pricer.price)", "rate = 1", "rate = 2"),
+    *pair("set_order", "seen = set([0, 8])\nawait stop()\nawait c(list(seen))", "0, 8", "8, 0"),
+    *pair("class_state", "Box.size = 1\nawait stop()\nawait c(Box.size)", "size = 1", "size = 2", head="class Box:\n    size = 0\n"),
+    *pair("class_holds_a_date", "Box.day = datetime.date(2020, 1, 1)\nawait stop()\nawait c(str(Box().day))", "2020", "2021", head="import datetime\nclass Box:\n    day = None\n"),
+    *pair("class_holds_a_function", "Box.fee = fee(1)\nawait stop()\nawait c(Box().fee())", "fee(1)", "fee(2)", head="class Box:\n    pass\ndef fee(n):\n    return lambda self: n\n"),
+    *pair("class_state_by_instance", "box = Box()\nbox.seen.append(1)\nawait stop()\nawait c(box.seen)", "append(1)", "append(2)", head="class Box:\n    seen = []\n"),
+    *pair("function_attribute", "fee.rate = 1\nawait stop()\nawait c(fee())", "rate = 1", "rate = 2", head="def fee():\n    return fee.rate\n"),
+    *pair("mutable_default", "note(1)\nawait stop()\nawait c(note(0))", "note(1)", "note(2)", head="def note(n, seen=[]):\n    seen.append(n)\n    return seen\n"),
+    *pair("global_rebound", "global RATE\nRATE = 1\nawait stop()\nawait c(RATE)", "RATE = 1", "RATE = 2", head="RATE = 0\n"),
+    row("global_made", flow("global RATE\nRATE = 1\nawait stop()\nawait c(RATE)"), "RATE = 1", "RATE = 2", gives="review"),
+    *pair("module_closure", "add(1)\nawait stop()\nawait c(add(0))", "add(1)", "add(2)", head="def adder():\n    total = 0\n    def add(n):\n        nonlocal total\n        total += n\n        return total\n    return add\nadd = adder()\n"),
+    *pair("tuple_of_lists", "PAIR[0].append(1)\nawait stop()\nawait c(PAIR)", "append(1)", "append(2)", head="PAIR = ([], [])\n"),
+    *pair("context_variable", "RATE.set(1)\nawait stop()\nawait c(RATE.get())", "set(1)", "set(2)", head=RATE),
+    *pair("exception_context", "try:\n    try:\n        raise KeyError(1)\n    except KeyError:\n        raise ValueError\nexcept ValueError as error:\n    await stop()\n    await c(error.__context__.args)", "KeyError(1)", "KeyError(2)"),
+    *pair("enum_attribute", "Size.BIG.seen = 1\nawait stop()\nawait c(Size.BIG.seen)", "seen = 1", "seen = 2", head="class Size(enum.Enum):\n    BIG = 1\n"),
+    *pair("fields_set", "item = Item(size=0)\nawait stop()\nawait c(item.model_dump(exclude_unset=True))", "size=0)", ")", head="class Item(BaseModel):\n    size: int = 0\n"),
+    *pair("lazy_map", "sizes = map(abs, [1, 2])\nnext(sizes)\nawait stop()\nawait c(list(sizes))", "1, 2]", "1, 3]"),
+    row("lazy_expression", flow("rate = 1\nsizes = (n * rate for n in [1, 2])\nawait stop()\nawait c(list(sizes))"), "rate = 1", "rate = 2", gives="review"),
+    *pair("context_token", "RATE.set(1)\ntoken = RATE.set(0)\nawait stop()\nRATE.reset(token)\nawait c(RATE.get())", "set(1)", "set(2)", head=RATE),
+    *pair("inner_function", "rate = 1\ndef price():\n    return rate\nawait stop()\nawait c(price())", "rate = 1", "rate = 2"),
+    *pair("bound_method", "add = [1].append\nawait stop()\nadd(0)\nawait c(add.__self__)", "[1]", "[2]"),
+    *pair("cached_property", "box = Box()\nbox.sizes.append(1)\nawait stop()\nawait c(box.sizes)", "append(1)", "append(2)", head="class Box:\n    @functools.cached_property\n    def sizes(self):\n        return []\n"),
+    *pair("private_attribute", "item = Item()\nitem._size = 1\nawait stop()\nawait c(item._size)", "size = 1", "size = 2", head="class Item(BaseModel):\n    _size: int = 0\n"),
+    *pair("held_class", "kind = Box\nkind.size = 1\nawait stop()\nawait c(Box.size)", "size = 1", "size = 2", head="class Box:\n    size = 0\n"),
+    *pair("function_by_alias", "other = fee\nother.rate = 1\nawait stop()\nawait c(fee())", "rate = 1", "rate = 2", head="def fee():\n    return fee.rate\n"),
+    *pair("counter", "next(IDS)\nawait stop()\nawait c(next(IDS))", "next(IDS)\n    await stop", "pass\n    await stop", head="IDS = iter(range(9))\n"),
+    *pair("own_dice", "dice = random.Random(1)\nawait stop()\nawait c(dice.random())", "Random(1)", "Random(2)", head="import random\n"),
+    *pair("named_tuple", "item = Item(1)\nawait stop()\nawait c(item.size)", "Item(1)", "Item(2)", head="import typing\nclass Item(typing.NamedTuple):\n    size: int\n"),
+    *pair("slots", "item = Item(1)\nawait stop()\nawait c(item.size)", "Item(1)", "Item(2)", head="@dataclass(slots=True, frozen=True)\nclass Item:\n    size: int\n"),
+    *pair("counting", "seen = collections.Counter('a')\nawait stop()\nawait c(seen['a'])", "Counter('a')", "Counter('aa')", head="import collections\n"),
+    *pair("pattern", "found = re.compile('a')\nawait stop()\nawait c(found.pattern)", "'a'", "'b'", head="import re\n"),
+    *pair("exit_stack", "async with contextlib.AsyncExitStack() as undo:\n    undo.callback(print, 1)\n    await stop()", "print, 1", "print, 2"),
+    *pair("generator_manager", "async with scope(1):\n    await stop()", "scope(1)", "scope(2)", head="@contextlib.asynccontextmanager\nasync def scope(n):\n    yield\n    await c(n)\n"),
     *pair("partial", "undo = [functools.partial(c, 1)]\nawait stop()\nawait undo[0]()", "c, 1", "c, 2"),
     *pair("module_value", "SEEN.append(1)\nawait stop()\nawait c(SEEN)", "append(1)", "append(2)", head="SEEN = []\n", says="SEEN"),
     *pair("cached", "rates().append(1)\nawait stop()\nawait c(rates())", "append(1)", "append(2)", head="@functools.cache\ndef rates():\n    return []\n"),

@@ -23,7 +23,7 @@ with workflow.unsafe.imports_passed_through():
 
 
 def without_awaits(source):
-    return re.sub(r"\b(async|await) |(?<=__)a(?=enter|exit)|async(?=contextmanager)", "", source)
+    return re.sub(r"\b(async|await) |(?<=__)a(?=enter|exit)|async(?=contextmanager)|Async(?=ExitStack)", "", source)
 
 
 def module_in(dialect, name, source):

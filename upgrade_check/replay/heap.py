@@ -7,6 +7,7 @@ import datetime
 import decimal
 import enum
 import fractions
+import functools
 import gc
 import hashlib
 import logging
@@ -66,7 +67,6 @@ ATOMS = {
     pathlib.PurePosixPath,
     pathlib.PosixPath,
 }
-PLAIN = (int, float, str, bytes, bool, type(None), list, dict, set, tuple)
 BOOKKEEPING = ("dbos_", "__temporal", "__wrapped__", "__orig_func", "_is_coroutine", "model_", "_abc_")
 Edges = Iterable[tuple[str, Any]]
 
@@ -82,6 +82,7 @@ class Described:
 @dataclass
 class Stack:
     frames: list[FrameType]  # outermost first
+    context: contextvars.Context
 
 
 class EngineView(Protocol):
@@ -116,6 +117,7 @@ class Heap:
         self._known: dict[int, tuple[int, object]] = {}  # the value is kept so that its id is not reused
         self._pending: deque[tuple[int, Any]] = deque()
         self._ordering = 0
+        self._contexts: list[contextvars.Context] = []
 
     def add(self, value: Any) -> int:
         index = self._index(value)
@@ -132,9 +134,12 @@ class Heap:
                 self.nodes[at] = HeapNode("opaque", f"a {type(each).__qualname__}")
         return index
 
-    def add_all(self, values: list[Any]) -> list[int]:
+    def add_tasks(self, tasks: list[Any]) -> list[int]:
         """Numbers them in this order, before anything that they hold."""
-        indexes = [self._index(each) for each in values]
+        # Python 3.11 has no `Task.get_context`.
+        held = (part for each in tasks for part in ([each.context] if type(each) is Stack else gc.get_referents(each)))
+        self._contexts = [each for each in held if type(each) is contextvars.Context]
+        indexes = [self._index(each) for each in tasks]
         self.add(None)
         return indexes
 
@@ -198,7 +203,13 @@ class Heap:
         if issubclass(kind, logging.Logger | logging.LoggerAdapter | asyncio.AbstractEventLoop | contextvars.Context):
             return Described("runtime")
         if issubclass(kind, enum.Enum):
-            return Described("member", [kind, value._name_, value._value_])
+            attributes = [each for each in vars(value).items() if not each[0].endswith("_")]
+            return Described("member", [kind, value._name_, value._value_, *attributes])
+        if kind is contextvars.ContextVar:
+            values = [(each[value],) if value in each else () for each in self._contexts]
+            return Described("context variable", [*gc.get_referents(value), *values])
+        if kind is contextvars.Token:
+            return Described("token", [value.var, *[value.old_value] * (value.old_value is not value.MISSING)])
         if kind is uuid.UUID:
             return Described("uuid", [value.int])
         if kind in (datetime.datetime, datetime.time):
@@ -219,22 +230,33 @@ class Heap:
             return "group", "generic", _numbered([generic, *vars(kind)["__pydantic_generic_metadata__"]["args"]])
         if not file:
             return "atom", f"{kind.__module__}.{kind.__qualname__}", ()
-        state = (
-            []
-            if issubclass(kind, enum.Enum)
-            else [
-                (name, each)
-                for name, each in vars(kind).items()
-                if not name.endswith("__")
-                and not name.startswith(BOOKKEEPING)
-                and (issubclass(type(each), (*PLAIN, deque)) or self._first_party.file_of(type(each)))
-            ]
-        )
+        state = [
+            (name, part)
+            for name, each in vars(kind).items()
+            if not name.startswith(BOOKKEEPING) and not issubclass(kind, enum.Enum)
+            for part in self._state_in(kind, name, each)
+        ]
         return (
             "class",
             (file, kind.__qualname__),
             [*sorted(state, key=lambda each: each[0]), *_numbered(kind.__bases__)],
         )
+
+    def _state_in(self, owner: type, name: str, member: Any) -> list[Any]:
+        """Nothing, for a member that the class's source tells all about."""
+        kind = type(member)
+        if kind in (staticmethod, classmethod, property, functools.cached_property):
+            held = [getattr(member, each, None) for each in ("__func__", "fget", "fset", "fdel", "func")]
+            return [part for each in held if each is not None for part in self._state_in(owner, name, each)]
+        if kind is FunctionType or issubclass(kind, type):
+            is_declared = member.__qualname__.startswith(f"{owner.__qualname__}.")
+            if kind is not FunctionType:
+                return [] if is_declared or name.endswith("__") else [member]
+            captures = "<locals>" in owner.__qualname__ and set(member.__code__.co_freevars) - {"__class__"}
+            is_own = self._first_party.relative(member.__code__.co_filename)
+            return [member] if (captures or not is_declared) and (is_own or not name.endswith("__")) else []
+        is_machinery = hasattr(kind, "__get__") and kind is not MethodType and not self._first_party.file_of(kind)
+        return [] if name.endswith("__") or is_machinery else [member]
 
     def _function(self, function: FunctionType) -> tuple[str, Any, Edges]:
         code = function.__code__
@@ -331,6 +353,7 @@ class Heap:
             return [
                 vars(BaseException)["args"].__get__(value),
                 value.__cause__,
+                value.__context__,
                 getattr(value, "exceptions", None) if issubclass(base, BaseExceptionGroup) else None,
             ]
         if base.__module__.partition(".")[0] not in sys.stdlib_module_names and not base.__module__.startswith(
@@ -347,6 +370,8 @@ class Heap:
         return [*map(_copied, reducer(value)), *sources]
 
     def _in_order(self, members: list[Any]) -> list[Any]:
+        if all(type(each) in (int, float) for each in members):
+            return members  # every process iterates these alike, so code can rely on their order
         if self._ordering > 3:
             raise NotComparable("sets nested deeply")
         scratch = Heap(self._key, self._first_party, self._engine)

@@ -57,7 +57,7 @@ class Session:
             values.setdefault(watched.qualname, []).append(
                 getattr(found, "__func__", found) if type(found) in (staticmethod, classmethod) else found
             )
-        indexes = heap.add_all(tasks)
+        indexes = heap.add_tasks(tasks)
         return Frontier(
             heap.nodes,
             indexes,

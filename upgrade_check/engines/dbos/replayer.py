@@ -122,7 +122,7 @@ class Replayer:
 
     def _frontier(self, run: Run, playback: Playback) -> Frontier:
         scheduler, status = playback.scheduler, playback.record["status"]
-        tasks = [Stack(list(stack(frame))[::-1]) for frame in scheduler.stopped_threads]
+        tasks = [Stack(list(stack(frame))[::-1], context) for frame, context in scheduler.stopped_threads]
         ended = playback.failure or (playback.result and quarantine.decode(playback.result, status["serialization"]))
         engine = {
             "the command that the run waits for": tuple(playback.pending),

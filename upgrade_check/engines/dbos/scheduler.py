@@ -6,6 +6,7 @@ A thread that stops blocks for good, and a task that stops waits on a future tha
 
 import _thread
 import asyncio
+import contextvars
 import sys
 import threading
 from collections.abc import Callable, Coroutine
@@ -26,7 +27,7 @@ class _Stop(BaseException):
 class Scheduler:
     def __init__(self, is_engine_call: Callable[[Any], bool], has_more_history: Callable[[], bool]) -> None:
         self.is_engine_call, self._has_more_history = is_engine_call, has_more_history
-        self.stopped_threads: list[FrameType] = []
+        self.stopped_threads: list[tuple[FrameType, contextvars.Context]] = []
         self.tasks: list[asyncio.Task[Any]] = []
         self.loops: list[Loop] = []
         self.stops = 0
@@ -59,7 +60,7 @@ class Scheduler:
         self.stops += 1
         if getattr(_local, "inline", 0) and not whole_run:
             raise _Stop
-        self.stopped_threads.append(sys._getframe(1))
+        self.stopped_threads.append((sys._getframe(1), contextvars.copy_context()))
         self.lost_control |= not hasattr(_local, "baton")
         baton = self._at_rest if whole_run or self.lost_control else _local.baton
         if baton.locked():
