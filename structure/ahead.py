@@ -51,6 +51,7 @@ class Excerpts:
         self._reach = description.reach
         self._shapes, self._registry = self._reach.shapes, self._reach.registry
         self.code = {name: code for code, name in description.ids.items()}
+        self.classes = {(each.file, each.qualname) for each in description.ids if isinstance(each, Class)}
         self.function = cache(self._function)
         self.ahead = cache(self._ahead)
         self.reference = cache(self._reference)

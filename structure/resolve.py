@@ -115,6 +115,8 @@ class Resolver:
             return starred[-1]
         if not bindings:
             return self._from_external_star(scope, name)
+        if not scope.parent and not starred and self._is_declared_global(name, scope):
+            return Value(scope, name, bindings)  # a function binds it again, so it is no alias of anything
         if starred:
             bindings += [
                 Binding(node := star.node | {"member": name, "binds": name}, node) for star in scope.bindings["*"]
@@ -134,6 +136,9 @@ class Resolver:
             ):
                 return target
         return value
+
+    def _is_declared_global(self, name: str, module: Scope) -> bool:
+        return "global " in self.tree.text(module.file) and name in module.declared_global
 
     def _is_declaration(self, binding: Binding, scope: Scope) -> bool:
         definition = scope.inner.get(id(binding.node))

@@ -88,6 +88,10 @@ class Scope:
         }
 
     @cached_property
+    def declared_global(self) -> set[str]:
+        return {name for each in self.descendants() for name, kind in each.outer_names.items() if kind == "Global"}
+
+    @cached_property
     def bindings(self) -> dict[str, list[Binding]]:
         found = defaultdict(list)
         for parameter in self.node.get("params", []):

@@ -57,6 +57,7 @@ class Taker:
         pass
 """
 RATE = "import contextvars\nRATE = contextvars.ContextVar('rate')\n"
+NAMESAKE = "class {}:\n    class Pricer:\n        def price(self):\n            return {}\n"
 TALLY = """
 def summing(function):
     seen = []
@@ -121,6 +122,9 @@ ROWS = [
     *pair("mutable_default", "note(1)\nawait stop()\nawait c(note(0))", "note(1)", "note(2)", head="def note(n, seen=[]):\n    seen.append(n)\n    return seen\n"),
     *pair("global_rebound", "global RATE\nRATE = 1\nawait stop()\nawait c(RATE)", "RATE = 1", "RATE = 2", head="RATE = 0\n"),
     row("global_made", flow("global RATE\nRATE = 1\nawait stop()\nawait c(RATE)"), "RATE = 1", "RATE = 2", gives="review"),
+    *pair("alias_rebound", "global RATE\nRATE = 1\nawait stop()\nawait c(RATE)", "RATE = 1", "RATE = 2", head="USUAL = 0\nRATE = USUAL\n"),
+    *pair("import_rebound", "global pi\npi = 1\nawait stop()\nawait c(pi)", "pi = 1", "pi = 2", head="from math import pi\n"),
+    *pair("namesakes", "pricer = [Old.Pricer, New.Pricer][0]()\nawait stop()\nawait c(pricer.price())", "[0]", "[1]", head=NAMESAKE.format("Old", 1) + NAMESAKE.format("New", 2)),
     *pair("module_closure", "add(1)\nawait stop()\nawait c(add(0))", "add(1)", "add(2)", head="def adder():\n    total = 0\n    def add(n):\n        nonlocal total\n        total += n\n        return total\n    return add\nadd = adder()\n"),
     *pair("tuple_of_lists", "PAIR[0].append(1)\nawait stop()\nawait c(PAIR)", "append(1)", "append(2)", head="PAIR = ([], [])\n"),
     *pair("context_variable", "RATE.set(1)\nawait stop()\nawait c(RATE.get())", "set(1)", "set(2)", head=RATE),

@@ -202,6 +202,8 @@ class _Walk:
             self._function(old, new, trail)
         elif old.kind == "instance":
             self._instance = dict(old.edges), dict(new.edges)
+        elif old.kind == "class" and old.label != new.label and old.label in self._proof.new.classes:
+            self._fail(trail)  # it was not moved, since the candidate holds both
         elif old.kind == "class":
             references = [side.reference(side.definition(*node.label)) for side, node in self._sides(old, new)]
             self._add_code(*self._proof.code_ahead(*references))
