@@ -60,11 +60,11 @@ class Reach:
         self._reading: list[Data] = []
         self._steps_seen: set[Function] = set()
         self._topics_seen: set[str | None] = set()
-        self._knows_callers = False
+        self._is_settled = False  # the callers and the held classes are known, so what is still unknown is really so
         for each in started_with(shapes, entries.root) if self.table.objects_travel else ():
             self.held.let_arrive(each)
         self._grow()
-        self._knows_callers = True
+        self._is_settled = True
         self._grow()
 
     def _grow(self) -> None:
@@ -156,7 +156,7 @@ class Reach:
     def _resolve(self, slot: str, use: Use) -> list[Edge]:
         target = use.target
         if isinstance(target, Method):
-            if self.table.objects_travel:
+            if self.table.objects_travel and self._is_settled:
                 self.held.admit_strays(target)
             methods = self.held.methods(target)
             if use.awaited and not methods and target.name not in self.table.methods:
@@ -283,7 +283,7 @@ class Reach:
             for each, found in known.items()
             if found.table is self.table and (key is None or found.name in (key, DYNAMIC))
         ]
-        if key is None and not self._knows_callers:
+        if key is None and not self._is_settled:
             matches = []
         edges = [
             edge

@@ -33,6 +33,14 @@ def test_what_reaches_a_workflow_indirectly(tmp_path, row):
     assert [diff(old, each).workflows[0].status for each in (same, new)] == ["unchanged", "changed"]
 
 
+def test_a_method_of_the_same_name_elsewhere_is_no_change(tmp_path):
+    box = "class Box:\n    def grow(self):\n        return {}\n"
+    flow = "def first(box):\n    return box.grow()\n@DBOS.workflow()\ndef flow():\n    return first(Box())\n"
+    source = f"#: flows.py\n@DBOS@{box.format(1)}{flow}#: other.py\n{box}"
+    old, new = (manifest_of(tmp_path / str(number), source.format(number)) for number in (1, 2))
+    assert diff(old, new).workflows[0].status == "unchanged"
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
