@@ -41,7 +41,7 @@ class Change:
             each for each in (self.new.reads if self.new else []) if before.get(each.name, each.digest) != each.digest
         ]
 
-    @property
+    @cached_property
     def summary(self) -> str:
         body = self.body
         what = {

@@ -51,9 +51,9 @@ def code_label(code: CodeType, file: str) -> CodeLabel:
     return CodeLabel(file, code.co_firstlineno, code.co_name, last)
 
 
-def _instruction(frame: FrameType) -> tuple[str, int, int]:
+@functools.cache
+def _instruction(code: CodeType, offset: int) -> tuple[str, int, int]:
     """The name of the instruction under way, and where its source ends."""
-    code, offset = frame.f_code, frame.f_lasti
     while dis.opname[code.co_code[offset]] in ("CACHE", "RESUME") and offset:
         offset -= 2
     _, line, _, column = next(islice(code.co_positions(), offset // 2, None))
@@ -61,7 +61,7 @@ def _instruction(frame: FrameType) -> tuple[str, int, int]:
 
 
 def has_started(frame: FrameType) -> bool:
-    return frame.f_lasti >= 0 and _instruction(frame)[0] not in ("RETURN_GENERATOR", "POP_TOP")
+    return frame.f_lasti >= 0 and _instruction(frame.f_code, frame.f_lasti)[0] not in ("RETURN_GENERATOR", "POP_TOP")
 
 
 def standing(frames: list[FrameType], index: int, first_party: FirstParty) -> Standing:
@@ -75,7 +75,7 @@ def standing(frames: list[FrameType], index: int, first_party: FirstParty) -> St
         index += 1
         variables |= frames[index].f_locals
     inner, below = frames[index], frames[index + 1] if index + 1 < len(frames) else None
-    name, line, column = _instruction(inner)
+    name, line, column = _instruction(inner.f_code, inner.f_lasti)
     sites = first_party.sites.get(code.co_filename, {})
     kinds = ("Call",) if "CALL" in name else ("Await", "Yield") if name in ("SEND", "YIELD_VALUE") else ()
     threshold = KEEPER.held.get((id(frame), THRESHOLD))

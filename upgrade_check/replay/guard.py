@@ -58,6 +58,7 @@ EFFECTS = {
         "a file write",
     ),
 }
+WATCHED = {*EFFECTS, "open", "sqlite3.connect", "os.kill"}
 
 
 class EffectBlocked(BaseException):
@@ -98,7 +99,7 @@ class Guard:
         after_import("sqlalchemy", self._guard_engines)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self.on_effect is None:
+        if event not in WATCHED or self.on_effect is None:  # even `id` raises an event
             return
         if event in EFFECTS:
             self.refuse(EFFECTS[event])

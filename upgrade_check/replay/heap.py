@@ -16,8 +16,9 @@ import sys
 import typing
 import uuid
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import repeat
 from types import (
     BuiltinFunctionType,
     CellType,
@@ -49,14 +50,10 @@ from upgrade_check.replay.frames import (
 from upgrade_check.replay.spill import COMPREHENSION_FRAMES
 
 MAX_NODES = 500_000
+PRINTABLE = {type(None), bool, int, float, str, bytes}
 ATOMS = {
-    type(None),
-    bool,
-    int,
-    float,
+    *PRINTABLE,
     complex,
-    str,
-    bytes,
     range,
     type(...),
     decimal.Decimal,
@@ -68,6 +65,7 @@ ATOMS = {
     pathlib.PosixPath,
 }
 BOOKKEEPING = ("dbos_", "__temporal", "__wrapped__", "__orig_func", "_is_coroutine", "model_", "_abc_")
+UNREAD = HeapNode("opaque", "unread")
 Edges = Iterable[tuple[str, Any]]
 
 
@@ -76,7 +74,7 @@ class Described:
     """An engine's or the fingerprinter's own account of something: a name, and the values that matter."""
 
     name: str
-    parts: Mapping[str, Any] | Iterable[Any] = ()
+    parts: dict[str, Any] | Iterable[Any] = ()
 
 
 @dataclass
@@ -98,7 +96,7 @@ def fingerprint(key: bytes, *parts: object) -> str:
 
 
 def _numbered(values: Iterable[Any]) -> Edges:
-    return (("", each) for each in values)
+    return zip(repeat(""), values)
 
 
 def _native_base(kind: type) -> type:
@@ -145,6 +143,25 @@ class Heap:
 
     def digest(self, value: Any) -> str:
         """Of a value's content alone: code counts by its name, and sharing does not count."""
+        try:
+            return fingerprint(self._key, self._spelled(value, 0))
+        except ValueError:  # an integer too long to print
+            return self._digest_of_graph(value)
+
+    def _spelled(self, value: Any, depth: int) -> Any:
+        """Plain data as it is, which is many times as fast as making nodes of it."""
+        kind = type(value)
+        if kind in PRINTABLE:
+            return value
+        if depth > 4 or kind not in (Described, dict, list, tuple):
+            return ("digest", self._digest_of_graph(value))
+        if kind is Described:
+            return (value.name, self._spelled(value.parts, depth))
+        parts = [*value, *value.values()] if kind is dict else value
+        is_flat = PRINTABLE.issuperset(map(type, parts))
+        return (kind.__name__, parts if is_flat else [self._spelled(each, depth + 1) for each in parts])
+
+    def _digest_of_graph(self, value: Any) -> str:
         memo: dict[int, str] = {}
 
         def of(index: int, depth: int) -> str:
@@ -160,11 +177,12 @@ class Heap:
         return of(self.add(value), 0)
 
     def _index(self, value: Any) -> int:
-        if id(value) not in self._known:
-            self._known[id(value)] = len(self.nodes), value
-            self._pending.append((len(self.nodes), value))
-            self.nodes.append(HeapNode("opaque", "unread"))
-        return self._known[id(value)][0]
+        identity = id(value)
+        if identity not in self._known:
+            self._known[identity] = entry = len(self.nodes), value
+            self._pending.append(entry)
+            self.nodes.append(UNREAD)
+        return self._known[identity][0]
 
     def _look(self, value: Any) -> tuple[str, Any, Edges]:
         original, value = value, value if type(value) in ATOMS else self._engine.describe(value)
@@ -172,7 +190,7 @@ class Heap:
         if kind in ATOMS:
             return "atom", fingerprint(self._key, kind.__name__, hex(value) if kind is int else value), ()
         if kind is Described:
-            parts = value.parts.items() if isinstance(value.parts, Mapping) else _numbered(value.parts)
+            parts = value.parts.items() if isinstance(value.parts, dict) else _numbered(value.parts)
             return "group" if original is value or not value.parts else "object", value.name, parts
         if kind is Stack:
             return "group", "stack", _numbered(self._frames(value.frames))

@@ -206,6 +206,10 @@ class DbosStore:
         ]
         return sa.select(*selected).select_from(source)
 
+    def _is_among(self, column: sa.ColumnElement[Any], ids: list[str]) -> sa.ColumnElement[bool]:
+        """psycopg takes longer over hundreds of parameters than the server does over the query."""
+        return column.in_(ids) if self._is_sqlite else column == sa.any_(sa.literal(ids, sa.ARRAY(sa.Text)))
+
     def _read_page(self, ids: list[str], selection: Selection) -> list[Run]:
         status, steps, mail = (
             self._tables[name].c for name in ("workflow_status", "operation_outputs", "notifications")
@@ -216,7 +220,7 @@ class DbosStore:
             statuses = (
                 connection.execute(
                     self._with_payloads(STATUS_COLUMNS, ("inputs", "output", "error")).where(
-                        status.workflow_uuid.in_(ids), *self._conditions(selection)
+                        self._is_among(status.workflow_uuid, ids), *self._conditions(selection)
                     )
                 )
                 .mappings()
@@ -224,19 +228,19 @@ class DbosStore:
             )
             for row in connection.execute(
                 sa.select(steps.workflow_uuid, *(steps[name] for name in Row._fields)).where(
-                    steps.workflow_uuid.in_(ids)
+                    self._is_among(steps.workflow_uuid, ids)
                 )
             ).all():
                 rows[row[0]].append(row[1:])
             for row in connection.execute(
                 sa.select(mail.destination_uuid, *(mail[name] for name in Message._fields))
-                .where(mail.destination_uuid.in_(ids), mail.consumed == sa.false())
+                .where(self._is_among(mail.destination_uuid, ids), mail.consumed == sa.false())
                 .order_by(mail.created_at_epoch_ms)
             ):
                 messages[row[0]].append(row[1:])
             children = {}
             if any(row[-1] for each in rows.values() for row in each):
-                started = sa.select(steps.child_workflow_id).where(steps.workflow_uuid.in_(ids))
+                started = sa.select(steps.child_workflow_id).where(self._is_among(steps.workflow_uuid, ids))
                 query = self._with_payloads(("workflow_uuid", "name", "status", "serialization"), ("output", "error"))
                 children = {
                     row["workflow_uuid"]: tuple(row[name] for name in Child._fields)
