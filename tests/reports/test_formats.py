@@ -32,7 +32,7 @@ def test_causes_come_worst_first_with_their_runs(shop):
 
 
 def test_acceptance_is_not_offered_for_runs_that_are_pinned_anyway(dbos_shop):
-    review = [each for each in render(dbos_shop, "text").out.split("\n\n") if each.startswith("review  ")]
+    review = [each for each in render(dbos_shop, "text").out.split("\n\n") if re.match(r"review  \d", each)]
     assert {each.split()[4]: "upgrade-check accept" in each for each in review} == {"order": True, "refund": False}
 
 

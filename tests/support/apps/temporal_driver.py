@@ -52,10 +52,17 @@ class Driver:
 
     async def _is_at_rest(self, run_id):
         state = (await self.client.get_workflow_handle(run_id).describe()).raw_description
-        is_busy = state.HasField("pending_workflow_task") or any(
-            each.activity_type.name != "elsewhere"
-            and not (each.activity_type.name.startswith("parked") and each.HasField("last_started_time"))
-            for each in state.pending_activities
+        run = state.workflow_execution_info
+        # The server holds back the first task of a run that has just continued as new.
+        is_held_back = run.history_length == 1 and run.first_run_id != run.execution.run_id
+        is_busy = (
+            is_held_back
+            or state.HasField("pending_workflow_task")
+            or any(
+                each.activity_type.name != "elsewhere"
+                and not (each.activity_type.name.startswith("parked") and each.HasField("last_started_time"))
+                for each in state.pending_activities
+            )
         )
         return not is_busy and all(
             [each.run_id and await self._is_at_rest(each.workflow_id) for each in state.pending_children]
