@@ -35,4 +35,4 @@ def get(key: str) -> Any:
 
 def put(key: str, value: object) -> None:
     with contextlib.suppress(InputError, RecursionError):  # no cache only costs time
-        write_whole(_folder() / key, json.dumps(value, separators=(",", ":")))
+        write_whole(_folder() / key, json.dumps(value, separators=(",", ":"), check_circular=False))

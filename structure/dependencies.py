@@ -25,6 +25,7 @@ DISTRIBUTIONS = {
     "bs4": "beautifulsoup4",
 }
 _PINNED = re.compile(r"(?m)^([\w.-]+)(?:\[.*?\])? *== *([^\s;\\]+)")
+_DOWNLOAD = re.compile(rb'(?m)^ +\{ ?(?:url|file) = ".*\},$')  # most of a lock file, and slow to parse
 
 
 def _normal(name: str) -> str:
@@ -80,7 +81,7 @@ def _versions(path: str, content: bytes) -> dict[str, str]:
             for name, entry in parse_json(content, path).get("default", {}).items()
         ]
     else:
-        lock = parse_toml(content, path)
+        lock = parse_toml(_DOWNLOAD.sub(b"", content), path)
         pairs = [
             (
                 entry.get("name", ""),

@@ -3,6 +3,7 @@
 import json
 import os
 import tomllib
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -89,8 +90,9 @@ def write_whole(path: Path, text: str, *, private: bool = False) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".writing-{os.urandom(8).hex()}")
         try:
-            draft.touch(0o600 if private else 0o666, exist_ok=False)
-            draft.write_text(text, encoding="utf-8", newline="\n")
+            opener = partial(os.open, mode=0o600 if private else 0o666)
+            with open(draft, "x", encoding="utf-8", newline="\n", opener=opener) as file:
+                file.write(text)
             os.replace(draft, path)
         finally:
             draft.unlink(missing_ok=True)

@@ -138,7 +138,7 @@ class Resolver:
         return value
 
     def _is_declared_global(self, name: str, module: Scope) -> bool:
-        return "global " in self.tree.text(module.file) and name in module.declared_global
+        return self.tree.holds(module.file, "global ") and name in module.declared_global
 
     def _is_declaration(self, binding: Binding, scope: Scope) -> bool:
         definition = scope.inner.get(id(binding.node))

@@ -91,7 +91,7 @@ class Shapes:
     def _names_set_as_handlers(self, scope: Scope) -> set[str]:
         return {
             last_name(node["args"][-1]["value"])
-            for node in (walk(scope.node) if "_handler(" in self.registry.tree.text(scope.file) else ())
+            for node in (walk(scope.node) if self.registry.tree.holds(scope.file, "_handler(") else ())
             if node["kind"] == "Call" and node.get("args") and last_name(node["func"]) in self.table.handler_setters
         }
 
@@ -146,7 +146,7 @@ class Shapes:
             self._add_writes(shaper, of)
         keywords = (self.registry.meaning(each["value"], of.parent) for each in of.node.get("keywords", []))
         has_metaclass = any(isinstance(each, Class) for each in keywords)
-        if has_metaclass or "__init_subclass__" in of.bindings or "__subclasses__" in self.registry.tree.text(of.file):
+        if has_metaclass or "__init_subclass__" in of.bindings or self.registry.tree.holds(of.file, "__subclasses__"):
             for subclass in self.registry.subclasses(of):
                 shaper.use(subclass, Place(of, of.line))
 

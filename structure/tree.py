@@ -43,6 +43,7 @@ class Tree:
         self._texts: dict[str, str] = {}
         self.module_name = memo(self._module_name)
         self.digest = memo(lambda path: text_digest(self.text(path)))
+        self.holds = memo(lambda path, needle: needle in self.text(path))
         self.containing = memo(self._containing)
         self._by_stem: dict[str, set[str]] = defaultdict(set)
         for path in python:

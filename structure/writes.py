@@ -117,7 +117,7 @@ class Writes:
 
     def _through_globals(self, scope: Scope) -> list[tuple[Node, Scope]]:
         """`globals()` at the top of a module can bind any of its names."""
-        if scope.parent or "globals()" not in self._registry.tree.text(scope.file):
+        if scope.parent or not self._registry.tree.holds(scope.file, "globals()"):
             return []
         return [
             (each, scope)
