@@ -55,7 +55,8 @@ class Examination:
         self._launches = {
             each: baseline_launch(launch, each.build, next(iter(each.ids), None), changed[each]) for each in with_source
         }
-        self.pool = cleanup.enter_context(Pool(launch, options.jobs))
+        likely = [self._launches[each] for each in with_source if changed[each]][: options.jobs - 1]
+        self.pool = cleanup.enter_context(Pool(launch, options.jobs, likely))
         self._judge_for = cache(self._make_judge)
         self._judging = threading.Lock()  # the analysis fills its caches as it goes
 

@@ -83,7 +83,7 @@ def async_fleet(folder):
 def start_up(folder):
     with postgres_server() as server:
         project = parked(folder, server.new_database(), "sync", 10)
-        yield "--help", median(lambda: timed(folder, "-m", "upgrade_check", "--help"), 5)
+        yield "--help", f"{median(lambda: timed(folder, '-m', 'upgrade_check', '--help'), 5).seconds:7.2f} s"
         yield "importing the application", median(lambda: timed(project.new, "-c", "import app"), 5)
         for name, flags, verdict in (("manifests", BY_MANIFESTS, "review"), ("source", BY_SOURCE, "migrate")):
             timing = median(lambda f=flags, v=verdict: check(project, *project.where, *f, verdict=v, runs=10), 5)

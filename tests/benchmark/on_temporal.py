@@ -34,7 +34,7 @@ START = """
 async def park(n):
     handle = await start(f"run-{{n}}", "Flow", app.Order(n, {steps}, [str(n)] * (n % 5)))
     while (await handle.describe()).history_length < 4 + 6 * {steps}:
-        await asyncio.sleep({steps} / 20)
+        await asyncio.sleep(max(0.5, {steps} / 50))
 for first in range(0, {runs}, 50):
     await asyncio.gather(*map(park, range(first, first + 50)))
 """

@@ -12,6 +12,7 @@ from upgrade_check.model.run import Run
 from upgrade_check.replay.process import Launch, WorkerProcess
 
 Result = TypeVar("Result")
+TICK = 0.05
 BATCH = 32
 BATCH_SECONDS = 0.1
 SECOND_WORKER_AFTER = 0.3  # seconds of replay: a small check is over before another import would be
@@ -35,8 +36,9 @@ class Slot:
 
 
 class Pool:
-    def __init__(self, candidate: Launch, jobs: int) -> None:
-        self.candidate = candidate
+    def __init__(self, candidate: Launch, jobs: int, likely: list[Launch]) -> None:
+        """The `likely` builds are imported beside the candidate, rather than when a run first needs them."""
+        self.candidate, self._likely = candidate, likely
         self.workers: list[WorkerProcess] = []
         self._slots = [Slot(self) for _ in range(jobs)]
         self._closing = threading.Event()
@@ -44,7 +46,8 @@ class Pool:
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._watch, daemon=True).start()
-        self._slots[0].worker(self.candidate).start()
+        for launch in (self.candidate, *self._likely):
+            self._slots[0].worker(launch).start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -53,7 +56,7 @@ class Pool:
             each.close()
 
     def _watch(self) -> None:
-        while not self._closing.wait(0.05):
+        while not self._closing.wait(TICK):
             for each in self.workers:
                 each.watch()
 
@@ -87,8 +90,9 @@ class Pool:
             waiting.put(None)
 
         def work(slot: Slot) -> None:
-            if not slot.workers:
-                is_over.wait(SECOND_WORKER_AFTER)
+            replayed_for = 0.0
+            while not slot.workers and replayed_for < SECOND_WORKER_AFTER and not is_over.wait(TICK):
+                replayed_for += TICK * any(each.is_replaying for each in self.workers)
             size = 1
             while (first := waiting.get()) is not None:
                 batch, started = [first], time.monotonic()

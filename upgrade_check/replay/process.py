@@ -94,6 +94,10 @@ class WorkerProcess:
                 )
         return self._loaded
 
+    @property
+    def is_replaying(self) -> bool:
+        return bool(self._loaded and self._due)
+
     def replay(self, runs: list[Run]) -> Iterator[Observation]:
         done, is_retry = 0, False
         while done < len(runs):

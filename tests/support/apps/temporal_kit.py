@@ -9,6 +9,8 @@ from temporalio.exceptions import ApplicationError
 
 SECRET = "MARKER"
 T = {"start_to_close_timeout": timedelta(hours=1)}
+# A busy dev server now and then loses a task that it has marked as started. Only this timeout brings it back.
+QUICK = {"start_to_close_timeout": timedelta(seconds=10)}
 
 
 def _result(value):
@@ -50,19 +52,19 @@ async def parked(*values) -> int:
 
 
 async def a(*values):
-    return await workflow.execute_activity(one, args=values, **T)
+    return await workflow.execute_activity(one, args=values, **QUICK)
 
 
 async def b(*values):
-    return await workflow.execute_activity(two, args=values, **T)
+    return await workflow.execute_activity(two, args=values, **QUICK)
 
 
 async def c(*values):
-    return await workflow.execute_activity(three, args=values, **T)
+    return await workflow.execute_activity(three, args=values, **QUICK)
 
 
 async def fail():
-    return await workflow.execute_activity(refuse, **T)
+    return await workflow.execute_activity(refuse, **QUICK)
 
 
 async def stop(*values):
