@@ -79,6 +79,7 @@ class Replayer:
             observation.frontier = self._frontier(run, playback)
         self._stopped_threads += len(playback.scheduler.stopped_threads)
         self.is_spent = playback.scheduler.lost_control or self._stopped_threads > MAX_STOPPED_THREADS
+        vars(playback).clear()  # a stopped thread holds on to it for good
         return observation
 
     def _drive(self, playback: Playback, workflow: Any) -> None:
