@@ -92,6 +92,8 @@ class Pool:
         def work(slot: Slot) -> None:
             replayed_for = 0.0
             while not slot.workers and replayed_for < SECOND_WORKER_AFTER and not is_over.wait(TICK):
+                if self._closing.is_set():  # another slot failed, so the work will never be over
+                    return
                 replayed_for += TICK * any(each.is_replaying for each in self.workers)
             size = 1
             while (first := waiting.get()) is not None:
