@@ -16,7 +16,7 @@ ALWAYS_READ = ("builtins", "decimal")  # any code, or any payload, may depend on
 NEVER_READ = ("asyncio", "dbos", "logging", "loguru", "structlog", "sys", "temporalio", "warnings")
 STEERING = (ENVIRONMENT, "decimal", "locale", "numpy", "random")
 _SETTER = re.compile(rf"(?:{MUTATORS}|seed)$")
-_TOP_LEVEL_WRITE = re.compile(r"(?m)^(?: {4})?([A-Za-z]\w*)[.(\[].*")
+_TOP_LEVEL_WRITE = re.compile(r"\n(?: {4})?([A-Za-z]\w*+)([.(\[].*)")
 
 
 def library_of(external: str) -> str:
@@ -52,14 +52,14 @@ class Ambient:
 
     def _may_write(self, path: str, library: str) -> bool:
         """Judged from the file's lines, so that few files need parsing."""
-        text, package = self._registry.tree.text(path), library.partition(".")[0]
+        text, package = "\n" + self._registry.tree.text(path), library.partition(".")[0]
         names = {
             package,
-            *" ".join(re.findall(rf"(?m)^(?:from|import) {package}\b(.*)", text)).replace(",", " ").split(),
+            *" ".join(re.findall(rf"\n(?:from|import) {package}\b(.*)", text)).replace(",", " ").split(),
         }
         return any(
-            line[1] in names and re.search(rf"[^=!<>]=[^=]|{MUTATORS}\(|seed\(", line[0])
-            for line in _TOP_LEVEL_WRITE.finditer(text)
+            name in names and re.search(rf"[^=!<>]=[^=]|{MUTATORS}\(|seed\(", name + rest)
+            for name, rest in _TOP_LEVEL_WRITE.findall(text)
         )
 
     def _library(self, target: Node, scope: Scope) -> str:

@@ -1,6 +1,7 @@
 """Turns what a workflow reaches into its manifest entry."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 
 from structure.boundaries import without_comments
@@ -9,7 +10,7 @@ from structure.data_files import all_data
 from structure.dependencies import Dependencies
 from structure.handoff import Handoff
 from structure.hashing import digest
-from structure.manifest import Body, Boundary, Call, Read, Role, Step, Workflow
+from structure.manifest import Body, Boundary, Call, Role, Step, Workflow
 from structure.nodes import callee, decorators
 from structure.reach import Child, Code, Edge, Emits, Reach, Reads
 from structure.registrations import DYNAMIC
@@ -160,14 +161,14 @@ class Description:
     def _importable(self, boundary: Opaque) -> list[str]:
         tree = self._registry.tree
         if isinstance(boundary.reach, str):
-            return tree.containing(boundary.reach, pattern=rf"\b{boundary.reach}\b")
+            return tree.containing(boundary.reach, patterns=(rf"\b{boundary.reach}\b",))
         if not isinstance(boundary.reach, Package):
             return tree.searched
         inside = tuple(f"{place}/" for place in boundary.reach.places)
         return self._registry.with_imports([path for path in tree.searched if path.startswith(inside)])
 
     def _function(self, function: Function, edges: list[Edge]) -> Body:
-        files = self._shapes.files_read_by(self._shapes.body(function))
+        files = self._shapes.files_read_by(function)
         own = [self._significant_names(function), self._reflected(function), files]
         role = self._roles.get(function, "helper")
         body = self._assemble(
@@ -180,7 +181,7 @@ class Description:
             edges,
         )
         body.hazards = self._shapes.hazards(function)
-        body.packages = sorted({*body.packages, *self._packages(self._shapes.body(function))})
+        body.packages = sorted({*body.packages, *self._packages([self._shapes.body(function)])})
         if role == "helper":
             for caught, field in ((False, "hands_on"), (True, "hands_on_if_caught")):
                 unfed = frozenset(self._handoff.unfed(function, can_be_caught=caught))
@@ -233,22 +234,13 @@ class Description:
             hands_on_if_caught=whole,
             calls=self.calls(edges),
             steps=[self._step(edge, edge.target) for edge in edges if isinstance(edge.target, Emits)],
-            reads=[
-                Read(
-                    name=unit.qualname,
-                    digest=self._shapes.data(data).digest,
-                    file=unit.file,
-                    line=unit.line,
-                    last_line=unit.last_line,
-                )
-                for data in members
-                for unit in [data.of if isinstance(data, Interface) else data]
-            ],
-            packages=sorted({package for data in members for package in self._packages(self._shapes.data(data))}),
+            reads=list(map(self._shapes.read, members)),
+            packages=self._packages(map(self._shapes.data, members)),
         )
 
-    def _packages(self, shape: Shape) -> set[str]:
-        return {package for name in shape.externals if (package := self._dependencies.package_of(name))}
+    def _packages(self, shapes: Iterable[Shape]) -> list[str]:
+        externals = {name for shape in shapes for name in shape.externals}
+        return sorted({package for name in externals if (package := self._dependencies.package_of(name))})
 
     def digest(self, own: list[object], edges: list[Edge], *, results_only: bool = False) -> str:
         """Of a shape's tokens and the data that it reads. Code that it calls is compared on its own."""

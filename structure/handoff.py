@@ -119,14 +119,14 @@ class Handoff:
             and not statement["orelse"]
             and all([each["kind"] for each in branch["body"]] == ["Raise"] for branch in statement["branches"])
         )
+        if not is_guard and statement["kind"] != "Assert":
+            return False
         calls_helper = any(
             isinstance(self._registry.target(node["func"], scope), Function)
             for node in walk(statement)
             if node["kind"] == "Call"
         )
-        return (
-            (is_guard or statement["kind"] == "Assert") and not calls_helper and self._is_effect_free(statement, scope)
-        )
+        return not calls_helper and self._is_effect_free(statement, scope)
 
     def _is_dead(self, statement: Node, function: Function, unfed: set[int]) -> bool:
         """An assignment to a local that only unfed code reads."""

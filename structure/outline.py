@@ -25,7 +25,7 @@ _SUBSCRIPT = re.compile(r"\[[^\[\]]*\]")
 _RENAMED = re.compile(r"(\w+) as \w")
 # Apart, because a pattern that begins with a literal is found ten times as fast.
 _OTHER_WRITES = [re.compile(f"{each}(.*)") for each in (r"setattr\(", "global ", r"del (?<=\sdel )")]
-_TOP_LEVEL_WRITE = re.compile(r"@[\w.]+(?=\.\w)|\w+(?:\.\w+|\[.*\])+ *[-+*|]?=(?!=)")
+_TOP_LEVEL_WRITE = re.compile(r"@[\w.]+(?=\.\w)|\b\w++(?=[.\[])(?:\.\w++)*+(?:\[.*\](?:\.\w++)*+)? *[-+*|]?=(?!=)")
 
 
 def outline(text: str) -> dict[str, str]:

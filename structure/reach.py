@@ -1,7 +1,7 @@
 """Everything that one workflow can reach, found by following uses until nothing new is held."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from structure.commands import WAIT, Commands, Name
 from structure.engines.table import CommandForm
@@ -60,6 +60,8 @@ class Reach:
         self._reading: list[Data] = []
         self._steps_seen: set[Function] = set()
         self._topics_seen: set[str | None] = set()
+        self._links: dict[tuple[int, int], list[Edge]] = {}
+        self._guesses = 0  # answers that a later pass may change
         self._is_settled = False  # the callers and the held classes are known, so what is still unknown is really so
         for each in started_with(shapes, entries.root) if self.table.objects_travel else ():
             self.held.let_arrive(each)
@@ -82,7 +84,7 @@ class Reach:
             self.edges = {}
             self.settings = [*filter(None, [entries.setting]), *self.shapes.library_settings(self.read_shapes.values())]
             self.setting = [
-                replace(edge, slot=f"{index}.{edge.slot}")
+                Edge(f"{index}.{edge.slot}", edge.use, edge.target)
                 for index, shape in enumerate(self.settings)
                 for edge in self.link(shape)
             ]
@@ -106,7 +108,7 @@ class Reach:
             edges = self.link(self.shapes.body(code))
             # A function that runs only at import is covered by the value that it computes.
             at_import = all(use.at_import for use in self.callers.get(code) or [Use(code, code, 0)])
-            if self.shapes.files_read_by(self.shapes.body(code)) is None and not at_import:
+            if self.shapes.files_read_by(code) is None and not at_import:
                 edges.append(Edge("file", Use(code, code, code.line), Opaque("data-file")))
             return edges
         if isinstance(code, Class):
@@ -144,8 +146,19 @@ class Reach:
         }
 
     def link(self, shape: Shape) -> list[Edge]:
+        """The edges stand until another class is held, unless they rest on a guess."""
         self._note(shape)
-        return [edge for slot, use in enumerate(shape.uses) for edge in self._resolve(str(slot), use)]
+        key, guesses = (id(shape), len(self.held.classes)), self._guesses
+        edges = self._links.get(key)
+        if edges is None:
+            edges = [edge for slot, use in enumerate(shape.uses) for edge in self._resolve(str(slot), use)]
+            if guesses == self._guesses:
+                self._links[key] = edges
+        return list(edges)
+
+    def _can_conclude(self) -> bool:
+        self._guesses += not self._is_settled
+        return self._is_settled
 
     def _note(self, shape: Shape) -> None:
         if id(shape) not in self.read_shapes:
@@ -156,7 +169,7 @@ class Reach:
     def _resolve(self, slot: str, use: Use) -> list[Edge]:
         target = use.target
         if isinstance(target, Method):
-            if self.table.objects_travel and self._is_settled:
+            if self.table.objects_travel and self._can_conclude():
                 self.held.admit_strays(target)
             methods = self.held.methods(target)
             if use.awaited and not methods and target.name not in self.table.methods:
@@ -166,7 +179,7 @@ class Reach:
             return self._command(slot, use, target)
         if isinstance(target, Function):
             return self._function(slot, use, target)
-        use = replace(use, in_loop=True)
+        use = use.repeated()
         if isinstance(target, Opaque):
             return [Edge(slot, use, target)]
         if isinstance(target, Class):
@@ -188,14 +201,14 @@ class Reach:
         if data not in self._reading:
             self._reading.append(data)
             for index, inner in enumerate(closure.uses):
-                edges += self._resolve(f"{slot}.{index}", replace(inner, feeds=use.feeds, line=use.line))
+                edges += self._resolve(f"{slot}.{index}", inner._replace(feeds=use.feeds, line=use.line))
             self._reading.pop()
         return edges
 
     def _function(self, slot: str, use: Use, function: Function) -> list[Edge]:
         found = self.registry.registration(function)
         if not use.call or function.is_generator:
-            use = replace(use, in_loop=True)
+            use = use.repeated()
         if found and found.role == "step" and (self.table.objects_travel or not use.call):
             return self._step(slot, use, CommandForm(self.table.step_kind), function)
         if found and found.role == "workflow":
@@ -210,7 +223,7 @@ class Reach:
         ):
             return self._child(slot, use, CommandForm("child"), function.parent)
         is_detached = function.node.get("asynchronous") and not use.awaited  # gather or a task may take its error
-        return [Edge(slot, replace(use, caught=True) if is_detached else use, function)]
+        return [Edge(slot, use._replace(caught=True) if is_detached else use, function)]
 
     def _step(self, slot: str, use: Use, form: CommandForm, step: Function | Class) -> list[Edge]:
         name = self.registry.recorded_name(step)
@@ -283,7 +296,7 @@ class Reach:
             for each, found in known.items()
             if found.table is self.table and (key is None or found.name in (key, DYNAMIC))
         ]
-        if key is None and not self._is_settled:
+        if key is None and not self._can_conclude():
             matches = []
         edges = [
             edge
@@ -310,6 +323,7 @@ class Reach:
         """A name that is a parameter is whatever the callers pass."""
         if not isinstance(name, Local):
             return [name]
+        self._guesses += 1  # the callers are those of the last pass
         function, passed = name.function, list[Name]()
         position = [each["name"] for each in function.parameters].index(name.name)
         for use in self.callers.get(function, []):

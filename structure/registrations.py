@@ -209,7 +209,7 @@ class Registry(Inference):
             {
                 path
                 for table in TABLES.values()
-                for path in self.tree.containing(*table.workflow_marks, pattern=table.workflow_pattern)
+                for path in self.tree.containing(*table.workflow_marks, patterns=table.workflow_patterns)
             }
         )
         self.modules_at(seeds)
@@ -271,11 +271,11 @@ class Registry(Inference):
     @cached_property
     def listings(self) -> list[str]:
         """The last name of each element of the lists in files that build a worker's list of activities."""
-        files = self.tree.containing(
-            "ctivities", "CTIVITIES", pattern=r"\bWorker\(|UpgradeCheck|(?i:activities)\w*(:[^=\n]+)? *\+?= *[\[(]"
-        )
+        marks = ("ctivities", "CTIVITIES")
+        assignments = (rf"{mark}\w*(:[^=\n]+)? *\+?= *[\[(]" for mark in marks)
+        files = self.tree.containing(*marks, patterns=(r"Worker\((?<!\wWorker\()", "UpgradeCheck", *assignments))
         names = []
-        for node in (node for path in files for node in walk(self.module(path).node)):
+        for node in walk([module.node for module in self.modules_at(files)]):
             is_append = node["kind"] == "Call" and last_name(node["func"]) == "append"
             elements = [each["value"] for each in node.get("args", [])] if is_append else node.get("elements", [])
             names += [last_name(callee(each)) for each in elements]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from structure.engines.table import CommandForm
 from structure.hashing import digest
@@ -42,8 +43,7 @@ class Command:
     topic: str | None = None
 
 
-@dataclass(eq=False)
-class Use:
+class Use(NamedTuple):
     target: Unit | Interface | Method | Opaque | Command
     scope: Scope
     line: int
@@ -53,6 +53,9 @@ class Use:
     awaited: bool = False
     feeds: bool = True
     at_import: bool = False
+
+    def repeated(self) -> "Use":
+        return self if self.in_loop else self._replace(in_loop=True)
 
 
 @dataclass

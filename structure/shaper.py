@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from structure import boundaries
 from structure.commands import WAIT, Commands
@@ -23,8 +22,7 @@ REFLECTIVE = {f"builtins.{name}" for name in ("locals", "vars", "dir", "eval", "
 PUBLISHERS = ("fastapi.", "flask.", "starlette.", "quart.")
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """Where a node stands."""
 
     scope: Scope
@@ -61,9 +59,9 @@ class Shaper:
         if id(node) in self._unfed:
             if self._drop_unfed:
                 return
-            at = replace(at, feeds=False)
+            at = at._replace(feeds=False)
         if node.get("line", at.line) != at.line:
-            at = replace(at, line=node["line"])
+            at = at._replace(line=node["line"])
         if node["kind"] == "Expr" and id(node) in self._shapes.harmless_log_lines(at.scope):
             return
         if "line" in node:
@@ -79,9 +77,9 @@ class Shaper:
     def _fields(self, node: Node, at: Place) -> None:
         kind = node["kind"]
         if kind in ("For", "While", *COMPREHENSIONS) or (kind == "Resume" and node["of"] in ("For", "While")):
-            inside = replace(at, in_loop=True)
+            inside = at._replace(in_loop=True)
         else:
-            inside = replace(at, caught=True) if kind in ("Try", "TryStar", "With") else at
+            inside = at._replace(caught=True) if kind in ("Try", "TryStar", "With") else at
         if node.get("asynchronous"):
             self.use(WAIT, at)
         self.token(kind)
@@ -105,7 +103,7 @@ class Shaper:
             self.shape.strings.append(node["text"])
 
     def _Subscript(self, node: Node, at: Place) -> None:
-        self._fields(node, replace(at, is_type=False) if at.is_type and last_name(node["value"]) == "Literal" else at)
+        self._fields(node, at._replace(is_type=False) if at.is_type and last_name(node["value"]) == "Literal" else at)
 
     def _Global(self, node: Node, at: Place) -> None:
         pass  # its effect shows in what the names resolve to
@@ -122,7 +120,7 @@ class Shaper:
             self._fields({"kind": "Assign", "targets": [node["target"]], "value": node["value"]}, at)
 
     def annotation(self, node: Node, at: Place) -> None:
-        self.visit(node, replace(at, is_type=True))
+        self.visit(node, at._replace(is_type=True))
 
     def note_annotation(self, node: Node, scope: Scope) -> None:
         self.shape.annotated += [each for each in self._registry.named_in(node, scope) if isinstance(each, Class)]
@@ -214,7 +212,7 @@ class Shaper:
             if isinstance(reached, Method):
                 self.shape.attributes.add(reached.name)
         if not call and (command := self._commands.referred_to(name)):
-            self.use(command, replace(at, in_loop=True))
+            self.use(command, at._replace(in_loop=True))
 
     def _Await(self, node: Node, at: Place) -> None:
         self.token("Await")
@@ -222,12 +220,12 @@ class Shaper:
         if self._commands.is_unnamed_wait(inner, at.scope):
             self.use(WAIT, at)
         if inner["kind"] == "Call":
-            self._Call(inner, replace(at, line=inner.get("line", at.line)), awaited=True)
+            self._Call(inner, at._replace(line=inner.get("line", at.line)), awaited=True)
         else:
             self.visit(inner, at)
 
     def _Call(self, node: Node, at: Place, awaited: bool = False) -> None:
-        at = replace(at, is_type=False) if at.is_type else at
+        at = at._replace(is_type=False) if at.is_type else at
         function = node["func"]
         self.token("Call")
         if function["kind"] in ("Name", "Attribute"):

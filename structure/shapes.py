@@ -1,7 +1,7 @@
 """The shape of each function, class, value and step interface of a build, made once."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 
 from structure.ambient import ALWAYS_READ, Ambient, library_of
@@ -10,6 +10,7 @@ from structure.engines.table import EngineTable
 from structure.hashing import digest
 from structure.hazards import hazards_in
 from structure.log_lines import harmless_log_lines
+from structure.manifest import Read
 from structure.nodes import Node, argument, callee, decorators, last_name, walk
 from structure.registrations import Registry
 from structure.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
@@ -54,9 +55,11 @@ class Shapes:
         self._ambient_shapes: dict[int, Shape] = {}
         self.body = cache(self._of_function)
         self.data = cache(self._data)
+        self.read = cache(self._read)
         self.of_function = cache(self._of_function)
         self.hazards = cache(lambda function: hazards_in(function, self.body(function), registry))
         self._set_as_handlers = cache(self._names_set_as_handlers)
+        self.files_read_by = cache(lambda function: self._data_files.read_by(self.body(function), follow_calls=False))
         self.closure = cache(self._closure)
         self.harmless_log_lines = cache(self._harmless_log_lines)
         self.implicit_methods = cache(self._implicit_methods)
@@ -130,6 +133,12 @@ class Shapes:
             self._value(shaper, unit)
         return shaper.shape
 
+    def _read(self, data: Data) -> Read:
+        unit = data.of if isinstance(data, Interface) else data
+        return Read(
+            name=unit.qualname, digest=self.data(data).digest, file=unit.file, line=unit.line, last_line=unit.last_line
+        )
+
     def _interface(self, shaper: Shaper, function: Function) -> None:
         registration = self.registry.registration(function)
         shaper.token((registration and registration.name, [each["name"] for each in function.parameters]))
@@ -189,7 +198,7 @@ class Shapes:
                     near.add(data)
                 elif member in near:
                     uses.append(
-                        replace(use, at_import=use.call is not None and not isinstance(member, Interface), in_loop=True)
+                        use._replace(at_import=use.call is not None and not isinstance(member, Interface), in_loop=True)
                     )
             if isinstance(member, Value | Class):
                 contents = self._data_files.read_by(shape)
@@ -199,9 +208,6 @@ class Shapes:
                         Use(Opaque("data-file"), member.scope if isinstance(member, Value) else member, member.line)
                     )
         return Closure(digest(parts), members, uses)
-
-    def files_read_by(self, shape: Shape) -> list[str] | None:
-        return self._data_files.read_by(shape, follow_calls=False)
 
     def has_fields(self, of: Class) -> bool:
         """Whether something evaluates the class's annotations."""

@@ -78,13 +78,11 @@ class Tree:
     def parse_ahead(self, paths: list[str]) -> None:
         parsing.fill_cache([self.text(path) for path in paths])
 
-    def _containing(self, *needles: str, pattern: str = "") -> list[str]:
-        """Files with one of the needles, which are quick to find, and then the pattern."""
-        return [
-            path
-            for path in self.searched
-            if any(needle in self.text(path) for needle in needles) and re.search(pattern, self.text(path))
-        ]
+    def _containing(self, *needles: str, patterns: tuple[str, ...] = ("",)) -> list[str]:
+        """Files with one of the needles and one of the patterns. A pattern is quick only if it starts with text."""
+        texts = list(map(self.text, self.searched))
+        found = sorted({index for needle in needles for index, text in enumerate(texts) if needle in text})
+        return [self.searched[index] for index in found if any(re.search(each, texts[index]) for each in patterns)]
 
     def mentioning(self, name: str, *uses: str) -> list[str]:
         return sorted({path for use in uses for path in self._index[use].get(name, [])})
@@ -93,7 +91,7 @@ class Tree:
         """Whether some other file's import statement has its name."""
         name = re.escape(self.module_name(path).rpartition(".")[2])
         pattern = rf"(?m)^\s*(?:(?:from|import) .*\b{name}\b|{name},)"
-        return any(each != path for each in self.containing(name, pattern=pattern))
+        return any(each != path for each in self.containing(name, patterns=(pattern,)))
 
     def imported_names(self, path: str) -> set[str]:
         return set(self._outlines[path]["imported"].split())
@@ -164,25 +162,24 @@ class Tree:
         return self.module_name(path).partition(".")[0]
 
     @cached_property
-    def _imported_packages(self) -> dict[str, set[str]]:
-        found = defaultdict(set)
+    def _imported_together(self) -> list[set[str]]:
+        """Each package with all that it imports, directly or not. Importing networkx would take longer."""
+        imports = defaultdict(set)
         for path in self.searched:
-            found[self.package_of(path)].update(_IMPORT.findall("\n" + self.text(path)))
-        return found
+            imports[self.package_of(path)].update(_IMPORT.findall("\n" + self.text(path)))
+        groups = [{package} for package in imports]
+        for group in groups:
+            added = set(group)
+            while added := {each for package in added for each in imports.get(package, ())} - group:
+                group |= added
+        return groups
 
     def unconnected(self, package: str, others: set[str]) -> frozenset[str]:
         """Those of `others` that no code imports together with `package`."""
         if not others - {package}:
             return frozenset()
-        import networkx as nx  # slow to import, and most trees hold one application
-
-        graph: nx.DiGraph[str] = nx.DiGraph(self._imported_packages)
-        together = (
-            {each for user in (package, *nx.ancestors(graph, package)) for each in (user, *nx.descendants(graph, user))}
-            if package in graph
-            else others
-        )
-        return frozenset(others - together)
+        groups = [group for group in self._imported_together if package in group]
+        return frozenset(others.difference(*groups) if groups else ())
 
     def _module_name(self, path: str) -> str:
         inside = path.removeprefix(self.source_root(path)).strip("/")

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from structure.log_lines import is_logger
@@ -30,6 +31,7 @@ IMMUTABLE_MAKERS = (
 )
 USED_EVERYWHERE = ("dbos.", "contextvars.")
 PARTS = ("Expr", "Assign", "AugAssign", "AnnAssign", "Del", "Return", "Decorator")
+_MAY_CHANGE = {"Store", "Decorator", "Expr", "For", "Call"}  # the kinds that `_changed_by` looks into
 _LAST_CHAIN = re.compile(r"(\w+)[\w.]*$")
 _SETATTR = re.compile(r"setattr\(\s*(\w+)")
 _MUTATOR = re.compile(MUTATORS)
@@ -58,6 +60,7 @@ class Writes:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._indexes: dict[Scope, dict[str, list[_Site]]] = {}
+        self._through_globals = cache(self._statements_using_globals)
 
     def is_mutable(self, value: Value, depth: int = 0) -> bool:
         """Whether the object itself can change, as opposed to the name being bound again."""
@@ -85,7 +88,7 @@ class Writes:
 
     def at_import(self, unit: Unit) -> list[tuple[Node, Scope]]:
         """Statements that change it, or that call a function which does."""
-        found = self._through_globals(unit.scope if isinstance(unit, Value) else unit.parent)
+        found = list(self._through_globals(unit.scope if isinstance(unit, Value) else unit.parent))
         seen: set[Scope] = set()
         chains = [[site] for site in self._changing(unit, "at_import", "written")]
         for chain in chains:
@@ -115,7 +118,7 @@ class Writes:
         texts = map(self._registry.tree.text, self._registry.tree.containing(call))
         return all(text.count(call) == text.count(f"def {call}") for text in texts)
 
-    def _through_globals(self, scope: Scope) -> list[tuple[Node, Scope]]:
+    def _statements_using_globals(self, scope: Scope) -> list[tuple[Node, Scope]]:
         """`globals()` at the top of a module can bind any of its names."""
         if scope.parent or not self._registry.tree.holds(scope.file, "globals()"):
             return []
@@ -234,6 +237,8 @@ class Writes:
                 part = statement
                 for node in nodes:
                     part = node if node["kind"] in PARTS else part
+                    if node["kind"] not in _MAY_CHANGE and "store" not in node:
+                        continue
                     references = [(each, "") for each in self._changed_by(node, scope)]
                     if node["kind"] in ("Call", "Decorator"):
                         references.append((node.get("func") or node["decorator"], "()"))

@@ -25,7 +25,7 @@ DBOS = EngineTable(
         **{f"dbos.*.{name}": "neutral" for name in ("dbos_class", "durable_object", "scheduled", "kafka_consumer")},
     },
     workflow_marks=(".workflow",),
-    workflow_pattern=r"(?i)(?:@[\w.()]*|dbos\w*)\.workflow\b|\.workflow\(",
+    workflow_patterns=(r"@[\w.()]*\.workflow\b", r"\.workflow\(", *(rf"{d}(?i:bos)\w*\.workflow\b" for d in "dD")),
     step_kind="step",
     commands=_sync_and_async(
         {

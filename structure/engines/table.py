@@ -22,7 +22,7 @@ class EngineTable:
     # Decorator -> workflow | entry | step | signal | update | query | neutral. `*` stands for any middle.
     decorators: dict[str, str]
     workflow_marks: tuple[str, ...]  # text without which a file cannot name the workflow decorator
-    workflow_pattern: str
+    workflow_patterns: tuple[str, ...]
     step_kind: str
     commands: dict[str, CommandForm]
     methods: dict[str, CommandForm]  # commands issued through a handle, whose type is rarely known

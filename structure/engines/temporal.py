@@ -21,7 +21,7 @@ TEMPORAL = EngineTable(
         "temporalio.activity.defn": "step",
     },
     workflow_marks=("defn",),
-    workflow_pattern=r"(?<!activity)\.defn\b|temporalio\.workflow import",
+    workflow_patterns=(r"\.defn\b(?<!activity\.defn)", r"temporalio\.workflow import"),
     step_kind="activity",
     commands={
         **{
