@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -138,4 +139,5 @@ def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python goes through all those objects as it exits
     exit_with(harvest_verify, "harvest-verify")

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 
+from structure.engines.table import EngineTable
 from structure.nodes import Node, argument, callee, decorators, last_name, walk
 from structure.registrations import DYNAMIC, Definition
 from structure.scopes import Class, External, Function, Meaning, Scope, Value
 from structure.shape import Shape
 from structure.shaper import Place, Shaper
 from structure.shapes import Shapes
+from structure.tree import Tree
 
 
 @dataclass
@@ -77,6 +79,10 @@ class Worker:
     place: tuple[str, int] | None
 
 
+def worker_files(tree: Tree, table: EngineTable) -> list[str]:
+    return tree.containing(*(f"{name}=" for name in table.worker_settings), patterns=(table.package, "UpgradeCheck"))
+
+
 def worker_of(shapes: Shapes, foreign: frozenset[str]) -> Worker:
     """`foreign` holds the packages of other applications in the same tree."""
     registry, table = shapes.registry, shapes.table
@@ -94,9 +100,8 @@ def worker_of(shapes: Shapes, foreign: frozenset[str]) -> Worker:
         if isinstance(hook := registry.member(each, name), Function)
     ]
     settings, place = set(), None
-    for path in registry.tree.containing(*(f"{name}=" for name in table.worker_settings)):
-        text = registry.tree.text(path)
-        if registry.tree.package_of(path) in foreign or (table.package not in text and "UpgradeCheck" not in text):
+    for path in worker_files(registry.tree, table):
+        if registry.tree.package_of(path) in foreign:
             continue
         module = registry.module(path)
         for scope in (module, *module.descendants()):

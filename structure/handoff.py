@@ -1,6 +1,7 @@
 """The parts of a body that hand nothing on to later code (rule 8 of the passed-helper proof)."""
 
 from collections.abc import Callable
+from functools import cache
 
 from structure.commands import Commands
 from structure.log_lines import SIZED
@@ -68,12 +69,11 @@ class Handoff:
         self._shapes, self._registry, self._methods_named = shapes, shapes.registry, methods_named
         self._commands = Commands(shapes.registry, shapes.table)
         self._lookups_can_write = lookups_can_write  # a defaultdict gains the key that is looked up
+        self._payloads = cache(self._payloads_in)
         self._pure: dict[Function, bool] = {}
 
     def unfed(self, function: Function, *, can_be_caught: bool) -> set[int]:
-        found = {
-            id(each) for node in function.nodes if node["kind"] == "Call" for each in self._payload(node, function)
-        }
+        found = set(self._payloads(function))
         if self._shapes.body(function).sees_all_variables:
             return found
         found |= self._shapes.harmless_log_lines(function)
@@ -97,6 +97,9 @@ class Handoff:
         if not (form and form.payload_only and form.named_by):
             return None
         return [argument(call, position, form.named_by[1]) for position in range(form.named_by[0] + 1)]
+
+    def _payloads_in(self, function: Function) -> list[int]:
+        return [id(each) for node in function.nodes if node["kind"] == "Call" for each in self._payload(node, function)]
 
     def _payload(self, call: Node, scope: Scope) -> list[Node]:
         naming = self._emits(call, scope)

@@ -19,12 +19,13 @@ _LINE_OF_INTEREST = re.compile(
     re.VERBOSE,
 )
 _BASES = re.compile(r"class \w+(?:\[.*?\])?\(([^:]*)")
-_IMPORT = re.compile(r"import(?<!\wimport) +(\([^)]*|(?:.*\\\n)*.*)")
+_IMPORT = re.compile(r"import(?<!\wimport)\b[ \t]*(\((?:[^)#]++|#.*)*+|(?:.*\\\n)*.*)")
 _IMPORT_STATEMENT = re.compile(r"(?m)^[ \t]*(?:from [\w.]+ )?import (?:\([\w\s,]*\)|[\w., ]*)")
 _SUBSCRIPT = re.compile(r"\[[^\[\]]*\]")
 _RENAMED = re.compile(r"(\w+) as \w")
 # Apart, because a pattern that begins with a literal is found ten times as fast.
 _OTHER_WRITES = [re.compile(f"{each}(.*)") for each in (r"setattr\(", "global ", r"del (?<=\sdel )")]
+_ANNOTATED = re.compile(r"\A(?!else|try|except|finally)\w+:[^=;\n]*")  # `a: list[B] = []` writes to no `B`
 _TOP_LEVEL_WRITE = re.compile(r"@[\w.]+(?=\.\w)|\b\w++(?=[.\[])(?:\.\w++)*+(?:\[.*\](?:\.\w++)*+)? *[-+*|]?=(?!=)")
 
 
@@ -36,11 +37,14 @@ def outline(text: str) -> dict[str, str]:
         if not block.startswith(("def ", "async def ", "class ", '"""')):
             at_import += _RENAMED.findall(block) if " as " in block else []
             at_import.append(_IMPORT_STATEMENT.sub("", block) if "import " in block else block)
-            written += _TOP_LEVEL_WRITE.findall(block) if "." in block or "[" in block else []
+            written += _TOP_LEVEL_WRITE.findall(_ANNOTATED.sub("", block)) if "." in block or "[" in block else []
     for decorator, write, call in _LINE_OF_INTEREST.findall(text):
-        at_import.append(decorator)
-        called.append(call)
-        written.append(_SUBSCRIPT.sub(" ", write) if "[" in write else write)
+        if call:
+            called.append(call)
+        elif write:
+            written.append(_SUBSCRIPT.sub(" ", write) if "[" in write else write)
+        else:
+            at_import.append(decorator)
     for block in _IMPORT.findall(text):
         imported += [block, "_star_"] if "*" in block else [block]
     found = {

@@ -7,7 +7,7 @@ from pathlib import Path
 from structure.dependencies import Dependencies
 from structure.describe import Description
 from structure.engines import TABLES
-from structure.entries import entries_of, worker_of
+from structure.entries import entries_of, worker_files, worker_of
 from structure.errors import InputError
 from structure.manifest import Manifest, Source, Unresolved
 from structure.reach import Reach
@@ -32,6 +32,23 @@ class Program:
 
     @cached_property
     def descriptions(self) -> list[Description]:
+        with self.tree.helpers.working():
+            self.tree.outline_ahead()
+            self.registry.expect(self._likely_files())
+            return self._describe()
+
+    def _likely_files(self) -> list[str]:
+        """What the analysis will probably ask for, in about that order."""
+        registry = self.registry
+        tables = {each.table.name: each.table for each in registry.workflows.values()}.values()
+        files = [path for table in tables for path in worker_files(self.tree, table)]
+        for module in dict.fromkeys(each.module for each in registry.workflows):
+            files += registry.imported_files(module.nodes, module.file)
+        if any(table.step_marks for table in tables):
+            files += registry.listing_files() + registry.step_files()
+        return files
+
+    def _describe(self) -> list[Description]:
         shapes = cache(lambda engine: Shapes(self.registry, self.writes, TABLES[engine]))
         applications = {
             self.tree.package_of(each.file)

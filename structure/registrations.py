@@ -151,8 +151,17 @@ class Registry(Inference):
                 for name, bindings in scope.bindings.items():
                     if name not in names and any(self._wraps(each.node, scope, role, names) for each in bindings):
                         names.add(name)
-                        files += [each for each in self.tree.mentioning(name, "at_import") if each not in files]
+                        users = [each for each in self._may_import(name) if each not in files]
+                        self.expect(users)
+                        files += users
         return files
+
+    def _may_import(self, name: str) -> list[str]:
+        return [
+            path
+            for path in self.tree.mentioning(name, "at_import")
+            if self.tree.imported_names(path) & {name, "_star_"} or self.tree.holds(path, f".{name}")
+        ]
 
     def _wraps(self, binder: Node, scope: Scope, role: str, house_names: set[str]) -> bool:
         if binder["kind"] == "Import":
@@ -170,7 +179,12 @@ class Registry(Inference):
             else [(scope, list(walk(binder)))]
         )
         return any(
-            self._is_decorator(node, where, role) or (node["kind"] == "Name" and node["id"] in house_names)
+            self._is_decorator(node, where, role)
+            or (
+                node["kind"] == "Name"
+                and node["id"] in house_names
+                and not isinstance(self.meaning(node, where), Local)
+            )
             for where, nodes in scopes
             for node in nodes
         )
@@ -258,24 +272,28 @@ class Registry(Inference):
             ]
         return [Unresolved(file=file, line=line) for file, line in sorted(set(places))]
 
+    def step_files(self) -> list[str]:
+        return self.tree.containing(*(mark for table in TABLES.values() for mark in table.step_marks))
+
     @cached_property
     def named_steps(self) -> dict[Definition, Registration]:
         """The steps that a string can name."""
-        seeds = self.tree.containing(*(mark for table in TABLES.values() for mark in table.step_marks))
         return {
             each: found
-            for each, found in self._registered_in(self._files_using(seeds, "step"), "step")
+            for each, found in self._registered_in(self._files_using(self.step_files(), "step"), "step")
             if found.table.step_marks
         }
+
+    def listing_files(self) -> list[str]:
+        marks = ("ctivities", "CTIVITIES")
+        assignments = (rf"{mark}\w*(:[^=\n]+)? *\+?= *[\[(]" for mark in marks)
+        return self.tree.containing(*marks, patterns=(r"Worker\((?<!\wWorker\()", "UpgradeCheck", *assignments))
 
     @cached_property
     def listings(self) -> list[str]:
         """The last name of each element of the lists in files that build a worker's list of activities."""
-        marks = ("ctivities", "CTIVITIES")
-        assignments = (rf"{mark}\w*(:[^=\n]+)? *\+?= *[\[(]" for mark in marks)
-        files = self.tree.containing(*marks, patterns=(r"Worker\((?<!\wWorker\()", "UpgradeCheck", *assignments))
         names = []
-        for node in walk([module.node for module in self.modules_at(files)]):
+        for node in walk([module.node for module in self.modules_at(self.listing_files())]):
             is_append = node["kind"] == "Call" and last_name(node["func"]) == "append"
             elements = [each["value"] for each in node.get("args", [])] if is_append else node.get("elements", [])
             names += [last_name(callee(each)) for each in elements]

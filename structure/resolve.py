@@ -28,8 +28,11 @@ class Resolver:
         return self.modules[path]
 
     def modules_at(self, paths: list[str]) -> list[Scope]:
-        self.tree.parse_ahead([path for path in paths if path not in self.modules])
+        self.expect(paths)
         return [self.module(path) for path in paths]
+
+    def expect(self, paths: list[str]) -> None:
+        self.tree.parse_ahead([path for path in paths if path not in self.modules])
 
     def parsed(self, path: str) -> Scope:
         module = self.module(path)
@@ -175,24 +178,23 @@ class Resolver:
             places = places[:1]  # only a namespace package has several parts
         return Package(places, name) if places else External(name)
 
+    def imported_files(self, nodes: list[Node], path: str) -> Iterator[str]:
+        """The first-party files that these nodes of a file import."""
+        for node in nodes:
+            if node["kind"] == "Import":
+                package = self.package(node.get("path") or node["module"], path)
+                if isinstance(package, Package):
+                    parts = filter(None, [package, self._submodule(package, node.get("member", ""))])
+                    yield from (file for each in parts for place in each.places if (file := self.tree.file_at(place)))
+
     def with_imports(self, paths: list[str]) -> list[str]:
         """The files, and every first-party file that they import, directly or not."""
-        found = dict.fromkeys(paths)
-        pending = list(paths)
-        for path in pending:
-            for node in walk(self.module(path).node):
-                if node["kind"] == "Import":
-                    package = self.package(node.get("path") or node["module"], path)
-                    parts = (
-                        [package, self._submodule(package, node.get("member", ""))]
-                        if isinstance(package, Package)
-                        else []
-                    )
-                    files = [
-                        self.tree.file_at(place) for each in parts if isinstance(each, Package) for place in each.places
-                    ]
-                    pending += [file for file in files if file and file not in found]
-                    found |= dict.fromkeys(filter(None, files))
+        found, added = set(paths), paths
+        while added:
+            self.expect(added)
+            imported = {file for path in added for file in self.imported_files(walk(self.module(path).node), path)}
+            added = sorted(imported - found)
+            found.update(added)
         return sorted(found)
 
     def bases(self, of: Class) -> Iterator[Meaning]:

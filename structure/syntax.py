@@ -6,7 +6,7 @@ blocks are lists, `elif` chains are flat, literals are `Const`, and a name being
 
 import dataclasses
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cache
 from typing import Any
@@ -98,20 +98,19 @@ class _Lowering:
         self._comprehensions = 0
 
     def lower(self, node: Any) -> Any:
-        if isinstance(node, list | tuple):
-            return [self.lower(each) for each in node]
-        if not isinstance(node, cst.CSTNode):
-            return None if isinstance(node, cst.MaybeSentinel) else node
-        kind = type(node)
-        if kind in WRAPPERS:
-            return self.lower(getattr(node, WRAPPERS[kind]))
-        return SPECIAL.get(kind, _Lowering.plain)(self, node)
+        return _lowerer(type(node))(self, node)
+
+    def each(self, nodes: Sequence[cst.CSTNode]) -> list[Any]:
+        return [_lowerer(type(node))(self, node) for node in nodes]
 
     def plain(self, node: cst.CSTNode, **given: Any) -> Node:
         kind = type(node).__name__
         lowered: Node = {"kind": kind}
         for field in _fields(type(node)):
-            value = given[field] if field in given else self.lower(getattr(node, field))
+            if field in given:
+                value = given[field]
+            elif value := getattr(node, field):
+                value = _lowerer(type(value))(self, value)
             if value or field == "body":
                 lowered[field] = value
         if kind in BINDS and BINDS[kind] in lowered:
@@ -229,7 +228,7 @@ class _Lowering:
         return lowered
 
 
-SPECIAL: dict[type, Any] = {
+SPECIAL: dict[type, Callable[[_Lowering, Any], Any]] = {
     cst.Name: _Lowering.name,
     cst.Attribute: lambda self, node: self.plain(node, attr=node.attr.value),
     cst.Arg: lambda self, node: self.plain(node, keyword=node.keyword and node.keyword.value),
@@ -250,6 +249,19 @@ SPECIAL: dict[type, Any] = {
         (cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary), lambda self, node: _constant(node.evaluated_value)
     ),
 }
+
+
+def _choose_lowerer(kind: type) -> Callable[[_Lowering, Any], Any]:
+    if kind in WRAPPERS:
+        return lambda self, node: self.lower(getattr(node, WRAPPERS[kind]))
+    if issubclass(kind, cst.CSTNode):
+        return SPECIAL.get(kind, _Lowering.plain)
+    if kind in (list, tuple):
+        return _Lowering.each
+    return lambda _, value: None if kind is cst.MaybeSentinel else value
+
+
+_lowerer: Callable[[type], Callable[[_Lowering, Any], Any]] = cache(_choose_lowerer)
 
 
 def parse(text: str) -> Node:

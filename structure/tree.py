@@ -8,18 +8,23 @@ from functools import cache as memo
 from functools import cached_property
 from importlib.util import decode_source
 from posixpath import basename, dirname, join
+from typing import cast
 
-from structure import cache, parsing
+from structure import cache
 from structure.config import read_config
 from structure.errors import InputError
 from structure.hashing import digest, text_digest
+from structure.helpers import Helpers, Task
 from structure.nodes import Node
 from structure.outline import outline
+from structure.parsing import syntax_of
 from structure.sources import Folder
 
 _TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|build/lib/)")
 _IMPORT = re.compile(r"\n *+(?:from|import) (\w+)")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_PARSE = Task(syntax_of, 400_000)
+_OUTLINE = Task(outline, 20_000_000)
 
 
 def _under(path: str, folder: str) -> bool:
@@ -40,6 +45,8 @@ class Tree:
                 raise InputError(f"There is no Python file under {root}. Check the source roots.")
         self.searched = [path for path in python if self._is_searched(path)]
         self._content = dict(zip(self.searched, folder.read(self.searched), strict=True))
+        self.helpers = Helpers()
+        self._outlines_key = "outlines-" + digest(str(folder.base.resolve()))
         self._texts: dict[str, str] = {}
         self.module_name = memo(self._module_name)
         self.digest = memo(lambda path: text_digest(self.text(path)))
@@ -73,10 +80,14 @@ class Tree:
         return self._texts[path]
 
     def syntax(self, path: str) -> Node:
-        return parsing.syntax_of(self.text(path))
+        return cast(Node, self.helpers.result(_PARSE, self.text(path)))
 
     def parse_ahead(self, paths: list[str]) -> None:
-        parsing.fill_cache([self.text(path) for path in paths])
+        self.helpers.request(_PARSE, [self.text(path) for path in paths if not cache.has(self.digest(path))])
+
+    def outline_ahead(self) -> None:
+        known = self._known_outlines
+        self.helpers.request(_OUTLINE, [self.text(path) for path in self.searched if self.digest(path) not in known])
 
     def _containing(self, *needles: str, patterns: tuple[str, ...] = ("",)) -> list[str]:
         """Files with one of the needles and one of the patterns. A pattern is quick only if it starts with text."""
@@ -97,13 +108,19 @@ class Tree:
         return set(self._outlines[path]["imported"].split())
 
     @cached_property
+    def _known_outlines(self) -> dict[str, dict[str, str]]:
+        return cache.get(self._outlines_key) or {}
+
+    @cached_property
     def _outlines(self) -> dict[str, dict[str, str]]:
-        key = "outlines-" + digest(str(self.folder.base.resolve()))
-        known = cache.get(key) or {}
+        known = self._known_outlines
         digests = {path: self.digest(path) for path in self.searched}
-        current = {content: known.get(content) or outline(self.text(path)) for path, content in digests.items()}
+        current = {
+            content: known.get(content) or self.helpers.result(_OUTLINE, self.text(path))
+            for path, content in digests.items()
+        }
         if current.keys() - known.keys():
-            cache.put(key, current)
+            cache.put(self._outlines_key, current)
         return {path: current[content] for path, content in digests.items()}
 
     @cached_property
