@@ -1,8 +1,9 @@
 """Results kept on disk under a digest of what they were made from."""
 
 import contextlib
-import json
+import marshal
 import os
+import sys
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -19,7 +20,7 @@ from structure.hashing import digest
 def _folder() -> Path:
     makers = [each.read_bytes() for each in sorted(Path(__file__).parent.rglob("*.py"))]
     base = os.environ.get("HARVEST_VERIFY_CACHE") or user_cache_path("upgrade-check")
-    return Path(base, digest(makers, version("libcst")))
+    return Path(base, digest(makers, version("libcst"), sys.implementation.cache_tag))
 
 
 def has(key: str) -> bool:
@@ -28,11 +29,11 @@ def has(key: str) -> bool:
 
 def get(key: str) -> Any:
     try:
-        return json.loads((_folder() / key).read_bytes())
-    except (OSError, ValueError):
+        return marshal.loads((_folder() / key).read_bytes())
+    except (OSError, ValueError, EOFError, TypeError):
         return None
 
 
-def put(key: str, value: object) -> None:
-    with contextlib.suppress(InputError, RecursionError):  # no cache only costs time
-        write_whole(_folder() / key, json.dumps(value, separators=(",", ":"), check_circular=False))
+def put(key: str, value: Any) -> None:
+    with contextlib.suppress(InputError, ValueError):  # unwritable, or nested too deeply: that only costs time
+        write_whole(_folder() / key, marshal.dumps(value))

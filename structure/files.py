@@ -80,19 +80,20 @@ def to_json(model: BaseModel) -> str:
     return json.dumps(model.model_dump(exclude_none=True), indent=1, sort_keys=True) + "\n"
 
 
-def write_whole(path: Path, text: str, *, private: bool = False) -> None:
+def write_whole(path: Path, content: str | bytes, *, private: bool = False) -> None:
     """Replace `path` in one step, so that an interruption leaves the old file."""
+    data = content.encode() if isinstance(content, str) else content
     try:
         if path.exists() and not path.is_file():
-            path.write_text(text, encoding="utf-8")  # a device or a pipe cannot be replaced
+            path.write_bytes(data)  # a device or a pipe cannot be replaced
             return
         path = path.resolve()
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".writing-{os.urandom(8).hex()}")
         try:
             opener = partial(os.open, mode=0o600 if private else 0o666)
-            with open(draft, "x", encoding="utf-8", newline="\n", opener=opener) as file:
-                file.write(text)
+            with open(draft, "xb", opener=opener) as file:
+                file.write(data)
             os.replace(draft, path)
         finally:
             draft.unlink(missing_ok=True)

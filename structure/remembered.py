@@ -1,6 +1,5 @@
 """A tree's manifest, kept until anything that it was made from changes."""
 
-import sys
 from collections.abc import Callable
 
 from structure import cache
@@ -11,9 +10,7 @@ from structure.tree import Tree
 
 
 def remembered(tree: Tree, dependencies: Dependencies, make: Callable[[], Manifest]) -> Manifest:
-    key = "manifest-" + digest(
-        sys.version_info[:2], tree.roots, tree.folder.paths, list(map(tree.digest, tree.searched))
-    )
+    key = "manifest-" + digest(tree.roots, tree.folder.paths, list(map(tree.digest, tree.searched)))
 
     def inputs(paths: list[str], packages: list[str]) -> str:
         return digest(tree.folder.read(paths), list(map(dependencies.installed, packages)))
