@@ -41,6 +41,8 @@ def walk(start: Node | list[Node], *, into_scopes: bool = True) -> list[Node]:
 
 
 def last_line(start: Node) -> int:
+    while start["kind"] in ("FunctionDef", "ClassDef") and start["body"]:
+        start = start["body"][-1]
     line: int = max(node["end"][0] if "end" in node else node.get("line", 0) for node in walk(start))
     return line
 
