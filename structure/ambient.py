@@ -1,22 +1,25 @@
 """Statements that set a library's state: the environment, decimal's context, a patched function."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
 
-from structure.inference import Type
-from structure.nodes import Node, is_main_guard, last_name, walk
-from structure.outline import MUTATORS
+from structure.mutations import MUTATOR
+from structure.nodes import Node, argument, last_name
+from structure.outline import outline
 from structure.registrations import Registry
-from structure.scopes import External, Function, Local, Scope
+from structure.scopes import External, Function, Local, Scope, Value
+from structure.sites import Site, nodes_in
 
 ENVIRONMENT = "os.environ"
 READ_THROUGH = {"os.getenv": ENVIRONMENT, "pydantic_settings": ENVIRONMENT}
 ALWAYS_READ = ("builtins", "decimal")  # any code, or any payload, may depend on them
 NEVER_READ = ("asyncio", "dbos", "logging", "loguru", "structlog", "sys", "temporalio", "warnings")
 STEERING = (ENVIRONMENT, "decimal", "locale", "numpy", "random")
-_SETTER = re.compile(rf"(?:{MUTATORS}|seed)$")
-_TOP_LEVEL_WRITE = re.compile(r"\n(?: {4})?([A-Za-z]\w*+)([.(\[].*)")
+HANDLES = {"decimal.getcontext": "decimal", ENVIRONMENT: ENVIRONMENT}  # kept in a variable, it is still the library's
+_STEERS = re.compile(r"seed\(|set(?:context|state|locale|err)\(|getcontext\(")
+_ONE_VARIABLE = re.compile(r"""environ(?=(?:\[|\.(?:setdefault|pop)\()\s*["'](\w+)["']\s*[],)])""")
 
 
 def library_of(external: str) -> str:
@@ -29,54 +32,67 @@ def library_of(external: str) -> str:
 class Ambient:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
+        self._files = cache(self._may_write)
         self.writes = cache(self._writes)
 
-    def _writes(self, library: str) -> list[tuple[Node, Scope, str | None]]:
-        """Each with the variable that it sets, if it sets just one of the environment's."""
-        tree, name = self._registry.tree, library.rpartition(".")[2]
-        if library in NEVER_READ:
-            return []
-        paths = [path for path in tree.mentioning(name, "at_import") if self._may_write(path, library)]
-        return [
-            (part if is_main_guard(statement) else statement, module, key if library == ENVIRONMENT else None)
-            for module in self._registry.modules_at(paths)
-            for statement in module.statements
-            for part, target, key in _written(statement)
-            if self._library(target, module) == library
-        ]
+    def setting(self, library: str, is_read: Callable[[str | None], bool]) -> list[tuple[str, str | None]]:
+        """Each file that sets its state, with the variable, where that is just one of the environment's."""
+        paths = [path for path, variables in self._files(library).items() if any(map(is_read, variables))]
+        self._registry.expect(paths)
+        return [(path, variable) for path in paths for variable in self.writes(library, path) if is_read(variable)]
+
+    def _writes(self, library: str, path: str) -> dict[str | None, list[Site]]:
+        found = defaultdict(list)
+        for site in nodes_in(self._registry.module(path)):
+            target = _written(site.reference)
+            if target and _counts(site, library) and self._library(target, site.scope) == library:
+                found[_key(site.reference) if library == ENVIRONMENT else None].append(site)
+        return found
 
     def set_by(self, function: Function) -> set[str]:
         """The libraries whose state it sets as it runs, of those whose state decides what later calls return."""
-        targets = (target for statement in function.statements for _, target, _ in _written(statement))
+        targets = filter(None, map(_written, function.nodes))
         return {library for each in targets if (library := self._library(each, function)) in STEERING}
 
-    def _may_write(self, path: str, library: str) -> bool:
-        """Judged from the file's lines, so that few files need parsing."""
-        text, package = "\n" + self._registry.tree.text(path), library.partition(".")[0]
-        names = {
-            package,
-            *" ".join(re.findall(rf"\n(?:from|import) {package}\b(.*)", text)).replace(",", " ").split(),
-        }
-        return any(
-            name in names and re.search(rf"[^=!<>]=[^=]|{MUTATORS}\(|seed\(", name + rest)
-            for name, rest in _TOP_LEVEL_WRITE.findall(text)
-        )
+    def _may_write(self, library: str) -> dict[str, set[str | None]]:
+        """Judged from the files' words, so that few need parsing."""
+        tree = self._registry.tree
+        paths = [] if library in NEVER_READ else tree.mentioning(library, "patched")
+        if library in STEERING:
+            paths += tree.mentioning(library.rpartition(".")[2], "written")
+            paths += [path for path in tree.mentioning(library, "packages") if _STEERS.search(tree.text(path))]
+        return {path: _variables(tree.text(path)) if library == ENVIRONMENT else {None} for path in sorted(paths)}
 
     def _library(self, target: Node, scope: Scope) -> str:
         found = self._registry.meaning(target, scope)
-        if isinstance(found, Local) and self._registry.type_of(target, scope) == Type(External("decimal.getcontext")):
-            return "decimal"
+        if isinstance(found, Local | Value):
+            held = self._registry.type_of(target, scope)
+            return HANDLES.get(held.of.name, "") if held else ""
         if found is None and target["kind"] in ("Attribute", "Subscript", "Call"):
             return self._library(target.get("func") or target["value"], scope)
         return library_of(found.name) if isinstance(found, External) else ""
 
 
-def _written(statement: Node) -> Iterator[tuple[Node, Node, str | None]]:
-    """Each simple statement that writes, with its target and the constant key that it writes, if any."""
-    for part in walk(statement, into_scopes=False):
-        if part["kind"] == "Expr" and _SETTER.match(last_name((call := part["value"]).get("func", {}))):
-            yield part, call["func"], next((each["value"].get("text") for each in call.get("args", [])), None)
-        for target in part.get("targets") or [part.get("target", {})]:
-            if target.get("store"):
-                keys = [each.get("text") for each in walk(target.get("slice", [])) if each["kind"] in ("Const", "Name")]
-                yield part, target, keys[0] if len(keys) == 1 else None
+def _written(node: Node) -> Node | None:
+    if node["kind"] == "Call" and MUTATOR.match(last_name(node["func"])):
+        setter: Node = argument(node, 0, None) or node if last_name(node["func"]) == "setattr" else node["func"]
+        return setter
+    return node if "store" in node else None
+
+
+def _counts(site: Site, library: str) -> bool:
+    """In most libraries, a call named like a setter builds or reports something, unless it stands alone at import."""
+    stands_alone = site.part["kind"] == "Expr" and site.part["value"] is site.reference
+    is_patch = "store" in site.reference or last_name(site.reference["func"]) == "setattr"
+    return is_patch or library in STEERING or (stands_alone and not site.scope.parent)
+
+
+def _key(write: Node) -> str | None:
+    given = write["slice"][0]["slice"].get("value") if "slice" in write else argument(write, 0, None)
+    return given.get("text") if given else None
+
+
+def _variables(text: str) -> set[str | None]:
+    """Those of the environment that the text may set. None is any."""
+    sets_others = "environ" in outline(_ONE_VARIABLE.sub("known", text))["written"].split()
+    return {*_ONE_VARIABLE.findall(text), *([None] if sets_others else [])}

@@ -1,6 +1,5 @@
 """Calls whose target the source does not show, and how far each can reach."""
 
-import re
 from collections.abc import Callable, Iterator
 
 from structure.inference import Inference
@@ -28,9 +27,6 @@ IMPORTERS = {
     "importlib.util.spec_from_file_location",
     "importlib.metadata.entry_points",
 }
-_COMMENT_OR_STRING = re.compile(
-    r'''("""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|[ \t]*#.*'''
-)
 
 
 def reached_by(
@@ -72,8 +68,3 @@ def _imported(name: Node | None, scope: Scope, types: Inference) -> Iterator[Opa
     package = types.package(prefix, scope.file) if prefix and not prefix.startswith(".") else None
     if not isinstance(package, External):
         yield Opaque("dynamic-import", package)
-
-
-def without_comments(text: str) -> list[str]:
-    """A quick stand-in for parsing, where a boundary reaches thousands of files."""
-    return [line for line in _COMMENT_OR_STRING.sub(r"\1", text).split("\n") if line]

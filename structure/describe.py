@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from structure.boundaries import without_comments
 from structure.commands import Commands
 from structure.data_files import all_data
 from structure.dependencies import Dependencies
 from structure.handoff import Handoff
 from structure.hashing import digest
+from structure.lexical import without_comments
 from structure.manifest import Body, Boundary, Call, Role, Step, Workflow
 from structure.nodes import callee, decorators
 from structure.reach import Child, Code, Edge, Emits, Reach, Reads

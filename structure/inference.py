@@ -128,7 +128,8 @@ class Inference(Resolver):
                 [(each, found.function, found.name) for each in found.function.bindings[found.name]], depth
             )
         if isinstance(found, Value):
-            return self._agreed([(each, found.scope, found.name) for each in found.scope.bindings[found.name]], depth)
+            bindings = found.scope.bindings.get(found.name, [])  # none, if a module's `__getattr__` makes it
+            return self._agreed([(each, found.scope, found.name) for each in bindings], depth)
         if isinstance(found, External):
             return Type(found)
         if node["kind"] == "Attribute" and (base := self.type_of(node["value"], scope, depth + 1)):

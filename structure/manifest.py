@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, model_validator
 
 # Raised whenever the same source would get other digests. Manifests of two versions are never compared.
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 
 Role = Literal["root", "constructor", "handler", "worker", "helper", "type", "child", "boundary"]
 

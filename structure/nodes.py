@@ -87,11 +87,3 @@ def dotted(node: Node) -> str | None:
         base = dotted(node["value"])
         return base and f"{base}.{node['attr']}"
     return node.get("id")
-
-
-def holders(target: Node) -> Iterator[Node]:
-    """`a.b[0].c`, then `a.b[0]`, `a.b` and `a`: all that a write to the first changes."""
-    yield target
-    while target["kind"] in ("Attribute", "Subscript"):
-        target = target["value"]
-        yield target

@@ -11,6 +11,7 @@ from structure.errors import InputError
 from structure.inference import Inference
 from structure.manifest import Unresolved
 from structure.nodes import Node, argument, callee, decorators, last_name, walk
+from structure.outline import STAR
 from structure.scopes import Class, External, Function, Local, Meaning, Scope, Value
 from structure.tree import Tree
 
@@ -151,7 +152,7 @@ class Registry(Inference):
                 for name, bindings in scope.bindings.items():
                     if name not in names and any(self._wraps(each.node, scope, role, names) for each in bindings):
                         names.add(name)
-                        users = [each for each in self._may_import(name) if each not in files]
+                        users = [each for each in dict.fromkeys(self._may_import(name)) if each not in files]
                         self.expect(users)
                         files += users
         return files
@@ -159,8 +160,9 @@ class Registry(Inference):
     def _may_import(self, name: str) -> list[str]:
         return [
             path
-            for path in self.tree.mentioning(name, "at_import")
-            if self.tree.imported_names(path) & {name, "_star_"} or self.tree.holds(path, f".{name}")
+            for each in self.tree.names_for(name)
+            for path in self.tree.mentioning(each, "at_import")
+            if self.tree.imported_names(path) & {each, STAR} or self.tree.holds(path, f".{each}")
         ]
 
     def _wraps(self, binder: Node, scope: Scope, role: str, house_names: set[str]) -> bool:

@@ -1,7 +1,6 @@
 """What a name or attribute chain means, across files."""
 
 import builtins
-import re
 from collections.abc import Iterator
 from functools import cache
 from posixpath import dirname, join
@@ -234,12 +233,8 @@ class Resolver:
     def _subclasses(self, of: Class | External) -> list[Class]:
         found: list[Class | External] = [of]
         for parent in found:
-            name = parent.name.rpartition(".")[2]
-            texts = map(self.tree.text, self.tree.mentioning(name, "at_import"))
-            aliases = sorted({alias for text in texts for alias in re.findall(rf"{name} as (\w+)", text)})
-            for each in self.classes_in(
-                [path for as_ in (name, *aliases) for path in self.tree.mentioning(as_, "bases")]
-            ):
+            names = self.tree.names_for(parent.name.rpartition(".")[2])
+            for each in self.classes_in([path for name in names for path in self.tree.mentioning(name, "bases")]):
                 if each not in found and parent in self.bases(each):
                     found.append(each)
         return [each for each in found[1:] if isinstance(each, Class)]

@@ -283,7 +283,8 @@ class Shaper:
         self.token(")")
 
     def _FunctionDef(self, node: Node, at: Place) -> None:
-        definition = at.scope.inner[id(node)]
+        # A lambda among a class's own statements can be visited from outside the class.
+        definition = at.scope.inner.get(id(node)) or next(each for each in at.scope.descendants() if each.node is node)
         self.token(node["kind"])
         if isinstance(at.scope, Function):
             is_step = isinstance(definition, Function) and self._commands.is_step_code(definition)

@@ -1,14 +1,14 @@
 """The shape of each function, class, value and step interface of a build, made once."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 
-from structure.ambient import ALWAYS_READ, Ambient, library_of
+from structure.ambient import Ambient
 from structure.data_files import DataFiles
 from structure.engines.table import EngineTable
 from structure.hashing import digest
 from structure.hazards import hazards_in
+from structure.library_settings import LibrarySettings
 from structure.log_lines import harmless_log_lines
 from structure.manifest import Read
 from structure.nodes import Node, argument, callee, decorators, last_name, walk
@@ -52,7 +52,7 @@ class Shapes:
         self.registry, self.writes, self.table = registry, writes, table
         self._data_files = DataFiles(self)
         self.ambient = Ambient(registry)
-        self._ambient_shapes: dict[int, Shape] = {}
+        self.library_settings = LibrarySettings(self).read_by
         self.body = cache(self._of_function)
         self.data = cache(self._data)
         self.read = cache(self._read)
@@ -98,28 +98,14 @@ class Shapes:
             if node["kind"] == "Call" and node.get("args") and last_name(node["func"]) in self.table.handler_setters
         }
 
-    def library_settings(self, readers: Collection[Shape]) -> list[Shape]:
-        """The statements that set the state of the libraries which this code uses."""
-        externals = {name for shape in readers for name in shape.externals}
-        libraries = {*ALWAYS_READ, *map(library_of, externals)}
-        variables = {None, "TZ", *(text for shape in readers for text in shape.strings)}
-        reads_any = any(name.startswith("pydantic_settings") for name in externals)
-        found = {}
-        for library in sorted(libraries):
-            for statement, module, variable in self.ambient.writes(library):
-                if variable in variables or reads_any:
-                    if id(statement) not in self._ambient_shapes:
-                        (shaper := Shaper(self)).visit(statement, Place(module, statement["line"], in_loop=True))
-                        self._ambient_shapes[id(statement)] = shaper.shape
-                    found[id(statement)] = self._ambient_shapes[id(statement)]
-        return list(found.values())
+    def add_statement(self, shaper: Shaper, statement: Node, scope: Scope) -> None:
+        parts = self.with_local_sources(statement, scope) if isinstance(scope, Function) else [(statement, scope)]
+        for node, where in parts:
+            shaper.visit(node, Place(where, statement["line"], in_loop=True))
 
     def _add_writes(self, shaper: Shaper, unit: Unit) -> None:
         for statement, scope in self.writes.at_import(unit):
-            for node, where in (
-                self.with_local_sources(statement, scope) if isinstance(scope, Function) else [(statement, scope)]
-            ):
-                shaper.visit(node, Place(where, statement["line"], in_loop=True))
+            self.add_statement(shaper, statement, scope)
             if scope.file != unit.file:
                 shaper.token(self.registry.tree.is_imported(scope.file))  # if not, it never runs
 
@@ -266,7 +252,7 @@ class Shapes:
                     found += [
                         (value, local.function)
                         for binding in local.function.bindings[local.name]
-                        if (value := binding.plain_value(local.name))
+                        if (value := binding.plain_value(local.name) or binding.node.get("iter"))
                     ]
         return found
 

@@ -24,7 +24,7 @@ _TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest
 _IMPORT = re.compile(r"\n *+(?:from|import) (\w+)")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _PARSE = Task(syntax_of, 400_000)
-_OUTLINE = Task(outline, 20_000_000)
+_OUTLINE = Task(outline, 12_000_000)
 
 
 def _under(path: str, folder: str) -> bool:
@@ -98,6 +98,13 @@ class Tree:
     def mentioning(self, name: str, *uses: str) -> list[str]:
         return sorted({path for use in uses for path in self._index[use].get(name, [])})
 
+    def names_for(self, name: str) -> list[str]:
+        """The name, and every alias that some file may give what has it."""
+        names = [name]
+        for each in names:
+            names += sorted(self._aliases.get(each, set()).difference(names))
+        return names
+
     def is_imported(self, path: str) -> bool:
         """Whether some other file's import statement has its name."""
         name = re.escape(self.module_name(path).rpartition(".")[2])
@@ -127,10 +134,18 @@ class Tree:
     def _index(self) -> dict[str, dict[str, list[str]]]:
         index: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for path, uses in self._outlines.items():
-            for use in uses.keys() - {"imported"}:
+            for use in uses.keys() - {"imported", "aliases"}:
                 for name in uses[use].split():
                     index[use][name].append(path)
         return index
+
+    @cached_property
+    def _aliases(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for uses in self._outlines.values():
+            for name, _, alias in (pair.partition("=") for pair in uses["aliases"].split()):
+                found[name].add(alias)
+        return found
 
     def is_package(self, place: str) -> bool:
         return join(place, "__init__.py") in self.paths

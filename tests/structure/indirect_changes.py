@@ -10,6 +10,7 @@ ORDER = "class Order:\n    "
 ROWS = {
     "single dispatch": ("import functools\n@functools.singledispatch\ndef f(v): ...\n@f.register\ndef _(v: int): return 777", "f(x)"),
     "a module's __getattr__": ("from app.cfg import RATE", "RATE", "#: app/cfg.py\ndef __getattr__(name): return 777"),
+    "a method of what a module's __getattr__ makes": ("from app.cfg import RATE", "RATE.bit_length()", "#: app/cfg.py\ndef __getattr__(name): return 777"),
     "a private name in __all__": ("from app.cfg import *", "_f()", "#: app/cfg.py\n__all__ = ['_f']\ndef _f(): return 777"),
     "a patched function": ("from app import cfg", "cfg.f()", SETS.format("def f(): ...", "cfg.f = lambda: 777")),
     "an attribute that another module adds": ("from app import cfg", "cfg.RATE", SETS.format("", "cfg.RATE = 777")),
@@ -28,6 +29,7 @@ ROWS = {
     "a descriptor": ("class Rate:\n    def __get__(self, *_): return 777\nclass A:\n    rate = Rate()", "A().rate"),
     "a docstring that is read": ("def tool():\n    '777'", "tool.__doc__"),
     "annotations that are read": ("import typing\nclass A:\n    size: typing.Literal[777]", "typing.get_type_hints(A)"),
+    "a lambda in annotations that are read": ("import typing\nclass A:\n    size: typing.Annotated[int, lambda: 777]\n@typing.final\nclass B(A):\n    other: typing.Annotated[int, lambda: 777]", "typing.get_type_hints(B)"),
     "a class's __dict__": (ORDER + "def total(self): return 777", "Order.__dict__[x](None)"),
     "vars of a class": (ORDER + "def total(self): return 777", "vars(Order)[x](None)"),
     "__getattribute__": (ORDER + "def total(self): return 777", "Order().__getattribute__(x)()"),
