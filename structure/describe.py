@@ -112,8 +112,8 @@ class Description:
 
     def _settings(self) -> Body:
         worker, tokens = self.reach.worker, [each.tokens for each in self.reach.settings]
-        file, line = worker.place or (self.reach.definition.file, self.reach.definition.line)
-        return self._assemble(WORKER, "worker", file, line, line, [worker.settings, tokens], self.reach.setting)
+        file, line = next(iter(worker.settings.values()), (self.reach.definition.file, self.reach.definition.line))
+        return self._assemble(WORKER, "worker", file, line, line, [sorted(worker.settings), tokens], self.reach.setting)
 
     def _body(self, code: Code) -> Body:
         edges, name = self.reach.edges[code], self.ids[code]

@@ -1,6 +1,7 @@
 """What an engine can start in a workflow: its body, constructor and handlers, and the worker's own code."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from structure.engines.table import EngineTable
 from structure.nodes import Node, argument, callee, decorators, last_name, walk
@@ -70,51 +71,46 @@ def _setting(shapes: Shapes, workflow: Function) -> Shape | None:
     return shaper.shape
 
 
-@dataclass
-class Worker:
-    """What every workflow of the engine runs under."""
-
-    roots: list[Definition]
-    settings: list[tuple[str, ...]]
-    place: tuple[str, int] | None
-
-
 def worker_files(tree: Tree, table: EngineTable) -> list[str]:
     return tree.containing(*(f"{name}=" for name in table.worker_settings), patterns=(table.package, "UpgradeCheck"))
 
 
-def worker_of(shapes: Shapes, foreign: frozenset[str]) -> Worker:
-    """`foreign` holds the packages of other applications in the same tree."""
-    registry, table = shapes.registry, shapes.table
+class Worker:
+    """What every workflow of the engine runs under."""
 
-    def subclasses(base: str) -> list[Class]:
-        return [
-            each for each in registry.subclasses(External(base)) if registry.tree.package_of(each.file) not in foreign
+    def __init__(self, shapes: Shapes, foreign: frozenset[str]) -> None:
+        """`foreign` holds the packages of other applications in the same tree."""
+        self._shapes, self._registry, self._foreign = shapes, shapes.registry, foreign
+        classes = [each for base in shapes.table.worker_bases for each in self._subclasses(base)]
+        hooks = [
+            hook
+            for base, name in shapes.table.worker_hooks.items()
+            for each in self._subclasses(base)
+            if isinstance(hook := self._registry.member(each, name), Function)
         ]
+        self.roots: list[Definition] = [*dict.fromkeys(classes), *dict.fromkeys(hooks)]
+        self._relevant = {*classes, *(hook.parent for hook in hooks)}
 
-    classes = [each for base in table.worker_bases for each in subclasses(base)]
-    hooks = [
-        hook
-        for base, name in table.worker_hooks.items()
-        for each in subclasses(base)
-        if isinstance(hook := registry.member(each, name), Function)
-    ]
-    settings, place = set(), None
-    for path in worker_files(registry.tree, table):
-        if registry.tree.package_of(path) in foreign:
-            continue
-        module = registry.module(path)
-        for scope in (module, *module.descendants()):
+    def _is_ours(self, path: str) -> bool:
+        return self._registry.tree.package_of(path) not in self._foreign
+
+    def _subclasses(self, base: str) -> list[Class]:
+        return [each for each in self._registry.subclasses(External(base)) if self._is_ours(each.file)]
+
+    @cached_property
+    def settings(self) -> dict[tuple[str, ...], tuple[str, int]]:
+        """Each with the file and line that first gives it."""
+        table = self._shapes.table
+        modules = self._registry.modules_at(list(filter(self._is_ours, worker_files(self._registry.tree, table))))
+        found: dict[tuple[str, ...], tuple[str, int]] = {}
+        for scope in (each for module in modules for each in (module, *module.descendants())):
             for call in scope.nodes:
                 if call["kind"] == "Call" and last_name(call["func"]) in table.worker_calls:
                     for name in table.worker_settings:
                         given = argument(call, None, name)
-                        if given and (
-                            parts := _named_by(shapes, given, scope, {*classes, *(hook.parent for hook in hooks)}, name)
-                        ):
-                            settings.add((name, *parts))
-                            place = place or (path, call["line"])
-    return Worker([*dict.fromkeys(classes), *dict.fromkeys(hooks)], sorted(settings), place)
+                        if given and (parts := _named_by(self._shapes, given, scope, self._relevant, name)):
+                            found.setdefault((name, *parts), (scope.file, call["line"]))
+        return found
 
 
 def _named_by(shapes: Shapes, setting: Node, scope: Scope, relevant: set[Scope], name: str) -> list[str]:

@@ -89,7 +89,7 @@ class _Names:
         ]
 
     def _spellings(self, chain: str) -> list[str]:
-        found, replaced = [chain], set()
+        found, replaced = [chain], set[str]()
         for each in found:
             if (root := _root(each)) not in replaced and len(replaced) < 50:
                 replaced.add(root)

@@ -7,11 +7,11 @@ from pathlib import Path
 from structure.dependencies import Dependencies
 from structure.describe import Description
 from structure.engines import TABLES
-from structure.entries import entries_of, worker_files, worker_of
+from structure.entries import Worker, entries_of, worker_files
 from structure.errors import InputError
 from structure.manifest import Manifest, Source, Unresolved
 from structure.reach import Reach
-from structure.registrations import Registry
+from structure.registrations import Definition, Registry
 from structure.remembered import remembered
 from structure.shapes import Shapes
 from structure.sources import Folder, GitRef
@@ -34,30 +34,31 @@ class Program:
     def descriptions(self) -> list[Description]:
         with self.tree.helpers.working():
             self.tree.outline_ahead()
-            self.registry.expect(self._likely_files())
-            return self._describe()
+            # Small files first, which leaves the helpers time for what the large ones import.
+            workflows = sorted(self.registry.workflows, key=lambda each: len(self.tree.text(each.file)))
+            self._expect_files_for(workflows)
+            return self._describe(workflows)
 
-    def _likely_files(self) -> list[str]:
-        """What the analysis will probably ask for, in about that order."""
+    def _expect_files_for(self, workflows: list[Definition]) -> None:
+        """What the analysis will probably ask for, the sooner needed first."""
         registry = self.registry
-        tables = {each.table.name: each.table for each in registry.workflows.values()}.values()
-        files = [path for table in tables for path in worker_files(self.tree, table)]
-        for module in dict.fromkeys(each.module for each in registry.workflows):
-            files += registry.imported_files(module.nodes, module.file)
-        if any(table.step_marks for table in tables):
-            files += registry.listing_files() + registry.step_files()
-        return files
+        modules = dict.fromkeys(each.module for each in workflows)
+        registry.expect([path for each in modules for path in registry.imported_files(each.nodes, each.file)])
+        for table in {each.table.name: each.table for each in registry.workflows.values()}.values():
+            registry.expect(registry.listing_files() + registry.step_files() if table.step_marks else [])
+            registry.expect(worker_files(self.tree, table))
 
-    def _describe(self) -> list[Description]:
+    def _describe(self, workflows: list[Definition]) -> list[Description]:
         shapes = cache(lambda engine: Shapes(self.registry, self.writes, TABLES[engine]))
         applications = {
             self.tree.package_of(each.file)
             for each, found in self.registry.workflows.items()
             if found.table.worker_bases
         }
-        workers = cache(lambda engine, package: worker_of(shapes(engine), self.tree.unconnected(package, applications)))
+        workers = cache(lambda engine, package: Worker(shapes(engine), self.tree.unconnected(package, applications)))
         found = []
-        for definition, registration in self.registry.workflows.items():
+        for definition in workflows:
+            registration = self.registry.workflows[definition]
             engine = registration.table.name
             if registration.name is not None and (entries := entries_of(shapes(engine), definition)):
                 worker = workers(engine, self.tree.package_of(definition.file))
