@@ -4,6 +4,7 @@ Groups are atomic, and never possessive, which is faulty before Python 3.11.5.
 """
 
 import re
+from functools import cached_property
 
 DEEPEST = 16  # brackets in brackets. Past it, the outer ones are not seen as such.
 
@@ -12,12 +13,28 @@ _STRING = "|".join(
 )
 _NOT_CODE = re.compile(rf"{_STRING}|#.*|\\\n")
 _LAYOUT = re.compile(rf"({_STRING})|[ \t]*#.*|\n(?=[ \t]*[#\n])")
+_FROM_A_BRACE = re.compile(r"\{.*")
+_MIRROR = str.maketrans("()[]{}", ")(][}{")
 
 BRACKETED = r"[(\[{](?>(?:[^()\[\]{}]++|" * DEEPEST + "(?!)" + r")*)[)\]}]" * DEEPEST
 
 
-def only_code(text: str) -> str:
-    return _NOT_CODE.sub(" ", text)
+def mirrored(code: str) -> str:
+    """A pattern can then start at an `=` or a `(`, which is quick to find, and read what stands before it."""
+    return code[::-1].translate(_MIRROR)
+
+
+class Text:
+    def __init__(self, whole: str) -> None:
+        self.whole = whole
+        self.code = "\n" + _NOT_CODE.sub(" ", whole)
+        self.backwards = mirrored(self.code)
+
+    @cached_property
+    def formatted(self) -> "Text":
+        """The ends of lines that may call something inside an f-string, read as code."""
+        lines = ";".join(each for each in _FROM_A_BRACE.findall(self.whole) if "(" in each)
+        return Text(re.sub("[\"'#]", " ", lines))
 
 
 def without_comments(text: str) -> str:

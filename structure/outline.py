@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from structure.lexical import BRACKETED, only_code
+from structure.lexical import BRACKETED, Text
 from structure.targets import ANY_MEMBER, CALLED, MUTATORS, aliases, chains, mutated, stored
 
 STAR = "_star_"
@@ -25,6 +25,7 @@ _DECORATOR = re.compile(r"@\s*([\w.]+)")
 _RECEIVER = re.compile(r"\b[\w.]+(?=\.\w+\()")
 _RECEIVER_IN_A_STRING = re.compile(r"\{([\w.]+)\.\w+\(")
 _RENAMED = re.compile(r"\n[ \t]*(\w+)(?::[^=\n]*)? *= *(?:\(\s*)?(?:\w+\.)*(\w+)(?=[\s)]*?(?:\n|$))")
+_CALLED = re.compile(r"\)[\s(]*+(\w+)")  # read backwards
 _SETTER = re.compile(rf"\n[ \t]*(?=(\w+))(?:[\w.]*\.|[\w.]+\(.*\)\.)?{MUTATORS}\(")
 
 
@@ -100,7 +101,7 @@ class _Names:
         return _root(chain) in self._shared or STAR in self._shared
 
 
-def outline(text: str) -> dict[str, str]:
+def outline(source: str) -> dict[str, str]:
     """Space-separated names, by how the file uses them.
 
     imported   in an import statement, or assigned something that is
@@ -108,21 +109,24 @@ def outline(text: str) -> dict[str, str]:
     aliases    `name=alias`, for each other name that its importers can get something by
     at_import  outside functions and classes, in a decorator, or called on in a class's own statements
     written    it may change them
+    called     it may call them, or decorate with them
     opened     it may set any of their attributes
     patched    packages: it may store into them, the environment apart, or call a setter of theirs at import
     bases      its classes may derive from them
     """
-    code = "\n" + only_code(text)
+    text = Text(source)
+    code = text.code
     blocks, imports, classes = _BLOCK.split(code), list(_imports(code)), _CLASS.findall(code)
     top_level = "\n".join(["", *map(_outside_definitions, blocks)])
-    at_import = _words([top_level, *_DECORATOR.findall(code), *_RECEIVER_IN_A_STRING.findall(text)])
+    decorators = _DECORATOR.findall(code)
+    at_import = _words([top_level, *decorators, *_RECEIVER_IN_A_STRING.findall(source)])
     at_import |= _words(name for each in blocks if each.startswith("class ") for name in _receivers_in_class(each))
     declared = _words(_GLOBAL.findall(code))
     names = _Names(imports, {*at_import, *declared, *(name for name, _ in classes), *_FUNCTION.findall(code)})
     for name, chain in aliases(code, names.is_shared):
         names.assign(name, chain)
-    stores = names.followed(stored(text, code))
-    written = [chain for chain in (*stores, *names.followed(mutated(text, code))) if CALLED not in chain]
+    stores = names.followed(stored(text))
+    written = [chain for chain in (*stores, *names.followed(mutated(text))) if CALLED not in chain]
     renamed = [(alias, name.rpartition(".")[2]) for _, name, alias in imports if alias] + _RENAMED.findall(top_level)
     patched = {
         *(_root(chain) for chain in stores if "environ" not in chain and not chain.endswith(CALLED)),
@@ -134,6 +138,9 @@ def outline(text: str) -> dict[str, str]:
         "aliases": {f"{name}={alias}" for alias, name in renamed},
         "at_import": at_import,
         "written": _words(written) | declared,
+        "called": _words(
+            [" ".join(set(_CALLED.findall(text.backwards + text.formatted.backwards)))[::-1], *decorators]
+        ),
         "opened": {name for chain in written for name in re.findall(rf"(\w+)\.+{ANY_MEMBER}", chain)},
         "patched": {names.packages[root] for root in patched & names.packages.keys()},
         "bases": _words(bases for _, bases in classes),

@@ -11,7 +11,7 @@ from structure.nodes import Node, last_name, walk
 from structure.outline import STAR
 from structure.registrations import Registry
 from structure.scopes import Class, Function, Package, Scope, Unit, Value
-from structure.targets import ANY_MEMBER
+from structure.targets import ANY_MEMBER, LONGEST_TARGET
 
 PARTS = {"Expr", "Assign", "AugAssign", "AnnAssign", "Del", "Return", "Raise", "Assert", "Decorator", "For", "With"}
 HEADERS = {"Branch", "While", "Match", "MatchCase", "ExceptHandler", "FunctionDef", "ClassDef"}
@@ -78,11 +78,8 @@ class Sites:
 
     def calling(self, unit: Function | Class) -> Iterator[Site]:
         for name in self._names(unit):
-            word = rf"{name}(?<!\w{name})"
-            paths = self._tree.containing(
-                name, patterns=(rf"{word}\(", rf"(?m)^[^#\n]*{word} +\(", rf"@[\w.]*{word}\b")
-            )
-            for site in self._in([path for path in paths if self._can_name(path, name, unit)], f"{name}()"):
+            paths = [path for path in self._tree.mentioning(name, "called") if self._can_name(path, name, unit)]
+            for site in self._in(paths, f"{name}()"):
                 if self._registry.target(site.reference, site.scope) is unit:
                     yield site
 
@@ -120,6 +117,8 @@ class Sites:
 
 def _is_read_off(imported: set[str], name: str, text: str) -> bool:
     """Whether the text has `a.b.name`, where `a` is imported."""
-    backwards = text[::-1]
-    chains = (_CHAIN_BACKWARDS.match(backwards, len(text) - each.start()) for each in re.finditer(rf"\.{name}\b", text))
+    chains = (
+        _CHAIN_BACKWARDS.match(text[max(0, each.start() - LONGEST_TARGET) : each.start()][::-1])
+        for each in re.finditer(rf"\.{name}\b", text)
+    )
     return any(chain and chain[1][::-1] in imported for chain in chains)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from structure.lexical import BRACKETED
+from structure.lexical import BRACKETED, Text, mirrored
 
 MUTATORS = (
     r"(?:add|append|clear|configure|discard|extend|insert|pop|register|remove|reverse|seed|set|sort|update"
@@ -24,7 +24,6 @@ _OTHER_TARGETS = [
 _SETATTR = re.compile(r"""attr(?:__)?\((?<![hg][ae][st]attr\()(?:\s|#.*)*([\w.]+)(?:,\s*["'](\w+)["']\s*[,)])?""")
 _DECORATING = re.compile(r"@\s*([\w.]+)\.\w")
 _MUTATOR = re.compile(rf"\.\s*{MUTATORS}\s*\(")
-_IN_A_STRING = re.compile(rf"\{{[^{{}}\n]*\.{MUTATORS}\(")
 _EXISTING = re.compile(
     r"=(?<![=!<>]=)[\s(]*+(?!self\b|None\b|True\b|False\b|await\b|\d)(\w[\w.]*+)"
     rf"(?:(?![(,])|{'|'.join(f'(?<={each})' for each in _HAND_BACK)})"
@@ -38,7 +37,6 @@ _ASSIGNED = re.compile(
     rf"((?>(?:[^;\n()\[\]{{}}]++|{BRACKETED})*))(\s*[)\]}}])?"
 )
 _RECEIVER = re.compile(rf"\s*(?>(?:[\w.]++|\s++(?=\.)|(?<=\.)\s++|{BRACKETED})*)")
-_MIRROR = str.maketrans("()[]{}", ")(][}{")
 
 _HEADER = "if|elif|else|for|while|with|try|except|finally|def|class|async|case"
 _ANNOTATION = re.compile(rf"^(\s*+(?!(?:{_HEADER})\b)[^:=\[(]*):[\s\S]*")
@@ -68,28 +66,23 @@ def aliases(code: str, matters: Callable[[str], bool]) -> Iterator[tuple[str, st
             yield from ((name[1] or name[2], value[1]) for name in _GIVEN_TO.finditer(before))
 
 
-def _mirrored(code: str) -> str:
-    return code[::-1].translate(_MIRROR)
-
-
-def stored(text: str, code: str) -> Iterator[str]:
+def stored(text: Text) -> Iterator[str]:
     """By an assignment, `del`, `for`, `as` or `setattr`."""
     found = [
-        _ANNOTATION.sub(r"\1", _mirrored(each))
-        for each, bracket in _ASSIGNED.findall(_mirrored(code))
+        _ANNOTATION.sub(r"\1", mirrored(each))
+        for each, bracket in _ASSIGNED.findall(text.backwards)
         if not bracket and ("." in each or "[" in each)
     ]
-    found += [each for pattern in _OTHER_TARGETS for each in pattern.findall(code)]
+    found += [each for pattern in _OTHER_TARGETS for each in pattern.findall(text.code)]
     yield from (each for each in found if "." in each or "[" in each)
-    yield from (f"{owner}.{name or ANY_MEMBER}" for owner, name in _SETATTR.findall(text))
+    yield from (f"{owner}.{name or ANY_MEMBER}" for owner, name in _SETATTR.findall(text.whole))
 
 
-def mutated(text: str, code: str) -> Iterator[str]:
+def mutated(text: Text) -> Iterator[str]:
     """By a method that is named like a mutator, or that decorates."""
-    yield from (f"{each}." for each in _DECORATING.findall(code))
-    code = " ".join([code, *_IN_A_STRING.findall(text)])
-    backwards = _mirrored(code)
-    for call in _MUTATOR.finditer(code):
-        start = len(code) - call.start()
-        if receiver := _RECEIVER.match(backwards, start, start + LONGEST_TARGET):
-            yield code[len(code) - receiver.end() : call.start() + 1]
+    yield from (f"{each}." for each in _DECORATING.findall(text.code))
+    for part in (text, text.formatted):
+        for call in _MUTATOR.finditer(part.code):
+            start = len(part.code) - call.start()
+            if receiver := _RECEIVER.match(part.backwards, start, start + LONGEST_TARGET):
+                yield part.code[len(part.code) - receiver.end() : call.start() + 1]

@@ -51,6 +51,7 @@ class Tree:
         self.module_name = memo(self._module_name)
         self.digest = memo(lambda path: text_digest(self.text(path)))
         self.holds = memo(lambda path, needle: needle in self.text(path))
+        self._index = memo(self._files_by_name)
         self.containing = memo(self._containing)
         self._by_stem: dict[str, set[str]] = defaultdict(set)
         for path in python:
@@ -96,7 +97,7 @@ class Tree:
         return [self.searched[index] for index in found if any(re.search(each, texts[index]) for each in patterns)]
 
     def mentioning(self, name: str, *uses: str) -> list[str]:
-        return sorted({path for use in uses for path in self._index[use].get(name, [])})
+        return sorted({path for use in uses for path in self._index(use).get(name, [])})
 
     def names_for(self, name: str) -> list[str]:
         """The name, and every alias that some file may give what has it."""
@@ -130,13 +131,11 @@ class Tree:
             cache.put(self._outlines_key, current)
         return {path: current[content] for path, content in digests.items()}
 
-    @cached_property
-    def _index(self) -> dict[str, dict[str, list[str]]]:
-        index: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    def _files_by_name(self, use: str) -> dict[str, list[str]]:
+        index = defaultdict(list)
         for path, uses in self._outlines.items():
-            for use in uses.keys() - {"imported", "aliases"}:
-                for name in uses[use].split():
-                    index[use][name].append(path)
+            for name in uses[use].split():
+                index[name].append(path)
         return index
 
     @cached_property

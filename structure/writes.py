@@ -119,7 +119,7 @@ class Writes:
         yield from (site for site in self._sites.calling(entry) if always_runs or site.part["kind"] == "Decorator")
 
     def call_sites(self, unit: Function | Class) -> Iterator[tuple[Node, Scope]]:
-        for path in self._registry.tree.containing(f"{unit.name}("):
+        for path in self._registry.tree.mentioning(unit.name, "called"):
             module = self._registry.module(path)
             for scope in (module, *module.descendants()):
                 yield from (

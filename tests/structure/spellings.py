@@ -108,6 +108,8 @@ FILES = {
         "def go():\n\tcfg.R = 777\ngo()",
         SETS + "def main():\n    print(go())\nmain()",
         SETS + "def main():\n    if not go(): pass\nmain()",
+        SETS + "def main():\n    return f'{1 + go()}'\nmain()",
+        SETS + "def main():\n    return (go) ()\nmain()",
         SETS + "class A:\n    field: int = go()",
         SETS + "def other(default=go()): ...",
         SETS + "#: app/third.py\ndef main():\n    from app.other import go as alias\n    assert alias()\nmain()",

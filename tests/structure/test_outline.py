@@ -27,8 +27,12 @@ def _names(target):
     return [target.id if isinstance(target, ast.Name) else None]
 
 
+def _called(function):
+    return getattr(function, "attr", None) or getattr(function, "id", None)
+
+
 def unindexed(text):
-    """What the file imports, derives from, or changes through one of its globals, and its outline lacks."""
+    """What the file imports, calls, derives from, or changes through one of its globals, and its outline lacks."""
     module, found = ast.parse(text), {use: set(names.split()) for use, names in outline(text).items()}
     nodes = list(ast.walk(module))
     imported = {each.asname or each.name.partition(".")[0] for each in nodes if isinstance(each, ast.alias)} - {"*"}
@@ -39,6 +43,7 @@ def unindexed(text):
     expected = {
         "imported": imported,
         "written": {name for chain in chains if chain[0] in shared - {None} for name in chain},
+        "called": {name for each in nodes if isinstance(each, ast.Call) and (name := _called(each.func))},
         "bases": {name for chain in bases for name in chain if name},
     }
     return {use: names - found[use] for use, names in expected.items() if names - found[use]}
