@@ -10,9 +10,12 @@ import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from threading import Condition, Thread
 from typing import Any, NamedTuple
+
+from structure.nodes import RECURSION_LIMIT
 
 MOST_HELPERS = 7
 START_SECONDS = 0.25
@@ -40,7 +43,9 @@ def available_cores() -> int:
 
 def serve() -> None:
     gc.disable()
-    sys.setrecursionlimit(int(sys.argv[2]))
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    for module in sys.argv[2:]:
+        import_module(module)
     while True:  # until the caller's end of the pipe closes
         pickle.dump([pickle.dumps(run(text)) for run, text in pickle.load(sys.stdin.buffer)], sys.stdout.buffer)
         sys.stdout.buffer.flush()
@@ -55,10 +60,15 @@ class Helpers:
         self._taken: dict[Job, bytes | None] = {}
 
     @contextmanager
-    def working(self) -> Iterator[None]:
-        """Requests count only inside it, and no process outlives it."""
+    def working(self, *, eager: bool = False) -> Iterator[None]:
+        """Requests count only inside it, and no process outlives it.
+
+        If `eager`, one helper starts now and loads the parser, before it is known to be needed.
+        """
         self._spare_cores = min(available_cores() - 1, MOST_HELPERS)
         try:
+            if eager:
+                self._start_up_to(1, "structure.syntax", "structure.parsing")
             yield
         finally:
             with self._changed:
@@ -69,16 +79,17 @@ class Helpers:
                 feeder.join()
             self._running, self._waiting, self._taken = [], OrderedDict(), {}
 
-    def request(self, task: Task, texts: list[str]) -> None:
+    def request(self, task: Task, texts: list[str], *, is_guess: bool = False) -> None:
         """Give them in the order of need. Helpers start from the end, so as to keep out of the caller's way."""
+        if not texts:
+            return
         with self._changed:
             jobs = [job for text in dict.fromkeys(texts) if (job := (task, text)) not in self._taken]
             self._waiting |= dict.fromkeys(reversed(jobs))
+            for job in [] if is_guess else jobs:
+                self._waiting.move_to_end(job, last=False)
             self._changed.notify_all()
-        wanted = min(self._spare_cores, int(sum(map(_seconds, jobs)) / START_SECONDS))
-        with suppress(OSError):
-            while len(self._running) < wanted:
-                self._start()
+        self._start_up_to(int(sum(map(_seconds, jobs)) / START_SECONDS))
 
     def result(self, task: Task, text: str) -> Any:
         """It never waits, so a slow or dead helper costs nothing."""
@@ -87,17 +98,19 @@ class Helpers:
             done = self._taken.get((task, text))
         return pickle.loads(done) if done else task.run(text)
 
-    def _start(self) -> None:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-c", SERVE, Path(__file__).parents[1], str(sys.getrecursionlimit())],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            pipesize=2**20,
-        )
-        feeder = Thread(target=self._feed, args=(process,), daemon=True)
-        feeder.start()
-        self._running.append((process, feeder))
+    def _start_up_to(self, count: int, *modules: str) -> None:
+        with suppress(OSError):
+            while len(self._running) < min(count, self._spare_cores):
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-c", SERVE, Path(__file__).parents[1], *modules],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    pipesize=2**20,
+                )
+                feeder = Thread(target=self._feed, args=(process,), daemon=True)
+                feeder.start()
+                self._running.append((process, feeder))
 
     def _feed(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin and process.stdout

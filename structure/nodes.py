@@ -5,6 +5,7 @@ from typing import Any
 
 Node = dict[str, Any]
 
+RECURSION_LIMIT = 20_000  # libcst nests each `elif` and each operand of a long sum
 POSITIONS = ("line", "end")
 FUNCTIONS = ("FunctionDef", "Lambda")
 SCOPES = (*FUNCTIONS, "ClassDef")

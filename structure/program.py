@@ -9,7 +9,9 @@ from structure.describe import Description
 from structure.engines import TABLES
 from structure.entries import Worker, entries_of, worker_files
 from structure.errors import InputError
+from structure.helpers import Helpers
 from structure.manifest import Manifest, Source, Unresolved
+from structure.nodes import RECURSION_LIMIT
 from structure.reach import Reach
 from structure.registrations import Definition, Registry
 from structure.remembered import remembered
@@ -18,14 +20,18 @@ from structure.sources import Folder, GitRef
 from structure.tree import Tree
 from structure.writes import Writes
 
-RECURSION_LIMIT = 20_000  # libcst nests each `elif` and each operand of a long sum
-
 
 class Program:
-    def __init__(self, folder: Folder, roots: list[str] | None = None, search_path: list[str] | None = None) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        roots: list[str] | None = None,
+        search_path: list[str] | None = None,
+        helpers: Helpers | None = None,
+    ) -> None:
         """`search_path` is where the build's packages are installed, if not in this environment."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
-        self.tree = Tree(folder, roots or [])
+        self.tree = Tree(folder, roots or [], helpers or Helpers())
         self.registry = Registry(self.tree)
         self.writes = Writes(self.registry)
         self._dependencies = Dependencies(self.tree, search_path or sys.path)
@@ -43,10 +49,12 @@ class Program:
         """What the analysis will probably ask for, the sooner needed first."""
         registry = self.registry
         modules = dict.fromkeys(each.module for each in workflows)
-        registry.expect([path for each in modules for path in registry.imported_files(each.nodes, each.file)])
+        guesses = [[path for each in modules for path in registry.imported_files(each.nodes, each.file)]]
         for table in {each.table.name: each.table for each in registry.workflows.values()}.values():
-            registry.expect(registry.listing_files() + registry.step_files() if table.step_marks else [])
-            registry.expect(worker_files(self.tree, table))
+            guesses += [registry.listing_files() + registry.step_files()] if table.step_marks else []
+            guesses += [worker_files(self.tree, table)]
+        for paths in guesses:
+            registry.expect(paths, is_guess=True)
 
     def _describe(self, workflows: list[Definition]) -> list[Description]:
         shapes = cache(lambda engine: Shapes(self.registry, self.writes, TABLES[engine]))
@@ -100,7 +108,7 @@ class Program:
             )
 
 
-def open_program(roots: list[Path], ref: str | None = None) -> Program:
+def open_program(roots: list[Path], ref: str | None = None, helpers: Helpers | None = None) -> Program:
     """Paths are relative to the working folder, or to a lone root that lies outside it."""
     here = Path.cwd()
     resolved = [root.resolve() for root in roots]
@@ -114,4 +122,4 @@ def open_program(roots: list[Path], ref: str | None = None) -> Program:
     if not all(root.is_relative_to(here) for root in resolved):
         raise InputError("Several roots must all lie under the working folder. Run from a folder above them.")
     inside = [root.relative_to(here).as_posix() for root in resolved]
-    return Program(GitRef(here, ref) if ref else Folder(here), [] if inside == ["."] else inside)
+    return Program(GitRef(here, ref) if ref else Folder(here), [] if inside == ["."] else inside, helpers=helpers)

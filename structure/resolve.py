@@ -30,8 +30,8 @@ class Resolver:
         self.expect(paths)
         return [self.module(path) for path in paths]
 
-    def expect(self, paths: list[str]) -> None:
-        self.tree.parse_ahead([path for path in paths if path not in self.modules])
+    def expect(self, paths: list[str], *, is_guess: bool = False) -> None:
+        self.tree.parse_ahead([path for path in paths if path not in self.modules], is_guess=is_guess)
 
     def parsed(self, path: str) -> Scope:
         module = self.module(path)

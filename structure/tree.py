@@ -32,7 +32,7 @@ def _under(path: str, folder: str) -> bool:
 
 
 class Tree:
-    def __init__(self, folder: Folder, roots: list[str]) -> None:
+    def __init__(self, folder: Folder, roots: list[str], helpers: Helpers) -> None:
         self.folder = folder
         self.config = read_config(folder)
         self.paths = set(folder.paths)
@@ -45,7 +45,7 @@ class Tree:
                 raise InputError(f"There is no Python file under {root}. Check the source roots.")
         self.searched = [path for path in python if self._is_searched(path)]
         self._content = dict(zip(self.searched, folder.read(self.searched), strict=True))
-        self.helpers = Helpers()
+        self.helpers = helpers
         self._outlines_key = "outlines-" + digest(str(folder.base.resolve()))
         self._texts: dict[str, str] = {}
         self.module_name = memo(self._module_name)
@@ -83,8 +83,9 @@ class Tree:
     def syntax(self, path: str) -> Node:
         return cast(Node, self.helpers.result(_PARSE, self.text(path)))
 
-    def parse_ahead(self, paths: list[str]) -> None:
-        self.helpers.request(_PARSE, [self.text(path) for path in paths if not cache.has(self.digest(path))])
+    def parse_ahead(self, paths: list[str], *, is_guess: bool) -> None:
+        texts = [self.text(path) for path in paths if not cache.has(self.digest(path))]
+        self.helpers.request(_PARSE, texts, is_guess=is_guess)
 
     def outline_ahead(self) -> None:
         known = self._known_outlines
