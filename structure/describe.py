@@ -291,9 +291,7 @@ class Description:
         ]
 
     def _step(self, edge: Edge, emits: Emits) -> Step:
-        listings = (
-            self._registry.listings.count(emits.step.name) if emits.step and self.reach.table.step_marks else None
-        )
+        listings = self._registry.listings(emits.step.name) if emits.step and self.reach.table.step_marks else None
         return Step(
             kind=emits.form.kind,
             key=emits.key,

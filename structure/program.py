@@ -11,7 +11,7 @@ from structure.entries import Worker, entries_of, worker_files
 from structure.errors import InputError
 from structure.helpers import Helpers
 from structure.manifest import Manifest, Source, Unresolved
-from structure.nodes import RECURSION_LIMIT
+from structure.nodes import RECURSION_LIMIT, walk
 from structure.reach import Reach
 from structure.registrations import Definition, Registry
 from structure.remembered import remembered
@@ -48,12 +48,15 @@ class Program:
     def _expect_files_for(self, workflows: list[Definition]) -> None:
         """What the analysis will probably ask for, the sooner needed first."""
         registry = self.registry
-        modules = dict.fromkeys(each.module for each in workflows)
-        guesses = [[path for each in modules for path in registry.imported_files(each.nodes, each.file)]]
+        named = {node.get("id") for each in workflows for node in walk(each.node)}
+        surely, later, perhaps = list[str](), list[str](), list[str]()
+        for module in dict.fromkeys(each.module for each in workflows):
+            for node in (each for each in module.nodes if each["kind"] == "Import"):
+                (surely if node["binds"] in named else perhaps).extend(registry.imported_files([node], module.file))
         for table in {each.table.name: each.table for each in registry.workflows.values()}.values():
-            guesses += [registry.listing_files() + registry.step_files()] if table.step_marks else []
-            guesses += [worker_files(self.tree, table)]
-        for paths in guesses:
+            later += worker_files(self.tree, table)
+            later += registry.listing_files() + registry.step_files() if table.step_marks else []
+        for paths in (surely, later, perhaps):
             registry.expect(paths, is_guess=True)
 
     def _describe(self, workflows: list[Definition]) -> list[Description]:

@@ -1,9 +1,10 @@
 """Which definitions the engines register, under which names, through whatever decorators."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from structure.engines import TABLES
 from structure.engines.table import EngineTable
@@ -34,6 +35,8 @@ class Registry(Inference):
     def __init__(self, tree: Tree) -> None:
         super().__init__(tree)
         self._registrations: dict[Definition, Registration | None] = {}
+        self.listings = cache(self._count_listings)
+        self._listed_in = cache(_listed_in)
         self._explained: set[int] = set()  # mentions of a decorator that led to a definition
 
     def registration(self, definition: Definition) -> Registration | None:
@@ -291,15 +294,19 @@ class Registry(Inference):
         assignments = (rf"{mark}\w*(:[^=\n]+)? *\+?= *[\[(]" for mark in marks)
         return self.tree.containing(*marks, patterns=(r"Worker\((?<!\wWorker\()", "UpgradeCheck", *assignments))
 
-    @cached_property
-    def listings(self) -> list[str]:
-        """The last name of each element of the lists in files that build a worker's list of activities."""
-        names = []
-        for node in walk([module.node for module in self.modules_at(self.listing_files())]):
-            is_append = node["kind"] == "Call" and last_name(node["func"]) == "append"
-            elements = [each["value"] for each in node.get("args", [])] if is_append else node.get("elements", [])
-            names += [last_name(callee(each)) for each in elements]
-        return names
+    def _count_listings(self, name: str) -> int:
+        """How often it is the last name of an element, in files that may build a worker's list of activities."""
+        modules = self.modules_at([path for path in self.listing_files() if self.tree.holds(path, name)])
+        return sum(self._listed_in(module)[name] for module in modules)
+
+
+def _listed_in(module: Scope) -> Counter[str]:
+    names = Counter[str]()
+    for node in walk(module.node):
+        is_append = node["kind"] == "Call" and last_name(node["func"]) == "append"
+        elements = [each["value"] for each in node.get("args", [])] if is_append else node.get("elements", [])
+        names.update(last_name(callee(each)) for each in elements)
+    return names
 
 
 _LAST_NAMES = {

@@ -130,7 +130,7 @@ class Shapes:
         shaper.token((registration and registration.name, [each["name"] for each in function.parameters]))
         shaper.signature(function, evaluated=self.table.reads_annotations)
         if self.table.step_marks and registration and registration.role == "step":
-            shaper.token(function.name in self.registry.listings)
+            shaper.token(bool(self.registry.listings(function.name)))
 
     def _class(self, shaper: Shaper, of: Class) -> None:
         shaper.token(None if self.registry.role(of) == "workflow" else of.name)
