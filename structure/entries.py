@@ -1,5 +1,6 @@
 """What an engine can start in a workflow: its body, constructor and handlers, and the worker's own code."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -72,7 +73,14 @@ def _setting(shapes: Shapes, workflow: Function) -> Shape | None:
 
 
 def worker_files(tree: Tree, table: EngineTable) -> list[str]:
-    return tree.containing(*(f"{name}=" for name in table.worker_settings), patterns=(table.package, "UpgradeCheck"))
+    """Those that may give the worker a setting."""
+    setting = re.compile("|".join(rf"{name}\s*=" for name in table.worker_settings))
+    return [
+        path
+        for path in tree.containing(*table.worker_settings)
+        if setting.search(text := tree.text(path))
+        and any(mark in text for mark in (table.package, "UpgradeCheck", f"{table.worker_calls[0]}("))
+    ]
 
 
 class Worker:

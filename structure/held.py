@@ -75,7 +75,8 @@ class Held:
         )
         is_known = name in self._by_member or name in _COMMON_METHODS or name in self._shapes.table.methods
         if is_untyped and not is_known and not name.endswith("__"):
-            for each in self._registry.classes_in(self._registry.tree.containing(f" def {name}(")):
+            paths = self._registry.tree.containing(f"def {name}", patterns=(rf"def(?<=[ \t]def) {name}\b",))
+            for each in self._registry.classes_in(paths):
                 if name in each.bindings:
                     self.let_arrive(each)
 

@@ -114,7 +114,7 @@ class Helpers:
 
     def _feed(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin and process.stdout
-        with suppress(OSError, EOFError, pickle.UnpicklingError), process:
+        with suppress(Exception), process:  # it died, or something in it wrote to its output
             while batch := self._next_batch():
                 process.stdin.write(pickle.dumps([(task.run, text) for task, text in batch]))
                 process.stdin.flush()

@@ -22,7 +22,9 @@ def started_with(shapes: Shapes, workflow: Function) -> Iterator[Class]:
 
 def sent_on(shapes: Shapes, topic: str | None) -> Iterator[Class]:
     """`topic` is None if it may be any."""
-    for call, scope in _calls(shapes, shapes.registry.tree.containing(".send(", ".send_async(", patterns=("DBOS",))):
+    for call, scope in _calls(
+        shapes, shapes.registry.tree.containing(".send(", ".send_async(", patterns=("DBOS", "dbos"))
+    ):
         if last_name(call["func"]) in ("send", "send_async"):
             given = argument(call, 2, "topic")
             sent = shapes.registry.text_of(given, scope) if given else ""

@@ -36,7 +36,7 @@ class EngineTable:
     reads_annotations: bool = False  # payloads are decoded to the annotated types
     objects_travel: bool = False  # a payload can be of any class, as with pickle
     step_marks: tuple[str, ...] = ()  # text of a file that may define a step which is named by a string
-    worker_calls: tuple[str, ...] = ()
+    worker_calls: tuple[str, ...] = ()  # the worker's own class first
     worker_settings: tuple[str, ...] = ()
     worker_bases: tuple[str, ...] = ()  # subclasses of these run as part of every workflow
     worker_hooks: dict[str, str] = field(default_factory=dict)  # base class -> its one method that matters

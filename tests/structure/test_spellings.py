@@ -30,3 +30,39 @@ def _status(folder, read, other):
 @pytest.mark.parametrize(("read", "other"), list(_rows()))
 def test_a_write_is_found_however_it_is_spelled(tmp_path, read, other):
     assert _status(tmp_path, read, other) == "changed"
+
+
+@pytest.mark.parametrize(
+    "worker",
+    [
+        "from temporalio.worker import Worker\nWorker(None, workflow_failure_exception_types = [{}])",
+        "from house import Worker\nWorker(None, workflow_failure_exception_types=[{}])",
+    ],
+)
+def test_a_workers_setting_is_found_however_it_is_spelled(tmp_path, worker):
+    flow = "#: flows.py\n@TEMPORAL@@workflow.defn\nclass Flow:\n    @workflow.run\n    async def run(self): ...\n"
+    source = f"{flow}#: house.py\nfrom temporalio.worker import Worker\n#: serve.py\n{worker}\n"
+    old, new = (manifest_of(tmp_path / error, source.format(error)) for error in ("KeyError", "OSError"))
+    assert diff(old, new).workflows[0].status == "changed"
+
+
+def test_a_house_decorator_is_found_through_a_commented_import(tmp_path):
+    house = "#: house.py\n@DBOS@def other(): ...\ndef durable(function):\n    return DBOS.workflow()(function)\n"
+    user = (
+        "#: flows.py\nfrom house import (\n    other,  # see other()\n    durable as kept,\n)\n@kept\ndef flow(): ...\n"
+    )
+    assert [each.name for each in manifest_of(tmp_path, house + user).workflows] == ["flow"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "def go(tag):\n    tag.R = 777",
+        "def go():\n    return dict(a=cfg.R, b=777)",
+        "def go():\n    mine = dict(cfg.H)\n    mine[2] = 777",
+        "def go():\n    '''cfg.R = 777'''",
+        "import os\ndef go():\n    os.environ['OTHER'] = '777'",
+    ],
+)
+def test_what_only_looks_like_a_write_is_none(tmp_path, other):
+    assert _status(tmp_path, "cfg.R, cfg.H, os.environ['RATE']", other) == "unchanged"
