@@ -4,6 +4,7 @@ import re
 import sys
 from functools import cache
 from importlib import metadata
+from importlib.util import find_spec
 from posixpath import dirname, join
 
 from structure.engines import TABLES
@@ -60,7 +61,9 @@ class Dependencies:
         name = _normal(DISTRIBUTIONS.get(package, package))
         if found := locked.get(name) or locked.get(f"python-{name}") or (not locked and self.installed(name)):
             return found
-        names = sorted(map(_normal, _installed_distributions().get(package, [name])))
+        is_installed = package in sys.modules or find_spec(package)
+        providers = _installed_distributions() if is_installed else {}  # slow, so only where it can tell
+        names = sorted(map(_normal, providers.get(package, [name])))
         return ", ".join(filter(None, (locked.get(each) or self.installed(each) for each in names))) or None
 
     def _read_lock(self, folder: str) -> dict[str, str]:

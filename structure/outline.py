@@ -16,7 +16,7 @@ _WORD = re.compile(r"\w+")
 _BLOCK = re.compile(r"\n(?=[^\s)\]}])")
 _IMPORT = re.compile(r"import(?<!\wimport)\b[ \t]*(\([^)]*|[^\n;]*)")
 _IMPORT_STATEMENT = re.compile(rf"(?:from [\w. ]+)?{_IMPORT.pattern}")
-_FROM = re.compile(r"from\s+(\w*)[\w.\s]*$")
+_FROM = re.compile(r"from\s++(\w*+)[\w.\s]*+$")
 _IMPORTED = re.compile(r"([\w.*]+)(?:\s+as\s+(\w+))?")
 _CLASS = re.compile(rf"class(?<!\wclass)[ \t]+(\w+)\s*((?:{BRACKETED}\s*)*)")
 _FUNCTION = re.compile(r"def(?<!\wdef)[ \t]+(\w+)")
@@ -24,9 +24,9 @@ _GLOBAL = re.compile(r"global(?<!\wglobal)\b([\w, \t]*)")
 _DECORATOR = re.compile(r"@\s*([\w.]+)")
 _RECEIVER = re.compile(r"\b[\w.]+(?=\.\w+\()")
 _RECEIVER_IN_A_STRING = re.compile(r"\{([\w.]+)\.\w+\(")
-_RENAMED = re.compile(r"\n[ \t]*(\w+)(?::[^=\n]*)? *= *(?:\(\s*)?(?:\w+\.)*(\w+)(?=[\s)]*?(?:\n|$))")
+_RENAMED = re.compile(r"\n[ \t]*+(\w++)(?::[^=\n]*+)? *+= *+(?:\(\s*+)?(?:\w++\.)*(\w++)(?=[ \t)]*+(?:\n|$))")
 _CALLED = re.compile(r"\)[\s(]*+(\w+)")  # read backwards
-_SETTER = re.compile(rf"\n[ \t]*(?=(\w+))(?:[\w.]*\.|[\w.]+\(.*\)\.)?{MUTATORS}\(")
+_SETTER = re.compile(rf"\n[ \t]*+(?=(\w++)[\w.]*+\()(?:[\w.]*\.|[\w.]+\(.*\)\.)?{MUTATORS}\(")
 
 
 def _root(chain: str) -> str:
@@ -54,9 +54,9 @@ def _outside_definitions(block: str) -> str:
 
 def _receivers_in_class(block: str) -> list[str]:
     """Of the calls in a class's own statements, which run at import."""
-    body = re.search(r"\n[ \t]+(?=\w)", block)
-    own = re.findall(rf"{body[0]}(?!def |async )\w[^\n(]*{BRACKETED}.*", block) if body else []
-    return _RECEIVER.findall(" ".join([block.partition("\n")[0], *own]))
+    body = re.search(r"\n[ \t]++(?=\w)", block)
+    own = re.findall(rf"{body[0]}(?!def |async )\w[^\n(]*+{BRACKETED}.*", block) if body else []
+    return _RECEIVER.findall(" ".join(each for each in (block.partition("\n")[0], *own) if "." in each))
 
 
 class _Names:
@@ -117,7 +117,7 @@ def outline(source: str) -> dict[str, str]:
     text = Text(source)
     code = text.code
     blocks, imports, classes = _BLOCK.split(code), list(_imports(code)), _CLASS.findall(code)
-    top_level = "\n".join(["", *map(_outside_definitions, blocks)])
+    top_level = "\n".join(["", *filter(None, map(_outside_definitions, blocks))])
     decorators = _DECORATOR.findall(code)
     at_import = _words([top_level, *decorators, *_RECEIVER_IN_A_STRING.findall(source)])
     at_import |= _words(name for each in blocks if each.startswith("class ") for name in _receivers_in_class(each))
@@ -132,15 +132,14 @@ def outline(source: str) -> dict[str, str]:
         *(_root(chain) for chain in stores if "environ" not in chain and not chain.endswith(CALLED)),
         *_SETTER.findall(top_level),
     }
+    called = set(_CALLED.findall(text.backwards + text.formatted.backwards))
     found = {
         "imported": names.imported,
         "packages": set(names.packages.values()),
         "aliases": {f"{name}={alias}" for alias, name in renamed},
         "at_import": at_import,
         "written": _words(written) | declared,
-        "called": _words(
-            [" ".join(set(_CALLED.findall(text.backwards + text.formatted.backwards)))[::-1], *decorators]
-        ),
+        "called": {each[::-1] for each in called} | _words(decorators),
         "opened": {name for chain in written for name in re.findall(rf"(\w+)\.+{ANY_MEMBER}", chain)},
         "patched": {names.packages[root] for root in patched & names.packages.keys()},
         "bases": _words(bases for _, bases in classes),

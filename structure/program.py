@@ -49,15 +49,17 @@ class Program:
         """What the analysis will probably ask for, the sooner needed first."""
         registry = self.registry
         named = {node.get("id") for each in workflows for node in walk(each.node)}
-        surely, later, perhaps = list[str](), list[str](), list[str]()
-        for module in dict.fromkeys(each.module for each in workflows):
-            for node in (each for each in module.nodes if each["kind"] == "Import"):
-                (surely if node["binds"] in named else perhaps).extend(registry.imported_files([node], module.file))
+        imported = [
+            path
+            for module in dict.fromkeys(each.module for each in workflows)
+            for path in registry.imported_files(
+                [each for each in module.nodes if each.get("binds", "") in named], module.file
+            )
+        ]
+        registry.expect(imported, is_guess=True)
         for table in {each.table.name: each.table for each in registry.workflows.values()}.values():
-            later += worker_files(self.tree, table)
-            later += registry.listing_files() + registry.step_files() if table.step_marks else []
-        for paths in (surely, later, perhaps):
-            registry.expect(paths, is_guess=True)
+            steps = registry.listing_files() + registry.step_files() if table.step_marks else []
+            registry.expect(worker_files(self.tree, table) + steps, is_guess=True)
 
     def _describe(self, workflows: list[Definition]) -> list[Description]:
         shapes = cache(lambda engine: Shapes(self.registry, self.writes, TABLES[engine]))

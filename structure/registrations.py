@@ -296,7 +296,8 @@ class Registry(Inference):
 
     def _count_listings(self, name: str) -> int:
         """How often it is the last name of an element, in files that may build a worker's list of activities."""
-        modules = self.modules_at([path for path in self.listing_files() if self.tree.holds(path, name)])
+        element = re.compile(rf"{name}(?<!\w{name})\s*[,#()\]}}]")
+        modules = self.modules_at([path for path in self.listing_files() if element.search(self.tree.text(path))])
         return sum(self._listed_in(module)[name] for module in modules)
 
 
