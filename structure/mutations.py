@@ -10,7 +10,7 @@ from structure.scopes import Class, Function, Scope
 from structure.targets import ANY_MEMBER, LOOKUPS, MUTATORS
 
 READERS = {"copy", "count", "format", "get", "index", "items", "join", "keys", "values", "model_rebuild"}
-MAY_CHANGE = {"Store", "Decorator", "Expr", "For", "Call"}  # with any node that is stored to
+MAY_CHANGE = {"Store", "Decorator", "Expr", "For", "Call", "AugAssign"}  # with any node that is stored to
 MOST_ALIASES = 5  # in a row; each can have several values, so the work multiplies
 MUTATOR = re.compile(MUTATORS)
 
@@ -38,10 +38,14 @@ def holders(target: Node, scope: Scope, followed: frozenset[str] = frozenset()) 
     root = chain.pop()
     if root["kind"] == "Call" and last_name(root["func"]) == "vars" and (owner := argument(root, 0, None)):
         yield from holders(_member(owner, ANY_MEMBER), scope, followed)
+    elif root["kind"] == "Call" and last_name(root["func"]) == "globals":
+        yield root["func"]
     elif root["kind"] == "Name" and (name := root["id"]) not in followed and len(followed) < MOST_ALIASES:
         attributes = [each["attr"] for each in takewhile(lambda each: "attr" in each, reversed(chain))]
         for binding in scope.owner_of(name).bindings.get(name, []):
-            if (value := binding.plain_value(name)) and (value["kind"] == "Name" or _container(value)):
+            if (value := binding.plain_value(name) or binding.node.get("iter")) and (
+                value["kind"] == "Name" or _container(value)
+            ):
                 yield from holders(reduce(_member, attributes, value), scope, followed | {name})
 
 
@@ -55,6 +59,8 @@ def changed_by(node: Node, scope: Scope) -> Iterator[Node]:
         yield from holders(node, scope)
     elif node["kind"] == "Store" and scope.outer_names.get(node["id"]) == "Global":
         yield node
+    elif node["kind"] == "AugAssign" and node["target"]["kind"] == "Store":
+        yield from _passed(holders(node["target"] | {"kind": "Name"}, scope))  # `+=` changes a list in place
     elif node["kind"] == "Decorator" and (used := callee(node["decorator"]))["kind"] == "Attribute":
         yield from holders(used["value"], scope)
     elif node["kind"] == "Expr" and node["value"]["kind"] == "Call" and not scope.parent:
@@ -96,6 +102,27 @@ def _changes_a_parameter(called: Node, module: Scope) -> bool:
 
 def _changes(function: Function, names: set[str | None]) -> bool:
     return any(each.get("id", "") in names for node in function.nodes for each in changed_by(node, function))
+
+
+def _is_own_class(node: Node, method: Function) -> bool:
+    if node.get("attr") == "__class__" or (node["kind"] == "Call" and last_name(node["func"]) == "type"):
+        instance: Node = node.get("value") or argument(node, 0, None) or {}
+        return bool(instance.get("id", "") == method.receiver)
+    return node.get("id", "") == method.receiver and "classmethod" in method.decorator_names
+
+
+def changed_in_class(node: Node, method: Scope, *, through_instances: bool = False) -> set[str]:
+    """The attributes of its own class that a method changes without naming the class."""
+    return {
+        each["attr"]
+        for each in changed_by(node, method)
+        if "attr" in each
+        and isinstance(method, Function)
+        and (
+            _is_own_class(each["value"], method)
+            or (through_instances and each is not node and each["value"].get("id", "") == method.receiver)
+        )
+    }
 
 
 def has_class_state(of: Class) -> bool:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from structure.mutations import MAY_CHANGE, changed_by
+from structure.mutations import MAY_CHANGE, changed_by, changed_in_class
 from structure.nodes import Node, last_name, walk
 from structure.outline import STAR
 from structure.registrations import Registry
-from structure.scopes import Class, Function, Package, Scope, Unit, Value
+from structure.scopes import Class, Function, Meaning, Package, Scope, Unit, Value
 from structure.targets import ANY_MEMBER, LONGEST_TARGET
 
 PARTS = {"Expr", "Assign", "AugAssign", "AnnAssign", "Del", "Return", "Raise", "Assert", "Decorator", "For", "With"}
@@ -42,11 +42,15 @@ def nodes_in(module: Scope) -> Iterator[Site]:
     places = [(module, statement, run_at_import(statement)) for statement in module.statements]
     places += [(each, each.node, each.nodes) for each in module.descendants() if isinstance(each, Function)]
     for scope, statement, nodes in places:
-        part = None
-        for node in nodes:
-            part = node if node["kind"] in PARTS else None if node["kind"] in HEADERS else part
-            if node["kind"] in MAY_CHANGE or "store" in node:
-                yield Site(node, part or node, statement, scope)
+        yield from _nodes_of(nodes, statement, scope)
+
+
+def _nodes_of(nodes: list[Node], statement: Node, scope: Scope) -> Iterator[Site]:
+    part = None
+    for node in nodes:
+        part = node if node["kind"] in PARTS else None if node["kind"] in HEADERS else part
+        if node["kind"] in MAY_CHANGE or "store" in node:
+            yield Site(node, part or node, statement, scope)
 
 
 def _index(module: Scope) -> dict[str, list[Site]]:
@@ -62,10 +66,16 @@ def _index(module: Scope) -> dict[str, list[Site]]:
     return index
 
 
+def _changing_in_methods(of: Class) -> list[Site]:
+    sites = (site for method in of.methods for site in _nodes_of(method.nodes, method.node, method))
+    return [site for site in sites if changed_in_class(site.reference, site.scope, through_instances=True)]
+
+
 class Sites:
     def __init__(self, registry: Registry) -> None:
         self._registry, self._tree = registry, registry.tree
         self._index = cache(_index)
+        self._in_methods = cache(_changing_in_methods)
         self.setting_any_member = cache(self._setting_any_member)
 
     def changing(self, unit: Unit, *uses: str) -> Iterator[Site]:
@@ -73,8 +83,25 @@ class Sites:
         for name in self._names(unit):
             paths = [path for path in self._tree.mentioning(name, *uses) if self._can_name(path, name, unit, uses)]
             for site in self._in(paths, name):
-                if self._registry.meaning(site.reference, site.scope) is unit:
+                if self._may_be(self._registry.meaning(site.reference, site.scope), unit):
                     yield site
+        if isinstance(unit, Class):
+            yield from (site for site in self._in_methods(unit) if changed_in_class(site.reference, site.scope))
+        elif isinstance(unit, Value) and isinstance(unit.scope, Class):
+            for site in self._in_methods(unit.scope):
+                if unit.name in changed_in_class(site.reference, site.scope, through_instances=True):
+                    yield site
+
+    def _may_be(self, found: Meaning, unit: Unit) -> bool:
+        """A name that is imported and also assigned may still hold what was imported."""
+        return found is unit or (
+            isinstance(found, Value)
+            and any(
+                self._registry.imported(each.node, found.scope) is unit
+                for each in found.bindings
+                if "member" in each.node
+            )
+        )
 
     def calling(self, unit: Function | Class) -> Iterator[Site]:
         for name in self._names(unit):
@@ -84,10 +111,14 @@ class Sites:
                     yield site
 
     def _setting_any_member(self, owner: Scope) -> list[Site]:
-        """As `setattr(owner, name, value)` and `vars(owner).update(...)` do."""
+        """As `setattr(owner, name, value)` and `globals().update(...)` do."""
         names = self._tree.names_for(owner.name)
         paths = sorted({path for name in names for path in self._tree.mentioning(name, "opened")})
-        return [site for site in self._in(paths, ANY_MEMBER) if self._is_member_of(site, owner)]
+        own = [owner.file] if not owner.parent and self._tree.holds(owner.file, "globals()") else []
+        return [
+            *(site for site in self._in(paths, ANY_MEMBER) if self._is_member_of(site, owner)),
+            *self._in(own, "globals"),
+        ]
 
     def _is_member_of(self, site: Site, owner: Scope) -> bool:
         found = self._registry.meaning(site.reference.get("value", site.reference), site.scope)
@@ -112,7 +143,8 @@ class Sites:
         classes = {alias for each in (owner, *self._registry.subclasses(owner)) for alias in tree.names_for(each.name)}
         if uses:
             return any(path in tree.mentioning(each, *uses) for each in classes)
-        return any(each in text for each in classes) or _is_read_off(imported, name, text)
+        needs_an_instance = isinstance(unit, Function) and not unit.decorator_names & {"classmethod", "staticmethod"}
+        return any(each in text for each in classes) or (needs_an_instance and _is_read_off(imported, name, text))
 
 
 def _is_read_off(imported: set[str], name: str, text: str) -> bool:

@@ -9,8 +9,9 @@ MUTATORS = (
     r"(?:add|append|clear|configure|discard|extend|insert|pop|register|remove|reverse|seed|set|sort|update"
     r"|__(?:set|del)(?:item|attr))\w*"
 )
-LOOKUPS = ("get", "setdefault")  # methods that hand back a part of their object
+LOOKUPS = ("get", "setdefault", "values", "items")  # methods that hand back a part of their object
 _HAND_BACK = (*LOOKUPS, "getcontext")
+_AFTER_A_LOOKUP = "|".join(f"(?<={each})" for each in _HAND_BACK)
 ANY_MEMBER = "__dict__"
 LONGEST_TARGET = 600  # characters of code; it keeps the time linear on generated files
 CALLED = "!"  # in a chain: a call, which may make a new object
@@ -26,8 +27,9 @@ _DECORATING = re.compile(r"@\s*([\w.]+)\.\w")
 _MUTATOR = re.compile(rf"\.\s*{MUTATORS}\s*\(")
 _EXISTING = re.compile(
     r"=(?<![=!<>]=)[\s(]*+(?!self\b|None\b|True\b|False\b|await\b|\d)(\w[\w.]*+)"
-    rf"(?:(?![(,])|{'|'.join(f'(?<={each})' for each in _HAND_BACK)})"
+    rf"(?:(?![(,])|{_AFTER_A_LOOKUP})"
 )
+_LOOP = re.compile(rf"for ([\w, ()]+?) in (\w[\w.]*+)(?:(?!\()|{_AFTER_A_LOOKUP})")
 _GIVEN_TO = re.compile(r"(?:^|[;:=])\s*+(\w++)\s*+(?=(?::[^=]*+)?$)|\b(\w++)\s*+:$")
 
 # These read the code backwards: from an `=` to the start of its statement, and from a method to its object's.
@@ -60,6 +62,9 @@ def chains(target: str) -> list[str]:
 
 def aliases(code: str, matters: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
     """Each name that is given an object which exists already, or a part of one, with that object."""
+    for names, container in _LOOP.findall(code):
+        if matters(container):
+            yield from ((name, container) for name in re.findall(r"\w+", names))
     for value in _EXISTING.finditer(code):
         if matters(value[1]):
             before = code[max(0, value.start() - LONGEST_TARGET) : value.start()].rpartition("\n")[2]

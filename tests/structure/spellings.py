@@ -9,6 +9,15 @@ H = {1: {}}
 def f(): ...
 class K:
     rate = 1
+    table = {}
+    def __init__(self, n=None):
+        if n: type(self).rate = n
+    @classmethod
+    def use(cls, n): cls.rate = n
+    @classmethod
+    def current(cls): return cls.rate
+    def enter(self, n): self.table[1] = n
+def rebind(n): globals()["R"] = n
 class Book:
     def enter(self, n): self.n = n
 B = Book()
@@ -41,6 +50,7 @@ STATEMENTS = {
         "setattr(\n    cfg,\n    'R',\n    777,\n)",
         "for name, value in {'R': 777}.items():\n    setattr(cfg, name, value)",
         "vars(cfg)['R'] = 777",
+        "cfg.rebind(777)",
         "cfg.__dict__.update(R=777)",
         "alias = cfg\nalias.R = 777",
         "import app.cfg as alias\nalias.R = 777",
@@ -67,6 +77,8 @@ STATEMENTS = {
         "from app.cfg import(H)\nH[2] = 777",
         "alias = cfg.H\nalias[2] = 777",
         "alias: dict = cfg.H\nagain = alias\nagain.update(rate=777)",
+        "for inner in cfg.H.values():\n    inner['rate'] = 777",
+        "for _, inner in cfg.H.items():\n    inner.update(rate=777)",
         "if alias := cfg.H:\n    alias[2] = 777",
         "if cfg: alias = cfg.H; alias[2] = 777",
         "inner = cfg.H.get(1)\ninner['rate'] = 777",
@@ -78,7 +90,11 @@ STATEMENTS = {
         "alias = cfg.K\nalias.rate = 777",
         "from app.cfg import K as alias\nalias.rate = 777",
         "setattr(cfg.K, 'rate', 777)",
+        "cfg.K.use(777)",
+        "cfg.K(777)",
     ],
+    "cfg.K.current()": ["cfg.K.use(777)"],
+    "cfg.K.table": ["cfg.K().enter(777)"],
     "os.environ['RATE']": [
         "import os\nos.environ['RATE'] = '777'",
         "from os import environ as alias\nalias['RATE'] = '777'",
@@ -119,6 +135,7 @@ FILES = {
     "cfg.H": [
         "class A:\n    field = cfg.H.setdefault(2, 777)",
         "from app.cfg import H as G\n#: app/third.py\nfrom app.other import G\ndef go():\n    G[2] = 777\ngo()",
+        "from app.cfg import H\nH |= {2: 777}",
         "from app.cfg import *\ndef go():\n    H[2] = 777\ngo()",
     ],
     "cfg.K.rate": [
