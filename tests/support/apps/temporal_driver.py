@@ -119,3 +119,5 @@ async def main():
 
 if __name__ == "__main__":
     asyncio.run(main())
+    sys.stdout.flush()
+    os._exit(0)  # the SDK's threads can still call into Python while it shuts down, which crashes it
