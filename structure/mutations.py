@@ -43,9 +43,7 @@ def holders(target: Node, scope: Scope, followed: frozenset[str] = frozenset()) 
     elif root["kind"] == "Name" and (name := root["id"]) not in followed and len(followed) < MOST_ALIASES:
         attributes = [each["attr"] for each in takewhile(lambda each: "attr" in each, reversed(chain))]
         for binding in scope.owner_of(name).bindings.get(name, []):
-            if (value := binding.plain_value(name) or binding.node.get("iter")) and (
-                value["kind"] == "Name" or _container(value)
-            ):
+            if (value := binding.source(name)) and (value["kind"] == "Name" or _container(value)):
                 yield from holders(reduce(_member, attributes, value), scope, followed | {name})
 
 

@@ -11,6 +11,7 @@ from structure.lexical import BRACKETED, Text
 from structure.targets import ANY_MEMBER, CALLED, MUTATORS, aliases, chains, mutated, stored
 
 STAR = "_star_"
+MOST_REPLACED = 50  # aliases in one chain; it keeps the time linear on generated files
 
 _WORD = re.compile(r"\w+")
 _BLOCK = re.compile(r"\n(?=[^\s)\]}])")
@@ -68,7 +69,8 @@ class _Names:
         self._shared = self.imported | defined
         self._sources = defaultdict[str, list[str]](list)
         for _, name, alias in imports:
-            self._sources[alias] += [name]
+            if alias:
+                self._sources[alias].append(name)
 
     def assign(self, name: str, chain: str) -> None:
         self._sources[name].append(chain)
@@ -92,7 +94,7 @@ class _Names:
     def _spellings(self, chain: str) -> list[str]:
         found, replaced = [chain], set[str]()
         for each in found:
-            if (root := _root(each)) not in replaced and len(replaced) < 50:
+            if (root := _root(each)) not in replaced and len(replaced) < MOST_REPLACED:
                 replaced.add(root)
                 found += [source + each.removeprefix(root) for source in self._sources.get(root, [])]
         return found

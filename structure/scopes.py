@@ -25,6 +25,10 @@ class Binding:
         )
         return self.node.get("value") if is_plain else None
 
+    def source(self, name: str) -> Node | None:
+        """What it is assigned, or what its loop goes through."""
+        return self.plain_value(name) or self.node.get("iter")
+
 
 def _unconditional(block: list[Node]) -> Iterator[Node]:
     """The statements of a block, with wrappers that only serve imports taken off."""

@@ -252,7 +252,7 @@ class Shapes:
                     found += [
                         (value, local.function)
                         for binding in local.function.bindings[local.name]
-                        if (value := binding.plain_value(local.name) or binding.node.get("iter"))
+                        if (value := binding.source(local.name))
                     ]
         return found
 
