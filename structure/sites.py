@@ -50,7 +50,8 @@ def _nodes_of(nodes: list[Node], statement: Node, scope: Scope) -> Iterator[Site
     for node in nodes:
         part = node if node["kind"] in PARTS else None if node["kind"] in HEADERS else part
         if node["kind"] in MAY_CHANGE or "store" in node:
-            yield Site(node, part or node, statement, scope)
+            # A name that is being bound has no line of its own.
+            yield Site(node, part or (node if "line" in node else node | {"line": scope.line}), statement, scope)
 
 
 def _index(module: Scope) -> dict[str, list[Site]]:

@@ -21,6 +21,7 @@ ROWS = {
     "a write to the environment": ("import os", "os.getenv('RATE')", "#: app/cfg.py\nfrom os import environ\nenviron['RATE'] = '777'"),
     "decimal's context": ("", "x / 3", "#: app/cfg.py\nimport decimal\ndecimal.getcontext().prec = 777"),
     "a start-up hook": ("from web import api\nS = {}\n@api.on_event('startup')\ndef load():\n    S['rate'] = 777", "S['rate']"),
+    "a global that a hook binds in a test": ("S = 777\ndef load():\n    global S\n    if S := 1: pass", "S"),
     "a write through an alias": ("A = {}\nB = A\nB[0] = 777", "A[0]"),
     "a write in a loop": ("A = {}\nB = {}\nfor each in (A, B):\n    each[0] = 777", "A[0]"),
     "a write by a callee": ("A = {}\ndef fill(to): to[0] = 777\nDONE = fill(A)", "A[0]"),
