@@ -4,21 +4,21 @@ import sys
 from functools import cache, cached_property
 from pathlib import Path
 
-from structure.dependencies import Dependencies
-from structure.describe import Description
+from structure.common.errors import InputError
+from structure.digests.definitions import Shapes
 from structure.engines import TABLES
-from structure.entries import Worker, entries_of, worker_files
-from structure.errors import InputError
-from structure.helpers import Helpers
 from structure.manifest import Manifest, Source, Unresolved
-from structure.nodes import RECURSION_LIMIT, walk
-from structure.reach import Reach
-from structure.registrations import Definition, Registry
+from structure.names.registry import Definition, Registry
 from structure.remembered import remembered
-from structure.shapes import Shapes
-from structure.sources import Folder, GitRef
-from structure.tree import Tree
-from structure.writes import Writes
+from structure.source.dependencies import Dependencies
+from structure.source.folders import Folder, GitRef
+from structure.source.helpers import Helpers
+from structure.source.tree import Tree
+from structure.syntax.nodes import RECURSION_LIMIT, walk
+from structure.workflows.call_graph import Reach
+from structure.workflows.entry_points import Worker, entries_of, worker_files
+from structure.workflows.manifest_entry import Description
+from structure.writes.at_import import Writes
 
 
 class Program:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from structure import cache
-from structure.dependencies import Dependencies
-from structure.hashing import digest
+from structure.common.hashing import digest
 from structure.manifest import Manifest
-from structure.tree import Tree
+from structure.source import cache
+from structure.source.dependencies import Dependencies
+from structure.source.tree import Tree
 
 
 def remembered(tree: Tree, dependencies: Dependencies, make: Callable[[], Manifest]) -> Manifest:

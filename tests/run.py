@@ -16,7 +16,10 @@ TOOLS = ROOT / ".tools"
 MAIN, PROGRAMS = TOOLS / "main", TOOLS / "programs"
 OLDEST_ENGINES = ["dbos==2.31.1", "temporalio==1.30.0"]
 OTHER_PYTHONS = [each for each in ("3.11", "3.12", "3.13") if each != "{}.{}".format(*sys.version_info)]
-EVERY_VERSION = ["tests/proofs/test_frontier.py", "tests/dbos/test_findings.py", "tests/temporal/test_findings.py"]
+EVERY_VERSION = [
+    "tests/rules/test_frontier.py",
+    *(f"tests/engines/{each}/test_findings.py" for each in ("dbos", "temporal")),
+]
 FETCH_MICROMAMBA = """
 import asyncio, sys, rattler
 async def fetch():

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from structure.errors import InputError
+    from structure.common.errors import InputError
     from upgrade_check.api import UpgradeCheck, run_command
-    from upgrade_check.bundles.verifier import ReplayVerifier
     from upgrade_check.model.report import Finding, Report, RunResult
+    from upgrade_check.verifier import ReplayVerifier
 
 __all__ = ["Finding", "InputError", "ReplayVerifier", "Report", "RunResult", "UpgradeCheck", "run_command"]
 
 _HOMES = {
-    "InputError": "structure.errors",
+    "InputError": "structure.common.errors",
     "UpgradeCheck": "upgrade_check.api",
     "run_command": "upgrade_check.api",
-    "ReplayVerifier": "upgrade_check.bundles.verifier",
+    "ReplayVerifier": "upgrade_check.verifier",
 }
 
 

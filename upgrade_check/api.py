@@ -45,7 +45,7 @@ class UpgradeCheck:
 
     def app(self) -> App:
         """How another process can get this check. User code only ever runs in one."""
-        from structure.errors import InputError
+        from structure.common.errors import InputError
 
         for home in (self._home, vars(sys.modules["__main__"])):
             attribute = next((name for name, each in home.items() if each is self), None)
@@ -66,7 +66,7 @@ class UpgradeCheck:
 
 def run_command(check: UpgradeCheck, arguments: Sequence[str] | None = None) -> int:
     """The `upgrade-check` command for this application, less `--app`. Returns the exit code."""
-    from structure.console import run
+    from structure.common.console import run
     from upgrade_check.cli import upgrade_check
 
     return run(upgrade_check, os.path.basename(sys.argv[0]), arguments, obj=check)

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Self
 
-from structure.errors import InputError
+from structure.common.errors import InputError
 from upgrade_check import engines
 from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
 from upgrade_check.options import Options

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from structure.errors import InputError
+from structure.common.errors import InputError
 from upgrade_check import engines
 from upgrade_check.model.plan import Plan
 from upgrade_check.model.report import Report

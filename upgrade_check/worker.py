@@ -19,9 +19,9 @@ from upgrade_check.model.run import Run
 from upgrade_check.replay import wire
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.guard import GUARD, ImportEffect
+from upgrade_check.replay.hidden_state import KEEPER
 from upgrade_check.replay.module_state import ModuleState
 from upgrade_check.replay.session import Replayer, Session, Unsupported
-from upgrade_check.replay.spill import KEEPER
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:

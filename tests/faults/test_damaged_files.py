@@ -10,8 +10,8 @@ import pytest
 import tomli_w
 
 from structure.cli import harvest_verify
-from structure.console import run
-from tests.project.formats import ROOT
+from structure.common.console import run
+from tests.packaging.formats import ROOT
 from tests.support.project import checked
 from upgrade_check.cli import upgrade_check
 

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from structure.diff import diff
-from tests.structure.changes import TABLES
-from tests.structure.indirect_changes import ROWS as INDIRECT
+from structure.comparison.diff import diff
+from tests.structure.digest_cases import TABLES
+from tests.structure.indirect_cases import ROWS as INDIRECT
 from tests.structure.trees import manifest_of
 from tests.support.project import edited
 

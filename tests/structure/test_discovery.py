@@ -1,6 +1,6 @@
 import pytest
 
-from structure.errors import InputError
+from structure.common.errors import InputError
 from tests.structure.trees import manifest_of
 
 FLOW = "@DBOS@@DBOS.workflow()\ndef flow(): ...\n"

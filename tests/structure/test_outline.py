@@ -8,8 +8,8 @@ from random import Random
 
 import pytest
 
-from structure.mutations import MUTATOR
-from structure.outline import outline
+from structure.source.outline import outline
+from structure.writes.targets import MUTATOR
 
 LIBRARY = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
 

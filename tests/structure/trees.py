@@ -4,7 +4,7 @@ import re
 import textwrap
 
 from structure.program import Program
-from structure.sources import Folder
+from structure.source.folders import Folder
 from tests.support.project import write
 
 DBOS = "from dbos import DBOS\n"

@@ -1,1 +1,1 @@
-"""Runs in files: exporting them, and the gates that work offline."""
+"""Runs in files."""

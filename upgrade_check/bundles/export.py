@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from structure.errors import InputError
-from structure.files import to_json, write_whole
+from structure.common.errors import InputError
+from structure.common.files import to_json, write_whole
 from upgrade_check import engines
-from upgrade_check.bundles.files import (
+from upgrade_check.bundles.format import (
     MANIFEST_NAME,
     Entry,
     ExportFailure,
@@ -45,7 +45,7 @@ def run_file(run: Run, policy: Policy) -> str:
         name: getattr(run, name)
         for name in ("engine", "workflow_name", "shard", "state", "build", "deployment", "engine_run_id")
     }
-    history = engines.part(run.engine, "records").dump(run, redacted=policy == "redacted")
+    history = engines.part(run.engine, "bundle").dump(run, redacted=policy == "redacted")
     return (
         json.dumps(vars(RunFile(**fields, execution_id=run.id, payload_policy=policy, history=history)), sort_keys=True)
         + "\n"

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from structure.console import DefaultGroup, exit_with, write
+from structure.common.console import DefaultGroup, exit_with, write
 from upgrade_check.cli.flags import (
     BUILDS,
     FILTERS,
@@ -62,7 +62,7 @@ def check(**flags: Any) -> int:
 @STORES
 def explain(run_id: str, **flags: Any) -> int:
     """Show one run's commands, its position and how each proof went."""
-    from upgrade_check.explain import explain
+    from upgrade_check.cli.explain import explain
 
     text, exit_code = explain(app_of(flags), options_of(flags), run_id)
     write(text)
@@ -85,8 +85,8 @@ def explain(run_id: str, **flags: Any) -> int:
 )
 def accept(cause: str, report: Path, reason: str, runs: tuple[str, ...], path: Path) -> None:
     """Record that the runs of a cause in review may go ahead."""
-    from structure.files import load
-    from upgrade_check.acceptance import accept
+    from structure.common.files import load
+    from upgrade_check.check.acceptance import accept
     from upgrade_check.model.report import Report
 
     accept(load(Report, report), cause, reason, list(runs), path)
@@ -99,7 +99,7 @@ def accept(cause: str, report: Path, reason: str, runs: tuple[str, ...], path: P
 @option("--deployment", metavar="NAME", help="Temporal: the Worker Deployment, if no run shows it.")
 def plan(file: Path, build_id: str | None, deployment: str | None) -> None:
     """Print the steps that act on a JSON report. Executes nothing."""
-    from structure.files import load
+    from structure.common.files import load
     from upgrade_check.model.report import Report
     from upgrade_check.plan import plan
 
@@ -111,8 +111,8 @@ def plan(file: Path, build_id: str | None, deployment: str | None) -> None:
 @OUTPUT
 def report(files: tuple[Path, ...], **flags: Any) -> int:
     """Render a saved JSON report, or merge the parts of one. Exits as the check did."""
-    from structure.files import load
-    from upgrade_check.merge import merge
+    from structure.common.files import load
+    from upgrade_check.check.merge import merge
     from upgrade_check.model.report import Report
 
     return Output(flags).show(merge([load(Report, each) for each in files]))
@@ -126,7 +126,7 @@ def report(files: tuple[Path, ...], **flags: Any) -> int:
 @click.pass_context
 def demo(context: click.Context, engine: str, address: str | None) -> None:
     """Park real runs of a small application, change it, and check them."""
-    from upgrade_check.demo import demo
+    from upgrade_check.cli.demo import demo
 
     # The demo starts workflows, so it never takes the project's server from pyproject.toml.
     demo(engine, address if context.get_parameter_source("address") == click.core.ParameterSource.COMMANDLINE else None)

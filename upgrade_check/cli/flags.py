@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from structure.console import write
-from structure.errors import InputError
+from structure.common.console import write
+from structure.common.errors import InputError
 from upgrade_check.reports import FORMATS, render
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def project_defaults(root: click.Command) -> dict[str, Any]:
     path = Path("pyproject.toml")
     if not path.is_file():
         return {}
-    from structure.files import read_toml
+    from structure.common.files import read_toml
 
     tools = read_toml(path).get("tool")
     table = tools.get("upgrade-check", {}) if isinstance(tools, dict) else {}
@@ -130,7 +130,7 @@ def project_defaults(root: click.Command) -> dict[str, Any]:
 
 
 def app_of(flags: dict[str, Any]) -> App:
-    from upgrade_check.launches import app_named
+    from upgrade_check.check.launches import app_named
 
     context, name = click.get_current_context(), flags.pop("app")
     if context.obj and context.get_parameter_source("app") != click.core.ParameterSource.COMMANDLINE:
@@ -155,8 +155,8 @@ class Output:
         self._format, self._path, self._verbose = flags.pop("format"), flags.pop("output"), flags.pop("verbose")
 
     def show(self, report: Report) -> int:
-        from structure.console import inert
-        from structure.files import write_whole
+        from structure.common.console import inert
+        from structure.common.files import write_whole
 
         text = render(report, self._format, verbose=self._verbose)
         write_whole(self._path, text) if self._path else write(text)

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from structure.console import write
-from structure.errors import InputError
+from structure.common.console import write
+from structure.common.errors import InputError
 from upgrade_check.cli.flags import OUTPUT, REPLAY, Output, app_of, option, options_of, together
 
 ALLOW_UNREGISTERED = option(
@@ -45,7 +45,7 @@ def replay_drift_gate(
 
     Exit 0: clean. 1: a run diverged. 2: cannot judge. 3: nothing verified. 4: coverage is incomplete.
     """
-    from upgrade_check.bundles.gates import Gate
+    from upgrade_check.gates.replay import Gate
 
     output, gate = Output(flags), Gate(app_of(flags), options_of(flags), allow_unregistered)
     return output.show(
@@ -90,7 +90,7 @@ def replay_verify(
 
     Exit 0: as recorded, or as expected. 1: an unexpected divergence. 2: cannot judge, or no fixtures.
     """
-    from upgrade_check.bundles.gates import Gate
+    from upgrade_check.gates.replay import Gate
 
     rate = re.fullmatch(r"any|rate=(0?\.\d+|0|1(\.0*)?)", fail_on)
     if not rate:
@@ -120,8 +120,8 @@ def shapes() -> None:
 )
 def freeze(folder: Path, baseline: Path, **settings: Any) -> None:
     """Learn the shapes in a folder of runs."""
-    from structure.files import to_json, write_whole
-    from upgrade_check.bundles import shapes
+    from structure.common.files import to_json, write_whole
+    from upgrade_check.gates import shapes
 
     frozen, summary = shapes.freeze(folder, shapes.ShapeSettings(**settings))
     write_whole(baseline, to_json(frozen))
@@ -134,8 +134,8 @@ def freeze(folder: Path, baseline: Path, **settings: Any) -> None:
 @OUTPUT
 def check(folder: Path, baseline: Path, volatile_fields: tuple[str, ...], handoff: Path | None, **flags: Any) -> int:
     """Compare a folder of runs with the frozen shapes. Exit 0, 1 for drift, 2 if there is nothing to compare."""
-    from structure.files import load, write_whole
-    from upgrade_check.bundles import shapes
+    from structure.common.files import load, write_whole
+    from upgrade_check.gates import shapes
     from upgrade_check.reports import render
 
     if not baseline.exists():

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from structure.console import inert, write
-from structure.errors import InputError
+from structure.common.console import inert, write
+from structure.common.errors import InputError
 from upgrade_check.cli.flags import FILTERS, STORES, option, options_of, together
 
 if TYPE_CHECKING:
-    from upgrade_check.bundles.files import Policy, SampleManifest
+    from upgrade_check.bundles.format import Policy, SampleManifest
     from upgrade_check.fleet import Fleet
 
 POLICY = option(
@@ -150,7 +150,7 @@ def export_batch(state_group: str, **flags: Any) -> int:
 @STORES
 def export(run_id: str, output: Path | None, payload_policy: Policy, **flags: Any) -> None:
     """Write one run, in whatever state."""
-    from structure.files import write_whole
+    from structure.common.files import write_whole
     from upgrade_check.bundles.export import run_file
 
     fleet = _surveyed(flags, id=run_id)

@@ -1,7 +1,7 @@
 """One folder for each engine. Nothing outside them imports an engine.
 
-Each has the modules `store` (reads runs), `records` (a run in a bundle), `plan` (the
-operator's commands), and for replay workers `quarantine` (applied as the engine is imported) and `replayer`.
+Each has the modules `store` (reads runs), `bundle` (a run in a bundle), `plan` (the
+operator's commands), and for replay workers `private_api` (applied as the engine is imported) and `replayer`.
 """
 
 import pkgutil
@@ -10,7 +10,7 @@ from importlib import import_module
 from types import ModuleType
 
 from upgrade_check.model.app import Imported, Settings
-from upgrade_check.replay.imports import after_import
+from upgrade_check.replay.import_hook import after_import
 from upgrade_check.replay.session import Replayer, Session, Unsupported
 
 PACKAGES = {"dbos": "dbos", "temporal": "temporalio"}
@@ -22,7 +22,7 @@ def part(engine: str, name: str) -> ModuleType:
 
 def prepare(session: Session) -> None:
     for engine, package in PACKAGES.items():
-        after_import(package, lambda _, engine=engine: part(engine, "quarantine").apply(session))  # type: ignore[misc]
+        after_import(package, lambda _, engine=engine: part(engine, "private_api").apply(session))  # type: ignore[misc]
 
 
 def recognise(session: Session) -> Settings:

@@ -3,7 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 
-from structure.console import inert
+from structure.common.console import inert
 from upgrade_check.model.report import Report
 
 

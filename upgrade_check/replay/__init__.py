@@ -1,1 +1,1 @@
-"""Replay workers: separate processes that run user code. All but `pool` and `process` run inside them."""
+"""What runs inside a replay worker, beside the application's code."""

@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 
-from structure.hashing import source_digest
+from structure.common.hashing import source_digest
 from upgrade_check.model.app import WorkerSetup
 from upgrade_check.model.observation import Position
-from upgrade_check.replay import spill
-from upgrade_check.replay.imports import Finder
+from upgrade_check.replay import hidden_state
+from upgrade_check.replay.import_hook import Finder
 
 _NOT_THE_APPLICATION = (
     sysconfig.get_path("stdlib") + os.sep,
@@ -32,14 +32,16 @@ class FirstParty:
         self._by_module: dict[str, list[str]] = {}
         for file, (module, _) in setup.sources.items():
             self._by_module.setdefault(module, []).append(file)
-        self.sites: dict[str, spill.Sites] = {}
+        self.sites: dict[str, hidden_state.Sites] = {}
         self.relative = cache(self._relative)
         self.digest = cache(lambda path: source_digest(Path(path).read_bytes()))
         self._mismatch: str | None = None
         self._modules_checked = 0
 
     def install(self) -> None:
-        sys.meta_path.insert(0, Finder(self._is_compiled_here, cache(self._compile), {spill.KEEPER_NAME: spill.KEEPER}))
+        sys.meta_path.insert(
+            0, Finder(self._is_compiled_here, cache(self._compile), {hidden_state.KEEPER_NAME: hidden_state.KEEPER})
+        )
 
     def _is_compiled_here(self, module: str, path: str) -> bool:
         """A bytecode file can be older than its source, and the manifest speaks of the source."""
@@ -56,7 +58,7 @@ class FirstParty:
         source = Path(path).read_bytes()
         if not self._setup.watched:
             return compile(source, path, "exec", dont_inherit=True)
-        code, self.sites[path] = spill.compile_with_spills(source, path)
+        code, self.sites[path] = hidden_state.compile_with_spills(source, path)
         return code
 
     def _relative(self, path: str) -> str | None:

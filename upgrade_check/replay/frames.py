@@ -10,7 +10,7 @@ from typing import Any
 
 from upgrade_check.model.observation import CodeLabel
 from upgrade_check.replay.first_party import FirstParty
-from upgrade_check.replay.spill import COMPREHENSION_FRAMES, KEEPER, THRESHOLD
+from upgrade_check.replay.hidden_state import COMPREHENSION_FRAMES, KEEPER, THRESHOLD
 
 SUSPENDABLE = {CoroutineType: ("cr", "await"), GeneratorType: ("gi", "yieldfrom"), AsyncGeneratorType: ("ag", "await")}
 

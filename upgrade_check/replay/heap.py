@@ -47,7 +47,7 @@ from upgrade_check.replay.frames import (
     is_running,
     standing,
 )
-from upgrade_check.replay.spill import COMPREHENSION_FRAMES
+from upgrade_check.replay.hidden_state import COMPREHENSION_FRAMES
 
 MAX_NODES = 500_000
 PRINTABLE = {type(None), bool, int, float, str, bytes}

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from structure.console import inert
+from structure.common.console import inert
 from upgrade_check.model.report import Report
 from upgrade_check.reports import markdown, wording
 

@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from structure.console import inert
+from structure.common.console import inert
 from upgrade_check.model.report import Report
 from upgrade_check.reports import wording
 

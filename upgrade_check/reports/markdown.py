@@ -2,7 +2,7 @@
 
 import re
 
-from structure.console import inert
+from structure.common.console import inert
 from upgrade_check.model.report import Cause, Report
 from upgrade_check.reports import wording
 

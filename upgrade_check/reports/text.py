@@ -1,6 +1,6 @@
 """For a terminal: a screen or two, whatever the size of the fleet."""
 
-from structure.console import inert
+from structure.common.console import inert
 from upgrade_check.model.report import Cause, Report, RunResult
 from upgrade_check.reports import wording
 

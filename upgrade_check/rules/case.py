@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from structure.compare import Change, Comparison
+from structure.comparison.pairing import Change, Comparison
 from upgrade_check.model.observation import Observation
 
 

@@ -1,6 +1,6 @@
 """Each change between the manifests that the run has not passed."""
 
-from structure.compare import Change, Comparison
+from structure.comparison.pairing import Change, Comparison
 from upgrade_check.model.observation import Recorded
 from upgrade_check.rules.case import Ground
 from upgrade_check.rules.passed_helper import CommandName, Failure, PassedHelpers

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from structure.compare import Comparison
+from structure.comparison.pairing import Comparison
 from upgrade_check.rules.case import Ground
 
 

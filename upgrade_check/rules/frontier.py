@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from structure.ahead import Excerpt, Excerpts, Needs, Unseen
-from structure.compare import Comparison, Pair
-from structure.reach import Emits
-from structure.scopes import Function
+from structure.comparison.pairing import Comparison, Pair
+from structure.names.scopes import Function
+from structure.workflows.call_graph import Emits
+from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
 
 PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4

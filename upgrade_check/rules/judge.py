@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from structure.ahead import Excerpts
-from structure.compare import Comparison
+from structure.comparison.pairing import Comparison
+from structure.workflows.code_ahead import Excerpts
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.report import Proof
 from upgrade_check.rules.activity_dropped import activity_dropped

@@ -6,7 +6,7 @@ from functools import cache
 
 import networkx as nx
 
-from structure.compare import START, Change, Comparison, Pair, by_slot
+from structure.comparison.pairing import START, Change, Comparison, Pair, by_slot
 from structure.manifest import Body, Call, Step, Workflow
 from upgrade_check.model.observation import Recorded
 

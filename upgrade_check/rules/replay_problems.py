@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from structure.compare import Comparison
+from structure.comparison.pairing import Comparison
 from structure.manifest import Workflow
 from upgrade_check.model.observation import Problem
 from upgrade_check.model.report import verdict_of

@@ -5,7 +5,7 @@ import io
 import pickle
 from typing import Any
 
-from upgrade_check.model.recording import Instance
+from upgrade_check.model.payload import Instance
 
 
 class _StandIn:

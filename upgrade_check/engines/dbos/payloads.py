@@ -14,11 +14,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from upgrade_check.engines.dbos import quarantine
+from upgrade_check.engines.dbos import private_api
 from upgrade_check.engines.dbos.playback import Playback
 from upgrade_check.model.observation import Position, Problem
 from upgrade_check.replay.first_party import FirstParty
-from upgrade_check.replay.fitting import fits
+from upgrade_check.replay.type_check import fits
 
 SCALARS = (str, int, float, bool, bytes, type(None))
 Flaw = tuple[str, str, tuple[str, str] | None, Position | None]
@@ -44,7 +44,7 @@ class Payloads:
         yield from self._check(
             "the input",
             None,
-            quarantine.decode_inputs,
+            private_api.decode_inputs,
             status["inputs"],
             status["serialization"],
             lambda inputs: self._parameters(workflow, inputs, bool(status["class_name"] or status.get("object_name"))),
@@ -54,32 +54,34 @@ class Payloads:
                 yield from self._check(
                     f"the result of {row.function_name}",
                     index,
-                    quarantine.decode,
+                    private_api.decode,
                     row.output,
                     row.serialization,
                     partial(self._result, steps(row.function_name), row.function_name),
                 )
             elif row.error is not None and row.function_name != "DBOS.getResult":
                 yield from self._check(
-                    f"the error of {row.function_name}", index, quarantine.decode_error, row.error, row.serialization
+                    f"the error of {row.function_name}", index, private_api.decode_error, row.error, row.serialization
                 )
         for child in playback.children.values():
             if child.output or child.error:
                 yield from self._check(
                     f"the outcome of child {child.name}",
                     None,
-                    quarantine.decode if child.output else quarantine.decode_error,
+                    private_api.decode if child.output else private_api.decode_error,
                     child.output or child.error,
                     child.serialization,
                     if_changed=("workflow", ""),
                 )
         for message in playback.messages:
-            yield from self._check("a pending message", None, quarantine.decode, message.message, message.serialization)
+            yield from self._check(
+                "a pending message", None, private_api.decode, message.message, message.serialization
+            )
 
     def unchecked(self, playback: Playback) -> Iterator[Problem]:
         for message in playback.messages:
-            if quarantine.serializer_name(message.serialization) != "py_pickle" and isinstance(
-                quarantine.decode(message.message, message.serialization), dict | list
+            if private_api.serializer_name(message.serialization) != "py_pickle" and isinstance(
+                private_api.decode(message.message, message.serialization), dict | list
             ):
                 yield Problem(
                     "payload-unchecked",
@@ -102,7 +104,7 @@ class Payloads:
             value = decode(text, serializer)
         except Exception as error:
             is_class_trouble = (
-                quarantine.serializer_name(serializer) == "py_pickle"
+                private_api.serializer_name(serializer) == "py_pickle"
                 and isinstance(error, AttributeError | ImportError | TypeError | ValueError | KeyError)
                 and type(error).__module__ != "binascii"
             )

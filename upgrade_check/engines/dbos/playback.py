@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from upgrade_check.engines.dbos.record import FINISHED, IN_FLIGHT, NO_TOPIC, Child, Message, Record, Row, command_kind
+from upgrade_check.engines.dbos.history import FINISHED, IN_FLIGHT, NO_TOPIC, Child, Message, Record, Row, command_kind
 from upgrade_check.engines.dbos.scheduler import Scheduler
 from upgrade_check.model.observation import Emitted, Observation, Problem, Recorded
 from upgrade_check.model.run import Run

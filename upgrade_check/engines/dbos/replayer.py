@@ -4,7 +4,7 @@ import inspect
 from importlib import import_module
 from typing import Any
 
-from upgrade_check.engines.dbos import quarantine
+from upgrade_check.engines.dbos import private_api
 from upgrade_check.engines.dbos.payloads import Payloads
 from upgrade_check.engines.dbos.playback import Playback
 from upgrade_check.model.app import Loaded, Settings
@@ -22,7 +22,9 @@ MAX_STOPPED_THREADS = 6_000
 
 def _own_workflows() -> list[str]:
     return [
-        name for name, each in quarantine.workflows().items() if not inspect.unwrap(each).__module__.startswith("dbos.")
+        name
+        for name, each in private_api.workflows().items()
+        if not inspect.unwrap(each).__module__.startswith("dbos.")
     ]
 
 
@@ -32,43 +34,45 @@ def discover(session: Session) -> Settings | None:
 
 class Replayer:
     def __init__(self, session: Session, options: dict[str, Any]) -> None:
-        if options.keys() - {"modules", "config", *quarantine.KEPT_CONFIG}:
-            raise Unsupported(f"a replay on DBOS can only override: {', '.join(quarantine.KEPT_CONFIG)}")
-        config = options.get("config", {}) | {name: options[name] for name in quarantine.KEPT_CONFIG if name in options}
-        quarantine.overrides.update(config | quarantine.overrides)
+        if options.keys() - {"modules", "config", *private_api.KEPT_CONFIG}:
+            raise Unsupported(f"a replay on DBOS can only override: {', '.join(private_api.KEPT_CONFIG)}")
+        config = options.get("config", {}) | {
+            name: options[name] for name in private_api.KEPT_CONFIG if name in options
+        }
+        private_api.overrides.update(config | private_api.overrides)
         for module in options.get("modules", ()):
             import_module(module)
         if not _own_workflows():
             raise Unsupported("importing it defines no DBOS workflow. Name the modules that do")
-        quarantine.launch(config)
+        private_api.launch(config)
         self._session, self._payloads = session, Payloads(session.first_party)
         self._steps: dict[str, Any] = {}
         self._stopped_threads = 0
-        self.loaded = Loaded("dbos", list(quarantine.workflows()), None, config.get("dbos_system_schema"))
+        self.loaded = Loaded("dbos", list(private_api.workflows()), None, config.get("dbos_system_schema"))
         self.is_spent = False
 
     def _step(self, name: str) -> Any:
         if name not in self._steps:
-            registered = quarantine.workflows().get(STEP_PREFIX + name)
+            registered = private_api.workflows().get(STEP_PREFIX + name)
             self._steps[name] = registered and inspect.unwrap(
                 inspect.getclosurevars(inspect.unwrap(registered)).nonlocals["wrapper"]
             )
         return self._steps[name]
 
     def replay(self, run: Run) -> Observation:
-        workflow = quarantine.workflows().get(run.workflow_name)
+        workflow = private_api.workflows().get(run.workflow_name)
         if workflow is None:
             return Observation(
                 problems=[Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")],
                 is_cut_short=True,
             )
-        playback = quarantine.playback = Playback(self._session, run, quarantine.VIEW, quarantine.is_engine_call)
+        playback = private_api.playback = Playback(self._session, run, private_api.VIEW, private_api.is_engine_call)
         observation, module = playback.observation, inspect.unwrap(workflow).__module__
         observation.is_engines_own = module.startswith("dbos.")
         self._session.note_source(observation, module)
         GUARD.on_effect = playback.block
         playback.scheduler.run(lambda: self._drive(playback, workflow))
-        GUARD.on_effect = quarantine.playback = None
+        GUARD.on_effect = private_api.playback = None
         playback.conclude()
         if any(each.kind == "history-undecodable" for each in observation.problems):
             observation.problems = [each for each in observation.problems if each.kind == "history-undecodable"][:1]
@@ -87,9 +91,9 @@ class Replayer:
         try:
             problems += self._payloads.problems(playback, workflow, self._step)
             if not any(each.kind == "history-undecodable" for each in problems):
-                quarantine.dispatch(playback.record["status"])
+                private_api.dispatch(playback.record["status"])
         except BaseException as error:
-            if quarantine.is_unregistered(error):
+            if private_api.is_unregistered(error):
                 playback.abort(
                     Problem(
                         "workflow-not-registered",
@@ -116,25 +120,25 @@ class Replayer:
         if playback.result == status["output"]:
             return False
         try:
-            values = [quarantine.decode(text, status["serialization"]) for text in (playback.result, status["output"])]
+            values = [private_api.decode(text, status["serialization"]) for text in (playback.result, status["output"])]
         except Exception:
             return True
-        return len({self._session.heap(quarantine.VIEW).digest(each) for each in values}) > 1
+        return len({self._session.heap(private_api.VIEW).digest(each) for each in values}) > 1
 
     def _frontier(self, run: Run, playback: Playback) -> Frontier:
         scheduler, status = playback.scheduler, playback.record["status"]
         tasks = [Stack(list(stack(frame))[::-1], context) for frame, context in scheduler.stopped_threads]
-        ended = playback.failure or (playback.result and quarantine.decode(playback.result, status["serialization"]))
+        ended = playback.failure or (playback.result and private_api.decode(playback.result, status["serialization"]))
         engine = {
             "the command that the run waits for": tuple(playback.pending),
             "the outcome": (playback.observation.ending, ended),
             "the step counter": playback.context and playback.context.function_id,
             "the messages left": tuple(playback.observation.pending_topics),
-            "a timer or callback": [quarantine.loop_state(each) for each in scheduler.loops],
+            "a timer or callback": [private_api.loop_state(each) for each in scheduler.loops],
         }
         return self._session.frontier(
             run,
-            self._session.heap(quarantine.VIEW),
+            self._session.heap(private_api.VIEW),
             [*tasks, *(each for each in scheduler.tasks if not each.done())],
             engine,
         )

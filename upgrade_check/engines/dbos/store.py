@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from structure.errors import InputError
-from upgrade_check.engines.dbos.record import FINISHED, IN_FLIGHT, RESUMABLE, Child, Message, Record, Row, run_of
-from upgrade_check.engines.patience import within
+from structure.common.errors import InputError
+from upgrade_check.engines.dbos.history import FINISHED, IN_FLIGHT, RESUMABLE, Child, Message, Record, Row, run_of
+from upgrade_check.engines.deadline import within
 from upgrade_check.model.run import Listed, Run, Selection, StoreError
 
 LISTING_PAGE = 20_000

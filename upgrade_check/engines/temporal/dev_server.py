@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from structure.errors import InputError
+from structure.common.errors import InputError
 
 START_SECONDS = 60
 

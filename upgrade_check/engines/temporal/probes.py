@@ -12,11 +12,11 @@ from temporalio.api.common.v1 import Payload
 from temporalio.converter import DataConverter, PayloadCodec, PayloadConverter, StorageDriver, WithSerializationContext
 from temporalio.worker import WorkflowInboundInterceptor, WorkflowInstance, WorkflowRunner
 
-from upgrade_check.engines.temporal import quarantine
+from upgrade_check.engines.temporal import private_api
 from upgrade_check.engines.temporal.commands import Issued, issued
 from upgrade_check.model.observation import Problem
-from upgrade_check.replay.fitting import fits
 from upgrade_check.replay.guard import GUARD, EffectBlocked
+from upgrade_check.replay.type_check import fits
 
 DEADLOCK_SECONDS = 2  # a real worker gives up on a task after this long
 
@@ -97,7 +97,7 @@ class ConverterSpy(PayloadConverter, WithSerializationContext):
 
     def _why(self, payloads: Sequence[Payload], hints: list[type] | None, error: Exception) -> Problem:
         known = getattr(self._inner, "converters", None) or getattr(
-            getattr(self._inner, quarantine.INNER_CONVERTER, None), "converters", None
+            getattr(self._inner, private_api.INNER_CONVERTER, None), "converters", None
         )
         if known and any(each.metadata.get("encoding", b"") not in known for each in payloads):
             return Problem(
@@ -194,8 +194,8 @@ def _interceptor(watch: Watch) -> type[WorkflowInboundInterceptor]:
     class Outermost(WorkflowInboundInterceptor):
         def __init__(self, inner: WorkflowInboundInterceptor) -> None:
             super().__init__(inner)
-            watch.trace.runtime = quarantine.runtime_of(inner)
-            quarantine.note_tasks(watch.trace.runtime, watch.trace.tasks)
+            watch.trace.runtime = private_api.runtime_of(inner)
+            private_api.note_tasks(watch.trace.runtime, watch.trace.tasks)
 
         async def execute_workflow(self, input: Any) -> Any:
             watch.trace.problems += arity_problems("the workflow", input.args, watch.trace.definition.arg_types, 1)
@@ -205,7 +205,7 @@ def _interceptor(watch: Watch) -> type[WorkflowInboundInterceptor]:
             trace = watch.trace
             trace.handled.append(input.signal)
             trace.problems += arity_problems(
-                "a signal's handler", input.args, quarantine.signal_types(trace.runtime, input.signal), trace.event_id
+                "a signal's handler", input.args, private_api.signal_types(trace.runtime, input.signal), trace.event_id
             )
             await self.next.handle_signal(input)
 
@@ -264,7 +264,7 @@ class _Instance:
         for command in completion.successful.commands:
             each = issued(command, trace.event_id, is_replaying=is_replaying)
             if trace.has_codec and each.payloads:
-                each.context = quarantine.serialization_context(self._inner, each.kind, each.sequence)
+                each.context = private_api.serialization_context(self._inner, each.kind, each.sequence)
             trace.commands.append(each)
         if not is_replaying:
             del completion.successful.commands[:]  # no worker is there to run a local activity
@@ -281,7 +281,7 @@ class Runner(WorkflowRunner):
         self._inner.set_worker_level_failure_exception_types(types)
 
     def create_instance(self, details: Any) -> Any:
-        trace, name = self._watch.trace, quarantine.converter_field(details)
+        trace, name = self._watch.trace, private_api.converter_field(details)
         make_converter, trace.definition = getattr(details, name), details.defn
         trace.instance = self._inner.create_instance(
             dataclasses.replace(

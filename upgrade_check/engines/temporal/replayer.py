@@ -14,10 +14,10 @@ from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.worker import Replayer as SdkReplayer
 from temporalio.worker import Worker
 
-from upgrade_check.engines.temporal import quarantine
+from upgrade_check.engines.temporal import private_api
 from upgrade_check.engines.temporal.history import STORAGE_REFERENCES, Digest, ends_inside_a_task, kind_of
 from upgrade_check.engines.temporal.probes import ProbingPlugin, Trace, Watch
-from upgrade_check.engines.temporal.reading import Reading, WorkerFacts
+from upgrade_check.engines.temporal.trace_check import Reading, WorkerFacts
 from upgrade_check.model.app import Loaded, Settings
 from upgrade_check.model.observation import Observation, Problem
 from upgrade_check.model.run import Run
@@ -45,14 +45,14 @@ def _definitions(session: Session) -> list[Any]:
         for each in found
         if issubclass(type(each), type)
         for name, member in vars(each).items()
-        if quarantine.is_activity(member)
+        if private_api.is_activity(member)
     ]
 
 
 def discover(session: Session) -> Settings | None:
     named: dict[str, list[type]] = {}
-    for each in dict.fromkeys(each for each in _definitions(session) if quarantine.workflow_definition(each)):
-        named.setdefault(quarantine.workflow_definition(each).name, []).append(each)
+    for each in dict.fromkeys(each for each in _definitions(session) if private_api.workflow_definition(each)):
+        named.setdefault(private_api.workflow_definition(each).name, []).append(each)
     own = {
         name: [each for each in classes if each.__module__ == session.setup.app.module] or classes
         for name, classes in named.items()
@@ -82,10 +82,12 @@ class Replayer:
         self._open = contextlib.AsyncExitStack()
         # Opening a feed has the SDK validate the workflows.
         self._loop.run_until_complete(self._feed(options.get("namespace", "default")))
-        self._workflows = {quarantine.workflow_definition(each).name: each for each in self._probe.config["workflows"]}
+        self._workflows = {private_api.workflow_definition(each).name: each for each in self._probe.config["workflows"]}
         listed = options.get("activities")
         activities = (
-            [each for each in _definitions(session) if quarantine.is_activity(each)] if listed is None else list(listed)
+            [each for each in _definitions(session) if private_api.is_activity(each)]
+            if listed is None
+            else list(listed)
         )
         for plugin in options.get("plugins", ()):
             activities = list(
@@ -93,7 +95,7 @@ class Replayer:
             )
         self._facts = WorkerFacts(
             self._probe.config["data_converter"],
-            {quarantine.activity_definition(each).name: each for each in activities},
+            {private_api.activity_definition(each).name: each for each in activities},
             listed is not None,
             None
             if options.get("disable_payload_error_limit")

@@ -17,8 +17,8 @@ from temporalio.envconfig import ClientConfig
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
-from structure.errors import InputError
-from upgrade_check.engines.patience import within
+from structure.common.errors import InputError
+from upgrade_check.engines.deadline import within
 from upgrade_check.engines.temporal.history import ends_inside_a_task, run_of
 from upgrade_check.model.run import Listed, Run, Selection, StoreError
 

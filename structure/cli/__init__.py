@@ -1,0 +1,149 @@
+"""`harvest-verify`. Imports are late so that `--help` is quick."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from structure.common.console import DefaultGroup, exit_with, write
+from structure.common.errors import InputError
+
+if TYPE_CHECKING:
+    from structure.manifest import Manifest
+    from structure.program import Program
+
+FORMAT = click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", help="Default: text.")
+ROOTS = click.option(
+    "--root", "roots", multiple=True, type=Path, metavar="DIR", help="A source root. Default: the working folder."
+)
+
+
+@click.group(cls=DefaultGroup, subcommand_metavar="[ROOT]... | COMMAND [ARGS]...")
+@click.version_option(package_name="upgrade-check")
+def harvest_verify() -> None:
+    """Read the source of DBOS and Temporal workflows, without running it.
+
+    With no command: report on each workflow's determinism, and write the build's manifest.
+    """
+    gc.disable()  # the analysis makes millions of small objects and no garbage
+    sys.setswitchinterval(0.0005)  # the threads that feed the helpers must not wait long
+
+
+def _analyse(roots: tuple[Path, ...], ref: str | None) -> Program:
+    from structure.source.helpers import Helpers
+
+    helpers = Helpers()
+    with helpers.working(eager=True):  # a second core has nothing else to do during the imports
+        from structure.program import open_program
+
+        program = open_program(list(roots), ref, helpers)
+        program.require_workflows()
+    return program
+
+
+def _manifest(roots: tuple[Path, ...], build: str) -> Manifest:
+    """`build` is a manifest, a source folder or a git ref."""
+    from structure.common.files import load
+    from structure.manifest import Manifest
+
+    if build.endswith(".json") or Path(build).is_file():
+        return load(Manifest, Path(build))
+    return (
+        _analyse(tuple(Path(build, root) for root in roots) or (Path(build),), None)
+        if Path(build).is_dir()
+        else _analyse(roots, build)
+    ).manifest
+
+
+@harvest_verify.command("default", hidden=True)
+@click.argument("roots", nargs=-1, type=Path)
+@click.option("--emit-structure", type=Path, metavar="FILE", help="Write the manifest here.")
+@click.option("--ref", metavar="GIT_REF", help="Read this commit, not the working tree.")
+@FORMAT
+@click.option("--strict", is_flag=True, help="Exit 1 unless every workflow is clean.")
+@click.option("--list-boundaries", is_flag=True, help="Name the kinds of code that cannot be followed.")
+def verify(
+    roots: tuple[Path, ...],
+    emit_structure: Path | None,
+    ref: str | None,
+    format_: str,
+    strict: bool,
+    list_boundaries: bool,
+) -> int:
+    from structure.cli.determinism import determinism_report
+    from structure.cli.text import determinism_text
+    from structure.common.files import to_json, write_whole
+    from structure.digests.boundaries import KINDS
+
+    if list_boundaries:
+        write("".join(f"{kind:20}{meaning}\n" for kind, meaning in KINDS.items()))
+        return 0
+    program = _analyse(roots, ref)
+    if emit_structure:
+        write_whole(emit_structure, to_json(program.manifest))
+    report = determinism_report(program.manifest, program.tree.config.allow)
+    write(to_json(report) if format_ == "json" else determinism_text(report))
+    return int(strict and not report.is_clean)
+
+
+@harvest_verify.command("diff")
+@click.argument("old")
+@click.argument("new", default=".")
+@ROOTS
+@FORMAT
+def diff_command(old: str, new: str, roots: tuple[Path, ...], format_: str) -> int:
+    """Show which workflows changed; exit 1 if any did.
+
+    OLD and NEW are manifests, git refs or folders. NEW is the working tree unless given.
+    """
+    from structure.cli.text import diff_text
+    from structure.common.files import to_json
+    from structure.comparison.diff import diff
+
+    found = diff(_manifest(roots, old), _manifest(roots, new))
+    write(to_json(found) if format_ == "json" else diff_text(found))
+    return int(found.touches_runs)
+
+
+@harvest_verify.command()
+@click.argument("workflow")
+@click.option("--baseline", metavar="BUILD", help="Mark what changed since this manifest, git ref or folder.")
+@click.option("--candidate", metavar="BUILD", default=".", help="The build to draw. Default: the working tree.")
+@ROOTS
+def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path, ...]) -> None:
+    """Print a workflow's call graph as Mermaid.
+
+    WORKFLOW is its name, or FILE:NAME where names repeat.
+    """
+    from structure.cli.mermaid import mermaid
+    from structure.comparison.pairing import Builds
+
+    manifest = _manifest(roots, candidate)
+    named = [each for each in manifest.workflows if workflow in (each.name, f"{each.file}:{each.name}")]
+    if len(named) != 1:
+        choices = sorted({f"{each.file}:{each.name}" if named else each.name for each in named or manifest.workflows})
+        raise InputError(
+            f"{'Several workflows have' if named else 'No workflow has'} that name. Choose from: {', '.join(choices)}."
+        )
+    changed = set()
+    if baseline:
+        builds = Builds(_manifest(roots, baseline), manifest)
+        old = builds.counterpart(named[0])
+        before = old.by_id if old else {}
+        changed = {each.new.id for each in builds.compare(old, named[0]).changes if each.new} if old else set()
+        changed |= {
+            each.id
+            for each in named[0].bodies
+            if each.id not in before and each.digest not in {body.digest for body in before.values()}
+        }
+    write(mermaid(named[0], changed))
+
+
+def main() -> None:
+    atexit.register(gc.freeze)  # or Python goes through all those objects as it exits
+    exit_with(harvest_verify, "harvest-verify")

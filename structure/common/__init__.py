@@ -1,0 +1,1 @@
+"""What both commands need: errors, files, digests and the terminal."""

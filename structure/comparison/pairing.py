@@ -1,0 +1,263 @@
+"""What differs for a workflow between two manifests. Bodies pair up by call site, not by name."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from operator import attrgetter
+from typing import TypeAlias
+
+import networkx as nx
+
+from structure.common.hashing import digest
+from structure.manifest import Body, Call, Manifest, Read, Workflow
+
+Pair = tuple[str | None, str | None]
+Graph: TypeAlias = "nx.DiGraph[Pair]"
+START: Pair = (None, None)
+
+
+@dataclass(frozen=True)
+class Change:
+    """A body that differs, or is in only one build."""
+
+    pair: Pair
+    old: Body | None
+    new: Body | None
+    chain: list[str]
+    behind_boundary: bool
+
+    @property
+    def body(self) -> Body:
+        found = self.new or self.old
+        assert found
+        return found
+
+    @property
+    def reads(self) -> list[Read]:
+        """The constants and types that it reads in both builds, and that differ."""
+        before = {each.name: each.digest for each in self.old.reads} if self.old else {}
+        return [
+            each for each in (self.new.reads if self.new else []) if before.get(each.name, each.digest) != each.digest
+        ]
+
+    @cached_property
+    def summary(self) -> str:
+        body = self.body
+        what = {
+            "type": f"class {body.name}",
+            "child": f"child workflow {body.starts}",
+            "boundary": f"what {body.name} can reach",
+        }.get(body.role, "the worker's or instance's set-up" if body.name == "<worker>" else f"{body.name}()")
+        names = ", ".join(each.name for each in self.reads[:3] if each.name != body.name)
+        verb = "changed" if self.old and self.new else "was added" if self.new else "was removed"
+        return f"{what} {verb}" + (f" ({names})" if names else "")
+
+
+def pair_up(old: list[Body], new: list[Body]) -> Iterator[tuple[Body | None, Body | None]]:
+    old, new = list({each.id: each for each in old}.values()), list({each.id: each for each in new}.values())
+    for key in map(attrgetter, ("id", "name", "digest")):
+        waiting = defaultdict(list)
+        for each in new:
+            waiting[key(each)].append(each)
+        paired = [(each, waiting[key(each)].pop(0)) for each in old if waiting[key(each)]]
+        yield from paired
+        done = {id(each) for pair in paired for each in pair}
+        old, new = [each for each in old if id(each) not in done], [each for each in new if id(each) not in done]
+    if len(old) == len(new) == 1 and old[0].role == new[0].role:
+        yield old[0], new[0]
+    else:
+        yield from ((each, None) for each in old)
+        yield from ((None, each) for each in new)
+
+
+def by_slot(calls: Iterable[Call]) -> dict[str, list[str]]:
+    slots = defaultdict(list)
+    for call in calls:
+        slots[call.slot].append(call.body)
+    return slots
+
+
+class Comparison:
+    def __init__(self, builds: "Builds", old: Workflow, new: Workflow) -> None:
+        self._builds, self.old, self.new = builds, old, new
+        self.graph: Graph = nx.DiGraph()
+        self.graph.add_node(START)
+        self.entries = {
+            name: (old.entries.get(name), new.entries.get(name)) for name in sorted(old.entries | new.entries)
+        }
+        types = [[each for each in side.bodies if each.role == "type"] for side in (old, new)]
+        self.arriving: list[Pair] = [
+            (before.id, after.id)
+            for before, after in pair_up(*types)
+            if before
+            and after
+            and before.name == after.name
+            and (before.id in old.arriving or after.id in new.arriving)
+        ]
+        self._add(START, [*self.entries.values(), *self.arriving])
+
+    def bodies(self, pair: Pair) -> tuple[Body | None, Body | None]:
+        return self.old.by_id.get(pair[0] or ""), self.new.by_id.get(pair[1] or "")
+
+    def _add(self, parent: Pair | None, pairs: list[Pair]) -> None:
+        pending = [(parent, each) for each in pairs]
+        for caller, pair in pending:
+            is_new = pair not in self.graph
+            self.graph.add_edge(caller, pair) if caller else self.graph.add_node(pair)
+            old, new = self.bodies(pair)
+            if is_new and old and new:
+                callees = (
+                    self.pair_calls(old.calls, new.calls)
+                    if old.digest == new.digest
+                    else [
+                        each
+                        for each in self.pair_ids([call.body for call in old.calls], [call.body for call in new.calls])
+                        if all(each)
+                    ]
+                )
+                pending += [(pair, each) for each in callees]
+
+    def pair_calls(self, old: list[Call], new: list[Call]) -> list[Pair]:
+        before, after = by_slot(old), by_slot(new)
+        return [pair for slot in before | after for pair in self.pair_ids(before.get(slot, []), after.get(slot, []))]
+
+    def pair_ids(self, old: list[str], new: list[str]) -> list[Pair]:
+        return [
+            (before.id if before else None, after.id if after else None)
+            for before, after in pair_up([self.old.by_id[each] for each in old], [self.new.by_id[each] for each in new])
+        ]
+
+    def differs_itself(self, pair: Pair) -> bool:
+        old, new = self.bodies(pair)
+        return not (old and new and old.digest == new.digest)
+
+    def differs(self, pair: Pair) -> bool:
+        old, new = self.bodies(pair)
+        return self.differs_itself(pair) or bool(
+            old and new and new.role == "child" and self._builds.child_differs(old, new)
+        )
+
+    def reached_from(self, pairs: list[Pair]) -> list[Pair]:
+        """The pairs and all that they call, nearest first."""
+        self._add(None, pairs)
+        return (
+            [pair for layer in nx.bfs_layers(self.graph, list(dict.fromkeys(pairs))) for pair in layer] if pairs else []
+        )
+
+    def change(self, pair: Pair, chain: list[str] | None = None, *, behind_boundary: bool = False) -> Change:
+        return Change(pair, *self.bodies(pair), chain or [], behind_boundary)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        parents = dict(nx.bfs_predecessors(self.graph, START))
+        in_sight = nx.descendants(
+            nx.subgraph_view(self.graph, filter_node=lambda pair: self._role(pair) != "boundary"), START
+        )
+        found = []
+        for pair in filter(self.differs, parents):
+            path = [pair]
+            while parents[path[-1]] != START:
+                path.append(parents[path[-1]])
+            change = self.change(
+                pair, [self.change(each).body.name for each in reversed(path)], behind_boundary=pair not in in_sight
+            )
+            if not self._is_told_by_its_readers(change):
+                found.append(change)
+        return found
+
+    def _role(self, pair: Pair) -> str | None:
+        return None if pair == START else self.change(pair).body.role
+
+    def _is_told_by_its_readers(self, change: Change) -> bool:
+        """A class that only the workflow's own code builds is in the digest of that code."""
+        return (
+            change.body.role == "type"
+            and not self.graph.has_edge(START, change.pair)
+            and bool(change.old and change.new and by_slot(change.old.calls).keys() == by_slot(change.new.calls).keys())
+            and all(map(self.differs_itself, self.graph.predecessors(change.pair)))
+        )
+
+    @cached_property
+    def upgraded(self) -> dict[str, tuple[str, str]]:
+        """The packages that both builds call, in different versions."""
+        before = self.old.dependencies
+        return {
+            name: (before[name], version)
+            for name, version in self.new.dependencies.items()
+            if before.get(name, version) != version
+        }
+
+    @property
+    def is_changed(self) -> bool:
+        return bool(self.changes or self.upgraded)
+
+    def type_differs(self, name: str) -> bool | None:
+        """None if a manifest lacks the class."""
+        old, new = (
+            {each.digest for each in side.bodies if each.role == "type" and each.name == name}
+            for side in (self.old, self.new)
+        )
+        return old != new if old and new else None
+
+
+class Builds:
+    """A baseline's manifest and a candidate's."""
+
+    def __init__(self, old: Manifest, new: Manifest) -> None:
+        self.old, self.new = old, new
+        self._comparisons: dict[tuple[int, int], Comparison] = {}
+        self._child_differs = cache(self._search_children)
+
+    def compare(self, old: Workflow, new: Workflow) -> Comparison:
+        key = id(old), id(new)
+        if key not in self._comparisons:
+            self._comparisons[key] = Comparison(self, old, new)
+        return self._comparisons[key]
+
+    def counterpart(self, new: Workflow) -> Workflow | None:
+        """The baseline's workflow of that name. Among several, the one in the same file."""
+        named = self.old.named(new.name)
+        if len(named) > 1 or len(self.new.named(new.name)) > 1:
+            module = self.new.sources[new.file].module
+            named = [each for each in named if each.file == new.file] or [
+                each for each in named if self.old.sources[each.file].module == module
+            ]
+            named = [each for each in named if each.root == new.root] or named
+        return named[0] if len(named) == 1 else None
+
+    def child_differs(self, old: Body, new: Body) -> bool:
+        return self._child_differs((old.starts, old.file), (new.starts, new.file))
+
+    def _search_children(self, *first: tuple[str | None, str]) -> bool:
+        pending = [first]
+        for sides in pending:
+            old, new = (_started(manifest, *side) for manifest, side in zip((self.old, self.new), sides, strict=True))
+            if not (old and new):
+                return True
+            comparison = self.compare(old, new)
+            pairs = nx.descendants(comparison.graph, START)
+            if comparison.upgraded or any(map(comparison.differs_itself, pairs)):
+                return True
+            children = {tuple((each.starts, each.file) for each in comparison.bodies(pair) if each) for pair in pairs}
+            pending += [each for each in children if each[0][0] and each not in pending]
+        return False
+
+
+def _started(manifest: Manifest, name: str | None, file: str) -> Workflow | None:
+    return next((each for each in manifest.named(name or "") if each.file == file), None)
+
+
+def whole_digest(manifest: Manifest, workflow: Workflow, starts: list[str] | None = None) -> str:
+    """Of all the code below `starts`, or of the whole workflow. Names and positions are not in it."""
+    pending = [(workflow, each) for each in starts or [*workflow.entries.values(), *workflow.arriving]]
+    seen, digests = set(), []
+    for owner, name in pending:
+        if (id(owner), name) not in seen:
+            seen.add((id(owner), name))
+            body = owner.by_id[name]
+            digests.append(body.digest)
+            pending += [(owner, call.body) for call in body.calls]
+            if child := body.starts and _started(manifest, body.starts, body.file):
+                pending += [(child, each) for each in (*child.entries.values(), *child.arriving)]
+    return digest(digests)

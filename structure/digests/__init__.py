@@ -1,0 +1,1 @@
+"""Code reduced to a normal form, free of names and positions."""

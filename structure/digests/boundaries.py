@@ -1,0 +1,70 @@
+"""Calls whose target the source does not show, and how far each can reach."""
+
+from collections.abc import Callable, Iterator
+
+from structure.digests.normal_form import Method, Opaque
+from structure.names.inference import Inference
+from structure.names.scopes import Class, External, Package, Scope
+from structure.syntax.nodes import Node, argument, callee, last_name
+
+KINDS = {
+    "computed-attribute": (
+        "getattr or the like with a computed name, or a class's __dict__. It reaches every member of the receiver."
+    ),
+    "module-as-value": "A first-party module used as a value, or globals(). It reaches every member of the module.",
+    "dynamic-import": "An import by a computed name. It reaches all first-party code under the name's constant prefix.",
+    "eval": "eval, exec, or unpickling in workflow code. It reaches all first-party code.",
+    "unbound-name": "A name that no statement binds. It reaches every file that mentions the name.",
+    "data-file": "A file read by a path that the source does not show. It reaches every data file of the project.",
+}
+EVALUATORS = {"builtins.eval", "builtins.exec", "pickle.loads", "pickle.load", "runpy.run_path", "runpy.run_module"}
+IMPORTERS = {
+    "builtins.__import__",
+    "importlib.import_module",
+    "sys.modules",
+    "pkgutil.resolve_name",
+    "pydoc.locate",
+    "importlib.util.spec_from_file_location",
+    "importlib.metadata.entry_points",
+}
+
+
+def reached_by(
+    name: str, call: Node | None, scope: Scope, types: Inference, method: Callable[[str, Node, Scope], Method]
+) -> Iterator[Method | Opaque]:
+    first = call and argument(call, 0, "name")
+    if name in EVALUATORS:
+        yield Opaque("eval")
+    elif name in IMPORTERS or name.startswith("sys.modules."):
+        yield from _imported(first, scope, types)
+    elif name == "builtins.globals":
+        yield Opaque("module-as-value", Package((scope.file.removesuffix(".py"),), scope.module.qualname))
+    elif name in ("operator.attrgetter", "operator.methodcaller"):
+        texts = [
+            types.text_of(each["value"], scope)
+            for each in (call or {}).get("args", [])[: 1 if "method" in name else None]
+        ]
+        for text in texts or [None]:
+            yield from map(Method, text.split(".")) if text else [Opaque("computed-attribute", Method("*"))]
+    elif name == "builtins.vars" and first and is_class(first, scope, types):
+        yield Opaque("computed-attribute", method("*", first, scope))
+    elif name in ("builtins.getattr", "builtins.hasattr", "inspect.getmembers"):
+        second = call and argument(call, 1, None)
+        text = types.text_of(second, scope) if second else None
+        if not first:
+            yield Opaque("computed-attribute", Method("*"))
+        elif not isinstance(types.meaning(first, scope), Package | External):
+            yield method(text, first, scope) if text else Opaque("computed-attribute", method("*", first, scope))
+
+
+def is_class(node: Node, scope: Scope, types: Inference) -> bool:
+    return isinstance(types.meaning(node, scope), Class) or last_name(callee(node)) in ("type", "__class__", "cls")
+
+
+def _imported(name: Node | None, scope: Scope, types: Inference) -> Iterator[Opaque]:
+    whole = name and types.text_of(name, scope)
+    start = name and (name.get("parts", [None])[0] or name.get("left"))
+    prefix = whole or ((start and types.text_of(start, scope)) or "").rpartition(".")[0]
+    package = types.package(prefix, scope.file) if prefix and not prefix.startswith(".") else None
+    if not isinstance(package, External):
+        yield Opaque("dynamic-import", package)

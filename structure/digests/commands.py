@@ -1,0 +1,134 @@
+"""Recognises the calls that emit engine commands, and what names each."""
+
+from structure.digests.normal_form import Command
+from structure.engines.table import CommandForm, EngineTable
+from structure.names.registry import Registry
+from structure.names.scopes import Class, External, Function, Local, Scope, Value
+from structure.syntax.nodes import Node, argument, last_name, walk
+
+WAIT = Command(CommandForm("wait"))
+Name = Function | Class | str | Local | None
+
+
+class Commands:
+    def __init__(self, registry: Registry, table: EngineTable) -> None:
+        self._registry, self._table = registry, table
+
+    def api_name(self, call: Node, scope: Scope) -> str | None:
+        target = self._registry.target(call["func"], scope)
+        return (
+            self._table.api_name(target.name)
+            if isinstance(target, External) and not self._table.role_of(target.name)
+            else None
+        )
+
+    def form(self, call: Node, scope: Scope) -> CommandForm | None:
+        if name := self.api_name(call, scope):
+            return self._table.commands.get(name) or (None if name in self._table.silent else self._table.other_call)
+        form = self._table.methods.get(call["func"].get("attr"))
+        if form and isinstance(self._registry.target(call["func"], scope), Function):
+            return None
+        return form
+
+    def referred_to(self, external: str) -> Command | None:
+        """A command function that is passed around, and so may be called with any name."""
+        form = self._table.commands.get(self._table.api_name(external) or "")
+        return Command(form, (None,) if form.named_by else ()) if form else None
+
+    def issued_by(self, call: Node, scope: Scope) -> tuple[Command | None, Node | None]:
+        """The command, and the argument that names it."""
+        form = self.form(call, scope)
+        if form is None:
+            return None, None
+        if form.topic:
+            topic = argument(call, *form.topic)
+            is_default = (topic or {}).get("value", "None" if not topic else "") == "None" and not _has_star(call)
+            text = self._registry.text_of(topic, scope) if topic else None
+            return Command(form, topic="" if is_default else text), None
+        if not form.named_by:
+            return Command(form), None
+        named = argument(call, *form.named_by)
+        if named is None:
+            return Command(form, () if form.kind == "continue_as_new" and not _has_star(call) else (None,)), None
+        if form.inline:
+            return Command(form, (self._inline_name(call, named, scope),)), named
+        return Command(form, tuple(self.names(named, scope))), named
+
+    def _inline_name(self, call: Node, code: Node, scope: Scope) -> str | None:
+        options = argument(call, 0, "dbos_step_options") or {}
+        if options.get("kind") == "Call":
+            name = argument(options, None, "name")
+        elif options.get("kind") == "Dict" and all("key" in each for each in options.get("elements", [])):
+            name = next(
+                (each["value"] for each in options.get("elements", []) if each["key"].get("text") == "name"), None
+            )
+        elif options.get("value") == "None":
+            name = None
+        else:
+            return None
+        if name:
+            return self._registry.text_of(name, scope)
+        function = self._registry.target(code, scope)
+        return function.qualname if isinstance(function, Function) else None
+
+    def names(self, node: Node, scope: Scope, depth: int = 0) -> list[Name]:
+        if (text := self._registry.text_of(node, scope)) is not None:
+            return [text]
+        found = self._registry.target(node, scope)
+        if isinstance(found, Function | Class):
+            return [found if self._registry.role(found) else None]
+        if depth > 4:
+            return [None]
+        options: list[tuple[Node | None, Scope]] = [(None, scope)]
+        if node["kind"] == "IfExp":
+            options = [(node["body"], scope), (node["orelse"], scope)]
+        elif isinstance(found, Local):
+            bindings = found.function.bindings[found.name]
+            if [each.node["kind"] for each in bindings] == ["Param"]:
+                return [found]
+            options = [(each.plain_value(found.name), found.function) for each in bindings]
+        return [name for value, where in options for name in (self.names(value, where, depth + 1) if value else [None])]
+
+    def query_handler(self, call: Node, scope: Scope) -> Node | None:
+        is_query = self._table.handler_setters.get(self.api_name(call, scope) or "") == "query"
+        return call["args"][-1]["value"] if is_query and call.get("args") else None
+
+    def is_step_code(self, function: Function) -> bool:
+        """A nested function that only ever runs as a step."""
+        if self._registry.role(function) == "step":
+            return True
+        parent = function.parent
+        given = {
+            id(argument(node, *form.named_by))
+            for node in parent.nodes
+            if node["kind"] == "Call"
+            and last_name(node["func"]).startswith("run_")
+            and (form := self.form(node, parent))
+            and form.inline
+            and form.named_by
+        }
+        if not given or "name" not in function.node:
+            return id(function.node) in given
+        mentions = {
+            id(node) for node in walk(parent.statements) if node["kind"] == "Name" and node["id"] == function.name
+        }
+        return bool(mentions) and mentions <= given and len(parent.bindings[function.name]) == 1
+
+    def is_unnamed_wait(self, awaited: Node, scope: Scope) -> bool:
+        """Whether awaiting this can block with no named record. An awaited method is judged once it is resolved."""
+        if awaited["kind"] != "Call":
+            return True
+        if self.form(awaited, scope):
+            return False
+        target = self._registry.target(awaited["func"], scope)
+        if target == External("asyncio.gather"):
+            return any(
+                self.is_unnamed_wait(each["value"], scope) for each in awaited.get("args", []) if "keyword" not in each
+            )
+        return isinstance(target, External | Local | Value | Class) or (
+            target is None and "attr" not in awaited["func"]
+        )
+
+
+def _has_star(call: Node) -> bool:
+    return any("star" in each for each in call.get("args", []))

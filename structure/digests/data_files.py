@@ -1,0 +1,114 @@
+"""Data files that code reads, found from the file names that it spells out."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from functools import cached_property
+from posixpath import basename
+from typing import TYPE_CHECKING
+
+from structure.common.hashing import digest
+from structure.digests.normal_form import Shape
+from structure.names.scopes import Function, Value
+from structure.source.tree import Tree
+
+if TYPE_CHECKING:
+    from structure.digests.definitions import Shapes
+
+OPENERS = (
+    "builtins.open",
+    "io.open",
+    "pkgutil.get_data",
+    "importlib.resources",
+    "pandas.read_",
+    "configparser.",
+    "dotenv.dotenv_values",
+    "numpy.load",
+    "jinja2.FileSystemLoader",
+)
+READING_METHODS = {"read_text", "read_bytes", "open"}
+LISTING_METHODS = {"glob", "rglob", "iterdir", "listdir", "scandir", "walk"}
+DATA_SUFFIXES = (
+    ".json",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".ini",
+    ".cfg",
+    ".xml",
+    ".sql",
+    ".j2",
+    ".md",
+)
+TOP_LEVEL_PAPERS = (".md", ".txt", ".xml", "pyproject.toml", "setup.cfg")
+_OURS = re.compile(rb'format"?(?:: | = )"(?:harvest|upgrade-check)-')
+
+
+def _contents(tree: Tree, paths: list[str]) -> list[str]:
+    return [
+        digest(basename(path), content.replace(b"\r\n", b"\n"))
+        for path, content in zip(paths, tree.folder.read(paths), strict=True)
+    ]
+
+
+def all_data(tree: Tree) -> list[str]:
+    """Less the project's own papers, and the manifests, reports and bundles that get written into it."""
+    paths = [
+        path
+        for path in tree.folder.paths
+        if path.endswith(DATA_SUFFIXES) and ("/" in path or not path.endswith(TOP_LEVEL_PAPERS))
+    ]
+    contents = tree.folder.read(paths)
+    return _contents(
+        tree, [path for path, each in zip(paths, contents, strict=True) if each and not _OURS.search(each)]
+    )
+
+
+class DataFiles:
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes, self._tree = shapes, shapes.registry.tree
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self._tree.folder.paths:
+            if "." in basename(path) and not path.endswith(".py"):
+                found[basename(path)].append(path)
+        return found
+
+    def read_by(self, start: Shape, *, follow_calls: bool = True) -> list[str] | None:
+        """Digests of the files, or None if it reads one that cannot be told."""
+        if not follow_calls and not _opens_files(start):
+            return []
+        shapes, seen = [start], set()
+        for shape in shapes:
+            for use in shape.uses:
+                is_followed = (
+                    follow_calls
+                    and use.call
+                    and not self._shapes.registry.role(use.target if isinstance(use.target, Function) else None)
+                )
+                if use.target not in seen and isinstance(use.target, Function if is_followed else Value):
+                    seen.add(use.target)
+                    shapes.append(
+                        self._shapes.body(use.target)
+                        if isinstance(use.target, Function)
+                        else self._shapes.data(use.target)
+                    )
+        named = {
+            (text, path) for shape in shapes for text in shape.strings for path in self._by_name.get(basename(text), [])
+        }
+        if not any(map(_opens_files, shapes)):  # a library may still read a file that it is given
+            given = {path for text, path in named if path.endswith(DATA_SUFFIXES) and path.endswith(text.lstrip("./"))}
+            return _contents(self._tree, sorted(given)) if given else []
+        paths = sorted({path for _, path in named})
+        is_listed = any(shape.attributes & LISTING_METHODS for shape in shapes)
+        return _contents(self._tree, paths) if paths and not is_listed else None
+
+
+def _opens_files(shape: Shape) -> bool:
+    return bool(shape.attributes & READING_METHODS) or any(name.startswith(OPENERS) for name in shape.externals)

@@ -1,0 +1,213 @@
+"""Types and constants, as far as annotations, constructors and assignments show them."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from structure.names.resolver import Resolver
+from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Scope, Value
+from structure.source.tree import Tree
+from structure.syntax.nodes import Node, last_name, unawaited, walk
+
+DISPLAYS = {
+    "List": "list",
+    "ListComp": "list",
+    "Dict": "dict",
+    "DictComp": "dict",
+    "Set": "set",
+    "SetComp": "set",
+    "Tuple": "tuple",
+    "FormattedString": "str",
+}
+SEQUENCES = {"list", "List", "set", "Set", "frozenset", "Sequence", "Iterable", "Collection", "deque"}
+TRANSPARENT = {"Annotated", "Final", "ClassVar"}
+
+
+@dataclass(frozen=True)
+class Type:
+    of: Class | External
+    item: "Type | None" = None
+    optional: bool = False
+
+
+def unquoted(annotation: Node) -> Node:
+    """A forward reference as the expression that it spells. Types need only names, subscripts and unions."""
+
+    def convert(node: ast.expr) -> Node:
+        match node:
+            case ast.Name(name):
+                return {"kind": "Name", "id": name}
+            case ast.Attribute(value, name):
+                return {"kind": "Attribute", "value": convert(value), "attr": name}
+            case ast.BinOp(left, ast.BitOr(), right):
+                return {
+                    "kind": "BinaryOperation",
+                    "left": convert(left),
+                    "operator": {"kind": "BitOr"},
+                    "right": convert(right),
+                }
+            case ast.Subscript(value, inside):
+                items = inside.elts if isinstance(inside, ast.Tuple) else [inside]
+                return {
+                    "kind": "Subscript",
+                    "value": convert(value),
+                    "slice": [
+                        {
+                            "kind": "SubscriptElement",
+                            "slice": {"kind": "Index", "value": convert(item)},
+                            "tuple": item is not items[-1],
+                        }
+                        for item in items
+                    ],
+                }
+        return {"kind": "Const", "value": ast.unparse(node)}
+
+    try:
+        return convert(ast.parse(annotation["text"], mode="eval").body) if "text" in annotation else annotation
+    except (SyntaxError, ValueError):
+        return annotation
+
+
+def type_arguments(subscript: Node) -> list[Node]:
+    return [each["slice"].get("value", each["slice"]) for each in subscript["slice"]]
+
+
+class Inference(Resolver):
+    def __init__(self, tree: Tree) -> None:
+        super().__init__(tree)
+        self._targets: dict[int, tuple[Meaning, Node]] = {}  # the node is kept so that its id is not reused
+
+    def annotated(self, annotation: Node, scope: Scope) -> Type | None:
+        node = unquoted(annotation)
+        if node["kind"] == "BinaryOperation":
+            sides = [side for side in (node["left"], node["right"]) if side.get("value") != "None"]
+            inner = self.annotated(sides[0], scope) if len(sides) == 1 else None
+            return inner and Type(inner.of, inner.item, optional=True)
+        if node["kind"] == "Subscript":
+            name, inner = last_name(node["value"]), self.annotated(type_arguments(node)[0], scope)
+            if name == "Optional" or name in TRANSPARENT:
+                return inner and Type(inner.of, inner.item, inner.optional or name == "Optional")
+            outer = self.annotated(node["value"], scope)
+            return outer and Type(outer.of, inner if name in SEQUENCES else None)
+        found = self.meaning(node, scope)
+        if isinstance(found, Class):
+            return None if any(base.endswith(".Protocol") for base in self.outside_bases(found)) else Type(found)
+        if isinstance(found, External) and not found.name.startswith("typing") and found.name != "builtins.object":
+            return Type(found)
+        return None
+
+    def named_in(self, annotation: Node, scope: Scope, seen: frozenset[Value] = frozenset()) -> Iterator[Meaning]:
+        """Everything that an annotation names, through forward references and aliases."""
+        for node in walk(annotation):
+            if (inner := unquoted(node)) is not node:
+                yield from self.named_in(inner, scope, seen)
+            elif node["kind"] in ("Name", "Attribute"):
+                found = self.meaning(node, scope)
+                if isinstance(found, Value) and found not in seen:
+                    for each in found.bindings:
+                        yield from self.named_in(each.node.get("value", {"kind": "Const"}), found.scope, seen | {found})
+                else:
+                    yield found
+
+    def type_of(self, node: Node, scope: Scope, depth: int = 0) -> Type | None:
+        node = unawaited(node)
+        if depth > 8:
+            return None
+        if node["kind"] in DISPLAYS or "text" in node:
+            return Type(External("builtins." + DISPLAYS.get(node["kind"], "str")))
+        if node["kind"] == "Call":
+            target = self.target(node["func"], scope, depth + 1)
+            if isinstance(target, Function):
+                return self.annotated(target.node["returns"], target.parent) if "returns" in target.node else None
+            return Type(target) if isinstance(target, Class | External) else None
+        found = self.meaning(node, scope)
+        if isinstance(found, Local):
+            if found.name == found.function.receiver and isinstance(found.function.parent, Class):
+                return Type(found.function.parent)
+            return self._agreed(
+                [(each, found.function, found.name) for each in found.function.bindings[found.name]], depth
+            )
+        if isinstance(found, Value):
+            bindings = found.scope.bindings.get(found.name, [])  # none, if a module's `__getattr__` makes it
+            return self._agreed([(each, found.scope, found.name) for each in bindings], depth)
+        if isinstance(found, External):
+            return Type(found)
+        if node["kind"] == "Attribute" and (base := self.type_of(node["value"], scope, depth + 1)):
+            if isinstance(base.of, External):
+                return Type(External(f"{base.of.name}.{node['attr']}"))
+            method = self.attribute(base.of, node["attr"])
+            if isinstance(method, Function) and method.decorator_names & {"property", "cached_property"}:
+                return self.annotated(method.node["returns"], method.parent) if "returns" in method.node else None
+            return self._agreed(self.field_bindings(base.of, node["attr"]), depth)
+        return None
+
+    def _agreed(self, bindings: list[tuple[Binding, Scope, str]], depth: int) -> Type | None:
+        """The declared type, or else the one that every assignment agrees on."""
+        types = set()
+        for binding, scope, name in bindings:
+            node = binding.node
+            if "annotation" in node and node.get("star") not in ("*", "**"):
+                declared = self.annotated(node["annotation"], scope)
+                may_be_none = (node.get("default") or node.get("value") or {}).get("value") == "None"
+                if declared or last_name(node["annotation"]) not in TRANSPARENT:
+                    return declared and Type(declared.of, declared.item, declared.optional or may_be_none)
+            if node["kind"] in ("For", "CompFor") and node["target"].get("id") == name:
+                iterated = self.type_of(node["iter"], scope, depth + 1)
+                types.add(iterated and iterated.item)
+            else:
+                value = binding.plain_value(name) if name else node.get("value")
+                types.add(self.type_of(value, scope, depth + 1) if value else None)
+        return types.pop() if len(types) == 1 else None
+
+    def field_bindings(self, of: Class, name: str) -> list[tuple[Binding, Scope, str]]:
+        """Where a class declares an attribute, and where its methods assign it."""
+        found: list[tuple[Binding, Scope, str]] = []
+        for owner in self.ancestors(of):
+            found += [(each, owner, name) for each in owner.bindings.get(name, [])]
+            found += [(Binding(node, node), method, "") for method, node in owner.assigned_attributes.get(name, [])]
+        return found
+
+    def target(self, node: Node, scope: Scope, depth: int = 0) -> Meaning:
+        """Like `meaning`, and also through instances: `ops.inspect`, `ENGINE.instance.workflow`."""
+        if depth:
+            return self._target(node, scope, depth)
+        if id(node) not in self._targets:
+            self._targets[id(node)] = self._target(node, scope, 0), node
+        return self._targets[id(node)][0]
+
+    def _target(self, node: Node, scope: Scope, depth: int) -> Meaning:
+        found = self.meaning(node, scope)
+        if isinstance(found, Value) and found.expression and found.expression["kind"] == "Attribute" and depth < 8:
+            return self.target(found.expression, found.scope, depth + 1) or found
+        if isinstance(found, Local) and len(bindings := found.function.bindings[found.name]) == 1:
+            return found.function.inner.get(id(bindings[0].node), found)
+        if found is None and node["kind"] == "Attribute" and (base := self.type_of(node["value"], scope, depth + 1)):
+            return self.attribute(base.of, node["attr"])
+        return found
+
+    def text_of(self, node: Node, scope: Scope, given: dict[Local, str] | None = None, depth: int = 0) -> str | None:
+        """The string that an expression always gives."""
+
+        def of(inner: Node, where: Scope = scope) -> str | None:
+            return self.text_of(inner, where, given, depth + 1) if depth < 30 else None
+
+        if "text" in node:
+            return str(node["text"])
+        if node["kind"] == "FormattedStringExpression":
+            return None if node.keys() & {"format_spec", "conversion", "source"} else of(node["expression"])
+        if node["kind"] == "FormattedString" or node.get("operator") == {"kind": "Add"}:
+            parts = [of(part) for part in node.get("parts") or (node.get("left"), node.get("right")) if part]
+            return None if None in parts else "".join(map(str, parts))
+        found = self.meaning(node, scope)
+        if isinstance(found, Value) and found.expression:
+            return of(found.expression, found.scope)
+        if isinstance(found, Local):
+            only, *others = found.function.bindings[found.name]
+            value = None if others else only.plain_value(found.name)
+            return of(value, found.function) if value else (given or {}).get(found)
+        if node["kind"] == "Attribute" and node["attr"] in ("value", "name", "__name__"):
+            owner = self.meaning(node["value"], scope)
+            if node["attr"] == "value":
+                return of(node["value"])
+            return owner.name if isinstance(owner, Function | Class | Value) else None
+        return None

@@ -1,0 +1,240 @@
+"""What a name or attribute chain means, across files."""
+
+import builtins
+from collections.abc import Iterator
+from functools import cache
+from posixpath import dirname, join
+
+from structure.common.errors import InputError
+from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Package, Scope, Value
+from structure.source.tree import Tree
+from structure.syntax.nodes import Node, walk
+
+
+class Resolver:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.modules: dict[str, Scope] = {}
+        self._members: dict[tuple[Scope, str], Meaning] = {}
+        self._names: dict[tuple[Scope, str], Meaning] = {}
+        self.subclasses = cache(self._subclasses)
+        self._lineages: dict[Class, list[Class | External]] = {}
+
+    def module(self, path: str) -> Scope:
+        """A file that does not parse is empty here. Importing from it is the error."""
+        if path not in self.modules:
+            self.modules[path] = Scope(self.tree.syntax(path), None, path, self.tree.module_name(path))
+        return self.modules[path]
+
+    def modules_at(self, paths: list[str]) -> list[Scope]:
+        self.expect(paths)
+        return [self.module(path) for path in paths]
+
+    def expect(self, paths: list[str], *, is_guess: bool = False) -> None:
+        self.tree.parse_ahead([path for path in paths if path not in self.modules], is_guess=is_guess)
+
+    def parsed(self, path: str) -> Scope:
+        module = self.module(path)
+        if module.node["kind"] == "Unparsable":
+            raise InputError(
+                f"{path}:{module.line} does not parse, and a workflow may reach it. Correct its syntax, "
+                "or list it under `exclude` in [tool.harvest-verify] if no workflow does."
+            )
+        return module
+
+    def meaning(self, node: Node, scope: Scope) -> Meaning:
+        if node["kind"] in ("Name", "Store"):
+            return self.name(node["id"], scope)
+        if node["kind"] == "Attribute":
+            return self.attribute(self.meaning(node["value"], scope), node["attr"])
+        return scope.inner.get(id(node))
+
+    def name(self, name: str, scope: Scope) -> Meaning:
+        found = self._names.get((scope, name)) or self._look_up(name, scope)
+        self._names[scope, name] = found
+        return found
+
+    def _look_up(self, name: str, scope: Scope) -> Meaning:
+        owner = scope.owner_of(name)
+        if isinstance(owner, Function):
+            bindings = owner.bindings[name]
+            imports = {self.imported(each.node, owner) if each.node["kind"] == "Import" else None for each in bindings}
+            return imports.pop() if len(imports) == 1 and None not in imports else Local(owner, name)
+        found = self.member(owner, name) or self.member(scope.module, name)
+        return found or (External(f"builtins.{name}") if hasattr(builtins, name) else None)
+
+    def attribute(self, base: Meaning, name: str) -> Meaning:
+        if isinstance(base, External):
+            return External(f"{base.name}.{name}")
+        if isinstance(base, Class):
+            return self.inherited(self.lineage(base), name)
+        if not isinstance(base, Package):
+            return None
+        for module in self.modules_of(base):
+            if found := self.member(module, name):
+                return found
+        return self._submodule(base, name) or self._made_on_demand(base, name)
+
+    def _made_on_demand(self, package: Package, name: str) -> Meaning:
+        """By the module's `__getattr__`."""
+        for module in self.modules_of(package):
+            if makers := module.bindings.get("__getattr__"):
+                return self._members.setdefault((module, f"{name}?"), Value(module, name, makers))
+        return None
+
+    def _by_star(self, package: Package, name: str) -> Meaning:
+        lists = [each.node for module in self.modules_of(package) for each in module.bindings.get("__all__", [])]
+        if any(node.get("text") == name for node in walk(lists)):
+            return self.attribute(package, name)
+        found = None if name.startswith("_") else self.attribute(package, name)
+        return None if found is self._made_on_demand(package, name) else found
+
+    def modules_of(self, package: Package) -> list[Scope]:
+        return [self.parsed(file) for place in package.places if (file := self.tree.file_at(place))][:1]
+
+    def _submodule(self, package: Package, name: str) -> Package | None:
+        places = tuple(join(place, name) for place in package.places if self.tree.exists(join(place, name)))
+        return Package(places, f"{package.name}.{name}") if places else None
+
+    def member(self, scope: Scope, name: str) -> Meaning:
+        """A name that a module or class binds."""
+        key = scope, name
+        if key not in self._members:
+            self._members[key] = None  # an import cycle finds nothing, and goes on to the submodule
+            self._members[key] = self._member(scope, name)
+        return self._members[key]
+
+    def _member(self, scope: Scope, name: str) -> Meaning:
+        bindings = [each for each in scope.bindings.get(name, []) if not self._is_declaration(each, scope)]
+        starred = [
+            found
+            for star in scope.bindings.get("*", [])
+            if star.node["line"] > max((each.statement["line"] for each in bindings), default=0)
+            and isinstance(source := self.imported(star.node, scope), Package)
+            and (found := self._by_star(source, name))
+        ]
+        if starred and not bindings:
+            return starred[-1]
+        if not bindings:
+            return self._from_external_star(scope, name)
+        if not scope.parent and not starred and self._is_declared_global(name, scope):
+            return Value(scope, name, bindings)  # a function binds it again, so it is no alias of anything
+        if starred:
+            bindings += [
+                Binding(node := star.node | {"member": name, "binds": name}, node) for star in scope.bindings["*"]
+            ]
+        elif all(each.node["kind"] == "Import" for each in bindings):
+            targets = {self.imported(each.node, scope) for each in bindings}
+            if len(targets) == 1:
+                return targets.pop()
+        first, *others = bindings
+        if not others and first.node is first.statement and id(first.node) in scope.inner:
+            return scope.inner[id(first.node)]
+        value = Value(scope, name, bindings)
+        if (alias := value.expression) and alias["kind"] in ("Name", "Attribute") and not isinstance(scope, Class):
+            target = self.meaning(alias, scope)
+            if isinstance(target, Function | Class | Package | External) or (
+                isinstance(target, Value) and not target.scope.parent
+            ):
+                return target
+        return value
+
+    def _is_declared_global(self, name: str, module: Scope) -> bool:
+        return self.tree.holds(module.file, "global ") and name in module.declared_global
+
+    def _is_declaration(self, binding: Binding, scope: Scope) -> bool:
+        definition = scope.inner.get(id(binding.node))
+        is_overload = isinstance(definition, Function) and "overload" in definition.decorator_names
+        return is_overload or (binding.node["kind"] == "AnnAssign" and "value" not in binding.node)
+
+    def _from_external_star(self, scope: Scope, name: str) -> External | None:
+        sources = [self.imported(star.node, scope) for star in scope.bindings.get("*", [])]
+        outside = [each.name for each in sources if isinstance(each, External)]
+        return External(f"{outside[-1]}.{name}") if outside and not hasattr(builtins, name) else None
+
+    def imported(self, node: Node, scope: Scope) -> Meaning:
+        package = self.package(node["module"], scope.file)
+        if "member" not in node:
+            return package
+        found = self.attribute(package, node["member"])
+        is_guess = isinstance(package, Package) and not node["module"].startswith(".") and not self._is_rooted(package)
+        return found or (External(f"{node['module']}.{node['member']}") if is_guess else None)
+
+    def _is_rooted(self, package: Package) -> bool:
+        return any(module.qualname == package.name for module in self.modules_of(package))
+
+    def package(self, name: str, importer: str) -> Package | External:
+        parts = [part for part in name.split(".") if part]
+        if dots := len(name) - len(name.lstrip(".")):
+            place = importer
+            for _ in range(dots):
+                place = dirname(place)
+            starts = [place]
+        else:
+            starts = self.tree.top_level(parts.pop(0), importer)
+        places = tuple(place for start in starts if self.tree.exists(place := join(start, *parts)) or not parts)
+        if places and self.tree.file_at(places[0]):
+            places = places[:1]  # only a namespace package has several parts
+        return Package(places, name) if places else External(name)
+
+    def imported_files(self, nodes: list[Node], path: str) -> Iterator[str]:
+        """The first-party files that these nodes of a file import."""
+        for node in nodes:
+            if node["kind"] == "Import":
+                package = self.package(node.get("path") or node["module"], path)
+                if isinstance(package, Package):
+                    parts = filter(None, [package, self._submodule(package, node.get("member", ""))])
+                    yield from (file for each in parts for place in each.places if (file := self.tree.file_at(place)))
+
+    def with_imports(self, paths: list[str]) -> list[str]:
+        """The files, and every first-party file that they import, directly or not."""
+        found, added = set(paths), paths
+        while added:
+            self.expect(added)
+            imported = {file for path in added for file in self.imported_files(walk(self.module(path).node), path)}
+            added = sorted(imported - found)
+            found.update(added)
+        return sorted(found)
+
+    def bases(self, of: Class) -> Iterator[Meaning]:
+        for each in of.node.get("bases", []):
+            base = each["value"]
+            found = self.meaning(base["value"] if base["kind"] == "Subscript" else base, of.parent)
+            if isinstance(found, Local):
+                found = found.function.inner.get(id(found.function.bindings[found.name][0].node))
+            yield found
+
+    def lineage(self, of: Class) -> list[Class | External]:
+        """The method resolution order. Keeping each class's last place agrees with Python on diamonds."""
+        if of not in self._lineages:
+            self._lineages[of] = [of]
+            order: list[Class | External] = [of]
+            for base in self.bases(of):
+                order += (
+                    self.lineage(base)
+                    if isinstance(base, Class)
+                    else [base if isinstance(base, External) else External("unknown.Base")]
+                )
+            self._lineages[of] = list(dict.fromkeys(reversed(order)))[::-1]
+        return self._lineages[of]
+
+    def ancestors(self, of: Class) -> list[Class]:
+        return [each for each in self.lineage(of) if isinstance(each, Class)]
+
+    def outside_bases(self, of: Class) -> list[str]:
+        return [each.name for each in self.lineage(of) if isinstance(each, External)]
+
+    def inherited(self, lineage: list[Class | External], name: str) -> Meaning:
+        return next((found for each in lineage if isinstance(each, Class) and (found := self.member(each, name))), None)
+
+    def classes_in(self, paths: list[str]) -> Iterator[Class]:
+        return (each for module in self.modules_at(paths) for each in module.descendants() if isinstance(each, Class))
+
+    def _subclasses(self, of: Class | External) -> list[Class]:
+        found: list[Class | External] = [of]
+        for parent in found:
+            names = self.tree.names_for(parent.name.rpartition(".")[2])
+            for each in self.classes_in([path for name in names for path in self.tree.mentioning(name, "bases")]):
+                if each not in found and parent in self.bases(each):
+                    found.append(each)
+        return [each for each in found[1:] if isinstance(each, Class)]

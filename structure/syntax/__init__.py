@@ -1,0 +1,1 @@
+"""Python's syntax as plain nodes."""

@@ -1,0 +1,1 @@
+"""All that one workflow can reach, and its entry in the manifest."""

@@ -1,0 +1,273 @@
+"""The code that can still run from a position in a function, and the values that it may read."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cache
+
+from structure.common.hashing import digest
+from structure.digests.normal_form import Interface, Shape
+from structure.digests.normaliser import Place, Shaper
+from structure.manifest import Call
+from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
+from structure.syntax.control_flow import Continuation, continuation, header, live_names
+from structure.syntax.nodes import Node, callee, decorators, last_name, walk
+from structure.workflows.call_graph import Code, Edge, Emits, Reads
+from structure.workflows.manifest_entry import Description
+
+Site = tuple[str, int, int]
+CACHES = (External("functools.cache"), External("functools.lru_cache"))
+
+
+class Unseen(Exception):
+    """The source does not show this position or definition. The message says which."""
+
+
+@dataclass(eq=False)
+class Excerpt:
+    """Some code, in a form that can be compared with the same from another build."""
+
+    digest: str
+    calls: list[Call]
+    shape: Shape
+    edges: list[Edge]
+    file: str
+    line: int
+    live: list[str]  # the variables that it may read, in an order that equal excerpts share
+
+
+@dataclass
+class Needs:
+    """What some code may read, besides its variables."""
+
+    attributes: set[str]
+    module_values: set[str]
+    patches: set[str | None]
+    draws: bool = False
+
+
+class Excerpts:
+    def __init__(self, description: Description) -> None:
+        self.description = description
+        self._reach = description.reach
+        self._shapes, self._registry = self._reach.shapes, self._reach.registry
+        self.code = {name: code for code, name in description.ids.items()}
+        self.classes = {(each.file, each.qualname) for each in description.ids if isinstance(each, Class)}
+        self.function = cache(self._function)
+        self.ahead = cache(self._ahead)
+        self.reference = cache(self._reference)
+        self.of_body = cache(self._of_body)
+        self.needs = cache(self._needs)
+        shapes = self._reach.read_shapes.values()
+        # Then any attribute of the workflow's instance may be read, by no name that the source shows.
+        self.instance_escapes = bool(description.workflow.boundaries) or any(
+            each.passes_self
+            or "__dict__" in each.attributes
+            or any(name.endswith(".instance") for name in each.externals)
+            for each in shapes
+        )
+
+    def _module(self, file: str) -> Scope:
+        if file not in self._registry.tree.paths:
+            raise Unseen(f"{file} is not in the analysed source")
+        return self._registry.module(file)
+
+    def _function(self, file: str, first_line: int, name: str, last: tuple[int, int] | None) -> Function:
+        found = [
+            each
+            for each in self._module(file).descendants()
+            if isinstance(each, Function) and each.first_line == first_line and each.name == name
+        ]
+        if last and len(found) > 1:
+            end = min((each.node["end"] for each in found if each.node["end"] >= list(last)), default=None)
+            found = [each for each in found if each.node["end"] == end]
+        if len(found) != 1:
+            raise Unseen(f"{name} at {file}:{first_line} cannot be told apart in the source")
+        return found[0]
+
+    def definition(self, file: str, qualname: str) -> Class | Value:
+        module = self._module(file)
+        found: list[Meaning] = [
+            each for each in module.descendants() if isinstance(each, Class) and each.qualname == qualname
+        ]
+        only, *others = found or [self._registry.member(module, qualname)]
+        if others or not isinstance(only, Class | Value):
+            raise Unseen(f"class {qualname} cannot be told apart in the source")
+        return only
+
+    def _excerpt(self, shape: Shape, owner: Unit, live: list[str]) -> Excerpt:
+        edges = self._reach.link(shape)
+        if unreached := [
+            edge for edge in edges if isinstance(edge.target, Code) and edge.target not in self.description.ids
+        ]:
+            raise Unseen(
+                f"{getattr(unreached[0].target, 'qualname', owner.qualname)} is held, and the analysis did not reach it"
+            )
+        return Excerpt(
+            self.description.digest([shape.tokens], edges),
+            self.description.calls(edges),
+            shape,
+            edges,
+            owner.file,
+            owner.line,
+            live,
+        )
+
+    def _reference(self, unit: Unit) -> Excerpt:
+        """A function or class held as a value. `live` names what a function has captured."""
+        shaper = Shaper(self._shapes)
+        if isinstance(unit, Class) and unit not in self.description.ids:
+            # A payload's class that no code names: only its own text can say what it does.
+            shaper.token(
+                [self._shapes.closure(unit).digest, [self._registry.tree.text(unit.file)] if unit.methods else []]
+            )
+        else:
+            shaper.use(unit, Place(unit.scope if isinstance(unit, Value) else unit, unit.line))
+        captured = self._shapes.body(unit).variables if isinstance(unit, Function) else {}
+        return self._excerpt(shaper.shape, unit, [each.name for each in captured if each.function is not unit])
+
+    def _of_body(self, name: str) -> Excerpt | None:
+        code = self.code.get(name)
+        if not isinstance(code, Function | Class):
+            return None
+        shape = self._shapes.body(code) if isinstance(code, Function) else self._shapes.data(code)
+        body = self.description.workflow.by_id[name]
+        return Excerpt(body.digest, body.calls, shape, self._reach.edges[code], code.file, code.line, [])
+
+    def _ahead(self, function: Function, site: Site | None) -> Excerpt:
+        """With no site, the function has not started."""
+        if function not in self.description.ids:
+            raise Unseen(f"{function.qualname} is running, and the analysis did not reach it")
+        rest = Continuation(function.statements, set(), set())
+        if site:
+            rest = continuation(function.statements, _node_at(function, site), is_leaving=site[0] == "Exit")
+        statements, under_way = rest.statements, rest.comprehension_variables
+        shaper = Shaper(self._shapes)
+        shaper.token(site is not None and site[0] == "Enter")
+        shaper.decorators(function)
+        shaper.token(function.is_generator)
+        shaper.block(statements, Place(function, function.line))
+        shape, ignored = shaper.shape, self._shapes.harmless_log_lines(function)
+        live = live_names(statements, lambda statement: set() if id(statement) in ignored else _read_by(statement))
+        live |= rest.already_bound & {node["id"] for node in walk(statements) if node["kind"] == "Name"}
+        stored = {node["id"] for node in walk(statements) if node["kind"] == "Store"}
+        for index, local in enumerate(list(shape.variables)):
+            if sharers := self._sharers(local, is_stored=local.name in stored):
+                shaper.token((index, sharers))
+                live.add(local.name)
+        names = [
+            each.name
+            for each in shape.variables
+            if each.name in live and ("#" not in each.name or each.name in under_way)
+        ]
+        shaper.token([each.name in names for each in shape.variables])
+        plain = [name.partition("#")[0] for name in names]
+        if shape.sees_all_variables or len(set(plain)) < len(plain) or any(name.startswith("__") for name in plain):
+            raise Unseen(f"the variables of {function.qualname} cannot be told apart")
+        return self._excerpt(shape, function, plain)
+
+    def _sharers(self, local: Local, *, is_stored: bool) -> list[tuple[str, int]]:
+        """A frame shows a variable's value, not its cell. Where it can be bound again, who shares the cell matters."""
+        inner = [each for each in local.function.descendants() if isinstance(each, Function)]
+        if not is_stored and not any(local.name in each.outer_names for each in inner):
+            return []
+        shapes = map(self._shapes.body, inner)
+        return sorted((digest(shape.tokens), shape.variables[local]) for shape in shapes if local in shape.variables)
+
+    def _needs(self, excerpt: Excerpt) -> Needs:
+        members = [
+            member
+            for edge in excerpt.edges
+            if isinstance(edge.target, Reads)
+            for member in self._shapes.closure(edge.target.data).members
+        ]
+        shapes = [excerpt.shape, *map(self._shapes.data, members)]
+        functions = [edge.target for edge in excerpt.edges if isinstance(edge.target, Function)]
+        table = self._reach.table
+        return Needs(
+            {name for shape in shapes for name in shape.attributes},
+            {each.qualname for each in (*members, *functions) if not isinstance(each, Interface)},
+            {
+                edge.target.key
+                for edge in excerpt.edges
+                if isinstance(edge.target, Emits) and edge.target.form.kind == "patch"
+            },
+            any(table.api_name(name) in table.draws for shape in shapes for name in shape.externals),
+        )
+
+    def libraries_set(self) -> dict[str, Function]:
+        """Each with a function of the workflow that sets its state."""
+        functions = [each for each in self._reach.edges if isinstance(each, Function)]
+        return {library: each for each in functions for library in sorted(self._shapes.ambient.set_by(each))}
+
+    def stateful(self) -> list[Unit]:
+        """The module-level definitions whose state workflow code could change as it runs."""
+        writes = self._shapes.writes
+        # An attribute can be set through any alias of its owner, so here the name is enough.
+        nodes = [node for each in self._reach.edges if isinstance(each, Function) for node in each.nodes]
+        stored = {node["attr"] for node in nodes if node.get("store") and "attr" in node}
+        sets_any = any(node["kind"] == "Call" and last_name(node["func"]) == "setattr" for node in nodes)
+        owners = {last_name(node["value"]) for node in nodes if "attr" in node and (sets_any or node["attr"] in stored)}
+
+        def has_state(unit: Unit) -> bool:
+            if unit.name in (owners if isinstance(unit, Function) else stored):
+                return True
+            if sets_any and isinstance(unit, Value) and isinstance(unit.scope, Class):
+                return True
+            if isinstance(unit, Function):
+                defaults = [each["default"] for each in unit.parameters if "default" in each]
+                wrappers = (self._registry.target(callee(each), unit.parent) for each in decorators(unit.node))
+                return (
+                    any(each["kind"] != "Const" for each in defaults)
+                    or any(isinstance(each, Unit) or each in CACHES for each in wrappers)
+                    or bool(writes.writers(unit))
+                )
+            return isinstance(unit, Class) or writes.is_mutable(unit) or bool(writes.writers(unit))
+
+        return [
+            each
+            for each in (*self._reach.data, *self._reach.edges)
+            if isinstance(each, Unit) and "<" not in each.qualname and not self._registry.role(each) and has_state(each)
+        ]
+
+    def first_difference(self, old: Excerpt, before: "Excerpts", new: Excerpt) -> tuple[int, str | None]:
+        """The line of `new` where it departs from `old`, and the name of the value or type, if that is what differs."""
+        pairs = zip(old.shape.tokens, new.shape.tokens, strict=False)
+        index = next((index for index, (first, second) in enumerate(pairs) if first != second), None)
+        if index is not None and new.shape.lines:
+            marks = new.shape.lines
+            # An added statement begins where the old code had one too, or ended its block.
+            return marks[max(bisect_right(marks, (index, 2**31)) - 1, 0)][1], None
+        known = {
+            before._shapes.closure(edge.target.data).digest for edge in old.edges if isinstance(edge.target, Reads)
+        }
+        for edge in new.edges:
+            if isinstance(edge.target, Reads) and self._shapes.closure(edge.target.data).digest not in known:
+                data = edge.target.data
+                return edge.use.line, (data.of if isinstance(data, Interface) else data).qualname
+        return (new.shape.lines[0][1] if new.shape.lines else new.line), None
+
+
+def _node_at(function: Function, site: Site) -> Node:
+    kind, line, place = site
+    found: list[Node]
+    if kind in ("Enter", "Exit"):
+        found = [
+            each["items"][place]["item"] for each in function.nodes if each["kind"] == "With" and each["line"] == line
+        ]
+    else:
+        found = [each for each in function.nodes if each["kind"] == kind and each.get("end") == [line, place]]
+    if len(found) != 1:
+        raise Unseen(f"the position in {function.qualname} cannot be found in the source")
+    return found[0]
+
+
+def _read_by(statement: Node) -> set[str]:
+    """Names read outside the statement's blocks. A nested function may read all that it mentions."""
+    nodes = header(statement)
+    nested = [
+        each for node in nodes if node["kind"] in ("FunctionDef", "Lambda", "ClassDef") for each in walk(node["body"])
+    ]
+    updated = [each for node in nodes if node["kind"] in ("AugAssign", "Del") for each in walk(node["target"])]
+    return {node["id"] for node in nodes if node["kind"] == "Name"} | {
+        node["id"] for node in nested + updated if "id" in node
+    }

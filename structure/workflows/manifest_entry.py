@@ -1,0 +1,334 @@
+"""Turns what a workflow reaches into its manifest entry."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+from structure.common.hashing import digest
+from structure.digests.commands import Commands
+from structure.digests.data_files import all_data
+from structure.digests.normal_form import Interface, Method, Opaque, Shape
+from structure.digests.normaliser import Place, Shaper
+from structure.manifest import Body, Boundary, Call, Role, Step, Workflow
+from structure.names.registry import DYNAMIC
+from structure.names.scopes import Class, External, Function, Package, Scope, Value
+from structure.source.dependencies import Dependencies
+from structure.source.lexical import without_comments
+from structure.syntax.nodes import callee, decorators
+from structure.workflows.call_graph import Child, Code, Edge, Emits, Reach, Reads
+from structure.workflows.handed_on import Handoff
+
+WORKER = "<worker>"
+
+
+class Description:
+    def __init__(self, reach: Reach, dependencies: Dependencies) -> None:
+        self.reach, self._dependencies = reach, dependencies
+        self._shapes, self._registry, self._entries = reach.shapes, reach.registry, reach.entries
+        shapes = list(reach.read_shapes.values())
+        self._loose_keywords = {name for shape in shapes for name in shape.loose_keywords}
+        self._names_matter = any(shape.reads_names for shape in shapes)
+        self._mentioned = {name for shape in shapes for name in (*shape.attributes, *shape.externals)}
+        self._handoff = Handoff(
+            self._shapes,
+            lambda name: reach.held.methods(Method(name)),
+            lookups_can_write=any("collections.defaultdict" in shape.externals for shape in shapes)
+            or bool(reach.held.methods(Method("__missing__"))),
+        )
+        self._roles: dict[Code | None, Role] = {
+            **dict.fromkeys(reach.worker.roots, "worker"),
+            **dict.fromkeys(self._entries.handlers.values(), "handler"),
+            self._entries.constructor: "constructor",
+            self._entries.root: "root",
+        }
+        self._sites = {
+            edge.target: edge.use
+            for edges in (*reversed(reach.edges.values()), reach.setting)
+            for edge in reversed(edges)
+            if isinstance(edge.target, Child | Opaque)
+        }
+        self.ids: dict[Code, str] = {}
+        taken = Counter[str]()
+        for code in reach.edges:
+            name = self._name(code)
+            taken[name] += 1
+            self.ids[code] = name if taken[name] == 1 else f"{name}#{taken[name]}"
+
+    def _name(self, code: Code) -> str:
+        if isinstance(code, Opaque):
+            return f"{self._name_of(self._sites[code].scope)}.<{code.kind}>"
+        return "child:" + self._name_of(code.workflow) if isinstance(code, Child) else self._name_of(code)
+
+    @staticmethod
+    def _name_of(definition: Scope) -> str:
+        return f"{definition.module.qualname}:{definition.qualname}"
+
+    @cached_property
+    def workflow(self) -> Workflow:
+        reach, entries = self.reach, self._entries
+        registration = self._registry.workflows[reach.definition]
+        bodies = [self._body(code) for code in reach.edges]
+        starts: dict[str, Code | None] = {
+            "root": entries.root,
+            "constructor": entries.constructor,
+            "class": entries.owner,
+            **entries.handlers,
+        }
+        starts |= {f"worker {each.qualname}": each for each in reach.worker.roots}
+        named = {name: self.ids[code] for name, code in starts.items() if code}
+        if reach.worker.settings or reach.settings:
+            bodies.append(self._settings())
+            named["settings"] = WORKER
+        files = {each.of.file if isinstance(each, Interface) else each.file for each in reach.data}
+        files |= {body.file for body in bodies} | {
+            use.scope.file for shape in reach.read_shapes.values() for use in shape.uses
+        }
+        packages = sorted({package for body in bodies for package in body.packages})
+        return Workflow(
+            name=str(registration.name),
+            engine=reach.table.name,
+            file=reach.definition.file,
+            root=named["root"],
+            entries=named,
+            arriving=sorted(self.ids[each] for each in reach.held.arriving),
+            signals=self._signals(),
+            signatures=self._signatures(),
+            boundaries=[
+                Boundary(kind=code.kind, body=self.ids[code], file=self._sites[code].scope.file, line=self._line(code))
+                for code in reach.edges
+                if isinstance(code, Opaque)
+            ],
+            bodies=sorted(bodies, key=lambda body: body.id),
+            sources=sorted({reach.definition.file, *files}),
+            dependencies={
+                each: version
+                for each in packages
+                if (version := self._dependencies.version(each, reach.definition.file))
+            },
+        )
+
+    def _line(self, code: Child | Opaque) -> int:
+        return self._sites[code].line
+
+    def _settings(self) -> Body:
+        worker, tokens = self.reach.worker, [each.tokens for each in self.reach.settings]
+        file, line = next(iter(worker.settings.values()), (self.reach.definition.file, self.reach.definition.line))
+        return self._assemble(WORKER, "worker", file, line, line, [sorted(worker.settings), tokens], self.reach.setting)
+
+    def _body(self, code: Code) -> Body:
+        edges, name = self.reach.edges[code], self.ids[code]
+        if isinstance(code, Function):
+            return self._function(code, edges)
+        if isinstance(code, Class):
+            return self._assemble(
+                name,
+                self._roles.get(code, "type"),
+                code.file,
+                code.line,
+                code.last_line,
+                [self._reflected(code), [each.slot for each in edges]],
+                edges,
+            )
+        file, line = self._sites[code].scope.file, self._line(code)
+        if isinstance(code, Child):
+            starts = self._registry.recorded_name(code.workflow)
+            return self._assemble(
+                name, "child", code.workflow.file, code.workflow.line, code.workflow.last_line, [starts], []
+            ).model_copy(update={"starts": starts})
+        body = self._assemble(
+            name,
+            "boundary",
+            file,
+            line,
+            line,
+            [code.kind, self._unseen(code), sorted({each.slot for each in edges})],
+            edges,
+        )
+        if code.kind != "data-file" and self.reach.behind(code) is None:
+            body.steps.append(Step(kind="unknown", in_loop=True, line=line))
+        return body
+
+    def _unseen(self, boundary: Opaque) -> object:
+        tree = self._registry.tree
+        if boundary.kind == "data-file":
+            return all_data(tree)
+        if self.reach.behind(boundary) is not None:
+            return None
+        return [
+            digest(tree.module_name(path), without_comments(tree.text(path))) for path in self._importable(boundary)
+        ]
+
+    def _importable(self, boundary: Opaque) -> list[str]:
+        tree = self._registry.tree
+        if isinstance(boundary.reach, str):
+            return tree.containing(boundary.reach, patterns=(rf"\b{boundary.reach}\b",))
+        if not isinstance(boundary.reach, Package):
+            return tree.searched
+        inside = tuple(f"{place}/" for place in boundary.reach.places)
+        return self._registry.with_imports([path for path in tree.searched if path.startswith(inside)])
+
+    def _function(self, function: Function, edges: list[Edge]) -> Body:
+        files = self._shapes.files_read_by(function)
+        own = [self._significant_names(function), self._reflected(function), files]
+        role = self._roles.get(function, "helper")
+        body = self._assemble(
+            self.ids[function],
+            role,
+            function.file,
+            function.first_line,
+            function.last_line,
+            [own, self._shapes.body(function).digest],
+            edges,
+        )
+        body.hazards = self._shapes.hazards(function)
+        body.packages = sorted({*body.packages, *self._packages([self._shapes.body(function)])})
+        if role == "helper":
+            for caught, field in ((False, "hands_on"), (True, "hands_on_if_caught")):
+                unfed = frozenset(self._handoff.unfed(function, can_be_caught=caught))
+                shape = (
+                    self._shapes.of_function(function, unfed, drop_unfed=True) if unfed else self._shapes.body(function)
+                )
+                setattr(body, field, self.digest([own, shape.digest], self.reach.link(shape), results_only=True))
+            if unfed:
+                body.calls = self.calls(
+                    self.reach.link(self._shapes.of_function(function, unfed)) + [e for e in edges if e.slot == "file"]
+                )
+        return body
+
+    def _reflected(self, definition: Function | Class) -> list[object]:
+        """Docstrings and annotations count in a workflow that reads some."""
+        found: list[object] = []
+        if self._mentioned & {"__doc__", "inspect.getdoc"}:
+            found.append(definition.node.get("doc"))
+        if self._mentioned & {"__annotations__", "typing.get_type_hints", "inspect.get_annotations"}:
+            parts = definition.parameters if isinstance(definition, Function) else definition.statements
+            declared = [each["annotation"] for each in parts if "annotation" in each]
+            found.append(self._annotations(definition, [*declared, definition.node.get("returns")]))
+        return found
+
+    def _significant_names(self, function: Function) -> list[str | None]:
+        """A parameter's name counts where a caller may pass it by keyword."""
+        uses = self.reach.callers.get(function, [])
+        keywords = {each.get("keyword", each.get("star")) for use in uses for each in (use.call or {}).get("args", [])}
+        if not all(use.call for use in uses) or function.node.get("decorators"):
+            keywords |= self._loose_keywords
+        is_engines = function in self._roles and self.reach.table.objects_travel
+        all_count = "**" in keywords or is_engines or function.name.endswith("__")
+        names = [each["name"] if all_count or each["name"] in keywords else None for each in function.parameters]
+        return [function.qualname if self._names_matter else None, *names]
+
+    def _assemble(
+        self, name: str, role: Role, file: str, line: int, last_line: int, own: list[object], edges: list[Edge]
+    ) -> Body:
+        whole = self.digest(own, edges)
+        read = {edge.target.data: None for edge in edges if isinstance(edge.target, Reads)}
+        members = {member: None for data in read for member in self._shapes.closure(data).members}
+        return Body(
+            id=name,
+            role=role,
+            file=file,
+            line=line,
+            last_line=last_line,
+            digest=whole,
+            hands_on=whole,
+            hands_on_if_caught=whole,
+            calls=self.calls(edges),
+            steps=[self._step(edge, edge.target) for edge in edges if isinstance(edge.target, Emits)],
+            reads=list(map(self._shapes.read, members)),
+            packages=self._packages(map(self._shapes.data, members)),
+        )
+
+    def _packages(self, shapes: Iterable[Shape]) -> list[str]:
+        externals = {name for shape in shapes for name in shape.externals}
+        return sorted({package for name in externals if (package := self._dependencies.package_of(name))})
+
+    def digest(self, own: list[object], edges: list[Edge], *, results_only: bool = False) -> str:
+        """Of a shape's tokens and the data that it reads. Code that it calls is compared on its own."""
+        parts: list[object] = []
+        for edge in edges:
+            if isinstance(edge.target, Reads):
+                data = edge.target.data
+                if not (results_only and isinstance(data, Interface) and self._is_plain_step(data.of)):
+                    parts.append((edge.slot, self._shapes.closure(data).digest))
+                elif self.reach.table.reads_annotations:
+                    parts.append(self._annotations(data.of, [data.of.node.get("returns")]))
+            elif isinstance(edge.target, Emits) and edge.target.form.kind != "wait":
+                parts.append((edge.slot, edge.target.form.kind, edge.target.key))
+        return digest(own, parts)
+
+    def _is_plain_step(self, step: Function) -> bool:
+        """Any other decorator runs in the workflow, and may change the result."""
+        return self._registry.role(step) == "step" and all(
+            isinstance(self._registry.target(callee(each), step.parent), External)
+            and self._registry.applied(each, step.parent, step)
+            for each in decorators(step.node)
+        )
+
+    def _annotations(self, function: Function | Class, annotations: list[dict[str, object] | None]) -> str:
+        shaper = Shaper(self._shapes)
+        for each in annotations:
+            shaper.annotation(each, Place(function.parent, function.line)) if each else shaper.token(None)
+        named = [
+            self._shapes.closure(use.target).digest
+            for use in shaper.shape.uses
+            if isinstance(use.target, Class | Value)
+        ]
+        return digest(shaper.shape.tokens, named)
+
+    def calls(self, edges: list[Edge]) -> list[Call]:
+        return [
+            Call(
+                body=self.ids[edge.target],
+                slot=edge.slot,
+                line=edge.use.line,
+                in_loop=edge.use.in_loop,
+                caught=edge.use.caught,
+                at_import=edge.use.at_import,
+                feeds=edge.use.feeds,
+            )
+            for edge in edges
+            if isinstance(edge.target, Code)
+        ]
+
+    def _step(self, edge: Edge, emits: Emits) -> Step:
+        listings = self._registry.listings(emits.step.name) if emits.step and self.reach.table.step_marks else None
+        return Step(
+            kind=emits.form.kind,
+            key=emits.key,
+            in_loop=edge.use.in_loop,
+            line=edge.use.line,
+            topic=emits.topic,
+            listings=listings,
+        )
+
+    def _signals(self) -> list[str]:
+        names = {name.removeprefix("signal ") for name in self._entries.handlers if name.startswith("signal ")}
+        commands = Commands(self._registry, self.reach.table)
+        for shape in self.reach.read_shapes.values():
+            for scope, call, _ in (
+                site for sites in shape.externals.values() for site in sites if site[1]["kind"] == "Call"
+            ):
+                if self.reach.table.handler_setters.get(commands.api_name(call, scope) or "") == "signal":
+                    names.add((call.get("args") and self._registry.text_of(call["args"][0]["value"], scope)) or DYNAMIC)
+        return sorted({DYNAMIC if name.startswith(DYNAMIC) else name for name in names})
+
+    def _signatures(self) -> dict[str, str]:
+        if self.reach.table.reads_annotations:
+            return {}
+        root = self._entries.root
+        results = {
+            edge.target.key: edge.target.step
+            for edges in self.reach.edges.values()
+            for edge in edges
+            if isinstance(edge.target, Emits) and edge.target.step and edge.target.key
+        }
+        found = {
+            key: self._annotations(step, [step.node["returns"]])
+            for key, step in results.items()
+            if "returns" in step.node
+        }
+        return found | {
+            f"({each['name']})": self._annotations(root, [each["annotation"]])
+            for each in root.parameters
+            if "annotation" in each
+        }

@@ -1,0 +1,125 @@
+"""The classes that a workflow can hold, and so the methods that a call on some object can reach."""
+
+import datetime
+import decimal
+import logging
+import pathlib
+import re
+
+from structure.digests.definitions import Shapes
+from structure.digests.normal_form import Method
+from structure.names.scopes import Class, External, Function
+
+_BUILT_IN = {f"builtins.{kind.__name__}" for kind in (str, bytes, int, float, bool, list, dict, set, frozenset, tuple)}
+_PASS_ON = ("dbos.DBOS.recv", "dbos.DBOS.get_", "dbos.DBOS.run_", "asyncio.wait", "builtins.", "copy.", "typing.")
+_COMMON_METHODS = {
+    name
+    for kind in (
+        str,
+        bytes,
+        int,
+        float,
+        list,
+        dict,
+        set,
+        datetime.datetime,
+        datetime.timedelta,
+        decimal.Decimal,
+        logging.Logger,
+        pathlib.Path,
+        re.Pattern,
+        re.Match,
+    )
+    for name in dir(kind)
+}
+
+
+class Held:
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes, self._registry = shapes, shapes.registry
+        self.classes: dict[Class, None] = {}
+        self.arriving: dict[Class, None] = {}
+        self._by_member: dict[str, list[Class]] = {}
+        self._methods: dict[Method, list[Function]] = {}
+
+    def hold(self, of: Class) -> None:
+        if of not in self.classes:
+            self.classes[of] = None
+            self._methods.clear()
+            for name in {name for each in self._registry.ancestors(of) for name in each.bindings}:
+                self._by_member.setdefault(name, []).append(of)
+
+    def let_arrive(self, of: Class) -> None:
+        """A payload can be an instance of it, and where objects travel, of a subclass too."""
+        pending = [of]
+        for each in pending:
+            if each not in self.arriving and self._registry.role(each) != "workflow":
+                self.arriving[each] = None
+                self.hold(each)
+                for owner in self._registry.ancestors(each):
+                    declared = [node["annotation"] for node in owner.nodes if node["kind"] == "AnnAssign"]
+                    pending += [
+                        found
+                        for node in declared
+                        for found in self._registry.named_in(node, owner)
+                        if isinstance(found, Class)
+                    ]
+                if self._shapes.table.objects_travel:
+                    pending += self._registry.subclasses(each)
+
+    def admit_strays(self, method: Method) -> None:
+        """An undeclared payload brings its own class, so a method that no held class has is looked for everywhere."""
+        name, receiver = method.name, method.receiver
+        is_untyped = not receiver or (
+            isinstance(receiver, External) and receiver.name.startswith(_PASS_ON) and receiver.name not in _BUILT_IN
+        )
+        is_known = name in self._by_member or name in _COMMON_METHODS or name in self._shapes.table.methods
+        if is_untyped and not is_known and not name.endswith("__"):
+            paths = self._registry.tree.containing(f"def {name}", patterns=(rf"def(?<=[ \t]def) {name}\b",))
+            for each in self._registry.classes_in(paths):
+                if name in each.bindings:
+                    self.let_arrive(each)
+
+    def methods(self, method: Method) -> list[Function]:
+        if method not in self._methods:
+            self._methods[method] = self._find(method)
+        return self._methods[method]
+
+    def _find(self, method: Method) -> list[Function]:
+        receiver = method.receiver
+        classes = list(self.classes) if method.name == "*" else self._by_member.get(method.name, [])
+        if isinstance(receiver, External) and receiver.name in _BUILT_IN:
+            classes = [each for each in classes if receiver.name in self._registry.outside_bases(each)]
+        elif isinstance(receiver, Class) and (
+            method.after or method.name == "*" or self._declares(receiver, method.name)
+        ):
+            classes = [each for each in classes if receiver in self._registry.lineage(each)] or [receiver]
+        found = {each: None for of in classes for each in self._members(of, method)}
+        return sorted(found, key=lambda each: (each.qualname, each.file, each.line))
+
+    def _declares(self, of: Class, name: str) -> bool:
+        """An annotation that lacks the member is wrong, and narrows nothing."""
+        return bool(self._registry.field_bindings(of, name)) or any(
+            of in self._registry.lineage(each) for each in self._by_member.get(name, [])
+        )
+
+    def _members(self, of: Class, method: Method) -> list[Function]:
+        owners = self._registry.ancestors(of)
+        if method.after:
+            owners = owners[owners.index(method.after) + 1 :]
+        if method.name == "*":
+            return [
+                each
+                for owner in owners
+                for each in owner.methods
+                if self._registry.role(each) not in ("entry", "query")
+            ]
+        for owner in owners:
+            found = [
+                owner.inner.get(id(each.node))
+                or self._registry.meaning(each.plain_value(method.name) or each.node, owner)
+                for each in owner.bindings.get(method.name, [])
+            ]
+            if functions := [each for each in found if isinstance(each, Function)]:
+                return functions
+        return []

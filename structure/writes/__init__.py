@@ -1,0 +1,1 @@
+"""What changes a module's values, or a library's state."""

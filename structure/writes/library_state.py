@@ -1,0 +1,98 @@
+"""Statements that set a library's state: the environment, decimal's context, a patched function."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+
+from structure.names.registry import Registry
+from structure.names.scopes import External, Function, Local, Scope, Value
+from structure.source.outline import outline
+from structure.syntax.nodes import Node, argument, last_name
+from structure.writes.search import Site, nodes_in
+from structure.writes.targets import MUTATOR
+
+ENVIRONMENT = "os.environ"
+READ_THROUGH = {"os.getenv": ENVIRONMENT, "pydantic_settings": ENVIRONMENT}
+ALWAYS_READ = ("builtins", "decimal")  # any code, or any payload, may depend on them
+NEVER_READ = ("asyncio", "dbos", "logging", "loguru", "structlog", "sys", "temporalio", "warnings")
+STEERING = (ENVIRONMENT, "decimal", "locale", "numpy", "random")
+HANDLES = {"decimal.getcontext": "decimal", ENVIRONMENT: ENVIRONMENT}  # kept in a variable, it is still the library's
+_STEERS = re.compile(r"seed\(|set(?:context|state|locale|err)\(|getcontext\(")
+_ONE_VARIABLE = re.compile(r"""environ(?=(?:\[|\.(?:setdefault|pop)\()\s*["'](\w+)["']\s*[],)])""")
+
+
+def library_of(external: str) -> str:
+    if external.startswith(ENVIRONMENT):
+        return ENVIRONMENT
+    package = external.partition(".")[0]
+    return READ_THROUGH.get(external) or READ_THROUGH.get(package, package)
+
+
+class Ambient:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._files = cache(self._may_write)
+        self.writes = cache(self._writes)
+
+    def setting(self, library: str, is_read: Callable[[str | None], bool]) -> list[tuple[str, str | None]]:
+        """Each file that sets its state, with the variable, where that is just one of the environment's."""
+        paths = [path for path, variables in self._files(library).items() if any(map(is_read, variables))]
+        self._registry.expect(paths)
+        return [(path, variable) for path in paths for variable in self.writes(library, path) if is_read(variable)]
+
+    def _writes(self, library: str, path: str) -> dict[str | None, list[Site]]:
+        found = defaultdict(list)
+        for site in nodes_in(self._registry.module(path)):
+            target = _written(site.reference)
+            if target and _counts(site, library) and self._library(target, site.scope) == library:
+                found[_key(site.reference) if library == ENVIRONMENT else None].append(site)
+        return found
+
+    def set_by(self, function: Function) -> set[str]:
+        """The libraries whose state it sets as it runs, of those whose state decides what later calls return."""
+        targets = filter(None, map(_written, function.nodes))
+        return {library for each in targets if (library := self._library(each, function)) in STEERING}
+
+    def _may_write(self, library: str) -> dict[str, set[str | None]]:
+        """Judged from the files' words, so that few need parsing."""
+        tree = self._registry.tree
+        paths = [] if library in NEVER_READ else tree.mentioning(library, "patched")
+        if library in STEERING:
+            paths += tree.mentioning(library.rpartition(".")[2], "written")
+            paths += [path for path in tree.mentioning(library, "packages") if _STEERS.search(tree.text(path))]
+        return {path: _variables(tree.text(path)) if library == ENVIRONMENT else {None} for path in sorted(paths)}
+
+    def _library(self, target: Node, scope: Scope) -> str:
+        found = self._registry.meaning(target, scope)
+        if isinstance(found, Local | Value):
+            held = self._registry.type_of(target, scope)
+            return HANDLES.get(held.of.name, "") if held else ""
+        if found is None and target["kind"] in ("Attribute", "Subscript", "Call"):
+            return self._library(target.get("func") or target["value"], scope)
+        return library_of(found.name) if isinstance(found, External) else ""
+
+
+def _written(node: Node) -> Node | None:
+    if node["kind"] == "Call" and MUTATOR.match(last_name(node["func"])):
+        setter: Node = argument(node, 0, None) or node if last_name(node["func"]) == "setattr" else node["func"]
+        return setter
+    return node if "store" in node else None
+
+
+def _counts(site: Site, library: str) -> bool:
+    """In most libraries, a call named like a setter builds or reports something, unless it stands alone at import."""
+    stands_alone = site.part["kind"] == "Expr" and site.part["value"] is site.reference
+    is_patch = "store" in site.reference or last_name(site.reference["func"]) == "setattr"
+    return is_patch or library in STEERING or (stands_alone and not site.scope.parent)
+
+
+def _key(write: Node) -> str | None:
+    given = write["slice"][0]["slice"].get("value") if "slice" in write else argument(write, 0, None)
+    return given.get("text") if given else None
+
+
+def _variables(text: str) -> set[str | None]:
+    """Those of the environment that the text may set. None is any."""
+    sets_others = "environ" in outline(_ONE_VARIABLE.sub("known", text))["written"].split()
+    return {*_ONE_VARIABLE.findall(text), *([None] if sets_others else [])}

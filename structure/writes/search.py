@@ -1,0 +1,157 @@
+"""The places that may change or call a definition. Only files whose words allow it are parsed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from structure.names.registry import Registry
+from structure.names.scopes import Class, Function, Meaning, Package, Scope, Unit, Value
+from structure.source.outline import STAR
+from structure.source.targets import ANY_MEMBER, LONGEST_TARGET
+from structure.syntax.nodes import Node, last_name, walk
+from structure.writes.targets import MAY_CHANGE, changed_by, changed_in_class
+
+PARTS = {"Expr", "Assign", "AugAssign", "AnnAssign", "Del", "Return", "Raise", "Assert", "Decorator", "For", "With"}
+HEADERS = {"Branch", "While", "Match", "MatchCase", "ExceptHandler", "FunctionDef", "ClassDef"}
+_CHAIN_BACKWARDS = re.compile(r"(?:\s*\w+\s*\.)*\s*(\w+)")
+
+
+class Site(NamedTuple):
+    reference: Node
+    part: Node  # the statement or decorator that holds it, or the expression itself in a test
+    statement: Node
+    scope: Scope
+
+
+def run_at_import(statement: Node) -> list[Node]:
+    nodes = walk(statement, into_scopes=False)
+    for node in nodes:
+        if node["kind"] == "ClassDef":
+            nodes += walk(node["body"], into_scopes=False)
+    return nodes
+
+
+def owner_of(unit: Unit) -> Scope:
+    return unit.scope if isinstance(unit, Value) else unit.parent
+
+
+def nodes_in(module: Scope) -> Iterator[Site]:
+    """The nodes of a file that may change or call something, each as its own reference."""
+    places = [(module, statement, run_at_import(statement)) for statement in module.statements]
+    places += [(each, each.node, each.nodes) for each in module.descendants() if isinstance(each, Function)]
+    for scope, statement, nodes in places:
+        yield from _nodes_of(nodes, statement, scope)
+
+
+def _nodes_of(nodes: list[Node], statement: Node, scope: Scope) -> Iterator[Site]:
+    part = None
+    for node in nodes:
+        part = node if node["kind"] in PARTS else None if node["kind"] in HEADERS else part
+        if node["kind"] in MAY_CHANGE or "store" in node:
+            # A name that is being bound has no line of its own.
+            yield Site(node, part or (node if "line" in node else node | {"line": scope.line}), statement, scope)
+
+
+def _index(module: Scope) -> dict[str, list[Site]]:
+    """What the file may change (`name`) or call (`name()`)."""
+    index = defaultdict(list)
+    for site in nodes_in(module):
+        node = site.reference
+        for reference in changed_by(node, site.scope):
+            index[last_name(reference)].append(site._replace(reference=reference))
+        if node["kind"] in ("Call", "Decorator"):
+            reference = node.get("func") or node["decorator"]
+            index[last_name(reference) + "()"].append(site._replace(reference=reference))
+    return index
+
+
+def _changing_in_methods(of: Class) -> list[Site]:
+    sites = (site for method in of.methods for site in _nodes_of(method.nodes, method.node, method))
+    return [site for site in sites if changed_in_class(site.reference, site.scope, through_instances=True)]
+
+
+class Sites:
+    def __init__(self, registry: Registry) -> None:
+        self._registry, self._tree = registry, registry.tree
+        self._index = cache(_index)
+        self._in_methods = cache(_changing_in_methods)
+        self.setting_any_member = cache(self._setting_any_member)
+
+    def changing(self, unit: Unit, *uses: str) -> Iterator[Site]:
+        """`uses` are the parts of the outline to look in."""
+        for name in self._names(unit):
+            paths = [path for path in self._tree.mentioning(name, *uses) if self._can_name(path, name, unit, uses)]
+            for site in self._in(paths, name):
+                if self._may_be(self._registry.meaning(site.reference, site.scope), unit):
+                    yield site
+        if isinstance(unit, Class):
+            yield from (site for site in self._in_methods(unit) if changed_in_class(site.reference, site.scope))
+        elif isinstance(unit, Value) and isinstance(unit.scope, Class):
+            for site in self._in_methods(unit.scope):
+                if unit.name in changed_in_class(site.reference, site.scope, through_instances=True):
+                    yield site
+
+    def _may_be(self, found: Meaning, unit: Unit) -> bool:
+        """A name that is imported and also assigned may still hold what was imported."""
+        return found is unit or (
+            isinstance(found, Value)
+            and any(
+                self._registry.imported(each.node, found.scope) is unit
+                for each in found.bindings
+                if "member" in each.node
+            )
+        )
+
+    def calling(self, unit: Function | Class) -> Iterator[Site]:
+        for name in self._names(unit):
+            paths = [path for path in self._tree.mentioning(name, "called") if self._can_name(path, name, unit)]
+            for site in self._in(paths, f"{name}()"):
+                if self._registry.target(site.reference, site.scope) is unit:
+                    yield site
+
+    def _setting_any_member(self, owner: Scope) -> list[Site]:
+        """As `setattr(owner, name, value)` and `globals().update(...)` do."""
+        names = self._tree.names_for(owner.name)
+        paths = sorted({path for name in names for path in self._tree.mentioning(name, "opened")})
+        own = [owner.file] if not owner.parent and self._tree.holds(owner.file, "globals()") else []
+        return [
+            *(site for site in self._in(paths, ANY_MEMBER) if self._is_member_of(site, owner)),
+            *self._in(own, "globals"),
+        ]
+
+    def _is_member_of(self, site: Site, owner: Scope) -> bool:
+        found = self._registry.meaning(site.reference.get("value", site.reference), site.scope)
+        return owner in self._registry.modules_of(found) if isinstance(found, Package) else found is owner
+
+    def _in(self, paths: list[str], key: str) -> Iterator[Site]:
+        for module in self._registry.modules_at(paths):
+            yield from self._index(module).get(key, [])
+
+    def _names(self, unit: Unit) -> list[str]:
+        """No alias is followed to a class's member, since names such as `get` are everywhere."""
+        return [unit.name] if isinstance(owner_of(unit), Class) else self._tree.names_for(unit.name)
+
+    def _can_name(self, path: str, name: str, unit: Unit, uses: tuple[str, ...] = ()) -> bool:
+        if path == unit.file:
+            return True
+        tree, owner = self._tree, owner_of(unit)
+        imported, text = tree.imported_names(path), tree.text(path)
+        if not isinstance(owner, Class):
+            is_set_by_name = bool(uses) and "setattr(" in text and re.search(rf"[\"']{name}[\"']", text)
+            return bool(imported & {name, STAR} or is_set_by_name) or _is_read_off(imported, name, text)
+        classes = {alias for each in (owner, *self._registry.subclasses(owner)) for alias in tree.names_for(each.name)}
+        if uses:
+            return any(path in tree.mentioning(each, *uses) for each in classes)
+        needs_an_instance = isinstance(unit, Function) and not unit.decorator_names & {"classmethod", "staticmethod"}
+        return any(each in text for each in classes) or (needs_an_instance and _is_read_off(imported, name, text))
+
+
+def _is_read_off(imported: set[str], name: str, text: str) -> bool:
+    """Whether the text has `a.b.name`, where `a` is imported."""
+    chains = (
+        _CHAIN_BACKWARDS.match(text[max(0, each.start() - LONGEST_TARGET) : each.start()][::-1])
+        for each in re.finditer(rf"\.{name}\b", text)
+    )
+    return any(chain and chain[1][::-1] in imported for chain in chains)

@@ -1,0 +1,46 @@
+import dataclasses
+
+import pytest
+
+from tests.rules.frontier_cases import CONCURRENT, ROWS, TEMPORAL_ONLY
+from tests.support import table
+from tests.support.dialects import module_in
+from tests.support.project import BY_SOURCE
+
+AWAITABLE = [each for each in ROWS if each.name != "library_callback"] + CONCURRENT
+TABLES = {"sync": ROWS, "async": AWAITABLE, "temporal": AWAITABLE + TEMPORAL_ONLY}
+NAMED = {
+    dialect: [dataclasses.replace(each, name=f"{each.name}_{dialect}") for each in rows]
+    for dialect, rows in TABLES.items()
+}
+
+
+def module_of(name, source):
+    return module_in(name.rpartition("_")[2], name, source)
+
+
+def checked(project, rows):
+    table.park(project, rows)
+    return project.check(*BY_SOURCE).runs
+
+
+@pytest.fixture(scope="module")
+def dbos_runs(tmp_path_factory):
+    rows = NAMED["sync"] + NAMED["async"]
+    return checked(table.build(tmp_path_factory.mktemp("dbos"), "dbos", rows, module_of).on_dbos(), rows)
+
+
+@pytest.fixture(scope="module")
+def temporal_runs(tmp_path_factory, temporal):
+    project = table.build(tmp_path_factory.mktemp("temporal"), "temporal", NAMED["temporal"], module_of)
+    return checked(project.on_temporal(*temporal.new_namespace()), NAMED["temporal"])
+
+
+@pytest.mark.parametrize("row", NAMED["sync"] + NAMED["async"], ids=lambda row: row.name)
+def test_on_dbos(dbos_runs, row):
+    table.expect(dbos_runs[row.name], row.expected, row.says)
+
+
+@pytest.mark.parametrize("row", NAMED["temporal"], ids=lambda row: row.name)
+def test_on_temporal(temporal_runs, row):
+    table.expect(temporal_runs[row.name], row.expected, row.says)

@@ -1,0 +1,95 @@
+"""The check: every run of the fleet, examined, in one report."""
+
+from contextlib import ExitStack
+
+from structure.common.hashing import digest
+from structure.comparison.pairing import Comparison
+from upgrade_check.bundles.store import Bundle
+from upgrade_check.check.acceptance import apply_acceptances, read_acceptances
+from upgrade_check.check.builds import Baseline
+from upgrade_check.check.causes import Causes
+from upgrade_check.check.diagram import stages_of
+from upgrade_check.check.examination import Examination
+from upgrade_check.check.results import add_findings, in_order, result_of
+from upgrade_check.model.app import App
+from upgrade_check.model.report import Report, RunResult
+from upgrade_check.options import Options
+from upgrade_check.progress import with_progress
+from upgrade_check.rules.child_not_cleared import child_not_cleared
+
+UNDECODABLE = (
+    "No run's payloads could be decoded, so the check probably lacks the worker's converter, codec or serializer. "
+    "Define an UpgradeCheck that has it, and name that with --app module:attribute."
+)
+
+
+def run_check(app: App, options: Options) -> Report:
+    acceptances = read_acceptances(options.accept) if options.accept else None
+    bundle = Bundle(options.bundle) if options.bundle else None
+    with ExitStack() as cleanup:
+        examination = Examination(app, options, cleanup)
+        fleet = examination.fleet(options.selection(), bundle.stores() if bundle else None)
+        causes, results = Causes(examination.candidate), list[RunResult]()
+        parents: dict[int, tuple[Baseline | None, Comparison | None]] = {}
+        comparisons: dict[str, Comparison] = {}
+        for each in with_progress(examination.examine(fleet), len(fleet), "Replaying"):
+            name, comparison = each.run.workflow_name, each.judge.comparison
+            if each.observation.open_children:
+                parents[len(results)] = each.baseline, comparison
+            if comparison:
+                comparisons.setdefault(name, comparison)
+            results.append(result_of(each.run, each.observation))
+            results[-1].cleared_by = each.judgement.cleared_by
+            add_findings(
+                results[-1],
+                [causes.finding(ground, name, each.baseline, comparison) for ground in each.judgement.grounds],
+            )
+        children = {index: results[index].open_children or {} for index in parents}
+        for parent, ground in child_not_cleared(
+            children,
+            [each.execution_id for each in results],
+            [not each.findings for each in results],
+            lambda parent, name: has_changed(parents[parent][0], name),
+        ):
+            add_findings(results[parent], [causes.finding(ground, results[parent].workflow_name, *parents[parent])])
+        manifests = [
+            each.manifest for each in (examination.candidate, *(each.build for each in examination.baselines)) if each
+        ]
+        report = Report(
+            engine=examination.pool.loaded().engine,
+            runs=in_order(results),
+            incomplete=fleet.incomplete,
+            shards=[each.label for each in fleet.stores],
+            out_of_scope=sum(each.out_of_scope for each in fleet.stores),
+            baseline_builds=options.baseline_build,
+            candidate_build=options.build_id,
+            narrowed=any(
+                (options.workflow_name, options.task_queue, options.query, options.states, options.application)
+            ),
+            partition=options.partition,
+            builds=digest([sorted(source.digest for source in each.sources.values()) for each in manifests])
+            if manifests
+            else None,
+            scope=digest(options.selection(), [each.label for each in fleet.stores]),
+            schema_name=next(filter(None, (getattr(each, "schema", None) for each in fleet.stores)), None),
+            stages={name: stages_of(each) for name, each in sorted(comparisons.items())},
+        )
+    if bundle:
+        bundle.qualify(report)
+    if results and all(any(each.kind == "history-undecodable" for each in run.findings) for run in results):
+        report.notes.append(UNDECODABLE)
+    report.causes = causes.of(report.runs)
+    if acceptances:
+        apply_acceptances(report, acceptances)
+    return report.settle()
+
+
+def has_changed(baseline: Baseline | None, name: str) -> bool:
+    """A workflow that neither manifest has belongs to another application."""
+    if baseline is None:
+        return True
+    builds = baseline.against_candidate
+    return len(builds.old.named(name)) != len(builds.new.named(name)) or any(
+        (old := builds.counterpart(each)) is None or builds.compare(old, each).is_changed
+        for each in builds.new.named(name)
+    )

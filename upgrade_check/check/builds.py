@@ -1,0 +1,146 @@
+"""The candidate and its baselines: their manifests, their source if it is at hand, and which judges a run."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sized
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from itertools import zip_longest
+from pathlib import Path
+
+from structure.common.errors import InputError
+from structure.common.files import load
+from structure.comparison.diff import require_one_toolchain
+from structure.comparison.pairing import Builds
+from structure.manifest import Manifest, Workflow
+from structure.program import Program
+from structure.source.folders import Folder, GitRef
+from structure.workflows.code_ahead import Excerpts
+from upgrade_check.model.app import Watched
+from upgrade_check.options import Options
+
+
+@dataclass(eq=False)
+class Build:
+    manifest: Manifest
+    program: Program | None = None
+    python: str = sys.executable
+
+    def __post_init__(self) -> None:
+        self._excerpts = cache(lambda index: Excerpts(self.program.descriptions[index]) if self.program else None)
+
+    def excerpts(self, workflow: Workflow) -> Excerpts | None:
+        return self._excerpts(next(index for index, each in enumerate(self.manifest.workflows) if each is workflow))
+
+    def watched(self, names: set[str]) -> dict[str, list[Watched]]:
+        found: dict[str, list[Watched]] = {}
+        for workflow in self.manifest.workflows:
+            if workflow.name in names and self.program and (excerpts := self.excerpts(workflow)):
+                found.setdefault(workflow.name, []).extend(
+                    dict.fromkeys(
+                        Watched(self.program.tree.module_name(each.file), each.qualname) for each in excerpts.stateful()
+                    )
+                )
+        return found
+
+
+@dataclass(eq=False)
+class Baseline:
+    build: Build
+    ids: list[str]
+    against_candidate: Builds
+
+    def changed_workflows(self) -> set[str]:
+        builds = self.against_candidate
+        return {
+            each.name
+            for each in builds.new.workflows
+            if (old := builds.counterpart(each)) and builds.compare(old, each).is_changed
+        }
+
+
+def load_builds(options: Options, cleanup: ExitStack) -> tuple[Build | None, list[Baseline]]:
+    if options.baseline_source and options.baseline_ref:
+        raise InputError("Give --baseline-source or --baseline-ref, not both.")
+    for each in options.baseline_source:
+        if not each.is_dir():
+            raise InputError(f"The baseline's source, {each}, is not a folder. Check --baseline-source.")
+    folders = [each.resolve() for each in options.baseline_source] + [
+        _export(ref, cleanup) for ref in options.baseline_ref
+    ]
+    count = max(len(folders), len(options.baseline_structure))
+    if options.baseline_python and not folders:
+        raise InputError("--baseline-python needs the baseline's source. Add --baseline-ref or --baseline-source.")
+    if not folders and bool(count) != bool(options.candidate_structure):
+        raise InputError("Give both --baseline-structure and --candidate-structure, or neither, or use --baseline-ref.")
+    given: list[Sized] = [
+        options.baseline_structure,
+        folders,
+        options.baseline_build if count > 1 else [],
+        options.baseline_python[1:] and options.baseline_python,
+    ]
+    if any(len(each) not in (0, count) for each in given) or (count > 1 and not options.baseline_build):
+        raise InputError(
+            "With several baselines, repeat each baseline flag that you use, and --baseline-build, "
+            "once for each, in order."
+        )
+    if not count:
+        return None, []
+    candidate = _build("candidate", Path.cwd() if folders else None, options.candidate_structure, None, folders)
+    baselines = []
+    pythons = options.baseline_python * count if len(options.baseline_python) == 1 else options.baseline_python
+    for index, (folder, file, python) in enumerate(zip_longest(folders, options.baseline_structure, pythons)):
+        build = _build("baseline", folder, file, python, [])
+        require_one_toolchain(build.manifest, candidate.manifest)
+        ids = options.baseline_build if count == 1 else [options.baseline_build[index]]
+        baselines.append(Baseline(build, ids, Builds(build.manifest, candidate.manifest)))
+    return candidate, baselines
+
+
+def _export(ref: str, cleanup: ExitStack) -> Path:
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="upgrade-check-"))).resolve()
+    GitRef(Path.cwd(), ref).export(folder)
+    return folder
+
+
+def _build(role: str, root: Path | None, file: Path | None, python: str | None, others: list[Path]) -> Build:
+    given = load(Manifest, file) if file else None
+    if root is None:
+        assert given
+        return Build(given)
+    folder = Folder(root)
+    nested = tuple(
+        f"{each.relative_to(root).as_posix()}/" for each in others if each != root and each.is_relative_to(root)
+    )
+    folder.paths = [path for path in folder.paths if not path.startswith(nested)]
+    python = python and (os.path.abspath(python) if os.sep in python else python)
+    program = Program(folder, search_path=_search_path(python) if python else None)
+    if given:
+        actual = {program.tree.digest(path) for path in folder.paths if path.endswith(".py")}
+        if stale := [name for name, each in given.sources.items() if each.digest not in actual]:
+            raise InputError(
+                f"The {role}'s manifest does not match its source, at {stale[0]}. Write it again, or leave it out."
+            )
+    return Build(program.manifest, program, python or sys.executable)
+
+
+def _search_path(python: str) -> list[str]:
+    script = "import json, sys; print(json.dumps([sys.version_info[:2], sys.path]))"
+    try:
+        version, path = json.loads(
+            subprocess.run([python, "-I", "-c", script], capture_output=True, check=True, timeout=60).stdout
+        )
+    except (OSError, subprocess.SubprocessError, ValueError):
+        raise InputError(
+            "--baseline-python does not run. Give the path of the Python in the baseline's environment."
+        ) from None
+    if tuple(version) != sys.version_info[:2]:
+        raise InputError(
+            f"--baseline-python is Python {version[0]}.{version[1]}, and frontiers compare only on one minor version. "
+            "Use the candidate's version, or give manifests and no source."
+        )
+    return list(path)

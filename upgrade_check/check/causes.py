@@ -1,0 +1,138 @@
+"""Turns grounds into findings, and groups the findings of a fleet by cause."""
+
+import difflib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from structure.common.hashing import digest
+from structure.comparison.pairing import Change, Comparison, whole_digest
+from structure.manifest import Body
+from upgrade_check.check.builds import Baseline, Build
+from upgrade_check.model.report import WORST_FIRST, Cause, Finding, RunResult, verdict_of
+from upgrade_check.rules.case import Ground
+
+EXAMPLES, SOURCE_LINES = 3, 60
+
+
+class Causes:
+    def __init__(self, candidate: Build | None = None) -> None:
+        self._candidate = candidate
+        self._known: dict[object, Cause] = {}
+
+    def finding(
+        self, ground: Ground, workflow_name: str, baseline: Baseline | None = None, comparison: Comparison | None = None
+    ) -> Finding:
+        key = ground.kind, ground.summary, ground.change and ground.change.pair, workflow_name, id(comparison)
+        if key not in self._known:
+            code = _code(ground.change, baseline, comparison) if baseline and comparison else None
+            # A changed body is known by its code, so that the id survives renaming and reformatting.
+            name = digest(ground.kind, workflow_name, code, None if ground.change else ground.summary)[:6]
+            self._known[key] = Cause(
+                id=name,
+                kind=ground.kind,
+                verdict=verdict_of(ground.kind),
+                runs=0,
+                workflow_name=workflow_name,
+                detail=ground.summary,
+                file=ground.file,
+                line=ground.change.body.line if ground.change else ground.line,
+                code=code,
+                source=self._source(ground.change, baseline) if ground.change and baseline else [],
+            )
+        return Finding(
+            kind=ground.kind,
+            detail=ground.detail,
+            event_index=ground.event_index,
+            file=ground.file,
+            line=ground.line,
+            cause=self._known[key].id,
+        )
+
+    def of(self, runs: list[RunResult]) -> list[Cause]:
+        return tally(self._known.values(), runs)
+
+    def _source(self, change: Change, baseline: Baseline) -> list[str]:
+        """A diff where the baseline's source is at hand, and else the candidate's lines."""
+        old, new = (
+            _lines(build, body, [each.name for each in change.reads])
+            for build, body in ((baseline.build, change.old), (self._candidate, change.new))
+        )
+        if baseline.build.program is None:
+            return [f" {line}" for line in new[:SOURCE_LINES]]
+        lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[3:SOURCE_LINES]
+        return [" ..." if line.startswith("@@") else line for line in lines]  # its line numbers are not the file's
+
+
+def _lines(build: Build | None, body: Body | None, reads: list[str]) -> list[str]:
+    def text(file: str) -> list[str]:
+        if build and build.program:
+            return build.program.tree.text(file).split("\n")
+        is_listed = build and file in build.manifest.sources and file.endswith(".py") and Path(file).is_file()
+        return Path(file).read_text("utf-8-sig", "replace").split("\n") if is_listed else []
+
+    if body is None:
+        return []
+    values = [
+        line
+        for each in body.reads
+        if each.name in reads and each.name != body.name
+        for line in text(each.file)[each.line - 1 : each.last_line]
+    ]
+    return values + text(body.file)[body.line - 1 : body.last_line]
+
+
+def _code(change: Change | None, baseline: Baseline, comparison: Comparison) -> str:
+    """What an acceptance is bound to, on both sides: the changed body and what is new below it, or the workflow."""
+    builds = baseline.against_candidate
+    sides = ((builds.old, comparison.old), (builds.new, comparison.new))
+    if change is None:
+        return digest([(whole_digest(manifest, workflow), workflow.dependencies) for manifest, workflow in sides])
+    parts = []
+    for side, ((manifest, workflow), body) in enumerate(zip(sides, (change.old, change.new), strict=True)):
+        paired = {pair[side] for pair in comparison.graph.successors(change.pair)}
+        below = [call.body for call in body.calls if call.body not in paired] if body else []
+        if body and body.role == "child":
+            below = [body.id]
+        parts.append((body and body.digest, below and whole_digest(manifest, workflow, below)))
+    return digest(parts)
+
+
+def tally(causes: Iterable[Cause], runs: list[RunResult]) -> list[Cause]:
+    """The causes with their runs counted afresh, the worst and then the largest first."""
+    affected: dict[str, dict[int, tuple[RunResult, Finding]]] = defaultdict(dict)
+    for run in runs:
+        for finding in run.findings:
+            affected[finding.cause][id(run)] = run, finding
+    counted = []
+    for cause in {each.id: each for each in causes}.values():
+        if members := list(affected[cause.id].values()):
+            reasons = [finding.accepted for _, finding in members if finding.accepted]
+            stands = Counter(run.stands for run, _ in members if run.stands)
+            place = Counter((finding.file, finding.line) for _, finding in members).most_common(1)[0][0]
+            detail = Counter(finding.detail for _, finding in members).most_common(1)[0][0]
+            counted.append(
+                cause.model_copy(
+                    update={
+                        "runs": len(members),
+                        "examples": [run.execution_id for run, _ in members[:EXAMPLES]],
+                        "stands": dict(stands.most_common()),
+                        "pinned_runs": sum(run.verdict == "pin" for run, _ in members),
+                        "accepted_runs": len(reasons),
+                        "reason": next(iter(reasons), None),
+                        "file": place[0],
+                        "line": place[1],
+                        "why": detail.removeprefix(cause.detail).removeprefix(": "),
+                    }
+                )
+            )
+    return sorted(
+        counted,
+        key=lambda each: (
+            each.accepted_runs == each.runs,
+            WORST_FIRST.index(each.verdict),
+            -each.runs,
+            each.workflow_name,
+            each.id,
+        ),
+    )

@@ -1,0 +1,168 @@
+"""Replays runs under the candidate, and under their baseline where that can help, and has each judged."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+from structure.common.errors import InputError
+from structure.manifest import Workflow
+from upgrade_check.check.builds import Baseline, load_builds
+from upgrade_check.check.launches import baseline_launch, candidate_launch
+from upgrade_check.fleet import Fleet, engine_named_by, open_stores
+from upgrade_check.model.app import App
+from upgrade_check.model.observation import Observation
+from upgrade_check.model.run import Run, Selection, Store
+from upgrade_check.options import Options
+from upgrade_check.pool import Pool, Slot
+from upgrade_check.replay.heap import fingerprint
+from upgrade_check.rules.judge import Judge, Judgement
+
+NO_MANIFESTS = "no manifests were given. Add --baseline-ref, or --baseline-structure and --candidate-structure"
+
+
+@dataclass
+class Examined:
+    run: Run
+    observation: Observation
+    baseline: Baseline | None
+    judge: Judge
+    judgement: Judgement
+
+
+class Examination:
+    def __init__(
+        self,
+        app: App,
+        options: Options,
+        cleanup: ExitStack,
+        overrides: dict[str, Any] | None = None,
+        *,
+        every_frontier: bool = False,
+    ) -> None:
+        self._options, self._cleanup, self._key = options, cleanup, os.urandom(32)
+        self._named_engine, self._has_settings = engine_named_by(options), bool(app.attribute or app.pickled)
+        self.candidate, self.baselines = load_builds(options, cleanup)
+        with_source = [each for each in self.baselines if each.build.program]
+        changed = {
+            each: {one.name for one in each.build.manifest.workflows} if every_frontier else each.changed_workflows()
+            for each in with_source
+        }
+        launch = candidate_launch(app, options, self._key, self.candidate, set().union(*changed.values()), overrides)
+        self._launches = {
+            each: baseline_launch(launch, each.build, next(iter(each.ids), None), changed[each]) for each in with_source
+        }
+        likely = [self._launches[each] for each in with_source if changed[each]][: options.jobs - 1]
+        self.pool = cleanup.enter_context(Pool(launch, options.jobs, likely))
+        self._judge_for = cache(self._make_judge)
+        self._judging = threading.Lock()  # the analysis fills its caches as it goes
+
+    def fleet(self, selection: Selection, stores: list[Store] | None = None) -> Fleet:
+        """Listed while the first worker imports the application."""
+        if stores is None:
+            engine = self._named_engine or self.pool.loaded().engine
+            may_imply = self._has_settings and not (self._options.namespace or self._options.schema_name)
+            stores = open_stores(self._options, engine, self.pool.loaded().namespace if may_imply else None)
+            for store in stores:
+                self._cleanup.callback(store.close)
+        fleet = Fleet(stores, selection)
+        fleet.survey()
+        fleet.narrow(self._options.limit, self._options.partition)
+        self.pool.warm_up(len(fleet))
+        loaded = self.pool.loaded()
+        if other := next((each.engine for each in stores if each.engine != loaded.engine), None):
+            raise InputError(f"The application is for {loaded.engine}, and the runs are from {other}. Check --app.")
+        fleet.require_known_filters(
+            lambda name: name in loaded.workflows or any(each.build.manifest.named(name) for each in self.baselines)
+        )
+        return fleet
+
+    def examine(self, fleet: Fleet) -> Iterator[Examined]:
+        return self.pool.map(self._examine_batch, fleet.runs())
+
+    def _examine_batch(self, slot: Slot, runs: list[Run]) -> list[Examined]:
+        observations = slot.replay(self.pool.candidate, runs)
+        with self._judging:
+            batch = [self._first_look(run, each) for run, each in zip(runs, observations, strict=True)]
+        for baseline, launch in self._launches.items():
+            doubtful = [each for each in batch if each.baseline is baseline and _is_worth_a_baseline_replay(each)]
+            for examined, before in zip(doubtful, slot.replay(launch, [each.run for each in doubtful]), strict=True):
+                with self._judging:
+                    examined.judgement = examined.judge(examined.observation, before)
+        return batch
+
+    def _first_look(self, run: Run, observation: Observation) -> Examined:
+        names = {run.build, f"{run.deployment}:{run.build}", f"{run.deployment}.{run.build}"}
+        baseline = next((each for each in self.baselines if run.build is None or names & set(each.ids)), None)
+        judge = self._judge_for(
+            baseline,
+            None if baseline else run.build,
+            run.workflow_name,
+            observation.source_digest,
+            observation.source_module,
+            observation.is_engines_own,
+        )
+        return Examined(run, observation, baseline, judge, judge(observation))
+
+    def _make_judge(
+        self,
+        baseline: Baseline | None,
+        build: str | None,
+        name: str,
+        source: str | None,
+        module: str | None,
+        is_engines_own: bool,
+    ) -> Judge:
+        judge = partial(Judge, fingerprint=partial(fingerprint, self._key))
+        if not self.candidate:
+            return judge(None, unavailable=NO_MANIFESTS)
+        if not baseline:
+            return judge(
+                None,
+                unavailable=f"the run is on build {build}, and no baseline is named for it. "
+                f"Add --baseline-build {build}",
+            )
+        if is_engines_own:
+            return judge(None)
+        new = self._workflow_imported(name, source, module)
+        old = new and baseline.against_candidate.counterpart(new)
+        if not (old and new):
+            side, manifest = ("baseline", baseline.build.manifest) if new else ("candidate", self.candidate.manifest)
+            problem = (
+                f"has no single workflow {name} that is the one imported"
+                if manifest.named(name)
+                else f"lacks workflow {name}"
+            )
+            return judge(None, unavailable=f"the {side}'s manifest {problem}. See what harvest-verify reports")
+        before, after = baseline.build.excerpts(old), self.candidate.excerpts(new)
+        return judge(
+            baseline.against_candidate.compare(old, new),
+            activities=self.pool.loaded().activities,
+            excerpts=(before, after) if before and after else None,
+        )
+
+    def _workflow_imported(self, name: str, source: str | None, module: str | None) -> Workflow | None:
+        assert self.candidate
+        manifest, loaded = self.candidate.manifest, self.pool.loaded()
+        named = [
+            each for each in manifest.named(name if name in loaded.workflows else "*") if each.engine == loaded.engine
+        ]
+        if source:
+            defining = [each for each in named if manifest.sources[each.file].digest == source]
+            named = defining or [
+                each for each in named if any(manifest.sources[file].digest == source for file in each.sources)
+            ]
+        if len(named) > 1:
+            named = [each for each in named if manifest.sources[each.file].module == module]
+        return named[0] if len(named) == 1 else None
+
+
+def _is_worth_a_baseline_replay(examined: Examined) -> bool:
+    kinds = {each.kind for each in examined.judgement.grounds}
+    return bool(kinds - {"dependency-changed", "structure-unavailable"}) and not kinds & {
+        "replay-timed-out",
+        "workflow-not-registered",
+    }

@@ -1,0 +1,117 @@
+"""How each build's replay workers are started."""
+
+import dataclasses
+import os
+import sys
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+from structure.common.errors import InputError
+from upgrade_check.check.builds import Build
+from upgrade_check.model.app import App, WorkerSetup
+from upgrade_check.options import Options
+from upgrade_check.pool.process import Launch
+
+NO_DATABASE = "postgresql://upgrade-check.invalid/none"  # an application may read the variable at import
+
+
+def app_named(text: str) -> App:
+    module, _, attribute = text.partition(":")
+    if not all(part.isidentifier() for part in (*module.split("."), attribute or "none")):
+        raise InputError("--app must be an importable module, such as shop.flows, or module:attribute.")
+    return App(module, attribute or None)
+
+
+def _source_roots(root: Path, build: Build | None) -> list[str]:
+    """The working folder, and those that the manifest's module names are relative to."""
+    sources = build.manifest.sources if build else {}
+    inside = {
+        file.removesuffix(".py").removesuffix("/__init__").removesuffix(each.module.replace(".", "/"))
+        for file, each in sources.items()
+    }
+    # In a tree of several applications, the others' folders must not shadow this one's modules.
+    roots = [each for each in sorted(inside) if len(inside - {""}) == 1 or Path(each).name in ("src", "lib")]
+    return list(dict.fromkeys(str(root / each) for each in ("", *roots, "src") if (root / each).is_dir()))
+
+
+def candidate_launch(
+    app: App,
+    options: Options,
+    key: bytes,
+    build: Build | None = None,
+    watched: set[str] | None = None,
+    overrides: dict[str, Any] | None = None,
+) -> Launch:
+    root = Path.cwd().resolve()
+    own, *others = _source_roots(root, build)
+    inherited = [os.path.abspath(each) for each in sys.path if each]
+    setup = WorkerSetup(
+        app,
+        str(root),
+        [own, *inherited, *others],
+        key,
+        _sources(build),
+        build.watched(watched or set()) if build else {},
+        options.build_id,
+        overrides or {},
+    )
+    hidden = {*options.database_url_env, "DBOS_SYSTEM_DATABASE_URL", "DBOS_DATABASE_URL"}
+    environment = {name: NO_DATABASE for name in hidden if name in os.environ}
+    environment |= {name: "" for name in ("PGPASSWORD", "TEMPORAL_API_KEY") if name in os.environ}
+    return Launch("the application", setup, options.timeout, options.memory_limit * 2**20, environment=environment)
+
+
+def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watched: set[str]) -> Launch:
+    assert build.program
+    here, root = Path(candidate.setup.root), build.program.tree.folder.base
+    moved = [
+        str(root / Path(each).relative_to(here))
+        for each in candidate.setup.search_path
+        if Path(each).is_relative_to(here)
+    ]
+    path = [each for each in (*moved, *_source_roots(root, build)) if "site-packages" not in each]
+    outside = (
+        [each for each in candidate.setup.search_path if not Path(each).is_relative_to(here)]
+        if build.python == sys.executable
+        else []
+    )
+    setup = dataclasses.replace(
+        candidate.setup,
+        app=_app_in(candidate.setup.app, here, root, path, candidate.setup.search_path),
+        root=str(root),
+        search_path=path + outside,
+        sources=_sources(build),
+        watched=build.watched(watched),
+        build_id=build_id,
+        foreign_root=str(here) if here != root else None,
+    )
+    return dataclasses.replace(candidate, name="the baseline", setup=setup, python=build.python)
+
+
+def _sources(build: Build | None) -> dict[str, tuple[str, str]]:
+    return {file: (each.module, each.digest) for file, each in build.manifest.sources.items()} if build else {}
+
+
+def _file_of(module: str, search_path: list[str]) -> str | None:
+    """Without importing anything."""
+    places, origin = search_path, None
+    for name in module.split("."):
+        spec = PathFinder.find_spec(name, places)
+        if spec is None:
+            return None
+        places, origin = [os.path.join(each, name) for each in places], spec.origin
+    return origin and os.path.realpath(origin)
+
+
+def _app_in(app: App, here: Path, root: Path, path: list[str], candidate_path: list[str]) -> App:
+    """The baseline's own check script if it has one. Else the candidate's is borrowed."""
+    if (
+        app.script
+        and Path(app.script).is_relative_to(here)
+        and (own := root / Path(app.script).relative_to(here)).is_file()
+    ):
+        return dataclasses.replace(app, script=str(own))
+    if app.module and app.attribute and not _file_of(app.module, path):
+        return dataclasses.replace(app, script=_file_of(app.module, candidate_path))
+    return app

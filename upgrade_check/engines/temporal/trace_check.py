@@ -1,0 +1,290 @@
+"""Reads a replay's trace against the history, for all that the Replayer itself lets pass."""
+
+import dataclasses
+import inspect
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from temporalio.api.common.v1 import Payload
+from temporalio.common import RawValue
+from temporalio.converter import DataConverter
+from temporalio.workflow import NondeterminismError
+
+from upgrade_check.engines.temporal import private_api
+from upgrade_check.engines.temporal.commands import ENDS, Issued, content, pair, recorded_payloads
+from upgrade_check.engines.temporal.history import Command, Digest
+from upgrade_check.engines.temporal.probes import ConverterSpy, Trace, arity_problems
+from upgrade_check.model.observation import Emitted, Observation, Position, Problem
+from upgrade_check.model.run import Run
+from upgrade_check.replay.frames import await_chain
+from upgrade_check.replay.session import Session
+
+_FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
+_EVENT = re.compile(r"HistoryEvent\(id: (\d+)")
+# Once one of these has happened, whatever else went wrong is its consequence.
+ROOT_CAUSES = ("effect-blocked", "payload-offloaded", "history-undecodable", "replay-failed")
+VIEW = private_api.View()
+
+
+@dataclass
+class WorkerFacts:
+    converter: DataConverter
+    activities: dict[str | None, Any]
+    activities_are_listed: bool  # else they are whatever the application's import defines
+    payload_limit: int | None
+
+
+class Reading:
+    def __init__(self, session: Session, worker: WorkerFacts, run: Run, history: Digest) -> None:
+        self._session, self._worker, self._run, self._history = session, worker, run, history
+        self._unhandled: set[str] = set()
+        self._wants_frontier = session.wants_frontier(run)
+        self.observation = Observation(
+            history_length=len(history.events),
+            recorded=history.recorded(),
+            waiting_for=[each.key or each.kind for each in history.open],
+            open_children={str(each.id): str(each.key) for each in history.open if each.kind == "child"},
+        )
+
+    def cut_short(self, *problems: Problem) -> Observation:
+        return dataclasses.replace(self.observation, problems=list(problems), is_cut_short=True, frontier=None)
+
+    def at_rest(self, trace: Trace) -> None:
+        """Called before the SDK evicts the run, while its tasks still stand."""
+        runtime, observation = trace.runtime, self.observation
+        tasks = [each for each in trace.tasks if not each.done()]
+        stacks = (await_chain(each.get_coro())[0][::-1] for each in tasks)
+        observation.stands = [
+            position
+            for frames in stacks
+            if (position := self._session.first_party.position((frame, frame.f_lineno) for frame in frames))
+        ]
+        fresh = {each.key for each in trace.commands if each.kind == "patch" and not each.is_replaying}
+        observation.patches = {
+            name: answer for name, answer in private_api.patch_answers(runtime).items() if name not in fresh
+        }
+        self._unhandled = private_api.unhandled_signals(runtime)
+        if self._wants_frontier:
+            instance = private_api.workflow_object(runtime)
+            heap = self._session.heap(VIEW, instance)
+            # An upsert also sets what the workflow reads back, whatever the history holds.
+            unfixed = [
+                _without_stack_traces(each.proto)
+                for each in trace.commands
+                if not each.is_replaying or each.kind.startswith(("upsert", "modify"))
+            ]
+            engine = private_api.hidden_state(runtime, self._session) | {
+                "self": instance,
+                "a command beyond the history": tuple(unfixed),
+            }
+            observation.frontier = self._session.frontier(
+                self._run, heap, tasks, engine, private_api.sandboxed_modules(trace.instance)
+            )
+            observation.frontier.random = heap.add(hash(private_api.random_state(runtime).getstate()[1]))
+
+    async def conclude(self, trace: Trace, replay_failure: Exception | None) -> Observation:
+        observation = self.observation
+        unmatched = pair(trace.commands, self._history.commands)
+        ending = next((each for each in trace.commands if each.kind in ENDS), None)
+        observation.ending = ending.kind if ending else None
+        observation.emitted = [
+            await self._emitted(each) for each in trace.commands if each.key or each.kind in ("timer", *ENDS)
+        ]
+        observation.result_differs = any(each.differs_from_history for each in observation.emitted if each.kind in ENDS)
+        stopped = list(self._stoppage(trace, replay_failure, *unmatched))
+        lost = [] if trace.failure else list(self._lost_signals(trace))
+        if stopped or observation.ending == "failed":
+            trace.problems += trace.decode_errors
+        elif any(each.if_changed == ("workflow", "") for each in lost):
+            trace.problems += [
+                dataclasses.replace(each, if_changed=None if each.kind == "history-undecodable" else ("workflow", ""))
+                for each in trace.decode_errors
+            ]
+        if not self._run.finished:
+            await self._check_open_activities(trace)
+            await self._check_sizes(trace)
+        for kind in ROOT_CAUSES:
+            if found := [each for each in trace.problems if each.kind == kind]:
+                return self.cut_short(found[0])
+        is_explained = trace.failure and trace.decode_errors and not self._position(trace.failure)
+        problems = [*trace.problems, *lost, *([] if is_explained else stopped)]
+        observation.problems = list({(each.kind, each.detail): each for each in reversed(problems)}.values())[::-1]
+        return self.cut_short(*observation.problems) if stopped else observation
+
+    def _stoppage(
+        self, trace: Trace, replay_failure: Exception | None, issued: Issued | None, recorded: Command | None
+    ) -> Iterator[Problem]:
+        position = next(iter(self.observation.stands), None)
+        if trace.failure:
+            if not (self._run.state == "failed" and trace.event_id > self._history.last_completed_task):
+                name, position = trace.failure.application_failure_info.type, self._position(trace.failure)
+                yield Problem(
+                    "replay-failed",
+                    f"the code raises {name if name.isidentifier() else 'an error'}"
+                    + (f" in {position.function}" if position else ""),
+                    trace.event_id,
+                    position,
+                )
+        elif trace.runtime is None and (not self._run.finished or self._history.last_completed_task):
+            yield Problem("replay-failed", "the worker cannot create the workflow", 1)
+        elif isinstance(replay_failure, NondeterminismError) or issued or recorded:
+            named = _EVENT.search(str(replay_failure))
+            if recorded and (issued or not named or int(named[1]) == recorded.event_id):
+                instead = issued.name if issued else "issues nothing"
+                same = issued and (issued.kind, issued.key) == (recorded.kind, recorded.key)
+                detail = f"the history has {recorded.name} where the code {instead}" + (
+                    " under another id" if same else ""
+                )
+                detail += (
+                    " (ERR_REPLAY_UNRECORDED)" if issued and recorded.kind in ENDS and issued.kind not in ENDS else ""
+                )
+                yield Problem(
+                    "nondeterminism",
+                    detail,
+                    recorded.event_id,
+                    position,
+                    commands=tuple(each.key or each.kind for each in (recorded, issued) if each),
+                )
+            elif issued and not named:
+                yield Problem(
+                    "nondeterminism",
+                    f"the history shows the run waiting where the code {issued.name}",
+                    issued.task,
+                    position,
+                )
+            else:
+                index = int(named[1]) if named else trace.event_id
+                event = next(
+                    (each.name for each in self._history.commands if each.event_id == index),
+                    "a patch marker, update or other event",
+                )
+                yield Problem(
+                    "nondeterminism", f"the history has {event} that the code does not account for", index, position
+                )
+        elif replay_failure:
+            yield Problem(
+                "replay-failed", f"the SDK cannot replay the history ({type(replay_failure).__name__})", trace.event_id
+            )
+
+    def _position(self, failure: Any) -> Position | None:
+        frames = reversed(_FRAME.findall(failure.stack_trace))
+        return next(
+            (
+                Position(file, int(line), name)
+                for path, line, name in frames
+                if (file := self._session.first_party.relative(path))
+            ),
+            None,
+        )
+
+    def _lost_signals(self, trace: Trace) -> Iterator[Problem]:
+        handled = Counter(trace.handled)
+        for name, event_id in trace.signals:
+            handled[name] -= 1
+            if handled[name] < 0:
+                # A sender can put anything in a signal's name, so it is shown only if code knows it.
+                yield (
+                    Problem("message-lost", "a signal has no handler", event_id, if_changed=("signal", name))
+                    if name in self._unhandled
+                    else Problem(
+                        "message-lost",
+                        "a signal does not decode, and is dropped",
+                        event_id,
+                        if_changed=("workflow", ""),
+                    )
+                )
+
+    async def _decoded(self, payloads: Sequence[Payload], context: Any) -> list[Payload]:
+        converter = self._worker.converter
+        if not (converter.payload_codec or converter.external_storage):
+            return list(payloads)
+        raw = await (converter.with_context(context) if context else converter).decode(
+            payloads, [RawValue] * len(payloads)
+        )
+        return [each.payload for each in raw]
+
+    async def _emitted(self, command: Issued) -> Emitted:
+        recorded, differs = command.recorded, False
+        if recorded and command.kind in ("activity", "child", "signal", "nexus", "completed", "continued"):
+            try:
+                before = await self._decoded(recorded_payloads(recorded), command.context)
+                differs = before != command.payloads and content(before) != content(command.payloads)
+            except Exception:
+                differs = True
+        arguments = self._session.fingerprint(content(command.payloads)) if self._wants_frontier else None
+        return Emitted(command.kind, command.key, recorded.event_id if recorded else None, arguments, differs)
+
+    async def _check_open_activities(self, trace: Trace) -> None:
+        worker, contexts = (
+            self._worker,
+            {each.recorded.event_id: each.context for each in trace.commands if each.recorded},
+        )
+        for each in self._history.open:
+            if each.kind != "activity" or each.attributes.task_queue.name != self._run.task_queue:
+                continue
+            if activity := worker.activities.get(each.key):
+                await self._check_input(each, activity, contexts.get(each.event_id), trace)
+            elif None not in worker.activities and (worker.activities or worker.activities_are_listed):
+                trace.problems.append(
+                    Problem(
+                        "activity-not-registered",
+                        f"the open activity {each.key} has no implementation left",
+                        each.event_id,
+                        if_changed=None if worker.activities_are_listed else ("activity", str(each.key)),
+                    )
+                )
+
+    async def _check_input(self, command: Command, activity: Any, context: Any, trace: Trace) -> None:
+        hints, what = private_api.activity_definition(activity).arg_types, f"the open activity {command.key}"
+        scratch = dataclasses.replace(trace, problems=[], decode_errors=[], event_id=command.event_id)
+        try:
+            payloads = await self._decoded(recorded_payloads(command), context)
+            converter = (
+                self._worker.converter.with_context(context) if context else self._worker.converter
+            ).payload_converter
+            values = ConverterSpy(converter, scratch).from_payloads(
+                payloads, hints if hints and len(hints) == len(payloads) else None
+            )
+            parameters = inspect.signature(activity.__call__ if isinstance(activity, type) else activity)
+            parameters.bind(*[None] * (next(iter(parameters.parameters), "") == "self"), *values)
+            scratch.problems += arity_problems(what, values, hints, command.event_id)
+        except TypeError:
+            scratch.problems += scratch.decode_errors or [
+                Problem("payload-schema-violation", "it no longer fits the parameters", command.event_id)
+            ]
+        except Exception as error:
+            scratch.problems += scratch.decode_errors or [
+                Problem("history-undecodable", f"it cannot be decoded ({type(error).__name__})", command.event_id)
+            ]
+        trace.problems += [
+            dataclasses.replace(each, detail=f"the input of {what}: {each.detail}") for each in scratch.problems
+        ]
+
+    async def _check_sizes(self, trace: Trace) -> None:
+        limit, converter = self._worker.payload_limit, self._worker.converter
+        for command in trace.commands:
+            if command.is_replaying or not limit or sum(each.ByteSize() for each in command.payloads) < limit // 2:
+                continue
+            codec = (converter.with_context(command.context) if command.context else converter).payload_codec
+            sizes = [each.ByteSize() for each in (await codec.encode(command.payloads) if codec else command.payloads)]
+            storage = converter.external_storage
+            if sum(size for size in sizes if not (storage and size >= (storage.payload_size_threshold or 0))) > limit:
+                trace.problems.append(
+                    Problem(
+                        "replay-failed",
+                        f"the code {command.name} with a payload over the limit of {limit} bytes",
+                        command.task,
+                    )
+                )
+
+
+def _without_stack_traces(command: Any) -> Any:
+    """They hold the paths of the build's files."""
+    for failure in (command.fail_workflow_execution.failure, command.update_response.rejected):
+        while failure.ByteSize():
+            failure.ClearField("stack_trace")
+            failure = failure.cause
+    return command

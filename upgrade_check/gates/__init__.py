@@ -1,0 +1,1 @@
+"""The checks that work offline, on a folder of runs."""

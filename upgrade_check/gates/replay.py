@@ -1,0 +1,153 @@
+"""The two gates that replay a folder of runs: one for runs in flight, one for finished runs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from upgrade_check.bundles.store import Bundle
+from upgrade_check.check.causes import Causes
+from upgrade_check.check.examination import Examination, Examined
+from upgrade_check.check.results import add_findings, in_order, result_of
+from upgrade_check.model.app import App
+from upgrade_check.model.report import Report, RunResult
+from upgrade_check.model.run import Selection
+from upgrade_check.options import Options
+from upgrade_check.progress import with_progress
+from upgrade_check.rules.case import Ground
+
+UNJUDGED = {
+    "history-undecodable": "Give the gate the worker's codec or serializer, with --app module:attribute",
+    "payload-offloaded": "Give the gate the worker's external storage, with --app module:attribute",
+    "workflow-not-registered": "Import it in the application, or skip its runs with --allow-unregistered",
+    "replay-timed-out": "Look for an endless loop, or raise --timeout",
+    "unfinished-fixture": "Use replay-drift-gate for runs in flight",
+}
+NEEDS_MANIFESTS = ("structure-unavailable", "payload-unchecked")
+
+
+@dataclass
+class Gate:
+    app: App
+    options: Options
+    allow_unregistered: bool = False
+    overrides: dict[str, Any] | None = None
+
+    def _replay(
+        self,
+        bundle: Bundle,
+        gate: str,
+        grounds_of: Callable[[Examined], list[Ground]],
+        outcome_of: Callable[[Examined, list[Ground]], str],
+    ) -> Report:
+        causes, results, unjudged = Causes(), list[RunResult](), dict[str, None]()
+        with ExitStack() as cleanup:
+            examination = Examination(
+                self.app, self.options.model_copy(update={"limit": 2**62}), cleanup, self.overrides
+            )
+            fleet = examination.fleet(Selection(), bundle.stores())
+            for each in with_progress(examination.examine(fleet), len(fleet), "Replaying"):
+                grounds, result = grounds_of(each), result_of(each.run, each.observation)
+                blocking = next((ground for ground in grounds if ground.kind in UNJUDGED), None)
+                if blocking and blocking.kind == "workflow-not-registered" and self.allow_unregistered:
+                    result.outcome, result.verdict, grounds = "skipped", "review", []
+                elif blocking:
+                    result.outcome, grounds = "unjudged", [blocking]
+                    unjudged[
+                        f"Runs of {result.workflow_name} cannot be judged: {blocking.summary}. "
+                        f"{UNJUDGED[blocking.kind]}"
+                    ] = None
+                else:
+                    result.outcome = outcome_of(each, grounds)
+                add_findings(result, [causes.finding(ground, result.workflow_name) for ground in grounds])
+                results.append(result)
+            engine = examination.pool.loaded().engine
+        runs = in_order(results)
+        return Report.model_validate(
+            {
+                "gate": gate,
+                "engine": engine,
+                "runs": runs,
+                "causes": causes.of(runs),
+                "coverage": bundle.coverage,
+                "incomplete": [*bundle.problems, *unjudged],
+                "candidate_build": self.options.build_id,
+            }
+        )
+
+    def drift(
+        self, folder: Path, *, allow_empty_bundle: bool = False, require_complete_coverage: bool = False
+    ) -> Report:
+        bundle = Bundle(folder)
+        # With no manifests, other arguments than the history's may well be the baseline's too.
+        report = self._replay(
+            bundle,
+            "replay-drift-gate",
+            lambda each: [g for g in each.judgement.grounds if g.kind not in (*NEEDS_MANIFESTS, "input-drift")],
+            lambda _, grounds: "diverged" if grounds else "clean",
+        )
+        outcomes = {run.outcome for run in report.runs}
+        is_empty = not outcomes - {"skipped"} and not (allow_empty_bundle and not bundle.missed_shards)
+        failures = {
+            2: report.incomplete,
+            1: "diverged" in outcomes,
+            3: is_empty,
+            4: require_complete_coverage and bundle.gaps,
+        }
+        report.exit_code = next((code for code, applies in failures.items() if applies), 0)
+        if report.exit_code == 3:
+            report.notes.append(
+                "Nothing was verified. Check the export and --app, or if the fleet is really idle, "
+                "pass --allow-empty-bundle."
+            )
+        report.notes += [f"{each}." for each in bundle.gaps]
+        return report
+
+    def verify(self, folder: Path, *, expect: Sequence[str] = (), minimum_rate: float = 1.0) -> Report:
+        bundle, used = Bundle(folder), set[str]()
+
+        def outcome(examined: Examined, grounds: list[Ground]) -> str:
+            declared = [{examined.run.workflow_name, *ground.commands} & set(expect) for ground in grounds]
+            used.update(*declared)
+            return "equivalent" if not grounds else "diverged_expected" if all(declared) else "diverged_unexpected"
+
+        report = self._replay(bundle, "replay-verify", lambda each: list(_strictly(each)), outcome)
+        report.coverage = None
+        judged = [run for run in report.runs if run.outcome != "skipped"]
+        if not judged and not report.incomplete:
+            report.incomplete.append(
+                "No fixture was verified. Export some with `upgrade-check history export-batch`, and check --app"
+            )
+        passed = sum(run.passes for run in judged)
+        report.exit_code = 2 if report.incomplete else int(passed / len(judged) < minimum_rate)
+        report.notes += [f"--expect {name} matched no difference." for name in expect if name not in used]
+        return report
+
+
+def _strictly(examined: Examined) -> Iterator[Ground]:
+    run, observation = examined.run, examined.observation
+    if not run.finished:
+        yield Ground("unfinished-fixture", "a fixture is of a run that has not finished")
+        return
+    grounds = [each for each in examined.judgement.grounds if each.kind not in NEEDS_MANIFESTS]
+    yield from (each for each in grounds if each.commands or each.kind != "input-drift")
+    if (
+        observation.is_cut_short
+        or observation.recorded_ending not in ("completed", "continued")
+        or any(each.kind == "nondeterminism" for each in grounds)
+    ):
+        return
+    position = next(iter(observation.stands), None)
+    if observation.ending is None and observation.waiting_for:
+        yield Ground(
+            "effect-blocked",
+            f"the code issues {observation.waiting_for[0]}, which has no recording (ERR_REPLAY_UNRECORDED)",
+            file=position and position.file,
+            line=position and position.line,
+            commands=(observation.waiting_for[0],),
+        )
+    elif (observation.ending != observation.recorded_ending or observation.result_differs) and not any(
+        each.kind == "replay-failed" for each in grounds
+    ):
+        yield Ground("result-differs", "the code ends with another result than the recorded one")

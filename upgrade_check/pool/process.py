@@ -1,0 +1,181 @@
+"""One worker process, seen from the check: started on demand, watched, and replaced when it dies."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from structure.common.errors import InputError
+from upgrade_check.model.app import Loaded, Refusal, WorkerSetup
+from upgrade_check.model.observation import Observation, Problem
+from upgrade_check.model.run import Run
+from upgrade_check.replay import wire
+
+IMPORT_DEADLINE = 300
+RECYCLE_AFTER_GROWTH = 150 * 2**20
+
+# Loads just our two packages, since a baseline's Python must not see the candidate's other dependencies.
+BOOTSTRAP = """
+import importlib.util, sys
+for name in ("structure", "upgrade_check"):
+    spec = importlib.util.spec_from_file_location(name, f"{sys.argv[1]}/{name}/__init__.py")
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+from upgrade_check.worker import main
+del sys.modules["structure"]  # the application may have a package of that name
+main()
+"""
+
+
+@dataclass
+class Launch:
+    name: str  # for messages: "the candidate", "the baseline"
+    setup: WorkerSetup
+    deadline: float
+    memory_limit: int
+    python: str = sys.executable
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+class WorkerProcess:
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._process: subprocess.Popen[bytes] | None = None
+        self._loaded: Loaded | None = None
+        self._due: float | None = None
+        self._stopped_for: str | None = None
+        self._size = self._size_at_start = 0
+        self._lock = threading.RLock()
+        self._is_closed = False
+        self._allowed = 0.0
+
+    def start(self) -> None:
+        launch = self._launch
+        # With one hash seed, sets iterate alike under both builds.
+        environment = os.environ | launch.environment | {"PYTHONHASHSEED": "0"}
+        with self._lock:
+            if self._is_closed:
+                raise KeyboardInterrupt
+            try:
+                self._process = subprocess.Popen(
+                    [launch.python, "-B", "-P", "-c", BOOTSTRAP, str(Path(__file__).parents[2])],
+                    cwd=launch.setup.root,
+                    env=environment,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    start_new_session=True,
+                    stderr=None if os.environ.get("UPGRADE_CHECK_DEBUG") else subprocess.DEVNULL,
+                )
+            except OSError as error:
+                raise InputError(
+                    f"Cannot start Python for {launch.name}: {error.strerror}. Check --baseline-python."
+                ) from None
+            self._loaded = self._stopped_for = None
+            self._size = self._size_at_start = 0
+        self._send(launch.setup)
+
+    def loaded(self) -> Loaded:
+        if self._process is None:
+            self.start()
+        if self._loaded is None:
+            self._loaded = self._receive(IMPORT_DEADLINE)
+            if self._loaded is None:
+                raise InputError(
+                    f"Cannot load {self._launch.name}: the process {self._stopped_for or 'ended'} while importing it. "
+                    "It needs Python 3.11 or later, and an import that neither exits nor starts serving."
+                )
+        return self._loaded
+
+    @property
+    def is_replaying(self) -> bool:
+        return bool(self._loaded and self._due)
+
+    def replay(self, runs: list[Run]) -> Iterator[Observation]:
+        done, is_retry = 0, False
+        while done < len(runs):
+            if self._size - self._size_at_start > RECYCLE_AFTER_GROWTH:
+                self.stop()
+            self.loaded()
+            self._send(runs[done:])
+            while done < len(runs) and self._process:
+                answer = self._receive(self._launch.deadline)
+                if answer is None and not self._stopped_for and not is_retry:
+                    is_retry = True  # the machine may have killed it, or an earlier run's leftovers
+                    break
+                observation, can_go_on = answer or (self._cut_short(), False)
+                done, is_retry = done + 1, False
+                if not can_go_on:
+                    self.stop()
+                yield observation
+
+    def _cut_short(self) -> Observation:
+        problem = (
+            Problem("replay-timed-out", f"the replay {self._stopped_for}")
+            if self._stopped_for
+            else Problem("replay-failed", "the process ended, twice, while it replayed this run")
+        )
+        return Observation(problems=[problem], is_cut_short=True)
+
+    def _send(self, message: object) -> None:
+        process = self._process
+        with contextlib.suppress(OSError, ValueError):  # the next receive finds it dead
+            if process and process.stdin:
+                wire.send(process.stdin, message)
+
+    def _receive(self, seconds: float) -> Any:
+        process, self._allowed = self._process, seconds
+        self._due = time.monotonic() + seconds
+        try:
+            message = wire.receive(process.stdout) if process and process.stdout else None
+        except (EOFError, OSError, ValueError):
+            self.stop()
+            return None
+        finally:
+            self._due = None
+        if isinstance(message, Refusal):
+            raise InputError(f"Cannot use {self._launch.name}: {message.message}.")
+        return message
+
+    def watch(self) -> None:
+        """Called often, from another thread."""
+        with self._lock, contextlib.suppress(psutil.Error):
+            due = self._due
+            if self._process and due:
+                self._size = psutil.Process(self._process.pid).memory_info().rss
+                if not self._loaded or not self._size_at_start:
+                    self._size_at_start = self._size
+                if time.monotonic() > due:
+                    self._kill(f"took more than {self._allowed:g} s")
+                elif self._size > self._launch.memory_limit:
+                    self._kill(f"took more than {self._launch.memory_limit // 2**20} MiB of memory")
+
+    def _kill(self, reason: str | None) -> None:
+        if self._process and self._process.returncode is None:
+            self._stopped_for = self._stopped_for or reason
+            with contextlib.suppress(psutil.Error):
+                for child in psutil.Process(self._process.pid).children(recursive=True):
+                    child.kill()
+            self._process.kill()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._kill(None)
+            process, self._process = self._process, None
+        if process:
+            process.wait()
+            for pipe in filter(None, (process.stdin, process.stdout)):
+                with contextlib.suppress(OSError):
+                    pipe.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        self.stop()
