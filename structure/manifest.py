@@ -22,7 +22,7 @@ class Call(BaseModel):
     feeds: bool = True  # it is part of what the caller hands on
 
 
-class Step(BaseModel):
+class Command(BaseModel):
     """A site that emits a command. No key means that its name is not known."""
 
     kind: str
@@ -58,7 +58,7 @@ class Body(BaseModel):
     hands_on: str
     hands_on_if_caught: str
     calls: list[Call] = []
-    steps: list[Step] = []
+    steps: list[Command] = []
     reads: list[Read] = []
     hazards: list[Hazard] = []
     packages: list[str] = []

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from structure.common.errors import InputError
-from structure.digests.definitions import Shapes
+from structure.digests.definitions import Definitions
 from structure.engines import TABLES
 from structure.manifest import Manifest, Source, Unresolved
 from structure.names.registry import Definition, Registry
@@ -15,9 +15,10 @@ from structure.source.folders import Folder, GitRef
 from structure.source.helpers import Helpers
 from structure.source.tree import Tree
 from structure.syntax.nodes import RECURSION_LIMIT, walk
-from structure.workflows.call_graph import Reach
-from structure.workflows.entry_points import Worker, entries_of, worker_files
-from structure.workflows.manifest_entry import Description
+from structure.workflows.call_graph import CallGraph
+from structure.workflows.entry_points import entries_of
+from structure.workflows.manifest_entry import ManifestEntry
+from structure.workflows.worker_settings import WorkerSettings, worker_files
 from structure.writes.at_import import Writes
 
 
@@ -37,7 +38,7 @@ class Program:
         self._dependencies = Dependencies(self.tree, search_path or sys.path)
 
     @cached_property
-    def descriptions(self) -> list[Description]:
+    def descriptions(self) -> list[ManifestEntry]:
         with self.tree.helpers.working():
             self.tree.outline_ahead()
             # Small files first, which leaves the helpers time for what the large ones import.
@@ -61,21 +62,25 @@ class Program:
             steps = registry.listing_files() + registry.step_files() if table.step_marks else []
             registry.expect(worker_files(self.tree, table) + steps, is_guess=True)
 
-    def _describe(self, workflows: list[Definition]) -> list[Description]:
-        shapes = cache(lambda engine: Shapes(self.registry, self.writes, TABLES[engine]))
+    def _describe(self, workflows: list[Definition]) -> list[ManifestEntry]:
+        definitions = cache(lambda engine: Definitions(self.registry, self.writes, TABLES[engine]))
         applications = {
             self.tree.package_of(each.file)
             for each, found in self.registry.workflows.items()
             if found.table.worker_bases
         }
-        workers = cache(lambda engine, package: Worker(shapes(engine), self.tree.unconnected(package, applications)))
+        workers = cache(
+            lambda engine, package: WorkerSettings(definitions(engine), self.tree.unconnected(package, applications))
+        )
         found = []
         for definition in workflows:
             registration = self.registry.workflows[definition]
             engine = registration.table.name
-            if registration.name is not None and (entries := entries_of(shapes(engine), definition)):
+            if registration.name is not None and (entries := entries_of(definitions(engine), definition)):
                 worker = workers(engine, self.tree.package_of(definition.file))
-                found.append(Description(Reach(shapes(engine), definition, entries, worker), self._dependencies))
+                found.append(
+                    ManifestEntry(CallGraph(definitions(engine), definition, entries, worker), self._dependencies)
+                )
         return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
 
     @cached_property

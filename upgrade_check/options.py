@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
+from structure.common.cores import available_cores
 from structure.common.files import validate
-from structure.source.helpers import available_cores
 from upgrade_check.model.run import Selection
 
 Item = TypeVar("Item")

@@ -121,7 +121,7 @@ def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path
     WORKFLOW is its name, or FILE:NAME where names repeat.
     """
     from structure.cli.mermaid import mermaid
-    from structure.comparison.pairing import Builds
+    from structure.comparison.pairing import ManifestPair
 
     manifest = _manifest(roots, candidate)
     named = [each for each in manifest.workflows if workflow in (each.name, f"{each.file}:{each.name}")]
@@ -132,10 +132,10 @@ def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path
         )
     changed = set()
     if baseline:
-        builds = Builds(_manifest(roots, baseline), manifest)
-        old = builds.counterpart(named[0])
+        manifests = ManifestPair(_manifest(roots, baseline), manifest)
+        old = manifests.counterpart(named[0])
         before = old.by_id if old else {}
-        changed = {each.new.id for each in builds.compare(old, named[0]).changes if each.new} if old else set()
+        changed = {each.new.id for each in manifests.compare(old, named[0]).changes if each.new} if old else set()
         changed |= {
             each.id
             for each in named[0].bodies

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from structure.common.errors import InputError
-from structure.comparison.pairing import Builds
+from structure.comparison.pairing import ManifestPair
 from structure.manifest import Manifest, Workflow
 
 
@@ -44,11 +44,11 @@ def require_one_toolchain(old: Manifest, new: Manifest) -> None:
 
 def diff(old: Manifest, new: Manifest) -> Diff:
     require_one_toolchain(old, new)
-    builds = Builds(old, new)
-    pairs = [(builds.counterpart(each), each) for each in new.workflows]
+    manifests = ManifestPair(old, new)
+    pairs = [(manifests.counterpart(each), each) for each in new.workflows]
     kept = {id(before) for before, _ in pairs}
     found = [
-        _compare(builds, before, after) if before else WorkflowDiff(name=after.name, file=after.file, status="added")
+        _compare(manifests, before, after) if before else WorkflowDiff(name=after.name, file=after.file, status="added")
         for before, after in pairs
     ]
     found += [
@@ -57,8 +57,8 @@ def diff(old: Manifest, new: Manifest) -> Diff:
     return Diff(workflows=sorted(found, key=lambda each: (each.name, each.file)))
 
 
-def _compare(builds: Builds, old: Workflow, new: Workflow) -> WorkflowDiff:
-    comparison = builds.compare(old, new)
+def _compare(manifests: ManifestPair, old: Workflow, new: Workflow) -> WorkflowDiff:
+    comparison = manifests.compare(old, new)
     return WorkflowDiff(
         name=new.name,
         file=new.file,

@@ -79,8 +79,8 @@ def by_slot(calls: Iterable[Call]) -> dict[str, list[str]]:
 
 
 class Comparison:
-    def __init__(self, builds: "Builds", old: Workflow, new: Workflow) -> None:
-        self._builds, self.old, self.new = builds, old, new
+    def __init__(self, manifests: "ManifestPair", old: Workflow, new: Workflow) -> None:
+        self._manifests, self.old, self.new = manifests, old, new
         self.graph: Graph = nx.DiGraph()
         self.graph.add_node(START)
         self.entries = {
@@ -135,7 +135,7 @@ class Comparison:
     def differs(self, pair: Pair) -> bool:
         old, new = self.bodies(pair)
         return self.differs_itself(pair) or bool(
-            old and new and new.role == "child" and self._builds.child_differs(old, new)
+            old and new and new.role == "child" and self._manifests.child_differs(old, new)
         )
 
     def reached_from(self, pairs: list[Pair]) -> list[Pair]:
@@ -201,7 +201,7 @@ class Comparison:
         return old != new if old and new else None
 
 
-class Builds:
+class ManifestPair:
     """A baseline's manifest and a candidate's."""
 
     def __init__(self, old: Manifest, new: Manifest) -> None:

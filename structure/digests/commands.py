@@ -1,12 +1,12 @@
 """Recognises the calls that emit engine commands, and what names each."""
 
-from structure.digests.normal_form import Command
+from structure.digests.normal_form import Issues
 from structure.engines.table import CommandForm, EngineTable
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Scope, Value
 from structure.syntax.nodes import Node, argument, last_name, walk
 
-WAIT = Command(CommandForm("wait"))
+WAIT = Issues(CommandForm("wait"))
 Name = Function | Class | str | Local | None
 
 
@@ -30,12 +30,12 @@ class Commands:
             return None
         return form
 
-    def referred_to(self, external: str) -> Command | None:
+    def referred_to(self, external: str) -> Issues | None:
         """A command function that is passed around, and so may be called with any name."""
         form = self._table.commands.get(self._table.api_name(external) or "")
-        return Command(form, (None,) if form.named_by else ()) if form else None
+        return Issues(form, (None,) if form.named_by else ()) if form else None
 
-    def issued_by(self, call: Node, scope: Scope) -> tuple[Command | None, Node | None]:
+    def issued_by(self, call: Node, scope: Scope) -> tuple[Issues | None, Node | None]:
         """The command, and the argument that names it."""
         form = self.form(call, scope)
         if form is None:
@@ -44,15 +44,15 @@ class Commands:
             topic = argument(call, *form.topic)
             is_default = (topic or {}).get("value", "None" if not topic else "") == "None" and not _has_star(call)
             text = self._registry.text_of(topic, scope) if topic else None
-            return Command(form, topic="" if is_default else text), None
+            return Issues(form, topic="" if is_default else text), None
         if not form.named_by:
-            return Command(form), None
+            return Issues(form), None
         named = argument(call, *form.named_by)
         if named is None:
-            return Command(form, () if form.kind == "continue_as_new" and not _has_star(call) else (None,)), None
+            return Issues(form, () if form.kind == "continue_as_new" and not _has_star(call) else (None,)), None
         if form.inline:
-            return Command(form, (self._inline_name(call, named, scope),)), named
-        return Command(form, tuple(self.names(named, scope))), named
+            return Issues(form, (self._inline_name(call, named, scope),)), named
+        return Issues(form, tuple(self.names(named, scope))), named
 
     def _inline_name(self, call: Node, code: Node, scope: Scope) -> str | None:
         options = argument(call, 0, "dbos_step_options") or {}

@@ -9,12 +9,12 @@ from posixpath import basename
 from typing import TYPE_CHECKING
 
 from structure.common.hashing import digest
-from structure.digests.normal_form import Shape
+from structure.digests.normal_form import NormalForm
 from structure.names.scopes import Function, Value
 from structure.source.tree import Tree
 
 if TYPE_CHECKING:
-    from structure.digests.definitions import Shapes
+    from structure.digests.definitions import Definitions
 
 OPENERS = (
     "builtins.open",
@@ -69,8 +69,8 @@ def all_data(tree: Tree) -> list[str]:
 
 
 class DataFiles:
-    def __init__(self, shapes: Shapes) -> None:
-        self._shapes, self._tree = shapes, shapes.registry.tree
+    def __init__(self, definitions: Definitions) -> None:
+        self._definitions, self._tree = definitions, definitions.registry.tree
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -80,35 +80,38 @@ class DataFiles:
                 found[basename(path)].append(path)
         return found
 
-    def read_by(self, start: Shape, *, follow_calls: bool = True) -> list[str] | None:
+    def read_by(self, start: NormalForm, *, follow_calls: bool = True) -> list[str] | None:
         """Digests of the files, or None if it reads one that cannot be told."""
         if not follow_calls and not _opens_files(start):
             return []
-        shapes, seen = [start], set()
-        for shape in shapes:
-            for use in shape.uses:
+        forms, seen = [start], set()
+        for normal in forms:
+            for use in normal.uses:
                 is_followed = (
                     follow_calls
                     and use.call
-                    and not self._shapes.registry.role(use.target if isinstance(use.target, Function) else None)
+                    and not self._definitions.registry.role(use.target if isinstance(use.target, Function) else None)
                 )
                 if use.target not in seen and isinstance(use.target, Function if is_followed else Value):
                     seen.add(use.target)
-                    shapes.append(
-                        self._shapes.body(use.target)
+                    forms.append(
+                        self._definitions.body(use.target)
                         if isinstance(use.target, Function)
-                        else self._shapes.data(use.target)
+                        else self._definitions.data(use.target)
                     )
         named = {
-            (text, path) for shape in shapes for text in shape.strings for path in self._by_name.get(basename(text), [])
+            (text, path)
+            for normal in forms
+            for text in normal.strings
+            for path in self._by_name.get(basename(text), [])
         }
-        if not any(map(_opens_files, shapes)):  # a library may still read a file that it is given
+        if not any(map(_opens_files, forms)):  # a library may still read a file that it is given
             given = {path for text, path in named if path.endswith(DATA_SUFFIXES) and path.endswith(text.lstrip("./"))}
             return _contents(self._tree, sorted(given)) if given else []
         paths = sorted({path for _, path in named})
-        is_listed = any(shape.attributes & LISTING_METHODS for shape in shapes)
+        is_listed = any(normal.attributes & LISTING_METHODS for normal in forms)
         return _contents(self._tree, paths) if paths and not is_listed else None
 
 
-def _opens_files(shape: Shape) -> bool:
-    return bool(shape.attributes & READING_METHODS) or any(name.startswith(OPENERS) for name in shape.externals)
+def _opens_files(normal: NormalForm) -> bool:
+    return bool(normal.attributes & READING_METHODS) or any(name.startswith(OPENERS) for name in normal.externals)

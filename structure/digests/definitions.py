@@ -1,4 +1,4 @@
-"""The shape of each function, class, value and step interface of a build, made once."""
+"""The normal form of each function, class, value and step interface of a build, made once."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -7,8 +7,8 @@ from structure.common.hashing import digest
 from structure.digests.data_files import DataFiles
 from structure.digests.library_state import LibrarySettings
 from structure.digests.nondeterminism import hazards_in
-from structure.digests.normal_form import Interface, Opaque, Shape, Use
-from structure.digests.normaliser import Place, Shaper
+from structure.digests.normal_form import Interface, NormalForm, Opaque, Use
+from structure.digests.normaliser import Normaliser, Place
 from structure.engines.table import EngineTable
 from structure.manifest import Read
 from structure.names.logging_calls import harmless_log_lines
@@ -16,7 +16,7 @@ from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.syntax.nodes import Node, argument, callee, decorators, last_name, walk
 from structure.writes.at_import import Writes
-from structure.writes.library_state import Ambient
+from structure.writes.library_state import LibraryWrites
 
 Data = Value | Class | Interface
 
@@ -47,11 +47,11 @@ class Closure:
     uses: list[Use] = field(default_factory=list)  # of code, which is compared body by body
 
 
-class Shapes:
+class Definitions:
     def __init__(self, registry: Registry, writes: Writes, table: EngineTable) -> None:
         self.registry, self.writes, self.table = registry, writes, table
         self._data_files = DataFiles(self)
-        self.ambient = Ambient(registry)
+        self.library_writes = LibraryWrites(registry)
         self.library_settings = LibrarySettings(self).read_by
         self.body = cache(self._of_function)
         self.data = cache(self._data)
@@ -68,17 +68,17 @@ class Shapes:
         return harmless_log_lines(self.registry, scope) if isinstance(scope, Function) else set()
 
     def _of_function(
-        self, function: Function, unfed: frozenset[int] = frozenset(), *, drop_unfed: bool = False
-    ) -> Shape:
-        shaper = Shaper(self, unfed=unfed, drop_unfed=drop_unfed)
-        shaper.signature(function, evaluated=self._evaluates_annotations(function))
-        shaper.token(function.is_generator)
-        shaper.block(function.statements, Place(function, function.line))
-        if shaper.shape.sees_all_variables:
-            shaper.token([each.name for each in shaper.shape.variables])
+        self, function: Function, dead_nodes: frozenset[int] = frozenset(), *, drop_dead: bool = False
+    ) -> NormalForm:
+        normaliser = Normaliser(self, dead_nodes=dead_nodes, drop_dead=drop_dead)
+        normaliser.signature(function, evaluated=self._evaluates_annotations(function))
+        normaliser.token(function.is_generator)
+        normaliser.block(function.statements, Place(function, function.line))
+        if normaliser.normal.sees_all_variables:
+            normaliser.token([each.name for each in normaliser.normal.variables])
         if not isinstance(function.parent, Function) and "name" in function.node:
-            self._add_writes(shaper, function)
-        return shaper.shape
+            self._add_writes(normaliser, function)
+        return normaliser.normal
 
     def _evaluates_annotations(self, function: Function) -> bool:
         if self.table.reads_annotations and (self.registry.role(function) or "init" in function.decorator_names):
@@ -98,26 +98,26 @@ class Shapes:
             if node["kind"] == "Call" and node.get("args") and last_name(node["func"]) in self.table.handler_setters
         }
 
-    def add_statement(self, shaper: Shaper, statement: Node, scope: Scope) -> None:
+    def add_statement(self, normaliser: Normaliser, statement: Node, scope: Scope) -> None:
         parts = self.with_local_sources(statement, scope) if isinstance(scope, Function) else [(statement, scope)]
         for node, where in parts:
-            shaper.visit(node, Place(where, statement["line"], in_loop=True))
+            normaliser.visit(node, Place(where, statement["line"], in_loop=True))
 
-    def _add_writes(self, shaper: Shaper, unit: Unit) -> None:
+    def _add_writes(self, normaliser: Normaliser, unit: Unit) -> None:
         for statement, scope in self.writes.at_import(unit):
-            self.add_statement(shaper, statement, scope)
+            self.add_statement(normaliser, statement, scope)
             if scope.file != unit.file:
-                shaper.token(self.registry.tree.is_imported(scope.file))  # if not, it never runs
+                normaliser.token(self.registry.tree.is_imported(scope.file))  # if not, it never runs
 
-    def _data(self, unit: Data) -> Shape:
-        shaper = Shaper(self)
+    def _data(self, unit: Data) -> NormalForm:
+        normaliser = Normaliser(self)
         if isinstance(unit, Interface):
-            self._interface(shaper, unit.of)
+            self._interface(normaliser, unit.of)
         elif isinstance(unit, Class):
-            self._class(shaper, unit)
+            self._class(normaliser, unit)
         else:
-            self._value(shaper, unit)
-        return shaper.shape
+            self._value(normaliser, unit)
+        return normaliser.normal
 
     def _read(self, data: Data) -> Read:
         unit = data.of if isinstance(data, Interface) else data
@@ -125,39 +125,39 @@ class Shapes:
             name=unit.qualname, digest=self.data(data).digest, file=unit.file, line=unit.line, last_line=unit.last_line
         )
 
-    def _interface(self, shaper: Shaper, function: Function) -> None:
+    def _interface(self, normaliser: Normaliser, function: Function) -> None:
         registration = self.registry.registration(function)
-        shaper.token((registration and registration.name, [each["name"] for each in function.parameters]))
-        shaper.signature(function, evaluated=self.table.reads_annotations)
+        normaliser.token((registration and registration.name, [each["name"] for each in function.parameters]))
+        normaliser.signature(function, evaluated=self.table.reads_annotations)
         if self.table.step_marks and registration and registration.role == "step":
-            shaper.token(bool(self.registry.listings(function.name)))
+            normaliser.token(bool(self.registry.listings(function.name)))
 
-    def _class(self, shaper: Shaper, of: Class) -> None:
-        shaper.token(None if self.registry.role(of) == "workflow" else of.name)
-        shaper.decorators(of)
-        shaper.block([*of.node.get("bases", []), *of.node.get("keywords", [])], Place(of.parent, of.line))
-        shaper.block([each for each in of.statements if each["kind"] != "FunctionDef"], Place(of, of.line))
+    def _class(self, normaliser: Normaliser, of: Class) -> None:
+        normaliser.token(None if self.registry.role(of) == "workflow" else of.name)
+        normaliser.decorators(of)
+        normaliser.block([*of.node.get("bases", []), *of.node.get("keywords", [])], Place(of.parent, of.line))
+        normaliser.block([each for each in of.statements if each["kind"] != "FunctionDef"], Place(of, of.line))
         if not isinstance(of.parent, Function):
-            self._add_writes(shaper, of)
+            self._add_writes(normaliser, of)
         keywords = (self.registry.meaning(each["value"], of.parent) for each in of.node.get("keywords", []))
         has_metaclass = any(isinstance(each, Class) for each in keywords)
         if has_metaclass or "__init_subclass__" in of.bindings or self.registry.tree.holds(of.file, "__subclasses__"):
             for subclass in self.registry.subclasses(of):
-                shaper.use(subclass, Place(of, of.line))
+                normaliser.use(subclass, Place(of, of.line))
 
-    def _value(self, shaper: Shaper, value: Value) -> None:
+    def _value(self, normaliser: Normaliser, value: Value) -> None:
         if value.expression:
-            shaper.visit(value.expression, Place(value.scope, value.line))
+            normaliser.visit(value.expression, Place(value.scope, value.line))
         else:
-            shaper.token(value.name)
-            shaper.block(
+            normaliser.token(value.name)
+            normaliser.block(
                 list({id(each.statement): each.statement for each in value.bindings}.values()),
                 Place(value.scope, value.line),
             )
         if self.writes.writers(value):
             # Which value is written to matters, and not only what it starts as.
-            shaper.token((value.scope.qualname, value.name))
-        self._add_writes(shaper, value)
+            normaliser.token((value.scope.qualname, value.name))
+        self._add_writes(normaliser, value)
 
     def as_data(self, use: Use) -> Data | None:
         target = use.target
@@ -170,9 +170,9 @@ class Shapes:
         near = {start}  # reached through no class: a class's code hangs from the class's own body
         uses = []
         for member in members:
-            shape = self.data(member)
-            parts.append(shape.digest)
-            for use in shape.uses:
+            normal = self.data(member)
+            parts.append(normal.digest)
+            for use in normal.uses:
                 data = self.as_data(use) or (
                     use.target if isinstance(use.target, Class) and isinstance(member, Class) else None
                 )
@@ -187,7 +187,7 @@ class Shapes:
                         use._replace(at_import=use.call is not None and not isinstance(member, Interface), in_loop=True)
                     )
             if isinstance(member, Value | Class):
-                contents = self._data_files.read_by(shape)
+                contents = self._data_files.read_by(normal)
                 parts.append(contents)
                 if contents is None:
                     uses.append(

@@ -1,6 +1,6 @@
 """Calls that give another answer at each replay, and so belong in a step."""
 
-from structure.digests.normal_form import Shape
+from structure.digests.normal_form import NormalForm
 from structure.manifest import Hazard
 from structure.names.inference import Inference
 from structure.names.logging_calls import log_call
@@ -66,16 +66,16 @@ SOURCES = {
 FILE_METHODS = {"read_text", "read_bytes", "write_text", "write_bytes"}
 
 
-def hazards_in(function: Function, shape: Shape, types: Inference) -> list[Hazard]:
+def hazards_in(function: Function, normal: NormalForm, types: Inference) -> list[Hazard]:
     found = [
         (kind, name, node, line)
-        for name, sites in shape.externals.items()
+        for name, sites in normal.externals.items()
         for kind, prefixes in SOURCES.items()
         if name.startswith(prefixes)
         for scope, node, line in sites
         if scope is function and (node["kind"] == "Call" or kind == "environment") and not _is_harmless(name, node)
     ]
-    if shape.attributes & FILE_METHODS:
+    if normal.attributes & FILE_METHODS:
         found += [
             ("io", node["func"]["attr"], node, node["line"])
             for node in function.nodes

@@ -1,4 +1,4 @@
-"""The shape of a piece of code: tokens that stand for its meaning, and what it uses."""
+"""The normal form of a piece of code: tokens that stand for its meaning, and what it uses."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,7 +35,7 @@ class Interface:
 
 
 @dataclass(frozen=True)
-class Command:
+class Issues:
     """`names` holds whatever may name it: definitions, recorded names, a parameter, or None for unknown."""
 
     form: CommandForm
@@ -44,7 +44,7 @@ class Command:
 
 
 class Use(NamedTuple):
-    target: Unit | Interface | Method | Opaque | Command
+    target: Unit | Interface | Method | Opaque | Issues
     scope: Scope
     line: int
     call: Node | None = None  # the call, where the target is called on the spot
@@ -59,7 +59,7 @@ class Use(NamedTuple):
 
 
 @dataclass
-class Shape:
+class NormalForm:
     tokens: list[object] = field(default_factory=list)
     lines: list[tuple[int, int]] = field(default_factory=list)  # from this token on, that line
     uses: list[Use] = field(default_factory=list)
@@ -75,5 +75,5 @@ class Shape:
 
     @cached_property
     def digest(self) -> str:
-        """Asked only of a finished shape."""
+        """Asked only of a finished form."""
         return digest(self.tokens)

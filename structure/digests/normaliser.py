@@ -1,4 +1,4 @@
-"""Reads nodes into a Shape. Positions, the names of locals and the names of helpers leave no token."""
+"""Reads nodes into a NormalForm. Positions, the names of locals and the names of helpers leave no token."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from structure.digests import boundaries
 from structure.digests.commands import WAIT, Commands
-from structure.digests.normal_form import Command, Interface, Method, Opaque, Shape, Use
+from structure.digests.normal_form import Interface, Issues, Method, NormalForm, Opaque, Use
 from structure.names.inference import unquoted
 from structure.names.scopes import Class, External, Function, Local, Meaning, Package, Scope, Unit, Value
 from structure.syntax.nodes import COMPREHENSIONS, POSITIONS, Node, callee, decorators, last_name, walk
 
 if TYPE_CHECKING:
-    from structure.digests.definitions import Shapes
+    from structure.digests.definitions import Definitions
 
 REFLECTIVE = {f"builtins.{name}" for name in ("locals", "vars", "dir", "eval", "exec")} | {
     "sys._getframe",
@@ -33,39 +33,39 @@ class Place(NamedTuple):
     is_type: bool = False
 
 
-class Shaper:
-    def __init__(self, shapes: Shapes, *, unfed: Collection[int] = (), drop_unfed: bool = False) -> None:
-        """`unfed` holds the ids of nodes that hand nothing on."""
-        self.shape = Shape()
-        self._shapes, self._registry = shapes, shapes.registry
-        self._commands = Commands(shapes.registry, shapes.table)
-        self._unfed, self._drop_unfed = unfed, drop_unfed
-        self.token = self.shape.tokens.append
+class Normaliser:
+    def __init__(self, definitions: Definitions, *, dead_nodes: Collection[int] = (), drop_dead: bool = False) -> None:
+        """`dead_nodes` holds the ids of nodes that hand nothing on."""
+        self.normal = NormalForm()
+        self._definitions, self._registry = definitions, definitions.registry
+        self._commands = Commands(definitions.registry, definitions.table)
+        self._dead_nodes, self._drop_dead = dead_nodes, drop_dead
+        self.token = self.normal.tokens.append
 
     def use(
         self,
-        target: Unit | Interface | Method | Opaque | Command,
+        target: Unit | Interface | Method | Opaque | Issues,
         at: Place,
         call: Node | None = None,
         *,
         awaited: bool = False,
     ) -> None:
-        self.shape.uses.append(Use(target, at.scope, at.line, call, at.in_loop, at.caught, awaited, at.feeds))
+        self.normal.uses.append(Use(target, at.scope, at.line, call, at.in_loop, at.caught, awaited, at.feeds))
 
     def variable(self, local: Local) -> None:
-        self.token(self.shape.variables.setdefault(local, len(self.shape.variables)))
+        self.token(self.normal.variables.setdefault(local, len(self.normal.variables)))
 
     def visit(self, node: Node, at: Place) -> None:
-        if id(node) in self._unfed:
-            if self._drop_unfed:
+        if id(node) in self._dead_nodes:
+            if self._drop_dead:
                 return
             at = at._replace(feeds=False)
         if node.get("line", at.line) != at.line:
             at = at._replace(line=node["line"])
-        if node["kind"] == "Expr" and id(node) in self._shapes.harmless_log_lines(at.scope):
+        if node["kind"] == "Expr" and id(node) in self._definitions.harmless_log_lines(at.scope):
             return
         if "line" in node:
-            self.shape.lines.append((len(self.shape.tokens), at.line))
+            self.normal.lines.append((len(self.normal.tokens), at.line))
         getattr(self, "_" + node["kind"], self._fields)(node, at)
 
     def block(self, nodes: list[Node], at: Place) -> None:
@@ -100,7 +100,7 @@ class Shaper:
             return self.visit(spelled, at)
         self.token((node.get("text"), node.get("value")))
         if "text" in node:
-            self.shape.strings.append(node["text"])
+            self.normal.strings.append(node["text"])
 
     def _Subscript(self, node: Node, at: Place) -> None:
         self._fields(node, at._replace(is_type=False) if at.is_type and last_name(node["value"]) == "Literal" else at)
@@ -111,7 +111,7 @@ class Shaper:
     _Nonlocal = _Global
 
     def _AnnAssign(self, node: Node, at: Place) -> None:
-        if isinstance(at.scope, Class) and self._shapes.has_fields(at.scope):
+        if isinstance(at.scope, Class) and self._definitions.has_fields(at.scope):
             self.annotation(node["annotation"], at)
             self._fields({**node, "annotation": None}, at)
             return
@@ -123,7 +123,7 @@ class Shaper:
         self.visit(node, at._replace(is_type=True))
 
     def note_annotation(self, node: Node, scope: Scope) -> None:
-        self.shape.annotated += [each for each in self._registry.named_in(node, scope) if isinstance(each, Class)]
+        self.normal.annotated += [each for each in self._registry.named_in(node, scope) if isinstance(each, Class)]
 
     def _Import(self, node: Node, at: Place) -> None:
         if isinstance(at.scope, Function):
@@ -145,16 +145,16 @@ class Shaper:
     def _Name(self, node: Node, at: Place, call: Node | None = None, awaited: bool = False) -> None:
         found = self._registry.meaning(node, at.scope)
         if isinstance(found, Local) and found.name == found.function.receiver:
-            self.shape.passes_self = True
+            self.normal.passes_self = True
         self._named(found, node, at, call, awaited)
 
     def _Attribute(self, node: Node, at: Place, call: Node | None = None, awaited: bool = False) -> None:
         found, base, name = self._registry.meaning(node, at.scope), node["value"], node["attr"]
         owner = self._registry.meaning(base, at.scope)
-        self.shape.attributes.add(name)
+        self.normal.attributes.add(name)
         if name in ("__name__", "__qualname__", "__module__") and last_name(callee(base)) not in ("type", "__class__"):
-            self.shape.reads_names = True
-        if found and not (isinstance(owner, Class) and self._shapes.needs_whole_class(owner, found)):
+            self.normal.reads_names = True
+        if found and not (isinstance(owner, Class) and self._definitions.needs_whole_class(owner, found)):
             if isinstance(owner, Class) and isinstance(found, Value):
                 self.token(
                     (owner.name, name, *self._registry.outside_bases(owner)) if owner.node.get("bases") else "member"
@@ -205,12 +205,12 @@ class Shaper:
 
     def _external(self, name: str, node: Node, at: Place, call: Node | None) -> None:
         self.token(name)
-        self.shape.externals.setdefault(name, []).append((at.scope, call or node, at.line))
-        self.shape.sees_all_variables |= name in REFLECTIVE
+        self.normal.externals.setdefault(name, []).append((at.scope, call or node, at.line))
+        self.normal.sees_all_variables |= name in REFLECTIVE
         for reached in boundaries.reached_by(name, call, at.scope, self._registry, self.method):
             self.use(reached, at)
             if isinstance(reached, Method):
-                self.shape.attributes.add(reached.name)
+                self.normal.attributes.add(reached.name)
         if not call and (command := self._commands.referred_to(name)):
             self.use(command, at._replace(in_loop=True))
 
@@ -240,14 +240,14 @@ class Shaper:
         is_loose = isinstance(target, Local | Value) or last_name(function) == "partial" or not last_name(function)
         for each in node.get("args", []):
             if is_loose and ("keyword" in each or each.get("star") == "**"):
-                self.shape.loose_keywords.add(each.get("keyword", "**"))
+                self.normal.loose_keywords.add(each.get("keyword", "**"))
             if command and each["value"] is named:
                 self._command_name(command, named, at)
             elif each["value"] is not unfollowed:
                 self.visit(each, at)
         self.token(")")
 
-    def _command_name(self, command: Command, named: Node, at: Place) -> None:
+    def _command_name(self, command: Issues, named: Node, at: Place) -> None:
         """Naming a step or child does not run it here, and holds no class."""
         definition = self._registry.target(named, at.scope)
         if command.form.inline and not self._registry.role(definition) and isinstance(definition, Function):
@@ -258,13 +258,13 @@ class Shaper:
                 self.visit(named["value"], at)
         elif not (isinstance(definition, Function | Class) and self._registry.role(definition)):
             self.visit(named, at)
-        elif self._shapes.table.objects_travel and self._registry.meaning(named, at.scope) is None:
+        elif self._definitions.table.objects_travel and self._registry.meaning(named, at.scope) is None:
             self.visit(named["value"], at)  # the instance is an argument
 
     def captures(self, inner: Function | Class, *, by_number: bool = False) -> None:
         """The variables of enclosing functions that `inner` reads or writes."""
         if isinstance(inner, Function) and not by_number:
-            used = list(self._shapes.body(inner).variables)
+            used = list(self._definitions.body(inner).variables)
         else:
             found = (
                 self._registry.meaning(node, scope)
@@ -274,7 +274,7 @@ class Shaper:
             )
             used = sorted(
                 {each for each in found if isinstance(each, Local)},
-                key=lambda each: (self.shape.variables.get(each, len(self.shape.variables)), each.name),
+                key=lambda each: (self.normal.variables.get(each, len(self.normal.variables)), each.name),
             )
         within = {inner, *inner.descendants()}
         for local in used:

@@ -1,17 +1,7 @@
 """`[tool.harvest-verify]` in pyproject.toml."""
 
-from typing import Annotated
-
-from pydantic import BaseModel, ConfigDict, StringConstraints
-
-from structure.common.files import parse_toml, validate
+from structure.common.files import Reason, Strict, parse_toml, validate
 from structure.source.folders import Folder
-
-Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
 
 
 class Declared(Strict):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import os
 import pickle
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from pathlib import Path
 from threading import Condition, Thread
 from typing import Any, NamedTuple
 
+from structure.common.cores import available_cores
 from structure.syntax.nodes import RECURSION_LIMIT
 
 MOST_HELPERS = 7
@@ -35,10 +35,6 @@ Job = tuple[Task, str]
 def _seconds(job: Job) -> float:
     task, text = job
     return len(text) / task.speed
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def serve() -> None:

@@ -4,15 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from structure.digests.commands import WAIT, Commands, Name
-from structure.digests.definitions import Data, Shapes
-from structure.digests.normal_form import Command, Interface, Method, Opaque, Shape, Use
+from structure.digests.definitions import Data, Definitions
+from structure.digests.normal_form import Interface, Issues, Method, NormalForm, Opaque, Use
 from structure.engines.table import CommandForm
 from structure.names.registry import DYNAMIC, Definition
 from structure.names.scopes import Class, Function, Local, Package, Unit
 from structure.syntax.nodes import argument
-from structure.workflows.entry_points import Entries, Worker
+from structure.workflows.entry_points import Entries
 from structure.workflows.payload_classes import sent_on, started_with
-from structure.workflows.receivers import Held
+from structure.workflows.receivers import Receivers
+from structure.workflows.worker_settings import WorkerSettings
 
 
 @dataclass(frozen=True)
@@ -45,16 +46,18 @@ class Edge:
     target: Code | Reads | Emits
 
 
-class Reach:
-    def __init__(self, shapes: Shapes, definition: Definition, entries: Entries, worker: Worker) -> None:
-        self.shapes, self.definition, self.entries, self.worker = shapes, definition, entries, worker
-        self.registry, self.table = shapes.registry, shapes.table
-        self.held = Held(shapes)
+class CallGraph:
+    def __init__(
+        self, definitions: Definitions, definition: Definition, entries: Entries, worker: WorkerSettings
+    ) -> None:
+        self.definitions, self.definition, self.entries, self.worker = definitions, definition, entries, worker
+        self.registry, self.table = definitions.registry, definitions.table
+        self.receivers = Receivers(definitions)
         self.edges: dict[Code, list[Edge]] = {}
-        self.settings: list[Shape] = []  # what sets the workflow up, besides the values that it reads
+        self.settings: list[NormalForm] = []  # what sets the workflow up, besides the values that it reads
         self.setting: list[Edge] = []
         self.data: dict[Data, None] = {}
-        self.read_shapes: dict[int, Shape] = {}
+        self.forms_read: dict[int, NormalForm] = {}
         self.callers: dict[Function, list[Use]] = {}
         self._own_classes = self.registry.ancestors(entries.owner) if entries.owner else []
         self._reading: list[Data] = []
@@ -63,8 +66,8 @@ class Reach:
         self._links: dict[tuple[int, int], list[Edge]] = {}
         self._guesses = 0  # answers that a later pass may change
         self._is_settled = False  # the callers and the held classes are known, so what is still unknown is really so
-        for each in started_with(shapes, entries.root) if self.table.objects_travel else ():
-            self.held.let_arrive(each)
+        for each in started_with(definitions, entries.root) if self.table.objects_travel else ():
+            self.receivers.add_payload_class(each)
         self._grow()
         self._is_settled = True
         self._grow()
@@ -79,19 +82,22 @@ class Reach:
             *self.worker.roots,
         ]
         while size != (
-            size := (len(self.held.classes), len(self.held.arriving), len(self.edges), len(self.read_shapes))
+            size := (len(self.receivers.classes), len(self.receivers.arriving), len(self.edges), len(self.forms_read))
         ):
             self.edges = {}
-            self.settings = [*filter(None, [entries.setting]), *self.shapes.library_settings(self.read_shapes.values())]
+            self.settings = [
+                *filter(None, [entries.setting]),
+                *self.definitions.library_settings(self.forms_read.values()),
+            ]
             self.setting = [
                 Edge(f"{index}.{edge.slot}", edge.use, edge.target)
-                for index, shape in enumerate(self.settings)
-                for edge in self.link(shape)
+                for index, normal in enumerate(self.settings)
+                for edge in self.link(normal)
             ]
             callers = defaultdict(list)
             pending: list[Code] = [
                 *filter(None, starts),
-                *self.held.arriving,
+                *self.receivers.arriving,
                 *(edge.target for edge in self.setting if isinstance(edge.target, Code)),
             ]
             for code in pending:
@@ -105,20 +111,20 @@ class Reach:
 
     def _edges_of(self, code: Code) -> list[Edge]:
         if isinstance(code, Function):
-            edges = self.link(self.shapes.body(code))
+            edges = self.link(self.definitions.body(code))
             # A function that runs only at import is covered by the value that it computes.
             at_import = all(use.at_import for use in self.callers.get(code) or [Use(code, code, 0)])
-            if self.shapes.files_read_by(code) is None and not at_import:
+            if self.definitions.files_read_by(code) is None and not at_import:
                 edges.append(Edge("file", Use(code, code, code.line), Opaque("data-file")))
             return edges
         if isinstance(code, Class):
-            self.held.hold(code)
+            self.receivers.hold(code)
             has_own_constructor = self.entries.constructor and code in self._own_classes
             return [
                 *self._read("", Use(code, code, code.line), code),
                 *(
                     Edge(each.name, Use(each, code, each.line, in_loop=True), each)
-                    for each in self.shapes.implicit_methods(code)
+                    for each in self.definitions.implicit_methods(code)
                     if not (has_own_constructor and each.name == "__init__")
                 ),
             ]
@@ -133,7 +139,7 @@ class Reach:
         """The definitions that a boundary reaches. None where it reaches whole folders."""
         reach = boundary.reach
         if isinstance(reach, Method):
-            return {each.qualname: each for each in self.held.methods(reach)}
+            return {each.qualname: each for each in self.receivers.methods(reach)}
         if not isinstance(reach, Package) or not all(
             f"{place}.py" in self.registry.tree.paths for place in reach.places
         ):
@@ -145,13 +151,13 @@ class Reach:
             if isinstance(found := self.registry.member(module, name), Unit)
         }
 
-    def link(self, shape: Shape) -> list[Edge]:
+    def link(self, normal: NormalForm) -> list[Edge]:
         """The edges stand until another class is held, unless they rest on a guess."""
-        self._note(shape)
-        key, guesses = (id(shape), len(self.held.classes)), self._guesses
+        self._note(normal)
+        key, guesses = (id(normal), len(self.receivers.classes)), self._guesses
         edges = self._links.get(key)
         if edges is None:
-            edges = [edge for slot, use in enumerate(shape.uses) for edge in self._resolve(str(slot), use)]
+            edges = [edge for slot, use in enumerate(normal.uses) for edge in self._resolve(str(slot), use)]
             if guesses == self._guesses:
                 self._links[key] = edges
         return list(edges)
@@ -160,22 +166,22 @@ class Reach:
         self._guesses += not self._is_settled
         return self._is_settled
 
-    def _note(self, shape: Shape) -> None:
-        if id(shape) not in self.read_shapes:
-            self.read_shapes[id(shape)] = shape
-            for each in shape.annotated:
-                (self.held.let_arrive if self.table.objects_travel else self.held.hold)(each)
+    def _note(self, normal: NormalForm) -> None:
+        if id(normal) not in self.forms_read:
+            self.forms_read[id(normal)] = normal
+            for each in normal.annotated:
+                (self.receivers.add_payload_class if self.table.objects_travel else self.receivers.hold)(each)
 
     def _resolve(self, slot: str, use: Use) -> list[Edge]:
         target = use.target
         if isinstance(target, Method):
             if self.table.objects_travel and self._can_conclude():
-                self.held.admit_strays(target)
-            methods = self.held.methods(target)
+                self.receivers.find_by_method(target)
+            methods = self.receivers.methods(target)
             if use.awaited and not methods and target.name not in self.table.methods:
                 return [Edge(slot, use, Emits(WAIT.form, None))]
             return [edge for each in methods for edge in self._function(slot, use, each)]
-        if isinstance(target, Command):
+        if isinstance(target, Issues):
             return self._command(slot, use, target)
         if isinstance(target, Function):
             return self._function(slot, use, target)
@@ -192,11 +198,11 @@ class Reach:
         return self._read(slot, use, target)
 
     def _read(self, slot: str, use: Use, data: Data) -> list[Edge]:
-        closure = self.shapes.closure(data)
+        closure = self.definitions.closure(data)
         if data not in self.data:
             for member in closure.members:
                 self.data[member] = None
-                self._note(self.shapes.data(member))
+                self._note(self.definitions.data(member))
         edges = [Edge(slot, use, Reads(data))]
         if data not in self._reading:
             self._reading.append(data)
@@ -233,8 +239,8 @@ class Reach:
             return [emits]
         if self.table.objects_travel and function not in self._steps_seen:
             self._steps_seen.add(function)
-            for each in self.shapes.built_by_step(function):
-                self.held.let_arrive(each)
+            for each in self.definitions.built_by_step(function):
+                self.receivers.add_payload_class(each)
         return [emits, *self._read(f"{slot}.{name}", use, Interface(function))]
 
     def _child(self, slot: str, use: Use, form: CommandForm, workflow: Definition) -> list[Edge]:
@@ -255,18 +261,18 @@ class Reach:
         )
         if entry and self.table.objects_travel and entry not in self._steps_seen:
             self._steps_seen.add(entry)
-            for each in self.shapes.built_by_step(entry):
-                self.held.let_arrive(each)
+            for each in self.definitions.built_by_step(entry):
+                self.receivers.add_payload_class(each)
         return edges + (
             self._read(f"{slot}.{name}", use, Interface(entry)) if entry and self.table.reads_annotations else []
         )
 
-    def _command(self, slot: str, use: Use, command: Command) -> list[Edge]:
+    def _command(self, slot: str, use: Use, command: Issues) -> list[Edge]:
         form = command.form
         if form.topic and command.topic not in self._topics_seen:
             self._topics_seen.add(command.topic)
-            for each in sent_on(self.shapes, command.topic):
-                self.held.let_arrive(each)
+            for each in sent_on(self.definitions, command.topic):
+                self.receivers.add_payload_class(each)
         names = [name for each in command.names for name in self._passed_for(each, 0)]
         if form.kind == "continue_as_new" and not names:
             names = [self.definition]
@@ -286,8 +292,8 @@ class Reach:
         if form.inline:
             code = use.call and form.named_by and argument(use.call, *form.named_by)
             step = self.registry.target(code, use.scope) if code else None
-            for each in self.shapes.built_by_step(step) if isinstance(step, Function) else []:
-                self.held.let_arrive(each)
+            for each in self.definitions.built_by_step(step) if isinstance(step, Function) else []:
+                self.receivers.add_payload_class(each)
         if form.inline or not (starts_workflow or form.payload_only):
             return [Edge(slot, use, Emits(form, key))]
         known = self.registry.workflows if starts_workflow else self.registry.named_steps

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import cache
 
 from structure.common.hashing import digest
-from structure.digests.normal_form import Interface, Shape
-from structure.digests.normaliser import Place, Shaper
+from structure.digests.normal_form import Interface, NormalForm
+from structure.digests.normaliser import Normaliser, Place
 from structure.manifest import Call
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.syntax.control_flow import Continuation, continuation, header, live_names
 from structure.syntax.nodes import Node, callee, decorators, last_name, walk
 from structure.workflows.call_graph import Code, Edge, Emits, Reads
-from structure.workflows.manifest_entry import Description
+from structure.workflows.manifest_entry import ManifestEntry
 
-Site = tuple[str, int, int]
+Position = tuple[str, int, int]
 CACHES = (External("functools.cache"), External("functools.lru_cache"))
 
 
@@ -28,7 +28,7 @@ class Excerpt:
 
     digest: str
     calls: list[Call]
-    shape: Shape
+    normal: NormalForm
     edges: list[Edge]
     file: str
     line: int
@@ -46,10 +46,10 @@ class Needs:
 
 
 class Excerpts:
-    def __init__(self, description: Description) -> None:
+    def __init__(self, description: ManifestEntry) -> None:
         self.description = description
         self._reach = description.reach
-        self._shapes, self._registry = self._reach.shapes, self._reach.registry
+        self._definitions, self._registry = self._reach.definitions, self._reach.registry
         self.code = {name: code for code, name in description.ids.items()}
         self.classes = {(each.file, each.qualname) for each in description.ids if isinstance(each, Class)}
         self.function = cache(self._function)
@@ -57,13 +57,13 @@ class Excerpts:
         self.reference = cache(self._reference)
         self.of_body = cache(self._of_body)
         self.needs = cache(self._needs)
-        shapes = self._reach.read_shapes.values()
+        forms = self._reach.forms_read.values()
         # Then any attribute of the workflow's instance may be read, by no name that the source shows.
         self.instance_escapes = bool(description.workflow.boundaries) or any(
             each.passes_self
             or "__dict__" in each.attributes
             or any(name.endswith(".instance") for name in each.externals)
-            for each in shapes
+            for each in forms
         )
 
     def _module(self, file: str) -> Scope:
@@ -94,8 +94,8 @@ class Excerpts:
             raise Unseen(f"class {qualname} cannot be told apart in the source")
         return only
 
-    def _excerpt(self, shape: Shape, owner: Unit, live: list[str]) -> Excerpt:
-        edges = self._reach.link(shape)
+    def _excerpt(self, normal: NormalForm, owner: Unit, live: list[str]) -> Excerpt:
+        edges = self._reach.link(normal)
         if unreached := [
             edge for edge in edges if isinstance(edge.target, Code) and edge.target not in self.description.ids
         ]:
@@ -103,9 +103,9 @@ class Excerpts:
                 f"{getattr(unreached[0].target, 'qualname', owner.qualname)} is held, and the analysis did not reach it"
             )
         return Excerpt(
-            self.description.digest([shape.tokens], edges),
+            self.description.digest([normal.tokens], edges),
             self.description.calls(edges),
-            shape,
+            normal,
             edges,
             owner.file,
             owner.line,
@@ -114,26 +114,26 @@ class Excerpts:
 
     def _reference(self, unit: Unit) -> Excerpt:
         """A function or class held as a value. `live` names what a function has captured."""
-        shaper = Shaper(self._shapes)
+        normaliser = Normaliser(self._definitions)
         if isinstance(unit, Class) and unit not in self.description.ids:
             # A payload's class that no code names: only its own text can say what it does.
-            shaper.token(
-                [self._shapes.closure(unit).digest, [self._registry.tree.text(unit.file)] if unit.methods else []]
+            normaliser.token(
+                [self._definitions.closure(unit).digest, [self._registry.tree.text(unit.file)] if unit.methods else []]
             )
         else:
-            shaper.use(unit, Place(unit.scope if isinstance(unit, Value) else unit, unit.line))
-        captured = self._shapes.body(unit).variables if isinstance(unit, Function) else {}
-        return self._excerpt(shaper.shape, unit, [each.name for each in captured if each.function is not unit])
+            normaliser.use(unit, Place(unit.scope if isinstance(unit, Value) else unit, unit.line))
+        captured = self._definitions.body(unit).variables if isinstance(unit, Function) else {}
+        return self._excerpt(normaliser.normal, unit, [each.name for each in captured if each.function is not unit])
 
     def _of_body(self, name: str) -> Excerpt | None:
         code = self.code.get(name)
         if not isinstance(code, Function | Class):
             return None
-        shape = self._shapes.body(code) if isinstance(code, Function) else self._shapes.data(code)
+        normal = self._definitions.body(code) if isinstance(code, Function) else self._definitions.data(code)
         body = self.description.workflow.by_id[name]
-        return Excerpt(body.digest, body.calls, shape, self._reach.edges[code], code.file, code.line, [])
+        return Excerpt(body.digest, body.calls, normal, self._reach.edges[code], code.file, code.line, [])
 
-    def _ahead(self, function: Function, site: Site | None) -> Excerpt:
+    def _ahead(self, function: Function, site: Position | None) -> Excerpt:
         """With no site, the function has not started."""
         if function not in self.description.ids:
             raise Unseen(f"{function.qualname} is running, and the analysis did not reach it")
@@ -141,67 +141,69 @@ class Excerpts:
         if site:
             rest = continuation(function.statements, _node_at(function, site), is_leaving=site[0] == "Exit")
         statements, under_way = rest.statements, rest.comprehension_variables
-        shaper = Shaper(self._shapes)
-        shaper.token(site is not None and site[0] == "Enter")
-        shaper.decorators(function)
-        shaper.token(function.is_generator)
-        shaper.block(statements, Place(function, function.line))
-        shape, ignored = shaper.shape, self._shapes.harmless_log_lines(function)
+        normaliser = Normaliser(self._definitions)
+        normaliser.token(site is not None and site[0] == "Enter")
+        normaliser.decorators(function)
+        normaliser.token(function.is_generator)
+        normaliser.block(statements, Place(function, function.line))
+        normal, ignored = normaliser.normal, self._definitions.harmless_log_lines(function)
         live = live_names(statements, lambda statement: set() if id(statement) in ignored else _read_by(statement))
         live |= rest.already_bound & {node["id"] for node in walk(statements) if node["kind"] == "Name"}
         stored = {node["id"] for node in walk(statements) if node["kind"] == "Store"}
-        for index, local in enumerate(list(shape.variables)):
+        for index, local in enumerate(list(normal.variables)):
             if sharers := self._sharers(local, is_stored=local.name in stored):
-                shaper.token((index, sharers))
+                normaliser.token((index, sharers))
                 live.add(local.name)
         names = [
             each.name
-            for each in shape.variables
+            for each in normal.variables
             if each.name in live and ("#" not in each.name or each.name in under_way)
         ]
-        shaper.token([each.name in names for each in shape.variables])
+        normaliser.token([each.name in names for each in normal.variables])
         plain = [name.partition("#")[0] for name in names]
-        if shape.sees_all_variables or len(set(plain)) < len(plain) or any(name.startswith("__") for name in plain):
+        if normal.sees_all_variables or len(set(plain)) < len(plain) or any(name.startswith("__") for name in plain):
             raise Unseen(f"the variables of {function.qualname} cannot be told apart")
-        return self._excerpt(shape, function, plain)
+        return self._excerpt(normal, function, plain)
 
     def _sharers(self, local: Local, *, is_stored: bool) -> list[tuple[str, int]]:
         """A frame shows a variable's value, not its cell. Where it can be bound again, who shares the cell matters."""
         inner = [each for each in local.function.descendants() if isinstance(each, Function)]
         if not is_stored and not any(local.name in each.outer_names for each in inner):
             return []
-        shapes = map(self._shapes.body, inner)
-        return sorted((digest(shape.tokens), shape.variables[local]) for shape in shapes if local in shape.variables)
+        forms = map(self._definitions.body, inner)
+        return sorted((digest(normal.tokens), normal.variables[local]) for normal in forms if local in normal.variables)
 
     def _needs(self, excerpt: Excerpt) -> Needs:
         members = [
             member
             for edge in excerpt.edges
             if isinstance(edge.target, Reads)
-            for member in self._shapes.closure(edge.target.data).members
+            for member in self._definitions.closure(edge.target.data).members
         ]
-        shapes = [excerpt.shape, *map(self._shapes.data, members)]
+        forms = [excerpt.normal, *map(self._definitions.data, members)]
         functions = [edge.target for edge in excerpt.edges if isinstance(edge.target, Function)]
         table = self._reach.table
         return Needs(
-            {name for shape in shapes for name in shape.attributes},
+            {name for normal in forms for name in normal.attributes},
             {each.qualname for each in (*members, *functions) if not isinstance(each, Interface)},
             {
                 edge.target.key
                 for edge in excerpt.edges
                 if isinstance(edge.target, Emits) and edge.target.form.kind == "patch"
             },
-            any(table.api_name(name) in table.draws for shape in shapes for name in shape.externals),
+            any(table.api_name(name) in table.draws for normal in forms for name in normal.externals),
         )
 
     def libraries_set(self) -> dict[str, Function]:
         """Each with a function of the workflow that sets its state."""
         functions = [each for each in self._reach.edges if isinstance(each, Function)]
-        return {library: each for each in functions for library in sorted(self._shapes.ambient.set_by(each))}
+        return {
+            library: each for each in functions for library in sorted(self._definitions.library_writes.set_by(each))
+        }
 
     def stateful(self) -> list[Unit]:
         """The module-level definitions whose state workflow code could change as it runs."""
-        writes = self._shapes.writes
+        writes = self._definitions.writes
         # An attribute can be set through any alias of its owner, so here the name is enough.
         nodes = [node for each in self._reach.edges if isinstance(each, Function) for node in each.nodes]
         stored = {node["attr"] for node in nodes if node.get("store") and "attr" in node}
@@ -231,23 +233,23 @@ class Excerpts:
 
     def first_difference(self, old: Excerpt, before: "Excerpts", new: Excerpt) -> tuple[int, str | None]:
         """The line of `new` where it departs from `old`, and the name of the value or type, if that is what differs."""
-        pairs = zip(old.shape.tokens, new.shape.tokens, strict=False)
+        pairs = zip(old.normal.tokens, new.normal.tokens, strict=False)
         index = next((index for index, (first, second) in enumerate(pairs) if first != second), None)
-        if index is not None and new.shape.lines:
-            marks = new.shape.lines
+        if index is not None and new.normal.lines:
+            marks = new.normal.lines
             # An added statement begins where the old code had one too, or ended its block.
             return marks[max(bisect_right(marks, (index, 2**31)) - 1, 0)][1], None
         known = {
-            before._shapes.closure(edge.target.data).digest for edge in old.edges if isinstance(edge.target, Reads)
+            before._definitions.closure(edge.target.data).digest for edge in old.edges if isinstance(edge.target, Reads)
         }
         for edge in new.edges:
-            if isinstance(edge.target, Reads) and self._shapes.closure(edge.target.data).digest not in known:
+            if isinstance(edge.target, Reads) and self._definitions.closure(edge.target.data).digest not in known:
                 data = edge.target.data
                 return edge.use.line, (data.of if isinstance(data, Interface) else data).qualname
-        return (new.shape.lines[0][1] if new.shape.lines else new.line), None
+        return (new.normal.lines[0][1] if new.normal.lines else new.line), None
 
 
-def _node_at(function: Function, site: Site) -> Node:
+def _node_at(function: Function, site: Position) -> Node:
     kind, line, place = site
     found: list[Node]
     if kind in ("Enter", "Exit"):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from structure.digests.commands import Commands
-from structure.digests.definitions import Shapes
+from structure.digests.definitions import Definitions
 from structure.names.logging_calls import SIZED
 from structure.names.scopes import Class, External, Function, Local, Scope
 from structure.syntax.nodes import COMPREHENSIONS, Node, argument, children, last_name, unawaited, walk
@@ -62,21 +62,21 @@ EFFECTS = (
 )
 
 
-class Handoff:
+class HandedOn:
     def __init__(
-        self, shapes: Shapes, methods_named: Callable[[str], list[Function]], *, lookups_can_write: bool
+        self, definitions: Definitions, methods_named: Callable[[str], list[Function]], *, lookups_can_write: bool
     ) -> None:
-        self._shapes, self._registry, self._methods_named = shapes, shapes.registry, methods_named
-        self._commands = Commands(shapes.registry, shapes.table)
+        self._definitions, self._registry, self._methods_named = definitions, definitions.registry, methods_named
+        self._commands = Commands(definitions.registry, definitions.table)
         self._lookups_can_write = lookups_can_write  # a defaultdict gains the key that is looked up
         self._payloads = cache(self._payloads_in)
         self._pure: dict[Function, bool] = {}
 
-    def unfed(self, function: Function, *, can_be_caught: bool) -> set[int]:
+    def dead_nodes(self, function: Function, *, can_be_caught: bool) -> set[int]:
         found = set(self._payloads(function))
-        if self._shapes.body(function).sees_all_variables:
+        if self._definitions.body(function).sees_all_variables:
             return found
-        found |= self._shapes.harmless_log_lines(function)
+        found |= self._definitions.harmless_log_lines(function)
         # What raises before a later command shows in the replay as that command missing.
         shows_in_replay = not can_be_caught
         for statement in reversed(function.statements):
@@ -91,7 +91,7 @@ class Handoff:
     def _emits(self, call: Node, scope: Scope) -> list[Node | None] | None:
         """For a step, activity or child: the arguments that name it. Else None."""
         target = self._registry.target(call["func"], scope)
-        if self._registry.role(target) in ("step", "workflow") and self._shapes.table.objects_travel:
+        if self._registry.role(target) in ("step", "workflow") and self._definitions.table.objects_travel:
             return []
         form = self._commands.form(call, scope)
         if not (form and form.payload_only and form.named_by):
@@ -111,7 +111,7 @@ class Handoff:
                 for each in call.get("args", [])
                 if not any(each["value"] is kept for kept in naming)
                 and "star" not in each
-                and each.get("keyword") not in self._shapes.table.feeding_options
+                and each.get("keyword") not in self._definitions.table.feeding_options
                 and self._is_effect_free(each["value"], scope)
             ]
         )
@@ -131,15 +131,15 @@ class Handoff:
         )
         return not calls_helper and self._is_effect_free(statement, scope)
 
-    def _is_dead(self, statement: Node, function: Function, unfed: set[int]) -> bool:
-        """An assignment to a local that only unfed code reads."""
+    def _is_dead(self, statement: Node, function: Function, dead_nodes: set[int]) -> bool:
+        """An assignment to a local that only dead code reads."""
         targets = statement.get("targets") or [statement.get("target", {})]
         if statement["kind"] not in ("Assign", "AnnAssign") or len(targets) > 1 or targets[0]["kind"] != "Store":
             return False
         name, pending = targets[0]["id"], list(function.statements)
         while pending:
             node = pending.pop()
-            if id(node) not in unfed:
+            if id(node) not in dead_nodes:
                 if (node if node["kind"] == "Name" else node["target"] if node["kind"] == "AugAssign" else {}).get(
                     "id"
                 ) == name:
@@ -219,7 +219,7 @@ class Handoff:
             return self._is_pure(target)
         if isinstance(target, Class):
             return all(
-                not self._shapes.implicit_methods(each)
+                not self._definitions.implicit_methods(each)
                 and all(
                     node["value"].get("id") in ("list", "dict", "set")
                     for node in each.nodes

@@ -7,33 +7,33 @@ from functools import cached_property
 from structure.common.hashing import digest
 from structure.digests.commands import Commands
 from structure.digests.data_files import all_data
-from structure.digests.normal_form import Interface, Method, Opaque, Shape
-from structure.digests.normaliser import Place, Shaper
-from structure.manifest import Body, Boundary, Call, Role, Step, Workflow
+from structure.digests.normal_form import Interface, Method, NormalForm, Opaque
+from structure.digests.normaliser import Normaliser, Place
+from structure.manifest import Body, Boundary, Call, Command, Role, Workflow
 from structure.names.registry import DYNAMIC
 from structure.names.scopes import Class, External, Function, Package, Scope, Value
 from structure.source.dependencies import Dependencies
 from structure.source.lexical import without_comments
 from structure.syntax.nodes import callee, decorators
-from structure.workflows.call_graph import Child, Code, Edge, Emits, Reach, Reads
-from structure.workflows.handed_on import Handoff
+from structure.workflows.call_graph import CallGraph, Child, Code, Edge, Emits, Reads
+from structure.workflows.handed_on import HandedOn
 
 WORKER = "<worker>"
 
 
-class Description:
-    def __init__(self, reach: Reach, dependencies: Dependencies) -> None:
+class ManifestEntry:
+    def __init__(self, reach: CallGraph, dependencies: Dependencies) -> None:
         self.reach, self._dependencies = reach, dependencies
-        self._shapes, self._registry, self._entries = reach.shapes, reach.registry, reach.entries
-        shapes = list(reach.read_shapes.values())
-        self._loose_keywords = {name for shape in shapes for name in shape.loose_keywords}
-        self._names_matter = any(shape.reads_names for shape in shapes)
-        self._mentioned = {name for shape in shapes for name in (*shape.attributes, *shape.externals)}
-        self._handoff = Handoff(
-            self._shapes,
-            lambda name: reach.held.methods(Method(name)),
-            lookups_can_write=any("collections.defaultdict" in shape.externals for shape in shapes)
-            or bool(reach.held.methods(Method("__missing__"))),
+        self._definitions, self._registry, self._entries = reach.definitions, reach.registry, reach.entries
+        forms = list(reach.forms_read.values())
+        self._loose_keywords = {name for normal in forms for name in normal.loose_keywords}
+        self._names_matter = any(normal.reads_names for normal in forms)
+        self._mentioned = {name for normal in forms for name in (*normal.attributes, *normal.externals)}
+        self._handed_on = HandedOn(
+            self._definitions,
+            lambda name: reach.receivers.methods(Method(name)),
+            lookups_can_write=any("collections.defaultdict" in normal.externals for normal in forms)
+            or bool(reach.receivers.methods(Method("__missing__"))),
         )
         self._roles: dict[Code | None, Role] = {
             **dict.fromkeys(reach.worker.roots, "worker"),
@@ -81,7 +81,7 @@ class Description:
             named["settings"] = WORKER
         files = {each.of.file if isinstance(each, Interface) else each.file for each in reach.data}
         files |= {body.file for body in bodies} | {
-            use.scope.file for shape in reach.read_shapes.values() for use in shape.uses
+            use.scope.file for normal in reach.forms_read.values() for use in normal.uses
         }
         packages = sorted({package for body in bodies for package in body.packages})
         return Workflow(
@@ -90,7 +90,7 @@ class Description:
             file=reach.definition.file,
             root=named["root"],
             entries=named,
-            arriving=sorted(self.ids[each] for each in reach.held.arriving),
+            arriving=sorted(self.ids[each] for each in reach.receivers.arriving),
             signals=self._signals(),
             signatures=self._signatures(),
             boundaries=[
@@ -145,7 +145,7 @@ class Description:
             edges,
         )
         if code.kind != "data-file" and self.reach.behind(code) is None:
-            body.steps.append(Step(kind="unknown", in_loop=True, line=line))
+            body.steps.append(Command(kind="unknown", in_loop=True, line=line))
         return body
 
     def _unseen(self, boundary: Opaque) -> object:
@@ -168,7 +168,7 @@ class Description:
         return self._registry.with_imports([path for path in tree.searched if path.startswith(inside)])
 
     def _function(self, function: Function, edges: list[Edge]) -> Body:
-        files = self._shapes.files_read_by(function)
+        files = self._definitions.files_read_by(function)
         own = [self._significant_names(function), self._reflected(function), files]
         role = self._roles.get(function, "helper")
         body = self._assemble(
@@ -177,21 +177,24 @@ class Description:
             function.file,
             function.first_line,
             function.last_line,
-            [own, self._shapes.body(function).digest],
+            [own, self._definitions.body(function).digest],
             edges,
         )
-        body.hazards = self._shapes.hazards(function)
-        body.packages = sorted({*body.packages, *self._packages([self._shapes.body(function)])})
+        body.hazards = self._definitions.hazards(function)
+        body.packages = sorted({*body.packages, *self._packages([self._definitions.body(function)])})
         if role == "helper":
             for caught, field in ((False, "hands_on"), (True, "hands_on_if_caught")):
-                unfed = frozenset(self._handoff.unfed(function, can_be_caught=caught))
-                shape = (
-                    self._shapes.of_function(function, unfed, drop_unfed=True) if unfed else self._shapes.body(function)
+                dead_nodes = frozenset(self._handed_on.dead_nodes(function, can_be_caught=caught))
+                normal = (
+                    self._definitions.of_function(function, dead_nodes, drop_dead=True)
+                    if dead_nodes
+                    else self._definitions.body(function)
                 )
-                setattr(body, field, self.digest([own, shape.digest], self.reach.link(shape), results_only=True))
-            if unfed:
+                setattr(body, field, self.digest([own, normal.digest], self.reach.link(normal), results_only=True))
+            if dead_nodes:
                 body.calls = self.calls(
-                    self.reach.link(self._shapes.of_function(function, unfed)) + [e for e in edges if e.slot == "file"]
+                    self.reach.link(self._definitions.of_function(function, dead_nodes))
+                    + [e for e in edges if e.slot == "file"]
                 )
         return body
 
@@ -222,7 +225,7 @@ class Description:
     ) -> Body:
         whole = self.digest(own, edges)
         read = {edge.target.data: None for edge in edges if isinstance(edge.target, Reads)}
-        members = {member: None for data in read for member in self._shapes.closure(data).members}
+        members = {member: None for data in read for member in self._definitions.closure(data).members}
         return Body(
             id=name,
             role=role,
@@ -234,22 +237,22 @@ class Description:
             hands_on_if_caught=whole,
             calls=self.calls(edges),
             steps=[self._step(edge, edge.target) for edge in edges if isinstance(edge.target, Emits)],
-            reads=list(map(self._shapes.read, members)),
-            packages=self._packages(map(self._shapes.data, members)),
+            reads=list(map(self._definitions.read, members)),
+            packages=self._packages(map(self._definitions.data, members)),
         )
 
-    def _packages(self, shapes: Iterable[Shape]) -> list[str]:
-        externals = {name for shape in shapes for name in shape.externals}
+    def _packages(self, forms: Iterable[NormalForm]) -> list[str]:
+        externals = {name for normal in forms for name in normal.externals}
         return sorted({package for name in externals if (package := self._dependencies.package_of(name))})
 
     def digest(self, own: list[object], edges: list[Edge], *, results_only: bool = False) -> str:
-        """Of a shape's tokens and the data that it reads. Code that it calls is compared on its own."""
+        """Of a form's tokens and the data that it reads. Code that it calls is compared on its own."""
         parts: list[object] = []
         for edge in edges:
             if isinstance(edge.target, Reads):
                 data = edge.target.data
                 if not (results_only and isinstance(data, Interface) and self._is_plain_step(data.of)):
-                    parts.append((edge.slot, self._shapes.closure(data).digest))
+                    parts.append((edge.slot, self._definitions.closure(data).digest))
                 elif self.reach.table.reads_annotations:
                     parts.append(self._annotations(data.of, [data.of.node.get("returns")]))
             elif isinstance(edge.target, Emits) and edge.target.form.kind != "wait":
@@ -265,15 +268,15 @@ class Description:
         )
 
     def _annotations(self, function: Function | Class, annotations: list[dict[str, object] | None]) -> str:
-        shaper = Shaper(self._shapes)
+        normaliser = Normaliser(self._definitions)
         for each in annotations:
-            shaper.annotation(each, Place(function.parent, function.line)) if each else shaper.token(None)
+            normaliser.annotation(each, Place(function.parent, function.line)) if each else normaliser.token(None)
         named = [
-            self._shapes.closure(use.target).digest
-            for use in shaper.shape.uses
+            self._definitions.closure(use.target).digest
+            for use in normaliser.normal.uses
             if isinstance(use.target, Class | Value)
         ]
-        return digest(shaper.shape.tokens, named)
+        return digest(normaliser.normal.tokens, named)
 
     def calls(self, edges: list[Edge]) -> list[Call]:
         return [
@@ -290,9 +293,9 @@ class Description:
             if isinstance(edge.target, Code)
         ]
 
-    def _step(self, edge: Edge, emits: Emits) -> Step:
+    def _step(self, edge: Edge, emits: Emits) -> Command:
         listings = self._registry.listings(emits.step.name) if emits.step and self.reach.table.step_marks else None
-        return Step(
+        return Command(
             kind=emits.form.kind,
             key=emits.key,
             in_loop=edge.use.in_loop,
@@ -304,9 +307,9 @@ class Description:
     def _signals(self) -> list[str]:
         names = {name.removeprefix("signal ") for name in self._entries.handlers if name.startswith("signal ")}
         commands = Commands(self._registry, self.reach.table)
-        for shape in self.reach.read_shapes.values():
+        for normal in self.reach.forms_read.values():
             for scope, call, _ in (
-                site for sites in shape.externals.values() for site in sites if site[1]["kind"] == "Call"
+                site for sites in normal.externals.values() for site in sites if site[1]["kind"] == "Call"
             ):
                 if self.reach.table.handler_setters.get(commands.api_name(call, scope) or "") == "signal":
                     names.add((call.get("args") and self._registry.text_of(call["args"][0]["value"], scope)) or DYNAMIC)

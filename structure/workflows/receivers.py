@@ -6,7 +6,7 @@ import logging
 import pathlib
 import re
 
-from structure.digests.definitions import Shapes
+from structure.digests.definitions import Definitions
 from structure.digests.normal_form import Method
 from structure.names.scopes import Class, External, Function
 
@@ -34,9 +34,9 @@ _COMMON_METHODS = {
 }
 
 
-class Held:
-    def __init__(self, shapes: Shapes) -> None:
-        self._shapes, self._registry = shapes, shapes.registry
+class Receivers:
+    def __init__(self, definitions: Definitions) -> None:
+        self._definitions, self._registry = definitions, definitions.registry
         self.classes: dict[Class, None] = {}
         self.arriving: dict[Class, None] = {}
         self._by_member: dict[str, list[Class]] = {}
@@ -49,7 +49,7 @@ class Held:
             for name in {name for each in self._registry.ancestors(of) for name in each.bindings}:
                 self._by_member.setdefault(name, []).append(of)
 
-    def let_arrive(self, of: Class) -> None:
+    def add_payload_class(self, of: Class) -> None:
         """A payload can be an instance of it, and where objects travel, of a subclass too."""
         pending = [of]
         for each in pending:
@@ -64,21 +64,21 @@ class Held:
                         for found in self._registry.named_in(node, owner)
                         if isinstance(found, Class)
                     ]
-                if self._shapes.table.objects_travel:
+                if self._definitions.table.objects_travel:
                     pending += self._registry.subclasses(each)
 
-    def admit_strays(self, method: Method) -> None:
+    def find_by_method(self, method: Method) -> None:
         """An undeclared payload brings its own class, so a method that no held class has is looked for everywhere."""
         name, receiver = method.name, method.receiver
         is_untyped = not receiver or (
             isinstance(receiver, External) and receiver.name.startswith(_PASS_ON) and receiver.name not in _BUILT_IN
         )
-        is_known = name in self._by_member or name in _COMMON_METHODS or name in self._shapes.table.methods
+        is_known = name in self._by_member or name in _COMMON_METHODS or name in self._definitions.table.methods
         if is_untyped and not is_known and not name.endswith("__"):
             paths = self._registry.tree.containing(f"def {name}", patterns=(rf"def(?<=[ \t]def) {name}\b",))
             for each in self._registry.classes_in(paths):
                 if name in each.bindings:
-                    self.let_arrive(each)
+                    self.add_payload_class(each)
 
     def methods(self, method: Method) -> list[Function]:
         if method not in self._methods:

@@ -7,7 +7,7 @@ from structure.names.logging_calls import is_logger
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Scope, Unit, Value
 from structure.syntax.nodes import Node, callee, is_main_guard, last_name
-from structure.writes.search import Site, Sites, owner_of, run_at_import
+from structure.writes.search import WriteSearch, WriteSite, owner_of, run_at_import
 from structure.writes.targets import has_class_state
 
 IMMUTABLE_MAKERS = (
@@ -37,7 +37,7 @@ def _in_order(statements: list[tuple[Node, Scope]]) -> list[tuple[Node, Scope]]:
 class Writes:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._sites = Sites(registry)
+        self._search = WriteSearch(registry)
         self._through_globals = cache(self._statements_using_globals)
         self.callers = cache(lambda function: list(self._sites_calling(function)))
 
@@ -72,7 +72,7 @@ class Writes:
         others = [each for each in _in_order(found) if id(each[0]) not in own]
         return sorted(others, key=lambda each: each[1].file != unit.file)
 
-    def leading_to(self, sites: Iterable[Site]) -> list[tuple[Node, Scope]]:
+    def leading_to(self, sites: Iterable[WriteSite]) -> list[tuple[Node, Scope]]:
         """The statements by which a starting process may come to run these."""
         found = []
         seen: set[Scope] = set()
@@ -100,7 +100,7 @@ class Writes:
             if any(node.get("id") == "globals" for node in run_at_import(each))
         ]
 
-    def _sites_calling(self, function: Function) -> Iterator[Site]:
+    def _sites_calling(self, function: Function) -> Iterator[WriteSite]:
         outermost = function
         while isinstance(outermost.parent, Function):
             outermost = outermost.parent
@@ -108,7 +108,7 @@ class Writes:
         entry = owner if isinstance(owner, Class) and outermost.name.startswith("__") else outermost
         if isinstance(entry, Class) and outermost.name == "__init_subclass__":
             yield from (
-                Site(each.node, each.node, each.node, each.module)
+                WriteSite(each.node, each.node, each.node, each.module)
                 for each in self._registry.subclasses(entry)
                 if each.parent is each.module
             )
@@ -116,7 +116,7 @@ class Writes:
         always_runs = outermost is function or any(
             node["func"].get("id") == function.name for node in function.parent.nodes if node["kind"] == "Call"
         )
-        yield from (site for site in self._sites.calling(entry) if always_runs or site.part["kind"] == "Decorator")
+        yield from (site for site in self._search.calling(entry) if always_runs or site.part["kind"] == "Decorator")
 
     def call_sites(self, unit: Function | Class) -> Iterator[tuple[Node, Scope]]:
         for path in self._registry.tree.mentioning(unit.name, "called"):
@@ -139,15 +139,15 @@ class Writes:
             made and isinstance(made.of, External) and made.of.name.startswith(USED_EVERYWHERE)
         )
 
-    def _changing(self, unit: Unit, *uses: str) -> list[Site]:
+    def _changing(self, unit: Unit, *uses: str) -> list[WriteSite]:
         """Being passed to a call, or having some method called, changes only what has state."""
         if isinstance(unit, Value) and self._is_unchanged_by_use(unit):
             return []
         has_state = (
             self.is_mutable(unit) if isinstance(unit, Value) else isinstance(unit, Class) and has_class_state(unit)
         )
-        sites = self._sites.changing(unit, *(uses if has_state else ["written"]))
+        sites = self._search.changing(unit, *(uses if has_state else ["written"]))
         return [
             *(site for site in sites if has_state or "passed" not in site.reference),
-            *self._sites.setting_any_member(owner_of(unit)),
+            *self._search.setting_any_member(owner_of(unit)),
         ]

@@ -9,7 +9,7 @@ from structure.names.registry import Registry
 from structure.names.scopes import External, Function, Local, Scope, Value
 from structure.source.outline import outline
 from structure.syntax.nodes import Node, argument, last_name
-from structure.writes.search import Site, nodes_in
+from structure.writes.search import WriteSite, nodes_in
 from structure.writes.targets import MUTATOR
 
 ENVIRONMENT = "os.environ"
@@ -29,7 +29,7 @@ def library_of(external: str) -> str:
     return READ_THROUGH.get(external) or READ_THROUGH.get(package, package)
 
 
-class Ambient:
+class LibraryWrites:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._files = cache(self._may_write)
@@ -41,7 +41,7 @@ class Ambient:
         self._registry.expect(paths)
         return [(path, variable) for path in paths for variable in self.writes(library, path) if is_read(variable)]
 
-    def _writes(self, library: str, path: str) -> dict[str | None, list[Site]]:
+    def _writes(self, library: str, path: str) -> dict[str | None, list[WriteSite]]:
         found = defaultdict(list)
         for site in nodes_in(self._registry.module(path)):
             target = _written(site.reference)
@@ -80,7 +80,7 @@ def _written(node: Node) -> Node | None:
     return node if "store" in node else None
 
 
-def _counts(site: Site, library: str) -> bool:
+def _counts(site: WriteSite, library: str) -> bool:
     """In most libraries, a call named like a setter builds or reports something, unless it stands alone at import."""
     stands_alone = site.part["kind"] == "Expr" and site.part["value"] is site.reference
     is_patch = "store" in site.reference or last_name(site.reference["func"]) == "setattr"

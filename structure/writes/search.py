@@ -18,7 +18,7 @@ HEADERS = {"Branch", "While", "Match", "MatchCase", "ExceptHandler", "FunctionDe
 _CHAIN_BACKWARDS = re.compile(r"(?:\s*\w+\s*\.)*\s*(\w+)")
 
 
-class Site(NamedTuple):
+class WriteSite(NamedTuple):
     reference: Node
     part: Node  # the statement or decorator that holds it, or the expression itself in a test
     statement: Node
@@ -37,7 +37,7 @@ def owner_of(unit: Unit) -> Scope:
     return unit.scope if isinstance(unit, Value) else unit.parent
 
 
-def nodes_in(module: Scope) -> Iterator[Site]:
+def nodes_in(module: Scope) -> Iterator[WriteSite]:
     """The nodes of a file that may change or call something, each as its own reference."""
     places = [(module, statement, run_at_import(statement)) for statement in module.statements]
     places += [(each, each.node, each.nodes) for each in module.descendants() if isinstance(each, Function)]
@@ -45,16 +45,16 @@ def nodes_in(module: Scope) -> Iterator[Site]:
         yield from _nodes_of(nodes, statement, scope)
 
 
-def _nodes_of(nodes: list[Node], statement: Node, scope: Scope) -> Iterator[Site]:
+def _nodes_of(nodes: list[Node], statement: Node, scope: Scope) -> Iterator[WriteSite]:
     part = None
     for node in nodes:
         part = node if node["kind"] in PARTS else None if node["kind"] in HEADERS else part
         if node["kind"] in MAY_CHANGE or "store" in node:
             # A name that is being bound has no line of its own.
-            yield Site(node, part or (node if "line" in node else node | {"line": scope.line}), statement, scope)
+            yield WriteSite(node, part or (node if "line" in node else node | {"line": scope.line}), statement, scope)
 
 
-def _index(module: Scope) -> dict[str, list[Site]]:
+def _index(module: Scope) -> dict[str, list[WriteSite]]:
     """What the file may change (`name`) or call (`name()`)."""
     index = defaultdict(list)
     for site in nodes_in(module):
@@ -67,19 +67,19 @@ def _index(module: Scope) -> dict[str, list[Site]]:
     return index
 
 
-def _changing_in_methods(of: Class) -> list[Site]:
+def _changing_in_methods(of: Class) -> list[WriteSite]:
     sites = (site for method in of.methods for site in _nodes_of(method.nodes, method.node, method))
     return [site for site in sites if changed_in_class(site.reference, site.scope, through_instances=True)]
 
 
-class Sites:
+class WriteSearch:
     def __init__(self, registry: Registry) -> None:
         self._registry, self._tree = registry, registry.tree
         self._index = cache(_index)
         self._in_methods = cache(_changing_in_methods)
         self.setting_any_member = cache(self._setting_any_member)
 
-    def changing(self, unit: Unit, *uses: str) -> Iterator[Site]:
+    def changing(self, unit: Unit, *uses: str) -> Iterator[WriteSite]:
         """`uses` are the parts of the outline to look in."""
         for name in self._names(unit):
             paths = [path for path in self._tree.mentioning(name, *uses) if self._can_name(path, name, unit, uses)]
@@ -104,14 +104,14 @@ class Sites:
             )
         )
 
-    def calling(self, unit: Function | Class) -> Iterator[Site]:
+    def calling(self, unit: Function | Class) -> Iterator[WriteSite]:
         for name in self._names(unit):
             paths = [path for path in self._tree.mentioning(name, "called") if self._can_name(path, name, unit)]
             for site in self._in(paths, f"{name}()"):
                 if self._registry.target(site.reference, site.scope) is unit:
                     yield site
 
-    def _setting_any_member(self, owner: Scope) -> list[Site]:
+    def _setting_any_member(self, owner: Scope) -> list[WriteSite]:
         """As `setattr(owner, name, value)` and `globals().update(...)` do."""
         names = self._tree.names_for(owner.name)
         paths = sorted({path for name in names for path in self._tree.mentioning(name, "opened")})
@@ -121,11 +121,11 @@ class Sites:
             *self._in(own, "globals"),
         ]
 
-    def _is_member_of(self, site: Site, owner: Scope) -> bool:
+    def _is_member_of(self, site: WriteSite, owner: Scope) -> bool:
         found = self._registry.meaning(site.reference.get("value", site.reference), site.scope)
         return owner in self._registry.modules_of(found) if isinstance(found, Package) else found is owner
 
-    def _in(self, paths: list[str], key: str) -> Iterator[Site]:
+    def _in(self, paths: list[str], key: str) -> Iterator[WriteSite]:
         for module in self._registry.modules_at(paths):
             yield from self._index(module).get(key, [])
 

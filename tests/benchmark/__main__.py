@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from structure.source.helpers import available_cores
+from structure.common.cores import available_cores
 from tests.benchmark import analyser, on_dbos, on_temporal
 
 PARTS = {

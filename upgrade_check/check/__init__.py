@@ -42,16 +42,16 @@ def run_check(app: App, options: Options) -> Report:
             results[-1].cleared_by = each.judgement.cleared_by
             add_findings(
                 results[-1],
-                [causes.finding(ground, name, each.baseline, comparison) for ground in each.judgement.grounds],
+                [causes.finding(raw, name, each.baseline, comparison) for raw in each.judgement.findings],
             )
         children = {index: results[index].open_children or {} for index in parents}
-        for parent, ground in child_not_cleared(
+        for parent, raw in child_not_cleared(
             children,
             [each.execution_id for each in results],
             [not each.findings for each in results],
             lambda parent, name: has_changed(parents[parent][0], name),
         ):
-            add_findings(results[parent], [causes.finding(ground, results[parent].workflow_name, *parents[parent])])
+            add_findings(results[parent], [causes.finding(raw, results[parent].workflow_name, *parents[parent])])
         manifests = [
             each.manifest for each in (examination.candidate, *(each.build for each in examination.baselines)) if each
         ]

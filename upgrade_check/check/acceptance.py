@@ -6,8 +6,7 @@ from typing import Literal
 import tomli_w
 
 from structure.common.errors import InputError
-from structure.common.files import read_toml, validate, write_whole
-from structure.source.config import Reason, Strict
+from structure.common.files import Reason, Strict, read_toml, validate, write_whole
 from upgrade_check.check.causes import tally
 from upgrade_check.model.report import Report
 

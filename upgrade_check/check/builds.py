@@ -15,7 +15,7 @@ from pathlib import Path
 from structure.common.errors import InputError
 from structure.common.files import load
 from structure.comparison.diff import require_one_toolchain
-from structure.comparison.pairing import Builds
+from structure.comparison.pairing import ManifestPair
 from structure.manifest import Manifest, Workflow
 from structure.program import Program
 from structure.source.folders import Folder, GitRef
@@ -52,7 +52,7 @@ class Build:
 class Baseline:
     build: Build
     ids: list[str]
-    against_candidate: Builds
+    against_candidate: ManifestPair
 
     def changed_workflows(self) -> set[str]:
         builds = self.against_candidate
@@ -97,7 +97,7 @@ def load_builds(options: Options, cleanup: ExitStack) -> tuple[Build | None, lis
         build = _build("baseline", folder, file, python, [])
         require_one_toolchain(build.manifest, candidate.manifest)
         ids = options.baseline_build if count == 1 else [options.baseline_build[index]]
-        baselines.append(Baseline(build, ids, Builds(build.manifest, candidate.manifest)))
+        baselines.append(Baseline(build, ids, ManifestPair(build.manifest, candidate.manifest)))
     return candidate, baselines
 
 

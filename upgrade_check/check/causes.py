@@ -1,4 +1,4 @@
-"""Turns grounds into findings, and groups the findings of a fleet by cause."""
+"""Gives each finding its cause, and groups the findings of a fleet by cause."""
 
 import difflib
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from structure.comparison.pairing import Change, Comparison, whole_digest
 from structure.manifest import Body
 from upgrade_check.check.builds import Baseline, Build
 from upgrade_check.model.report import WORST_FIRST, Cause, Finding, RunResult, verdict_of
-from upgrade_check.rules.case import Ground
+from upgrade_check.rules.case import RawFinding
 
 EXAMPLES, SOURCE_LINES = 3, 60
 
@@ -21,31 +21,35 @@ class Causes:
         self._known: dict[object, Cause] = {}
 
     def finding(
-        self, ground: Ground, workflow_name: str, baseline: Baseline | None = None, comparison: Comparison | None = None
+        self,
+        raw: RawFinding,
+        workflow_name: str,
+        baseline: Baseline | None = None,
+        comparison: Comparison | None = None,
     ) -> Finding:
-        key = ground.kind, ground.summary, ground.change and ground.change.pair, workflow_name, id(comparison)
+        key = raw.kind, raw.summary, raw.change and raw.change.pair, workflow_name, id(comparison)
         if key not in self._known:
-            code = _code(ground.change, baseline, comparison) if baseline and comparison else None
+            code = _code(raw.change, baseline, comparison) if baseline and comparison else None
             # A changed body is known by its code, so that the id survives renaming and reformatting.
-            name = digest(ground.kind, workflow_name, code, None if ground.change else ground.summary)[:6]
+            name = digest(raw.kind, workflow_name, code, None if raw.change else raw.summary)[:6]
             self._known[key] = Cause(
                 id=name,
-                kind=ground.kind,
-                verdict=verdict_of(ground.kind),
+                kind=raw.kind,
+                verdict=verdict_of(raw.kind),
                 runs=0,
                 workflow_name=workflow_name,
-                detail=ground.summary,
-                file=ground.file,
-                line=ground.change.body.line if ground.change else ground.line,
+                detail=raw.summary,
+                file=raw.file,
+                line=raw.change.body.line if raw.change else raw.line,
                 code=code,
-                source=self._source(ground.change, baseline) if ground.change and baseline else [],
+                source=self._source(raw.change, baseline) if raw.change and baseline else [],
             )
         return Finding(
-            kind=ground.kind,
-            detail=ground.detail,
-            event_index=ground.event_index,
-            file=ground.file,
-            line=ground.line,
+            kind=raw.kind,
+            detail=raw.detail,
+            event_index=raw.event_index,
+            file=raw.file,
+            line=raw.line,
             cause=self._known[key].id,
         )
 

@@ -1,7 +1,7 @@
 """A workflow's commands in the order of its source, for the report's diagram."""
 
 from structure.comparison.pairing import Comparison
-from structure.manifest import Body, Call, Step
+from structure.manifest import Body, Call, Command
 from upgrade_check.model.report import Stage
 
 MAX_STAGES = 200
@@ -24,7 +24,7 @@ def stages_of(comparison: Comparison) -> list[Stage]:
             seen.add(body.id)
             if body.id in changed and not body.steps:
                 stages.append(Stage(name="(no command)", within=body.name, at=f"{body.file}:{body.line}", changed=True))
-            sites: list[Step | Call] = [*body.steps, *body.calls]
+            sites: list[Command | Call] = [*body.steps, *body.calls]
             pending += [
                 workflow.by_id[each.body]
                 if isinstance(each, Call)

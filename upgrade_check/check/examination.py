@@ -161,7 +161,7 @@ class Examination:
 
 
 def _is_worth_a_baseline_replay(examined: Examined) -> bool:
-    kinds = {each.kind for each in examined.judgement.grounds}
+    kinds = {each.kind for each in examined.judgement.findings}
     return bool(kinds - {"dependency-changed", "structure-unavailable"}) and not kinds & {
         "replay-timed-out",
         "workflow-not-registered",

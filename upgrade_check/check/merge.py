@@ -57,25 +57,23 @@ def _children_in_other_parts(report: Report) -> list[Cause]:
     """A part could judge a child in another only by its code. Now its verdict is known."""
     runs, causes = report.runs, []
     children = {index: run.open_children for index, run in enumerate(runs) if run.open_children}
-    for parent, ground in list(
+    for parent, raw in list(
         child_not_cleared(
             children, [run.execution_id for run in runs], [not run.findings for run in runs], lambda *_: False
         )
     ):
         run = runs[parent]
-        if not any(each.kind == ground.kind for each in run.findings):
+        if not any(each.kind == raw.kind for each in run.findings):
             causes.append(
                 Cause(
-                    id=digest(ground.summary, run.workflow_name)[:6],
-                    kind=ground.kind,
+                    id=digest(raw.summary, run.workflow_name)[:6],
+                    kind=raw.kind,
                     verdict="review",
                     runs=0,
                     workflow_name=run.workflow_name,
-                    detail=ground.summary,
+                    detail=raw.summary,
                 )
             )
-            add_findings(
-                run, [Finding(kind=ground.kind, detail=f"{ground.summary}: {ground.particulars}", cause=causes[-1].id)]
-            )
+            add_findings(run, [Finding(kind=raw.kind, detail=f"{raw.summary}: {raw.particulars}", cause=causes[-1].id)])
             run.accepted = False
     return causes

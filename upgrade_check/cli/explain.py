@@ -36,21 +36,21 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
         if not family:
             raise InputError("No run has that id. Check it against the report, and the database or namespace.")
         subject = family[0]
-        grounds = subject.judgement.grounds + [
-            ground
-            for parent, ground in child_not_cleared(
+        findings = subject.judgement.findings + [
+            raw
+            for parent, raw in child_not_cleared(
                 {index: each.observation.open_children for index, each in enumerate(family)},
                 [each.run.id for each in family],
-                [not each.judgement.grounds for each in family],
+                [not each.judgement.findings for each in family],
                 lambda parent, name: has_changed(family[parent].baseline, name),
             )
             if parent == 0
         ]
-        verdict = min((verdict_of(each.kind) for each in grounds), key=WORST_FIRST.index, default="migrate")
+        verdict = min((verdict_of(each.kind) for each in findings), key=WORST_FIRST.index, default="migrate")
         sections = {
             "Findings": [
                 "  ".join(filter(None, (each.kind, each.file and f"{each.file}:{each.line}", each.detail)))
-                for each in grounds
+                for each in findings
             ],
             "Commands": _commands(subject),
             "Stands at": [f"{each.file}:{each.line} in {each.function}" for each in subject.observation.stands]
@@ -71,7 +71,7 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
 
 def _commands(examined: Examined) -> list[str]:
     observation = examined.observation
-    drifted = {each.event_index for each in examined.judgement.grounds if each.kind == "input-drift"}
+    drifted = {each.event_index for each in examined.judgement.findings if each.kind == "input-drift"}
     stopped = next((each for each in observation.problems if each.kind == "nondeterminism"), None)
     issued = {each.event_index: each for each in observation.emitted if each.event_index is not None}
     rows = []
@@ -134,7 +134,7 @@ def _second_proof(examined: Examined) -> list[str]:
     if (obstacles := examined.judgement.obstacles) is None:
         return [
             "not needed"
-            if not examined.judgement.grounds
+            if not examined.judgement.findings
             else "not tried"
             if examined.judge.excerpts
             else "needs --baseline-ref or --baseline-source"

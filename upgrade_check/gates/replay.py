@@ -15,7 +15,7 @@ from upgrade_check.model.report import Report, RunResult
 from upgrade_check.model.run import Selection
 from upgrade_check.options import Options
 from upgrade_check.progress import with_progress
-from upgrade_check.rules.case import Ground
+from upgrade_check.rules.case import RawFinding
 
 UNJUDGED = {
     "history-undecodable": "Give the gate the worker's codec or serializer, with --app module:attribute",
@@ -38,8 +38,8 @@ class Gate:
         self,
         bundle: Bundle,
         gate: str,
-        grounds_of: Callable[[Examined], list[Ground]],
-        outcome_of: Callable[[Examined, list[Ground]], str],
+        findings_of: Callable[[Examined], list[RawFinding]],
+        outcome_of: Callable[[Examined, list[RawFinding]], str],
     ) -> Report:
         causes, results, unjudged = Causes(), list[RunResult](), dict[str, None]()
         with ExitStack() as cleanup:
@@ -48,19 +48,19 @@ class Gate:
             )
             fleet = examination.fleet(Selection(), bundle.stores())
             for each in with_progress(examination.examine(fleet), len(fleet), "Replaying"):
-                grounds, result = grounds_of(each), result_of(each.run, each.observation)
-                blocking = next((ground for ground in grounds if ground.kind in UNJUDGED), None)
+                found, result = findings_of(each), result_of(each.run, each.observation)
+                blocking = next((raw for raw in found if raw.kind in UNJUDGED), None)
                 if blocking and blocking.kind == "workflow-not-registered" and self.allow_unregistered:
-                    result.outcome, result.verdict, grounds = "skipped", "review", []
+                    result.outcome, result.verdict, found = "skipped", "review", []
                 elif blocking:
-                    result.outcome, grounds = "unjudged", [blocking]
+                    result.outcome, found = "unjudged", [blocking]
                     unjudged[
                         f"Runs of {result.workflow_name} cannot be judged: {blocking.summary}. "
                         f"{UNJUDGED[blocking.kind]}"
                     ] = None
                 else:
-                    result.outcome = outcome_of(each, grounds)
-                add_findings(result, [causes.finding(ground, result.workflow_name) for ground in grounds])
+                    result.outcome = outcome_of(each, found)
+                add_findings(result, [causes.finding(raw, result.workflow_name) for raw in found])
                 results.append(result)
             engine = examination.pool.loaded().engine
         runs = in_order(results)
@@ -84,8 +84,8 @@ class Gate:
         report = self._replay(
             bundle,
             "replay-drift-gate",
-            lambda each: [g for g in each.judgement.grounds if g.kind not in (*NEEDS_MANIFESTS, "input-drift")],
-            lambda _, grounds: "diverged" if grounds else "clean",
+            lambda each: [g for g in each.judgement.findings if g.kind not in (*NEEDS_MANIFESTS, "input-drift")],
+            lambda _, found: "diverged" if found else "clean",
         )
         outcomes = {run.outcome for run in report.runs}
         is_empty = not outcomes - {"skipped"} and not (allow_empty_bundle and not bundle.missed_shards)
@@ -107,10 +107,10 @@ class Gate:
     def verify(self, folder: Path, *, expect: Sequence[str] = (), minimum_rate: float = 1.0) -> Report:
         bundle, used = Bundle(folder), set[str]()
 
-        def outcome(examined: Examined, grounds: list[Ground]) -> str:
-            declared = [{examined.run.workflow_name, *ground.commands} & set(expect) for ground in grounds]
+        def outcome(examined: Examined, found: list[RawFinding]) -> str:
+            declared = [{examined.run.workflow_name, *raw.commands} & set(expect) for raw in found]
             used.update(*declared)
-            return "equivalent" if not grounds else "diverged_expected" if all(declared) else "diverged_unexpected"
+            return "equivalent" if not found else "diverged_expected" if all(declared) else "diverged_unexpected"
 
         report = self._replay(bundle, "replay-verify", lambda each: list(_strictly(each)), outcome)
         report.coverage = None
@@ -125,22 +125,22 @@ class Gate:
         return report
 
 
-def _strictly(examined: Examined) -> Iterator[Ground]:
+def _strictly(examined: Examined) -> Iterator[RawFinding]:
     run, observation = examined.run, examined.observation
     if not run.finished:
-        yield Ground("unfinished-fixture", "a fixture is of a run that has not finished")
+        yield RawFinding("unfinished-fixture", "a fixture is of a run that has not finished")
         return
-    grounds = [each for each in examined.judgement.grounds if each.kind not in NEEDS_MANIFESTS]
-    yield from (each for each in grounds if each.commands or each.kind != "input-drift")
+    found = [each for each in examined.judgement.findings if each.kind not in NEEDS_MANIFESTS]
+    yield from (each for each in found if each.commands or each.kind != "input-drift")
     if (
         observation.is_cut_short
         or observation.recorded_ending not in ("completed", "continued")
-        or any(each.kind == "nondeterminism" for each in grounds)
+        or any(each.kind == "nondeterminism" for each in found)
     ):
         return
     position = next(iter(observation.stands), None)
     if observation.ending is None and observation.waiting_for:
-        yield Ground(
+        yield RawFinding(
             "effect-blocked",
             f"the code issues {observation.waiting_for[0]}, which has no recording (ERR_REPLAY_UNRECORDED)",
             file=position and position.file,
@@ -148,6 +148,6 @@ def _strictly(examined: Examined) -> Iterator[Ground]:
             commands=(observation.waiting_for[0],),
         )
     elif (observation.ending != observation.recorded_ending or observation.result_differs) and not any(
-        each.kind == "replay-failed" for each in grounds
+        each.kind == "replay-failed" for each in found
     ):
-        yield Ground("result-differs", "the code ends with another result than the recorded one")
+        yield RawFinding("result-differs", "the code ends with another result than the recorded one")

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, PositiveInt
 
 from structure.common.errors import InputError
+from structure.common.files import Strict
 from structure.common.hashing import digest
-from structure.source.config import Strict
 from upgrade_check import engines
 from upgrade_check.bundles.store import Bundle
 from upgrade_check.model.payload import OPAQUE, Instance

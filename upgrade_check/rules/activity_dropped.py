@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from structure.comparison.pairing import Comparison
-from upgrade_check.rules.case import Ground
+from upgrade_check.rules.case import RawFinding
 
 
-def activity_dropped(comparison: Comparison, registered: list[str] | None) -> Iterator[Ground]:
+def activity_dropped(comparison: Comparison, registered: list[str] | None) -> Iterator[RawFinding]:
     """A digest notices when no list holds the activity any more. This notices when another worker's list still does."""
     if registered is None or "*" in registered:
         return
@@ -18,4 +18,4 @@ def activity_dropped(comparison: Comparison, registered: list[str] | None) -> It
         if step.key not in registered and 0 < (step.listings or 0) < (before.get(step.key) or 0)
     }
     for name, (file, line) in dropped.items():
-        yield Ground("step-not-passed", f"the worker no longer registers activity {name}", file=file, line=line)
+        yield RawFinding("step-not-passed", f"the worker no longer registers activity {name}", file=file, line=line)

@@ -7,7 +7,7 @@ from upgrade_check.model.observation import Observation
 
 
 @dataclass(frozen=True)
-class Ground:
+class RawFinding:
     """A finding before it is given a cause."""
 
     kind: str

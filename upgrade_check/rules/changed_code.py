@@ -2,28 +2,28 @@
 
 from structure.comparison.pairing import Change, Comparison
 from upgrade_check.model.observation import Recorded
-from upgrade_check.rules.case import Ground
+from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.passed_helper import CommandName, Failure, PassedHelpers
 
 
 def changed_code(
     comparison: Comparison, proof: PassedHelpers, history: list[Recorded]
-) -> tuple[list[Ground], set[CommandName]]:
+) -> tuple[list[RawFinding], set[CommandName]]:
     """The findings, and the commands of the helpers that were cleared."""
-    grounds, cleared = [], set()
+    findings, cleared = [], set()
     for change in comparison.changes:
         if change.behind_boundary:
-            grounds.append(_ground("unknown-boundary", change, "code that the analyser cannot follow may reach it"))
+            findings.append(_finding("unknown-boundary", change, "code that the analyser cannot follow may reach it"))
         elif change.body.role in ("root", "constructor"):
-            grounds.append(_ground("root-changed", change, ""))
+            findings.append(_finding("root-changed", change, ""))
         elif isinstance(outcome := proof.check(change, history), Failure):
-            grounds.append(
-                _ground("value-drift" if outcome.rule == 8 else "step-not-passed", change, f"not passed, by {outcome}")
+            findings.append(
+                _finding("value-drift" if outcome.rule == 8 else "step-not-passed", change, f"not passed, by {outcome}")
             )
         else:
             cleared |= outcome
-    return grounds, cleared
+    return findings, cleared
 
 
-def _ground(kind: str, change: Change, particulars: str) -> Ground:
-    return Ground(kind, change.summary, particulars, file=change.body.file, line=change.body.line, change=change)
+def _finding(kind: str, change: Change, particulars: str) -> RawFinding:
+    return RawFinding(kind, change.summary, particulars, file=change.body.file, line=change.body.line, change=change)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from upgrade_check.rules.case import Ground
+from upgrade_check.rules.case import RawFinding
 
 
 def child_not_cleared(
@@ -11,7 +11,7 @@ def child_not_cleared(
     ids: list[str],
     is_cleared: list[bool],
     has_changed: Callable[[int, str], bool],
-) -> Iterator[tuple[int, Ground]]:
+) -> Iterator[tuple[int, RawFinding]]:
     """Runs are numbered. `open_children` maps a parent to its children's ids and workflow names."""
     checked = set(ids)
     parents = defaultdict(list)
@@ -23,7 +23,7 @@ def child_not_cleared(
                 doubtful.append(parent)
                 yield (
                     parent,
-                    Ground(
+                    RawFinding(
                         "child-not-cleared", f"an open child, {name}, was not checked, and its workflow changed", child
                     ),
                 )
@@ -33,4 +33,4 @@ def child_not_cleared(
             told.add(ids[run])
             for parent, name in parents[ids[run]]:
                 doubtful.append(parent)
-                yield parent, Ground("child-not-cleared", f"an open child, {name}, does not get migrate", ids[run])
+                yield parent, RawFinding("child-not-cleared", f"an open child, {name}, does not get migrate", ids[run])

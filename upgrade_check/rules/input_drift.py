@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from structure.manifest import Workflow
 from upgrade_check.model.observation import Emitted
-from upgrade_check.rules.case import Case, Ground
+from upgrade_check.rules.case import Case, RawFinding
 
 
-def input_drift(case: Case, cleared: set[tuple[str, str | None]]) -> Iterator[Ground]:
+def input_drift(case: Case, cleared: set[tuple[str, str | None]]) -> Iterator[RawFinding]:
     """`cleared` holds the commands of helpers that the run has passed."""
     comparison, emitted = case.comparison, case.observation.emitted
     if case.baseline:
@@ -22,7 +22,7 @@ def input_drift(case: Case, cleared: set[tuple[str, str | None]]) -> Iterator[Gr
         return
     for command in {each.key: each for each in reversed(drifted) if (each.kind, each.key) not in cleared}.values():
         file, line = _site(comparison.new, command) if comparison else (None, None)
-        yield Ground(
+        yield RawFinding(
             "input-drift",
             f"the candidate computes other arguments for {command.key or 'the result'}",
             event_index=command.event_index,

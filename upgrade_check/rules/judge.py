@@ -9,7 +9,7 @@ from structure.workflows.code_ahead import Excerpts
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.report import Proof
 from upgrade_check.rules.activity_dropped import activity_dropped
-from upgrade_check.rules.case import Case, Ground
+from upgrade_check.rules.case import Case, RawFinding
 from upgrade_check.rules.changed_code import changed_code
 from upgrade_check.rules.dependency_changed import dependency_changed
 from upgrade_check.rules.frontier import CODE, PLACE, FrontierProof, Obstacle
@@ -21,7 +21,7 @@ from upgrade_check.rules.replay_problems import replay_problems
 
 @dataclass
 class Judgement:
-    grounds: list[Ground]
+    findings: list[RawFinding]
     cleared_by: Proof | None = None
     obstacles: list[Obstacle] | None = None  # None if the frontier proof was not tried
 
@@ -47,16 +47,16 @@ class Judge:
         return FrontierProof(self.comparison, *self.excerpts)
 
     @cached_property
-    def _for_every_run(self) -> list[Ground]:
+    def _for_every_run(self) -> list[RawFinding]:
         if self.comparison is None:
-            return [Ground("structure-unavailable", self.unavailable)] if self.unavailable else []
+            return [RawFinding("structure-unavailable", self.unavailable)] if self.unavailable else []
         return [*dependency_changed(self.comparison), *activity_dropped(self.comparison, self.activities)]
 
     def __call__(self, observation: Observation, baseline: Observation | None = None) -> Judgement:
         case = Case(observation, self.comparison, baseline)
-        grounds = [*replay_problems(case), *message_lost(case, self.fingerprint)]
-        if any(each.kind == "workflow-not-registered" for each in grounds):
-            return Judgement(grounds)
+        findings = [*replay_problems(case), *message_lost(case, self.fingerprint)]
+        if any(each.kind == "workflow-not-registered" for each in findings):
+            return Judgement(findings)
         is_changed = self.comparison and self.comparison.changes
         doubts, cleared = (
             changed_code(self.comparison, self.passed_helpers, observation.recorded)
@@ -64,7 +64,7 @@ class Judge:
             else ([], set())
         )
         doubts += input_drift(case, cleared)
-        judgement = Judgement(grounds, "passed-helper" if is_changed else "unchanged")
+        judgement = Judgement(findings, "passed-helper" if is_changed else "unchanged")
         if doubts and baseline and self.excerpts and not observation.is_cut_short:
             judgement.obstacles = self._frontier.obstacles(baseline, observation)
             doubts = (
@@ -73,10 +73,10 @@ class Judge:
                 else []
             )
             judgement.cleared_by = "frontier"
-        judgement.grounds += [*doubts, *self._for_every_run]
+        judgement.findings += [*doubts, *self._for_every_run]
         return judgement
 
-    def _with_obstacle(self, ground: Ground, obstacles: list[Obstacle], observation: Observation) -> Ground:
+    def _with_obstacle(self, raw: RawFinding, obstacles: list[Obstacle], observation: Observation) -> RawFinding:
         first = obstacles[0]
         gates = [name for name in self._new_patches if name not in observation.patches]
         reason = first.reason
@@ -84,15 +84,15 @@ class Judge:
             reason += f", at {observation.stands[0].file}:{observation.stands[0].line}"
         if gates:
             reason += f"; the run has not passed patch {gates[0].removeprefix('DBOS.patch-')}"
-        ground = replace(ground, particulars="; ".join(filter(None, (reason, ground.particulars))))
-        if ground.kind == "step-not-passed" and first.condition != CODE:
-            ground = replace(ground, kind="value-drift")
+        raw = replace(raw, particulars="; ".join(filter(None, (reason, raw.particulars))))
+        if raw.kind == "step-not-passed" and first.condition != CODE:
+            raw = replace(raw, kind="value-drift")
         is_inside = (
-            ground.change
-            and ground.file == first.file
-            and ground.change.body.line <= (first.line or 0) <= ground.change.body.last_line
+            raw.change
+            and raw.file == first.file
+            and raw.change.body.line <= (first.line or 0) <= raw.change.body.last_line
         )
-        return replace(ground, line=first.line) if is_inside and first.condition == CODE else ground
+        return replace(raw, line=first.line) if is_inside and first.condition == CODE else raw
 
     @cached_property
     def _new_patches(self) -> list[str]:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 
 from structure.manifest import Workflow
-from upgrade_check.rules.case import Case, Ground
+from upgrade_check.rules.case import Case, RawFinding
 
 
 def _topics(workflow: Workflow) -> set[str | None]:
     return {step.topic for body in workflow.bodies for step in body.steps if step.kind in ("recv", "unknown")}
 
 
-def message_lost(case: Case, fingerprint: Callable[[str], str]) -> Iterator[Ground]:
+def message_lost(case: Case, fingerprint: Callable[[str], str]) -> Iterator[RawFinding]:
     if not (case.comparison and case.observation.pending_topics):
         return
     old, new = case.comparison.old, case.comparison.new
@@ -19,7 +19,7 @@ def message_lost(case: Case, fingerprint: Callable[[str], str]) -> Iterator[Grou
     for topic in sorted(each for each in _topics(old) - _topics(new) if each is not None and None not in _topics(new)):
         if fingerprint(topic) in set(case.observation.pending_topics) - left:
             root = new.by_id[new.root]
-            yield Ground(
+            yield RawFinding(
                 "message-lost",
                 f"a message is pending on {f'topic {topic}' if topic else 'the default topic'}, "
                 "which the candidate never receives",

@@ -7,7 +7,7 @@ from functools import cache
 import networkx as nx
 
 from structure.comparison.pairing import START, Change, Comparison, Pair, by_slot
-from structure.manifest import Body, Call, Step, Workflow
+from structure.manifest import Body, Call, Command, Workflow
 from upgrade_check.model.observation import Recorded
 
 CommandName = tuple[str, str | None]
@@ -32,7 +32,7 @@ class Failure:
         return f"rule {self.rule}: {self.reason}"
 
 
-def _name(step: Step) -> str:
+def _name(step: Command) -> str:
     return step.key or f"a {step.kind}"
 
 

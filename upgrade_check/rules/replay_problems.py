@@ -7,12 +7,12 @@ from structure.comparison.pairing import Comparison
 from structure.manifest import Workflow
 from upgrade_check.model.observation import Problem
 from upgrade_check.model.report import verdict_of
-from upgrade_check.rules.case import Case, Ground
+from upgrade_check.rules.case import Case, RawFinding
 
 NOT_IN_THE_CODE = ("workflow-not-registered", "history-undecodable", "payload-offloaded")
 
 
-def replay_problems(case: Case) -> Iterator[Ground]:
+def replay_problems(case: Case) -> Iterator[RawFinding]:
     before = {_essence(each) for each in case.baseline.problems} if case.baseline else set()
     for problem in case.observation.problems:
         is_old = _essence(problem) in before
@@ -20,21 +20,21 @@ def replay_problems(case: Case) -> Iterator[Ground]:
             (is_old and problem.kind != "payload-unchecked") or not _has_changed(case.comparison, *problem.if_changed)
         ):
             continue
-        ground = Ground(
+        raw = RawFinding(
             problem.kind, _detail(problem, case.comparison), event_index=problem.event_index, commands=problem.commands
         )
         if problem.position:
-            ground = replace(ground, file=problem.position.file, line=problem.position.line)
+            raw = replace(raw, file=problem.position.file, line=problem.position.line)
         elif case.comparison and problem.kind not in NOT_IN_THE_CODE:
             root = case.comparison.new.by_id[case.comparison.new.root]
-            ground = replace(ground, file=root.file, line=root.line)
+            raw = replace(raw, file=root.file, line=root.line)
         if is_old and verdict_of(problem.kind) == "pin":
-            ground = replace(
-                ground,
+            raw = replace(
+                raw,
                 kind="already-broken",
-                summary=f"the baseline fails too, so pinning would not help: {ground.summary}",
+                summary=f"the baseline fails too, so pinning would not help: {raw.summary}",
             )
-        yield ground
+        yield raw
 
 
 def _essence(problem: Problem) -> object:

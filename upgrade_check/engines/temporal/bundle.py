@@ -13,7 +13,7 @@ from temporalio.client import WorkflowHistory
 
 from structure.common.errors import InputError
 from upgrade_check.engines.temporal.commands import recorded_payloads
-from upgrade_check.engines.temporal.history import STORAGE_REFERENCES, Digest, attributes, kind_of, run_of
+from upgrade_check.engines.temporal.history import STORAGE_REFERENCES, HistoryIndex, attributes, kind_of, run_of
 from upgrade_check.model.payload import OPAQUE, Recording
 from upgrade_check.model.run import Run
 
@@ -23,7 +23,7 @@ MAX_EVENTS = 200_000
 def dump(run: Run, *, redacted: bool) -> Any:
     history = History.FromString(run.record)
     return (
-        {"commands": [[each.event_id, each.name] for each in Digest(history).commands]}
+        {"commands": [[each.event_id, each.name] for each in HistoryIndex(history).commands]}
         if redacted
         else MessageToDict(history)
     )
@@ -95,7 +95,7 @@ def _outcome(name: str, details: Any) -> Iterator[Recording]:
 
 
 def recordings(run: Run) -> Iterator[Recording]:
-    history = Digest(History.FromString(run.record))
+    history = HistoryIndex(History.FromString(run.record))
     yield Recording("", "input", _arguments(history.started.input.payloads))
     for command in history.commands:
         if command.kind in ("activity", "child"):

@@ -103,7 +103,7 @@ def _command(kind: str, event: HistoryEvent) -> Command:
     return Command(kind, key, identity, event.event_id, details)
 
 
-class Digest:
+class HistoryIndex:
     """One pass over a history."""
 
     def __init__(self, history: History) -> None:

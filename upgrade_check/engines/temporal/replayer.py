@@ -15,9 +15,9 @@ from temporalio.worker import Replayer as SdkReplayer
 from temporalio.worker import Worker
 
 from upgrade_check.engines.temporal import private_api
-from upgrade_check.engines.temporal.history import STORAGE_REFERENCES, Digest, ends_inside_a_task, kind_of
+from upgrade_check.engines.temporal.history import STORAGE_REFERENCES, HistoryIndex, ends_inside_a_task, kind_of
 from upgrade_check.engines.temporal.probes import ProbingPlugin, Trace, Watch
-from upgrade_check.engines.temporal.trace_check import Reading, WorkerFacts
+from upgrade_check.engines.temporal.trace_check import TraceCheck, WorkerFacts
 from upgrade_check.model.app import Loaded, Settings
 from upgrade_check.model.observation import Observation, Problem
 from upgrade_check.model.run import Run
@@ -140,23 +140,23 @@ class Replayer:
         is_mid_task = ends_inside_a_task(history)
         if run.finished and run.state not in ("completed", "continued"):
             _drop_the_end(history)
-        reading = Reading(self._session, self._facts, run, Digest(history))
-        reading.observation.recorded_ending = run.state if run.finished else None
-        self._session.note_source(reading.observation, workflow.__module__)
+        check = TraceCheck(self._session, self._facts, run, HistoryIndex(history))
+        check.observation.recorded_ending = run.state if run.finished else None
+        self._session.note_source(check.observation, workflow.__module__)
         if not self._facts.converter.external_storage and any(sign in run.record for sign in STORAGE_REFERENCES):
-            return reading.cut_short(
+            return check.cut_short(
                 Problem(
                     "payload-offloaded", "payloads are in external storage. Give the check the worker's data_converter"
                 )
             )
         trace = self._watch.trace = Trace(
-            str(run.task_queue), bool(self._facts.converter.payload_codec), self._session.blocked, reading.at_rest
+            str(run.task_queue), bool(self._facts.converter.payload_codec), self._session.blocked, check.at_rest
         )
         waiting, results = await self._feed(
             self._session.setup.overrides.get("namespace") or run.shard or self.loaded.namespace or "default"
         )
         waiting.append(WorkflowHistory(run.id, _with_a_first_task(history)))
-        observation = await reading.conclude(trace, (await anext(results)).replay_failure)
+        observation = await check.conclude(trace, (await anext(results)).replay_failure)
         if is_mid_task:
             observation.problems.append(
                 Problem(

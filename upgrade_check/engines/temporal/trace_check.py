@@ -15,7 +15,7 @@ from temporalio.workflow import NondeterminismError
 
 from upgrade_check.engines.temporal import private_api
 from upgrade_check.engines.temporal.commands import ENDS, Issued, content, pair, recorded_payloads
-from upgrade_check.engines.temporal.history import Command, Digest
+from upgrade_check.engines.temporal.history import Command, HistoryIndex
 from upgrade_check.engines.temporal.probes import ConverterSpy, Trace, arity_problems
 from upgrade_check.model.observation import Emitted, Observation, Position, Problem
 from upgrade_check.model.run import Run
@@ -37,8 +37,8 @@ class WorkerFacts:
     payload_limit: int | None
 
 
-class Reading:
-    def __init__(self, session: Session, worker: WorkerFacts, run: Run, history: Digest) -> None:
+class TraceCheck:
+    def __init__(self, session: Session, worker: WorkerFacts, run: Run, history: HistoryIndex) -> None:
         self._session, self._worker, self._run, self._history = session, worker, run, history
         self._unhandled: set[str] = set()
         self._wants_frontier = session.wants_frontier(run)
