@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import gc
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,18 +30,13 @@ def harvest_verify() -> None:
     With no command: report on each workflow's determinism, and write the build's manifest.
     """
     gc.disable()  # the analysis makes millions of small objects and no garbage
-    sys.setswitchinterval(0.0005)  # the threads that feed the helpers must not wait long
 
 
 def _analyse(roots: tuple[Path, ...], ref: str | None) -> Program:
-    from structure.source.helpers import Helpers
+    from structure.program import open_program
 
-    helpers = Helpers()
-    with helpers.working(eager=True):  # a second core has nothing else to do during the imports
-        from structure.program import open_program
-
-        program = open_program(list(roots), ref, helpers)
-        program.require_workflows()
+    program = open_program(list(roots), ref)
+    program.require_workflows()
     return program
 
 

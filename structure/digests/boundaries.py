@@ -53,18 +53,22 @@ def reached_by(
         text = types.text_of(second, scope) if second else None
         if not first:
             yield Opaque("computed-attribute", Method("*"))
-        elif not isinstance(types.meaning(first, scope), Package | External):
+        elif not isinstance(types.names.meaning(first, scope), Package | External):
             yield method(text, first, scope) if text else Opaque("computed-attribute", method("*", first, scope))
 
 
 def is_class(node: Node, scope: Scope, types: Inference) -> bool:
-    return isinstance(types.meaning(node, scope), Class) or last_name(callee(node)) in ("type", "__class__", "cls")
+    return isinstance(types.names.meaning(node, scope), Class) or last_name(callee(node)) in (
+        "type",
+        "__class__",
+        "cls",
+    )
 
 
 def _imported(name: Node | None, scope: Scope, types: Inference) -> Iterator[Opaque]:
     whole = name and types.text_of(name, scope)
     start = name and (name.get("parts", [None])[0] or name.get("left"))
     prefix = whole or ((start and types.text_of(start, scope)) or "").rpartition(".")[0]
-    package = types.package(prefix, scope.file) if prefix and not prefix.startswith(".") else None
+    package = types.names.package(prefix, scope.file) if prefix and not prefix.startswith(".") else None
     if not isinstance(package, External):
         yield Opaque("dynamic-import", package)

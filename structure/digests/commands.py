@@ -13,9 +13,10 @@ Name = Function | Class | str | Local | None
 class Commands:
     def __init__(self, registry: Registry, table: EngineTable) -> None:
         self._registry, self._table = registry, table
+        self._types = self._registry.types
 
     def api_name(self, call: Node, scope: Scope) -> str | None:
-        target = self._registry.target(call["func"], scope)
+        target = self._types.target(call["func"], scope)
         return (
             self._table.api_name(target.name)
             if isinstance(target, External) and not self._table.role_of(target.name)
@@ -26,7 +27,7 @@ class Commands:
         if name := self.api_name(call, scope):
             return self._table.commands.get(name) or (None if name in self._table.silent else self._table.other_call)
         form = self._table.methods.get(call["func"].get("attr"))
-        if form and isinstance(self._registry.target(call["func"], scope), Function):
+        if form and isinstance(self._types.target(call["func"], scope), Function):
             return None
         return form
 
@@ -43,7 +44,7 @@ class Commands:
         if form.topic:
             topic = argument(call, *form.topic)
             is_default = (topic or {}).get("value", "None" if not topic else "") == "None" and not _has_star(call)
-            text = self._registry.text_of(topic, scope) if topic else None
+            text = self._types.text_of(topic, scope) if topic else None
             return Issues(form, topic="" if is_default else text), None
         if not form.named_by:
             return Issues(form), None
@@ -51,11 +52,10 @@ class Commands:
         if named is None:
             return Issues(form, () if form.kind == "continue_as_new" and not _has_star(call) else (None,)), None
         if form.inline:
-            return Issues(form, (self._inline_name(call, named, scope),)), named
+            return Issues(form, (self._inline_name(argument(call, *form.inline) or {}, named, scope),)), named
         return Issues(form, tuple(self.names(named, scope))), named
 
-    def _inline_name(self, call: Node, code: Node, scope: Scope) -> str | None:
-        options = argument(call, 0, "dbos_step_options") or {}
+    def _inline_name(self, options: Node, code: Node, scope: Scope) -> str | None:
         if options.get("kind") == "Call":
             name = argument(options, None, "name")
         elif options.get("kind") == "Dict" and all("key" in each for each in options.get("elements", [])):
@@ -67,14 +67,14 @@ class Commands:
         else:
             return None
         if name:
-            return self._registry.text_of(name, scope)
-        function = self._registry.target(code, scope)
+            return self._types.text_of(name, scope)
+        function = self._types.target(code, scope)
         return function.qualname if isinstance(function, Function) else None
 
     def names(self, node: Node, scope: Scope, depth: int = 0) -> list[Name]:
-        if (text := self._registry.text_of(node, scope)) is not None:
+        if (text := self._types.text_of(node, scope)) is not None:
             return [text]
-        found = self._registry.target(node, scope)
+        found = self._types.target(node, scope)
         if isinstance(found, Function | Class):
             return [found if self._registry.role(found) else None]
         if depth > 4:
@@ -102,7 +102,7 @@ class Commands:
             id(argument(node, *form.named_by))
             for node in parent.nodes
             if node["kind"] == "Call"
-            and last_name(node["func"]).startswith("run_")
+            and last_name(node["func"]) in self._table.inline_steps
             and (form := self.form(node, parent))
             and form.inline
             and form.named_by
@@ -120,7 +120,7 @@ class Commands:
             return True
         if self.form(awaited, scope):
             return False
-        target = self._registry.target(awaited["func"], scope)
+        target = self._types.target(awaited["func"], scope)
         if target == External("asyncio.gather"):
             return any(
                 self.is_unnamed_wait(each["value"], scope) for each in awaited.get("args", []) if "keyword" not in each

@@ -1,20 +1,15 @@
 """Data files that code reads, found from the file names that it spells out."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from functools import cached_property
 from posixpath import basename
-from typing import TYPE_CHECKING
 
 from structure.common.hashing import digest
+from structure.digests.definitions import Definitions
 from structure.digests.normal_form import NormalForm
 from structure.names.scopes import Function, Value
 from structure.source.tree import Tree
-
-if TYPE_CHECKING:
-    from structure.digests.definitions import Definitions
 
 OPENERS = (
     "builtins.open",

@@ -1,24 +1,21 @@
 """The normal forms of the statements that set the state of the libraries which a workflow uses."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from functools import cache
-from typing import TYPE_CHECKING
 
+from structure.digests.definitions import Definitions
 from structure.digests.normal_form import NormalForm
 from structure.digests.normaliser import Normaliser
 from structure.names.scopes import Function, Local, Value
 from structure.syntax.nodes import Node
-from structure.writes.library_state import ALWAYS_READ, library_of
-
-if TYPE_CHECKING:
-    from structure.digests.definitions import Definitions
+from structure.writes.library_state import ALWAYS_READ, LibraryWrites, library_of
 
 
 class LibrarySettings:
     def __init__(self, definitions: Definitions) -> None:
         self._definitions, self._registry = definitions, definitions.registry
+        self._names = self._registry.names
+        self.writes = LibraryWrites(definitions.registry)
         self._setting = cache(self._form_of_setting)
 
     def read_by(self, readers: Collection[NormalForm]) -> list[NormalForm]:
@@ -28,16 +25,14 @@ class LibrarySettings:
         settings = (
             self._setting(library, path, variable)
             for library in sorted({*ALWAYS_READ, *map(library_of, externals)})
-            for path, variable in self._definitions.library_writes.setting(
-                library, lambda each: reads_any or each in variables
-            )
+            for path, variable in self.writes.setting(library, lambda each: reads_any or each in variables)
         )
         return [each for each in settings if each.tokens]
 
     def _form_of_setting(self, library: str, path: str, variable: str | None) -> NormalForm:
         normaliser, sites = (
             Normaliser(self._definitions),
-            self._definitions.library_writes.writes(library, path)[variable],
+            self.writes.writes(library, path)[variable],
         )
         for statement, scope in self._definitions.writes.leading_to(site for site in sites if not site.scope.parent):
             self._definitions.add_statement(normaliser, statement, scope)
@@ -55,7 +50,7 @@ class LibrarySettings:
         """A write in a function, whether any file names that function at import, and the calls that feed it."""
         normaliser = Normaliser(self._definitions)
         self._definitions.add_statement(normaliser, write, function)
-        normaliser.token(bool(self._registry.tree.mentioning(function.name, "at_import")))
+        normaliser.token(bool(self._names.index.mentioning(function.name, "at_import")))
         parameters = {
             Local(function, each["name"]) for each in function.parameters if each["name"] != function.receiver
         }

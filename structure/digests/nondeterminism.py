@@ -111,7 +111,7 @@ def _only_logged(function: Function, types: Inference) -> set[int]:
             id(node): node
             for node in assignments
             if all(
-                each["id"] not in read and types.meaning(each, function) == Local(function, each["id"])
+                each["id"] not in read and types.names.meaning(each, function) == Local(function, each["id"])
                 for each in node["targets"]
             )
         }

@@ -1,19 +1,17 @@
 """Reads nodes into a NormalForm. Positions, the names of locals and the names of helpers leave no token."""
 
-from __future__ import annotations
-
-from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Collection
+from typing import NamedTuple, Protocol
 
 from structure.digests import boundaries
+from structure.digests.classes import has_fields, needs_whole_class
 from structure.digests.commands import WAIT, Commands
 from structure.digests.normal_form import Interface, Issues, Method, NormalForm, Opaque, Use
+from structure.engines.table import EngineTable
 from structure.names.inference import unquoted
+from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Meaning, Package, Scope, Unit, Value
 from structure.syntax.nodes import COMPREHENSIONS, POSITIONS, Node, callee, decorators, last_name, walk
-
-if TYPE_CHECKING:
-    from structure.digests.definitions import Definitions
 
 REFLECTIVE = {f"builtins.{name}" for name in ("locals", "vars", "dir", "eval", "exec")} | {
     "sys._getframe",
@@ -33,11 +31,25 @@ class Place(NamedTuple):
     is_type: bool = False
 
 
+class Context(Protocol):
+    """What reading one definition needs to know of the others."""
+
+    registry: Registry
+    table: EngineTable
+
+    @property
+    def body(self) -> Callable[[Function], NormalForm]: ...
+
+    @property
+    def harmless_log_lines(self) -> Callable[[Scope], set[int]]: ...
+
+
 class Normaliser:
-    def __init__(self, definitions: Definitions, *, dead_nodes: Collection[int] = (), drop_dead: bool = False) -> None:
+    def __init__(self, definitions: Context, *, dead_nodes: Collection[int] = (), drop_dead: bool = False) -> None:
         """`dead_nodes` holds the ids of nodes that hand nothing on."""
         self.normal = NormalForm()
         self._definitions, self._registry = definitions, definitions.registry
+        self._names, self._types = self._registry.names, self._registry.types
         self._commands = Commands(definitions.registry, definitions.table)
         self._dead_nodes, self._drop_dead = dead_nodes, drop_dead
         self.token = self.normal.tokens.append
@@ -111,7 +123,7 @@ class Normaliser:
     _Nonlocal = _Global
 
     def _AnnAssign(self, node: Node, at: Place) -> None:
-        if isinstance(at.scope, Class) and self._definitions.has_fields(at.scope):
+        if isinstance(at.scope, Class) and has_fields(self._registry, at.scope):
             self.annotation(node["annotation"], at)
             self._fields({**node, "annotation": None}, at)
             return
@@ -123,17 +135,17 @@ class Normaliser:
         self.visit(node, at._replace(is_type=True))
 
     def note_annotation(self, node: Node, scope: Scope) -> None:
-        self.normal.annotated += [each for each in self._registry.named_in(node, scope) if isinstance(each, Class)]
+        self.normal.annotated += [each for each in self._types.named_in(node, scope) if isinstance(each, Class)]
 
     def _Import(self, node: Node, at: Place) -> None:
         if isinstance(at.scope, Function):
-            if not isinstance(local := self._registry.name(node["binds"], at.scope), Local):
+            if not isinstance(local := self._names.name(node["binds"], at.scope), Local):
                 return
             self.variable(local)
-        self._named(self._registry.imported(node, at.scope), node, at)
+        self._named(self._names.imported(node, at.scope), node, at)
 
     def _Store(self, node: Node, at: Place) -> None:
-        found = self._registry.meaning(node, at.scope)
+        found = self._names.meaning(node, at.scope)
         self.token("Store")
         if isinstance(found, Local):
             self.variable(found)
@@ -143,21 +155,21 @@ class Normaliser:
             self.use(found, at)
 
     def _Name(self, node: Node, at: Place, call: Node | None = None, awaited: bool = False) -> None:
-        found = self._registry.meaning(node, at.scope)
+        found = self._names.meaning(node, at.scope)
         if isinstance(found, Local) and found.name == found.function.receiver:
             self.normal.passes_self = True
         self._named(found, node, at, call, awaited)
 
     def _Attribute(self, node: Node, at: Place, call: Node | None = None, awaited: bool = False) -> None:
-        found, base, name = self._registry.meaning(node, at.scope), node["value"], node["attr"]
-        owner = self._registry.meaning(base, at.scope)
+        found, base, name = self._names.meaning(node, at.scope), node["value"], node["attr"]
+        owner = self._names.meaning(base, at.scope)
         self.normal.attributes.add(name)
         if name in ("__name__", "__qualname__", "__module__") and last_name(callee(base)) not in ("type", "__class__"):
             self.normal.reads_names = True
-        if found and not (isinstance(owner, Class) and self._definitions.needs_whole_class(owner, found)):
+        if found and not (isinstance(owner, Class) and needs_whole_class(self._registry, owner, found)):
             if isinstance(owner, Class) and isinstance(found, Value):
                 self.token(
-                    (owner.name, name, *self._registry.outside_bases(owner)) if owner.node.get("bases") else "member"
+                    (owner.name, name, *self._names.outside_bases(owner)) if owner.node.get("bases") else "member"
                 )
             self._named(found, node, at, call, awaited)
             self.token(node.get("store"))
@@ -168,7 +180,7 @@ class Normaliser:
         else:
             self.visit(base, at)
         self.use(self.method(name, base, at.scope), at, call, awaited=awaited)
-        if name == "__getattribute__" or (name == "__dict__" and boundaries.is_class(base, at.scope, self._registry)):
+        if name == "__getattribute__" or (name == "__dict__" and boundaries.is_class(base, at.scope, self._types)):
             self.use(Opaque("computed-attribute", self.method("*", base, at.scope)), at)
         elif isinstance(owner, Package):
             self._unbound(name, at)
@@ -182,7 +194,7 @@ class Normaliser:
             while scope.parent and not isinstance(scope, Class):
                 scope = scope.parent
             return Method(name, scope, scope) if isinstance(scope, Class) else Method(name)
-        named, inferred = self._registry.meaning(receiver, scope), self._registry.type_of(receiver, scope)
+        named, inferred = self._names.meaning(receiver, scope), self._types.type_of(receiver, scope)
         return Method(name, named if isinstance(named, Class) else inferred.of if inferred else None)
 
     def _named(self, found: Meaning, node: Node, at: Place, call: Node | None = None, awaited: bool = False) -> None:
@@ -207,7 +219,7 @@ class Normaliser:
         self.token(name)
         self.normal.externals.setdefault(name, []).append((at.scope, call or node, at.line))
         self.normal.sees_all_variables |= name in REFLECTIVE
-        for reached in boundaries.reached_by(name, call, at.scope, self._registry, self.method):
+        for reached in boundaries.reached_by(name, call, at.scope, self._types, self.method):
             self.use(reached, at)
             if isinstance(reached, Method):
                 self.normal.attributes.add(reached.name)
@@ -236,7 +248,7 @@ class Normaliser:
         if command:
             self.use(command, at, node)
         unfollowed = self._commands.query_handler(node, at.scope)
-        target = self._registry.meaning(function, at.scope)
+        target = self._names.meaning(function, at.scope)
         is_loose = isinstance(target, Local | Value) or last_name(function) == "partial" or not last_name(function)
         for each in node.get("args", []):
             if is_loose and ("keyword" in each or each.get("star") == "**"):
@@ -249,16 +261,16 @@ class Normaliser:
 
     def _command_name(self, command: Issues, named: Node, at: Place) -> None:
         """Naming a step or child does not run it here, and holds no class."""
-        definition = self._registry.target(named, at.scope)
+        definition = self._types.target(named, at.scope)
         if command.form.inline and not self._registry.role(definition) and isinstance(definition, Function):
             self.token(command.names)
             if isinstance(definition.parent, Function):
                 self.captures(definition, by_number=True)
-            if named["kind"] == "Attribute" and self._registry.meaning(named, at.scope) is None:
+            if named["kind"] == "Attribute" and self._names.meaning(named, at.scope) is None:
                 self.visit(named["value"], at)
         elif not (isinstance(definition, Function | Class) and self._registry.role(definition)):
             self.visit(named, at)
-        elif self._definitions.table.objects_travel and self._registry.meaning(named, at.scope) is None:
+        elif self._definitions.table.steps_are_calls and self._names.meaning(named, at.scope) is None:
             self.visit(named["value"], at)  # the instance is an argument
 
     def captures(self, inner: Function | Class, *, by_number: bool = False) -> None:
@@ -267,7 +279,7 @@ class Normaliser:
             used = list(self._definitions.body(inner).variables)
         else:
             found = (
-                self._registry.meaning(node, scope)
+                self._names.meaning(node, scope)
                 for scope in (inner, *inner.descendants())
                 for node in (*scope.nodes, *walk(scope.node.get("params", [])))
                 if node["kind"] in ("Name", "Store")
@@ -324,5 +336,5 @@ class Normaliser:
 
     def _only_publishes(self, decorator: Node, scope: Scope) -> bool:
         """A web framework's `@app.post(...)` returns the function as it is."""
-        made_by = self._registry.target(callee(decorator), scope)
+        made_by = self._types.target(callee(decorator), scope)
         return isinstance(made_by, External) and made_by.name.startswith(PUBLISHERS)

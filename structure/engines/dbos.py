@@ -11,11 +11,12 @@ def _sync_and_async(forms: dict[str, CommandForm]) -> dict[str, CommandForm]:
     return {name + suffix: form for name, form in forms.items() for suffix in ("", "_async")}
 
 
-_INLINE_STEP = CommandForm("step", named_by=(1, "func"), inline=True, payload_only=True)
+_INLINE_STEP = CommandForm("step", named_by=(1, "func"), inline=(0, "dbos_step_options"), payload_only=True)
 _CHILD = CommandForm("child", named_by=(0, "func"), payload_only=True)
 
 DBOS = EngineTable(
     name="dbos",
+    title="DBOS",
     package="dbos",
     api=("dbos.DBOS.", "dbos._dbos.DBOS."),
     decorators={
@@ -80,5 +81,14 @@ DBOS = EngineTable(
     ),
     other_call=CommandForm("management"),
     direct_child=(_row("getResult"),),
+    unchanged_by_use=("dbos.",),
+    safe_to_log=("dbos.DBOS.workflow_id", "dbos.DBOS.application_version"),
+    passive_bases=("dbos.",),
+    hand_back=("dbos.DBOS.recv", "dbos.DBOS.get_", "dbos.DBOS.run_"),
+    senders=_sync_and_async({"send": CommandForm("send", named_by=(1, "message"), topic=(2, "topic"))}),
+    validating_options=("validate_args", "serialization_type"),
+    steps_are_calls=True,
+    records_qualnames=True,
+    starts_by_keyword=True,
     objects_travel=True,
 )

@@ -1,6 +1,7 @@
 """What the analyser needs to know about an engine. Names are dotted, as code imports them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -10,13 +11,14 @@ class CommandForm:
     named_by: tuple[int, str] | None = None  # the position and keyword of the argument that names it
     prefix: str = ""  # of the recorded name
     topic: tuple[int, str] | None = None  # the argument that says which messages it takes
-    inline: bool = False  # the named argument is the step's own code, and the first holds its options
+    inline: tuple[int, str] | None = None  # the argument with its options, if the named one is the step's own code
     payload_only: bool = False  # its arguments go to the engine, and hand nothing on to later code
 
 
 @dataclass(frozen=True)
 class EngineTable:
     name: str
+    title: str
     package: str
     api: tuple[str, ...]  # prefixes under which the last part of a name is looked up in `commands`
     # Decorator -> workflow | entry | step | signal | update | query | neutral. `*` stands for any middle.
@@ -33,6 +35,29 @@ class EngineTable:
     handler_setters: dict[str, str] = field(default_factory=dict)
     feeding_options: frozenset[str] = frozenset()  # options of a `payload_only` command that later code can see
     draws: frozenset[str] = frozenset()
+    pure_calls: tuple[str, ...] = ()
+    immutable_makers: tuple[str, ...] = ()
+    unchanged_by_use: tuple[str, ...] = ()  # makers of objects whose methods change nothing that a workflow reads
+    safe_to_log: tuple[str, ...] = ()  # calls and attributes that can neither raise nor change anything
+    passive_bases: tuple[str, ...] = ()  # they call no method of a subclass, and read no annotation
+    import_wrappers: tuple[str, ...] = ()  # prefixes of the context managers that only serve imports
+    hand_back: tuple[str, ...] = ()  # prefixes of the calls whose result is a payload
+    senders: dict[str, CommandForm] = field(default_factory=dict)  # methods; `named_by` is the message
+    validating_options: tuple[str, ...] = ()  # of a decorator, which then reads the annotations
+    dynamic_option: str | None = None  # of a decorator, which then takes any name
+    validator_mark: str | None = None  # as in `@handler.mark`
+    constructor_mark: str | None = None  # the decorator of a constructor that takes the workflow's input
+    usual_entry: str | None = None  # the method that is a class's body, where no decorator shows it
+    steps_are_calls: bool = False  # calling a step's function issues the step
+    steps_by_string: bool = False  # a string can name a step, which a worker must then list
+    records_qualnames: bool = False  # and not bare names, by default
+    starts_by_keyword: bool = False  # a run's recorded input can name parameters
+    listing_marks: tuple[str, ...] = ()  # as for workflows, of a file that may list a worker's steps
+    listing_patterns: tuple[str, ...] = ()
+    failure_settings: tuple[str, ...] = ()  # of the worker's settings, those that list exception types
+    extension_settings: tuple[str, ...] = ()  # and those that list objects of a library's classes
+    extension_suffixes: tuple[str, ...] = ()
+    contrib: tuple[str, ...] = ()  # prefixes of the extensions that come with the engine
     reads_annotations: bool = False  # payloads are decoded to the annotated types
     objects_travel: bool = False  # a payload can be of any class, as with pickle
     step_marks: tuple[str, ...] = ()  # text of a file that may define a step which is named by a string
@@ -49,3 +74,7 @@ class EngineTable:
 
     def api_name(self, dotted: str) -> str | None:
         return dotted.rpartition(".")[2] if dotted.startswith(self.api) else None
+
+    @cached_property
+    def inline_steps(self) -> set[str]:
+        return {name for name, form in (self.commands | self.methods).items() if form.inline}

@@ -8,6 +8,7 @@ _PATCH = CommandForm("patch", named_by=(0, "id"))
 
 TEMPORAL = EngineTable(
     name="temporal",
+    title="Temporal",
     package="temporalio",
     api=("temporalio.workflow.",),
     decorators={
@@ -55,6 +56,28 @@ TEMPORAL = EngineTable(
     draws=frozenset(
         {"random", "new_random", "random_seed", "uuid4", "uuid7", "execute_child_workflow", "start_child_workflow"}
     ),
+    pure_calls=("temporalio.common.RetryPolicy", "temporalio.exceptions.ApplicationError"),
+    immutable_makers=("temporalio.common.SearchAttributeKey",),
+    safe_to_log=tuple(
+        f"temporalio.workflow.info{name}"
+        for name in ("", ".workflow_id", ".run_id", ".workflow_type", ".attempt", ".task_queue")
+    ),
+    import_wrappers=("imports_passed_through", "sandbox_"),
+    dynamic_option="dynamic",
+    validator_mark="validator",
+    constructor_mark="init",
+    usual_entry="run",
+    steps_by_string=True,
+    listing_marks=("ctivities", "CTIVITIES"),
+    listing_patterns=(
+        r"Worker\((?<!\wWorker\()",
+        "UpgradeCheck",
+        *(rf"{mark}\w*(:[^=\n]+)? *\+?= *[\[(]" for mark in ("ctivities", "CTIVITIES")),
+    ),
+    failure_settings=("workflow_failure_exception_types",),
+    extension_settings=("interceptors", "plugins"),
+    extension_suffixes=("Interceptor", "Plugin"),
+    contrib=("temporalio.contrib.",),
     reads_annotations=True,
     step_marks=("activity.defn", "temporalio.activity import", "activity as "),
     worker_calls=("Worker", "connect", "temporal", "SimplePlugin"),

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from structure.names.resolver import Resolver
 from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Scope, Value
-from structure.source.tree import Tree
 from structure.syntax.nodes import Node, last_name, unawaited, walk
 
 DISPLAYS = {
@@ -72,9 +71,9 @@ def type_arguments(subscript: Node) -> list[Node]:
     return [each["slice"].get("value", each["slice"]) for each in subscript["slice"]]
 
 
-class Inference(Resolver):
-    def __init__(self, tree: Tree) -> None:
-        super().__init__(tree)
+class Inference:
+    def __init__(self, names: Resolver) -> None:
+        self.names = names
         self._targets: dict[int, tuple[Meaning, Node]] = {}  # the node is kept so that its id is not reused
 
     def annotated(self, annotation: Node, scope: Scope) -> Type | None:
@@ -89,9 +88,9 @@ class Inference(Resolver):
                 return inner and Type(inner.of, inner.item, inner.optional or name == "Optional")
             outer = self.annotated(node["value"], scope)
             return outer and Type(outer.of, inner if name in SEQUENCES else None)
-        found = self.meaning(node, scope)
+        found = self.names.meaning(node, scope)
         if isinstance(found, Class):
-            return None if any(base.endswith(".Protocol") for base in self.outside_bases(found)) else Type(found)
+            return None if any(base.endswith(".Protocol") for base in self.names.outside_bases(found)) else Type(found)
         if isinstance(found, External) and not found.name.startswith("typing") and found.name != "builtins.object":
             return Type(found)
         return None
@@ -102,7 +101,7 @@ class Inference(Resolver):
             if (inner := unquoted(node)) is not node:
                 yield from self.named_in(inner, scope, seen)
             elif node["kind"] in ("Name", "Attribute"):
-                found = self.meaning(node, scope)
+                found = self.names.meaning(node, scope)
                 if isinstance(found, Value) and found not in seen:
                     for each in found.bindings:
                         yield from self.named_in(each.node.get("value", {"kind": "Const"}), found.scope, seen | {found})
@@ -120,7 +119,7 @@ class Inference(Resolver):
             if isinstance(target, Function):
                 return self.annotated(target.node["returns"], target.parent) if "returns" in target.node else None
             return Type(target) if isinstance(target, Class | External) else None
-        found = self.meaning(node, scope)
+        found = self.names.meaning(node, scope)
         if isinstance(found, Local):
             if found.name == found.function.receiver and isinstance(found.function.parent, Class):
                 return Type(found.function.parent)
@@ -135,7 +134,7 @@ class Inference(Resolver):
         if node["kind"] == "Attribute" and (base := self.type_of(node["value"], scope, depth + 1)):
             if isinstance(base.of, External):
                 return Type(External(f"{base.of.name}.{node['attr']}"))
-            method = self.attribute(base.of, node["attr"])
+            method = self.names.attribute(base.of, node["attr"])
             if isinstance(method, Function) and method.decorator_names & {"property", "cached_property"}:
                 return self.annotated(method.node["returns"], method.parent) if "returns" in method.node else None
             return self._agreed(self.field_bindings(base.of, node["attr"]), depth)
@@ -162,7 +161,7 @@ class Inference(Resolver):
     def field_bindings(self, of: Class, name: str) -> list[tuple[Binding, Scope, str]]:
         """Where a class declares an attribute, and where its methods assign it."""
         found: list[tuple[Binding, Scope, str]] = []
-        for owner in self.ancestors(of):
+        for owner in self.names.ancestors(of):
             found += [(each, owner, name) for each in owner.bindings.get(name, [])]
             found += [(Binding(node, node), method, "") for method, node in owner.assigned_attributes.get(name, [])]
         return found
@@ -176,13 +175,13 @@ class Inference(Resolver):
         return self._targets[id(node)][0]
 
     def _target(self, node: Node, scope: Scope, depth: int) -> Meaning:
-        found = self.meaning(node, scope)
+        found = self.names.meaning(node, scope)
         if isinstance(found, Value) and found.expression and found.expression["kind"] == "Attribute" and depth < 8:
             return self.target(found.expression, found.scope, depth + 1) or found
         if isinstance(found, Local) and len(bindings := found.function.bindings[found.name]) == 1:
             return found.function.inner.get(id(bindings[0].node), found)
         if found is None and node["kind"] == "Attribute" and (base := self.type_of(node["value"], scope, depth + 1)):
-            return self.attribute(base.of, node["attr"])
+            return self.names.attribute(base.of, node["attr"])
         return found
 
     def text_of(self, node: Node, scope: Scope, given: dict[Local, str] | None = None, depth: int = 0) -> str | None:
@@ -198,7 +197,7 @@ class Inference(Resolver):
         if node["kind"] == "FormattedString" or node.get("operator") == {"kind": "Add"}:
             parts = [of(part) for part in node.get("parts") or (node.get("left"), node.get("right")) if part]
             return None if None in parts else "".join(map(str, parts))
-        found = self.meaning(node, scope)
+        found = self.names.meaning(node, scope)
         if isinstance(found, Value) and found.expression:
             return of(found.expression, found.scope)
         if isinstance(found, Local):
@@ -206,7 +205,7 @@ class Inference(Resolver):
             value = None if others else only.plain_value(found.name)
             return of(value, found.function) if value else (given or {}).get(found)
         if node["kind"] == "Attribute" and node["attr"] in ("value", "name", "__name__"):
-            owner = self.meaning(node["value"], scope)
+            owner = self.names.meaning(node["value"], scope)
             if node["attr"] == "value":
                 return of(node["value"])
             return owner.name if isinstance(owner, Function | Class | Value) else None

@@ -2,17 +2,23 @@
 
 import logging
 
-from structure.engines import TABLES
+from structure.engines import from_every_table
 from structure.names.inference import Inference
 from structure.names.scopes import Class, External, Function, Local, Package, Scope, Value
 from structure.syntax.control_flow import with_known
 from structure.syntax.nodes import Node, dotted, unawaited
 
 LEVELS = {"trace", "debug", "info", "success", "warning", "warn", "error", "exception", "critical"}
-STANDARD_LOGGERS = ("logging", *(name for table in TABLES.values() for name in table.loggers))
+STANDARD_LOGGERS = ("logging", *from_every_table(lambda table: table.loggers))
 KEYWORD_LOGGERS = ("structlog", "loguru")
 STANDARD_KEYWORDS = {"exc_info", "stack_info", "stacklevel", "extra"}
 RESERVED_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+SAFE_TO_LOG = {
+    "builtins.__name__",
+    "builtins.type.__name__",
+    "logging.getLogger",
+    *from_every_table(lambda table: table.safe_to_log),
+}
 SIZED = {"builtins.list", "builtins.dict", "builtins.set", "builtins.tuple", "builtins.str"}
 
 
@@ -31,7 +37,7 @@ def log_call(types: Inference, statement: Node, scope: Scope) -> Node | None:
     if call["kind"] != "Call":
         return None
     function = call["func"]
-    if function.get("id") == "print" and types.meaning(function, scope) == External("builtins.print"):
+    if function.get("id") == "print" and types.names.meaning(function, scope) == External("builtins.print"):
         return call
     return call if function.get("attr") in LEVELS and is_logger(types, function["value"], scope) else None
 
@@ -91,10 +97,10 @@ class _Arguments:
 
     def _is_plain_call(self, call: Node) -> bool:
         arguments = call.get("args", [])
-        name = self._types.meaning(call["func"], self._function)
+        name = self._types.names.meaning(call["func"], self._function)
         if not isinstance(name, External) or any(each.keys() & {"star", "keyword"} for each in arguments):
             return False
-        if name.name in ("temporalio.workflow.info", "logging.getLogger"):
+        if name.name in SAFE_TO_LOG:
             return all(self._is_read(each["value"]) for each in arguments)
         if len(arguments) != 1 or not self._is_read(arguments[0]["value"]):
             return False
@@ -105,14 +111,14 @@ class _Arguments:
         )
 
     def _is_declared(self, node: Node) -> bool:
-        found = self._types.meaning(node, self._function)
+        found = self._types.names.meaning(node, self._function)
         if isinstance(found, Local):
             is_outer_parameter = (
                 found.function is not self._function and found.function.bindings[found.name][0].node["kind"] == "Param"
             )
             return found.name in self._known or is_outer_parameter
         if isinstance(found, External):
-            return is_logger(self._types, node, self._function) or found.name in KNOWN_ATTRIBUTES
+            return is_logger(self._types, node, self._function) or found.name in SAFE_TO_LOG
         if isinstance(found, Value | Class | Function | Package) or node.get("id") == "__name__":
             return True
         if node["kind"] != "Attribute" or not self._is_read(node["value"]):
@@ -128,18 +134,6 @@ class _Arguments:
                 return False
             if fields and not owner.optional:
                 return True
-        elif owner and f"{owner.of.name}.{node['attr']}" in KNOWN_ATTRIBUTES:
+        elif owner and f"{owner.of.name}.{node['attr']}" in SAFE_TO_LOG:
             return True
         return dotted(node) in self._known
-
-
-KNOWN_ATTRIBUTES = {
-    "builtins.__name__",
-    "builtins.type.__name__",
-    "dbos.DBOS.workflow_id",
-    "dbos.DBOS.application_version",
-    *(
-        f"temporalio.workflow.info.{name}"
-        for name in ("workflow_id", "run_id", "workflow_type", "attempt", "task_queue")
-    ),
-}

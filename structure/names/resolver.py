@@ -7,14 +7,16 @@ from posixpath import dirname, join
 
 from structure.common.errors import InputError
 from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Package, Scope, Value
+from structure.source.index import Index
+from structure.source.modules import Modules
 from structure.source.tree import Tree
 from structure.syntax.nodes import Node, walk
 
 
 class Resolver:
     def __init__(self, tree: Tree) -> None:
-        self.tree = tree
-        self.modules: dict[str, Scope] = {}
+        self.tree, self.modules, self.index = tree, Modules(tree), Index(tree)
+        self._scopes: dict[str, Scope] = {}
         self._members: dict[tuple[Scope, str], Meaning] = {}
         self._names: dict[tuple[Scope, str], Meaning] = {}
         self.subclasses = cache(self._subclasses)
@@ -22,16 +24,12 @@ class Resolver:
 
     def module(self, path: str) -> Scope:
         """A file that does not parse is empty here. Importing from it is the error."""
-        if path not in self.modules:
-            self.modules[path] = Scope(self.tree.syntax(path), None, path, self.tree.module_name(path))
-        return self.modules[path]
+        if path not in self._scopes:
+            self._scopes[path] = Scope(self.tree.syntax(path), None, path, self.modules.module_name(path))
+        return self._scopes[path]
 
     def modules_at(self, paths: list[str]) -> list[Scope]:
-        self.expect(paths)
         return [self.module(path) for path in paths]
-
-    def expect(self, paths: list[str], *, is_guess: bool = False) -> None:
-        self.tree.parse_ahead([path for path in paths if path not in self.modules], is_guess=is_guess)
 
     def parsed(self, path: str) -> Scope:
         module = self.module(path)
@@ -90,10 +88,10 @@ class Resolver:
         return None if found is self._made_on_demand(package, name) else found
 
     def modules_of(self, package: Package) -> list[Scope]:
-        return [self.parsed(file) for place in package.places if (file := self.tree.file_at(place))][:1]
+        return [self.parsed(file) for place in package.places if (file := self.modules.file_at(place))][:1]
 
     def _submodule(self, package: Package, name: str) -> Package | None:
-        places = tuple(join(place, name) for place in package.places if self.tree.exists(join(place, name)))
+        places = tuple(join(place, name) for place in package.places if self.modules.exists(join(place, name)))
         return Package(places, f"{package.name}.{name}") if places else None
 
     def member(self, scope: Scope, name: str) -> Meaning:
@@ -171,9 +169,9 @@ class Resolver:
                 place = dirname(place)
             starts = [place]
         else:
-            starts = self.tree.top_level(parts.pop(0), importer)
-        places = tuple(place for start in starts if self.tree.exists(place := join(start, *parts)) or not parts)
-        if places and self.tree.file_at(places[0]):
+            starts = self.modules.top_level(parts.pop(0), importer)
+        places = tuple(place for start in starts if self.modules.exists(place := join(start, *parts)) or not parts)
+        if places and self.modules.file_at(places[0]):
             places = places[:1]  # only a namespace package has several parts
         return Package(places, name) if places else External(name)
 
@@ -184,17 +182,38 @@ class Resolver:
                 package = self.package(node.get("path") or node["module"], path)
                 if isinstance(package, Package):
                     parts = filter(None, [package, self._submodule(package, node.get("member", ""))])
-                    yield from (file for each in parts for place in each.places if (file := self.tree.file_at(place)))
+                    yield from (
+                        file for each in parts for place in each.places if (file := self.modules.file_at(place))
+                    )
+
+    def is_imported(self, path: str) -> bool:
+        """Whether some other file's import statement has its name."""
+        name = self.modules.module_name(path).rpartition(".")[2]
+        return any(each != path for each in self.index.mentioning(name, "imported"))
 
     def with_imports(self, paths: list[str]) -> list[str]:
         """The files, and every first-party file that they import, directly or not."""
         found, added = set(paths), paths
         while added:
-            self.expect(added)
             imported = {file for path in added for file in self.imported_files(walk(self.module(path).node), path)}
             added = sorted(imported - found)
             found.update(added)
         return sorted(found)
+
+    def with_local_sources(self, node: Node, scope: Scope) -> list[tuple[Node, Scope]]:
+        """An expression, and those assigned to the locals that it reads."""
+        found, seen = [(node, scope)], set()
+        for expression, where in found:
+            for each in walk(expression):
+                local = self.meaning(each, where) if each["kind"] == "Name" else None
+                if isinstance(local, Local) and local not in seen:
+                    seen.add(local)
+                    found += [
+                        (value, local.function)
+                        for binding in local.function.bindings[local.name]
+                        if (value := binding.source(local.name))
+                    ]
+        return found
 
     def bases(self, of: Class) -> Iterator[Meaning]:
         for each in of.node.get("bases", []):
@@ -233,8 +252,8 @@ class Resolver:
     def _subclasses(self, of: Class | External) -> list[Class]:
         found: list[Class | External] = [of]
         for parent in found:
-            names = self.tree.names_for(parent.name.rpartition(".")[2])
-            for each in self.classes_in([path for name in names for path in self.tree.mentioning(name, "bases")]):
+            names = self.index.names_for(parent.name.rpartition(".")[2])
+            for each in self.classes_in([path for name in names for path in self.index.mentioning(name, "bases")]):
                 if each not in found and parent in self.bases(each):
                     found.append(each)
         return [each for each in found[1:] if isinstance(each, Class)]

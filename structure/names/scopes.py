@@ -7,7 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from structure.engines import from_every_table
 from structure.syntax.nodes import BINDS, FUNCTIONS, SCOPES, Node, callee, decorators, last_line, last_name, walk
+
+IMPORT_WRAPPERS = from_every_table(lambda table: table.import_wrappers)
 
 
 @dataclass(eq=False)
@@ -36,8 +39,7 @@ def _unconditional(block: list[Node]) -> Iterator[Node]:
         if statement["kind"] == "If" and last_name(statement["branches"][0]["test"]) == "TYPE_CHECKING":
             yield from _unconditional(statement["branches"][0]["body"] + statement["orelse"])
         elif statement["kind"] == "With" and all(
-            last_name(callee(item["item"])).startswith(("imports_passed_through", "sandbox_"))
-            for item in statement["items"]
+            last_name(callee(item["item"])).startswith(IMPORT_WRAPPERS) for item in statement["items"]
         ):
             yield from _unconditional(statement["body"])
         else:

@@ -1,13 +1,15 @@
-"""Results kept on disk under a digest of what they were made from."""
+"""Results kept on disk under a digest of what they were made from. Trouble with the disk only costs time."""
 
 import contextlib
 import marshal
 import os
 import sys
+import zlib
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from platformdirs import user_cache_path
 
@@ -15,25 +17,52 @@ from structure.common.errors import InputError
 from structure.common.files import write_whole
 from structure.common.hashing import digest
 
+Result = TypeVar("Result")
+MAX_BYTES = 512 * 2**20
+_NO_HOME = (RuntimeError, KeyError)
+
 
 @cache
 def _folder() -> Path:
     makers = [each.read_bytes() for each in sorted(Path(__file__).parents[1].rglob("*.py"))]
     base = os.environ.get("HARVEST_VERIFY_CACHE") or user_cache_path("upgrade-check")
+    if str(base).startswith("~"):
+        raise RuntimeError("there is no home folder")
     return Path(base, digest(makers, version("libcst"), sys.implementation.cache_tag))
 
 
-def has(key: str) -> bool:
-    return (_folder() / key).exists()
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
 
 
 def get(key: str) -> Any:
-    try:
-        return marshal.loads((_folder() / key).read_bytes())
-    except (OSError, ValueError, EOFError, TypeError):
-        return None
+    with contextlib.suppress(OSError, EOFError, *_NO_HOME):
+        entry = (_folder() / key).read_bytes()
+        if entry[:4] == _checksum(entry[4:]):
+            return marshal.loads(entry[4:])
+    return None
 
 
 def put(key: str, value: Any) -> None:
-    with contextlib.suppress(InputError, ValueError):  # unwritable, or nested too deeply: that only costs time
-        write_whole(_folder() / key, marshal.dumps(value))
+    with contextlib.suppress(InputError, OSError, ValueError, *_NO_HOME):  # ValueError: nested too deeply
+        _make_room(_folder().parent)
+        content = marshal.dumps(value)
+        write_whole(_folder() / key, _checksum(content) + content)
+
+
+def kept(key: str, make: Callable[[], Result]) -> Result:
+    found: Result | None = get(key)
+    if found is None:
+        put(key, found := make())
+    return found
+
+
+@cache
+def _make_room(base: Path) -> None:
+    """Once in a process. The oldest entries go, of this and of other releases, and nothing else in the folder."""
+    with contextlib.suppress(OSError):
+        entries = [(each.stat(), each) for each in base.glob("[0-9a-f]" * len(digest()) + "/*")]
+        size = 0
+        for status, path in sorted(entries, key=lambda each: -each[0].st_mtime):
+            if (size := size + status.st_size) > MAX_BYTES:
+                path.unlink(missing_ok=True)

@@ -10,6 +10,10 @@ from structure.common.errors import InputError
 NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages"}
 
 
+def is_under(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
 def _is_skipped(folder: str) -> bool:
     return folder in NEVER_SOURCE or folder.startswith(".") or folder.endswith(".egg-info")
 
@@ -101,7 +105,12 @@ def git(folder: Path, *arguments: str, stdin: str = "") -> bytes:
         ).stdout
     except FileNotFoundError:
         raise InputError("Reading a git ref needs git on PATH. Install git.") from None
-    except subprocess.CalledProcessError:
+    except subprocess.CalledProcessError as error:
+        if b"safe.directory" in error.stderr:
+            raise InputError(
+                "git refuses this checkout, because another user owns it. If you trust it, run "
+                "`git config --global --add safe.directory` with the path of the repository."
+            ) from None
         raise InputError(
             "git cannot read that ref. Run inside the repository, check the spelling, and in CI fetch tags and history."
         ) from None

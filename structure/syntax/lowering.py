@@ -5,6 +5,7 @@ blocks are lists, `elif` chains are flat, literals are `Const`, and a name being
 """
 
 import dataclasses
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -86,6 +87,10 @@ def _as_target(node: Any) -> None:
         _as_target(node.get("elements", node.get("value", [])))
 
 
+def _identifier(name: cst.Name) -> str:
+    return name.value if name.value.isascii() else unicodedata.normalize("NFKC", name.value)
+
+
 def _constant(value: object) -> Node:
     return {"kind": "Const", "text": value} if isinstance(value, str) else {"kind": "Const", "value": repr(value)}
 
@@ -138,7 +143,7 @@ class _Lowering:
     def name(self, node: cst.Name) -> Node:
         if node.value in ("True", "False", "None"):
             return {"kind": "Const", "value": node.value}
-        return {"kind": "Name", "id": node.value}
+        return {"kind": "Name", "id": _identifier(node)}
 
     def branches(self, node: Any) -> Node:
         lowered: Node = {"kind": "If", "line": self._positions.lines[id(node)], "branches": []}
@@ -185,7 +190,7 @@ class _Lowering:
             "**": [node.star_kwarg],
         }
         return [
-            self.plain(each, name=each.name.value, star=star)
+            self.plain(each, name=_identifier(each.name), star=star)
             for star, group in groups.items()
             for each in group
             if isinstance(each, cst.Param)
@@ -230,7 +235,7 @@ class _Lowering:
 
 SPECIAL: dict[type, Callable[[_Lowering, Any], Any]] = {
     cst.Name: _Lowering.name,
-    cst.Attribute: lambda self, node: self.plain(node, attr=node.attr.value),
+    cst.Attribute: lambda self, node: self.plain(node, attr=_identifier(node.attr)),
     cst.Arg: lambda self, node: self.plain(node, keyword=node.keyword and node.keyword.value),
     cst.MatchKeywordElement: lambda self, node: self.plain(node, key=node.key.value),
     cst.SubscriptElement: lambda self, node: self.plain(node) | {"tuple": isinstance(node.comma, cst.Comma)},

@@ -1,5 +1,6 @@
 """Walking the plain nodes that `syntax` makes."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,11 @@ POSITIONS = ("line", "end")
 FUNCTIONS = ("FunctionDef", "Lambda")
 SCOPES = (*FUNCTIONS, "ClassDef")
 COMPREHENSIONS = ("ListComp", "SetComp", "DictComp", "GeneratorExp")
+ANY_MEMBER = "__dict__"
+MUTATOR = re.compile(
+    r"add|append|clear|configure|discard|extend|insert|pop|register|remove|reverse|seed|set|sort|update"
+    r"|__(?:set|del)(?:item|attr)"
+)
 # The field in which each kind of node binds names.
 BINDS = {
     "AnnAssign": "target", "Assign": "targets", "AugAssign": "target", "ClassDef": "name", "CompFor": "target",
@@ -88,3 +94,19 @@ def dotted(node: Node) -> str | None:
         base = dotted(node["value"])
         return base and f"{base}.{node['attr']}"
     return node.get("id")
+
+
+def without_positions(start: Node) -> list[object]:
+    """The same for code that differs only in layout and comments."""
+    return [
+        [
+            (field, len(value) if isinstance(value, list) else isinstance(value, dict) or value)
+            for field, value in node.items()
+            if field not in POSITIONS
+        ]
+        for node in walk(start)
+    ]
+
+
+def is_reference(node: Node) -> bool:
+    return node["kind"] in ("Name", "Attribute")

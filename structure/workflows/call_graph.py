@@ -3,15 +3,17 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from structure.digests.closures import Closures
 from structure.digests.commands import WAIT, Commands, Name
-from structure.digests.definitions import Data, Definitions
+from structure.digests.definitions import Data
+from structure.digests.library_state import LibrarySettings
 from structure.digests.normal_form import Interface, Issues, Method, NormalForm, Opaque, Use
 from structure.engines.table import CommandForm
 from structure.names.registry import DYNAMIC, Definition
 from structure.names.scopes import Class, Function, Local, Package, Unit
 from structure.syntax.nodes import argument
 from structure.workflows.entry_points import Entries
-from structure.workflows.payload_classes import sent_on, started_with
+from structure.workflows.payload_classes import built_by_step, sent_on, started_with
 from structure.workflows.receivers import Receivers
 from structure.workflows.worker_settings import WorkerSettings
 
@@ -48,9 +50,15 @@ class Edge:
 
 class CallGraph:
     def __init__(
-        self, definitions: Definitions, definition: Definition, entries: Entries, worker: WorkerSettings
+        self,
+        closures: Closures,
+        libraries: LibrarySettings,
+        definition: Definition,
+        entries: Entries,
+        worker: WorkerSettings,
     ) -> None:
-        self.definitions, self.definition, self.entries, self.worker = definitions, definition, entries, worker
+        self.closures, self.libraries, self.definitions = closures, libraries, (definitions := closures.definitions)
+        self.definition, self.entries, self.worker = definition, entries, worker
         self.registry, self.table = definitions.registry, definitions.table
         self.receivers = Receivers(definitions)
         self.edges: dict[Code, list[Edge]] = {}
@@ -59,7 +67,7 @@ class CallGraph:
         self.data: dict[Data, None] = {}
         self.forms_read: dict[int, NormalForm] = {}
         self.callers: dict[Function, list[Use]] = {}
-        self._own_classes = self.registry.ancestors(entries.owner) if entries.owner else []
+        self._own_classes = self.registry.names.ancestors(entries.owner) if entries.owner else []
         self._reading: list[Data] = []
         self._steps_seen: set[Function] = set()
         self._topics_seen: set[str | None] = set()
@@ -87,7 +95,7 @@ class CallGraph:
             self.edges = {}
             self.settings = [
                 *filter(None, [entries.setting]),
-                *self.definitions.library_settings(self.forms_read.values()),
+                *self.libraries.read_by(self.forms_read.values()),
             ]
             self.setting = [
                 Edge(f"{index}.{edge.slot}", edge.use, edge.target)
@@ -114,7 +122,7 @@ class CallGraph:
             edges = self.link(self.definitions.body(code))
             # A function that runs only at import is covered by the value that it computes.
             at_import = all(use.at_import for use in self.callers.get(code) or [Use(code, code, 0)])
-            if self.definitions.files_read_by(code) is None and not at_import:
+            if self.closures.files_read_by(code) is None and not at_import:
                 edges.append(Edge("file", Use(code, code, code.line), Opaque("data-file")))
             return edges
         if isinstance(code, Class):
@@ -146,9 +154,9 @@ class CallGraph:
             return None
         return {
             name: found
-            for module in self.registry.modules_of(reach)
+            for module in self.registry.names.modules_of(reach)
             for name in sorted(module.bindings)
-            if isinstance(found := self.registry.member(module, name), Unit)
+            if isinstance(found := self.registry.names.member(module, name), Unit)
         }
 
     def link(self, normal: NormalForm) -> list[Edge]:
@@ -198,7 +206,7 @@ class CallGraph:
         return self._read(slot, use, target)
 
     def _read(self, slot: str, use: Use, data: Data) -> list[Edge]:
-        closure = self.definitions.closure(data)
+        closure = self.closures.of(data)
         if data not in self.data:
             for member in closure.members:
                 self.data[member] = None
@@ -215,7 +223,7 @@ class CallGraph:
         found = self.registry.registration(function)
         if not use.call or function.is_generator:
             use = use.repeated()
-        if found and found.role == "step" and (self.table.objects_travel or not use.call):
+        if found and found.role == "step" and (self.table.steps_are_calls or not use.call):
             return self._step(slot, use, CommandForm(self.table.step_kind), function)
         if found and found.role == "workflow":
             also = [Edge(slot, use, Emits(form, form.key)) for form in self.table.direct_child]
@@ -234,12 +242,12 @@ class CallGraph:
     def _step(self, slot: str, use: Use, form: CommandForm, step: Function | Class) -> list[Edge]:
         name = self.registry.recorded_name(step)
         emits = Edge(slot, use, Emits(form, name, step if isinstance(step, Function) else None))
-        function = self.registry.attribute(step, "__call__") if isinstance(step, Class) else step
+        function = self.registry.names.attribute(step, "__call__") if isinstance(step, Class) else step
         if not isinstance(function, Function):
             return [emits]
         if self.table.objects_travel and function not in self._steps_seen:
             self._steps_seen.add(function)
-            for each in self.definitions.built_by_step(function):
+            for each in built_by_step(self.registry, function):
                 self.receivers.add_payload_class(each)
         return [emits, *self._read(f"{slot}.{name}", use, Interface(function))]
 
@@ -252,7 +260,7 @@ class CallGraph:
             else next(
                 (
                     each
-                    for owner in self.registry.ancestors(workflow)
+                    for owner in self.registry.names.ancestors(workflow)
                     for each in owner.methods
                     if self.registry.role(each) == "entry"
                 ),
@@ -261,7 +269,7 @@ class CallGraph:
         )
         if entry and self.table.objects_travel and entry not in self._steps_seen:
             self._steps_seen.add(entry)
-            for each in self.definitions.built_by_step(entry):
+            for each in built_by_step(self.registry, entry):
                 self.receivers.add_payload_class(each)
         return edges + (
             self._read(f"{slot}.{name}", use, Interface(entry)) if entry and self.table.reads_annotations else []
@@ -291,12 +299,12 @@ class CallGraph:
         key = form.prefix + name if isinstance(name, str) else None
         if form.inline:
             code = use.call and form.named_by and argument(use.call, *form.named_by)
-            step = self.registry.target(code, use.scope) if code else None
-            for each in self.definitions.built_by_step(step) if isinstance(step, Function) else []:
+            step = self.registry.types.target(code, use.scope) if code else None
+            for each in built_by_step(self.registry, step) if isinstance(step, Function) else []:
                 self.receivers.add_payload_class(each)
         if form.inline or not (starts_workflow or form.payload_only):
             return [Edge(slot, use, Emits(form, key))]
-        known = self.registry.workflows if starts_workflow else self.registry.named_steps
+        known = self.definitions.discovery.workflows if starts_workflow else self.definitions.discovery.named_steps
         matches = [
             each
             for each, found in known.items()
@@ -317,11 +325,15 @@ class CallGraph:
 
     def _nearest(self, matches: list[Definition], use: Use, key: str | None) -> list[Definition]:
         """In a tree of several applications, a name means the one in the same application."""
-        application = use.scope.module.qualname.partition(".")[0], self.registry.tree.source_root(use.scope.file)
+        application = (
+            use.scope.module.qualname.partition(".")[0],
+            self.registry.names.modules.source_root(use.scope.file),
+        )
         near = [
             each
             for each in matches
-            if (each.module.qualname.partition(".")[0], self.registry.tree.source_root(each.file)) == application
+            if (each.module.qualname.partition(".")[0], self.registry.names.modules.source_root(each.file))
+            == application
         ]
         return sorted((key and near) or matches, key=lambda each: (each.name, each.file))
 

@@ -50,6 +50,7 @@ class Excerpts:
         self.description = description
         self._reach = description.reach
         self._definitions, self._registry = self._reach.definitions, self._reach.registry
+        self._names, self._types = self._registry.names, self._registry.types
         self.code = {name: code for code, name in description.ids.items()}
         self.classes = {(each.file, each.qualname) for each in description.ids if isinstance(each, Class)}
         self.function = cache(self._function)
@@ -69,7 +70,7 @@ class Excerpts:
     def _module(self, file: str) -> Scope:
         if file not in self._registry.tree.paths:
             raise Unseen(f"{file} is not in the analysed source")
-        return self._registry.module(file)
+        return self._names.module(file)
 
     def _function(self, file: str, first_line: int, name: str, last: tuple[int, int] | None) -> Function:
         found = [
@@ -89,7 +90,7 @@ class Excerpts:
         found: list[Meaning] = [
             each for each in module.descendants() if isinstance(each, Class) and each.qualname == qualname
         ]
-        only, *others = found or [self._registry.member(module, qualname)]
+        only, *others = found or [self._names.member(module, qualname)]
         if others or not isinstance(only, Class | Value):
             raise Unseen(f"class {qualname} cannot be told apart in the source")
         return only
@@ -118,7 +119,7 @@ class Excerpts:
         if isinstance(unit, Class) and unit not in self.description.ids:
             # A payload's class that no code names: only its own text can say what it does.
             normaliser.token(
-                [self._definitions.closure(unit).digest, [self._registry.tree.text(unit.file)] if unit.methods else []]
+                [self._reach.closures.of(unit).digest, [self._registry.tree.text(unit.file)] if unit.methods else []]
             )
         else:
             normaliser.use(unit, Place(unit.scope if isinstance(unit, Value) else unit, unit.line))
@@ -178,7 +179,7 @@ class Excerpts:
             member
             for edge in excerpt.edges
             if isinstance(edge.target, Reads)
-            for member in self._definitions.closure(edge.target.data).members
+            for member in self._reach.closures.of(edge.target.data).members
         ]
         forms = [excerpt.normal, *map(self._definitions.data, members)]
         functions = [edge.target for edge in excerpt.edges if isinstance(edge.target, Function)]
@@ -197,9 +198,7 @@ class Excerpts:
     def libraries_set(self) -> dict[str, Function]:
         """Each with a function of the workflow that sets its state."""
         functions = [each for each in self._reach.edges if isinstance(each, Function)]
-        return {
-            library: each for each in functions for library in sorted(self._definitions.library_writes.set_by(each))
-        }
+        return {library: each for each in functions for library in sorted(self._reach.libraries.writes.set_by(each))}
 
     def stateful(self) -> list[Unit]:
         """The module-level definitions whose state workflow code could change as it runs."""
@@ -217,7 +216,7 @@ class Excerpts:
                 return True
             if isinstance(unit, Function):
                 defaults = [each["default"] for each in unit.parameters if "default" in each]
-                wrappers = (self._registry.target(callee(each), unit.parent) for each in decorators(unit.node))
+                wrappers = (self._types.target(callee(each), unit.parent) for each in decorators(unit.node))
                 return (
                     any(each["kind"] != "Const" for each in defaults)
                     or any(isinstance(each, Unit) or each in CACHES for each in wrappers)
@@ -240,10 +239,10 @@ class Excerpts:
             # An added statement begins where the old code had one too, or ended its block.
             return marks[max(bisect_right(marks, (index, 2**31)) - 1, 0)][1], None
         known = {
-            before._definitions.closure(edge.target.data).digest for edge in old.edges if isinstance(edge.target, Reads)
+            before._reach.closures.of(edge.target.data).digest for edge in old.edges if isinstance(edge.target, Reads)
         }
         for edge in new.edges:
-            if isinstance(edge.target, Reads) and self._definitions.closure(edge.target.data).digest not in known:
+            if isinstance(edge.target, Reads) and self._reach.closures.of(edge.target.data).digest not in known:
                 data = edge.target.data
                 return edge.use.line, (data.of if isinstance(data, Interface) else data).qualname
         return (new.normal.lines[0][1] if new.normal.lines else new.line), None

@@ -29,19 +29,21 @@ def entries_of(definitions: Definitions, definition: Definition) -> Entries | No
         )
     root: Meaning = None
     handlers = {}
-    for owner in reversed(registry.ancestors(definition)):
+    for owner in reversed(registry.names.ancestors(definition)):
         for method in owner.methods:
-            found, override = registry.registration(method), registry.attribute(definition, method.name)
+            found, override = registry.registration(method), registry.names.attribute(definition, method.name)
             override = override if isinstance(override, Function) else method
             if found and found.role == "entry":
                 root = override
             elif found and found.role in ("signal", "update"):
                 handlers[f"{found.role} {found.name or DYNAMIC + method.name}"] = override
             for decorator in decorators(method.node):
-                if decorator.get("attr") == "validator":
+                if decorator.get("attr", "") == definitions.table.validator_mark:
                     handlers[f"validator of {last_name(decorator['value'])}"] = override
-    root = root or registry.attribute(definition, "run")  # a declared workflow may get its decorators at run time
-    constructor = registry.attribute(definition, "__init__")
+    root = root or registry.names.attribute(
+        definition, definitions.table.usual_entry or ""
+    )  # a declared workflow may get its decorators at run time
+    constructor = registry.names.attribute(definition, "__init__")
     if not isinstance(root, Function):
         return None
     return Entries(root, definition, constructor if isinstance(constructor, Function) else None, handlers)
@@ -59,12 +61,12 @@ def _setting(definitions: Definitions, workflow: Function) -> NormalForm | None:
                 normaliser.block(
                     [each for each in bound if each is not workflow.node], Place(local.function, maker.line)
                 )
-    makers = [maker, *definitions.registry.subclasses(maker)] if isinstance(maker, Class) else [maker]
+    makers = [maker, *definitions.registry.names.subclasses(maker)] if isinstance(maker, Class) else [maker]
     for each in makers:
         for call, scope in definitions.writes.call_sites(each):
             if isinstance(each, Class):
                 normaliser.use(each, Place(scope, call["line"]))
             for given in call.get("args", []):
-                for node, where in definitions.with_local_sources(given, scope):
+                for node, where in definitions.registry.names.with_local_sources(given, scope):
                     normaliser.visit(node, Place(where, call["line"]))
     return normaliser.normal

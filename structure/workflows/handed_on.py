@@ -5,6 +5,7 @@ from functools import cache
 
 from structure.digests.commands import Commands
 from structure.digests.definitions import Definitions
+from structure.engines import from_every_table
 from structure.names.logging_calls import SIZED
 from structure.names.scopes import Class, External, Function, Local, Scope
 from structure.syntax.nodes import COMPREHENSIONS, Node, argument, children, last_name, unawaited, walk
@@ -14,8 +15,7 @@ PURE_CALLS = (
     "decimal.Decimal",
     "json.dumps",
     "math.",
-    "temporalio.common.RetryPolicy",
-    "temporalio.exceptions.ApplicationError",
+    *from_every_table(lambda table: table.pure_calls),
     "dataclasses.asdict",
     "dataclasses.replace",
     *(
@@ -67,6 +67,7 @@ class HandedOn:
         self, definitions: Definitions, methods_named: Callable[[str], list[Function]], *, lookups_can_write: bool
     ) -> None:
         self._definitions, self._registry, self._methods_named = definitions, definitions.registry, methods_named
+        self._names, self._types = self._registry.names, self._registry.types
         self._commands = Commands(definitions.registry, definitions.table)
         self._lookups_can_write = lookups_can_write  # a defaultdict gains the key that is looked up
         self._payloads = cache(self._payloads_in)
@@ -90,8 +91,8 @@ class HandedOn:
 
     def _emits(self, call: Node, scope: Scope) -> list[Node | None] | None:
         """For a step, activity or child: the arguments that name it. Else None."""
-        target = self._registry.target(call["func"], scope)
-        if self._registry.role(target) in ("step", "workflow") and self._definitions.table.objects_travel:
+        target = self._types.target(call["func"], scope)
+        if self._registry.role(target) in ("step", "workflow") and self._definitions.table.steps_are_calls:
             return []
         form = self._commands.form(call, scope)
         if not (form and form.payload_only and form.named_by):
@@ -125,7 +126,7 @@ class HandedOn:
         if not is_guard and statement["kind"] != "Assert":
             return False
         calls_helper = any(
-            isinstance(self._registry.target(node["func"], scope), Function)
+            isinstance(self._types.target(node["func"], scope), Function)
             for node in walk(statement)
             if node["kind"] == "Call"
         )
@@ -146,7 +147,7 @@ class HandedOn:
                     return False
                 pending += children(node)
         return (
-            self._registry.name(name, function) == Local(function, name)
+            self._names.name(name, function) == Local(function, name)
             and "value" in statement
             and self._is_effect_free(statement["value"], function)
         )
@@ -185,7 +186,7 @@ class HandedOn:
 
     def _is_container(self, node: Node, scope: Scope) -> bool:
         """Going through it uses nothing up."""
-        found = self._registry.type_of(node, scope)
+        found = self._types.type_of(node, scope)
         is_view = node["kind"] == "Call" and last_name(node["func"]) in (
             "items",
             "keys",
@@ -197,13 +198,13 @@ class HandedOn:
         return is_view or node["kind"] in COMPREHENSIONS or bool(found and found.of.name in SIZED)
 
     def _consumes(self, call: Node, scope: Scope) -> bool:
-        target = self._registry.meaning(call["func"], scope)
+        target = self._names.meaning(call["func"], scope)
         return call["func"].get("attr") == "join" or (
             isinstance(target, External) and target.name in PURE_ON_CONTAINERS
         )
 
     def _is_pure_call(self, call: Node, scope: Scope) -> bool:
-        target = self._registry.meaning(call["func"], scope)
+        target = self._names.meaning(call["func"], scope)
         if self._consumes(call, scope):
             positional = [each["value"] for each in call.get("args", []) if "keyword" not in each]
             has_callback = argument(call, None, "key")
@@ -225,7 +226,7 @@ class HandedOn:
                     for node in each.nodes
                     if node.get("keyword") == "default_factory"
                 )
-                for each in self._registry.ancestors(target)
+                for each in self._names.ancestors(target)
             )
         name = call["func"].get("attr", "")
         return target is None and name in PURE_METHODS

@@ -13,8 +13,7 @@ from structure.manifest import Body, Boundary, Call, Command, Role, Workflow
 from structure.names.registry import DYNAMIC
 from structure.names.scopes import Class, External, Function, Package, Scope, Value
 from structure.source.dependencies import Dependencies
-from structure.source.lexical import without_comments
-from structure.syntax.nodes import callee, decorators
+from structure.syntax.nodes import callee, decorators, without_positions
 from structure.workflows.call_graph import CallGraph, Child, Code, Edge, Emits, Reads
 from structure.workflows.handed_on import HandedOn
 
@@ -25,6 +24,7 @@ class ManifestEntry:
     def __init__(self, reach: CallGraph, dependencies: Dependencies) -> None:
         self.reach, self._dependencies = reach, dependencies
         self._definitions, self._registry, self._entries = reach.definitions, reach.registry, reach.entries
+        self._names, self._types = self._registry.names, self._registry.types
         forms = list(reach.forms_read.values())
         self._loose_keywords = {name for normal in forms for name in normal.loose_keywords}
         self._names_matter = any(normal.reads_names for normal in forms)
@@ -66,7 +66,7 @@ class ManifestEntry:
     @cached_property
     def workflow(self) -> Workflow:
         reach, entries = self.reach, self._entries
-        registration = self._registry.workflows[reach.definition]
+        registration = self._definitions.discovery.workflows[reach.definition]
         bodies = [self._body(code) for code in reach.edges]
         starts: dict[str, Code | None] = {
             "root": entries.root,
@@ -155,7 +155,8 @@ class ManifestEntry:
         if self.reach.behind(boundary) is not None:
             return None
         return [
-            digest(tree.module_name(path), without_comments(tree.text(path))) for path in self._importable(boundary)
+            digest(self._names.modules.module_name(path), without_positions(tree.syntax(path)))
+            for path in self._importable(boundary)
         ]
 
     def _importable(self, boundary: Opaque) -> list[str]:
@@ -165,10 +166,10 @@ class ManifestEntry:
         if not isinstance(boundary.reach, Package):
             return tree.searched
         inside = tuple(f"{place}/" for place in boundary.reach.places)
-        return self._registry.with_imports([path for path in tree.searched if path.startswith(inside)])
+        return self._names.with_imports([path for path in tree.searched if path.startswith(inside)])
 
     def _function(self, function: Function, edges: list[Edge]) -> Body:
-        files = self._definitions.files_read_by(function)
+        files = self.reach.closures.files_read_by(function)
         own = [self._significant_names(function), self._reflected(function), files]
         role = self._roles.get(function, "helper")
         body = self._assemble(
@@ -215,7 +216,7 @@ class ManifestEntry:
         keywords = {each.get("keyword", each.get("star")) for use in uses for each in (use.call or {}).get("args", [])}
         if not all(use.call for use in uses) or function.node.get("decorators"):
             keywords |= self._loose_keywords
-        is_engines = function in self._roles and self.reach.table.objects_travel
+        is_engines = function in self._roles and self.reach.table.starts_by_keyword
         all_count = "**" in keywords or is_engines or function.name.endswith("__")
         names = [each["name"] if all_count or each["name"] in keywords else None for each in function.parameters]
         return [function.qualname if self._names_matter else None, *names]
@@ -225,7 +226,7 @@ class ManifestEntry:
     ) -> Body:
         whole = self.digest(own, edges)
         read = {edge.target.data: None for edge in edges if isinstance(edge.target, Reads)}
-        members = {member: None for data in read for member in self._definitions.closure(data).members}
+        members = {member: None for data in read for member in self.reach.closures.of(data).members}
         return Body(
             id=name,
             role=role,
@@ -252,7 +253,7 @@ class ManifestEntry:
             if isinstance(edge.target, Reads):
                 data = edge.target.data
                 if not (results_only and isinstance(data, Interface) and self._is_plain_step(data.of)):
-                    parts.append((edge.slot, self._definitions.closure(data).digest))
+                    parts.append((edge.slot, self.reach.closures.of(data).digest))
                 elif self.reach.table.reads_annotations:
                     parts.append(self._annotations(data.of, [data.of.node.get("returns")]))
             elif isinstance(edge.target, Emits) and edge.target.form.kind != "wait":
@@ -262,7 +263,7 @@ class ManifestEntry:
     def _is_plain_step(self, step: Function) -> bool:
         """Any other decorator runs in the workflow, and may change the result."""
         return self._registry.role(step) == "step" and all(
-            isinstance(self._registry.target(callee(each), step.parent), External)
+            isinstance(self._types.target(callee(each), step.parent), External)
             and self._registry.applied(each, step.parent, step)
             for each in decorators(step.node)
         )
@@ -272,7 +273,7 @@ class ManifestEntry:
         for each in annotations:
             normaliser.annotation(each, Place(function.parent, function.line)) if each else normaliser.token(None)
         named = [
-            self._definitions.closure(use.target).digest
+            self.reach.closures.of(use.target).digest
             for use in normaliser.normal.uses
             if isinstance(use.target, Class | Value)
         ]
@@ -294,7 +295,11 @@ class ManifestEntry:
         ]
 
     def _step(self, edge: Edge, emits: Emits) -> Command:
-        listings = self._registry.listings(emits.step.name) if emits.step and self.reach.table.step_marks else None
+        listings = (
+            self._definitions.discovery.listings(emits.step.name)
+            if emits.step and self.reach.table.steps_by_string
+            else None
+        )
         return Command(
             kind=emits.form.kind,
             key=emits.key,
@@ -312,7 +317,7 @@ class ManifestEntry:
                 site for sites in normal.externals.values() for site in sites if site[1]["kind"] == "Call"
             ):
                 if self.reach.table.handler_setters.get(commands.api_name(call, scope) or "") == "signal":
-                    names.add((call.get("args") and self._registry.text_of(call["args"][0]["value"], scope)) or DYNAMIC)
+                    names.add((call.get("args") and self._types.text_of(call["args"][0]["value"], scope)) or DYNAMIC)
         return sorted({DYNAMIC if name.startswith(DYNAMIC) else name for name in names})
 
     def _signatures(self) -> dict[str, str]:

@@ -1,9 +1,10 @@
-"""The classes that the application hands to a workflow whose annotations do not say what it takes."""
+"""The classes that callers, senders and steps can hand to a workflow, whatever its annotations say."""
 
 from collections.abc import Iterator
 
 from structure.digests.definitions import Definitions
-from structure.names.scopes import Class, Function, Scope
+from structure.names.registry import Registry
+from structure.names.scopes import Class, External, Function, Scope
 from structure.syntax.nodes import Node, argument, callee, last_name, walk
 
 UNTYPED = ("Any", "object", "dict", "list")
@@ -15,7 +16,7 @@ def started_with(definitions: Definitions, workflow: Function) -> Iterator[Class
         for call, scope in _calls(definitions, definitions.registry.tree.containing(workflow.name)):
             parts = [call["func"], *(each["value"] for each in call.get("args", []))]
             if any(
-                last_name(each) == workflow.name and definitions.registry.target(each, scope) is workflow
+                last_name(each) == workflow.name and definitions.registry.types.target(each, scope) is workflow
                 for each in parts
             ):
                 yield from _built_for(definitions, call, scope)
@@ -23,26 +24,48 @@ def started_with(definitions: Definitions, workflow: Function) -> Iterator[Class
 
 def sent_on(definitions: Definitions, topic: str | None) -> Iterator[Class]:
     """`topic` is None if it may be any."""
-    for call, scope in _calls(
-        definitions, definitions.registry.tree.containing(".send(", ".send_async(", patterns=("DBOS", "dbos"))
-    ):
-        if last_name(call["func"]) in ("send", "send_async"):
-            given = argument(call, 2, "topic")
-            sent = definitions.registry.text_of(given, scope) if given else ""
+    table, registry = definitions.table, definitions.registry
+    paths = registry.tree.containing(*(f".{name}(" for name in table.senders), patterns=(table.title, table.package))
+    for call, scope in _calls(definitions, paths):
+        if (form := table.senders.get(last_name(call["func"]))) and form.topic and form.named_by:
+            given = argument(call, *form.topic)
+            sent = registry.types.text_of(given, scope) if given else ""
             if None in (topic, sent) or topic == sent:
-                yield from _built_for(definitions, argument(call, 1, "message") or call["func"], scope)
+                yield from _built_for(definitions, argument(call, *form.named_by) or call["func"], scope)
 
 
 def _calls(definitions: Definitions, paths: list[str]) -> Iterator[tuple[Node, Scope]]:
-    for module in definitions.registry.modules_at(paths):
+    for module in definitions.registry.names.modules_at(paths):
         for scope in (module, *module.descendants()):
             yield from ((node, scope) for node in scope.nodes if node["kind"] == "Call")
 
 
 def _built_for(definitions: Definitions, expression: Node, scope: Scope) -> Iterator[Class]:
-    for source, where in definitions.with_local_sources(expression, scope):
+    for source, where in definitions.registry.names.with_local_sources(expression, scope):
         for node in walk(source, into_scopes=False):
             if node["kind"] in ("Call", "Name"):
-                typed = definitions.registry.type_of(node, where)
-                named = definitions.registry.meaning(callee(node), where)
+                typed = definitions.registry.types.type_of(node, where)
+                named = definitions.registry.names.meaning(callee(node), where)
                 yield from (each for each in (typed and typed.of, named) if isinstance(each, Class))
+
+
+def built_by_step(registry: Registry, step: Function) -> list[Class]:
+    """The classes that a step can hand back: its result, and what it raises."""
+    returns = step.node.get("returns")
+    named = list(registry.types.named_in(returns, step.parent)) if returns else []
+    outside = {each.name.rpartition(".")[2] for each in named if isinstance(each, External)}
+    is_bare = returns and last_name(returns).lower() in ("dict", "list", "tuple", "set")
+    is_declared = returns and not is_bare and not outside & {"Any", "object"}
+    classes = [each for each in named if isinstance(each, Class)]
+    functions = [step]
+    for function in functions:
+        for scope in (function, *function.descendants()):
+            raised = [each for node in scope.nodes if node["kind"] == "Raise" for each in walk(node)]
+            for node in raised if is_declared else scope.nodes:
+                used: Node = callee(node) if node["kind"] in ("Call", "Name") else {"kind": ""}
+                target = registry.types.target(used, scope)
+                owner = registry.names.meaning(used["value"], scope) if "attr" in used else None
+                classes += [each for each in (target, owner) if isinstance(each, Class)]
+                if isinstance(target, Function) and target not in functions:
+                    functions.append(target)
+    return classes

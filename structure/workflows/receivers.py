@@ -11,7 +11,7 @@ from structure.digests.normal_form import Method
 from structure.names.scopes import Class, External, Function
 
 _BUILT_IN = {f"builtins.{kind.__name__}" for kind in (str, bytes, int, float, bool, list, dict, set, frozenset, tuple)}
-_PASS_ON = ("dbos.DBOS.recv", "dbos.DBOS.get_", "dbos.DBOS.run_", "asyncio.wait", "builtins.", "copy.", "typing.")
+_PASS_ON = ("asyncio.wait", "builtins.", "copy.", "typing.")
 _COMMON_METHODS = {
     name
     for kind in (
@@ -37,6 +37,7 @@ _COMMON_METHODS = {
 class Receivers:
     def __init__(self, definitions: Definitions) -> None:
         self._definitions, self._registry = definitions, definitions.registry
+        self._names, self._types = self._registry.names, self._registry.types
         self.classes: dict[Class, None] = {}
         self.arriving: dict[Class, None] = {}
         self._by_member: dict[str, list[Class]] = {}
@@ -46,7 +47,7 @@ class Receivers:
         if of not in self.classes:
             self.classes[of] = None
             self._methods.clear()
-            for name in {name for each in self._registry.ancestors(of) for name in each.bindings}:
+            for name in {name for each in self._names.ancestors(of) for name in each.bindings}:
                 self._by_member.setdefault(name, []).append(of)
 
     def add_payload_class(self, of: Class) -> None:
@@ -56,27 +57,29 @@ class Receivers:
             if each not in self.arriving and self._registry.role(each) != "workflow":
                 self.arriving[each] = None
                 self.hold(each)
-                for owner in self._registry.ancestors(each):
+                for owner in self._names.ancestors(each):
                     declared = [node["annotation"] for node in owner.nodes if node["kind"] == "AnnAssign"]
                     pending += [
                         found
                         for node in declared
-                        for found in self._registry.named_in(node, owner)
+                        for found in self._types.named_in(node, owner)
                         if isinstance(found, Class)
                     ]
                 if self._definitions.table.objects_travel:
-                    pending += self._registry.subclasses(each)
+                    pending += self._names.subclasses(each)
 
     def find_by_method(self, method: Method) -> None:
         """An undeclared payload brings its own class, so a method that no held class has is looked for everywhere."""
         name, receiver = method.name, method.receiver
         is_untyped = not receiver or (
-            isinstance(receiver, External) and receiver.name.startswith(_PASS_ON) and receiver.name not in _BUILT_IN
+            isinstance(receiver, External)
+            and receiver.name.startswith(_PASS_ON + self._definitions.table.hand_back)
+            and receiver.name not in _BUILT_IN
         )
         is_known = name in self._by_member or name in _COMMON_METHODS or name in self._definitions.table.methods
         if is_untyped and not is_known and not name.endswith("__"):
             paths = self._registry.tree.containing(f"def {name}", patterns=(rf"def(?<=[ \t]def) {name}\b",))
-            for each in self._registry.classes_in(paths):
+            for each in self._names.classes_in(paths):
                 if name in each.bindings:
                     self.add_payload_class(each)
 
@@ -89,22 +92,22 @@ class Receivers:
         receiver = method.receiver
         classes = list(self.classes) if method.name == "*" else self._by_member.get(method.name, [])
         if isinstance(receiver, External) and receiver.name in _BUILT_IN:
-            classes = [each for each in classes if receiver.name in self._registry.outside_bases(each)]
+            classes = [each for each in classes if receiver.name in self._names.outside_bases(each)]
         elif isinstance(receiver, Class) and (
             method.after or method.name == "*" or self._declares(receiver, method.name)
         ):
-            classes = [each for each in classes if receiver in self._registry.lineage(each)] or [receiver]
+            classes = [each for each in classes if receiver in self._names.lineage(each)] or [receiver]
         found = {each: None for of in classes for each in self._members(of, method)}
         return sorted(found, key=lambda each: (each.qualname, each.file, each.line))
 
     def _declares(self, of: Class, name: str) -> bool:
         """An annotation that lacks the member is wrong, and narrows nothing."""
-        return bool(self._registry.field_bindings(of, name)) or any(
-            of in self._registry.lineage(each) for each in self._by_member.get(name, [])
+        return bool(self._types.field_bindings(of, name)) or any(
+            of in self._names.lineage(each) for each in self._by_member.get(name, [])
         )
 
     def _members(self, of: Class, method: Method) -> list[Function]:
-        owners = self._registry.ancestors(of)
+        owners = self._names.ancestors(of)
         if method.after:
             owners = owners[owners.index(method.after) + 1 :]
         if method.name == "*":
@@ -116,8 +119,7 @@ class Receivers:
             ]
         for owner in owners:
             found = [
-                owner.inner.get(id(each.node))
-                or self._registry.meaning(each.plain_value(method.name) or each.node, owner)
+                owner.inner.get(id(each.node)) or self._names.meaning(each.plain_value(method.name) or each.node, owner)
                 for each in owner.bindings.get(method.name, [])
             ]
             if functions := [each for each in found if isinstance(each, Function)]:

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from structure.digests.definitions import Definitions
+from structure.digests.closures import Closures
 from structure.engines.table import EngineTable
 from structure.names.registry import Definition
 from structure.names.scopes import Class, External, Function, Scope, Value
@@ -25,61 +25,63 @@ def worker_files(tree: Tree, table: EngineTable) -> list[str]:
 class WorkerSettings:
     """What every workflow of the engine runs under."""
 
-    def __init__(self, definitions: Definitions, foreign: frozenset[str]) -> None:
+    def __init__(self, closures: Closures, foreign: frozenset[str]) -> None:
         """`foreign` holds the packages of other applications in the same tree."""
+        self._closures, definitions = closures, closures.definitions
         self._definitions, self._registry, self._foreign = definitions, definitions.registry, foreign
+        self._names = self._registry.names
         classes = [each for base in definitions.table.worker_bases for each in self._subclasses(base)]
         hooks = [
             hook
             for base, name in definitions.table.worker_hooks.items()
             for each in self._subclasses(base)
-            if isinstance(hook := self._registry.member(each, name), Function)
+            if isinstance(hook := self._names.member(each, name), Function)
         ]
         self.roots: list[Definition] = [*dict.fromkeys(classes), *dict.fromkeys(hooks)]
         self._relevant = {*classes, *(hook.parent for hook in hooks)}
 
     def _is_ours(self, path: str) -> bool:
-        return self._registry.tree.package_of(path) not in self._foreign
+        return self._names.modules.package_of(path) not in self._foreign
 
     def _subclasses(self, base: str) -> list[Class]:
-        return [each for each in self._registry.subclasses(External(base)) if self._is_ours(each.file)]
+        return [each for each in self._names.subclasses(External(base)) if self._is_ours(each.file)]
 
     @cached_property
     def settings(self) -> dict[tuple[str, ...], tuple[str, int]]:
         """Each with the file and line that first gives it."""
         table = self._definitions.table
-        modules = self._registry.modules_at(list(filter(self._is_ours, worker_files(self._registry.tree, table))))
+        modules = self._names.modules_at(list(filter(self._is_ours, worker_files(self._registry.tree, table))))
         found: dict[tuple[str, ...], tuple[str, int]] = {}
         for scope in (each for module in modules for each in (module, *module.descendants())):
             for call in scope.nodes:
                 if call["kind"] == "Call" and last_name(call["func"]) in table.worker_calls:
                     for name in table.worker_settings:
                         given = argument(call, None, name)
-                        if given and (parts := _named_by(self._definitions, given, scope, self._relevant, name)):
+                        if given and (parts := _named_by(self._closures, given, scope, self._relevant, name)):
                             found.setdefault((name, *parts), (scope.file, call["line"]))
         return found
 
 
-def _named_by(definitions: Definitions, setting: Node, scope: Scope, relevant: set[Scope], name: str) -> list[str]:
+def _named_by(closures: Closures, setting: Node, scope: Scope, relevant: set[Scope], name: str) -> list[str]:
     """The interceptors, converters and failure types in a setting, in order. Codecs are judged by decoding."""
-    registry, table = definitions.registry, definitions.table
-    pending, seen, parts = definitions.with_local_sources(setting, scope), set(), []
+    registry, table = closures.definitions.registry, closures.definitions.table
+    pending, seen, parts = registry.names.with_local_sources(setting, scope), set(), []
     for expression, where in pending:
         skipped: set[int] = set()
         for node in walk(expression):
             if node.get("keyword") in table.judged_by_decoding:
                 skipped |= set(map(id, walk(node)))
-            found = None if id(node) in skipped else registry.meaning(callee(node), where)
-            if isinstance(found, Class) and (found in relevant or "failure" in name):
+            found = None if id(node) in skipped else registry.names.meaning(callee(node), where)
+            if isinstance(found, Class) and (found in relevant or name in table.failure_settings):
                 arguments = [
-                    registry.text_of(each["value"], where) or _constant(definitions, each["value"], where)
+                    registry.types.text_of(each["value"], where) or _constant(closures, each["value"], where)
                     for each in node.get("args", [])
                 ]
                 parts.append(f"{found.name}{arguments or ''}")
             elif isinstance(found, External) and (
-                found.name.startswith(f"{table.package}.contrib.")
-                or "failure" in name
-                or (name in ("interceptors", "plugins") and found.name.endswith(("Interceptor", "Plugin")))
+                found.name.startswith(table.contrib)
+                or name in table.failure_settings
+                or (name in table.extension_settings and found.name.endswith(table.extension_suffixes))
             ):
                 parts.append(found.name)
             elif isinstance(found, Value | Function) and found not in seen:
@@ -94,13 +96,13 @@ def _named_by(definitions: Definitions, setting: Node, scope: Scope, relevant: s
                     each
                     for source in sources
                     if "value" in source
-                    for each in definitions.with_local_sources(source["value"], owner)
+                    for each in registry.names.with_local_sources(source["value"], owner)
                 ]
     return list(dict.fromkeys(parts))
 
 
-def _constant(definitions: Definitions, node: Node, scope: Scope) -> str | None:
-    found = definitions.registry.meaning(node, scope)
+def _constant(closures: Closures, node: Node, scope: Scope) -> str | None:
+    found = closures.definitions.registry.names.meaning(node, scope)
     if isinstance(found, Value):
-        return definitions.closure(found).digest
+        return closures.of(found).digest
     return str([each.get("text", each.get("value")) for each in walk(node) if each["kind"] == "Const"])

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from structure.engines import from_every_table
 from structure.names.logging_calls import is_logger
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Scope, Unit, Value
+from structure.source.name_uses import Use
 from structure.syntax.nodes import Node, callee, is_main_guard, last_name
 from structure.writes.search import WriteSearch, WriteSite, owner_of, run_at_import
 from structure.writes.targets import has_class_state
@@ -24,9 +26,9 @@ IMMUTABLE_MAKERS = (
     "os.getenv",
     "os.environ.get",
     "typing.",
-    "temporalio.common.SearchAttributeKey",
+    *from_every_table(lambda table: table.immutable_makers),
 )
-USED_EVERYWHERE = ("dbos.", "contextvars.")
+USED_EVERYWHERE = ("contextvars.", *from_every_table(lambda table: table.unchanged_by_use))
 
 
 def _in_order(statements: list[tuple[Node, Scope]]) -> list[tuple[Node, Scope]]:
@@ -37,6 +39,7 @@ def _in_order(statements: list[tuple[Node, Scope]]) -> list[tuple[Node, Scope]]:
 class Writes:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
+        self._names, self._types = self._registry.names, self._registry.types
         self._search = WriteSearch(registry)
         self._through_globals = cache(self._statements_using_globals)
         self.callers = cache(lambda function: list(self._sites_calling(function)))
@@ -50,15 +53,14 @@ class Writes:
             if node["kind"] in ("Tuple", "BinaryOperation", "UnaryOperation", "BooleanOperation", "IfExp"):
                 parts = node.get("elements") or [node.get(f) for f in ("left", "right", "expression", "body", "orelse")]
                 return any(can_change(part) for part in parts if part)
-            found = self._registry.target(callee(node), value.scope)
+            found = self._types.target(callee(node), value.scope)
             if node["kind"] == "Call":
                 return not (isinstance(found, External) and found.name.startswith(IMMUTABLE_MAKERS))
             return depth > 20 or self.is_mutable(found, depth + 1) if isinstance(found, Value) else found is None
 
         expressions = [each.plain_value(value.name) for each in value.bindings]
         return any(
-            each is None or (can_change(each) and not is_logger(self._registry, each, value.scope))
-            for each in expressions
+            each is None or (can_change(each) and not is_logger(self._types, each, value.scope)) for each in expressions
         )
 
     def writers(self, unit: Unit) -> list[Function]:
@@ -109,7 +111,7 @@ class Writes:
         if isinstance(entry, Class) and outermost.name == "__init_subclass__":
             yield from (
                 WriteSite(each.node, each.node, each.node, each.module)
-                for each in self._registry.subclasses(entry)
+                for each in self._names.subclasses(entry)
                 if each.parent is each.module
             )
         # An inner function runs at import as a decorator, if at all.
@@ -119,34 +121,34 @@ class Writes:
         yield from (site for site in self._search.calling(entry) if always_runs or site.part["kind"] == "Decorator")
 
     def call_sites(self, unit: Function | Class) -> Iterator[tuple[Node, Scope]]:
-        for path in self._registry.tree.mentioning(unit.name, "called"):
-            module = self._registry.module(path)
+        for path in self._names.index.mentioning(unit.name, "invoked"):
+            module = self._names.module(path)
             for scope in (module, *module.descendants()):
                 yield from (
                     (node, scope)
                     for node in scope.nodes
                     if node["kind"] == "Call"
                     and last_name(node["func"]) == unit.name
-                    and self._registry.target(node["func"], scope) is unit
+                    and self._types.target(node["func"], scope) is unit
                 )
 
     def _is_unchanged_by_use(self, value: Value) -> bool:
         """Queues, loggers and context variables are used everywhere, which changes nothing that a workflow reads."""
         if value.expression is None:
             return False
-        made = self._registry.type_of(value.expression, value.scope)
-        return is_logger(self._registry, value.expression, value.scope) or bool(
+        made = self._types.type_of(value.expression, value.scope)
+        return is_logger(self._types, value.expression, value.scope) or bool(
             made and isinstance(made.of, External) and made.of.name.startswith(USED_EVERYWHERE)
         )
 
-    def _changing(self, unit: Unit, *uses: str) -> list[WriteSite]:
+    def _changing(self, unit: Unit, *uses: Use) -> list[WriteSite]:
         """Being passed to a call, or having some method called, changes only what has state."""
         if isinstance(unit, Value) and self._is_unchanged_by_use(unit):
             return []
         has_state = (
             self.is_mutable(unit) if isinstance(unit, Value) else isinstance(unit, Class) and has_class_state(unit)
         )
-        sites = self._search.changing(unit, *(uses if has_state else ["written"]))
+        sites = self._search.changing(unit, *uses) if has_state else self._search.changing(unit, "written")
         return [
             *(site for site in sites if has_state or "passed" not in site.reference),
             *self._search.setting_any_member(owner_of(unit)),

@@ -1,25 +1,29 @@
 """Statements that set a library's state: the environment, decimal's context, a patched function."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 
+from structure.engines import from_every_table
 from structure.names.registry import Registry
 from structure.names.scopes import External, Function, Local, Scope, Value
-from structure.source.outline import outline
-from structure.syntax.nodes import Node, argument, last_name
+from structure.syntax.nodes import MUTATOR, Node, argument, last_name
 from structure.writes.search import WriteSite, nodes_in
-from structure.writes.targets import MUTATOR
 
 ENVIRONMENT = "os.environ"
 READ_THROUGH = {"os.getenv": ENVIRONMENT, "pydantic_settings": ENVIRONMENT}
 ALWAYS_READ = ("builtins", "decimal")  # any code, or any payload, may depend on them
-NEVER_READ = ("asyncio", "dbos", "logging", "loguru", "structlog", "sys", "temporalio", "warnings")
+NEVER_READ = (
+    "asyncio",
+    "logging",
+    "loguru",
+    "structlog",
+    "sys",
+    "warnings",
+    *from_every_table(lambda table: [table.package]),
+)
 STEERING = (ENVIRONMENT, "decimal", "locale", "numpy", "random")
 HANDLES = {"decimal.getcontext": "decimal", ENVIRONMENT: ENVIRONMENT}  # kept in a variable, it is still the library's
-_STEERS = re.compile(r"seed\(|set(?:context|state|locale|err)\(|getcontext\(")
-_ONE_VARIABLE = re.compile(r"""environ(?=(?:\[|\.(?:setdefault|pop)\()\s*["'](\w+)["']\s*[],)])""")
 
 
 def library_of(external: str) -> str:
@@ -32,18 +36,22 @@ def library_of(external: str) -> str:
 class LibraryWrites:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
+        self._names, self._types = self._registry.names, self._registry.types
         self._files = cache(self._may_write)
         self.writes = cache(self._writes)
 
     def setting(self, library: str, is_read: Callable[[str | None], bool]) -> list[tuple[str, str | None]]:
         """Each file that sets its state, with the variable, where that is just one of the environment's."""
-        paths = [path for path, variables in self._files(library).items() if any(map(is_read, variables))]
-        self._registry.expect(paths)
-        return [(path, variable) for path in paths for variable in self.writes(library, path) if is_read(variable)]
+        return [
+            (path, variable)
+            for path in self._files(library)
+            for variable in self.writes(library, path)
+            if is_read(variable)
+        ]
 
     def _writes(self, library: str, path: str) -> dict[str | None, list[WriteSite]]:
         found = defaultdict(list)
-        for site in nodes_in(self._registry.module(path)):
+        for site in nodes_in(self._names.module(path)):
             target = _written(site.reference)
             if target and _counts(site, library) and self._library(target, site.scope) == library:
                 found[_key(site.reference) if library == ENVIRONMENT else None].append(site)
@@ -54,19 +62,14 @@ class LibraryWrites:
         targets = filter(None, map(_written, function.nodes))
         return {library for each in targets if (library := self._library(each, function)) in STEERING}
 
-    def _may_write(self, library: str) -> dict[str, set[str | None]]:
-        """Judged from the files' words, so that few need parsing."""
-        tree = self._registry.tree
-        paths = [] if library in NEVER_READ else tree.mentioning(library, "patched")
-        if library in STEERING:
-            paths += tree.mentioning(library.rpartition(".")[2], "written")
-            paths += [path for path in tree.mentioning(library, "packages") if _STEERS.search(tree.text(path))]
-        return {path: _variables(tree.text(path)) if library == ENVIRONMENT else {None} for path in sorted(paths)}
+    def _may_write(self, library: str) -> list[str]:
+        index, name = self._names.index, library.rpartition(".")[2]
+        return [] if library in NEVER_READ else index.mentioning(name, "written")
 
     def _library(self, target: Node, scope: Scope) -> str:
-        found = self._registry.meaning(target, scope)
+        found = self._names.meaning(target, scope)
         if isinstance(found, Local | Value):
-            held = self._registry.type_of(target, scope)
+            held = self._types.type_of(target, scope)
             return HANDLES.get(held.of.name, "") if held else ""
         if found is None and target["kind"] in ("Attribute", "Subscript", "Call"):
             return self._library(target.get("func") or target["value"], scope)
@@ -90,9 +93,3 @@ def _counts(site: WriteSite, library: str) -> bool:
 def _key(write: Node) -> str | None:
     given = write["slice"][0]["slice"].get("value") if "slice" in write else argument(write, 0, None)
     return given.get("text") if given else None
-
-
-def _variables(text: str) -> set[str | None]:
-    """Those of the environment that the text may set. None is any."""
-    sets_others = "environ" in outline(_ONE_VARIABLE.sub("known", text))["written"].split()
-    return {*_ONE_VARIABLE.findall(text), *([None] if sets_others else [])}

@@ -1,6 +1,5 @@
 """The places that may change or call a definition. Only files whose words allow it are parsed."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -8,14 +7,12 @@ from typing import NamedTuple
 
 from structure.names.registry import Registry
 from structure.names.scopes import Class, Function, Meaning, Package, Scope, Unit, Value
-from structure.source.outline import STAR
-from structure.source.targets import ANY_MEMBER, LONGEST_TARGET
-from structure.syntax.nodes import Node, last_name, walk
+from structure.source.name_uses import Use
+from structure.syntax.nodes import ANY_MEMBER, Node, last_name, walk
 from structure.writes.targets import MAY_CHANGE, changed_by, changed_in_class
 
 PARTS = {"Expr", "Assign", "AugAssign", "AnnAssign", "Del", "Return", "Raise", "Assert", "Decorator", "For", "With"}
 HEADERS = {"Branch", "While", "Match", "MatchCase", "ExceptHandler", "FunctionDef", "ClassDef"}
-_CHAIN_BACKWARDS = re.compile(r"(?:\s*\w+\s*\.)*\s*(\w+)")
 
 
 class WriteSite(NamedTuple):
@@ -75,16 +72,15 @@ def _changing_in_methods(of: Class) -> list[WriteSite]:
 class WriteSearch:
     def __init__(self, registry: Registry) -> None:
         self._registry, self._tree = registry, registry.tree
+        self._names, self._types = self._registry.names, self._registry.types
         self._index = cache(_index)
         self._in_methods = cache(_changing_in_methods)
         self.setting_any_member = cache(self._setting_any_member)
 
-    def changing(self, unit: Unit, *uses: str) -> Iterator[WriteSite]:
-        """`uses` are the parts of the outline to look in."""
-        for name in self._names(unit):
-            paths = [path for path in self._tree.mentioning(name, *uses) if self._can_name(path, name, unit, uses)]
-            for site in self._in(paths, name):
-                if self._may_be(self._registry.meaning(site.reference, site.scope), unit):
+    def changing(self, unit: Unit, *uses: Use) -> Iterator[WriteSite]:
+        for name in self._spellings(unit):
+            for site in self._in(self._may_change(name, unit, uses), name):
+                if self._may_be(self._names.meaning(site.reference, site.scope), unit):
                     yield site
         if isinstance(unit, Class):
             yield from (site for site in self._in_methods(unit) if changed_in_class(site.reference, site.scope))
@@ -98,23 +94,20 @@ class WriteSearch:
         return found is unit or (
             isinstance(found, Value)
             and any(
-                self._registry.imported(each.node, found.scope) is unit
-                for each in found.bindings
-                if "member" in each.node
+                self._names.imported(each.node, found.scope) is unit for each in found.bindings if "member" in each.node
             )
         )
 
     def calling(self, unit: Function | Class) -> Iterator[WriteSite]:
-        for name in self._names(unit):
-            paths = [path for path in self._tree.mentioning(name, "called") if self._can_name(path, name, unit)]
-            for site in self._in(paths, f"{name}()"):
-                if self._registry.target(site.reference, site.scope) is unit:
+        for name in self._spellings(unit):
+            for site in self._in(self._may_call(name, unit), f"{name}()"):
+                if self._types.target(site.reference, site.scope) is unit:
                     yield site
 
     def _setting_any_member(self, owner: Scope) -> list[WriteSite]:
         """As `setattr(owner, name, value)` and `globals().update(...)` do."""
-        names = self._tree.names_for(owner.name)
-        paths = sorted({path for name in names for path in self._tree.mentioning(name, "opened")})
+        names = self._names.index.names_for(owner.name)
+        paths = sorted({path for name in names for path in self._names.index.mentioning(name, "opened")})
         own = [owner.file] if not owner.parent and self._tree.holds(owner.file, "globals()") else []
         return [
             *(site for site in self._in(paths, ANY_MEMBER) if self._is_member_of(site, owner)),
@@ -122,36 +115,36 @@ class WriteSearch:
         ]
 
     def _is_member_of(self, site: WriteSite, owner: Scope) -> bool:
-        found = self._registry.meaning(site.reference.get("value", site.reference), site.scope)
-        return owner in self._registry.modules_of(found) if isinstance(found, Package) else found is owner
+        found = self._names.meaning(site.reference.get("value", site.reference), site.scope)
+        return owner in self._names.modules_of(found) if isinstance(found, Package) else found is owner
 
     def _in(self, paths: list[str], key: str) -> Iterator[WriteSite]:
-        for module in self._registry.modules_at(paths):
+        for module in self._names.modules_at(paths):
             yield from self._index(module).get(key, [])
 
-    def _names(self, unit: Unit) -> list[str]:
+    def _spellings(self, unit: Unit) -> list[str]:
         """No alias is followed to a class's member, since names such as `get` are everywhere."""
-        return [unit.name] if isinstance(owner_of(unit), Class) else self._tree.names_for(unit.name)
+        return [unit.name] if isinstance(owner_of(unit), Class) else self._names.index.names_for(unit.name)
 
-    def _can_name(self, path: str, name: str, unit: Unit, uses: tuple[str, ...] = ()) -> bool:
-        if path == unit.file:
-            return True
-        tree, owner = self._tree, owner_of(unit)
-        imported, text = tree.imported_names(path), tree.text(path)
+    def _may_change(self, name: str, unit: Unit, uses: tuple[Use, ...]) -> list[str]:
+        index, owner = self._names.index, owner_of(unit)
         if not isinstance(owner, Class):
-            is_set_by_name = bool(uses) and "setattr(" in text and re.search(rf"[\"']{name}[\"']", text)
-            return bool(imported & {name, STAR} or is_set_by_name) or _is_read_off(imported, name, text)
-        classes = {alias for each in (owner, *self._registry.subclasses(owner)) for alias in tree.names_for(each.name)}
-        if uses:
-            return any(path in tree.mentioning(each, *uses) for each in classes)
+            return index.mentioning(name, *uses)
+        users = {unit.file, *(path for each in self._class_names(owner) for path in index.mentioning(each, *uses))}
+        return [path for path in index.naming(name) if path in users]
+
+    def _may_call(self, name: str, unit: Function | Class) -> list[str]:
+        index = self._names.index
+        if not isinstance(unit.parent, Class):
+            return index.mentioning(name, "called")
+        users = {unit.file, *(path for each in self._class_names(unit.parent) for path in index.naming(each))}
         needs_an_instance = isinstance(unit, Function) and not unit.decorator_names & {"classmethod", "staticmethod"}
-        return any(each in text for each in classes) or (needs_an_instance and _is_read_off(imported, name, text))
+        return [
+            path
+            for path in index.naming(name)
+            if (path in users and name in index.used(path, "invoked"))
+            or (needs_an_instance and name in index.used(path, "called"))
+        ]
 
-
-def _is_read_off(imported: set[str], name: str, text: str) -> bool:
-    """Whether the text has `a.b.name`, where `a` is imported."""
-    chains = (
-        _CHAIN_BACKWARDS.match(text[max(0, each.start() - LONGEST_TARGET) : each.start()][::-1])
-        for each in re.finditer(rf"\.{name}\b", text)
-    )
-    return any(chain and chain[1][::-1] in imported for chain in chains)
+    def _class_names(self, of: Class) -> set[str]:
+        return {alias for each in (of, *self._names.subclasses(of)) for alias in self._names.index.names_for(each.name)}

@@ -1,18 +1,16 @@
 """What one node may change, as the expressions that refer to it."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import reduce
 from itertools import takewhile
 
 from structure.names.scopes import Class, Function, Scope
-from structure.source.targets import ANY_MEMBER, LOOKUPS, MUTATORS
-from structure.syntax.nodes import Node, argument, callee, last_name, walk
+from structure.syntax.nodes import ANY_MEMBER, MUTATOR, Node, argument, callee, last_name, walk
 
 READERS = {"copy", "count", "format", "get", "index", "items", "join", "keys", "values", "model_rebuild"}
 MAY_CHANGE = {"Store", "Decorator", "Expr", "For", "Call", "AugAssign"}  # with any node that is stored to
 MOST_ALIASES = 5  # in a row; each can have several values, so the work multiplies
-MUTATOR = re.compile(MUTATORS)
+LOOKUPS = ("get", "setdefault", "values", "items")  # methods that hand back a part of their object
 
 
 def _container(node: Node) -> Node | None:

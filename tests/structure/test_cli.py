@@ -88,3 +88,8 @@ def test_the_allowlist(tmp_path):
 
 def test_no_workflow_is_an_error(tmp_path):
     assert harvest(tmp_path).is_refusal("No DBOS or Temporal workflow was found")
+
+
+def test_a_checkout_that_another_user_owns_is_explained(repository):
+    result = command(repository, "structure", "diff", "v1", env={"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"})
+    assert result.is_refusal("git config --global --add safe.directory")

@@ -55,6 +55,7 @@ TREES = {
     "roots": (f'#: a/a.py\n{FLOW}#: b/b.py\n{FLOW}#: pyproject.toml\n[tool.harvest-verify]\nroots = ["a"]', ["flow"]),
     "another library's decorator": ("#: a.py\nfrom other import app\n@app.workflow()\ndef flow(): ...", []),
     "beside a file that does not parse": (f"#: a.py\n{FLOW}#: b.py\ndef (", ["flow"]),
+    "a vendored engine": (f"#: a.py\n{FLOW}#: vendor/dbos/__init__.py\nclass DBOS: ...", ["flow"]),
     "a declaration": (BUILT + DECLARED, ["ship"]),
 }
 

@@ -66,3 +66,21 @@ def test_a_house_decorator_is_found_through_a_commented_import(tmp_path):
 )
 def test_what_only_looks_like_a_write_is_none(tmp_path, other):
     assert _status(tmp_path, "cfg.R, cfg.H, os.environ['RATE']", other) == "unchanged"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        """text = f"{cfg.H["'"]}"; cfg.R = 777; text = "'" """,
+        "type Rate = int\nfrom app.cfg import H as alias\ndef go[T]():\n    alias[1] = 777\ngo()",
+        "cfg.\N{FULLWIDTH LATIN CAPITAL LETTER R} = 777",
+    ],
+    ids=["after nested quotes", "in newer syntax", "by a name that Python normalises"],
+)
+def test_a_write_is_found_whatever_the_files_syntax(tmp_path, other):
+    assert _status(tmp_path, "cfg.R, cfg.H", other) == "changed"
+
+
+@pytest.mark.parametrize("template", ['t"{x} costs {777:>{x}}"', 't"a" t"{x!r} 777"', 't"{x=} {777}"'])
+def test_a_template_string_is_code(tmp_path, template):
+    assert _status(tmp_path, template, "") == "changed"

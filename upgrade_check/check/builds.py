@@ -42,7 +42,8 @@ class Build:
             if workflow.name in names and self.program and (excerpts := self.excerpts(workflow)):
                 found.setdefault(workflow.name, []).extend(
                     dict.fromkeys(
-                        Watched(self.program.tree.module_name(each.file), each.qualname) for each in excerpts.stateful()
+                        Watched(self.program.names.modules.module_name(each.file), each.qualname)
+                        for each in excerpts.stateful()
                     )
                 )
         return found

@@ -1,0 +1,62 @@
+"""A value, class or interface together with all the data that it reads."""
+
+from dataclasses import dataclass, field
+from functools import cache
+
+from structure.common.hashing import digest
+from structure.digests.data_files import DataFiles
+from structure.digests.definitions import Data, Definitions
+from structure.digests.normal_form import Interface, Opaque, Use
+from structure.names.scopes import Class, Value
+
+
+@dataclass
+class Closure:
+    digest: str
+    members: list[Data]
+    uses: list[Use] = field(default_factory=list)  # of code, which is compared body by body
+
+
+class Closures:
+    def __init__(self, definitions: Definitions) -> None:
+        self.definitions, self._data_files = definitions, DataFiles(definitions)
+        self.of = cache(self._closure)
+        self.files_read_by = cache(
+            lambda function: self._data_files.read_by(definitions.body(function), follow_calls=False)
+        )
+
+    def _as_data(self, use: Use) -> Data | None:
+        target = use.target
+        if isinstance(target, Class) and self.definitions.registry.role(target) == "workflow":
+            return None
+        return target if isinstance(target, Data) else None
+
+    def _closure(self, start: Data) -> Closure:
+        members, numbers, parts = [start], {start: 0}, list[object]()
+        near = {start}  # reached through no class: a class's code hangs from the class's own body
+        uses = []
+        for member in members:
+            normal = self.definitions.data(member)
+            parts.append(normal.digest)
+            for use in normal.uses:
+                data = self._as_data(use) or (
+                    use.target if isinstance(use.target, Class) and isinstance(member, Class) else None
+                )
+                if data and data not in numbers:
+                    numbers[data] = len(members)
+                    members.append(data)
+                parts.append(numbers[data] if data else None)
+                if member in near and data and not isinstance(data, Class):
+                    near.add(data)
+                elif member in near:
+                    uses.append(
+                        use._replace(at_import=use.call is not None and not isinstance(member, Interface), in_loop=True)
+                    )
+            if isinstance(member, Value | Class):
+                contents = self._data_files.read_by(normal)
+                parts.append(contents)
+                if contents is None:
+                    uses.append(
+                        Use(Opaque("data-file"), member.scope if isinstance(member, Value) else member, member.line)
+                    )
+        return Closure(digest(parts), members, uses)

@@ -1,0 +1,60 @@
+"""Which files are worth parsing with libcst, for a question about a name.
+
+It may name too many, and must never name too few. Whatever it suggests is confirmed on the parsed file.
+"""
+
+import re
+import unicodedata
+from functools import cache as memo
+
+from structure.source import cache
+from structure.source.name_uses import Use, name_uses
+from structure.source.tree import Tree
+from structure.syntax.nodes import last_name, walk
+
+_IDENTIFIER = re.compile(r"[\w\x80-\U0010ffff]+")
+
+
+class Index:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self.words = memo(lambda path: set(_IDENTIFIER.findall(unicodedata.normalize("NFKC", tree.text(path)))))
+        self.naming = memo(lambda name: [path for path in tree.searched if name in self.words(path)])
+        self._uses = memo(self._read)
+        self._renamings = memo(self._find_renamings)
+        self.names_for = memo(self._names_for)
+
+    def _read(self, path: str) -> dict[Use, set[str]] | None:
+        return cache.kept(f"uses-{self._tree.digest(path)}", lambda: name_uses(self._tree.text(path)))
+
+    def used(self, path: str, use: Use) -> set[str]:
+        """A file in newer syntax than this Python's may use any of its words in any way."""
+        uses = self._uses(path)
+        return self.words(path) | {"*"} if uses is None else uses[use]
+
+    def mentioning(self, name: str, *uses: Use) -> list[str]:
+        return [path for path in self.naming(name) if any(name in self.used(path, use) for use in uses)]
+
+    def _names_for(self, name: str) -> list[str]:
+        """The name, and every alias that some file may give what has it."""
+        names = [name]
+        for each in names:
+            aliases = {alias for path in self.naming(each) for alias in self._aliases(path, each)}
+            names += sorted(aliases.difference(names))
+        return names
+
+    def _aliases(self, path: str, name: str) -> list[str]:
+        uses = self._uses(path)
+        pairs = self._renamings(path) if uses is None else uses["aliases"]
+        return [pair.partition("=")[2] for pair in pairs if pair.startswith(f"{name}=")]
+
+    def _find_renamings(self, path: str) -> set[str]:
+        module = self._tree.syntax(path)
+        imports = {(node["member"], node["binds"]) for node in walk(module) if "member" in node}
+        assigned = {
+            (last_name(node["value"]), last_name(target))
+            for node in walk(module["body"], into_scopes=False)
+            if node["kind"] in ("Assign", "AnnAssign") and "value" in node
+            for target in node.get("targets") or [node["target"]]
+        }
+        return {f"{name}={alias}" for name, alias in imports | assigned if alias}
