@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from structure.digests.normal_form import Method, Opaque
 from structure.names.inference import Inference
 from structure.names.scopes import Class, External, Package, Scope
-from structure.syntax.nodes import Node, argument, callee, last_name
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, callee, last_name
 
 KINDS = {
     "computed-attribute": (
@@ -66,9 +67,9 @@ def is_class(node: Node, scope: Scope, types: Inference) -> bool:
 
 
 def _imported(name: Node | None, scope: Scope, types: Inference) -> Iterator[Opaque]:
-    whole = name and types.text_of(name, scope)
+    whole = types.text_of(name, scope) if name else None
     start = name and (name.get("parts", [None])[0] or name.get("left"))
-    prefix = whole or ((start and types.text_of(start, scope)) or "").rpartition(".")[0]
+    prefix = whole or ((types.text_of(start, scope) if start else None) or "").rpartition(".")[0]
     package = types.names.package(prefix, scope.file) if prefix and not prefix.startswith(".") else None
     if not isinstance(package, External):
         yield Opaque("dynamic-import", package)

@@ -4,7 +4,8 @@ from structure.digests.normal_form import Issues
 from structure.engines.table import CommandForm, EngineTable
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Scope, Value
-from structure.syntax.nodes import Node, argument, last_name, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, last_name, walk
 
 WAIT = Issues(CommandForm("wait"))
 Name = Function | Class | str | Local | None
@@ -26,7 +27,7 @@ class Commands:
     def form(self, call: Node, scope: Scope) -> CommandForm | None:
         if name := self.api_name(call, scope):
             return self._table.commands.get(name) or (None if name in self._table.silent else self._table.other_call)
-        form = self._table.methods.get(call["func"].get("attr"))
+        form = self._table.methods.get(call["func"].get("attr", ""))
         if form and isinstance(self._types.target(call["func"], scope), Function):
             return None
         return form
@@ -43,7 +44,7 @@ class Commands:
             return None, None
         if form.topic:
             topic = argument(call, *form.topic)
-            is_default = (topic or {}).get("value", "None" if not topic else "") == "None" and not _has_star(call)
+            is_default = (not topic or topic.get("literal") == "None") and not _has_star(call)
             text = self._types.text_of(topic, scope) if topic else None
             return Issues(form, topic="" if is_default else text), None
         if not form.named_by:
@@ -62,7 +63,7 @@ class Commands:
             name = next(
                 (each["value"] for each in options.get("elements", []) if each["key"].get("text") == "name"), None
             )
-        elif options.get("value") == "None":
+        elif options.get("literal") == "None":
             name = None
         else:
             return None
@@ -81,7 +82,7 @@ class Commands:
             return [None]
         options: list[tuple[Node | None, Scope]] = [(None, scope)]
         if node["kind"] == "IfExp":
-            options = [(node["body"], scope), (node["orelse"], scope)]
+            options = [(node["when_true"], scope), (node["when_false"], scope)]
         elif isinstance(found, Local):
             bindings = found.function.bindings[found.name]
             if [each.node["kind"] for each in bindings] == ["Param"]:

@@ -11,7 +11,8 @@ from structure.manifest import Read
 from structure.names.discovery import Discovery
 from structure.names.logging_calls import harmless_log_lines
 from structure.names.scopes import Class, Function, Scope, Unit, Value
-from structure.syntax.nodes import Node, argument, decorators, last_name, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, decorators, last_name, walk
 from structure.writes.at_import import Writes
 
 Data = Value | Class | Interface
@@ -100,7 +101,7 @@ class Definitions:
 
     def _interface(self, normaliser: Normaliser, function: Function) -> None:
         registration = self.registry.registration(function)
-        normaliser.token((registration and registration.name, [each["name"] for each in function.parameters]))
+        normaliser.token((registration and registration.name, [each["parameter"] for each in function.parameters]))
         normaliser.signature(function, evaluated=self.table.reads_annotations)
         if self.table.steps_by_string and registration and registration.role == "step":
             normaliser.token(bool(self.discovery.listings(function.name)))

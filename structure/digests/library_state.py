@@ -7,7 +7,7 @@ from structure.digests.definitions import Definitions
 from structure.digests.normal_form import NormalForm
 from structure.digests.normaliser import Normaliser
 from structure.names.scopes import Function, Local, Value
-from structure.syntax.nodes import Node
+from structure.syntax.node_types import Node
 from structure.writes.library_state import ALWAYS_READ, LibraryWrites, library_of
 
 
@@ -52,7 +52,7 @@ class LibrarySettings:
         self._definitions.add_statement(normaliser, write, function)
         normaliser.token(bool(self._names.index.mentioning(function.name, "at_import")))
         parameters = {
-            Local(function, each["name"]) for each in function.parameters if each["name"] != function.receiver
+            Local(function, each["parameter"]) for each in function.parameters if each["parameter"] != function.receiver
         }
         for site in (
             self._definitions.writes.callers(function) if parameters & normaliser.normal.variables.keys() else []

@@ -5,7 +5,8 @@ from structure.manifest import Hazard
 from structure.names.inference import Inference
 from structure.names.logging_calls import log_call
 from structure.names.scopes import Function, Local
-from structure.syntax.nodes import Node, children, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import children, walk
 
 SOURCES = {
     "clock": (

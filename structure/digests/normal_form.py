@@ -7,7 +7,7 @@ from typing import NamedTuple
 from structure.common.hashing import digest
 from structure.engines.table import CommandForm
 from structure.names.scopes import Class, External, Function, Local, Package, Scope, Unit
-from structure.syntax.nodes import Node
+from structure.syntax.node_types import Node
 
 
 @dataclass(frozen=True)

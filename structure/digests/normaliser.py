@@ -1,7 +1,7 @@
 """Reads nodes into a NormalForm. Positions, the names of locals and the names of helpers leave no token."""
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 from structure.digests import boundaries
 from structure.digests.classes import has_fields, needs_whole_class
@@ -11,7 +11,8 @@ from structure.engines.table import EngineTable
 from structure.names.inference import unquoted
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Meaning, Package, Scope, Unit, Value
-from structure.syntax.nodes import COMPREHENSIONS, POSITIONS, Node, callee, decorators, last_name, walk
+from structure.syntax.node_types import LIBCST_NAMES, Node
+from structure.syntax.nodes import COMPREHENSIONS, POSITIONS, callee, decorators, fields, last_name, walk, without
 
 REFLECTIVE = {f"builtins.{name}" for name in ("locals", "vars", "dir", "eval", "exec")} | {
     "sys._getframe",
@@ -95,12 +96,12 @@ class Normaliser:
         if node.get("asynchronous"):
             self.use(WAIT, at)
         self.token(kind)
-        for field, value in node.items():
+        for field, value in fields(node).items():
             if field == "kind" or field in POSITIONS or not (value or field == "body"):
                 continue
-            self.token(field)
+            self.token(LIBCST_NAMES.get(field, field))
             if isinstance(value, dict):
-                self.visit(value, at if kind == "For" and field == "iter" else inside)
+                self.visit(cast(Node, value), at if kind == "For" and field == "iter" else inside)
             elif isinstance(value, list):
                 self.block(value, inside)
             else:
@@ -110,7 +111,7 @@ class Normaliser:
     def _Const(self, node: Node, at: Place) -> None:
         if at.is_type and (spelled := unquoted(node)) is not node:
             return self.visit(spelled, at)
-        self.token((node.get("text"), node.get("value")))
+        self.token((node.get("text"), node.get("literal")))
         if "text" in node:
             self.normal.strings.append(node["text"])
 
@@ -125,7 +126,7 @@ class Normaliser:
     def _AnnAssign(self, node: Node, at: Place) -> None:
         if isinstance(at.scope, Class) and has_fields(self._registry, at.scope):
             self.annotation(node["annotation"], at)
-            self._fields({**node, "annotation": None}, at)
+            self._fields(without(node, "annotation"), at)
             return
         self.note_annotation(node["annotation"], at.scope)
         if "value" in node:
@@ -316,7 +317,7 @@ class Normaliser:
         self.decorators(function)
         for parameter in function.parameters:
             self.token(parameter.get("star"))
-            self.variable(Local(function, parameter["name"]))
+            self.variable(Local(function, parameter["parameter"]))
             if "default" in parameter:
                 self.visit(parameter["default"], at)
         for position, each in enumerate(

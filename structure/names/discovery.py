@@ -10,7 +10,8 @@ from structure.engines import TABLES, from_every_table
 from structure.manifest import Unresolved
 from structure.names.registry import Definition, Registration, Registry
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope
-from structure.syntax.nodes import Node, argument, callee, is_reference, last_name, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, callee, is_reference, last_name, walk
 
 
 class Discovery:

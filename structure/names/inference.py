@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from structure.names.resolver import Resolver
 from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Scope, Value
-from structure.syntax.nodes import Node, last_name, unawaited, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import last_name, unawaited, walk
 
 DISPLAYS = {
     "List": "list",
@@ -53,13 +54,13 @@ def unquoted(annotation: Node) -> Node:
                     "slice": [
                         {
                             "kind": "SubscriptElement",
-                            "slice": {"kind": "Index", "value": convert(item)},
+                            "index": {"kind": "Index", "value": convert(item)},
                             "tuple": item is not items[-1],
                         }
                         for item in items
                     ],
                 }
-        return {"kind": "Const", "value": ast.unparse(node)}
+        return {"kind": "Const", "literal": ast.unparse(node)}
 
     try:
         return convert(ast.parse(annotation["text"], mode="eval").body) if "text" in annotation else annotation
@@ -68,7 +69,7 @@ def unquoted(annotation: Node) -> Node:
 
 
 def type_arguments(subscript: Node) -> list[Node]:
-    return [each["slice"].get("value", each["slice"]) for each in subscript["slice"]]
+    return [each["index"].get("value", each["index"]) for each in subscript["slice"]]
 
 
 class Inference:
@@ -79,7 +80,7 @@ class Inference:
     def annotated(self, annotation: Node, scope: Scope) -> Type | None:
         node = unquoted(annotation)
         if node["kind"] == "BinaryOperation":
-            sides = [side for side in (node["left"], node["right"]) if side.get("value") != "None"]
+            sides = [side for side in (node["left"], node["right"]) if side.get("literal") != "None"]
             inner = self.annotated(sides[0], scope) if len(sides) == 1 else None
             return inner and Type(inner.of, inner.item, optional=True)
         if node["kind"] == "Subscript":
@@ -104,7 +105,9 @@ class Inference:
                 found = self.names.meaning(node, scope)
                 if isinstance(found, Value) and found not in seen:
                     for each in found.bindings:
-                        yield from self.named_in(each.node.get("value", {"kind": "Const"}), found.scope, seen | {found})
+                        yield from self.named_in(
+                            each.node.get("value") or {"kind": "Const"}, found.scope, seen | {found}
+                        )
                 else:
                     yield found
 
@@ -147,7 +150,7 @@ class Inference:
             node = binding.node
             if "annotation" in node and node.get("star") not in ("*", "**"):
                 declared = self.annotated(node["annotation"], scope)
-                may_be_none = (node.get("default") or node.get("value") or {}).get("value") == "None"
+                may_be_none = (node.get("default") or node.get("value") or {}).get("literal") == "None"
                 if declared or last_name(node["annotation"]) not in TRANSPARENT:
                     return declared and Type(declared.of, declared.item, declared.optional or may_be_none)
             if node["kind"] in ("For", "CompFor") and node["target"].get("id") == name:

@@ -6,7 +6,8 @@ from structure.engines import from_every_table
 from structure.names.inference import Inference
 from structure.names.scopes import Class, External, Function, Local, Package, Scope, Value
 from structure.syntax.control_flow import with_known
-from structure.syntax.nodes import Node, dotted, unawaited
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import dotted, unawaited
 
 LEVELS = {"trace", "debug", "info", "success", "warning", "warn", "error", "exception", "critical"}
 STANDARD_LOGGERS = ("logging", *from_every_table(lambda table: table.loggers))
@@ -52,7 +53,7 @@ def harmless_log_lines(types: Inference, function: Function) -> set[int]:
             found.add(id(statement))
 
     if any(node["kind"] == "Expr" and log_call(types, node, function) for node in function.nodes):
-        with_known(function.statements, {each["name"] for each in function.parameters}, visit)
+        with_known(function.statements, {each["parameter"] for each in function.parameters}, visit)
     return found
 
 

@@ -7,7 +7,8 @@ from structure.engines import TABLES
 from structure.engines.table import EngineTable
 from structure.names.inference import Inference
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Value
-from structure.syntax.nodes import Node, argument, callee, decorators, is_reference, last_name
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, callee, decorators, is_reference, last_name, with_children
 
 DYNAMIC = "*"
 Definition = Function | Class
@@ -96,14 +97,14 @@ class Registry:
     ) -> dict[Local, str]:
         bound = {}
         for position, parameter in enumerate(house.parameters[bool(house.receiver) :]):
-            passed = argument(call, position, parameter["name"])
+            passed = argument(call, position, parameter["parameter"])
             value, where = (passed, scope) if passed else (parameter.get("default"), house.parent)
             if (
                 value
-                and (text := "" if value.get("value") == "None" else self.types.text_of(value, where, given))
+                and (text := "" if value.get("literal") == "None" else self.types.text_of(value, where, given))
                 is not None
             ):
-                bound[Local(house, parameter["name"])] = text
+                bound[Local(house, parameter["parameter"])] = text
         return bound
 
     def _name(
@@ -115,13 +116,13 @@ class Registry:
         outer: tuple[Node, Scope] | None,
         given: dict[Local, str],
     ) -> str | None:
-        if (argument(decorator, None, table.dynamic_option) or {}).get("value") == "True":
+        if (argument(decorator, None, table.dynamic_option) or {}).get("literal") == "True":
             return DYNAMIC
         default = to.qualname if table.records_qualnames else to.name
         name = argument(decorator, None, "name")
         if name is None and outer and any(each.get("star") == "**" for each in decorator.get("args", [])):
             name, scope = argument(outer[0], None, "name"), outer[1]
-        if name is None or name.get("value") == "None":
+        if name is None or name.get("literal") == "None":
             return default
         text = self.types.text_of(self._with_own_name(name, scope, to), scope, given)
         return None if text is None else text or default
@@ -132,10 +133,4 @@ class Registry:
             self.names.meaning(node["value"], scope), Local
         ):
             return {"kind": "Const", "text": to.name if node["attr"] == "__name__" else to.qualname}
-
-        def convert(value: object) -> object:
-            if isinstance(value, list):
-                return [convert(each) for each in value]
-            return self._with_own_name(value, scope, to) if isinstance(value, dict) else value
-
-        return {field: convert(value) for field, value in node.items()}
+        return with_children(node, lambda each: self._with_own_name(each, scope, to))

@@ -10,7 +10,8 @@ from structure.names.scopes import Binding, Class, External, Function, Local, Me
 from structure.source.index import Index
 from structure.source.modules import Modules
 from structure.source.tree import Tree
-from structure.syntax.nodes import Node, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import walk
 
 
 class Resolver:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from structure.engines import from_every_table
-from structure.syntax.nodes import BINDS, FUNCTIONS, SCOPES, Node, callee, decorators, last_line, last_name, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import BINDS, FUNCTIONS, SCOPES, callee, decorators, last_line, last_name, walk
 
 IMPORT_WRAPPERS = from_every_table(lambda table: table.import_wrappers)
 
@@ -70,8 +71,6 @@ class Scope:
 
     @cached_property
     def statements(self) -> list[Node]:
-        if self.node["kind"] == "Lambda":
-            return [{"kind": "Return", "value": self.node["body"], "line": self.line}]
         return self.node["body"] if isinstance(self, Function) else list(_unconditional(self.node["body"]))
 
     @cached_property
@@ -101,7 +100,7 @@ class Scope:
     def bindings(self) -> dict[str, list[Binding]]:
         found = defaultdict(list)
         for parameter in self.node.get("params", []):
-            found[parameter["name"]].append(Binding(parameter, parameter))
+            found[parameter["parameter"]].append(Binding(parameter, parameter))
         outermost, statement = set(map(id, self.statements)), self.node
         for node in self.nodes:
             statement = node if id(node) in outermost else statement
@@ -173,7 +172,7 @@ class Function(Scope):
     def receiver(self) -> str | None:
         """The name of a method's `self` or `cls`."""
         is_method = isinstance(self.parent, Class) and "staticmethod" not in self.decorator_names
-        return self.parameters[0]["name"] if is_method and self.parameters else None
+        return self.parameters[0]["parameter"] if is_method and self.parameters else None
 
     @cached_property
     def is_generator(self) -> bool:

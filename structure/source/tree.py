@@ -10,7 +10,7 @@ from structure.common.hashing import text_digest
 from structure.source import cache
 from structure.source.config import read_config
 from structure.source.folders import Folder, is_under
-from structure.syntax.nodes import Node
+from structure.syntax.node_types import Node
 
 _TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|build/lib/)")
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from structure.syntax.nodes import COMPREHENSIONS, SCOPES, Node, children, dotted, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import COMPREHENSIONS, SCOPES, children, dotted, walk, with_children, without
 
 LOOPS = ("For", "While")
 TRIES = ("Try", "TryStar")
@@ -30,18 +31,18 @@ def header(statement: Node) -> list[Node]:
     while pending:
         node = pending.pop()
         found.append(node)
-        parts = children({**node, "body": None} if node["kind"] in SCOPES else node)
+        parts = children(without(node, "body") if node["kind"] in SCOPES else node)
         pending += [each for each in parts if id(each) not in inside]
     return found
 
 
 def _always_evaluated(node: Node) -> Iterator[Node]:
     yield node
-    skipped = {"BooleanOperation": ("right",), "IfExp": ("body", "orelse"), "Assert": ("test", "msg")}.get(
+    skipped = {"BooleanOperation": ("right",), "IfExp": ("when_true", "when_false"), "Assert": ("test", "msg")}.get(
         node["kind"], ()
     )
     if node["kind"] not in (*COMPREHENSIONS, "Lambda"):
-        for child in children({field: value for field, value in node.items() if field not in (*skipped, "body")}):
+        for child in children(without(node, *skipped, "body")):
             yield from _always_evaluated(child)
 
 
@@ -133,14 +134,7 @@ def _with_hole(node: Node, site: Node) -> Node:
         return HOLE
     if not any(each is site for each in walk(node, into_scopes=False)):
         return node
-    return {
-        field: _with_hole(value, site)
-        if isinstance(value, dict)
-        else [_with_hole(each, site) for each in value]
-        if isinstance(value, list) and field != "end"
-        else value
-        for field, value in node.items()
-    }
+    return with_children(node, lambda each: _with_hole(each, site))
 
 
 def continuation(block: list[Node], site: Node, *, is_leaving: bool = False) -> Continuation:
@@ -180,7 +174,7 @@ def continuation(block: list[Node], site: Node, *, is_leaving: bool = False) -> 
         ahead += _reachable(outer[index + 1 :], then is not None or _falls_through(ahead))
         inner = outer
     under_way = {node["id"] for each in repeated for node in walk(each) if node["kind"] == "Store"}
-    binders = [
+    binders: list[Node | list[Node]] = [
         each.get("asname") or each.get("target", []) for each in header(current) if each["kind"] in EARLY_BINDERS
     ]
     bound = {node["id"] for each in binders for node in walk(each) if node["kind"] == "Store"}
@@ -213,7 +207,13 @@ def _still_to_run(statement: Node, inner: list[Node], ahead: list[Node]) -> list
         )
     if kind == "With":
         return [
-            [{"kind": "Exits", "count": str(len(statement["items"])), "asynchronous": statement.get("asynchronous")}]
+            [
+                {
+                    "kind": "Exits",
+                    "count": str(len(statement["items"])),
+                    "asynchronous": statement.get("asynchronous", {}),
+                }
+            ]
         ]
     if kind in TRIES:
         if inner is statement.get("finalbody"):

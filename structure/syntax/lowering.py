@@ -1,7 +1,7 @@
 """libcst's tree, lowered to small plain nodes with no layout left in them.
 
 A node is a dict with libcst's class name as `kind` and its fields. The differences from libcst:
-blocks are lists, `elif` chains are flat, literals are `Const`, and a name being bound is `Store`.
+blocks are lists (a lambda's too), `elif` chains are flat, literals are `Const`, and a name being bound is `Store`.
 """
 
 import dataclasses
@@ -10,16 +10,17 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, Literal, cast
 
 import libcst as cst
 from libcst._nodes.internal import CodegenState
 from libcst.helpers import get_full_name_for_node
 
-from structure.syntax.nodes import BINDS, Node, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import BINDS, walk
 
 LAYOUT = {
-    "colon", "comma", "dot", "empty_lines", "equal", "first_colon", "footer", "header", "lbrace", "lbracket",
+    "colon", "comma", "dot", "empty_lines", "end", "equal", "first_colon", "footer", "header", "lbrace", "lbracket",
     "leading_lines", "lines_after_decorators", "lpar", "rbrace", "rbracket", "rpar", "second_colon", "semicolon",
     "separator", "trailing_comma", "trailing_whitespace",
 }  # fmt: skip
@@ -27,6 +28,11 @@ WRAPPERS: dict[type, str] = {
     cst.Annotation: "annotation", cst.AsName: "name", cst.AssignTarget: "target", cst.Element: "value",
     cst.Else: "body", cst.Finally: "body", cst.From: "item", cst.MatchOrElement: "pattern",
     cst.MatchSequenceElement: "value", cst.NameItem: "name",
+}  # fmt: skip
+RENAMED = {
+    ("IfExp", "body"): "when_true", ("IfExp", "orelse"): "when_false", ("SubscriptElement", "slice"): "index",
+    ("MatchKeywordElement", "key"): "attribute", ("FormattedStringText", "value"): "piece",
+    ("TemplatedStringText", "value"): "piece", ("Param", "name"): "parameter",
 }  # fmt: skip
 ENDS_MATTER = (cst.Call, cst.Await, cst.Yield, cst.Lambda)
 UNPLACED = nullcontext()
@@ -92,7 +98,7 @@ def _identifier(name: cst.Name) -> str:
 
 
 def _constant(value: object) -> Node:
-    return {"kind": "Const", "text": value} if isinstance(value, str) else {"kind": "Const", "value": repr(value)}
+    return {"kind": "Const", "text": value} if isinstance(value, str) else {"kind": "Const", "literal": repr(value)}
 
 
 class _Lowering:
@@ -110,21 +116,21 @@ class _Lowering:
 
     def plain(self, node: cst.CSTNode, **given: Any) -> Node:
         kind = type(node).__name__
-        lowered: Node = {"kind": kind}
+        lowered: dict[str, Any] = {"kind": kind}
         for field in _fields(type(node)):
             if field in given:
                 value = given[field]
             elif value := getattr(node, field):
                 value = _lowerer(type(value))(self, value)
             if value or field == "body":
-                lowered[field] = value
+                lowered[RENAMED.get((kind, field), field)] = value
         if kind in BINDS and BINDS[kind] in lowered:
             _as_target(lowered[BINDS[kind]])
         if line := self._positions.lines.get(id(node)):
             lowered["line"] = line
         if end := self._positions.ends.get(id(node)):
             lowered["end"] = end
-        return lowered
+        return cast(Node, lowered)
 
     def block(self, node: Any) -> list[Node]:
         statements: list[Node] = []
@@ -138,11 +144,19 @@ class _Lowering:
         ]
 
     def definition(self, node: cst.FunctionDef | cst.ClassDef) -> Node:
-        return self.plain(node) | ({"doc": doc} if (doc := node.get_docstring()) else {})
+        lowered = self.plain(node)
+        if doc := node.get_docstring():
+            lowered["doc"] = doc
+        return lowered
+
+    def anonymous(self, node: cst.Lambda) -> Node:
+        return self.plain(
+            node, body=[{"kind": "Return", "value": self.lower(node.body), "line": self._positions.lines[id(node)]}]
+        )
 
     def name(self, node: cst.Name) -> Node:
         if node.value in ("True", "False", "None"):
-            return {"kind": "Const", "value": node.value}
+            return {"kind": "Const", "literal": node.value}
         return {"kind": "Name", "id": _identifier(node)}
 
     def branches(self, node: Any) -> Node:
@@ -150,7 +164,8 @@ class _Lowering:
         while isinstance(node, cst.If):
             lowered["branches"].append(self.plain(node, orelse=None) | {"kind": "Branch"})
             node = node.orelse
-        return lowered | {"orelse": self.lower(node) or []}
+        lowered["orelse"] = self.lower(node) or []
+        return lowered
 
     def string_parts(self, node: cst.BaseExpression) -> Iterator[Node]:
         if isinstance(node, cst.ConcatenatedString):
@@ -177,9 +192,11 @@ class _Lowering:
             parts.append(part)
         return parts[0] if len(parts) == 1 and "text" in parts[0] else {"kind": "FormattedString", "parts": parts}
 
-    def interpolation(self, node: cst.FormattedStringExpression) -> Node:
-        # f"{x=}" prints its own source.
-        return self.plain(node) | ({"source": self._module.code_for_node(node)} if node.equal else {})
+    def interpolation(self, node: cst.FormattedStringExpression | cst.TemplatedStringExpression) -> Node:
+        # f"{x=}" prints its own source, and a template always keeps it.
+        shows_source = node.equal or isinstance(node, cst.TemplatedStringExpression)
+        lowered = self.plain(node)
+        return lowered | {"source": self._module.code_for_node(node)} if shows_source else lowered
 
     def parameters(self, node: cst.Parameters) -> list[Node]:
         groups = {
@@ -198,7 +215,7 @@ class _Lowering:
 
     def imports(self, node: cst.Import | cst.ImportFrom) -> list[Node]:
         """One `Import` node for each name bound."""
-        common = {"kind": "Import", "line": self._positions.lines[id(node)]}
+        common: Node = {"kind": "Import", "line": self._positions.lines[id(node)]}
         if isinstance(node, cst.Import):
             return [
                 common
@@ -221,14 +238,15 @@ class _Lowering:
         """Its variables become `name#n`, which makes them ordinary locals of the enclosing scope."""
         lowered = self.plain(node)
         self._comprehensions += 1
-        clause, bound = lowered["for_in"], set()
+        clause: Node | None = lowered["for_in"]
+        bound = set()
         while clause:
             bound |= {each["id"] for each in walk(clause["target"]) if each["kind"] == "Store"}
             clause = clause.get("inner_for_in")
         outside = {id(each) for each in walk(lowered["for_in"]["iter"])}
         for each in walk(lowered):
-            field = "name" if each["kind"] == "Param" else "id"
-            if isinstance(each.get(field), str) and each[field] in bound and id(each) not in outside:
+            field: Literal["parameter", "id"] = "parameter" if each["kind"] == "Param" else "id"
+            if each.get(field) in bound and id(each) not in outside:
                 each[field] += f"#{self._comprehensions}"
         return lowered
 
@@ -239,9 +257,10 @@ SPECIAL: dict[type, Callable[[_Lowering, Any], Any]] = {
     cst.Arg: lambda self, node: self.plain(node, keyword=node.keyword and node.keyword.value),
     cst.MatchKeywordElement: lambda self, node: self.plain(node, key=node.key.value),
     cst.SubscriptElement: lambda self, node: self.plain(node) | {"tuple": isinstance(node.comma, cst.Comma)},
+    cst.Lambda: _Lowering.anonymous,
     cst.If: _Lowering.branches,
     cst.Parameters: _Lowering.parameters,
-    cst.FormattedStringExpression: _Lowering.interpolation,
+    **dict.fromkeys((cst.FormattedStringExpression, cst.TemplatedStringExpression), _Lowering.interpolation),
     cst.Ellipsis: lambda self, node: _constant(...),
     **dict.fromkeys((cst.FunctionDef, cst.ClassDef), _Lowering.definition),
     **dict.fromkeys((cst.Import, cst.ImportFrom), _Lowering.imports),

@@ -1,10 +1,10 @@
 """Walking the plain nodes that `syntax` makes."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, cast
 
-Node = dict[str, Any]
+from structure.syntax.node_types import BindingField, Node
 
 RECURSION_LIMIT = 20_000  # libcst nests each `elif` and each operand of a long sum
 POSITIONS = ("line", "end")
@@ -17,7 +17,7 @@ MUTATOR = re.compile(
     r"|__(?:set|del)(?:item|attr)"
 )
 # The field in which each kind of node binds names.
-BINDS = {
+BINDS: dict[str, BindingField] = {
     "AnnAssign": "target", "Assign": "targets", "AugAssign": "target", "ClassDef": "name", "CompFor": "target",
     "Del": "target", "ExceptHandler": "name", "ExceptStarHandler": "name", "For": "target", "FunctionDef": "name",
     "MatchAs": "name", "MatchMapping": "rest", "MatchStar": "name", "NamedExpr": "target", "TypeAlias": "name",
@@ -25,10 +25,28 @@ BINDS = {
 }  # fmt: skip
 
 
+def fields(node: Node) -> dict[str, Any]:
+    """For code that treats every field alike."""
+    return node  # type: ignore[return-value]
+
+
+def without(node: Node, *names: str) -> Node:
+    return cast(Node, {field: value for field, value in node.items() if field not in names})
+
+
+def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    def changed(field: str, value: Any) -> object:
+        if isinstance(value, list) and field != "end":
+            return list(map(change, value))
+        return change(cast(Node, value)) if isinstance(value, dict) else value
+
+    return cast(Node, {field: changed(field, value) for field, value in node.items()})
+
+
 def children(node: Node) -> Iterator[Node]:
-    for field, value in node.items():
+    for field, value in fields(node).items():
         if type(value) is dict:
-            yield value
+            yield cast(Node, value)
         elif type(value) is list and field != "end":
             yield from value
 
@@ -39,9 +57,9 @@ def walk(start: Node | list[Node], *, into_scopes: bool = True) -> list[Node]:
     while pending:
         found.append(node := pending.pop())
         skipped = node["body"] if not into_scopes and node["kind"] in SCOPES else None
-        for value in reversed(node.values()):
-            if type(value) is dict and value is not skipped:
-                pending.append(value)
+        for value in reversed(fields(node).values()):
+            if type(value) is dict:
+                pending.append(value)  # type: ignore[arg-type]
             elif type(value) is list and value and type(value[0]) is dict and value is not skipped:
                 pending += value[::-1]
     return found

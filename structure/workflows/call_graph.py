@@ -343,7 +343,7 @@ class CallGraph:
             return [name]
         self._guesses += 1  # the callers are those of the last pass
         function, passed = name.function, list[Name]()
-        position = [each["name"] for each in function.parameters].index(name.name)
+        position = [each["parameter"] for each in function.parameters].index(name.name)
         for use in self.callers.get(function, []):
             through_instance = bool(function.receiver) and isinstance(use.target, Method)
             given = use.call and argument(use.call, position - through_instance, name.name)

@@ -10,7 +10,8 @@ from structure.digests.normaliser import Normaliser, Place
 from structure.manifest import Call
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.syntax.control_flow import Continuation, continuation, header, live_names
-from structure.syntax.nodes import Node, callee, decorators, last_name, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import callee, decorators, last_name, walk
 from structure.workflows.call_graph import Code, Edge, Emits, Reads
 from structure.workflows.manifest_entry import ManifestEntry
 

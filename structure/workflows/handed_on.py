@@ -8,7 +8,8 @@ from structure.digests.definitions import Definitions
 from structure.engines import from_every_table
 from structure.names.logging_calls import SIZED
 from structure.names.scopes import Class, External, Function, Local, Scope
-from structure.syntax.nodes import COMPREHENSIONS, Node, argument, children, last_name, unawaited, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import COMPREHENSIONS, argument, children, last_name, unawaited, walk, without
 
 PURE_CALLS = (
     "datetime.timedelta",
@@ -182,7 +183,7 @@ class HandedOn:
             return self._is_pure_call(node, scope) and all(
                 self._is_effect_free(each, scope) for each in (node["func"], *arguments)
             )
-        return all(self._is_effect_free(each, scope) for each in children({**node, "annotation": None}))
+        return all(self._is_effect_free(each, scope) for each in children(without(node, "annotation")))
 
     def _is_container(self, node: Node, scope: Scope) -> bool:
         """Going through it uses nothing up."""

@@ -13,6 +13,7 @@ from structure.manifest import Body, Boundary, Call, Command, Role, Workflow
 from structure.names.registry import DYNAMIC
 from structure.names.scopes import Class, External, Function, Package, Scope, Value
 from structure.source.dependencies import Dependencies
+from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, without_positions
 from structure.workflows.call_graph import CallGraph, Child, Code, Edge, Emits, Reads
 from structure.workflows.handed_on import HandedOn
@@ -218,7 +219,9 @@ class ManifestEntry:
             keywords |= self._loose_keywords
         is_engines = function in self._roles and self.reach.table.starts_by_keyword
         all_count = "**" in keywords or is_engines or function.name.endswith("__")
-        names = [each["name"] if all_count or each["name"] in keywords else None for each in function.parameters]
+        names = [
+            each["parameter"] if all_count or each["parameter"] in keywords else None for each in function.parameters
+        ]
         return [function.qualname if self._names_matter else None, *names]
 
     def _assemble(
@@ -268,7 +271,7 @@ class ManifestEntry:
             for each in decorators(step.node)
         )
 
-    def _annotations(self, function: Function | Class, annotations: list[dict[str, object] | None]) -> str:
+    def _annotations(self, function: Function | Class, annotations: list[Node | None]) -> str:
         normaliser = Normaliser(self._definitions)
         for each in annotations:
             normaliser.annotation(each, Place(function.parent, function.line)) if each else normaliser.token(None)
@@ -336,7 +339,7 @@ class ManifestEntry:
             if "returns" in step.node
         }
         return found | {
-            f"({each['name']})": self._annotations(root, [each["annotation"]])
+            f"({each['parameter']})": self._annotations(root, [each["annotation"]])
             for each in root.parameters
             if "annotation" in each
         }

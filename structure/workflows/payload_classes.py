@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from structure.digests.definitions import Definitions
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Scope
-from structure.syntax.nodes import Node, argument, callee, last_name, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, callee, last_name, walk
 
 UNTYPED = ("Any", "object", "dict", "list")
 
@@ -62,7 +63,7 @@ def built_by_step(registry: Registry, step: Function) -> list[Class]:
         for scope in (function, *function.descendants()):
             raised = [each for node in scope.nodes if node["kind"] == "Raise" for each in walk(node)]
             for node in raised if is_declared else scope.nodes:
-                used: Node = callee(node) if node["kind"] in ("Call", "Name") else {"kind": ""}
+                used: Node = callee(node) if node["kind"] in ("Call", "Name") else {"kind": "Hole"}
                 target = registry.types.target(used, scope)
                 owner = registry.names.meaning(used["value"], scope) if "attr" in used else None
                 classes += [each for each in (target, owner) if isinstance(each, Class)]

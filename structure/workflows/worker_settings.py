@@ -8,7 +8,8 @@ from structure.engines.table import EngineTable
 from structure.names.registry import Definition
 from structure.names.scopes import Class, External, Function, Scope, Value
 from structure.source.tree import Tree
-from structure.syntax.nodes import Node, argument, callee, last_name, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, callee, last_name, walk
 
 
 def worker_files(tree: Tree, table: EngineTable) -> list[str]:
@@ -105,4 +106,4 @@ def _constant(closures: Closures, node: Node, scope: Scope) -> str | None:
     found = closures.definitions.registry.names.meaning(node, scope)
     if isinstance(found, Value):
         return closures.of(found).digest
-    return str([each.get("text", each.get("value")) for each in walk(node) if each["kind"] == "Const"])
+    return str([each.get("text", each.get("literal")) for each in walk(node) if each["kind"] == "Const"])

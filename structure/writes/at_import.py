@@ -8,7 +8,8 @@ from structure.names.logging_calls import is_logger
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Scope, Unit, Value
 from structure.source.name_uses import Use
-from structure.syntax.nodes import Node, callee, is_main_guard, last_name
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import callee, children, is_main_guard, last_name, without
 from structure.writes.search import WriteSearch, WriteSite, owner_of, run_at_import
 from structure.writes.targets import has_class_state
 
@@ -51,8 +52,8 @@ class Writes:
             if node["kind"] in ("Const", "FormattedString", "Comparison", "Lambda"):
                 return False
             if node["kind"] in ("Tuple", "BinaryOperation", "UnaryOperation", "BooleanOperation", "IfExp"):
-                parts = node.get("elements") or [node.get(f) for f in ("left", "right", "expression", "body", "orelse")]
-                return any(can_change(part) for part in parts if part)
+                parts = node.get("elements") or list(children(without(node, "operator", "test")))
+                return any(can_change(part) for part in parts)
             found = self._types.target(callee(node), value.scope)
             if node["kind"] == "Call":
                 return not (isinstance(found, External) and found.name.startswith(IMMUTABLE_MAKERS))

@@ -7,7 +7,8 @@ from functools import cache
 from structure.engines import from_every_table
 from structure.names.registry import Registry
 from structure.names.scopes import External, Function, Local, Scope, Value
-from structure.syntax.nodes import MUTATOR, Node, argument, last_name
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import MUTATOR, argument, last_name
 from structure.writes.search import WriteSite, nodes_in
 
 ENVIRONMENT = "os.environ"
@@ -91,5 +92,5 @@ def _counts(site: WriteSite, library: str) -> bool:
 
 
 def _key(write: Node) -> str | None:
-    given = write["slice"][0]["slice"].get("value") if "slice" in write else argument(write, 0, None)
+    given = write["slice"][0]["index"].get("value") if "slice" in write else argument(write, 0, None)
     return given.get("text") if given else None

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from structure.names.registry import Registry
 from structure.names.scopes import Class, Function, Meaning, Package, Scope, Unit, Value
 from structure.source.name_uses import Use
-from structure.syntax.nodes import ANY_MEMBER, Node, last_name, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import ANY_MEMBER, last_name, walk
 from structure.writes.targets import MAY_CHANGE, changed_by, changed_in_class
 
 PARTS = {"Expr", "Assign", "AugAssign", "AnnAssign", "Del", "Return", "Raise", "Assert", "Decorator", "For", "With"}

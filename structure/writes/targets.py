@@ -1,11 +1,12 @@
 """What one node may change, as the expressions that refer to it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import reduce
 from itertools import takewhile
 
 from structure.names.scopes import Class, Function, Scope
-from structure.syntax.nodes import ANY_MEMBER, MUTATOR, Node, argument, callee, last_name, walk
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import ANY_MEMBER, MUTATOR, argument, callee, last_name, walk
 
 READERS = {"copy", "count", "format", "get", "index", "items", "join", "keys", "values", "model_rebuild"}
 MAY_CHANGE = {"Store", "Decorator", "Expr", "For", "Call", "AugAssign"}  # with any node that is stored to
@@ -90,13 +91,13 @@ def _changes_a_parameter(called: Node, module: Scope) -> bool:
         method for each in defined if isinstance(each, Class) for method in each.methods if method.name == "__init__"
     ]
     return any(
-        _changes(function, {each["name"] for each in function.parameters} - {function.receiver})
+        _changes(function, {each["parameter"] for each in function.parameters} - {function.receiver})
         for function in (*defined, *constructors)
         if isinstance(function, Function)
     )
 
 
-def _changes(function: Function, names: set[str | None]) -> bool:
+def _changes(function: Function, names: Container[str | None]) -> bool:
     return any(each.get("id", "") in names for node in function.nodes for each in changed_by(node, function))
 
 
