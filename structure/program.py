@@ -38,7 +38,7 @@ class Program:
         self._dependencies = Dependencies(self.tree, search_path or sys.path)
 
     @cached_property
-    def descriptions(self) -> list[ManifestEntry]:
+    def entries(self) -> list[ManifestEntry]:
         modules, workflows = self.names.modules, self.discovery.workflows
         applications = {modules.package_of(each.file) for each, found in workflows.items() if found.table.worker_bases}
         definitions = cache(lambda engine: Definitions(self.discovery, self.writes, TABLES[engine]))
@@ -74,12 +74,12 @@ class Program:
 
     def _make_manifest(self) -> Manifest:
         try:
-            workflows = [each.workflow for each in self.descriptions]
+            workflows = [each.workflow for each in self.entries]
         except RecursionError:
             raise InputError(
                 "Some source is nested too deeply to analyse. Exclude generated code in [tool.harvest-verify]."
             ) from None
-        described = {each.reach.definition for each in self.descriptions}
+        described = {each.reach.definition for each in self.entries}
         unresolved = {
             (each.file, each.line)
             for each in (*self.discovery.unresolved(), *self.discovery.workflows.keys() - described)

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from upgrade_check.own_analyser import own_analyser
+
 if TYPE_CHECKING:
     from structure.common.errors import InputError
     from upgrade_check.api import UpgradeCheck, run_command
@@ -23,4 +25,5 @@ def __getattr__(name: str) -> Any:
     # Replay workers import this package under a Python that may have only the application's dependencies.
     if name not in __all__:
         raise AttributeError(name)
-    return getattr(import_module(_HOMES.get(name, "upgrade_check.model.report")), name)
+    with own_analyser():
+        return getattr(import_module(_HOMES.get(name, "upgrade_check.model.report")), name)

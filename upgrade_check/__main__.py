@@ -1,3 +1,6 @@
-from upgrade_check.cli import main
+from upgrade_check.own_analyser import own_analyser
 
-main()
+with own_analyser():
+    from upgrade_check.cli import main
+
+    main()

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from upgrade_check.model.app import App, Settings
+from upgrade_check.own_analyser import own_analyser
 
 if TYPE_CHECKING:
     from upgrade_check.model.report import Report
@@ -36,6 +37,7 @@ class UpgradeCheck:
         names = [modules] if isinstance(modules, str) else [getattr(each, "__name__", each) for each in modules]
         return cls(Settings("dbos", {"modules": names, "config": dict(config or {})}), sys._getframe(1).f_globals)
 
+    @own_analyser()
     def run(self, **options: Any) -> Report:
         """Takes the command's flags as keywords, such as `baseline_ref=`. Raises InputError on bad input."""
         from upgrade_check.check import run_check
@@ -64,6 +66,7 @@ class UpgradeCheck:
             ) from None
 
 
+@own_analyser()
 def run_command(check: UpgradeCheck, arguments: Sequence[str] | None = None) -> int:
     """The `upgrade-check` command for this application, less `--app`. Returns the exit code."""
     from structure.common.console import run

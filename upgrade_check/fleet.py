@@ -1,58 +1,37 @@
 """The runs to check: which stores the options name, and a stream of what they hold."""
 
-import os
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Self
 
 from structure.common.errors import InputError
-from upgrade_check import engines
+from upgrade_check.engines import ENGINES
 from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
 from upgrade_check.options import Options
 
-DBOS_VARIABLE = "DBOS_SYSTEM_DATABASE_URL"
-
 
 def engine_named_by(options: Options) -> str | None:
-    for_dbos = bool(options.database_url or options.database_url_env)
-    if for_dbos and options.temporal_address:
-        raise InputError("One check reads one engine. Give database flags or --temporal-address, not both.")
-    if options.bundle and (for_dbos or options.temporal_address):
-        raise InputError("Runs come from a bundle or from an engine. Give --bundle alone.")
-    return "dbos" if for_dbos else "temporal" if options.temporal_address else None
-
-
-def open_stores(options: Options, engine: str, namespace: str | None = None) -> list[Store]:
-    foreign: dict[str, dict[str, object]] = {
-        "dbos": {"--namespace": options.namespace, "--query": options.query},
-        "temporal": {"--application": options.application},
+    given = {
+        engine.name: flag.name
+        for engine in ENGINES.values()
+        for flag in engine.flags
+        if flag.locates and getattr(options, flag.option)
     }
-    if wrong := [flag for flag, given in foreign[engine].items() if given]:
+    if len(given) > 1:
+        raise InputError(f"One check reads one engine. Give {' or '.join(given.values())}, not both.")
+    if options.bundle and given:
+        raise InputError("Runs come from a bundle or from an engine. Give --bundle alone.")
+    return next(iter(given), None)
+
+
+def open_stores(options: Options, engine: str, scope: str | None = None) -> list[Store]:
+    foreign = (flag for name, other in ENGINES.items() if name != engine for flag in other.flags if flag.is_exclusive)
+    if wrong := [flag.name for flag in foreign if getattr(options, flag.option)]:
         raise InputError(f"{wrong[0]} means nothing to {engine}. Leave it out.")
     try:
-        store = engines.part(engine, "store")
+        return ENGINES[engine].open_stores(options, scope)
     except ModuleNotFoundError:
         raise InputError(f"This needs the {engine} extra. Install upgrade-check[{engine}].") from None
-    if engine == "temporal":
-        settings = store.connection_settings(options.temporal_address)
-        return [
-            store.TemporalStore(
-                settings, each, timeout=options.store_timeout, requests_per_second=options.requests_per_second
-            )
-            for each in dict.fromkeys(options.namespace or [namespace or settings.get("namespace") or "default"])
-        ]
-    names = options.database_url_env or ([] if options.database_url else [DBOS_VARIABLE])
-    if unset := [name for name in names if not os.environ.get(name)]:
-        shown = unset[0] if unset[0].isidentifier() else "<hidden>"
-        raise InputError(
-            f"The environment variable {shown} is not set. Set it to the system database's URL, "
-            "or name another with --database-url-env."
-        )
-    urls = dict.fromkeys([*(os.environ[name] for name in names), *options.database_url])
-    return [
-        store.DbosStore(url, number=number, schema=options.schema_name or namespace, timeout=options.store_timeout)
-        for number, url in enumerate(urls, 1)
-    ]
 
 
 class Fleet:

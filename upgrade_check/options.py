@@ -1,34 +1,22 @@
 """The options of a check. Their names are the command's flags."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
 from structure.common.cores import available_cores
 from structure.common.files import validate
+from upgrade_check.engines.options import Many, StoreOptions
 from upgrade_check.model.run import Selection
 
-Item = TypeVar("Item")
-Many = Annotated[list[Item], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
 
-
-class Options(BaseModel):
+class Options(StoreOptions):
     model_config = ConfigDict(extra="forbid")
 
-    database_url: Many[str] = Field([], repr=False)
-    database_url_env: Many[str] = []
-    schema_name: str | None = Field(None, alias="schema")
-    temporal_address: str | None = None
-    namespace: Many[str] = []
     bundle: Path | None = None
-    store_timeout: PositiveFloat = 60
-    requests_per_second: PositiveFloat = 200
-
     workflow_name: str | None = None
     task_queue: Many[str] = []
-    application: str | None = None
-    query: str | None = None
     states: Many[str] = []
     limit: PositiveInt = 10_000
     partition: tuple[int, int] | None = None

@@ -3,14 +3,14 @@
 from collections import Counter
 
 from structure.common.errors import InputError
-from upgrade_check import engines
+from upgrade_check.engines import ENGINES
 from upgrade_check.model.plan import Plan
 from upgrade_check.model.report import Report
 from upgrade_check.reports import wording
 
 
 def plan(report: Report, build_id: str | None, deployment: str | None) -> str:
-    if report.gate != "check" or report.engine not in engines.PACKAGES:
+    if report.gate != "check" or report.engine not in ENGINES:
         raise InputError("A plan needs the report of a check. Write one with --format json.")
     if report.incomplete or report.partition:
         raise InputError(
@@ -53,5 +53,4 @@ def plan(report: Report, build_id: str | None, deployment: str | None) -> str:
         is_partial=is_partial,
         notes=notes,
     )
-    script: str = engines.part(report.engine, "plan").script(steps)
-    return script
+    return ENGINES[report.engine].plan(steps)

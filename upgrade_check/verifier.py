@@ -9,6 +9,7 @@ from upgrade_check.check.launches import app_named
 from upgrade_check.gates.replay import Gate
 from upgrade_check.model.report import Report
 from upgrade_check.options import Options
+from upgrade_check.own_analyser import own_analyser
 from upgrade_check.reports.text import render
 
 
@@ -44,6 +45,7 @@ class ReplayVerifier:
         options = Options.of({"build_id": build_id, "jobs": jobs, "timeout": timeout})
         self._gate = Gate(app_named(app) if isinstance(app, str) else app.app(), options, allow_unregistered, overrides)
 
+    @own_analyser()
     def verify(self, fixtures_dir: str | Path, *, expect: Sequence[str] = (), minimum_rate: float = 1.0) -> GateResult:
         """`replay-verify`: finished runs, strictly."""
         return GateResult(
@@ -52,6 +54,7 @@ class ReplayVerifier:
             )
         )
 
+    @own_analyser()
     def drift_gate(
         self, bundle: str | Path, *, allow_empty_bundle: bool = False, require_complete_coverage: bool = False
     ) -> GateResult:

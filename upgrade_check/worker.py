@@ -6,20 +6,24 @@ import importlib.util
 import logging
 import os
 import pickle
+import pkgutil
 import queue
 import sys
 import threading
 import traceback
+from functools import partial
 from typing import IO, Any, NoReturn
 
-from upgrade_check import engines
 from upgrade_check.api import UpgradeCheck
-from upgrade_check.model.app import App, Refusal, Settings, WorkerSetup
+from upgrade_check.engines import ENGINES
+from upgrade_check.engines.seam import Engine
+from upgrade_check.model.app import App, Imported, Refusal, Settings, WorkerSetup
 from upgrade_check.model.run import Run
 from upgrade_check.replay import wire
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.guard import GUARD, ImportEffect
 from upgrade_check.replay.hidden_state import KEEPER
+from upgrade_check.replay.import_hook import after_import
 from upgrade_check.replay.module_state import ModuleState
 from upgrade_check.replay.session import Replayer, Session, Unsupported
 
@@ -63,12 +67,37 @@ def _import_app(app: App) -> Settings | None:
     return check.settings
 
 
+def _disarm(engine: Engine, session: Session, _package: object) -> None:
+    engine.disarm(session)
+
+
+def _recognise(session: Session) -> Settings:
+    """For an application given as a bare module."""
+    found = [
+        settings for each in ENGINES.values() if each.package in sys.modules and (settings := each.discover(session))
+    ]
+    if len(found) != 1:
+        titles = " or ".join(each.title for each in ENGINES.values())
+        raise Unsupported(
+            "it defines workflows of both engines. Name an UpgradeCheck, as module:attribute"
+            if found
+            else f"importing it defines no {titles} workflow. Name the module that does"
+        )
+    return found[0]
+
+
 def _load(session: Session) -> Replayer:
     GUARD.install()
-    engines.prepare(session)
+    for engine in ENGINES.values():
+        after_import(engine.package, partial(_disarm, engine, session))
     session.first_party.install()
-    settings = _import_app(session.setup.app) or engines.recognise(session)
-    replayer = engines.replayer(session, settings)
+    settings = _import_app(session.setup.app) or _recognise(session)
+    importlib.import_module(ENGINES[settings.engine].package)
+    overrides = {
+        name: pkgutil.resolve_name(each.name) if isinstance(each, Imported) else each
+        for name, each in session.setup.overrides.items()
+    }
+    replayer = ENGINES[settings.engine].replayer(session, settings.options | overrides)
     session.first_party.check_against_manifest()
     return replayer
 
@@ -112,7 +141,7 @@ def main() -> NoReturn:
         traceback.print_exc()
         answer(Refusal(_why(error, session.first_party)))
         os._exit(0)
-    state = ModuleState(session.first_party)
+    state = ModuleState(session.first_party, replayer.view.bookkeeping)
     state.restore()  # so that the first run finds caches as empty as later ones do
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)

@@ -78,3 +78,7 @@ class EngineTable:
     @cached_property
     def inline_steps(self) -> set[str]:
         return {name for name, form in (self.commands | self.methods).items() if form.inline}
+
+    @cached_property
+    def patch_prefix(self) -> str:
+        return next(form.prefix for form in self.commands.values() if form.kind == "patch")

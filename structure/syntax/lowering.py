@@ -296,5 +296,5 @@ def parse(text: str) -> Node:
             return {"kind": "Module", "body": _Lowering(module).lower(module)}
     except cst.ParserSyntaxError as error:
         return {"kind": "Unparsable", "line": error.raw_line, "body": []}
-    except (cst.CSTValidationError, SyntaxError, ValueError):
+    except (cst.CSTValidationError, cst.CSTLogicError, SyntaxError, ValueError):
         return {"kind": "Unparsable", "line": 1, "body": []}

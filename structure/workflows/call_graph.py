@@ -1,51 +1,21 @@
 """Everything that one workflow can reach, found by following uses until nothing new is held."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 
 from structure.digests.closures import Closures
-from structure.digests.commands import WAIT, Commands, Name
+from structure.digests.commands import WAIT
 from structure.digests.definitions import Data
 from structure.digests.library_state import LibrarySettings
-from structure.digests.normal_form import Interface, Issues, Method, NormalForm, Opaque, Use
+from structure.digests.normal_form import Issues, Method, NormalForm, Opaque, Use
 from structure.engines.table import CommandForm
-from structure.names.registry import DYNAMIC, Definition
-from structure.names.scopes import Class, Function, Local, Package, Unit
-from structure.syntax.nodes import argument
+from structure.names.registry import Definition
+from structure.names.scopes import Class, Function, Package, Unit
+from structure.workflows.command_targets import CommandTargets
+from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.entry_points import Entries
-from structure.workflows.payload_classes import built_by_step, sent_on, started_with
+from structure.workflows.payload_classes import started_with
 from structure.workflows.receivers import Receivers
 from structure.workflows.worker_settings import WorkerSettings
-
-
-@dataclass(frozen=True)
-class Child:
-    workflow: Definition
-
-
-@dataclass(frozen=True)
-class Reads:
-    data: Data
-
-
-@dataclass(frozen=True)
-class Emits:
-    form: CommandForm
-    key: str | None
-    step: Function | None = None
-    topic: str | None = None
-
-
-Code = Function | Class | Child | Opaque
-
-
-@dataclass
-class Edge:
-    """A use, resolved. Edges of one slot are the alternatives at one site."""
-
-    slot: str
-    use: Use
-    target: Code | Reads | Emits
 
 
 class CallGraph:
@@ -69,8 +39,7 @@ class CallGraph:
         self.callers: dict[Function, list[Use]] = {}
         self._own_classes = self.registry.names.ancestors(entries.owner) if entries.owner else []
         self._reading: list[Data] = []
-        self._steps_seen: set[Function] = set()
-        self._topics_seen: set[str | None] = set()
+        self._targets = CommandTargets(definitions, self)
         self._links: dict[tuple[int, int], list[Edge]] = {}
         self._guesses = 0  # answers that a later pass may change
         self._is_settled = False  # the callers and the held classes are known, so what is still unknown is really so
@@ -129,7 +98,7 @@ class CallGraph:
             self.receivers.hold(code)
             has_own_constructor = self.entries.constructor and code in self._own_classes
             return [
-                *self._read("", Use(code, code, code.line), code),
+                *self.read("", Use(code, code, code.line), code),
                 *(
                     Edge(each.name, Use(each, code, each.line, in_loop=True), each)
                     for each in self.definitions.implicit_methods(code)
@@ -170,9 +139,14 @@ class CallGraph:
                 self._links[key] = edges
         return list(edges)
 
-    def _can_conclude(self) -> bool:
+    def can_conclude(self) -> bool:
         self._guesses += not self._is_settled
         return self._is_settled
+
+    def guess_callers(self, function: Function) -> list[Use]:
+        """Those of the last pass."""
+        self._guesses += 1
+        return self.callers.get(function, [])
 
     def _note(self, normal: NormalForm) -> None:
         if id(normal) not in self.forms_read:
@@ -183,14 +157,14 @@ class CallGraph:
     def _resolve(self, slot: str, use: Use) -> list[Edge]:
         target = use.target
         if isinstance(target, Method):
-            if self.table.objects_travel and self._can_conclude():
+            if self.table.objects_travel and self.can_conclude():
                 self.receivers.find_by_method(target)
             methods = self.receivers.methods(target)
             if use.awaited and not methods and target.name not in self.table.methods:
                 return [Edge(slot, use, Emits(WAIT.form, None))]
             return [edge for each in methods for edge in self._function(slot, use, each)]
         if isinstance(target, Issues):
-            return self._command(slot, use, target)
+            return self._targets.command(slot, use, target)
         if isinstance(target, Function):
             return self._function(slot, use, target)
         use = use.repeated()
@@ -203,9 +177,9 @@ class CallGraph:
                 if is_other_workflow
                 else [Edge(slot, use, target), Edge(slot, use, Reads(target))]
             )
-        return self._read(slot, use, target)
+        return self.read(slot, use, target)
 
-    def _read(self, slot: str, use: Use, data: Data) -> list[Edge]:
+    def read(self, slot: str, use: Use, data: Data) -> list[Edge]:
         closure = self.closures.of(data)
         if data not in self.data:
             for member in closure.members:
@@ -224,10 +198,10 @@ class CallGraph:
         if not use.call or function.is_generator:
             use = use.repeated()
         if found and found.role == "step" and (self.table.steps_are_calls or not use.call):
-            return self._step(slot, use, CommandForm(self.table.step_kind), function)
+            return self._targets.step(slot, use, CommandForm(self.table.step_kind), function)
         if found and found.role == "workflow":
             also = [Edge(slot, use, Emits(form, form.key)) for form in self.table.direct_child]
-            return [*self._child(slot, use, CommandForm("child"), function), *also]
+            return [*self._targets.child(slot, use, CommandForm("child"), function), *also]
         if (
             found
             and found.role == "entry"
@@ -235,121 +209,6 @@ class CallGraph:
             and isinstance(function.parent, Class)
             and function.parent not in self._own_classes
         ):
-            return self._child(slot, use, CommandForm("child"), function.parent)
+            return self._targets.child(slot, use, CommandForm("child"), function.parent)
         is_detached = function.node.get("asynchronous") and not use.awaited  # gather or a task may take its error
         return [Edge(slot, use._replace(caught=True) if is_detached else use, function)]
-
-    def _step(self, slot: str, use: Use, form: CommandForm, step: Function | Class) -> list[Edge]:
-        name = self.registry.recorded_name(step)
-        emits = Edge(slot, use, Emits(form, name, step if isinstance(step, Function) else None))
-        function = self.registry.names.attribute(step, "__call__") if isinstance(step, Class) else step
-        if not isinstance(function, Function):
-            return [emits]
-        if self.table.objects_travel and function not in self._steps_seen:
-            self._steps_seen.add(function)
-            for each in built_by_step(self.registry, function):
-                self.receivers.add_payload_class(each)
-        return [emits, *self._read(f"{slot}.{name}", use, Interface(function))]
-
-    def _child(self, slot: str, use: Use, form: CommandForm, workflow: Definition) -> list[Edge]:
-        name = self.registry.recorded_name(workflow)
-        edges = [Edge(slot, use, Emits(form, name)), Edge(slot, use, Child(workflow))]
-        entry = (
-            workflow
-            if isinstance(workflow, Function)
-            else next(
-                (
-                    each
-                    for owner in self.registry.names.ancestors(workflow)
-                    for each in owner.methods
-                    if self.registry.role(each) == "entry"
-                ),
-                None,
-            )
-        )
-        if entry and self.table.objects_travel and entry not in self._steps_seen:
-            self._steps_seen.add(entry)
-            for each in built_by_step(self.registry, entry):
-                self.receivers.add_payload_class(each)
-        return edges + (
-            self._read(f"{slot}.{name}", use, Interface(entry)) if entry and self.table.reads_annotations else []
-        )
-
-    def _command(self, slot: str, use: Use, command: Issues) -> list[Edge]:
-        form = command.form
-        if form.topic and command.topic not in self._topics_seen:
-            self._topics_seen.add(command.topic)
-            for each in sent_on(self.definitions, command.topic):
-                self.receivers.add_payload_class(each)
-        names = [name for each in command.names for name in self._passed_for(each, 0)]
-        if form.kind == "continue_as_new" and not names:
-            names = [self.definition]
-        if not command.names and not names:
-            return [Edge(slot, use, Emits(form, form.key, topic=command.topic))]
-        return [edge for name in names for edge in self._named(slot, use, form, name)]
-
-    def _named(self, slot: str, use: Use, form: CommandForm, name: Name) -> list[Edge]:
-        starts_workflow = form.kind in ("child", "continue_as_new")
-        if isinstance(name, Function | Class):
-            role = self.registry.role(name)
-            if role == "step":
-                return self._step(slot, use, form, name)
-            workflow = name.parent if role == "entry" else name
-            return self._child(slot, use, form, workflow) if isinstance(workflow, Function | Class) else []
-        key = form.prefix + name if isinstance(name, str) else None
-        if form.inline:
-            code = use.call and form.named_by and argument(use.call, *form.named_by)
-            step = self.registry.types.target(code, use.scope) if code else None
-            for each in built_by_step(self.registry, step) if isinstance(step, Function) else []:
-                self.receivers.add_payload_class(each)
-        if form.inline or not (starts_workflow or form.payload_only):
-            return [Edge(slot, use, Emits(form, key))]
-        known = self.definitions.discovery.workflows if starts_workflow else self.definitions.discovery.named_steps
-        matches = [
-            each
-            for each, found in known.items()
-            if found.table is self.table and (key is None or found.name in (key, DYNAMIC))
-        ]
-        if key is None and not self._can_conclude():
-            matches = []
-        edges = [
-            edge
-            for each in self._nearest(matches, use, key)
-            for edge in (self._child if starts_workflow else self._step)(slot, use, form, each)
-        ]
-        step = next((edge.target.step for edge in edges if isinstance(edge.target, Emits) and key), None)
-        return [
-            Edge(slot, use, Emits(form, key, step)),
-            *(edge for edge in edges if not isinstance(edge.target, Emits)),
-        ]
-
-    def _nearest(self, matches: list[Definition], use: Use, key: str | None) -> list[Definition]:
-        """In a tree of several applications, a name means the one in the same application."""
-        application = (
-            use.scope.module.qualname.partition(".")[0],
-            self.registry.names.modules.source_root(use.scope.file),
-        )
-        near = [
-            each
-            for each in matches
-            if (each.module.qualname.partition(".")[0], self.registry.names.modules.source_root(each.file))
-            == application
-        ]
-        return sorted((key and near) or matches, key=lambda each: (each.name, each.file))
-
-    def _passed_for(self, name: Name, depth: int) -> list[Name]:
-        """A name that is a parameter is whatever the callers pass."""
-        if not isinstance(name, Local):
-            return [name]
-        self._guesses += 1  # the callers are those of the last pass
-        function, passed = name.function, list[Name]()
-        position = [each["parameter"] for each in function.parameters].index(name.name)
-        for use in self.callers.get(function, []):
-            through_instance = bool(function.receiver) and isinstance(use.target, Method)
-            given = use.call and argument(use.call, position - through_instance, name.name)
-            is_starred = use.call and any("star" in each for each in use.call.get("args", []))
-            default = None if is_starred or not use.call else function.parameters[position].get("default")
-            node, scope = (given, use.scope) if given else (default, function.parent)
-            options = Commands(self.registry, self.table).names(node, scope) if node and depth < 4 else [None]
-            passed += [each for option in options for each in self._passed_for(option, depth + 1)]
-        return passed if passed and function not in (self.entries.root, *self.entries.handlers.values()) else [None]

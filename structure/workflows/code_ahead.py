@@ -12,7 +12,7 @@ from structure.names.scopes import Class, External, Function, Local, Meaning, Sc
 from structure.syntax.control_flow import Continuation, continuation, header, live_names
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, last_name, walk
-from structure.workflows.call_graph import Code, Edge, Emits, Reads
+from structure.workflows.edges import Code, Edge, Emits, Reads
 from structure.workflows.manifest_entry import ManifestEntry
 
 Position = tuple[str, int, int]
@@ -47,13 +47,13 @@ class Needs:
 
 
 class Excerpts:
-    def __init__(self, description: ManifestEntry) -> None:
-        self.description = description
-        self._reach = description.reach
+    def __init__(self, entry: ManifestEntry) -> None:
+        self.entry = entry
+        self._reach = entry.reach
         self._definitions, self._registry = self._reach.definitions, self._reach.registry
         self._names, self._types = self._registry.names, self._registry.types
-        self.code = {name: code for code, name in description.ids.items()}
-        self.classes = {(each.file, each.qualname) for each in description.ids if isinstance(each, Class)}
+        self.code = {name: code for code, name in entry.ids.items()}
+        self.classes = {(each.file, each.qualname) for each in entry.ids if isinstance(each, Class)}
         self.function = cache(self._function)
         self.ahead = cache(self._ahead)
         self.reference = cache(self._reference)
@@ -61,7 +61,7 @@ class Excerpts:
         self.needs = cache(self._needs)
         forms = self._reach.forms_read.values()
         # Then any attribute of the workflow's instance may be read, by no name that the source shows.
-        self.instance_escapes = bool(description.workflow.boundaries) or any(
+        self.instance_escapes = bool(entry.workflow.boundaries) or any(
             each.passes_self
             or "__dict__" in each.attributes
             or any(name.endswith(".instance") for name in each.externals)
@@ -98,15 +98,13 @@ class Excerpts:
 
     def _excerpt(self, normal: NormalForm, owner: Unit, live: list[str]) -> Excerpt:
         edges = self._reach.link(normal)
-        if unreached := [
-            edge for edge in edges if isinstance(edge.target, Code) and edge.target not in self.description.ids
-        ]:
+        if unreached := [edge for edge in edges if isinstance(edge.target, Code) and edge.target not in self.entry.ids]:
             raise Unseen(
                 f"{getattr(unreached[0].target, 'qualname', owner.qualname)} is held, and the analysis did not reach it"
             )
         return Excerpt(
-            self.description.digest([normal.tokens], edges),
-            self.description.calls(edges),
+            self.entry.digest([normal.tokens], edges),
+            self.entry.calls(edges),
             normal,
             edges,
             owner.file,
@@ -117,7 +115,7 @@ class Excerpts:
     def _reference(self, unit: Unit) -> Excerpt:
         """A function or class held as a value. `live` names what a function has captured."""
         normaliser = Normaliser(self._definitions)
-        if isinstance(unit, Class) and unit not in self.description.ids:
+        if isinstance(unit, Class) and unit not in self.entry.ids:
             # A payload's class that no code names: only its own text can say what it does.
             normaliser.token(
                 [self._reach.closures.of(unit).digest, [self._registry.tree.text(unit.file)] if unit.methods else []]
@@ -132,12 +130,12 @@ class Excerpts:
         if not isinstance(code, Function | Class):
             return None
         normal = self._definitions.body(code) if isinstance(code, Function) else self._definitions.data(code)
-        body = self.description.workflow.by_id[name]
+        body = self.entry.workflow.by_id[name]
         return Excerpt(body.digest, body.calls, normal, self._reach.edges[code], code.file, code.line, [])
 
     def _ahead(self, function: Function, site: Position | None) -> Excerpt:
         """With no site, the function has not started."""
-        if function not in self.description.ids:
+        if function not in self.entry.ids:
             raise Unseen(f"{function.qualname} is running, and the analysis did not reach it")
         rest = Continuation(function.statements, set(), set())
         if site:
@@ -195,6 +193,24 @@ class Excerpts:
             },
             any(table.api_name(name) in table.draws for normal in forms for name in normal.externals),
         )
+
+    def commands_in(self, excerpts: list[Excerpt]) -> list[str]:
+        """The names of those that the excerpts and the handlers can reach."""
+        workflow = self.entry.workflow
+        names = [
+            edge.target.key or edge.target.form.kind
+            for each in excerpts
+            for edge in each.edges
+            if isinstance(edge.target, Emits)
+        ]
+        pending = [
+            *(call.body for each in excerpts for call in each.calls),
+            *(each for name, each in workflow.entries.items() if name not in ("root", "constructor")),
+        ]
+        for name in pending:
+            names += [step.key or step.kind for step in workflow.by_id[name].steps]
+            pending += {call.body: None for call in workflow.by_id[name].calls if call.body not in pending}
+        return names
 
     def libraries_set(self) -> dict[str, Function]:
         """Each with a function of the workflow that sets its state."""

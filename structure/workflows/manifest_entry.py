@@ -15,7 +15,8 @@ from structure.names.scopes import Class, External, Function, Package, Scope, Va
 from structure.source.dependencies import Dependencies
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, without_positions
-from structure.workflows.call_graph import CallGraph, Child, Code, Edge, Emits, Reads
+from structure.workflows.call_graph import CallGraph
+from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.handed_on import HandedOn
 
 WORKER = "<worker>"

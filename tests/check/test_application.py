@@ -134,6 +134,15 @@ def test_a_teams_own_command_with_its_serializer(tmp_path):
     assert (own.returncode, own.stdout.splitlines()[-1]) == (0, b"1 migrate, 0 review, 0 pin")
 
 
+@pytest.mark.parametrize("start", [["gate.py"], ["-m", "upgrade_check", "--app=gate:check"]])
+def test_an_application_with_its_own_package_called_structure(copy, start):
+    script = "import structure.common\nassert structure.common.OURS" + SCRIPT.format(config={})
+    for folder in (copy.old, copy.new):
+        write(folder, {"structure/__init__.py": "", "structure/common.py": "OURS = True", "gate.py": script})
+    done = subprocess.run([sys.executable, *start, *copy.where, *BY_SOURCE], cwd=copy.new, capture_output=True)
+    assert (done.returncode, done.stdout.splitlines()[-1:]) == (1, [b"1 migrate, 4 review, 1 pin"]), done.stderr
+
+
 def test_as_a_library(copy, monkeypatch):
     monkeypatch.chdir(copy.new)
     check = UpgradeCheck.dbos(modules=["app"])

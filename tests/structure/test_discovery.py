@@ -117,3 +117,8 @@ def test_command_names_through_aliases_constants_and_parameters(tmp_path):
 def test_depth_is_no_obstacle(tmp_path, helpers):
     [workflow] = manifest_of(tmp_path, f"#: a.py\n{FLOW.replace('...', 'f0(1)')}{helpers}def last(): ...").workflows
     assert "a:last" in workflow.by_id
+
+
+def test_syntax_that_libcst_stumbles_on_is_an_error_and_no_crash(tmp_path):
+    with pytest.raises(InputError, match=r"a\.py:\d does not parse.*upgrade libcst"):
+        manifest_of(tmp_path, f'#: a.py\n{FLOW}t"a" t"b"')

@@ -81,6 +81,6 @@ def test_a_write_is_found_whatever_the_files_syntax(tmp_path, other):
     assert _status(tmp_path, "cfg.R, cfg.H", other) == "changed"
 
 
-@pytest.mark.parametrize("template", ['t"{x} costs {777:>{x}}"', 't"a" t"{x!r} 777"', 't"{x=} {777}"'])
+@pytest.mark.parametrize("template", ['t"{x} costs {777:>{x}}"', 't"{x!r} 777"', 't"{x=} {777}"'])
 def test_a_template_string_is_code(tmp_path, template):
     assert _status(tmp_path, template, "") == "changed"

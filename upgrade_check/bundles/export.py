@@ -15,7 +15,6 @@ from pathlib import Path
 
 from structure.common.errors import InputError
 from structure.common.files import to_json, write_whole
-from upgrade_check import engines
 from upgrade_check.bundles.format import (
     MANIFEST_NAME,
     Entry,
@@ -25,6 +24,7 @@ from upgrade_check.bundles.format import (
     RunFile,
     SampleManifest,
 )
+from upgrade_check.engines import ENGINES
 from upgrade_check.fleet import Fleet
 from upgrade_check.model.run import Run
 from upgrade_check.progress import with_progress
@@ -45,7 +45,7 @@ def run_file(run: Run, policy: Policy) -> str:
         name: getattr(run, name)
         for name in ("engine", "workflow_name", "shard", "state", "build", "deployment", "engine_run_id")
     }
-    history = engines.part(run.engine, "bundle").dump(run, redacted=policy == "redacted")
+    history = ENGINES[run.engine].history_format().dump(run, redacted=policy == "redacted")
     return (
         json.dumps(vars(RunFile(**fields, execution_id=run.id, payload_policy=policy, history=history)), sort_keys=True)
         + "\n"

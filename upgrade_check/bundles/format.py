@@ -4,13 +4,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from upgrade_check.engines.seam import EngineName
+
 MANIFEST_NAME = "harvest-sample-manifest.json"
 Policy = Literal["redacted", "full"]
 
 
 class RunFile(BaseModel):
     format: Literal["upgrade-check-run/1"] = "upgrade-check-run/1"
-    engine: Literal["dbos", "temporal"]
+    engine: EngineName
     execution_id: str
     workflow_name: str
     shard: str
@@ -43,7 +45,7 @@ class ExportFailure(BaseModel):
 
 class SampleManifest(BaseModel):
     format: Literal["harvest-sample-manifest/1"] = "harvest-sample-manifest/1"
-    engine: Literal["dbos", "temporal"]
+    engine: EngineName
     status: Literal["complete", "partial", "unavailable"]
     states: list[str]
     payload_policy: Policy

@@ -7,10 +7,13 @@ from pathlib import Path
 
 from structure.common.errors import InputError
 from structure.common.files import MAX_JSON_BYTES, load, parse_json, read_bytes, validate
-from upgrade_check import engines
 from upgrade_check.bundles.format import MANIFEST_NAME, Entry, RunFile, SampleManifest
+from upgrade_check.engines import ENGINES
 from upgrade_check.model.report import Coverage, Report
 from upgrade_check.model.run import Listed, Run, Selection, Store
+
+# A file with no format of ours is taken for a history that this engine's own tools saved.
+UNMARKED = next(each.name for each in ENGINES.values() if each.saves_histories)
 
 
 def _some(names: Iterable[str]) -> str:
@@ -53,17 +56,18 @@ class Bundle:
             self.problems += _differences(self.manifest, self._names, self._entries)
 
     def _open(self, name: str) -> tuple[bytes, RunFile | None, object]:
-        """A file with no format of ours is taken for a history that Temporal's own tools saved."""
         content = read_bytes(self._folder / name, MAX_JSON_BYTES)
         data = parse_json(content, name)
         file = validate(RunFile, data, name) if isinstance(data, dict) and "format" in data else None
         return content, file, file.history if file else data
 
     def _run(self, name: str, file: RunFile | None, history: object) -> Run:
-        engine = file.engine if file else "temporal"
+        engine = file.engine if file else UNMARKED
         try:
-            run: Run = engines.part(engine, "bundle").load(
-                history, name, file.shard if file else "", file and file.execution_id
+            run = (
+                ENGINES[engine]
+                .history_format()
+                .load(history, name, file.shard if file else "", file.execution_id if file else None)
             )
         except ModuleNotFoundError:
             raise InputError(
@@ -86,7 +90,7 @@ class Bundle:
             if file is None:
                 run = self._run(name, None, history)
                 file = RunFile(
-                    engine="temporal",
+                    engine=UNMARKED,
                     execution_id=run.id,
                     workflow_name=run.workflow_name,
                     shard="",

@@ -31,7 +31,7 @@ class Build:
     python: str = sys.executable
 
     def __post_init__(self) -> None:
-        self._excerpts = cache(lambda index: Excerpts(self.program.descriptions[index]) if self.program else None)
+        self._excerpts = cache(lambda index: Excerpts(self.program.entries[index]) if self.program else None)
 
     def excerpts(self, workflow: Workflow) -> Excerpts | None:
         return self._excerpts(next(index for index, each in enumerate(self.manifest.workflows) if each is workflow))

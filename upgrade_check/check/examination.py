@@ -5,12 +5,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache, partial
 from typing import Any
 
 from structure.common.errors import InputError
-from structure.manifest import Workflow
 from upgrade_check.check.builds import Baseline, load_builds
+from upgrade_check.check.judges import Judges
 from upgrade_check.check.launches import baseline_launch, candidate_launch
 from upgrade_check.fleet import Fleet, engine_named_by, open_stores
 from upgrade_check.model.app import App
@@ -18,10 +17,7 @@ from upgrade_check.model.observation import Observation
 from upgrade_check.model.run import Run, Selection, Store
 from upgrade_check.options import Options
 from upgrade_check.pool import Pool, Slot
-from upgrade_check.replay.heap import fingerprint
 from upgrade_check.rules.judge import Judge, Judgement
-
-NO_MANIFESTS = "no manifests were given. Add --baseline-ref, or --baseline-structure and --candidate-structure"
 
 
 @dataclass
@@ -57,7 +53,7 @@ class Examination:
         }
         likely = [self._launches[each] for each in with_source if changed[each]][: options.jobs - 1]
         self.pool = cleanup.enter_context(Pool(launch, options.jobs, likely))
-        self._judge_for = cache(self._make_judge)
+        self._judges = Judges(self.candidate, self.pool, self._key)
         self._judging = threading.Lock()  # the analysis fills its caches as it goes
 
     def fleet(self, selection: Selection, stores: list[Store] | None = None) -> Fleet:
@@ -97,67 +93,8 @@ class Examination:
     def _first_look(self, run: Run, observation: Observation) -> Examined:
         names = {run.build, f"{run.deployment}:{run.build}", f"{run.deployment}.{run.build}"}
         baseline = next((each for each in self.baselines if run.build is None or names & set(each.ids)), None)
-        judge = self._judge_for(
-            baseline,
-            None if baseline else run.build,
-            run.workflow_name,
-            observation.source_digest,
-            observation.source_module,
-            observation.is_engines_own,
-        )
+        judge = self._judges.of(run, observation, baseline)
         return Examined(run, observation, baseline, judge, judge(observation))
-
-    def _make_judge(
-        self,
-        baseline: Baseline | None,
-        build: str | None,
-        name: str,
-        source: str | None,
-        module: str | None,
-        is_engines_own: bool,
-    ) -> Judge:
-        judge = partial(Judge, fingerprint=partial(fingerprint, self._key))
-        if not self.candidate:
-            return judge(None, unavailable=NO_MANIFESTS)
-        if not baseline:
-            return judge(
-                None,
-                unavailable=f"the run is on build {build}, and no baseline is named for it. "
-                f"Add --baseline-build {build}",
-            )
-        if is_engines_own:
-            return judge(None)
-        new = self._workflow_imported(name, source, module)
-        old = new and baseline.against_candidate.counterpart(new)
-        if not (old and new):
-            side, manifest = ("baseline", baseline.build.manifest) if new else ("candidate", self.candidate.manifest)
-            problem = (
-                f"has no single workflow {name} that is the one imported"
-                if manifest.named(name)
-                else f"lacks workflow {name}"
-            )
-            return judge(None, unavailable=f"the {side}'s manifest {problem}. See what harvest-verify reports")
-        before, after = baseline.build.excerpts(old), self.candidate.excerpts(new)
-        return judge(
-            baseline.against_candidate.compare(old, new),
-            activities=self.pool.loaded().activities,
-            excerpts=(before, after) if before and after else None,
-        )
-
-    def _workflow_imported(self, name: str, source: str | None, module: str | None) -> Workflow | None:
-        assert self.candidate
-        manifest, loaded = self.candidate.manifest, self.pool.loaded()
-        named = [
-            each for each in manifest.named(name if name in loaded.workflows else "*") if each.engine == loaded.engine
-        ]
-        if source:
-            defining = [each for each in named if manifest.sources[each.file].digest == source]
-            named = defining or [
-                each for each in named if any(manifest.sources[file].digest == source for file in each.sources)
-            ]
-        if len(named) > 1:
-            named = [each for each in named if manifest.sources[each.file].module == module]
-        return named[0] if len(named) == 1 else None
 
 
 def _is_worth_a_baseline_replay(examined: Examined) -> bool:

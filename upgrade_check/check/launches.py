@@ -9,11 +9,10 @@ from typing import Any
 
 from structure.common.errors import InputError
 from upgrade_check.check.builds import Build
+from upgrade_check.engines import ENGINES
 from upgrade_check.model.app import App, WorkerSetup
 from upgrade_check.options import Options
 from upgrade_check.pool.process import Launch
-
-NO_DATABASE = "postgresql://upgrade-check.invalid/none"  # an application may read the variable at import
 
 
 def app_named(text: str) -> App:
@@ -56,9 +55,12 @@ def candidate_launch(
         options.build_id,
         overrides or {},
     )
-    hidden = {*options.database_url_env, "DBOS_SYSTEM_DATABASE_URL", "DBOS_DATABASE_URL"}
-    environment = {name: NO_DATABASE for name in hidden if name in os.environ}
-    environment |= {name: "" for name in ("PGPASSWORD", "TEMPORAL_API_KEY") if name in os.environ}
+    environment = {
+        name: stand_in
+        for engine in ENGINES.values()
+        for name, stand_in in engine.withheld(options).items()
+        if name in os.environ
+    }
     return Launch("the application", setup, options.timeout, options.memory_limit * 2**20, environment=environment)
 
 

@@ -20,6 +20,7 @@ from upgrade_check.cli.flags import (
 )
 from upgrade_check.cli.gates import replay_drift_gate, replay_verify, shapes
 from upgrade_check.cli.history import history
+from upgrade_check.engines import ENGINES
 
 
 @click.group(
@@ -119,7 +120,7 @@ def report(files: tuple[Path, ...], **flags: Any) -> int:
 
 
 @upgrade_check.command()
-@option("--engine", type=click.Choice(["dbos", "temporal"]), default="dbos", help="Default: dbos.")
+@option("--engine", type=click.Choice(list(ENGINES)), default=next(iter(ENGINES)), show_default=True)
 @option(
     "--temporal-address", "--address", "address", metavar="HOST:PORT", help="A dev server to use. Default: start one."
 )

@@ -1,6 +1,5 @@
 """Parks real runs of a small application, changes it, and checks it with the ordinary command."""
 
-import secrets
 import shlex
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from structure.common.console import write
 from structure.common.errors import InputError
-from upgrade_check import engines
+from upgrade_check.engines import ENGINES
 
 PARKING_SECONDS = 60
 MODULES = {"upgrade-check": "upgrade_check", "harvest-verify": "structure"}
@@ -33,7 +32,7 @@ def _show(folder: Path, name: str, *arguments: str) -> None:
 
 
 def demo(engine: str, address: str | None) -> None:
-    if not find_spec(engines.PACKAGES[engine]):
+    if not find_spec(ENGINES[engine].package):
         raise InputError(f"The demo needs the {engine} extra. Install upgrade-check[{engine}].")
     shipped = files(f"upgrade_check.engines.{engine}.demo")
     with ExitStack() as cleanup:
@@ -42,15 +41,7 @@ def demo(engine: str, address: str | None) -> None:
         for build, text in (("v1", source), ("v2", _changed(source))):
             (scratch / build).mkdir()
             (scratch / build / "shop.py").write_text(text, "utf-8")
-        if engine == "dbos":
-            where = ["sqlite:///../runs.sqlite"]
-            flags = ["--database-url", *where, "--baseline-build", "v1"]
-        else:
-            where = [
-                address or cleanup.enter_context(engines.part(engine, "dev_server").dev_server())[0],
-                f"upgrade-check-demo-{secrets.token_hex(2)}",
-            ]
-            flags = ["--temporal-address", where[0], "--task-queue", where[1]]
+        where, flags = ENGINES[engine].demo_store(address, cleanup)
         write(f"Parking three runs of a small shop (v1) on {engine}.\n")
         try:
             subprocess.run(

@@ -10,6 +10,7 @@ import click
 
 from structure.common.console import write
 from structure.common.errors import InputError
+from upgrade_check.engines import ENGINES
 from upgrade_check.reports import FORMATS, render
 
 if TYPE_CHECKING:
@@ -30,36 +31,25 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def _engines_own(*, filters: bool) -> list[Callable[[Any], Any]]:
+    return [
+        option(
+            flag.name, multiple=flag.multiple, type=flag.type, metavar=flag.metavar, help=f"{engine.title}: {flag.help}"
+        )
+        for engine in ENGINES.values()
+        for flag in engine.flags
+        if flag.is_filter == filters
+    ]
+
+
 STORES = together(
-    option(
-        "--database-url-env",
-        multiple=True,
-        metavar="NAME",
-        help="DBOS: a variable that holds a system database's URL. One for each shard.",
-    ),
-    option(
-        "--database-url", multiple=True, metavar="URL", help="DBOS: the URL itself. Default: $DBOS_SYSTEM_DATABASE_URL."
-    ),
-    option("--schema", metavar="NAME", help="DBOS: the PostgreSQL schema, if several hold DBOS tables."),
-    option(
-        "--temporal-address",
-        metavar="HOST:PORT",
-        help="Temporal: the server. Default: Temporal's own environment settings.",
-    ),
-    option("--namespace", multiple=True, metavar="NAME", help="Temporal: one for each namespace."),
-    option(
-        "--requests-per-second",
-        type=float,
-        metavar="N",
-        help="Temporal: the most to send to each namespace. Default: 200.",
-    ),
+    *_engines_own(filters=False),
     option("--store-timeout", type=float, metavar="SECONDS", help="For each request to an engine. Default: 60."),
 )
 FILTERS = together(
     option("--workflow-name", metavar="NAME", help="Only runs of this workflow."),
     option("--task-queue", multiple=True, metavar="NAME", help="Only runs on these queues."),
-    option("--application", metavar="NAME", help="DBOS: only this application's runs, in a shared database."),
-    option("--query", metavar="QUERY", help="Temporal: only runs that match this visibility query."),
+    *_engines_own(filters=True),
     option("--states", multiple=True, metavar="A,B", help="Only runs in these states. Default: those in flight."),
 )
 BUILDS = together(
@@ -86,7 +76,10 @@ OUTPUT = together(
     option("--verbose", is_flag=True, help="List every run in the text report."),
 )
 # A flag on the command line overrides the defaults of the flags that it excludes or pairs with.
-ALTERNATIVES = (("database_url", "database_url_env", "temporal_address", "bundle"), ("baseline_ref", "baseline_source"))
+ALTERNATIVES = (
+    ("bundle", *(flag.option for each in ENGINES.values() for flag in each.flags if flag.locates)),
+    ("baseline_ref", "baseline_source"),
+)
 
 
 def defaults_for(command: click.Command, table: dict[str, Any], known: set[str]) -> dict[str, Any]:

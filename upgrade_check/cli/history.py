@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ import click
 from structure.common.console import inert, write
 from structure.common.errors import InputError
 from upgrade_check.cli.flags import FILTERS, STORES, option, options_of, together
+from upgrade_check.engines import ENGINES
 
 if TYPE_CHECKING:
     from upgrade_check.bundles.format import Policy, SampleManifest
@@ -57,17 +57,11 @@ def history() -> None:
 
 
 def _surveyed(flags: dict[str, Any], shards: tuple[str, ...] = (), **selection: Any) -> Fleet:
-    from upgrade_check.fleet import DBOS_VARIABLE, Fleet, engine_named_by, open_stores
+    from upgrade_check.fleet import Fleet, engine_named_by, open_stores
 
     options, check = options_of(flags), click.get_current_context().obj
-    is_temporal = options.namespace or any(
-        name.startswith("TEMPORAL_") and name != "TEMPORAL_CLI" for name in os.environ
-    )
-    engine = (
-        engine_named_by(options)
-        or (check and check.settings.engine)
-        or ("temporal" if is_temporal and DBOS_VARIABLE not in os.environ else "dbos")
-    )
+    implied = [name for name, each in ENGINES.items() if each.is_implied(options)]
+    engine = engine_named_by(options) or (check and check.settings.engine) or next(iter(implied or ENGINES))
     stores = open_stores(options, engine)
     if {each.removeprefix("shard-") for each in shards} - {store.label.removeprefix("shard-") for store in stores}:
         raise InputError(f"There is no such shard. Choose from: {', '.join(store.label for store in stores)}.")

@@ -12,8 +12,8 @@ from pydantic import BaseModel, PositiveInt
 from structure.common.errors import InputError
 from structure.common.files import Strict
 from structure.common.hashing import digest
-from upgrade_check import engines
 from upgrade_check.bundles.store import Bundle
+from upgrade_check.engines import ENGINES
 from upgrade_check.model.payload import OPAQUE, Instance
 from upgrade_check.model.report import Cause, Report
 
@@ -74,7 +74,7 @@ Key = tuple[str, str, str]
 def _samples(folder: Path) -> tuple[dict[Key, list[Sample]], int]:
     bundle, families, opaque = Bundle(folder), defaultdict(list), 0
     for run in bundle.runs():
-        for each in engines.part(run.engine, "bundle").recordings(run):
+        for each in ENGINES[run.engine].history_format().recordings(run):
             if each.value is OPAQUE:
                 opaque += 1
             else:

@@ -25,12 +25,11 @@ RECYCLE_AFTER_GROWTH = 150 * 2**20
 # Loads just our two packages, since a baseline's Python must not see the candidate's other dependencies.
 BOOTSTRAP = """
 import importlib.util, sys
-for name in ("structure", "upgrade_check"):
-    spec = importlib.util.spec_from_file_location(name, f"{sys.argv[1]}/{name}/__init__.py")
-    sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[name])
-from upgrade_check.worker import main
-del sys.modules["structure"]  # the application may have a package of that name
+spec = importlib.util.spec_from_file_location("upgrade_check", f"{sys.argv[1]}/upgrade_check/__init__.py")
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules[spec.name])
+with sys.modules[spec.name].own_analyser(then_forget=True):
+    from upgrade_check.worker import main
 main()
 """
 

@@ -64,7 +64,7 @@ ATOMS = {
     pathlib.PurePosixPath,
     pathlib.PosixPath,
 }
-BOOKKEEPING = ("dbos_", "__temporal", "__wrapped__", "__orig_func", "_is_coroutine", "model_", "_abc_")
+BOOKKEEPING = ("__wrapped__", "_is_coroutine", "model_", "_abc_")
 UNREAD = HeapNode("opaque", "unread")
 Edges = Iterable[tuple[str, Any]]
 
@@ -84,6 +84,8 @@ class Stack:
 
 
 class EngineView(Protocol):
+    bookkeeping: tuple[str, ...]  # prefixes of the attributes that it sets on the application's functions and classes
+
     def describe(self, value: Any) -> Any:
         """A stand-in for one of the engine's objects, or the value itself."""
 
@@ -251,7 +253,7 @@ class Heap:
         state = [
             (name, part)
             for name, each in vars(kind).items()
-            if not name.startswith(BOOKKEEPING) and not issubclass(kind, enum.Enum)
+            if not name.startswith(BOOKKEEPING + self._engine.bookkeeping) and not issubclass(kind, enum.Enum)
             for part in self._state_in(kind, name, each)
         ]
         return (
@@ -280,7 +282,11 @@ class Heap:
         code = function.__code__
         cells = list(zip(code.co_freevars, function.__closure__ or (), strict=True))
         if file := self._first_party.relative(code.co_filename):
-            attributes = {name: each for name, each in vars(function).items() if not name.startswith(BOOKKEEPING)}
+            attributes = {
+                name: each
+                for name, each in vars(function).items()
+                if not name.startswith(BOOKKEEPING + self._engine.bookkeeping)
+            }
             return (
                 "function",
                 code_label(code, file),

@@ -19,8 +19,8 @@ SYNCHRONISERS = ("threading", "asyncio.locks", "asyncio.queues", "queue", "types
 
 
 class ModuleState:
-    def __init__(self, first_party: FirstParty) -> None:
-        self._first_party = first_party
+    def __init__(self, first_party: FirstParty, bookkeeping: tuple[str, ...]) -> None:
+        self._first_party, self._skipped = first_party, ("__", *bookkeeping)
         self._watched: list[Any] = []
         self._undo: list[Callable[[], object]] = []
         self._always: list[Callable[[], object]] = []
@@ -42,7 +42,7 @@ class ModuleState:
             saved = dict.copy(value)
             self._note(value, lambda: _refill_namespace(value, saved))
             parts = [
-                each for name, each in saved.items() if not (isinstance(name, str) and name.startswith(("__", "dbos_")))
+                each for name, each in saved.items() if not (isinstance(name, str) and name.startswith(self._skipped))
             ]
         elif issubclass(kind, list | deque | set):
             parts = list(value)

@@ -19,6 +19,7 @@ class Unsupported(Exception):
 
 class Replayer(Protocol):
     loaded: Loaded
+    view: EngineView
     is_spent: bool  # it has left something behind that only a new process is rid of
 
     def replay(self, run: Run) -> Observation: ...

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from structure.comparison.pairing import Comparison, Pair
 from structure.names.scopes import Function
-from structure.workflows.call_graph import Emits
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
 
@@ -276,7 +275,6 @@ def _defined(side: Excerpts, label: CodeLabel) -> Function:
 
 def commands_ahead(side: Excerpts, frontier: Frontier) -> list[str] | None:
     """The commands that the run's frames, held functions and handlers can reach. None if a position is unclear."""
-    workflow = side.description.workflow
     try:
         excerpts = [
             side.ahead(_defined(side, each.label), each.label.site)
@@ -287,17 +285,4 @@ def commands_ahead(side: Excerpts, frontier: Frontier) -> list[str] | None:
         ]
     except Unseen:
         return None
-    names = [
-        edge.target.key or edge.target.form.kind
-        for each in excerpts
-        for edge in each.edges
-        if isinstance(edge.target, Emits)
-    ]
-    pending = [
-        *(call.body for each in excerpts for call in each.calls),
-        *(each for name, each in workflow.entries.items() if name not in ("root", "constructor")),
-    ]
-    for name in pending:
-        names += [step.key or step.kind for step in workflow.by_id[name].steps]
-        pending += {call.body: None for call in workflow.by_id[name].calls if call.body not in pending}
-    return None if any(each.kind == "opaque" for each in frontier.nodes) else names
+    return None if any(each.kind == "opaque" for each in frontier.nodes) else side.commands_in(excerpts)

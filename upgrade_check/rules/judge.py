@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from structure.comparison.pairing import Comparison
+from structure.engines import TABLES
 from structure.workflows.code_ahead import Excerpts
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.report import Proof
@@ -82,8 +83,9 @@ class Judge:
         reason = first.reason
         if first.condition == PLACE and observation.stands:
             reason += f", at {observation.stands[0].file}:{observation.stands[0].line}"
-        if gates:
-            reason += f"; the run has not passed patch {gates[0].removeprefix('DBOS.patch-')}"
+        if gates and self.comparison:
+            prefix = TABLES[self.comparison.new.engine].patch_prefix
+            reason += f"; the run has not passed patch {gates[0].removeprefix(prefix)}"
         raw = replace(raw, particulars="; ".join(filter(None, (reason, raw.particulars))))
         if raw.kind == "step-not-passed" and first.condition != CODE:
             raw = replace(raw, kind="value-drift")

@@ -106,6 +106,8 @@ def _arguments() -> Any:
 
 
 class _View:
+    bookkeeping: tuple[str, ...] = ("dbos_", "__orig_func")
+
     def owns(self, frame: FrameType) -> bool:
         return frame.f_code.co_filename.startswith(FOLDER) or frame.f_globals.get("__name__", "").startswith(PLUMBING)
 

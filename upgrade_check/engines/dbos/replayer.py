@@ -13,7 +13,7 @@ from upgrade_check.model.run import Run
 from upgrade_check.replay.first_party import stack
 from upgrade_check.replay.frames import await_chain
 from upgrade_check.replay.guard import GUARD
-from upgrade_check.replay.heap import Stack
+from upgrade_check.replay.heap import EngineView, Stack
 from upgrade_check.replay.session import Session, Unsupported
 
 STEP_PREFIX = "<temp>."  # DBOS registers each step as a workflow too, so that it can be enqueued
@@ -33,6 +33,8 @@ def discover(session: Session) -> Settings | None:
 
 
 class Replayer:
+    view: EngineView = private_api.VIEW
+
     def __init__(self, session: Session, options: dict[str, Any]) -> None:
         if options.keys() - {"modules", "config", *private_api.KEPT_CONFIG}:
             raise Unsupported(f"a replay on DBOS can only override: {', '.join(private_api.KEPT_CONFIG)}")

@@ -1,6 +1,7 @@
 """Reads runs from a DBOS system database. It never writes, and does not need dbos installed."""
 
 import contextlib
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,8 @@ import sqlalchemy as sa
 from structure.common.errors import InputError
 from upgrade_check.engines.dbos.history import FINISHED, IN_FLIGHT, RESUMABLE, Child, Message, Record, Row, run_of
 from upgrade_check.engines.deadline import within
-from upgrade_check.model.run import Listed, Run, Selection, StoreError
+from upgrade_check.engines.options import StoreOptions
+from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
 
 LISTING_PAGE = 20_000
 MAX_PAGE, ROWS_A_PAGE = 400, 20_000
@@ -263,3 +265,18 @@ class DbosStore:
     def close(self) -> None:
         if "_engine" in vars(self):
             self._engine.dispose()
+
+
+def open_stores(options: StoreOptions, names: list[str], schema: str | None) -> list[Store]:
+    """`names` are the variables that hold URLs."""
+    if unset := [name for name in names if not os.environ.get(name)]:
+        shown = unset[0] if unset[0].isidentifier() else "<hidden>"
+        raise InputError(
+            f"The environment variable {shown} is not set. Set it to the system database's URL, "
+            "or name another with --database-url-env."
+        )
+    urls = dict.fromkeys([*(os.environ[name] for name in names), *options.database_url])
+    return [
+        DbosStore(url, number=number, schema=options.schema_name or schema, timeout=options.store_timeout)
+        for number, url in enumerate(urls, 1)
+    ]

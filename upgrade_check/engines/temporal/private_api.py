@@ -146,6 +146,8 @@ def hidden_state(runtime: Any, session: Session) -> dict[str, Any]:
 
 
 class View:
+    bookkeeping: tuple[str, ...] = ("__temporal",)
+
     def owns(self, frame: FrameType) -> bool:
         module = frame.f_globals.get("__name__", "")
         return module.startswith(("temporalio.", "upgrade_check.engines.")) or frame.f_code.co_name in INTERCEPTED

@@ -17,10 +17,11 @@ from temporalio.worker import Worker
 from upgrade_check.engines.temporal import private_api
 from upgrade_check.engines.temporal.history import STORAGE_REFERENCES, HistoryIndex, ends_inside_a_task, kind_of
 from upgrade_check.engines.temporal.probes import ProbingPlugin, Trace, Watch
-from upgrade_check.engines.temporal.trace_check import TraceCheck, WorkerFacts
+from upgrade_check.engines.temporal.trace_check import VIEW, TraceCheck, WorkerFacts
 from upgrade_check.model.app import Loaded, Settings
 from upgrade_check.model.observation import Observation, Problem
 from upgrade_check.model.run import Run
+from upgrade_check.replay.heap import EngineView
 from upgrade_check.replay.session import Session, Unsupported
 
 SERVER_PAYLOAD_LIMIT = 2 * 2**20  # a namespace's default
@@ -66,6 +67,8 @@ def discover(session: Session) -> Settings | None:
 
 
 class Replayer:
+    view: EngineView = VIEW
+
     def __init__(self, session: Session, options: dict[str, Any]) -> None:
         if unknown := options.keys() - REPLAYER_KEYWORDS - OTHER_KEYWORDS:
             raise Unsupported(f"{min(unknown)} is not a setting of Temporal's Worker")

@@ -19,8 +19,9 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from structure.common.errors import InputError
 from upgrade_check.engines.deadline import within
+from upgrade_check.engines.options import StoreOptions
 from upgrade_check.engines.temporal.history import ends_inside_a_task, run_of
-from upgrade_check.model.run import Listed, Run, Selection, StoreError
+from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
 
 Result = TypeVar("Result")
 IN_FLIGHT_REQUESTS, PAGE, PAGE_BYTES = 8, 64, 32 * 2**20
@@ -239,3 +240,11 @@ class TemporalStore:
     def close(self) -> None:
         if not self._loop.is_running():
             self._loop.close()
+
+
+def open_stores(options: StoreOptions, namespace: str | None) -> list[Store]:
+    settings = connection_settings(options.temporal_address)
+    return [
+        TemporalStore(settings, each, timeout=options.store_timeout, requests_per_second=options.requests_per_second)
+        for each in dict.fromkeys(options.namespace or [namespace or settings.get("namespace") or "default"])
+    ]
