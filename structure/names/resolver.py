@@ -37,7 +37,8 @@ class Resolver:
         if module.node["kind"] == "Unparsable":
             raise InputError(
                 f"{path}:{module.line} does not parse, and a workflow may reach it. Correct its syntax, "
-                "upgrade libcst if the syntax is new, or list it under `exclude` in [tool.harvest-verify] if no workflow does."
+                "upgrade libcst if the syntax is new, or list it "
+                "under `exclude` in [tool.harvest-verify] if no workflow does."
             )
         return module
 

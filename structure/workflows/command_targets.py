@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from structure.digests.commands import Commands, Name
-from structure.digests.definitions import Data
+from structure.digests.definitions import Data, Definitions
 from structure.digests.normal_form import Interface, Issues, Method, Use
 from structure.engines.table import CommandForm
 from structure.names.registry import DYNAMIC, Definition
