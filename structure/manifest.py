@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, model_validator
 
-# Raised whenever the same source would get other digests. Manifests of two versions are never compared.
+# Raised when most source would get other digests. Manifests of two versions are never compared.
 MODEL_VERSION = 2
 
 Role = Literal["root", "constructor", "handler", "worker", "helper", "type", "child", "boundary"]
@@ -31,6 +31,8 @@ class Command(BaseModel):
     line: int
     topic: str | None = None
     listings: int | None = None  # how many of the source's activity lists hold it, if the source defines it
+    listed_in: list[str] = []  # the modules with those lists
+    parameters: list[str] | None = None  # those that take arguments by position
 
 
 class Read(BaseModel):
@@ -62,6 +64,8 @@ class Body(BaseModel):
     reads: list[Read] = []
     hazards: list[Hazard] = []
     packages: list[str] = []
+    # The globals and imports that it and its inner functions spell, in order, as `name` or `name=digest of the value`.
+    names: list[str] = []
     starts: str | None = None  # for a child: the workflow's name
 
     @property
@@ -89,6 +93,7 @@ class Workflow(BaseModel):
     bodies: list[Body]
     sources: list[str]
     dependencies: dict[str, str] = {}
+    locks: list[str] = []  # the lock and requirements files that speak for it, nearest first
 
     @cached_property
     def by_id(self) -> dict[str, Body]:
@@ -113,6 +118,24 @@ class Source(BaseModel):
     digest: str
 
 
+class File(BaseModel):
+    """An entry of the inventory. All but the hash is for Python, and is missing where that was not read."""
+
+    hash: str
+    functions: dict[str, str] | None = None  # by qualified name, with all that is nested in them
+    bindings: dict[str, str] = {}  # top-level names, by the statements that only bind them
+    effects: str = ""  # of the top-level statements that may change anything else
+    faces: dict[str, str] = {}  # the docstrings and annotations of each function and class
+    imports: list[str] = []  # in order, as dotted names
+    sets: dict[str, list[str]] = {}  # the globals that each function may change, with "" for the top level
+
+
+class Lock(BaseModel):
+    hash: str
+    packages: dict[str, str] | None = None  # each one's identity. None: the file cannot be read.
+    requires: dict[str, list[str]] = {}
+
+
 class Unresolved(BaseModel):
     """A registration whose workflow the source does not show."""
 
@@ -127,6 +150,8 @@ class Manifest(BaseModel):
     workflows: list[Workflow]
     sources: dict[str, Source]
     unresolved: list[Unresolved] = []
+    locks: dict[str, Lock] = {}
+    files: dict[str, File] | None = None  # the inventory, which the first release did not write
 
     @model_validator(mode="after")
     def _lists_every_source(self) -> Self:
@@ -136,6 +161,11 @@ class Manifest(BaseModel):
 
     def named(self, name: str) -> list[Workflow]:
         return [each for each in self.workflows if each.name == name]
+
+    def locked(self, workflow: Workflow) -> dict[str, str]:
+        """Each package's identity, in the nearest lock that has it."""
+        locks = (self.locks[path].packages for path in reversed(workflow.locks) if path in self.locks)
+        return {name: identity for each in locks for name, identity in (each or {}).items()}
 
     @property
     def toolchain(self) -> str:

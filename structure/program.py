@@ -9,6 +9,7 @@ from structure.common.hashing import digest
 from structure.digests.closures import Closures
 from structure.digests.definitions import Definitions
 from structure.digests.library_state import LibrarySettings
+from structure.digests.nondeterminism import Hazards
 from structure.engines import ENGINE_TITLES, TABLES
 from structure.manifest import Manifest, Source, Unresolved
 from structure.names.discovery import Discovery
@@ -17,7 +18,9 @@ from structure.names.registry import Registry
 from structure.names.resolver import Resolver
 from structure.source import cache as disk
 from structure.source.dependencies import Dependencies
-from structure.source.folders import Folder, GitRef
+from structure.source.folders import Folder
+from structure.source.git_ref import GitRef
+from structure.source.inventory import Inventory
 from structure.source.tree import Tree
 from structure.syntax.nodes import RECURSION_LIMIT
 from structure.workflows.call_graph import CallGraph
@@ -35,7 +38,7 @@ class Program:
         self.names = Resolver(self.tree)
         self.discovery = Discovery(Registry(Inference(self.names)))
         self.writes = Writes(self.discovery.registry)
-        self._dependencies = Dependencies(self.tree, search_path or sys.path)
+        self.dependencies = Dependencies(self.tree, search_path or sys.path)
 
     @cached_property
     def entries(self) -> list[ManifestEntry]:
@@ -43,6 +46,7 @@ class Program:
         applications = {modules.package_of(each.file) for each, found in workflows.items() if found.table.worker_bases}
         definitions = cache(lambda engine: Definitions(self.discovery, self.writes, TABLES[engine]))
         closures = cache(lambda engine: Closures(definitions(engine)))
+        hazards = cache(lambda engine: Hazards(definitions(engine)))
         libraries = cache(lambda engine: LibrarySettings(definitions(engine)))
         workers = cache(
             lambda engine, package: WorkerSettings(closures(engine), modules.unconnected(package, applications))
@@ -53,22 +57,22 @@ class Program:
             if registration.name is not None and (entries := entries_of(definitions(engine), definition)):
                 worker = workers(engine, modules.package_of(definition.file))
                 graph = CallGraph(closures(engine), libraries(engine), definition, entries, worker)
-                found.append(ManifestEntry(graph, self._dependencies))
+                found.append(ManifestEntry(graph, self.dependencies, hazards(engine)))
         return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
 
     @cached_property
     def manifest(self) -> Manifest:
         """Kept until anything that it was made from changes."""
-        tree, dependencies = self.tree, self._dependencies
+        tree, dependencies = self.tree, self.dependencies
         key = "manifest-" + digest(tree.roots, tree.folder.paths, list(map(tree.digest, tree.searched)))
 
         def inputs(paths: list[str], packages: list[str]) -> str:
-            return digest(tree.folder.read(paths), list(map(dependencies.installed, packages)))
+            return digest(tree.folder.read(paths), list(map(dependencies.environment.identity, packages)))
 
         if (kept := disk.get(key)) and inputs(*kept["inputs"]) == kept["digest"]:
             return Manifest.model_validate(kept["manifest"])
         manifest = self._make_manifest()
-        used = sorted(tree.folder.asked.keys() - set(tree.searched)), list(dependencies.from_environment)
+        used = sorted(tree.folder.asked.keys() - set(tree.searched)), list(dependencies.environment.asked)
         disk.put(key, {"inputs": used, "digest": inputs(*used), "manifest": manifest.model_dump(exclude_defaults=True)})
         return manifest
 
@@ -87,12 +91,17 @@ class Program:
         files = sorted({file for each in workflows for file in each.sources})
         return Manifest(
             workflows=workflows,
+            locks={path: self.dependencies.lock(path) for each in workflows for path in each.locks},
             unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
             sources={
                 file: Source(module=self.names.modules.module_name(file), digest=self.tree.digest(file))
                 for file in files
             },
         )
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        return Inventory(self.tree.folder)
 
     def require_workflows(self) -> None:
         if not self.manifest.workflows:
@@ -106,15 +115,15 @@ class Program:
             )
 
 
-def open_program(roots: list[Path], ref: str | None = None) -> Program:
-    """Paths are relative to the working folder, or to a lone root that lies outside it."""
+def open_program(roots: list[Path], ref: str | None = None, base: Path | None = None) -> Program:
+    """Paths are relative to `base`, or else to the working folder, or to a lone root that lies outside that."""
     here = Path.cwd()
     resolved = [root.resolve() for root in roots]
     for root, given in zip(resolved, roots, strict=True):
         if not ref and not root.is_dir():
             raise InputError(f"{given} is not a folder. Give the folders that hold the source.")
-    if len(resolved) == 1 and not resolved[0].is_relative_to(here):
-        here = resolved[0]
+    if base or (len(resolved) == 1 and not resolved[0].is_relative_to(here)):
+        here = base.resolve() if base else resolved[0]
         while (here / "__init__.py").exists():
             here = here.parent
     if not all(root.is_relative_to(here) for root in resolved):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from upgrade_check.model.app import App, Settings
@@ -16,26 +16,42 @@ if TYPE_CHECKING:
 
 
 class UpgradeCheck:
-    """An application, with the settings that its worker runs under."""
+    """An application, with the settings that its worker runs under.
+
+    `start_up` is a function, plain or async, that does what the worker does before it serves. It runs first.
+    """
 
     def __init__(self, settings: Settings, home: dict[str, Any]) -> None:
         self.settings, self._home = settings, home
 
     @classmethod
     def temporal(
-        cls, *, workflows: Sequence[type], activities: Sequence[Any] | None = None, **worker: Any
+        cls,
+        *,
+        workflows: Sequence[type],
+        activities: Sequence[Any] | None = None,
+        start_up: Callable[[], object] | None = None,
+        **worker: Any,
     ) -> UpgradeCheck:
         """Takes the keywords of `Worker`, and the client's `data_converter`, `interceptors` and `plugins`."""
         return cls(
-            Settings("temporal", {"workflows": list(workflows), "activities": activities, **worker}),
+            Settings("temporal", {"workflows": list(workflows), "activities": activities, **worker}, start_up),
             sys._getframe(1).f_globals,
         )
 
     @classmethod
-    def dbos(cls, *, modules: Sequence[str] = (), config: dict[str, Any] | None = None) -> UpgradeCheck:
+    def dbos(
+        cls,
+        *,
+        modules: Sequence[str] = (),
+        config: dict[str, Any] | None = None,
+        start_up: Callable[[], object] | None = None,
+    ) -> UpgradeCheck:
         """`modules` define the workflows. `config` is what `DBOS(config=...)` takes."""
         names = [modules] if isinstance(modules, str) else [getattr(each, "__name__", each) for each in modules]
-        return cls(Settings("dbos", {"modules": names, "config": dict(config or {})}), sys._getframe(1).f_globals)
+        return cls(
+            Settings("dbos", {"modules": names, "config": dict(config or {})}, start_up), sys._getframe(1).f_globals
+        )
 
     @own_analyser()
     def run(self, **options: Any) -> Report:

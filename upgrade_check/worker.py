@@ -1,14 +1,19 @@
 """The replay worker's process: imports the application once, then replays the runs that it is sent."""
 
+import asyncio
+import contextvars
 import gc
 import importlib
 import importlib.util
+import inspect
+import itertools
 import logging
 import os
 import pickle
 import pkgutil
 import queue
 import sys
+import sysconfig
 import threading
 import traceback
 from functools import partial
@@ -19,13 +24,15 @@ from upgrade_check.engines import ENGINES
 from upgrade_check.engines.seam import Engine
 from upgrade_check.model.app import App, Imported, Refusal, Settings, WorkerSetup
 from upgrade_check.model.run import Run
+from upgrade_check.model.wiring import Survey
 from upgrade_check.replay import wire
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.guard import GUARD, ImportEffect
 from upgrade_check.replay.hidden_state import KEEPER
 from upgrade_check.replay.import_hook import after_import
-from upgrade_check.replay.module_state import ModuleState
+from upgrade_check.replay.module_state import ModuleState, keep_caches_restorable
 from upgrade_check.replay.session import Replayer, Session, Unsupported
+from upgrade_check.replay.survey import survey
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
@@ -37,7 +44,7 @@ def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
     return pipes
 
 
-def _listen(pipe: IO[bytes], inbox: "queue.SimpleQueue[list[Run]]") -> NoReturn:
+def _listen(pipe: IO[bytes], inbox: "queue.SimpleQueue[list[Run] | Survey]") -> NoReturn:
     """Ends the worker when the check has gone, whatever the replay is doing."""
     try:
         while True:
@@ -86,18 +93,36 @@ def _recognise(session: Session) -> Settings:
     return found[0]
 
 
+def _unshadow(search_path: list[str]) -> None:
+    """A file of the application's that is named like a standard module hides it, though we have imported that."""
+    standard = sysconfig.get_path("stdlib")
+    for folder in itertools.takewhile(lambda each: not each.startswith(standard), search_path):
+        for name in {each.name for each in pkgutil.iter_modules([folder])} & sys.stdlib_module_names:
+            if getattr(getattr(sys.modules.get(name), "__spec__", None), "has_location", False):
+                del sys.modules[name]
+
+
+def _start(settings: Settings) -> None:
+    if settings.start_up and inspect.iscoroutine(started := settings.start_up()):
+        asyncio.new_event_loop().run_until_complete(started)
+
+
 def _load(session: Session) -> Replayer:
     GUARD.install()
     for engine in ENGINES.values():
         after_import(engine.package, partial(_disarm, engine, session))
-    session.first_party.install()
-    settings = _import_app(session.setup.app) or _recognise(session)
-    importlib.import_module(ENGINES[settings.engine].package)
-    overrides = {
-        name: pkgutil.resolve_name(each.name) if isinstance(each, Imported) else each
-        for name, each in session.setup.overrides.items()
-    }
-    replayer = ENGINES[settings.engine].replayer(session, settings.options | overrides)
+    session.first_party.install(session.watch.missed)
+    keep_caches_restorable(session.first_party)
+    with session.watch.watching():
+        settings = _import_app(session.setup.app) or _recognise(session)
+        importlib.import_module(ENGINES[settings.engine].package)
+        overrides = {
+            name: pkgutil.resolve_name(each.name) if isinstance(each, Imported) else each
+            for name, each in session.setup.overrides.items()
+        }
+        replayer = ENGINES[settings.engine].replayer(session, settings.options | overrides, partial(_start, settings))
+    replayer.loaded.ran_start_up = settings.start_up is not None
+    session.start_up_context = contextvars.copy_context()
     session.first_party.check_against_manifest()
     return replayer
 
@@ -123,12 +148,13 @@ def _why(error: BaseException, first_party: FirstParty) -> str:
 def main() -> NoReturn:
     requests, answers = _take_pipes()
     setup: WorkerSetup = wire.receive(requests)
-    inbox: queue.SimpleQueue[list[Run]] = queue.SimpleQueue()
+    inbox: queue.SimpleQueue[list[Run] | Survey] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     sys.path[:0] = setup.search_path
+    _unshadow(setup.search_path)
     sys.argv = sys.argv[:1]
     logging.disable(logging.CRITICAL)  # an application's own handlers could write payloads to files or servers
-    session = Session(setup, FirstParty(setup))
+    session = Session(setup)
 
     def answer(message: Any) -> None:
         complaint = session.first_party.complaint()
@@ -141,14 +167,19 @@ def main() -> NoReturn:
         traceback.print_exc()
         answer(Refusal(_why(error, session.first_party)))
         os._exit(0)
-    state = ModuleState(session.first_party, replayer.view.bookkeeping)
-    state.restore()  # so that the first run finds caches as empty as later ones do
+    state = session.module_state = ModuleState(session.first_party, replayer.view.bookkeeping)
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     gc.enable()
     answer(replayer.loaded)
     while True:
-        for run in inbox.get():
+        request = inbox.get()
+        if isinstance(request, Survey):
+            loaded = session.watch.loaded
+            surveyed = survey(session, replayer, request)
+            answer((surveyed, loaded == session.watch.loaded))  # what it imported would colour the replays
+            continue
+        for run in request:
             observation = replayer.replay(run)
             KEEPER.held.clear()
             can_go_on = state.restore() and not replayer.is_spent

@@ -32,10 +32,10 @@ def harvest_verify() -> None:
     gc.disable()  # the analysis makes millions of small objects and no garbage
 
 
-def _analyse(roots: tuple[Path, ...], ref: str | None) -> Program:
+def _analyse(roots: tuple[Path, ...], ref: str | None, base: Path | None = None) -> Program:
     from structure.program import open_program
 
-    program = open_program(list(roots), ref)
+    program = open_program(list(roots), ref, base)
     program.require_workflows()
     return program
 
@@ -47,11 +47,9 @@ def _manifest(roots: tuple[Path, ...], build: str) -> Manifest:
 
     if build.endswith(".json") or Path(build).is_file():
         return load(Manifest, Path(build))
-    return (
-        _analyse(tuple(Path(build, root) for root in roots) or (Path(build),), None)
-        if Path(build).is_dir()
-        else _analyse(roots, build)
-    ).manifest
+    if Path(build).is_dir():
+        return _analyse(tuple(Path(build, root) for root in roots) or (Path(build),), None, Path(build)).manifest
+    return _analyse(roots, build).manifest
 
 
 @harvest_verify.command("default", hidden=True)
@@ -79,7 +77,7 @@ def verify(
         return 0
     program = _analyse(roots, ref)
     if emit_structure:
-        write_whole(emit_structure, to_json(program.manifest))
+        write_whole(emit_structure, to_json(program.manifest.model_copy(update={"files": program.inventory.whole()})))
     report = determinism_report(program.manifest, program.tree.config.allow)
     write(to_json(report) if format_ == "json" else determinism_text(report))
     return int(strict and not report.is_clean)

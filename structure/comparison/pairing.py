@@ -10,7 +10,7 @@ from typing import TypeAlias
 import networkx as nx
 
 from structure.common.hashing import digest
-from structure.manifest import Body, Call, Manifest, Read, Workflow
+from structure.manifest import Body, Call, Lock, Manifest, Read, Workflow
 
 Pair = tuple[str | None, str | None]
 Graph: TypeAlias = "nx.DiGraph[Pair]"
@@ -76,6 +76,14 @@ def by_slot(calls: Iterable[Call]) -> dict[str, list[str]]:
     for call in calls:
         slots[call.slot].append(call.body)
     return slots
+
+
+def differing(old: dict[str, str], new: dict[str, str]) -> dict[str, tuple[str, str]]:
+    return {name: (old[name], identity) for name, identity in new.items() if old.get(name, identity) != identity}
+
+
+def _readability(lock: Lock | None) -> str:
+    return "absent" if lock is None else f"unreadable ({lock.hash[:6]})" if lock.packages is None else "readable"
 
 
 class Comparison:
@@ -181,11 +189,16 @@ class Comparison:
     @cached_property
     def upgraded(self) -> dict[str, tuple[str, str]]:
         """The packages that both builds call, in different versions."""
-        before = self.old.dependencies
+        return differing(self.old.dependencies, self.new.dependencies) | self._unreadable_locks()
+
+    def _unreadable_locks(self) -> dict[str, tuple[str, str]]:
+        """Those that changed, and that one build or the other cannot read."""
+        old, new = self._manifests.old, self._manifests.new
+        pairs = {path: (old.locks.get(path), new.locks.get(path)) for path in (*self.old.locks, *self.new.locks)}
         return {
-            name: (before[name], version)
-            for name, version in self.new.dependencies.items()
-            if before.get(name, version) != version
+            path: (_readability(before), _readability(after))
+            for path, (before, after) in pairs.items()
+            if before != after and any(each and each.packages is None for each in (before, after))
         }
 
     @property

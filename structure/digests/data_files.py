@@ -1,6 +1,5 @@
 """Data files that code reads, found from the file names that it spells out."""
 
-import re
 from collections import defaultdict
 from functools import cached_property
 from posixpath import basename
@@ -9,6 +8,7 @@ from structure.common.hashing import digest
 from structure.digests.definitions import Definitions
 from structure.digests.normal_form import NormalForm
 from structure.names.scopes import Function, Value
+from structure.source.folders import content_hash, is_hidden, is_outside
 from structure.source.tree import Tree
 
 OPENERS = (
@@ -40,7 +40,6 @@ DATA_SUFFIXES = (
     ".md",
 )
 TOP_LEVEL_PAPERS = (".md", ".txt", ".xml", "pyproject.toml", "setup.cfg")
-_OURS = re.compile(rb'format"?(?:: | = )"(?:harvest|upgrade-check)-')
 
 
 def _contents(tree: Tree, paths: list[str]) -> list[str]:
@@ -55,11 +54,14 @@ def all_data(tree: Tree) -> list[str]:
     paths = [
         path
         for path in tree.folder.paths
-        if path.endswith(DATA_SUFFIXES) and ("/" in path or not path.endswith(TOP_LEVEL_PAPERS))
+        if path.endswith(DATA_SUFFIXES)
+        and ("/" in path or not path.endswith(TOP_LEVEL_PAPERS))
+        and not is_outside(path)
+        and not is_hidden(path)
     ]
     contents = tree.folder.read(paths)
     return _contents(
-        tree, [path for path, each in zip(paths, contents, strict=True) if each and not _OURS.search(each)]
+        tree, [path for path, each in zip(paths, contents, strict=True) if each and content_hash(path, each)]
     )
 
 
@@ -71,8 +73,16 @@ class DataFiles:
     def _by_name(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         for path in self._tree.folder.paths:
-            if "." in basename(path) and not path.endswith(".py"):
+            if "." in basename(path) and not path.endswith(".py") and not is_outside(path):
                 found[basename(path)].append(path)
+        return found
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self._tree.folder.paths:
+            for folder in path.split("/")[:-1] if not path.endswith(".py") and not is_outside(path) else ():
+                found[folder].append(path)
         return found
 
     def read_by(self, start: NormalForm, *, follow_calls: bool = True) -> list[str] | None:
@@ -105,7 +115,12 @@ class DataFiles:
             return _contents(self._tree, sorted(given)) if given else []
         paths = sorted({path for _, path in named})
         is_listed = any(normal.attributes & LISTING_METHODS for normal in forms)
-        return _contents(self._tree, paths) if paths and not is_listed else None
+        if paths and not is_listed and not any("FormattedString" in normal.tokens for normal in forms):
+            return _contents(self._tree, paths)
+        # A name is computed, so it may be that of any file in a folder which the code spells.
+        folders = {text.rpartition("/")[0] or text for normal in forms for text in normal.strings}
+        inside = {path for folder in folders for path in self._by_folder.get(basename(folder), [])}
+        return _contents(self._tree, sorted({*paths, *inside})) if inside or (paths and not is_listed) else None
 
 
 def _opens_files(normal: NormalForm) -> bool:

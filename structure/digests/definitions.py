@@ -3,7 +3,6 @@
 from functools import cache, partial
 
 from structure.digests.classes import implicit_methods
-from structure.digests.nondeterminism import hazards_in
 from structure.digests.normal_form import Interface, NormalForm
 from structure.digests.normaliser import Normaliser, Place
 from structure.engines.table import EngineTable
@@ -27,7 +26,6 @@ class Definitions:
         self.data = cache(self._data)
         self.read = cache(self._read)
         self.of_function = cache(self._of_function)
-        self.hazards = cache(lambda function: hazards_in(function, self.body(function), self.registry.types))
         self.harmless_log_lines = cache(self._harmless_log_lines)
         self.implicit_methods = cache(partial(implicit_methods, self.registry))
         self._set_as_handlers = cache(self._names_set_as_handlers)

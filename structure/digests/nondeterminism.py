@@ -1,5 +1,9 @@
-"""Calls that give another answer at each replay, and so belong in a step."""
+"""What can go another way at each replay: calls that belong in a step, and orders that no history fixes."""
 
+from functools import cache
+
+from structure.digests.command_order import CommandOrder
+from structure.digests.definitions import Definitions
 from structure.digests.normal_form import NormalForm
 from structure.manifest import Hazard
 from structure.names.inference import Inference
@@ -67,7 +71,17 @@ SOURCES = {
 FILE_METHODS = {"read_text", "read_bytes", "write_text", "write_bytes"}
 
 
-def hazards_in(function: Function, normal: NormalForm, types: Inference) -> list[Hazard]:
+class Hazards:
+    def __init__(self, definitions: Definitions) -> None:
+        self._definitions, self._order = definitions, CommandOrder(definitions)
+        self.of = cache(self._find)
+
+    def _find(self, function: Function) -> list[Hazard]:
+        calls = _calls_in(function, self._definitions.body(function), self._definitions.registry.types)
+        return [*calls, *self._order.hazards_in(function)]
+
+
+def _calls_in(function: Function, normal: NormalForm, types: Inference) -> list[Hazard]:
     found = [
         (kind, name, node, line)
         for name, sites in normal.externals.items()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from structure.common.hashing import digest
 from structure.engines.table import CommandForm
-from structure.names.scopes import Class, External, Function, Local, Package, Scope, Unit
+from structure.names.scopes import Class, External, Function, Local, Meaning, Package, Scope, Unit
 from structure.syntax.node_types import Node
 
 
@@ -66,6 +66,7 @@ class NormalForm:
     variables: dict[Local, int] = field(default_factory=dict)  # numbered as they first appear
     annotated: list[Class] = field(default_factory=list)
     externals: dict[str, list[tuple[Scope, Node, int]]] = field(default_factory=dict)
+    spelled: list[tuple[str, Meaning]] = field(default_factory=list)  # globals and imports, as the code writes them
     attributes: set[str] = field(default_factory=set)
     strings: list[str] = field(default_factory=list)
     loose_keywords: set[str] = field(default_factory=set)  # passed to callees that the source does not show

@@ -12,7 +12,17 @@ from structure.names.inference import unquoted
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Meaning, Package, Scope, Unit, Value
 from structure.syntax.node_types import LIBCST_NAMES, Node
-from structure.syntax.nodes import COMPREHENSIONS, POSITIONS, callee, decorators, fields, last_name, walk, without
+from structure.syntax.nodes import (
+    COMPREHENSIONS,
+    POSITIONS,
+    callee,
+    decorators,
+    dotted,
+    fields,
+    last_name,
+    walk,
+    without,
+)
 
 REFLECTIVE = {f"builtins.{name}" for name in ("locals", "vars", "dir", "eval", "exec")} | {
     "sys._getframe",
@@ -140,6 +150,7 @@ class Normaliser:
 
     def _Import(self, node: Node, at: Place) -> None:
         if isinstance(at.scope, Function):
+            self.normal.spelled.append((node["binds"], None))
             if not isinstance(local := self._names.name(node["binds"], at.scope), Local):
                 return
             self.variable(local)
@@ -184,6 +195,7 @@ class Normaliser:
         if name == "__getattribute__" or (name == "__dict__" and boundaries.is_class(base, at.scope, self._types)):
             self.use(Opaque("computed-attribute", self.method("*", base, at.scope)), at)
         elif isinstance(owner, Package):
+            self.normal.spelled.append((str(dotted(node)), None))
             self._unbound(name, at)
 
     def _unbound(self, name: str, at: Place) -> None:
@@ -199,6 +211,15 @@ class Normaliser:
         return Method(name, named if isinstance(named, Class) else inferred.of if inferred else None)
 
     def _named(self, found: Meaning, node: Node, at: Place, call: Node | None = None, awaited: bool = False) -> None:
+        if (
+            not at.is_type
+            and (name := dotted(node) or node.get("binds"))
+            and (
+                not isinstance(found, Local)
+                or any(each.node["kind"] == "Import" for each in found.function.bindings[found.name])
+            )
+        ):
+            self.normal.spelled.append((name, found))
         if isinstance(found, Local):
             self.variable(found)
         elif isinstance(found, External):

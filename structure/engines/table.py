@@ -58,6 +58,8 @@ class EngineTable:
     extension_settings: tuple[str, ...] = ()  # and those that list objects of a library's classes
     extension_suffixes: tuple[str, ...] = ()
     contrib: tuple[str, ...] = ()  # prefixes of the extensions that come with the engine
+    unordered: tuple[str, ...] = ()  # calls whose results come in another order at each replay
+    has_sandbox: bool = False
     reads_annotations: bool = False  # payloads are decoded to the annotated types
     objects_travel: bool = False  # a payload can be of any class, as with pickle
     step_marks: tuple[str, ...] = ()  # text of a file that may define a step which is named by a string

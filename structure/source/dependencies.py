@@ -1,17 +1,19 @@
-"""Versions of third-party packages: from the build's lock file, or else from this environment."""
+"""The identities of third-party packages: from the build's lock files, or else from its environment."""
 
+import json
 import re
 import sys
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache, cached_property
 from importlib import metadata
-from importlib.util import find_spec
-from posixpath import dirname, join
+from posixpath import dirname, relpath
 
-from structure.common.files import parse_json, parse_toml
 from structure.engines import TABLES
+from structure.manifest import Lock
+from structure.source.lock_files import FOR_DEVELOPMENT, LOCK_FILE, normal_name, read_lock
 from structure.source.tree import Tree
 
-LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock", "requirements.txt")
 # Each engine keeps old histories replayable, and the replay itself runs on the candidate's version.
 ENGINES = {"upgrade_check", *(table.package for table in TABLES.values())}
 DISTRIBUTIONS = {
@@ -21,78 +23,131 @@ DISTRIBUTIONS = {
     "jwt": "pyjwt",
     "attr": "attrs",
     "dotenv": "python-dotenv",
-    "google": "protobuf",
+    "google.protobuf": "protobuf",
     "sklearn": "scikit-learn",
     "bs4": "beautifulsoup4",
 }
-_PINNED = re.compile(r"(?m)^([\w.-]+)(?:\[.*?\])? *== *([^\s;\\]+)")
-_DOWNLOAD = re.compile(rb'(?m)^ +\{ ?(?:url|file) = ".*\},$')  # most of a lock file, and slow to parse
 
 
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+def _prefixes(dotted: str) -> list[str]:
+    """The longest first."""
+    parts = dotted.split(".")
+    return [".".join(parts[:end]) for end in range(len(parts), 0, -1)]
 
 
-@cache
-def _installed_distributions() -> dict[str, list[str]]:
-    return dict(metadata.packages_distributions())
+class Environment:
+    """What is installed on one import path."""
+
+    def __init__(self, search_path: list[str]) -> None:
+        self._search_path = search_path
+        self._distribution = cache(lambda name: next(iter(metadata.distributions(name=name, path=search_path)), None))
+        self.asked: dict[str, None] = {}
+
+    def identity(self, name: str) -> str | None:
+        self.asked[name] = None
+        if not (found := self._distribution(name)):
+            return None
+        commit = json.loads(found.read_text("direct_url.json") or "{}").get("vcs_info", {}).get("commit_id", "")
+        return f"{found.version} {commit[:12]}".strip()
+
+    def requires(self, name: str) -> list[str]:
+        needs = (found.requires or []) if (found := self._distribution(name)) else []
+        return [normal_name(re.split(r"[^\w.-]", each)[0]) for each in needs if "extra ==" not in each]
+
+    def distributions_under(self, modules: Iterable[str]) -> set[str]:
+        """Those that provide the modules, and all that these require."""
+        nearest = (next(filter(None, map(self.providers.get, _prefixes(each))), ()) for each in modules)
+        found = list({name for names in nearest for name in names})
+        for name in found:
+            found += set(self.requires(name)).difference(found)
+        return set(found)
+
+    @cached_property
+    def providers(self) -> dict[str, set[str]]:
+        """The distributions with files under each package, to a depth that tells namespaces apart. It is slow."""
+        found = defaultdict(set)
+        for each in metadata.distributions(path=self._search_path):
+            files = (line.partition(",")[0] for line in (each.read_text("RECORD") or "").splitlines())
+            modules = {
+                ".".join(path.partition(".")[0].split("/")[:3]) for path in files if path.endswith((".py", ".so"))
+            }
+            name = normal_name(each.metadata["Name"] or "")
+            for module in {prefix for one in modules for prefix in _prefixes(one)}:
+                found[module].add(name)
+        return found
 
 
 class Dependencies:
     def __init__(self, tree: Tree, search_path: list[str]) -> None:
-        self._tree = tree
-        self._search_path = search_path
-        self.from_environment: dict[str, str | None] = {}
-        self._locked = cache(self._read_lock)
-
-    def installed(self, name: str) -> str | None:
-        if name not in self.from_environment:
-            found = metadata.distributions(name=name, path=self._search_path)
-            self.from_environment[name] = next((each.version for each in found), None)
-        return self.from_environment[name]
+        self._tree, self.environment = tree, Environment(search_path)
+        exempt = (*ENGINES, *tree.config.trusted)
+        self._exempt = {normal_name(DISTRIBUTIONS.get(each, each)) for each in exempt}
+        self.lock = cache(self._read_lock)
+        self.locks_for = cache(self._locks_for)
+        self._package = cache(self._find_package)
 
     def package_of(self, external: str) -> str | None:
         package = external.partition(".")[0]
         is_exempt = package in sys.stdlib_module_names or package in ENGINES or package in self._tree.config.trusted
         return None if is_exempt or not package else package
 
-    def version(self, package: str, used_from: str) -> str | None:
-        locked = self._locked(dirname(used_from))
-        name = _normal(DISTRIBUTIONS.get(package, package))
-        if found := locked.get(name) or locked.get(f"python-{name}") or (not locked and self.installed(name)):
-            return found
-        is_installed = package in sys.modules or find_spec(package)
-        providers = _installed_distributions() if is_installed else {}  # slow, so only where it can tell
-        names = sorted(map(_normal, providers.get(package, [name])))
-        return ", ".join(filter(None, (locked.get(each) or self.installed(each) for each in names))) or None
+    def _read_lock(self, path: str) -> Lock:
+        def read(file: str) -> bytes:
+            if file not in self._tree.paths:
+                raise KeyError(file)
+            return self._tree.folder.read([file])[0]
 
-    def _read_lock(self, folder: str) -> dict[str, str]:
-        for name in LOCK_FILES:
-            if (path := join(folder, name)) in self._tree.paths and (
-                versions := _versions(path, self._tree.folder.read([path])[0])
-            ):
-                return versions
-        return self._locked(dirname(folder)) if folder else {}
+        return read_lock(path, read, self._exempt)
 
+    @cached_property
+    def _lock_files(self) -> dict[str, str]:
+        """Each with the folder that it speaks for."""
+        found = (match for path in self._tree.folder.paths if (match := LOCK_FILE.search(path)))
+        return {each.string: each.string[: each.start()] for each in found if not FOR_DEVELOPMENT.search(each[1])}
 
-def _versions(path: str, content: bytes) -> dict[str, str]:
-    if path.endswith("requirements.txt"):
-        pairs = _PINNED.findall(content.decode("utf-8-sig", "replace"))
-    elif path.endswith("Pipfile.lock"):
-        pairs = [
-            (name, entry.get("version", "").lstrip("="))
-            for name, entry in parse_json(content, path).get("default", {}).items()
-        ]
-    else:
-        lock = parse_toml(_DOWNLOAD.sub(b"", content), path)
-        pairs = [
-            (
-                entry.get("name", ""),
-                f"{entry.get('version', '')} {entry.get('source', {}).get('git', '').partition('#')[2]}".strip(),
+    def _locks_for(self, file: str) -> list[str]:
+        """Those in its folder and in each above it, up to the repository's root."""
+        base = self._tree.folder.base
+        ways = {path: relpath(base / folder, base / dirname(file)) for path, folder in self._lock_files.items()}
+        return sorted((path for path, way in ways.items() if not way.strip("./")), key=lambda path: len(ways[path]))
+
+    def identities(self, externals: Iterable[str], used_from: str) -> dict[str, str]:
+        """Of the packages that these names belong to, by import name, and of all that those require."""
+        paths = tuple(self.locks_for(used_from))
+        locks = list(map(self.lock, paths))
+        direct = dict(self._package(each, paths) for each in sorted(externals) if self.package_of(each))
+
+        def identity(name: str) -> str:
+            locked = dict.fromkeys(each.packages[name] for each in locks if each.packages and name in each.packages)
+            return ", ".join(locked) or self.environment.identity(name) or ""
+
+        found = {package: ", ".join(filter(None, map(identity, names))) for package, names in direct.items()}
+        pending = [name for names in direct.values() for name in names]
+        for name in pending:
+            needs = [need for each in locks for need in each.requires.get(name, [])] or self.environment.requires(name)
+            for need in sorted(set(needs) - self._exempt - set(pending)):
+                pending.append(need)
+                found.setdefault(need, identity(need))
+        return {name: each for name, each in found.items() if each}
+
+    def _find_package(self, external: str, paths: tuple[str, ...]) -> tuple[str, list[str]]:
+        """The part of the name that a package is imported by, and its distributions."""
+        locked = {name for path in paths for name in self.lock(path).packages or ()}
+        guesses = [
+            (module, name)
+            for module in _prefixes(external)
+            for name in (
+                normal_name(DISTRIBUTIONS.get(module, module)),
+                f"python-{normal_name(module)}",
+                re.sub(r"-v\d\w*$", "", normal_name(module)),
             )
-            for entry in lock.get("package") or lock.get("packages") or []
         ]
-    versions: dict[str, set[str]] = {}
-    for name, version in pairs:
-        versions.setdefault(_normal(name), set()).add(version)
-    return {name: ", ".join(sorted(each)) for name, each in versions.items()}
+        for module, name in guesses:
+            if name in locked:
+                return module, [name]
+        if self.environment.identity(name := normal_name(DISTRIBUTIONS.get(top := _prefixes(external)[-1], top))):
+            return top, [name]
+        providers = self.environment.providers
+        known = [module for module in _prefixes(external) if module in providers] or [top]
+        module = next((each for each in reversed(known) if len(providers.get(each, ())) <= 1), known[0])
+        return module, sorted(providers.get(module, ()))

@@ -1,120 +1,109 @@
-"""The files of one build: a folder, or a git ref read without touching the working tree."""
+"""The files of one build: the repository that a folder lies in, or else that folder."""
 
+import hashlib
+import operator
 import os
-import subprocess
+import re
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from itertools import takewhile
+from pathlib import Path
 
 from structure.common.errors import InputError
 
-NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages"}
+NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages", ".git", ".hg", ".svn", ".tox", ".nox"}
+NOT_THE_BUILDS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}  # a folder that holds one is an environment or a cache
+LARGEST_TEXT = 16 * 2**20
+_OURS = re.compile(rb'format"?(?:: | = )"(?:harvest|upgrade-check)-')
 
 
 def is_under(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(folder + "/")
+    return not is_outside(path) if not folder else path == folder or path.startswith(folder + "/")
 
 
-def _is_skipped(folder: str) -> bool:
-    return folder in NEVER_SOURCE or folder.startswith(".") or folder.endswith(".egg-info")
+def is_outside(path: str) -> bool:
+    return path.startswith("../")
+
+
+def is_hidden(path: str) -> bool:
+    return any(each.startswith(".") and each != ".." for each in path.split("/")[:-1])
+
+
+def is_skipped(folder: str) -> bool:
+    return folder in NEVER_SOURCE or folder.endswith(".egg-info")
+
+
+def repository_of(folder: Path) -> Path:
+    """A home folder that is under version control is nobody's build."""
+    tops = (each for each in (folder, *folder.parents) if (each / ".git").exists())
+    return next((each for each in tops if each == folder or str(each) != os.environ.get("HOME")), folder)
+
+
+def content_hash(path: str, content: bytes) -> str | None:
+    """The same whatever a text's line endings. None for our own manifests, reports and bundles."""
+    if len(content) <= LARGEST_TEXT and b"\0" not in content:
+        content = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    return (
+        None
+        if path.endswith((".json", ".toml")) and _OURS.search(content)
+        else hashlib.sha256(content).hexdigest()[:20]
+    )
+
+
+def files_under(start: Path) -> Iterable[Path]:
+    for folder, folders, files in os.walk(start, followlinks=True):
+        is_cycle = os.path.islink(folder) and any(parent.samefile(folder) for parent in Path(folder).parents)
+        if folder != str(start) and (is_cycle or not NOT_THE_BUILDS.isdisjoint([*files, *folders])):
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if not is_skipped(name)]
+        yield from (Path(folder, name) for name in files if name != ".git")
 
 
 class Folder:
-    """Paths are relative to `base`, with forward slashes."""
+    """Paths are relative to `base`, with forward slashes. Those in the rest of the repository begin with `../`."""
 
-    def __init__(self, base: Path) -> None:
-        self.base = base
-        self.paths = sorted(self._list())
+    def __init__(self, base: Path, top: Path | None = None) -> None:
+        self.base = base.resolve()
+        self.top = top or repository_of(self.base)
+        self._depth = self.base.relative_to(self.top).parts
+        self.paths = sorted(map(self.from_base, self._list()))
         self.asked: dict[str, None] = {}  # every path that has been read
 
+    def from_base(self, from_top: str) -> str:
+        parts = from_top.split("/")
+        shared = len(list(takewhile(bool, map(operator.eq, parts[:-1], self._depth))))
+        return "/".join([".."] * (len(self._depth) - shared) + parts[shared:])
+
     def _list(self) -> Iterable[str]:
-        for folder, folders, files in os.walk(self.base, followlinks=True):
-            is_cycle = os.path.islink(folder) and any(parent.samefile(folder) for parent in Path(folder).parents)
-            if folder != str(self.base) and (is_cycle or "pyvenv.cfg" in files or "conda-meta" in folders):
-                folders.clear()
-                continue
-            folders[:] = [name for name in folders if not _is_skipped(name)]
-            prefix = Path(folder).relative_to(self.base).as_posix()
-            yield from (name if prefix == "." else f"{prefix}/{name}" for name in files)
+        """From the top. The base is listed even if it lies in a folder that is otherwise passed over."""
+        return {each.relative_to(self.top).as_posix() for start in {self.top, self.base} for each in files_under(start)}
 
     def read(self, paths: list[str]) -> list[bytes]:
         self.asked |= dict.fromkeys(paths)
         return self._contents(paths)
 
     def _contents(self, paths: list[str]) -> list[bytes]:
-        return [self._read(path) for path in paths]
+        return [read_file(self.base / path, path) for path in paths]
 
-    def _read(self, path: str) -> bytes:
+    def hashes(self) -> dict[str, str]:
+        found = {path: self._hash(path) for path in self.paths}
+        return {path: each for path, each in found.items() if each}
+
+    def _hash(self, path: str) -> str | None:
+        file = self.base / path
         try:
-            with open(os.path.join(self.base, path), "rb") as file:
-                return file.read()
-        except FileNotFoundError:
-            return b""  # a dangling link
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}. Fix its permissions.") from None
+            if not file.is_file():
+                return None
+            if file.stat().st_size <= LARGEST_TEXT:
+                return content_hash(path, file.read_bytes())
+            with file.open("rb") as stream:
+                return hashlib.file_digest(stream, "sha256").hexdigest()[:20]
+        except OSError:
+            return f"unreadable {os.urandom(4).hex()}"  # and so never taken for unchanged
 
 
-class GitRef(Folder):
-    """What `base` held at a commit."""
-
-    def __init__(self, base: Path, ref: str) -> None:
-        self.commit = resolve_ref(base, ref)
-        self._blobs: dict[str, str] = {}
-        super().__init__(base)
-
-    def _list(self) -> Iterable[str]:
-        links = []
-        for entry in git(self.base, "ls-tree", "-r", "-z", self.commit).split(b"\0")[:-1]:
-            details, path = os.fsdecode(entry).split("\t", 1)
-            mode, kind, blob = details.split()
-            if kind == "blob" and not any(map(_is_skipped, path.split("/")[:-1])):
-                self._blobs[path] = blob
-                if mode == "120000":
-                    links.append(path)
-        for link, content in zip(links, self._contents(links), strict=True):
-            target = Path(os.path.normpath(PurePosixPath(link).parent / os.fsdecode(content))).as_posix()
-            del self._blobs[link]
-            self._blobs |= {
-                link + path.removeprefix(target): blob
-                for path, blob in self._blobs.items()
-                if path == target or path.startswith(target + "/")
-            }
-        return self._blobs
-
-    def _contents(self, paths: list[str]) -> list[bytes]:
-        output = git(self.base, "cat-file", "--batch", stdin="".join(f"{self._blobs[path]}\n" for path in paths))
-        contents, at = [], 0
-        for path in paths:
-            start = output.index(b"\n", at) + 1
-            size = output[at:start].split()[-1]
-            if not size.isdigit():
-                raise InputError(f"This clone lacks {path} at {self.commit[:10]}. Fetch the full history.")
-            contents.append(output[start : start + int(size)])
-            at = start + int(size) + 1
-        return contents
-
-    def export(self, target: Path) -> None:
-        for path, content in zip(self.paths, self.read(self.paths), strict=True):
-            (target / path).parent.mkdir(parents=True, exist_ok=True)
-            (target / path).write_bytes(content)
-
-
-def git(folder: Path, *arguments: str, stdin: str = "") -> bytes:
+def read_file(file: Path, name: str) -> bytes:
     try:
-        return subprocess.run(
-            ["git", *arguments], cwd=folder, input=stdin.encode(), capture_output=True, check=True
-        ).stdout
-    except FileNotFoundError:
-        raise InputError("Reading a git ref needs git on PATH. Install git.") from None
-    except subprocess.CalledProcessError as error:
-        if b"safe.directory" in error.stderr:
-            raise InputError(
-                "git refuses this checkout, because another user owns it. If you trust it, run "
-                "`git config --global --add safe.directory` with the path of the repository."
-            ) from None
-        raise InputError(
-            "git cannot read that ref. Run inside the repository, check the spelling, and in CI fetch tags and history."
-        ) from None
-
-
-def resolve_ref(folder: Path, ref: str) -> str:
-    return git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+        return file.read_bytes() if file.is_file() else b""  # else a dangling link, a socket or a pipe
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Fix its permissions.") from None

@@ -38,8 +38,11 @@ class Modules:
 
     def top_level(self, name: str, importer: str) -> list[str]:
         """The places that `import name` may mean in `importer`, the likeliest first."""
-        if name in sys.stdlib_module_names or name in _ENGINES:
+        if name in _ENGINES:
             return []
+        if name in sys.stdlib_module_names:  # only a file at the head of the import path hides one of those
+            places = [join(root, name) for root in self._tree.roots if name not in sys.builtin_module_names]
+            return [place for place in places if self.file_at(place) not in (None, importer)]
         ranked = []
         for place in self._by_stem.get(name, ()):
             root = dirname(place)

@@ -9,10 +9,10 @@ from structure.common.errors import InputError
 from structure.common.hashing import text_digest
 from structure.source import cache
 from structure.source.config import read_config
-from structure.source.folders import Folder, is_under
+from structure.source.folders import Folder, is_hidden, is_under
 from structure.syntax.node_types import Node
 
-_TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|build/lib/)")
+TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|build/lib/)")
 
 
 class Tree:
@@ -23,7 +23,7 @@ class Tree:
         self.roots = [
             root.strip("/").removeprefix("./").removesuffix(".") for root in roots or self.config.roots or [""]
         ]
-        self.python = [path for path in folder.paths if path.endswith(".py")]
+        self.python = [path for path in folder.paths if path.endswith(".py") and not is_hidden(path)]
         for root in self.roots:
             if root and not any(is_under(path, root) for path in self.python):
                 raise InputError(f"There is no Python file under {root}. Check the source roots.")
@@ -43,7 +43,7 @@ class Tree:
         inside = [path.removeprefix(root) for root in self.roots if is_under(path, root)]
         if not inside or matches(self.config.exclude):
             return False
-        return matches(self.config.include) or not all(map(_TEST_CODE.search, inside))
+        return matches(self.config.include) or not all(map(TEST_CODE.search, inside))
 
     def text(self, path: str) -> str:
         if path not in self._texts:

@@ -1,7 +1,8 @@
 """The code that can still run from a position in a function, and the values that it may read."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cache
 
 from structure.common.hashing import digest
@@ -9,10 +10,11 @@ from structure.digests.normal_form import Interface, NormalForm
 from structure.digests.normaliser import Normaliser, Place
 from structure.manifest import Call
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
+from structure.source.file_parts import MAIN, TOP_LEVEL
 from structure.syntax.control_flow import Continuation, continuation, header, live_names
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import callee, decorators, last_name, walk
-from structure.workflows.edges import Code, Edge, Emits, Reads
+from structure.syntax.nodes import callee, decorators, is_main_guard, last_line, last_name, walk
+from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.manifest_entry import ManifestEntry
 
 Position = tuple[str, int, int]
@@ -44,6 +46,8 @@ class Needs:
     module_values: set[str]
     patches: set[str | None]
     draws: bool = False
+    # ("name", file, spelling) for each global, ("command", name) and ("child", name)
+    references: set[tuple[str | None, ...]] = field(default_factory=set)
 
 
 class Excerpts:
@@ -192,7 +196,30 @@ class Excerpts:
                 if isinstance(edge.target, Emits) and edge.target.form.kind == "patch"
             },
             any(table.api_name(name) in table.draws for normal in forms for name in normal.externals),
+            set(self._references(excerpt)),
         )
+
+    def _references(self, excerpt: Excerpt) -> Iterator[tuple[str | None, ...]]:
+        yield "name", excerpt.file, None  # anything else that this file's code spells out
+        yield from (("name", excerpt.file, name) for name, _ in excerpt.normal.spelled)
+        for edge in excerpt.edges:
+            if isinstance(edge.target, Emits):
+                yield "command", edge.target.key
+            elif isinstance(edge.target, Child):
+                yield "child", self._registry.recorded_name(edge.target.workflow)
+
+    def set_at_start_up(self, other: "Excerpts") -> Iterator[tuple[str, str, str]]:
+        """Each value that differs in the other build, with the file and the function of each write to it."""
+        known = {other._reach.closures.of(each).digest for each in other._reach.data}
+        for data in self._reach.data:
+            if not isinstance(data, Interface) and self._reach.closures.of(data).digest not in known:
+                for statement, scope in self._definitions.writes.at_import(data):
+                    guards = filter(is_main_guard, scope.module.statements)
+                    is_guarded = any(each["line"] <= statement["line"] <= last_line(each) for each in guards)
+                    part = (
+                        scope.qualname.partition(".<locals>")[0] if scope.parent else MAIN if is_guarded else TOP_LEVEL
+                    )
+                    yield data.qualname, scope.file, part
 
     def commands_in(self, excerpts: list[Excerpt]) -> list[str]:
         """The names of those that the excerpts and the handlers can reach."""

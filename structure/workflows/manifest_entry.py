@@ -7,11 +7,12 @@ from functools import cached_property
 from structure.common.hashing import digest
 from structure.digests.commands import Commands
 from structure.digests.data_files import all_data
+from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque
 from structure.digests.normaliser import Normaliser, Place
 from structure.manifest import Body, Boundary, Call, Command, Role, Workflow
 from structure.names.registry import DYNAMIC
-from structure.names.scopes import Class, External, Function, Package, Scope, Value
+from structure.names.scopes import Class, External, Function, Meaning, Package, Scope, Value
 from structure.source.dependencies import Dependencies
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, without_positions
@@ -23,8 +24,8 @@ WORKER = "<worker>"
 
 
 class ManifestEntry:
-    def __init__(self, reach: CallGraph, dependencies: Dependencies) -> None:
-        self.reach, self._dependencies = reach, dependencies
+    def __init__(self, reach: CallGraph, dependencies: Dependencies, hazards: Hazards) -> None:
+        self.reach, self._dependencies, self._hazards = reach, dependencies, hazards
         self._definitions, self._registry, self._entries = reach.definitions, reach.registry, reach.entries
         self._names, self._types = self._registry.names, self._registry.types
         forms = list(reach.forms_read.values())
@@ -85,7 +86,13 @@ class ManifestEntry:
         files |= {body.file for body in bodies} | {
             use.scope.file for normal in reach.forms_read.values() for use in normal.uses
         }
-        packages = sorted({package for body in bodies for package in body.packages})
+        packages = {package for body in bodies for package in body.packages}
+        externals = {
+            name
+            for normal in reach.forms_read.values()
+            for name in normal.externals
+            if name.partition(".")[0] in packages
+        }
         return Workflow(
             name=str(registration.name),
             engine=reach.table.name,
@@ -102,11 +109,8 @@ class ManifestEntry:
             ],
             bodies=sorted(bodies, key=lambda body: body.id),
             sources=sorted({reach.definition.file, *files}),
-            dependencies={
-                each: version
-                for each in packages
-                if (version := self._dependencies.version(each, reach.definition.file))
-            },
+            dependencies=self._dependencies.identities(externals, reach.definition.file),
+            locks=self._dependencies.locks_for(reach.definition.file),
         )
 
     def _line(self, code: Child | Opaque) -> int:
@@ -183,7 +187,8 @@ class ManifestEntry:
             [own, self._definitions.body(function).digest],
             edges,
         )
-        body.hazards = self._definitions.hazards(function)
+        body.hazards = self._hazards.of(function)
+        body.names = self.names_in(self._definitions.body(function))
         body.packages = sorted({*body.packages, *self._packages([self._definitions.body(function)])})
         if role == "helper":
             for caught, field in ((False, "hands_on"), (True, "hands_on_if_caught")):
@@ -200,6 +205,32 @@ class ManifestEntry:
                     + [e for e in edges if e.slot == "file"]
                 )
         return body
+
+    def names_in(self, normal: NormalForm) -> list[str]:
+        def with_digest(name: str, meaning: Meaning) -> str:
+            role = self._registry.role(meaning)
+            if isinstance(meaning, Function) and role == "step":
+                return f"{name}={self.reach.closures.of(Interface(meaning)).digest[:8]}"
+            is_data = isinstance(meaning, Value | Class) and not role
+            return f"{name}={self.reach.closures.of(meaning).digest[:8]}" if is_data else name
+
+        names = [with_digest(*each) for each in normal.spelled]
+        inner = (
+            use.target for use in normal.uses if isinstance(use.target, Function) and use.target.parent is use.scope
+        )
+        return list(
+            dict.fromkeys(
+                [
+                    *names,
+                    *(
+                        name
+                        for each in inner
+                        if isinstance(each.parent, Function)
+                        for name in self.names_in(self._definitions.body(each))
+                    ),
+                ]
+            )
+        )
 
     def _reflected(self, definition: Function | Class) -> list[object]:
         """Docstrings and annotations count in a workflow that reads some."""
@@ -310,7 +341,11 @@ class ManifestEntry:
             in_loop=edge.use.in_loop,
             line=edge.use.line,
             topic=emits.topic,
-            listings=listings,
+            listings=None if listings is None else listings.total(),
+            listed_in=sorted(listings or ()),
+            parameters=[each["parameter"] for each in emits.step.parameters if each.get("star") in (None, "/")]
+            if emits.step
+            else None,
         )
 
     def _signals(self) -> list[str]:

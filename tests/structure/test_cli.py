@@ -46,7 +46,8 @@ def repository(folder):
 def test_a_ref_gives_the_bytes_that_its_checkout_gives(repository, tmp_path):
     before = git(repository, "status", "--porcelain")
     harvest(repository, "--ref=v1", "--emit-structure", tmp_path / "ref.json")
-    harvest(write_tree(tmp_path / "checkout", SHOP), "--emit-structure", tmp_path / "checkout.json")
+    git(repository, "clone", ".", tmp_path / "checkout")
+    harvest(tmp_path / "checkout", "--emit-structure", tmp_path / "checkout.json")
     assert (tmp_path / "ref.json").read_bytes() == (tmp_path / "checkout.json").read_bytes()
     assert git(repository, "status", "--porcelain") == before
 

@@ -6,6 +6,7 @@ from structure.common.hashing import digest
 from structure.comparison.pairing import Comparison
 from upgrade_check.bundles.store import Bundle
 from upgrade_check.check.acceptance import apply_acceptances, read_acceptances
+from upgrade_check.check.basis import basis_of
 from upgrade_check.check.builds import Baseline
 from upgrade_check.check.causes import Causes
 from upgrade_check.check.diagram import stages_of
@@ -49,7 +50,7 @@ def run_check(app: App, options: Options) -> Report:
             children,
             [each.execution_id for each in results],
             [not each.findings for each in results],
-            lambda parent, name: has_changed(parents[parent][0], name),
+            lambda parent, name: examination.has_changed(parents[parent][0], name),
         ):
             add_findings(results[parent], [causes.finding(raw, results[parent].workflow_name, *parents[parent])])
         manifests = [
@@ -59,6 +60,7 @@ def run_check(app: App, options: Options) -> Report:
             engine=examination.pool.loaded().engine,
             runs=in_order(results),
             incomplete=fleet.incomplete,
+            basis=basis_of(examination, options),
             shards=[each.label for each in fleet.stores],
             out_of_scope=sum(each.out_of_scope for each in fleet.stores),
             baseline_builds=options.baseline_build,
@@ -82,14 +84,3 @@ def run_check(app: App, options: Options) -> Report:
     if acceptances:
         apply_acceptances(report, acceptances)
     return report.settle()
-
-
-def has_changed(baseline: Baseline | None, name: str) -> bool:
-    """A workflow that neither manifest has belongs to another application."""
-    if baseline is None:
-        return True
-    builds = baseline.against_candidate
-    return len(builds.old.named(name)) != len(builds.new.named(name)) or any(
-        (old := builds.counterpart(each)) is None or builds.compare(old, each).is_changed
-        for each in builds.new.named(name)
-    )

@@ -15,10 +15,13 @@ from pathlib import Path
 from structure.common.errors import InputError
 from structure.common.files import load
 from structure.comparison.diff import require_one_toolchain
-from structure.comparison.pairing import ManifestPair
+from structure.comparison.files import FileChanges
+from structure.comparison.pairing import Comparison, ManifestPair
 from structure.manifest import Manifest, Workflow
 from structure.program import Program
-from structure.source.folders import Folder, GitRef
+from structure.source.folders import Folder
+from structure.source.git_ref import GitRef
+from structure.source.inventory import Inventory
 from structure.workflows.code_ahead import Excerpts
 from upgrade_check.model.app import Watched
 from upgrade_check.options import Options
@@ -29,6 +32,7 @@ class Build:
     manifest: Manifest
     program: Program | None = None
     python: str = sys.executable
+    inventory: Inventory | None = None  # None for a manifest from before they had one
 
     def __post_init__(self) -> None:
         self._excerpts = cache(lambda index: Excerpts(self.program.entries[index]) if self.program else None)
@@ -54,14 +58,17 @@ class Baseline:
     build: Build
     ids: list[str]
     against_candidate: ManifestPair
+    files: FileChanges | None
+
+    def comparisons(self, name: str) -> list[Comparison]:
+        manifests = self.against_candidate
+        return [
+            manifests.compare(old, each) for each in manifests.new.named(name) if (old := manifests.counterpart(each))
+        ]
 
     def changed_workflows(self) -> set[str]:
-        builds = self.against_candidate
-        return {
-            each.name
-            for each in builds.new.workflows
-            if (old := builds.counterpart(each)) and builds.compare(old, each).is_changed
-        }
+        names = {each.name for each in self.against_candidate.new.workflows}
+        return {name for name in names if any(each.is_changed for each in self.comparisons(name))}
 
 
 def load_builds(options: Options, cleanup: ExitStack) -> tuple[Build | None, list[Baseline]]:
@@ -70,7 +77,7 @@ def load_builds(options: Options, cleanup: ExitStack) -> tuple[Build | None, lis
     for each in options.baseline_source:
         if not each.is_dir():
             raise InputError(f"The baseline's source, {each}, is not a folder. Check --baseline-source.")
-    folders = [each.resolve() for each in options.baseline_source] + [
+    folders = [Folder(each) for each in options.baseline_source] + [
         _export(ref, cleanup) for ref in options.baseline_ref
     ]
     count = max(len(folders), len(options.baseline_structure))
@@ -91,33 +98,40 @@ def load_builds(options: Options, cleanup: ExitStack) -> tuple[Build | None, lis
         )
     if not count:
         return None, []
-    candidate = _build("candidate", Path.cwd() if folders else None, options.candidate_structure, None, folders)
+    here = Folder(Path.cwd())
+    for folder in folders:
+        _keep_apart(here, folder)
+    candidate = _build("candidate", here if folders else None, options.candidate_structure, None)
+    candidate.inventory = Inventory(here, None if folders else candidate.manifest.files)
     baselines = []
     pythons = options.baseline_python * count if len(options.baseline_python) == 1 else options.baseline_python
     for index, (folder, file, python) in enumerate(zip_longest(folders, options.baseline_structure, pythons)):
-        build = _build("baseline", folder, file, python, [])
+        build = _build("baseline", folder, file, python)
         require_one_toolchain(build.manifest, candidate.manifest)
         ids = options.baseline_build if count == 1 else [options.baseline_build[index]]
-        baselines.append(Baseline(build, ids, ManifestPair(build.manifest, candidate.manifest)))
+        files = FileChanges(build.inventory, candidate.inventory) if build.inventory else None
+        baselines.append(Baseline(build, ids, ManifestPair(build.manifest, candidate.manifest), files))
     return candidate, baselines
 
 
-def _export(ref: str, cleanup: ExitStack) -> Path:
+def _keep_apart(first: Folder, second: Folder) -> None:
+    """Two builds in one repository, or one inside the other, are no part of each other."""
+    for folder, other in ((first, second), (second, first)):
+        if other.base.is_relative_to(folder.top) and not folder.base.is_relative_to(other.base):
+            inside = folder.from_base(f"{other.base.relative_to(folder.top).as_posix()}/")
+            folder.paths = [path for path in folder.paths if not path.startswith(inside)]
+
+
+def _export(ref: str, cleanup: ExitStack) -> Folder:
     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="upgrade-check-"))).resolve()
-    GitRef(Path.cwd(), ref).export(folder)
-    return folder
+    return GitRef(Path.cwd(), ref).export(folder)
 
 
-def _build(role: str, root: Path | None, file: Path | None, python: str | None, others: list[Path]) -> Build:
+def _build(role: str, folder: Folder | None, file: Path | None, python: str | None) -> Build:
     given = load(Manifest, file) if file else None
-    if root is None:
+    if folder is None:
         assert given
-        return Build(given)
-    folder = Folder(root)
-    nested = tuple(
-        f"{each.relative_to(root).as_posix()}/" for each in others if each != root and each.is_relative_to(root)
-    )
-    folder.paths = [path for path in folder.paths if not path.startswith(nested)]
+        return Build(given, inventory=None if given.files is None else Inventory(None, given.files))
     python = python and (os.path.abspath(python) if os.sep in python else python)
     program = Program(folder, search_path=_search_path(python) if python else None)
     if given:
@@ -126,7 +140,7 @@ def _build(role: str, root: Path | None, file: Path | None, python: str | None, 
             raise InputError(
                 f"The {role}'s manifest does not match its source, at {stale[0]}. Write it again, or leave it out."
             )
-    return Build(program.manifest, program, python or sys.executable)
+    return Build(program.manifest, program, python or sys.executable, program.inventory)
 
 
 def _search_path(python: str) -> list[str]:

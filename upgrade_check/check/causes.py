@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from structure.common.hashing import digest
+from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Change, Comparison, whole_digest
 from structure.manifest import Body
 from upgrade_check.check.builds import Baseline, Build
-from upgrade_check.model.report import WORST_FIRST, Cause, Finding, RunResult, verdict_of
+from upgrade_check.model.kinds import verdict_of
+from upgrade_check.model.report import WORST_FIRST, Cause, Finding, RunResult
 from upgrade_check.rules.case import RawFinding
 
 EXAMPLES, SOURCE_LINES = 3, 60
@@ -30,6 +32,11 @@ class Causes:
         key = raw.kind, raw.summary, raw.change and raw.change.pair, workflow_name, id(comparison)
         if key not in self._known:
             code = _code(raw.change, baseline, comparison) if baseline and comparison else None
+            files = baseline.files if baseline and raw.files else None
+            if files:  # an acceptance is bound to their content too
+                code = digest(
+                    code, [(path, files.old.hashes.get(path), files.new.hashes.get(path)) for path in sorted(raw.files)]
+                )
             # A changed body is known by its code, so that the id survives renaming and reformatting.
             name = digest(raw.kind, workflow_name, code, None if raw.change else raw.summary)[:6]
             self._known[key] = Cause(
@@ -44,17 +51,34 @@ class Causes:
                 code=code,
                 source=self._source(raw.change, baseline) if raw.change and baseline else [],
             )
+            if files:
+                self._locate(self._known[key], raw, files)
         return Finding(
             kind=raw.kind,
             detail=raw.detail,
             event_index=raw.event_index,
-            file=raw.file,
-            line=raw.line,
+            file=self._known[key].file if raw.files else raw.file,
+            line=self._known[key].line if raw.files else raw.line,
             cause=self._known[key].id,
         )
 
     def of(self, runs: list[RunResult]) -> list[Cause]:
         return tally(self._known.values(), runs)
+
+    @staticmethod
+    def _locate(cause: Cause, raw: RawFinding, files: FileChanges) -> None:
+        """At the edit. Only code is shown, since a data file may hold secrets."""
+        path = raw.files[0]
+        old, new = (each.lines(path) for each in (files.old, files.new))
+        edits = (
+            []
+            if old is None or new is None
+            else [each for each in difflib.SequenceMatcher(None, old, new).get_opcodes() if each[0] != "equal"]
+        )
+        if raw.kind != "breaks-ahead" and not (raw.file == path and raw.line):
+            cause.file, cause.line = path, edits[0][3] + 1 if edits else 1
+        if old is not None and new is not None and path.endswith(".py"):
+            cause.source = _diff(old, new)
 
     def _source(self, change: Change, baseline: Baseline) -> list[str]:
         """A diff where the baseline's source is at hand, and else the candidate's lines."""
@@ -64,8 +88,12 @@ class Causes:
         )
         if baseline.build.program is None:
             return [f" {line}" for line in new[:SOURCE_LINES]]
-        lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[3:SOURCE_LINES]
-        return [" ..." if line.startswith("@@") else line for line in lines]  # its line numbers are not the file's
+        return _diff(old, new)
+
+
+def _diff(old: list[str], new: list[str]) -> list[str]:
+    lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[3:SOURCE_LINES]
+    return [" ..." if line.startswith("@@") else line for line in lines]  # its line numbers are not the file's
 
 
 def _lines(build: Build | None, body: Body | None, reads: list[str]) -> list[str]:

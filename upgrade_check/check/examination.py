@@ -4,20 +4,23 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from structure.common.errors import InputError
 from upgrade_check.check.builds import Baseline, load_builds
 from upgrade_check.check.judges import Judges
 from upgrade_check.check.launches import baseline_launch, candidate_launch
+from upgrade_check.check.wirings import Wirings
 from upgrade_check.fleet import Fleet, engine_named_by, open_stores
 from upgrade_check.model.app import App
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.run import Run, Selection, Store
 from upgrade_check.options import Options
 from upgrade_check.pool import Pool, Slot
+from upgrade_check.pool.process import Launch
 from upgrade_check.rules.judge import Judge, Judgement
+from upgrade_check.rules.noise import steady_arguments
 
 
 @dataclass
@@ -47,13 +50,20 @@ class Examination:
             each: {one.name for one in each.build.manifest.workflows} if every_frontier else each.changed_workflows()
             for each in with_source
         }
-        launch = candidate_launch(app, options, self._key, self.candidate, set().union(*changed.values()), overrides)
+        files = frozenset(path for each in self.baselines if each.files for path in each.files.paths)
+        launch = candidate_launch(
+            app, options, self._key, self.candidate, set().union(*changed.values()), files, overrides
+        )
         self._launches = {
             each: baseline_launch(launch, each.build, next(iter(each.ids), None), changed[each]) for each in with_source
         }
-        likely = [self._launches[each] for each in with_source if changed[each]][: options.jobs - 1]
+        likely = [
+            self._launches[each] for each in with_source if changed[each] or files & each.build.manifest.sources.keys()
+        ][: options.jobs - 1]
         self.pool = cleanup.enter_context(Pool(launch, options.jobs, likely))
-        self._judges = Judges(self.candidate, self.pool, self._key)
+        self.wirings = Wirings(self.pool, self.candidate, self._launches) if self.candidate else None
+        self._judges = Judges(self.candidate, self.pool, self._key, self.wirings)
+        self._twins: dict[int, Launch] = {}
         self._judging = threading.Lock()  # the analysis fills its caches as it goes
 
     def fleet(self, selection: Selection, stores: list[Store] | None = None) -> Fleet:
@@ -67,14 +77,40 @@ class Examination:
         fleet = Fleet(stores, selection)
         fleet.survey()
         fleet.narrow(self._options.limit, self._options.partition)
-        self.pool.warm_up(len(fleet))
         loaded = self.pool.loaded()
         if other := next((each.engine for each in stores if each.engine != loaded.engine), None):
             raise InputError(f"The application is for {loaded.engine}, and the runs are from {other}. Check --app.")
         fleet.require_known_filters(
             lambda name: name in loaded.workflows or any(each.build.manifest.named(name) for each in self.baselines)
         )
+        self._compare_wiring({each.workflow_name for listed in fleet.listed.values() for each in listed})
+        self.pool.warm_up(len(fleet))
         return fleet
+
+    def _compare_wiring(self, names: set[str]) -> None:
+        """Workers note frontiers only where something differs, so what this finds may need them started again."""
+        if not (self.wirings and self.candidate):
+            return
+        self.wirings.survey(names, self.baselines)
+        for baseline, launch in self._launches.items():
+            differing = {
+                name
+                for name in {*names, "*"}
+                for each in baseline.comparisons(name)
+                if self.wirings.of(baseline, each).differences
+            }
+            for each, build in ((self.pool.candidate, self.candidate), (launch, baseline.build)):
+                if more := differing - each.setup.watched.keys():
+                    each.setup = replace(each.setup, watched=each.setup.watched | build.watched(more))
+                    self.pool.restart(each)
+
+    def has_changed(self, baseline: Baseline | None, name: str) -> bool:
+        """A workflow that neither manifest has belongs to another application."""
+        if baseline is None or self.wirings is None:
+            return True
+        manifests, comparisons = baseline.against_candidate, baseline.comparisons(name)
+        is_paired = len(manifests.old.named(name)) == len(manifests.new.named(name)) == len(comparisons)
+        return not is_paired or any(each.is_changed for each in comparisons) or self.wirings.has_changed(baseline, name)
 
     def examine(self, fleet: Fleet) -> Iterator[Examined]:
         return self.pool.map(self._examine_batch, fleet.runs())
@@ -88,7 +124,21 @@ class Examination:
             for examined, before in zip(doubtful, slot.replay(launch, [each.run for each in doubtful]), strict=True):
                 with self._judging:
                     examined.judgement = examined.judge(examined.observation, before)
+                if examined.judge.may_be_unsteady and any(
+                    each.kind == "input-drift" for each in examined.judgement.findings
+                ):
+                    after, before = (
+                        self._steady(slot, *each, examined.run)
+                        for each in ((self.pool.candidate, examined.observation), (launch, before))
+                    )
+                    with self._judging:
+                        examined.judgement = examined.judge(after, before)
         return batch
+
+    def _steady(self, slot: Slot, launch: Launch, observation: Observation, run: Run) -> Observation:
+        """Less the arguments that another process of the same build computes otherwise."""
+        twin = self._twins.setdefault(id(launch), replace(launch))
+        return steady_arguments(observation, slot.replay(twin, [run])[0])
 
     def _first_look(self, run: Run, observation: Observation) -> Examined:
         names = {run.build, f"{run.deployment}:{run.build}", f"{run.deployment}.{run.build}"}

@@ -1,21 +1,31 @@
 """Finds each run's workflow in both manifests, and makes one judge for all the runs that share it."""
 
+import sys
 from functools import cache, partial
 
+from structure.comparison.pairing import Comparison, differing
 from structure.manifest import Workflow
+from structure.source.dependencies import ENGINES, Environment
 from upgrade_check.check.builds import Baseline, Build
+from upgrade_check.check.wirings import Wirings
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.run import Run
 from upgrade_check.pool import Pool
 from upgrade_check.replay.heap import fingerprint
+from upgrade_check.replay.library_state import MACHINERY
 from upgrade_check.rules.judge import Judge
 
 NO_MANIFESTS = "no manifests were given. Add --baseline-ref, or --baseline-structure and --candidate-structure"
+NO_INVENTORY = (
+    "the baseline's manifest lists no files, so start-up code and data cannot be compared. "
+    "Write it again: harvest-verify --ref TAG --emit-structure FILE"
+)
 
 
 class Judges:
-    def __init__(self, candidate: Build | None, pool: Pool, key: bytes) -> None:
-        self.candidate, self.pool, self._key = candidate, pool, key
+    def __init__(self, candidate: Build | None, pool: Pool, key: bytes, wirings: Wirings | None) -> None:
+        self.candidate, self.pool, self._key, self._wirings = candidate, pool, key, wirings
+        self._environment = Environment(sys.path)
         self._judge_for = cache(self._make_judge)
 
     def of(self, run: Run, observation: Observation, baseline: Baseline | None) -> Judge:
@@ -38,7 +48,7 @@ class Judges:
         is_engines_own: bool,
     ) -> Judge:
         judge = partial(Judge, fingerprint=partial(fingerprint, self._key))
-        if not self.candidate:
+        if not (self.candidate and self._wirings):
             return judge(None, unavailable=NO_MANIFESTS)
         if not baseline:
             return judge(
@@ -59,11 +69,34 @@ class Judges:
             )
             return judge(None, unavailable=f"the {side}'s manifest {problem}. See what harvest-verify reports")
         before, after = baseline.build.excerpts(old), self.candidate.excerpts(new)
+        comparison = baseline.against_candidate.compare(old, new)
+        rewiring = self._wirings.of(baseline, comparison)
         return judge(
-            baseline.against_candidate.compare(old, new),
+            comparison,
+            unavailable=None if baseline.files else NO_INVENTORY,
+            rewiring=rewiring,
+            held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries),
+            shares_packages=baseline.build.python == sys.executable,
             activities=self.pool.loaded().activities,
             excerpts=(before, after) if before and after else None,
         )
+
+    def _upgraded(self, baseline: Baseline, comparison: Comparison, libraries: set[str]) -> dict[str, tuple[str, str]]:
+        """Among the distributions behind the library objects that the workflow reaches."""
+        manifests, program = baseline.against_candidate, baseline.build.program
+        upgraded = differing(manifests.old.locked(comparison.old), manifests.new.locked(comparison.new))
+        has_its_own = program and baseline.build.python != sys.executable
+        modules = [
+            each for each in libraries if each.partition(".")[0] not in (*sys.stdlib_module_names, *ENGINES, *MACHINERY)
+        ]
+        if not (modules and (upgraded or has_its_own)):
+            return {}
+        used = sorted(self._environment.distributions_under(modules))
+        if program and has_its_own:
+            sides = (program.dependencies.environment, self._environment)
+            old, new = ({name: identity for name in used if (identity := each.identity(name))} for each in sides)
+            upgraded = differing(old, new) | upgraded
+        return {name: upgraded[name] for name in used if name in upgraded}
 
     def _workflow_imported(self, name: str, source: str | None, module: str | None) -> Workflow | None:
         assert self.candidate

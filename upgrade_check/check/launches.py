@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from structure.common.errors import InputError
+from structure.source.folders import is_outside, repository_of
 from upgrade_check.check.builds import Build
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.app import App, WorkerSetup
@@ -30,8 +31,12 @@ def _source_roots(root: Path, build: Build | None) -> list[str]:
         for file, each in sources.items()
     }
     # In a tree of several applications, the others' folders must not shadow this one's modules.
-    roots = [each for each in sorted(inside) if len(inside - {""}) == 1 or Path(each).name in ("src", "lib")]
-    return list(dict.fromkeys(str(root / each) for each in ("", *roots, "src") if (root / each).is_dir()))
+    roots = [
+        each
+        for each in sorted(inside)
+        if len({one for one in inside if one and not is_outside(one)}) <= 1 or Path(each).name in ("src", "lib")
+    ]
+    return list(dict.fromkeys(os.path.normpath(root / each) for each in ("", *roots, "src") if (root / each).is_dir()))
 
 
 def candidate_launch(
@@ -40,6 +45,7 @@ def candidate_launch(
     key: bytes,
     build: Build | None = None,
     watched: set[str] | None = None,
+    changed: frozenset[str] = frozenset(),
     overrides: dict[str, Any] | None = None,
 ) -> Launch:
     root = Path.cwd().resolve()
@@ -54,6 +60,8 @@ def candidate_launch(
         build.watched(watched or set()) if build else {},
         options.build_id,
         overrides or {},
+        str(repository_of(root)),
+        changed,
     )
     environment = {
         name: stand_in
@@ -66,18 +74,13 @@ def candidate_launch(
 
 def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watched: set[str]) -> Launch:
     assert build.program
-    here, root = Path(candidate.setup.root), build.program.tree.folder.base
-    moved = [
-        str(root / Path(each).relative_to(here))
-        for each in candidate.setup.search_path
-        if Path(each).is_relative_to(here)
-    ]
-    path = [each for each in (*moved, *_source_roots(root, build)) if "site-packages" not in each]
-    outside = (
-        [each for each in candidate.setup.search_path if not Path(each).is_relative_to(here)]
-        if build.python == sys.executable
-        else []
-    )
+    folder, here, top = build.program.tree.folder, Path(candidate.setup.root), Path(candidate.setup.top)
+    root = folder.base
+    inside = [each for each in candidate.setup.search_path if Path(each).is_relative_to(top)]
+    moved = [os.path.normpath(root / os.path.relpath(each, here)) for each in inside]
+    mapped = (*moved, *_source_roots(root, build))
+    path = [each for each in mapped if "site-packages" not in each and Path(each).is_relative_to(folder.top)]
+    outside = [each for each in candidate.setup.search_path if each not in inside and build.python == sys.executable]
     setup = dataclasses.replace(
         candidate.setup,
         app=_app_in(candidate.setup.app, here, root, path, candidate.setup.search_path),
@@ -86,7 +89,8 @@ def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watch
         sources=_sources(build),
         watched=build.watched(watched),
         build_id=build_id,
-        foreign_root=str(here) if here != root else None,
+        top=str(folder.top),
+        foreign=(str(here), str(top)) if here != root else None,
     )
     return dataclasses.replace(candidate, name="the baseline", setup=setup, python=build.python)
 

@@ -6,10 +6,10 @@ from itertools import zip_longest
 from structure.common.console import inert
 from structure.common.errors import InputError
 from upgrade_check.bundles.store import Bundle
-from upgrade_check.check import has_changed
 from upgrade_check.check.examination import Examination, Examined
 from upgrade_check.model.app import App
-from upgrade_check.model.report import WORST_FIRST, verdict_of
+from upgrade_check.model.kinds import verdict_of
+from upgrade_check.model.report import WORST_FIRST
 from upgrade_check.model.run import Selection
 from upgrade_check.options import Options
 from upgrade_check.rules.child_not_cleared import child_not_cleared
@@ -42,7 +42,7 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
                 {index: each.observation.open_children for index, each in enumerate(family)},
                 [each.run.id for each in family],
                 [not each.judgement.findings for each in family],
-                lambda parent, name: has_changed(family[parent].baseline, name),
+                lambda parent, name: examination.has_changed(family[parent].baseline, name),
             )
             if parent == 0
         ]

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -74,4 +74,4 @@ class Engine(Protocol):
     def discover(self, session: Session) -> Settings | None:
         """The workflows that the application has defined, if any."""
 
-    def replayer(self, session: Session, options: dict[str, Any]) -> Replayer: ...
+    def replayer(self, session: Session, options: dict[str, Any], start_up: Callable[[], None]) -> Replayer: ...

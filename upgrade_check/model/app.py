@@ -1,5 +1,6 @@
 """How a replay worker finds the application, and what it is asked to do."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +26,7 @@ class Settings:
 
     engine: str
     options: dict[str, Any]
+    start_up: Callable[[], object] | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ class WorkerSetup:
     watched: dict[str, list[Watched]] = field(default_factory=dict)  # by workflow name, if its frontier is wanted
     build_id: str | None = None
     overrides: dict[str, Any] = field(default_factory=dict)
-    foreign_root: str | None = None  # nothing may be imported from here: the candidate's tree, for a baseline
+    top: str = ""  # of the build, where that is above the root
+    changed: frozenset[str] = frozenset()  # the files that differ between the builds
+    foreign: tuple[str, str] | None = None  # for a baseline: the candidate's root and top, which it must not import
 
 
 @dataclass
@@ -56,6 +60,7 @@ class Loaded:
     workflows: list[str]
     activities: list[str] | None  # None unless the team listed them
     namespace: str | None = None  # or schema: where its own settings say that its runs are
+    ran_start_up: bool = False
 
 
 @dataclass

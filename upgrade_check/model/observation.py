@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from upgrade_check.model.kinds import Kind
+
 
 class Position(NamedTuple):
     file: str
@@ -12,7 +14,7 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    kind: str
+    kind: Kind
     detail: str
     event_index: int | None = None
     position: Position | None = None
@@ -44,9 +46,19 @@ class Emitted(NamedTuple):
 class HeapNode(NamedTuple):
     """One value at the frontier. `label` is a fingerprint, or for code, where it is defined."""
 
-    kind: Literal["atom", "group", "object", "instance", "function", "class", "frame", "opaque"]
+    kind: Literal[
+        "atom", "path", "group", "object", "instance", "function", "class", "frame", "opaque",
+        "code", "global", "gate", "library", "missing",  # only in the wiring
+    ]  # fmt: skip
     label: Any
     edges: tuple[tuple[str, int], ...] = ()
+
+
+class PathLabel(NamedTuple):
+    """Of a string or path that names files which differ between the builds."""
+
+    fingerprint: str
+    files: tuple[str, ...]
 
 
 class CodeLabel(NamedTuple):
@@ -66,6 +78,7 @@ class Frontier:
     engine: dict[str, int]
     module_values: dict[str, int]
     random: int | None = None
+    written: frozenset[str] = frozenset()  # the module values that the run has changed, which a step may read
 
 
 @dataclass
@@ -86,4 +99,5 @@ class Observation:
     pending_topics: list[str] = field(default_factory=list)  # fingerprints, since a topic can be data
     patches: dict[str, bool] = field(default_factory=dict)  # the answers that the history gave
     frontier: Frontier | None = None
+    runs_again: bool = False  # from its start, by a retry policy or a cron schedule
     is_cut_short: bool = False  # the replay never came to rest

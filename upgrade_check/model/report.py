@@ -4,24 +4,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, computed_field, model_validator
 
-Verdict = Literal["migrate", "review", "pin"]
+from upgrade_check.model.kinds import Verdict, verdict_of
+
 Proof = Literal["unchanged", "passed-helper", "frontier"]
 WORST_FIRST: tuple[Verdict, ...] = ("pin", "review", "migrate")
-
-PINS = (
-    "workflow-not-registered",
-    "activity-not-registered",
-    "history-undecodable",
-    "payload-schema-violation",
-    "message-lost",
-    "nondeterminism",
-    "replay-failed",
-    "result-differs",
-)
-
-
-def verdict_of(kind: str) -> Verdict:
-    return "pin" if kind in PINS else "review"
 
 
 class Finding(BaseModel):
@@ -110,6 +96,7 @@ class Report(BaseModel):
     causes: list[Cause] = []
     incomplete: list[str] = []
     notes: list[str] = []
+    basis: list[str] = []  # what the verdicts rest on
     exit_code: int = 0
     shards: list[str] = []
     out_of_scope: int = 0

@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 from upgrade_check.model.app import Loaded
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.run import Run
+from upgrade_check.model.wiring import Survey, Surveyed
 from upgrade_check.pool.process import Launch, WorkerProcess
 
 Result = TypeVar("Result")
@@ -64,6 +65,20 @@ class Pool:
         """Asked once: later, that worker's pipe belongs to its slot's thread."""
         self._loaded = self._loaded or self._slots[0].worker(self.candidate).loaded()
         return self._loaded
+
+    def survey(self, launch: Launch, request: Survey, *, afresh: bool = False) -> Surveyed | None:
+        """Between streams of runs only. With `afresh`, by a new process."""
+        worker = self._slots[0].worker(launch)
+        if afresh:
+            worker.stop()
+        return worker.survey(request)
+
+    def restart(self, launch: Launch) -> None:
+        """For a launch whose set-up has changed."""
+        for slot in self._slots:
+            if worker := slot.workers.get(id(launch)):
+                worker.stop()
+                worker.start()
 
     def warm_up(self, runs: int) -> None:
         """Start as many workers as so many runs will keep busy."""

@@ -17,6 +17,7 @@ from structure.common.errors import InputError
 from upgrade_check.model.app import Loaded, Refusal, WorkerSetup
 from upgrade_check.model.observation import Observation, Problem
 from upgrade_check.model.run import Run
+from upgrade_check.model.wiring import Survey, Surveyed
 from upgrade_check.replay import wire
 
 IMPORT_DEADLINE = 300
@@ -53,7 +54,7 @@ class WorkerProcess:
         self._stopped_for: str | None = None
         self._size = self._size_at_start = 0
         self._lock = threading.RLock()
-        self._is_closed = False
+        self._is_closed = self._has_replayed = False
         self._allowed = 0.0
 
     def start(self) -> None:
@@ -79,6 +80,7 @@ class WorkerProcess:
                 ) from None
             self._loaded = self._stopped_for = None
             self._size = self._size_at_start = 0
+            self._has_replayed = False
         self._send(launch.setup)
 
     def loaded(self) -> Loaded:
@@ -104,6 +106,7 @@ class WorkerProcess:
                 self.stop()
             self.loaded()
             self._send(runs[done:])
+            self._has_replayed = True
             while done < len(runs) and self._process:
                 answer = self._receive(self._launch.deadline)
                 if answer is None and not self._stopped_for and not is_retry:
@@ -114,6 +117,17 @@ class WorkerProcess:
                 if not can_go_on:
                     self.stop()
                 yield observation
+
+    def survey(self, request: Survey) -> Surveyed | None:
+        """Of the application as it started. None if the process did not get through it."""
+        if self._has_replayed:
+            self.stop()
+        self.loaded()
+        self._send(request)
+        surveyed, can_go_on = self._receive(IMPORT_DEADLINE) or (None, False)
+        if not can_go_on:
+            self.stop()
+        return surveyed
 
     def _cut_short(self) -> Observation:
         problem = (
@@ -140,6 +154,7 @@ class WorkerProcess:
         finally:
             self._due = None
         if isinstance(message, Refusal):
+            self.stop()
             raise InputError(f"Cannot use {self._launch.name}: {message.message}.")
         return message
 

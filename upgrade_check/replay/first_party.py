@@ -3,7 +3,7 @@
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
@@ -12,6 +12,7 @@ from structure.common.hashing import source_digest
 from upgrade_check.model.app import WorkerSetup
 from upgrade_check.model.observation import Position
 from upgrade_check.replay import hidden_state
+from upgrade_check.replay.changed_files import ChangedFiles
 from upgrade_check.replay.import_hook import Finder
 
 _NOT_THE_APPLICATION = (
@@ -22,26 +23,35 @@ _NOT_THE_APPLICATION = (
 
 def _is_within(path: str, root: str) -> bool:
     is_library = "site-packages" in path.removeprefix(root) or path.startswith(_NOT_THE_APPLICATION)
-    return path.startswith(root.rstrip(os.sep) + os.sep) and not is_library
+    return f"{path}{os.sep}".startswith(root.rstrip(os.sep) + os.sep) and not is_library
 
 
 class FirstParty:
     def __init__(self, setup: WorkerSetup) -> None:
-        self._setup = setup
+        self._setup, self._top = setup, setup.top or setup.root
         self._described = {os.path.realpath(os.path.join(setup.root, file)): file for file in setup.sources}
         self._by_module: dict[str, list[str]] = {}
         for file, (module, _) in setup.sources.items():
             self._by_module.setdefault(module, []).append(file)
+        self._installed: dict[str, str] = {}  # a described package that is imported from elsewhere -> its folder here
+        self._files: dict[str, str] = {}  # by module, since a sandbox keeps its own out of `sys.modules`
         self.sites: dict[str, hidden_state.Sites] = {}
         self.relative = cache(self._relative)
         self.digest = cache(lambda path: source_digest(Path(path).read_bytes()))
+        self.changed = ChangedFiles(setup.changed, setup.root, self._top)
         self._mismatch: str | None = None
         self._modules_checked = 0
 
-    def install(self) -> None:
-        sys.meta_path.insert(
-            0, Finder(self._is_compiled_here, cache(self._compile), {hidden_state.KEEPER_NAME: hidden_state.KEEPER})
-        )
+    def install(self, on_missing: Callable[[str], None]) -> None:
+        extra: dict[str, object] = {hidden_state.KEEPER_NAME: hidden_state.KEEPER}
+        sys.meta_path.insert(0, Finder(self._is_compiled_here, cache(self._compile), extra, self._own_copy, on_missing))
+
+    def _own_copy(self, path: str) -> str:
+        """An editable install leads to the candidate's files, whichever build is being imported."""
+        if not (self._setup.foreign and self._is_foreign(path)):
+            return path
+        own = os.path.normpath(os.path.join(self._setup.root, os.path.relpath(path, self._setup.foreign[0])))
+        return own if os.path.isfile(own) and _is_within(own, self._top) else path
 
     def _is_compiled_here(self, module: str, path: str) -> bool:
         """A bytecode file can be older than its source, and the manifest speaks of the source."""
@@ -50,9 +60,18 @@ class FirstParty:
         matching = [file for file in files if self._setup.sources[file][1] == self.digest(path)]
         if matching:
             self._described[real] = matching[0]
+            self._note_installed(module, real, matching[0])
         elif files and (real in self._described or len(files) == 1):
             self._mismatch = self._mismatch or files[0]
-        return bool(matching) or (not self._setup.sources and _is_within(real, self._setup.root))
+        if file := self._relative(path):
+            self._files[module] = file
+        return bool(matching) or file in self._setup.changed or bool(file and not self._setup.sources)
+
+    def _note_installed(self, module: str, path: str, file: str) -> None:
+        depth = module.count(".") + path.endswith("__init__.py")
+        if depth and not _is_within(path, self._top) and len(Path(file).parents) >= depth:
+            self._installed[str(Path(path).parents[depth - 1]) + os.sep] = Path(file).parents[depth - 1].as_posix()
+            self.relative.cache_clear()
 
     def _compile(self, path: str) -> CodeType:
         source = Path(path).read_bytes()
@@ -62,16 +81,29 @@ class FirstParty:
         return code
 
     def _relative(self, path: str) -> str | None:
+        """Where a file lies makes it the application's. A link in the build counts as what it leads to."""
+        if path.startswith("<"):
+            return None
         real = os.path.realpath(path)
         if real in self._described:
             return self._described[real]
-        is_own = not path.startswith("<") and _is_within(real, self._setup.root)
-        return Path(real).relative_to(self._setup.root).as_posix() if is_own else None
+        for place in (os.path.abspath(path), real):
+            if _is_within(place, self._top):
+                return Path(os.path.relpath(place, self._setup.root)).as_posix()
+        copies = (
+            f"{here}/{real.removeprefix(there)}" for there, here in self._installed.items() if real.startswith(there)
+        )
+        return next(copies, None)
 
     def file_of(self, definition: type | ModuleType) -> str | None:
-        module = definition if isinstance(definition, ModuleType) else sys.modules.get(definition.__module__)
-        path = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+        if not issubclass(type(definition), ModuleType):
+            module = sys.modules.get(definition.__module__)
+            return self.file_of(module) if isinstance(module, ModuleType) else self._files.get(definition.__module__)
+        path = vars(definition).get("__file__")
         return self.relative(path) if isinstance(path, str) else None
+
+    def has_package(self, name: str) -> bool:
+        return any(module.partition(".")[0] == name for module in self._files)
 
     def modules(self) -> list[ModuleType]:
         return [each for each in list(sys.modules.values()) if isinstance(each, ModuleType) and self.file_of(each)]
@@ -99,16 +131,17 @@ class FirstParty:
             if os.path.isfile(path) and self.digest(path) != self._setup.sources[file][1]:
                 self._mismatch = self._mismatch or file
 
+    def _is_foreign(self, path: str) -> bool:
+        root, top = self._setup.foreign or ("", "")
+        in_its_root = _is_within(path, root) and not _is_within(path, self._setup.root)
+        return in_its_root or (_is_within(path, top) and not _is_within(path, self._top))
+
     def complaint(self) -> str | None:
-        if self._setup.foreign_root and len(sys.modules) != self._modules_checked:
+        if self._setup.foreign and len(sys.modules) != self._modules_checked:
             self._modules_checked = len(sys.modules)
             for name, module in list(sys.modules.items()):
                 path = os.path.realpath(getattr(module, "__dict__", {}).get("__file__") or os.sep)
-                if (
-                    _is_within(path, self._setup.foreign_root)
-                    and not _is_within(path, self._setup.root)
-                    and path != self._setup.app.script
-                ):
+                if self._is_foreign(path) and path != self._setup.app.script:
                     return (
                         f"it imported {name} from the candidate's files. Make sure that the baseline's tree holds that "
                         "module, or give --baseline-python an environment without the candidate installed"

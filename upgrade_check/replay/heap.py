@@ -33,9 +33,9 @@ from types import (
     SimpleNamespace,
     WrapperDescriptorType,
 )
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
-from upgrade_check.model.observation import HeapNode
+from upgrade_check.model.observation import HeapNode, PathLabel
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.frames import (
     SUSPENDABLE,
@@ -64,7 +64,9 @@ ATOMS = {
     pathlib.PurePosixPath,
     pathlib.PosixPath,
 }
-BOOKKEEPING = ("__wrapped__", "_is_coroutine", "model_", "_abc_")
+BOOKKEEPING = ("__wrapped__", "_is_coroutine", "_abc_")
+PYDANTICS = ("model_config", "model_fields", "model_computed_fields", "model_post_init")
+CACHED = type(functools.cache(print))
 UNREAD = HeapNode("opaque", "unread")
 Edges = Iterable[tuple[str, Any]]
 
@@ -89,8 +91,11 @@ class EngineView(Protocol):
     def describe(self, value: Any) -> Any:
         """A stand-in for one of the engine's objects, or the value itself."""
 
+    def held_by(self, frame: FrameType) -> dict[str, Any]:
+        """The application's values that one of its own frames holds, and has yet to hand back."""
+
     def owns(self, frame: FrameType) -> bool:
-        """Whether the engine's own state says all that there is to say about this frame."""
+        """Whether that and the engine's own state say all that there is to say about this frame."""
 
 
 def fingerprint(key: bytes, *parts: object) -> str:
@@ -111,21 +116,24 @@ def _native_base(kind: type) -> type:
 
 
 class Heap:
+    limit = MAX_NODES
+
     def __init__(self, key: bytes, first_party: FirstParty, engine: EngineView, instance: object = None) -> None:
         self.nodes: list[HeapNode] = []
         self._key, self._first_party, self._engine, self._instance = key, first_party, engine, instance
         self._known: dict[int, tuple[int, object]] = {}  # the value is kept so that its id is not reused
         self._pending: deque[tuple[int, Any]] = deque()
-        self._ordering = 0
+        self._ordering = self._at = 0
         self._contexts: list[contextvars.Context] = []
 
     def add(self, value: Any) -> int:
         index = self._index(value)
         while self._pending:
             at, each = self._pending.popleft()
+            self._at = at
             try:
                 kind, label, edges = (
-                    ("opaque", "a state too large", ()) if len(self.nodes) > MAX_NODES else self._look(each)
+                    ("opaque", "a state too large", ()) if len(self.nodes) > self.limit else self._look(each)
                 )
                 self.nodes[at] = HeapNode(kind, label, tuple((name, self._index(part)) for name, part in edges))  # type: ignore[arg-type]
             except NotComparable as error:
@@ -133,6 +141,10 @@ class Heap:
             except Exception:
                 self.nodes[at] = HeapNode("opaque", f"a {type(each).__qualname__}")
         return index
+
+    def context_variables(self) -> list[contextvars.ContextVar[Any]]:
+        """Those that the tasks have set."""
+        return list(dict.fromkeys(each for context in self._contexts for each in context))
 
     def add_tasks(self, tasks: list[Any]) -> list[int]:
         """Numbers them in this order, before anything that they hold."""
@@ -190,7 +202,7 @@ class Heap:
         original, value = value, value if type(value) in ATOMS else self._engine.describe(value)
         kind = type(value)
         if kind in ATOMS:
-            return "atom", fingerprint(self._key, kind.__name__, hex(value) if kind is int else value), ()
+            return (*self._atom(value), ())
         if kind is Described:
             parts = value.parts.items() if isinstance(value.parts, dict) else _numbered(value.parts)
             return "group" if original is value or not value.parts else "object", value.name, parts
@@ -207,6 +219,23 @@ class Heap:
         if (described := self._builtin(value)) is not None:
             return self._look(described)
         return self._object(value)
+
+    def _fingerprint(self, value: Any) -> str:
+        kind = type(value)
+        is_text = kind is str or issubclass(kind, pathlib.PurePath)
+        return fingerprint(
+            self._key,
+            kind.__name__,
+            self._first_party.changed.portable(str(value)) if is_text else hex(value) if kind is int else value,
+        )
+
+    def _atom(self, value: Any) -> tuple[Literal["atom", "path"], Any]:
+        is_text = type(value) is str or issubclass(type(value), pathlib.PurePath)
+        files = self._first_party.changed.named_by(str(value)) if is_text else ()
+        return ("path", PathLabel(self._fingerprint(value), files)) if files else ("atom", self._fingerprint(value))
+
+    def _is_bookkeeping(self, name: str) -> bool:
+        return name.startswith(BOOKKEEPING + self._engine.bookkeeping) or name in PYDANTICS
 
     def _builtin(self, value: Any) -> Described | None:
         kind = type(value)
@@ -253,7 +282,7 @@ class Heap:
         state = [
             (name, part)
             for name, each in vars(kind).items()
-            if not name.startswith(BOOKKEEPING + self._engine.bookkeeping) and not issubclass(kind, enum.Enum)
+            if not self._is_bookkeeping(name) and not issubclass(kind, enum.Enum)
             for part in self._state_in(kind, name, each)
         ]
         return (
@@ -282,11 +311,7 @@ class Heap:
         code = function.__code__
         cells = list(zip(code.co_freevars, function.__closure__ or (), strict=True))
         if file := self._first_party.relative(code.co_filename):
-            attributes = {
-                name: each
-                for name, each in vars(function).items()
-                if not name.startswith(BOOKKEEPING + self._engine.bookkeeping)
-            }
+            attributes = {name: each for name, each in vars(function).items() if not self._is_bookkeeping(name)}
             return (
                 "function",
                 code_label(code, file),
@@ -315,8 +340,8 @@ class Heap:
                     parts: dict[str, Any] = stands.variables | {"#hidden": Described("hidden", stands.hidden)}
                     found.append(HeapNode("frame", stands.label, tuple(parts.items())))
             elif self._engine.owns(frame) and has_started(frame):
-                if found and type(found[-1]) is HeapNode:
-                    found.append(Described(code.co_qualname))
+                if (held := self._engine.held_by(frame)) or (found and type(found[-1]) is HeapNode):
+                    found.append(Described(code.co_qualname, held))
             elif module.startswith("asyncio.") or not has_started(frame):
                 found.append(Described(code.co_qualname, {"line": frame.f_lineno, **frame.f_locals}))
             else:
@@ -402,12 +427,12 @@ class Heap:
         scratch._ordering = self._ordering + 1
         if all(isinstance(each, asyncio.Future) and id(each) in self._known for each in members):
             return sorted(members, key=self._index)
-        return sorted(members, key=scratch.digest)
+        return sorted(members, key=lambda each: (scratch.digest(each), _name_of(each)))
 
 
 def _cached_by(wrapper: Any) -> list[Any]:
     """Its keys and results. A bounded cache shows them one by one, and holds only its links in a dict."""
-    is_bounded = wrapper.cache_parameters()["maxsize"] is not None
+    is_bounded = wrapper.cache_info().maxsize is not None
     table = [each for each in gc.get_referents(wrapper) if type(each) is dict and each is not vars(wrapper)][-1]
     held = gc.get_referents(wrapper) if is_bounded else [table]
     return [
@@ -415,6 +440,10 @@ def _cached_by(wrapper: Any) -> list[Any]:
         for each in held
         if not isinstance(each, type) and not (is_bounded and each is table) and each is not vars(wrapper)
     ]
+
+
+def _name_of(value: Any) -> str:
+    return f"{value.__module__}.{value.__qualname__}" if type(value) is FunctionType else ""
 
 
 def _copied(part: Any) -> Any:

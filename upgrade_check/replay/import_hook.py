@@ -3,7 +3,8 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import spec_from_file_location
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -43,7 +44,10 @@ class Finder:
         is_compiled_here: Callable[[str, str], bool],
         code_of: Callable[[str], CodeType],
         extra_globals: dict[str, object],
+        own_copy: Callable[[str], str],
+        on_missing: Callable[[str], None],
     ) -> None:
+        self._own_copy, self._on_missing = own_copy, on_missing
         self._is_compiled_here, self.code_of, self.extra_globals = is_compiled_here, code_of, extra_globals
         self._found: dict[str, tuple[str, list[str] | None]] = {}
 
@@ -52,7 +56,17 @@ class Finder:
     ) -> ModuleSpec | None:
         if name not in self._found:
             others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
-            spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+            found = ((each, offer) for each in others if (offer := each.find_spec(name, path, target)))
+            finder, spec = next(found, (None, None))
+            if spec is None:
+                self._on_missing(name)
+            elif (
+                finder is not PathFinder
+                and spec.has_location
+                and spec.origin
+                and (own := self._own_copy(spec.origin)) != spec.origin
+            ):
+                spec = spec_from_file_location(name, own)
             if spec is None or type(spec.loader) is not SourceFileLoader or spec.origin is None:
                 return spec
             if name in _patches:

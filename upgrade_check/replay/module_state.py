@@ -1,19 +1,19 @@
 """Puts the application's module state back as it was after import, so that one run's replay cannot colour the next."""
 
+import functools
 import gc
 import itertools
 import operator
 import random
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
-from functools import lru_cache
 from types import CellType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from upgrade_check.replay.first_party import FirstParty
+from upgrade_check.replay.heap import CACHED
 
-CACHED = type(lru_cache(print))
 LOCKS = (type(threading.Lock()), type(threading.RLock()))
 SYNCHRONISERS = ("threading", "asyncio.locks", "asyncio.queues", "queue", "types")
 
@@ -25,14 +25,37 @@ class ModuleState:
         self._undo: list[Callable[[], object]] = []
         self._always: list[Callable[[], object]] = []
         self._unrestorable: list[Callable[[], bool]] = []
-        pending: list[Any] = [vars(each) for each in first_party.modules() if first_party.is_described(each)]
+        self._modules = [each for each in first_party.modules() if first_party.is_described(each)]
+        self._bound = {(each.__name__, name): value for each in self._modules for name, value in vars(each).items()}
+        self._holders: dict[int, list[Any]] = defaultdict(list)
+        pending: list[Any] = list(map(vars, self._modules))
         seen = set(map(id, pending))
         for value in pending:
             for part in self._watch(value):
-                if id(part) not in seen and not isinstance(part, str | int | float | bytes | ModuleType):
-                    seen.add(id(part))
-                    pending.append(part)
+                if not isinstance(part, str | int | float | bytes | ModuleType | None):
+                    self._holders[id(part)].append(value)
+                    if id(part) not in seen:
+                        seen.add(id(part))
+                        pending.append(part)
+        self._snapshot()
+
+    def _snapshot(self) -> None:
         self._contents = gc.get_referents(*self._watched)
+        self._each_ones = list(map(gc.get_referents, self._watched))
+
+    def moved(self) -> set[tuple[str, str]]:
+        """The globals, by module and name, that are bound anew or hold something that has changed."""
+        if _are_same(gc.get_referents(*self._watched), self._contents):
+            return set()
+        pairs = zip(self._watched, self._each_ones, strict=True)
+        changed = [each for each, held in pairs if not _are_same(gc.get_referents(each), held)]
+        seen = set(map(id, changed))
+        for value in changed:
+            holders = [each for each in self._holders.get(id(value), []) if id(each) not in seen]
+            seen.update(map(id, holders))
+            changed += holders
+        now = {(each.__name__, name): value for each in self._modules for name, value in vars(each).items()}
+        return {key for key, value in now.items() if id(value) in seen or value is not self._bound.get(key, self)}
 
     def _watch(self, value: Any) -> list[Any]:
         """Notes how to restore the value, and returns what it holds."""
@@ -63,8 +86,10 @@ class ModuleState:
         elif issubclass(kind, type):
             return self._watch_class(value) if self._first_party.file_of(value) else []
         elif kind is CACHED:
-            self._always.append(value.cache_clear)
-            return [value.__wrapped__]
+            if value.cache_info().maxsize is not None:  # a library's, whose entries cannot be put back
+                self._always += [] if value.cache_info().currsize else [value.cache_clear]
+                return [value.__wrapped__]
+            return [value.__wrapped__, *(each for each in gc.get_referents(value) if type(each) is dict)]
         elif issubclass(kind, random.Random) and kind is not random.SystemRandom:
             state = value.getstate()
             self._always.append(lambda: value.setstate(state))
@@ -102,7 +127,8 @@ class ModuleState:
                 if vars(kind).get(name) is not each:
                     type.__setattr__(kind, name, each)
 
-        self._note(gc.get_referents(vars(kind))[0], undo)
+        self._note(namespace := gc.get_referents(vars(kind))[0], undo)
+        self._holders[id(namespace)].append(kind)
         return [each for name, each in saved.items() if not name.endswith("_") or type(each) is FunctionType]
 
     def _note(self, value: Any, undo: Callable[[], object]) -> None:
@@ -113,12 +139,33 @@ class ModuleState:
         """False if something cannot be put back, and the worker must be replaced."""
         for each in self._always:
             each()
-        contents = gc.get_referents(*self._watched)
-        if len(contents) != len(self._contents) or not all(map(operator.is_, contents, self._contents)):
+        if not _are_same(gc.get_referents(*self._watched), self._contents):
             for undo in self._undo:
                 undo()
-            self._contents = gc.get_referents(*self._watched)
+            self._snapshot()
         return not any(has_moved() for has_moved in self._unrestorable)
+
+
+def keep_caches_restorable(first_party: FirstParty) -> None:
+    """The application's caches lose their bound, which leaves their entries in a plain dict.
+
+    No workflow can rely on eviction, since on a real worker other runs share the cache.
+    """
+    bounded = functools.lru_cache
+
+    def lru_cache(maxsize: Any = 128, typed: bool = False) -> Any:
+        def decorate(function: Any) -> Any:
+            is_own = first_party.relative(getattr(getattr(function, "__code__", None), "co_filename", "<"))
+            return bounded(None if is_own and size else size, typed)(function)
+
+        size = 128 if callable(maxsize) else maxsize
+        return decorate(maxsize) if callable(maxsize) else decorate
+
+    functools.lru_cache = lru_cache
+
+
+def _are_same(first: list[Any], second: list[Any]) -> bool:
+    return len(first) == len(second) and all(map(operator.is_, first, second))
 
 
 def _refill_slots(instance: object, saved: dict[MemberDescriptorType, Any]) -> None:

@@ -1,16 +1,21 @@
 """What an engine's replayer is given, and what it must offer."""
 
+import contextvars
+import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import cached_property
 from types import ModuleType
 from typing import Any, Protocol
 
-from upgrade_check.model.app import Loaded, WorkerSetup
+from upgrade_check.model.app import Loaded, Watched, WorkerSetup
 from upgrade_check.model.observation import Frontier, Observation, Problem
 from upgrade_check.model.run import Run
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.heap import EngineView, Heap, fingerprint
+from upgrade_check.replay.module_state import ModuleState
+from upgrade_check.replay.namespaces import Started
+from upgrade_check.replay.start_up import StartUpWatch
 
 
 class Unsupported(Exception):
@@ -24,11 +29,28 @@ class Replayer(Protocol):
 
     def replay(self, run: Run) -> Observation: ...
 
+    def started(self, workflow: str) -> Started | None:
+        """None if the application has no such workflow."""
 
-@dataclass
+
+def value_of(watched: Watched, modules: Mapping[str, ModuleType] | None = None) -> Any:
+    found: Any = (modules or {}).get(watched.module) or sys.modules.get(watched.module)
+    for name in watched.qualname.split("."):
+        found = getattr(found, "__dict__", {}).get(name)
+    return getattr(found, "__func__", found) if type(found) in (staticmethod, classmethod) else found
+
+
 class Session:
-    setup: WorkerSetup
-    first_party: FirstParty
+    def __init__(self, setup: WorkerSetup) -> None:
+        self.setup, self.first_party = setup, FirstParty(setup)
+        self.watch = StartUpWatch(self.first_party, setup.changed)
+        self.start_up_context = contextvars.Context()
+        self.module_state: ModuleState | None = None  # once the application has started
+
+    @cached_property
+    def modification_times(self) -> set[float]:
+        paths = (os.path.join(self.setup.root, file) for file in self.watch.opened)
+        return {os.path.getmtime(path) for path in paths if os.path.exists(path)}
 
     def fingerprint(self, *parts: object) -> str:
         return fingerprint(self.setup.key, *parts)
@@ -50,20 +72,27 @@ class Session:
         engine: dict[str, Any],
         modules: Mapping[str, ModuleType] | None = None,
     ) -> Frontier:
+        watched = self.setup.watched[self._watched_name(run)]
         values: dict[str, list[Any]] = {}
-        for watched in self.setup.watched[self._watched_name(run)]:
-            found: Any = (modules or {}).get(watched.module) or sys.modules.get(watched.module)
-            for name in watched.qualname.split("."):
-                found = getattr(found, "__dict__", {}).get(name)
-            values.setdefault(watched.qualname, []).append(
-                getattr(found, "__func__", found) if type(found) in (staticmethod, classmethod) else found
-            )
-        indexes = heap.add_tasks(tasks)
+        for each in watched:
+            values.setdefault(each.qualname, []).append(value_of(each, modules))
+        indexes, set_by_tasks = heap.add_tasks(tasks), set(map(id, heap.context_variables()))
+        moved = self.module_state.moved() if self.module_state else set()
+        # A sandbox's own copy of a module is one that no step sees.
+        shared = [each for each in watched if value_of(each, modules) is value_of(each)]
+        written = {
+            each.qualname
+            for each in shared
+            if id(value_of(each)) in set_by_tasks
+            or (each.module, each.qualname) in moved
+            or (each.module, each.qualname.partition(".")[0]) in moved
+        }
         return Frontier(
             heap.nodes,
             indexes,
             {name: heap.add(each) for name, each in engine.items()},
             {name: heap.add(tuple(each)) for name, each in values.items()},
+            written=frozenset(written),
         )
 
     def note_source(self, observation: Observation, module_name: str) -> None:

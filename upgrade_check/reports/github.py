@@ -43,4 +43,7 @@ def render(report: Report) -> str:
         f"::{'error' if report.exit_code > 1 else 'notice'} title=upgrade-check::{_data(each)}"
         for each in wording.remarks(report)
     ]
-    return "\n".join([*lines, _data(f"{wording.scope(report)} {wording.headline(report)}")]) + "\n"
+    return (
+        "\n".join([*lines, *map(_data, report.basis), _data(f"{wording.scope(report)} {wording.headline(report)}")])
+        + "\n"
+    )

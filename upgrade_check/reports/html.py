@@ -52,6 +52,7 @@ def render(report: Report) -> str:
         "scope": wording.scope(report),
         "headline": wording.headline(report),
         "remarks": wording.remarks(report),
+        "basis": report.basis,
         "diagrams": _diagrams(report),
         "causes": [
             {

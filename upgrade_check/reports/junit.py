@@ -39,7 +39,7 @@ def render(report: Report) -> str:
         "completeness",
         "error" if report.exit_code > 1 else "system-out",
         " ".join(wording.remarks(report)[:1]),
-        [wording.scope(report), *wording.remarks(report)],
+        [wording.scope(report), *wording.remarks(report), *report.basis],
     )
     counts = {
         "tests": "testcase",

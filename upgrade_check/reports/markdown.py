@@ -57,12 +57,13 @@ def render(report: Report) -> str:
         f"<!-- upgrade-check:{report.gate} -->\n## upgrade-check: "
         f"{inert(wording.headline(report))}\n\n{wording.scope(report)}\n\n{remarks}\n"
     )
+    basis = "".join(f"- {_code(each)}\n" for each in report.basis)
     for shown, cause in enumerate(report.causes):
         section = _section(report, cause)
         if len((page + section).encode(errors="replace")) > MAX_BYTES:
             return (
                 page + f"... and {wording.count(len(report.causes) - shown, 'more cause')}, "
-                "which the JSON and HTML reports hold.\n"
+                "which the JSON and HTML reports hold.\n\n" + basis
             )
         page += section
-    return page
+    return page + basis

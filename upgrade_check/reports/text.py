@@ -61,4 +61,4 @@ def render(report: Report, *, verbose: bool = False) -> str:
         if verbose or len(remarks) <= MAX_REMARKS
         else [*remarks[:MAX_REMARKS], f"... and {len(remarks) - MAX_REMARKS:,} more. --verbose shows all."]
     )
-    return "\n".join(map(inert, [*lines, wording.headline(report)])) + "\n"
+    return "\n".join(map(inert, [*lines, *report.basis, wording.headline(report)])) + "\n"

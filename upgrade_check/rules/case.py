@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from structure.comparison.pairing import Change, Comparison
+from upgrade_check.model.kinds import Kind
 from upgrade_check.model.observation import Observation
 
 
@@ -10,7 +11,7 @@ from upgrade_check.model.observation import Observation
 class RawFinding:
     """A finding before it is given a cause."""
 
-    kind: str
+    kind: Kind
     summary: str  # the same for every run that shares the cause
     particulars: str = ""  # of this run
     event_index: int | None = None
@@ -18,6 +19,7 @@ class RawFinding:
     line: int | None = None
     change: Change | None = field(default=None, compare=False)
     commands: tuple[str, ...] = ()  # the names of those that it is about
+    files: tuple[str, ...] = ()  # the changed files that it comes from, the likeliest first
 
     @property
     def detail(self) -> str:
@@ -29,3 +31,5 @@ class Case:
     observation: Observation
     comparison: Comparison | None  # None where the structure is unavailable
     baseline: Observation | None = None
+    is_rewired: bool = False  # the started application may differ, where the manifests do not
+    shares_packages: bool = True  # the baseline was replayed with the candidate's

@@ -1,13 +1,16 @@
 """Each change between the manifests that the run has not passed."""
 
 from structure.comparison.pairing import Change, Comparison
-from upgrade_check.model.observation import Recorded
+from upgrade_check.model.kinds import Kind
+from upgrade_check.model.observation import Observation
 from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.passed_helper import CommandName, Failure, PassedHelpers
 
+RUNS_AGAIN = "a retry policy or a cron schedule can run the workflow again from its start"
+
 
 def changed_code(
-    comparison: Comparison, proof: PassedHelpers, history: list[Recorded]
+    comparison: Comparison, proof: PassedHelpers, observation: Observation
 ) -> tuple[list[RawFinding], set[CommandName]]:
     """The findings, and the commands of the helpers that were cleared."""
     findings, cleared = [], set()
@@ -16,7 +19,9 @@ def changed_code(
             findings.append(_finding("unknown-boundary", change, "code that the analyser cannot follow may reach it"))
         elif change.body.role in ("root", "constructor"):
             findings.append(_finding("root-changed", change, ""))
-        elif isinstance(outcome := proof.check(change, history), Failure):
+        elif observation.runs_again:
+            findings.append(_finding("step-not-passed", change, RUNS_AGAIN))
+        elif isinstance(outcome := proof.check(change, observation.recorded), Failure):
             findings.append(
                 _finding("value-drift" if outcome.rule == 8 else "step-not-passed", change, f"not passed, by {outcome}")
             )
@@ -25,5 +30,5 @@ def changed_code(
     return findings, cleared
 
 
-def _finding(kind: str, change: Change, particulars: str) -> RawFinding:
+def _finding(kind: Kind, change: Change, particulars: str) -> RawFinding:
     return RawFinding(kind, change.summary, particulars, file=change.body.file, line=change.body.line, change=change)

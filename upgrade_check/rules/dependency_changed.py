@@ -1,4 +1,4 @@
-"""A third-party package that workflow code calls has another version."""
+"""A third-party package that the workflow uses has another identity."""
 
 from collections.abc import Iterator
 
@@ -6,15 +6,17 @@ from structure.comparison.pairing import Comparison
 from upgrade_check.rules.case import RawFinding
 
 
-def dependency_changed(comparison: Comparison) -> Iterator[RawFinding]:
-    for package, (old, new) in comparison.upgraded.items():
-        user = next(
-            (each for each in comparison.new.bodies if package in each.packages),
-            comparison.new.by_id[comparison.new.root],
-        )
+def dependency_changed(comparison: Comparison, held: dict[str, tuple[str, str]]) -> Iterator[RawFinding]:
+    """`held` are the changed packages that the started application leads the workflow to."""
+    told = comparison.upgraded
+    for package, (old, new) in (
+        told | {name: each for name, each in held.items() if each not in told.values()}
+    ).items():
+        users = [each for each in comparison.new.bodies if package.partition(".")[0] in each.packages]
+        user = next(iter(users), comparison.new.by_id[comparison.new.root])
         yield RawFinding(
             "dependency-changed",
-            f"{package} went from {old} to {new}, and {user.name} calls it",
+            f"{package} went from {old} to {new}, and {user.name} {'calls' if users else 'depends on'} it",
             file=user.file,
             line=user.line,
         )

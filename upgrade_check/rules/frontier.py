@@ -5,6 +5,7 @@ says which variables, attributes and module values must be walked next.
 """
 
 from collections import deque
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -13,9 +14,14 @@ from structure.comparison.pairing import Comparison, Pair
 from structure.names.scopes import Function
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
+from upgrade_check.rules.changed_code import RUNS_AGAIN
+from upgrade_check.rules.start_up import GIVE_START_UP
+from upgrade_check.rules.wiring import ALWAYS, prefixes
+from upgrade_check.rules.wiring_changed import Rewiring
 
 PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4
 TITLES = {PLACE: "same place", CODE: "same code ahead", STATE: "same state", HIDDEN: "same hidden state"}
+STILL_AHEAD = "still ahead of the run: "
 PLACE_IN_THE_ENGINE = ("the command that the run waits for", "a command beyond the history", "the outcome")
 
 
@@ -39,8 +45,8 @@ class _Trail(NamedTuple):
 class FrontierProof:
     """For one workflow. What depends only on the code is worked out once."""
 
-    def __init__(self, comparison: Comparison, old: Excerpts, new: Excerpts) -> None:
-        self.comparison, self.old, self.new = comparison, old, new
+    def __init__(self, comparison: Comparison, old: Excerpts, new: Excerpts, rewiring: Rewiring) -> None:
+        self.comparison, self.old, self.new, self.rewiring = comparison, old, new, rewiring
         self.code_ahead = cache(self._code_ahead)
         self.always_ahead = self._bodies(
             [
@@ -53,6 +59,16 @@ class FrontierProof:
             Obstacle(HIDDEN, f"{each.name} sets the state of {library}, which cannot be compared", each.file, each.line)
             for library, each in (old.libraries_set() | new.libraries_set()).items()
         ]
+        self.unreadable += [
+            Obstacle(STATE, f"{name} is set by start-up code in {file} that the check did not run; {GIVE_START_UP}")
+            for name, file, part in (*new.set_at_start_up(old), *old.set_at_start_up(new))
+            if rewiring.start_up and not rewiring.start_up.has_run(file, part)
+        ]
+        before, after = (
+            {step.key: step.parameters for body in side.bodies for step in body.steps if step.parameters}
+            for side in (comparison.old, comparison.new)
+        )
+        self.reordered = {name for name, each in before.items() if after.get(name, each)[: len(each)] != each}
 
     def obstacles(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
         """The first for each condition that fails. None: the run is cleared."""
@@ -99,6 +115,7 @@ def _merged(needs: list[Needs]) -> Needs:
         {name for each in needs for name in each.module_values},
         {name for each in needs for name in each.patches},
         any(each.draws for each in needs),
+        {name for each in needs for name in each.references},
     )
 
 
@@ -110,6 +127,7 @@ class _Walk:
         self._partners: tuple[dict[int, int], dict[int, int]] = ({}, {})
         self._obstacles = list(proof.unreadable)
         self._needs: dict[int, Needs] = {}
+        self._classes: set[Hashable] = set()
         self._instance: tuple[dict[str, int], dict[str, int]] = ({}, {})
 
     def run(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
@@ -140,7 +158,29 @@ class _Walk:
         for name in sorted(baseline.patches | candidate.patches):
             if needs.patches & {name, None} and baseline.patches.get(name) != candidate.patches.get(name):
                 self._obstacles.append(Obstacle(HIDDEN, "the answer to a patch id that is still ahead differs"))
+        if candidate.runs_again:
+            self._obstacles.append(Obstacle(CODE, RUNS_AGAIN))
+        for step in self._proof.reordered.intersection(candidate.waiting_for):
+            self._obstacles.append(Obstacle(PLACE, f"{step} is open, and takes its arguments as other parameters now"))
+        self._obstacles += self._wiring_ahead(needs, candidate)
         return self._obstacles
+
+    def _wiring_ahead(self, needs: Needs, candidate: Observation) -> list[Obstacle]:
+        if not (differences := self._proof.rewiring.differences):
+            return []
+        ahead: set[Hashable] = {ALWAYS, *needs.references, *self._classes}
+        ahead.update(("command", name) for name in candidate.waiting_for)
+        ahead.update(
+            ("name", each[1], name)
+            for each in needs.references
+            if each[0] == "name" and each[2]
+            for name in prefixes(each[2])
+        )
+        return [
+            Obstacle(CODE, f"{STILL_AHEAD}{each.summary}")
+            for each in differences
+            if not ahead.isdisjoint(each.reached_by)
+        ]
 
     def _read_ahead(self, needs: Needs) -> dict[str, tuple[int | None, int | None, _Trail]]:
         old, new = self._old, self._new
@@ -158,7 +198,7 @@ class _Walk:
         wanted |= {
             name: (old.module_values.get(name), new.module_values.get(name), _Trail(STATE, name))
             for name in old.module_values | new.module_values
-            if name in needs.module_values
+            if name in needs.module_values or name in old.written or name in new.written
         }
         return wanted | (
             {"#random": (old.random, new.random, _Trail(HIDDEN, "the random generator"))} if needs.draws else {}
@@ -204,11 +244,14 @@ class _Walk:
         elif old.kind == "class" and old.label != new.label and old.label in self._proof.new.classes:
             self._fail(trail)  # it was not moved, since the candidate holds both
         elif old.kind == "class":
+            self._classes.add(("class", *new.label))
             references = [side.reference(side.definition(*node.label)) for side, node in self._sides(old, new)]
             self._add_code(*self._proof.code_ahead(*references))
             self._children(old, new, trail)
         elif old.label != new.label:
             self._fail(trail)
+        elif old.kind == "path" and (files := sorted(self._proof.rewiring.readable.intersection(new.label.files))):
+            self._fail(trail, f"names {files[0]}, which changed")
         else:
             self._children(
                 old,

@@ -13,11 +13,12 @@ from upgrade_check.rules.activity_dropped import activity_dropped
 from upgrade_check.rules.case import Case, RawFinding
 from upgrade_check.rules.changed_code import changed_code
 from upgrade_check.rules.dependency_changed import dependency_changed
-from upgrade_check.rules.frontier import CODE, PLACE, FrontierProof, Obstacle
+from upgrade_check.rules.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle
 from upgrade_check.rules.input_drift import input_drift
 from upgrade_check.rules.message_lost import message_lost
 from upgrade_check.rules.passed_helper import PassedHelpers
 from upgrade_check.rules.replay_problems import replay_problems
+from upgrade_check.rules.wiring_changed import Rewiring, as_finding
 
 
 @dataclass
@@ -33,9 +34,12 @@ class Judge:
 
     comparison: Comparison | None
     fingerprint: Callable[[str], str]
-    unavailable: str | None = None  # why there is no comparison
+    unavailable: str | None = None  # why the manifests cannot support a verdict
     activities: list[str] | None = None
     excerpts: tuple[Excerpts, Excerpts] | None = field(default=None, repr=False)
+    rewiring: Rewiring = field(default_factory=Rewiring)
+    held_upgrades: dict[str, tuple[str, str]] = field(default_factory=dict)
+    shares_packages: bool = True
 
     @cached_property
     def passed_helpers(self) -> PassedHelpers:
@@ -43,27 +47,40 @@ class Judge:
         return PassedHelpers(self.comparison)
 
     @cached_property
+    def may_be_unsteady(self) -> bool:
+        """Whether two replays of one build can differ."""
+        bodies = self.comparison.new.bodies if self.comparison else []
+        return self.rewiring.has_noise or any(
+            each.kind in ("clock", "randomness") for body in bodies for each in body.hazards
+        )
+
+    @cached_property
     def _frontier(self) -> FrontierProof:
         assert self.comparison and self.excerpts
-        return FrontierProof(self.comparison, *self.excerpts)
+        return FrontierProof(self.comparison, *self.excerpts, self.rewiring)
 
     @cached_property
     def _for_every_run(self) -> list[RawFinding]:
-        if self.comparison is None:
-            return [RawFinding("structure-unavailable", self.unavailable)] if self.unavailable else []
-        return [*dependency_changed(self.comparison), *activity_dropped(self.comparison, self.activities)]
+        found = [RawFinding("structure-unavailable", self.unavailable)] if self.unavailable else []
+        if self.comparison:
+            found += dependency_changed(self.comparison, self.held_upgrades)
+            found += activity_dropped(self.comparison, self.activities)
+        return [*found, *map(as_finding, self.rewiring.unsettled)]
 
     def __call__(self, observation: Observation, baseline: Observation | None = None) -> Judgement:
-        case = Case(observation, self.comparison, baseline)
+        case = Case(
+            observation, self.comparison, baseline, bool(self.rewiring or self.held_upgrades), self.shares_packages
+        )
         findings = [*replay_problems(case), *message_lost(case, self.fingerprint)]
         if any(each.kind == "workflow-not-registered" for each in findings):
             return Judgement(findings)
         is_changed = self.comparison and self.comparison.changes
         doubts, cleared = (
-            changed_code(self.comparison, self.passed_helpers, observation.recorded)
+            changed_code(self.comparison, self.passed_helpers, observation)
             if self.comparison and is_changed
             else ([], set())
         )
+        doubts += [as_finding(each) for each in self.rewiring.differences if not (each.is_told and doubts)]
         doubts += input_drift(case, cleared)
         judgement = Judgement(findings, "passed-helper" if is_changed else "unchanged")
         if doubts and baseline and self.excerpts and not observation.is_cut_short:
@@ -80,7 +97,7 @@ class Judge:
     def _with_obstacle(self, raw: RawFinding, obstacles: list[Obstacle], observation: Observation) -> RawFinding:
         first = obstacles[0]
         gates = [name for name in self._new_patches if name not in observation.patches]
-        reason = first.reason
+        reason = first.reason if first.reason != STILL_AHEAD + raw.summary else "the run can still reach it"
         if first.condition == PLACE and observation.stands:
             reason += f", at {observation.stands[0].file}:{observation.stands[0].line}"
         if gates and self.comparison:

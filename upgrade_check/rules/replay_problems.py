@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from structure.comparison.pairing import Comparison
 from structure.manifest import Workflow
+from upgrade_check.model.kinds import verdict_of
 from upgrade_check.model.observation import Problem
-from upgrade_check.model.report import verdict_of
 from upgrade_check.rules.case import Case, RawFinding
 
 NOT_IN_THE_CODE = ("workflow-not-registered", "history-undecodable", "payload-offloaded")
+DEPARTURES = ("nondeterminism", "replay-failed")
+NEEDS_START_UP = "if the worker sets anything up before it serves, give that code to the check as start_up="
 
 
 def replay_problems(case: Case) -> Iterator[RawFinding]:
@@ -17,7 +19,11 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
     for problem in case.observation.problems:
         is_old = _essence(problem) in before
         if problem.if_changed and (
-            (is_old and problem.kind != "payload-unchecked") or not _has_changed(case.comparison, *problem.if_changed)
+            (is_old and problem.kind != "payload-unchecked")
+            or not (
+                _has_changed(case.comparison, *problem.if_changed)
+                or (case.is_rewired and problem.if_changed[0] == "workflow")
+            )
         ):
             continue
         raw = RawFinding(
@@ -30,11 +36,22 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
             raw = replace(raw, file=root.file, line=root.line)
         if is_old and verdict_of(problem.kind) == "pin":
             raw = replace(
-                raw,
-                kind="already-broken",
-                summary=f"the baseline fails too, so pinning would not help: {raw.summary}",
+                raw, kind="already-broken", summary=f"the baseline fails too: {raw.summary}", particulars=_advice(case)
             )
+        elif problem.kind in DEPARTURES and not case.baseline and _is_unchanged(case):
+            summary = f"nothing that the workflow reaches has changed, and yet {raw.summary}"
+            raw = replace(raw, kind="already-broken", summary=summary, particulars=NEEDS_START_UP)
         yield raw
+
+
+def _is_unchanged(case: Case) -> bool:
+    return case.comparison is not None and not case.comparison.is_changed and not case.is_rewired
+
+
+def _advice(case: Case) -> str:
+    if case.shares_packages:
+        return f"it ran with the candidate's packages, so if its own differ, give --baseline-python; {NEEDS_START_UP}"
+    return f"pinning would not help, unless the replay lacks something: {NEEDS_START_UP}"
 
 
 def _essence(problem: Problem) -> object:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -77,7 +78,7 @@ class Dbos:
 
         return replayer.discover(session)
 
-    def replayer(self, session: Session, options: dict[str, Any]) -> Replayer:
+    def replayer(self, session: Session, options: dict[str, Any], start_up: Callable[[], None]) -> Replayer:
         from upgrade_check.engines.dbos import replayer
 
-        return replayer.Replayer(session, options)
+        return replayer.Replayer(session, options, start_up)

@@ -16,12 +16,13 @@ from typing import Any
 
 from upgrade_check.engines.dbos import private_api
 from upgrade_check.engines.dbos.playback import Playback
+from upgrade_check.model.kinds import Kind
 from upgrade_check.model.observation import Position, Problem
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.type_check import fits
 
 SCALARS = (str, int, float, bool, bytes, type(None))
-Flaw = tuple[str, str, tuple[str, str] | None, Position | None]
+Flaw = tuple[Kind, str, tuple[str, str] | None, Position | None]
 
 
 @cache
@@ -108,6 +109,7 @@ class Payloads:
                 and isinstance(error, AttributeError | ImportError | TypeError | ValueError | KeyError)
                 and type(error).__module__ != "binascii"
             )
+            kind: Kind
             kind, verb = (
                 ("payload-schema-violation", "no longer loads into its class")
                 if is_class_trouble

@@ -6,6 +6,7 @@ Applied as dbos is imported, before the application can launch it or define a st
 
 import asyncio
 import functools
+import gc
 import inspect
 import os
 import sys
@@ -24,7 +25,7 @@ from upgrade_check.engines.dbos.history import IN_FLIGHT, Row
 from upgrade_check.engines.dbos.playback import Playback
 from upgrade_check.replay.first_party import stack
 from upgrade_check.replay.guard import GUARD
-from upgrade_check.replay.heap import Described
+from upgrade_check.replay.heap import PRINTABLE, Described
 from upgrade_check.replay.session import Session, Unsupported
 
 core: Any = import_module("dbos._core")
@@ -76,6 +77,42 @@ def workflows() -> dict[str, Any]:
     return registered
 
 
+def wrapped_by(value: Any) -> list[Any]:
+    """The value, and what it wraps for as long as the wrappers are DBOS's or ours."""
+    layers = [value]
+    while (
+        type(value) is FunctionType
+        and value.__code__.co_filename.startswith((FOLDER, __file__))
+        and "__wrapped__" in vars(value)
+    ):
+        layers.append(value := vars(value)["__wrapped__"])
+    return layers
+
+
+def registration_of(value: Any) -> Described | None:
+    """A step or workflow by its name and its options, which its wrappers have captured."""
+    *wrappers, _ = wrapped_by(value)
+    if not wrappers or "dbos_function_name" not in vars(value):
+        return None
+    cells = (each for one in wrappers for each in zip(one.__code__.co_freevars, one.__closure__ or (), strict=True))
+    options = {name: held[0] for name, cell in cells if (held := gc.get_referents(cell)) and type(held[0]) in PRINTABLE}
+    return Described("registered", {"name": value.dbos_function_name, **options})
+
+
+def owners_of(workflow: Any) -> dict[str, Any]:
+    """The class that has it as a method, and that class's configured instances."""
+    registry, function = api._get_or_create_dbos_registry(), inspect.unwrap(workflow)
+    owner = function.__qualname__.rpartition(".")[0]
+
+    def has_it(kind: type) -> bool:
+        return any(each.__qualname__ == owner and each.__module__ == function.__module__ for each in kind.__mro__)
+
+    classes = {f"class {name}": each for name, each in registry.class_info_map.items() if has_it(each)}
+    return classes | {
+        f"instance {name}": each for name, each in registry.instance_info_map.items() if has_it(type(each))
+    }
+
+
 def is_engine_call(call: Any) -> bool:
     """Of what `asyncio.to_thread` hands to an executor."""
     while isinstance(call, functools.partial):
@@ -108,17 +145,19 @@ def _arguments() -> Any:
 class _View:
     bookkeeping: tuple[str, ...] = ("dbos_", "__orig_func")
 
+    def held_by(self, frame: FrameType) -> dict[str, Any]:
+        return {"tasks": frame.f_locals.get("fs_list")} if frame.f_code.co_name == "asyncio_wait" else {}
+
     def owns(self, frame: FrameType) -> bool:
         return frame.f_code.co_filename.startswith(FOLDER) or frame.f_globals.get("__name__", "").startswith(PLUMBING)
 
     def describe(self, value: Any) -> Any:
         kind = type(value)
         if kind is FunctionType and value.__code__.co_filename.startswith((FOLDER, __file__)):
-            while "__wrapped__" in vars(value) and value.__code__.co_filename.startswith((FOLDER, __file__)):
-                value = value.__wrapped__
+            value = wrapped_by(value)[-1]
             return (
                 Described(value.__qualname__)
-                if value.__code__.co_filename.startswith(FOLDER)
+                if type(value) is FunctionType and value.__code__.co_filename.startswith(FOLDER)
                 else Described("registered", [value])
             )
         if kind is _Database or (

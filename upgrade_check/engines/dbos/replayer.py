@@ -1,12 +1,14 @@
 """Replays one DBOS run into an Observation."""
 
 import inspect
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 from upgrade_check.engines.dbos import private_api
 from upgrade_check.engines.dbos.payloads import Payloads
 from upgrade_check.engines.dbos.playback import Playback
+from upgrade_check.engines.dbos.started import StartedWorkflow
 from upgrade_check.model.app import Loaded, Settings
 from upgrade_check.model.observation import Frontier, Observation, Problem
 from upgrade_check.model.run import Run
@@ -35,7 +37,7 @@ def discover(session: Session) -> Settings | None:
 class Replayer:
     view: EngineView = private_api.VIEW
 
-    def __init__(self, session: Session, options: dict[str, Any]) -> None:
+    def __init__(self, session: Session, options: dict[str, Any], start_up: Callable[[], None]) -> None:
         if options.keys() - {"modules", "config", *private_api.KEPT_CONFIG}:
             raise Unsupported(f"a replay on DBOS can only override: {', '.join(private_api.KEPT_CONFIG)}")
         config = options.get("config", {}) | {
@@ -44,6 +46,7 @@ class Replayer:
         private_api.overrides.update(config | private_api.overrides)
         for module in options.get("modules", ()):
             import_module(module)
+        start_up()
         if not _own_workflows():
             raise Unsupported("importing it defines no DBOS workflow. Name the modules that do")
         private_api.launch(config)
@@ -52,6 +55,10 @@ class Replayer:
         self._stopped_threads = 0
         self.loaded = Loaded("dbos", list(private_api.workflows()), None, config.get("dbos_system_schema"))
         self.is_spent = False
+
+    def started(self, workflow: str) -> StartedWorkflow | None:
+        registered = private_api.workflows().get(workflow)
+        return registered and StartedWorkflow(registered)
 
     def _step(self, name: str) -> Any:
         if name not in self._steps:

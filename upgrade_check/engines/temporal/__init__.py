@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -68,7 +69,7 @@ class Temporal:
 
         return replayer.discover(session)
 
-    def replayer(self, session: Session, options: dict[str, Any]) -> Replayer:
+    def replayer(self, session: Session, options: dict[str, Any], start_up: Callable[[], None]) -> Replayer:
         from upgrade_check.engines.temporal import replayer
 
-        return replayer.Replayer(session, options)
+        return replayer.Replayer(session, options, start_up)

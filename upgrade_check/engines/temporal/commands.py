@@ -120,7 +120,8 @@ def pair(commands: list[Issued], history: list[Command]) -> tuple[Issued | None,
         if not (
             command
             and recorded
-            and (command.kind, command.key, command.id) == (recorded.kind, recorded.key, recorded.id)
+            and (command.kind, command.id) == (recorded.kind, recorded.id)
+            and (command.key == recorded.key or command.kind == "signal")  # Core does not compare a signal's name
         ):
             return command, recorded
         command.recorded = recorded

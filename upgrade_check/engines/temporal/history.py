@@ -141,6 +141,12 @@ def ends_inside_a_task(history: History) -> bool:
     return kind_of(history.events[-1]) == "workflow_task_started"
 
 
+def runs_again(history: History) -> bool:
+    started = history.events[0].workflow_execution_started_event_attributes
+    attempts = started.retry_policy.maximum_attempts  # 0 is no limit
+    return bool(started.cron_schedule) or (started.HasField("retry_policy") and not 0 < attempts <= started.attempt)
+
+
 def _is_pinned(history: History, last_task: Any) -> bool:
     for event in reversed(history.events):
         if kind_of(event) in ("workflow_execution_options_updated", "workflow_execution_started"):

@@ -2,7 +2,7 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -14,6 +14,7 @@ from upgrade_check.replay.heap import Described, future_state
 from upgrade_check.replay.import_hook import after_import
 from upgrade_check.replay.session import Session, Unsupported
 
+WAITERS_STATE = ("fs", "done", "todo", "counter", "return_when", "timeout_handle", "_")
 OLDEST = (1, 30)
 INNER_CONVERTER = "_inner_payload_converter"
 # Of a library's interceptor, which passes the call along.
@@ -90,6 +91,36 @@ def sandboxed_modules(instance: Any) -> dict[str, ModuleType]:
     return modules
 
 
+def unproxied(value: Any) -> Any:
+    if type(value).__name__ != "_RestrictedProxy":
+        return value
+    return import_module("temporalio.worker.workflow_sandbox._restrictions").RestrictionContext.unwrap_if_proxied(value)
+
+
+def new_sandbox(runner: Any, definition: Any) -> Any:
+    """An instance that has imported the workflow as a run's would. The SDK makes one to validate it, and drops it."""
+    made = []
+
+    class Keeping(type(runner)):  # type: ignore[misc]
+        def create_instance(self, details: Any) -> Any:
+            made.append(runner.create_instance(details))
+
+    twin: Any = object.__new__(Keeping)
+    vars(twin).update(vars(runner))
+    twin.prepare_workflow(definition)
+    return made[0]
+
+
+def in_sandbox(instance: Any, call: Callable[[], Any]) -> Any:
+    context = instance.importer.restriction_context
+    context.is_runtime = context.in_activation = True
+    try:
+        instance._run_code("with __importer.applied(): __result = __call()", __importer=instance.importer, __call=call)
+    finally:
+        context.is_runtime = context.in_activation = False
+    return instance.globals_and_locals.pop("__result")
+
+
 def workflow_object(runtime: Any) -> Any:
     return runtime._object
 
@@ -148,6 +179,12 @@ def hidden_state(runtime: Any, session: Session) -> dict[str, Any]:
 class View:
     bookkeeping: tuple[str, ...] = ("__temporal",)
 
+    def held_by(self, frame: FrameType) -> dict[str, Any]:
+        """`workflow.wait` and `workflow.as_completed` keep their tasks, finished ones too, in their frames."""
+        if frame.f_code.co_qualname.partition(".")[0] not in ("wait", "_wait", "as_completed"):
+            return {}
+        return {name: each for name, each in frame.f_locals.items() if name in WAITERS_STATE}
+
     def owns(self, frame: FrameType) -> bool:
         module = frame.f_globals.get("__name__", "")
         return module.startswith(("temporalio.", "upgrade_check.engines.")) or frame.f_code.co_name in INTERCEPTED
@@ -157,9 +194,7 @@ class View:
         if not kind.__module__.startswith(("temporalio.", "upgrade_check.engines.")) or issubclass(kind, type):
             return value
         if kind.__name__ == "_RestrictedProxy":
-            return import_module(
-                "temporalio.worker.workflow_sandbox._restrictions"
-            ).RestrictionContext.unwrap_if_proxied(value)
+            return unproxied(value)
         if kind.__name__.endswith(("Converter", "Impl", "Spy")):
             return Described("runtime")
         if kind.__name__ == "_TimerHandle":  # its length is in the history, or in a command beyond it
@@ -175,7 +210,7 @@ class View:
             if is_local
             else {
                 name: getattr(given, name, None)
-                for name in ("activity", "workflow", "id", "ret_type", "output_type", "cancellation_type")
+                for name in ("activity", "workflow", "id", "ret_type", "output_type", "cancellation_type", "task_queue")
             }
         )
         state = {name: getattr(handle, name, None) for name in ("_seq", "_start_fut", "_result_fut")}

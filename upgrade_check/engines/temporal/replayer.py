@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import inspect
 import sys
-from collections.abc import AsyncIterator
+import traceback
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from temporalio.api.enums.v1 import EventType
@@ -15,8 +16,15 @@ from temporalio.worker import Replayer as SdkReplayer
 from temporalio.worker import Worker
 
 from upgrade_check.engines.temporal import private_api
-from upgrade_check.engines.temporal.history import STORAGE_REFERENCES, HistoryIndex, ends_inside_a_task, kind_of
+from upgrade_check.engines.temporal.history import (
+    STORAGE_REFERENCES,
+    HistoryIndex,
+    ends_inside_a_task,
+    kind_of,
+    runs_again,
+)
 from upgrade_check.engines.temporal.probes import ProbingPlugin, Trace, Watch
+from upgrade_check.engines.temporal.started import SANDBOX, StartedWorkflow, sandbox_refusal
 from upgrade_check.engines.temporal.trace_check import VIEW, TraceCheck, WorkerFacts
 from upgrade_check.model.app import Loaded, Settings
 from upgrade_check.model.observation import Observation, Problem
@@ -69,9 +77,10 @@ def discover(session: Session) -> Settings | None:
 class Replayer:
     view: EngineView = VIEW
 
-    def __init__(self, session: Session, options: dict[str, Any]) -> None:
+    def __init__(self, session: Session, options: dict[str, Any], start_up: Callable[[], None]) -> None:
         if unknown := options.keys() - REPLAYER_KEYWORDS - OTHER_KEYWORDS:
             raise Unsupported(f"{min(unknown)} is not a setting of Temporal's Worker")
+        start_up()
         self._session, self._watch, self._loop = session, Watch(), asyncio.new_event_loop()
         self._probe = ProbingPlugin(self._watch)
         self._keywords: dict[str, Any] = {name: each for name, each in options.items() if name in REPLAYER_KEYWORDS} | {
@@ -83,8 +92,7 @@ class Replayer:
         }
         self._feeds: dict[str, tuple[list[WorkflowHistory], AsyncIterator[Any]]] = {}
         self._open = contextlib.AsyncExitStack()
-        # Opening a feed has the SDK validate the workflows.
-        self._loop.run_until_complete(self._feed(options.get("namespace", "default")))
+        self._validate(options.get("namespace", "default"))
         self._workflows = {private_api.workflow_definition(each).name: each for each in self._probe.config["workflows"]}
         listed = options.get("activities")
         activities = (
@@ -111,6 +119,23 @@ class Replayer:
             options.get("namespace"),
         )
         self.is_spent = False
+
+    def _validate(self, namespace: str) -> None:
+        """Opening a feed has the SDK import each workflow in its sandbox."""
+        try:
+            self._loop.run_until_complete(self._feed(namespace))
+        except RuntimeError as error:
+            if not (refusal := sandbox_refusal(error)):
+                raise
+            position = self._session.first_party.position(list(traceback.walk_tb(refusal.__traceback__))[::-1])
+            raise Unsupported(
+                f"{SANDBOX} refuses to import {f'{position.file} (line {position.line})' if position else 'it'}, so no "
+                "worker would start. Import that module under `with workflow.unsafe.imports_passed_through():`"
+            ) from None
+
+    def started(self, workflow: str) -> StartedWorkflow | None:
+        registered = self._workflows.get(workflow) or self._workflows.get(None)
+        return registered and StartedWorkflow(registered, self._probe.config["workflow_runner"])
 
     async def _feed(self, namespace: str) -> tuple[list[WorkflowHistory], AsyncIterator[Any]]:
         """One Replayer for each namespace stays open, and takes histories as they come."""
@@ -145,6 +170,7 @@ class Replayer:
             _drop_the_end(history)
         check = TraceCheck(self._session, self._facts, run, HistoryIndex(history))
         check.observation.recorded_ending = run.state if run.finished else None
+        check.observation.runs_again = not run.finished and runs_again(history)
         self._session.note_source(check.observation, workflow.__module__)
         if not self._facts.converter.external_storage and any(sign in run.record for sign in STORAGE_REFERENCES):
             return check.cut_short(

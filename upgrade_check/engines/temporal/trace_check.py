@@ -149,8 +149,9 @@ class TraceCheck:
                     commands=tuple(each.key or each.kind for each in (recorded, issued) if each),
                 )
             elif issued and not named:
+                # Core keeps a command that no event answers, and sends it with the next task.
                 yield Problem(
-                    "nondeterminism",
+                    "nondeterminism" if replay_failure or issued.kind in ENDS else "extra-command",
                     f"the history shows the run waiting where the code {issued.name}",
                     issued.task,
                     position,
@@ -212,6 +213,7 @@ class TraceCheck:
             try:
                 before = await self._decoded(recorded_payloads(recorded), command.context)
                 differs = before != command.payloads and content(before) != content(command.payloads)
+                differs |= command.key != recorded.key
             except Exception:
                 differs = True
         arguments = self._session.fingerprint(content(command.payloads)) if self._wants_frontier else None

@@ -1,0 +1,64 @@
+"""Which files differ between two inventories, and which parts of the Python ones."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from structure.source.inventory import Inventory
+
+
+@dataclass
+class ChangedParts:
+    is_unread: bool  # so any part may have changed
+    functions: set[str]
+    bindings: set[str]
+    faces: set[str]
+    effects: bool
+
+
+def _differing(old: dict[str, str] | None, new: dict[str, str] | None) -> set[str]:
+    return {name for name, _ in (old or {}).items() ^ (new or {}).items()}
+
+
+class FileChanges:
+    def __init__(self, old: Inventory, new: Inventory) -> None:
+        self.old, self.new = old, new
+        self.parts = cache(self._parts)
+
+    @cached_property
+    def paths(self) -> set[str]:
+        """Changed, added or removed."""
+        return _differing(self.old.hashes, self.new.hashes)
+
+    @cached_property
+    def added_or_removed(self) -> set[str]:
+        return self.old.hashes.keys() ^ self.new.hashes.keys()
+
+    def _parts(self, path: str) -> ChangedParts:
+        if path not in self.paths:
+            return ChangedParts(False, set(), set(), set(), False)
+        old, new = self.old.get(path), self.new.get(path)
+        return ChangedParts(
+            old.functions is None or new.functions is None,
+            _differing(old.functions, new.functions),
+            _differing(old.bindings, new.bindings),
+            _differing(old.faces, new.faces),
+            old.effects != new.effects,
+        )
+
+    @cached_property
+    def _by_module(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in sorted(self.old.hashes.keys() | self.new.hashes.keys()):
+            parts = path.removesuffix(".py").removesuffix("/__init__").split("/") if path.endswith(".py") else []
+            for start in range(len(parts)):
+                found[".".join(parts[start:])].append(path)
+        return found
+
+    def files_of(self, module: str) -> list[str]:
+        """Those that it could be, from any folder on the import path."""
+        return self._by_module.get(module, [])
+
+    def run_by_importing(self, dotted: str) -> list[str]:
+        parts = dotted.split(".")
+        return [path for end in range(len(parts)) for path in self.files_of(".".join(parts[: end + 1]))]

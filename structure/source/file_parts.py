@@ -1,0 +1,237 @@
+"""One Python file's entry in the inventory, from `ast`."""
+
+import ast
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from structure.common.definitions import DEFINITIONS, FUNCTIONS, code_digest, face_digest, spelling
+from structure.common.hashing import digest
+from structure.engines import from_every_table
+
+# By their last name: calls and decorators that make something, and change nothing that exists.
+INERT = {
+    *("timedelta", "date", "datetime", "timezone", "Decimal", "Fraction", "Path", "compile", "getLogger", "get_logger"),
+    *("bool", "int", "float", "str", "frozenset", "tuple", "list", "set", "dict", "range", "len", "min", "max", "auto"),
+    *("TypeVar", "NewType", "ContextVar", "field", "Field", "ConfigDict", "getenv", "resolve", "partial"),
+    *("dataclass", "property", "setter", "cached_property", "staticmethod", "classmethod", "abstractmethod"),
+    *("cache", "lru_cache", "wraps", "overload", "override", "final", "contextmanager", "asynccontextmanager"),
+    *("field_validator", "model_validator", "computed_field"),
+    *(name.rpartition(".")[2] for name in from_every_table(lambda table: [*table.decorators, *table.pure_calls])),
+    *from_every_table(lambda table: filter(None, [table.validator_mark])),
+}
+ROUTES = {"get", "post", "put", "patch", "delete", "route", "websocket"}
+# Deriving from anything else may register the class.
+INERT_BASES = {
+    "Enum",
+    "IntEnum",
+    "StrEnum",
+    "str",
+    "int",
+    "BaseModel",
+    "NamedTuple",
+    "TypedDict",
+    "Protocol",
+    "Generic",
+}
+CALLED_LATER = {*ROUTES, *from_every_table(lambda table: (name.rpartition(".")[2] for name in table.decorators))}
+TOP_LEVEL, MAIN = "", "__main__"  # in the place of a function's name
+STARTS = re.compile(r"_?(main|start|set_?up|configure|bootstrap|init(?!__)|create_|build_|lifespan|serve|wire)")
+LOG_LEVELS = ("debug", "info", "warning", "error", "exception", "critical")
+IMPORT_WRAPPERS = from_every_table(lambda table: table.import_wrappers)
+
+
+def _last_name(node: ast.expr) -> str:
+    return "".join(spelling(node, through_calls=True)[-1:])
+
+
+def _statements(block: list[ast.stmt]) -> Iterator[ast.stmt]:
+    for each in block:
+        if isinstance(each, ast.With) and all(
+            _last_name(item.context_expr).startswith(IMPORT_WRAPPERS) for item in each.items
+        ):
+            yield from _statements(each.body)
+        elif isinstance(each, ast.If) and _last_name(each.test) == "TYPE_CHECKING":
+            yield from _statements(each.orelse)
+        elif not isinstance(each, ast.Pass) and not (
+            isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant)
+        ):
+            yield each
+
+
+def _is_inert(node: ast.AST) -> bool:
+    """Whether running it does no more than bind names."""
+    if isinstance(node, DEFINITIONS):
+        if any(_last_name(each) not in INERT | ROUTES for each in node.decorator_list):
+            return False
+        if isinstance(node, ast.ClassDef):
+            bases = [_last_name(each) for each in node.bases]
+            is_plain = not node.keywords and all(
+                each in INERT_BASES or each.endswith(("Error", "Exception")) for each in bases
+            )
+            return is_plain and all(map(_is_inert, _statements(node.body)))
+        return bool({_last_name(each) for each in node.decorator_list} & ROUTES) or _is_inert(node.args)
+    if isinstance(node, ast.stmt) and not isinstance(node, ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom):
+        return False
+    if isinstance(node, ast.Call) and _last_name(node) not in INERT and spelling(node.func)[:1] != ["UpgradeCheck"]:
+        return False
+    if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+        return False
+    return isinstance(node, ast.Lambda) or all(map(_is_inert, ast.iter_child_nodes(node)))
+
+
+def _bound_by(statement: ast.stmt) -> Iterator[tuple[str, str]]:
+    """Each name with a digest of what it gets. That of a function is kept apart from its body's."""
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        for alias, name in zip(statement.names, _imported(statement), strict=True):
+            yield alias.asname or alias.name.partition(".")[0], name
+    elif isinstance(statement, DEFINITIONS):
+        yield statement.name, code_digest(statement, with_bodies=False)
+    else:
+        stored = (
+            each.id for each in ast.walk(statement) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
+        )
+        yield from ((name, code_digest(statement)) for name in stored)
+
+
+def _imported(statement: ast.Import | ast.ImportFrom) -> list[str]:
+    prefix = [statement.module] if isinstance(statement, ast.ImportFrom) and statement.module else []
+    return [".".join([*prefix, each.name]) for each in statement.names]
+
+
+def _definitions(nodes: list[ast.AST], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for node in nodes:
+        if isinstance(node, DEFINITIONS):
+            yield prefix + node.name, node
+        if not isinstance(node, (*FUNCTIONS, ast.expr)):
+            inside = f"{prefix}{node.name}." if isinstance(node, ast.ClassDef) else prefix
+            yield from _definitions(list(ast.iter_child_nodes(node)), inside)
+
+
+def _sets(statements: list[ast.stmt], originals: dict[str, str]) -> list[str]:
+    """What they store into, call a method of, or hand to a call whose result they drop: `name`, or `name()`."""
+    changed, sources = list[ast.expr](), defaultdict(list)
+    for node in (node for each in statements for node in ast.walk(each)):
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            changed.append(node.value)
+        elif isinstance(node, ast.Expr) and isinstance(call := getattr(node.value, "value", node.value), ast.Call):
+            if _last_name(call) not in ("print", *LOG_LEVELS):
+                given = (*call.args, *(each.value for each in call.keywords))
+                changed += [each for each in given if isinstance(each, ast.Name | ast.Call)]
+                changed += [call.func.value] if isinstance(call.func, ast.Attribute) else []
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                sources[getattr(target, "id", "")].append(node.value)
+    names: set[str] = set()
+    for each in changed:
+        chain = spelling(each, through_calls=True)
+        changed += sources.pop(chain[0], []) if chain else []
+        called = {_last_name(node) for node in ast.walk(each) if isinstance(node, ast.Call)}
+        for name in chain[:2] if chain and chain[0] in originals else ():
+            names.add(originals.get(name, name) + "()" * (name in called))
+    return sorted(names)
+
+
+def _mentions(nodes: Iterable[ast.AST]) -> set[str]:
+    found = (node for each in nodes for node in ast.walk(each))
+    return {
+        node.id if isinstance(node, ast.Name) else node.attr
+        for node in found
+        if isinstance(node, ast.Name | ast.Attribute)
+    }
+
+
+def _run_by_defining(statement: ast.stmt) -> list[ast.AST]:
+    """What a statement evaluates. A decorator or a base is handed the definition, and so mentions its name."""
+    if not isinstance(statement, DEFINITIONS):
+        return [statement]
+    decorators = [each for each in statement.decorator_list if _last_name(each) not in INERT | ROUTES]
+    own: list[ast.AST] = [*decorators, *[ast.Name(statement.name, ast.Load())] * bool(decorators)]
+    if not isinstance(statement, ast.ClassDef):
+        return [*own, *statement.args.defaults, *filter(None, statement.args.kw_defaults)]
+    inside = [node for each in _statements(statement.body) for node in _run_by_defining(each)]
+    return [*own, ast.Constant(statement.name), *statement.bases, *statement.keywords, *inside]
+
+
+def _is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and _mentions([statement.test]) == {"__name__"} and not statement.orelse
+
+
+class _File:
+    def __init__(self, module: ast.Module) -> None:
+        statements = list(_statements(module.body))
+        self.main = [each for each in statements if _is_main_guard(each)]
+        self.top = [each for each in statements if not _is_main_guard(each)]
+        self.effects = [node for each in self.top if not _is_inert(each) for node in _run_by_defining(each)]
+        self.definitions = list(_definitions([module]))
+        found = (each for each in ast.walk(module) if isinstance(each, ast.Import | ast.ImportFrom))
+        self.imports = sorted(found, key=lambda each: each.lineno)
+
+    def starting_functions(self) -> Iterator[tuple[str, Any]]:
+        """Those that may start a process: by their name, by a decorator, or because the top level leads to them."""
+        waiting = {name: node for name, node in self.definitions if isinstance(node, FUNCTIONS)}
+        named = _mentions([*self.effects, *self.main])
+        while found := [name for name, node in waiting.items() if node.name in named or STARTS.match(node.name)]:
+            for name, node in ((name, waiting.pop(name)) for name in found):
+                if not {_last_name(each) for each in node.decorator_list} & CALLED_LATER:
+                    named |= _mentions(node.body)
+                    yield name, node
+
+    def parts(self) -> dict[str, Any]:
+        bindings, functions, faces = (defaultdict[str, list[str]](list) for _ in range(3))
+        for name, value in (each for statement in self.top for each in _bound_by(statement)):
+            bindings[name].append(value)
+        for name, node in self.definitions:
+            faces[name].append(face_digest(node))
+            if isinstance(node, FUNCTIONS):
+                functions[name].append(code_digest(node))
+        for each in self.main:
+            functions[MAIN].append(code_digest(each))
+        aliases = (alias for each in self.imports for alias in each.names)
+        originals = {name: name for name in bindings} | {
+            each.asname or each.name.partition(".")[0]: each.name.rpartition(".")[2] for each in aliases
+        }
+        blocks = {name: node.body for name, node in self.starting_functions()}
+        blocks |= {TOP_LEVEL: [each for each in self.effects if isinstance(each, ast.stmt)], MAIN: self.main}
+        return {
+            "functions": _digests(functions),
+            "bindings": _digests(bindings),
+            "effects": digest([code_digest(each, with_bodies=False) for each in self.effects]) if self.effects else "",
+            "faces": _digests(faces),
+            "imports": list(dict.fromkeys(name for each in self.imports for name in _imported(each))),
+            "sets": {name: found for name, block in blocks.items() if (found := _sets(block, originals))},
+        }
+
+    def readers(self) -> dict[str, set[str]]:
+        found = defaultdict[str, set[str]](set, {TOP_LEVEL: _mentions(self.effects), MAIN: _mentions(self.main)})
+        for name, node in self.definitions:
+            found[name] |= _mentions([node]) if isinstance(node, FUNCTIONS) else set()
+        for statement in self.top:
+            for name, value in _bound_by(statement):
+                is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+                found[f"={name}"] |= {value.rpartition(".")[2]} if is_import else _mentions(_run_by_defining(statement))
+        return dict(found)
+
+
+def _digests(parts: dict[str, list[str]]) -> dict[str, str]:
+    return {name: digest(each)[:12] for name, each in parts.items()}
+
+
+def _read(content: bytes, how: Callable[[_File], dict[str, Any]]) -> dict[str, Any]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return how(_File(ast.parse(content)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return {}
+
+
+def parts_of(content: bytes) -> dict[str, Any]:
+    """The fields of a `File`. There are none if this Python cannot parse it."""
+    return _read(content, _File.parts)
+
+
+def readers_in(content: bytes) -> dict[str, set[str]]:
+    """The names that each function mentions, and the top level's effects, and each binding, as `=name`."""
+    return _read(content, _File.readers)

@@ -1,0 +1,157 @@
+"""A build as a commit holds it, with its submodules, links and large files, read without touching the working tree."""
+
+import hashlib
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from pathlib import Path
+from posixpath import dirname, join, normpath
+from typing import NamedTuple
+
+from structure.common.errors import InputError
+from structure.source.folders import Folder, content_hash, files_under, is_skipped, read_file
+
+BATCH = 256  # files in memory at once
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize \d+\n")
+_ENVIRONMENT_FILE = re.compile(r"(^|/)\.env[^/]*$|\.env$")
+
+
+class Blob(NamedTuple):
+    repository: Path
+    id: str
+
+
+class GitRef(Folder):
+    def __init__(self, base: Path, ref: str) -> None:
+        self.commit = resolve_ref(base, ref)
+        self._sources: dict[str, Blob | Path] = {}  # by path from the top
+        self._links: dict[str, str] = {}
+        self._through_links: set[str] = set()
+        super().__init__(base)
+        self._from_top = {self.from_base(path): path for path in self._sources}
+
+    def _list(self) -> Iterable[str]:
+        links = []
+        for path, mode, blob in self._entries(self.top, "", self.commit):
+            self._sources[path] = blob
+            links += [path] * (mode == "120000")
+        self._links = dict(zip(links, map(os.fsdecode, self._read_from_top(links)), strict=True))
+        for link in links:
+            del self._sources[link]
+        for _ in range(2):  # a link may lead to another
+            for link, target in self._links.items():
+                found = self._behind(link, normpath(join(dirname(link), target)))
+                self._sources |= found
+                self._through_links.update(found)
+        return self._sources
+
+    def _entries(self, repository: Path, prefix: str, commit: str) -> Iterator[tuple[str, str, Blob]]:
+        for entry in git(repository, "ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")[:-1]:
+            details, name = os.fsdecode(entry).split("\t", 1)
+            mode, kind, identity = details.split()
+            if kind == "commit":
+                yield from self._submodule(prefix + name, identity)
+            elif not any(map(is_skipped, name.split("/")[:-1])):
+                yield prefix + name, mode, Blob(repository, identity)
+
+    def _submodule(self, path: str, commit: str) -> list[tuple[str, str, Blob]]:
+        """One that is not checked out is in neither build."""
+        if not (self.top / path / ".git").exists():
+            return []
+        try:
+            return list(self._entries(self.top / path, f"{path}/", commit))
+        except InputError:
+            raise InputError(f"The submodule {path} lacks commit {commit[:10]}. Fetch its full history.") from None
+
+    def _behind(self, link: str, target: str) -> dict[str, Blob | Path]:
+        if target.startswith(("/", "../")):  # no commit holds it, so it is what the disk has
+            place = self.top / target
+            found = [place] if place.is_file() else files_under(place)
+            return {normpath(join(link, each.relative_to(place).as_posix())): each for each in found}
+        return {
+            link + path.removeprefix(target): source
+            for path, source in self._sources.items()
+            if (path == target or path.startswith(target + "/")) and not link.startswith(target + "/")
+        }
+
+    def _contents(self, paths: list[str]) -> list[bytes]:
+        return list(self._read_from_top([self._from_top[path] for path in paths]))
+
+    def _read_from_top(self, paths: list[str]) -> Iterator[bytes]:
+        for repository, group in groupby(paths, lambda path: getattr(self._sources[path], "repository", None)):
+            while batch := list(islice(group, BATCH)):
+                sources = [self._sources[path] for path in batch]
+                if repository:
+                    yield from self._blobs(repository, batch, [each.id for each in sources if isinstance(each, Blob)])
+                else:
+                    yield from (read_file(Path(str(each)), path) for each, path in zip(sources, batch, strict=True))
+
+    def _blobs(self, repository: Path, paths: list[str], ids: list[str]) -> Iterator[bytes]:
+        output, at = git(repository, "cat-file", "--batch", stdin="".join(f"{each}\n" for each in ids)), 0
+        for path in paths:
+            start = output.index(b"\n", at) + 1
+            size = output[at:start].split()[-1]
+            if not size.isdigit():
+                raise InputError(f"This clone lacks {path} at {self.commit[:10]}. Fetch the full history.")
+            content, at = output[start : start + int(size)], start + int(size) + 1
+            pointer = _LFS_POINTER.fullmatch(content)
+            yield self._large_file(repository, path, pointer) if pointer else content
+
+    def _large_file(self, repository: Path, path: str, pointer: re.Match[bytes]) -> bytes:
+        """Nothing is downloaded. One that the clone lacks stays a pointer, which differs from any content."""
+        checked_out, name = read_file(self.top / path, path), pointer[1].decode()
+        if checked_out == pointer[0] or hashlib.sha256(checked_out).hexdigest() == name:
+            return checked_out
+        store = repository / os.fsdecode(git(repository, "rev-parse", "--git-common-dir").strip()) / "lfs/objects"
+        return read_file(store / name[:2] / name[2:4] / name, path) or pointer[0]
+
+    def hashes(self) -> dict[str, str]:
+        contents = self._read_from_top([self._from_top[path] for path in self.paths])
+        found = {path: content_hash(path, content) for path, content in zip(self.paths, contents, strict=True)}
+        return {path: each for path, each in found.items() if each}
+
+    def _environment_files(self) -> list[str]:
+        """The `.env` files that git ignores. They are the environment, which both builds share."""
+        ignored = git(self.top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        return [path for path in map(os.fsdecode, ignored.split(b"\0")) if _ENVIRONMENT_FILE.search(path)]
+
+    def export(self, target: Path) -> Folder:
+        """Writes the whole build, with `target` for its top."""
+
+        def place(path: str) -> Path:
+            (target / path).parent.mkdir(parents=True, exist_ok=True)
+            return target / path
+
+        files = [path for path in self._sources if path not in self._through_links]
+        for path, content in zip(files, self._read_from_top(files), strict=True):
+            place(path).write_bytes(content)
+        shared = {path: str(self.top / path) for path in self._environment_files() if path not in self._sources}
+        for link, leads_to in (shared | self._links).items():
+            leaves = normpath(join(dirname(link), leads_to)).startswith("../")
+            place(link).symlink_to(self.top / dirname(link) / leads_to if leaves else leads_to)
+        (base := target / self.base.relative_to(self.top)).mkdir(parents=True, exist_ok=True)
+        return Folder(base, target)
+
+
+def git(folder: Path, *arguments: str, stdin: str = "") -> bytes:
+    try:
+        return subprocess.run(
+            ["git", *arguments], cwd=folder, input=stdin.encode(), capture_output=True, check=True
+        ).stdout
+    except FileNotFoundError:
+        raise InputError("Reading a git ref needs git on PATH. Install git.") from None
+    except subprocess.CalledProcessError as error:
+        if b"safe.directory" in error.stderr:
+            raise InputError(
+                "git refuses this checkout, because another user owns it. If you trust it, run "
+                "`git config --global --add safe.directory` with the path of the repository."
+            ) from None
+        raise InputError(
+            "git cannot read that ref. Run inside the repository, check the spelling, and in CI fetch tags and history."
+        ) from None
+
+
+def resolve_ref(folder: Path, ref: str) -> str:
+    return git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()

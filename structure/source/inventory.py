@@ -1,0 +1,65 @@
+"""Every file of a build with its hash, and for Python, digests that say which of its parts changed."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from structure.common.hashing import digest
+from structure.manifest import File
+from structure.source import cache
+from structure.source.file_parts import TOP_LEVEL, parts_of, readers_in
+from structure.source.folders import Folder
+
+LONGEST_SHOWN = 2**18  # bytes
+
+
+class Inventory:
+    """A file is taken apart only when it is asked for."""
+
+    def __init__(self, folder: Folder | None, written: Mapping[str, File] | None = None) -> None:
+        """`written` is from a manifest. The folder's files win over it, since those are what runs."""
+        self.folder, self._files = folder, dict(written or {})
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        return {path: each.hash for path, each in self._files.items()} | (self.folder.hashes() if self.folder else {})
+
+    def get(self, path: str) -> File:
+        """A file that the build lacks is like an empty one."""
+        if path not in self.hashes:
+            return File(hash="", functions={})
+        known = self._files.get(path)
+        if self.folder and not (known and known.hash == self.hashes[path] and known.functions is not None):
+            self._files[path] = self._take_apart(self.folder, path)
+        return self._files[path]
+
+    def _take_apart(self, folder: Folder, path: str) -> File:
+        if not path.endswith(".py"):
+            return File(hash=self.hashes[path])
+        parts = cache.kept(f"parts-{self.hashes[path]}", lambda: parts_of(folder.read([path])[0]))
+        return File(hash=self.hashes[path], **parts)
+
+    def readers(self, path: str, names: set[str]) -> list[str]:
+        """The parts of a file that mention one of the names. If its source is not at hand, the top level may."""
+        if not (self.folder and (self.folder.base / path).is_file()):
+            return [TOP_LEVEL]
+        content = self.folder.read([path])[0]
+        if content.isascii() and not any(name.encode() in content for name in names):
+            return []
+        found = cache.kept(f"readers-{self.hashes.get(path) or digest(content)}", lambda: readers_in(content))
+        return [part for part, mentioned in found.items() if mentioned & names] if found else [TOP_LEVEL]
+
+    def lines(self, path: str) -> list[str] | None:
+        """None if its text is not at hand."""
+        content = self.folder.read([path])[0] if self.folder else None
+        return (
+            None
+            if content is None or len(content) > LONGEST_SHOWN
+            else content.decode("utf-8-sig", "replace").splitlines()
+        )
+
+    def whole(self) -> dict[str, File]:
+        """Tests are many and seldom loaded. If one is, any change to it counts as a change to all its parts."""
+        return {
+            path: File(hash=each) if "tests" in path.split("/") else self.get(path)
+            for path, each in self.hashes.items()
+        }

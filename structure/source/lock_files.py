@@ -1,0 +1,105 @@
+"""What lock and requirements files say: each package's identity, and which others it requires."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from posixpath import basename, dirname, join, normpath
+from typing import Any
+
+from structure.common.errors import InputError
+from structure.common.files import parse_json, parse_toml
+from structure.common.hashing import digest
+from structure.manifest import Lock
+
+LOCK_FILE = re.compile(
+    r"(?:^|/)((?:uv|poetry|pdm|Pipfile)\.lock|pylock(?:\.[\w-]+)?\.toml"
+    r"|(?:requirements/[\w.-]+|[\w.-]*requirements[\w.-]*|constraints)\.(?:txt|lock))$"
+)
+FOR_DEVELOPMENT = re.compile(r"dev|test|doc|lint")
+_DOWNLOAD = re.compile(rb'(?m)^ +\{ ?(?:url|file) = ".*\},$')  # most of a lock file, and slow to parse
+_INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
+_REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[.*?\])?\s*(@\s*\S+|(?:[=<>!~][^;]*)?)\s*(?:;.*)?")
+_EGG = re.compile(r"(?:-e\s*|--editable[ =])?(\S+)[#&]egg=([\w.-]+).*")
+_OPTION = re.compile(
+    r"--(?:index-url|extra-index-url|find-links|trusted-host|no-|only-|pre|require-hashes)|-[if] |(?:-e *)?\."
+)
+_COMMIT = re.compile(r"[@#]([0-9a-f]{7,40})\b")
+Package = tuple[str, str, list[str]]
+
+
+def normal_name(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _name_in(requirement: str) -> str:
+    return normal_name(re.split(r"[^\w.-]", requirement, maxsplit=1)[0])
+
+
+def _origin(text: object) -> str:
+    """A commit, or else a digest, since a URL can hold a password."""
+    commits = _COMMIT.findall(f"@{text}")
+    return commits[-1][:12] if commits else digest(text)[:12] if text else ""
+
+
+def _from_toml(entry: dict[str, Any]) -> Package:
+    source = {**entry, **entry.get("source", {}), **entry.get("vcs", {}), **entry.get("archive", {})}
+    is_direct = source.get("type", "url") in ("url", "file")  # Poetry gives an index's URL in the same place
+    pins = [source.get(key) for key in ("resolved_reference", "commit-id", "revision", "git", "hashes")]
+    origin = next(filter(None, [*pins, is_direct and source.get("url")]), None)
+    needs = [each["name"] if isinstance(each, dict) else each for each in entry.get("dependencies", [])]
+    needs += [each["name"] for extra in entry.get("optional-dependencies", {}).values() for each in extra]
+    return entry["name"], f"{entry.get('version', '')} {_origin(origin)}".strip(), needs
+
+
+def _from_pipfile(lock: dict[str, Any]) -> Iterator[Package]:
+    for name, entry in lock["default"].items():
+        yield (
+            name,
+            f"{entry.get('version', '').lstrip('=')} {_origin(entry.get('ref') or entry.get('file'))}".strip(),
+            [],
+        )
+
+
+def _from_requirements(path: str, read: Callable[[str], bytes], seen: set[str]) -> Iterator[Package]:
+    content = read(path)
+    text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")  # as pip does
+    for whole in re.sub(r"\\\r?\n", " ", text).splitlines():
+        line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", whole).strip()
+        if included := _INCLUDE.fullmatch(line):
+            if (other := normpath(join(dirname(path), included[1]))) not in seen:
+                yield from _from_requirements(other, read, seen | {other})
+        elif egg := _EGG.fullmatch(line):
+            yield egg[2], _origin(egg[1]), []
+        elif found := _REQUIREMENT.fullmatch(line):
+            wanted = found[2].replace(" ", "")
+            yield found[1], _origin(wanted) if wanted.startswith("@") else wanted.lstrip("="), []
+        elif line and not _OPTION.match(line):
+            raise ValueError("a requirement with no name")
+
+
+def read_lock(path: str, read: Callable[[str], bytes], exempt: set[str]) -> Lock:
+    """`read` raises KeyError for a file that the build lacks."""
+    contents = {}
+
+    def noting(file: str) -> bytes:
+        contents[file] = read(file)
+        return contents[file]
+
+    try:
+        if "requirements" in "/".join(path.split("/")[-2:]) or path.endswith(".txt"):
+            packages = list(_from_requirements(path, noting, {path}))
+        elif basename(path) == "Pipfile.lock":
+            packages = list(_from_pipfile(parse_json(noting(path), path)))
+        else:
+            lock = parse_toml(_DOWNLOAD.sub(b"", noting(path)), path)
+            packages = list(map(_from_toml, lock.get("package") or lock.get("packages") or []))
+        identities, requires = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+        for name, identity, needs in packages:
+            identities[normal_name(name)] |= {identity} - {""}
+            requires[normal_name(name)].update(map(_name_in, needs))
+    except (InputError, ValueError, LookupError, TypeError, AttributeError):
+        return Lock(hash=digest([each.replace(b"\r\n", b"\n") for each in contents.values()]))
+    found = {name: ", ".join(sorted(each)) for name, each in sorted(identities.items()) if each and name not in exempt}
+    return Lock(
+        hash=digest(found), packages=found, requires={name: sorted(each) for name, each in requires.items() if each}
+    )

@@ -1,0 +1,35 @@
+"""A DBOS workflow in the started application."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from upgrade_check.engines.dbos import private_api
+from upgrade_check.replay.heap import Described, EngineView
+
+
+class StartedWorkflow:
+    view: EngineView = private_api.VIEW
+    modules = sys.modules
+
+    def __init__(self, registered: Any) -> None:
+        body = private_api.wrapped_by(registered)[-1]
+        self.roots = {"the workflow": body, **private_api.owners_of(registered)}
+
+    def run_import(self, importing: Callable[[], Any], managers: tuple[str, ...]) -> Any:
+        return importing()
+
+    def refusal(self, error: BaseException) -> str | None:
+        return None
+
+    def unwrap(self, value: Any) -> Any:
+        return value
+
+    def leaf(self, value: Any) -> Described | None:
+        return private_api.registration_of(value)
+
+    def runs_inline(self, value: Any) -> bool:
+        return False
+
+    def is_engines(self, module: str) -> bool:
+        return module.partition(".")[0] == "dbos"

@@ -1,0 +1,40 @@
+"""Every kind of finding about a run, by its verdict."""
+
+from typing import Literal, get_args
+
+Verdict = Literal["migrate", "review", "pin"]
+Pin = Literal[
+    "workflow-not-registered",
+    "activity-not-registered",
+    "history-undecodable",
+    "payload-schema-violation",
+    "message-lost",
+    "nondeterminism",
+    "replay-failed",
+    "result-differs",
+]
+Review = Literal[
+    "root-changed",
+    "step-not-passed",
+    "value-drift",
+    "input-drift",
+    "wiring-changed",
+    "breaks-ahead",
+    "extra-command",
+    "child-not-cleared",
+    "unknown-boundary",
+    "dependency-changed",
+    "structure-unavailable",
+    "already-broken",
+    "payload-lossy",
+    "payload-unchecked",
+    "payload-offloaded",
+    "replay-timed-out",
+    "effect-blocked",
+    "unfinished-fixture",
+]
+Kind = Pin | Review
+
+
+def verdict_of(kind: str) -> Verdict:
+    return "pin" if kind in get_args(Pin) else "review"

@@ -1,0 +1,71 @@
+"""What a started application holds for its workflows, and what it read while it started."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from upgrade_check.model.app import Watched
+from upgrade_check.model.observation import HeapNode
+
+# A gate is open once some node that was reached grants its name. Most are attributes' names, and these are the rest.
+ANY_MEMBER = "#any member"  # some attribute is looked up by a computed name
+FACES = "#faces"  # something may read the docstrings and annotations of what it is handed
+REFLECTION = "#reflection"  # or of anything at all
+FILES = "#files"
+IMPORTS = "#imports"  # a string may be imported
+HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
+
+
+class Survey(NamedTuple):
+    """A request for the wiring of some workflows, each with the classes that its manifest entry has."""
+
+    workflows: dict[str, list[Watched]]
+
+
+class Code(NamedTuple):
+    """The label of a first-party function."""
+
+    file: str
+    line: int
+    qualname: str
+    digest: str
+
+
+class Global(NamedTuple):
+    """The label of a name that code reads. Its one edge leads to the value."""
+
+    kind: Literal["literal", "value", "getter", "code", "library"]
+    is_called: bool  # and used in no other way
+    holders: tuple[tuple[str, str], ...]  # the files that bind it, each with its name there
+
+
+class Missing(NamedTuple):
+    """The label of a name or an import that fails."""
+
+    problem: str
+    line: int
+    module: str | None = None
+
+
+@dataclass
+class Wiring:
+    nodes: list[HeapNode]
+    roots: dict[str, int]
+    grants: dict[int, frozenset[str]]
+    is_whole: bool  # the walk stayed within its budget
+
+
+@dataclass
+class StartUp:
+    """By first-party file. Each set holds the files whose code was running when that happened."""
+
+    loaded: dict[str, set[str]] = field(default_factory=dict)
+    opened: dict[str, set[str]] = field(default_factory=dict)  # or looked for
+    listed: dict[str, set[str]] = field(default_factory=dict)
+    missed: dict[str, set[str]] = field(default_factory=dict)  # by the name of a module that was not found
+    ran: set[tuple[str, str]] = field(default_factory=set)  # functions, from when the first changed file was loaded
+
+
+@dataclass
+class Surveyed:
+    workflows: dict[str, Wiring]
+    start_up: StartUp

@@ -1,0 +1,73 @@
+"""Which of the files that differ between the builds a string can name."""
+
+import os
+import re
+from collections import defaultdict
+from fnmatch import fnmatchcase
+from posixpath import normpath
+
+LONGEST_PATH = 1024
+# A path to the whole project is no sign that these are read.
+_PAPERS = re.compile(r"(\.\./)*(\.\w.*/|docs?/|tests?/|[^/]*\.(md|rst|lock)$|LICEN[CS]E|Dockerfile|Makefile|pyproject)")
+
+
+class ChangedFiles:
+    def __init__(self, changed: frozenset[str], root: str, top: str) -> None:
+        self._root, self._top = root, top
+        # Each way to spell a file or a folder above it, from wherever a relative path may start.
+        self._data, self._code = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+        for file in sorted(changed):
+            parts = [each for each in file.split("/") if each != ".."]
+            for end in range(1, len(parts) + 1):
+                names = self._code if file.endswith(".py") and end < len(parts) else self._data
+                for start in range(end):
+                    names["/".join(parts[start:end])].append(file)
+        self._all_data = sorted(each for each in changed if not each.endswith(".py"))
+
+    def portable(self, text: str) -> str:
+        """The same in both builds, wherever each lies."""
+        return text.replace(self._root, "<root>").replace(self._top, "<top>") if self._top != os.sep else text
+
+    def named_by(self, text: str) -> tuple[str, ...]:
+        """As a file, or as a folder of data."""
+        if not self._data or not 0 < len(text) <= LONGEST_PATH:
+            return ()
+        if not os.path.isabs(text):
+            return tuple(self._data.get(re.sub(r"^(\.\./)+", "", normpath(text)), ()))
+        if not f"{normpath(text)}/".startswith(f"{self._top}/"):
+            return ()
+        place = os.path.relpath(text, self._root)
+        if not place.strip("./"):
+            inside = (each for each in self._all_data if not each.startswith("../" * (place.count("..") + 1)))
+            return tuple(each for each in inside if not _PAPERS.match(each))
+        near = self._data.get(re.sub(r"^(\.\./)+", "", place), ())
+        return tuple(each for each in near if f"{each}/".startswith(f"{place}/"))
+
+    def matching(self, pattern: str) -> tuple[str, ...]:
+        """`*` stands for what code computes."""
+        if "*" not in pattern:
+            return self.named_by(pattern)
+        if os.path.isabs(pattern):
+            folder, _, rest = pattern.partition("*")
+            under = self.named_by(os.path.dirname(folder))
+            whole = normpath(f"{folder}*{rest}").replace("[", "[[]")
+            return tuple(
+                each
+                for each in under
+                if any(fnmatchcase(normpath(f"{self._root}/{each}"), whole + end) for end in ("", "/*"))
+            )
+        return self._match(self._data, pattern)
+
+    def modules_matching(self, pattern: str) -> tuple[str, ...]:
+        path = pattern.replace(".", "/")
+        return tuple(
+            each
+            for each in (*self._match(self._data, f"{path}.py"), *self._match(self._code, path))
+            if each.endswith(".py")
+        )
+
+    @staticmethod
+    def _match(names: dict[str, list[str]], pattern: str) -> tuple[str, ...]:
+        pattern = re.sub(r"^(\.\./)+", "", normpath(pattern)).replace("[", "[[]")
+        found = (file for name, files in names.items() if fnmatchcase(name, pattern) for file in files)
+        return tuple(dict.fromkeys(found))

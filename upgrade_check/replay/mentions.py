@@ -1,0 +1,232 @@
+"""What a function's source names: globals, imports, attributes, and the strings that may be paths."""
+
+import ast
+import dis
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path, PurePath
+from types import CodeType
+from typing import Any, NamedTuple
+
+from structure.common.definitions import FUNCTIONS, code_digest, spelling
+from structure.common.hashing import digest
+from upgrade_check.model.wiring import ANY_MEMBER, HANDED
+
+BY_COMPUTED_NAME = {
+    "attrgetter",
+    "methodcaller",
+    "getmembers",
+    "vars",
+    "dir",
+    "globals",
+    "__dict__",
+    "__getattribute__",
+}
+PATH_MAKERS = {"Path", "PurePath", "PosixPath", "join", "joinpath", "glob", "rglob"}
+SAME_PATH = {"str", "fspath", "resolve", "absolute", "abspath", "realpath", "normpath", "as_posix", "format"}
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(\(\w+\))?[sdr]")
+
+
+class Mention(NamedTuple):
+    chain: list[str]
+    line: int
+    is_called: bool
+    is_piece: bool  # of a longer path
+
+
+class LazyImport(NamedTuple):
+    module: str
+    level: int
+    member: str | None
+    binds_package: bool  # as `import a.b` binds `a`
+    line: int
+    is_optional: bool  # the function catches its failure
+    managers: tuple[str, ...]  # the last names of the context managers around it
+
+
+@dataclass
+class Mentions:
+    digest: str
+    names: list[Mention] = field(default_factory=list)
+    imports: dict[str, list[LazyImport]] = field(default_factory=dict)
+    attributes: set[str] = field(default_factory=set)
+    texts: list[ast.expr] = field(default_factory=list)  # the longest expressions that build a string or a path
+    returns_a_global: bool = False
+
+
+class _Source(NamedTuple):
+    functions: dict[tuple[int, str], list[ast.AST]]
+    literals: dict[str, str]  # the repr of what the top level assigns to each name
+    rebound: set[str]  # declared `global` somewhere
+
+
+@cache
+def source_of(path: str) -> _Source:
+    try:
+        module = ast.parse(Path(path).read_bytes())
+    except (OSError, SyntaxError, ValueError):  # a template's compiled code, say
+        module = ast.Module([], [])
+    functions, literals, rebound = defaultdict[tuple[int, str], list[ast.AST]](list), dict[str, str](), set[str]()
+    for node in ast.walk(module):
+        if isinstance(node, (*FUNCTIONS, ast.Lambda)):
+            first = getattr(node, "decorator_list", None) or [node]
+            functions[first[0].lineno, getattr(node, "name", "<lambda>")].append(node)
+        elif isinstance(node, ast.Global):
+            rebound.update(node.names)
+    for node in module.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Constant):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            literals |= {each.id: repr(node.value.value) for each in targets if isinstance(each, ast.Name)}
+    return _Source(functions, literals, rebound)
+
+
+def _within(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, CodeType):
+            yield from _within(each)
+
+
+def bytecode_digest(code: CodeType) -> str:
+    """For code that has no source, as what `exec` and template engines make."""
+    constants = [repr(each) for one in _within(code) for each in one.co_consts if not isinstance(each, CodeType)]
+    return digest([(each.co_code, each.co_names) for each in _within(code)], constants)
+
+
+def mentions_of(code: CodeType) -> Mentions:
+    loads = (each for one in _within(code) for each in dis.get_instructions(one))
+    globals_ = {each.argval for each in loads if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    nodes = source_of(code.co_filename).functions.get((code.co_firstlineno, code.co_name))
+    if not nodes:
+        attributes = {prefix + name for each in _within(code) for name in each.co_names for prefix in ("", HANDED)}
+        names = [Mention([name], code.co_firstlineno, False, False) for name in sorted(globals_)]
+        return Mentions(bytecode_digest(code), names, attributes=attributes)
+    # Lambdas on one line share their source, so their own code tells them apart.
+    found = Mentions(digest(list(map(code_digest, nodes)), len(nodes) > 1 and bytecode_digest(code)))
+    reader = _Reader(found, globals_)
+    for node in nodes:
+        body: Any = getattr(node, "body", [])
+        for each in body if isinstance(body, list) else [ast.Return(body)]:
+            reader.read(each)
+    found.names = [each for each in found.names if each.chain[0] in globals_ or each.chain[0] in found.imports]
+    return found
+
+
+def _pieces(node: ast.AST) -> list[ast.expr] | None:
+    """The operands of an expression that builds a string or a path."""
+    match node:
+        case ast.Constant(str()):
+            return []
+        case ast.JoinedStr(values):
+            return [each.value if isinstance(each, ast.FormattedValue) else each for each in values]
+        case ast.BinOp(left, ast.Div() | ast.Add() | ast.Mod(), right):
+            return [left, right]
+        case ast.Attribute(value, "parent") | ast.Subscript(ast.Attribute(value, "parents")):
+            return [value]
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name) as called, given) if name in {
+            *PATH_MAKERS,
+            *SAME_PATH,
+            "dirname",
+            "with_name",
+            "files",
+        }:
+            is_method = isinstance(called, ast.Attribute) and spelling(called.value)[-1:] not in (
+                ["path"],
+                ["os"],
+                ["pathlib"],
+                ["resources"],
+                ["glob"],
+            )
+            return [called.value, *given] if isinstance(called, ast.Attribute) and is_method else given
+    return None
+
+
+def pattern_of(node: ast.expr, look_up: Callable[[list[str]], object]) -> str:
+    """What the expression gives, with `*` for what only a run can tell."""
+    pieces = _pieces(node)
+    if pieces is None:
+        value = look_up(chain) if (chain := spelling(node)) else None
+        return _PLACEHOLDER.sub("*", str(value)) if type(value) is str or issubclass(type(value), PurePath) else "*"
+    texts = [pattern_of(each, look_up) for each in pieces] or ["*"]
+    name = "".join(spelling(node, through_calls=True)[-1:]) or getattr(getattr(node, "func", node), "attr", "")
+    match node:
+        case ast.Constant(str(text)):
+            return _PLACEHOLDER.sub("*", text)
+        case ast.JoinedStr() | ast.BinOp(op=ast.Add()):
+            return "".join(texts)
+        case ast.Subscript(slice=ast.Constant(int(up))):
+            return texts[0] + "/.." * (up + 1) if "*" not in texts[0] else "*"
+        case ast.BinOp(op=ast.Div()):
+            return "/".join(texts)
+    if name in ("parent", "dirname", "with_name"):
+        return os.path.join(os.path.dirname(texts[0]) or "*", *texts[1:])
+    if name in PATH_MAKERS:
+        return ("/*" if name == "rglob" else "/").join(texts)
+    return texts[0].replace(".", "/") if name == "files" else texts[0]
+
+
+class _Reader:
+    def __init__(self, found: Mentions, globals_: set[str]) -> None:
+        self._found, self._globals = found, globals_
+        self._around: list[ast.AST] = []
+
+    def read(self, node: ast.AST, *, is_called: bool = False, is_piece: bool = False) -> None:
+        found = self._found
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            return self._import(node)
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            return None
+        pieces = _pieces(node)
+        if pieces is not None and not is_piece and isinstance(node, ast.expr):
+            found.texts.append(node)
+        if isinstance(node, ast.Name | ast.Attribute) and (chain := spelling(node)):
+            if chain[0] not in self._globals:
+                self._note_attributes(chain[1:], is_called)
+            return found.names.append(Mention(chain, node.lineno, is_called, is_piece))
+        if isinstance(node, ast.Attribute):
+            self._note_attributes([node.attr], is_called)
+        elif isinstance(node, ast.Call) and spelling(node.func) in (["getattr"], ["hasattr"]) and node.args[1:]:
+            name = node.args[1]
+            self._note_attributes([str(name.value)] if isinstance(name, ast.Constant) else [ANY_MEMBER], False)
+        elif isinstance(node, ast.MatchClass):
+            self._note_attributes(node.kwd_attrs, False)
+        elif isinstance(node, ast.Return) and node.value:
+            is_part = not isinstance(node.value, ast.Call) or spelling(node.value.func)[-1:] in (
+                ["get"],
+                ["setdefault"],
+            )
+            found.returns_a_global |= is_part and bool(self._globals & {*spelling(node.value, through_calls=True)[:1]})
+        self._around.append(node)
+        for child in ast.iter_child_nodes(node):
+            if child is not getattr(node, "annotation", None) and child is not getattr(node, "returns", None):
+                is_operand = child in (pieces or ()) or (is_piece and isinstance(node, ast.FormattedValue))
+                is_way_to_one = pieces is not None and isinstance(child, ast.FormattedValue | ast.Attribute)
+                self.read(child, is_called=child is getattr(node, "func", None), is_piece=is_operand or is_way_to_one)
+        self._around.pop()
+        return None
+
+    def _note_attributes(self, names: list[str], is_called: bool) -> None:
+        self._found.attributes |= granted_by(names, is_called)
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        is_optional = any(isinstance(each, ast.Try) and each.handlers for each in self._around)
+        items = (item for each in self._around if isinstance(each, ast.With) for item in each.items)
+        managers = tuple(name for each in items for name in spelling(each.context_expr, through_calls=True)[-1:])
+        for alias in node.names:
+            if isinstance(node, ast.ImportFrom):
+                wanted = LazyImport(
+                    node.module or "", node.level, alias.name, False, node.lineno, is_optional, managers
+                )
+            else:
+                wanted = LazyImport(alias.name, 0, None, not alias.asname, node.lineno, is_optional, managers)
+            self._found.imports.setdefault(alias.asname or alias.name.partition(".")[0], []).append(wanted)
+
+
+def granted_by(attributes: list[str], is_called: bool) -> set[str]:
+    """The gates that reading these, one off the other, opens."""
+    handed = [] if is_called else [HANDED + each for each in attributes[-1:]]
+    return {*attributes, *handed, *[ANY_MEMBER] * bool(BY_COMPUTED_NAME.intersection(attributes))}

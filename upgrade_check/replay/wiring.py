@@ -1,0 +1,422 @@
+"""Walks a started application from one workflow's roots, through the real objects.
+
+It is the frontier's walker with more to look at: the globals that code names, the members of classes and modules,
+docstrings and annotations, and libraries' settings. What only some code can reach waits behind a gate.
+"""
+
+import enum
+import functools
+import gc
+import os
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import PurePath
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+from upgrade_check.model.observation import HeapNode, PathLabel
+from upgrade_check.model.wiring import (
+    ANY_MEMBER,
+    FACES,
+    FILES,
+    HANDED,
+    IMPORTS,
+    REFLECTION,
+    Code,
+    Global,
+    Missing,
+    Wiring,
+)
+from upgrade_check.replay import library_state
+from upgrade_check.replay.frames import NotComparable
+from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges, Heap
+from upgrade_check.replay.mentions import (
+    Mention,
+    Mentions,
+    bytecode_digest,
+    granted_by,
+    mentions_of,
+    pattern_of,
+    source_of,
+)
+from upgrade_check.replay.namespaces import Namespaces, Resolved, Started
+from upgrade_check.replay.session import Session
+
+BUDGET = 200_000
+REFLECTS = {"__doc__", "__annotations__", "getdoc", "get_type_hints", "get_annotations", "model_json_schema"}
+READS_FACES = {*REFLECTS, "__name__", "__qualname__", "signature", "getfullargspec", "json_schema", "model_fields"}
+READS_FILES = re.compile(
+    r"open|read.*|load.*|from_file|files|get_data|r?glob|iterdir|listdir|scandir|walk|exists|is_?file|stat"
+)
+IMPORTERS = re.compile(r".*[iI]mport.*|resolve_name|locate|modules|run_module|entry_points|instantiate|load_object")
+_DOTTED = re.compile(r"\w+(\.[\w*]+)+(:[\w.]+)?|\w+:[\w.]+")
+PASSIVE_BASES = {"builtins", "abc", "enum", "typing", "pydantic", "pydantic_settings"}
+# What a class holds that is read with no name in the application's code.
+IMPLICIT = ("__pydantic_fields__", "model_config", "model_post_init", "_missing_", "settings_customise_sources")
+Looked = tuple[str, Any, Edges]
+
+
+@dataclass
+class _Gate:
+    name: str
+    behind: Callable[[], Any]
+    is_member: bool = False
+
+
+@dataclass
+class _Body:
+    """A function as code, whatever an engine has registered it as."""
+
+    function: FunctionType
+
+
+class WiringWalk(Heap):
+    limit = BUDGET
+
+    def __init__(self, session: Session, started: Started, namespaces: Namespaces) -> None:
+        super().__init__(session.setup.key, session.first_party, started.view)
+        self._session, self._started, self._namespaces = session, started, namespaces
+        self._changed = session.first_party.changed
+        self._grants: dict[int, frozenset[str]] = {}
+        self._granted: set[str] = set()
+        self._closed: dict[str, list[tuple[int, _Gate]]] = defaultdict(list)
+        self._mentions = functools.cache(lambda _, code: mentions_of(code))
+        self._contexts = [session.start_up_context]
+
+    def walk(self, roots: dict[str, Any]) -> Wiring:
+        ambient = {"decimal's context": library_state.arithmetic(), "TZ": self._environment().get("TZ")}
+        indexes = {
+            name: self.add(self._global(Resolved(each, [], [], None), is_called=True)) for name, each in roots.items()
+        }
+        indexes["#ambient"] = self.add(HeapNode("library", "decimal", tuple(ambient.items())))  # type: ignore[arg-type]
+        return Wiring(self.nodes, indexes, self._grants, len(self.nodes) <= BUDGET)
+
+    def _grant(self, names: Iterable[str]) -> None:
+        granted = set(names)
+        granted |= {FACES} if granted & READS_FACES else set()
+        granted |= {REFLECTION} if granted & REFLECTS else set()
+        granted |= {FILES} if any(map(READS_FILES.fullmatch, granted)) else set()
+        granted |= {IMPORTS} if any(IMPORTERS.fullmatch(each) for each in granted if each != IMPORTS) else set()
+        self._grants[self._at] = self._grants.get(self._at, frozenset()) | granted
+        for name in sorted(granted - self._granted):
+            self._granted.add(name)
+            self._pending += self._closed.pop(name, [])
+
+    def _look(self, value: Any) -> Looked:
+        kind = type(value)
+        if kind is _Gate:
+            return self._gate(value)
+        if kind is _Body:
+            return self._function(value.function)
+        if kind is str and _DOTTED.fullmatch(value) and self._first_party.has_package(re.split("[.:]", value)[0]):
+            return (
+                "group",
+                "name",
+                [("", HeapNode(*self._atom(value))), ("", _Gate(IMPORTS, lambda: self._by_name(value)))],
+            )
+        if kind is float and value in self._session.modification_times:  # which each checkout has its own of
+            return "atom", "a time of modification", ()
+        if kind in ATOMS or kind in (Described, HeapNode):
+            return super()._look(value)
+        value = self._started.unwrap(value)
+        if (leaf := self._started.leaf(value)) is not None:
+            return "group", leaf.name, [*dict(leaf.parts).items(), *self._faces(value)[:1]]
+        return self._special(value) or super()._look(value)
+
+    def _gate(self, gate: _Gate) -> Looked:
+        names = [gate.name, *[ANY_MEMBER] * gate.is_member]
+        if self._granted.isdisjoint(names):
+            for name in names:
+                self._closed[name].append((self._at, gate))
+            return "gate", tuple(names), ()
+        return "gate", tuple(names), [("", gate.behind())]
+
+    def _special(self, value: Any) -> Looked | None:
+        kind = type(value)
+        if value is os.environ:
+            return (
+                "group",
+                "environment",
+                [(f".{name}", _Gate(name, _giving(each))) for name, each in self._environment().items()],
+            )
+        if issubclass(kind, ModuleType):
+            return self._module(value)
+        if kind is CACHED:
+            tables = [each for each in gc.get_referents(value) if type(each) is dict and each is not vars(value)]
+            is_own = self._first_party.relative(
+                getattr(getattr(value.__wrapped__, "__code__", None), "co_filename", "<")
+            )
+            return "group", "cached", [("", value.__wrapped__), *(("", each) for each in tables if is_own)]
+        if kind in (staticmethod, classmethod, property, functools.cached_property):
+            held = (getattr(value, name, None) for name in ("__func__", "fget", "fset", "fdel", "func"))
+            return "group", kind.__name__, [("", each) for each in held]
+        if kind is CodeType:
+            return "atom", bytecode_digest(value), ()
+        if library_state.package_of(kind.__module__) in library_state.MACHINERY and not self._first_party.file_of(kind):
+            return "library", f"{kind.__module__}.{kind.__qualname__}", ()
+        return None
+
+    def _environment(self) -> dict[str, str | None]:
+        """The variables that start-up has set."""
+        before = self._session.watch.environment
+        return {
+            name: os.environ.get(name) for name in sorted({name for name, _ in before.items() ^ os.environ.items()})
+        }
+
+    def _module(self, module: ModuleType) -> Looked:
+        if not (file := self._first_party.file_of(module)):
+            return self._library(module.__name__, module.__name__, ())
+        members = {name: each for name, each in vars(module).items() if not name.startswith("__")}
+
+        def member(name: str) -> _Gate:
+            resolved = Resolved(members[name], [name], [], module)
+            return _Gate(name, lambda: self._global(resolved, is_called=False), is_member=True)
+
+        return "group", f"module {os.path.basename(file)}", [(f".{name}", member(name)) for name in sorted(members)]
+
+    def _by_name(self, name: str) -> Described:
+        """What a string stands for, if code imports it."""
+        self._grant([FILES])
+        found = self._namespaces.named(name)
+        unloaded = tuple(
+            each
+            for each in self._changed.modules_matching(name.partition(":")[0])
+            if each not in self._session.watch.loaded
+        )
+        return Described(
+            "imported",
+            {**{f".{key}": each for key, each in found.items()}, "#paths": HeapNode("path", PathLabel("", unloaded))},
+        )
+
+    def _library(self, module: str, name: str, edges: Iterable[tuple[str, Any]]) -> Looked:
+        package = library_state.package_of(module)
+        is_passive = package in sys.stdlib_module_names or package in (*PASSIVE_BASES, *library_state.MACHINERY)
+        if not is_passive and not self._started.is_engines(module):
+            self._grant([FACES, FILES])
+        return "library", name, edges
+
+    def _function(self, function: FunctionType) -> Looked:
+        code = function.__code__
+        cells = [
+            (f"@{name}", held[0])
+            for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True)
+            if name != "__class__" and (held := gc.get_referents(cell))
+        ]
+        attributes = {name: each for name, each in vars(function).items() if not self._is_bookkeeping(name)}
+        edges = [*cells, ("#defaults", (function.__defaults__, function.__kwdefaults__)), ("#attributes", attributes)]
+        file = self._first_party.relative(code.co_filename)
+        if not file:
+            module = str(function.__globals__.get("__name__"))
+            if self._started.is_engines(module):
+                return "library", f"{module}.{code.co_qualname}", ()
+            if code.co_filename.startswith("<") and not code.co_filename.startswith("<frozen"):
+                return "group", bytecode_digest(code), edges
+            return self._library(module, f"{module}.{code.co_qualname}", edges)
+        mentions = self._mentions(id(code), code)
+        self._grant(mentions.attributes)
+        label = Code(file, code.co_firstlineno, code.co_qualname, mentions.digest)
+        return (
+            "code",
+            label,
+            [*edges, *self._faces(function), *self._names(function, mentions), *self._texts(function, mentions)],
+        )
+
+    def _names(self, function: FunctionType, mentions: Mentions) -> Edges:
+        uses = defaultdict[str, list[tuple[Resolved, Mention | None]]](list)
+        for mention in mentions.names:
+            resolved = self._namespaces.resolve(function, mentions, mention.chain, mention.line)
+            self._grant({*granted_by(resolved.rest, mention.is_called), *self._granted_by_naming(resolved)})
+            uses[".".join(resolved.chain)].append((resolved, mention))
+        for name, imports in mentions.imports.items():
+            if not any(each.partition(".")[0] == name for each in uses):
+                uses[name].append((self._namespaces.resolve(function, mentions, [name], imports[0].line), None))
+        for name, found in uses.items():
+            resolved = found[0][0]
+            # `Class.member` hands on no class, unless a library's method is to read it.
+            is_enum = isinstance(resolved.value, enum.EnumType)  # calling one reads all its members
+            is_called = all(one and ((one.is_called and not is_enum) or each.rest) for each, one in found)
+            is_piece = all(one and one.is_piece for _, one in found)
+            yield f"={name}", self._global(resolved, is_called=is_called, is_piece=is_piece)
+
+    @staticmethod
+    def _granted_by_naming(resolved: Resolved) -> set[str]:
+        """Calling `open` or `import_module` opens gates as calling a method of that name does."""
+        is_library = type(resolved.value) in (BuiltinFunctionType, FunctionType, type) and resolved.is_foreign
+        return granted_by(resolved.chain[-1:], True) if is_library else set()
+
+    def _global(self, resolved: Resolved, *, is_called: bool, is_piece: bool = False) -> HeapNode:
+        value, holders = resolved.value, self._namespaces.holders(resolved)
+        if type(value) is Missing:
+            return HeapNode("missing", value)
+        kind = self._kind_of(resolved, holders)
+        edges: list[tuple[str, Any]] = [("", value)]
+        if is_piece and (type(value) is str or issubclass(type(value), PurePath)):  # the whole path names the files
+            edges = [("", HeapNode("atom", self._fingerprint(value)))]
+        elif is_called and not resolved.rest and self._started.runs_inline(value):
+            edges = [("", _Body(value))]
+        elif kind == "library" and callable(value) and hasattr(value, "__module__"):
+            function = getattr(value, "__func__", value)
+            settings = (
+                {}
+                if self._started.is_engines(str(function.__module__))
+                else library_state.settings_of(
+                    function, lambda each: self._first_party.relative(each.__code__.co_filename)
+                )
+            )
+            edges += [("#settings", Described(library_state.package_of(function.__module__), settings))] * bool(
+                settings
+            )
+        return HeapNode("global", Global(kind, is_called, holders), tuple(edges))
+
+    def _kind_of(self, resolved: Resolved, holders: tuple[tuple[str, str], ...]) -> Any:
+        value = self._started.unwrap(resolved.value)
+        kind = type(value)
+        if resolved.is_foreign or library_state.package_of(kind.__module__) in library_state.MACHINERY:
+            return "library"
+        if kind in ATOMS:
+            paths = ((os.path.join(self._session.setup.root, file), name) for file, name in holders)
+            return (
+                "literal" if any(source_of(path).literals.get(name) == repr(value) for path, name in paths) else "value"
+            )
+        if kind is CACHED:
+            return "getter"
+        if self._started.leaf(value) is not None or issubclass(kind, type | ModuleType):
+            return "code"
+        if kind is not FunctionType or (resolved.chain and value.__name__ not in (name for _, name in holders)):
+            return "value"
+        is_own = self._first_party.relative(value.__code__.co_filename)
+        return (
+            "getter"
+            if is_own and (value.__closure__ or self._mentions(id(value.__code__), value.__code__).returns_a_global)
+            else "code"
+        )
+
+    def _texts(self, function: FunctionType, mentions: Mentions) -> Edges:
+        def look_up(chain: list[str]) -> object:
+            resolved = self._namespaces.resolve(function, mentions, chain, 0)
+            return None if resolved.rest else resolved.value
+
+        patterns = dict.fromkeys(re.sub(r"\*+", "*", pattern_of(each, look_up)) for each in mentions.texts)
+        telling = [each for each in patterns if re.search(r"\w", each) and (each[0] != "*" or re.search("[./]", each))]
+        self._grant(each for each in telling if each.isupper())  # the names of the environment's variables
+        files = tuple(dict.fromkeys(file for each in telling for file in self._changed.matching(each)))
+        yield "#paths", HeapNode("path", PathLabel("", files))
+        modules = [
+            each
+            for each in telling
+            if _DOTTED.fullmatch(each) and self._first_party.has_package(re.split("[.:]", each)[0])
+        ]
+        yield (
+            "#modules",
+            _Gate(IMPORTS, lambda: Described("modules", {f".{each}": self._by_name(each) for each in modules})),
+        )
+
+    def _faces(self, definition: Any) -> list[tuple[str, Any]]:
+        @functools.cache
+        def face() -> Described:
+            annotations = (
+                vars(definition).get("__annotations__")
+                if isinstance(definition, type)
+                else getattr(definition, "__annotations__", None)
+            )
+            scope = self._namespaces.scope_of(definition)
+            quoted = (
+                name for each in (annotations or {}).values() if type(each) is str for name in re.findall(r"\w+", each)
+            )
+            parts = {
+                "name": getattr(definition, "__name__", None),
+                "docstring": getattr(definition, "__doc__", None),
+                "annotations": annotations,
+            }
+            return Described("face", {**parts, "types": [scope.get(name) for name in quoted]})
+
+        return [("#face", _Gate(FACES, face)), ("#reflected", _Gate(REFLECTION, face))]
+
+    def _class(self, kind: type) -> Looked:
+        own = [each for each in kind.__mro__ if self._first_party.file_of(each)]
+        if not own or own[0] is not kind:
+            return self._library_class(kind)
+        bases = [each for each in kind.__mro__ if each not in own]
+        packages = {library_state.package_of(each.__module__) for each in bases}
+        calls_anything = any(each not in PASSIVE_BASES and not self._started.is_engines(each) for each in packages)
+        hooks = (
+            {
+                name
+                for each in vars(getattr(kind, "__pydantic_decorators__", self)).values()
+                if type(each) is dict
+                for name in each
+            }
+            if "pydantic" in packages
+            else set()
+        )
+        edges: list[tuple[str, Any]] = [("!bases", tuple(bases)), *self._faces(kind)]
+        seen: dict[str, int] = defaultdict(int)
+        for name, member in ((name, each) for owner in own for name, each in vars(owner).items()):
+            is_code = callable(member) or hasattr(type(member), "__get__")
+            is_hook = (
+                name in IMPLICIT
+                or name in hooks
+                or (name.endswith("__") and type(member) in (FunctionType, staticmethod, classmethod))
+            )
+            if not is_hook and (
+                name.endswith("__")
+                or self._is_bookkeeping(name)
+                or type(member).__name__.endswith("_descriptor")
+                or (issubclass(kind, enum.Enum) and name.startswith("_"))
+            ):
+                continue
+            key, seen[name] = name + "^" * seen[name], seen[name] + 1  # `super()` reaches those that are hidden
+            if is_hook or calls_anything:
+                edges.append((f"!{key}", member))
+            else:
+                edges.append((f"{'.' if is_code else ':'}{key}", _Gate(name, _giving(member), is_member=True)))
+                edges += [(f"{HANDED}{key}", _Gate(HANDED + name, _giving(member), is_member=True))] * is_code
+        if issubclass(kind, enum.Enum):
+            edges.append(("#members", tuple(kind.__members__.items())))
+        if "pydantic_settings" in packages:
+            edges.append(("!environment", self._environment()))
+        edges.append((":__subclasses__", _Gate("__subclasses__", lambda: _subclasses(kind))))
+        return "class", (self._first_party.file_of(kind), kind.__qualname__), edges
+
+    def _library_class(self, kind: type) -> Looked:
+        """With the tables that its methods read, and any of the application's functions that were put on it."""
+        name = f"{kind.__module__}.{kind.__qualname__}"
+        if (
+            self._started.is_engines(kind.__module__)
+            or library_state.package_of(kind.__module__) in library_state.STATELESS
+        ):
+            return "library", name, ()
+        edges = [
+            (f"{owner.__name__}.{member}", each)
+            for owner in kind.__mro__
+            if library_state.package_of(owner.__module__) not in library_state.STATELESS
+            for member, each in vars(owner).items()
+            if (type(each) is FunctionType and self._first_party.relative(each.__code__.co_filename))
+            or (
+                library_state.is_setting(member)
+                and not callable(each)
+                and not hasattr(type(each), "__get__")
+                and not member.startswith("_abc_")
+            )
+        ]
+        return self._library(kind.__module__, name, edges)
+
+    def _content(self, value: Any, base: Any) -> Iterable[Any]:
+        try:
+            return super()._content(value, base)
+        except NotComparable:  # a library's own C type, which may know how to pickle itself
+            return list(base.__reduce__(value))
+
+
+def _giving(value: Any) -> Callable[[], Any]:
+    return lambda: value
+
+
+def _subclasses(kind: type) -> tuple[type, ...]:
+    """One of each name, since a sandbox that imports a module again leaves its old classes about."""
+    return tuple(
+        {(each.__module__, each.__qualname__): each for each in list[type](type.__subclasses__(kind))}.values()
+    )

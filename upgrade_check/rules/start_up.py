@@ -1,0 +1,210 @@
+"""Changes to start-up code, where no pair of imports shows what they did."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from itertools import takewhile
+from pathlib import PurePosixPath
+from posixpath import dirname
+
+from structure.comparison.files import FileChanges
+from structure.source.file_parts import MAIN, TOP_LEVEL
+from structure.source.tree import TEST_CODE
+from upgrade_check.model.wiring import FACES, StartUp
+from upgrade_check.rules.wiring import Difference, Reached
+
+GIVE_SOURCE = "the baseline's source would settle it (--baseline-ref)"
+GIVE_START_UP = "give that code to the check as start_up="
+
+
+def _closure(start: Iterable[str], edges: defaultdict[str, set[str]]) -> set[str]:
+    found = list(start)
+    for each in found:
+        found += edges[each].difference(found)
+    return set(found)
+
+
+class StartUpChanges:
+    """Of one baseline against the candidate, by what the candidate did as it started."""
+
+    def __init__(self, files: FileChanges, notes: StartUp) -> None:
+        self._files, self._notes = files, notes
+        self._spread = cache(self._spread_bindings)
+        self._imports = cache(self._imported_by)
+
+    @cached_property
+    def read(self) -> dict[str, set[str]]:
+        """The changed files that it opened, listed or looked for, each with the files whose code did."""
+        files, notes = self._files, self._notes
+        seen = [(path, notes.opened.get(path)) for path in files.paths]
+        for path in files.added_or_removed:
+            # A file can make its folders exist. A listing shows only what lies directly in a folder.
+            folders = (each.as_posix() for each in PurePosixPath(path).parents if each.name not in ("", ".."))
+            for each in (path, *takewhile(lambda folder: folder not in self._shared_folders, folders)):
+                seen += [(path, notes.listed.get(dirname(each) or ".")), (path, notes.opened.get(each))]
+        for module, importers in notes.missed.items():
+            seen += [(path, importers) for path in files.added_or_removed.intersection(files.files_of(module))]
+        found: dict[str, set[str]] = {}
+        for path, actors in seen:
+            if actors is not None:
+                found.setdefault(path, set()).update(actors)
+        return found
+
+    @cached_property
+    def _shared_folders(self) -> set[str]:
+        old, new = (
+            {
+                above.as_posix()
+                for folder in set(map(dirname, each.hashes))
+                for above in PurePosixPath(folder, "_").parents
+            }
+            for each in (self._files.old, self._files.new)
+        )
+        return old & new
+
+    @cached_property
+    def touched_files(self) -> list[str]:
+        """Every changed file that had a part in start-up. With none, the two builds start alike."""
+        return sorted({*self.read, *(self._files.paths & self._notes.loaded.keys())})
+
+    def has_run(self, file: str, part: str) -> bool:
+        return file in self._notes.loaded and (part == TOP_LEVEL or (file, part) in self._notes.ran)
+
+    def _imported_by(self, file: str) -> set[str]:
+        names = (name for side in (self._files.old, self._files.new) for name in side.get(file).imports)
+        return {path for name in names for path in self._files.run_by_importing(name)} - {file}
+
+    def _effects_imported(self, names: list[str]) -> list[str]:
+        """The files with effects that these imports run, in order."""
+        found = list(dict.fromkeys(path for name in names for path in self._files.run_by_importing(name)))
+        for path in found:
+            found += sorted(self._imports(path).difference(found))
+        entries = {path: (self._files.old.get(path), self._files.new.get(path)) for path in found}
+        return [
+            path for path, sides in entries.items() if any(each.effects or each.functions is None for each in sides)
+        ]
+
+    def _spread_bindings(self, with_faces: bool) -> tuple[dict[str, set[tuple[str, str]]], dict[str, set[str]]]:
+        """By changed file: the bindings that its own lead to, and the files whose start-up code reads one."""
+        bindings, readers = {}, dict[str, set[str]]()
+        for origin in sorted(self._files.paths & self._notes.loaded.keys()):
+            parts = self._files.parts(origin)
+            faces = {each.partition(".")[0] for each in parts.faces} if with_faces else set()
+            names = parts.bindings | faces
+            bindings[origin], readers[origin] = {(origin, name) for name in names}, set()
+            users = _closure([origin], self._importers) & self._notes.loaded.keys()
+            while names:
+                found = {(file, part) for file in users for part in self._files.new.readers(file, names)}
+                readers[origin] |= {file for file, part in found if part[:1] != "=" and self.has_run(file, part)}
+                bound = {(file, part[1:]) for file, part in found if part[:1] == "="} - bindings[origin]
+                bindings[origin] |= bound
+                names = {name for _, name in bound}
+        return bindings, readers
+
+    @cached_property
+    def _importers(self) -> defaultdict[str, set[str]]:
+        found = defaultdict[str, set[str]](set)
+        for file, loaders in self._notes.loaded.items():
+            found[file] |= loaders
+            for path in self._imports(file):
+                found[path].add(file)
+        return found
+
+    def acting_otherwise(self, reached: Reached) -> dict[str, set[str]]:
+        """The changed files that may make start-up do something else, each with the files whose code then would."""
+        found = {path: set(openers) for path, openers in self.read.items()}
+        for path, readers in self._spread(FACES in reached.granted)[1].items():
+            parts, (old, new) = self._files.parts(path), (self._files.old.get(path), self._files.new.get(path))
+            imports_differ = old.imports != new.imports and self._effects_imported(
+                old.imports
+            ) != self._effects_imported(new.imports)
+            if (
+                parts.is_unread
+                or parts.effects
+                or imports_differ
+                or any(self.has_run(path, each) for each in parts.functions)
+            ):
+                readers = readers | {path}
+            if readers:
+                found.setdefault(path, set()).update(readers)
+        return found
+
+    def unseen(self, reached: Reached) -> Iterator[Difference]:
+        """From manifests alone."""
+        for path, actors in sorted(self.acting_otherwise(reached).items()):
+            if value := self._could_have_set(actors, reached):
+                summary = (
+                    f"start-up code in {path} changed"
+                    if path.endswith(".py")
+                    else f"{path} changed, and start-up reads it"
+                )
+                yield Difference(
+                    "wiring-changed", summary, f"it may have set {value}; {GIVE_SOURCE}", path, files=(path,)
+                )
+        for path, bindings in self._spread(False)[0].items():
+            for label, (name, reader) in reached.undescribed.items():
+                if bindings.intersection(label.holders):
+                    summary = f"{name} changed, and the workflow comes to {reader.qualname}(), which reads it"
+                    yield Difference("wiring-changed", summary, file=path, files=(path,))
+
+    def _could_have_set(self, actors: set[str], reached: Reached) -> str | None:
+        inventory, imports = self._files.new, defaultdict[str, set[str]](set)
+        # Whoever imports changed code may hand it anything, or put what it returns anywhere.
+        actors = actors | {
+            each
+            for each in _closure(actors, self._importers)
+            if inventory.get(each).effects or inventory.get(each).functions is None
+        }
+        for file in {*self._notes.loaded, *self._files.paths}:
+            imports[file] = self._imports(file) if file.endswith(".py") else set()
+        within_reach = _closure(_closure(actors, imports), self._importers)
+        names = {name for each in actors for side in (self._files.old, inventory) for name in side.get(each).imports}
+        as_modules = actors | {path for name in names for path in self._files.files_of(name)}
+        for label, name in reached.globals.items():
+            files = {file for file, _ in label.holders}
+            if files & (as_modules if label.kind == "literal" else within_reach) and label.kind not in (
+                "code",
+                "library",
+            ):
+                return name
+            if label.kind == "value" and not files:  # only the engine holds it
+                return name
+        classes = (name for file, name in reached.classes_with_data if file in within_reach)
+        libraries = sorted(reached.libraries_with_settings & {name.partition(".")[0] for name in names})
+        return next(classes, None) or next((f"the state of {each}" for each in libraries), None)
+
+    def not_run(self, reached: Reached) -> Iterator[Difference]:
+        """Changed code that looks like a worker's start-up, and sets something that the workflow reaches."""
+        held = defaultdict[str, set[str]](set)
+        for label in reached.globals:
+            for file, name in label.holders if label.kind in ("value", "getter", "literal") else ():
+                held[name + "()" * (label.kind == "getter")].add(file)
+                held[file.removesuffix(".py").rpartition("/")[2]] |= {file} if label.kind == "literal" else set()
+        for file, name in reached.classes_with_data:
+            held[name].add(file)
+        for path in sorted(each for each in self._files.paths if each.endswith(".py")) if held else ():
+            if path in self._notes.loaded or not TEST_CODE.search(path):
+                names = [name for name in self._set_unseen(path) if held[name] & {path, *self._imports(path)}]
+                if names:
+                    summary = f"start-up code in {path} changed, and the check did not run it"
+                    yield Difference(
+                        "wiring-changed", summary, f"it may set {names[0]}; {GIVE_START_UP}", path, files=(path,)
+                    )
+
+    def _set_unseen(self, path: str) -> list[str]:
+        parts, sides = self._files.parts(path), (self._files.old.get(path), self._files.new.get(path))
+        setters = {part for each in sides for part in each.sets}
+        if not setters:
+            return []
+        changed = parts.functions | ({TOP_LEVEL} if parts.effects else set())
+        changed |= set(self._files.new.readers(path, parts.bindings)) if parts.bindings else set()
+        changed |= setters if changed & {TOP_LEVEL, MAIN} else set()  # which of them is called, and with what
+        return sorted(
+            {
+                name
+                for each in sides
+                for part in changed & each.sets.keys()
+                if not self.has_run(path, part)
+                for name in each.sets[part]
+            }
+        )

@@ -1,0 +1,72 @@
+"""All the differences in one workflow's wiring, from whichever evidence there is."""
+
+from dataclasses import dataclass, field, replace
+
+from structure.comparison.files import FileChanges
+from structure.comparison.pairing import Comparison
+from upgrade_check.model.wiring import FILES, Wiring
+from upgrade_check.rules.case import RawFinding
+from upgrade_check.rules.start_up import StartUpChanges
+from upgrade_check.rules.wiring import Difference, WiringComparison
+
+
+@dataclass
+class Rewiring:
+    differences: list[Difference] = field(default_factory=list)  # which a run's frontier may have behind it
+    unsettled: list[Difference] = field(default_factory=list)  # which no replay can speak for
+    readable: frozenset[str] = frozenset()  # the changed files, if the workflow reads any file
+    libraries: set[str] = field(default_factory=set)
+    start_up: StartUpChanges | None = None
+    has_noise: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.differences or self.unsettled)
+
+
+def as_finding(difference: Difference) -> RawFinding:
+    return RawFinding(
+        difference.kind,
+        difference.summary,
+        difference.particulars,
+        file=difference.file,
+        line=difference.line,
+        files=difference.files,
+    )
+
+
+def not_walked(files: FileChanges, why: str) -> Rewiring:
+    summary = f"files changed, and the started application could not be compared: {why}"
+    return Rewiring(unsettled=[Difference("wiring-changed", summary, files=tuple(sorted(files.paths)))])
+
+
+def wiring_changed(
+    old: Wiring | None, new: Wiring, comparison: Comparison, files: FileChanges, start_up: StartUpChanges
+) -> Rewiring:
+    """`old` is None if the baseline was not imported."""
+    walk = WiringComparison(old, new, comparison, files)
+    reached, touched = walk.reached, start_up.touched_files
+    found = Rewiring(
+        [each for each in walk.differences() if old or touched or each.kind != "breaks-ahead"],
+        list(start_up.not_run(reached)),
+        frozenset(files.paths if FILES in reached.granted else ()),
+        reached.libraries,
+        start_up,
+    )
+    if not touched:
+        return found
+    if not (new.is_whole and (old or new).is_whole):
+        found.unsettled += not_walked(files, "the workflow reaches more values than the walk's budget").unsettled
+    if not old:
+        found.unsettled += start_up.unseen(reached)
+    elif found.differences or reached.opaque:
+        suspects = start_up.acting_otherwise(reached)
+        blamed = tuple(sorted(touched, key=lambda path: path not in suspects))
+        found.differences = [each if each.files else replace(each, files=blamed) for each in found.differences]
+        found.unsettled += [
+            Difference(
+                "wiring-changed", f"start-up changed, and {path} cannot be compared: it holds {what}", files=blamed
+            )
+            for path, what in reached.opaque.items()
+            if suspects and new.is_whole
+        ]
+    return found
