@@ -21,7 +21,7 @@ def checked(project, rows):
 def expect(runs, row):
     unchanged, changed = runs
     table.expect(unchanged[row.name], "migrate unchanged")
-    table.expect(changed[row.name], row.expected)
+    table.expect(changed[row.name], row.gives)
 
 
 @pytest.fixture(scope="module")

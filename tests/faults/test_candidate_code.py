@@ -7,7 +7,12 @@ from tests.support.dialects import module_in
 from tests.support.project import BY_MANIFESTS, processes_in
 from tests.support.table import row
 
-SOURCE = "import mischief\nasync def main():\n    await a()\n    await stop()\n"
+SOURCE = """
+import mischief
+async def main():
+    await a()
+    await stop()
+"""
 MISCHIEF = """
 import os, signal, sys, time
 def spins():
@@ -29,20 +34,20 @@ def floods():
         os.write(2, b"MARK" b"ER" * 200)
 """
 VERDICTS = {
-    "spins": "review replay-timed-out",
-    "sleeps": "review replay-timed-out",
-    "hoards": "review replay-timed-out",
-    "exits": "pin replay-failed",
-    "quits": "pin replay-failed",
-    "crashes": "pin replay-failed",
+    "spins": "review replay-timed-out root-changed",
+    "sleeps": "review replay-timed-out root-changed",
+    "hoards": "review replay-timed-out root-changed",
+    "exits": "pin replay-failed root-changed",
+    "quits": "pin replay-failed root-changed",
+    "crashes": "pin replay-failed root-changed",
     "floods": "review root-changed",
 }
 ROWS = [
     each
     for name, verdict in VERDICTS.items()
     for each in (
-        row(name, SOURCE, "await a()", f"mischief.{name}()\n    await a()", gives=verdict),
-        row(f"after_{name}", SOURCE, gives="migrate"),
+        row(name, source=SOURCE, old="await a()", new=f"mischief.{name}(); await a()", gives=verdict),
+        row(f"after_{name}", source=SOURCE, gives="migrate unchanged"),
     )
 ]
 
@@ -64,5 +69,5 @@ def test_the_other_runs_keep_their_verdicts(dialect, tmp_path, request):
     project.emit_manifests()
     runs = project.check(*BY_MANIFESTS, "--timeout=5", "--memory-limit=600").runs
     for each in ROWS:
-        table.expect(runs[each.name], each.expected)
+        table.expect(runs[each.name], each.gives)
     assert processes_in(tmp_path) == []

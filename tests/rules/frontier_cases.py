@@ -1,32 +1,22 @@
 """For each construct, a change that the frontier proof must clear, and one that it must not.
 
-Every source begins with a command whose argument can safely change, since it is in the history.
+Every source begins with `a(0)`, whose argument can safely change, since it is in the history.
+`says` is the obstacle that stops the proof, in the words of the async dialect.
 """
 
 from tests.support.table import row
 
-SAFE = {"gives": "migrate frontier"}
-PAST = ("await a(0)", "await a(9)")
 
-
-def flow(body, head=""):
-    return f"{head}\nasync def main():\n    await a(0)\n" + "".join(
-        f"    {line}\n" for line in body.strip("\n").split("\n")
-    )
-
-
-def pair(name, body, *unsafe, head="", says=""):
-    source = flow(body, head)
+def pair(name, *, source, old, new, gives, says, above=""):
     return [
-        row(f"{name}_same", source, *PAST, **SAFE),
-        row(f"{name}_differs", source, *unsafe, gives="review", says=says),
+        row(f"{name}_same", above=above, source=source, old="await a(0)", new="await a(9)", gives="migrate frontier"),
+        row(f"{name}_differs", above=above, source=source, old=old, new=new, gives=gives, says=says),
     ]
 
 
-BOX = "class Box:\n    def __init__(self, size):\n        self.size = size\n"
-HOSTILE = (
-    BOX + "    def __repr__(self):\n        raise SystemExit\n    def __eq__(self, other):\n        raise SystemExit\n"
-)
+CODE_AHEAD = "the run can still reach ..., where the code ahead differs"
+HIDDEN = "an iterator, context manager, operand or exception in main differs"
+
 GUARD = """
 class Guard:
     def __init__(self, name):
@@ -56,117 +46,1539 @@ class Taker:
     async def __aexit__(self, *error):
         pass
 """
-RATE = "import contextvars\nRATE = contextvars.ContextVar('rate')\n"
-NAMESAKE = "class {}:\n    class Pricer:\n        def price(self):\n            return {}\n"
-TALLY = """
-def summing(function):
-    seen = []
-    return lambda n: seen.append(function(n)) or sum(seen)
-@summing
-def tally(n):
-    return n
+HELPER = """
+async def helper(n):
+    doubled = n * 2
+    await stop()
+    return doubled
 """
-HELPER = "async def helper(n):\n    doubled = n * 2\n    await stop()\n    return doubled\n"
 
 ROWS = [
-    *pair("local", "total = 5 + await b()\nawait stop()\nawait c(total)", "5 +", "6 +", says="variable total"),
-    row("dead_local", flow("total = 5\nawait b(total)\nawait stop()\ntotal = 1\nawait c(total)"), "= 5", "= 6", **SAFE),
-    row("renamed_local", flow("total = 5\nawait stop()\nawait c(total)"), "total", "amount", *PAST, **SAFE),
-    row("branch_not_taken", flow("if await b() == 2:\n    await stop()\nelse:\n    await c(1)"), "c(1)", "c(2)", **SAFE),
-    *pair("code_ahead", "await stop()\nawait c(1)", "c(1)", "c(2)", says="can still reach code_ahead_differs"),
-    *pair("helper_frame", "await c(await helper(4))", "n * 2", "n * 3", head=HELPER, says="variable doubled"),
-    *pair("helper_ahead", "await stop()\nawait helper(4)", "n * 2", "n * 3", head=HELPER),
-    *pair("iterator", "for n in [1, 2, 3]:\n    await stop(n)", "2, 3]", "2, 4]", says="an iterator"),
-    *pair("loop_head", "for n in range(3):\n    await b(7)\n    await stop()", "b(7)", "b(8)"),
-    *pair("while_test", "n = 0\nwhile n < 3:\n    await stop()\n    n += 1", "< 3", "< 4"),
-    *pair("handler", "try:\n    await stop()\nexcept ValueError:\n    await c(1)", "c(1)", "c(2)"),
-    *pair("finally", "try:\n    await stop()\nfinally:\n    await c(1)", "c(1)", "c(2)"),
-    *pair("pending_return", "try:\n    return 1\nfinally:\n    await stop()", "return 1", "return 2"),
-    *pair("pending_exception", "try:\n    raise ValueError(1)\nfinally:\n    await stop()", "ValueError(1)", "ValueError(2)"),
-    *pair("pending_break", "for n in range(3):\n    try:\n        if n == 0:\n            break\n    finally:\n        await stop()", "n == 0", "n == 1"),
-    *pair("reraise", "try:\n    raise ValueError(1)\nexcept ValueError:\n    await stop()\n    raise", "ValueError(1)", "ValueError(2)"),
-    *pair("context", "async with Guard('one'):\n    await stop()", "'one'", "'two'", head=GUARD),
-    *pair("entering", "async with Gate(1):\n    await c(1)", "c(1)", "c(2)", head=ENTERING),
-    *pair("entering_second", "sizes = [1]\nasync with Taker(sizes) as size, Gate(0):\n    await c(size)", "[1]", "[2]", head=TAKER + ENTERING, says="variable size"),
-    *pair("leaving", "async with Gate(1):\n    await b()", "Gate(1)", "Gate(2)", head=LEAVING),
-    row("left_block", flow("async with Gate(1):\n    await b(1)\nawait c()", LEAVING), "b(1)", "b(2)", **SAFE),
-    *pair("leaving_with_a_result", "async with Gate(1), Guard(0):\n    return 1", "return 1", "return 2", head=LEAVING + GUARD),
-    *pair("leaving_with_an_error", "async with Gate(1):\n    raise ValueError(1)", "ValueError(1)", "ValueError(2)", head=LEAVING),
-    *pair("leaving_a_loop", "for n in range(3):\n    async with Gate(1):\n        if n == 0:\n            break", "n == 0", "n == 1", head=LEAVING),
-    *pair("walrus", "sizes = [1]\nif (size := sizes.pop()) and not await stop():\n    await c(size)", "[1]", "[2]", says="variable size"),
-    row("nested_deeply", flow("async with " + ", ".join(["Guard(0)"] * 9) + ":\n    await stop()", GUARD), *PAST, gives="review", says="cannot be compared"),
-    *pair("operand", "rate = 2\nawait c((rate := rate + 1) + await stop())", "rate = 2", "rate = 3"),
-    *pair("augmented", "total = 2\ntotal += await stop()\nreturn total", "total = 2", "total = 3"),
-    *pair("match", "match await b():\n    case 2 as n:\n        await stop()\n        await c(n, 1)\n    case _:\n        pass", "n, 1", "n, 2"),
-    *pair("comprehension", "sizes = [1, 2]\nreturn [n + await stop() for n in sizes]", "[1, 2]", "[1, 3]"),
-    *pair("generator", "numbers = count(4)\nnext(numbers)\nawait stop()\nreturn next(numbers)", "count(4)", "count(5)", head="def count(n):\n    while True:\n        yield n\n        n += 1\n"),
-    *pair("dataclass", "item = Item([SECRET])\nawait stop()\nawait c(item.tags)", "[SECRET]", "[SECRET * 2]", head="@dataclass\nclass Item:\n    tags: list\n", says="variable item"),
-    *pair("model", "item = Item(size=1)\nawait stop()\nawait c(item.size)", "size=1", "size=2", head="class Item(BaseModel):\n    size: int\n"),
-    *pair("hostile_type", "box = Box(1)\nawait stop()\nawait c(box.size)", "Box(1)", "Box(2)", head=HOSTILE),
-    *pair("cycle", "box = Box(1)\nbox.me = [box]\nawait stop()\nawait c(box.me[0].size)", "Box(1)", "Box(2)", head=BOX),
-    *pair("sharing", "left = []\nright = left\nawait stop()\nleft.append(1)\nawait c(right)", "right = left", "right = []", says="shared"),
-    *pair("dict_order", "rates = {'a': 1, 'b': 2}\nawait stop()\nawait c(list(rates))", "'a': 1, 'b': 2", "'b': 2, 'a': 1"),
-    *pair("set", "seen = {'a', 'b', 'c', (1, 'd')}\nawait stop()\nawait c('a' in seen)", "{'a',", "{'z',"),
-    *pair("number_type", "size = 1\nawait stop()\nawait c(str(size))", "size = 1", "size = 1.0"),
-    *pair("enum", "size = Size.BIG\nawait stop()\nawait c(size.value)", "BIG = 1", "BIG = 2", head="class Size(enum.Enum):\n    BIG = 1\n"),
-    *pair("closure", "undo = [undoing(1)]\nawait stop()\nawait undo[0]()", "undoing(1)", "undoing(2)", head="def undoing(n):\n    return lambda: c(n)\n"),
-    *pair("closure_code", "undo = [lambda: c(1)]\nawait stop()\nawait undo[0]()", "c(1)", "c(2)"),
-    *pair("local_class", "rate = 1\nclass Pricer:\n    def price(self):\n        return rate\npricer = Pricer()\nawait stop()\nawait c(pricer.price())", "rate = 1", "rate = 2"),
-    *pair("local_property", "rate = 1\nclass Pricer:\n    @property\n    def price(self):\n        return rate\npricer = Pricer()\nawait stop()\nawait c(pricer.price)", "rate = 1", "rate = 2"),
-    *pair("set_order", "seen = set([0, 8])\nawait stop()\nawait c(list(seen))", "0, 8", "8, 0"),
-    *pair("class_state", "Box.size = 1\nawait stop()\nawait c(Box.size)", "size = 1", "size = 2", head="class Box:\n    size = 0\n"),
-    *pair("class_holds_a_date", "Box.day = datetime.date(2020, 1, 1)\nawait stop()\nawait c(str(Box().day))", "2020", "2021", head="import datetime\nclass Box:\n    day = None\n"),
-    *pair("class_holds_a_function", "Box.fee = fee(1)\nawait stop()\nawait c(Box().fee())", "fee(1)", "fee(2)", head="class Box:\n    pass\ndef fee(n):\n    return lambda self: n\n"),
-    *pair("class_state_by_instance", "box = Box()\nbox.seen.append(1)\nawait stop()\nawait c(box.seen)", "append(1)", "append(2)", head="class Box:\n    seen = []\n"),
-    *pair("function_attribute", "fee.rate = 1\nawait stop()\nawait c(fee())", "rate = 1", "rate = 2", head="def fee():\n    return fee.rate\n"),
-    *pair("mutable_default", "note(1)\nawait stop()\nawait c(note(0))", "note(1)", "note(2)", head="def note(n, seen=[]):\n    seen.append(n)\n    return seen\n"),
-    *pair("global_rebound", "global RATE\nRATE = 1\nawait stop()\nawait c(RATE)", "RATE = 1", "RATE = 2", head="RATE = 0\n"),
-    row("global_made", flow("global RATE\nRATE = 1\nawait stop()\nawait c(RATE)"), "RATE = 1", "RATE = 2", gives="review"),
-    *pair("alias_rebound", "global RATE\nRATE = 1\nawait stop()\nawait c(RATE)", "RATE = 1", "RATE = 2", head="USUAL = 0\nRATE = USUAL\n"),
-    *pair("import_rebound", "global pi\npi = 1\nawait stop()\nawait c(pi)", "pi = 1", "pi = 2", head="from math import pi\n"),
-    *pair("namesakes", "pricer = [Old.Pricer, New.Pricer][0]()\nawait stop()\nawait c(pricer.price())", "[0]", "[1]", head=NAMESAKE.format("Old", 1) + NAMESAKE.format("New", 2)),
-    *pair("module_closure", "add(1)\nawait stop()\nawait c(add(0))", "add(1)", "add(2)", head="def adder():\n    total = 0\n    def add(n):\n        nonlocal total\n        total += n\n        return total\n    return add\nadd = adder()\n"),
-    *pair("tuple_of_lists", "PAIR[0].append(1)\nawait stop()\nawait c(PAIR)", "append(1)", "append(2)", head="PAIR = ([], [])\n"),
-    *pair("context_variable", "RATE.set(1)\nawait stop()\nawait c(RATE.get())", "set(1)", "set(2)", head=RATE),
-    *pair("exception_context", "try:\n    try:\n        raise KeyError(1)\n    except KeyError:\n        raise ValueError\nexcept ValueError as error:\n    await stop()\n    await c(error.__context__.args)", "KeyError(1)", "KeyError(2)"),
-    *pair("enum_attribute", "Size.BIG.seen = 1\nawait stop()\nawait c(Size.BIG.seen)", "seen = 1", "seen = 2", head="class Size(enum.Enum):\n    BIG = 1\n"),
-    *pair("fields_set", "item = Item(size=0)\nawait stop()\nawait c(item.model_dump(exclude_unset=True))", "size=0)", ")", head="class Item(BaseModel):\n    size: int = 0\n"),
-    *pair("lazy_map", "sizes = map(abs, [1, 2])\nnext(sizes)\nawait stop()\nawait c(list(sizes))", "1, 2]", "1, 3]"),
-    row("lazy_expression", flow("rate = 1\nsizes = (n * rate for n in [1, 2])\nawait stop()\nawait c(list(sizes))"), "rate = 1", "rate = 2", gives="review"),
-    *pair("context_token", "RATE.set(1)\ntoken = RATE.set(0)\nawait stop()\nRATE.reset(token)\nawait c(RATE.get())", "set(1)", "set(2)", head=RATE),
-    *pair("inner_function", "rate = 1\ndef price():\n    return rate\nawait stop()\nawait c(price())", "rate = 1", "rate = 2"),
-    *pair("bound_method", "add = [1].append\nawait stop()\nadd(0)\nawait c(add.__self__)", "[1]", "[2]"),
-    *pair("cached_property", "box = Box()\nbox.sizes.append(1)\nawait stop()\nawait c(box.sizes)", "append(1)", "append(2)", head="class Box:\n    @functools.cached_property\n    def sizes(self):\n        return []\n"),
-    *pair("private_attribute", "item = Item()\nitem._size = 1\nawait stop()\nawait c(item._size)", "size = 1", "size = 2", head="class Item(BaseModel):\n    _size: int = 0\n"),
-    *pair("held_class", "kind = Box\nkind.size = 1\nawait stop()\nawait c(Box.size)", "size = 1", "size = 2", head="class Box:\n    size = 0\n"),
-    *pair("function_by_alias", "other = fee\nother.rate = 1\nawait stop()\nawait c(fee())", "rate = 1", "rate = 2", head="def fee():\n    return fee.rate\n"),
-    *pair("counter", "next(IDS)\nawait stop()\nawait c(next(IDS))", "next(IDS)\n    await stop", "pass\n    await stop", head="IDS = iter(range(9))\n"),
-    *pair("own_dice", "dice = random.Random(1)\nawait stop()\nawait c(dice.random())", "Random(1)", "Random(2)", head="import random\n"),
-    *pair("named_tuple", "item = Item(1)\nawait stop()\nawait c(item.size)", "Item(1)", "Item(2)", head="import typing\nclass Item(typing.NamedTuple):\n    size: int\n"),
-    *pair("slots", "item = Item(1)\nawait stop()\nawait c(item.size)", "Item(1)", "Item(2)", head="@dataclass(slots=True, frozen=True)\nclass Item:\n    size: int\n"),
-    *pair("counting", "seen = collections.Counter('a')\nawait stop()\nawait c(seen['a'])", "Counter('a')", "Counter('aa')", head="import collections\n"),
-    *pair("pattern", "found = re.compile('a')\nawait stop()\nawait c(found.pattern)", "'a'", "'b'", head="import re\n"),
-    *pair("exit_stack", "async with contextlib.AsyncExitStack() as undo:\n    undo.callback(print, 1)\n    await stop()", "print, 1", "print, 2"),
-    *pair("generator_manager", "async with scope(1):\n    await stop()", "scope(1)", "scope(2)", head="@contextlib.asynccontextmanager\nasync def scope(n):\n    yield\n    await c(n)\n"),
-    *pair("partial", "undo = [functools.partial(c, 1)]\nawait stop()\nawait undo[0]()", "c, 1", "c, 2"),
-    *pair("module_value", "SEEN.append(1)\nawait stop()\nawait c(SEEN)", "append(1)", "append(2)", head="SEEN = []\n", says="SEEN"),
-    *pair("cached", "rates().append(1)\nawait stop()\nawait c(rates())", "append(1)", "append(2)", head="@functools.cache\ndef rates():\n    return []\n"),
-    *pair("cached_bounded", "rates()['a'] = 1\nawait stop()\nawait c(rates())", "= 1", "= 2", head="@functools.lru_cache\ndef rates():\n    return {}\n"),
-    *pair("decorators_state", "tally(1)\nawait stop()\nawait c(tally(0))", "tally(1)", "tally(2)", head=TALLY),
-    row("library_state", flow("decimal.getcontext().prec = 5\nawait stop()\nawait c(str(decimal.Decimal(1) / 3))", "import decimal"), "= 5", "= 6", gives="review", says="the state of decimal"),
-    row("library_callback", flow("return sorted([1, 2], key=lambda n: n + await_(n))", "def await_(n):\n    return stop()\n"), *PAST, gives="review", says="cannot be compared"),
-]  # fmt: skip
+    *pair(
+        "local",
+        source="""
+            async def main():
+                await a(0)
+                total = 5 + await b()
+                await stop()
+                await c(total)
+        """,
+        old="5 +",
+        new="6 +",
+        gives="review root-changed",
+        says="variable total of main differs",
+    ),
+    row(
+        "dead_local",
+        source="""
+            async def main():
+                await a(0)
+                total = 5
+                await b(total)
+                await stop()
+                total = 1
+                await c(total)
+        """,
+        old="= 5",
+        new="= 6",
+        gives="migrate frontier",
+    ),
+    row(
+        "renamed_local",
+        source="""
+            async def main():
+                await a(0)
+                total = 5
+                await stop()
+                await c(total)
+        """,
+        old=("total", "await a(0)"),
+        new=("amount", "await a(9)"),
+        gives="migrate frontier",
+    ),
+    row(
+        "branch_not_taken",
+        source="""
+            async def main():
+                await a(0)
+                if await b() == 2:
+                    await stop()
+                else:
+                    await c(1)
+        """,
+        old="c(1)",
+        new="c(2)",
+        gives="migrate frontier",
+    ),
+    *pair(
+        "code_ahead",
+        source="""
+            async def main():
+                await a(0)
+                await stop()
+                await c(1)
+        """,
+        old="c(1)",
+        new="c(2)",
+        gives="review root-changed",
+        says="the run can still reach code_ahead_differs..., where the code ahead differs",
+    ),
+    *pair(
+        "helper_frame",
+        above=HELPER,
+        source="""
+            async def main():
+                await a(0)
+                await c(await helper(4))
+        """,
+        old="n * 2",
+        new="n * 3",
+        gives="review value-drift",
+        says="variable doubled of helper differs",
+    ),
+    *pair(
+        "helper_ahead",
+        above=HELPER,
+        source="""
+            async def main():
+                await a(0)
+                await stop()
+                await helper(4)
+        """,
+        old="n * 2",
+        new="n * 3",
+        gives="review step-not-passed",
+        says="the run can still reach ..., where helper differs",
+    ),
+    *pair(
+        "iterator",
+        source="""
+            async def main():
+                await a(0)
+                for n in [1, 2, 3]:
+                    await stop(n)
+        """,
+        old="2, 3]",
+        new="2, 4]",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "loop_head",
+        source="""
+            async def main():
+                await a(0)
+                for n in range(3):
+                    await b(7)
+                    await stop()
+        """,
+        old="b(7)",
+        new="b(8)",
+        gives="review root-changed input-drift",
+        says=CODE_AHEAD,
+    ),
+    *pair(
+        "while_test",
+        source="""
+            async def main():
+                await a(0)
+                n = 0
+                while n < 3:
+                    await stop()
+                    n += 1
+        """,
+        old="< 3",
+        new="< 4",
+        gives="review root-changed",
+        says=CODE_AHEAD,
+    ),
+    *pair(
+        "handler",
+        source="""
+            async def main():
+                await a(0)
+                try:
+                    await stop()
+                except ValueError:
+                    await c(1)
+        """,
+        old="c(1)",
+        new="c(2)",
+        gives="review root-changed",
+        says=CODE_AHEAD,
+    ),
+    *pair(
+        "finally",
+        source="""
+            async def main():
+                await a(0)
+                try:
+                    await stop()
+                finally:
+                    await c(1)
+        """,
+        old="c(1)",
+        new="c(2)",
+        gives="review root-changed",
+        says=CODE_AHEAD,
+    ),
+    *pair(
+        "pending_return",
+        source="""
+            async def main():
+                await a(0)
+                try:
+                    return 1
+                finally:
+                    await stop()
+        """,
+        old="return 1",
+        new="return 2",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "pending_exception",
+        source="""
+            async def main():
+                await a(0)
+                try:
+                    raise ValueError(1)
+                finally:
+                    await stop()
+        """,
+        old="ValueError(1)",
+        new="ValueError(2)",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "pending_break",
+        source="""
+            async def main():
+                await a(0)
+                for n in range(3):
+                    try:
+                        if n == 0:
+                            break
+                    finally:
+                        await stop()
+        """,
+        old="n == 0",
+        new="n == 1",
+        gives="review root-changed",
+        says=CODE_AHEAD,
+    ),
+    *pair(
+        "pending_break_alone",
+        source="""
+            async def main():
+                await a(0)
+                flags = [True]
+                for n in range(3):
+                    try:
+                        if flags and flags.pop():
+                            break
+                    finally:
+                        await stop()
+        """,
+        old="[True]",
+        new="[False]",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "reraise",
+        source="""
+            async def main():
+                await a(0)
+                try:
+                    raise ValueError(1)
+                except ValueError:
+                    await stop()
+                    raise
+        """,
+        old="ValueError(1)",
+        new="ValueError(2)",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "context",
+        above=GUARD,
+        source="""
+            async def main():
+                await a(0)
+                async with Guard('one'):
+                    await stop()
+        """,
+        old="'one'",
+        new="'two'",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "entering",
+        above=ENTERING,
+        source="""
+            async def main():
+                await a(0)
+                async with Gate(1):
+                    await c(1)
+        """,
+        old="c(1)",
+        new="c(2)",
+        gives="review root-changed",
+        says=CODE_AHEAD,
+    ),
+    *pair(
+        "entering_second",
+        above=TAKER + ENTERING,
+        source="""
+            async def main():
+                await a(0)
+                sizes = [1]
+                async with Taker(sizes) as size, Gate(0):
+                    await c(size)
+        """,
+        old="[1]",
+        new="[2]",
+        gives="review root-changed",
+        says="variable size of main differs",
+    ),
+    *pair(
+        "leaving",
+        above=LEAVING,
+        source="""
+            async def main():
+                await a(0)
+                async with Gate(1):
+                    await b()
+        """,
+        old="Gate(1)",
+        new="Gate(2)",
+        gives="review root-changed",
+        says="variable self of __aexit__ differs",
+    ),
+    row(
+        "left_block",
+        above=LEAVING,
+        source="""
+            async def main():
+                await a(0)
+                async with Gate(1):
+                    await b(1)
+                await c()
+        """,
+        old="b(1)",
+        new="b(2)",
+        gives="migrate frontier",
+    ),
+    *pair(
+        "leaving_with_a_result",
+        above=LEAVING + GUARD,
+        source="""
+            async def main():
+                await a(0)
+                async with Gate(1), Guard(0):
+                    return 1
+        """,
+        old="return 1",
+        new="return 2",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "leaving_with_an_error",
+        above=LEAVING,
+        source="""
+            async def main():
+                await a(0)
+                async with Gate(1):
+                    raise ValueError(1)
+        """,
+        old="ValueError(1)",
+        new="ValueError(2)",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "leaving_a_loop",
+        above=LEAVING,
+        source="""
+            async def main():
+                await a(0)
+                for n in range(3):
+                    async with Gate(1):
+                        if n == 0:
+                            break
+        """,
+        old="n == 0",
+        new="n == 1",
+        gives="review root-changed",
+        says=CODE_AHEAD,
+    ),
+    *pair(
+        "leaving_a_loop_alone",
+        above=LEAVING,
+        source="""
+            async def main():
+                await a(0)
+                flags = [True]
+                for n in range(3):
+                    async with Gate(1):
+                        if flags and flags.pop():
+                            break
+        """,
+        old="[True]",
+        new="[False]",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "walrus",
+        source="""
+            async def main():
+                await a(0)
+                sizes = [1]
+                if (size := sizes.pop()) and not await stop():
+                    await c(size)
+        """,
+        old="[1]",
+        new="[2]",
+        gives="review root-changed",
+        says="variable size of main differs",
+    ),
+    row(
+        "nested_deeply",
+        above=GUARD,
+        source="""
+            async def main():
+                await a(0)
+                async with (
+                    Guard(0), Guard(0), Guard(0),
+                    Guard(0), Guard(0), Guard(0),
+                    Guard(0), Guard(0), Guard(0),
+                ):
+                    await stop()
+        """,
+        old="await a(0)",
+        new="await a(9)",
+        gives="review root-changed input-drift",
+        says="cannot be compared: ... in something other than a plain call, await or with",
+    ),
+    *pair(
+        "operand",
+        source="""
+            async def main():
+                await a(0)
+                rate = 2
+                await c((rate := rate + 1) + await stop())
+        """,
+        old="rate = 2",
+        new="rate = 3",
+        gives="review root-changed",
+        says="variable rate of main differs",
+    ),
+    *pair(
+        "operand_alone",
+        source="""
+            async def main():
+                await a(0)
+                rates = [2]
+                await c(rates.pop() + await stop())
+        """,
+        old="[2]",
+        new="[3]",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "augmented",
+        source="""
+            async def main():
+                await a(0)
+                total = 2
+                total += await stop()
+                return total
+        """,
+        old="total = 2",
+        new="total = 3",
+        gives="review root-changed",
+        says="variable total of main differs",
+    ),
+    *pair(
+        "match",
+        source="""
+            async def main():
+                await a(0)
+                match await b():
+                    case 2 as n:
+                        await stop()
+                        await c(n, 1)
+                    case _:
+                        pass
+        """,
+        old="n, 1",
+        new="n, 2",
+        gives="review root-changed",
+        says=CODE_AHEAD,
+    ),
+    *pair(
+        "comprehension",
+        source="""
+            async def main():
+                await a(0)
+                sizes = [1, 2]
+                return [n + await stop() for n in sizes]
+        """,
+        old="[1, 2]",
+        new="[1, 3]",
+        gives="review root-changed",
+        says="variable sizes of main differs",
+    ),
+    *pair(
+        "comprehension_alone",
+        source="""
+            async def main():
+                await a(0)
+                batches = [[1, 2]]
+                return [n + await stop() for n in batches.pop()]
+        """,
+        old="[1, 2]",
+        new="[1, 3]",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "generator",
+        source="""
+            def count(n):
+                while True:
+                    yield n
+                    n += 1
+            async def main():
+                await a(0)
+                numbers = count(4)
+                next(numbers)
+                await stop()
+                return next(numbers)
+        """,
+        old="count(4)",
+        new="count(5)",
+        gives="review root-changed",
+        says="variable n of count differs",
+    ),
+    *pair(
+        "dataclass",
+        source="""
+            @dataclass
+            class Item:
+                tags: list
+            async def main():
+                await a(0)
+                item = Item([SECRET])
+                await stop()
+                await c(item.tags)
+        """,
+        old="[SECRET]",
+        new="[SECRET * 2]",
+        gives="review root-changed",
+        says="variable item of main differs",
+    ),
+    *pair(
+        "model",
+        source="""
+            class Item(BaseModel):
+                size: int
+            async def main():
+                await a(0)
+                item = Item(size=1)
+                await stop()
+                await c(item.size)
+        """,
+        old="size=1",
+        new="size=2",
+        gives="review root-changed",
+        says="variable item of main differs",
+    ),
+    *pair(
+        "hostile_type",
+        source="""
+            class Box:
+                def __init__(self, size):
+                    self.size = size
+                def __repr__(self):
+                    raise SystemExit
+                def __eq__(self, other):
+                    raise SystemExit
+            async def main():
+                await a(0)
+                box = Box(1)
+                await stop()
+                await c(box.size)
+        """,
+        old="Box(1)",
+        new="Box(2)",
+        gives="review root-changed",
+        says="variable box of main differs",
+    ),
+    *pair(
+        "cycle",
+        source="""
+            class Box:
+                def __init__(self, size):
+                    self.size = size
+            async def main():
+                await a(0)
+                box = Box(1)
+                box.me = [box]
+                await stop()
+                await c(box.me[0].size)
+        """,
+        old="Box(1)",
+        new="Box(2)",
+        gives="review root-changed",
+        says="variable box of main differs",
+    ),
+    *pair(
+        "sharing",
+        source="""
+            async def main():
+                await a(0)
+                left = []
+                right = left
+                await stop()
+                left.append(1)
+                await c(right)
+        """,
+        old="right = left",
+        new="right = []",
+        gives="review root-changed",
+        says="variable right of main is shared with other values under one build than under the other",
+    ),
+    *pair(
+        "dict_order",
+        source="""
+            async def main():
+                await a(0)
+                rates = {'a': 1, 'b': 2}
+                await stop()
+                await c(list(rates))
+        """,
+        old="'a': 1, 'b': 2",
+        new="'b': 2, 'a': 1",
+        gives="review root-changed",
+        says="variable rates of main differs",
+    ),
+    *pair(
+        "set",
+        source="""
+            async def main():
+                await a(0)
+                seen = {'a', 'b', 'c', (1, 'd')}
+                await stop()
+                await c('a' in seen)
+        """,
+        old="{'a',",
+        new="{'z',",
+        gives="review root-changed",
+        says="variable seen of main differs",
+    ),
+    *pair(
+        "number_type",
+        source="""
+            async def main():
+                await a(0)
+                size = 1
+                await stop()
+                await c(str(size))
+        """,
+        old="size = 1",
+        new="size = 1.0",
+        gives="review root-changed",
+        says="variable size of main differs",
+    ),
+    *pair(
+        "enum",
+        source="""
+            class Size(enum.Enum):
+                BIG = 1
+            async def main():
+                await a(0)
+                size = Size.BIG
+                await stop()
+                await c(size.value)
+        """,
+        old="BIG = 1",
+        new="BIG = 2",
+        gives="review root-changed",
+        says=CODE_AHEAD,
+    ),
+    *pair(
+        "closure",
+        source="""
+            def undoing(n):
+                return lambda: c(n)
+            async def main():
+                await a(0)
+                undo = [undoing(1)]
+                await stop()
+                await undo[0]()
+        """,
+        old="undoing(1)",
+        new="undoing(2)",
+        gives="review root-changed",
+        says="variable undo of main differs",
+    ),
+    *pair(
+        "closure_code",
+        source="""
+            async def main():
+                await a(0)
+                undo = [lambda: c(1)]
+                await stop()
+                await undo[0]()
+        """,
+        old="c(1)",
+        new="c(2)",
+        gives="review step-not-passed",
+        says="the run can still reach ..., where ...<lambda> differs",
+    ),
+    *pair(
+        "local_class",
+        source="""
+            async def main():
+                await a(0)
+                rate = 1
+                class Pricer:
+                    def price(self):
+                        return rate
+                pricer = Pricer()
+                await stop()
+                await c(pricer.price())
+        """,
+        old="rate = 1",
+        new="rate = 2",
+        gives="review root-changed",
+        says="variable pricer of main differs",
+    ),
+    *pair(
+        "local_property",
+        source="""
+            async def main():
+                await a(0)
+                rate = 1
+                class Pricer:
+                    @property
+                    def price(self):
+                        return rate
+                pricer = Pricer()
+                await stop()
+                await c(pricer.price)
+        """,
+        old="rate = 1",
+        new="rate = 2",
+        gives="review root-changed",
+        says="variable pricer of main differs",
+    ),
+    *pair(
+        "set_order",
+        source="""
+            async def main():
+                await a(0)
+                seen = set([0, 8])
+                await stop()
+                await c(list(seen))
+        """,
+        old="0, 8",
+        new="8, 0",
+        gives="review root-changed",
+        says="variable seen of main differs",
+    ),
+    *pair(
+        "class_state",
+        source="""
+            class Box:
+                size = 0
+            async def main():
+                await a(0)
+                Box.size = 1
+                await stop()
+                await c(Box.size)
+        """,
+        old="size = 1",
+        new="size = 2",
+        gives="review root-changed",
+        says="Box.size differs",
+    ),
+    *pair(
+        "class_holds_a_date",
+        source="""
+            import datetime
+            class Box:
+                day = None
+            async def main():
+                await a(0)
+                Box.day = datetime.date(2020, 1, 1)
+                await stop()
+                await c(str(Box().day))
+        """,
+        old="2020",
+        new="2021",
+        gives="review root-changed",
+        says="Box differs",
+    ),
+    *pair(
+        "class_holds_a_function",
+        source="""
+            class Box:
+                pass
+            def fee(n):
+                return lambda self: n
+            async def main():
+                await a(0)
+                Box.fee = fee(1)
+                await stop()
+                await c(Box().fee())
+        """,
+        old="fee(1)",
+        new="fee(2)",
+        gives="review root-changed",
+        says="Box differs",
+    ),
+    *pair(
+        "class_state_by_instance",
+        source="""
+            class Box:
+                seen = []
+            async def main():
+                await a(0)
+                box = Box()
+                box.seen.append(1)
+                await stop()
+                await c(box.seen)
+        """,
+        old="append(1)",
+        new="append(2)",
+        gives="review root-changed",
+        says="variable box of main differs",
+    ),
+    *pair(
+        "function_attribute",
+        source="""
+            def fee():
+                return fee.rate
+            async def main():
+                await a(0)
+                fee.rate = 1
+                await stop()
+                await c(fee())
+        """,
+        old="rate = 1",
+        new="rate = 2",
+        gives="review root-changed",
+        says="fee differs",
+    ),
+    *pair(
+        "mutable_default",
+        source="""
+            def note(n, seen=[]):
+                seen.append(n)
+                return seen
+            async def main():
+                await a(0)
+                note(1)
+                await stop()
+                await c(note(0))
+        """,
+        old="note(1)",
+        new="note(2)",
+        gives="review root-changed",
+        says="note differs",
+    ),
+    *pair(
+        "global_rebound",
+        source="""
+            RATE = 0
+            async def main():
+                await a(0)
+                global RATE
+                RATE = 1
+                await stop()
+                await c(RATE)
+        """,
+        old="RATE = 1",
+        new="RATE = 2",
+        gives="review root-changed",
+        says="RATE differs",
+    ),
+    row(
+        "global_made",
+        source="""
+            async def main():
+                await a(0)
+                global RATE
+                RATE = 1
+                await stop()
+                await c(RATE)
+        """,
+        old="RATE = 1",
+        new="RATE = 2",
+        gives="review root-changed unknown-boundary",
+        says="the run can still reach it",
+    ),
+    *pair(
+        "alias_rebound",
+        source="""
+            USUAL = 0
+            RATE = USUAL
+            async def main():
+                await a(0)
+                global RATE
+                RATE = 1
+                await stop()
+                await c(RATE)
+        """,
+        old="RATE = 1",
+        new="RATE = 2",
+        gives="review root-changed",
+        says="RATE differs",
+    ),
+    *pair(
+        "import_rebound",
+        source="""
+            from math import pi
+            async def main():
+                await a(0)
+                global pi
+                pi = 1
+                await stop()
+                await c(pi)
+        """,
+        old="pi = 1",
+        new="pi = 2",
+        gives="review root-changed",
+        says="pi differs",
+    ),
+    *pair(
+        "namesakes",
+        source="""
+            class Old:
+                class Pricer:
+                    def price(self):
+                        return 1
+            class New:
+                class Pricer:
+                    def price(self):
+                        return 2
+            async def main():
+                await a(0)
+                pricer = [Old.Pricer, New.Pricer][0]()
+                await stop()
+                await c(pricer.price())
+        """,
+        old="[0]",
+        new="[1]",
+        gives="review root-changed",
+        says="variable pricer of main differs",
+    ),
+    *pair(
+        "module_closure",
+        source="""
+            def adder():
+                total = 0
+                def add(n):
+                    nonlocal total
+                    total += n
+                    return total
+                return add
+            add = adder()
+            async def main():
+                await a(0)
+                add(1)
+                await stop()
+                await c(add(0))
+        """,
+        old="add(1)",
+        new="add(2)",
+        gives="review root-changed",
+        says="add differs",
+    ),
+    *pair(
+        "tuple_of_lists",
+        source="""
+            PAIR = ([], [])
+            async def main():
+                await a(0)
+                PAIR[0].append(1)
+                await stop()
+                await c(PAIR)
+        """,
+        old="append(1)",
+        new="append(2)",
+        gives="review root-changed",
+        says="PAIR differs",
+    ),
+    *pair(
+        "context_variable",
+        source="""
+            import contextvars
+            RATE = contextvars.ContextVar('rate')
+            async def main():
+                await a(0)
+                RATE.set(1)
+                await stop()
+                await c(RATE.get())
+        """,
+        old="set(1)",
+        new="set(2)",
+        gives="review root-changed",
+        says="RATE differs",
+    ),
+    *pair(
+        "exception_context",
+        source="""
+            async def main():
+                await a(0)
+                try:
+                    try:
+                        raise KeyError(1)
+                    except KeyError:
+                        raise ValueError
+                except ValueError as error:
+                    await stop()
+                    await c(error.__context__.args)
+        """,
+        old="KeyError(1)",
+        new="KeyError(2)",
+        gives="review root-changed",
+        says="variable error of main differs",
+    ),
+    *pair(
+        "enum_attribute",
+        source="""
+            class Size(enum.Enum):
+                BIG = 1
+            async def main():
+                await a(0)
+                Size.BIG.seen = 1
+                await stop()
+                await c(Size.BIG.seen)
+        """,
+        old="seen = 1",
+        new="seen = 2",
+        gives="review root-changed",
+        says="Size.BIG differs",
+    ),
+    *pair(
+        "fields_set",
+        source="""
+            class Item(BaseModel):
+                size: int = 0
+            async def main():
+                await a(0)
+                item = Item(size=0)
+                await stop()
+                await c(item.model_dump(exclude_unset=True))
+        """,
+        old="size=0)",
+        new=")",
+        gives="review root-changed",
+        says="variable item of main differs",
+    ),
+    *pair(
+        "lazy_map",
+        source="""
+            async def main():
+                await a(0)
+                sizes = map(abs, [1, 2])
+                next(sizes)
+                await stop()
+                await c(list(sizes))
+        """,
+        old="1, 2]",
+        new="1, 3]",
+        gives="review root-changed",
+        says="variable sizes of main differs",
+    ),
+    row(
+        "lazy_expression",
+        source="""
+            async def main():
+                await a(0)
+                rate = 1
+                sizes = (n * rate for n in [1, 2])
+                await stop()
+                await c(list(sizes))
+        """,
+        old="rate = 1",
+        new="rate = 2",
+        gives="review root-changed",
+        says="variable sizes of main cannot be compared: <genexpr> at ... cannot be told apart in the source",
+    ),
+    *pair(
+        "context_token",
+        source="""
+            import contextvars
+            RATE = contextvars.ContextVar('rate')
+            async def main():
+                await a(0)
+                RATE.set(1)
+                token = RATE.set(0)
+                await stop()
+                RATE.reset(token)
+                await c(RATE.get())
+        """,
+        old="set(1)",
+        new="set(2)",
+        gives="review root-changed",
+        says="variable token of main differs",
+    ),
+    *pair(
+        "inner_function",
+        source="""
+            async def main():
+                await a(0)
+                rate = 1
+                def price():
+                    return rate
+                await stop()
+                await c(price())
+        """,
+        old="rate = 1",
+        new="rate = 2",
+        gives="review root-changed",
+        says="variable price of main differs",
+    ),
+    *pair(
+        "bound_method",
+        source="""
+            async def main():
+                await a(0)
+                add = [1].append
+                await stop()
+                add(0)
+                await c(add.__self__)
+        """,
+        old="[1]",
+        new="[2]",
+        gives="review root-changed",
+        says="variable add of main differs",
+    ),
+    *pair(
+        "cached_property",
+        source="""
+            class Box:
+                @functools.cached_property
+                def sizes(self):
+                    return []
+            async def main():
+                await a(0)
+                box = Box()
+                box.sizes.append(1)
+                await stop()
+                await c(box.sizes)
+        """,
+        old="append(1)",
+        new="append(2)",
+        gives="review root-changed",
+        says="variable box of main differs",
+    ),
+    *pair(
+        "private_attribute",
+        source="""
+            class Item(BaseModel):
+                _size: int = 0
+            async def main():
+                await a(0)
+                item = Item()
+                item._size = 1
+                await stop()
+                await c(item._size)
+        """,
+        old="size = 1",
+        new="size = 2",
+        gives="review root-changed",
+        says="variable item of main differs",
+    ),
+    *pair(
+        "held_class",
+        source="""
+            class Box:
+                size = 0
+            async def main():
+                await a(0)
+                kind = Box
+                kind.size = 1
+                await stop()
+                await c(Box.size)
+        """,
+        old="size = 1",
+        new="size = 2",
+        gives="review root-changed",
+        says="Box.size differs",
+    ),
+    *pair(
+        "function_by_alias",
+        source="""
+            def fee():
+                return fee.rate
+            async def main():
+                await a(0)
+                other = fee
+                other.rate = 1
+                await stop()
+                await c(fee())
+        """,
+        old="rate = 1",
+        new="rate = 2",
+        gives="review root-changed",
+        says="fee differs",
+    ),
+    *pair(
+        "counter",
+        source="""
+            IDS = iter(range(9))
+            async def main():
+                await a(0)
+                next(IDS)
+                await stop()
+                await c(next(IDS))
+        """,
+        old="""
+            next(IDS)
+            await stop
+        """,
+        new="""
+            pass
+            await stop
+        """,
+        gives="review root-changed",
+        says="IDS differs",
+    ),
+    *pair(
+        "own_dice",
+        source="""
+            import random
+            async def main():
+                await a(0)
+                dice = random.Random(1)
+                await stop()
+                await c(dice.random())
+        """,
+        old="Random(1)",
+        new="Random(2)",
+        gives="review root-changed",
+        says="variable dice of main differs",
+    ),
+    *pair(
+        "named_tuple",
+        source="""
+            import typing
+            class Item(typing.NamedTuple):
+                size: int
+            async def main():
+                await a(0)
+                item = Item(1)
+                await stop()
+                await c(item.size)
+        """,
+        old="Item(1)",
+        new="Item(2)",
+        gives="review root-changed",
+        says="variable item of main differs",
+    ),
+    *pair(
+        "slots",
+        source="""
+            @dataclass(slots=True, frozen=True)
+            class Item:
+                size: int
+            async def main():
+                await a(0)
+                item = Item(1)
+                await stop()
+                await c(item.size)
+        """,
+        old="Item(1)",
+        new="Item(2)",
+        gives="review root-changed",
+        says="variable item of main differs",
+    ),
+    *pair(
+        "counting",
+        source="""
+            import collections
+            async def main():
+                await a(0)
+                seen = collections.Counter('a')
+                await stop()
+                await c(seen['a'])
+        """,
+        old="Counter('a')",
+        new="Counter('aa')",
+        gives="review root-changed",
+        says="variable seen of main differs",
+    ),
+    *pair(
+        "pattern",
+        source="""
+            import re
+            async def main():
+                await a(0)
+                found = re.compile('a')
+                await stop()
+                await c(found.pattern)
+        """,
+        old="'a'",
+        new="'b'",
+        gives="review root-changed",
+        says="variable found of main differs",
+    ),
+    *pair(
+        "exit_stack",
+        source="""
+            async def main():
+                await a(0)
+                async with contextlib.AsyncExitStack() as undo:
+                    undo.callback(print, 1)
+                    await stop()
+        """,
+        old="print, 1",
+        new="print, 2",
+        gives="review root-changed",
+        says=HIDDEN,
+    ),
+    *pair(
+        "generator_manager",
+        source="""
+            @contextlib.asynccontextmanager
+            async def scope(n):
+                yield
+                await c(n)
+            async def main():
+                await a(0)
+                async with scope(1):
+                    await stop()
+        """,
+        old="scope(1)",
+        new="scope(2)",
+        gives="review root-changed",
+        says="variable n of scope differs",
+    ),
+    *pair(
+        "partial",
+        source="""
+            async def main():
+                await a(0)
+                undo = [functools.partial(c, 1)]
+                await stop()
+                await undo[0]()
+        """,
+        old="c, 1",
+        new="c, 2",
+        gives="review root-changed",
+        says="variable undo of main differs",
+    ),
+    *pair(
+        "module_value",
+        source="""
+            SEEN = []
+            async def main():
+                await a(0)
+                SEEN.append(1)
+                await stop()
+                await c(SEEN)
+        """,
+        old="append(1)",
+        new="append(2)",
+        gives="review root-changed",
+        says="SEEN differs",
+    ),
+    *pair(
+        "cached",
+        source="""
+            @functools.cache
+            def rates():
+                return []
+            async def main():
+                await a(0)
+                rates().append(1)
+                await stop()
+                await c(rates())
+        """,
+        old="append(1)",
+        new="append(2)",
+        gives="review root-changed",
+        says="rates differs",
+    ),
+    *pair(
+        "cached_bounded",
+        source="""
+            @functools.lru_cache
+            def rates():
+                return {}
+            async def main():
+                await a(0)
+                rates()['a'] = 1
+                await stop()
+                await c(rates())
+        """,
+        old="= 1",
+        new="= 2",
+        gives="review root-changed",
+        says="rates differs",
+    ),
+    *pair(
+        "decorators_state",
+        source="""
+            def summing(function):
+                seen = []
+                return lambda n: seen.append(function(n)) or sum(seen)
+            @summing
+            def tally(n):
+                return n
+            async def main():
+                await a(0)
+                tally(1)
+                await stop()
+                await c(tally(0))
+        """,
+        old="tally(1)",
+        new="tally(2)",
+        gives="review root-changed",
+        says="tally differs",
+    ),
+    row(
+        "library_state",
+        source="""
+            import decimal
+            async def main():
+                await a(0)
+                decimal.getcontext().prec = 5
+                await stop()
+                await c(str(decimal.Decimal(1) / 3))
+        """,
+        old="= 5",
+        new="= 6",
+        gives="review root-changed",
+        says="sets the state of decimal, which cannot be compared",
+    ),
+    row(
+        "library_callback",
+        source="""
+            def await_(n):
+                return stop()
+            async def main():
+                await a(0)
+                return sorted([1, 2], key=lambda n: n + await_(n))
+        """,
+        old="await a(0)",
+        new="await a(9)",
+        gives="review root-changed input-drift",
+        says="what a task waits for cannot be compared: ... waits at ... in a library call that calls back",
+    ),
+]
 
 CONCURRENT = [
-    *pair("task", "late = asyncio.create_task(helper(4))\nawait c(await late)", "helper(4)", "helper(5)", head=HELPER),
-    *pair("gather", "await c(await asyncio.gather(give(1), stop()))", "give(1)", "give(2)", head="async def give(n):\n    return n\n"),
-]  # fmt: skip
+    *pair(
+        "task",
+        above=HELPER,
+        source="""
+            async def main():
+                await a(0)
+                late = asyncio.create_task(helper(4))
+                await c(await late)
+        """,
+        old="helper(4)",
+        new="helper(5)",
+        gives="review root-changed",
+        says="variable doubled of helper differs",
+    ),
+    *pair(
+        "gather",
+        source="""
+            async def give(n):
+                return n
+            async def main():
+                await a(0)
+                await c(await asyncio.gather(give(1), stop()))
+        """,
+        old="give(1)",
+        new="give(2)",
+        gives="review root-changed",
+        says="what a task waits for differs",
+    ),
+]
 
-WAIT = "await workflow.wait_condition(lambda: False)"
 TEMPORAL_ONLY = [
-    *pair("predicate", "limit = 1\nawait workflow.wait_condition(lambda: limit > 5)", "limit = 1", "limit = 2"),
-    *pair("attribute", f"self.total = 1\n{WAIT}\nawait c(self.total)", "= 1", "= 2", says="self.total"),
-    *pair("draws", f"workflow.uuid4()\n{WAIT}\nawait c(workflow.random().random())", "workflow.uuid4()", "pass", says="random"),
-    row("draws_behind", flow(f"workflow.uuid4()\n{WAIT}\nawait c()"), "workflow.uuid4()", "pass", **SAFE),
-    *pair("late_handler", f"size = 1\nworkflow.set_signal_handler('go', lambda: b(size))\n{WAIT}", "size = 1", "size = 2"),
-]  # fmt: skip
+    *pair(
+        "predicate",
+        source="""
+            async def main():
+                await a(0)
+                limit = 1
+                await workflow.wait_condition(lambda: limit > 5)
+        """,
+        old="limit = 1",
+        new="limit = 2",
+        gives="review root-changed",
+        says="the condition that the run waits for differs",
+    ),
+    *pair(
+        "attribute",
+        source="""
+            async def main():
+                await a(0)
+                self.total = 1
+                await workflow.wait_condition(lambda: False)
+                await c(self.total)
+        """,
+        old="= 1",
+        new="= 2",
+        gives="review root-changed",
+        says="self.total differs",
+    ),
+    *pair(
+        "draws",
+        source="""
+            async def main():
+                await a(0)
+                workflow.uuid4()
+                await workflow.wait_condition(lambda: False)
+                await c(workflow.random().random())
+        """,
+        old="workflow.uuid4()",
+        new="pass",
+        gives="review root-changed",
+        says="the random generator differs",
+    ),
+    row(
+        "draws_behind",
+        source="""
+            async def main():
+                await a(0)
+                workflow.uuid4()
+                await workflow.wait_condition(lambda: False)
+                await c()
+        """,
+        old="workflow.uuid4()",
+        new="pass",
+        gives="migrate frontier",
+    ),
+    *pair(
+        "late_handler",
+        source="""
+            async def main():
+                await a(0)
+                size = 1
+                workflow.set_signal_handler('go', lambda: b(size))
+                await workflow.wait_condition(lambda: False)
+        """,
+        old="size = 1",
+        new="size = 2",
+        gives="review root-changed",
+        says="a handler set at run time differs",
+    ),
+]

@@ -1,8 +1,5 @@
 """Changes to a helper. In each failing row, one rule of the proof alone stands between the run and `migrate`."""
 
-import dataclasses
-
-from tests.support.project import edited
 from tests.support.table import row
 
 PASSED = """
@@ -15,36 +12,256 @@ async def main():
     await stop()
     return size
 """
-EDIT = ("b(1)", "b(2)")
-
-
-def failing(rule, name, *differences, edit=EDIT, kind="step-not-passed"):
-    """`differences` turn the source that passes into this row's."""
-    source = edited(PASSED, *differences)
-    return row(name, source, *edit, gives=f"review {kind}", says=f"rule {rule}:")
-
 
 ROWS = [
-    row("passed", PASSED, *EDIT, gives="migrate passed-helper"),
-    row("shared_pure_callee", "def unit():\n    return 1" + PASSED.replace("b(1)", "b(1, unit())").replace("a()", "a(unit())"), "b(1,", "b(2,", gives="migrate passed-helper"),
-    failing(2, "in_a_loop", "size = await helper()", "for size in [await helper() for _ in range(1)]: pass"),
-    failing(2, "two_sites", "return size", "return await helper()"),
-    failing(3, "shared_callee", "async def helper():\n    await b(1)", "async def inner():\n    await c()\nasync def helper():\n    await b(1)\n    await inner()", "return size", "return await inner()"),
-    failing(4, "no_command", "await b(1)", "abs(1)", edit=("abs(1)", "abs(2)")),
-    failing(4, "command_in_a_loop", "await b(1)", "for _ in range(1): await b(1)"),
-    failing(5, "same_name_elsewhere", "return size", "return await b()"),
-    failing(6, "not_reached", "size = await helper()", "size = 0", "return size", "return await helper()"),
-    failing(7, "no_sign_of_going_on", "    await a()\n", ""),
-    failing(8, "return_value", edit=("return 5", "return 6"), kind="value-drift"),
-    failing(8, "written_argument", "helper():\n    await b(1)", "helper(seen):\n    await b(1)\n    seen.append(3)", "helper()", "helper([])", edit=("append(3)", "append(4)"), kind="value-drift"),
-]  # fmt: skip
+    row("passed", source=PASSED, old="b(1)", new="b(2)", gives="migrate passed-helper"),
+    row(
+        "shared_pure_callee",
+        source="""
+            def unit():
+                return 1
+            async def helper():
+                await b(1, unit())
+                return 5
+            async def main():
+                size = await helper()
+                await a(unit())
+                await stop()
+                return size
+        """,
+        old="b(1,",
+        new="b(2,",
+        gives="migrate passed-helper",
+    ),
+    row(
+        "in_a_loop",
+        source="""
+            async def helper():
+                await b(1)
+                return 5
+            async def main():
+                for size in [await helper() for _ in range(1)]: pass
+                await a()
+                await stop()
+                return size
+        """,
+        old="b(1)",
+        new="b(2)",
+        gives="review step-not-passed",
+        on_temporal="review step-not-passed input-drift",
+        says="rule 2:",
+    ),
+    row(
+        "two_sites",
+        source="""
+            async def helper():
+                await b(1)
+                return 5
+            async def main():
+                size = await helper()
+                await a()
+                await stop()
+                return await helper()
+        """,
+        old="b(1)",
+        new="b(2)",
+        gives="review step-not-passed",
+        on_temporal="review step-not-passed input-drift",
+        says="rule 2:",
+    ),
+    row(
+        "shared_callee",
+        source="""
+            async def inner():
+                await c()
+            async def helper():
+                await b(1)
+                await inner()
+                return 5
+            async def main():
+                size = await helper()
+                await a()
+                await stop()
+                return await inner()
+        """,
+        old="b(1)",
+        new="b(2)",
+        gives="review step-not-passed",
+        on_temporal="review step-not-passed input-drift",
+        says="rule 3:",
+    ),
+    row(
+        "no_command",
+        source="""
+            async def helper():
+                abs(1)
+                return 5
+            async def main():
+                size = await helper()
+                await a()
+                await stop()
+                return size
+        """,
+        old="abs(1)",
+        new="abs(2)",
+        gives="review step-not-passed",
+        says="rule 4:",
+    ),
+    row(
+        "command_in_a_loop",
+        source="""
+            async def helper():
+                for _ in range(1): await b(1)
+                return 5
+            async def main():
+                size = await helper()
+                await a()
+                await stop()
+                return size
+        """,
+        old="b(1)",
+        new="b(2)",
+        gives="review step-not-passed",
+        on_temporal="review step-not-passed input-drift",
+        says="rule 4:",
+    ),
+    row(
+        "same_name_elsewhere",
+        source="""
+            async def helper():
+                await b(1)
+                return 5
+            async def main():
+                size = await helper()
+                await a()
+                await stop()
+                return await b()
+        """,
+        old="b(1)",
+        new="b(2)",
+        gives="review step-not-passed",
+        on_temporal="review step-not-passed input-drift",
+        says="rule 5:",
+    ),
+    row(
+        "not_reached",
+        source="""
+            async def helper():
+                await b(1)
+                return 5
+            async def main():
+                size = 0
+                await a()
+                await stop()
+                return await helper()
+        """,
+        old="b(1)",
+        new="b(2)",
+        gives="review step-not-passed",
+        says="rule 6:",
+    ),
+    row(
+        "no_sign_of_going_on",
+        source="""
+            async def helper():
+                await b(1)
+                return 5
+            async def main():
+                size = await helper()
+                await stop()
+                return size
+        """,
+        old="b(1)",
+        new="b(2)",
+        gives="review step-not-passed",
+        says="rule 7:",
+    ),
+    row("return_value", source=PASSED, old="return 5", new="return 6", gives="review value-drift", says="rule 8:"),
+    row(
+        "written_argument",
+        source="""
+            async def helper(seen):
+                await b(1)
+                seen.append(3)
+                return 5
+            async def main():
+                size = await helper([])
+                await a()
+                await stop()
+                return size
+        """,
+        old="append(3)",
+        new="append(4)",
+        gives="review value-drift",
+        says="rule 8:",
+    ),
+]
 ON_TEMPORAL = [
     *(each for each in ROWS if each.name != "no_sign_of_going_on"),
-    failing(1, "from_a_handler", "return size", "return size\n@workflow.signal\nasync def again(self):\n    await helper()"),
-    failing(4, "unnamed_wait", "await b(1)", "await b(1)\n    await workflow.wait_condition(lambda: True)"),
-    failing(8, "random_draw", edit=("return 5", "workflow.uuid4()\n    return 5"), kind="value-drift"),
-    dataclasses.replace(
-        failing(7, "result_not_delivered", "await b(1)", "await stop(1)", "    await stop()\n", "", edit=("stop(1)", "stop(2)")),
-        later="await finish(run, '1', 0)",
+    row(
+        "from_a_handler",
+        source="""
+            async def helper():
+                await b(1)
+                return 5
+            async def main():
+                size = await helper()
+                await a()
+                await stop()
+                return size
+            @workflow.signal
+            async def again(self):
+                await helper()
+        """,
+        old="b(1)",
+        new="b(2)",
+        gives="review step-not-passed input-drift",
+        says="rule 1:",
     ),
-]  # fmt: skip
+    row(
+        "unnamed_wait",
+        source="""
+            async def helper():
+                await b(1)
+                await workflow.wait_condition(lambda: True)
+                return 5
+            async def main():
+                size = await helper()
+                await a()
+                await stop()
+                return size
+        """,
+        old="b(1)",
+        new="b(2)",
+        gives="review step-not-passed input-drift",
+        says="rule 4:",
+    ),
+    row(
+        "random_draw",
+        source=PASSED,
+        old="return 5",
+        new="""
+            workflow.uuid4()
+            return 5
+        """,
+        gives="review value-drift",
+        says="rule 8:",
+    ),
+    row(
+        "result_not_delivered",
+        source="""
+            async def helper():
+                await stop(1)
+                return 5
+            async def main():
+                size = await helper()
+                await a()
+                return size
+        """,
+        old="stop(1)",
+        new="stop(2)",
+        later="await finish(run, '1', 0)",
+        gives="review step-not-passed input-drift",
+        says="rule 7:",
+    ),
+]

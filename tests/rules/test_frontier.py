@@ -1,18 +1,24 @@
 import dataclasses
+import re
 
 import pytest
 
 from tests.rules.frontier_cases import CONCURRENT, ROWS, TEMPORAL_ONLY
 from tests.support import table
-from tests.support.dialects import module_in
+from tests.support.dialects import module_in, without_awaits
 from tests.support.project import BY_SOURCE
 
 AWAITABLE = [each for each in ROWS if each.name != "library_callback"] + CONCURRENT
 TABLES = {"sync": ROWS, "async": AWAITABLE, "temporal": AWAITABLE + TEMPORAL_ONLY}
-NAMED = {
-    dialect: [dataclasses.replace(each, name=f"{each.name}_{dialect}") for each in rows]
-    for dialect, rows in TABLES.items()
-}
+
+
+def in_dialect(row, dialect):
+    assert row.says or row.gives.startswith("migrate"), f"{row.name} must say what stops the proof"
+    says = {"sync": without_awaits(row.says), "temporal": re.sub(r"\bmain\b", "run", row.says)}.get(dialect, row.says)
+    return dataclasses.replace(row, name=f"{row.name}_{dialect}", says=says)
+
+
+NAMED = {dialect: [in_dialect(each, dialect) for each in rows] for dialect, rows in TABLES.items()}
 
 
 def module_of(name, source):
@@ -38,9 +44,9 @@ def temporal_runs(tmp_path_factory, temporal):
 
 @pytest.mark.parametrize("row", NAMED["sync"] + NAMED["async"], ids=lambda row: row.name)
 def test_on_dbos(dbos_runs, row):
-    table.expect(dbos_runs[row.name], row.expected, row.says)
+    table.expect(dbos_runs[row.name], row.gives, row.says)
 
 
 @pytest.mark.parametrize("row", NAMED["temporal"], ids=lambda row: row.name)
 def test_on_temporal(temporal_runs, row):
-    table.expect(temporal_runs[row.name], row.expected, row.says)
+    table.expect(temporal_runs[row.name], row.gives, row.says)

@@ -32,9 +32,9 @@ def temporal_runs(tmp_path_factory, temporal):
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_on_dbos(dbos_runs, row):
-    table.expect(dbos_runs[row.name], row.expected, row.says)
+    table.expect(dbos_runs[row.name], row.gives, row.says)
 
 
 @pytest.mark.parametrize("row", ON_TEMPORAL, ids=lambda row: row.name)
 def test_on_temporal(temporal_runs, row):
-    table.expect(temporal_runs[row.name], row.expected, row.says)
+    table.expect(temporal_runs[row.name], row.on_temporal or row.gives, row.says)

@@ -41,14 +41,16 @@ MAILBOX = """
 PARK = """
 import world
 for run_id in {runs}:
-    await start(run_id, run_id.partition("-")[0], **{{"start_signal": "note", "start_signal_args": [3]}} if "-fed-" in run_id else {{}})
+    mail = {{"start_signal": "note", "start_signal_args": [3]}} if "-fed-" in run_id else {{}}
+    await start(run_id, run_id.partition("-")[0], **mail)
 for run_id in {runs}:
     while True:
         await rest(run_id)
         waiting = (await client.get_workflow_handle(run_id).describe()).raw_description
-        if not waiting.HasField("pending_workflow_task") and all(world.should_park(run_id, int(each.activity_id)) for each in waiting.pending_activities):
+        is_parked = all(world.should_park(run_id, int(each.activity_id)) for each in waiting.pending_activities)
+        if is_parked and not waiting.HasField("pending_workflow_task"):
             break
-"""  # noqa: E501
+"""
 RESUME = """
 import world
 async def resume(run_id):
@@ -65,12 +67,13 @@ async def resume(run_id):
     events = (await handle.fetch_history()).events
     scheduled = [each.activity_task_scheduled_event_attributes for each in events]
     ending = events[-1].workflow_execution_completed_event_attributes.result
-    return [state.status.name, str(ending), *((each.activity_type.name, str(each.input)) for each in scheduled if each.activity_id)]
+    calls = [(each.activity_type.name, str(each.input)) for each in scheduled if each.activity_id]
+    return [state.status.name, str(ending), *calls]
 runs, did = {runs}, {{}}
 for at in range(0, len(runs), 10):
     did |= zip(runs[at : at + 10], await asyncio.gather(*map(resume, runs[at : at + 10])))
 print(json.dumps([did, world.functions_executed()]))
-"""  # noqa: E501
+"""
 
 
 class OnTemporal:

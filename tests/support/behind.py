@@ -1,5 +1,6 @@
 from tests.support.table import row
 
 
-def behind(name, source, **settings):
-    return row(name, source, '"v1"', '"v2"', gives="migrate frontier", **settings)
+def behind(name, **settings):
+    """A row whose candidate changes only an argument that the run has already passed."""
+    return row(name, old='"v1"', new='"v2"', gives="migrate frontier", **settings)

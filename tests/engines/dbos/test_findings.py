@@ -26,12 +26,12 @@ def project(folder):
 
 @each_row
 def test_with_manifests(project, row):
-    table.expect(project.by_manifests[row.name], row.expected, row.says)
+    table.expect(project.by_manifests[row.name], row.gives, row.says)
 
 
 @each_row
 def test_with_the_baselines_source(project, row):
-    table.expect(project.by_source[row.name], row.with_source or row.expected)
+    table.expect(project.by_source[row.name], row.with_source or row.gives)
 
 
 def test_nothing_is_written(project):
@@ -55,7 +55,7 @@ def test_findings_in_code_have_a_place(project):
 
 
 def test_a_run_before_a_new_patch_is_told_its_id(project):
-    table.expect(project.by_source["patch_not_reached"], "review", "has not passed patch rush")
+    table.expect(project.by_source["patch_not_reached"], "review root-changed", "has not passed patch rush")
 
 
 def test_postgres_agrees_for_a_select_only_role_in_any_schema(project, postgres, tmp_path):

@@ -90,7 +90,10 @@ class Flow:
         await stop(order.item)
 """
 ORDER = "{'item': 'MARKER', 'gift': True}"
-UNSTARTED = f"await client.get_workflow_handle(run).terminate()\nawait start(run, run, {ORDER})"
+UNSTARTED = f"""
+await client.get_workflow_handle(run).terminate()
+await start(run, run, {ORDER})
+"""
 PATCHED = """
 @flow
 class Flow:
@@ -136,98 +139,409 @@ class Flow:
             raise ValueError
 """
 ADD = "await client.get_workflow_handle(run).execute_update('add', 4)"
-PIN, SCHEMA, FAILED, LOST = (
-    "pin nondeterminism",
-    "pin payload-schema-violation",
-    "pin replay-failed",
-    "pin message-lost",
-)
-NEEDS_FIELD = ("text: str", "text: str\n    author: str")
 
 ROWS = [
-    row("unchanged", STEPS, gives="migrate unchanged"),
-    row("reordered", STEPS, "held = HOLD", "held = HOLD\n        await b()", gives=PIN, says="the history has activity one"),
-    row("renamed", STEPS, "@flow", "@workflow.defn(name='another')", gives="pin workflow-not-registered"),
-    row("raises", STEPS, "await b()", "{}[SECRET]", gives=FAILED, says="KeyError"),
+    row("unchanged", source=STEPS, gives="migrate unchanged"),
+    row(
+        "reordered",
+        source=STEPS,
+        old="held = HOLD",
+        new="""
+            held = HOLD
+            await b()
+        """,
+        gives="pin nondeterminism root-changed",
+        says="the history has activity one",
+    ),
+    row(
+        "renamed", source=STEPS, old="@flow", new="@workflow.defn(name='another')", gives="pin workflow-not-registered"
+    ),
+    row(
+        "raises",
+        source=STEPS,
+        old="await b()",
+        new="{}[SECRET]",
+        gives="pin replay-failed root-changed",
+        says="KeyError",
+    ),
     # What the Replayer passes, in the order of the harm done.
-    row("undelivered_result", RESULT, "price: int", "price: int\n    tax: int", later=ANSWER, gives=SCHEMA),
-    row("undelivered_signal_raises", SIGNAL, "append(note)", "append(note.missing)", later=NOTE, gives=FAILED),
-    row("unstarted_input", INPUT, "item: str", "item: str\n    size: int", args=ORDER, later=UNSTARTED, gives=SCHEMA),
-    row("unstarted_raises", INPUT, "order.item", "order.missing", args=ORDER, later=UNSTARTED, gives=FAILED),
-    row("unstarted_renamed", INPUT, "@flow", "@workflow.defn(name='other')", args=ORDER, later=UNSTARTED, gives="pin workflow-not-registered"),
-    row("undelivered_signal_type", SIGNAL, *NEEDS_FIELD, later=NOTE, gives=LOST),
-    row("undelivered_signal_handler", SIGNAL, "def note(", "def memo(", later=NOTE, gives=LOST, says="signal note has no handler"),
-    row("past_signal_type", SIGNAL, *NEEDS_FIELD, then=NOTE, gives=LOST),
-    row("past_signal_handler", SIGNAL, "def note(", "def memo(", then=NOTE, gives=LOST),
-    row("signal_field_renamed", SIGNAL, "copies", "count", then=NOTE, gives="review payload-lossy"),
-    row("returns_early", STEPS, WAIT, "return 0", gives=PIN, says="shows the run waiting"),
-    row("fails_early", STEPS, WAIT, "raise ApplicationError(SECRET)", gives=PIN),
-    row("continues_early", STEPS, WAIT, "workflow.continue_as_new()", gives=PIN),
-    row("constant", STEPS, "105", "150", gives="review input-drift"),
-    row("extra_uuid", STEPS.replace("= HOLD", "= str(workflow.uuid4())"), "held =", "workflow.uuid4()\n        held =", gives="review input-drift"),
-    row("helper_feeds_later", STEPS, "* 2", "* 3", gives="review"),
-    row("deprecated_early", PATCHED.replace("await a()", "await a()\n        rate = 1"), "await a()\n        rate = 1", "await a()\n        workflow.deprecate_patch('rate')\n        rate = 2", gives="review root-changed"),
-    row("pending_result_type", RESULT, "price: int", "price: int\n    tax: int", gives="review"),
-    row("future_signal_handler", SIGNAL, "def note(", "def memo(", gives="review step-not-passed"),
-    row("raises_ahead", STEPS, "c(held, total)", "c(held / 0)", gives="review root-changed"),
-    row("child_input", FAMILY, ", 7,", ", 8,", gives="review input-drift", with_source="migrate frontier"),
-    row("activity_at_frontier", STEPS, WAIT, f"await c()\n        {WAIT}", gives=PIN),
-    row("timer_at_frontier", STEPS, WAIT, f"await workflow.sleep(5)\n        {WAIT}", gives=PIN),
-    row("local_at_frontier", STEPS, WAIT, f"await workflow.execute_local_activity(one, **T)\n        {WAIT}", gives="review", with_source="review"),
+    row(
+        "undelivered_result",
+        source=RESULT,
+        old="price: int",
+        new="""
+            price: int
+            tax: int
+        """,
+        later=ANSWER,
+        gives="pin payload-schema-violation root-changed",
+    ),
+    row(
+        "undelivered_signal_raises",
+        source=SIGNAL,
+        old="append(note)",
+        new="append(note.missing)",
+        later=NOTE,
+        gives="pin replay-failed step-not-passed",
+    ),
+    row(
+        "unstarted_input",
+        source=INPUT,
+        old="item: str",
+        new="""
+            item: str
+            size: int
+        """,
+        args=ORDER,
+        later=UNSTARTED,
+        gives="pin payload-schema-violation root-changed",
+    ),
+    row(
+        "unstarted_raises",
+        source=INPUT,
+        old="order.item",
+        new="order.missing",
+        args=ORDER,
+        later=UNSTARTED,
+        gives="pin replay-failed root-changed",
+    ),
+    row(
+        "unstarted_renamed",
+        source=INPUT,
+        old="@flow",
+        new="@workflow.defn(name='other')",
+        args=ORDER,
+        later=UNSTARTED,
+        gives="pin workflow-not-registered",
+    ),
+    row(
+        "undelivered_signal_type",
+        source=SIGNAL,
+        old="text: str",
+        new="""
+            text: str
+            author: str
+        """,
+        later=NOTE,
+        gives="pin message-lost payload-schema-violation step-not-passed",
+    ),
+    row(
+        "undelivered_signal_handler",
+        source=SIGNAL,
+        old="def note(",
+        new="def memo(",
+        later=NOTE,
+        gives="pin message-lost step-not-passed",
+        says="signal note has no handler",
+    ),
+    row(
+        "past_signal_type",
+        source=SIGNAL,
+        old="text: str",
+        new="""
+            text: str
+            author: str
+        """,
+        then=NOTE,
+        gives="pin message-lost payload-schema-violation step-not-passed",
+    ),
+    row(
+        "past_signal_handler",
+        source=SIGNAL,
+        old="def note(",
+        new="def memo(",
+        then=NOTE,
+        gives="pin message-lost step-not-passed",
+    ),
+    row(
+        "signal_field_renamed",
+        source=SIGNAL,
+        old="copies",
+        new="count",
+        then=NOTE,
+        gives="review payload-lossy step-not-passed",
+    ),
+    row(
+        "returns_early",
+        source=STEPS,
+        old="await workflow.wait_condition(lambda: False)",
+        new="return 0",
+        gives="pin nondeterminism root-changed",
+        says="shows the run waiting",
+    ),
+    row(
+        "fails_early",
+        source=STEPS,
+        old="await workflow.wait_condition(lambda: False)",
+        new="raise ApplicationError(SECRET)",
+        gives="pin nondeterminism root-changed",
+    ),
+    row(
+        "continues_early",
+        source=STEPS,
+        old="await workflow.wait_condition(lambda: False)",
+        new="workflow.continue_as_new()",
+        gives="pin nondeterminism root-changed",
+    ),
+    row("constant", source=STEPS, old="105", new="150", gives="review input-drift root-changed"),
+    row(
+        "extra_uuid",
+        source=STEPS.replace("= HOLD", "= str(workflow.uuid4())"),
+        old="held =",
+        new="""
+            workflow.uuid4()
+            held =
+        """,
+        gives="review input-drift root-changed",
+    ),
+    row(
+        "helper_feeds_later",
+        source=STEPS,
+        old="* 2",
+        new="* 3",
+        gives="review step-not-passed",
+        with_source="review value-drift",
+    ),
+    row(
+        "deprecated_early",
+        source="""
+            @flow
+            class Flow:
+                @workflow.run
+                async def run(self):
+                    rate = 1
+                    await a()
+                    rate = 1
+                    await workflow.wait_condition(lambda: False)
+                    return rate
+        """,
+        old="""
+            await a()
+            rate = 1
+        """,
+        new="""
+            await a()
+            workflow.deprecate_patch('rate')
+            rate = 2
+        """,
+        gives="review root-changed",
+    ),
+    row(
+        "pending_result_type",
+        source=RESULT,
+        old="price: int",
+        new="""
+            price: int
+            tax: int
+        """,
+        gives="review root-changed",
+    ),
+    row("future_signal_handler", source=SIGNAL, old="def note(", new="def memo(", gives="review step-not-passed"),
+    row("raises_ahead", source=STEPS, old="c(held, total)", new="c(held / 0)", gives="review root-changed"),
+    row(
+        "child_input",
+        source=FAMILY,
+        old=", 7,",
+        new=", 8,",
+        gives="review input-drift root-changed",
+        with_source="migrate frontier",
+    ),
+    row(
+        "activity_at_frontier",
+        source=STEPS,
+        old="await workflow.wait_condition(lambda: False)",
+        new="""
+            await c()
+            await workflow.wait_condition(lambda: False)
+        """,
+        gives="pin nondeterminism root-changed",
+    ),
+    row(
+        "timer_at_frontier",
+        source=STEPS,
+        old="await workflow.wait_condition(lambda: False)",
+        new="""
+            await workflow.sleep(5)
+            await workflow.wait_condition(lambda: False)
+        """,
+        gives="pin nondeterminism root-changed",
+    ),
+    row(
+        "local_at_frontier",
+        source=STEPS,
+        old="await workflow.wait_condition(lambda: False)",
+        new="""
+            await workflow.execute_local_activity(one, **T)
+            await workflow.wait_condition(lambda: False)
+        """,
+        gives="review root-changed",
+    ),
     # The worker's activities.
-    row("activity_gone", RESULT, "parked_NAME", "parked_other", "(quote,", "('parked_NAME',", gives="pin activity-not-registered"),
-    row("activity_parameters", RESULT, "item: str", "item: str, region: str", gives=SCHEMA, says="the open activity"),
-    row("activity_elsewhere", STEPS.replace("await b()", "await workflow.execute_activity('elsewhere', task_queue='other', **T)"), gives="migrate"),
-    row("payload_too_large", RESULT, WAIT, "await a('x' * 3_000_000)", later=ANSWER, gives=FAILED, says="over the limit"),
+    row(
+        "activity_gone",
+        source=RESULT,
+        old=("parked_NAME", "(quote,"),
+        new=("parked_other", "('parked_NAME',"),
+        gives="pin activity-not-registered root-changed",
+    ),
+    row(
+        "activity_parameters",
+        source=RESULT,
+        old="item: str",
+        new="item: str, region: str",
+        gives="pin payload-schema-violation root-changed",
+        with_source="pin payload-schema-violation",
+        says="the open activity",
+    ),
+    row(
+        "activity_elsewhere",
+        source=STEPS.replace("await b()", "await workflow.execute_activity('elsewhere', task_queue='other', **T)"),
+        gives="migrate unchanged",
+    ),
+    row(
+        "payload_too_large",
+        source=RESULT,
+        old="await workflow.wait_condition(lambda: False)",
+        new="await a('x' * 3_000_000)",
+        later=ANSWER,
+        gives="pin replay-failed root-changed step-not-passed",
+        says="over the limit",
+    ),
     # Harmless, or only doubtful.
-    row("query_changed", SIGNAL, "return len(self.notes)", "return -1", then=NOTE, gives="migrate unchanged"),
-    row("unread_field_removed", INPUT, "    gift: bool = False\n", "", args=ORDER, gives="review", with_source="migrate"),
-    row("timer_length", PATCHED.replace(WAIT, "await workflow.sleep(3600)"), "3600", "7200", gives="review root-changed", with_source="migrate frontier"),
-    row("patch_passed", PATCHED, "await a()", "await (b() if workflow.patched('rush') else a())", gives="review", with_source="migrate frontier"),
-    row("patch_not_reached", PATCHED, "return rate", "return rate + workflow.patched('rush')", gives="review root-changed"),
-    row("business_failure", SIGNAL.replace("self.notes.append(note)", "raise ApplicationError(note.text)"), later=NOTE, gives="migrate"),
-    row("child_unchanged", FAMILY, gives="migrate"),
-    row("child_changed", FAMILY, "c(1)", "c(2)", gives="review child-not-cleared"),
-    row("update_unchanged", UPDATE, then=ADD, gives="migrate"),
-    row("update_validator", UPDATE, "> 50", "> 5", then=ADD, gives="review step-not-passed"),
-    row("update_renamed", UPDATE, "def add(", "def plus(", "@add", "@plus", then=ADD, gives="pin"),
-    row("prints", STEPS, "await b()", "await b()\n        print(SECRET)\n        workflow.logger.error(SECRET)", gives="migrate"),
-    row("reaches_out", STEPS, "await b()", "await b()\n        with workflow.unsafe.sandbox_unrestricted():\n            open('effect', 'w')", gives="review effect-blocked"),
-    row("broken_before", """
-        @flow
-        class Flow:
-            @workflow.run
-            async def run(self):
-                await (b() if workflow.unsafe.is_replaying() else a())
-                await stop()
-                return 1
-        """, "return 1", "return 2", gives=PIN, with_source="review already-broken"),
-    row("every_command", """
-        @workflow.defn(name="NAME_child")
-        class Child:
-            @workflow.run
-            async def run(self):
-                await workflow.wait_condition(lambda: hasattr(self, "done"))
+    row(
+        "query_changed",
+        source=SIGNAL,
+        old="return len(self.notes)",
+        new="return -1",
+        then=NOTE,
+        gives="migrate unchanged",
+    ),
+    row(
+        "unread_field_removed",
+        source=INPUT,
+        old="gift: bool = False",
+        new="",
+        args=ORDER,
+        gives="review root-changed",
+        with_source="migrate frontier",
+    ),
+    row(
+        "timer_length",
+        source=PATCHED.replace(WAIT, "await workflow.sleep(3600)"),
+        old="3600",
+        new="7200",
+        gives="review root-changed",
+        with_source="migrate frontier",
+    ),
+    row(
+        "patch_passed",
+        source=PATCHED,
+        old="await a()",
+        new="await (b() if workflow.patched('rush') else a())",
+        gives="review root-changed",
+        with_source="migrate frontier",
+    ),
+    row(
+        "patch_not_reached",
+        source=PATCHED,
+        old="return rate",
+        new="return rate + workflow.patched('rush')",
+        gives="review root-changed",
+    ),
+    row(
+        "business_failure",
+        source=SIGNAL.replace("self.notes.append(note)", "raise ApplicationError(note.text)"),
+        later=NOTE,
+        gives="migrate unchanged",
+    ),
+    row("child_unchanged", source=FAMILY, gives="migrate unchanged"),
+    row("child_changed", source=FAMILY, old="c(1)", new="c(2)", gives="review child-not-cleared"),
+    row("update_unchanged", source=UPDATE, then=ADD, gives="migrate unchanged"),
+    row("update_validator", source=UPDATE, old="> 50", new="> 5", then=ADD, gives="review step-not-passed"),
+    row(
+        "update_renamed",
+        source=UPDATE,
+        old=("def add(", "@add"),
+        new=("def plus(", "@plus"),
+        then=ADD,
+        gives="pin nondeterminism step-not-passed",
+    ),
+    row(
+        "prints",
+        source=STEPS,
+        old="await b()",
+        new="""
+            await b()
+            print(SECRET)
+            workflow.logger.error(SECRET)
+        """,
+        gives="migrate unchanged",
+    ),
+    row(
+        "reaches_out",
+        source=STEPS,
+        old="await b()",
+        new="""
+            await b()
+            with workflow.unsafe.sandbox_unrestricted():
+                open('effect', 'w')
+        """,
+        gives="review effect-blocked root-changed",
+    ),
+    row(
+        "broken_before",
+        source="""
+            @flow
+            class Flow:
+                @workflow.run
+                async def run(self):
+                    await (b() if workflow.unsafe.is_replaying() else a())
+                    await stop()
+                    return 1
+        """,
+        old="return 1",
+        new="return 2",
+        gives="pin nondeterminism root-changed",
+        with_source="review already-broken root-changed",
+    ),
+    row(
+        "every_command",
+        source="""
+            @workflow.defn(name="NAME_child")
+            class Child:
+                @workflow.run
+                async def run(self):
+                    await workflow.wait_condition(lambda: hasattr(self, "done"))
 
-            @workflow.signal
-            def finish(self):
-                self.done = True
+                @workflow.signal
+                def finish(self):
+                    self.done = True
 
-        @flow
-        class Flow:
-            @workflow.run
-            async def run(self):
-                await workflow.execute_local_activity(one, **T)
-                await asyncio.gather(a(), b(), workflow.sleep(0.01))
-                await asyncio.wait_for(c(), 3600)
-                workflow.patched("kept")
-                workflow.upsert_memo({"stage": 1})
-                child = await workflow.start_child_workflow(Child.run)
-                await child.signal(Child.finish)
-                await child
-                dropped = workflow.start_activity(one, **T)
-                dropped.cancel()
-                await stop(workflow.uuid4(), workflow.now().isoformat())
-        """, then="while 'parked' not in str(await client.get_workflow_handle(run).fetch_history()): await rest()", gives="migrate"),
-    row("delayed_start", INPUT, "order.item", "order.missing", args=f"{ORDER}, start_delay=timedelta(days=1)", gives=FAILED),
-]  # fmt: skip
+            @flow
+            class Flow:
+                @workflow.run
+                async def run(self):
+                    await workflow.execute_local_activity(one, **T)
+                    await asyncio.gather(a(), b(), workflow.sleep(0.01))
+                    await asyncio.wait_for(c(), 3600)
+                    workflow.patched("kept")
+                    workflow.upsert_memo({"stage": 1})
+                    child = await workflow.start_child_workflow(Child.run)
+                    await child.signal(Child.finish)
+                    await child
+                    dropped = workflow.start_activity(one, **T)
+                    dropped.cancel()
+                    await stop(workflow.uuid4(), workflow.now().isoformat())
+        """,
+        then="while 'parked' not in str(await client.get_workflow_handle(run).fetch_history()): await rest()",
+        gives="migrate unchanged",
+    ),
+    row(
+        "delayed_start",
+        source=INPUT,
+        old="order.item",
+        new="order.missing",
+        args=f"{ORDER}, start_delay=timedelta(days=1)",
+        gives="pin replay-failed root-changed",
+    ),
+]

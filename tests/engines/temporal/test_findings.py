@@ -28,12 +28,12 @@ def project(folder, temporal):
 
 @each_row
 def test_with_manifests(project, row):
-    table.expect(project.by_manifests[row.name], row.expected, row.says)
+    table.expect(project.by_manifests[row.name], row.gives, row.says)
 
 
 @each_row
 def test_with_the_baselines_source(project, row):
-    table.expect(project.by_source[row.name], row.with_source or row.expected)
+    table.expect(project.by_source[row.name], row.with_source or row.gives)
 
 
 def test_nothing_is_written(project):
@@ -47,7 +47,7 @@ def test_nothing_is_written(project):
 
 
 def test_a_run_before_a_new_patch_is_told_its_id(project):
-    table.expect(project.by_source["patch_not_reached"], "review", "has not passed patch rush")
+    table.expect(project.by_source["patch_not_reached"], "review root-changed", "has not passed patch rush")
 
 
 def test_every_prefix_that_ends_between_tasks_migrates(project):

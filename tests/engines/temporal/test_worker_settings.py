@@ -13,7 +13,8 @@ KEY = 1
 STORE = pathlib.Path({store!r})
 class Codec(converter.PayloadCodec):
     async def encode(self, payloads):
-        return [Payload(metadata={{"encoding": b"binary/sealed"}}, data=bytes([KEY]) + each.SerializeToString()[::-1]) for each in payloads]
+        sealed = [bytes([KEY]) + each.SerializeToString()[::-1] for each in payloads]
+        return [Payload(metadata={{"encoding": b"binary/sealed"}}, data=each) for each in sealed]
     async def decode(self, payloads):
         if any(each.data[0] != KEY for each in payloads):
             raise KeyError(payloads)
@@ -29,8 +30,9 @@ class Driver(converter.StorageDriver):
     async def retrieve(self, context, claims):
         return [Payload.FromString((STORE / each.claim_data["name"]).read_bytes()) for each in claims]
 SEALED = dataclasses.replace(converter.default(), payload_codec=Codec())
-OFFLOADED = dataclasses.replace(converter.default(), external_storage=converter.ExternalStorage([Driver()], payload_size_threshold=100))
-"""  # noqa: E501
+STORAGE = converter.ExternalStorage([Driver()], payload_size_threshold=100)
+OFFLOADED = dataclasses.replace(converter.default(), external_storage=STORAGE)
+"""
 APP = """
 from temporalio import worker, workflow
 with workflow.unsafe.imports_passed_through():
