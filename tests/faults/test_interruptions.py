@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from tests.faults.test_stores import with_a_gate
+from tests.support.held_replay import with_a_gate
 from tests.support.project import checked, processes_in
 
 

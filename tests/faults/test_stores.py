@@ -6,29 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.held_replay import with_a_gate
 from tests.support.postgres import postgres_server
 from tests.support.project import BY_SOURCE, Project
 from tests.support.shop import IN_FLIGHT, modules, start
 from tests.support.temporal import temporal_server
 
-# A replay stands at the gate, a named pipe, until the test opens it.
-GATE = """
-import os
-def wait_at_the_gate():
-    if os.path.exists("gate"):
-        open("gate").read()
-"""
-HELD = {
-    "dbos": ("await a(", "wait_at_the_gate()\n    await a("),
-    "temporal": ("await a(", "with workflow.unsafe.sandbox_unrestricted(): wait_at_the_gate()\n    await a("),
-}
 MANY = [f"steady-{number}" for number in range(200)]
-
-
-def with_a_gate(root, engine):
-    files = modules(engine, steady=HELD[engine])
-    files["steady.py"] = f"from gates import wait_at_the_gate\n{files['steady.py']}"
-    return Project(root, engine, files | {"gates.py": GATE})
 
 
 def check_while(project, action, *flags):

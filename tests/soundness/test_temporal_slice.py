@@ -1,0 +1,9 @@
+from tests.soundness.on_temporal import OnTemporal
+from tests.soundness.trial import Tally, Trial
+
+
+def test_no_wrong_migrate_on_temporal(temporal, tmp_path):
+    Trial(OnTemporal(temporal), tmp_path, 1, 3, tally := Tally()).run(1, ablate=False)
+    assert tally.faults == []
+    assert tally.counts["pairs"] > tally.counts["safe"]
+    assert tally.counts["functions traced"] > 5
