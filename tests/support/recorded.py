@@ -1,0 +1,52 @@
+"""What the rules were given in a check of real runs. Only this file knows how the check gets it to them."""
+
+from contextlib import ExitStack, chdir
+from dataclasses import dataclass
+from unittest.mock import patch
+
+from upgrade_check.check.examination import Examination
+from upgrade_check.model.app import App
+from upgrade_check.model.observation import Observation
+from upgrade_check.options import Options
+from upgrade_check.rules.case import Case
+from upgrade_check.rules.frontier import FrontierProof
+from upgrade_check.rules.judge import Judge
+
+
+@dataclass
+class Recording:
+    judge: Judge
+    observation: Observation
+    baseline: Observation | None  # the check replays only a doubtful run under its baseline
+
+    @property
+    def comparison(self):
+        return self.judge.comparison
+
+    def case(self, *, manifests=True, baseline=True):
+        """Less what a check with fewer inputs would not have."""
+        return Case(self.observation, self.comparison if manifests else None, self.baseline if baseline else None)
+
+    def judgement(self, *, baseline=True):
+        return self.judge(self.observation, self.baseline if baseline else None)
+
+    def obstacles(self):
+        return FrontierProof(self.comparison, *self.judge.excerpts).obstacles(self.baseline, self.observation)
+
+
+def record(project):
+    """By run id. The workers have all ended by the time that it returns."""
+    store = {flag.removeprefix("--").replace("-", "_"): value for flag, value in _pairs(project.where)}
+    options = Options.of(store | {"baseline_source": project.old, "baseline_build": "v1"})
+    judging = patch.object(Judge, "__call__", autospec=True, side_effect=Judge.__call__)
+    with chdir(project.new), ExitStack() as cleanup, judging as judged:
+        examination = Examination(App("app"), options, cleanup)
+        examined = list(examination.examine(examination.fleet(options.selection())))
+    baselines = {id(call.args[1]): call.args[2] for call in judged.call_args_list if len(call.args) > 2}
+    return {
+        each.run.id: Recording(each.judge, each.observation, baselines.get(id(each.observation))) for each in examined
+    }
+
+
+def _pairs(flags):
+    return zip(flags[::2], flags[1::2], strict=True)
