@@ -34,7 +34,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
 
 
 def test_the_demo_on_temporal(tmp_path):
-    result = command(tmp_path, "upgrade_check", "demo", "--engine=temporal")
+    result = command(tmp_path, "upgrade_check", "demo", "--engine=temporal", fresh=True)
     assert result.code == 0 and result.out.endswith("1 migrate, 1 review, 1 pin\n")
 
 

@@ -10,7 +10,10 @@ from pathlib import Path
 
 import psutil
 
+from tests.support import forked
+
 APPS = Path(__file__).with_name("apps")
+SECONDS = 300
 MARKER = "MARKER"  # in every payload and in the database's password
 BY_MANIFESTS = ["--baseline-structure", "../v1.json", "--candidate-structure", "../v2.json", "--baseline-build", "v1"]
 BY_SOURCE = ["--baseline-source", "../v1", "--baseline-build", "v1"]
@@ -49,14 +52,18 @@ def checked(code, out, err):
     return Result(code, out, err)
 
 
-def command(folder, module, *arguments, env=None, python=sys.executable):
+def command(folder, module, *arguments, env=None, python=sys.executable, fresh=False):
+    """`fresh` asks for a new interpreter. The analyser always gets one, so that each manifest has another hash seed."""
+    arguments = list(map(str, arguments))
+    if module == "upgrade_check" and python == sys.executable and not (fresh or env):
+        return checked(*forked.run(folder, module, arguments, SECONDS))
     done = subprocess.run(
-        [python, "-m", module, *map(str, arguments)],
+        [python, "-m", module, *arguments],
         cwd=folder,
         env=os.environ | (env or {}),
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=SECONDS,
     )
     return checked(done.returncode, done.stdout, done.stderr)
 

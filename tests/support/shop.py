@@ -51,5 +51,5 @@ def open_shop(root, engine, temporal):
     shop.bundle, shop.finished, shop.report = root / "bundle", root / "finished", root / "report.json"
     assert export(shop, shop.bundle, "--payload-policy=full").code == 0
     assert export(shop, shop.finished, "--payload-policy=full", command="export-batch").code == 0
-    shop.report.write_text(shop.check(*BY_SOURCE).out)
+    shop.report.write_text(shop.check(*BY_SOURCE, fresh=True).out)  # forked checks must agree with it
     return shop
