@@ -465,7 +465,7 @@ ROWS = [
         old="await a(0)",
         new="await a(9)",
         gives="review root-changed input-drift",
-        says="cannot be compared: ... in something other than a plain call, await or with",
+        says="cannot be compared: ... in something other than a plain call",
     ),
     *pair(
         "operand",
