@@ -12,7 +12,26 @@ from tests.support.project import BY_SOURCE, Project
 from tests.support.shop import IN_FLIGHT, modules, start
 from tests.support.temporal import temporal_server
 
-MANY = [f"steady-{number}" for number in range(200)]
+# More than a check reads ahead of its replays.
+MANY = {engine: [f"steady-{number}" for number in range(count)] for engine, count in (("dbos", 200), ("temporal", 88))}
+
+
+@pytest.fixture(scope="module")
+def parked(folder):
+    """A server that a test may stop, and a database of runs on it for each test to copy."""
+    with postgres_server() as server:
+        start(with_a_gate(folder, "dbos").on_dbos(url := server.new_database()), MANY["dbos"])
+        yield server, url
+
+
+def many_on_dbos(root, server, url):
+    return with_a_gate(root, "dbos").on_dbos(server.new_database(copy_of=url))
+
+
+def many_on_temporal(root, server):
+    project = with_a_gate(root, "temporal").on_temporal(*server.new_namespace())
+    project.drive("", later=f"for each in {MANY['temporal']}: await start(each, 'steady')")
+    return project
 
 
 def check_while(project, action, *flags):
@@ -26,36 +45,37 @@ def check_while(project, action, *flags):
         return checking.result()
 
 
-def assert_partly_checked(result):
+def assert_partly_checked(result, engine):
     assert result.is_refusal("could not be read")
-    assert 0 < len(result.runs) < len(MANY) and set(result.verdicts.values()) == {"migrate"}
+    assert 0 < len(result.runs) < len(MANY[engine]) and set(result.verdicts.values()) == {"migrate"}
 
 
-def test_postgres_stops_mid_read(tmp_path):
-    with postgres_server() as server:
-        start(project := with_a_gate(tmp_path, "dbos").on_dbos(server.new_database()), MANY)
-        assert_partly_checked(check_while(project, server.stop))
+def test_postgres_stops_mid_read(tmp_path, parked):
+    server, url = parked
+    try:
+        assert_partly_checked(check_while(many_on_dbos(tmp_path, server, url), server.stop), "dbos")
+    finally:
+        server.stop()
+        server.start()
 
 
 def test_temporal_stops_mid_read(tmp_path):
     with temporal_server(1) as server:
-        project = with_a_gate(tmp_path, "temporal").on_temporal(*server.new_namespace())
-        project.drive("", later=f"for each in {MANY}: await start(each, 'steady')")
-        assert_partly_checked(check_while(project, server.process.kill, "--store-timeout=3"))
+        result = check_while(many_on_temporal(tmp_path, server), server.process.kill, "--store-timeout=2")
+        assert_partly_checked(result, "temporal")
 
 
 @pytest.mark.parametrize("engine", ["dbos", "temporal"])
 def test_workers_advance_finish_and_start_runs_meanwhile(engine, tmp_path, request):
-    project, last = with_a_gate(tmp_path, engine), MANY[-1]
+    first, *_, last = MANY[engine]
     if engine == "dbos":
-        start(project.on_dbos(request.getfixturevalue("postgres").new_database()), MANY)
+        project = many_on_dbos(tmp_path, *request.getfixturevalue("parked"))
         script = f"DBOS.get_result({last!r}); start('late', app.order.main)"
     else:
-        project.on_temporal(*request.getfixturevalue("temporal").new_namespace())
-        project.drive("", later=f"for each in {MANY}: await start(each, 'steady')")
+        project = many_on_temporal(tmp_path, request.getfixturevalue("temporal"))
         script = f"await client.get_workflow_handle({last!r}).result(); await start('late', 'order')"
     result = check_while(project, lambda: project.drive(script, parking=False))
-    assert result.code == 0 and MANY[0] in result.runs and last not in result.runs
+    assert result.code == 0 and first in result.runs and last not in result.runs
 
 
 def test_postgres_refuses_the_credentials(dbos_shop, postgres):

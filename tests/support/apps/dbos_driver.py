@@ -1,6 +1,7 @@
 """A real DBOS worker. It runs a script, waits until the runs that it started are at rest, and dies."""
 
 import asyncio
+import itertools
 import json
 import os
 import sys
@@ -32,12 +33,18 @@ def _state(run_id):
     return len(rows), *children
 
 
+def _states():
+    """None if any run is moving. The newest is the likeliest, and asking about the rest would slow it down."""
+    states = list(itertools.takewhile(bool, map(_state, reversed(started))))
+    return states if len(states) == len(started) else None
+
+
 def rest():
     before, deadline = None, time.monotonic() + 100
-    while None in (now := list(map(_state, started))) or now != before:
-        assert time.monotonic() < deadline, [run for run, state in zip(started, now, strict=True) if state is None]
+    while started and ((now := _states()) is None or now != before):
+        assert time.monotonic() < deadline, [run for run in started if _state(run) is None]
         before = now
-        time.sleep(0.3)
+        time.sleep(0.3 if now else 0.1)
 
 
 def main():
