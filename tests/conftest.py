@@ -1,6 +1,7 @@
 import os
 import signal
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -10,10 +11,13 @@ from tests.support.postgres import postgres_server  # noqa: E402
 from tests.support.shop import open_shop  # noqa: E402
 from tests.support.temporal import temporal_server  # noqa: E402
 
+SLOWEST_FIRST = ("soundness", "faults", "rules", "engines", "check", "cli", "gates")
+
 
 def pytest_collection_modifyitems(items):
-    """The longest go first, so that no core idles at the end."""
-    items.sort(key=lambda each: each.path.parent.name not in ("soundness", "faults"))
+    """So that no core idles at the end."""
+    ranks = {name: rank for rank, name in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda each: ranks.get(each.path.relative_to(Path(__file__).parent).parts[0], len(ranks)))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -16,10 +17,9 @@ TOOLS = ROOT / ".tools"
 MAIN, PROGRAMS = TOOLS / "main", TOOLS / "programs"
 OLDEST_ENGINES = ["dbos==2.31.1", "temporalio==1.30.0"]
 OTHER_PYTHONS = [each for each in ("3.11", "3.12", "3.13") if each != "{}.{}".format(*sys.version_info)]
-EVERY_VERSION = [
-    "tests/rules/test_frontier.py",
-    *(f"tests/engines/{each}/test_findings.py" for each in ("dbos", "temporal")),
-]
+# The frontier reads frames and heaps, and the guard and DBOS's pickles lean on the interpreter too.
+ON_EVERY_PYTHON = ["tests/rules/test_frontier.py", "tests/engines/dbos/test_findings.py"]
+ON_THE_OLDEST_ENGINES = [*ON_EVERY_PYTHON, "tests/engines/temporal/test_findings.py"]
 FETCH_MICROMAMBA = """
 import asyncio, sys, rattler
 async def fetch():
@@ -29,10 +29,29 @@ asyncio.run(fetch())
 """
 
 
+def shown(command):
+    return " ".join(["$", *(str(each).replace(f"{ROOT}/", "").strip().partition("\n")[0] for each in command)])
+
+
 def run(*command):
-    print("$", *(str(each).replace(f"{ROOT}/", "").strip().partition("\n")[0] for each in command), flush=True)
+    print(shown(command), flush=True)
     if code := subprocess.run(list(map(str, command)), cwd=ROOT).returncode:
         sys.exit(code)
+
+
+def run_side_by_side(*commands):
+    """As many at a time as there are cores. Each one's output is printed whole."""
+
+    def finished(command):
+        return subprocess.run(
+            list(map(str, command)), cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for done in pool.map(finished, commands):
+            print(shown(done.args), done.stdout, sep="\n", end="", flush=True)
+            if done.returncode:
+                sys.exit(done.returncode)
 
 
 def install(python, *requirements):
@@ -61,7 +80,7 @@ def set_up():
     from_conda_forge(TOOLS / "browser", "firefox", "geckodriver", "gtk3", "alsa-lib")
     for version, engines in zip(OTHER_PYTHONS, (OLDEST_ENGINES, [], []), strict=False):
         from_conda_forge(TOOLS / version, f"python={version}")
-        install(TOOLS / version / "bin/python", "--editable", ".[dbos,temporal]", "pytest", "pytest-xdist", *engines)
+        install(TOOLS / version / "bin/python", "--editable", ".[dbos,temporal]", "pytest", *engines)
     folders = [MAIN / "bin", *(each.parent for each in debians), PROGRAMS / "bin"]
     os.environ["PATH"] = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     os.environ["TEST_BROWSER"] = str(TOOLS / "browser")
@@ -75,12 +94,14 @@ def main():
         return run(*sys.argv[1:])
     run("ruff", "check", ".")
     run("ruff", "format", "--check", ".")
-    run("mypy")
     run("lint-imports")
-    in_parallel = ["--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder"]
-    for version in OTHER_PYTHONS:
-        run(TOOLS / version / "bin/python", "-m", "pytest", *in_parallel, *EVERY_VERSION)
-    run("pytest", *in_parallel)
+    oldest, *others = ([TOOLS / each / "bin/python", "-m", "pytest", "--quiet"] for each in OTHER_PYTHONS)
+    run_side_by_side(
+        [*oldest, *ON_THE_OLDEST_ENGINES],
+        ["mypy"],
+        *([*each, *ON_EVERY_PYTHON, "-k", "not postgres"] for each in others),
+    )
+    run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder")
 
 
 if __name__ == "__main__":
