@@ -143,6 +143,12 @@ def _mentions(nodes: Iterable[ast.AST]) -> set[str]:
     }
 
 
+def _mentioned_by_annotations(definition: Any) -> set[str]:
+    annotated = definition.body if isinstance(definition, ast.ClassDef) else [*ast.walk(definition.args), definition]
+    found = (getattr(each, "annotation", None) or getattr(each, "returns", None) for each in annotated)
+    return {name for each in filter(None, found) for name in re.findall(r"\w+", ast.unparse(each))}  # quoted ones too
+
+
 def _run_by_defining(statement: ast.stmt) -> list[ast.AST]:
     """What a statement evaluates. A decorator or a base is handed the definition, and so mentions its name."""
     if not isinstance(statement, DEFINITIONS):
@@ -208,6 +214,7 @@ class _File:
         found = defaultdict[str, set[str]](set, {TOP_LEVEL: _mentions(self.effects), MAIN: _mentions(self.main)})
         for name, node in self.definitions:
             found[name] |= _mentions([node]) if isinstance(node, FUNCTIONS) else set()
+            found[f":{name}"] |= _mentioned_by_annotations(node)
         for statement in self.top:
             for name, value in _bound_by(statement):
                 is_import = isinstance(statement, ast.Import | ast.ImportFrom)
@@ -233,5 +240,5 @@ def parts_of(content: bytes) -> dict[str, Any]:
 
 
 def readers_in(content: bytes) -> dict[str, set[str]]:
-    """The names that each function mentions, and the top level's effects, and each binding, as `=name`."""
+    """The names in each function, the top level, each binding (`=name`) and each one's annotations (`:name`)."""
     return _read(content, _File.readers)

@@ -15,8 +15,8 @@ from upgrade_check.pool.process import Launch
 from upgrade_check.rules.activity_dropped import activity_moved
 from upgrade_check.rules.noise import steady_wiring
 from upgrade_check.rules.start_up import StartUpChanges
-from upgrade_check.rules.wiring import Difference
 from upgrade_check.rules.wiring_changed import Rewiring, not_walked, wiring_changed
+from upgrade_check.rules.wiring_facts import Difference
 
 
 def _children(workflow: Workflow) -> set[str]:
@@ -96,7 +96,7 @@ class Wirings:
             """Returns those in which a value differs."""
             for each in comparisons:
                 name = each.new.name
-                self._own[each] = wiring_changed(before.get(name), after[name], each, files, start_up)
+                self._own[each] = wiring_changed(before.get(name), after[name], each, start_up)
             return [each for each in comparisons if any(one.is_of_a_value for one in self._own[each].differences)]
 
         self.touched |= {baseline} if start_up.touched_files else set()

@@ -35,7 +35,6 @@ def _dialects() -> object:
 # State that lives in C, where no global shows it.
 HIDDEN: dict[str, Callable[[], object]] = {
     "csv": _dialects,
-    "_csv": _dialects,
     "locale": lambda: locale.setlocale(locale.LC_ALL),
 }
 
@@ -52,6 +51,11 @@ def package_of(module: object) -> str:
     return str(module).partition(".")[0]
 
 
+def public_name(module: object) -> str:
+    """As an application imports it: `csv.writer` comes from `_csv`."""
+    return package_of(module).lstrip("_")
+
+
 def is_setting(name: str) -> bool:
     return not name.startswith("__") and "cache" not in name.lower()
 
@@ -59,7 +63,7 @@ def is_setting(name: str) -> bool:
 def settings_of(start: Any, is_own: Callable[[FunctionType], object]) -> dict[str, Any]:
     """The data and classes that a library's function or class names, itself or through others of its package."""
     package = package_of(start.__module__)
-    found = {package: HIDDEN[package]()} if package in HIDDEN else {}
+    found = {package: hidden()} if (hidden := HIDDEN.get(public_name(package))) else {}
     layer: list[Any] = (
         [start] if isinstance(start, FunctionType) else [vars(start).get("__init__")] if isinstance(start, type) else []
     )

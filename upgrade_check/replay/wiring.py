@@ -4,6 +4,7 @@ It is the frontier's walker with more to look at: the globals that code names, t
 docstrings and annotations, and libraries' settings. What only some code can reach waits behind a gate.
 """
 
+import dataclasses
 import enum
 import functools
 import gc
@@ -266,7 +267,7 @@ class WiringWalk(Heap):
                     function, lambda each: self._first_party.relative(each.__code__.co_filename)
                 )
             )
-            edges += [("#settings", Described(library_state.package_of(function.__module__), settings))] * bool(
+            edges += [("#settings", Described(library_state.public_name(function.__module__), settings))] * bool(
                 settings
             )
         return HeapNode("global", Global(kind, is_called, holders), tuple(edges))
@@ -342,16 +343,7 @@ class WiringWalk(Heap):
         bases = [each for each in kind.__mro__ if each not in own]
         packages = {library_state.package_of(each.__module__) for each in bases}
         calls_anything = any(each not in PASSIVE_BASES and not self._started.is_engines(each) for each in packages)
-        hooks = (
-            {
-                name
-                for each in vars(getattr(kind, "__pydantic_decorators__", self)).values()
-                if type(each) is dict
-                for name in each
-            }
-            if "pydantic" in packages
-            else set()
-        )
+        hooks = _pydantic_hooks(kind) if "pydantic" in packages else set()
         edges: list[tuple[str, Any]] = [("!bases", tuple(bases)), *self._faces(kind)]
         seen: dict[str, int] = defaultdict(int)
         for name, member in ((name, each) for owner in own for name, each in vars(owner).items()):
@@ -377,6 +369,7 @@ class WiringWalk(Heap):
         if issubclass(kind, enum.Enum):
             edges.append(("#members", tuple(kind.__members__.items())))
         if "pydantic_settings" in packages:
+            self._grant([FILES])  # its configuration names them
             edges.append(("!environment", self._environment()))
         edges.append((":__subclasses__", _Gate("__subclasses__", lambda: _subclasses(kind))))
         return "class", (self._first_party.file_of(kind), kind.__qualname__), edges
@@ -409,6 +402,12 @@ class WiringWalk(Heap):
             return super()._content(value, base)
         except NotComparable:  # a library's own C type, which may know how to pickle itself
             return list(base.__reduce__(value))
+
+
+def _pydantic_hooks(model: Any) -> set[str]:
+    """The validators, serialisers and computed fields, which no code calls by name."""
+    found = model.__pydantic_decorators__
+    return {name for each in dataclasses.fields(found) for name in getattr(found, each.name)}
 
 
 def _giving(value: Any) -> Callable[[], Any]:

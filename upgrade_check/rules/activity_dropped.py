@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from structure.comparison.pairing import Comparison
 from upgrade_check.rules.case import RawFinding
-from upgrade_check.rules.wiring import Difference
+from upgrade_check.rules.wiring_facts import Difference
 
 
 def activity_dropped(comparison: Comparison, registered: list[str] | None) -> Iterator[RawFinding]:

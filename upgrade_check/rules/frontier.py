@@ -16,8 +16,9 @@ from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
 from upgrade_check.rules.changed_code import RUNS_AGAIN
 from upgrade_check.rules.start_up import GIVE_START_UP
-from upgrade_check.rules.wiring import ALWAYS, prefixes
+from upgrade_check.rules.wiring import prefixes
 from upgrade_check.rules.wiring_changed import Rewiring
+from upgrade_check.rules.wiring_facts import ALWAYS
 
 PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4
 TITLES = {PLACE: "same place", CODE: "same code ahead", STATE: "same state", HIDDEN: "same hidden state"}

@@ -11,7 +11,7 @@ from structure.comparison.files import FileChanges
 from structure.source.file_parts import MAIN, TOP_LEVEL
 from structure.source.tree import TEST_CODE
 from upgrade_check.model.wiring import FACES, StartUp
-from upgrade_check.rules.wiring import Difference, Reached
+from upgrade_check.rules.wiring_facts import Difference, Reached
 
 GIVE_SOURCE = "the baseline's source would settle it (--baseline-ref)"
 GIVE_START_UP = "give that code to the check as start_up="
@@ -28,14 +28,14 @@ class StartUpChanges:
     """Of one baseline against the candidate, by what the candidate did as it started."""
 
     def __init__(self, files: FileChanges, notes: StartUp) -> None:
-        self._files, self._notes = files, notes
+        self.files, self._notes = files, notes
         self._spread = cache(self._spread_bindings)
         self._imports = cache(self._imported_by)
 
     @cached_property
     def read(self) -> dict[str, set[str]]:
         """The changed files that it opened, listed or looked for, each with the files whose code did."""
-        files, notes = self._files, self._notes
+        files, notes = self.files, self._notes
         seen = [(path, notes.opened.get(path)) for path in files.paths]
         for path in files.added_or_removed:
             # A file can make its folders exist. A listing shows only what lies directly in a folder.
@@ -58,28 +58,28 @@ class StartUpChanges:
                 for folder in set(map(dirname, each.hashes))
                 for above in PurePosixPath(folder, "_").parents
             }
-            for each in (self._files.old, self._files.new)
+            for each in (self.files.old, self.files.new)
         )
         return old & new
 
     @cached_property
     def touched_files(self) -> list[str]:
         """Every changed file that had a part in start-up. With none, the two builds start alike."""
-        return sorted({*self.read, *(self._files.paths & self._notes.loaded.keys())})
+        return sorted({*self.read, *(self.files.paths & self._notes.loaded.keys())})
 
     def has_run(self, file: str, part: str) -> bool:
         return file in self._notes.loaded and (part == TOP_LEVEL or (file, part) in self._notes.ran)
 
     def _imported_by(self, file: str) -> set[str]:
-        names = (name for side in (self._files.old, self._files.new) for name in side.get(file).imports)
-        return {path for name in names for path in self._files.run_by_importing(name)} - {file}
+        names = (name for side in (self.files.old, self.files.new) for name in side.get(file).imports)
+        return {path for name in names for path in self.files.run_by_importing(name)} - {file}
 
     def _effects_imported(self, names: list[str]) -> list[str]:
         """The files with effects that these imports run, in order."""
-        found = list(dict.fromkeys(path for name in names for path in self._files.run_by_importing(name)))
+        found = list(dict.fromkeys(path for name in names for path in self.files.run_by_importing(name)))
         for path in found:
             found += sorted(self._imports(path).difference(found))
-        entries = {path: (self._files.old.get(path), self._files.new.get(path)) for path in found}
+        entries = {path: (self.files.old.get(path), self.files.new.get(path)) for path in found}
         return [
             path for path, sides in entries.items() if any(each.effects or each.functions is None for each in sides)
         ]
@@ -87,19 +87,29 @@ class StartUpChanges:
     def _spread_bindings(self, with_faces: bool) -> tuple[dict[str, set[tuple[str, str]]], dict[str, set[str]]]:
         """By changed file: the bindings that its own lead to, and the files whose start-up code reads one."""
         bindings, readers = {}, dict[str, set[str]]()
-        for origin in sorted(self._files.paths & self._notes.loaded.keys()):
-            parts = self._files.parts(origin)
+        signs = ("=", ":") if with_faces else "="
+        for origin in sorted(self.files.paths & self._notes.loaded.keys()):
+            parts = self.files.parts(origin)
             faces = {each.partition(".")[0] for each in parts.faces} if with_faces else set()
             names = parts.bindings | faces
             bindings[origin], readers[origin] = {(origin, name) for name in names}, set()
             users = _closure([origin], self._importers) & self._notes.loaded.keys()
             while names:
-                found = {(file, part) for file in users for part in self._files.new.readers(file, names)}
-                readers[origin] |= {file for file, part in found if part[:1] != "=" and self.has_run(file, part)}
-                bound = {(file, part[1:]) for file, part in found if part[:1] == "="} - bindings[origin]
+                found = {(file, part) for file in users for part in self.files.new.readers(file, names)}
+                readers[origin] |= {file for file, part in found if self.has_run(file, part)}
+                bound = {(file, part.removeprefix("=")) for file, part in found if part.startswith(signs)}
+                names = {name.lstrip(":").partition(".")[0] for _, name in bound - bindings[origin]}
                 bindings[origin] |= bound
-                names = {name for _, name in bound}
         return bindings, readers
+
+    def is_rebound(self, file: str, name: str) -> bool:
+        """Whether what defines it reads a binding that changed, as a default value may."""
+        return any((file, name) in each for each in self._spread(False)[0].values())
+
+    def has_new_face(self, file: str, name: str) -> bool:
+        """Whether its docstring or annotations changed, or a name in those did."""
+        is_indirect = any((file, f":{name}") in each for each in self._spread(True)[0].values())
+        return is_indirect or name in self.files.parts(file).faces
 
     @cached_property
     def _importers(self) -> defaultdict[str, set[str]]:
@@ -114,7 +124,7 @@ class StartUpChanges:
         """The changed files that may make start-up do something else, each with the files whose code then would."""
         found = {path: set(openers) for path, openers in self.read.items()}
         for path, readers in self._spread(FACES in reached.granted)[1].items():
-            parts, (old, new) = self._files.parts(path), (self._files.old.get(path), self._files.new.get(path))
+            parts, (old, new) = self.files.parts(path), (self.files.old.get(path), self.files.new.get(path))
             imports_differ = old.imports != new.imports and self._effects_imported(
                 old.imports
             ) != self._effects_imported(new.imports)
@@ -148,18 +158,18 @@ class StartUpChanges:
                     yield Difference("wiring-changed", summary, file=path, files=(path,))
 
     def _could_have_set(self, actors: set[str], reached: Reached) -> str | None:
-        inventory, imports = self._files.new, defaultdict[str, set[str]](set)
+        inventory, imports = self.files.new, defaultdict[str, set[str]](set)
         # Whoever imports changed code may hand it anything, or put what it returns anywhere.
         actors = actors | {
             each
             for each in _closure(actors, self._importers)
             if inventory.get(each).effects or inventory.get(each).functions is None
         }
-        for file in {*self._notes.loaded, *self._files.paths}:
+        for file in {*self._notes.loaded, *self.files.paths}:
             imports[file] = self._imports(file) if file.endswith(".py") else set()
         within_reach = _closure(_closure(actors, imports), self._importers)
-        names = {name for each in actors for side in (self._files.old, inventory) for name in side.get(each).imports}
-        as_modules = actors | {path for name in names for path in self._files.files_of(name)}
+        names = {name for each in actors for side in (self.files.old, inventory) for name in side.get(each).imports}
+        as_modules = actors | {path for name in names for path in self.files.files_of(name)}
         for label, name in reached.globals.items():
             files = {file for file, _ in label.holders}
             if files & (as_modules if label.kind == "literal" else within_reach) and label.kind not in (
@@ -182,7 +192,7 @@ class StartUpChanges:
                 held[file.removesuffix(".py").rpartition("/")[2]] |= {file} if label.kind == "literal" else set()
         for file, name in reached.classes_with_data:
             held[name].add(file)
-        for path in sorted(each for each in self._files.paths if each.endswith(".py")) if held else ():
+        for path in sorted(each for each in self.files.paths if each.endswith(".py")) if held else ():
             if path in self._notes.loaded or not TEST_CODE.search(path):
                 names = [name for name in self._set_unseen(path) if held[name] & {path, *self._imports(path)}]
                 if names:
@@ -192,12 +202,12 @@ class StartUpChanges:
                     )
 
     def _set_unseen(self, path: str) -> list[str]:
-        parts, sides = self._files.parts(path), (self._files.old.get(path), self._files.new.get(path))
+        parts, sides = self.files.parts(path), (self.files.old.get(path), self.files.new.get(path))
         setters = {part for each in sides for part in each.sets}
         if not setters:
             return []
         changed = parts.functions | ({TOP_LEVEL} if parts.effects else set())
-        changed |= set(self._files.new.readers(path, parts.bindings)) if parts.bindings else set()
+        changed |= set(self.files.new.readers(path, parts.bindings)) if parts.bindings else set()
         changed |= setters if changed & {TOP_LEVEL, MAIN} else set()  # which of them is called, and with what
         return sorted(
             {

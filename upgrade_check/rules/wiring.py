@@ -6,34 +6,18 @@ and the inventories say which of the code and files that it meets have changed.
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
-from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from structure.manifest import Body, Workflow
-from upgrade_check.model.kinds import Kind
 from upgrade_check.model.observation import HeapNode
-from upgrade_check.model.wiring import FILES, Code, Global, Missing, Wiring
+from upgrade_check.model.wiring import FILES, Code, Missing, Wiring
+from upgrade_check.rules.start_up import StartUpChanges
+from upgrade_check.rules.wiring_facts import ALWAYS, Difference, Reached
 
-ALWAYS = ("always",)
 PATHS = "#paths"
-
-
-@dataclass(frozen=True)
-class Difference:
-    kind: Kind
-    summary: str
-    particulars: str = ""
-    file: str | None = None
-    line: int | None = None
-    files: tuple[str, ...] = ()
-    is_of_a_value: bool = False  # which a second import might give otherwise too
-    is_told: bool = False  # the manifests report it too, though not this way to it
-    # A run has it ahead if it has one of these: ALWAYS, or ("name", file, name), ("class", file, name),
-    # ("command", name) or ("child", name).
-    reached_by: frozenset[Hashable] = frozenset([ALWAYS])
 
 
 class Use(Enum):
@@ -96,22 +80,9 @@ def prefixes(dotted: str) -> list[str]:
     return [".".join(parts[: end + 1]) for end in range(len(parts))]
 
 
-@dataclass
-class Reached:
-    """What the candidate's walk met, for the rules about start-up code and dependencies."""
-
-    granted: set[str] = field(default_factory=set)
-    globals: dict[Global, str] = field(default_factory=dict)  # each with its spelling
-    undescribed: dict[Global, tuple[str, Code]] = field(default_factory=dict)  # read by code that the manifest lacks
-    classes_with_data: dict[tuple[str, str], None] = field(default_factory=dict)
-    libraries: set[str] = field(default_factory=set)
-    libraries_with_settings: set[str] = field(default_factory=set)
-    opaque: dict[str, str] = field(default_factory=dict)  # by path
-
-
 class WiringComparison:
-    def __init__(self, old: Wiring | None, new: Wiring, comparison: Comparison, files: FileChanges) -> None:
-        self._comparison, self._files, self._is_alone = comparison, files, old is None
+    def __init__(self, old: Wiring | None, new: Wiring, comparison: Comparison, start_up: StartUpChanges) -> None:
+        self._comparison, self._start_up, self._files, self._is_alone = comparison, start_up, start_up.files, not old
         self._new = _Side(new, comparison.new)
         self._old = _Side(old, comparison.old) if old else self._new
         self._changed_bodies = {each.new.id for each in comparison.changes if each.new}
@@ -277,9 +248,9 @@ class WiringComparison:
         parts, outer = self._files.parts(file), qualname.partition(".<locals>")[0]
         is_anonymous = "<" in outer and (parts.effects or parts.bindings)
         has_changed = parts.is_unread or is_anonymous or outer in parts.functions or outer in parts.bindings
-        if has_changed and not is_described:
+        if not is_described and (has_changed or self._start_up.is_rebound(file, outer)):
             self._changed_code(pair, file, qualname, line)
-        elif outer in parts.faces or parts.is_unread:
+        elif parts.is_unread or self._start_up.has_new_face(file, outer):
             node = self._new.nodes[pair.new or 0]
             # Behind the same gates as the docstring and annotations themselves.
             for name, index in node.edges:

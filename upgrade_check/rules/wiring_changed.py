@@ -7,7 +7,8 @@ from structure.comparison.pairing import Comparison
 from upgrade_check.model.wiring import FILES, Wiring
 from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.start_up import StartUpChanges
-from upgrade_check.rules.wiring import Difference, WiringComparison
+from upgrade_check.rules.wiring import WiringComparison
+from upgrade_check.rules.wiring_facts import Difference
 
 
 @dataclass
@@ -39,12 +40,10 @@ def not_walked(files: FileChanges, why: str) -> Rewiring:
     return Rewiring(unsettled=[Difference("wiring-changed", summary, files=tuple(sorted(files.paths)))])
 
 
-def wiring_changed(
-    old: Wiring | None, new: Wiring, comparison: Comparison, files: FileChanges, start_up: StartUpChanges
-) -> Rewiring:
+def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, start_up: StartUpChanges) -> Rewiring:
     """`old` is None if the baseline was not imported."""
-    walk = WiringComparison(old, new, comparison, files)
-    reached, touched = walk.reached, start_up.touched_files
+    walk = WiringComparison(old, new, comparison, start_up)
+    reached, touched, files = walk.reached, start_up.touched_files, start_up.files
     found = Rewiring(
         [each for each in walk.differences() if old or touched or each.kind != "breaks-ahead"],
         list(start_up.not_run(reached)),
@@ -56,17 +55,14 @@ def wiring_changed(
         return found
     if not (new.is_whole and (old or new).is_whole):
         found.unsettled += not_walked(files, "the workflow reaches more values than the walk's budget").unsettled
+    suspects = start_up.acting_otherwise(reached) if found.differences or reached.opaque else {}
+    blamed = tuple(sorted(touched, key=lambda path: path not in suspects))
+    found.differences = [each if each.files else replace(each, files=blamed) for each in found.differences]
+    found.unsettled += [
+        Difference("wiring-changed", f"loaded files changed, and {path} cannot be compared: it is {what}", files=blamed)
+        for path, what in reached.opaque.items()
+        if new.is_whole
+    ]
     if not old:
         found.unsettled += start_up.unseen(reached)
-    elif found.differences or reached.opaque:
-        suspects = start_up.acting_otherwise(reached)
-        blamed = tuple(sorted(touched, key=lambda path: path not in suspects))
-        found.differences = [each if each.files else replace(each, files=blamed) for each in found.differences]
-        found.unsettled += [
-            Difference(
-                "wiring-changed", f"start-up changed, and {path} cannot be compared: it holds {what}", files=blamed
-            )
-            for path, what in reached.opaque.items()
-            if suspects and new.is_whole
-        ]
     return found

@@ -134,8 +134,11 @@ class Replayer:
             ) from None
 
     def started(self, workflow: str) -> StartedWorkflow | None:
+        async def inside_the_loop(registered: type) -> StartedWorkflow:  # where the SDK makes its sandboxes
+            return StartedWorkflow(registered, self._probe.config["workflow_runner"])
+
         registered = self._workflows.get(workflow) or self._workflows.get(None)
-        return registered and StartedWorkflow(registered, self._probe.config["workflow_runner"])
+        return self._loop.run_until_complete(inside_the_loop(registered)) if registered else None
 
     async def _feed(self, namespace: str) -> tuple[list[WorkflowHistory], AsyncIterator[Any]]:
         """One Replayer for each namespace stays open, and takes histories as they come."""
