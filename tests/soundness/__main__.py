@@ -7,12 +7,12 @@ from pathlib import Path
 
 import click
 
+from tests.soundness import ablations
 from tests.soundness.on_dbos import OnDbos
 from tests.soundness.on_temporal import OnTemporal
 from tests.soundness.trial import Tally, Trial
 from tests.support.postgres import postgres_server
 from tests.support.temporal import temporal_server
-from upgrade_check.rules.frontier import TITLES
 
 # With the programs in a batch, and the edits to each.
 ENGINES = {"dbos": (OnDbos, postgres_server, 80, 10), "temporal": (OnTemporal, temporal_server, 12, 6)}
@@ -22,14 +22,16 @@ ENGINES = {"dbos": (OnDbos, postgres_server, 80, 10), "temporal": (OnTemporal, t
 @click.argument("engine", type=click.Choice(list(ENGINES)))
 @click.option("--pairs", default=1000, help="Go on until this many (edit, run) pairs have been tried.")
 @click.option("--seed", default=1, help="Of the first batch.")
-def main(engine, pairs, seed):
+@click.option("--wired/--single-file", default=True, help="Whether each workflow has an application around it.")
+def main(engine, pairs, seed, wired):
     (kind, serve, programs, edits), tally, seeds = ENGINES[engine], Tally(), itertools.count(seed)
+    steps = ablations.ALL if wired else ablations.OF_THE_FRONTIER
     while tally.counts["pairs"] < pairs:
         with serve() as server, tempfile.TemporaryDirectory() as folder:
-            Trial(kind(server), Path(folder), next(seeds), programs, tally).run(edits, ablate=True)
+            Trial(kind(server), Path(folder), next(seeds), programs, tally, is_wired=wired).run(edits, ablate=steps)
         click.echo(f"{tally.counts['pairs']:,} pairs, {len(tally.faults)} faults", err=True)
-    lines = [*tally.faults, *(f"{name}: {count:,}" for name, count in sorted(tally.counts.items()))]
-    lines += [f"wrong migrate without {title}: {tally.caught_without[each]}" for each, title in TITLES.items()]
+    lines = [*tally.safe_pins, *tally.faults, *(f"{name}: {count:,}" for name, count in sorted(tally.counts.items()))]
+    lines += [f"wrong migrate without {each}: {tally.caught_without[each]}" for each in steps]
     click.echo("\n".join([*lines, f"faults: {len(tally.faults)}"]))
     sys.exit(bool(tally.faults))
 

@@ -1,6 +1,7 @@
 """Random edits to a program. Some are safe for some runs, and nothing here knows which."""
 
 import ast
+import re
 
 from tests.soundness.programs import Writer
 
@@ -87,3 +88,35 @@ def edit(source, random):
             each(tree, random)
         if (changed := ast.unparse(tree) + "\n") != source:
             return changed
+
+
+def change_a_digit(text, random):
+    digits = list(re.finditer(r"\b[1-4]\b(?!\])", text))
+    at = random.choice(digits).start() if digits else None
+    return text if at is None else f"{text[:at]}{int(text[at]) + 1}{text[at + 1 :]}"
+
+
+def add_a_comment(text, random):
+    return f"# Reviewed.\n{text}" if "def " in text else text
+
+
+def reorder_or_drop_start_up(text, random):
+    head, found, body = text.partition("def create():\n")
+    lines = body.splitlines(True)[:-1]
+    kept = random.sample(lines, len(lines) - (random.random() < 0.5)) if lines else []
+    return f"{head}{found}{''.join(kept)}    pass\n" if found else text
+
+
+def rename_what_is_imported_later(text, random):
+    return text.replace("def bonus(", "def extra(")
+
+
+FILE_EDITS = [*[change_a_digit] * 4, add_a_comment, *[reorder_or_drop_start_up] * 4, rename_what_is_imported_later]
+
+
+def edit_a_file(files, random):
+    """The application still starts."""
+    while True:
+        name = random.choice([*files, *(each for each in files if each.endswith("factory.py"))])
+        if (changed := random.choice(FILE_EDITS)(files[name], random)) != files[name]:
+            return files | {name: changed}

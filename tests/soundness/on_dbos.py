@@ -57,11 +57,11 @@ class OnDbos:
     def __init__(self, server):
         self._server = server
 
-    def module(self, name, source, *, is_concurrent):
+    def module(self, name, source, own_imports, *, is_concurrent):
         suffix = "_async" * is_concurrent
         imports = ", ".join(f"{each}{suffix} as {each}" for each in [*STEPS, "risky"])
         source = source.replace("receive()", f"DBOS.recv{suffix}('note', 3600)")
-        source = f"from world import Declined\nfrom steps import {imports}\n{source}"
+        source = f"from world import Declined\nfrom steps import {imports}\n{own_imports}{source}"
         return module_in("async" if is_concurrent else "sync", name, source)
 
     def _send(self, url, runs, message):

@@ -1,6 +1,7 @@
 """A Temporal run cannot be copied, so the same runs are parked again, in a new namespace, for each resumption."""
 
 import json
+import textwrap
 
 from tests.soundness.programs import STEPS
 from tests.support.dialects import module_in, with_direct_activities
@@ -82,8 +83,9 @@ class OnTemporal:
     def __init__(self, server):
         self._server = server
 
-    def module(self, name, source, *, is_concurrent):
-        module = module_in("temporal", name, IMPORTS + source.replace("receive()", "self.receive()"))
+    def module(self, name, source, own_imports, *, is_concurrent):
+        imports = IMPORTS + textwrap.indent(own_imports, '    ')
+        module = module_in("temporal", name, imports + source.replace("receive()", "self.receive()"))
         return with_direct_activities(module + MAILBOX, {each: each for each in NAMES})
 
     def park(self, project, runs):

@@ -29,8 +29,8 @@ def indented(lines):
 class Writer:
     """Every function has the same variables, so that any statement fits anywhere."""
 
-    def __init__(self, random, *, is_concurrent):
-        self.random, self.is_concurrent = random, is_concurrent
+    def __init__(self, random, *, is_concurrent, wired=()):
+        self.random, self.is_concurrent, self.wired = random, is_concurrent, wired
         self.steps, self.helpers = STEPS[:4], []
 
     def number(self):
@@ -40,7 +40,7 @@ class Writer:
         if self.random.random() < 0.25:
             return f"({self.value()} {self.random.choice('+-*')} {self.value()})"
         atoms = ["x", "y", "x", "y", "RATE", "box.size", "len(items)", "sum(other)", "next(numbers)"]
-        return self.random.choice([*atoms, *(str(self.number()) for _ in range(5))])
+        return self.random.choice([*atoms, *self.wired, *self.wired, *(str(self.number()) for _ in range(5))])
 
     def command(self):
         arguments = self.random.choice(["", self.value(), self.value(), "items", f"{self.value()}, {self.value()}"])

@@ -8,49 +8,57 @@ import subprocess
 import sys
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from random import Random
 from unittest.mock import patch
 
-from tests.soundness.edits import edit
+from tests.soundness.ablations import FROM_MANIFESTS
+from tests.soundness.applications import Application
+from tests.soundness.edits import edit, edit_a_file
 from tests.soundness.programs import Writer
-from tests.support.project import APPS, BY_MANIFESTS, BY_SOURCE, Project, Result, write
+from tests.support.project import APPS, BY_MANIFESTS, BY_SOURCE, Project, command, write
 from upgrade_check.rules.frontier import CONDITIONS
 
 MAX_COMMANDS, FUTURES = 12, (1, 4)
-WITHOUT = """
-from upgrade_check import cli
-from upgrade_check.rules import frontier
-frontier.CONDITIONS = [each for each in frontier.CONDITIONS if each != {}]
-cli.main()
-"""
 
 
 @dataclass
 class Tally:
     counts: Counter = field(default_factory=Counter)
     faults: list = field(default_factory=list)
-    caught_without: Counter = field(default_factory=Counter)  # wrong verdicts, by the condition switched off
+    safe_pins: list = field(default_factory=list)
+    caught_without: Counter = field(default_factory=Counter)  # wrong verdicts, by the step switched off
 
 
 class Trial:
-    def __init__(self, engine, folder, seed, programs, tally):
+    def __init__(self, engine, folder, seed, programs, tally, *, is_wired):
         self._engine, self._random, self._tally = engine, Random(seed), tally
         self._is_concurrent = {f"p{n}": engine.name == "temporal" or n % 3 == 0 for n in range(programs)}
-        self._sources = {
-            name: ast.unparse(ast.parse(Writer(self._random, is_concurrent=each).program())) + "\n"
-            for name, each in self._is_concurrent.items()
-        }
+        self._applications = {name: Application(f"w{name}", self._random) for name in self._is_concurrent if is_wired}
+        self._sources = {name: self._program(name) for name in self._is_concurrent}
+        imported = [*self._sources, *(f"w{name}.main" for name in self._applications)]
         shared = {
             "world.py": (APPS / "generated_world.py").read_text(),
-            "app.py": "".join(f"import {name}\n" for name in self._sources),
+            "app.py": "".join(f"import {name}\n" for name in imported),
         }
-        self._project = Project(folder, engine.name, engine.files | shared | self._modules(self._sources))
+        self._files = {name: self._files_of(name, source) for name, source in self._sources.items()}
+        self._project = Project(folder, engine.name, engine.files | shared | _together(self._files))
 
-    def _modules(self, sources):
-        return {
-            f"{name}.py": self._engine.module(name, source, is_concurrent=self._is_concurrent[name])
-            for name, source in sources.items()
-        }
+    def _program(self, name):
+        wired = self._applications[name].values if self._applications else ()
+        writer = Writer(self._random, is_concurrent=self._is_concurrent[name], wired=wired)
+        return ast.unparse(ast.parse(writer.program())) + "\n"
+
+    def _files_of(self, name, source):
+        application = self._applications.get(name)
+        imports, files = (application.imports, application.files) if application else ("", {})
+        module = self._engine.module(name, source, imports, is_concurrent=self._is_concurrent[name])
+        return files | {f"{name}.py": module}
+
+    def _edited(self, name):
+        if self._applications and self._random.random() < 0.75:
+            return self._files[name] | edit_a_file(self._applications[name].files, self._random)
+        return self._files_of(name, edit(self._sources[name], self._random))
 
     def _park(self):
         """The runs that are in flight, one for each place."""
@@ -76,42 +84,56 @@ class Trial:
         ]
         return did
 
-    def _without(self, condition):
-        arguments = ["--app=app", *self._project.where, *BY_SOURCE, "--format=json"]
-        command = [sys.executable, "-c", WITHOUT.format(condition), *arguments]
-        done = subprocess.run(command, cwd=self._project.new, capture_output=True, text=True)
-        return Result(done.returncode, done.stdout, done.stderr).verdicts
+    def _without(self, step):
+        builds = BY_MANIFESTS if step in FROM_MANIFESTS else BY_SOURCE
+        arguments = [step, "--app=app", *self._project.where, *builds, "--format=json"]
+        env = {"PYTHONPATH": str(Path(__file__).parents[2])}
+        return command(self._project.new, "tests.soundness.ablations", *arguments, env=env).verdicts
 
-    def run(self, edits, *, ablate):
+    def run(self, edits, *, ablate=()):
         project, runs, before = self._project, self._park(), {}
         project.emit_manifests()
         for future in FUTURES:
             self._engine.stage(project, runs, future)
             before[future] = self._resume("v1", future, runs, trace=future == FUTURES[0])
         for _ in range(edits):
-            sources = {name: edit(source, self._random) for name, source in self._sources.items()}
-            write(project.new, self._modules(sources))
+            files = {name: self._edited(name) for name in self._sources}
+            write(project.new, _together(files))
             project.emit_manifests()
             differing = set()
             for future in FUTURES:
                 self._engine.stage(project, runs, future)
                 if future == FUTURES[0]:
                     verdicts = {"proof 1": project.check(*BY_MANIFESTS), "both proofs": project.check(*BY_SOURCE)}
-                    unproven = [each for each in CONDITIONS if ablate and not self._tally.caught_without[each]]
+                    unproven = [each for each in ablate if not self._tally.caught_without[each]]
                     weakened = {each: self._without(each) for each in unproven}
                 after = self._resume("v2", future, runs, trace=False)
                 differing |= {each for each in runs if after[each] != before[future][each]}
             self._tally.counts.update(pairs=len(runs), safe=len(runs) - len(differing))
             for mode, result in verdicts.items():
-                self._score(mode, result.verdicts, runs, differing, sources)
-            for condition, given in weakened.items():
-                self._tally.caught_without[condition] += sum(given[each] == "migrate" for each in differing)
+                self._score(mode, result.runs, runs, differing, files)
+            for step, given in weakened.items():
+                self._tally.caught_without[step] += sum(given[each] == "migrate" for each in differing)
 
-    def _score(self, mode, verdicts, runs, differing, sources):
+    def _score(self, mode, judged, runs, differing, files):
         for run in runs:
+            verdict = judged[run]["verdict"]
             if run not in differing:
-                self._tally.counts[f"safe, {verdicts[run]} by {mode}"] += 1
-            elif verdicts[run] == "migrate":
-                name = run.partition("-")[0]
-                diff = difflib.unified_diff(self._sources[name].split("\n"), sources[name].split("\n"), n=99)
-                self._tally.faults.append("\n".join([f"wrong migrate for {run} by {mode}", *diff]))
+                self._tally.counts[f"safe, {verdict} by {mode}"] += 1
+            if (verdict, run in differing) == ("migrate", True):
+                self._tally.faults.append(f"wrong migrate for {run} by {mode}\n{self._diff(run, files)}")
+            elif (verdict, run in differing) == ("pin", False):
+                why = [f"{each['kind']}: {each['detail']}" for each in judged[run]["findings"]]
+                self._tally.safe_pins.append(f"pin of safe {run} by {mode}: {why}\n{self._diff(run, files)}")
+
+    def _diff(self, run, files):
+        old, new = (each[run.partition("-")[0]] for each in (self._files, files))
+        changed = (name for name in old if old[name] != new[name])
+        lines = (
+            difflib.unified_diff(old[name].split("\n"), new[name].split("\n"), name, name, n=99) for name in changed
+        )
+        return "\n".join(line for each in lines for line in each)
+
+
+def _together(files):
+    return {name: text for each in files.values() for name, text in each.items()}

@@ -94,7 +94,9 @@ class Namespaces:
                 return (ABSENT if is_set_later else Missing(f"{owner.__name__} has no {name}", line, owner.__name__),)
         if issubclass(kind, type) and not issubclass(owner, enum.Enum) and self._first_party.file_of(owner):
             found = vars(owner).get(name, ABSENT)
-            return (found,) if type(found) in ATOMS else None
+            # The walk does not enter another workflow's class, so what is read off one must be found here.
+            is_borrowed = self._started.leaf(owner) and found is not ABSENT and type(found) is not FunctionType
+            return (found,) if is_borrowed or type(found) in ATOMS else None
         return None
 
     def _is_foreign(self, value: Any, module: ModuleType | None) -> bool:

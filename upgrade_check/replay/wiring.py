@@ -229,7 +229,9 @@ class WiringWalk(Heap):
         uses = defaultdict[str, list[tuple[Resolved, Mention | None]]](list)
         for mention in mentions.names:
             resolved = self._namespaces.resolve(function, mentions, mention.chain, mention.line)
-            self._grant({*granted_by(resolved.rest, mention.is_called), *self._granted_by_naming(resolved)})
+            # `Child.run` names a workflow to start, and reads nothing of any other class.
+            read = [] if self._started.leaf(resolved.value) else resolved.rest
+            self._grant({*granted_by(read, mention.is_called), *self._granted_by_naming(resolved)})
             uses[".".join(resolved.chain)].append((resolved, mention))
         for name, imports in mentions.imports.items():
             if not any(each.partition(".")[0] == name for each in uses):
@@ -343,7 +345,7 @@ class WiringWalk(Heap):
         bases = [each for each in kind.__mro__ if each not in own]
         packages = {library_state.package_of(each.__module__) for each in bases}
         calls_anything = any(each not in PASSIVE_BASES and not self._started.is_engines(each) for each in packages)
-        hooks = _pydantic_hooks(kind) if "pydantic" in packages else set()
+        hooks = _pydantic_hooks(kind)
         edges: list[tuple[str, Any]] = [("!bases", tuple(bases)), *self._faces(kind)]
         seen: dict[str, int] = defaultdict(int)
         for name, member in ((name, each) for owner in own for name, each in vars(owner).items()):
@@ -406,8 +408,8 @@ class WiringWalk(Heap):
 
 def _pydantic_hooks(model: Any) -> set[str]:
     """The validators, serialisers and computed fields, which no code calls by name."""
-    found = model.__pydantic_decorators__
-    return {name for each in dataclasses.fields(found) for name in getattr(found, each.name)}
+    found = vars(model).get("__pydantic_decorators__")
+    return {name for each in dataclasses.fields(found) for name in getattr(found, each.name)} if found else set()
 
 
 def _giving(value: Any) -> Callable[[], Any]:

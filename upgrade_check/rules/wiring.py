@@ -160,11 +160,7 @@ class WiringComparison:
         elif new.kind == "path":
             if old.label.fingerprint != new.label.fingerprint:
                 self._differs(pair, trail)
-            for path in self._files.paths.intersection(new.label.files):
-                summary = f"{path} changed, and the workflow can read it"
-                self._if_granted.append(
-                    ((FILES,), pair, Difference("wiring-changed", summary, file=path, files=(path,)))
-                )
+            self._files_named(pair, new.label.files)
         elif old.label != new.label:
             self._differs(pair, trail)
         elif new.kind != "gate" or (self._is_open(pair, trail, new) and old.edges and new.edges):
@@ -172,6 +168,11 @@ class WiringComparison:
                 self.reached.libraries.add(new.label)
             self._children(pair, trail, old, new)
         return None
+
+    def _files_named(self, pair: _Pair, files: tuple[str, ...]) -> None:
+        for path in self._files.paths.intersection(files):
+            summary = f"{path} changed, and the workflow can read it"
+            self._if_granted.append(((FILES,), pair, Difference("wiring-changed", summary, file=path, files=(path,))))
 
     def _is_open(self, pair: _Pair, trail: _Trail, gate: HeapNode) -> bool:
         if self.reached.granted.isdisjoint(gate.label):
