@@ -127,6 +127,7 @@ class File(BaseModel):
     effects: str = ""  # of the top-level statements that may change anything else
     faces: dict[str, str] = {}  # the docstrings and annotations of each function and class
     imports: list[str] = []  # in order, as dotted names
+    wrapped: list[str] = []  # the imports that an engine's sandbox is told to pass through
     sets: dict[str, list[str]] = {}  # the globals that each function may change, with "" for the top level
 
 

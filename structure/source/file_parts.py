@@ -47,11 +47,18 @@ def _last_name(node: ast.expr) -> str:
     return "".join(spelling(node, through_calls=True)[-1:])
 
 
+def _wraps_imports(block: ast.With) -> bool:
+    return all(_last_name(each.context_expr).startswith(IMPORT_WRAPPERS) for each in block.items)
+
+
+def _imports_in(node: ast.AST) -> list[ast.Import | ast.ImportFrom]:
+    found = (each for each in ast.walk(node) if isinstance(each, ast.Import | ast.ImportFrom))
+    return sorted(found, key=lambda each: each.lineno)
+
+
 def _statements(block: list[ast.stmt]) -> Iterator[ast.stmt]:
     for each in block:
-        if isinstance(each, ast.With) and all(
-            _last_name(item.context_expr).startswith(IMPORT_WRAPPERS) for item in each.items
-        ):
+        if isinstance(each, ast.With) and _wraps_imports(each):
             yield from _statements(each.body)
         elif isinstance(each, ast.If) and _last_name(each.test) == "TYPE_CHECKING":
             yield from _statements(each.orelse)
@@ -172,8 +179,9 @@ class _File:
         self.top = [each for each in statements if not _is_main_guard(each)]
         self.effects = [node for each in self.top if not _is_inert(each) for node in _run_by_defining(each)]
         self.definitions = list(_definitions([module]))
-        found = (each for each in ast.walk(module) if isinstance(each, ast.Import | ast.ImportFrom))
-        self.imports = sorted(found, key=lambda each: each.lineno)
+        self.imports = _imports_in(module)
+        wrappers = (each for each in module.body if isinstance(each, ast.With) and _wraps_imports(each))
+        self.wrapped = [each for block in wrappers for each in _imports_in(block)]
 
     def starting_functions(self) -> Iterator[tuple[str, Any]]:
         """Those that may start a process: by their name, by a decorator, or because the top level leads to them."""
@@ -207,6 +215,7 @@ class _File:
             "effects": digest([code_digest(each, with_bodies=False) for each in self.effects]) if self.effects else "",
             "faces": _digests(faces),
             "imports": list(dict.fromkeys(name for each in self.imports for name in _imported(each))),
+            "wrapped": sorted({name for each in self.wrapped for name in _imported(each)}),
             "sets": {name: found for name, block in blocks.items() if (found := _sets(block, originals))},
         }
 

@@ -206,15 +206,8 @@ def _still_to_run(statement: Node, inner: list[Node], ahead: list[Node]) -> list
             [[statement | {"iter": HOLE} if kind == "For" else statement]] if jumps or _falls_through(ahead) else None
         )
     if kind == "With":
-        return [
-            [
-                {
-                    "kind": "Exits",
-                    "count": str(len(statement["items"])),
-                    "asynchronous": statement.get("asynchronous", {}),
-                }
-            ]
-        ]
+        exits: Node = {"kind": "Exits", "count": str(len(statement["items"]))}
+        return [[exits | {"asynchronous": statement["asynchronous"]} if "asynchronous" in statement else exits]]
     if kind in TRIES:
         if inner is statement.get("finalbody"):
             return []

@@ -132,6 +132,7 @@ class StartUpChanges:
                 parts.is_unread
                 or parts.effects
                 or imports_differ
+                or ({*old.wrapped} ^ {*new.wrapped}) & {*old.imports} & {*new.imports}  # it gets another copy of one
                 or any(self.has_run(path, each) for each in parts.functions)
             ):
                 readers = readers | {path}
