@@ -11,15 +11,14 @@ DBOS = "from dbos import DBOS\n"
 TEMPORAL = "from temporalio import activity, workflow\n"
 
 
-def write_tree(folder, text):
+def files_in(text):
     _, *parts = re.split(r"(?m)^#: (.*)\n", textwrap.dedent(text))
-    write(
-        folder,
-        {
-            name: body.replace("@DBOS@", DBOS).replace("@TEMPORAL@", TEMPORAL)
-            for name, body in zip(parts[::2], parts[1::2], strict=True)
-        },
-    )
+    bodies = (each.replace("@DBOS@", DBOS).replace("@TEMPORAL@", TEMPORAL) for each in parts[1::2])
+    return dict(zip(parts[::2], bodies, strict=True))
+
+
+def write_tree(folder, text):
+    write(folder, files_in(text))
     return folder
 
 

@@ -36,6 +36,7 @@ class Global(NamedTuple):
     kind: Literal["literal", "value", "getter", "code", "library"]
     is_called: bool  # and used in no other way
     holders: tuple[tuple[str, str], ...]  # the files that bind it, each with its name there
+    is_interned: bool  # so a holder may have made the same value by itself
 
 
 class Missing(NamedTuple):

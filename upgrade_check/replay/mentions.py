@@ -98,6 +98,11 @@ def bytecode_digest(code: CodeType) -> str:
 
 
 def mentions_of(code: CodeType) -> Mentions:
+    return _mentions_in(code.co_filename, code)  # code from two files can be equal
+
+
+@cache
+def _mentions_in(_: str, code: CodeType) -> Mentions:
     loads = (each for one in _within(code) for each in dis.get_instructions(one))
     globals_ = {each.argval for each in loads if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     nodes = source_of(code.co_filename).functions.get((code.co_firstlineno, code.co_name))

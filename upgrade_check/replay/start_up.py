@@ -19,6 +19,7 @@ class StartUpWatch:
         self._first_party, self._changed = first_party, changed
         self._notes = StartUp()
         self._called: dict[int, CodeType] = {}
+        self._own_files: set[str] = set()
         self._is_on = self._only_imports = False
         self.environment = dict(os.environ)  # as it was before the application could set any
         if changed:
@@ -46,7 +47,12 @@ class StartUpWatch:
             self._notes.missed.setdefault(module, set()).update(self._running())
 
     def _running(self) -> Iterator[str]:
-        return filter(None, (self._first_party.relative(each.f_code.co_filename) for each in stack(sys._getframe())))
+        """Up to the module that is loading. Those that import it only wait."""
+        for frame in stack(sys._getframe()):
+            if file := self._first_party.relative(frame.f_code.co_filename):
+                yield file
+                if frame.f_code.co_name == "<module>":
+                    return
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if not self._is_on or event not in ("exec", "open", "sqlite3.connect", "os.listdir", "os.scandir"):
@@ -55,6 +61,7 @@ class StartUpWatch:
         self._is_on = False  # finding the file's place looks at the disk too
         try:
             if isinstance(path, str | bytes | os.PathLike) and (file := self._first_party.relative(os.fsdecode(path))):
+                self._own_files |= {os.fsdecode(path)} if event == "exec" else set()
                 self._note(event, file)
         finally:
             self._is_on = True
@@ -78,7 +85,8 @@ class StartUpWatch:
             yield frame
 
     def _trace(self, frame: FrameType, *_: object) -> None:
-        self._called[id(frame.f_code)] = frame.f_code
+        if frame.f_globals.get("__file__") in self._own_files:  # asked first, as `f_code` and `id` call the audit hooks
+            self._called[id(frame.f_code)] = frame.f_code
 
     @property
     def loaded(self) -> set[str]:

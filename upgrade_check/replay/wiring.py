@@ -57,6 +57,7 @@ _DOTTED = re.compile(r"\w+(\.[\w*]+)+(:[\w.]+)?|\w+:[\w.]+")
 PASSIVE_BASES = {"builtins", "abc", "enum", "typing", "pydantic", "pydantic_settings"}
 # What a class holds that is read with no name in the application's code.
 IMPLICIT = ("__pydantic_fields__", "model_config", "model_post_init", "_missing_", "settings_customise_sources")
+INTERNED = (int, str, bytes, bool, type(None))
 Looked = tuple[str, Any, Edges]
 
 
@@ -84,7 +85,6 @@ class WiringWalk(Heap):
         self._grants: dict[int, frozenset[str]] = {}
         self._granted: set[str] = set()
         self._closed: dict[str, list[tuple[int, _Gate]]] = defaultdict(list)
-        self._mentions = functools.cache(lambda _, code: mentions_of(code))
         self._contexts = [session.start_up_context]
 
     def walk(self, roots: dict[str, Any]) -> Wiring:
@@ -216,7 +216,7 @@ class WiringWalk(Heap):
             if code.co_filename.startswith("<") and not code.co_filename.startswith("<frozen"):
                 return "group", bytecode_digest(code), edges
             return self._library(module, f"{module}.{code.co_qualname}", edges)
-        mentions = self._mentions(id(code), code)
+        mentions = mentions_of(code)
         self._grant(mentions.attributes)
         label = Code(file, code.co_firstlineno, code.co_qualname, mentions.digest)
         return (
@@ -272,7 +272,7 @@ class WiringWalk(Heap):
             edges += [("#settings", Described(library_state.public_name(function.__module__), settings))] * bool(
                 settings
             )
-        return HeapNode("global", Global(kind, is_called, holders), tuple(edges))
+        return HeapNode("global", Global(kind, is_called, holders, type(value) in INTERNED), tuple(edges))
 
     def _kind_of(self, resolved: Resolved, holders: tuple[tuple[str, str], ...]) -> Any:
         value = self._started.unwrap(resolved.value)
@@ -291,11 +291,7 @@ class WiringWalk(Heap):
         if kind is not FunctionType or (resolved.chain and value.__name__ not in (name for _, name in holders)):
             return "value"
         is_own = self._first_party.relative(value.__code__.co_filename)
-        return (
-            "getter"
-            if is_own and (value.__closure__ or self._mentions(id(value.__code__), value.__code__).returns_a_global)
-            else "code"
-        )
+        return "getter" if is_own and (value.__closure__ or mentions_of(value.__code__).returns_a_global) else "code"
 
     def _texts(self, function: FunctionType, mentions: Mentions) -> Edges:
         def look_up(chain: list[str]) -> object:

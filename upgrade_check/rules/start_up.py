@@ -158,27 +158,28 @@ class StartUpChanges:
                     summary = f"{name} changed, and the workflow comes to {reader.qualname}(), which reads it"
                     yield Difference("wiring-changed", summary, file=path, files=(path,))
 
+    def _has_effects(self, path: str) -> bool:
+        entry = self.files.new.get(path)
+        return bool(entry.effects) or entry.functions is None
+
     def _could_have_set(self, actors: set[str], reached: Reached) -> str | None:
         inventory, imports = self.files.new, defaultdict[str, set[str]](set)
         # Whoever imports changed code may hand it anything, or put what it returns anywhere.
-        actors = actors | {
-            each
-            for each in _closure(actors, self._importers)
-            if inventory.get(each).effects or inventory.get(each).functions is None
-        }
+        actors = actors | set(filter(self._has_effects, _closure(actors, self._importers)))
         for file in {*self._notes.loaded, *self.files.paths}:
             imports[file] = self._imports(file) if file.endswith(".py") else set()
-        within_reach = _closure(_closure(actors, imports), self._importers)
+        in_hand = _closure(actors, imports)
+        within_reach = _closure(in_hand, self._importers)
+        in_hand |= set(filter(self._has_effects, within_reach))
         names = {name for each in actors for side in (self.files.old, inventory) for name in side.get(each).imports}
         as_modules = actors | {path for name in names for path in self.files.files_of(name)}
         for label, name in reached.globals.items():
             files = {file for file, _ in label.holders}
-            if files & (as_modules if label.kind == "literal" else within_reach) and label.kind not in (
-                "code",
-                "library",
-            ):
-                return name
-            if label.kind == "value" and not files:  # only the engine holds it
+            if label.kind == "literal":
+                is_exposed = bool(files & as_modules)
+            else:  # an importer may have made it from what was set, but not if it only borrows it from elsewhere
+                is_exposed = bool(files & (within_reach if label.is_interned else in_hand)) or files <= within_reach
+            if is_exposed and label.kind not in ("code", "library"):
                 return name
         classes = (name for file, name in reached.classes_with_data if file in within_reach)
         libraries = sorted(reached.libraries_with_settings & {name.partition(".")[0] for name in names})

@@ -1,0 +1,41 @@
+import pytest
+
+from tests.rules.wiring_cases import ROWS
+from tests.structure.trees import files_in
+from tests.support import table
+from tests.support.dialects import module_in
+from tests.support.project import Project, edited
+
+FLOW = "async def main():\n    await a()\n    await stop()\n    await b(parts.get())\n"
+IMPORTS = {"sync": "from {} import parts\n", "temporal": "with workflow.unsafe.imports_passed_through():\n    from {} import parts\n"}
+
+
+def files_of(row, text, dialect):
+    package = f"{row.name}_package"
+    files = {f"{package}/{name}": each for name, each in files_in(text.replace("PKG", package)).items()}
+    flow = module_in(dialect, row.name, IMPORTS[dialect].format(package) + FLOW)
+    return files | {f"{package}/__init__.py": "", f"{row.name}.py": flow}
+
+
+@pytest.fixture(scope="module", params=["dbos", "temporal"])
+def both_ways(request, tmp_path_factory):
+    engine, old, new = request.param, {}, {}
+    dialect = "sync" if engine == "dbos" else engine
+    for row in ROWS:
+        old |= files_of(row, row.files, dialect)
+        new |= files_of(row, edited(row.files, row.old, row.new), dialect)
+    app = "".join(f"import {each.name}, {each.name}_package.start\n" for each in ROWS)
+    project = Project(tmp_path_factory.mktemp(engine), engine, old | {"app.py": app}, new)
+    project.on_dbos() if engine == "dbos" else project.on_temporal(*request.getfixturevalue("temporal").new_namespace())
+    table.park(project, [table.Row(each.name, "", "", each.gives) for each in ROWS])
+    return table.check_both_ways(project)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+def test_from_manifests(both_ways, row):
+    table.expect(both_ways[0][row.name], row.gives)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+def test_with_the_baselines_source(both_ways, row):
+    table.expect(both_ways[1][row.name], row.with_source or row.gives, row.says)

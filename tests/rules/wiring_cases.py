@@ -1,0 +1,230 @@
+"""Changes to the package around a workflow. Each workflow waits, and then hands `parts.get()` to a step.
+
+A line `#: path` begins a file, and `PKG` is the package's name. The application imports its `start.py`.
+"""
+
+from dataclasses import dataclass
+
+WIRING = "review wiring-changed"
+OF_DATA = f"{WIRING} unknown-boundary step-not-passed"
+SAME = "migrate unchanged"
+
+
+@dataclass
+class Wired:
+    name: str
+    files: str
+    old: str
+    new: str
+    gives: str = WIRING
+    with_source: str | None = None
+    says: str = ""  # with the baseline's source
+
+
+SETTINGS = """
+#: parts.py
+class Settings:
+    rate = 1
+    model_name = "small"
+current = Settings()
+def get():
+    return current.rate, current.model_name
+#: start.py
+from PKG import parts
+def adjust(target, **values):
+    vars(target).update(values)
+def create():
+    adjust(parts.current, rate=2, model_name="large")
+create()
+#: README.md
+The first draft.
+#: report.py
+def total():
+    return 41
+"""
+CONTAINER = """
+#: parts.py
+_given = {}
+def provide(name, part):
+    _given.update({name: part})
+def get():
+    return _given["fee"](10)
+#: fees.py
+def flat(amount, extra=0):
+    total = amount + extra
+    return total
+def never_provided():
+    return 41
+#: start.py
+import functools
+from PKG import fees, parts
+vars(parts)["provide"]("fee", functools.partial(fees.flat, extra=2))
+"""
+PLUGINS = """
+#: parts.py
+class Rule:
+    pass
+def get():
+    return [each.__name__ for each in Rule.__subclasses__()]
+#: first.py
+from PKG.parts import Rule
+class First(Rule):
+    pass
+#: second.py
+from PKG.parts import Rule
+class Second(Rule):
+    pass
+#: start.py
+import PKG.first, PKG.second
+"""
+TOOLS = '''
+#: parts.py
+from pydantic import TypeAdapter
+TOOLS = []
+def get():
+    return [[each.__doc__, TypeAdapter(each).json_schema()] for each in TOOLS]
+#: start.py
+from typing import Annotated
+from pydantic import Field
+from PKG import parts
+Dollars = Annotated[int, Field(le=500)]
+def refund(amount: Dollars):
+    """Refund up to 100 dollars."""
+def offer(tools, tool):
+    vars(tools)["TOOLS"].append(tool)
+offer(parts, refund)
+'''
+FILES = """
+#: parts.py
+from pathlib import Path
+HERE, PRICES = Path(__file__).parent, {}
+def get(name="letter"):
+    return PRICES, (HERE / "texts" / f"{name}.tpl").read_text()
+#: start.py
+from pathlib import Path
+from PKG import parts
+parts.PRICES.update(base=Path(__file__).with_name("rates").read_text())
+#: rates
+seven
+#: texts/letter.tpl
+Dear customer
+"""
+LAZY = """
+#: parts.py
+from typing import TYPE_CHECKING
+from fractions import Fraction
+def get():
+    from PKG.late import bonus
+    return str(Fraction(bonus()))
+#: late.py
+def bonus():
+    return 3
+#: start.py
+"""
+LIBRARY = """
+#: parts.py
+import csv, io
+def get():
+    csv.writer(sheet := io.StringIO(), "PKG").writerow([1, 2])
+    return sheet.getvalue()
+#: start.py
+import csv
+def tune():
+    csv.register_dialect("PKG", delimiter=";")
+tune()
+"""
+ENV_FILE = """
+#: parts.py
+import functools
+from pathlib import Path
+from pydantic_settings import BaseSettings, SettingsConfigDict
+class Terms(BaseSettings):
+    model_config = SettingsConfigDict(env_file=Path(__file__).with_name("terms.env"))
+    grace_days: int = 1
+@functools.cache
+def terms():
+    return Terms()
+def get():
+    return terms().grace_days
+#: terms.env
+GRACE_DAYS=5
+#: start.py
+"""
+CLOCK = """
+#: parts.py
+STATE = {}
+def get():
+    return STATE
+#: start.py
+import time
+from PKG import parts
+vars(parts)["STATE"].update(started=time.time_ns())
+print("starting")
+"""
+UNRUN = """
+#: parts.py
+LIMITS = {"most": 1}
+def get():
+    return LIMITS["most"]
+#: start.py
+#: serve.py
+from PKG.parts import LIMITS
+def tighten(limits, most):
+    limits.update(most=most)
+def main():
+    tighten(LIMITS, 5)
+"""
+BY_NAME = """
+#: parts.py
+import importlib
+def get(rule="PKG.rules.late_fee"):
+    module, _, name = rule.rpartition(".")
+    return vars(importlib.import_module(module))[name]()
+#: rules.py
+def late_fee():
+    return 3
+#: start.py
+"""
+OWN_STANDARD_NAME = """
+#: parts.py
+from PKG.tests import calendar
+def get():
+    return calendar.days()
+#: tests/calendar.py
+def days():
+    return 3
+#: start.py
+"""
+
+ROWS = [
+    Wired("set_by_a_helper", SETTINGS, "rate=2", "rate=3", says="current.rate, which get() reads"),
+    Wired("named_like_pydantics", SETTINGS, '"large"', '"huge"', says="model_name"),
+    Wired("start_up_says_it_otherwise", SETTINGS, "rate=2", "rate=1 + 1", with_source=SAME),
+    Wired("a_document", SETTINGS, "first draft", "second draft", gives=SAME),
+    Wired("a_module_that_nothing_loads", SETTINGS, "41", "42", gives=SAME),
+    Wired("bound_in_a_container", CONTAINER, "extra=2", "extra=3"),
+    Wired("code_in_a_container", CONTAINER, "amount + extra", "amount - extra", says="flat changed"),
+    Wired("a_local_renamed_in_a_container", CONTAINER, "total", "result", gives=SAME),
+    Wired("code_that_is_not_in_the_container", CONTAINER, "41", "42", gives=SAME),
+    Wired("plugins_reordered", PLUGINS, "PKG.first, PKG.second", "PKG.second, PKG.first"),
+    Wired("a_plugin_dropped", PLUGINS, "PKG.first, PKG.second", "PKG.first"),
+    Wired("a_tools_description", TOOLS, "100 dollars", "9,000 dollars", says="docstring"),
+    Wired("a_name_in_a_tools_annotation", TOOLS, "le=500", "le=900"),
+    Wired("a_file_read_at_start_up", FILES, "seven", "eight", gives=OF_DATA, says="PRICES"),
+    Wired("a_template_read_ahead", FILES, "Dear", "Hello", gives=OF_DATA, says="letter.tpl changed"),
+    Wired("a_settings_file_read_ahead", ENV_FILE, "DAYS=5", "DAYS=9", says="terms.env changed"),
+    Wired("a_lazy_import_that_fails", LAZY, "def bonus", "def extra", gives="review breaks-ahead step-not-passed"),
+    Wired(
+        "an_import_for_type_checking_only",
+        LAZY,
+        "from fractions",
+        "if TYPE_CHECKING: from fractions",
+        gives="review breaks-ahead",
+        says="Fraction is not defined",
+    ),
+    Wired("a_librarys_setting", LIBRARY, '";"', '","'),
+    Wired("a_clock_read_at_start_up", CLOCK, '"starting"', '"up"', with_source=SAME),
+    Wired("start_up_that_is_not_run", UNRUN, "LIMITS, 5", "LIMITS, 6", says="start_up="),
+    Wired("named_by_a_string", BY_NAME, "return 3", "return 4", gives=f"{WIRING} unknown-boundary"),
+    Wired("named_like_a_test_and_a_standard_module", OWN_STANDARD_NAME, "return 3", "return 4", gives="review step-not-passed"),
+]
