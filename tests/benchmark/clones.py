@@ -44,13 +44,8 @@ def _round(clone):
 @click.option("--rounds", default=9, type=click.IntRange(1))
 def main(clones, rounds):
     for clone in clones:
-        times = [_round(clone) for _ in range(rounds)]
-        cold, warm, bare = map(median, zip(*times, strict=True))
-        within = sum(cold <= 3 * bare + 1 for cold, _, bare in times)
-        click.echo(
-            f"{clone.name:16} cold {cold:.2f} s, bare {bare:.2f} s, target {3 * bare + 1:.2f} s "
-            f"(met in {within} of {rounds} rounds), warm {warm:.2f} s"
-        )
+        cold, warm, bare = map(median, zip(*(_round(clone) for _ in range(rounds)), strict=True))
+        click.echo(f"{clone.name:16} cold {cold:.2f} s, warm {warm:.2f} s, bare {bare:.2f} s")
 
 
 main()

@@ -55,6 +55,38 @@ async def helper(n):
 
 ROWS = [
     *pair(
+        "attribute_named_like_pydantics",
+        source="""
+            class Agent:
+                pass
+            async def main():
+                await a(0)
+                agent = Agent()
+                agent.model_name = "small"
+                await stop()
+                await c(agent.model_name)
+        """,
+        old='"small"',
+        new='"large"',
+        gives="review root-changed",
+        says="variable agent of main differs",
+    ),
+    *pair(
+        "state_that_only_a_step_reads",
+        above="import contextvars\nTENANT = contextvars.ContextVar('tenant')\n",
+        source="""
+            async def main():
+                await a(0)
+                TENANT.set("north")
+                await stop()
+                await c()
+        """,
+        old='"north"',
+        new='"south"',
+        gives="review root-changed",
+        says="differs",
+    ),
+    *pair(
         "local",
         source="""
             async def main():
@@ -1513,6 +1545,21 @@ CONCURRENT = [
 ]
 
 TEMPORAL_ONLY = [
+    *pair(
+        "finished_and_not_yet_consumed",
+        source="""
+            async def give(n):
+                return n
+            async def main():
+                await a(0)
+                for each in workflow.as_completed([give(0), give(1)]):
+                    await stop(await each)
+        """,
+        old="give(1)",
+        new="give(2)",
+        gives="review root-changed",
+        says="differs",
+    ),
     *pair(
         "predicate",
         source="""

@@ -34,6 +34,17 @@ class Flow:
         return await c(held, total)
 """
 WAIT = "await workflow.wait_condition(lambda: False)"
+PASSED = """
+async def reserve():
+    await a(1)
+
+@flow
+class Flow:
+    @workflow.run
+    async def run(self):
+        await reserve()
+        await stop()
+"""
 RESULT = """
 @dataclass
 class Quote:
@@ -543,5 +554,62 @@ ROWS = [
         new="order.missing",
         args=f"{ORDER}, start_delay=timedelta(days=1)",
         gives="pin replay-failed root-changed",
+    ),
+    row(
+        "a_retry_runs_passed_code_again",
+        above="from temporalio.common import RetryPolicy\n",
+        source=PASSED,
+        old="a(1)",
+        new="a(2)",
+        args="retry_policy=module.RetryPolicy()",
+        gives="review step-not-passed input-drift",
+        says="a retry policy or a cron schedule",
+    ),
+    row(
+        "a_schedule_runs_passed_code_again",
+        source=PASSED,
+        old="a(1)",
+        new="a(2)",
+        args="cron_schedule='0 0 1 1 *'",
+        gives="review step-not-passed",
+        says="a retry policy or a cron schedule",
+    ),
+    row(
+        "open_activity_takes_other_parameters",
+        source=RESULT,
+        old="(item: str)",
+        new="(shop: str, item: str = '')",
+        gives="review root-changed",
+    ),
+    row(
+        "sent_signal_renamed",
+        source="""
+            @flow
+            class Flow:
+                @workflow.run
+                async def run(self):
+                    await workflow.get_external_workflow_handle("unchanged").signal("go")
+                    await stop()
+        """,
+        old='"go"',
+        new='"proceed"',
+        gives="review root-changed",
+    ),
+    row(
+        "semaphore_widened",
+        source="""
+            @flow
+            class Flow:
+                @workflow.run
+                async def run(self):
+                    slots = asyncio.Semaphore(1)
+                    async def book():
+                        async with slots:
+                            await stop()
+                    await asyncio.gather(book(), book())
+        """,
+        old="Semaphore(1)",
+        new="Semaphore(2)",
+        gives="review extra-command root-changed",
     ),
 ]

@@ -1,0 +1,50 @@
+import json
+
+import pytest
+
+from structure.source.lock_files import read_lock
+
+A, B = "a" * 40, "b" * 40
+URL = "https://example.com/rules.git"
+PINNED_TO_A_COMMIT = {
+    "poetry.lock": '[[package]]\nname = "rules"\nversion = "1"\n[package.source]\ntype = "git"\nresolved_reference = "@"',
+    "pdm.lock": f'[[package]]\nname = "rules"\nversion = "1"\ngit = "{URL}"\nrevision = "@"',
+    "uv.lock": f'[[package]]\nname = "rules"\nversion = "1"\nsource = {{ git = "{URL}?rev=main#@" }}',
+    "pylock.toml": f'[[packages]]\nname = "rules"\n[packages.vcs]\ntype = "git"\nurl = "{URL}"\ncommit-id = "@"',
+    "Pipfile.lock": json.dumps({"default": {"rules": {"git": URL, "ref": "@"}}}),
+    "requirements.txt": f"-e git+{URL}%40@#egg=rules",
+}
+
+
+def packages(name, files):
+    return read_lock(name, files.__getitem__, set()).packages
+
+
+@pytest.mark.parametrize("name", PINNED_TO_A_COMMIT)
+def test_a_commit_is_part_of_a_packages_identity(name):
+    texts = (PINNED_TO_A_COMMIT[name].replace("@", each).replace("%40", "@") for each in (A, B))
+    assert [packages(name, {name: each.encode()})["rules"][-12:] for each in texts] == [A[:12], B[:12]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_requirements_as_people_save_them(encoding):
+    files = {
+        "requirements.txt": "# Für alle\r\n-r deps/base.in\r\nPy_YAML[fast] == 6.0 \\\r\n  --hash=sha256:00\r\n",
+        "deps/base.in": f"-r ../requirements.txt\r\nrules @ git+{URL}@{A}\r\n",
+    }
+    encoded = {name: each.encode(encoding) for name, each in files.items()}
+    assert packages("requirements.txt", encoded) == {"py-yaml": "6.0", "rules": A[:12]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("Pipfile.lock", b"[]"), ("uv.lock", b"<<<<<<< HEAD"), ("requirements.txt", b"-r gone.txt")],
+)
+def test_one_that_cannot_be_read_is_known_by_its_hash(name, content):
+    first, second = (read_lock(name, {name: each}.__getitem__, set()) for each in (content, content + b"\n\n"))
+    assert first.packages is None and first.hash != second.hash
+
+
+def test_a_password_in_a_url_is_not_kept():
+    found = packages("requirements.txt", {"requirements.txt": b"rules @ https://me:MARKER@example.com/rules.whl"})
+    assert found["rules"] and "MARKER" not in found["rules"]
