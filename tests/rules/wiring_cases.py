@@ -109,6 +109,19 @@ seven
 #: texts/letter.tpl
 Dear customer
 """
+READER = """
+#: parts.py
+READERS = []
+def get():
+    return [each() for each in READERS]
+#: start.py
+import functools, linecache, pathlib
+from PKG import parts
+HERE = pathlib.Path(__file__).parent
+vars(parts)["READERS"].append({})
+#: notice
+Dear customer
+"""
 LAZY = """
 #: parts.py
 from typing import TYPE_CHECKING
@@ -212,6 +225,8 @@ ROWS = [
     Wired("a_name_in_a_tools_annotation", TOOLS, "le=500", "le=900"),
     Wired("a_file_read_at_start_up", FILES, "seven", "eight", gives=OF_DATA, says="PRICES"),
     Wired("a_template_read_ahead", FILES, "Dear", "Hello", gives=OF_DATA, says="letter.tpl changed"),
+    Wired("a_file_behind_a_method", READER.format("(HERE / 'notice').read_text"), "Dear", "Hello"),
+    Wired("a_file_behind_linecache", READER.format("functools.partial(linecache.getline, f'{HERE}/notice', 1)"), "Dear", "Hello"),
     Wired("a_settings_file_read_ahead", ENV_FILE, "DAYS=5", "DAYS=9", says="terms.env changed"),
     Wired("a_lazy_import_that_fails", LAZY, "def bonus", "def extra", gives="review breaks-ahead step-not-passed"),
     Wired(

@@ -110,7 +110,8 @@ def _plugins(random):
 
 def _file_at_start_up(random):
     name = random.choice(["conf/prices.json", "prices", "etc/prices.conf", "tests/prices.md"])
-    reading = f"prices.TABLE.update(json.loads((Path(__file__).parent / {name!r}).read_text()))"
+    table = random.choice(["prices.TABLE", "vars(prices)['TABLE']"])
+    reading = f"{table}.update(json.loads((Path(__file__).parent / {name!r}).read_text()))"
     files = {"prices.py": "TABLE = {'base': ?}\n", name: '{"base": ?, "spare": ?}\n'}
     return Wire("prices", "prices.TABLE['base']", files, [reading])
 
@@ -125,6 +126,18 @@ def _file_ahead(random):
             return int((HERE / {path}).read_text())
     """
     return Wire("texts", "texts.fee()", {"texts.py": source, name: "?\n"})
+
+
+def _file_behind_a_reader(random):
+    reader = random.choice(["{}.read_text", "functools.partial(linecache.getline, str({}), 1)"])
+    path = "(Path(__file__).parent / 'wording' / 'rate')"
+    files = {"readers.py": "ALL = [lambda: '?']\ndef rate():\n    return int(ALL[-1]())\n", "wording/rate": "?\n"}
+    return Wire("readers", "readers.rate()", files, [f"vars(readers)['ALL'].append({reader.format(path)})"])
+
+
+def _imported_name(random):
+    source = "import typing\nfrom fractions import Fraction\ndef half():\n    return int(Fraction(8 + ?) / 2)\n"
+    return Wire("exact", "exact.half()", {"exact.py": source})
 
 
 def _lazy_import(random):
@@ -158,7 +171,7 @@ def _environment(random):
 
 WIRES = [
     *(_setting, _cached_setting, _module_value, _container, _plugins),
-    *(_file_at_start_up, _file_ahead, _lazy_import, _docstring, _environment),
+    *(_file_at_start_up, _file_ahead, _file_behind_a_reader, _imported_name, _lazy_import, _docstring, _environment),
 ]
 UNUSED = {"README.md": "Version ?\n", "report.py": "def total():\n    return ?\n"}
 
@@ -171,7 +184,7 @@ class Application:
         statements = [statement for each in wires for statement in each.start_up]
         used = sorted({each.module for each in wires if each.start_up} | {"fees"} & _words(statements))
         factory = [
-            "import functools, importlib, json, os",
+            "import functools, importlib, json, linecache, os",
             "from pathlib import Path",
             *(f"from PKG import {each}" for each in used),
             "def create():",

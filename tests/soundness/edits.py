@@ -111,12 +111,20 @@ def rename_what_is_imported_later(text, random):
     return text.replace("def bonus(", "def extra(")
 
 
-FILE_EDITS = [*[change_a_digit] * 4, add_a_comment, *[reorder_or_drop_start_up] * 4, rename_what_is_imported_later]
+def import_for_type_checking_only(text, random):
+    return text.replace("from fractions", "if typing.TYPE_CHECKING: from fractions")
+
+
+FILE_EDITS = [
+    *[change_a_digit, reorder_or_drop_start_up, import_for_type_checking_only] * 4,
+    add_a_comment,
+    rename_what_is_imported_later,
+]
 
 
 def edit_a_file(files, random):
     """The application still starts."""
     while True:
-        name = random.choice([*files, *(each for each in files if each.endswith("factory.py"))])
+        name = random.choice([*files, *(each for each in files if not each.endswith((".py", "README.md")))])
         if (changed := random.choice(FILE_EDITS)(files[name], random)) != files[name]:
             return files | {name: changed}

@@ -51,7 +51,13 @@ REFLECTS = {"__doc__", "__annotations__", "getdoc", "get_type_hints", "get_annot
 READS_FACES = {*REFLECTS, "__name__", "__qualname__", "signature", "getfullargspec", "json_schema", "model_fields"}
 READS_FILES = re.compile(
     r"open|read.*|load.*|from_file|files|get_data|r?glob|iterdir|listdir|scandir|walk|exists|is_?file|stat"
+    r"|getsize|FileIO"
 )
+# Of the standard library, those that read files by other names.
+FILE_READERS = {
+    *("bz2", "dbm", "filecmp", "fileinput", "gettext", "gzip", "linecache", "lzma", "mailbox", "netrc", "runpy"),
+    *("sqlite3", "tarfile", "xml", "zipfile"),
+}
 IMPORTERS = re.compile(r".*[iI]mport.*|resolve_name|locate|modules|run_module|entry_points|instantiate|load_object")
 _DOTTED = re.compile(r"\w+(\.[\w*]+)+(:[\w.]+)?|\w+:[\w.]+")
 PASSIVE_BASES = {"builtins", "abc", "enum", "typing", "pydantic", "pydantic_settings"}
@@ -154,6 +160,8 @@ class WiringWalk(Heap):
         if kind in (staticmethod, classmethod, property, functools.cached_property):
             held = (getattr(value, name, None) for name in ("__func__", "fget", "fset", "fdel", "func"))
             return "group", kind.__name__, [("", each) for each in held]
+        if kind is BuiltinFunctionType and READS_FILES.fullmatch(value.__name__):
+            self._grant([FILES])
         if kind is CodeType:
             return "atom", bytecode_digest(value), ()
         if library_state.package_of(kind.__module__) in library_state.MACHINERY and not self._first_party.file_of(kind):
@@ -197,6 +205,8 @@ class WiringWalk(Heap):
         is_passive = package in sys.stdlib_module_names or package in (*PASSIVE_BASES, *library_state.MACHINERY)
         if not is_passive and not self._started.is_engines(module):
             self._grant([FACES, FILES])
+        elif package in FILE_READERS or READS_FILES.fullmatch(name.rpartition(".")[2]):
+            self._grant([FILES])
         return "library", name, edges
 
     def _function(self, function: FunctionType) -> Looked:

@@ -45,6 +45,8 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
 
 
 def _is_unchanged(case: Case) -> bool:
+    if any(each.kind == "payload-schema-violation" for each in case.observation.problems):
+        return False  # a payload can hold a class that no manifest has
     return case.comparison is not None and not case.comparison.is_changed and not case.is_rewired
 
 
