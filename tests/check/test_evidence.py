@@ -50,8 +50,10 @@ def flow():
 GATE = """
 import app
 from upgrade_check import UpgradeCheck
+def fill(table, **values):
+    dict.update(table, values)
 async def prepare():
-    vars(app)["OPTIONS"].update(ready=True, limit={})
+    fill(app.OPTIONS, ready=True, limit={})
 check = UpgradeCheck.dbos(modules=["app"], start_up=prepare)
 """
 

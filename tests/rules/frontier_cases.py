@@ -859,7 +859,7 @@ ROWS = [
         old="2020",
         new="2021",
         gives="review root-changed",
-        says="Box differs",
+        says="Box... differs",
     ),
     *pair(
         "class_holds_a_function",

@@ -150,7 +150,7 @@ class TestChangedCode:
     )
     def test_each_change_is_a_finding_or_clears_its_commands(self, on_dbos, name, found, cleared):
         run = on_dbos[name]
-        findings, commands = changed_code(run.comparison, run.judge.passed_helpers, run.observation.recorded)
+        findings, commands = changed_code(run.comparison, run.judge.passed_helpers, run.observation)
         assert (kinds(findings), commands) == (found, cleared)
 
 
@@ -188,11 +188,11 @@ class TestFrontier:
 
 class TestDependencyChanged:
     def test_it_names_the_versions_and_the_caller(self, on_dbos):
-        [found] = dependency_changed(on_dbos["calls_a_package"].comparison)
+        [found] = dependency_changed(on_dbos["calls_a_package"].comparison, {})
         assert (found.kind, found.detail) == ("dependency-changed", "click went from 8.1 to 8.2, and label calls it")
 
     def test_a_workflow_that_does_not_call_it_is_left_alone(self, on_dbos):
-        assert kinds(dependency_changed(on_dbos["unchanged"].comparison)) == []
+        assert kinds(dependency_changed(on_dbos["unchanged"].comparison, {})) == []
 
 
 class TestActivityDropped:

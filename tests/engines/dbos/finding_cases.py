@@ -293,7 +293,7 @@ ROWS = [
         """,
         old="= 1",
         new="= 2",
-        gives="pin payload-schema-violation replay-failed root-changed",
+        gives="pin payload-schema-violation replay-failed root-changed wiring-changed",
         with_source="pin payload-schema-violation replay-failed root-changed input-drift",
         says="the result of echo",
     ),

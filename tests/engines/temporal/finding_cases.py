@@ -365,7 +365,7 @@ ROWS = [
             await c()
             await workflow.wait_condition(lambda: False)
         """,
-        gives="pin nondeterminism root-changed",
+        gives="review extra-command root-changed",
     ),
     row(
         "timer_at_frontier",
@@ -375,7 +375,7 @@ ROWS = [
             await workflow.sleep(5)
             await workflow.wait_condition(lambda: False)
         """,
-        gives="pin nondeterminism root-changed",
+        gives="review extra-command root-changed",
     ),
     row(
         "local_at_frontier",
