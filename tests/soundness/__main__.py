@@ -15,7 +15,7 @@ from tests.support.postgres import postgres_server
 from tests.support.temporal import temporal_server
 
 # With the programs in a batch, and the edits to each.
-ENGINES = {"dbos": (OnDbos, postgres_server, 80, 10), "temporal": (OnTemporal, temporal_server, 12, 6)}
+ENGINES = {"dbos": (OnDbos, postgres_server, 40, 10), "temporal": (OnTemporal, temporal_server, 12, 6)}
 
 
 @click.command()
@@ -23,9 +23,10 @@ ENGINES = {"dbos": (OnDbos, postgres_server, 80, 10), "temporal": (OnTemporal, t
 @click.option("--pairs", default=1000, help="Go on until this many (edit, run) pairs have been tried.")
 @click.option("--seed", default=1, help="Of the first batch.")
 @click.option("--wired/--single-file", default=True, help="Whether each workflow has an application around it.")
-def main(engine, pairs, seed, wired):
+@click.option("--ablate", is_flag=True, help="Switch off each step in turn, until a wrong verdict shows it. It is slow.")
+def main(engine, pairs, seed, wired, ablate):
     (kind, serve, programs, edits), tally, seeds = ENGINES[engine], Tally(), itertools.count(seed)
-    steps = ablations.ALL if wired else ablations.OF_THE_FRONTIER
+    steps = (ablations.ALL if wired else ablations.OF_THE_FRONTIER) if ablate else ()
     while tally.counts["pairs"] < pairs:
         with serve() as server, tempfile.TemporaryDirectory() as folder:
             Trial(kind(server), Path(folder), next(seeds), programs, tally, is_wired=wired).run(edits, ablate=steps)

@@ -20,6 +20,8 @@ from tests.support.project import APPS, BY_MANIFESTS, BY_SOURCE, Project, comman
 from upgrade_check.rules.frontier import CONDITIONS
 
 MAX_COMMANDS, FUTURES = 12, (1, 4)
+MODES = {"proof 1": BY_MANIFESTS, "both proofs": BY_SOURCE}
+ONE_JOB = "--jobs=1"  # importing so many programs costs more than replaying them
 
 
 @dataclass
@@ -66,7 +68,7 @@ class Trial:
         receivers = [name for name, source in self._sources.items() if "receive()" in source]
         runs += [f"{name}-{mail}-99" for name in receivers for mail in ("hungry", "pending")]
         self._engine.park(self._project, runs)
-        unchanged = self._project.check(*BY_SOURCE).runs
+        unchanged = self._project.check(*BY_SOURCE, ONE_JOB).runs
         self._tally.faults += [f"unchanged code: {each}" for each in unchanged.values() if each["findings"]]
         places = {(name.rpartition("-")[0], each["history_length"]): name for name, each in unchanged.items()}
         return sorted(places.values())
@@ -86,7 +88,7 @@ class Trial:
 
     def _without(self, step):
         builds = BY_MANIFESTS if step in FROM_MANIFESTS else BY_SOURCE
-        arguments = [step, "--app=app", *self._project.where, *builds, "--format=json"]
+        arguments = [step, "--app=app", *self._project.where, *builds, ONE_JOB, "--format=json"]
         env = {"PYTHONPATH": str(Path(__file__).parents[2])}
         return command(self._project.new, "tests.soundness.ablations", *arguments, env=env).verdicts
 
@@ -102,13 +104,14 @@ class Trial:
             project.emit_manifests()
             differing = set()
             for future in FUTURES:
-                self._engine.stage(project, runs, future)
+                alike = [each for each in runs if each not in differing]
+                self._engine.stage(project, alike, future)
                 if future == FUTURES[0]:
-                    verdicts = {"proof 1": project.check(*BY_MANIFESTS), "both proofs": project.check(*BY_SOURCE)}
+                    verdicts = {mode: project.check(*flags, ONE_JOB) for mode, flags in MODES.items()}
                     unproven = [each for each in ablate if not self._tally.caught_without[each]]
                     weakened = {each: self._without(each) for each in unproven}
-                after = self._resume("v2", future, runs, trace=False)
-                differing |= {each for each in runs if after[each] != before[future][each]}
+                after = self._resume("v2", future, alike, trace=False)
+                differing |= {each for each in alike if after[each] != before[future][each]}
             self._tally.counts.update(pairs=len(runs), safe=len(runs) - len(differing))
             for mode, result in verdicts.items():
                 self._score(mode, result.runs, runs, differing, files)

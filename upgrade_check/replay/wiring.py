@@ -33,6 +33,7 @@ from upgrade_check.model.wiring import (
 )
 from upgrade_check.replay import library_state
 from upgrade_check.replay.frames import NotComparable
+from upgrade_check.replay.gates import FILE_READERS, READS_FILES, Gate, opened_by
 from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges, Heap
 from upgrade_check.replay.mentions import (
     Mention,
@@ -47,31 +48,12 @@ from upgrade_check.replay.namespaces import Namespaces, Resolved, Started
 from upgrade_check.replay.session import Session
 
 BUDGET = 200_000
-REFLECTS = {"__doc__", "__annotations__", "getdoc", "get_type_hints", "get_annotations", "model_json_schema"}
-READS_FACES = {*REFLECTS, "__name__", "__qualname__", "signature", "getfullargspec", "json_schema", "model_fields"}
-READS_FILES = re.compile(
-    r"open|read.*|load.*|from_file|files|get_data|r?glob|iterdir|listdir|scandir|walk|exists|is_?file|stat"
-    r"|getsize|FileIO"
-)
-# Of the standard library, those that read files by other names.
-FILE_READERS = {
-    *("bz2", "dbm", "filecmp", "fileinput", "gettext", "gzip", "linecache", "lzma", "mailbox", "netrc", "runpy"),
-    *("sqlite3", "tarfile", "xml", "zipfile"),
-}
-IMPORTERS = re.compile(r".*[iI]mport.*|resolve_name|locate|modules|run_module|entry_points|instantiate|load_object")
 _DOTTED = re.compile(r"\w+(\.[\w*]+)+(:[\w.]+)?|\w+:[\w.]+")
 PASSIVE_BASES = {"builtins", "abc", "enum", "typing", "pydantic", "pydantic_settings"}
 # What a class holds that is read with no name in the application's code.
 IMPLICIT = ("__pydantic_fields__", "model_config", "model_post_init", "_missing_", "settings_customise_sources")
 INTERNED = (int, str, bytes, bool, type(None))
 Looked = tuple[str, Any, Edges]
-
-
-@dataclass
-class _Gate:
-    name: str
-    behind: Callable[[], Any]
-    is_member: bool = False
 
 
 @dataclass
@@ -90,7 +72,7 @@ class WiringWalk(Heap):
         self._changed = session.first_party.changed
         self._grants: dict[int, frozenset[str]] = {}
         self._granted: set[str] = set()
-        self._closed: dict[str, list[tuple[int, _Gate]]] = defaultdict(list)
+        self._closed: dict[str, list[tuple[int, Gate]]] = defaultdict(list)
         self._contexts = [session.start_up_context]
 
     def walk(self, roots: dict[str, Any]) -> Wiring:
@@ -102,11 +84,7 @@ class WiringWalk(Heap):
         return Wiring(self.nodes, indexes, self._grants, len(self.nodes) <= BUDGET)
 
     def _grant(self, names: Iterable[str]) -> None:
-        granted = set(names)
-        granted |= {FACES} if granted & READS_FACES else set()
-        granted |= {REFLECTION} if granted & REFLECTS else set()
-        granted |= {FILES} if any(map(READS_FILES.fullmatch, granted)) else set()
-        granted |= {IMPORTS} if any(IMPORTERS.fullmatch(each) for each in granted if each != IMPORTS) else set()
+        granted = opened_by(names)
         self._grants[self._at] = self._grants.get(self._at, frozenset()) | granted
         for name in sorted(granted - self._granted):
             self._granted.add(name)
@@ -114,7 +92,7 @@ class WiringWalk(Heap):
 
     def _look(self, value: Any) -> Looked:
         kind = type(value)
-        if kind is _Gate:
+        if kind is Gate:
             return self._gate(value)
         if kind is _Body:
             return self._function(value.function)
@@ -122,7 +100,7 @@ class WiringWalk(Heap):
             return (
                 "group",
                 "name",
-                [("", HeapNode(*self._atom(value))), ("", _Gate(IMPORTS, lambda: self._by_name(value)))],
+                [("", HeapNode(*self._atom(value))), ("", Gate(IMPORTS, lambda: self._by_name(value)))],
             )
         if kind is float and value in self._session.modification_times:  # which each checkout has its own of
             return "atom", "a time of modification", ()
@@ -133,7 +111,7 @@ class WiringWalk(Heap):
             return "group", leaf.name, [*dict(leaf.parts).items(), *self._faces(value)[:1]]
         return self._special(value) or super()._look(value)
 
-    def _gate(self, gate: _Gate) -> Looked:
+    def _gate(self, gate: Gate) -> Looked:
         names = [gate.name, *[ANY_MEMBER] * gate.is_member]
         if self._granted.isdisjoint(names):
             for name in names:
@@ -147,7 +125,7 @@ class WiringWalk(Heap):
             return (
                 "group",
                 "environment",
-                [(f".{name}", _Gate(name, _giving(each))) for name, each in self._environment().items()],
+                [(f".{name}", Gate(name, _giving(each))) for name, each in self._environment().items()],
             )
         if issubclass(kind, ModuleType):
             return self._module(value)
@@ -180,9 +158,9 @@ class WiringWalk(Heap):
             return self._library(module.__name__, module.__name__, ())
         members = {name: each for name, each in vars(module).items() if not name.startswith("__")}
 
-        def member(name: str) -> _Gate:
+        def member(name: str) -> Gate:
             resolved = Resolved(members[name], [name], [], module)
-            return _Gate(name, lambda: self._global(resolved, is_called=False), is_member=True)
+            return Gate(name, lambda: self._global(resolved, is_called=False), is_member=True)
 
         return "group", f"module {os.path.basename(file)}", [(f".{name}", member(name)) for name in sorted(members)]
 
@@ -320,7 +298,7 @@ class WiringWalk(Heap):
         ]
         yield (
             "#modules",
-            _Gate(IMPORTS, lambda: Described("modules", {f".{each}": self._by_name(each) for each in modules})),
+            Gate(IMPORTS, lambda: Described("modules", {f".{each}": self._by_name(each) for each in modules})),
         )
 
     def _faces(self, definition: Any) -> list[tuple[str, Any]]:
@@ -342,7 +320,7 @@ class WiringWalk(Heap):
             }
             return Described("face", {**parts, "types": [scope.get(name) for name in quoted]})
 
-        return [("#face", _Gate(FACES, face)), ("#reflected", _Gate(REFLECTION, face))]
+        return [("#face", Gate(FACES, face)), ("#reflected", Gate(REFLECTION, face))]
 
     def _class(self, kind: type) -> Looked:
         own = [each for each in kind.__mro__ if self._first_party.file_of(each)]
@@ -372,14 +350,14 @@ class WiringWalk(Heap):
             if is_hook or calls_anything:
                 edges.append((f"!{key}", member))
             else:
-                edges.append((f"{'.' if is_code else ':'}{key}", _Gate(name, _giving(member), is_member=True)))
-                edges += [(f"{HANDED}{key}", _Gate(HANDED + name, _giving(member), is_member=True))] * is_code
+                edges.append((f"{'.' if is_code else ':'}{key}", Gate(name, _giving(member), is_member=True)))
+                edges += [(f"{HANDED}{key}", Gate(HANDED + name, _giving(member), is_member=True))] * is_code
         if issubclass(kind, enum.Enum):
             edges.append(("#members", tuple(kind.__members__.items())))
         if "pydantic_settings" in packages:
             self._grant([FILES])  # its configuration names them
             edges.append(("!environment", self._environment()))
-        edges.append((":__subclasses__", _Gate("__subclasses__", lambda: _subclasses(kind))))
+        edges.append((":__subclasses__", Gate("__subclasses__", lambda: _subclasses(kind))))
         return "class", (self._first_party.file_of(kind), kind.__qualname__), edges
 
     def _library_class(self, kind: type) -> Looked:
