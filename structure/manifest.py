@@ -33,6 +33,8 @@ class Command(BaseModel):
     listings: int | None = None  # how many of the source's activity lists hold it, if the source defines it
     listed_in: list[str] = []  # the modules with those lists
     parameters: list[str] | None = None  # those that take arguments by position
+    queue: str | None = None  # that it goes to, if that is known: "" for the run's own
+    attributes: list[str] = []  # the search attributes that it may set
 
 
 class Read(BaseModel):
@@ -137,6 +139,20 @@ class Lock(BaseModel):
     requires: dict[str, list[str]] = {}
 
 
+class Worker(BaseModel):
+    """A place where the source says which queues are served."""
+
+    engine: str
+    role: Literal["worker", "declared", "stored"]
+    file: str
+    line: int
+    queues: list[str] = []
+    unread: str | None = None  # a digest of the code that names its other queues, which are not constants
+    takes_any: bool = False
+    workflows: list[str] | None = None  # None where an engine's workers run all that they import
+    lists_all: bool = True
+
+
 class Unresolved(BaseModel):
     """A registration whose workflow the source does not show."""
 
@@ -152,6 +168,8 @@ class Manifest(BaseModel):
     sources: dict[str, Source]
     unresolved: list[Unresolved] = []
     locks: dict[str, Lock] = {}
+    workers: list[Worker] = []
+    upgrades_runs: bool = False  # its settings have the engine move runs to the newest build
     files: dict[str, File] | None = None  # the inventory, which the first release did not write
 
     @model_validator(mode="after")

@@ -14,6 +14,7 @@ from structure.engines import ENGINE_TITLES, TABLES
 from structure.manifest import Manifest, Source, Unresolved
 from structure.names.discovery import Discovery
 from structure.names.inference import Inference
+from structure.names.origins import Origins
 from structure.names.registry import Registry
 from structure.names.resolver import Resolver
 from structure.source import cache as disk
@@ -27,6 +28,7 @@ from structure.workflows.call_graph import CallGraph
 from structure.workflows.entry_points import entries_of
 from structure.workflows.manifest_entry import ManifestEntry
 from structure.workflows.worker_settings import WorkerSettings
+from structure.workflows.workers import Workers
 from structure.writes.at_import import Writes
 
 
@@ -39,6 +41,8 @@ class Program:
         self.discovery = Discovery(Registry(Inference(self.names)))
         self.writes = Writes(self.discovery.registry)
         self.dependencies = Dependencies(self.tree, search_path or sys.path)
+        origins = Origins(self.discovery.registry, cache(lambda unit: list(self.writes.call_sites(unit))))
+        self._workers = {name: Workers(self.discovery.registry, origins, table) for name, table in TABLES.items()}
 
     @cached_property
     def entries(self) -> list[ManifestEntry]:
@@ -57,7 +61,7 @@ class Program:
             if registration.name is not None and (entries := entries_of(definitions(engine), definition)):
                 worker = workers(engine, modules.package_of(definition.file))
                 graph = CallGraph(closures(engine), libraries(engine), definition, entries, worker)
-                found.append(ManifestEntry(graph, self.dependencies, hazards(engine)))
+                found.append(ManifestEntry(graph, self.dependencies, hazards(engine), self._workers[engine]))
         return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
 
     @cached_property
@@ -89,8 +93,11 @@ class Program:
             for each in (*self.discovery.unresolved(), *self.discovery.workflows.keys() - described)
         }
         files = sorted({file for each in workflows for file in each.sources})
+        in_use = [self._workers[name] for name in sorted({each.engine for each in workflows})]
         return Manifest(
             workflows=workflows,
+            workers=[worker for each in in_use for worker in each.all()],
+            upgrades_runs=any(each.upgrades_runs() for each in in_use),
             locks={path: self.dependencies.lock(path) for each in workflows for path in each.locks},
             unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
             sources={

@@ -40,6 +40,7 @@ class Fleet:
         self.listed: dict[Store, list[Listed]] = {}
         self.unavailable: dict[str, str] = {}  # a store's label -> why
         self.over_limit: list[str] = []
+        self._partition: tuple[int, int] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -56,19 +57,19 @@ class Fleet:
                 self.unavailable[store.label] = str(error)
 
     def narrow(self, limit: int, partition: tuple[int, int] | None) -> None:
+        self._partition = partition
         for store, listed in self.listed.items():
-            if partition:
-                listed[:] = [
-                    each
-                    for each in listed
-                    if zlib.crc32(each.id.encode(errors="replace")) % partition[1] == partition[0] - 1
-                ]
+            listed[:] = [each for each in listed if self._is_in_this_part(each.id)]
             if len(listed) > limit:
                 self.over_limit.append(
                     f"{store.label} holds {len(listed):,} runs, and only the oldest {limit:,} were checked. "
                     "Raise --limit"
                 )
                 del listed[limit:]
+
+    def _is_in_this_part(self, name: str) -> bool:
+        part, parts = self._partition or (1, 1)
+        return zlib.crc32(name.encode(errors="replace")) % parts == part - 1
 
     def require_known_filters(self, is_workflow: Callable[[str], bool] = lambda _: False) -> None:
         """A misspelt filter matches nothing, which must not pass for an idle fleet."""
@@ -96,6 +97,22 @@ class Fleet:
                 yield from store.read(listed, self.selection)
             except StoreError as error:
                 self.unavailable[store.label] = str(error)
+
+    def schedules(self) -> Iterator[Run]:
+        queues = self.selection.task_queues
+        for store in (each for each in self.listed if each.label not in self.unavailable):
+            try:
+                for each in store.schedules(self.selection):
+                    if self._is_in_this_part(each.id) and (not queues or each.task_queue in queues):
+                        yield each
+            except StoreError as error:
+                self.unavailable[f"the schedules of {store.label}"] = str(error)
+
+    def has_search_attribute(self, name: str) -> bool:
+        try:
+            return all(store.has_search_attribute(name) for store, listed in self.listed.items() if listed)
+        except StoreError as error:
+            raise InputError(f"A search attribute could not be looked up: {error}.") from None
 
     @property
     def incomplete(self) -> list[str]:

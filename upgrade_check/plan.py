@@ -4,9 +4,14 @@ from collections import Counter
 
 from structure.common.errors import InputError
 from upgrade_check.engines import ENGINES
-from upgrade_check.model.plan import Plan
-from upgrade_check.model.report import Report
+from upgrade_check.model.plan import Plan, refusal
+from upgrade_check.model.report import Report, RunResult
 from upgrade_check.reports import wording
+
+SECOND_CHECK = (
+    "Runs move on after a check, and a verdict holds for where a run stood. After the cut-over, check a second time, "
+    "naming the new build as a further baseline."
+)
 
 
 def plan(report: Report, build_id: str | None, deployment: str | None) -> str:
@@ -17,40 +22,61 @@ def plan(report: Report, build_id: str | None, deployment: str | None) -> str:
             "The report is incomplete, or one part of several, so no plan can rest on it. Check again, "
             "or merge the parts."
         )
+    known = [run for run in report.runs if not _is_foreign(run)]
+    deployment = deployment or _only({run.deployment for run in known}, "Worker Deployments", "Plan with --deployment")
+    application = _only({run.application for run in known}, "applications", "Check with --application")
+    builds = {*report.baseline_builds, *(run.build for run in known if run.build and run.deployment == deployment)}
+    runs = [
+        run
+        for run in report.runs
+        if run.deployment in (None, deployment) and run.application in (None, application or run.application)
+        if not _is_foreign(run) or run.deployment or run.build in builds
+    ]
     is_sample = bool(report.coverage and not report.coverage.is_whole)
-    is_partial = is_sample or report.narrowed or report.out_of_scope > 0
-    notes = [f"{wording.scope(report)} {wording.totals(report)}."]
-    if is_partial:
-        notes.append(
-            f"WARNING: this report covers only {'a sample' if is_sample else 'a filtered part'} of the fleet. "
-            "The other runs were "
-            "not checked: keep them where they are, and retire no build on its word."
+    is_partial = is_sample or ((report.narrowed or report.out_of_scope > 0) and not report.whole_for)
+    steps = Plan(report, runs, build_id or report.candidate_build, deployment, application, is_partial)
+    steps.notes = [f"{wording.scope(report)} {wording.totals(report)}."]
+    if others := len(report.runs) - len(runs):
+        steps.notes.append(
+            f"Left alone, as another deployment's or of a workflow that no build has: {wording.count(others, 'run')}."
         )
-    held = Counter(run.build or "no build" for run in report.runs if not run.passes)
-    notes += [
+    if is_partial:
+        steps.notes.append(
+            f"WARNING: this report covers only {'a sample' if is_sample else 'a filtered part'} of the fleet. "
+            "The other runs were not checked: keep them where they are, and retire no build on its word."
+        )
+    steps.notes += _builds_to_keep(steps, builds)
+    steps.last_note = SECOND_CHECK
+    if schedules := [each.execution_id for each in report.schedules if not each.passes]:
+        return refusal(
+            steps,
+            f"These schedules would start runs that cannot work: {', '.join(schedules)}. "
+            "Update or delete them, and check again.",
+        )
+    return ENGINES[report.engine].plan(steps)
+
+
+def _is_foreign(run: RunResult) -> bool:
+    if run.is_foreign is None:  # nothing shows what the baseline has
+        return not run.build and any(each.kind == "workflow-not-registered" for each in run.findings)
+    return run.is_foreign
+
+
+def _only(names: set[str | None], what: str, fix: str) -> str | None:
+    if len(named := sorted(filter(None, names))) > 1:
+        raise InputError(f"The report has runs of several {what} ({', '.join(named)}). {fix}.")
+    return next(iter(named), None)
+
+
+def _builds_to_keep(steps: Plan, builds: set[str]) -> list[str]:
+    held = Counter(run.next_build or run.build or "no build" for run in steps.held)
+    notes = [
         f"Keep workers of {build} running: it still holds {wording.count(number, 'run')}."
         for build, number in sorted(held.items())
     ]
-    old = {*report.baseline_builds, *(run.build for run in report.runs if run.build)}
-    if (
-        (free := sorted(old - held.keys() - {build_id or report.candidate_build}))
-        and not is_partial
-        and "no build" not in held
-    ):
+    free = sorted(builds - held.keys() - {steps.new_build})
+    if free and not (steps.is_partial or steps.report.out_of_scope or "no build" in held):
         notes.append(
             f"Once the second check finds no run left on them, these builds can be retired: {', '.join(free)}."
         )
-    notes.append(
-        "Runs move on after a check, and a verdict holds for where a run stood. After the cut-over, "
-        "check a second time, "
-        "naming the new build as a further baseline."
-    )
-    steps = Plan(
-        report,
-        build_id or report.candidate_build,
-        deployment,
-        all_pass=not held and not is_partial,
-        is_partial=is_partial,
-        notes=notes,
-    )
-    return ENGINES[report.engine].plan(steps)
+    return notes

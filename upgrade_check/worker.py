@@ -32,6 +32,7 @@ from upgrade_check.replay.hidden_state import KEEPER
 from upgrade_check.replay.import_hook import after_import
 from upgrade_check.replay.module_state import ModuleState, keep_caches_restorable
 from upgrade_check.replay.session import Replayer, Session, Unsupported
+from upgrade_check.replay.spelled_names import SpelledNames
 from upgrade_check.replay.survey import survey
 
 
@@ -168,6 +169,7 @@ def main() -> NoReturn:
         answer(Refusal(_why(error, session.first_party)))
         os._exit(0)
     state = session.module_state = ModuleState(session.first_party, replayer.view.bookkeeping)
+    spelled = SpelledNames(session.first_party, replayer.loaded, replayer.step_names)
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     gc.enable()
@@ -181,6 +183,8 @@ def main() -> NoReturn:
             continue
         for run in request:
             observation = replayer.replay(run)
+            observation.workflow_name, observation.queue = run.workflow_name, run.task_queue
+            observation.computed_names = spelled.computed_in(observation)
             KEEPER.held.clear()
             can_go_on = state.restore() and not replayer.is_spent
             answer((observation, can_go_on))

@@ -1,6 +1,6 @@
 """DBOS. A command's key is the `function_name` of its row."""
 
-from structure.engines.table import CommandForm, EngineTable
+from structure.engines.table import CommandForm, EngineTable, WorkerForm
 
 
 def _row(name: str) -> CommandForm:
@@ -91,4 +91,16 @@ DBOS = EngineTable(
     records_qualnames=True,
     starts_by_keyword=True,
     objects_travel=True,
+    worker_forms={
+        "dbos.DBOS.launch": WorkerForm("worker"),
+        "dbos.DBOS.listen_queues": WorkerForm("worker", (0, "queues")),
+        "dbos.Queue": WorkerForm("declared", (0, "name")),
+        "dbos.DBOS.register_queue": WorkerForm("stored", (0, "name")),
+        "dbos.DBOS.register_queue_async": WorkerForm("stored", (0, "name")),
+    },
+    worker_patterns=(r"\.launch\(", r"listen_queues\(", r"Queue\(", "register_queue"),
+    queue_option="queue_name",
+    enqueuers=("enqueue",),
+    own_queues=("_dbos",),
+    upgrade_setting="auto_upgrade",
 )

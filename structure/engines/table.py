@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,15 @@ class CommandForm:
     topic: tuple[int, str] | None = None  # the argument that says which messages it takes
     inline: tuple[int, str] | None = None  # the argument with its options, if the named one is the step's own code
     payload_only: bool = False  # its arguments go to the engine, and hand nothing on to later code
+
+
+@dataclass(frozen=True)
+class WorkerForm:
+    """A call that bears on which queues are served. With no `queues`, it starts a process that takes any."""
+
+    role: Literal["worker", "declared", "stored"]  # a declared queue lasts while code declares it, a stored one stays
+    queues: tuple[int | None, str] | None = None  # the position and keyword of the argument that names them
+    workflows: str | None = None  # the keyword that lists what it can run
 
 
 @dataclass(frozen=True)
@@ -68,6 +78,15 @@ class EngineTable:
     worker_bases: tuple[str, ...] = ()  # subclasses of these run as part of every workflow
     worker_hooks: dict[str, str] = field(default_factory=dict)  # base class -> its one method that matters
     judged_by_decoding: tuple[str, ...] = ()
+    worker_forms: dict[str, WorkerForm] = field(default_factory=dict)
+    worker_patterns: tuple[str, ...] = ()  # of a file that may hold one of those calls
+    worker_extensions: tuple[str, ...] = ()  # a worker's keywords that can bring more workflows
+    queue_option: str = ""  # of a command
+    enqueuers: tuple[str, ...] = ()  # prefixes of the commands whose receiver or first argument is the queue
+    own_queues: tuple[str, ...] = ()  # prefixes of the queues that every worker serves
+    attribute_option: str | None = None  # of a command that sets search attributes, or the end of its name
+    attribute_makers: tuple[str, ...] = ()
+    upgrade_setting: str | None = None  # by which the engine moves runs to the newest build by itself
 
     def role_of(self, decorator: str) -> str | None:
         return self.decorators.get(decorator) or self.decorators.get(

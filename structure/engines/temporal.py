@@ -1,6 +1,6 @@
 """Temporal. A command's key is the type name or patch id in its event."""
 
-from structure.engines.table import CommandForm, EngineTable
+from structure.engines.table import CommandForm, EngineTable, WorkerForm
 
 _TIMER = CommandForm("timer")
 _CHILD = CommandForm("child", named_by=(0, "workflow"), payload_only=True)
@@ -107,4 +107,10 @@ TEMPORAL = EngineTable(
     ),
     worker_hooks={"temporalio.worker.Interceptor": "workflow_interceptor_class"},
     judged_by_decoding=("payload_codec", "external_storage"),
+    worker_forms={"temporalio.worker.Worker": WorkerForm("worker", (None, "task_queue"), "workflows")},
+    worker_patterns=(r"Worker(\(| as )",),
+    worker_extensions=("plugins",),
+    queue_option="task_queue",
+    attribute_option="search_attributes",
+    attribute_makers=("temporalio.common.SearchAttributeKey.for_",),
 )

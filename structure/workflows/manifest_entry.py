@@ -19,12 +19,14 @@ from structure.syntax.nodes import callee, decorators, without_positions
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.handed_on import HandedOn
+from structure.workflows.workers import Workers
 
 WORKER = "<worker>"
 
 
 class ManifestEntry:
-    def __init__(self, reach: CallGraph, dependencies: Dependencies, hazards: Hazards) -> None:
+    def __init__(self, reach: CallGraph, dependencies: Dependencies, hazards: Hazards, workers: Workers) -> None:
+        self._workers = workers
         self.reach, self._dependencies, self._hazards = reach, dependencies, hazards
         self._definitions, self._registry, self._entries = reach.definitions, reach.registry, reach.entries
         self._names, self._types = self._registry.names, self._registry.types
@@ -335,7 +337,10 @@ class ManifestEntry:
             if emits.step and self.reach.table.steps_by_string
             else None
         )
+        call, scope = edge.use.call, edge.use.scope
         return Command(
+            queue=self._workers.queue_of(call, scope) if call and emits.form.payload_only else None,
+            attributes=self._workers.attributes_set_by(call, scope) if call else [],
             kind=emits.form.kind,
             key=emits.key,
             in_loop=edge.use.in_loop,

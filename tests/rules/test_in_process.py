@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
+from upgrade_check.rules.activity_dropped import activity_dropped
 
 from tests.engines.dbos import finding_cases as dbos_cases
 from tests.engines.temporal import finding_cases as temporal_cases
@@ -12,7 +13,6 @@ from tests.support import table
 from tests.support.dialects import module_in
 from tests.support.project import MARKER, write
 from tests.support.recorded import record
-from upgrade_check.rules.activity_dropped import activity_dropped
 from upgrade_check.rules.changed_code import changed_code
 from upgrade_check.rules.child_not_cleared import child_not_cleared
 from upgrade_check.rules.dependency_changed import dependency_changed

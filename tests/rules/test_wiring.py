@@ -7,7 +7,10 @@ from tests.support.dialects import module_in
 from tests.support.project import Project, edited
 
 FLOW = "async def main():\n    await a()\n    await stop()\n    await b(parts.get())\n"
-IMPORTS = {"sync": "from {} import parts\n", "temporal": "with workflow.unsafe.imports_passed_through():\n    from {} import parts\n"}
+IMPORTS = {
+    "sync": "from {} import parts\n",
+    "temporal": "with workflow.unsafe.imports_passed_through():\n    from {} import parts\n",
+}
 
 
 def files_of(row, text, dialect):

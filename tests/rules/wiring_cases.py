@@ -226,7 +226,12 @@ ROWS = [
     Wired("a_file_read_at_start_up", FILES, "seven", "eight", gives=OF_DATA, says="PRICES"),
     Wired("a_template_read_ahead", FILES, "Dear", "Hello", gives=OF_DATA, says="letter.tpl changed"),
     Wired("a_file_behind_a_method", READER.format("(HERE / 'notice').read_text"), "Dear", "Hello"),
-    Wired("a_file_behind_linecache", READER.format("functools.partial(linecache.getline, f'{HERE}/notice', 1)"), "Dear", "Hello"),
+    Wired(
+        "a_file_behind_linecache",
+        READER.format("functools.partial(linecache.getline, f'{HERE}/notice', 1)"),
+        "Dear",
+        "Hello",
+    ),
     Wired("a_settings_file_read_ahead", ENV_FILE, "DAYS=5", "DAYS=9", says="terms.env changed"),
     Wired("a_lazy_import_that_fails", LAZY, "def bonus", "def extra", gives="review breaks-ahead step-not-passed"),
     Wired(
@@ -241,5 +246,11 @@ ROWS = [
     Wired("a_clock_read_at_start_up", CLOCK, '"starting"', '"up"', with_source=SAME),
     Wired("start_up_that_is_not_run", UNRUN, "LIMITS, 5", "LIMITS, 6", says="start_up="),
     Wired("named_by_a_string", BY_NAME, "return 3", "return 4", gives=f"{WIRING} unknown-boundary"),
-    Wired("named_like_a_test_and_a_standard_module", OWN_STANDARD_NAME, "return 3", "return 4", gives="review step-not-passed"),
+    Wired(
+        "named_like_a_test_and_a_standard_module",
+        OWN_STANDARD_NAME,
+        "return 3",
+        "return 4",
+        gives="review step-not-passed",
+    ),
 ]

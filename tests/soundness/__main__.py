@@ -23,7 +23,9 @@ ENGINES = {"dbos": (OnDbos, postgres_server, 40, 10), "temporal": (OnTemporal, t
 @click.option("--pairs", default=1000, help="Go on until this many (edit, run) pairs have been tried.")
 @click.option("--seed", default=1, help="Of the first batch.")
 @click.option("--wired/--single-file", default=True, help="Whether each workflow has an application around it.")
-@click.option("--ablate", is_flag=True, help="Switch off each step in turn, until a wrong verdict shows it. It is slow.")
+@click.option(
+    "--ablate", is_flag=True, help="Switch off each step in turn, until a wrong verdict shows it. It is slow."
+)
 def main(engine, pairs, seed, wired, ablate):
     (kind, serve, programs, edits), tally, seeds = ENGINES[engine], Tally(), itertools.count(seed)
     steps = (ablations.ALL if wired else ablations.OF_THE_FRONTIER) if ablate else ()

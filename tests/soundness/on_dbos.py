@@ -82,7 +82,9 @@ class OnDbos:
             self._send(self._futures[future], runs, future)
         self._copy = self._server.new_database(copy_of=self._futures[future])
         wanted = ", ".join(map(repr, runs))
-        execute(self._copy, f"UPDATE dbos.workflow_status SET status = 'CANCELLED' WHERE workflow_uuid NOT IN ({wanted})")
+        execute(
+            self._copy, f"UPDATE dbos.workflow_status SET status = 'CANCELLED' WHERE workflow_uuid NOT IN ({wanted})"
+        )
         project.on_dbos(self._parked)
 
     def resume(self, project, build, runs):

@@ -84,7 +84,7 @@ class OnTemporal:
         self._server = server
 
     def module(self, name, source, own_imports, *, is_concurrent):
-        imports = IMPORTS + textwrap.indent(own_imports, '    ')
+        imports = IMPORTS + textwrap.indent(own_imports, "    ")
         module = module_in("temporal", name, imports + source.replace("receive()", "self.receive()"))
         return with_direct_activities(module + MAILBOX, {each: each for each in NAMES})
 

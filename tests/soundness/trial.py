@@ -4,8 +4,6 @@ import ast
 import difflib
 import json
 import os
-import subprocess
-import sys
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +15,6 @@ from tests.soundness.applications import Application
 from tests.soundness.edits import edit, edit_a_file
 from tests.soundness.programs import Writer
 from tests.support.project import APPS, BY_MANIFESTS, BY_SOURCE, Project, command, write
-from upgrade_check.rules.frontier import CONDITIONS
 
 MAX_COMMANDS, FUTURES = 12, (1, 4)
 MODES = {"proof 1": BY_MANIFESTS, "both proofs": BY_SOURCE}

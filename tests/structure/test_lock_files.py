@@ -7,7 +7,8 @@ from structure.source.lock_files import read_lock
 A, B = "a" * 40, "b" * 40
 URL = "https://example.com/rules.git"
 PINNED_TO_A_COMMIT = {
-    "poetry.lock": '[[package]]\nname = "rules"\nversion = "1"\n[package.source]\ntype = "git"\nresolved_reference = "@"',
+    "poetry.lock": '[[package]]\nname = "rules"\nversion = "1"\n[package.source]\n'
+    'type = "git"\nresolved_reference = "@"',
     "pdm.lock": f'[[package]]\nname = "rules"\nversion = "1"\ngit = "{URL}"\nrevision = "@"',
     "uv.lock": f'[[package]]\nname = "rules"\nversion = "1"\nsource = {{ git = "{URL}?rev=main#@" }}',
     "pylock.toml": f'[[packages]]\nname = "rules"\n[packages.vcs]\ntype = "git"\nurl = "{URL}"\ncommit-id = "@"',

@@ -31,7 +31,9 @@ class Recording:
         return self.judge(self.observation, self.baseline if baseline else None)
 
     def obstacles(self):
-        return FrontierProof(self.comparison, *self.judge.excerpts, self.judge.rewiring).obstacles(self.baseline, self.observation)
+        return FrontierProof(self.comparison, *self.judge.excerpts, self.judge.rewiring).obstacles(
+            self.baseline, self.observation
+        )
 
 
 def record(project):

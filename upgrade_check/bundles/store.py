@@ -7,6 +7,7 @@ from pathlib import Path
 
 from structure.common.errors import InputError
 from structure.common.files import MAX_JSON_BYTES, load, parse_json, read_bytes, validate
+from upgrade_check.bundles.folder import files_in
 from upgrade_check.bundles.format import MANIFEST_NAME, Entry, RunFile, SampleManifest
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.report import Coverage, Report
@@ -14,6 +15,7 @@ from upgrade_check.model.run import Listed, Run, Selection, Store
 
 # A file with no format of ours is taken for a history that this engine's own tools saved.
 UNMARKED = next(each.name for each in ENGINES.values() if each.saves_histories)
+PACKED = (".gz", ".tgz", ".zip", ".bz2", ".xz", ".zst", ".tar", ".7z")
 
 
 def _some(names: Iterable[str]) -> str:
@@ -37,16 +39,8 @@ class Bundle:
         self.engine: str = self.manifest.engine if self.manifest else ""
         self._entries: dict[str, Entry] = {}
         self._listed: dict[str, Listed] = {}
-        paths = (
-            path.relative_to(folder)
-            for path in folder.rglob("*")
-            if path.suffix.lower() == ".json" and not path.is_dir()
-        )
-        self._names = sorted(
-            path.as_posix()
-            for path in paths
-            if path.name != MANIFEST_NAME and not any(part.startswith(".") for part in path.parts)
-        )
+        self._names, passed_over = files_in(folder)
+        self.notes = [f"Taken for no histories, and not read: {_some(passed_over)}."] if passed_over else []
         redacted = [name for name in self._names if self._take_stock(name) == "redacted"]
         if redacted:
             self.problems.append(
@@ -56,6 +50,8 @@ class Bundle:
             self.problems += _differences(self.manifest, self._names, self._entries)
 
     def _open(self, name: str) -> tuple[bytes, RunFile | None, object]:
+        if Path(name).suffix.lower() in PACKED:
+            raise InputError(f"{name} is compressed. Unpack it, or move it out of the folder.")
         content = read_bytes(self._folder / name, MAX_JSON_BYTES)
         data = parse_json(content, name)
         file = validate(RunFile, data, name) if isinstance(data, dict) and "format" in data else None
@@ -147,6 +143,12 @@ class Bundle:
     def runs(self) -> Iterator[Run]:
         return self.read(self._listed.values(), Selection())
 
+    def schedules(self, selection: Selection) -> Iterator[Run]:
+        return iter(())
+
+    def has_search_attribute(self, name: str) -> bool:
+        return True
+
     def knows(self, filter_name: str, value: str) -> bool:
         if filter_name == "task queue":
             return any(each.task_queue == value for each in self.runs())
@@ -191,6 +193,7 @@ class Bundle:
     def qualify(self, report: Report) -> None:
         """For the full check, which must see all that it was asked to."""
         report.coverage = self.coverage
+        report.notes += self.notes
         report.narrowed |= bool(self.manifest and self.manifest.narrowed)
         report.shards = self.manifest.inspected_shards if self.manifest else sorted({run.shard for run in report.runs})
         report.incomplete += dict.fromkeys([*self.problems, *self.missed_shards])

@@ -10,8 +10,9 @@ from upgrade_check.check.basis import basis_of
 from upgrade_check.check.builds import Baseline
 from upgrade_check.check.causes import Causes
 from upgrade_check.check.diagram import stages_of
-from upgrade_check.check.examination import Examination
+from upgrade_check.check.examination import Examination, Examined
 from upgrade_check.check.results import add_findings, in_order, result_of
+from upgrade_check.check.schedules import broken_schedules
 from upgrade_check.model.app import App
 from upgrade_check.model.report import Report, RunResult
 from upgrade_check.options import Options
@@ -33,13 +34,18 @@ def run_check(app: App, options: Options) -> Report:
         causes, results = Causes(examination.candidate), list[RunResult]()
         parents: dict[int, tuple[Baseline | None, Comparison | None]] = {}
         comparisons: dict[str, Comparison] = {}
-        for each in with_progress(examination.examine(fleet), len(fleet), "Replaying"):
+        notes: list[str] = []
+        for each in with_progress(examination.examine(fleet.runs()), len(fleet), "Replaying"):
             name, comparison = each.run.workflow_name, each.judge.comparison
             if each.observation.open_children:
                 parents[len(results)] = each.baseline, comparison
             if comparison:
                 comparisons.setdefault(name, comparison)
-            results.append(result_of(each.run, each.observation))
+            notes += (
+                [each.observation.remark] if each.observation.remark and each.observation.remark not in notes else []
+            )
+            results.append(result_of(each))
+            _note_who_moves_it(results[-1], each, examination)
             results[-1].cleared_by = each.judgement.cleared_by
             add_findings(
                 results[-1],
@@ -53,12 +59,15 @@ def run_check(app: App, options: Options) -> Report:
             lambda parent, name: examination.has_changed(parents[parent][0], name),
         ):
             add_findings(results[parent], [causes.finding(raw, results[parent].workflow_name, *parents[parent])])
+        schedules = broken_schedules(examination, fleet, causes, notes)
         manifests = [
             each.manifest for each in (examination.candidate, *(each.build for each in examination.baselines)) if each
         ]
         report = Report(
             engine=examination.pool.loaded().engine,
             runs=in_order(results),
+            schedules=schedules,
+            notes=notes,
             incomplete=fleet.incomplete,
             basis=basis_of(examination, options),
             shards=[each.label for each in fleet.stores],
@@ -68,6 +77,10 @@ def run_check(app: App, options: Options) -> Report:
             narrowed=any(
                 (options.workflow_name, options.task_queue, options.query, options.states, options.application)
             ),
+            whole_for=[]
+            if options.workflow_name or options.query or options.states or bundle
+            else [*options.task_queue, *filter(None, [options.application])],
+            unchanged_workflows=examination.unchanged_workflows(),
             partition=options.partition,
             builds=digest([sorted(source.digest for source in each.sources.values()) for each in manifests])
             if manifests
@@ -80,7 +93,14 @@ def run_check(app: App, options: Options) -> Report:
         bundle.qualify(report)
     if results and all(any(each.kind == "history-undecodable" for each in run.findings) for run in results):
         report.notes.append(UNDECODABLE)
-    report.causes = causes.of(report.runs)
+    report.causes = causes.of(report.judged)
     if acceptances:
         apply_acceptances(report, acceptances)
     return report.settle()
+
+
+def _note_who_moves_it(result: RunResult, examined: Examined, examination: Examination) -> None:
+    result.is_foreign = not examination.is_known(result.workflow_name) if examination.baselines else None
+    by_default = examination.candidate and examination.candidate.manifest.upgrades_runs
+    if examined.observation.upgrades_itself or (by_default and examined.observation.upgrades_itself is None):
+        result.is_pinned = False

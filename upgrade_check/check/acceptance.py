@@ -42,7 +42,7 @@ def apply_acceptances(report: Report, acceptances: Acceptances) -> None:
         only = None if entry.runs is None else set(entry.runs)
         findings = [
             finding
-            for run in report.runs
+            for run in report.judged
             if is_current and (only is None or run.execution_id in only)
             for finding in run.findings
             if finding.cause == entry.cause
@@ -51,9 +51,9 @@ def apply_acceptances(report: Report, acceptances: Acceptances) -> None:
             finding.accepted = entry.reason
         if not findings:
             report.unused_acceptances.append(f"{entry.cause} ({entry.kind} in {entry.workflow})")
-    for run in report.runs:
+    for run in report.judged:
         run.accepted = bool(run.findings) and all(each.accepted for each in run.findings)
-    report.causes = tally(report.causes, report.runs)
+    report.causes = tally(report.causes, report.judged)
 
 
 def accept(report: Report, cause_id: str, reason: str, runs: list[str], path: Path) -> Acceptance:
@@ -73,7 +73,7 @@ def accept(report: Report, cause_id: str, reason: str, runs: list[str], path: Pa
         )
     if not reason.strip():
         raise InputError("Say why these runs are safe, with --reason.")
-    if set(runs) - {run.execution_id for run in report.runs if any(each.cause == cause_id for each in run.findings)}:
+    if set(runs) - {run.execution_id for run in report.judged if any(each.cause == cause_id for each in run.findings)}:
         raise InputError("A run given with --run does not have this cause. Check its id in the report.")
     entry = Acceptance(
         cause=cause.id,

@@ -66,6 +66,17 @@ class Baseline:
             manifests.compare(old, each) for each in manifests.new.named(name) if (old := manifests.counterpart(each))
         ]
 
+    def has(self, name: str) -> bool:
+        """Whether it or the candidate has the workflow."""
+        return any(side.named(name) for side in (self.against_candidate.old, self.against_candidate.new))
+
+    def has_upgrades(self, name: str) -> bool:
+        old, new = self.against_candidate.old, self.against_candidate.new
+        return any(
+            (each.old.dependencies, old.locked(each.old)) != (each.new.dependencies, new.locked(each.new))
+            for each in self.comparisons(name)
+        )
+
     def changed_workflows(self) -> set[str]:
         names = {each.name for each in self.against_candidate.new.workflows}
         return {name for name in names if any(each.is_changed for each in self.comparisons(name))}

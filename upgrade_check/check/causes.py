@@ -3,13 +3,16 @@
 import difflib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from structure.common.hashing import digest
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Change, Comparison, whole_digest
 from structure.manifest import Body
 from upgrade_check.check.builds import Baseline, Build
+from upgrade_check.check.secrets import masked
 from upgrade_check.model.kinds import verdict_of
 from upgrade_check.model.report import WORST_FIRST, Cause, Finding, RunResult
 from upgrade_check.rules.case import RawFinding
@@ -28,6 +31,8 @@ class Causes:
         workflow_name: str,
         baseline: Baseline | None = None,
         comparison: Comparison | None = None,
+        *,
+        of_schedule: bool = False,
     ) -> Finding:
         key = raw.kind, raw.summary, raw.change and raw.change.pair, workflow_name, id(comparison)
         if key not in self._known:
@@ -44,6 +49,7 @@ class Causes:
                 kind=raw.kind,
                 verdict=verdict_of(raw.kind),
                 runs=0,
+                of_schedules=of_schedule,
                 workflow_name=workflow_name,
                 detail=raw.summary,
                 file=raw.file,
@@ -78,7 +84,7 @@ class Causes:
         if raw.kind != "breaks-ahead" and not (raw.file == path and raw.line):
             cause.file, cause.line = path, edits[0][3] + 1 if edits else 1
         if old is not None and new is not None and path.endswith(".py"):
-            cause.source = _diff(old, new)
+            cause.source = _diff(_with_masks(old), _with_masks(new))
 
     def _source(self, change: Change, baseline: Baseline) -> list[str]:
         """A diff where the baseline's source is at hand, and else the candidate's lines."""
@@ -87,17 +93,36 @@ class Causes:
             for build, body in ((baseline.build, change.old), (self._candidate, change.new))
         )
         if baseline.build.program is None:
-            return [f" {line}" for line in new[:SOURCE_LINES]]
+            return [f" {line.shown}" for line in new[:SOURCE_LINES]]
         return _diff(old, new)
 
 
-def _diff(old: list[str], new: list[str]) -> list[str]:
-    lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[3:SOURCE_LINES]
-    return [" ..." if line.startswith("@@") else line for line in lines]  # its line numbers are not the file's
+class _Line(NamedTuple):
+    text: str
+    shown: str
 
 
-def _lines(build: Build | None, body: Body | None, reads: list[str]) -> list[str]:
-    def text(file: str) -> list[str]:
+def _with_masks(lines: list[str]) -> list[_Line]:
+    return list(map(_Line, lines, masked(lines)))
+
+
+def _diff(old: list[_Line], new: list[_Line]) -> list[str]:
+    """Of the real text, so that a changed secret still shows as a changed line."""
+    lines = []
+    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(2):
+        lines.append(" ...")
+        for change, start, end, new_start, new_end in group:
+            lines += [f"{' ' if change == 'equal' else '-'}{each.shown}" for each in old[start:end]]
+            lines += [f"+{each.shown}" for each in new[new_start:new_end] if change != "equal"]
+    return lines[1:SOURCE_LINES]
+
+
+def _lines(build: Build | None, body: Body | None, reads: list[str]) -> list[_Line]:
+    @cache
+    def text(file: str) -> list[_Line]:
+        return _with_masks(read(file))
+
+    def read(file: str) -> list[str]:
         if build and build.program:
             return build.program.tree.text(file).split("\n")
         is_listed = build and file in build.manifest.sources and file.endswith(".py") and Path(file).is_file()

@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from structure.common.errors import InputError
@@ -19,6 +20,7 @@ from upgrade_check.model.run import Run, Selection, Store
 from upgrade_check.options import Options
 from upgrade_check.pool import Pool, Slot
 from upgrade_check.pool.process import Launch
+from upgrade_check.rules.computed_names import concealer
 from upgrade_check.rules.judge import Judge, Judgement
 from upgrade_check.rules.noise import steady_arguments
 
@@ -30,6 +32,9 @@ class Examined:
     baseline: Baseline | None
     judge: Judge
     judgement: Judgement
+
+    def conceal(self, text: str) -> str:
+        return concealer(self.judge.computed_names(self.observation))(text)
 
 
 class Examination:
@@ -83,15 +88,16 @@ class Examination:
         fleet.require_known_filters(
             lambda name: name in loaded.workflows or any(each.build.manifest.named(name) for each in self.baselines)
         )
-        self._compare_wiring({each.workflow_name for listed in fleet.listed.values() for each in listed})
+        self._compare_wiring(fleet)
         self.pool.warm_up(len(fleet))
         return fleet
 
-    def _compare_wiring(self, names: set[str]) -> None:
+    def _compare_wiring(self, fleet: Fleet) -> None:
         """Workers note frontiers only where something differs, so what this finds may need them started again."""
         if not (self.wirings and self.candidate):
             return
-        self.wirings.survey(names, self.baselines)
+        names = {each.workflow_name for listed in fleet.listed.values() for each in listed}
+        self.wirings.survey(names, self.baselines, cache(fleet.has_search_attribute))
         for baseline, launch in self._launches.items():
             differing = {
                 name
@@ -112,8 +118,25 @@ class Examination:
         is_paired = len(manifests.old.named(name)) == len(manifests.new.named(name)) == len(comparisons)
         return not is_paired or any(each.is_changed for each in comparisons) or self.wirings.has_changed(baseline, name)
 
-    def examine(self, fleet: Fleet) -> Iterator[Examined]:
-        return self.pool.map(self._examine_batch, fleet.runs())
+    def unchanged_workflows(self) -> list[str]:
+        names = {each.name for each in self.candidate.manifest.workflows} if self.candidate else set()
+        return sorted(
+            name
+            for name in names
+            if self.wirings and self.wirings.is_surveyed(name)
+            if all(
+                each.files and not self.has_changed(each, name) and not each.has_upgrades(name)
+                for each in self.baselines
+            )
+        )
+
+    def is_known(self, name: str) -> bool:
+        """Whether some build has the workflow, or may have."""
+        loaded = self.pool.loaded().workflows
+        return bool({name, "*"} & {*loaded}) or not self.baselines or any(each.has(name) for each in self.baselines)
+
+    def examine(self, runs: Iterable[Run]) -> Iterator[Examined]:
+        return self.pool.map(self._examine_batch, runs)
 
     def _examine_batch(self, slot: Slot, runs: list[Run]) -> list[Examined]:
         observations = slot.replay(self.pool.candidate, runs)
@@ -141,15 +164,17 @@ class Examination:
         return steady_arguments(observation, slot.replay(twin, [run])[0])
 
     def _first_look(self, run: Run, observation: Observation) -> Examined:
-        names = {run.build, f"{run.deployment}:{run.build}", f"{run.deployment}.{run.build}"}
-        baseline = next((each for each in self.baselines if run.build is None or names & set(each.ids)), None)
+        builds = filter(None, (run.next_build, run.build))
+        names = [name for each in builds for name in (each, f"{run.deployment}:{each}", f"{run.deployment}.{each}")]
+        named = (each for name in names for each in self.baselines if name in each.ids)
+        baseline = next(named if run.build else iter(self.baselines), None)
         judge = self._judges.of(run, observation, baseline)
         return Examined(run, observation, baseline, judge, judge(observation))
 
 
 def _is_worth_a_baseline_replay(examined: Examined) -> bool:
     kinds = {each.kind for each in examined.judgement.findings}
-    return bool(kinds - {"dependency-changed", "structure-unavailable"}) and not kinds & {
+    return bool(kinds - {"dependency-changed", "structure-unavailable", "queue-not-served"}) and not kinds & {
         "replay-timed-out",
         "workflow-not-registered",
     }

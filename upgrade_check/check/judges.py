@@ -22,11 +22,17 @@ NO_INVENTORY = (
 )
 
 
+def _code_names(baseline: Baseline) -> frozenset[str]:
+    manifests = baseline.against_candidate
+    bodies = (body for side in (manifests.old, manifests.new) for each in side.workflows for body in each.bodies)
+    return frozenset(step.key for body in bodies for step in body.steps if step.key)
+
+
 class Judges:
     def __init__(self, candidate: Build | None, pool: Pool, key: bytes, wirings: Wirings | None) -> None:
         self.candidate, self.pool, self._key, self._wirings = candidate, pool, key, wirings
         self._environment = Environment(sys.path)
-        self._judge_for = cache(self._make_judge)
+        self._judge_for, self._code_names = cache(self._make_judge), cache(_code_names)
 
     def of(self, run: Run, observation: Observation, baseline: Baseline | None) -> Judge:
         return self._judge_for(
@@ -56,6 +62,7 @@ class Judges:
                 unavailable=f"the run is on build {build}, and no baseline is named for it. "
                 f"Add --baseline-build {build}",
             )
+        judge = partial(judge, serving=self._wirings.serving(baseline), code_names=self._code_names(baseline))
         if is_engines_own:
             return judge(None)
         new = self._workflow_imported(name, source, module)
@@ -77,7 +84,6 @@ class Judges:
             rewiring=rewiring,
             held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries),
             shares_packages=baseline.build.python == sys.executable,
-            activities=self.pool.loaded().activities,
             excerpts=(before, after) if before and after else None,
         )
 

@@ -39,6 +39,8 @@ def merge(parts: list[Report]) -> Report:
             "runs": in_order(
                 list({(run.shard, run.execution_id): run for each in parts for run in each.runs}.values())
             ),
+            "schedules": in_order([schedule for each in parts for schedule in each.schedules]),
+            "unchanged_workflows": sorted({name for each in parts for name in each.unchanged_workflows}),
             "partition": None,
             "incomplete": list(dict.fromkeys([*problems, *(reason for each in parts for reason in each.incomplete)])),
             "notes": list(dict.fromkeys(note for each in parts for note in each.notes)),
@@ -49,7 +51,7 @@ def merge(parts: list[Report]) -> Report:
         }
     )
     causes = [cause for each in parts for cause in each.causes]
-    merged.causes = tally([*causes, *_children_in_other_parts(merged)], merged.runs)
+    merged.causes = tally([*causes, *_children_in_other_parts(merged)], merged.judged)
     return merged.settle()
 
 

@@ -1,18 +1,18 @@
 """A run's line in the report."""
 
-from upgrade_check.model.observation import Observation
+from upgrade_check.check.examination import Examined
 from upgrade_check.model.report import WORST_FIRST, Finding, RunResult
-from upgrade_check.model.run import Run
 
 
-def result_of(run: Run, observation: Observation) -> RunResult:
+def result_of(examined: Examined) -> RunResult:
+    run, observation = examined.run, examined.observation
     position = next(iter(observation.stands), None)
     stands = observation.ending or next(iter(observation.waiting_for), None) or ("wait" if position else None)
     return RunResult(
         execution_id=run.id,
         workflow_name=run.workflow_name,
         verdict="migrate",
-        stands=stands,
+        stands=stands and examined.conceal(stands),
         at=position and f"{position.file}:{position.line}",
         shard=run.shard,
         state=run.state,
@@ -21,7 +21,10 @@ def result_of(run: Run, observation: Observation) -> RunResult:
         engine_run_id=run.engine_run_id,
         history_length=observation.history_length,
         is_pinned=run.is_pinned,
-        open_children=observation.open_children or None,
+        next_build=run.next_build,
+        progress=run.progress,
+        application=run.application,
+        open_children={child: examined.conceal(name) for child, name in observation.open_children.items()} or None,
     )
 
 

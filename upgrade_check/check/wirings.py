@@ -1,6 +1,6 @@
 """Has the started builds walked, once for each workflow that has runs, and only as far as the changed files demand."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from structure.common.errors import InputError
@@ -8,12 +8,13 @@ from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from structure.manifest import Manifest, Workflow
 from upgrade_check.check.builds import Baseline, Build
-from upgrade_check.model.app import Watched
+from upgrade_check.model.app import Loaded, Watched
 from upgrade_check.model.wiring import Survey, Surveyed, Wiring
 from upgrade_check.pool import Pool
 from upgrade_check.pool.process import Launch
-from upgrade_check.rules.activity_dropped import activity_moved
+from upgrade_check.rules.missing_ahead import missing_ahead
 from upgrade_check.rules.noise import steady_wiring
+from upgrade_check.rules.queue_not_served import Serving
 from upgrade_check.rules.start_up import StartUpChanges
 from upgrade_check.rules.wiring_changed import Rewiring, not_walked, wiring_changed
 from upgrade_check.rules.wiring_facts import Difference
@@ -36,6 +37,8 @@ class Wirings:
         self._pool, self._candidate, self._launches = pool, candidate, launches
         self._own: dict[Comparison, Rewiring] = {}
         self._surveyed: set[str] = set()
+        self._settings: dict[Baseline, Loaded] = {}
+        self._serving: dict[Baseline, Serving] = {}
         self.imported: set[Baseline] = set()  # those whose own wiring was walked
         self.touched: set[Baseline] = set()  # those that start otherwise than the candidate may
 
@@ -71,7 +74,17 @@ class Wirings:
             found += {child for each in self._candidate.manifest.named(name) for child in _children(each)} - set(found)
         return found
 
-    def survey(self, names: set[str], baselines: list[Baseline]) -> None:
+    def serving(self, baseline: Baseline) -> Serving:
+        if baseline not in self._serving:
+            loaded = self._pool.loaded()
+            before = self._settings.get(baseline) if baseline in self.touched else loaded
+            self._serving[baseline] = Serving(baseline.against_candidate, baseline.files, (before, loaded))
+        return self._serving[baseline]
+
+    def is_surveyed(self, name: str) -> bool:
+        return name in self._surveyed
+
+    def survey(self, names: set[str], baselines: list[Baseline], has_attribute: Callable[[str], bool]) -> None:
         manifest, loaded = self._candidate.manifest, self._pool.loaded()
         known = {name if name in loaded.workflows else "*" for name in names}
         wanted = {name for name in self._family(known) if manifest.named(name)} - self._surveyed
@@ -86,8 +99,9 @@ class Wirings:
                 )
             else:
                 self._own |= {each: not_walked(files, "the walk ended the process") for each in comparisons}
-            for each in comparisons if loaded.activities is None else ():
-                self._own.setdefault(each, Rewiring()).differences += activity_moved(each)
+            for each in comparisons:
+                lacking = missing_ahead(each, self.serving(baseline), has_attribute)
+                self._own.setdefault(each, Rewiring()).differences += lacking
 
     def _compare(self, baseline: Baseline, files: FileChanges, new: Surveyed, comparisons: list[Comparison]) -> None:
         start_up = StartUpChanges(files, new.start_up)
@@ -120,7 +134,9 @@ class Wirings:
             surveyed = self._pool.survey(self._launches[baseline], request, afresh=afresh)
         except InputError:  # it is judged as from manifests, and a run that needs its replay says what is wrong
             return {}
-        self.imported |= {baseline} if surveyed else set()
+        if surveyed:
+            self.imported.add(baseline)
+            self._settings[baseline] = self._settings.get(baseline) or self._pool.loaded_by(self._launches[baseline])
         return surveyed.workflows if surveyed else {}
 
 

@@ -26,7 +26,7 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
         family, ids, stores = list[Examined](), [run_id], bundle.stores() if bundle else None
         for each in ids:  # its open descendants too, since its verdict rests on theirs
             fleet = examination.fleet(Selection(id=each), stores)
-            stores, found = fleet.stores, list(examination.examine(fleet))
+            stores, found = fleet.stores, list(examination.examine(fleet.runs()))
             if reasons := fleet.incomplete + (bundle.problems if bundle else []):
                 raise InputError(f"{reasons[0]}.")
             family += found[:1]
@@ -70,7 +70,7 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
 
 
 def _commands(examined: Examined) -> list[str]:
-    observation = examined.observation
+    observation, conceal = examined.observation, examined.conceal
     drifted = {each.event_index for each in examined.judgement.findings if each.kind == "input-drift"}
     stopped = next((each for each in observation.problems if each.kind == "nondeterminism"), None)
     issued = {each.event_index: each for each in observation.emitted if each.event_index is not None}
@@ -81,9 +81,12 @@ def _commands(examined: Examined) -> list[str]:
         name = own.key or own.kind if own else ""
         if stopped and stopped.event_index == each.event_index:
             name, mark = next(iter(stopped.commands[1:]), ""), "departs"
-        rows.append((str(each.event_index), (each.key or each.kind) + " (open)" * (not each.completed), name, mark))
+        recorded = conceal(each.key or each.kind) + " (open)" * (not each.completed)
+        rows.append((str(each.event_index), recorded, conceal(name), mark))
     rows += [
-        ("", "", each.key or each.kind, "") for each in observation.emitted if each.event_index is None and not stopped
+        ("", "", conceal(each.key or each.kind), "")
+        for each in observation.emitted
+        if each.event_index is None and not stopped
     ]
     first = next((index for index, row in enumerate(rows) if row[3]), None)
     start = max((len(rows) if first is None else first + MAX_ROWS // 2) - MAX_ROWS, 0)
@@ -124,7 +127,7 @@ def _first_proof(examined: Examined) -> list[str]:
         lines.append(f"{change.summary}, via {' > '.join(change.chain)}")
         lines += [
             f"  {'holds ' if rule < failed.rule else 'FAILS ' if rule == failed.rule else '      '} {rule}. {title}"
-            + f": {failed.reason}" * (rule == failed.rule)
+            + f": {examined.conceal(failed.reason)}" * (rule == failed.rule)
             for rule, title in enumerate(RULES, 1)
         ]
     return lines or ["nothing that the workflow can reach has changed" if judge.comparison else "needs both manifests"]

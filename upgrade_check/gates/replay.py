@@ -47,8 +47,8 @@ class Gate:
                 self.app, self.options.model_copy(update={"limit": 2**62}), cleanup, self.overrides
             )
             fleet = examination.fleet(Selection(), bundle.stores())
-            for each in with_progress(examination.examine(fleet), len(fleet), "Replaying"):
-                found, result = findings_of(each), result_of(each.run, each.observation)
+            for each in with_progress(examination.examine(fleet.runs()), len(fleet), "Replaying"):
+                found, result = findings_of(each), result_of(each)
                 blocking = next((raw for raw in found if raw.kind in UNJUDGED), None)
                 if blocking and blocking.kind == "workflow-not-registered" and self.allow_unregistered:
                     result.outcome, result.verdict, found = "skipped", "review", []
@@ -72,6 +72,7 @@ class Gate:
                 "causes": causes.of(runs),
                 "coverage": bundle.coverage,
                 "incomplete": [*bundle.problems, *unjudged],
+                "notes": list(bundle.notes),
                 "candidate_build": self.options.build_id,
             }
         )
@@ -142,7 +143,8 @@ def _strictly(examined: Examined) -> Iterator[RawFinding]:
     if observation.ending is None and observation.waiting_for:
         yield RawFinding(
             "effect-blocked",
-            f"the code issues {observation.waiting_for[0]}, which has no recording (ERR_REPLAY_UNRECORDED)",
+            f"the code issues {examined.conceal(observation.waiting_for[0])}, which has no recording "
+            "(ERR_REPLAY_UNRECORDED)",
             file=position and position.file,
             line=position and position.line,
             commands=(observation.waiting_for[0],),

@@ -61,6 +61,7 @@ class Loaded:
     activities: list[str] | None  # None unless the team listed them
     namespace: str | None = None  # or schema: where its own settings say that its runs are
     ran_start_up: bool = False
+    queues: list[str] | None = None  # that its settings serve, with "*" for any. None if they do not say.
 
 
 @dataclass

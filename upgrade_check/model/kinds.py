@@ -6,6 +6,7 @@ Verdict = Literal["migrate", "review", "pin"]
 Pin = Literal[
     "workflow-not-registered",
     "activity-not-registered",
+    "queue-not-served",
     "history-undecodable",
     "payload-schema-violation",
     "message-lost",

@@ -100,4 +100,10 @@ class Observation:
     patches: dict[str, bool] = field(default_factory=dict)  # the answers that the history gave
     frontier: Frontier | None = None
     runs_again: bool = False  # from its start, by a retry policy or a cron schedule
+    workflow_name: str = ""
+    queue: str | None = None
+    activity_queues: list[str] = field(default_factory=list)  # the others that its open activities wait on
+    computed_names: set[str] = field(default_factory=set)  # of commands, which this build's code does not spell
+    upgrades_itself: bool | None = None  # if the workflow or its settings say whether the engine may move the run
+    remark: str | None = None  # for the report, about what the deploy must mind
     is_cut_short: bool = False  # the replay never came to rest

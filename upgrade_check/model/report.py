@@ -40,7 +40,11 @@ class RunResult(BaseModel):
     deployment: str | None = None
     engine_run_id: str | None = None
     is_pinned: bool | None = None  # to its build, by the engine
+    next_build: str | None = None  # that would take its next task, if not its own
+    application: str | None = None
+    is_foreign: bool | None = None  # neither build has its workflow, if there are manifests to tell
     history_length: int = 0
+    progress: int | None = None  # its last event that is more than an attempt at a task
     open_children: dict[str, str] | None = None
 
     @property
@@ -55,6 +59,7 @@ class Cause(BaseModel):
     runs: int
     workflow_name: str
     detail: str
+    of_schedules: bool = False  # `runs` and `examples` then count and name schedules
     why: str = ""  # what most of its runs were told
     file: str | None = None
     line: int | None = None
@@ -93,6 +98,7 @@ class Report(BaseModel):
     gate: Literal["check", "replay-drift-gate", "replay-verify", "shapes"] = "check"
     engine: str | None = None
     runs: list[RunResult]
+    schedules: list[RunResult] = []  # those whose next run would not work, each under the schedule's id
     causes: list[Cause] = []
     incomplete: list[str] = []
     notes: list[str] = []
@@ -101,6 +107,8 @@ class Report(BaseModel):
     shards: list[str] = []
     out_of_scope: int = 0
     narrowed: bool = False  # a filter left part of the fleet out
+    whole_for: list[str] = []  # if that filter is only of task queues or an application: their names
+    unchanged_workflows: list[str] = []  # any run of these would migrate, wherever it stood
     coverage: Coverage | None = None
     baseline_builds: list[str] = []
     candidate_build: str | None = None
@@ -110,6 +118,10 @@ class Report(BaseModel):
     schema_name: str | None = None
     unused_acceptances: list[str] = []
     stages: dict[str, list[Stage]] = {}
+
+    @property
+    def judged(self) -> list[RunResult]:
+        return [*self.runs, *self.schedules]
 
     def count(self, verdict: Verdict) -> int:
         return sum(run.verdict == verdict for run in self.runs)
@@ -136,11 +148,11 @@ class Report(BaseModel):
 
     @model_validator(mode="after")
     def _never_accepts_a_pin(self) -> Self:
-        if any(run.accepted and run.verdict != "review" for run in self.runs):
+        if any(run.accepted and run.verdict != "review" for run in self.judged):
             raise ValueError("only a run in review can be accepted")
         return self
 
     def settle(self) -> Self:
         """Set the check's exit code from what it found."""
-        self.exit_code = 2 if self.incomplete else int(not all(run.passes for run in self.runs))
+        self.exit_code = 2 if self.incomplete else int(not all(run.passes for run in self.judged))
         return self

@@ -1,5 +1,6 @@
 """A run, as an engine or a bundle holds it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -31,6 +32,9 @@ class Run:
     task_queue: str | None = None
     engine_run_id: str | None = None
     is_pinned: bool | None = None
+    next_build: str | None = None  # that would take its next task, if not its own
+    progress: int | None = None  # its last event that is more than an attempt at a task
+    application: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,11 @@ class Selection:
     states: tuple[str, ...] = ()  # none: the engine's in-flight states, or its final ones if `finished`
     finished: bool = False
     id: str | None = None  # this run, in whatever state
+
+
+def is_named_like_code(name: str) -> bool:
+    """As a function, a method or a closure is."""
+    return re.fullmatch(r"((?!\d)\w+|<\w+>)(\.((?!\d)\w+|<\w+>))*", name) is not None
 
 
 class StoreError(Exception):
@@ -60,7 +69,13 @@ class Store(Protocol):
     def read(self, listed: Iterable[Listed], selection: Selection) -> Iterator[Run]:
         """Runs that have left the selected states since they were listed are left out."""
 
+    def schedules(self, selection: Selection) -> Iterator[Run]:
+        """Each as the run that it would start next, under the schedule's id."""
+
     def knows(self, filter_name: str, value: str) -> bool:
         """Whether any run, in any state, has this workflow name, task queue or application."""
+
+    def has_search_attribute(self, name: str) -> bool:
+        """True where it cannot say."""
 
     def close(self) -> None: ...

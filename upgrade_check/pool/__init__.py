@@ -66,6 +66,10 @@ class Pool:
         self._loaded = self._loaded or self._slots[0].worker(self.candidate).loaded()
         return self._loaded
 
+    def loaded_by(self, launch: Launch) -> Loaded:
+        """Between streams of runs only."""
+        return self._slots[0].worker(launch).loaded()
+
     def survey(self, launch: Launch, request: Survey, *, afresh: bool = False) -> Surveyed | None:
         """Between streams of runs only. With `afresh`, by a new process."""
         worker = self._slots[0].worker(launch)

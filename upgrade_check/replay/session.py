@@ -24,6 +24,7 @@ class Unsupported(Exception):
 
 class Replayer(Protocol):
     loaded: Loaded
+    step_names: list[str]  # that it registers
     view: EngineView
     is_spent: bool  # it has left something behind that only a new process is rid of
 

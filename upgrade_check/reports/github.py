@@ -30,7 +30,7 @@ def render(report: Report) -> str:
     lines = []
     for cause in report.causes:
         place = f"file={_property(_in_repository(cause.file))},line={cause.line or 1}," if cause.file else ""
-        title = f"{wording.status_of(cause)}: {cause.kind}, {wording.count(cause.runs, 'run')} of {cause.workflow_name}"
+        title = f"{wording.status_of(cause)}: {cause.kind}, {wording.affected(cause)} of {cause.workflow_name}"
         parts = (
             cause.detail,
             cause.why,

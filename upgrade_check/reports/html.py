@@ -58,7 +58,7 @@ def render(report: Report) -> str:
             {
                 "id": each.id,
                 "status": wording.status_of(each),
-                "title": f"{wording.count(each.runs, 'run')} of {each.workflow_name}",
+                "title": f"{wording.affected(each)} of {each.workflow_name}",
                 "kind": each.kind,
                 "place": wording.place_of(each),
                 "detail": each.detail,

@@ -20,7 +20,7 @@ def render(report: Report) -> str:
             attributes = {} if result == "system-out" else {"message": _xml(message)}
             ElementTree.SubElement(element, result, attributes).text = "\n".join(map(_xml, lines or [message]))
 
-    for run in report.runs:
+    for run in report.judged:
         lines = [
             f"{each.kind}: {each.detail}"
             + (f" at {each.file}:{each.line}" if each.file else "")

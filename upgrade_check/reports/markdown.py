@@ -22,7 +22,7 @@ def _code(text: str) -> str:
 
 def _section(report: Report, cause: Cause) -> str:
     lines = [
-        f"### {wording.status_of(cause)}: {wording.count(cause.runs, 'run')} of {_code(cause.workflow_name)}",
+        f"### {wording.status_of(cause)}: {wording.affected(cause)} of {_code(cause.workflow_name)}",
         "",
         f"- Cause {_code(cause.id)}: {_code(cause.kind)}"
         + (f" at {_code(wording.place_of(cause))}" if cause.file else ""),

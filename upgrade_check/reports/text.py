@@ -18,7 +18,7 @@ def _short(run_id: str) -> str:
 
 def _cause(report: Report, cause: Cause) -> list[str]:
     lines = [
-        f"{wording.status_of(cause)}  {wording.count(cause.runs, 'run')} of {cause.workflow_name}  [{cause.id}]",
+        f"{wording.status_of(cause)}  {wording.affected(cause)} of {cause.workflow_name}  [{cause.id}]",
         "  " + "  ".join(filter(None, (cause.kind, wording.place_of(cause), cause.detail))),
     ]
     details = {

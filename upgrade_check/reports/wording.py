@@ -7,6 +7,7 @@ from upgrade_check.model.report import Cause, Report, RunResult
 FIXES = {
     "workflow-not-registered": "keep the workflow under its old name",
     "activity-not-registered": "keep the activity registered under its old name",
+    "queue-not-served": "keep a worker on the old queue until its runs have finished",
     "nondeterminism": "put the change behind a patch",
     "replay-failed": "mend the error",
     "payload-schema-violation": "make the type accept what is recorded",
@@ -17,6 +18,10 @@ FIXES = {
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def affected(cause: Cause) -> str:
+    return count(cause.runs, "schedule" if cause.of_schedules else "run")
 
 
 def word_for(run: RunResult) -> str:
@@ -69,7 +74,9 @@ def totals(report: Report) -> str:
         if report.gate == "check"
         else sorted(words)
     )
-    return ", ".join(f"{words[each]:,} {each}" for each in shown) or "0 runs"
+    broken = sum(not each.passes for each in report.schedules)
+    schedules = f"; {count(broken, 'schedule')} in review" if broken else ""
+    return (", ".join(f"{words[each]:,} {each}" for each in shown) or "0 runs") + schedules
 
 
 def headline(report: Report) -> str:
@@ -89,11 +96,15 @@ def next_step(report: Report, cause: Cause) -> str:
             "shapes": "if the change is meant, and its consumers are ready: upgrade-check shapes freeze",
             "replay-verify": "mend the code, or declare the difference with --expect",
         }.get(report.gate, FIXES.get(cause.kind, "mend the code"))
+    if cause.of_schedules:
+        return "update or delete the schedule, or keep its workflow able to take what it stores"
     keep = f"keep these runs on {report.baseline_builds[0] if len(report.baseline_builds) == 1 else 'their build'}"
     if cause.verdict == "pin":
         return f"{FIXES.get(cause.kind, 'mend the code')}, or {keep}"
     if cause.pinned_runs == cause.runs:
         return "deal with the pin on these runs first"
+    if cause.kind == "breaks-ahead":
+        return f"supply what is missing, or {keep}"
     partly = f" ({cause.accepted_runs:,} accepted: {cause.reason})" if cause.accepted_runs else ""
     return (
         f'upgrade-check accept {cause.id} --report REPORT.json --reason "...", or {keep}{partly}'

@@ -9,14 +9,15 @@ from structure.engines import TABLES
 from structure.workflows.code_ahead import Excerpts
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.report import Proof
-from upgrade_check.rules.activity_dropped import activity_dropped
 from upgrade_check.rules.case import Case, RawFinding
 from upgrade_check.rules.changed_code import changed_code
+from upgrade_check.rules.computed_names import concealer
 from upgrade_check.rules.dependency_changed import dependency_changed
 from upgrade_check.rules.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle
 from upgrade_check.rules.input_drift import input_drift
 from upgrade_check.rules.message_lost import message_lost
 from upgrade_check.rules.passed_helper import PassedHelpers
+from upgrade_check.rules.queue_not_served import Serving
 from upgrade_check.rules.replay_problems import replay_problems
 from upgrade_check.rules.wiring_changed import Rewiring, as_finding
 
@@ -35,7 +36,8 @@ class Judge:
     comparison: Comparison | None
     fingerprint: Callable[[str], str]
     unavailable: str | None = None  # why the manifests cannot support a verdict
-    activities: list[str] | None = None
+    serving: Serving | None = None
+    code_names: frozenset[str] | None = None  # of the commands that the manifests spell
     excerpts: tuple[Excerpts, Excerpts] | None = field(default=None, repr=False)
     rewiring: Rewiring = field(default_factory=Rewiring)
     held_upgrades: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -64,16 +66,36 @@ class Judge:
         found = [RawFinding("structure-unavailable", self.unavailable)] if self.unavailable else []
         if self.comparison:
             found += dependency_changed(self.comparison, self.held_upgrades)
-            found += activity_dropped(self.comparison, self.activities)
         return [*found, *map(as_finding, self.rewiring.unsettled)]
 
     def __call__(self, observation: Observation, baseline: Observation | None = None) -> Judgement:
+        judgement = self._judge(observation, baseline)
+        if computed := self.computed_names(observation, baseline):
+            conceal = concealer(computed)
+            judgement.findings = [
+                replace(each, summary=conceal(each.summary), particulars=conceal(each.particulars))
+                for each in judgement.findings
+            ]
+            judgement.obstacles = judgement.obstacles and [
+                replace(each, reason=conceal(each.reason)) for each in judgement.obstacles
+            ]
+        return judgement
+
+    def computed_names(self, observation: Observation, baseline: Observation | None = None) -> set[str]:
+        names = observation.computed_names
+        if baseline:  # what either build spells is code
+            names = (names | baseline.computed_names) - _spelled_by(observation) - _spelled_by(baseline)
+        return names - (self.code_names or set())
+
+    def _judge(self, observation: Observation, baseline: Observation | None) -> Judgement:
         case = Case(
             observation, self.comparison, baseline, bool(self.rewiring or self.held_upgrades), self.shares_packages
         )
         findings = [*replay_problems(case), *message_lost(case, self.fingerprint)]
         if any(each.kind == "workflow-not-registered" for each in findings):
             return Judgement(findings)
+        if self.serving:
+            findings += self.serving.findings(observation.workflow_name, observation.queue, observation.activity_queues)
         is_changed = self.comparison and self.comparison.changes
         doubts, cleared = (
             changed_code(self.comparison, self.passed_helpers, observation)
@@ -121,3 +143,7 @@ class Judge:
             for side in (self.comparison.old, self.comparison.new)
         )
         return sorted(new - old)
+
+
+def _spelled_by(observation: Observation) -> set[str | None]:
+    return {each.key for each in observation.emitted} - observation.computed_names

@@ -39,4 +39,5 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/comment.sh"
       env:
         GH_TOKEN: ${{ inputs.token }}
+        WHICH_CHECK: ${{ strategy.job-index }} ${{ inputs.app }} ${{ inputs.working-directory }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}

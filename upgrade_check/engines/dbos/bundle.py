@@ -10,7 +10,7 @@ from structure.common.files import validate
 from upgrade_check.engines.dbos.history import Record, Row, run_of
 from upgrade_check.engines.dbos.inert_pickle import outline_of
 from upgrade_check.model.payload import OPAQUE, Recording
-from upgrade_check.model.run import Run
+from upgrade_check.model.run import Run, is_named_like_code
 
 Text = str | None
 
@@ -34,8 +34,13 @@ class _History(BaseModel):
     read_at: float
 
 
+def _redacted(name: str) -> str:
+    """With no code at hand, only its look can tell a step's name from data."""
+    return name if name.startswith("DBOS.") or is_named_like_code(name) else "step"
+
+
 def dump(run: Run, *, redacted: bool) -> Any:
-    return {"commands": [row[:2] for row in run.record["rows"]]} if redacted else run.record
+    return {"commands": [(row[0], _redacted(row[1])) for row in run.record["rows"]]} if redacted else run.record
 
 
 def load(history: Any, where: str, shard: str, execution_id: str | None) -> Run:

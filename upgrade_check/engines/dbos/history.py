@@ -1,5 +1,6 @@
 """A DBOS run's history: its rows, as plain data that JSON can hold."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from upgrade_check.model.run import Run
@@ -48,6 +49,18 @@ def command_kind(name: str, *, starts_child: bool) -> str:
     return "child" if starts_child else "step"
 
 
+def about_to_start(schedule: Mapping[Any, Any], now: float) -> Record:
+    """What a schedule stores, as the run that it starts. Only the application can make its input from `context`."""
+    status = dict.fromkeys(("inputs", "output", "error", "serialization", "config_name")) | {
+        "workflow_uuid": schedule["schedule_name"],
+        "status": "ENQUEUED",
+        "name": schedule["workflow_name"],
+        "class_name": schedule["workflow_class_name"],
+        **{name: schedule.get(name) for name in ("context", "queue_name", "object_name", "object_id")},
+    }
+    return Record(status=status, rows=[], messages=[], children={}, read_at=now)
+
+
 def run_of(record: Record, shard: str) -> Run:
     status = record["status"]
     return Run(
@@ -60,4 +73,5 @@ def run_of(record: Record, shard: str) -> Run:
         record,
         build=status.get("application_version") or None,
         task_queue=status.get("queue_name"),
+        application=status.get("application_name"),
     )

@@ -14,6 +14,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime
 from importlib import import_module
 from types import FrameType, FunctionType, SimpleNamespace
 from typing import Any
@@ -32,6 +33,7 @@ core: Any = import_module("dbos._core")
 api: Any = import_module("dbos._dbos")
 contexts: Any = import_module("dbos._context")
 queues: Any = import_module("dbos._queue")
+registrations: Any = import_module("dbos._registrations")
 serialization: Any = import_module("dbos._serialization")
 SQLiteSystemDatabase: Any = import_module("dbos._sys_db_sqlite").SQLiteSystemDatabase
 GlobalParams: Any = import_module("dbos._utils").GlobalParams
@@ -50,6 +52,7 @@ PLUMBING = (
 
 playback: Playback | None = None
 overrides: dict[str, Any] = {}
+configured: dict[str, Any] = {}  # all that the application and the check say
 
 
 def _current() -> Playback:
@@ -66,6 +69,33 @@ def decode_error(text: str, name: str | None) -> Any:
 
 def decode_inputs(text: str | None, name: str | None) -> Any:
     return serialization.deserialize_args(text, name, api._dbos_global_instance._serializer)
+
+
+def scheduled_inputs(context: str) -> tuple[str, str]:
+    """As DBOS's scheduler stores them, with the serializer's name."""
+    serializer = api._dbos_global_instance._serializer
+    inputs = {"args": (datetime.now(UTC), serializer.deserialize(context)), "kwargs": {}}
+    return serializer.serialize(inputs), serializer.name()
+
+
+def listening() -> list[str]:
+    given = api._dbos_global_instance._listening_queues
+    return ["*"] if given is None else list(given)
+
+
+def upgrades_itself(workflow: Any) -> bool | None:
+    own: bool | None = getattr(registrations.get_func_info(workflow), "auto_upgrade", None)
+    return own if own is not None else configured.get("auto_upgrade")
+
+
+@functools.cache
+def version_for(application: str | None) -> str:
+    """That the application would launch under."""
+    if fixed := configured.get("application_version") or os.environ.get("DBOS__APPVERSION"):
+        return str(fixed)
+    registry = api._get_or_create_dbos_registry()
+    name = [application or configured.get("name", "")][: registry.compute_app_version.__code__.co_argcount - 1]
+    return str(registry.compute_app_version(*name))
 
 
 def serializer_name(name: str | None) -> str:
@@ -457,6 +487,7 @@ def _noting_context(create: Any, *arguments: Any) -> Any:
 
 
 def _safe_init(init: Any, self: Any, *, config: Any, **_: Any) -> None:
+    configured.update(config | overrides)
     kept = {name: each for name, each in (config | overrides).items() if name in KEPT_CONFIG}
     init(
         self,
@@ -508,6 +539,7 @@ def apply(session: Session) -> None:
 def launch(config: dict[str, Any]) -> None:
     """After the application's import. The check's own config wins over what the application passed."""
     overrides.update(config | overrides)
+    configured.update(overrides)
     if (instance := api._dbos_global_instance) is None:
         instance = api.DBOS(config={})
     instance._serializer = overrides.get("serializer") or instance._serializer

@@ -1,6 +1,7 @@
 """Replays one DBOS run into an Observation."""
 
 import inspect
+import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -20,6 +21,12 @@ from upgrade_check.replay.session import Session, Unsupported
 
 STEP_PREFIX = "<temp>."  # DBOS registers each step as a workflow too, so that it can be enqueued
 MAX_STOPPED_THREADS = 6_000
+DEFAULT_VERSION = re.compile("[0-9a-f]{32}")
+VERSION_MOVES = (
+    "Runs are on {0}, a default application_version, which is a hash of every workflow's source. The candidate, as "
+    "imported here, has another, so its workers will recover none of those runs by themselves. Save this report and "
+    "follow `upgrade-check plan`. If every run migrates, it is enough to deploy with application_version set to {0}."
+)
 
 
 def _own_workflows() -> list[str]:
@@ -53,7 +60,14 @@ class Replayer:
         self._session, self._payloads = session, Payloads(session.first_party)
         self._steps: dict[str, Any] = {}
         self._stopped_threads = 0
-        self.loaded = Loaded("dbos", list(private_api.workflows()), None, config.get("dbos_system_schema"))
+        self.loaded = Loaded(
+            "dbos",
+            list(private_api.workflows()),
+            None,
+            config.get("dbos_system_schema"),
+            queues=private_api.listening(),
+        )
+        self.step_names = [name.removeprefix(STEP_PREFIX) for name in private_api.workflows()]
         self.is_spent = False
 
     def started(self, workflow: str) -> StartedWorkflow | None:
@@ -78,6 +92,9 @@ class Replayer:
         playback = private_api.playback = Playback(self._session, run, private_api.VIEW, private_api.is_engine_call)
         observation, module = playback.observation, inspect.unwrap(workflow).__module__
         observation.is_engines_own = module.startswith("dbos.")
+        observation.upgrades_itself = private_api.upgrades_itself(workflow)
+        if DEFAULT_VERSION.fullmatch(run.build or "") and private_api.version_for(run.application) != run.build:
+            observation.remark = VERSION_MOVES.format(run.build)
         self._session.note_source(observation, module)
         GUARD.on_effect = playback.block
         playback.scheduler.run(lambda: self._drive(playback, workflow))
@@ -98,8 +115,11 @@ class Replayer:
     def _drive(self, playback: Playback, workflow: Any) -> None:
         problems = playback.observation.problems
         try:
-            problems += self._payloads.problems(playback, workflow, self._step)
-            if not any(each.kind == "history-undecodable" for each in problems):
+            problems += _with_inputs(playback.record["status"])
+            problems += [] if problems else self._payloads.problems(playback, workflow, self._step)
+            if playback.record["status"].get("context") is None and not any(
+                each.kind == "history-undecodable" for each in problems
+            ):
                 private_api.dispatch(playback.record["status"])
         except BaseException as error:
             if private_api.is_unregistered(error):
@@ -151,6 +171,17 @@ class Replayer:
             [*tasks, *(each for each in scheduler.tasks if not each.done())],
             engine,
         )
+
+
+def _with_inputs(status: dict[str, Any]) -> list[Problem]:
+    """Makes a schedule's context into the input of its run."""
+    if status.get("context") is not None:
+        try:
+            status["inputs"], status["serialization"] = private_api.scheduled_inputs(status["context"])
+        except Exception as error:
+            return [Problem("payload-schema-violation", f"its context no longer loads ({type(error).__name__})")]
+        del status["context"]
+    return []
 
 
 def _error_of(task: Any) -> BaseException | None:

@@ -14,7 +14,17 @@ from urllib.parse import quote
 import sqlalchemy as sa
 
 from structure.common.errors import InputError
-from upgrade_check.engines.dbos.history import FINISHED, IN_FLIGHT, RESUMABLE, Child, Message, Record, Row, run_of
+from upgrade_check.engines.dbos.history import (
+    FINISHED,
+    IN_FLIGHT,
+    RESUMABLE,
+    Child,
+    Message,
+    Record,
+    Row,
+    about_to_start,
+    run_of,
+)
 from upgrade_check.engines.deadline import within
 from upgrade_check.engines.options import StoreOptions
 from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
@@ -36,9 +46,26 @@ STATUS_COLUMNS = (
     "queue_partition_key",
     "application_version",
     "parent_workflow_id",
+    "application_name",
     "serialization",
 )
 FILTER_COLUMNS = {"workflow name": "name", "task queue": "queue_name", "application": "application_name"}
+SCHEDULES = "workflow_schedules"
+# The tables in which security is on for this role, less those whose policies plainly show it everything.
+HIDES_ROWS = sa.text("""
+    WITH policy AS (
+        SELECT polrelid, polpermissive, coalesce(pg_get_expr(polqual, polrelid) = 'true', false) AS shows_all
+        FROM pg_policy
+        WHERE polcmd IN ('r', '*')
+          AND EXISTS (SELECT FROM unnest(polroles) AS role
+                      WHERE CASE role WHEN 0 THEN true ELSE pg_has_role(role, 'USAGE') END)
+    )
+    SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE nspname = :schema AND relname = ANY(:names) AND row_security_active(pg_class.oid)
+      AND (NOT EXISTS (SELECT FROM policy WHERE polrelid = pg_class.oid AND polpermissive AND shows_all)
+           OR EXISTS (SELECT FROM policy WHERE polrelid = pg_class.oid AND NOT polpermissive AND NOT shows_all))
+    ORDER BY 1
+""")
 CAUSES = {
     "password authentication failed": "the server refused the credentials. Check the user and password",
     "no password supplied": "the server refused the credentials. Check the user and password",
@@ -49,6 +76,13 @@ CAUSES = {
     "malformed": "the SQLite file is damaged. Copy it again",
     "locked": "the SQLite file is locked. Try again",
 }
+
+
+def _of_the_application(table: sa.TableClause, selection: Selection) -> list[Any]:
+    """What no application has claimed may be taken by this one."""
+    if selection.application is None or (owner := table.c.get("application_name")) is None:
+        return []
+    return [sa.or_(owner == selection.application, owner.is_(None))]
 
 
 class DbosStore:
@@ -110,8 +144,20 @@ class DbosStore:
     def _tables(self) -> dict[str, sa.TableClause]:
         with self._snapshot() as connection:
             self.schema = None if self._is_sqlite else self._wanted_schema or self._find_schema(connection)
-            names = ["workflow_status", "operation_outputs", "notifications", "workflow_input", "workflow_output"]
+            names = [
+                "workflow_status",
+                "operation_outputs",
+                "notifications",
+                "workflow_input",
+                "workflow_output",
+                SCHEDULES,
+            ]
             found = sa.inspect(connection).get_multi_columns(self.schema, filter_names=names)
+            if table := not self._is_sqlite and connection.scalar(HIDES_ROWS, {"schema": self.schema, "names": names}):
+                raise StoreError(
+                    f"row-level security may hide rows of {table} from this role. Use a role with BYPASSRLS, "
+                    "or give it a policy that shows every row"
+                )
         tables = {
             name: sa.table(name, *(sa.column(each["name"]) for each in columns), schema=self.schema)
             for (_, name), columns in found.items()
@@ -148,12 +194,7 @@ class DbosStore:
         conditions: list[Any] = [status.c.status.in_(states)]
         if selection.workflow_name is not None:
             conditions.append(status.c.name == selection.workflow_name)
-        if selection.application is not None and "application_name" in status.c:
-            # A run that no application has claimed may be taken by this one.
-            conditions.append(
-                sa.or_(status.c.application_name == selection.application, status.c.application_name.is_(None))
-            )
-        return conditions
+        return [*conditions, *_of_the_application(status, selection)]
 
     def listing(self, selection: Selection) -> list[Listed]:
         listed: list[Listed] = []
@@ -164,8 +205,36 @@ class DbosStore:
             self.out_of_scope += len(page) - len(wanted)
             listed += [Listed(row.workflow_uuid, row.name or "", row.status, row.created_at) for row in wanted]
             if len(page) < LISTING_PAGE:
+                if not (listed or selection.id or selection.states or selection.finished):
+                    within(self._timeout, self._confirm_idle)
                 return listed
             after = page[-1].workflow_uuid
+
+    def _confirm_idle(self) -> None:
+        """The other way round: every run must be in a state that is known."""
+        status = self._tables["workflow_status"].c.status
+        unknown = sa.select(status).where(status.not_in([*IN_FLIGHT, *RESUMABLE, *FINISHED])).limit(1)
+        with self._snapshot() as connection:
+            if state := connection.scalar(unknown):
+                raise StoreError(
+                    f"it holds runs in a state that this release does not know, {state!a}. Upgrade upgrade-check"
+                )
+
+    def schedules(self, selection: Selection) -> Iterator[Run]:
+        def fetch() -> list[sa.RowMapping]:
+            if (table := self._tables.get(SCHEDULES)) is None:
+                return []
+            with self._snapshot() as connection:
+                return list(
+                    connection.execute(sa.select(table).where(*_of_the_application(table, selection))).mappings()
+                )
+
+        for each in within(self._timeout, fetch):
+            if selection.workflow_name in (None, each["workflow_name"]):
+                yield run_of(about_to_start(each, time.time()), self.label)
+
+    def has_search_attribute(self, name: str) -> bool:
+        return True
 
     def _listing_page(self, selection: Selection, after: str | None) -> list[sa.Row[Any]]:
         status = self._tables["workflow_status"].c

@@ -13,17 +13,30 @@ from temporalio.client import WorkflowHistory
 
 from structure.common.errors import InputError
 from upgrade_check.engines.temporal.commands import recorded_payloads
-from upgrade_check.engines.temporal.history import STORAGE_REFERENCES, HistoryIndex, attributes, kind_of, run_of
+from upgrade_check.engines.temporal.history import (
+    STORAGE_REFERENCES,
+    Command,
+    HistoryIndex,
+    attributes,
+    kind_of,
+    run_of,
+)
 from upgrade_check.model.payload import OPAQUE, Recording
-from upgrade_check.model.run import Run
+from upgrade_check.model.run import Run, is_named_like_code
 
 MAX_EVENTS = 200_000
+
+
+def _redacted(command: Command) -> str:
+    """With no code at hand, only its look can tell a name from data, and a signal's name is often data."""
+    is_code = command.kind == "patch" or (command.kind != "signal" and is_named_like_code(command.key or ""))
+    return command.name if is_code else command.kind
 
 
 def dump(run: Run, *, redacted: bool) -> Any:
     history = History.FromString(run.record)
     return (
-        {"commands": [[each.event_id, each.name] for each in HistoryIndex(history).commands]}
+        {"commands": [[each.event_id, _redacted(each)] for each in HistoryIndex(history).commands]}
         if redacted
         else MessageToDict(history)
     )
@@ -32,8 +45,12 @@ def dump(run: Run, *, redacted: bool) -> Any:
 def _is_as_stored(payload: Any) -> bool:
     """The Web UI can save payloads decoded, and the SDK would read those as empty."""
     try:
-        return base64.b64decode(payload["metadata"]["encoding"], validate=True).decode("ascii").isprintable()
-    except (KeyError, TypeError, ValueError):
+        encoding = base64.b64decode(payload["metadata"]["encoding"], validate=True).decode("ascii")
+        data = base64.b64decode(payload.get("data", ""), validate=True)
+        if encoding == "json/plain":  # a decoded string can pass for base64
+            json.loads(data)
+        return encoding.isprintable()
+    except (KeyError, TypeError, ValueError, RecursionError):
         return False
 
 
@@ -47,6 +64,10 @@ def _payload_lists(data: Any) -> Iterator[list[Any]]:
 
 
 def load(history: Any, where: str, shard: str, execution_id: str | None) -> Run:
+    if isinstance(history, dict) and (history.get("nextPageToken") or history.get("next_page_token")):
+        raise InputError(
+            f"{where} is only one page of a history. Save all of it, with `temporal workflow show --output json`."
+        )
     history = history.get("history", history) if isinstance(history, dict) else history
     events = history.get("events") if isinstance(history, dict) else history
     if not isinstance(events, list) or not 0 < len(events) <= MAX_EVENTS:

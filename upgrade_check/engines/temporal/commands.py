@@ -95,7 +95,7 @@ def pair(commands: list[Issued], history: list[Command]) -> tuple[Issued | None,
     """Sets `recorded` on each command, and returns the first that has no partner, from either side."""
     replayed = [each for each in commands if each.is_replaying]
     cancelled = {(CANCELS[each.kind], each.sequence) for each in replayed if each.kind in CANCELS}
-    known = Counter((each.kind, each.id) for each in history)
+    known = Counter((each.kind, each.id) for each in history if not each.is_matched_by_order)
     # A command that is cancelled in the task that issued it leaves no event.
     sent = [
         each
@@ -117,20 +117,23 @@ def pair(commands: list[Issued], history: list[Command]) -> tuple[Issued | None,
         ):
             each.recorded = event
     for command, recorded in zip_longest(sent, (each for each in history if each.kind in PAIRED)):
-        if not (
-            command
-            and recorded
-            and (command.kind, command.id) == (recorded.kind, recorded.id)
-            and (command.key == recorded.key or command.kind == "signal")  # Core does not compare a signal's name
-        ):
+        if not (command and recorded and _matches(command, recorded)):
             return command, recorded
         command.recorded = recorded
     return None, None
 
 
+def _matches(command: Issued, recorded: Command) -> bool:
+    """As Core does, which never compares a signal's name."""
+    is_same = command.id == recorded.id and (command.key == recorded.key or command.kind == "signal")
+    return command.kind == recorded.kind and (is_same or recorded.is_matched_by_order)
+
+
 def _never_sent(command: Issued, history: list[Command]) -> bool:
-    """One with no id was sent if its task recorded a command of its kind."""
-    return bool(command.id) or not any(
-        each.kind == command.kind and each.attributes.workflow_task_completed_event_id == command.task + 1
+    """Where no id can tell, it was sent if its task recorded a command of its kind."""
+    return not any(
+        each.kind == command.kind
+        and (each.is_matched_by_order or not command.id)
+        and each.attributes.workflow_task_completed_event_id == command.task + 1
         for each in history
     )

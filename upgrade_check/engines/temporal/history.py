@@ -1,11 +1,13 @@
 """What a Temporal history says: its commands, which are open, and the run that it belongs to."""
 
 import json
+import uuid
 from dataclasses import dataclass
 from typing import Any
 
 from temporalio.api.enums.v1 import EventType, VersioningBehavior
 from temporalio.api.history.v1 import History, HistoryEvent
+from temporalio.api.workflow.v1 import NewWorkflowExecutionInfo
 
 from upgrade_check.model.observation import Recorded
 from upgrade_check.model.run import Run
@@ -47,6 +49,12 @@ CLOSINGS = {
         "initiated_event_id",
     ),
 }
+# Events that tell of no progress: the server can drop or renumber those of a task that keeps failing.
+ATTEMPTS = (
+    *(f"workflow_task_{each}" for each in ("scheduled", "started", "failed", "timed_out")),
+    "workflow_execution_options_updated",
+)
+CHECKS_IDS_AND_TYPES = 1  # Core's flag, without which it matches activities and children by order alone
 STORAGE_REFERENCES = (
     b"json/external-storage-reference",
     b"ExternalStorageReference",
@@ -70,6 +78,7 @@ class Command:
     event_id: int
     attributes: Any
     closed_at: int | None = None
+    is_matched_by_order: bool = False
 
     @property
     def name(self) -> str:
@@ -111,12 +120,15 @@ class HistoryIndex:
         self.started = history.events[0].workflow_execution_started_event_attributes
         self.last_completed_task = 0
         commands: dict[int, Command] = {}
+        checks_ids = False
         for event in history.events:
             kind = ATTRIBUTES.get(event.event_type, "")
             if kind == "workflow_task_completed":
                 self.last_completed_task = event.event_id
+                checks_ids = checks_ids or CHECKS_IDS_AND_TYPES in attributes(event).sdk_metadata.core_used_flags
             elif kind in OPENINGS:
-                commands[event.event_id] = _command(OPENINGS[kind], event)
+                command = commands[event.event_id] = _command(OPENINGS[kind], event)
+                command.is_matched_by_order = not checks_ids and command.kind in ("activity", "child")
             elif kind in CLOSINGS and (opened := commands.get(getattr(attributes(event), CLOSINGS[kind]))):
                 opened.closed_at = event.event_id
         self.commands = list(commands.values())
@@ -147,6 +159,18 @@ def runs_again(history: History) -> bool:
     return bool(started.cron_schedule) or (started.HasField("retry_policy") and not 0 < attempts <= started.attempt)
 
 
+def about_to_start(action: NewWorkflowExecutionInfo) -> History:
+    """What a schedule stores, as the first event of the run that it starts."""
+    event = HistoryEvent(event_id=1, event_type=EventType.EVENT_TYPE_WORKFLOW_EXECUTION_STARTED)
+    event.event_time.GetCurrentTime()
+    started = event.workflow_execution_started_event_attributes
+    for field in ("workflow_type", "task_queue", "input", "header", "memo", "search_attributes"):
+        getattr(started, field).CopyFrom(getattr(action, field))
+    started.workflow_task_timeout.seconds, started.attempt = 10, 1
+    started.original_execution_run_id = started.first_execution_run_id = str(uuid.uuid4())
+    return History(events=[event])
+
+
 def _is_pinned(history: History, last_task: Any) -> bool:
     for event in reversed(history.events):
         if kind_of(event) in ("workflow_execution_options_updated", "workflow_execution_started"):
@@ -155,7 +179,9 @@ def _is_pinned(history: History, last_task: Any) -> bool:
                 return not details.versioning_override.auto_upgrade
             if getattr(details, "unset_versioning_override", False):
                 break
-    return last_task is None or bool(last_task.versioning_behavior == VersioningBehavior.VERSIONING_BEHAVIOR_PINNED)
+    if last_task is None:  # it has only what an earlier run handed down, as while a retry backs off
+        return history.events[0].workflow_execution_started_event_attributes.HasField("inherited_pinned_version")
+    return bool(last_task.versioning_behavior == VersioningBehavior.VERSIONING_BEHAVIOR_PINNED)
 
 
 def run_of(
@@ -184,4 +210,5 @@ def run_of(
         task_queue=started.task_queue.name,
         engine_run_id=run_id or started.original_execution_run_id or None,
         is_pinned=is_pinned,
+        progress=next(each.event_id for each in reversed(history.events) if kind_of(each) not in ATTEMPTS),
     )

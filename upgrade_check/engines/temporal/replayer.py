@@ -117,7 +117,9 @@ class Replayer:
             [name or "*" for name in self._workflows],
             None if listed is None else [name or "*" for name in self._facts.activities],
             options.get("namespace"),
+            queues=[options["task_queue"]] if options.get("task_queue") else None,
         )
+        self.step_names = [name for name in self._facts.activities if name]
         self.is_spent = False
 
     def _validate(self, namespace: str) -> None:

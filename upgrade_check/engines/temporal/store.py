@@ -20,7 +20,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from structure.common.errors import InputError
 from upgrade_check.engines.deadline import within
 from upgrade_check.engines.options import StoreOptions
-from upgrade_check.engines.temporal.history import ends_inside_a_task, run_of
+from upgrade_check.engines.temporal.history import about_to_start, ends_inside_a_task, run_of
 from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
 
 Result = TypeVar("Result")
@@ -80,6 +80,8 @@ class TemporalStore:
         self._loop = asyncio.new_event_loop()
         self._client: Client | None = None
         self._next_request = 0.0
+        self._current_builds: dict[str, str] = {}  # by deployment
+        self._by_close_time = True
 
     def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
         async def connected() -> Result:
@@ -128,6 +130,8 @@ class TemporalStore:
             f"ExecutionStatus IN ({', '.join(_quoted(str(each)) for each in states)})"
             if states
             else f"CloseTime IS {'NOT ' * selection.finished}NULL"
+            if self._by_close_time
+            else f"ExecutionStatus {'!=' if selection.finished else '='} 'Running'"
         ]
         if selection.workflow_name is not None:
             parts.append(f"WorkflowType = {_quoted(selection.workflow_name)}")
@@ -140,10 +144,17 @@ class TemporalStore:
             (await self._call("count_workflow_executions", service.CountWorkflowExecutionsRequest(query=query))).count
         )
 
+    async def _has_any(self, query: str) -> bool:
+        request = service.ListWorkflowExecutionsRequest(query=query, page_size=1)
+        return bool((await self._call("list_workflow_executions", request)).executions)
+
     def listing(self, selection: Selection) -> list[Listed]:
         return self._run(self._listing(selection) if selection.id is None else self._latest(selection.id))
 
     async def _listing(self, selection: Selection) -> list[Listed]:
+        if not selection.states and await self._has_any("ExecutionStatus = 'Running'"):
+            # Up to 1.26, SQL visibility gives an open run a close time. Those servers have no paused runs.
+            self._by_close_time = await self._has_any("CloseTime IS NULL")
         query = self._query(selection)
         for _ in range(3):
             before, listed = await self._count(query), await self._list(query)
@@ -184,6 +195,41 @@ class TemporalStore:
     def knows(self, filter_name: str, value: str) -> bool:
         return bool(self._run(self._count(f"{FILTER_ATTRIBUTES[filter_name]} = {_quoted(value)}")))
 
+    def has_search_attribute(self, name: str) -> bool:
+        """By a query, since a role that may only read cannot always list them."""
+
+        async def ask() -> bool:
+            try:
+                await self._has_any(f"`{name.replace('`', '``')}` IS NOT NULL")
+            except RPCError as error:
+                if error.status != RPCStatusCode.INVALID_ARGUMENT:
+                    raise
+                return "search attribute" not in error.message
+            return True
+
+        return self._run(ask())
+
+    def schedules(self, selection: Selection) -> Iterator[Run]:
+        request = service.ListSchedulesRequest(maximum_page_size=1000)
+        while True:
+            page = self._run(self._call("list_schedules", request))
+            for each in page.schedules:
+                if selection.workflow_name in (None, each.info.workflow_type.name or selection.workflow_name):
+                    asked = service.DescribeScheduleRequest(schedule_id=each.schedule_id)
+                    if found := self._run(self._about_a_run("describe_schedule", asked)):
+                        yield run_of(each.schedule_id, about_to_start(found.schedule.action.start_workflow), self.label)
+            if not page.next_page_token:
+                return
+            request.next_page_token = page.next_page_token
+
+    async def _current_build(self, deployment: str) -> str:
+        if deployment not in self._current_builds:
+            request = service.DescribeWorkerDeploymentRequest(deployment_name=deployment)
+            found = await self._about_a_run("describe_worker_deployment", request)
+            routing = found and found.worker_deployment_info.routing_config
+            self._current_builds[deployment] = routing.current_deployment_version.build_id if routing else ""
+        return self._current_builds[deployment]
+
     def read(self, listed: Iterable[Listed], selection: Selection) -> Iterator[Run]:
         remaining, size = iter(listed), IN_FLIGHT_REQUESTS
         while page := list(islice(remaining, size)):
@@ -220,6 +266,8 @@ class TemporalStore:
                 await asyncio.sleep(0.2)
             else:
                 run.state = listed.state if listed.state == "paused" else run.state
+                if run.deployment and not (run.is_pinned or run.finished):
+                    run.next_build = await self._current_build(run.deployment) or None
                 return run
         raise StoreError("a run keeps continuing as new faster than it can be read. Try again")
 

@@ -47,6 +47,9 @@ class TraceCheck:
             recorded=history.recorded(),
             waiting_for=[each.key or each.kind for each in history.open],
             open_children={str(each.id): str(each.key) for each in history.open if each.kind == "child"},
+            activity_queues=sorted(
+                {each.attributes.task_queue.name for each in history.open if each.kind == "activity"} - {run.task_queue}
+            ),
         )
 
     def cut_short(self, *problems: Problem) -> Observation:

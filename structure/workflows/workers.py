@@ -1,0 +1,153 @@
+"""The workers that a build starts, and what its commands need of them and of the server."""
+
+from collections.abc import Iterator
+
+from structure.common.hashing import digest
+from structure.engines.table import EngineTable, WorkerForm
+from structure.manifest import Worker
+from structure.names.origins import Expression, Origins
+from structure.names.registry import Registry
+from structure.names.scopes import Class, External, Scope
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, is_reference, last_line, last_name, walk, without_positions
+
+
+class Workers:
+    def __init__(self, registry: Registry, origins: Origins, table: EngineTable) -> None:
+        self._registry, self._origins, self._table = registry, origins, table
+
+    def all(self) -> list[Worker]:
+        files = self._registry.tree.containing(self._table.package, patterns=self._table.worker_patterns)
+        modules = self._registry.names.modules_at(files)
+        calls = [
+            (call, form)
+            for module in modules
+            for scope in (module, *module.descendants())
+            for node in scope.nodes
+            if (form := self._form_of(call := Expression(node, scope)))
+        ]
+        found = [
+            self._worker(origins, call, form)
+            for call, form in calls
+            if form.queues
+            for origins in self._origins.for_each_caller(call.scope)
+        ]
+        found += self._unrestricted(calls)
+        return list({each.model_dump_json(): each for each in found}.values())
+
+    def _form_of(self, call: Expression) -> WorkerForm | None:
+        found = (
+            self._origins.meaning(Expression(call.node["func"], call.scope)) if call.node["kind"] == "Call" else None
+        )
+        if isinstance(found, Class):
+            found = next((External(each) for each in self._registry.names.outside_bases(found)), None)
+        return self._table.worker_forms.get(found.name) if isinstance(found, External) else None
+
+    def _worker(self, origins: Origins, call: Expression, form: WorkerForm) -> Worker:
+        assert form.queues
+        given, is_certain = origins.option(call, *form.queues)
+        items = (origins.items(given) if is_certain else [given]) if given else []
+        names = [self._queue_named(origins, each) for each in items]
+        unread = origins.behind(*(each for each, name in zip(items, names, strict=True) if name is None))
+        worker = Worker(
+            engine=self._table.name,
+            role=form.role,
+            file=call.scope.file,
+            line=call.node["line"],
+            queues=sorted({name for name in names if name is not None}),
+            unread=digest([without_positions(each.node) for each in unread]) if unread else None,
+        )
+        if form.workflows:
+            worker.workflows, worker.lists_all = self._workflows(origins, call, form.workflows)
+        return worker
+
+    def _queue_named(self, origins: Origins, queue: Expression) -> str | None:
+        """By a string, or by the object that declares it."""
+        form = self._form_of(queue := origins.settled(queue))
+        name = origins.option(queue, *form.queues)[0] if form and form.queues else queue
+        return origins.text(name) if name else None
+
+    def _workflows(self, origins: Origins, call: Expression, keyword: str) -> tuple[list[str], bool]:
+        def name_of(each: Expression) -> str | None:
+            found = origins.meaning(each)
+            is_workflow = self._registry.role(found) == "workflow"
+            return self._registry.recorded_name(found) if is_workflow and isinstance(found, Class) else None
+
+        given = origins.option(call, None, keyword)[0]
+        items = origins.items(given) if given else []
+        mentioned = (
+            Expression(node, scope)
+            for each, scope in origins.behind(*items)
+            for node in filter(is_reference, walk(each))
+        )
+        is_extended = any(origins.option(call, None, each)[0] for each in self._table.worker_extensions)
+        return sorted(set(filter(None, map(name_of, mentioned)))), all(map(name_of, items)) and not is_extended
+
+    def _unrestricted(self, calls: list[tuple[Expression, WorkerForm]]) -> Iterator[Worker]:
+        """Where a launched process takes every queue unless it is told otherwise."""
+        if all(each.queues for each in self._table.worker_forms.values()):
+            return
+        launches = [call for call, form in calls if not form.queues]
+        limits = [call for call, form in calls if form.queues and form.role == "worker"]
+        untold = {each.scope.file for each in launches} - {each.scope.file for each in limits}
+        is_told_elsewhere = bool({each.scope.file for each in limits} - {each.scope.file for each in launches})
+        worker = Worker(engine=self._table.name, role="worker", file="", line=0)
+        if not limits or (untold and not is_told_elsewhere):
+            yield worker.model_copy(update={"takes_any": True})
+        elif any(_may_be_skipped(each, [*launches, *limits]) for each in limits):
+            yield worker.model_copy(update={"unread": digest(sorted(each.scope.file for each in limits))})
+
+    def upgrades_runs(self) -> bool:
+        """Whether some file turns on the engine's own moving of runs, for every workflow."""
+        if not (setting := self._table.upgrade_setting):
+            return False
+        modules = self._registry.names.modules_at(self._registry.tree.containing(setting))
+        nodes = [node for module in modules for node in walk(module.node)]
+        of_one = {id(each) for node in nodes if node["kind"] == "Decorator" for each in walk(node)}
+        return any(
+            node["value"].get("literal") not in ("False", "None")
+            for node in nodes
+            if id(node) not in of_one and setting in _keys_set_by(node)
+        )
+
+    def queue_of(self, call: Node, scope: Scope) -> str | None:
+        """That a command goes to: "" for the run's own, and None if it is not known."""
+        if last_name(call["func"]).startswith(self._table.enqueuers):
+            queues = [call["func"].get("value"), argument(call, 0, self._table.queue_option)]
+            named = (self._queue_named(self._origins, Expression(each, scope)) for each in queues if each)
+            return next(filter(None, named), None)
+        given, is_certain = self._origins.option(Expression(call, scope), None, self._table.queue_option)
+        return "" if given is None else self._origins.text(given) if is_certain else None
+
+    def attributes_set_by(self, call: Node, scope: Scope) -> list[str]:
+        """The search attributes that a command may set."""
+        table, origins = self._table, self._origins
+        if not table.attribute_option:
+            return []
+        position = 0 if last_name(call["func"]).endswith(table.attribute_option) else None
+        given = argument(call, position, table.attribute_option if position is None else "attributes")
+        names = []
+        for expression, where in origins.behind(Expression(given, scope)) if given else ():
+            names += [Expression(each["key"], where) for each in expression.get("elements", []) if "key" in each]
+            for node in (each for each in walk(expression) if each["kind"] == "Call"):
+                maker, name = origins.meaning(Expression(node["func"], where)), argument(node, 0, "name")
+                if name and isinstance(maker, External) and maker.name.startswith(table.attribute_makers):
+                    names.append(Expression(name, where))
+        return sorted(set(filter(None, map(origins.text, names))))
+
+
+def _keys_set_by(node: Node) -> list[str | None]:
+    """As a keyword, in a dict, or by `config["name"] = ...`."""
+    indexes = [each for target in node.get("targets", []) for each in walk(target.get("slice", []))]
+    return [node.get("keyword"), *(each.get("text") for each in (node.get("key", {}), *indexes))]
+
+
+def _may_be_skipped(call: Expression, others: list[Expression]) -> bool:
+    """It is in an `if` that holds none of the others."""
+    lines = [each.node["line"] for each in others if each.scope is call.scope and each.node is not call.node]
+    return any(
+        node["line"] <= call.node["line"] <= (end := last_line(node))
+        and not any(node["line"] <= line <= end for line in lines)
+        for node in call.scope.nodes
+        if node["kind"] == "If"
+    )

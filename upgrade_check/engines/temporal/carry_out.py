@@ -1,0 +1,240 @@
+"""Carries out a plan on Temporal, through its CLI. Each step looks at the runs as they are now."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+ATTEMPTS = ("TASK_SCHEDULED", "TASK_STARTED", "TASK_FAILED", "TASK_TIMED_OUT", "EXECUTION_OPTIONS_UPDATED")
+GONE = ("not found", "already completed", "no rows")
+
+
+class Stop(Exception):
+    """The plan cannot go on."""
+
+
+class Checked(NamedTuple):
+    action: str
+    namespace: str
+    id: str
+    run_id: str | None
+    progress: int
+
+
+class Live:
+    def __init__(self, info: dict[str, Any]) -> None:
+        self.id, self.run_id = info["execution"]["workflowId"], info["execution"]["runId"]
+        self.workflow, self.queue = info["type"]["name"], info.get("taskQueue", "")
+        self.root: str = info.get("rootExecution", {}).get("workflowId", self.id)
+        self.length, self.is_open = int(info.get("historyLength", 0)), "closeTime" not in info
+        versioning = info.get("versioningInfo", {})
+        self.deployment = versioning.get("deploymentVersion", {}).get("deploymentName")
+        self.last_build = versioning.get("deploymentVersion", {}).get("buildId")
+        self.pins_itself = versioning.get("behavior", "").endswith("PINNED")
+        override = versioning.get("versioningOverride", {})
+        self.override = override.get("pinned", {}).get("version", {}).get("buildId")
+        self.is_pinned = bool(self.override) or (self.pins_itself and not override)
+
+
+def each_of(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(work, items))
+
+
+def say(what: str, run: Live) -> None:
+    sys.stdout.write(f"{what}: {run.id!a}\n")
+    sys.stdout.flush()
+
+
+class Deployment:
+    """In one namespace."""
+
+    def __init__(self, namespace: str, name: str, new: str) -> None:
+        self.namespace, self.name, self.new = namespace, name, new
+
+    def call(self, command: str, **flags: str | None) -> Any:
+        """None if there is no such thing."""
+        given = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value is not None]
+        words = ["temporal", *command.split(), f"--namespace={self.namespace}", "--output=json", *given]
+        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
+        if done.returncode and not any(each in done.stderr.lower() for each in GONE):
+            raise Stop(f"temporal {command} failed: {done.stderr.strip()!a}")
+        is_answer = done.stdout.lstrip().startswith(("{", "["))
+        return None if done.returncode else json.loads(done.stdout) if is_answer else {}
+
+    def current(self) -> str:
+        found = self.call("worker deployment describe", name=self.name)
+        if found is None:
+            raise Stop(f"namespace {self.namespace!a} has no Worker Deployment {self.name!a}")
+        return str(found["routingConfig"]["currentVersionBuildID"])
+
+    def served_by(self, build: str) -> set[str]:
+        """The task queues that its workers have polled lately."""
+
+        def is_polled(queue: str) -> bool:
+            pollers = (self.call("task-queue describe --legacy-mode", task_queue=queue) or {}).get("pollers") or []
+            versions = (each.get("deployment_options", {}) for each in pollers)
+            return any((each.get("deployment_name"), each.get("build_id")) == (self.name, build) for each in versions)
+
+        found = self.call("worker deployment describe-version", deployment_name=self.name, build_id=build) or {}
+        queues = found.get("taskQueuesInfos") or []
+        return {each["name"] for each in queues if each["type"] == "workflow" and is_polled(each["name"])}
+
+    def describe(self, workflow_id: str, run_id: str | None = None) -> Live | None:
+        found = self.call("workflow describe", workflow_id=workflow_id, run_id=run_id)
+        return Live(found["workflowExecutionInfo"]) if found else None
+
+    def open_runs(self, behaviour: str) -> list[Live]:
+        name = self.name.replace("\\", "\\\\").replace("'", "\\'")
+        query = f"TemporalWorkerDeployment = '{name}' AND TemporalWorkflowVersioningBehavior = '{behaviour}'"
+        return [Live(each) for each in self.call("workflow list", query=f"{query} AND CloseTime IS NULL") or []]
+
+    def is_as_checked(self, run: Live, checked: Checked) -> bool:
+        if run.length <= checked.progress:
+            return True
+        events = (self.call("workflow show", workflow_id=run.id, run_id=run.run_id) or {}).get("events", [])
+        kinds = {each["eventType"].removeprefix("EVENT_TYPE_WORKFLOW_") for each in events[checked.progress :]}
+        return kinds.issubset(ATTEMPTS)
+
+    def set_override(self, workflow_id: str, run_id: str | None, build: str | None) -> None:
+        done = self.call(
+            "workflow update-options",
+            workflow_id=workflow_id,
+            run_id=run_id,
+            versioning_override_behavior="pinned" if build else "unspecified",
+            versioning_override_deployment_name=build and self.name,
+            versioning_override_build_id=build,
+        )
+        if done is None and (run := self.describe(workflow_id, run_id)) and run.is_open:
+            raise Stop(f"the server did not take the override of {workflow_id!a}")
+
+
+class CutOver:
+    def __init__(self, on: Deployment, runs: list[Checked], unchanged: list[str]) -> None:
+        self.on, self.runs, self.unchanged = on, runs, unchanged
+        self.old, self.new_queues, self.to_hold = "", set[str](), list[Live]()
+
+    def prepare(self, checked_with: str | None, baselines: list[str], *, promote: bool) -> None:
+        """Changes nothing."""
+        on, current = self.on, self.on.current()
+        if current not in (on.new, checked_with or current):
+            raise Stop(f"the current version is {current!a}, and it was {checked_with!a} at the check. Check again")
+        self.old = next((each for each in (current, checked_with, *baselines) if each and each != on.new), "")
+        self.unchanged = self.unchanged if self.old in baselines else []
+        self.new_queues = on.served_by(on.new)
+        if not self.new_queues:
+            raise Stop(f"no worker of build {on.new!a} is polling. Start some, or check the build id")
+        self.to_hold = self._upgrading(with_unchecked=promote)
+        unserved = {each.queue for each in self.to_hold} - (on.served_by(self.old) if self.old else set())
+        if unserved:
+            raise Stop(f"runs must stay, and no worker of the old build {self.old!a} polls {sorted(unserved)!a}")
+
+    def _upgrading(self, *, with_unchecked: bool) -> list[Live]:
+        """The runs that a promotion would take along, and must not."""
+        on, by_run = self.on, {each.run_id: each for each in self.runs}
+        ids = {each.id for each in self.runs if each.action in ("hold", "follow if as checked")}
+        for run in on.open_runs("AutoUpgrade") if with_unchecked else ():
+            if run.queue not in self.new_queues or not (run.run_id in by_run or run.workflow in self.unchanged):
+                ids.add(run.id)
+
+        def must_stay(workflow_id: str) -> Live | None:
+            run = on.describe(workflow_id)  # its latest run, since it may have continued as new
+            if not run or not run.is_open or run.is_pinned or run.deployment not in (None, on.name):
+                return None
+            checked = by_run.get(run.run_id)
+            if run.last_build == on.new:
+                if checked and checked.action == "hold":
+                    say("WARNING: it did not pass, and has already had a task on the new build", run)
+                return None
+            may_go = checked and checked.action != "hold" and run.queue in self.new_queues
+            return None if checked and may_go and on.is_as_checked(run, checked) else run
+
+        return [each for each in each_of(must_stay, sorted(ids)) if each]
+
+    def hold(self, runs: list[Live]) -> None:
+        def one(run: Live) -> None:
+            self.on.set_override(run.id, None, self.old)
+            say(f"held on {self.old!a}", run)
+
+        each_of(one, runs)
+
+    def promote(self) -> None:
+        on = self.on
+        if on.current() != on.new:
+            on.call("worker deployment set-current-version --yes", deployment_name=on.name, build_id=on.new)
+            if on.current() != on.new:
+                raise Stop(f"the server did not make {on.new!a} current")
+            print(f"promoted {on.new!a} in {on.namespace!a}", flush=True)
+
+    def hold_latecomers(self) -> None:
+        """Those that started on the old build while the others were being held."""
+        if self.old:
+            self.hold(self._upgrading(with_unchecked=True))
+
+    def move(self) -> None:
+        on, is_current = self.on, self.on.current() == self.on.new
+
+        def one(checked: Checked) -> str | None:
+            run = on.describe(checked.id, checked.run_id)
+            if not run or not run.is_open or not run.is_pinned or on.new in (run.override, run.last_build):
+                return run.root if run else None
+            if run.queue not in self.new_queues:
+                say("left, as the new build does not poll its task queue", run)
+            elif not on.is_as_checked(run, checked):
+                say("left, as it has moved on since the check", run)
+            else:
+                follows = is_current and not run.pins_itself
+                on.set_override(run.id, run.run_id, None if follows else on.new)
+                say("freed to upgrade" if follows else "moved", run)
+            return run.root
+
+        def free(listed: Live) -> None:
+            run = on.describe(listed.id, listed.run_id)
+            if run and run.override == run.last_build == on.new:
+                on.set_override(run.id, run.run_id, None)
+                say("took off the override that is no longer needed", run)
+
+        roots = set(each_of(one, [each for each in self.runs if each.action == "move"]))
+        if roots and is_current:
+            each_of(free, [each for each in on.open_runs("Pinned") if each.root in roots])
+
+
+def main(
+    *,
+    deployment: str,
+    new_build: str | None,
+    baselines: list[str],
+    current: dict[str, str],
+    namespaces: list[str],
+    promote: bool,
+    unchanged: list[str],
+    runs: list[tuple[str, str, str, str | None, int]],
+) -> str | None:
+    """`current` holds each namespace's current version at the check."""
+    if not (new := new_build or os.environ.get("NEW_BUILD")):
+        return "Set NEW_BUILD to the build id of the new workers. Nothing was changed."
+    checked = [Checked(*each) for each in runs]
+    steps = [
+        CutOver(Deployment(name, deployment, new), [each for each in checked if each.namespace == name], unchanged)
+        for name in namespaces
+    ]
+    state = "Nothing was changed."
+    try:
+        for each in steps:
+            each.prepare(current.get(each.on.namespace), baselines, promote=promote)
+        state = "No run is stranded. Run this file again."
+        for each in steps:
+            each.hold(each.to_hold)
+        for each in steps:
+            if promote:
+                each.promote()
+                each.hold_latecomers()
+            each.move()
+    except (Stop, FileNotFoundError) as error:
+        return f"Stopped: {error}. {state}"
+    return None
