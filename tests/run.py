@@ -75,8 +75,9 @@ def set_up():
         venv.create(MAIN, with_pip=True, clear=True)
         run(MAIN / "bin/python", "-m", "pip", "install", "--quiet", "uv")
     install(MAIN / "bin/python", "--editable", ".[test]")
+    run(MAIN / "bin/python", "-m", "compileall", "-q", "structure", "upgrade_check")  # replay workers write no bytecode
     debians = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))[-1:]
-    from_conda_forge(PROGRAMS, "temporalio-cli", "actionlint", *([] if debians else ["postgresql"]))
+    from_conda_forge(PROGRAMS, "temporalio-cli", "actionlint", "jq", *([] if debians else ["postgresql"]))
     from_conda_forge(TOOLS / "browser", "firefox", "geckodriver", "gtk3", "alsa-lib")
     for version, engines in zip(OTHER_PYTHONS, (OLDEST_ENGINES, [], []), strict=False):
         from_conda_forge(TOOLS / version, f"python={version}")

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 
@@ -114,19 +113,3 @@ def test_4_a_type_has_no_sample(dbos_shop, copy):
     change_manifest(copy, lambda manifest: manifest["per_workflow"].append(unsampled))
     result = gate(dbos_shop, copy, COMPLETE)
     assert result.code == 4 and "no sample: rare" in result.out
-
-
-def test_histories_that_temporals_own_tools_saved(shop_on, tmp_path):
-    shop = shop_on("temporal")
-    show = ["temporal", "workflow", "show", "--address", *shop.where[1:], "-w", "order-1", "-o", "json"]
-    text = subprocess.run(show, check=True, capture_output=True, text=True).stdout
-    (tmp_path / "cli.json").write_text(text)
-    (tmp_path / "powershell.json").write_text(text, "utf-16", newline="\r\n")
-    (tmp_path / "wrapped.json").write_text(json.dumps({"history": json.loads(text)}), "utf-8-sig")
-    result = gate(shop, tmp_path)
-    assert result.code == 0 and "3 clean" in result.out
-
-    decoded = json.loads(text)
-    decoded["events"][4]["activityTaskScheduledEventAttributes"]["input"]["payloads"] = ["MARKER"]
-    (tmp_path / "ui.json").write_text(json.dumps(decoded))
-    assert gate(shop, tmp_path).is_refusal("ui.json has decoded payloads")

@@ -1,3 +1,5 @@
+import json
+import os
 import shutil
 import subprocess
 
@@ -34,3 +36,44 @@ def test_the_actions_check_writes_the_summary_and_never_leaves_a_stale_comment(d
     assert (
         stale.split("\n")[0] == comment.split("\n")[0] and stale.split("\n")[0] in (ACTION / "comment.sh").read_text()
     )
+
+
+# GitHub's side of `gh api`, with the comments in a file.
+GH = """#!/usr/bin/env bash
+change() { jq --arg user "${AS:-}" --rawfile body "${2#body=@}" "$1" comments >next && mv next comments; }
+case "$*" in
+  "api user"*) [ -n "${AS:-}" ] && echo "$AS" ;;
+  *--paginate*) jq --raw-output "${@: -1}" comments ;;
+  *) [ -z "${READ_ONLY:-}" ] || { echo "gh: Resource not accessible by integration (HTTP 403)" >&2; exit 1; } ;;&
+  *PATCH*) change ".[${5##*/}].body = \\$body" "$7" ;;
+  *POST*) change '. + [{id: length, $body,
+    user: {login: $user, type: (if $user == "" then "Bot" else "User" end)}}]' "$7" ;;
+esac
+"""
+
+
+def test_each_job_keeps_one_comment_whoever_owns_the_token(tmp_path):
+    def comment(text, **variables):
+        (tmp_path / "upgrade-check.md").write_text(f"<!-- upgrade-check:check -->\n{text}\n")
+        given = {
+            "PATH": f"{tmp_path}:{os.environ['PATH']}",
+            "RUNNER_TEMP": ".",
+            "GITHUB_REPOSITORY": "o/r",
+            "PULL_REQUEST": "1",
+        }
+        done = subprocess.run(["bash", ACTION / "comment.sh"], cwd=tmp_path, env=given | variables, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return [each["body"].split("\n")[1] for each in json.loads((tmp_path / "comments").read_text())]
+
+    (tmp_path / "gh").write_text(GH)
+    (tmp_path / "gh").chmod(0o755)
+    earlier = [("User", "<!-- upgrade-check:check -->\nquoted"), ("Bot", "<!-- upgrade-check:check -->\nof no job")]
+    comments = [
+        {"id": n, "user": {"login": "someone", "type": kind}, "body": body} for n, (kind, body) in enumerate(earlier)
+    ]
+    (tmp_path / "comments").write_text(json.dumps(comments))
+    assert comment("eu", GITHUB_JOB="eu") == ["quoted", "eu"]
+    assert comment("us", GITHUB_JOB="us", AS="deployer") == ["quoted", "eu", "us"]
+    assert comment("us again", GITHUB_JOB="us", AS="deployer") == ["quoted", "eu", "us again"]
+    assert comment("matrix", GITHUB_JOB="eu", WHICH_CHECK="1") == ["quoted", "eu", "us again", "matrix"]
+    assert comment("fork", GITHUB_JOB="eu", READ_ONLY="1")[1] == "eu"

@@ -7,10 +7,19 @@ Every source begins with `a(0)`, whose argument can safely change, since it is i
 from tests.support.table import row
 
 
-def pair(name, *, source, old, new, gives, says, above=""):
+def pair(name, *, source, old, new, gives, says, above="", on_temporal=None):
     return [
         row(f"{name}_same", above=above, source=source, old="await a(0)", new="await a(9)", gives="migrate frontier"),
-        row(f"{name}_differs", above=above, source=source, old=old, new=new, gives=gives, says=says),
+        row(
+            f"{name}_differs",
+            above=above,
+            source=source,
+            old=old,
+            new=new,
+            gives=gives,
+            says=says,
+            on_temporal=on_temporal,
+        ),
     ]
 
 
@@ -83,6 +92,7 @@ ROWS = [
         """,
         old='"north"',
         new='"south"',
+        on_temporal="migrate frontier",  # an activity does not inherit the workflow's context
         gives="review root-changed",
         says="differs",
     ),

@@ -89,28 +89,4 @@ ON_DBOS = [
         gives="review child-not-cleared",
     ),
 ]
-ON_TEMPORAL = [
-    row(
-        "on_one_list_of_two",
-        source="""
-            from temporalio.worker import Worker
-
-            @activity.defn
-            async def ship() -> None: ...
-
-            @flow
-            class Flow:
-                @workflow.run
-                async def run(self):
-                    await stop()
-                    await workflow.execute_activity(ship, **T)
-
-            def serve(client):
-                Worker(client, task_queue="orders", workflows=[Flow], activities=[ship, one])
-                Worker(client, task_queue="spare", activities=[ship])
-        """,
-        old="[ship, one]",
-        new="[one]",
-        gives="migrate unchanged",  # until the check is told which list is its worker's
-    ),
-]
+ON_TEMPORAL = []

@@ -15,6 +15,8 @@ TABLES = {"sync": ROWS, "async": AWAITABLE, "temporal": AWAITABLE + TEMPORAL_ONL
 def in_dialect(row, dialect):
     assert row.says or row.gives.startswith("migrate"), f"{row.name} must say what stops the proof"
     says = {"sync": without_awaits(row.says), "temporal": re.sub(r"\bmain\b", "run", row.says)}.get(dialect, row.says)
+    if dialect == "temporal" and row.on_temporal:
+        row, says = dataclasses.replace(row, gives=row.on_temporal), ""
     return dataclasses.replace(row, name=f"{row.name}_{dialect}", says=says)
 
 

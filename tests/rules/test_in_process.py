@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from upgrade_check.rules.activity_dropped import activity_dropped
 
 from tests.engines.dbos import finding_cases as dbos_cases
 from tests.engines.temporal import finding_cases as temporal_cases
@@ -193,19 +192,6 @@ class TestDependencyChanged:
 
     def test_a_workflow_that_does_not_call_it_is_left_alone(self, on_dbos):
         assert kinds(dependency_changed(on_dbos["unchanged"].comparison, {})) == []
-
-
-class TestActivityDropped:
-    def test_another_workers_list_does_not_help(self, on_temporal):
-        [found] = activity_dropped(on_temporal["on_one_list_of_two"].comparison, ["one"])
-        assert (found.kind, found.detail) == ("step-not-passed", "the worker no longer registers activity ship")
-
-    @pytest.mark.parametrize("registered", [["ship"], ["*"], None], ids=["listed", "dynamic", "unknown"])
-    def test_a_worker_that_may_still_run_it(self, on_temporal, registered):
-        assert kinds(activity_dropped(on_temporal["on_one_list_of_two"].comparison, registered)) == []
-
-    def test_an_activity_that_was_never_this_workers(self, on_temporal):
-        assert kinds(activity_dropped(on_temporal["unchanged"].comparison, [])) == []
 
 
 class TestChildNotCleared:

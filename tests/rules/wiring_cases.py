@@ -225,7 +225,13 @@ ROWS = [
     Wired("a_name_in_a_tools_annotation", TOOLS, "le=500", "le=900"),
     Wired("a_file_read_at_start_up", FILES, "seven", "eight", gives=OF_DATA, says="PRICES"),
     Wired("a_template_read_ahead", FILES, "Dear", "Hello", gives=OF_DATA, says="letter.tpl changed"),
-    Wired("a_file_behind_a_method", READER.format("(HERE / 'notice').read_text"), "Dear", "Hello"),
+    Wired(
+        "a_file_behind_a_method",
+        READER.format("(HERE / 'notice').read_text"),
+        "Dear",
+        "Hello",
+        gives=f"{WIRING} unknown-boundary",
+    ),
     Wired(
         "a_file_behind_linecache",
         READER.format("functools.partial(linecache.getline, f'{HERE}/notice', 1)"),

@@ -43,7 +43,7 @@ def record(project):
     judging = patch.object(Judge, "__call__", autospec=True, side_effect=Judge.__call__)
     with chdir(project.new), ExitStack() as cleanup, judging as judged:
         examination = Examination(App("app"), options, cleanup)
-        examined = list(examination.examine(examination.fleet(options.selection())))
+        examined = list(examination.examine(examination.fleet(options.selection()).runs()))
     baselines = {id(call.args[1]): call.args[2] for call in judged.call_args_list if len(call.args) > 2}
     return {
         each.run.id: Recording(each.judge, each.observation, baselines.get(id(each.observation))) for each in examined

@@ -31,11 +31,8 @@ def _source_roots(root: Path, build: Build | None) -> list[str]:
         for file, each in sources.items()
     }
     # In a tree of several applications, the others' folders must not shadow this one's modules.
-    roots = [
-        each
-        for each in sorted(inside)
-        if len({one for one in inside if one and not is_outside(one)}) <= 1 or Path(each).name in ("src", "lib")
-    ]
+    is_single = len({each for each in inside if each and not is_outside(each)}) <= 1
+    roots = [each for each in sorted(inside) if is_single or Path(each).name in ("src", "lib")]
     return list(dict.fromkeys(os.path.normpath(root / each) for each in ("", *roots, "src") if (root / each).is_dir()))
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.postgres import execute
 from tests.support.project import BY_SOURCE, Project, write
-from tests.support.shop import CANDIDATE, IN_FLIGHT, modules, start
+from tests.support.shop import CANDIDATE, IN_FLIGHT, export, modules, start
 
 QUEUED = """
 from dbos import DBOS
@@ -96,3 +96,20 @@ def test_the_url_comes_from_dbos_own_variable(dbos_shop):
 )  # fmt: skip
 def test_a_misplaced_url_is_never_echoed(dbos_shop, template):
     assert dbos_shop.cli("--app=app", template.format("postgresql://user:MARKER@host/db")).code == 2
+
+
+def test_rows_that_the_role_cannot_see_are_no_idle_fleet(tmp_path, postgres):
+    project = Project(tmp_path, "dbos", {"app.py": QUEUED}).on_dbos(url := postgres.new_database())
+    project.drive(ENQUEUE.format(url=url))
+    execute(
+        url,
+        "CREATE ROLE fenced LOGIN PASSWORD 'hunter2-MARKER'; GRANT USAGE ON SCHEMA dbos TO fenced; "
+        "GRANT SELECT ON ALL TABLES IN SCHEMA dbos TO fenced; "
+        "ALTER TABLE dbos.workflow_status ENABLE ROW LEVEL SECURITY",
+    )
+    project.where = ["--database-url", url.replace("//postgres", "//fenced")]
+    assert export(project, tmp_path / "hidden").is_refusal("row-level security may hide rows of workflow_status")
+    execute(url, "CREATE POLICY everything ON dbos.workflow_status FOR SELECT TO fenced USING (true)")
+    assert export(project, tmp_path / "shown").code == 0 and len(list((tmp_path / "shown").glob("run-*"))) == 3
+    execute(url, "UPDATE dbos.workflow_status SET status = 'NAPPING'")
+    assert export(project, tmp_path / "unknown").is_refusal("a state that this release does not know")

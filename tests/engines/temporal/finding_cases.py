@@ -572,6 +572,7 @@ ROWS = [
         new="a(2)",
         args="cron_schedule='0 0 1 1 *'",
         gives="review step-not-passed",
+        with_source="review step-not-passed input-drift",
         says="a retry policy or a cron schedule",
     ),
     row(
@@ -593,7 +594,8 @@ ROWS = [
         """,
         old='"go"',
         new='"proceed"',
-        gives="review root-changed",
+        gives="review root-changed input-drift",
+        with_source="migrate frontier",
     ),
     row(
         "semaphore_widened",

@@ -59,7 +59,7 @@ def main():
     import_module("kit")
     app = import_module("app")
     DBOS.launch()
-    exec(script, globals() | {"app": app, "asyncio": asyncio})
+    exec(script, globals() | {"app": app, "asyncio": asyncio, "settings": settings})
     rest()
 
 

@@ -104,7 +104,7 @@ async def main():
     driver = Driver(client)
     async with Worker(
         client,
-        task_queue=QUEUE,
+        task_queue=settings.get("queue", QUEUE),
         workflows=_defined("__temporal_workflow_definition"),
         activities=_defined("__temporal_activity_definition"),
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
