@@ -68,6 +68,7 @@ class Body(BaseModel):
     packages: list[str] = []
     # The globals and imports that it and its inner functions spell, in order, as `name` or `name=digest of the value`.
     names: list[str] = []
+    facets: dict[str, str] = {}  # digests of what the agents that it makes or reads send to their models
     starts: str | None = None  # for a child: the workflow's name
 
     @property
@@ -96,6 +97,10 @@ class Workflow(BaseModel):
     sources: list[str]
     dependencies: dict[str, str] = {}
     locks: list[str] = []  # the lock and requirements files that speak for it, nearest first
+
+    @property
+    def is_a_librarys(self) -> bool:
+        return not self.file
 
     @cached_property
     def by_id(self) -> dict[str, Body]:
@@ -153,6 +158,15 @@ class Worker(BaseModel):
     lists_all: bool = True
 
 
+class Setting(BaseModel):
+    """Of a worker or its client. A replay needs it too."""
+
+    name: str
+    classes: list[str] = []  # that its value is made of, as far as source shows
+    file: str
+    line: int
+
+
 class Unresolved(BaseModel):
     """A registration whose workflow the source does not show."""
 
@@ -169,6 +183,7 @@ class Manifest(BaseModel):
     unresolved: list[Unresolved] = []
     locks: dict[str, Lock] = {}
     workers: list[Worker] = []
+    settings: list[Setting] = []
     upgrades_runs: bool = False  # its settings have the engine move runs to the newest build
     files: dict[str, File] | None = None  # the inventory, which the first release did not write
 
@@ -177,6 +192,24 @@ class Manifest(BaseModel):
         if {file for each in self.workflows for file in (each.file, *each.sources)} - self.sources.keys():
             raise ValueError("a workflow names a source file that is not listed")
         return self
+
+    def add_library_workflow(self, name: str, engine: str) -> None:
+        """Adds an entry with no code, for one that only the started application shows."""
+        body = Body(
+            id=f":{name}", role="root", file="", line=0, last_line=0, digest="", hands_on="", hands_on_if_caught=""
+        )
+        entry = Workflow(
+            name=name,
+            engine=engine,
+            file="",
+            root=body.id,
+            entries={"root": body.id},
+            boundaries=[],
+            bodies=[body],
+            sources=[],
+            locks=list(self.locks),
+        )
+        self.workflows.append(entry)
 
     def named(self, name: str) -> list[Workflow]:
         return [each for each in self.workflows if each.name == name]

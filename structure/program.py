@@ -42,7 +42,7 @@ class Program:
         self.writes = Writes(self.discovery.registry)
         self.dependencies = Dependencies(self.tree, search_path or sys.path)
         origins = Origins(self.discovery.registry, cache(lambda unit: list(self.writes.call_sites(unit))))
-        self._workers = {name: Workers(self.discovery.registry, origins, table) for name, table in TABLES.items()}
+        self.workers = {name: Workers(self.discovery.registry, origins, table) for name, table in TABLES.items()}
 
     @cached_property
     def entries(self) -> list[ManifestEntry]:
@@ -61,7 +61,7 @@ class Program:
             if registration.name is not None and (entries := entries_of(definitions(engine), definition)):
                 worker = workers(engine, modules.package_of(definition.file))
                 graph = CallGraph(closures(engine), libraries(engine), definition, entries, worker)
-                found.append(ManifestEntry(graph, self.dependencies, hazards(engine), self._workers[engine]))
+                found.append(ManifestEntry(graph, self.dependencies, hazards(engine), self.workers[engine]))
         return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
 
     @cached_property
@@ -93,12 +93,14 @@ class Program:
             for each in (*self.discovery.unresolved(), *self.discovery.workflows.keys() - described)
         }
         files = sorted({file for each in workflows for file in each.sources})
-        in_use = [self._workers[name] for name in sorted({each.engine for each in workflows})]
+        locks = [*(path for each in workflows for path in each.locks), *self.dependencies.locks_for("")]
+        in_use = [self.workers[name] for name in sorted({each.engine for each in workflows})]
         return Manifest(
             workflows=workflows,
             workers=[worker for each in in_use for worker in each.all()],
+            settings=[setting for each in in_use for setting in each.settings()],
             upgrades_runs=any(each.upgrades_runs() for each in in_use),
-            locks={path: self.dependencies.lock(path) for each in workflows for path in each.locks},
+            locks={path: self.dependencies.lock(path) for path in dict.fromkeys(locks)},
             unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
             sources={
                 file: Source(module=self.names.modules.module_name(file), digest=self.tree.digest(file))

@@ -27,6 +27,7 @@ class Options(StoreOptions):
     baseline_ref: Many[str] = []
     baseline_python: Many[str] = []
     candidate_structure: Path | None = None
+    python: str | None = None
     build_id: str | None = None
     accept: Path | None = None
 

@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import gc
 import importlib
+import importlib.metadata
 import importlib.util
 import inspect
 import itertools
@@ -12,6 +13,7 @@ import os
 import pickle
 import pkgutil
 import queue
+import re
 import sys
 import sysconfig
 import threading
@@ -34,6 +36,8 @@ from upgrade_check.replay.module_state import ModuleState, keep_caches_restorabl
 from upgrade_check.replay.session import Replayer, Session, Unsupported
 from upgrade_check.replay.spelled_names import SpelledNames
 from upgrade_check.replay.survey import survey
+
+OUR_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
@@ -76,6 +80,12 @@ def _import_app(app: App) -> Settings | None:
 
 
 def _disarm(engine: Engine, session: Session, _package: object) -> None:
+    installed = importlib.metadata.version(engine.package)
+    if tuple(map(int, re.findall(r"\d+", installed)[:2])) < engine.oldest:
+        raise Unsupported(
+            f"its {engine.package} is {installed}, which is too old: a replay needs "
+            f"{'.'.join(map(str, engine.oldest))} or later. Upgrade it in that environment"
+        )
     engine.disarm(session)
 
 
@@ -139,6 +149,21 @@ def _why(error: BaseException, first_party: FirstParty) -> str:
         place = f" at {first_party.relative(error.filename) or error.filename}:{error.lineno}"
     if isinstance(error, ImportEffect):
         return f"{error}{place and ' (' + place.strip() + ')'}"
+    ours = frames[0][0].f_code.co_filename.rpartition(f"{os.sep}upgrade_check{os.sep}")
+    if ours[0] == OUR_FOLDER and not isinstance(error, ImportError | SyntaxError | OSError):
+        return (
+            f"upgrade-check itself raised {type(error).__name__} at {ours[2]}:{frames[0][1]}. That is no fault of the "
+            "application's. Please report it"
+        )
+    if not (
+        position
+        or any(each.f_code.co_name in ("_import_app", "_start") for each, _ in frames)
+        or isinstance(error, ImportError | SyntaxError)
+    ):
+        return (
+            f"it imports, and then {frames[0][0].f_globals.get('__name__')} raised {type(error).__name__} on the "
+            "settings that the check has. Give the check what the worker is given"
+        )
     missing = f" (no module named {error.name})" if isinstance(error, ModuleNotFoundError) and error.name else ""
     return (
         f"importing it raised {type(error).__name__}{missing}{place}. Make sure that it imports from this folder, "
@@ -166,7 +191,7 @@ def main() -> NoReturn:
         replayer = _load(session)
     except BaseException as error:
         traceback.print_exc()
-        answer(Refusal(_why(error, session.first_party)))
+        answer(Refusal(_why(error, session.first_party), isinstance(error, ModuleNotFoundError)))
         os._exit(0)
     state = session.module_state = ModuleState(session.first_party, replayer.view.bookkeeping)
     spelled = SpelledNames(session.first_party, replayer.loaded, replayer.step_names)

@@ -51,7 +51,10 @@ class Change:
         }.get(body.role, "the worker's or instance's set-up" if body.name == "<worker>" else f"{body.name}()")
         names = ", ".join(each.name for each in self.reads[:3] if each.name != body.name)
         verb = "changed" if self.old and self.new else "was added" if self.new else "was removed"
-        return f"{what} {verb}" + (f" ({names})" if names else "")
+        before, after = (each.facets if each else {} for each in (self.old, self.new))
+        facets = [name for name, each in after.items() if before.get(name, each) != each]
+        told = f"{what} {verb}" + (f" ({names})" if names else "")
+        return f"{', '.join(f'{each} changed' for each in facets)}, so {told}" if facets else told
 
 
 def pair_up(old: list[Body], new: list[Body]) -> Iterator[tuple[Body | None, Body | None]]:

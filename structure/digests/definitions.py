@@ -2,6 +2,7 @@
 
 from functools import cache, partial
 
+from structure.digests.agents import Agents
 from structure.digests.classes import implicit_methods
 from structure.digests.normal_form import Interface, NormalForm
 from structure.digests.normaliser import Normaliser, Place
@@ -22,6 +23,7 @@ READS_ANNOTATIONS = {"validate_call", "validate_arguments", "typechecked", "bear
 class Definitions:
     def __init__(self, discovery: Discovery, writes: Writes, table: EngineTable) -> None:
         self.discovery, self.registry, self.writes, self.table = discovery, discovery.registry, writes, table
+        self.agents = Agents(self.registry, table.name)
         self.body = cache(self._of_function)
         self.data = cache(self._data)
         self.read = cache(self._read)

@@ -86,6 +86,9 @@ class EngineTable:
     own_queues: tuple[str, ...] = ()  # prefixes of the queues that every worker serves
     attribute_option: str | None = None  # of a command that sets search attributes, or the end of its name
     attribute_makers: tuple[str, ...] = ()
+    setting_takers: dict[str, str | None] = field(default_factory=dict)  # call -> the keyword with a dict of them
+    replay_settings: tuple[str, ...] = ()  # of those settings, the ones that a replay needs
+    listing_settings: tuple[str, ...] = ()  # and those that say what one worker runs, the essential one first
     upgrade_setting: str | None = None  # by which the engine moves runs to the newest build by itself
 
     def role_of(self, decorator: str) -> str | None:

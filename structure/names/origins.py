@@ -43,7 +43,7 @@ class Origins:
             elif isinstance(found, Local) and len(bindings := found.function.bindings[found.name]) == 1:
                 plain = bindings[0].plain_value(found.name)
                 value = Expression(plain, found.function) if plain else self._given.get(found)
-            if value is None or any(self._changes(found)):
+            if value is None or self.is_changed(found):
                 break
             of = value
         return of
@@ -53,14 +53,18 @@ class Origins:
         if given := argument(call.node, position, keyword):
             return Expression(given, call.scope), True
         for each in (each for each in call.node.get("args", []) if each.get("star") == "**"):
-            found = self._entry(self.settled(Expression(each["value"], call.scope)), keyword)
+            found = self.entry(self.settled(Expression(each["value"], call.scope)), keyword)
             if found != (None, True):
                 return found
         return None, True
 
-    def _entry(self, mapping: Expression, key: str) -> tuple[Expression | None, bool]:
+    def entry(self, mapping: Expression, key: str) -> tuple[Expression | None, bool]:
         node, scope = mapping
-        if node["kind"] == "Call" and last_name(node["func"]) == "dict" and not argument(node, 0, None):
+        if (
+            node["kind"] == "Call"
+            and last_name(node["func"]).endswith(("dict", "Config"))
+            and not argument(node, 0, None)
+        ):
             return self.option(mapping, None, key)
         if node["kind"] != "Dict" or not all("text" in each.get("key", {}) for each in node.get("elements", [])):
             return mapping, False
@@ -123,6 +127,9 @@ class Origins:
     def _calls_of(self, function: Function) -> list[dict[Local, Expression]]:
         called = function.parent if function.name == "__init__" and isinstance(function.parent, Class) else function
         return [_bound(function, *each) for each in self._call_sites(called)]
+
+    def is_changed(self, variable: Meaning) -> bool:
+        return any(self._changes(variable))
 
     def _changes(self, variable: Meaning) -> Iterator[Expression]:
         """The calls and statements that add to it or take from it."""

@@ -15,6 +15,15 @@ from structure.syntax.node_types import Node
 TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|build/lib/)")
 
 
+WORKER = re.compile(rb"Worker\(|DBOS\(")
+DEFINES_MORE = re.compile(rb"Worker\(|DBOS[(.]|\.defn\b|(?m:^class )")
+
+
+def is_gate(content: bytes) -> bool:
+    """It only repeats the worker's settings for the check, so where the worker itself is in sight, it adds nothing."""
+    return b"UpgradeCheck." in content and not DEFINES_MORE.search(content)
+
+
 class Tree:
     def __init__(self, folder: Folder, roots: list[str]) -> None:
         self.folder = folder
@@ -29,6 +38,8 @@ class Tree:
                 raise InputError(f"There is no Python file under {root}. Check the source roots.")
         self.searched = [path for path in self.python if self._is_searched(path)]
         self._content = dict(zip(self.searched, folder.read(self.searched), strict=True))
+        if any(WORKER.search(each) for each in self._content.values()):
+            self.searched = [path for path in self.searched if not is_gate(self._content[path])]
         self._texts: dict[str, str] = {}
         self.digest = memo(lambda path: text_digest(self.text(path)))
         self.holds = memo(lambda path, needle: needle in self.text(path))

@@ -195,6 +195,8 @@ class CallGraph:
 
     def _function(self, slot: str, use: Use, function: Function) -> list[Edge]:
         found = self.registry.registration(function)
+        if self.definitions.agents.is_step_code(function, use):
+            return []
         if not use.call or function.is_generator:
             use = use.repeated()
         if found and found.role == "step" and (self.table.steps_are_calls or not use.call):

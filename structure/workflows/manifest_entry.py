@@ -190,6 +190,7 @@ class ManifestEntry:
             edges,
         )
         body.hazards = self._hazards.of(function)
+        body.facets |= self._definitions.agents.facets([self._definitions.body(function)])
         body.names = self.names_in(self._definitions.body(function))
         body.packages = sorted({*body.packages, *self._packages([self._definitions.body(function)])})
         if role == "helper":
@@ -277,6 +278,7 @@ class ManifestEntry:
             steps=[self._step(edge, edge.target) for edge in edges if isinstance(edge.target, Emits)],
             reads=list(map(self._definitions.read, members)),
             packages=self._packages(map(self._definitions.data, members)),
+            facets=self._definitions.agents.facets(map(self._definitions.data, members)),
         )
 
     def _packages(self, forms: Iterable[NormalForm]) -> list[str]:

@@ -1,31 +1,59 @@
 """The workers that a build starts, and what its commands need of them and of the server."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from structure.common.hashing import digest
 from structure.engines.table import EngineTable, WorkerForm
-from structure.manifest import Worker
+from structure.manifest import Setting, Worker
 from structure.names.origins import Expression, Origins
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Scope
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, is_reference, last_line, last_name, walk, without_positions
+from structure.workflows.spelling import Spelling
 
 
 class Workers:
     def __init__(self, registry: Registry, origins: Origins, table: EngineTable) -> None:
         self._registry, self._origins, self._table = registry, origins, table
 
-    def all(self) -> list[Worker]:
+    @cached_property
+    def _calls(self) -> list[Expression]:
         files = self._registry.tree.containing(self._table.package, patterns=self._table.worker_patterns)
-        modules = self._registry.names.modules_at(files)
-        calls = [
-            (call, form)
-            for module in modules
-            for scope in (module, *module.descendants())
-            for node in scope.nodes
-            if (form := self._form_of(call := Expression(node, scope)))
-        ]
+        scopes = (each for module in self._registry.names.modules_at(files) for each in (module, *module.descendants()))
+        return [Expression(node, scope) for scope in scopes for node in scope.nodes if node["kind"] == "Call"]
+
+    def given(self, name: str) -> Iterator[tuple[Expression, Expression]]:
+        """Each call that surely gives a worker or a client this setting, with the value."""
+        for call in self._calls:
+            if (taker := self._callee(call)) in self._table.setting_takers:
+                holder = self._table.setting_takers[taker]
+                inside = self._origins.option(call, None, holder)[0] if holder else None
+                value, is_certain = (
+                    self._origins.entry(self._origins.settled(inside), name)
+                    if inside
+                    else self._origins.option(call, None, name)
+                )
+                if value and is_certain and value.node.get("literal") != "None" and self._origins.items(value):
+                    yield call, value
+
+    def is_worker(self, call: Expression) -> bool:
+        return self._form_of(call) is not None
+
+    def spelling(self) -> Spelling:
+        return Spelling(self._registry, self._origins)
+
+    def settings(self) -> Iterator[Setting]:
+        for name in self._table.replay_settings:
+            for call, value in self.given(name):
+                items = (self._origins.settled(each).node for each in self._origins.items(value))
+                classes = [last_name(each["func"]) for each in items if each["kind"] == "Call"]
+                named = [each for each in classes if each[:1].isupper()]
+                yield Setting(name=name, classes=named, file=call.scope.file, line=call.node["line"])
+
+    def all(self) -> list[Worker]:
+        calls = [(call, form) for call in self._calls if (form := self._form_of(call))]
         found = [
             self._worker(origins, call, form)
             for call, form in calls
@@ -35,13 +63,15 @@ class Workers:
         found += self._unrestricted(calls)
         return list({each.model_dump_json(): each for each in found}.values())
 
-    def _form_of(self, call: Expression) -> WorkerForm | None:
-        found = (
-            self._origins.meaning(Expression(call.node["func"], call.scope)) if call.node["kind"] == "Call" else None
-        )
+    def _callee(self, call: Expression) -> str:
+        node, scope = call
+        found = self._origins.meaning(Expression(node["func"], scope)) if node["kind"] == "Call" else None
         if isinstance(found, Class):
-            found = next((External(each) for each in self._registry.names.outside_bases(found)), None)
-        return self._table.worker_forms.get(found.name) if isinstance(found, External) else None
+            return next(iter(self._registry.names.outside_bases(found)), "")
+        return found.name if isinstance(found, External) else ""
+
+    def _form_of(self, call: Expression) -> WorkerForm | None:
+        return self._table.worker_forms.get(self._callee(call))
 
     def _worker(self, origins: Origins, call: Expression, form: WorkerForm) -> Worker:
         assert form.queues

@@ -1,7 +1,5 @@
 """What a report rests on, in two sentences."""
 
-import sys
-
 from upgrade_check.check.builds import Baseline
 from upgrade_check.check.examination import Examination
 from upgrade_check.options import Options
@@ -18,13 +16,13 @@ def _wiring(examination: Examination, baseline: Baseline) -> str:
     )
 
 
-def _dependencies(baseline: Baseline) -> str:
+def _dependencies(examination: Examination, baseline: Baseline) -> str:
     manifests = baseline.against_candidate
     if locks := [path for path, each in manifests.old.locks.items() if each.packages and path in manifests.new.locks]:
         return f"dependencies compared by {', '.join(locks[:2])}"
     if baseline.build.program is None:
         return "dependencies compared only as installed where each manifest was written"
-    if baseline.build.python != sys.executable:
+    if baseline.build.python != examination.pool.candidate.python:
         return "dependencies compared as installed"
     return "dependencies not compared (no lock file, and no --baseline-python)"
 
@@ -36,7 +34,7 @@ def basis_of(examination: Examination, options: Options) -> list[str]:
         or [f"the manifest {each}" for each in options.baseline_structure]
     )
     parts = [
-        f"{name}; {_wiring(examination, each)}; {_dependencies(each)}"
+        f"{name}; {_wiring(examination, each)}; {_dependencies(examination, each)}"
         for name, each in zip(names, examination.baselines, strict=True)
     ]
     return [

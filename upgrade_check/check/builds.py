@@ -1,13 +1,11 @@
 """The candidate and its baselines: their manifests, their source if it is at hand, and which judges a run."""
 
-import json
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sized
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
@@ -22,8 +20,10 @@ from structure.program import Program
 from structure.source.folders import Folder
 from structure.source.git_ref import GitRef
 from structure.source.inventory import Inventory
+from structure.source.tree import is_gate
 from structure.workflows.code_ahead import Excerpts
-from upgrade_check.model.app import Watched
+from upgrade_check.check.interpreters import Interpreter, interpreter
+from upgrade_check.model.app import App, Watched
 from upgrade_check.options import Options
 
 
@@ -32,12 +32,15 @@ class Build:
     manifest: Manifest
     program: Program | None = None
     python: str = sys.executable
+    search_path: list[str] = field(default_factory=lambda: sys.path)  # of that Python
     inventory: Inventory | None = None  # None for a manifest from before they had one
 
     def __post_init__(self) -> None:
         self._excerpts = cache(lambda index: Excerpts(self.program.entries[index]) if self.program else None)
 
     def excerpts(self, workflow: Workflow) -> Excerpts | None:
+        if workflow.is_a_librarys:
+            return None
         return self._excerpts(next(index for index, each in enumerate(self.manifest.workflows) if each is workflow))
 
     def watched(self, names: set[str]) -> dict[str, list[Watched]]:
@@ -65,6 +68,18 @@ class Baseline:
         return [
             manifests.compare(old, each) for each in manifests.new.named(name) if (old := manifests.counterpart(each))
         ]
+
+    def leave_out_a_new_gate(self, app: App) -> None:
+        """The baseline borrows it, so both builds are checked with the same."""
+        if not (self.files and app.attribute):
+            return
+        paths = self.files.files_of(app.module) if app.module else [os.path.relpath(app.script or ".")]
+        for path in self.files.added_or_removed.intersection(paths):
+            if path not in self.against_candidate.new.sources and is_gate(
+                "\n".join(self.files.new.lines(path) or ()).encode()
+            ):
+                self.files.paths.discard(path)
+                self.files.added_or_removed.discard(path)
 
     def has(self, name: str) -> bool:
         """Whether it or the candidate has the workflow."""
@@ -109,15 +124,15 @@ def load_builds(options: Options, cleanup: ExitStack) -> tuple[Build | None, lis
         )
     if not count:
         return None, []
-    here = Folder(Path.cwd())
+    here, own = Folder(Path.cwd()), interpreter(options.python, "--python")
     for folder in folders:
         _keep_apart(here, folder)
-    candidate = _build("candidate", here if folders else None, options.candidate_structure, None)
+    candidate = _build("candidate", here if folders else None, options.candidate_structure, own)
     candidate.inventory = Inventory(here, None if folders else candidate.manifest.files)
     baselines = []
     pythons = options.baseline_python * count if len(options.baseline_python) == 1 else options.baseline_python
     for index, (folder, file, python) in enumerate(zip_longest(folders, options.baseline_structure, pythons)):
-        build = _build("baseline", folder, file, python)
+        build = _build("baseline", folder, file, own.for_a_baseline(python))
         require_one_toolchain(build.manifest, candidate.manifest)
         ids = options.baseline_build if count == 1 else [options.baseline_build[index]]
         files = FileChanges(build.inventory, candidate.inventory) if build.inventory else None
@@ -138,35 +153,18 @@ def _export(ref: str, cleanup: ExitStack) -> Folder:
     return GitRef(Path.cwd(), ref).export(folder)
 
 
-def _build(role: str, folder: Folder | None, file: Path | None, python: str | None) -> Build:
+def _build(role: str, folder: Folder | None, file: Path | None, python: Interpreter) -> Build:
     given = load(Manifest, file) if file else None
     if folder is None:
         assert given
-        return Build(given, inventory=None if given.files is None else Inventory(None, given.files))
-    python = python and (os.path.abspath(python) if os.sep in python else python)
-    program = Program(folder, search_path=_search_path(python) if python else None)
+        return Build(
+            given, None, python.path, python.search_path, None if given.files is None else Inventory(None, given.files)
+        )
+    program = Program(folder, search_path=python.search_path)
     if given:
         actual = {program.tree.digest(path) for path in folder.paths if path.endswith(".py")}
         if stale := [name for name, each in given.sources.items() if each.digest not in actual]:
             raise InputError(
                 f"The {role}'s manifest does not match its source, at {stale[0]}. Write it again, or leave it out."
             )
-    return Build(program.manifest, program, python or sys.executable, program.inventory)
-
-
-def _search_path(python: str) -> list[str]:
-    script = "import json, sys; print(json.dumps([sys.version_info[:2], sys.path]))"
-    try:
-        version, path = json.loads(
-            subprocess.run([python, "-I", "-c", script], capture_output=True, check=True, timeout=60).stdout
-        )
-    except (OSError, subprocess.SubprocessError, ValueError):
-        raise InputError(
-            "--baseline-python does not run. Give the path of the Python in the baseline's environment."
-        ) from None
-    if tuple(version) != sys.version_info[:2]:
-        raise InputError(
-            f"--baseline-python is Python {version[0]}.{version[1]}, and frontiers compare only on one minor version. "
-            "Use the candidate's version, or give manifests and no source."
-        )
-    return list(path)
+    return Build(program.manifest, program, python.path, python.search_path, program.inventory)

@@ -55,6 +55,8 @@ class Examination:
             each: {one.name for one in each.build.manifest.workflows} if every_frontier else each.changed_workflows()
             for each in with_source
         }
+        for each in self.baselines:
+            each.leave_out_a_new_gate(app)
         files = frozenset(path for each in self.baselines if each.files for path in each.files.paths)
         launch = candidate_launch(
             app, options, self._key, self.candidate, set().union(*changed.values()), files, overrides
@@ -85,6 +87,10 @@ class Examination:
         loaded = self.pool.loaded()
         if other := next((each.engine for each in stores if each.engine != loaded.engine), None):
             raise InputError(f"The application is for {loaded.engine}, and the runs are from {other}. Check --app.")
+        for name in loaded.of_libraries if self.candidate else ():
+            manifests = [each.manifest for each in (self.candidate, *(one.build for one in self.baselines)) if each]
+            for manifest in manifests if not any(each.named(name) for each in manifests) else ():
+                manifest.add_library_workflow(name, loaded.engine)
         fleet.require_known_filters(
             lambda name: name in loaded.workflows or any(each.build.manifest.named(name) for each in self.baselines)
         )

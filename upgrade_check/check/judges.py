@@ -14,6 +14,7 @@ from upgrade_check.pool import Pool
 from upgrade_check.replay.heap import fingerprint
 from upgrade_check.replay.library_state import MACHINERY
 from upgrade_check.rules.judge import Judge
+from upgrade_check.rules.missing_settings import missing_settings
 
 NO_MANIFESTS = "no manifests were given. Add --baseline-ref, or --baseline-structure and --candidate-structure"
 NO_INVENTORY = (
@@ -31,7 +32,7 @@ def _code_names(baseline: Baseline) -> frozenset[str]:
 class Judges:
     def __init__(self, candidate: Build | None, pool: Pool, key: bytes, wirings: Wirings | None) -> None:
         self.candidate, self.pool, self._key, self._wirings = candidate, pool, key, wirings
-        self._environment = Environment(sys.path)
+        self._environment = Environment(candidate.search_path if candidate else [])
         self._judge_for, self._code_names = cache(self._make_judge), cache(_code_names)
 
     def of(self, run: Run, observation: Observation, baseline: Baseline | None) -> Judge:
@@ -83,15 +84,19 @@ class Judges:
             unavailable=None if baseline.files else NO_INVENTORY,
             rewiring=rewiring,
             held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries),
-            shares_packages=baseline.build.python == sys.executable,
+            shares_packages=baseline.build.python == self.candidate.python,
+            lacks=self.lacks(),
             excerpts=(before, after) if before and after else None,
         )
+
+    def lacks(self) -> str | None:
+        return missing_settings(self.candidate.manifest, self.pool.loaded()) if self.candidate else None
 
     def _upgraded(self, baseline: Baseline, comparison: Comparison, libraries: set[str]) -> dict[str, tuple[str, str]]:
         """Among the distributions behind the library objects that the workflow reaches."""
         manifests, program = baseline.against_candidate, baseline.build.program
         upgraded = differing(manifests.old.locked(comparison.old), manifests.new.locked(comparison.new))
-        has_its_own = program and baseline.build.python != sys.executable
+        has_its_own = program and baseline.build.python != self.pool.candidate.python
         modules = [
             each for each in libraries if each.partition(".")[0] not in (*sys.stdlib_module_names, *ENGINES, *MACHINERY)
         ]
@@ -110,7 +115,7 @@ class Judges:
         named = [
             each for each in manifest.named(name if name in loaded.workflows else "*") if each.engine == loaded.engine
         ]
-        if source:
+        if source and name not in loaded.of_libraries:
             defining = [each for each in named if manifest.sources[each.file].digest == source]
             named = defining or [
                 each for each in named if any(manifest.sources[file].digest == source for file in each.sources)

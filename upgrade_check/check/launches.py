@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from structure.common.errors import InputError
 from structure.source.folders import is_outside, repository_of
 from upgrade_check.check.builds import Build
+from upgrade_check.check.interpreters import interpreter, likely_python
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.app import App, WorkerSetup
 from upgrade_check.options import Options
@@ -47,7 +47,8 @@ def candidate_launch(
 ) -> Launch:
     root = Path.cwd().resolve()
     own, *others = _source_roots(root, build)
-    inherited = [os.path.abspath(each) for each in sys.path if each]
+    python = interpreter(options.python, "--python")
+    inherited = [os.path.abspath(each) for each in python.search_path if each]
     setup = WorkerSetup(
         app,
         str(root),
@@ -66,7 +67,11 @@ def candidate_launch(
         for name, stand_in in engine.withheld(options).items()
         if name in os.environ
     }
-    return Launch("the application", setup, options.timeout, options.memory_limit * 2**20, environment=environment)
+    other = None if options.python else likely_python()
+    hint = f" If its packages are in another environment, add --python {other}." if other else ""
+    return Launch(
+        "the application", setup, options.timeout, options.memory_limit * 2**20, python.path, environment, hint
+    )
 
 
 def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watched: set[str]) -> Launch:
@@ -77,7 +82,7 @@ def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watch
     moved = [os.path.normpath(root / os.path.relpath(each, here)) for each in inside]
     mapped = (*moved, *_source_roots(root, build))
     path = [each for each in mapped if "site-packages" not in each and Path(each).is_relative_to(folder.top)]
-    outside = [each for each in candidate.setup.search_path if each not in inside and build.python == sys.executable]
+    outside = [each for each in candidate.setup.search_path if each not in inside and build.python == candidate.python]
     setup = dataclasses.replace(
         candidate.setup,
         app=_app_in(candidate.setup.app, here, root, path, candidate.setup.search_path),

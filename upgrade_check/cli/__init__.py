@@ -57,6 +57,15 @@ def check(**flags: Any) -> int:
 
 
 @upgrade_check.command()
+@option("--worker", metavar="FILE", help="Temporal: the file that starts the worker to follow, if there are several.")
+def init(worker: str | None) -> None:
+    """Write a gate file and the table in pyproject.toml, from your worker's source. Overwrites nothing."""
+    from upgrade_check.cli.init import init
+
+    write(init(worker and Path(worker).as_posix()))
+
+
+@upgrade_check.command()
 @click.argument("run_id")
 @REPLAY
 @BUILDS

@@ -65,6 +65,7 @@ BUILDS = together(
 )
 REPLAY = together(
     option("--app", metavar="MODULE[:CHECK]", help="The module that defines the workflows, or an UpgradeCheck in one."),
+    option("--python", metavar="EXECUTABLE", help="The Python of the application's environment. Default: this one."),
     option("--build-id", metavar="ID", help="The candidate's."),
     option("--jobs", type=int, metavar="N", help="Replay workers. Default: the cores available."),
     option("--timeout", type=float, metavar="SECONDS", help="For one run's replay. Default: 30."),

@@ -49,6 +49,7 @@ class Engine(Protocol):
     name: EngineName
     title: str
     package: str
+    oldest: tuple[int, int]  # of that package, that a replay supports
     flags: tuple[Flag, ...]
     saves_histories: bool  # its own tools write a run to a file, which a bundle may then hold
 

@@ -61,6 +61,8 @@ class Loaded:
     activities: list[str] | None  # None unless the team listed them
     namespace: str | None = None  # or schema: where its own settings say that its runs are
     ran_start_up: bool = False
+    settings: dict[str, list[str]] = field(default_factory=dict)  # those given, with the classes in each that is a list
+    of_libraries: list[str] = field(default_factory=list)  # the workflows that no first-party code defines
     queues: list[str] | None = None  # that its settings serve, with "*" for any. None if they do not say.
 
 
@@ -69,3 +71,4 @@ class Refusal:
     """The worker cannot go on. The message is safe to print."""
 
     message: str
+    lacks_a_module: bool = False

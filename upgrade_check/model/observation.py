@@ -48,7 +48,7 @@ class HeapNode(NamedTuple):
 
     kind: Literal[
         "atom", "path", "group", "object", "instance", "function", "class", "frame", "opaque",
-        "code", "global", "gate", "library", "missing",  # only in the wiring
+        "code", "global", "gate", "library", "missing", "face",  # only in the wiring
     ]  # fmt: skip
     label: Any
     edges: tuple[tuple[str, int], ...] = ()

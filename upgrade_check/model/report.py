@@ -7,6 +7,7 @@ from pydantic import BaseModel, computed_field, model_validator
 from upgrade_check.model.kinds import Verdict, verdict_of
 
 Proof = Literal["unchanged", "passed-helper", "frontier"]
+LACKS = "the check lacks the worker's"  # begins a reason that no acceptance can mend
 WORST_FIRST: tuple[Verdict, ...] = ("pin", "review", "migrate")
 
 

@@ -12,6 +12,7 @@ FACES = "#faces"  # something may read the docstrings and annotations of what it
 REFLECTION = "#reflection"  # or of anything at all
 FILES = "#files"
 IMPORTS = "#imports"  # a string may be imported
+NAMED = "%"  # before an edge's name: up to any `|`, it is what a report calls all that lies behind it
 HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
 
 

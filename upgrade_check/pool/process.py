@@ -43,6 +43,7 @@ class Launch:
     memory_limit: int
     python: str = sys.executable
     environment: dict[str, str] = field(default_factory=dict)
+    hint: str = ""  # for when a module is missing
 
 
 class WorkerProcess:
@@ -76,7 +77,7 @@ class WorkerProcess:
                 )
             except OSError as error:
                 raise InputError(
-                    f"Cannot start Python for {launch.name}: {error.strerror}. Check --baseline-python."
+                    f"Cannot start Python for {launch.name}: {error.strerror}. Check --python and --baseline-python."
                 ) from None
             self._loaded = self._stopped_for = None
             self._size = self._size_at_start = 0
@@ -155,7 +156,9 @@ class WorkerProcess:
             self._due = None
         if isinstance(message, Refusal):
             self.stop()
-            raise InputError(f"Cannot use {self._launch.name}: {message.message}.")
+            raise InputError(
+                f"Cannot use {self._launch.name}: {message.message}.{self._launch.hint * message.lacks_a_module}"
+            )
         return message
 
     def watch(self) -> None:

@@ -108,6 +108,9 @@ class FirstParty:
     def modules(self) -> list[ModuleType]:
         return [each for each in list(sys.modules.values()) if isinstance(each, ModuleType) and self.file_of(each)]
 
+    def texts(self) -> list[str]:
+        return [Path(str(each.__file__)).read_text(errors="replace") for each in self.modules()]
+
     def is_described(self, module: ModuleType) -> bool:
         return not self._setup.sources or self.file_of(module) in self._setup.sources
 

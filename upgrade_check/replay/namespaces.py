@@ -22,6 +22,7 @@ ABSENT = Described("absent")
 class Started(Protocol):
     """One workflow in the started application, as its engine would run it."""
 
+    engine: str
     view: EngineView
     roots: dict[str, Any]
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
 
 from structure.engines import TABLES
 from upgrade_check.model.app import Loaded
@@ -21,7 +20,7 @@ class SpelledNames:
 
     @cached_property
     def _in_source(self) -> set[str]:
-        texts = [Path(str(each.__file__)).read_text(errors="replace") for each in self._first_party.modules()]
+        texts = self._first_party.texts()
         quoted = {match[2] for text in texts for match in QUOTED.finditer(text)}
         return {"locals", "lambda", *quoted, *(word for text in texts for word in WORD.findall(text))}
 

@@ -32,6 +32,7 @@ from upgrade_check.model.wiring import (
     Wiring,
 )
 from upgrade_check.replay import library_state
+from upgrade_check.replay.agents import AgentParts
 from upgrade_check.replay.frames import NotComparable
 from upgrade_check.replay.gates import FILE_READERS, READS_FILES, Gate, opened_by
 from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges, Heap
@@ -74,6 +75,7 @@ class WiringWalk(Heap):
         self._granted: set[str] = set()
         self._closed: dict[str, list[tuple[int, Gate]]] = defaultdict(list)
         self._contexts = [session.start_up_context]
+        self._agents = AgentParts(session.first_party, started.engine, self._only_its_face)
 
     def walk(self, roots: dict[str, Any]) -> Wiring:
         ambient = {"decimal's context": library_state.arithmetic(), "TZ": self._environment().get("TZ")}
@@ -109,7 +111,16 @@ class WiringWalk(Heap):
         value = self._started.unwrap(value)
         if (leaf := self._started.leaf(value)) is not None:
             return "group", leaf.name, [*dict(leaf.parts).items(), *self._faces(value)[:1]]
+        if parts := self._agents.of(value):
+            return "object", "object", parts
         return self._special(value) or super()._look(value)
+
+    def _only_its_face(self, function: FunctionType) -> HeapNode:
+        """What the framework made of that is compared in its place. This is for a check that has only the inventory."""
+        code = function.__code__
+        return HeapNode(
+            "face", Code(str(self._first_party.relative(code.co_filename)), code.co_firstlineno, code.co_qualname, "")
+        )
 
     def _gate(self, gate: Gate) -> Looked:
         names = [gate.name, *[ANY_MEMBER] * gate.is_member]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from upgrade_check.model.report import Cause, Report, RunResult
+from upgrade_check.model.report import LACKS, Cause, Report, RunResult
 
 FIXES = {
     "workflow-not-registered": "keep the workflow under its old name",
@@ -96,6 +96,8 @@ def next_step(report: Report, cause: Cause) -> str:
             "shapes": "if the change is meant, and its consumers are ready: upgrade-check shapes freeze",
             "replay-verify": "mend the code, or declare the difference with --expect",
         }.get(report.gate, FIXES.get(cause.kind, "mend the code"))
+    if LACKS in cause.why:
+        return "give the check that setting, and check again"
     if cause.of_schedules:
         return "update or delete the schedule, or keep its workflow able to take what it stores"
     keep = f"keep these runs on {report.baseline_builds[0] if len(report.baseline_builds) == 1 else 'their build'}"

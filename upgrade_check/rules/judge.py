@@ -6,6 +6,7 @@ from functools import cached_property
 
 from structure.comparison.pairing import Comparison
 from structure.engines import TABLES
+from structure.frameworks import framework_of
 from structure.workflows.code_ahead import Excerpts
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.report import Proof
@@ -19,6 +20,7 @@ from upgrade_check.rules.message_lost import message_lost
 from upgrade_check.rules.passed_helper import PassedHelpers
 from upgrade_check.rules.queue_not_served import Serving
 from upgrade_check.rules.replay_problems import replay_problems
+from upgrade_check.rules.start_up import GIVE_START_UP
 from upgrade_check.rules.wiring_changed import Rewiring, as_finding
 
 
@@ -42,6 +44,7 @@ class Judge:
     rewiring: Rewiring = field(default_factory=Rewiring)
     held_upgrades: dict[str, tuple[str, str]] = field(default_factory=dict)
     shares_packages: bool = True
+    lacks: str | None = None  # the worker's settings that the check was not given
 
     @cached_property
     def passed_helpers(self) -> PassedHelpers:
@@ -52,8 +55,13 @@ class Judge:
     def may_be_unsteady(self) -> bool:
         """Whether two replays of one build can differ."""
         bodies = self.comparison.new.bodies if self.comparison else []
-        return self.rewiring.has_noise or any(
-            each.kind in ("clock", "randomness") for body in bodies for each in body.hazards
+        has_agents = any(
+            map(framework_of, {*self.rewiring.libraries, *(name for each in bodies for name in each.packages)})
+        )
+        return (
+            self.rewiring.has_noise
+            or has_agents
+            or any(each.kind in ("clock", "randomness") for body in bodies for each in body.hazards)
         )
 
     @cached_property
@@ -91,7 +99,7 @@ class Judge:
         case = Case(
             observation, self.comparison, baseline, bool(self.rewiring or self.held_upgrades), self.shares_packages
         )
-        findings = [*replay_problems(case), *message_lost(case, self.fingerprint)]
+        findings = [*map(self._unless_set_up, replay_problems(case)), *message_lost(case, self.fingerprint)]
         if any(each.kind == "workflow-not-registered" for each in findings):
             return Judgement(findings)
         if self.serving:
@@ -115,6 +123,15 @@ class Judge:
             judgement.cleared_by = "frontier"
         judgement.findings += [*doubts, *self._for_every_run]
         return judgement
+
+    def _unless_set_up(self, raw: RawFinding) -> RawFinding:
+        """A replay that lacks part of the worker's set-up can fail where the worker would not."""
+        if self.lacks and raw.kind in ("already-broken", "history-undecodable"):
+            return replace(raw, particulars=self.lacks)
+        unrun = [each for each in self.rewiring.unsettled if GIVE_START_UP in each.particulars]
+        if raw.kind == "replay-failed" and unrun:
+            return replace(raw, kind="wiring-changed", particulars=f"{unrun[0].summary}; {GIVE_START_UP}")
+        return raw
 
     def _with_obstacle(self, raw: RawFinding, obstacles: list[Obstacle], observation: Observation) -> RawFinding:
         first = obstacles[0]

@@ -11,9 +11,10 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from structure.comparison.pairing import Comparison
+from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_of
 from structure.manifest import Body, Workflow
 from upgrade_check.model.observation import HeapNode
-from upgrade_check.model.wiring import FILES, Code, Missing, Wiring
+from upgrade_check.model.wiring import FILES, NAMED, Code, Missing, Wiring
 from upgrade_check.rules.start_up import StartUpChanges
 from upgrade_check.rules.wiring_facts import ALWAYS, Difference, Reached
 
@@ -40,6 +41,7 @@ class _Trail(NamedTuple):
 
     path: str
     reader: Code | None = None
+    is_named: bool = False  # as a part of an agent, which then stands for all that is inside it
 
 
 class _Side:
@@ -62,6 +64,12 @@ class _Side:
         while node.kind in ("gate", "global", "group") and node.edges:
             node = self.nodes[node.edges[0][1]]
         return self.body(node)
+
+    def is_an_agent(self, index: int) -> bool:
+        """Or a part of one, or a wrapper: the walk has better words for those than a manifest."""
+        value = self.nodes[self.nodes[index].edges[0][1]] if self.nodes[index].kind == "global" else None
+        kinds = (self.nodes[each] for name, each in (value.edges if value else ()) if name == "#class")
+        return any(each.kind == "library" and framework_of(each.label) for each in kinds)
 
     def names(self, node: HeapNode) -> dict[str, tuple[int, frozenset[str]]]:
         """The globals that count, each with the digests that the manifest has for what is read through it."""
@@ -119,7 +127,7 @@ class WiringComparison:
     def _differs(self, place: Hashable, trail: _Trail, how: str = "differs") -> None:
         reader = trail.reader
         where = f", which {reader.qualname}() reads," if reader else ""
-        summary = f"{trail.path}{where} {how} in the started application"
+        summary = self._in_an_agents_words(trail) or f"{trail.path}{where} {how} in the started application"
         self._found[
             Difference(
                 "wiring-changed",
@@ -129,6 +137,14 @@ class WiringComparison:
                 is_of_a_value=True,
             )
         ].add(place)
+
+    def _in_an_agents_words(self, trail: _Trail) -> str | None:
+        if trail.is_named:
+            return f"{trail.path} changed"
+        owner, _, part = trail.path.partition("'s ")
+        is_a_tool = part and any(self.reached.granted.intersection(each.step_adapters) for each in FRAMEWORKS)
+        words = DESCRIPTION if part == "docstring" else "name" if part == "name" else PARAMETERS
+        return f"tool {owner.rpartition('.')[2]}: {words} changed" if is_a_tool else None
 
     def _grant(self, names: frozenset[str]) -> None:
         for name in names - self.reached.granted:
@@ -150,6 +166,8 @@ class WiringComparison:
             self._differs(pair, trail)
         elif new.kind == "code":
             self._code(pair, trail, old, new)
+        elif new.kind == "face":
+            self._face(pair, trail, new.label)
         elif new.kind == "class":
             self._class(pair, trail, old, new)
         elif new.kind == "global":
@@ -168,6 +186,17 @@ class WiringComparison:
                 self.reached.libraries.add(new.label)
             self._children(pair, trail, old, new)
         return None
+
+    def _face(self, pair: _Pair, trail: _Trail, code: Code) -> None:
+        name, start_up = code.qualname.partition(".<locals>")[0], self._start_up
+        parts = self._files.parts(code.file)
+        is_nested = name != code.qualname and name in parts.functions
+        has_changed = start_up.has_new_face(code.file, name) or start_up.is_rebound(code.file, name)
+        if self._is_alone and (parts.is_unread or is_nested or has_changed):
+            summary = f"{trail.path} changed"
+            self._found[Difference("wiring-changed", summary, file=code.file, line=code.line, files=(code.file,))].add(
+                pair
+            )
 
     def _files_named(self, pair: _Pair, files: tuple[str, ...]) -> None:
         for path in self._files.paths.intersection(files):
@@ -206,12 +235,28 @@ class WiringComparison:
             edges = [(name, first, second) for (_, first), (name, second) in zip(old.edges, new.edges, strict=True)]
         else:
             before, after = dict(old.edges), dict(new.edges)
+            if new.label == "tools":
+                self._tools(pair, trail, before, after)
+            elif new.label == "object":
+                before = _by_attribute(before, after)
             edges = [(name, before.get(name), after.get(name)) for name in before | after]  # type: ignore[misc]
         for name, first, second in edges:
             use = _use_along(name, new, pair.use)
             if use:
-                self._add(pair, _Pair(first, second, use), trail._replace(path=_extended(trail.path, name)))
+                self._add(pair, _Pair(first, second, use), _along(trail, name))
         return None
+
+    def _tools(self, pair: _Pair, trail: _Trail, before: dict[str, int], after: dict[str, int]) -> None:
+        """Reports those that only one build has, and takes them out."""
+        gone, added = ([name for name in one if name not in other] for one, other in ((before, after), (after, before)))
+        is_renamed = len(gone) == len(added) == 1
+        told = [(each, "name changed" if is_renamed else "removed") for each in gone]
+        for name, how in told + [(each, "added") for each in added if not is_renamed]:
+            summary = f"{name.removeprefix(NAMED)}: {how}"
+            self._found[Difference("wiring-changed", summary, file=trail.reader and trail.reader.file)].add(pair)
+        for name in [*gone, *added, "#order"] if gone or added else ():
+            before.pop(name, None)
+            after.pop(name, None)
 
     def _is_told(self, old: Body | None, new: Body | None) -> bool:
         """Whether the manifests report this pair as changed."""
@@ -227,7 +272,7 @@ class WiringComparison:
     def _class(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode) -> None:
         (file, name), before, after = new.label, self._old.body(old), self._new.body(new)
         self._parents[pair].add(("class", file, name))
-        trail = trail if trail.path.rpartition(".")[2] == name else _Trail(name, trail.reader)
+        trail = trail if trail.is_named or trail.path.rpartition(".")[2] == name else _Trail(name, trail.reader)
         if any(edge[0] == ":" and self._new.nodes[index].edges for edge, index in new.edges):
             self.reached.classes_with_data[new.label] = None
         if self._is_alone:
@@ -324,7 +369,7 @@ class WiringComparison:
                 yield from [(name, None, index, Use.CALLED)] if node.kind == "missing" else []
                 continue
             left = [each for each in left if each != own]
-            if is_told and before[own][1] != digests and node.kind != "missing":
+            if is_told and before[own][1] != digests and node.kind != "missing" and not self._new.is_an_agent(index):
                 continue  # the manifests have this change, in every body that reads it
             is_value = (
                 bool(digests) and node.kind == "global" and self._new.nodes[node.edges[0][1]].kind in ("code", "object")
@@ -355,6 +400,18 @@ def _use_along(edge: str, owner: HeapNode, use: Use) -> Use | None:
         by_sign = {".": Use.MEMBER, "!": Use.HANDED if use is Use.HANDED and "fields" in edge else Use.INSIDE}
         return by_sign.get(edge[0], Use.HANDED)
     return Use.HANDED if owner.kind == "object" and use is not Use.INSIDE else use
+
+
+def _by_attribute(before: dict[str, int], after: dict[str, int]) -> dict[str, int]:
+    """The baseline's edges under the candidate's names, which differ once an agent is renamed."""
+    names = {name.partition("|")[2]: name for name in after if "|" in name}
+    return {names.get(name.partition("|")[2], name): index for name, index in before.items()}
+
+
+def _along(trail: _Trail, edge: str) -> _Trail:
+    if edge.startswith(NAMED):
+        return _Trail(edge[1:].partition("|")[0], trail.reader, is_named=True)
+    return trail if trail.is_named else trail._replace(path=_extended(trail.path, edge))
 
 
 def _extended(path: str, edge: str) -> str:

@@ -15,10 +15,10 @@ from dbos import DBOS, SetWorkflowID
 started = []
 
 
-def start(run_id, workflow, *arguments):
+def start(run_id, workflow, *arguments, **keywords):
     started.append(run_id)
     with SetWorkflowID(run_id):
-        return DBOS.start_workflow(workflow, *arguments)
+        return DBOS.start_workflow(workflow, *arguments, **keywords)
 
 
 def _state(run_id):

@@ -23,6 +23,7 @@ NO_DATABASE = "postgresql://upgrade-check.invalid/none"  # an application may re
 class Dbos:
     name: EngineName = "dbos"
     title, package, saves_histories = "DBOS", "dbos", False
+    oldest = 2, 30
     flags: tuple[Flag, ...] = (
         Flag(
             "--database-url-env",

@@ -11,7 +11,6 @@ import types
 import typing
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 from upgrade_check.engines.dbos import private_api
@@ -225,8 +224,7 @@ class Payloads:
                 )
 
     def _search_sources(self, field: str) -> bool:
-        pattern = re.compile(rf"""[.'"]{re.escape(field)}\b""".encode())
-        return any(pattern.search(Path(str(each.__file__)).read_bytes()) for each in self._first_party.modules())
+        return any(map(re.compile(rf"""[.'"]{re.escape(field)}\b""").search, self._first_party.texts()))
 
     def _position_of(self, definition: Any) -> Position | None:
         path = getattr(sys.modules.get(definition.__module__), "__file__", None)

@@ -519,8 +519,8 @@ def _disarm_datasources() -> None:
 
 def apply(session: Session) -> None:
     version = GlobalParams.dbos_version
-    if not hasattr(core, "execute_dequeued_workflow") or version.partition(".")[0] not in ("2", "3"):
-        raise Unsupported(f"dbos {version} is not supported. Use 2.30 or later, before 4")
+    if version.partition(".")[0] not in ("2", "3"):
+        raise Unsupported(f"dbos {version} is not supported. Use a version before 4")
     if session.setup.build_id:
         overrides["application_version"] = session.setup.build_id
     _wrap(api.DBOS, "__init__", _safe_init)

@@ -65,6 +65,14 @@ class Replayer:
             list(private_api.workflows()),
             None,
             config.get("dbos_system_schema"),
+            settings={name: [] for name in private_api.configured},
+            of_libraries=[
+                name
+                for name in _own_workflows()
+                if not session.first_party.has_package(
+                    str(inspect.unwrap(private_api.workflows()[name]).__module__).partition(".")[0]
+                )
+            ],
             queues=private_api.listening(),
         )
         self.step_names = [name.removeprefix(STEP_PREFIX) for name in private_api.workflows()]

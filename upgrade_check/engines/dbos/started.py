@@ -9,6 +9,7 @@ from upgrade_check.replay.heap import Described, EngineView
 
 
 class StartedWorkflow:
+    engine = "dbos"
     view: EngineView = private_api.VIEW
     modules = sys.modules
 

@@ -7,25 +7,18 @@ from importlib import import_module
 from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-import temporalio
-
 from upgrade_check.replay.guard import GUARD
 from upgrade_check.replay.heap import Described, future_state
 from upgrade_check.replay.import_hook import after_import
-from upgrade_check.replay.session import Session, Unsupported
+from upgrade_check.replay.session import Session
 
 WAITERS_STATE = ("fs", "done", "todo", "counter", "return_when", "timeout_handle", "_")
-OLDEST = (1, 30)
 INNER_CONVERTER = "_inner_payload_converter"
 # Of a library's interceptor, which passes the call along.
 INTERCEPTED = ("execute_workflow", "handle_signal", "handle_update_handler", "start_child_workflow")
 
 
 def apply(session: Session) -> None:
-    if tuple(map(int, temporalio.__version__.split(".")[:2])) < OLDEST:
-        raise Unsupported(
-            f"temporalio {temporalio.__version__} is not supported. Use {'.'.join(map(str, OLDEST))} or later"
-        )
     after_import("temporalio.bridge.client", _refuse_connections)
 
 

@@ -6,12 +6,14 @@ import inspect
 import sys
 import traceback
 from collections.abc import AsyncIterator, Callable
+from types import SimpleNamespace
 from typing import Any
 
 from temporalio.api.enums.v1 import EventType
 from temporalio.api.history.v1 import History, HistoryEvent
-from temporalio.client import WorkflowHistory
+from temporalio.client import Client, WorkflowHistory
 from temporalio.runtime import Runtime, TelemetryConfig
+from temporalio.service import ConnectConfig
 from temporalio.worker import Replayer as SdkReplayer
 from temporalio.worker import Worker
 
@@ -100,10 +102,7 @@ class Replayer:
             if listed is None
             else list(listed)
         )
-        for plugin in options.get("plugins", ()):
-            activities = list(
-                plugin.configure_worker(self._probe.config | {"activities": activities}).get("activities") or ()
-            )
+        activities = _with_the_plugins(activities, options, self._probe.config)
         self._facts = WorkerFacts(
             self._probe.config["data_converter"],
             {private_api.activity_definition(each).name: each for each in activities},
@@ -117,6 +116,14 @@ class Replayer:
             [name or "*" for name in self._workflows],
             None if listed is None else [name or "*" for name in self._facts.activities],
             options.get("namespace"),
+            settings={
+                name: [type(item).__name__ for item in each] if type(each) in (list, tuple) else []
+                for name, each in options.items()
+                if each
+            },
+            of_libraries=[
+                name for name, each in self._workflows.items() if name and not session.first_party.file_of(each)
+            ],
             queues=[options["task_queue"]] if options.get("task_queue") else None,
         )
         self.step_names = [name for name in self._facts.activities if name]
@@ -201,6 +208,20 @@ class Replayer:
                 )
             )
         return observation
+
+
+def _with_the_plugins(activities: list[Any], options: dict[str, Any], replayers: dict[str, Any]) -> list[Any]:
+    """A Replayer takes no activities, so only a worker's configuration shows those that plugins bring."""
+    unconnected: Any = SimpleNamespace(config=ConnectConfig("unconnected"))
+    client = Client(unconnected, namespace=replayers["namespace"], data_converter=replayers["data_converter"])
+    config: dict[str, Any] = replayers | {
+        "client": client,
+        "task_queue": options.get("task_queue", ""),
+        "activities": activities,
+    }
+    for plugin in options.get("plugins", ()):
+        config = plugin.configure_worker(config)
+    return list(config.get("activities") or ())
 
 
 def _with_a_first_task(history: History) -> list[HistoryEvent]:

@@ -9,6 +9,7 @@ from typing import Any
 from temporalio import workflow
 from temporalio.worker.workflow_sandbox import RestrictedWorkflowAccessError, SandboxedWorkflowRunner
 
+from structure.frameworks import framework_of
 from upgrade_check.engines.temporal import private_api
 from upgrade_check.replay.heap import Described, EngineView
 
@@ -22,6 +23,7 @@ def sandbox_refusal(error: BaseException | None) -> BaseException | None:
 
 
 class StartedWorkflow:
+    engine = "temporal"
     view: EngineView = private_api.View()
 
     def __init__(self, registered: type, runner: Any) -> None:
@@ -64,4 +66,5 @@ class StartedWorkflow:
         return type(value) is FunctionType and private_api.is_activity(value)
 
     def is_engines(self, module: str) -> bool:
-        return module.partition(".")[0] == "temporalio" and not module.startswith("temporalio.contrib")
+        is_extension = module.startswith("temporalio.contrib") or framework_of(module)
+        return module.partition(".")[0] == "temporalio" and not is_extension
