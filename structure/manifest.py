@@ -31,7 +31,6 @@ class Command(BaseModel):
     line: int
     topic: str | None = None
     listings: int | None = None  # how many of the source's activity lists hold it, if the source defines it
-    listed_in: list[str] = []  # the modules with those lists
     parameters: list[str] | None = None  # those that take arguments by position
     queue: str | None = None  # that it goes to, if that is known: "" for the run's own
     attributes: list[str] = []  # the search attributes that it may set
@@ -155,7 +154,11 @@ class Worker(BaseModel):
     unread: str | None = None  # a digest of the code that names its other queues, which are not constants
     takes_any: bool = False
     workflows: list[str] | None = None  # None where an engine's workers run all that they import
-    lists_all: bool = True
+    plainly: list[str] = []  # those of them that no code can take off the list
+    unlisted: str | None = None  # a digest of the code that computes the rest of that list, or may take from it
+    steps: list[str] = []
+    lists_all_steps: bool = True
+    when: str | None = None  # a digest of the conditions that it runs under
 
 
 class Setting(BaseModel):

@@ -132,7 +132,7 @@ def _load(session: Session) -> Replayer:
             for name, each in session.setup.overrides.items()
         }
         replayer = ENGINES[settings.engine].replayer(session, settings.options | overrides, partial(_start, settings))
-    replayer.loaded.ran_start_up = settings.start_up is not None
+    session.ran_start_up = replayer.loaded.ran_start_up = settings.start_up is not None
     session.start_up_context = contextvars.copy_context()
     session.first_party.check_against_manifest()
     return replayer

@@ -23,6 +23,7 @@ class WorkerForm:
     role: Literal["worker", "declared", "stored"]  # a declared queue lasts while code declares it, a stored one stays
     queues: tuple[int | None, str] | None = None  # the position and keyword of the argument that names them
     workflows: str | None = None  # the keyword that lists what it can run
+    steps: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class EngineTable:
     enqueuers: tuple[str, ...] = ()  # prefixes of the commands whose receiver or first argument is the queue
     own_queues: tuple[str, ...] = ()  # prefixes of the queues that every worker serves
     attribute_option: str | None = None  # of a command that sets search attributes, or the end of its name
-    attribute_makers: tuple[str, ...] = ()
+    attribute_makers: tuple[str, ...] = ()  # classes whose methods take an attribute's name
     setting_takers: dict[str, str | None] = field(default_factory=dict)  # call -> the keyword with a dict of them
     replay_settings: tuple[str, ...] = ()  # of those settings, the ones that a replay needs
     listing_settings: tuple[str, ...] = ()  # and those that say what one worker runs, the essential one first

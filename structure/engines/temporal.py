@@ -107,7 +107,7 @@ TEMPORAL = EngineTable(
     ),
     worker_hooks={"temporalio.worker.Interceptor": "workflow_interceptor_class"},
     judged_by_decoding=("payload_codec", "external_storage"),
-    worker_forms={"temporalio.worker.Worker": WorkerForm("worker", (None, "task_queue"), "workflows")},
+    worker_forms={"temporalio.worker.Worker": WorkerForm("worker", (None, "task_queue"), "workflows", "activities")},
     worker_patterns=(r"Worker(\(| as )", r"\.connect\("),
     setting_takers={"temporalio.worker.Worker": None, "temporalio.client.Client.connect": None},
     replay_settings=(
@@ -121,5 +121,5 @@ TEMPORAL = EngineTable(
     worker_extensions=("plugins",),
     queue_option="task_queue",
     attribute_option="search_attributes",
-    attribute_makers=("temporalio.common.SearchAttributeKey.for_",),
+    attribute_makers=("temporalio.common.SearchAttributeKey",),
 )

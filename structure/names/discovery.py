@@ -165,13 +165,13 @@ class Discovery:
             patterns=from_every_table(lambda table: table.listing_patterns),
         )
 
-    def _count_listings(self, name: str) -> Counter[str]:
-        """How often it is the last name of an element, in each module that may build a worker's list of activities."""
+    def _count_listings(self, name: str) -> int:
+        """How often it is the last name of an element, in the modules that may build a worker's list of activities."""
         element = re.compile(rf"{name}(?<!\w{name})\s*[,#()\]}}]")
         modules = self.names.modules_at(
             [path for path in self._listing_files() if element.search(self.tree.text(path))]
         )
-        return sum((Counter({module.qualname: self._listed_in(module)[name]}) for module in modules), Counter())
+        return sum(self._listed_in(module)[name] for module in modules)
 
 
 def _listed_in(module: Scope) -> Counter[str]:

@@ -197,7 +197,9 @@ class Inference:
             return str(node["text"])
         if node["kind"] == "FormattedStringExpression":
             return None if node.keys() & {"format_spec", "conversion", "source"} else of(node["expression"])
-        if node["kind"] == "FormattedString" or node.get("operator") == {"kind": "Add"}:
+        if node["kind"] == "FormattedString" or (
+            node["kind"] == "BinaryOperation" and node["operator"]["kind"] == "Add"
+        ):
             parts = [of(part) for part in node.get("parts") or (node.get("left"), node.get("right")) if part]
             return None if None in parts else "".join(map(str, parts))
         found = self.names.meaning(node, scope)

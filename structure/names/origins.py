@@ -5,9 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from structure.names.registry import Registry
-from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Value
+from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import MUTATOR, argument, is_reference, last_name, walk
+from structure.syntax.nodes import (
+    COMPREHENSIONS,
+    MUTATOR,
+    argument,
+    decorators,
+    is_main_guard,
+    is_reference,
+    last_name,
+    walk,
+)
 
 COPIERS = ("builtins.list", "builtins.tuple", "builtins.set", "builtins.sorted")
 MAX_DEPTH = 20
@@ -27,9 +36,13 @@ class Origins:
         self._registry, self._names, self._types = registry, registry.names, registry.types
         self._call_sites, self._given = call_sites, given or {}
 
-    def for_each_caller(self, scope: Scope) -> list["Origins"]:
-        calls = self._calls_of(scope) if isinstance(scope, Function) and scope.parameters else []
-        return [Origins(self._registry, self._call_sites, each) for each in calls] or [self]
+    def for_each_caller(self, scope: Scope) -> list[tuple["Origins", Expression | None]]:
+        """With the call, where there is one."""
+        if not isinstance(scope, Function):
+            return [(self, None)]
+        calls = [Expression(*each) for each in self._call_sites(_as_called(scope))]
+        found = [(Origins(self._registry, self._call_sites, _bound(scope, *each)), each) for each in calls]
+        return [*found] or [(self, None)]
 
     def meaning(self, of: Expression) -> Meaning:
         return self._types.target(*of)
@@ -38,8 +51,9 @@ class Origins:
         """Behind the names that are bound once and never changed."""
         for _ in range(MAX_DEPTH):
             found, value = self._names.meaning(*of), None
-            if isinstance(found, Value) and found.expression:
-                value = Expression(found.expression, found.scope)
+            if isinstance(found, Value) and len(found.bindings) == 1:
+                plain = found.bindings[0].plain_value(found.name)
+                value = Expression(plain, found.scope) if plain else None
             elif isinstance(found, Local) and len(bindings := found.function.bindings[found.name]) == 1:
                 plain = bindings[0].plain_value(found.name)
                 value = Expression(plain, found.function) if plain else self._given.get(found)
@@ -78,55 +92,83 @@ class Origins:
         parts: list[Node] = []
         if node["kind"] in ("List", "Tuple", "Set"):
             parts = [each["value"] if each["kind"] == "StarredElement" else each for each in node.get("elements", [])]
-        elif node.get("operator") == {"kind": "Add"} and not self._types.text_of(*of):
+        elif node["kind"] == "BinaryOperation" and node["operator"]["kind"] == "Add":
             parts = [node["left"], node["right"]]
+            if any(self.text(Expression(each, scope)) is not None for each in parts):
+                return [of]
         elif isinstance(found, External) and found.name in COPIERS and (first := argument(node, 0, None)):
             parts = [first]
-        elif isinstance(found, Local) and [each.node["kind"] for each in found.function.bindings[found.name]] == [
-            "For"
-        ]:
-            loop = found.function.bindings[found.name][0].node
-            parts = [loop["iter"]] if loop["target"]["kind"] == "Store" else [node]
+        elif isinstance(found, Local | Value) and (loop := _loop_over(found)):
+            parts = [loop]
+        elif isinstance(found, Local | Value) and (grown := self._grown(found, depth)) is not None:
+            return grown
         else:
             return [of]
-        if depth > MAX_DEPTH or (node["kind"] == "BinaryOperation" and any("text" in each for each in parts)):
+        if depth > MAX_DEPTH:
             return [of]
         return [item for each in parts for item in self.items(Expression(each, scope), depth + 1)]
+
+    def _grown(self, variable: Local | Value, depth: int) -> list[Expression] | None:
+        """Of a list that is only ever added to: its first items, and each statement that adds more."""
+        (only, *others), changes = _bindings(variable), list(self._changes(variable))
+        first, scope = (
+            only.plain_value(variable.name),
+            variable.scope if isinstance(variable, Value) else variable.function,
+        )
+        only_adds = all(last_name(each.node.get("func", {})) in ("append", "extend") for each in changes)
+        if others or not (first and only_adds) or depth > MAX_DEPTH:
+            return None
+        return [*self.items(Expression(first, scope), depth + 1), *changes]
 
     def text(self, of: Expression) -> str | None:
         return self._types.text_of(*self.settled(of))
 
     def behind(self, *start: Expression) -> list[Expression]:
-        """These, and all that can flow into them. A class, a step or a workflow is not looked into."""
-        found, seen = list(start), set[object]()
+        """These, and all that can flow into them. Of a class, only the attributes that they name count."""
+        found, seen = list(start), {id(each.node) for each in start}
+        attributes, classes = dict[str, None](), dict[Class, None]()
         for expression, scope in found:
+            sources = list[Expression]()
             for node in filter(is_reference, walk(expression)):
-                fresh = [each for each in self._sources(node, scope) if id(each.node) not in seen]
-                seen.update(id(each.node) for each in fresh)
-                found += fresh
+                meaning = self._types.target(node, scope)
+                sources += self._sources(meaning)
+                attributes |= {node["attr"]: None} if "attr" in node else {}
+                made = self._types.type_of(node, scope)
+                for kind in (meaning, made.of if made else None):
+                    classes |= {kind: None} if isinstance(kind, Class) and not self._registry.role(kind) else {}
+            sources += [each for of in classes for name in attributes for each in self._member(of, name)]
+            for each in sources:
+                found += [each] * (id(each.node) not in seen)
+                seen.add(id(each.node))
         return found
 
-    def _sources(self, node: Node, scope: Scope) -> Iterator[Expression]:
-        found = self._types.target(node, scope)
+    def _member(self, of: Class, name: str) -> Iterator[Expression]:
+        fields = self._types.field_bindings(of, name)
+        yield from (Expression(each.node["value"], owner) for each, owner, _ in fields if "value" in each.node)
+        if isinstance(method := self._names.attribute(of, name), Function):
+            yield from self._sources(method)
+
+    def _sources(self, found: Meaning) -> Iterator[Expression]:
         if isinstance(found, Value | Local):
             owner = found.scope if isinstance(found, Value) else found.function
-            for each in found.bindings if isinstance(found, Value) else owner.bindings[found.name]:
+            for each in _bindings(found):
                 if value := each.node.get("value") or each.node.get("iter"):
                     yield Expression(value, owner)
+                    yield from guards_of(Expression(each.node, owner))
                 elif each.node["kind"] == "Param" and isinstance(found, Local):
                     calls = [self._given] if self._given.get(found) else self._calls_of(found.function)
                     yield from (call[found] for call in calls if found in call)
-            yield from self._changes(found)
+                    # A command line's library fills it in, from these.
+                    declared = (*decorators(owner.node), *filter(None, [each.node.get("default")]))
+                    yield from (Expression(one, found.function.parent) for one in declared if not calls)
+            for change in self._changes(found):
+                yield from (change, *guards_of(change))
         elif isinstance(found, Function) and not self._registry.role(found):
-            yield from (Expression(each["value"], found) for each in found.nodes if _hands_back(each))
-        made = self._types.type_of(node["value"], scope) if node["kind"] == "Attribute" else None
-        if made and isinstance(made.of, Class):
-            fields = self._types.field_bindings(made.of, node["attr"])
-            yield from (Expression(each.node["value"], owner) for each, owner, _ in fields if "value" in each.node)
+            for node in filter(_hands_back, found.nodes):
+                yield from (Expression(node["value"], found), *guards_of(Expression(node, found)))
 
     def _calls_of(self, function: Function) -> list[dict[Local, Expression]]:
-        called = function.parent if function.name == "__init__" and isinstance(function.parent, Class) else function
-        return [_bound(function, *each) for each in self._call_sites(called)]
+        return [_bound(function, *each) for each in self._call_sites(_as_called(function))]
 
     def is_changed(self, variable: Meaning) -> bool:
         return any(self._changes(variable))
@@ -136,7 +178,7 @@ class Origins:
         if isinstance(variable, Local):
             scopes: list[Scope] = [variable.function]
         elif isinstance(variable, Value):
-            sign = rf"{re.escape(variable.name)}(\.({MUTATOR.pattern})\(|\[.*\] *= | *[+|]= )"
+            sign = rf"{re.escape(variable.name)}(\.({MUTATOR.pattern})\w*\(|\[.*\] *= | *[+|]= )"
             modules = self._names.modules_at(self._registry.tree.containing(variable.name, patterns=(sign,)))
             scopes = [each for module in modules for each in (module, *module.descendants())]
         else:
@@ -147,12 +189,34 @@ class Origins:
                     yield Expression(node, scope)
 
 
+def guards_of(of: Expression) -> Iterator[Expression]:
+    """The tests that decide whether it is evaluated, less a script's `if __name__`."""
+    for node in of.scope.nodes:
+        decides = node["kind"] in ("If", "IfExp", "While", *COMPREHENSIONS) and not is_main_guard(node)
+        if decides and any(each is of.node for each in walk(node)):
+            parts = (node, *node.get("branches", []), *walk(node.get("for_in", [])))
+            yield from (Expression(each["test"], of.scope) for each in parts if "test" in each)
+
+
+def _as_called(function: Function) -> Function | Class:
+    return function.parent if function.name == "__init__" and isinstance(function.parent, Class) else function
+
+
+def _bindings(variable: Local | Value) -> list[Binding]:
+    return variable.bindings if isinstance(variable, Value) else variable.function.bindings[variable.name]
+
+
+def _loop_over(variable: Local | Value) -> Node | None:
+    only, *others = (each.node for each in _bindings(variable))
+    return only["iter"] if not others and "iter" in only and only["target"]["kind"] == "Store" else None
+
+
 def _hands_back(node: Node) -> bool:
     return node["kind"] in ("Return", "Yield") and "value" in node
 
 
 def _changed_by(node: Node) -> Node | None:
-    if node["kind"] == "Call" and MUTATOR.fullmatch(node["func"].get("attr", "")):
+    if node["kind"] == "Call" and MUTATOR.match(node["func"].get("attr", "")):
         return node["func"]["value"]
     if node["kind"] == "AugAssign":
         return node["target"]

@@ -348,8 +348,7 @@ class ManifestEntry:
             in_loop=edge.use.in_loop,
             line=edge.use.line,
             topic=emits.topic,
-            listings=None if listings is None else listings.total(),
-            listed_in=sorted(listings or ()),
+            listings=listings,
             parameters=[each["parameter"] for each in emits.step.parameters if each.get("star") in (None, "/")]
             if emits.step
             else None,

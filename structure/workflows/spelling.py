@@ -11,7 +11,7 @@ from structure.names.scopes import Class, Function, Scope
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import is_main_guard, walk
 
-MAX_DEPTH = 20
+MAX_DEPTH, LONGEST_LIST = 20, 70
 
 
 class Unspellable(Exception):
@@ -26,7 +26,10 @@ class Spelling:
     def of(self, expression: Expression) -> tuple[str, set[str]]:
         """Its text, and the imports that it needs."""
         imports: set[str] = set()
-        return ast.unparse(self._rewritten(expression, imports, 0)), imports
+        found = self._rewritten(expression, imports, 0)
+        if isinstance(found, ast.List) and len(ast.unparse(found)) > LONGEST_LIST:
+            return "[\n" + "".join(f"        {ast.unparse(each)},\n" for each in found.elts) + "    ]", imports
+        return ast.unparse(found), imports
 
     def _located(self, node: Node, scope: Scope) -> ast.expr:
         if "text" in node or "literal" in node:

@@ -6,11 +6,20 @@ from functools import cached_property
 from structure.common.hashing import digest
 from structure.engines.table import EngineTable, WorkerForm
 from structure.manifest import Setting, Worker
-from structure.names.origins import Expression, Origins
+from structure.names.origins import Expression, Origins, guards_of
 from structure.names.registry import Registry
-from structure.names.scopes import Class, External, Scope
+from structure.names.scopes import Class, External, Function, Scope
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, is_reference, last_line, last_name, walk, without_positions
+from structure.syntax.nodes import (
+    argument,
+    callee,
+    is_reference,
+    last_line,
+    last_name,
+    unawaited,
+    walk,
+    without_positions,
+)
 from structure.workflows.spelling import Spelling
 
 
@@ -55,10 +64,10 @@ class Workers:
     def all(self) -> list[Worker]:
         calls = [(call, form) for call in self._calls if (form := self._form_of(call))]
         found = [
-            self._worker(origins, call, form)
+            self._worker(origins, call, form, caller)
             for call, form in calls
             if form.queues
-            for origins in self._origins.for_each_caller(call.scope)
+            for origins, caller in self._origins.for_each_caller(call.scope)
         ]
         found += self._unrestricted(calls)
         return list({each.model_dump_json(): each for each in found}.values())
@@ -73,22 +82,25 @@ class Workers:
     def _form_of(self, call: Expression) -> WorkerForm | None:
         return self._table.worker_forms.get(self._callee(call))
 
-    def _worker(self, origins: Origins, call: Expression, form: WorkerForm) -> Worker:
+    def _worker(self, origins: Origins, call: Expression, form: WorkerForm, caller: Expression | None) -> Worker:
         assert form.queues
         given, is_certain = origins.option(call, *form.queues)
         items = (origins.items(given) if is_certain else [given]) if given else []
         names = [self._queue_named(origins, each) for each in items]
-        unread = origins.behind(*(each for each, name in zip(items, names, strict=True) if name is None))
+        unread = [each for each, name in zip(items, names, strict=True) if name is None]
         worker = Worker(
             engine=self._table.name,
             role=form.role,
             file=call.scope.file,
             line=call.node["line"],
             queues=sorted({name for name in names if name is not None}),
-            unread=digest([without_positions(each.node) for each in unread]) if unread else None,
+            unread=_digest_behind(origins, unread),
         )
         if form.workflows:
-            worker.workflows, worker.lists_all = self._workflows(origins, call, form.workflows)
+            worker.workflows, worker.plainly, worker.unlisted = self._listed(origins, call, form.workflows)
+            worker.steps, _, unlisted = self._listed(origins, call, form.steps or "")
+            worker.lists_all_steps = not unlisted
+            worker.when = _conditions(origins, call, caller)
         return worker
 
     def _queue_named(self, origins: Origins, queue: Expression) -> str | None:
@@ -97,21 +109,24 @@ class Workers:
         name = origins.option(queue, *form.queues)[0] if form and form.queues else queue
         return origins.text(name) if name else None
 
-    def _workflows(self, origins: Origins, call: Expression, keyword: str) -> tuple[list[str], bool]:
+    def _listed(self, origins: Origins, call: Expression, keyword: str) -> tuple[list[str], list[str], str | None]:
+        """The workflows or steps that a list mentions, those that are plainly its items, and a digest of the rest."""
+
         def name_of(each: Expression) -> str | None:
-            found = origins.meaning(each)
-            is_workflow = self._registry.role(found) == "workflow"
-            return self._registry.recorded_name(found) if is_workflow and isinstance(found, Class) else None
+            found = origins.meaning(Expression(callee(each.node), each.scope))
+            is_registered = self._registry.role(found) in ("workflow", "step")
+            return (
+                self._registry.recorded_name(found) if is_registered and isinstance(found, Class | Function) else None
+            )
 
         given = origins.option(call, None, keyword)[0]
         items = origins.items(given) if given else []
-        mentioned = (
-            Expression(node, scope)
-            for each, scope in origins.behind(*items)
-            for node in filter(is_reference, walk(each))
-        )
-        is_extended = any(origins.option(call, None, each)[0] for each in self._table.worker_extensions)
-        return sorted(set(filter(None, map(name_of, mentioned)))), all(map(name_of, items)) and not is_extended
+        behind = origins.behind(*items)
+        mentioned = (Expression(node, scope) for each, scope in behind for node in filter(is_reference, walk(each)))
+        extensions = [value for each in self._table.worker_extensions if (value := origins.option(call, None, each)[0])]
+        unread = _digest_behind(origins, [each for each in items if not name_of(each)])
+        named, plain = (sorted(set(filter(None, map(name_of, each)))) for each in (mentioned, items))
+        return named, plain, unread or ("extended" if extensions else None)
 
     def _unrestricted(self, calls: list[tuple[Expression, WorkerForm]]) -> Iterator[Worker]:
         """Where a launched process takes every queue unless it is told otherwise."""
@@ -161,9 +176,29 @@ class Workers:
             names += [Expression(each["key"], where) for each in expression.get("elements", []) if "key" in each]
             for node in (each for each in walk(expression) if each["kind"] == "Call"):
                 maker, name = origins.meaning(Expression(node["func"], where)), argument(node, 0, "name")
-                if name and isinstance(maker, External) and maker.name.startswith(table.attribute_makers):
+                if name and isinstance(maker, External) and maker.name.rpartition(".")[0] in table.attribute_makers:
                     names.append(Expression(name, where))
         return sorted(set(filter(None, map(origins.text, names))))
+
+
+def _digest_behind(origins: Origins, expressions: list[Expression]) -> str | None:
+    return digest([without_positions(each.node) for each in origins.behind(*expressions)]) if expressions else None
+
+
+def _conditions(origins: Origins, call: Expression, caller: Expression | None) -> str | None:
+    """A digest of whatever may keep a worker from running. None if source shows nothing."""
+    places = [call, *filter(None, [caller])]
+    is_uncalled = caller is None and isinstance(call.scope, Function)
+    guards = _digest_behind(origins, [test for each in places for test in guards_of(each)])
+    is_idle = any(map(_is_never_used, places))
+    return digest(guards, is_uncalled, is_idle) if guards or is_uncalled or is_idle else None
+
+
+def _is_never_used(call: Expression) -> bool:
+    """It is assigned to a variable that nothing reads."""
+    assigned = (node for node in call.scope.nodes if node["kind"] == "Assign" and unawaited(node["value"]) is call.node)
+    names = {each.get("id") for node in assigned for each in node["targets"]} - {None}
+    return bool(names) and not any(each["kind"] == "Name" and each["id"] in names for each in walk(call.scope.node))
 
 
 def _keys_set_by(node: Node) -> list[str | None]:

@@ -7,9 +7,10 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.durable_exec.ENGINE import DURABILITY
 async def respond(messages, info):
     if isinstance(messages[-1].parts[-1], ToolReturnPart):
-        return ModelResponse(parts=[TextPart("MARKER")])
+        return ModelResponse(parts=[TextPart("done")])
     return ModelResponse(parts=[ToolCallPart("refund", {"amount": 5}, tool_call_id=f"c{len(messages)}")])
-agent = Agent(FunctionModel(respond), name="NAME", instructions="Be polite.", model_settings={"temperature": 0}CAPABILITIES)
+agent = Agent(FunctionModel(respond), name="NAME", instructions="Be polite.",
+              model_settings={"temperature": 0}CAPABILITIES)
 @agent.tool_plain
 async def refund(amount: int) -> str:
     '''Refund up to 100 dollars.'''
@@ -22,13 +23,13 @@ PYDANTIC_CHAT = """
 from temporalio import workflow
 with workflow.unsafe.imports_passed_through():
     from NAME_agent import agent
-    from kit import stop
+    from kit import SECRET, stop
 @workflow.defn(name="NAME")
 class Chat:
     __pydantic_ai_agents__ = [agent]
     @workflow.run
     async def run(self):
-        await agent.run("MARKER")
+        await agent.run(SECRET)
         await stop()
         await agent.run("again")
 """
@@ -37,7 +38,7 @@ from temporalio import activity, workflow
 from temporalio.openai_agents.workflow import activity_as_tool
 with workflow.unsafe.imports_passed_through():
     from agents import Agent, ModelSettings, Runner
-    from kit import T, stop
+    from kit import SECRET, T, stop
 @activity.defn(name="NAME_refund")
 async def refund(amount: int) -> str:
     '''Refund up to 100 dollars.'''
@@ -50,7 +51,7 @@ class Chat:
     async def run(self):
         tools = [activity_as_tool(refund, **T)]
         agent = Agent(name="NAME", instructions="Be polite.", model_settings=ModelSettings(temperature=0), tools=tools)
-        await Runner.run(agent, "MARKER")
+        await Runner.run(agent, SECRET)
         await stop()
         await Runner.run(agent, "again")
 """
@@ -60,7 +61,7 @@ from temporalio.openai_agents.testing import ResponseBuilders, TestModel, TestMo
 class Scripted(TestModel):
     async def get_response(self, system_instructions, input, model_settings, tools, *_, **__):
         if "function_call_output" in str(input):
-            return ResponseBuilders.output_message("MARKER")
+            return ResponseBuilders.output_message("done")
         return ResponseBuilders.tool_call('{"amount": 5}', tools[0].name)
 CLIENT = {"plugins": [OpenAIAgentsPlugin(model_provider=TestModelProvider(Scripted(None)))]}
 """

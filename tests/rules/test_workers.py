@@ -16,7 +16,7 @@ TEMPORAL = """
 #: flows.py
 @TEMPORAL@
 from temporalio.common import SearchAttributeKey
-STAGE, OPTIONS = SearchAttributeKey.for_keyword("Stage"), None
+KNOWN = SearchAttributeKey.for_keyword("Known")
 HEAVY = {"task_queue": "heavy"}
 @activity.defn
 async def ship(): ...
@@ -83,6 +83,20 @@ FACTORY = edited(
     *(FIRST, "make(client, QUEUE, [Order]), make(client, 'refunds', [Refund])"),
 )
 LOOP = edited(TEMPORAL, FIRST, f"for each in ('orders', 'rush'): {FIRST.replace('QUEUE', 'each')}")
+ARGPARSE = edited(
+    TEMPORAL,
+    FIRST,
+    f"p = Parser()\n    p.add_argument('-q', default='orders')\n    {FIRST.replace('QUEUE', 'p.parse().q')}",
+)
+CACHED = edited(
+    TEMPORAL,
+    *("task_queue=QUEUE", "task_queue=get().queue"),
+    *(
+        "def make(",
+        "class S:\n    def __init__(self): self.queue = env('Q', 'orders')\n@cache\ndef get(): return S()\ndef make(",
+    ),
+)
+GUARDED = edited(TEMPORAL, FIRST, f"if ON: {FIRST}", "def make(", "ON = True\ndef make(")
 LISTENING = edited(DBOS, "pass", "DBOS.listen_queues(['orders', flows.MAIL])")
 PIN, UNLISTED, UNSURE = "queue-not-served", "workflow-not-registered", "wiring-changed"
 RUNS = {
@@ -92,7 +106,7 @@ RUNS = {
     "options in a dict": (TEMPORAL, "task_queue=QUEUE", "**dict(task_queue='other')", PIN),
     "queue from now on computed": (TEMPORAL, "task_queue=QUEUE", "task_queue=settings.queue", UNSURE),
     "off the list": (TEMPORAL, "[Order, Refund]", "[Refund]", UNLISTED),
-    "list built in steps": (TEMPORAL, "[Order, Refund]", "[Refund]\nALL.append(Order)", None),
+    "list built in steps": (TEMPORAL, "[Order, Refund]", "[Order]\nif ON: ALL.append(Refund)", None),
     "list found at run time": (TEMPORAL, "flows.ALL", "client.discover()", UNSURE),
     "moved to another worker": (
         FACTORY,
@@ -106,6 +120,26 @@ RUNS = {
     "another setting changed": (SETTINGS, "int = 1", "int = 2", None),
     "settings file changed": (SETTINGS, "task_queue: orders", "task_queue: orders-v2", UNSURE),
     "off the list of a computed queue": (SETTINGS, "[Order, Refund]", "[Refund]", UNLISTED),
+    "lists added": (TEMPORAL, "flows.ALL", "[Refund] + []", UNLISTED),
+    "old queue kept in a comprehension": (
+        TEMPORAL,
+        FIRST,
+        f"[{FIRST.replace('QUEUE', 'q')} for q in ('new', QUEUE)]",
+        None,
+    ),
+    "option's default changed": (ARGPARSE, "default='orders'", "default='other'", UNSURE),
+    "cached setting changed": (CACHED, "'Q', 'orders'", "'Q', 'other'", UNSURE),
+    "switched off": (GUARDED, "ON = True", "ON = False", UNSURE),
+    "beside a switch": (GUARDED, "int = 1", "int = 2", None),
+    "no longer started": (edited(TEMPORAL, "def main(", "run = lambda: serve(1)\ndef serve("), "serve(1)", "1", UNSURE),
+    "list under a switch": (
+        edited(TEMPORAL, "[Order, Refund]", "[Order] if ON else []\nON = True"),
+        "True",
+        "False",
+        UNSURE,
+    ),
+    "removed from the list": (TEMPORAL, "[Order, Refund]", "[Order, Refund]\nALL.remove(Order)", UNSURE),
+    "listens to a longer list": (LISTENING, "flows.MAIL])", "flows.MAIL] + ['sms'])", None),
     "begins to listen": (DBOS, "pass", "DBOS.listen_queues(['mail'])", PIN),
     "may listen": (DBOS, "pass", "if flows.X: DBOS.listen_queues(['mail'])", UNSURE),
     "stops listening": (LISTENING, "'orders', ", "", PIN),
@@ -124,6 +158,18 @@ AHEAD = {
     "misspelt": (TEMPORAL, "return 1", NEW_CALL.format("'shipp'"), "activity shipp is not registered"),
     "another team's": (TEMPORAL, "return 1", NEW_CALL.format("'bill', task_queue='billing'"), None),
     "dropped": (TEMPORAL, "activities=[ship]", "activities=[]", "activity ship is not registered"),
+    "moved to another queue": (
+        TEMPORAL,
+        '[ship])\n    Worker(client, task_queue="heavy", activities=[',
+        '[])\n    Worker(client, task_queue="heavy", activities=[ship, ',
+        "activity ship is not registered",
+    ),
+    "a value is no attribute": (
+        TEMPORAL,
+        "return 1",
+        "workflow.upsert_search_attributes([KNOWN.value_set('gold')])",
+        None,
+    ),
     "its queue renamed": (TEMPORAL, 'task_queue="heavy"', 'task_queue="large"', "render goes to queue heavy"),
     "child unlisted": (TEMPORAL, "[Order, Refund]", "[Order]", "child workflow Refund is no longer"),
     "unknown attribute": (TEMPORAL, '"Size"', '"Weight"', "search attribute Weight is not known"),
@@ -192,3 +238,8 @@ def test_the_list_that_the_check_is_given_decides(tmp_path, registered, count):
 )
 def test_the_engines_own_upgrades(tmp_path, setting, is_on):
     assert serving(tmp_path, DBOS, "pass", setting)[0].new.upgrades_runs == is_on
+
+
+def test_a_late_run_is_safe_only_under_the_same_workers(tmp_path):
+    assert serving(tmp_path / "same", TEMPORAL, "int = 1", "int = 2")[1].is_unchanged
+    assert not serving(tmp_path / "other", TEMPORAL, "[Order, Refund]", "[Order]")[1].is_unchanged

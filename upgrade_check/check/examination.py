@@ -131,7 +131,10 @@ class Examination:
             for name in names
             if self.wirings and self.wirings.is_surveyed(name)
             if all(
-                each.files and not self.has_changed(each, name) and not each.has_upgrades(name)
+                each.files
+                and not self.has_changed(each, name)
+                and not each.has_upgrades(name)
+                and self.wirings.serving(each).is_unchanged
                 for each in self.baselines
             )
         )

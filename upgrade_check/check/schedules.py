@@ -22,17 +22,26 @@ CANNOT_START = (
 def broken_schedules(examination: Examination, fleet: Fleet, causes: Causes, notes: list[str]) -> list[RunResult]:
     ours, others = list[Run](), list[str]()
     for each in fleet.schedules():
-        if examination.is_known(each.workflow_name) or each.task_queue in _own_queues(examination, fleet):
+        if _is_anothers(examination, each):
+            others.append(each.id)
+        elif examination.is_known(each.workflow_name) or each.task_queue in _own_queues(examination, fleet):
             ours.append(each)
         else:
             others.append(each.id)
     if others:
         notes.append(
-            f"Schedules of workflows that neither build has were taken for another application's: "
+            f"Schedules of workflows or queues that neither build has were taken for another application's: "
             f"{', '.join(sorted(others)[:10])}{', ...' * (len(others) > 10)}."
         )
     results = [_result(each, causes) for each in examination.examine(ours)] if ours else []
     return in_order([each for each in results if each.findings])
+
+
+def _is_anothers(examination: Examination, schedule: Run) -> bool:
+    wirings = examination.wirings
+    return bool(
+        wirings and all(wirings.serving(each).is_anothers(schedule.task_queue) for each in examination.baselines)
+    )
 
 
 def _own_queues(examination: Examination, fleet: Fleet) -> set[str]:

@@ -1,5 +1,6 @@
 """Writes a gate file and the table in pyproject.toml, from the worker that the analyser finds."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -86,6 +87,7 @@ class Gate:
             for each in self._program.manifest.workflows
             for body in each.bodies
             for read in body.reads
+            if read.name in (re.split("[.=]", name)[0] for name in body.names)
         }
         return [
             f"{name} in {file}"

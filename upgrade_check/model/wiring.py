@@ -12,6 +12,7 @@ FACES = "#faces"  # something may read the docstrings and annotations of what it
 REFLECTION = "#reflection"  # or of anything at all
 FILES = "#files"
 IMPORTS = "#imports"  # a string may be imported
+SETTINGS = "the worker's plugins and interceptors"  # a root, since workflow code can ask them for anything
 NAMED = "%"  # before an edge's name: up to any `|`, it is what a report calls all that lies behind it
 HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
 
@@ -54,6 +55,19 @@ class Wiring:
     roots: dict[str, int]
     grants: dict[int, frozenset[str]]
     is_whole: bool  # the walk stayed within its budget
+
+    @property
+    def settings_hold_code(self) -> bool:
+        """Whether the application has put functions of its own into a plugin, as a graph's nodes are."""
+        found = [self.roots[SETTINGS]] if SETTINGS in self.roots else []
+        seen = set(found)
+        for node in (self.nodes[index] for index in found):
+            if node.kind == "code":
+                return True
+            below = {index for _, index in node.edges if node.kind != "class"} - seen
+            found += below
+            seen |= below
+        return False
 
 
 @dataclass

@@ -106,7 +106,9 @@ class FirstParty:
         return any(module.partition(".")[0] == name for module in self._files)
 
     def modules(self) -> list[ModuleType]:
-        return [each for each in list(sys.modules.values()) if isinstance(each, ModuleType) and self.file_of(each)]
+        return [
+            each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType) and self.file_of(each)
+        ]
 
     def texts(self) -> list[str]:
         return [Path(str(each.__file__)).read_text(errors="replace") for each in self.modules()]

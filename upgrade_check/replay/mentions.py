@@ -61,7 +61,7 @@ class Mentions:
 class _Source(NamedTuple):
     functions: dict[tuple[int, str], list[ast.AST]]
     literals: dict[str, str]  # the repr of what the top level assigns to each name
-    rebound: set[str]  # declared `global` somewhere
+    rebound: set[str]  # declared `global` somewhere, or bound under `if __name__ == ...`
 
 
 @cache
@@ -78,6 +78,8 @@ def source_of(path: str) -> _Source:
         elif isinstance(node, ast.Global):
             rebound.update(node.names)
     for node in module.body:
+        if isinstance(node, ast.If) and ast.unparse(node.test).startswith("__name__ =="):
+            rebound.update(each.id for each in ast.walk(node) if type(each) is ast.Name and type(each.ctx) is ast.Store)
         if isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Constant):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             literals |= {each.id: repr(node.value.value) for each in targets if isinstance(each, ast.Name)}

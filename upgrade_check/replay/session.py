@@ -3,6 +3,7 @@
 import contextvars
 import os
 import sys
+import traceback
 from collections.abc import Mapping
 from functools import cached_property
 from types import ModuleType
@@ -13,6 +14,7 @@ from upgrade_check.model.observation import Frontier, Observation, Problem
 from upgrade_check.model.run import Run
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.heap import EngineView, Heap, fingerprint
+from upgrade_check.replay.mentions import source_of
 from upgrade_check.replay.module_state import ModuleState
 from upgrade_check.replay.namespaces import Started
 from upgrade_check.replay.start_up import StartUpWatch
@@ -45,6 +47,7 @@ class Session:
     def __init__(self, setup: WorkerSetup) -> None:
         self.setup, self.first_party = setup, FirstParty(setup)
         self.watch = StartUpWatch(self.first_party, setup.changed)
+        self.ran_start_up = False
         self.start_up_context = contextvars.Context()
         self.module_state: ModuleState | None = None  # once the application has started
 
@@ -100,6 +103,22 @@ class Session:
         path = getattr(sys.modules.get(module_name), "__file__", None)
         observation.source_module = module_name
         observation.source_digest = self.first_party.digest(path) if path and path.endswith(".py") else None
+
+    def lack_of_start_up(self, error: BaseException) -> Problem | None:
+        """If the error comes of a global that only start-up code binds, and that has not been bound."""
+        frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+        position = self.first_party.position([(frame, line)])
+        if not position or self.ran_start_up:
+            return None
+        later = source_of(frame.f_code.co_filename).rebound.intersection(frame.f_code.co_names)
+        is_of_none = isinstance(error, AttributeError) and error.name is not None and error.obj is None
+        for name in sorted(later):
+            if (isinstance(error, NameError) and error.name == name) or (
+                is_of_none and frame.f_globals.get(name) is None
+            ):
+                detail = f"{name} is bound by start-up code that the check did not run. Give that code as start_up="
+                return Problem("wiring-changed", detail, position=position)
+        return None
 
     def blocked(self, what: str) -> Problem:
         return Problem(

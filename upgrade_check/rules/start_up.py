@@ -141,7 +141,7 @@ class StartUpChanges:
         return found
 
     def unseen(self, reached: Reached, *, holds_anything: bool) -> Iterator[Difference]:
-        """From manifests alone. A library's workflow holds what it was built from, under no first-party name."""
+        """From manifests alone. A library's workflow or plugin holds what it was built from, under no name."""
         rebound = {path: set[str]() for path, each in self._spread(False)[0].items() if each and holds_anything}
         for path, actors in sorted((rebound | self.acting_otherwise(reached)).items()):
             if value := "what the workflow was built from" if holds_anything else self._could_have_set(actors, reached):

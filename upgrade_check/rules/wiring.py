@@ -14,7 +14,7 @@ from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_of
 from structure.manifest import Body, Workflow
 from upgrade_check.model.observation import HeapNode
-from upgrade_check.model.wiring import FILES, NAMED, Code, Missing, Wiring
+from upgrade_check.model.wiring import FILES, NAMED, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.start_up import StartUpChanges
 from upgrade_check.rules.wiring_facts import ALWAYS, Difference, Reached
 
@@ -141,7 +141,7 @@ class WiringComparison:
     def _in_an_agents_words(self, trail: _Trail) -> str | None:
         if trail.is_named:
             return f"{trail.path} changed"
-        owner, _, part = trail.path.partition("'s ")
+        owner, _, part = trail.path.removeprefix(SETTINGS).partition("'s ")
         is_a_tool = part and any(self.reached.granted.intersection(each.step_adapters) for each in FRAMEWORKS)
         words = DESCRIPTION if part == "docstring" else "name" if part == "name" else PARAMETERS
         return f"tool {owner.rpartition('.')[2]}: {words} changed" if is_a_tool else None

@@ -64,5 +64,7 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         if new.is_whole
     ]
     if not old:
-        found.unsettled += start_up.unseen(reached, holds_anything=comparison.new.is_a_librarys)
+        found.unsettled += start_up.unseen(
+            reached, holds_anything=comparison.new.is_a_librarys or new.settings_hold_code
+        )
     return found

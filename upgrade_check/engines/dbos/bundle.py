@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from structure.common.files import validate
-from upgrade_check.engines.dbos.history import Record, Row, run_of
+from upgrade_check.engines.dbos.history import Record, Row, command_kind, run_of
 from upgrade_check.engines.dbos.inert_pickle import outline_of
 from upgrade_check.model.payload import OPAQUE, Recording
 from upgrade_check.model.run import Run, is_named_like_code
@@ -36,7 +36,7 @@ class _History(BaseModel):
 
 def _redacted(name: str) -> str:
     """With no code at hand, only its look can tell a step's name from data."""
-    return name if name.startswith("DBOS.") or is_named_like_code(name) else "step"
+    return name if is_named_like_code(name.replace("DBOS.patch-", "")) else command_kind(name, starts_child=False)
 
 
 def dump(run: Run, *, redacted: bool) -> Any:

@@ -147,7 +147,7 @@ class Playback:
         failed_before = self._run.state in FINISHED and self.record["status"]["error"] is not None
         if self.failure and (self._unused or not (failed_before or self._is_business_failure(self.failure))):
             is_fan_out = failed_before and bool(self.scheduler.loops) and self._is_recorded_error(self.failure)
-            return [] if is_fan_out else [self._failure(self.failure)]
+            return [] if is_fan_out else [self._session.lack_of_start_up(self.failure) or self._failure(self.failure)]
         if self._unused:
             row = self.rows[min(self._unused)]
             instead = (

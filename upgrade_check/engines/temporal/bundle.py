@@ -29,7 +29,7 @@ MAX_EVENTS = 200_000
 
 def _redacted(command: Command) -> str:
     """With no code at hand, only its look can tell a name from data, and a signal's name is often data."""
-    is_code = command.kind == "patch" or (command.kind != "signal" and is_named_like_code(command.key or ""))
+    is_code = command.kind != "signal" and is_named_like_code(command.key or "")
     return command.name if is_code else command.kind
 
 

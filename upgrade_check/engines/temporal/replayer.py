@@ -92,6 +92,7 @@ class Replayer:
             "debug_mode": True,
             "runtime": Runtime(telemetry=TelemetryConfig(logging=None), worker_heartbeat_interval=None),
         }
+        self._extensions = [*options.get("plugins", ()), *options.get("interceptors", ())]
         self._feeds: dict[str, tuple[list[WorkflowHistory], AsyncIterator[Any]]] = {}
         self._open = contextlib.AsyncExitStack()
         self._validate(options.get("namespace", "default"))
@@ -144,7 +145,7 @@ class Replayer:
 
     def started(self, workflow: str) -> StartedWorkflow | None:
         async def inside_the_loop(registered: type) -> StartedWorkflow:  # where the SDK makes its sandboxes
-            return StartedWorkflow(registered, self._probe.config["workflow_runner"])
+            return StartedWorkflow(registered, self._probe.config["workflow_runner"], self._extensions)
 
         registered = self._workflows.get(workflow) or self._workflows.get(None)
         return self._loop.run_until_complete(inside_the_loop(registered)) if registered else None

@@ -9,10 +9,15 @@ from typing import Any
 from temporalio import workflow
 from temporalio.worker.workflow_sandbox import RestrictedWorkflowAccessError, SandboxedWorkflowRunner
 
-from structure.frameworks import framework_of
 from upgrade_check.engines.temporal import private_api
+from upgrade_check.model.wiring import SETTINGS
 from upgrade_check.replay.heap import Described, EngineView
 
+# The rest of `temporalio` is integrations, which are libraries like any other.
+CORE = (
+    *("", "activity", "api", "bridge", "client", "common", "converter", "envconfig", "exceptions", "nexus", "plugin"),
+    *("runtime", "service", "testing", "types", "worker", "workflow"),
+)
 SANDBOX = "Temporal's sandbox"
 
 
@@ -26,7 +31,7 @@ class StartedWorkflow:
     engine = "temporal"
     view: EngineView = private_api.View()
 
-    def __init__(self, registered: type, runner: Any) -> None:
+    def __init__(self, registered: type, runner: Any, extensions: list[Any]) -> None:
         definition = private_api.workflow_definition(registered)
         is_sandboxed = definition.sandboxed and isinstance(runner, SandboxedWorkflowRunner)
         self._sandbox = private_api.new_sandbox(runner, definition) if is_sandboxed else None
@@ -36,7 +41,7 @@ class StartedWorkflow:
         handlers = {f"signal {name}": each.fn for name, each in definition.signals.items()}
         for name, each in definition.updates.items():
             handlers |= {f"update {name}": each.fn, f"validator of {name}": each.validator}
-        self.roots = {"the workflow": definition.run_fn, "self": self._own, **handlers}
+        self.roots = {"the workflow": definition.run_fn, "self": self._own, **handlers, SETTINGS: extensions}
         self.roots = {name: each for name, each in self.roots.items() if each}
 
     @property
@@ -66,5 +71,5 @@ class StartedWorkflow:
         return type(value) is FunctionType and private_api.is_activity(value)
 
     def is_engines(self, module: str) -> bool:
-        is_extension = module.startswith("temporalio.contrib") or framework_of(module)
-        return module.partition(".")[0] == "temporalio" and not is_extension
+        package, part, *_ = *module.split("."), ""
+        return package == "temporalio" and (part in CORE or part.startswith("_"))
