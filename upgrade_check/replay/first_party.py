@@ -98,7 +98,11 @@ class FirstParty:
     def file_of(self, definition: type | ModuleType) -> str | None:
         if not issubclass(type(definition), ModuleType):
             module = sys.modules.get(definition.__module__)
-            return self.file_of(module) if isinstance(module, ModuleType) else self._files.get(definition.__module__)
+            return (
+                self.file_of(module)
+                if module and issubclass(type(module), ModuleType)
+                else self._files.get(definition.__module__)
+            )
         path = vars(definition).get("__file__")
         return self.relative(path) if isinstance(path, str) else None
 

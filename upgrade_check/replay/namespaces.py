@@ -160,7 +160,7 @@ class Namespaces:
     def _bound(self) -> dict[int, list[tuple[str, str]]]:
         found = defaultdict(list)
         for module in map(self._started.unwrap, list(self._started.modules.values())):
-            if isinstance(module, ModuleType) and (file := self._first_party.file_of(module)):
+            if issubclass(type(module), ModuleType) and (file := self._first_party.file_of(module)):
                 for name, value in vars(module).items():
                     found[id(value)].append((file, name))
         return found

@@ -171,7 +171,8 @@ class WiringComparison:
         elif new.kind == "class":
             self._class(pair, trail, old, new)
         elif new.kind == "global":
-            self.reached.globals.setdefault(new.label, trail.path)
+            if trail.path != SETTINGS:  # which is no name of the application's
+                self.reached.globals.setdefault(new.label, trail.path)
             if settings := dict(new.edges).get("#settings"):
                 self.reached.libraries_with_settings.add(self._new.nodes[settings].label)
             self._children(pair, trail, old, new)
