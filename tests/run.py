@@ -15,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = ROOT / ".tools"
 MAIN, PROGRAMS = TOOLS / "main", TOOLS / "programs"
-OLDEST_ENGINES = ["dbos==2.31.1", "temporalio==1.30.0"]
+OLDEST_ENGINES = ["dbos==2.31.1", "temporalio==1.20.0"]
 OTHER_PYTHONS = [each for each in ("3.11", "3.12", "3.13") if each != "{}.{}".format(*sys.version_info)]
 # The frontier reads frames and heaps, and the guard and DBOS's pickles lean on the interpreter too.
 ON_EVERY_PYTHON = ["tests/rules/test_frontier.py", "tests/engines/dbos/test_findings.py"]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Temporal:
     name: EngineName = "temporal"
     title, package, saves_histories = "Temporal", "temporalio", True
-    oldest = 1, 30
+    oldest = 1, 20
     flags: tuple[Flag, ...] = (
         Flag(
             "--temporal-address", "HOST:PORT", "the server. Default: Temporal's own environment settings.", locates=True

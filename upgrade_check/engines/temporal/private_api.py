@@ -13,6 +13,7 @@ from upgrade_check.replay.import_hook import after_import
 from upgrade_check.replay.session import Session
 
 WAITERS_STATE = ("fs", "done", "todo", "counter", "return_when", "timeout_handle", "_")
+StorageDriver: Any = getattr(import_module("temporalio.converter"), "StorageDriver", object)  # an old SDK has none
 INNER_CONVERTER = "_inner_payload_converter"
 # Of a library's interceptor, which passes the call along.
 INTERCEPTED = ("execute_workflow", "handle_signal", "handle_update_handler", "start_child_workflow")
@@ -24,6 +25,10 @@ def apply(session: Session) -> None:
 
 def _refuse_connections(bridge: Any) -> None:
     bridge.Client.connect = staticmethod(lambda *_, **__: GUARD.refuse("a Temporal server"))
+
+
+def external_storage(converter: Any) -> Any:
+    return getattr(converter, "external_storage", None)
 
 
 def workflow_definition(candidate: object) -> Any:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from temporalio.api.common.v1 import Payload
-from temporalio.converter import DataConverter, PayloadCodec, PayloadConverter, StorageDriver, WithSerializationContext
+from temporalio.converter import DataConverter, PayloadCodec, PayloadConverter, WithSerializationContext
 from temporalio.worker import WorkflowInboundInterceptor, WorkflowInstance, WorkflowRunner
 
 from upgrade_check.engines.temporal import private_api
@@ -147,8 +147,8 @@ class CodecSpy(PayloadCodec, WithSerializationContext):
             raise
 
 
-class ReadOnlyDriver(StorageDriver):
-    def __init__(self, inner: StorageDriver, watch: Watch) -> None:
+class ReadOnlyDriver(private_api.StorageDriver):  # type: ignore[misc]
+    def __init__(self, inner: Any, watch: Watch) -> None:
         self._inner, self._watch = inner, watch
 
     def name(self) -> str:
@@ -168,15 +168,11 @@ class ReadOnlyDriver(StorageDriver):
 
 
 def read_only(converter: DataConverter, watch: Watch) -> DataConverter:
-    storage = converter.external_storage
-    return dataclasses.replace(
-        converter,
-        payload_codec=converter.payload_codec and CodecSpy(converter.payload_codec, watch),
-        external_storage=storage
-        and dataclasses.replace(
-            storage, drivers=[ReadOnlyDriver(each, watch) for each in storage.drivers], driver_selector=lambda *_: None
-        ),
-    )
+    spies: dict[str, Any] = {"payload_codec": converter.payload_codec and CodecSpy(converter.payload_codec, watch)}
+    if storage := private_api.external_storage(converter):
+        drivers = [ReadOnlyDriver(each, watch) for each in storage.drivers]
+        spies["external_storage"] = dataclasses.replace(storage, drivers=drivers, driver_selector=lambda *_: None)
+    return dataclasses.replace(converter, **spies)
 
 
 def arity_problems(what: str, values: Sequence[Any], hints: Sequence[Any] | None, event_id: int) -> Iterator[Problem]:

@@ -185,7 +185,9 @@ class Replayer:
         check.observation.recorded_ending = run.state if run.finished else None
         check.observation.runs_again = not run.finished and runs_again(history)
         self._session.note_source(check.observation, workflow.__module__)
-        if not self._facts.converter.external_storage and any(sign in run.record for sign in STORAGE_REFERENCES):
+        if not private_api.external_storage(self._facts.converter) and any(
+            sign in run.record for sign in STORAGE_REFERENCES
+        ):
             return check.cut_short(
                 Problem(
                     "payload-offloaded", "payloads are in external storage. Give the check the worker's data_converter"

@@ -203,7 +203,7 @@ class TraceCheck:
 
     async def _decoded(self, payloads: Sequence[Payload], context: Any) -> list[Payload]:
         converter = self._worker.converter
-        if not (converter.payload_codec or converter.external_storage):
+        if not (converter.payload_codec or private_api.external_storage(converter)):
             return list(payloads)
         raw = await (converter.with_context(context) if context else converter).decode(
             payloads, [RawValue] * len(payloads)
@@ -275,7 +275,7 @@ class TraceCheck:
                 continue
             codec = (converter.with_context(command.context) if command.context else converter).payload_codec
             sizes = [each.ByteSize() for each in (await codec.encode(command.payloads) if codec else command.payloads)]
-            storage = converter.external_storage
+            storage = private_api.external_storage(converter)
             if sum(size for size in sizes if not (storage and size >= (storage.payload_size_threshold or 0))) > limit:
                 trace.problems.append(
                     Problem(
