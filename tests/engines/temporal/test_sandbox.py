@@ -7,6 +7,7 @@ from tests.support.project import BY_MANIFESTS, BY_SOURCE, Project, edited, writ
 
 PASSED_THROUGH = "with workflow.unsafe.imports_passed_through():\n    import house\n"
 FLOW = """
+import shutil
 async def main():
     await stop()
     import stamps
@@ -43,6 +44,10 @@ def test_a_module_that_is_no_longer_passed_through_loses_its_wiring(parked, buil
 @pytest.mark.parametrize("builds", [BY_MANIFESTS, BY_SOURCE])
 def test_an_import_ahead_that_the_sandbox_refuses(parked, builds):
     assert "breaks-ahead" in kinds(parked, {"stamps.py": FILES["stamps.py"] + REFUSED}, builds)
+
+
+def test_a_module_that_the_sandbox_restricts_whole_is_no_obstacle(parked):
+    assert kinds(parked, {"app.py": FILES["app.py"] + "UNUSED = 1\n"}, BY_SOURCE) == set()
 
 
 def test_a_refusal_at_start_up_names_the_file(parked):

@@ -14,6 +14,7 @@ from upgrade_check.replay.session import Session
 
 WAITERS_STATE = ("fs", "done", "todo", "counter", "return_when", "timeout_handle", "_")
 StorageDriver: Any = getattr(import_module("temporalio.converter"), "StorageDriver", object)  # an old SDK has none
+PROXIES = ("_RestrictedProxy", "RestrictedModule")
 INNER_CONVERTER = "_inner_payload_converter"
 # Of a library's interceptor, which passes the call along.
 INTERCEPTED = ("execute_workflow", "handle_signal", "handle_update_handler", "start_child_workflow")
@@ -90,7 +91,7 @@ def sandboxed_modules(instance: Any) -> dict[str, ModuleType]:
 
 
 def unproxied(value: Any) -> Any:
-    if type(value).__name__ != "_RestrictedProxy":
+    if type(value).__name__ not in PROXIES:
         return value
     return import_module("temporalio.worker.workflow_sandbox._restrictions").RestrictionContext.unwrap_if_proxied(value)
 
@@ -191,7 +192,7 @@ class View:
         kind = type(value)
         if not kind.__module__.startswith(("temporalio.", "upgrade_check.engines.")) or issubclass(kind, type):
             return value
-        if kind.__name__ == "_RestrictedProxy":
+        if kind.__name__ in PROXIES:
             return unproxied(value)
         if kind.__name__.endswith(("Converter", "Impl", "Spy")):
             return Described("runtime")
