@@ -93,7 +93,7 @@ def sandboxed_modules(instance: Any) -> dict[str, ModuleType]:
 def unproxied(value: Any) -> Any:
     if type(value).__name__ not in PROXIES:
         return value
-    return import_module("temporalio.worker.workflow_sandbox._restrictions").RestrictionContext.unwrap_if_proxied(value)
+    return import_module("temporalio.worker.workflow_sandbox._restrictions")._RestrictionState.from_proxy(value).obj
 
 
 def new_sandbox(runner: Any, definition: Any) -> Any:
