@@ -14,7 +14,7 @@ MACHINERY = {
     *("logging", "multiprocessing", "queue", "select", "selectors", "socket", "sqlite3", "ssl", "threading", "weakref"),
     *("aiohttp", "anyio", "asyncpg", "boto3", "botocore", "grpc", "httpcore", "httpx", "psycopg", "psycopg2", "redis"),
     *("psycopg_pool", "requests", "sqlalchemy", "urllib3", "loguru", "opentelemetry", "prometheus_client"),
-    *("sentry_sdk", "structlog", "upgrade_check"),
+    *("sentry_sdk", "structlog", "upgrade_check", "_json"),  # its scanner only copies its decoder's settings
 }
 # Their functions keep caches and tables that any import adds to, and no setting.
 STATELESS = {
