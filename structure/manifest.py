@@ -34,6 +34,7 @@ class Command(BaseModel):
     parameters: list[str] | None = None  # those that take arguments by position
     queue: str | None = None  # that it goes to, if that is known: "" for the run's own
     attributes: list[str] = []  # the search attributes that it may set
+    deprecates: bool = False  # for a patch: the call is `deprecate_patch`
 
 
 class Read(BaseModel):

@@ -37,7 +37,7 @@ DBOS = EngineTable(
             "enqueue_workflow_with_options": CommandForm("child"),
             "recv": CommandForm("recv", "DBOS.recv", topic=(0, "topic")),
             "patch": CommandForm("patch", named_by=(0, "patch_name"), prefix="DBOS.patch-"),
-            "deprecate_patch": CommandForm("patch", named_by=(0, "patch_name"), prefix="DBOS.patch-"),
+            "deprecate_patch": CommandForm("patch", named_by=(0, "patch_name"), prefix="DBOS.patch-", deprecates=True),
             "sleep": _row("sleep"),
             "send": _row("send"),
             "send_bulk": _row("send_bulk"),

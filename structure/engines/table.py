@@ -14,6 +14,7 @@ class CommandForm:
     topic: tuple[int, str] | None = None  # the argument that says which messages it takes
     inline: tuple[int, str] | None = None  # the argument with its options, if the named one is the step's own code
     payload_only: bool = False  # its arguments go to the engine, and hand nothing on to later code
+    deprecates: bool = False  # a patch, so that only its new branch is left
 
 
 @dataclass(frozen=True)

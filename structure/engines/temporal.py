@@ -38,7 +38,7 @@ TEMPORAL = EngineTable(
         "sleep": _TIMER,
         "wait_condition": CommandForm("wait"),
         "patched": _PATCH,
-        "deprecate_patch": _PATCH,
+        "deprecate_patch": CommandForm("patch", named_by=(0, "id"), deprecates=True),
         "upsert_memo": CommandForm("upsert"),
         "upsert_search_attributes": CommandForm("upsert"),
     },

@@ -348,6 +348,7 @@ class ManifestEntry:
             in_loop=edge.use.in_loop,
             line=edge.use.line,
             topic=emits.topic,
+            deprecates=emits.form.deprecates,
             listings=listings,
             parameters=[each["parameter"] for each in emits.step.parameters if each.get("star") in (None, "/")]
             if emits.step
