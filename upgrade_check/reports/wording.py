@@ -101,6 +101,8 @@ def next_step(report: Report, cause: Cause) -> str:
     if cause.of_schedules:
         return "update or delete the schedule, or keep its workflow able to take what it stores"
     keep = f"keep these runs on {report.baseline_builds[0] if len(report.baseline_builds) == 1 else 'their build'}"
+    if cause.verdict == "pin" and "deprecate_patch(" in cause.why:
+        return f"put the patch back as deprecate_patch, or {keep}"
     if cause.verdict == "pin":
         return f"{FIXES.get(cause.kind, 'mend the code')}, or {keep}"
     if cause.pinned_runs == cause.runs:
