@@ -22,6 +22,8 @@ def plan(report: Report, build_id: str | None, deployment: str | None) -> str:
             "The report is incomplete, or one part of several, so no plan can rest on it. Check again, "
             "or merge the parts."
         )
+    if {run.shard for run in report.runs} - {*report.shards}:
+        raise InputError("The report has runs of a store that it does not list. Check again to write a whole one.")
     known = [run for run in report.runs if not _is_foreign(run)]
     deployment = deployment or _only({run.deployment for run in known}, "Worker Deployments", "Plan with --deployment")
     application = _only({run.application for run in known}, "applications", "Check with --application")

@@ -185,7 +185,11 @@ def test_the_default_version_is_said_to_move_only_if_it_does(on_dbos):
 
 
 def test_a_computed_name_is_data(on_temporal, on_dbos, tmp_path):
-    expect(on_temporal.result.runs["Signals"], "pin nondeterminism root-changed", "has signal <computed name> where")
+    expect(
+        on_temporal.result.runs["Signals"],
+        "pin nondeterminism root-changed breaks-ahead",
+        "has signal <computed name> where",
+    )
     expect(on_dbos.result.runs["named"], "pin nondeterminism root-changed", "has <computed name> where")
     assert "<computed name>" in on_temporal.cli("explain", "Signals", "--app=app", *on_temporal.where, *BY_SOURCE).out
     export(on_temporal, tmp_path)

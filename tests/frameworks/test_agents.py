@@ -92,8 +92,8 @@ def test_an_edit(request, combination, name):
     verdict = "pin" if name == "renamed" else "review" if words else "migrate"
     details = [[each["detail"] for each in run["findings"]] for run in (by_source, by_manifests)]
     assert by_source["verdict"] == verdict and (not words or any(words in each for each in details[0])), details[0]
-    # From manifests, the other rows' edits are start-up code that may have built a library's workflow.
-    assert by_manifests["verdict"] == ("review" if "dbos" in combination and not words else verdict), details[1]
+    # From manifests, the other rows' edits are start-up code that may have built this row's agent.
+    assert by_manifests["verdict"] == ("review" if "pydantic" in combination and not words else verdict), details[1]
 
 
 def test_a_missing_plugin_is_named(openai_project):

@@ -11,7 +11,9 @@ ACTION = ROOT / ".github/actions/upgrade-check"
 
 def test_the_recipes_and_their_use_of_the_action_pass_actionlint(tmp_path):
     shutil.copytree(ACTION, tmp_path / ACTION.relative_to(ROOT))
-    shutil.copytree(ROOT / "docs/recipes", tmp_path / ".github/workflows")
+    shutil.copytree(
+        ROOT / "docs/recipes", tmp_path / ".github/workflows", ignore=shutil.ignore_patterns("kubernetes-*")
+    )
     git(tmp_path, "init")
     linted = subprocess.run(["actionlint", "-verbose"], cwd=tmp_path, capture_output=True, text=True)
     assert linted.returncode == 0 and "Found 0 errors in 3 files" in linted.stderr, linted.stdout

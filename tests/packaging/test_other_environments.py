@@ -26,7 +26,7 @@ def images(shop_on, folder):
         environment = shutil.copytree(build, folder / build.name) / ".venv"
         subprocess.run(["uv", "venv", "--quiet", "--python", sys.executable, environment], check=True)
         install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", environment]
-        subprocess.run([*install, f"dbos=={importlib.metadata.version('dbos')}"], check=True)
+        subprocess.run([*install, f"dbos=={importlib.metadata.version('dbos')}", "pydantic"], check=True)
         write(next(environment.glob("lib/*/site-packages")), {"only_here.py": ""})
     write(folder / "v2", {"upgrade_gate.py": GATE})
     return folder / "v1", folder / "v2"

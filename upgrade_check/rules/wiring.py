@@ -142,9 +142,12 @@ class WiringComparison:
         if trail.is_named:
             return f"{trail.path} changed"
         owner, _, part = trail.path.removeprefix(SETTINGS).partition("'s ")
-        is_a_tool = part and any(self.reached.granted.intersection(each.step_adapters) for each in FRAMEWORKS)
         words = DESCRIPTION if part == "docstring" else "name" if part == "name" else PARAMETERS
-        return f"tool {owner.rpartition('.')[2]}: {words} changed" if is_a_tool else None
+        return f"tool {owner.rpartition('.')[2]}: {words} changed" if part and self._has_step_tools else None
+
+    @property
+    def _has_step_tools(self) -> bool:
+        return any(self.reached.granted.intersection(each.step_adapters) for each in FRAMEWORKS)
 
     def _grant(self, names: frozenset[str]) -> None:
         for name in names - self.reached.granted:
@@ -370,7 +373,8 @@ class WiringComparison:
                 yield from [(name, None, index, Use.CALLED)] if node.kind == "missing" else []
                 continue
             left = [each for each in left if each != own]
-            if is_told and before[own][1] != digests and node.kind != "missing" and not self._new.is_an_agent(index):
+            has_own_words = self._has_step_tools or self._new.is_an_agent(index)
+            if is_told and before[own][1] != digests and node.kind != "missing" and not has_own_words:
                 continue  # the manifests have this change, in every body that reads it
             is_value = (
                 bool(digests) and node.kind == "global" and self._new.nodes[node.edges[0][1]].kind in ("code", "object")
@@ -421,7 +425,7 @@ def _extended(path: str, edge: str) -> str:
     if edge in ("#face", "#reflected"):
         return f"{path}'s"
     if path.endswith("'s"):
-        return f"{path} {name}"
+        return f"{path} {name}".rstrip()
     if edge == "#content":
         return path if path.endswith("[...]") else f"{path}[...]"
     return f"{path}.{name}" if name.isidentifier() and path.count(".") < 8 else path
