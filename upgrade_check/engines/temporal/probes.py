@@ -152,14 +152,14 @@ class ReadOnlyDriver(private_api.StorageDriver):  # type: ignore[misc]
         self._inner, self._watch = inner, watch
 
     def name(self) -> str:
-        return self._inner.name()
+        return str(self._inner.name())
 
     async def store(self, context: Any, payloads: Sequence[Payload]) -> Any:
         raise RuntimeError("a replay never stores")
 
     async def retrieve(self, context: Any, claims: Any) -> list[Payload]:
         try:
-            return await self._inner.retrieve(context, claims)
+            return list(await self._inner.retrieve(context, claims))
         except Exception as error:
             self._watch.trace.problems.append(
                 Problem("payload-offloaded", f"external storage could not be read ({type(error).__name__})")
