@@ -9,12 +9,23 @@ from structure.manifest import Manifest
 from upgrade_check.bundles.format import RunFile, SampleManifest
 from upgrade_check.check.acceptance import Acceptances
 from upgrade_check.gates.shapes import ShapeBaseline
+from upgrade_check.model.patches import PatchReport
 from upgrade_check.model.report import Report
 
 ROOT = Path(__file__).parents[2]
 MODELS = {
     each.model_fields["format"].default: each
-    for each in (Manifest, DeterminismReport, Diff, Report, RunFile, SampleManifest, ShapeBaseline, Acceptances)
+    for each in (
+        Manifest,
+        DeterminismReport,
+        Diff,
+        Report,
+        RunFile,
+        SampleManifest,
+        ShapeBaseline,
+        Acceptances,
+        PatchReport,
+    )
 }
 
 

@@ -20,12 +20,13 @@ from upgrade_check.cli.flags import (
 )
 from upgrade_check.cli.gates import replay_drift_gate, replay_verify, shapes
 from upgrade_check.cli.history import history
+from upgrade_check.cli.patches import patches
 from upgrade_check.engines import ENGINES
 
 
 @click.group(
     cls=DefaultGroup,
-    commands=[history, replay_drift_gate, replay_verify, shapes],
+    commands=[history, patches, replay_drift_gate, replay_verify, shapes],
     subcommand_metavar="[COMMAND [ARGS]...]",
 )
 @click.version_option(package_name="upgrade-check")

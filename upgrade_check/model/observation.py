@@ -21,6 +21,7 @@ class Problem:
     # It is the candidate's doing only if this workflow, type, signature, signal or activity changed: (which, name).
     if_changed: tuple[str, str] | None = None
     commands: tuple[str, ...] = ()  # the recorded one and the issued one, where they part
+    skipped_marker: str | None = None  # the recorded name of a patch marker that the code went past, if that is why
 
 
 class Recorded(NamedTuple):
@@ -31,6 +32,7 @@ class Recorded(NamedTuple):
     event_index: int
     completed: bool
     followed: bool  # the history shows that the workflow ran on after its result
+    is_optional: bool = False  # a deprecated patch marker, which the engine passes over if no call asks for it
 
 
 class Emitted(NamedTuple):
@@ -98,6 +100,7 @@ class Observation:
     open_children: dict[str, str] = field(default_factory=dict)  # id -> workflow name
     pending_topics: list[str] = field(default_factory=list)  # fingerprints, since a topic can be data
     patches: dict[str, bool] = field(default_factory=dict)  # the answers that the history gave
+    passed_unmarked: set[str] = field(default_factory=set)  # patches that it passed, at least once, with no marker
     frontier: Frontier | None = None
     runs_again: bool = False  # from its start, by a retry policy or a cron schedule
     workflow_name: str = ""

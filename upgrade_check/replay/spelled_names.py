@@ -34,6 +34,7 @@ class SpelledNames:
 
     def computed_in(self, observation: Observation) -> set[str]:
         commands = {(each.kind, each.key) for each in observation.emitted}
+        commands |= {("patch", name) for name in observation.patches}  # one that answers False issues nothing
         issued = {key for _, key in commands if key and not self._is_spelled(key)}
         # A recorded name that this build lacks is most often an earlier build's.
         recorded = {

@@ -8,6 +8,7 @@ from structure.manifest import Workflow
 from upgrade_check.model.kinds import verdict_of
 from upgrade_check.model.observation import Problem
 from upgrade_check.rules.case import Case, RawFinding
+from upgrade_check.rules.skipped_marker import skipped_marker
 
 NOT_IN_THE_CODE = ("workflow-not-registered", "history-undecodable", "payload-offloaded")
 DEPARTURES = ("nondeterminism", "replay-failed")
@@ -29,15 +30,16 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
         raw = RawFinding(
             problem.kind, _detail(problem, case.comparison), event_index=problem.event_index, commands=problem.commands
         )
+        if problem.skipped_marker:
+            raw = skipped_marker(raw, problem.skipped_marker, case)
         if problem.position:
             raw = replace(raw, file=problem.position.file, line=problem.position.line)
         elif case.comparison and problem.kind not in NOT_IN_THE_CODE:
             root = case.comparison.new.by_id[case.comparison.new.root]
             raw = replace(raw, file=root.file, line=root.line)
         if is_old and verdict_of(problem.kind) == "pin":
-            raw = replace(
-                raw, kind="already-broken", summary=f"the baseline fails too: {raw.summary}", particulars=_advice(case)
-            )
+            summary = f"the baseline fails too: {raw.summary}"
+            raw = replace(raw, kind="already-broken", summary=summary, particulars=raw.particulars or _advice(case))
         elif problem.kind in DEPARTURES and not case.baseline and _is_unchanged(case):
             summary = f"nothing that the workflow reaches has changed, and yet {raw.summary}"
             raw = replace(raw, kind="already-broken", summary=summary, particulars=NEEDS_START_UP)

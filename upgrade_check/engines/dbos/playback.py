@@ -97,9 +97,18 @@ class Playback:
     def depart(self, function_id: int | None, detail: str, *commands: str) -> NoReturn:
         self.abort(
             Problem(
-                "nondeterminism", detail, function_id, self._session.first_party.current_position(), commands=commands
+                "nondeterminism",
+                detail,
+                function_id,
+                self._session.first_party.current_position(),
+                commands=commands,
+                skipped_marker=self._marker_at(function_id),
             )
         )
+
+    def _marker_at(self, function_id: int | None) -> str | None:
+        row = None if function_id is None else self.rows.get(function_id)
+        return row.function_name if row and command_kind(row.function_name, starts_child=False) == "patch" else None
 
     def abort(self, problem: Problem) -> NoReturn:
         self.observation.problems.append(problem)
@@ -167,6 +176,7 @@ class Playback:
                     row.function_id,
                     next(iter(self.observation.stands), None),
                     commands=(row.function_name, *self.observation.waiting_for[:1]),
+                    skipped_marker=self._marker_at(row.function_id),
                 )
             ]
         if not self.observation.ending and not self.scheduler.stops:

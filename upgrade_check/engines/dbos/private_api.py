@@ -330,6 +330,8 @@ class _Database(SQLiteSystemDatabase):  # type: ignore[misc]
             is_marker = current.observation.patches[name] = (row.function_id, row.function_name) == (function_id, name)
             if is_marker:
                 current.emit(name, row, lambda: None)
+            else:  # each call is answered anew, so a later one may find a marker
+                current.observation.passed_unmarked.add(name)
         return row
 
     def patch(self, *, workflow_id: str, function_id: int, patch_name: str) -> bool:

@@ -79,6 +79,7 @@ class Command:
     attributes: Any
     closed_at: int | None = None
     is_matched_by_order: bool = False
+    is_deprecated: bool = False  # of a patch marker
 
     @property
     def name(self) -> str:
@@ -105,10 +106,11 @@ def _command(kind: str, event: HistoryEvent) -> Command:
             )
             payloads = details.details[name].payloads if name in details.details else []
             try:
-                key = json.loads(payloads[0].data)[field]
+                data = json.loads(payloads[0].data)
+                key, is_deprecated = data[field], data.get("deprecated") is True
             except (IndexError, KeyError, TypeError, ValueError):
-                key = None
-            return Command(kind, key, None, event.event_id, details, event.event_id - 1)
+                key, is_deprecated = None, False
+            return Command(kind, key, None, event.event_id, details, event.event_id - 1, is_deprecated=is_deprecated)
     return Command(kind, key, identity, event.event_id, details)
 
 
@@ -143,6 +145,7 @@ class HistoryIndex:
                 each.closed_at is not None,
                 each.closed_at is not None
                 and (each.closed_at < self.last_completed_task or each.closed_at < each.event_id),
+                each.is_deprecated,
             )
             for each in self.commands
         ]

@@ -69,6 +69,7 @@ class TraceCheck:
         observation.patches = {
             name: answer for name, answer in private_api.patch_answers(runtime).items() if name not in fresh
         }
+        observation.passed_unmarked = {name for name, answer in observation.patches.items() if not answer}
         self._unhandled = private_api.unhandled_signals(runtime)
         if self._wants_frontier:
             instance = private_api.workflow_object(runtime)
@@ -135,7 +136,16 @@ class TraceCheck:
             yield Problem("replay-failed", "the worker cannot create the workflow", 1)
         elif isinstance(replay_failure, NondeterminismError) or issued or recorded:
             named = _EVENT.search(str(replay_failure))
-            if recorded and (issued or not named or int(named[1]) == recorded.event_id):
+            if marker := self._skipped_marker(trace, before=recorded):
+                yield Problem(
+                    "nondeterminism",
+                    "the history has a patch marker that the code does not ask for",
+                    marker.event_id,
+                    position,
+                    commands=(str(marker.key),),
+                    skipped_marker=marker.key,
+                )
+            elif recorded and (issued or not named or int(named[1]) == recorded.event_id):
                 instead = issued.name if issued else "issues nothing"
                 same = issued and (issued.kind, issued.key) == (recorded.kind, recorded.key)
                 detail = f"the history has {recorded.name} where the code {instead}" + (
@@ -172,6 +182,20 @@ class TraceCheck:
             yield Problem(
                 "replay-failed", f"the SDK cannot replay the history ({type(replay_failure).__name__})", trace.event_id
             )
+
+    def _skipped_marker(self, trace: Trace, before: Command | None) -> Command | None:
+        """Core fails a task at a marker that no call asks for, unless the marker is deprecated."""
+        asked = {each.key for each in trace.commands if each.kind == "patch"}
+        return next(
+            (
+                each
+                for each in self._history.commands
+                if each.kind == "patch" and each.key and each.key not in asked and not each.is_deprecated
+                if each.attributes.workflow_task_completed_event_id <= trace.event_id + 1  # its task was replayed
+                if before is None or each.event_id < before.event_id
+            ),
+            None,
+        )
 
     def _position(self, failure: Any) -> Position | None:
         frames = reversed(_FRAME.findall(failure.stack_trace))
