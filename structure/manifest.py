@@ -96,6 +96,7 @@ class Workflow(BaseModel):
     bodies: list[Body]
     sources: list[str]
     dependencies: dict[str, str] = {}
+    outline: str | None = None  # JSON. Empty if it reaches too much, and missing in the first release's manifests.
     locks: list[str] = []  # the lock and requirements files that speak for it, nearest first
 
     @property
@@ -133,6 +134,7 @@ class File(BaseModel):
     bindings: dict[str, str] = {}  # top-level names, by the statements that only bind them
     effects: str = ""  # of the top-level statements that may change anything else
     faces: dict[str, str] = {}  # the docstrings and annotations of each function and class
+    members: dict[str, str] = {}  # each class's plain methods and fields, and under its own name all the rest
     imports: list[str] = []  # in order, as dotted names
     wrapped: list[str] = []  # the imports that an engine's sandbox is told to pass through
     sets: dict[str, list[str]] = {}  # the globals that each function may change, with "" for the top level

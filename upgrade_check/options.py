@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_valida
 from structure.common.cores import available_cores
 from structure.common.files import validate
 from upgrade_check.engines.options import Many, StoreOptions
+from upgrade_check.model.kinds import FailOn
 from upgrade_check.model.run import Selection
 
 
@@ -30,6 +31,7 @@ class Options(StoreOptions):
     python: str | None = None
     build_id: str | None = None
     accept: Path | None = None
+    fail_on: FailOn = "review"
 
     jobs: PositiveInt = Field(default_factory=available_cores)
     timeout: PositiveFloat = 30

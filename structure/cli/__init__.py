@@ -15,6 +15,7 @@ from structure.common.errors import InputError
 if TYPE_CHECKING:
     from structure.manifest import Manifest
     from structure.program import Program
+    from structure.source.inventory import Inventory
 
 FORMAT = click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", help="Default: text.")
 ROOTS = click.option(
@@ -40,16 +41,20 @@ def _analyse(roots: tuple[Path, ...], ref: str | None, base: Path | None = None)
     return program
 
 
-def _manifest(roots: tuple[Path, ...], build: str) -> Manifest:
+def _build(roots: tuple[Path, ...], build: str) -> tuple[Manifest, Inventory | None]:
     """`build` is a manifest, a source folder or a git ref."""
     from structure.common.files import load
     from structure.manifest import Manifest
+    from structure.source.inventory import Inventory
 
     if build.endswith(".json") or Path(build).is_file():
-        return load(Manifest, Path(build))
+        manifest = load(Manifest, Path(build))
+        return manifest, None if manifest.files is None else Inventory(None, manifest.files)
     if Path(build).is_dir():
-        return _analyse(tuple(Path(build, root) for root in roots) or (Path(build),), None, Path(build)).manifest
-    return _analyse(roots, build).manifest
+        program = _analyse(tuple(Path(build, root) for root in roots) or (Path(build),), None, Path(build))
+    else:
+        program = _analyse(roots, build)
+    return program.manifest, program.inventory
 
 
 @harvest_verify.command("default", hidden=True)
@@ -87,19 +92,32 @@ def verify(
 @click.argument("old")
 @click.argument("new", default=".")
 @ROOTS
-@FORMAT
-def diff_command(old: str, new: str, roots: tuple[Path, ...], format_: str) -> int:
-    """Show which workflows changed; exit 1 if any did.
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(["text", "json", "markdown", "github"]),
+    default="text",
+    help="Default: text.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["change", "undecided", "breaking"]),
+    default="change",
+    help="What gives exit 1. Undecided includes breaking. Default: change.",
+)
+def diff_command(old: str, new: str, roots: tuple[Path, ...], format_: str, fail_on: str) -> int:
+    """Show which workflows changed, and whether open runs can still replay.
 
     OLD and NEW are manifests, git refs or folders. NEW is the working tree unless given.
     """
-    from structure.cli.text import diff_text
-    from structure.common.files import to_json
+    from structure.cli.diff_formats import FORMATS
     from structure.comparison.diff import diff
+    from structure.comparison.files import FileChanges
 
-    found = diff(_manifest(roots, old), _manifest(roots, new))
-    write(to_json(found) if format_ == "json" else diff_text(found))
-    return int(found.touches_runs)
+    (before, old_files), (after, new_files) = _build(roots, old), _build(roots, new)
+    found = diff(before, after, FileChanges(old_files, new_files) if old_files and new_files else None)
+    write(FORMATS[format_](found, fail_on))
+    return int(bool(found.failing(fail_on)))
 
 
 @harvest_verify.command()
@@ -115,7 +133,7 @@ def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path
     from structure.cli.mermaid import mermaid
     from structure.comparison.pairing import ManifestPair
 
-    manifest = _manifest(roots, candidate)
+    manifest = _build(roots, candidate)[0]
     named = [each for each in manifest.workflows if workflow in (each.name, f"{each.file}:{each.name}")]
     if len(named) != 1:
         choices = sorted({f"{each.file}:{each.name}" if named else each.name for each in named or manifest.workflows})
@@ -124,7 +142,7 @@ def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path
         )
     changed = set()
     if baseline:
-        manifests = ManifestPair(_manifest(roots, baseline), manifest)
+        manifests = ManifestPair(_build(roots, baseline)[0], manifest)
         old = manifests.counterpart(named[0])
         before = old.by_id if old else {}
         changed = {each.new.id for each in manifests.compare(old, named[0]).changes if each.new} if old else set()

@@ -1,10 +1,13 @@
 """`harvest-verify diff`: which workflows two builds disagree on, with no engine and no runs."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
 from structure.common.errors import InputError
+from structure.comparison.compatibility import compatibility, removal
+from structure.comparison.compatibility.answer import Answer, Compatibility
+from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair
 from structure.manifest import Manifest, Workflow
 
@@ -16,22 +19,40 @@ class ChangedBody(BaseModel):
     chain: list[str]
 
 
+class Reason(BaseModel):
+    reason: str
+    file: str | None = None
+    line: int | None = None
+    fix: str = ""
+
+    @classmethod
+    def of(cls, answer: Answer) -> Self:
+        return cls(reason=answer.reason, file=answer.file, line=answer.line, fix=answer.fix)
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line} " if self.file else ""
+        return f"{place}{self.reason}." + f" {self.fix}." * bool(self.fix)
+
+
 class WorkflowDiff(BaseModel):
     name: str
     file: str
     status: Literal["unchanged", "changed", "added", "removed"]
     bodies: list[ChangedBody] = []
     dependencies: dict[str, list[str]] = {}
+    compatibility: Compatibility = "undecided"  # which a diff of the first release is taken to say
+    why: Reason | None = None
 
 
 class Diff(BaseModel):
     format: Literal["harvest-diff/1"] = "harvest-diff/1"
     workflows: list[WorkflowDiff]
 
-    @property
-    def touches_runs(self) -> bool:
+    def failing(self, fail_on: str) -> list[WorkflowDiff]:
         """A new workflow has no runs yet."""
-        return any(each.status in ("changed", "removed") for each in self.workflows)
+        if fail_on == "change":
+            return [each for each in self.workflows if each.status in ("changed", "removed")]
+        return [each for each in self.workflows if each.compatibility in (fail_on, "breaking")]
 
 
 def require_one_toolchain(old: Manifest, new: Manifest) -> None:
@@ -42,23 +63,29 @@ def require_one_toolchain(old: Manifest, new: Manifest) -> None:
         )
 
 
-def diff(old: Manifest, new: Manifest) -> Diff:
+def diff(old: Manifest, new: Manifest, files: FileChanges | None = None) -> Diff:
     require_one_toolchain(old, new)
     manifests = ManifestPair(old, new)
     pairs = [(manifests.counterpart(each), each) for each in new.workflows]
     kept = {id(before) for before, _ in pairs}
-    found = [
-        _compare(manifests, before, after) if before else WorkflowDiff(name=after.name, file=after.file, status="added")
-        for before, after in pairs
-    ]
-    found += [
-        WorkflowDiff(name=each.name, file=each.file, status="removed") for each in old.workflows if id(each) not in kept
-    ]
+    found = [_compare(manifests, before, after, files) if before else _added(after) for before, after in pairs]
+    found += [_removed(each) for each in old.workflows if id(each) not in kept]
     return Diff(workflows=sorted(found, key=lambda each: (each.name, each.file)))
 
 
-def _compare(manifests: ManifestPair, old: Workflow, new: Workflow) -> WorkflowDiff:
+def _added(new: Workflow) -> WorkflowDiff:
+    why = Reason(reason="it is new, and has no runs")
+    return WorkflowDiff(name=new.name, file=new.file, status="added", compatibility="compatible", why=why)
+
+
+def _removed(old: Workflow) -> WorkflowDiff:
+    why = Reason.of(removal(old))
+    return WorkflowDiff(name=old.name, file=old.file, status="removed", compatibility="breaking", why=why)
+
+
+def _compare(manifests: ManifestPair, old: Workflow, new: Workflow, files: FileChanges | None) -> WorkflowDiff:
     comparison = manifests.compare(old, new)
+    answer = compatibility(comparison, (manifests.old, manifests.new), files)
     return WorkflowDiff(
         name=new.name,
         file=new.file,
@@ -68,4 +95,6 @@ def _compare(manifests: ManifestPair, old: Workflow, new: Workflow) -> WorkflowD
             for each in comparison.changes
         ],
         dependencies={name: list(versions) for name, versions in comparison.upgraded.items()},
+        compatibility=answer.compatibility,
+        why=Reason.of(answer),
     )

@@ -1,7 +1,7 @@
 """Which files differ between two inventories, and which parts of the Python ones."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from structure.source.inventory import Inventory
@@ -14,6 +14,8 @@ class ChangedParts:
     bindings: set[str]
     faces: set[str]
     effects: bool
+    # The classes that differ only in plain methods and in fields that the constructor fills in, with those names.
+    members: dict[str, set[str]] = field(default_factory=dict)
 
 
 def _differing(old: dict[str, str] | None, new: dict[str, str] | None) -> set[str]:
@@ -38,12 +40,18 @@ class FileChanges:
         if path not in self.paths:
             return ChangedParts(False, set(), set(), set(), False)
         old, new = self.old.get(path), self.new.get(path)
+        members = _differing(old.members, new.members)
+        owners = {name.partition(".")[0] for name in members} & old.members.keys() & new.members.keys()
         return ChangedParts(
             old.functions is None or new.functions is None,
             _differing(old.functions, new.functions),
             _differing(old.bindings, new.bindings),
             _differing(old.faces, new.faces),
             old.effects != new.effects,
+            {
+                owner: {name.removeprefix(f"{owner}.") for name in members if name.startswith(f"{owner}.")}
+                for owner in owners - members
+            },
         )
 
     @cached_property

@@ -1,14 +1,16 @@
 """DBOS. A command's key is the `function_name` of its row."""
 
+from dataclasses import replace
+
 from structure.engines.table import CommandForm, EngineTable, WorkerForm
 
 
-def _row(name: str) -> CommandForm:
-    return CommandForm(name, f"DBOS.{name}")
+def _row(name: str, *compares: tuple[int | None, str], duration: tuple[int, str] | None = None) -> CommandForm:
+    return CommandForm(name, f"DBOS.{name}", compares=compares, duration=duration)
 
 
 def _sync_and_async(forms: dict[str, CommandForm]) -> dict[str, CommandForm]:
-    return {name + suffix: form for name, form in forms.items() for suffix in ("", "_async")}
+    return forms | {f"{name}_async": replace(form, is_awaited=True) for name, form in forms.items()}
 
 
 _INLINE_STEP = CommandForm("step", named_by=(1, "func"), inline=(0, "dbos_step_options"), payload_only=True)
@@ -35,20 +37,22 @@ DBOS = EngineTable(
             "start_workflow": _CHILD,
             "enqueue_workflow": CommandForm("child", named_by=(1, "func"), payload_only=True),
             "enqueue_workflow_with_options": CommandForm("child"),
-            "recv": CommandForm("recv", "DBOS.recv", topic=(0, "topic")),
+            "recv": CommandForm(
+                "recv", "DBOS.recv", topic=(0, "topic"), compares=((0, "topic"),), duration=(1, "timeout_seconds")
+            ),
             "patch": CommandForm("patch", named_by=(0, "patch_name"), prefix="DBOS.patch-"),
             "deprecate_patch": CommandForm("patch", named_by=(0, "patch_name"), prefix="DBOS.patch-", deprecates=True),
-            "sleep": _row("sleep"),
+            "sleep": _row("sleep", duration=(0, "seconds")),
             "send": _row("send"),
             "send_bulk": _row("send_bulk"),
             "set_event": _row("setEvent"),
-            "get_event": _row("getEvent"),
+            "get_event": _row("getEvent", duration=(2, "timeout_seconds")),
             "write_stream": _row("writeStream"),
             "close_stream": _row("closeStream"),
-            "read_stream": CommandForm("readStream"),  # a row for each value, so its rows cannot be counted
+            "read_stream": CommandForm("readStream", compares=((1, "key"),)),  # a row for each value
             "get_result": _row("getResult"),
-            "wait_first": _row("waitFirst"),
-            "asyncio_wait": _row("asyncio_wait"),
+            "wait_first": _row("waitFirst", (0, "handles")),
+            "asyncio_wait": replace(_row("asyncio_wait", (0, "fs"), (None, "return_when")), is_awaited=True),
             "get_workflow_status": _row("getStatus"),
             "retrieve_workflow": _row("getStatus"),
         }
@@ -104,5 +108,8 @@ DBOS = EngineTable(
     queue_option="queue_name",
     enqueuers=("enqueue",),
     own_queues=("_dbos",),
+    replayed_options=("durable_retries",),
+    patch_call="DBOS.patch",
+    deprecation_call="DBOS.deprecate_patch",
     upgrade_setting="auto_upgrade",
 )

@@ -13,6 +13,10 @@ class CommandForm:
     prefix: str = ""  # of the recorded name
     topic: tuple[int, str] | None = None  # the argument that says which messages it takes
     inline: tuple[int, str] | None = None  # the argument with its options, if the named one is the step's own code
+    # The arguments that decide whether it matches its record, or which result it gets. A method's receiver does too.
+    compares: tuple[tuple[int | None, str], ...] = ()
+    duration: tuple[int | None, str] | None = None  # the argument without which, or at zero, it records no timer
+    is_awaited: bool = False  # calling it gives an awaitable
     payload_only: bool = False  # its arguments go to the engine, and hand nothing on to later code
     deprecates: bool = False  # a patch, so that only its new branch is left
 
@@ -92,6 +96,10 @@ class EngineTable:
     replay_settings: tuple[str, ...] = ()  # of those settings, the ones that a replay needs
     listing_settings: tuple[str, ...] = ()  # and those that say what one worker runs, the essential one first
     upgrade_setting: str | None = None  # by which the engine moves runs to the newest build by itself
+    outside_commands: dict[str, CommandForm] = field(default_factory=dict)  # calls of other packages that issue one
+    replayed_options: tuple[str, ...] = ()  # of a step, those that change which records it takes
+    patch_call: str = ""  # as users write it
+    deprecation_call: str = ""
 
     def role_of(self, decorator: str) -> str | None:
         return self.decorators.get(decorator) or self.decorators.get(

@@ -2,8 +2,9 @@
 
 from structure.engines.table import CommandForm, EngineTable, WorkerForm
 
-_TIMER = CommandForm("timer")
-_CHILD = CommandForm("child", named_by=(0, "workflow"), payload_only=True)
+_TIMER = CommandForm("timer", is_awaited=True)
+_CHILD = CommandForm("child", named_by=(0, "workflow"), compares=((None, "id"),), is_awaited=True, payload_only=True)
+_NEXUS = CommandForm("nexus", compares=((0, "operation"),), is_awaited=True)
 _PATCH = CommandForm("patch", named_by=(0, "id"))
 
 TEMPORAL = EngineTable(
@@ -26,27 +27,29 @@ TEMPORAL = EngineTable(
     step_kind="activity",
     commands={
         **{
-            f"{verb}_{kind}{suffix}": CommandForm(kind, named_by=(0, "activity"), payload_only=True)
+            f"{verb}_{kind}{suffix}": CommandForm(
+                kind, named_by=(0, "activity"), compares=((None, "activity_id"),), is_awaited=True, payload_only=True
+            )
             for verb in ("execute", "start")
             for kind in ("activity", "local_activity")
             for suffix in ("", "_class", "_method")
         },
         "execute_child_workflow": _CHILD,
         "start_child_workflow": _CHILD,
-        "signal_with_start_workflow": CommandForm("signal"),
+        "signal_with_start_workflow": CommandForm("signal", is_awaited=True),
         "continue_as_new": CommandForm("continue_as_new", named_by=(-1, "workflow")),
         "sleep": _TIMER,
-        "wait_condition": CommandForm("wait"),
+        "wait_condition": CommandForm("wait", compares=((0, "fn"),), duration=(None, "timeout"), is_awaited=True),
         "patched": _PATCH,
         "deprecate_patch": CommandForm("patch", named_by=(0, "id"), deprecates=True),
         "upsert_memo": CommandForm("upsert"),
         "upsert_search_attributes": CommandForm("upsert"),
     },
     methods={
-        "signal": CommandForm("signal"),
+        "signal": CommandForm("signal", compares=((0, "signal"),), is_awaited=True),
         "cancel": CommandForm("cancel"),
-        "execute_operation": CommandForm("nexus"),
-        "start_operation": CommandForm("nexus"),
+        "execute_operation": _NEXUS,
+        "start_operation": _NEXUS,
     },
     loggers=("temporalio.workflow.logger", "temporalio.activity.logger"),
     handler_setters={
@@ -120,6 +123,9 @@ TEMPORAL = EngineTable(
     listing_settings=("workflows", "activities", "task_queue"),
     worker_extensions=("plugins",),
     queue_option="task_queue",
+    outside_commands={"asyncio.sleep": CommandForm("timer", duration=(0, "delay"), is_awaited=True)},
+    patch_call="workflow.patched",
+    deprecation_call="workflow.deprecate_patch",
     attribute_option="search_attributes",
     attribute_makers=("temporalio.common.SearchAttributeKey",),
 )

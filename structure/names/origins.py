@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from structure.names.registry import Registry
@@ -123,20 +124,24 @@ class Origins:
     def text(self, of: Expression) -> str | None:
         return self._types.text_of(*self.settled(of))
 
-    def behind(self, *start: Expression) -> list[Expression]:
-        """These, and all that can flow into them. Of a class, only the attributes that they name count."""
+    def behind(self, *start: Expression, most: int | None = None) -> list[Expression]:
+        """These, and all that can flow into them, nearest first. Of a class, only the attributes named count."""
         found, seen = list(start), {id(each.node) for each in start}
-        attributes, classes = dict[str, None](), dict[Class, None]()
-        for expression, scope in found:
+        meanings, attributes, classes = set[Meaning](), dict[str, None](), dict[Class, None]()
+        for expression, scope in islice(found, most):
             sources = list[Expression]()
             for node in filter(is_reference, walk(expression)):
-                meaning = self._types.target(node, scope)
-                sources += self._sources(meaning)
-                attributes |= {node["attr"]: None} if "attr" in node else {}
+                if (meaning := self._types.target(node, scope)) not in meanings:
+                    meanings.add(meaning)
+                    sources += self._sources(meaning)
+                if "attr" in node and node["attr"] not in attributes:
+                    attributes[node["attr"]] = None
+                    sources += [each for of in classes for each in self._member(of, node["attr"])]
                 made = self._types.type_of(node, scope)
                 for kind in (meaning, made.of if made else None):
-                    classes |= {kind: None} if isinstance(kind, Class) and not self._registry.role(kind) else {}
-            sources += [each for of in classes for name in attributes for each in self._member(of, name)]
+                    if isinstance(kind, Class) and kind not in classes and not self._registry.role(kind):
+                        classes[kind] = None
+                        sources += [each for name in attributes for each in self._member(kind, name)]
             for each in sources:
                 found += [each] * (id(each.node) not in seen)
                 seen.add(id(each.node))

@@ -1,6 +1,7 @@
 """One Python file's entry in the inventory, from `ast`."""
 
 import ast
+import copy
 import re
 import warnings
 from collections import defaultdict
@@ -150,6 +151,14 @@ def _mentions(nodes: Iterable[ast.AST]) -> set[str]:
     }
 
 
+def _mentioned_by_function(function: Any) -> set[str]:
+    """A constructor does not read a field by filling it in."""
+    if function.name != "__init__":
+        return _mentions([function])
+    body = (each.value if _field_filled_by(each) else each for each in function.body)
+    return _mentions([function.args, *function.decorator_list, *body])
+
+
 def _mentioned_by_annotations(definition: Any) -> set[str]:
     annotated = definition.body if isinstance(definition, ast.ClassDef) else [*ast.walk(definition.args), definition]
     found = (getattr(each, "annotation", None) or getattr(each, "returns", None) for each in annotated)
@@ -166,6 +175,36 @@ def _run_by_defining(statement: ast.stmt) -> list[ast.AST]:
         return [*own, *statement.args.defaults, *filter(None, statement.args.kw_defaults)]
     inside = [node for each in _statements(statement.body) for node in _run_by_defining(each)]
     return [*own, ast.Constant(statement.name), *statement.bases, *statement.keywords, *inside]
+
+
+def _members(of: ast.ClassDef) -> Iterator[tuple[str, str]]:
+    """Its plain methods, the fields that its constructor only fills in, and under its own name all the rest."""
+    rest = copy.copy(of)
+    rest.body = []
+    for node in _statements(of.body):
+        if isinstance(node, FUNCTIONS) and node.name == "__init__":
+            statements, node = _statements(node.body), copy.copy(node)
+            node.body = [ast.Pass()]
+            for each in statements:
+                if field := _field_filled_by(each):
+                    yield f"{of.name}.{field}", code_digest(each)
+                else:
+                    node.body.append(each)
+            yield of.name, code_digest(node)
+        elif isinstance(node, FUNCTIONS) and not node.decorator_list and not node.name.endswith("__"):
+            yield f"{of.name}.{node.name}", code_digest(node, with_bodies=False)
+        else:
+            rest.body.append(node)
+    yield of.name, code_digest(rest, with_bodies=False)
+
+
+def _field_filled_by(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.Assign([ast.Attribute(ast.Name("self"), name)], value) | ast.AnnAssign(
+            ast.Attribute(ast.Name("self"), name), _, value
+        ):
+            return name if value and _is_inert(value) else None
+    return None
 
 
 def _is_main_guard(statement: ast.stmt) -> bool:
@@ -194,7 +233,9 @@ class _File:
                     yield name, node
 
     def parts(self) -> dict[str, Any]:
-        bindings, functions, faces = (defaultdict[str, list[str]](list) for _ in range(3))
+        bindings, functions, faces, members = (defaultdict[str, list[str]](list) for _ in range(4))
+        for name, value in (each for node in self.top if isinstance(node, ast.ClassDef) for each in _members(node)):
+            members[name].append(value)
         for name, value in (each for statement in self.top for each in _bound_by(statement)):
             bindings[name].append(value)
         for name, node in self.definitions:
@@ -214,6 +255,7 @@ class _File:
             "bindings": _digests(bindings),
             "effects": digest([code_digest(each, with_bodies=False) for each in self.effects]) if self.effects else "",
             "faces": _digests(faces),
+            "members": _digests(members),
             "imports": list(dict.fromkeys(name for each in self.imports for name in _imported(each))),
             "wrapped": sorted({name for each in self.wrapped for name in _imported(each)}),
             "sets": {name: found for name, block in blocks.items() if (found := _sets(block, originals))},
@@ -222,7 +264,7 @@ class _File:
     def readers(self) -> dict[str, set[str]]:
         found = defaultdict[str, set[str]](set, {TOP_LEVEL: _mentions(self.effects), MAIN: _mentions(self.main)})
         for name, node in self.definitions:
-            found[name] |= _mentions([node]) if isinstance(node, FUNCTIONS) else set()
+            found[name] |= _mentioned_by_function(node) if isinstance(node, FUNCTIONS) else set()
             found[f":{name}"] |= _mentioned_by_annotations(node)
         for statement in self.top:
             for name, value in _bound_by(statement):

@@ -19,6 +19,7 @@ from structure.syntax.nodes import callee, decorators, without_positions
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.handed_on import HandedOn
+from structure.workflows.outline import outline_of
 from structure.workflows.workers import Workers
 
 WORKER = "<worker>"
@@ -88,6 +89,7 @@ class ManifestEntry:
         files |= {body.file for body in bodies} | {
             use.scope.file for normal in reach.forms_read.values() for use in normal.uses
         }
+        by_id = {body.id: body for body in bodies}
         packages = {package for body in bodies for package in body.packages}
         externals = {
             name
@@ -112,8 +114,18 @@ class ManifestEntry:
             bodies=sorted(bodies, key=lambda body: body.id),
             sources=sorted({reach.definition.file, *files}),
             dependencies=self._dependencies.identities(externals, reach.definition.file),
+            outline=outline_of(reach, lambda code: self._digest_below(code, by_id)),
             locks=self._dependencies.locks_for(reach.definition.file),
         )
+
+    def _digest_below(self, code: Code, bodies: dict[str, Body]) -> str:
+        """Of a body and all that it calls."""
+        if code not in self.ids:
+            return self._definitions.body(code).digest if isinstance(code, Function) else ""
+        found = [self.ids[code]]
+        for name in found:
+            found += [each for each in dict.fromkeys(call.body for call in bodies[name].calls) if each not in found]
+        return digest([bodies[name].digest for name in found if bodies[name].role != "type"])
 
     def _line(self, code: Child | Opaque) -> int:
         return self._sites[code].line

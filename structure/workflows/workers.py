@@ -22,6 +22,8 @@ from structure.syntax.nodes import (
 )
 from structure.workflows.spelling import Spelling
 
+NEAR_A_COMMAND = 40  # expressions. Further back, the values of a large application flow in.
+
 
 class Workers:
     def __init__(self, registry: Registry, origins: Origins, table: EngineTable) -> None:
@@ -172,7 +174,7 @@ class Workers:
         position = 0 if last_name(call["func"]).endswith(table.attribute_option) else None
         given = argument(call, position, table.attribute_option if position is None else "attributes")
         names = []
-        for expression, where in origins.behind(Expression(given, scope)) if given else ():
+        for expression, where in origins.behind(Expression(given, scope), most=NEAR_A_COMMAND) if given else ():
             names += [Expression(each["key"], where) for each in expression.get("elements", []) if "key" in each]
             for node in (each for each in walk(expression) if each["kind"] == "Call"):
                 maker, name = origins.meaning(Expression(node["func"], where)), argument(node, 0, "name")

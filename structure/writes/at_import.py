@@ -133,7 +133,7 @@ class Writes:
                     and self._types.target(node["func"], scope) is unit
                 )
 
-    def _is_unchanged_by_use(self, value: Value) -> bool:
+    def is_unchanged_by_use(self, value: Value) -> bool:
         """Queues, loggers and context variables are used everywhere, which changes nothing that a workflow reads."""
         if value.expression is None:
             return False
@@ -144,7 +144,7 @@ class Writes:
 
     def _changing(self, unit: Unit, *uses: Use) -> list[WriteSite]:
         """Being passed to a call, or having some method called, changes only what has state."""
-        if isinstance(unit, Value) and self._is_unchanged_by_use(unit):
+        if isinstance(unit, Value) and self.is_unchanged_by_use(unit):
             return []
         has_state = (
             self.is_mutable(unit) if isinstance(unit, Value) else isinstance(unit, Class) and has_class_state(unit)

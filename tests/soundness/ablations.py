@@ -18,10 +18,12 @@ OF_THE_FRONTIER = {
     title: patch.object(frontier, "CONDITIONS", [each for each in frontier.CONDITIONS if each != condition])
     for condition, title in frontier.TITLES.items()
 }
-FROM_MANIFESTS = {"the rule about changed start-up code": patch.object(StartUpChanges, "unseen", _nothing)}
+FROM_MANIFESTS = {
+    "the rule about changed start-up code": patch.object(StartUpChanges, "unseen", _nothing),
+    "the files opened at start-up": patch.object(StartUpChanges, "read", {}),
+}
 OF_THE_EVIDENCE = {
     "the inventory": patch.object(FileChanges, "paths", set()),
-    "the files opened at start-up": patch.object(StartUpChanges, "read", {}),
     "the files named ahead": patch.object(WiringComparison, "_files_named", _nothing),
     "the comparison of wired values": patch.object(WiringComparison, "_differs", _nothing),
     "the comparison of wired code": patch.object(WiringComparison, "_changed_code", _nothing),

@@ -14,7 +14,7 @@ from upgrade_check.check.examination import Examination, Examined
 from upgrade_check.check.results import add_findings, in_order, result_of
 from upgrade_check.check.schedules import broken_schedules
 from upgrade_check.model.app import App
-from upgrade_check.model.report import Report, RunResult
+from upgrade_check.model.report import Break, Report, RunResult
 from upgrade_check.options import Options
 from upgrade_check.progress import with_progress
 from upgrade_check.rules.child_not_cleared import child_not_cleared
@@ -46,7 +46,7 @@ def run_check(app: App, options: Options) -> Report:
             )
             results.append(result_of(each))
             _note_who_moves_it(results[-1], each, examination)
-            results[-1].cleared_by = each.judgement.cleared_by
+            results[-1].cleared_by, results[-1].compatibility = each.judgement.cleared_by, each.judgement.compatibility
             add_findings(
                 results[-1],
                 [causes.finding(raw, name, each.baseline, comparison) for raw in each.judgement.findings],
@@ -67,6 +67,8 @@ def run_check(app: App, options: Options) -> Report:
             engine=examination.pool.loaded().engine,
             runs=in_order(results),
             schedules=schedules,
+            breaking=_breaking(examination, options),
+            fail_on=options.fail_on,
             notes=notes,
             incomplete=fleet.incomplete,
             basis=basis_of(examination, options),
@@ -97,6 +99,17 @@ def run_check(app: App, options: Options) -> Report:
     if acceptances:
         apply_acceptances(report, acceptances)
     return report.settle()
+
+
+def _breaking(examination: Examination, options: Options) -> list[Break]:
+    found = (each for baseline in examination.baselines for each in baseline.breaking(examination.pool.loaded().engine))
+    return list(
+        {
+            (each.workflow_name, each.reason): each
+            for each in found
+            if options.workflow_name in (None, each.workflow_name)
+        }.values()
+    )
 
 
 def _note_who_moves_it(result: RunResult, examined: Examined, examination: Examination) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from structure.common.errors import InputError
 from structure.common.files import load
+from structure.comparison.compatibility import compatibility, removal
 from structure.comparison.diff import require_one_toolchain
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison, ManifestPair
@@ -24,6 +25,7 @@ from structure.source.tree import is_gate
 from structure.workflows.code_ahead import Excerpts
 from upgrade_check.check.interpreters import Interpreter, interpreter
 from upgrade_check.model.app import App, Watched
+from upgrade_check.model.report import Break
 from upgrade_check.options import Options
 
 
@@ -62,6 +64,21 @@ class Baseline:
     ids: list[str]
     against_candidate: ManifestPair
     files: FileChanges | None
+
+    def __post_init__(self) -> None:
+        manifests = self.against_candidate
+        self.compatibility = cache(lambda each: compatibility(each, (manifests.old, manifests.new), self.files))
+
+    def breaking(self, engine: str) -> list[Break]:
+        manifests = self.against_candidate
+        changed = [each for name in sorted(self.changed_workflows()) for each in self.comparisons(name)]
+        answers = [(each.new, self.compatibility(each)) for each in changed if each.is_changed]
+        answers += [(each, removal(each)) for each in manifests.old.workflows if not manifests.new.named(each.name)]
+        return [
+            Break(workflow_name=workflow.name, reason=each.reason, file=each.file, line=each.line, fix=each.fix)
+            for workflow, each in answers
+            if each.compatibility == "breaking" and workflow.engine == engine
+        ]
 
     def comparisons(self, name: str) -> list[Comparison]:
         manifests = self.against_candidate

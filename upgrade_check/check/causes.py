@@ -55,6 +55,7 @@ class Causes:
                 file=raw.file,
                 line=raw.change.body.line if raw.change else raw.line,
                 code=code,
+                fix=raw.fix,
                 source=self._source(raw.change, baseline) if raw.change and baseline else [],
             )
             if files:

@@ -86,6 +86,7 @@ class Judges:
             held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries),
             shares_packages=baseline.build.python == self.candidate.python,
             lacks=self.lacks(),
+            compatibility=partial(baseline.compatibility, comparison),
             excerpts=(before, after) if before and after else None,
         )
 

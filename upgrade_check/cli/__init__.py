@@ -50,6 +50,11 @@ def upgrade_check(context: click.Context) -> None:
 @option("--limit", type=int, metavar="N", help="The most runs to check in each shard. Default: 10,000.")
 @option("--partition", metavar="K/N", help="Check only the Kth of N parts of the fleet.")
 @option("--accept", type=Path, metavar="FILE", help="Apply the acceptances in this file.")
+@option(
+    "--fail-on",
+    type=click.Choice(["review", "breakage", "pin"]),
+    help="What gives exit 1. Each includes those after it. Default: review.",
+)
 @OUTPUT
 def check(**flags: Any) -> int:
     from upgrade_check.check import run_check

@@ -21,6 +21,7 @@ Review = Literal[
     "input-drift",
     "wiring-changed",
     "breaks-ahead",
+    "wedges-if-passed",
     "extra-command",
     "child-not-cleared",
     "unknown-boundary",
@@ -35,6 +36,10 @@ Review = Literal[
     "unfinished-fixture",
 ]
 Kind = Pin | Review
+# All that these say is that the run will act as the new code has it.
+OF_BEHAVIOUR = ("root-changed", "step-not-passed", "value-drift", "input-drift", "wiring-changed", "child-not-cleared")
+Risk = Literal["behaviour", "breakage"]
+FailOn = Literal["review", "breakage", "pin"]
 
 
 def verdict_of(kind: str) -> Verdict:

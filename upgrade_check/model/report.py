@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, computed_field, model_validator
 
-from upgrade_check.model.kinds import Verdict, verdict_of
+from upgrade_check.model.kinds import OF_BEHAVIOUR, FailOn, Risk, Verdict, verdict_of
 
 Proof = Literal["unchanged", "passed-helper", "frontier"]
 LACKS = "the check lacks the worker's"  # begins a reason that no acceptance can mend
@@ -30,6 +30,8 @@ class RunResult(BaseModel):
     workflow_name: str
     verdict: Verdict
     findings: list[Finding] = []
+    risk: Risk | None = None  # of a run in review
+    compatibility: str | None = None  # of its workflow, where it has findings
     cleared_by: Proof | None = None
     accepted: bool = False
     outcome: str | None = None  # a gate's own word for it
@@ -68,9 +70,24 @@ class Cause(BaseModel):
     examples: list[str] = []
     code: str | None = None  # digest of the code on both sides, which an acceptance is bound to
     source: list[str] = []  # the changed lines, as a unified diff
+    risk: Risk | None = None  # the worst among its runs in review
+    fix: str = ""
     pinned_runs: int = 0  # for this cause or another
     accepted_runs: int = 0
     reason: str | None = None
+
+
+class Break(BaseModel):
+    """A workflow whose candidate cannot replay every history that its baseline can."""
+
+    workflow_name: str
+    reason: str
+    file: str | None = None
+    line: int | None = None
+    fix: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line} {self.reason}. {self.fix}."
 
 
 class Stage(BaseModel):
@@ -100,10 +117,12 @@ class Report(BaseModel):
     engine: str | None = None
     runs: list[RunResult]
     schedules: list[RunResult] = []  # those whose next run would not work, each under the schedule's id
+    breaking: list[Break] = []  # whether or not a run of it is in flight
     causes: list[Cause] = []
     incomplete: list[str] = []
     notes: list[str] = []
     basis: list[str] = []  # what the verdicts rest on
+    fail_on: FailOn = "review"
     exit_code: int = 0
     shards: list[str] = []
     out_of_scope: int = 0
@@ -153,7 +172,28 @@ class Report(BaseModel):
             raise ValueError("only a run in review can be accepted")
         return self
 
+    def fails(self, run: RunResult) -> bool:
+        is_tolerated = run.verdict == "review" and (
+            self.fail_on == "pin" or (self.fail_on, run.risk) == ("breakage", "behaviour")
+        )
+        return not run.passes and not is_tolerated
+
     def settle(self) -> Self:
-        """Set the check's exit code from what it found."""
-        self.exit_code = 2 if self.incomplete else int(not all(run.passes for run in self.judged))
+        """Set each risk, and the check's exit code, from what it found."""
+        in_review = [run for run in self.judged if run.verdict == "review"]
+        for run in in_review:
+            is_benign = run.compatibility == "compatible" and all(each.kind in OF_BEHAVIOUR for each in run.findings)
+            run.risk = "behaviour" if is_benign else "breakage"
+        parents = [run for run in in_review if any(each.kind == "child-not-cleared" for each in run.findings)]
+        sound = {run.execution_id for run in self.runs if run.verdict == "migrate" or run.risk == "behaviour"}
+        while exposed := [
+            run for run in parents if run.risk == "behaviour" and (run.open_children or {}).keys() - sound
+        ]:
+            for run in exposed:
+                run.risk = "breakage"
+                sound.discard(run.execution_id)
+        at_risk = {each.cause for run in in_review if run.risk == "breakage" for each in run.findings}
+        for cause in (each for each in self.causes if each.verdict == "review"):
+            cause.risk = "breakage" if cause.id in at_risk else "behaviour"
+        self.exit_code = 2 if self.incomplete else int(any(map(self.fails, self.judged)))
         return self

@@ -51,14 +51,14 @@ def render(report: Report) -> str:
     data = {
         "scope": wording.scope(report),
         "headline": wording.headline(report),
-        "remarks": wording.remarks(report),
+        "remarks": [*map(wording.breaking, report.breaking), *wording.remarks(report)],
         "basis": report.basis,
         "diagrams": _diagrams(report),
         "causes": [
             {
                 "id": each.id,
                 "status": wording.status_of(each),
-                "title": f"{wording.affected(each)} of {each.workflow_name}",
+                "title": f"{wording.affected(each)} of {each.workflow_name}{wording.risk_of(each)}",
                 "kind": each.kind,
                 "place": wording.place_of(each),
                 "detail": each.detail,

@@ -28,7 +28,13 @@ def render(report: Report) -> str:
             for each in run.findings
         ]
         result = (
-            "skipped" if run.outcome == "skipped" else "failure" if not run.passes else "system-out" if lines else None
+            "skipped"
+            if run.outcome == "skipped"
+            else "failure"
+            if report.fails(run)
+            else "system-out"
+            if lines
+            else None
         )
         case(run.workflow_name, run.execution_id, result, ": ".join([wording.word_for(run), *lines[:1]]), lines)
     for cause in report.causes if report.gate == "shapes" else ():
@@ -39,7 +45,7 @@ def render(report: Report) -> str:
         "completeness",
         "error" if report.exit_code > 1 else "system-out",
         " ".join(wording.remarks(report)[:1]),
-        [wording.scope(report), *wording.remarks(report), *report.basis],
+        [*map(wording.breaking, report.breaking), wording.scope(report), *wording.remarks(report), *report.basis],
     )
     counts = {
         "tests": "testcase",

@@ -18,7 +18,8 @@ def _short(run_id: str) -> str:
 
 def _cause(report: Report, cause: Cause) -> list[str]:
     lines = [
-        f"{wording.status_of(cause)}  {wording.affected(cause)} of {cause.workflow_name}  [{cause.id}]",
+        f"{wording.status_of(cause)}  {wording.affected(cause)} of {cause.workflow_name}  [{cause.id}]"
+        + wording.risk_of(cause),
         "  " + "  ".join(filter(None, (cause.kind, wording.place_of(cause), cause.detail))),
     ]
     details = {
@@ -49,7 +50,7 @@ def _run(run: RunResult, *, verbose: bool) -> list[str]:
 
 
 def render(report: Report, *, verbose: bool = False) -> str:
-    lines = [wording.scope(report), ""]
+    lines = [*map(wording.breaking, report.breaking), wording.scope(report), ""]
     if report.runs and (verbose or len(report.runs) <= MAX_RUNS):
         lines += [*(line for run in report.runs for line in _run(run, verbose=verbose)), ""]
     causes, remarks = report.causes[: None if verbose else MAX_CAUSES], wording.remarks(report)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from upgrade_check.model.report import LACKS, Cause, Report, RunResult
+from upgrade_check.model.report import LACKS, Break, Cause, Report, RunResult
 
 FIXES = {
     "workflow-not-registered": "keep the workflow under its old name",
@@ -30,6 +30,10 @@ def word_for(run: RunResult) -> str:
 
 def status_of(cause: Cause) -> str:
     return "accepted" if cause.accepted_runs == cause.runs else cause.verdict
+
+
+def risk_of(cause: Cause) -> str:
+    return f" (risk: {cause.risk})" if cause.risk else ""
 
 
 def place_of(cause: Cause) -> str:
@@ -83,6 +87,10 @@ def headline(report: Report) -> str:
     return ("INCOMPLETE: " if report.incomplete else "") + totals(report)
 
 
+def breaking(found: Break) -> str:
+    return f"BREAKING: {found.workflow_name}: {found}"
+
+
 def where_they_stand(cause: Cause) -> str:
     places = [f"{name} ({number:,})" for name, number in cause.stands.items()]
     return ", ".join(places[:4] + ["..."] * (len(places) > 4))
@@ -109,12 +117,16 @@ def next_step(report: Report, cause: Cause) -> str:
         return "deal with the pin on these runs first"
     if cause.kind == "breaks-ahead":
         return f"supply what is missing, or {keep}"
+    if not cause.code:
+        return f"check again, or {keep}"
     partly = f" ({cause.accepted_runs:,} accepted: {cause.reason})" if cause.accepted_runs else ""
-    return (
-        f'upgrade-check accept {cause.id} --report REPORT.json --reason "...", or {keep}{partly}'
-        if cause.code
-        else f"check again, or {keep}"
-    )
+    accept = f'upgrade-check accept {cause.id} --report REPORT.json --reason "..."'
+    if cause.fix:
+        return f"{cause.fix[0].lower()}{cause.fix[1:]}, or {keep}{partly}"
+    if cause.risk == "breakage":
+        advice = f"these runs may break: make the change safe to replay, or {keep}"
+        return f"{advice}. Only if you know that none can: {accept}{partly}"
+    return f"{accept}, or {keep}{partly}"
 
 
 def remarks(report: Report) -> list[str]:

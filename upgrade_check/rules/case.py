@@ -20,6 +20,7 @@ class RawFinding:
     change: Change | None = field(default=None, compare=False)
     commands: tuple[str, ...] = ()  # the names of those that it is about
     files: tuple[str, ...] = ()  # the changed files that it comes from, the likeliest first
+    fix: str = ""
 
     @property
     def detail(self) -> str:

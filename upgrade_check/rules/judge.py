@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from structure.comparison.compatibility.answer import Answer, Compatibility
 from structure.comparison.pairing import Comparison
 from structure.engines import TABLES
 from structure.frameworks import framework_of
@@ -21,6 +22,7 @@ from upgrade_check.rules.passed_helper import PassedHelpers
 from upgrade_check.rules.queue_not_served import Serving
 from upgrade_check.rules.replay_problems import replay_problems
 from upgrade_check.rules.start_up import GIVE_START_UP
+from upgrade_check.rules.wedges_if_passed import wedges_if_passed
 from upgrade_check.rules.wiring_changed import Rewiring, as_finding
 
 
@@ -29,6 +31,7 @@ class Judgement:
     findings: list[RawFinding]
     cleared_by: Proof | None = None
     obstacles: list[Obstacle] | None = None  # None if the frontier proof was not tried
+    compatibility: Compatibility | None = None  # of the workflow, for a run with findings
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Judge:
     held_upgrades: dict[str, tuple[str, str]] = field(default_factory=dict)
     shares_packages: bool = True
     lacks: str | None = None  # the worker's settings that the check was not given
+    compatibility: Callable[[], Answer] | None = None
 
     @cached_property
     def passed_helpers(self) -> PassedHelpers:
@@ -122,6 +126,12 @@ class Judge:
             )
             judgement.cleared_by = "frontier"
         judgement.findings += [*doubts, *self._for_every_run]
+        if self.compatibility and (judgement.findings or observation.open_children):
+            answer = self.compatibility()
+            is_seen = not self.rewiring.unsettled or answer.compatibility == "breaking"
+            judgement.compatibility = answer.compatibility if is_seen else "undecided"
+            if doubts and not findings and not observation.ending:
+                judgement.findings += wedges_if_passed(answer, observation)
         return judgement
 
     def _unless_set_up(self, raw: RawFinding) -> RawFinding:

@@ -7,12 +7,13 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 from posixpath import dirname
 
-from structure.comparison.files import FileChanges
+from structure.comparison.files import ChangedParts, FileChanges
 from structure.source.file_parts import MAIN, TOP_LEVEL
 from structure.source.tree import TEST_CODE
 from upgrade_check.model.wiring import FACES, StartUp
 from upgrade_check.rules.wiring_facts import Difference, Reached
 
+REFLECTING = ("vars", "dir", "getattr", "getmembers", "__dict__")
 GIVE_SOURCE = "the baseline's source would settle it (--baseline-ref)"
 GIVE_START_UP = "give that code to the check as start_up="
 
@@ -22,6 +23,10 @@ def _closure(start: Iterable[str], edges: defaultdict[str, set[str]]) -> set[str
     for each in found:
         found += edges[each].difference(found)
     return set(found)
+
+
+def _constructors_that_only_fill_in(parts: ChangedParts) -> set[str]:
+    return {f"{owner}.__init__" for owner in parts.members}
 
 
 class StartUpChanges:
@@ -90,10 +95,13 @@ class StartUpChanges:
         signs = ("=", ":") if with_faces else "="
         for origin in sorted(self.files.paths & self._notes.loaded.keys()):
             parts = self.files.parts(origin)
-            faces = {each.partition(".")[0] for each in parts.faces} if with_faces else set()
-            names = parts.bindings | faces
-            bindings[origin], readers[origin] = {(origin, name) for name in names}, set()
+            owners = [each.partition(".")[::2] for each in parts.faces] if with_faces else []
+            faces = {owner for owner, member in owners if member not in parts.members.get(owner, ())}
+            bindings[origin], readers[origin] = {(origin, name) for name in parts.bindings | faces}, set()
             users = _closure([origin], self._importers) & self._notes.loaded.keys()
+            # Making an instance feels no new method or field. Only code that names one does, or that lists them all.
+            names = (parts.bindings - parts.members.keys()) | faces
+            names |= {name for each in parts.members.values() for name in (*each, *REFLECTING)}
             while names:
                 found = {(file, part) for file in users for part in self.files.new.readers(file, names)}
                 readers[origin] |= {file for file, part in found if self.has_run(file, part)}
@@ -133,7 +141,7 @@ class StartUpChanges:
                 or parts.effects
                 or imports_differ
                 or ({*old.wrapped} ^ {*new.wrapped}) & {*old.imports} & {*new.imports}  # it gets another copy of one
-                or any(self.has_run(path, each) for each in parts.functions)
+                or any(self.has_run(path, each) for each in parts.functions - _constructors_that_only_fill_in(parts))
             ):
                 readers = readers | {path}
             if readers:

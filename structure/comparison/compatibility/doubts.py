@@ -1,0 +1,130 @@
+"""What can fail a replay although the two graphs never part."""
+
+from collections.abc import Iterator
+
+import networkx as nx
+
+from structure.comparison.compatibility.answer import Answer
+from structure.comparison.compatibility.graph import ITEMS, Node, Op
+from structure.comparison.compatibility.relevance import Relevance
+from structure.comparison.files import FileChanges
+from structure.comparison.pairing import Comparison
+from structure.outline import Outline
+from structure.source.lock_files import LOCK_FILE
+from structure.source.tree import TEST_CODE
+
+OF_A_FRONT_END = (".ts", ".tsx", ".js", ".jsx", ".vue", ".css", ".scss", ".mdx", ".png", ".jpg", ".svg", ".ico")
+RUN_THE_CHECK = "Run upgrade-check against the runs in flight"
+
+
+def around_the_code(comparison: Comparison) -> Iterator[Answer]:
+    for name, (old, new) in comparison.upgraded.items():
+        yield Answer("undecided", f"dependency {name} goes from {old} to {new}", fix=RUN_THE_CHECK)
+    starts = [pair for name, pair in comparison.entries.items() if name == "settings" or name.startswith("worker ")]
+    for pair in filter(comparison.differs_itself, comparison.reached_from(starts)):
+        change = comparison.change(pair)
+        yield Answer(
+            "undecided",
+            f"{change.summary}, and every replay runs under that",
+            change.body.file,
+            change.body.line,
+            RUN_THE_CHECK,
+        )
+
+
+def behind_boundaries(comparison: Comparison, new: Relevance) -> Iterator[Answer]:
+    if any(each.is_unseen for each in new.kept):
+        boundaries = [
+            pair
+            for pair in comparison.graph
+            if any(each and each.role == "boundary" for each in comparison.bodies(pair))
+        ]
+        for pair in filter(
+            comparison.differs_itself,
+            sorted(
+                {each for start in boundaries for each in (start, *nx.descendants(comparison.graph, start))}, key=str
+            ),
+        ):
+            change = comparison.change(pair)
+            reason = f"{change.summary}, and code that cannot be followed may reach it"
+            yield Answer("undecided", reason, change.body.file, change.body.line, RUN_THE_CHECK)
+
+
+def new_faults(old: Relevance, new: Relevance, before: Outline, after: Outline) -> Iterator[Answer]:
+    """Code that feeds no guard still fails the replay if it raises."""
+    for what, node in new.graph.faults.items():
+        if what not in old.graph.faults:
+            yield Answer("undecided", what, node.file, node.line)
+    known = {each.label for each in old.graph.nodes if _is_demand(each) or each.op is Op.STORE}
+    known |= {each.label for each in new.graph.nodes if each.op is Op.STORE}
+    known |= {name for kind in after.kinds.values() for name in (*kind.fields, *kind.attributes)}
+    gone = {name for kind in before.kinds.values() for name in (*kind.fields, *kind.attributes)} - {
+        name for kind in after.kinds.values() for name in (*kind.fields, *kind.attributes)
+    }
+    run = {*new.graph.entries.values(), *(each.thread for found in new.runs.values() for each in found)}
+    for node in (each for each in new.graph.nodes if _is_demand(each) and each.owner in run):
+        is_new = (
+            node.label not in known and new.aliases.meant_by(new.aliases.of(node.operands[0])) & new.aliases.payloads
+        )
+        if is_new or node.label in gone:
+            what = "a key" if node.label[0] == ITEMS else f"attribute {node.label}"
+            yield Answer(
+                "undecided", f"reads {what} that recorded data may lack", node.file, node.line, "Read it with a default"
+            )
+
+
+def _is_demand(node: Node) -> bool:
+    return node.op is Op.LOAD and node.known in (("item", False), ("attribute", False)) and node.label != ITEMS
+
+
+def start_up(
+    comparison: Comparison, new: Relevance, files: FileChanges | None, steps: set[tuple[str, str]]
+) -> Iterator[Answer]:
+    """A guard reads a value that code or data outside the workflow can set, and some of that changed."""
+    for source in ("start-up", "environment"):
+        read = next((each for each in new.graph.nodes if each.set_by == source and each in new.kept), None)
+        if read and files is None:
+            yield Answer(
+                "undecided",
+                "a guard rests on start-up, and a manifest has no inventory",
+                read.file,
+                read.line,
+                WRITE_AGAIN,
+            )
+        elif read and files:
+            own = steps | {(each.file, each.name) for side in (comparison.old, comparison.new) for each in side.bodies}
+            for path in sorted(files.paths):
+                if _can_set(path, files, own) if source == "start-up" else _is_read_from_outside(path):
+                    what = read.known[1] if read.known else read.label.partition("(")[0]
+                    yield Answer(
+                        "undecided",
+                        f"rests on {what}, which the change to {path} may have set",
+                        read.file,
+                        read.line,
+                        RUN_THE_CHECK,
+                    )
+
+
+WRITE_AGAIN = "Write it again: harvest-verify --ref TAG --emit-structure FILE"
+
+
+def _is_read_from_outside(path: str) -> bool:
+    return (
+        not path.endswith((".py", *OF_A_FRONT_END)) and not LOCK_FILE.search(path) and not path.startswith(".github/")
+    )
+
+
+def _can_set(path: str, files: FileChanges, own: set[tuple[str, str]]) -> bool:
+    if not path.endswith(".py"):
+        return _is_read_from_outside(path)
+    if TEST_CODE.search(path):
+        return False
+    parts, old, new = files.parts(path), files.old.get(path), files.new.get(path)
+    rebound = parts.bindings & old.bindings.keys()
+    return bool(
+        parts.is_unread
+        or parts.effects
+        or rebound
+        or old.imports != new.imports
+        or {(path, each) for each in parts.functions} - own
+    )
