@@ -70,6 +70,7 @@ def _imported(name: Node | None, scope: Scope, types: Inference) -> Iterator[Opa
     whole = types.text_of(name, scope) if name else None
     start = name and (name.get("parts", [None])[0] or name.get("left"))
     prefix = whole or ((types.text_of(start, scope) if start else None) or "").rpartition(".")[0]
+    prefix = prefix.partition(":")[0]  # of `module:name`
     package = types.names.package(prefix, scope.file) if prefix and not prefix.startswith(".") else None
     if not isinstance(package, External):
         yield Opaque("dynamic-import", package)

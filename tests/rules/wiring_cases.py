@@ -198,6 +198,31 @@ def late_fee():
     return 3
 #: start.py
 """
+RESOLVED = """
+#: parts.py
+import pkgutil
+def get():
+    return pkgutil.resolve_name("PKG.rules:late_fee")()
+#: rules.py
+def late_fee():
+    return 3
+#: start.py
+"""
+FIELDS = """
+#: parts.py
+LIMITS = {"most": 1}
+def get():
+    return LIMITS["most"]
+#: start.py
+from PKG.desks import Desk
+from PKG.parts import LIMITS
+LIMITS["most"] = Desk("north").most
+#: desks.py
+class Desk:
+    def __init__(self, region):
+        self.most = 4
+        self.calls = 0
+"""
 OWN_STANDARD_NAME = """
 #: parts.py
 from PKG.tests import calendar
@@ -248,10 +273,14 @@ ROWS = [
         gives="review breaks-ahead",
         says="Fraction is not defined",
     ),
+    Wired("a_field_that_start_up_does_not_read", FIELDS, "calls = 0", "calls = 1", gives=SAME),
+    Wired("a_field_that_start_up_reads", FIELDS, "most = 4", "most = 5"),
     Wired("a_librarys_setting", LIBRARY, '";"', '","'),
     Wired("a_clock_read_at_start_up", CLOCK, '"starting"', '"up"', with_source=SAME),
     Wired("start_up_that_is_not_run", UNRUN, "LIMITS, 5", "LIMITS, 6", says="start_up="),
     Wired("named_by_a_string", BY_NAME, "return 3", "return 4", gives=f"{WIRING} unknown-boundary"),
+    Wired("gone_from_what_a_string_names", BY_NAME, "def late_fee", "def fee", gives=f"{WIRING} unknown-boundary"),
+    Wired("gone_from_what_a_library_resolves", RESOLVED, "def late_fee", "def fee", gives=f"{WIRING} unknown-boundary"),
     Wired(
         "named_like_a_test_and_a_standard_module",
         OWN_STANDARD_NAME,

@@ -26,9 +26,10 @@ ENGINES = {"dbos": (OnDbos, postgres_server, 40, 10), "temporal": (OnTemporal, t
 @click.option(
     "--ablate", is_flag=True, help="Switch off each step in turn, until a wrong verdict shows it. It is slow."
 )
-def main(engine, pairs, seed, wired, ablate):
+@click.option("--without", multiple=True, type=click.Choice(list(ablations.ALL)), help="The same, for these steps.")
+def main(engine, pairs, seed, wired, ablate, without):
     (kind, serve, programs, edits), tally, seeds = ENGINES[engine], Tally(), itertools.count(seed)
-    steps = (ablations.ALL if wired else ablations.OF_THE_FRONTIER) if ablate else ()
+    steps = (ablations.ALL if wired else ablations.OF_THE_FRONTIER) if ablate else without
     while tally.counts["pairs"] < pairs:
         with serve() as server, tempfile.TemporaryDirectory() as folder:
             Trial(kind(server), Path(folder), next(seeds), programs, tally, is_wired=wired).run(edits, ablate=steps)

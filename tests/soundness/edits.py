@@ -59,6 +59,16 @@ def insert_a_statement(tree, random):
     block.insert(index, ast.parse(Writer(random, is_concurrent=False).simple()).body[0])
 
 
+def put_behind_a_patch(tree, random):
+    """A new statement, or now and then one that old runs have passed."""
+    block, index = _place(tree, random)
+    gate = ast.parse("if await patched(): pass").body[0]
+    gate.body = (
+        [block.pop(index)] if random.random() < 0.25 else ast.parse(Writer(random, is_concurrent=False).simple()).body
+    )
+    block.insert(index, gate)
+
+
 def remove_a_statement(tree, random):
     block, index = _place(tree, random)
     block[index] = ast.Pass()
@@ -76,6 +86,7 @@ EDITS = [
     copy_instead_of_sharing,
     rename_a_local,
     insert_a_statement,
+    put_behind_a_patch,
     remove_a_statement,
     swap_two_statements,
 ]

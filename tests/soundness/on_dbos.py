@@ -61,8 +61,14 @@ class OnDbos:
         suffix = "_async" * is_concurrent
         imports = ", ".join(f"{each}{suffix} as {each}" for each in [*STEPS, "risky"])
         source = source.replace("receive()", f"DBOS.recv{suffix}('note', 3600)")
+        source = source.replace("patched()", f"DBOS.patch{suffix}('new')")
         source = f"from world import Declined\nfrom steps import {imports}\n{own_imports}{source}"
         return module_in("async" if is_concurrent else "sync", name, source)
+
+    @staticmethod
+    def outcome(did):
+        """Whether the run was wedged, and the commands that it went on to."""
+        return did[0] == "PENDING" or did[2] not in ("NoneType", "Declined"), [each[:2] for each in did[3:]]
 
     def _send(self, url, runs, message):
         client = DBOSClient(system_database_url=url)

@@ -85,8 +85,14 @@ class OnTemporal:
 
     def module(self, name, source, own_imports, *, is_concurrent):
         imports = IMPORTS + textwrap.indent(own_imports, "    ")
+        source = source.replace("await patched()", "workflow.patched('new')")
         module = module_in("temporal", name, imports + source.replace("receive()", "self.receive()"))
         return with_direct_activities(module + MAILBOX, {each: each for each in NAMES})
+
+    @staticmethod
+    def outcome(did):
+        """Whether the run was wedged, and the commands that it issued."""
+        return did[0] == "TERMINATED", [name for name, _ in did[2:]]
 
     def park(self, project, runs):
         pending = [each for each in runs if "-pending-" in each]

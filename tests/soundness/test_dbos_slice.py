@@ -1,7 +1,7 @@
 from tests.soundness.on_dbos import OnDbos
 from tests.soundness.trial import Tally, Trial
 
-STEP = "the inventory"
+STEP = "same code ahead"
 
 
 def test_no_wrong_migrate_on_dbos_until_a_step_is_switched_off(postgres, tmp_path):
@@ -9,4 +9,5 @@ def test_no_wrong_migrate_on_dbos_until_a_step_is_switched_off(postgres, tmp_pat
     assert tally.faults == []
     assert tally.counts["functions traced"] > 20
     assert tally.counts["safe, migrate by both proofs"] > tally.counts["safe, migrate by proof 1"] > 0
+    assert tally.counts["resumptions under a compatible edit"] > 0
     assert tally.caught_without[STEP] > 0

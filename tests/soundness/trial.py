@@ -99,7 +99,7 @@ class Trial:
             files = {name: self._edited(name) for name in self._sources}
             write(project.new, _together(files))
             project.emit_manifests()
-            differing = set()
+            differing, compatible = set(), self._compatible()
             for future in FUTURES:
                 alike = [each for each in runs if each not in differing]
                 self._engine.stage(project, alike, future)
@@ -109,11 +109,30 @@ class Trial:
                     weakened = {each: self._without(each) for each in unproven}
                 after = self._resume("v2", future, alike, trace=False)
                 differing |= {each for each in alike if after[each] != before[future][each]}
+                for run in (each for each in alike if each.partition("-")[0] in compatible):
+                    self._score_compatible(run, before[future][run], after[run], verdicts, files)
             self._tally.counts.update(pairs=len(runs), safe=len(runs) - len(differing))
             for mode, result in verdicts.items():
                 self._score(mode, result.runs, runs, differing, files)
             for step, given in weakened.items():
                 self._tally.caught_without[step] += sum(given[each] == "migrate" for each in differing)
+
+    def _compatible(self):
+        found = command(self._project.root, "structure", "diff", "v1.json", "v2.json", "--format=json").json[
+            "workflows"
+        ]
+        self._tally.counts.update(f"edits called {each['compatibility']}" for each in found)
+        return {each["name"] for each in found if each["compatibility"] == "compatible"}
+
+    def _score_compatible(self, run, before, after, verdicts, files):
+        """With no patch, it must go on to the same commands too: a run that is parked later will have those."""
+        (was_wedged, old), (is_wedged, new) = self._engine.outcome(before), self._engine.outcome(after)
+        has_a_patch = any("('new')" in text for text in files[run.partition("-")[0]].values())
+        departs = not has_a_patch and new[: len(old)] != old
+        is_pinned = any(each.runs[run]["verdict"] == "pin" for each in verdicts.values())
+        self._tally.counts["resumptions under a compatible edit"] += 1
+        if not was_wedged and (is_wedged or departs or is_pinned):
+            self._tally.faults.append(f"wrong compatible for {run}: {before}, then {after}\n{self._diff(run, files)}")
 
     def _score(self, mode, judged, runs, differing, files):
         for run in runs:

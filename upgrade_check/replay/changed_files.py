@@ -66,6 +66,13 @@ class ChangedFiles:
             if each.endswith(".py")
         )
 
+    def modules_holding(self, dotted: str) -> tuple[str, ...]:
+        parts = re.split("[.:]", dotted)
+        places = ("/".join(parts[:end]) for end in range(1, len(parts)))
+        return tuple(
+            each for place in places for end in (".py", "/__init__.py") for each in self._data.get(place + end, ())
+        )
+
     @staticmethod
     def _match(names: dict[str, list[str]], pattern: str) -> tuple[str, ...]:
         pattern = re.sub(r"^(\.\./)+", "", normpath(pattern)).replace("[", "[[]")

@@ -184,6 +184,8 @@ class WiringWalk(Heap):
             for each in self._changed.modules_matching(name.partition(":")[0])
             if each not in self._session.watch.loaded
         )
+        if not found and "*" not in name:  # the baseline may have had it, in a module that has changed
+            unloaded += self._changed.modules_holding(name)
         return Described(
             "imported",
             {**{f".{key}": each for key, each in found.items()}, "#paths": HeapNode("path", PathLabel("", unloaded))},
