@@ -3,8 +3,11 @@
 from structure.engines.table import CommandForm, EngineTable, WorkerForm
 
 _TIMER = CommandForm("timer", is_awaited=True)
-_CHILD = CommandForm("child", named_by=(0, "workflow"), compares=((None, "id"),), is_awaited=True, payload_only=True)
-_NEXUS = CommandForm("nexus", compares=((0, "operation"),), is_awaited=True)
+_CANCELLING = (None, "cancellation_type")  # decides which command a cancellation issues, and when the await ends
+_CHILD = CommandForm(
+    "child", named_by=(0, "workflow"), compares=((None, "id"), _CANCELLING), is_awaited=True, payload_only=True
+)
+_NEXUS = CommandForm("nexus", compares=((0, "operation"), _CANCELLING), is_awaited=True)
 _PATCH = CommandForm("patch", named_by=(0, "id"))
 
 TEMPORAL = EngineTable(
@@ -28,7 +31,11 @@ TEMPORAL = EngineTable(
     commands={
         **{
             f"{verb}_{kind}{suffix}": CommandForm(
-                kind, named_by=(0, "activity"), compares=((None, "activity_id"),), is_awaited=True, payload_only=True
+                kind,
+                named_by=(0, "activity"),
+                compares=((None, "activity_id"), _CANCELLING),
+                is_awaited=True,
+                payload_only=True,
             )
             for verb in ("execute", "start")
             for kind in ("activity", "local_activity")

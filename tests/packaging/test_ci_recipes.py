@@ -16,7 +16,7 @@ def test_the_recipes_and_their_use_of_the_action_pass_actionlint(tmp_path):
     )
     git(tmp_path, "init")
     linted = subprocess.run(["actionlint", "-verbose"], cwd=tmp_path, capture_output=True, text=True)
-    assert linted.returncode == 0 and "Found 0 errors in 3 files" in linted.stderr, linted.stdout
+    assert linted.returncode == 0 and "Found 0 errors in 4 files" in linted.stderr, linted.stdout
 
 
 def test_the_actions_check_writes_the_summary_and_never_leaves_a_stale_comment(dbos_shop, tmp_path, monkeypatch):

@@ -216,7 +216,10 @@ def get():
 #: start.py
 from PKG.desks import Desk
 from PKG.parts import LIMITS
-LIMITS["most"] = Desk("north").most
+DESK = Desk("north")
+def fill(table, most):
+    table["most"] = most
+fill(LIMITS, DESK.most)
 #: desks.py
 class Desk:
     def __init__(self, region):

@@ -45,12 +45,18 @@ def _changed(source, old, new):
     return edited(source, line_break.join(old), line_break.join(new))
 
 
-def row(name, *, source, old=(), new=(), above="", then="", later="", **expectations):
-    """`old` and `new` are one edit, or a tuple of several. `above` is code that rows share."""
-    candidate = source = block(above) + block(source)
+def builds_of(source, old, new):
+    """`old` and `new` are one edit, or a tuple of several."""
+    candidate = source
     for edit in [(old, new)] if isinstance(old, str) else zip(old, new, strict=True):
         candidate = _changed(candidate, *edit)
-    return Row(name, source, candidate, then=block(then), later=block(later), **expectations)
+    return source, candidate
+
+
+def row(name, *, source, old=(), new=(), above="", then="", later="", **expectations):
+    """`above` is code that rows share."""
+    builds = builds_of(block(above) + block(source), old, new)
+    return Row(name, *builds, then=block(then), later=block(later), **expectations)
 
 
 def expect(run, expected, says=""):

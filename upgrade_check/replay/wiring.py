@@ -8,6 +8,7 @@ import dataclasses
 import enum
 import functools
 import gc
+import inspect
 import os
 import re
 import sys
@@ -110,7 +111,7 @@ class WiringWalk(Heap):
             return super()._look(value)
         value = self._started.unwrap(value)
         if (leaf := self._started.leaf(value)) is not None:
-            return "group", leaf.name, [*dict(leaf.parts).items(), *self._faces(value)[:1]]
+            return "group", leaf.name, [*dict(leaf.parts).items(), *self._faces(value, is_step=True)[:1]]
         if parts := self._agents.of(value):
             return "object", "object", parts
         return self._special(value) or super()._look(value)
@@ -314,7 +315,7 @@ class WiringWalk(Heap):
             Gate(IMPORTS, lambda: Described("modules", {f".{each}": self._by_name(each) for each in modules})),
         )
 
-    def _faces(self, definition: Any) -> list[tuple[str, Any]]:
+    def _faces(self, definition: Any, *, is_step: bool = False) -> list[tuple[str, Any]]:
         @functools.cache
         def face() -> Described:
             annotations = (
@@ -331,6 +332,9 @@ class WiringWalk(Heap):
                 "docstring": getattr(definition, "__doc__", None),
                 "annotations": annotations,
             }
+            inner = inspect.unwrap(definition) if is_step and type(definition) is FunctionType else None
+            if type(inner) is FunctionType and self._first_party.relative(inner.__code__.co_filename):
+                parts["docstring or annotations"] = self._only_its_face(inner)
             return Described("face", {**parts, "types": [scope.get(name) for name in quoted]})
 
         return [("#face", Gate(FACES, face)), ("#reflected", Gate(REFLECTION, face))]

@@ -116,7 +116,7 @@ class Judge:
         )
         doubts += [as_finding(each) for each in self.rewiring.differences if not (each.is_told and doubts)]
         doubts += input_drift(case, cleared)
-        judgement = Judgement(findings, "passed-helper" if is_changed else "unchanged")
+        judgement = Judgement([*findings], "passed-helper" if is_changed else "unchanged")
         if doubts and baseline and self.excerpts and not observation.is_cut_short:
             judgement.obstacles = self._frontier.obstacles(baseline, observation)
             doubts = (

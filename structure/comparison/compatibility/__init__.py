@@ -15,11 +15,13 @@ from structure.comparison.compatibility import doubts
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.breaks import Breaks
 from structure.comparison.compatibility.builder import Builder
+from structure.comparison.compatibility.class_faces import ClassFaces
 from structure.comparison.compatibility.cursor import TooLarge
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK, WRITE_AGAIN
 from structure.comparison.compatibility.graph import Graph, Node, Op
 from structure.comparison.compatibility.library import SETS_ATTRIBUTES
 from structure.comparison.compatibility.lockstep import Lockstep
+from structure.comparison.compatibility.new_faults import NewFaults
 from structure.comparison.compatibility.payloads import Payloads
 from structure.comparison.compatibility.relevance import Relevance
 from structure.comparison.files import FileChanges
@@ -118,7 +120,10 @@ class _Inquiry:
         for old, new in walk.met:
             yield from self._classes(old, new, payloads)
         yield from payloads.of_defaults()
-        yield from doubts.new_faults(before, after, self._old, self._new)
+        yield from ClassFaces(self._old, self._new, after, objects_travel=self._table.objects_travel).objections()
+        yield from NewFaults(
+            before, after, self._old, self._new, objects_travel=self._table.objects_travel
+        ).objections()
 
     def _classes(self, old: Node, new: Node, payloads: Payloads) -> Iterator[Answer]:
         """Those that a relevant call is handed, and that it may decode to or go through."""

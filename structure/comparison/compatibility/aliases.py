@@ -14,6 +14,7 @@ import networkx as nx
 from structure.comparison.compatibility.graph import (
     ANY_FIELD,
     ARGUMENTS,
+    FACTORY,
     HOOKS,
     ITEMS,
     RESULT,
@@ -23,7 +24,7 @@ from structure.comparison.compatibility.graph import (
     Node,
     Op,
 )
-from structure.comparison.compatibility.library import CHANGE_ITEMS, NEVER_CALLING, SETS_ATTRIBUTES
+from structure.comparison.compatibility.library import CHANGE_ITEMS, GROWING, NEVER_CALLING, SETS_ATTRIBUTES
 
 Objects = int
 EACH_ITEM = "[*"
@@ -54,6 +55,8 @@ class Aliases:
         self._fields: dict[int, dict[str, Objects]] = defaultdict(lambda: defaultdict(int))
         self._set_through_views: dict[tuple[Node, str], tuple[Objects, Objects]] = {}
         self._within: dict[int, Objects] = {}
+        self._growing = 0  # the mappings that may gain a key by being read
+        self._reached_by: dict[int, str] = {}  # for a part of a payload, the last attribute on the way to it
         self.threads = self.started = self.unseen = self.payloads = self._views = self._with_parts = self._hooked = (
             self._trees
         ) = 0
@@ -86,12 +89,20 @@ class Aliases:
         self._trees |= bit * is_tree
         self._with_parts |= bit * (node.op in WITH_PARTS and node.label != "instance" and not is_tree)
         self._views |= bit * is_view
+        self._growing |= bit * (
+            isinstance(node.label, str) and (node.label.startswith(GROWING) or node.known == FACTORY)
+        )
         return bit
 
     def _part(self, whole: int, name: str) -> None:
         """A payload is a tree, so its parts are objects of their own, down to some depth."""
         if (whole, name) not in self._numbers:
+            if attribute := self._reached_by.get(whole) if name == ITEMS else name:
+                self._reached_by[len(self._objects)] = attribute
             self._fields[whole][name] |= self._new(self._objects[whole], (whole, name), self._depths[whole] + 1)
+
+    def described(self, objects: Objects) -> list[tuple[Node, str | None]]:
+        return [(self._objects[each], self._reached_by.get(each)) for each in _bits(objects)]
 
     def nodes(self, objects: Objects) -> list[Node]:
         return [self._objects[each] for each in _bits(objects)]
@@ -113,6 +124,8 @@ class Aliases:
     def written_by(self, node: Node) -> Iterator[tuple[str, Objects]]:
         if node.op is Op.STORE:
             yield node.label, self.meant_by(self.of(node.operands[0]))
+        elif node.known == ("item", False) and node.op is Op.LOAD:
+            yield SHAPE, self.meant_by(self.of(node.operands[0])) & self._growing
         elif changed := self.meant_by(self.of(*node.changes)) & ~self.threads:
             is_of_items = node.label.startswith(CHANGE_ITEMS) and not self._is_reflective
             yield ANY_FIELD, changed & self._with_parts & ~self.payloads if is_of_items else changed

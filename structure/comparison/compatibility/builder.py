@@ -37,7 +37,13 @@ class Builder(Calls):
         given: Arguments = [
             (
                 each.star if each.star in ("*", "**") else each.name if each.star == "=" else None,
-                self.emit(Op.GIVEN, index, *([self.evaluate(each.default)] if each.default else []), is_payload=True),
+                self.emit(
+                    Op.GIVEN,
+                    index,
+                    *([self.evaluate(each.default)] if each.default else []),
+                    is_payload=True,
+                    type=each.type,
+                ),
             )
             for index, each in enumerate(routine.parameters[len(receiver) : arity])
         ]

@@ -9,7 +9,18 @@ from structure.comparison.compatibility import library
 from structure.comparison.compatibility.commands import Commands
 from structure.comparison.compatibility.cursor import Label, Region
 from structure.comparison.compatibility.frames import Arguments, Callee, Frame, bind
-from structure.comparison.compatibility.graph import HOOKS, ITEMS, RESULT, SHAPE, Gives, Node, Op, Thread, constant
+from structure.comparison.compatibility.graph import (
+    FACTORY,
+    HOOKS,
+    ITEMS,
+    RESULT,
+    SHAPE,
+    Gives,
+    Node,
+    Op,
+    Thread,
+    constant,
+)
 from structure.comparison.compatibility.library import Effect
 from structure.outline import Form
 
@@ -212,7 +223,11 @@ class Calls(Commands, ABC):
             made_anew = {
                 name: each.default for name, each in kind.fields.items() if each.default and not each.is_on_class
             }
-            given |= {name: self.emit(Op.GIVEN, default) for name, default in made_anew.items() if name not in given}
+            given |= {
+                name: self.emit(Op.GIVEN, default, known=FACTORY)
+                for name, default in made_anew.items()
+                if name not in given
+            }
             for name, value in sorted(given.items()):
                 self.emit(Op.STORE, name, made, value)
             lacking = [name for name, each in kind.fields.items() if each.default is None and name not in given]

@@ -120,7 +120,7 @@ class Commands(Values, ABC):
             if form.kind == "timer" and duration.truth is False:
                 return self.wait("await", duration)
             compared.append(duration)
-        if verb in self.table.draws and all(map(is_none, compared)):  # its id is drawn
+        if verb in self.table.draws and all(map(is_none, compared[:1])):  # its id is drawn
             compared.append(self.compute(f"{self.table.package}.draw", [], Effect(Gives.NOTHING, "all", is_total=True)))
         is_told_apart = (form.kind in ("child", "nexus") and form.is_awaited) or form is self.table.other_call
         return self._record(issued, verb if is_told_apart else "", compared, result)

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 import networkx as nx
 
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.compatibility.graph import ITEMS, Node, Op
 from structure.comparison.compatibility.relevance import Relevance
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
-from structure.outline import Outline
 from structure.source.lock_files import LOCK_FILE
 from structure.source.tree import TEST_CODE
 
@@ -48,33 +46,6 @@ def behind_boundaries(comparison: Comparison, new: Relevance) -> Iterator[Answer
             change = comparison.change(pair)
             reason = f"{change.summary}, and code that cannot be followed may reach it"
             yield Answer("undecided", reason, change.body.file, change.body.line, RUN_THE_CHECK)
-
-
-def new_faults(old: Relevance, new: Relevance, before: Outline, after: Outline) -> Iterator[Answer]:
-    """Code that feeds no guard still fails the replay if it raises."""
-    for what, node in new.graph.faults.items():
-        if what not in old.graph.faults:
-            yield Answer("undecided", what, node.file, node.line)
-    known = {each.label for each in old.graph.nodes if _is_demand(each) or each.op is Op.STORE}
-    known |= {each.label for each in new.graph.nodes if each.op is Op.STORE}
-    known |= {name for kind in after.kinds.values() for name in (*kind.fields, *kind.attributes)}
-    gone = {name for kind in before.kinds.values() for name in (*kind.fields, *kind.attributes)} - {
-        name for kind in after.kinds.values() for name in (*kind.fields, *kind.attributes)
-    }
-    run = {*new.graph.entries.values(), *(each.thread for found in new.runs.values() for each in found)}
-    for node in (each for each in new.graph.nodes if _is_demand(each) and each.owner in run):
-        is_new = (
-            node.label not in known and new.aliases.meant_by(new.aliases.of(node.operands[0])) & new.aliases.payloads
-        )
-        if is_new or node.label in gone:
-            what = "a key" if node.label[0] == ITEMS else f"attribute {node.label}"
-            yield Answer(
-                "undecided", f"reads {what} that recorded data may lack", node.file, node.line, "Read it with a default"
-            )
-
-
-def _is_demand(node: Node) -> bool:
-    return node.op is Op.LOAD and node.known in (("item", False), ("attribute", False)) and node.label != ITEMS
 
 
 def start_up(

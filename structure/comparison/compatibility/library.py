@@ -93,6 +93,13 @@ REFLECTING = (
     "builtins.dict",
     "__dict__",
 )
+# They show, compare or hash their operands, which a class does by its fields and its own methods.
+TAKING_WHOLE = (
+    *(f"{each}(" for each in _builtins("str repr format ascii hash sorted min max set frozenset")),
+    *(f".{each}(" for each in ["format", "index", "count", "remove", "sort", "add", "discard"]),
+    *("Formatted", "Modulo", "Equal", "In", "Less", "Greater", "Comparison", "match ", "heapq.", "bisect.", "json."),
+)
+GROWING = "collections.defaultdict"
 # They go through a generator at once, and to its end.
 EXHAUSTING = {
     *COPIES,

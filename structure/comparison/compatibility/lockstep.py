@@ -100,9 +100,14 @@ def _stretch(side: Relevance, start: Node) -> tuple[list[Node], Node | None]:
     """The relevant nodes that only compute, up to the next that has an effect."""
     found: list[Node] = []
     node = next(iter(side.next_kept[start]), None)
-    while node and node.op not in IN_ORDER and len(node.next) == 1 and not node.changes and node not in side.runs:
+    while node and not _has_an_effect(side, node):
         if node in found:
             return found, None
         found.append(node)
         node = next(iter(side.next_kept[node.next[0]]), None)
     return found, node
+
+
+def _has_an_effect(side: Relevance, node: Node) -> bool:
+    writes = node.changes or any(objects for _, objects in side.aliases.written_by(node))
+    return node.op in IN_ORDER or len(node.next) != 1 or bool(writes) or node in side.runs

@@ -188,9 +188,10 @@ class Payloads:
                     field.line,
                     "Give it a default",
                 )
-            elif self._table.objects_travel and not field.is_on_class and name in self._attributes:
-                reason = f"reads the new field {new.name}.{name}, and unpickling does not fill in its default"
-                yield Answer("undecided", reason, new.file, field.line, "Read it with getattr and a default")
+            elif self._table.objects_travel and not field.is_on_class and (name in self._attributes or not new.bases):
+                # A dataclass reads every field whenever it is shown, compared or copied.
+                reason = f"may read the new field {new.name}.{name}, and unpickling does not fill in its default"
+                yield Answer("undecided", reason, new.file, field.line, "Fill it in with __setstate__")
         for name, field in old.fields.items():
             yield from self._field(new, name, field.type, field.default, bool(added))
         if (old.rules, old.form, old.bases[-1:]) != (new.rules, new.form, new.bases[-1:]):

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
+
 from structure.names.scopes import Function
 from structure.outline import Outline
 from structure.workflows.call_graph import CallGraph
@@ -29,4 +32,8 @@ def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
         if function in replayed.values() or function.name in references.set_as_handlers:
             for parameter, node in zip(outline.routines[name].parameters, function.parameters, strict=True):
                 parameter.type = references.kinds.type_of(node.get("annotation"), function.parent)
-    return outline.model_dump_json(exclude_defaults=True)
+    try:
+        Outline.model_validate_json(text := outline.model_dump_json(exclude_defaults=True))
+    except (PydanticSerializationError, ValidationError):  # it is nested too deeply to write, or to read again
+        return ""
+    return text

@@ -73,7 +73,7 @@ class Expressions:
                 return ["item", of(node["value"]), self._index(node)]
             case "List" | "Tuple" | "Set" | "Dict":
                 return ["display", node["kind"], list(map(self._element, node.get("elements", [])))]
-            case "FormattedString" | "BinaryOperation" if (text := self._text(node)) is not None:
+            case "FormattedString" | "BinaryOperation" if (text := self._plain_text(node)) is not None:
                 return literal(text)
         return self._comprehension(node) if node["kind"] in COMPREHENSIONS else self._operation(node)
 
@@ -81,6 +81,12 @@ class Expressions:
         named = [self._names.meaning(each, self._scope) for each in walk(node) if "id" in each or "attr" in each]
         is_fixed = all(self._references.is_constant(each) for each in named if isinstance(each, Value))
         return self._types.text_of(node, self._scope) if is_fixed else None
+
+    def _plain_text(self, node: Node) -> str | None:
+        """How an enum's member shows depends on its class."""
+        named = (self._names.meaning(each, self._scope) for each in walk(node) if "id" in each or "attr" in each)
+        bases = (base for each in named if isinstance(each, Class) for base in self._names.outside_bases(each))
+        return None if any(each.startswith("enum.") for each in bases) else self._text(node)
 
     def _operation(self, node: Node) -> Form:
         """Anything else that only computes: its own words name it, and its parts are its operands."""

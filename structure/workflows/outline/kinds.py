@@ -17,7 +17,7 @@ MAKERS = ("__init__", "__post_init__", "model_post_init")
 SHOWING = ("__repr__", "__str__", "__hash__", "__format__")
 OF_THE_CLASS = ("__get_pydantic", "__init_subclass__", "__class_getitem__", "__pydantic", "__new__")
 DECLARERS = ("Field", "field", "ib", "attrib")
-ONLY_DESCRIBING = ("description", "title", "examples", "repr", "default", "default_factory", "factory")
+ONLY_DESCRIBING = ("description", "title", "examples", "default", "default_factory", "factory")
 WRAPPERS = ("Final", "Required", "ReadOnly")
 CONFIGS = ("model_config", "Config", "__pydantic_config__")
 DEEPEST = 12
@@ -65,6 +65,8 @@ class Kinds:
                 *((each.statement, owner) for name in CONFIGS for each in owner.bindings.get(name, [])),
             )
         ]
+        is_error = any(each.endswith(("Error", "Exception")) for each in bases)
+        remade = [names.attribute(of, "__init__")] * (is_error and self._reach.table.objects_travel)  # by unpickling
         return Kind(
             name=of.name,
             module=of.module.qualname,
@@ -85,6 +87,7 @@ class Kinds:
             rules=digest(
                 [self.digest(*each) for each in options],
                 [self._digest_of(each) for each in implicit if not is_property(each) and each.name != "__init__"],
+                [self._digest_of(each) for each in remade if isinstance(each, Function)],
             ),
             is_strict=any(
                 "forbid" in (each.get("text"), each.get("attr")) for node, _ in options for each in walk(node)

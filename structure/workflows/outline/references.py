@@ -9,7 +9,7 @@ from structure.frameworks import framework_of
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Value
 from structure.outline import ANY, Form, Global, Outline, Type
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import callee, children, decorators, last_name, walk
+from structure.syntax.nodes import argument, callee, children, decorators, last_name, walk
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits
 from structure.workflows.outline.kinds import Kinds
@@ -84,7 +84,7 @@ class References:
     def _as_decorated(self, step: Function | Class, form: Form) -> Form:
         """The decorators above the engine's own run in the workflow, and some of its options take up rows."""
         outer: list[Node] = []
-        for each in decorators(step.node):
+        for index, each in enumerate(listed := decorators(step.node)):
             if not (applied := self.registry.applied(each, step.parent, step)):
                 outer.append(each)
             elif applied.role != "neutral":
@@ -93,13 +93,22 @@ class References:
                     part.get("keyword") in self.table.replayed_options or "star" in part
                     for part in each.get("args", [])
                 )
+                inner = listed[index + 1 :] if not argument(each, None, "name") else []
+                options = [each] * (not is_plain) + [one for one in inner if self._may_rename(one, step.parent)]
                 return [
                     "decorated",
                     form,
-                    "" if is_plain else self.kinds.digest(each, step.parent),
+                    "".join(self.kinds.digest(one, step.parent) for one in options),
                     self._code_in(outer, step.parent),
                 ]
         return form
+
+    def _may_rename(self, decorator: Node, scope: Scope) -> bool:
+        """The engine records the name of what it is handed, which is the wrapper's unless that copies the step's."""
+        found = self.registry.types.target(callee(decorator), scope)
+        if isinstance(found, Function):
+            return not any(last_name(each) in ("wraps", "update_wrapper") for each in walk(found.node))
+        return not self.is_transparent(decorator, scope)
 
     def _code_in(self, nodes: list[Node], scope: Scope) -> list[Form]:
         """For each that names first-party code: its digest, and that code."""

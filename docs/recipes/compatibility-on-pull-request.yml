@@ -1,0 +1,19 @@
+# It needs no secret and runs none of the pull request's code, so it suits forks too.
+name: compatibility
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  compatibility:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 2 # the merge commit, and the base that it merges into
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install "$SOURCE"
+        env:
+          SOURCE: ${{ vars.UPGRADE_CHECK_SOURCE }} # where you install upgrade-check from, such as git+https://...@TAG
+      - run: harvest-verify diff HEAD^ HEAD --fail-on breaking --format github

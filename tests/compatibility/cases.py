@@ -1,0 +1,295 @@
+"""Edits, the compatibility that each must get, and whether the engine really replays a run that has passed the edit.
+
+A run passes everything before `stop()`. The steps a, b and c give 1, 2 and 3.
+"""
+
+from dataclasses import dataclass
+
+from tests.support.table import builds_of
+
+
+@dataclass
+class Edit:
+    name: str
+    source: str
+    candidate: str
+    gives: str
+    says: str
+    replays: bool
+    engines: tuple[str, ...]
+
+
+def edit(name, source, old, new, *, gives, says="", replays=None, on=None):
+    """Only an undecided edit has to say whether it replays."""
+    assert (replays is None) != (gives == "undecided")
+    replays = gives == "compatible" if replays is None else replays
+    return Edit(name, *builds_of(source, old, new), gives, says, replays, (on,) if on else ("dbos", "temporal"))
+
+
+def main(body, above=""):
+    """DBOS records a step when it ends, so one more stands before `stop()`."""
+    return f"{above}\nasync def main():\n" + "".join(
+        f"    {line}\n" for line in [*body.split("\n"), "await b(0)", "await stop()"]
+    )
+
+
+STRAIGHT = main("await a(1)\nawait b(2)")
+GUARDED = main("count = await b()\nif count > LIMIT:\n    await a(count)\nawait c(FEE)", "LIMIT = 1\nFEE = 5")
+PATCHED = main("await a()\nif await gate('rush'):\n    await b()\nawait c()")
+HELPED = main(
+    "await charge(await a())",
+    "async def charge(amount, notify=False):\n    await b(amount)\n    if notify:\n        await c()",
+)
+ALIASED = main(
+    "todo, log = [1], []\nnote(log)\nfor each in todo:\n    await a(each)\nawait b(log)",
+    "def note(into):\n    into.append(2)",
+)
+CAUGHT = main("try:\n    share = 10 // await a()\n    await b(share)\nexcept ZeroDivisionError:\n    await c()")
+RECORD = main(
+    "order = Order(await a())\nif order.is_rush:\n    await b()\nawait c(order.note)",
+    "@dataclass\nclass Order:\n    size: int\n    is_rush: bool = False\n    note: str = ''",
+)
+BEHIND = "if await gate('new'):\n    await c()\nawait b(2)"
+ACTIVITY = main("await workflow.execute_activity(one, 1, **T)")
+TIMED = "with contextlib.suppress(asyncio.TimeoutError):\n    await workflow.wait_condition(lambda: False, timeout=0.1)"
+CHILD = """
+@workflow.defn(name="NAME_first")
+class First:
+    @workflow.run
+    async def run(self): ...
+@workflow.defn(name="NAME_second")
+class Second:
+    @workflow.run
+    async def run(self): ...
+"""
+DBOS_CHILD = """
+@DBOS.workflow(name="NAME_first")
+async def first(): ...
+@DBOS.workflow(name="NAME_second")
+async def second(): ...
+"""
+
+OF_COMMANDS = [
+    edit("an_argument", STRAIGHT, "a(1)", "a(7)", gives="compatible"),
+    edit("added", STRAIGHT, "await b(2)", "await c()\nawait b(2)", gives="breaking", says="adds ... with no gate. Put"),
+    edit("removed", STRAIGHT, "await a(1)", "pass", gives="breaking", says="removes"),
+    edit("replaced", STRAIGHT, "await a(1)", "await c(1)", gives="breaking", says="replaces"),
+    edit("swapped", STRAIGHT, "await a(1)\nawait b(2)", "await b(2)\nawait a(1)", gives="breaking", says="moves"),
+    edit("added_where_it_could_only_end", STRAIGHT, "await stop()", "await stop()\nawait c()", gives="compatible"),
+    edit(
+        "extracted",
+        STRAIGHT,
+        ("await a(1)", "async def main"),
+        ("await hold(1)", "async def hold(n):\n    return await a(n)\nasync def main"),
+        gives="compatible",
+    ),
+    edit("added_in_a_helper", HELPED, "await b(amount)", "await a()\nawait b(amount)", gives="breaking", says="adds"),
+    edit("a_default_that_guards", HELPED, "notify=False", "notify=True", gives="breaking", says="adds"),
+]
+OF_PATCHES = [
+    edit("behind_a_patch", STRAIGHT, "await b(2)", BEHIND, gives="compatible"),
+    edit(
+        "patch_through_a_local_and_a_parameter",
+        HELPED,
+        "await charge(await a())",
+        "is_new = await gate('new')\nawait charge(await a(), is_new)",
+        gives="compatible",
+    ),
+    edit(
+        "patch_through_a_wrapper",
+        STRAIGHT,
+        ("await b(2)", "async def main"),
+        (
+            "if await is_new():\n    await c()\nawait b(2)",
+            "async def is_new():\n    return await gate('new')\nasync def main",
+        ),
+        gives="compatible",
+    ),
+    edit(
+        "old_command_behind_a_patch",
+        STRAIGHT,
+        "await b(2)",
+        "if await gate('new'):\n    await b(2)",
+        gives="breaking",
+        says="behind a new patch",
+    ),
+    edit("patch_the_wrong_way_round", STRAIGHT, "await b(2)", BEHIND.replace("if ", "if not "), gives="breaking"),
+    edit("patch_deleted", PATCHED, "await gate('rush')", "True", gives="breaking", says="patch rush...deprecate_patch"),
+    edit("added_inside_an_old_patch", PATCHED, "await b()", "await a()\nawait b()", gives="breaking", says="adds"),
+]
+OF_GUARDS = [
+    edit("a_constant_that_feeds_no_guard", GUARDED, "FEE = 5", "FEE = 6", gives="compatible"),
+    edit("a_constant_given_a_name", GUARDED, ("> LIMIT", "LIMIT = 1"), ("> MOST", "MOST = 1"), gives="compatible"),
+    edit("a_constant_that_guards", GUARDED, "LIMIT = 1", "LIMIT = 9", gives="undecided", replays=False, says="guard"),
+    edit("a_list_that_feeds_no_loop", ALIASED, "append(2)", "append(3)", gives="compatible"),
+    edit("a_loops_list_through_an_alias", ALIASED, "note(log)", "note(todo)", gives="undecided", replays=False),
+    edit("raises_into_a_handler", CAUGHT, "// await a()", "// (await a() - 1)", gives="undecided", replays=False),
+    edit("a_field_that_feeds_no_guard", RECORD, "note: str = ''", "note: str = '-'", gives="compatible"),
+    edit("a_field_that_guards", RECORD, "bool = False", "bool = True", gives="undecided", replays=False),
+    edit("an_unbound_name", STRAIGHT, "a(1)", "a(missing)", gives="undecided", replays=False),
+]
+KEYED = main(
+    "key = Key(shop=1, order=2)\nif str(key) == '1/2' and key < Key(shop=2, order=1):\n    await a()",
+    "@dataclass(order=True)\nclass Key:\n    shop: int\n    order: int\n    def __str__(self):\n        return '1/2'",
+)
+TIERED = main("if len(f'{Tier.GOLD}') > 4:\n    await a()", "class Tier(str, enum.Enum):\n    GOLD = 'gold'")
+COUNTED = main(
+    "counts = defaultdict(int)\nawait c(0)\nfor each in counts:\n    await a()", "from collections import defaultdict"
+)
+COUPON = main("order = Order()\nawait a(order.coupon)", "@dataclass\nclass Order:\n    coupon: str | None = None")
+OF_WHAT_PYTHON_DOES_UNASKED = [
+    edit("how_a_class_shows", KEYED, "return '1/2'", "return '1-2'", gives="undecided", replays=False, says="Key"),
+    edit(
+        "how_a_class_sorts", KEYED, "shop: int\norder: int", "order: int\nshop: int", gives="undecided", replays=False
+    ),
+    edit("how_a_member_shows", TIERED, "str, enum.Enum", "enum.StrEnum", gives="undecided", replays=False),
+    edit("a_read_that_adds_a_key", COUNTED, "c(0)", "c(counts['gift'])", gives="undecided", replays=False),
+    edit("a_division", GUARDED, "c(FEE)", "c(FEE / (count - 2))", gives="undecided", replays=False, says="zero"),
+    edit("a_field_that_may_be_none", COUPON, "order.coupon", "order.coupon.upper()", gives="undecided", replays=False),
+]
+CANCELLED = main("held = workflow.start_activity(parked, **T)\nawait a()\nheld.cancel()")
+TIMED_STEP = "def timed(step):\n    async def inner():\n        return await step()\n    return inner\n"
+DECLINED = main(
+    "try:\n    await pay()\nexcept ValueError as error:\n    await a(0)",
+    "class Declined(ValueError):\n    def __init__(self, why):\n        super().__init__(why)\n"
+    "@DBOS.step(name='NAME')\nasync def pay():\n    raise Declined('no')",
+)
+CART = main(
+    "await a(repr(await fetch()))",
+    "@dataclass\nclass Cart:\n    size: int = 1\n@DBOS.step(name='NAME')\nasync def fetch():\n    return Cart()",
+)
+OF_TEMPORAL = [
+    edit(
+        "how_an_activity_is_cancelled",
+        CANCELLED,
+        "**T",
+        "cancellation_type=workflow.ActivityCancellationType.ABANDON, **T",
+        gives="undecided",
+        replays=False,
+        on="temporal",
+    ),
+    edit(
+        "a_timeout",
+        ACTIVITY,
+        "**T",
+        "heartbeat_timeout=T['start_to_close_timeout'], **T",
+        gives="compatible",
+        on="temporal",
+    ),
+    edit("an_activity_by_its_name", ACTIVITY, "(one,", "('one',", gives="compatible", on="temporal"),
+    edit("an_activity_id", ACTIVITY, "**T", "activity_id='x', **T", gives="undecided", replays=False, on="temporal"),
+    edit("made_local", ACTIVITY, "execute_activity", "execute_local_activity", gives="breaking", on="temporal"),
+    edit(
+        "a_timers_length", main("await workflow.sleep(0.1)\nawait a()"), "0.1", "0.2", gives="compatible", on="temporal"
+    ),
+    edit(
+        "a_timer_added", STRAIGHT, "await b(2)", "await asyncio.sleep(1)\nawait b(2)", gives="breaking", on="temporal"
+    ),
+    edit("a_waits_timeout_dropped", main(f"{TIMED}\nawait a()"), ", timeout=0.1", "", gives="breaking", on="temporal"),
+    edit(
+        "a_memo_added",
+        STRAIGHT,
+        "await b(2)",
+        "workflow.upsert_memo({'a': 1})\nawait b(2)",
+        gives="breaking",
+        on="temporal",
+    ),
+    edit(
+        "a_childs_type",
+        main("await workflow.execute_child_workflow(First.run, id='NAME-1')", CHILD),
+        "(First.run",
+        "(Second.run",
+        gives="breaking",
+        on="temporal",
+    ),
+    edit(
+        "a_childs_id",
+        main("await workflow.execute_child_workflow(First.run, id='NAME-1')", CHILD),
+        "NAME-1",
+        "NAME-2",
+        gives="undecided",
+        replays=False,
+        on="temporal",
+    ),
+    edit(
+        "a_draw_before_a_childs_id",
+        main("await workflow.execute_child_workflow(First.run)", CHILD),
+        "await workflow.execute_child",
+        "workflow.uuid4()\nawait workflow.execute_child",
+        gives="undecided",
+        replays=False,
+        on="temporal",
+    ),
+]
+OF_DBOS = [
+    edit(
+        "a_wrapper_under_a_step",
+        main("await tax()", f"{TIMED_STEP}@DBOS.step()\nasync def tax(): ..."),
+        "async def tax",
+        "@timed\nasync def tax",
+        gives="undecided",
+        replays=False,
+        on="dbos",
+    ),
+    edit("an_errors_class_renamed", DECLINED, "Declined", "Refused", gives="undecided", replays=False, on="dbos"),
+    edit(
+        "an_errors_constructor", DECLINED, "self, why", "self, why, code", gives="undecided", replays=False, on="dbos"
+    ),
+    edit("an_errors_attribute", DECLINED, "a(0)", "a(error.code)", gives="undecided", replays=False, on="dbos"),
+    edit(
+        "a_field_with_a_default", CART, "size: int = 1", "size: int = 1\nnote: str = ''", gives="compatible", on="dbos"
+    ),
+    edit(
+        "a_field_with_a_factory",
+        CART,
+        "size: int = 1",
+        "size: int = 1\ntags: list = field(default_factory=list)",
+        gives="undecided",
+        replays=False,
+        on="dbos",
+    ),
+    edit(
+        "a_sleeps_length",
+        main("await DBOS.sleep_async(0.01)\nawait a()"),
+        "0.01",
+        "0.02",
+        gives="compatible",
+        on="dbos",
+    ),
+    edit(
+        "an_events_key", main("await DBOS.set_event_async('at', 1)"), "'at'", "'stage'", gives="compatible", on="dbos"
+    ),
+    edit(
+        "an_event_added",
+        STRAIGHT,
+        "await b(2)",
+        "await DBOS.set_event_async('at', 1)\nawait b(2)",
+        gives="breaking",
+        on="dbos",
+    ),
+    edit(
+        "a_child_started_and_not_called",
+        main("await first()\nawait a()", DBOS_CHILD),
+        "await first()",
+        "await DBOS.start_workflow_async(first)",
+        gives="breaking",
+        on="dbos",
+    ),
+    edit(
+        "a_step_renamed",
+        main("await hold()", "@DBOS.step(name='NAME_hold')\nasync def hold(): ..."),
+        "_hold'",
+        "_reserve'",
+        gives="breaking",
+        on="dbos",
+    ),
+    edit(
+        "a_steps_function_renamed",
+        main("await hold()", "@DBOS.step(name='NAME')\nasync def hold(): ..."),
+        "hold",
+        "reserve",
+        gives="compatible",
+        on="dbos",
+    ),
+]
+EDITS = [*OF_COMMANDS, *OF_PATCHES, *OF_GUARDS, *OF_WHAT_PYTHON_DOES_UNASKED, *OF_TEMPORAL, *OF_DBOS]

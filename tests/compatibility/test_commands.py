@@ -1,0 +1,107 @@
+"""Compatibility in both commands' output and exit codes."""
+
+import json
+import shlex
+
+import pytest
+import yaml
+
+from tests.packaging.formats import ROOT
+from tests.support import shop as shops
+from tests.support.project import BY_SOURCE, command, edited, git, write
+
+FLOWS = """
+from dbos import DBOS
+@DBOS.step()
+def ship(speed): ...
+@DBOS.step()
+def notify(): ...
+@DBOS.workflow()
+def order(size):
+    if size > 1:
+        DBOS.sleep(1)
+    ship("slow")
+"""
+EDITS = {
+    "compatible": ('"slow"', '"fast"'),
+    "undecided": ("> 1", "> 2"),
+    "breaking": ("    ship(", "    notify()\n    ship("),
+}
+TOLD = 'flows.py:10 adds step notify before step ship, with no gate. Put it behind DBOS.patch("...")'
+INSERTED = ("return await c(1)", "await b()\n    return await c(1)")
+
+
+@pytest.fixture(scope="module")
+def builds(folder):
+    write(folder, {"old/flows.py": FLOWS} | {f"{name}/flows.py": edited(FLOWS, *each) for name, each in EDITS.items()})
+    return folder
+
+
+def diff(folder, *arguments, **options):
+    return command(folder, "structure", "diff", *arguments, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "codes"), [("compatible", [1, 0, 0]), ("undecided", [1, 1, 0]), ("breaking", [1, 1, 1])]
+)
+def test_each_level_of_fail_on_includes_the_worse_ones(builds, name, codes):
+    levels = [[], ["--fail-on=undecided"], ["--fail-on=breaking"]]
+    assert [diff(builds, "old", name, *each).code for each in levels] == codes
+
+
+def test_every_format_gives_the_reason_the_line_and_the_fix(builds, tmp_path):
+    assert f"breaking: {TOLD}" in diff(builds, "old", "breaking").out
+    annotated = diff(builds, "old", "breaking", "--format=github", env={"GITHUB_STEP_SUMMARY": str(tmp_path / "job")})
+    assert annotated.out.startswith("::error ") and "file=flows.py,line=10" in annotated.out
+    assert TOLD in (tmp_path / "job").read_text() == diff(builds, "old", "breaking", "--format=markdown").out
+
+
+def test_manifests_give_what_folders_give_unless_one_has_no_outline(builds):
+    for name in ("old", "compatible"):
+        command(builds / name, "structure", "--emit-structure", f"../{name}.json")
+    assert diff(builds, "old.json", "compatible.json").out == diff(builds, "old", "compatible").out
+    manifest = json.loads((builds / "old.json").read_text())
+    del manifest["workflows"][0]["outline"]
+    (builds / "older.json").write_text(json.dumps(manifest))
+    older = diff(builds, "older.json", "compatible.json", "--fail-on=undecided")
+    assert older.code == 1 and "--emit-structure" in older.out
+
+
+def test_the_hook_stops_a_breaking_commit_and_no_other(tmp_path):
+    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    program, *arguments = [*shlex.split(hook["entry"]), *hook["args"]]
+    write(tmp_path, {"flows.py": FLOWS})
+    for each in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        git(tmp_path, *each)
+    for name, change in EDITS.items():
+        write(tmp_path, {"flows.py": edited(FLOWS, *change)})
+        assert (program, command(tmp_path, "structure", *arguments).code) == ("harvest-verify", name == "breaking")
+
+
+def check(shop, tmp_path, *flags, **edits):
+    write(tmp_path, {"kit.py": (shop.old / "kit.py").read_text()} | shops.modules(shop.engine, **edits))
+    baseline = [shop.old if each == "../v1" else each for each in BY_SOURCE]
+    return shop.cli("--app=app", *shop.where, *baseline, *flags, folder=tmp_path)
+
+
+def test_a_command_added_ahead_is_a_risk_of_breakage(shop, tmp_path):
+    result = check(shop, tmp_path, "--format=json", "--fail-on=breakage", order=INSERTED)
+    run = result.runs["order-1"]
+    assert (result.code, run["verdict"], run["risk"]) == (1, "review", "breakage")
+    assert "wedges-if-passed" in {each["kind"] for each in run["findings"]}
+    told = check(shop, tmp_path, "--fail-on=pin", order=INSERTED)
+    assert told.code == 0 and "next: put it behind" in told.out and "next: upgrade-check accept" not in told.out
+
+
+def test_another_argument_ahead_is_a_risk_of_behaviour_only(shop, tmp_path):
+    result = check(shop, tmp_path, "--format=json", "--fail-on=breakage", order=shops.CANDIDATE["order"])
+    assert (result.code, result.runs["order-1"]["verdict"], result.runs["order-1"]["risk"]) == (
+        0,
+        "review",
+        "behaviour",
+    )
+
+
+def test_a_breaking_workflow_with_no_run_in_flight_leads_the_report(dbos_shop, tmp_path):
+    result = check(dbos_shop, tmp_path, quick=("await b(total)", "await c(total)"))
+    assert result.code == 0 and "quick" in result.out.split("\n")[0] and "replaces step b with step c" in result.out
