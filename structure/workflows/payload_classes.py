@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from structure.digests.definitions import Definitions
 from structure.names.registry import Registry
-from structure.names.scopes import Class, External, Function, Scope
+from structure.names.scopes import Class, External, Function, Meaning, Scope, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, last_name, walk
 
@@ -66,7 +66,12 @@ def built_by_step(registry: Registry, step: Function) -> list[Class]:
                 used: Node = callee(node) if node["kind"] in ("Call", "Name") else {"kind": "Hole"}
                 target = registry.types.target(used, scope)
                 owner = registry.names.meaning(used["value"], scope) if "attr" in used else None
-                classes += [each for each in (target, owner) if isinstance(each, Class)]
+                classes += [each for each in (target, owner, *_defined_under(target)) if isinstance(each, Class)]
                 if isinstance(target, Function) and target not in functions:
                     functions.append(target)
     return classes
+
+
+def _defined_under(target: Meaning) -> list[Scope | None]:
+    """The definitions of a name that a branch binds."""
+    return [target.scope.inner.get(id(each.node)) for each in target.bindings] if isinstance(target, Value) else []

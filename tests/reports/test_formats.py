@@ -70,9 +70,10 @@ def test_markdown_keeps_users_text_as_text(dbos_shop, tmp_path):
 def test_github_annotates_the_changed_line_and_writes_the_summary(dbos_shop, tmp_path):
     report, summary = with_hostile_examples(dbos_shop, tmp_path), tmp_path / "summary"
     lines = render(dbos_shop, "github", report=report, env={"GITHUB_STEP_SUMMARY": str(summary)}).out.splitlines()
-    commands = [each for each in lines if each.lstrip().startswith("::")]
+    breaking, *commands = [each for each in lines if each.lstrip().startswith("::")]
     changed = (dbos_shop.new / "order.py").read_text().split("\n").index("    return c(2)") + 1
-    assert len(commands) == sum(len(json.loads(report.read_text())[each]) for each in ("breaking", "causes"))
+    assert breaking.startswith("::error file=refund.py,")
+    assert len(commands) == len(json.loads(report.read_text())["causes"])
     assert any(each.startswith(f"::warning file=order.py,line={changed},") for each in commands)
     assert all("onerror" in each.split("::")[1] for each in commands)  # the title did not end early
     assert "1 migrate, 4 review, 1 pin" in summary.read_text()

@@ -53,7 +53,7 @@ ON_DBOS = [
         old='"note"',
         new="str(a())",
         later="DBOS.send(run, 'MARKER', 'note')",
-        gives="review root-changed",
+        gives="review root-changed wedges-if-passed",
     ),
     row(
         "other_topic_pending",

@@ -276,8 +276,10 @@ ROWS = [
         gives="review breaks-ahead",
         says="Fraction is not defined",
     ),
-    Wired("a_field_that_start_up_does_not_read", FIELDS, "calls = 0", "calls = 1", gives=SAME),
-    Wired("a_field_that_start_up_reads", FIELDS, "most = 4", "most = 5"),
+    Wired(
+        "a_field_that_start_up_does_not_read", FIELDS.replace("DESK.most", "5"), "calls = 0", "calls = 1", gives=SAME
+    ),
+    Wired("a_field_that_start_up_reads", FIELDS, "most = 4", "most = 5", gives=f"{WIRING} step-not-passed"),
     Wired("a_librarys_setting", LIBRARY, '";"', '","'),
     Wired("a_clock_read_at_start_up", CLOCK, '"starting"', '"up"', with_source=SAME),
     Wired("start_up_that_is_not_run", UNRUN, "LIMITS, 5", "LIMITS, 6", says="start_up="),

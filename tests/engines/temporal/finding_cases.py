@@ -385,7 +385,7 @@ ROWS = [
             await workflow.execute_local_activity(one, **T)
             await workflow.wait_condition(lambda: False)
         """,
-        gives="review root-changed",
+        gives="review root-changed wedges-if-passed",
     ),
     # The worker's activities.
     row(
