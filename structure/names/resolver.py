@@ -160,6 +160,21 @@ class Resolver:
         is_guess = isinstance(package, Package) and not node["module"].startswith(".") and not self._is_rooted(package)
         return found or (External(f"{node['module']}.{node['member']}") if is_guess else None)
 
+    def is_only_for_typing(self, node: Node, scope: Scope) -> bool:
+        """Whether a name, a module's attribute or an imported member is missing when the code runs."""
+        if node["kind"] == "Name":
+            return node["id"] in scope.owner_of(node["id"]).only_for_typing
+        if node["kind"] == "Attribute":
+            owner, name = self.meaning(node["value"], scope), node["attr"]
+            if self.is_only_for_typing(node["value"], scope):
+                return True
+        elif "member" in node:
+            owner, name = self.package(node["module"], scope.file), node["member"]
+        else:
+            return False
+        modules = self.modules_of(owner) if isinstance(owner, Package) else []
+        return any(name in each.only_for_typing and "__getattr__" not in each.bindings for each in modules)
+
     def _is_rooted(self, package: Package) -> bool:
         return any(module.qualname == package.name for module in self.modules_of(package))
 

@@ -34,11 +34,16 @@ class Binding:
         return self.plain_value(name) or self.node.get("iter")
 
 
+def _for_typing(statement: Node) -> list[Node]:
+    is_guard = statement["kind"] == "If" and last_name(statement["branches"][0]["test"]) == "TYPE_CHECKING"
+    return statement["branches"][0]["body"] if is_guard else []
+
+
 def _unconditional(block: list[Node]) -> Iterator[Node]:
     """The statements of a block, with wrappers that only serve imports taken off."""
     for statement in block:
-        if statement["kind"] == "If" and last_name(statement["branches"][0]["test"]) == "TYPE_CHECKING":
-            yield from _unconditional(statement["branches"][0]["body"] + statement["orelse"])
+        if for_typing := _for_typing(statement):
+            yield from _unconditional(for_typing + statement["orelse"])
         elif statement["kind"] == "With" and all(
             last_name(callee(item["item"])).startswith(IMPORT_WRAPPERS) for item in statement["items"]
         ):
@@ -110,6 +115,13 @@ class Scope:
                 for name in _names_bound(node[BINDS[node["kind"]]]):
                     found[name].append(Binding(node, statement))
         return {name: each for name, each in found.items() if name not in self.outer_names or not self.parent}
+
+    @cached_property
+    def only_for_typing(self) -> set[str]:
+        """Names that only a type checker sees bound."""
+        guarded = [_for_typing(each) for each in walk(self.node["body"], into_scopes=False)]
+        unrun = {id(node) for block in guarded for node in walk(block, into_scopes=False)}
+        return {name for name, each in self.bindings.items() if all(id(one.node) in unrun for one in each)}
 
     @cached_property
     def inner(self) -> dict[int, Function | Class]:

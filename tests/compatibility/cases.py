@@ -117,6 +117,10 @@ OF_PATCHES = [
     edit("patch_deleted", PATCHED, "await gate('rush')", "True", gives="breaking", says="patch rush...deprecate_patch"),
     edit("added_inside_an_old_patch", PATCHED, "await b()", "await a()\nawait b()", gives="breaking", says="adds"),
 ]
+CHOSEN = main(
+    "action = first if await a() == 1 else b\nawait action()",
+    "async def first():\n    await c()\nasync def second():\n    await b()",
+)
 OF_GUARDS = [
     edit("a_constant_that_feeds_no_guard", GUARDED, "FEE = 5", "FEE = 6", gives="compatible"),
     edit("a_constant_given_a_name", GUARDED, ("> LIMIT", "LIMIT = 1"), ("> MOST", "MOST = 1"), gives="compatible"),
@@ -126,6 +130,15 @@ OF_GUARDS = [
     edit("raises_into_a_handler", CAUGHT, "// await a()", "// (await a() - 1)", gives="undecided", replays=False),
     edit("a_field_that_feeds_no_guard", RECORD, "note: str = ''", "note: str = '-'", gives="compatible"),
     edit("a_field_that_guards", RECORD, "bool = False", "bool = True", gives="undecided", replays=False),
+    edit("which_step_is_chosen", CHOSEN.replace("first if", "c if"), "== 1", "== 2", gives="undecided", replays=False),
+    edit(
+        "which_helper_is_chosen",
+        CHOSEN.replace("else b", "else second"),
+        "== 1",
+        "== 2",
+        gives="undecided",
+        replays=False,
+    ),
     edit("an_unbound_name", STRAIGHT, "a(1)", "a(missing)", gives="undecided", replays=False),
 ]
 KEYED = main(
@@ -146,6 +159,62 @@ OF_WHAT_PYTHON_DOES_UNASKED = [
     edit("a_read_that_adds_a_key", COUNTED, "c(0)", "c(counts['gift'])", gives="undecided", replays=False),
     edit("a_division", GUARDED, "c(FEE)", "c(FEE / (count - 2))", gives="undecided", replays=False, says="zero"),
     edit("a_field_that_may_be_none", COUPON, "order.coupon", "order.coupon.upper()", gives="undecided", replays=False),
+]
+FLOORED = main("await a(floor(1.5))", "from typing import TYPE_CHECKING\nfrom math import floor")
+LAZY = main("from kit import SECRET as word\nawait a(len(word))")
+OF_IMPORTS = [
+    edit(
+        "an_import_left_to_the_type_checker",
+        FLOORED,
+        "from math import floor",
+        "if TYPE_CHECKING:\n    from math import floor",
+        gives="undecided",
+        replays=False,
+        says="floor, which only a type checker",
+    ),
+    edit(
+        "an_import_for_an_annotation",
+        FLOORED,
+        ("from math import floor", "await a("),
+        ("from math import floor\nif TYPE_CHECKING:\n    from numbers import Real", "size: Real = await a("),
+        gives="compatible",
+    ),
+    edit("a_lazy_import_of_a_lost_name", LAZY, "import SECRET", "import GONE", gives="undecided", replays=False),
+    edit("a_lazy_import_of_a_lost_module", LAZY, "kit import", "gone import", gives="undecided", replays=False),
+    edit("a_lazy_import_added", STRAIGHT, "await a(1)", "from kit import SECRET\nawait a(SECRET)", gives="compatible"),
+]
+MARKED = main(
+    "note = f'### {await a()} sent'\nif note.startswith('###'):\n    await b(note)",
+)
+QUEUED = main(
+    "todo = deque()\ntodo.extend([1, 2])\nwhile todo:\n    await a(todo.popleft())", "from collections import deque"
+)
+POPPED = main("due = {1: 'a', 2: 'b'}\ndue.pop(1)\nif 1 in due:\n    await a()")
+NAMED = main("name = await a()\nif name == 'x' or name == 1:\n    await b()")
+OF_WHAT_A_GUARD_READS = [
+    edit("text_after_a_tested_prefix", MARKED, " sent", " done", gives="compatible"),
+    edit("a_tested_prefix", MARKED, "f'### ", "f'## ", gives="undecided", replays=False),
+    edit("the_prefix_that_is_tested", MARKED, "('###')", "('### 2')", gives="undecided", replays=False),
+    edit(
+        "text_that_a_guard_reads_whole",
+        MARKED.replace("('###')", "('###') and 'sent' in note"),
+        " sent'",
+        " done'",
+        gives="undecided",
+        replays=False,
+    ),
+    edit("what_a_queue_holds", QUEUED, "[1, 2]", "[1, 3]", gives="compatible"),
+    edit("how_much_a_queue_holds", QUEUED, "[1, 2]", "[1]", gives="undecided", replays=False),
+    edit(
+        "the_end_that_a_guard_takes_from",
+        QUEUED.replace("await a(todo.popleft())", "await (a if todo.popleft() == 1 else b)()"),
+        "popleft",
+        "pop",
+        gives="undecided",
+        replays=False,
+    ),
+    edit("which_key_is_taken_out", POPPED, "pop(1)", "pop(2)", gives="undecided", replays=False),
+    edit("a_needless_test_for_none", NAMED, "name == 'x'", "(name is not None and name == 'x')", gives="compatible"),
 ]
 CANCELLED = main("held = workflow.start_activity(parked, **T)\nawait a()\nheld.cancel()")
 TIMED_STEP = "def timed(step):\n    async def inner():\n        return await step()\n    return inner\n"
@@ -292,4 +361,13 @@ OF_DBOS = [
         on="dbos",
     ),
 ]
-EDITS = [*OF_COMMANDS, *OF_PATCHES, *OF_GUARDS, *OF_WHAT_PYTHON_DOES_UNASKED, *OF_TEMPORAL, *OF_DBOS]
+EDITS = [
+    *OF_COMMANDS,
+    *OF_PATCHES,
+    *OF_GUARDS,
+    *OF_WHAT_A_GUARD_READS,
+    *OF_WHAT_PYTHON_DOES_UNASKED,
+    *OF_IMPORTS,
+    *OF_TEMPORAL,
+    *OF_DBOS,
+]

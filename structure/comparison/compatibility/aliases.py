@@ -14,6 +14,7 @@ import networkx as nx
 from structure.comparison.compatibility.graph import (
     ANY_FIELD,
     ARGUMENTS,
+    EACH_ITEM,
     FACTORY,
     HOOKS,
     ITEMS,
@@ -27,7 +28,6 @@ from structure.comparison.compatibility.graph import (
 from structure.comparison.compatibility.library import CHANGE_ITEMS, GROWING, NEVER_CALLING, SETS_ATTRIBUTES
 
 Objects = int
-EACH_ITEM = "[*"
 DEEPEST_PART = 3
 # What these make holds objects that no node made, so it stands for its own parts too.
 WITH_PARTS = (Op.GIVEN, Op.COMMAND, Op.COMPUTE, Op.WAIT, Op.SHARED)

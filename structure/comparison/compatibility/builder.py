@@ -7,7 +7,7 @@ from structure.common.hashing import digest
 from structure.comparison.compatibility.calls import Calls
 from structure.comparison.compatibility.cursor import Label, Region
 from structure.comparison.compatibility.frames import Arguments, Frame
-from structure.comparison.compatibility.graph import RESULT, SHAPE, Gives, Graph, Node, Op, Thread, constant
+from structure.comparison.compatibility.graph import EACH_ITEM, RESULT, SHAPE, Gives, Graph, Node, Op, Thread, constant
 from structure.comparison.compatibility.library import EXHAUSTING, Effect
 from structure.outline import Form, Routine
 
@@ -98,6 +98,14 @@ class Builder(Calls):
                 node = self.evaluate(inner)
                 node.known = None if node.op is Op.LOAD else node.known
                 return node
+            case ["tagged", tags, text]:  # a test of its prefix reads the label, and all else what it holds
+                made = self.emit(Op.NEW, tags, truth=True)
+                self.emit(Op.STORE, SHAPE, made, self.evaluate(text))
+                return made
+            case ["starts", text, prefix]:
+                return self.at.may_be_caught(
+                    self.emit(Op.LOAD, f"#starts {prefix}", self.evaluate(text)), is_partial=False
+                )
             case ["item", base, key]:
                 return self.item(self.evaluate(base), self.evaluate(key))
             case ["display", kind, elements]:
@@ -224,6 +232,8 @@ class Builder(Calls):
         match form:
             case ["do", value]:
                 self.evaluate(value)
+            case ["may fail", reason]:
+                self.at.graph.faults.setdefault(reason, self.emit(Op.GIVEN, reason))
             case ["set", targets, given]:
                 value = self.evaluate(given)
                 for each in targets:
@@ -282,7 +292,7 @@ class Builder(Calls):
             return self.wait("anext", source, position) if is_async else self.emit(Op.PEEK, "next", source, position)
 
         def turn() -> None:
-            self.assign(target, self.emit(Op.LOAD, "[*", source, position))
+            self.assign(target, self.emit(Op.LOAD, EACH_ITEM, source, position))
             self.run(body)
 
         self._loop(bound, has_more, turn, orelse)

@@ -10,6 +10,7 @@ from structure.comparison.compatibility.commands import Commands
 from structure.comparison.compatibility.cursor import Label, Region
 from structure.comparison.compatibility.frames import Arguments, Callee, Frame, bind
 from structure.comparison.compatibility.graph import (
+    EACH_ITEM,
     FACTORY,
     HOOKS,
     ITEMS,
@@ -153,6 +154,12 @@ class Calls(Commands, ABC):
                 self.emit(Op.STORE, SHAPE, owner, constant(name))
                 self.emit(Op.STORE, ITEMS, owner, values[0])
                 return constant(None)
+            if name in library.TAKERS and all(each.known == ("literal",) for each in values) and len(values) < 2:
+                return self._take_item(owner, [constant(name), *values])
+            if name == "extend" and len(values) == 1:
+                self.emit(Op.STORE, SHAPE, owner, self.emit(Op.PEEK, name, values[0]))
+                self.emit(Op.STORE, ITEMS, owner, self.emit(Op.LOAD, EACH_ITEM, values[0], constant(None)))
+                return constant(None)
             if name == "get" and 1 <= len(values) <= 2 and values[0].known == ("text",):
                 return self.item(owner, values[0], *values[1:] or [constant(None)])
         effect = library.of_method(name)
@@ -160,6 +167,12 @@ class Calls(Commands, ABC):
         if owner is self.instance and not own:
             return self._unknown("call", held or [self.emit(Op.LOAD, name, owner)], arguments, is_awaited)
         return self._unknown(f".{name}", [owner, *own, *held], arguments, is_awaited, effect)
+
+    def _take_item(self, owner: Node, which: list[Node]) -> Node:
+        taken = self.at.may_be_caught(self.emit(Op.LOAD, EACH_ITEM, owner, *which), is_partial=True)
+        for part in (SHAPE, ITEMS):
+            self.emit(Op.STORE, part, owner, constant(None), *which)
+        return taken
 
     def _library(self, name: str, arguments: Arguments, is_awaited: bool) -> Node:
         last, values = name.rpartition(".")[2], [value for _, value in arguments]
@@ -179,6 +192,8 @@ class Calls(Commands, ABC):
             return self.at.emit(
                 Op.PEEK, name, *(each if each.constant[0] == "class" else self.as_operand(each) for each in values)
             )
+        if name == "collections.deque" and not arguments:
+            return self.emit(Op.NEW, name)
         if name == "typing.cast" and len(values) == 2:
             return values[1]
         if library.is_exception(name) and not any(keyword in ("*", "**") for keyword, _ in arguments):

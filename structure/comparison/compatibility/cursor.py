@@ -165,7 +165,7 @@ def _common(first: Known, second: Known) -> Known:
             isinstance(value, Node)
             and isinstance(other, Node)
             and value.op is other.op is Op.CONSTANT
-            and value.label == other.label
+            and (value.label, value.known) == (other.label, other.known)  # a function has no label of its own
         )
         if value is other or is_alike:
             found[cell] = value

@@ -10,6 +10,7 @@ from structure.outline import ANY, Type, literal
 
 # Fields of an object, besides its attributes. The items of a container go by "[" and their key's digest.
 ANY_FIELD, SHAPE, ITEMS, CONTENT, RESULT, ARGUMENTS, HOOKS = "*", "#shape", "[", "", "#result", "#arguments", "#hooks"
+EACH_ITEM = "[*"
 FACTORY = ("factory",)  # what is known of a value that a field's default factory made
 
 

@@ -132,7 +132,7 @@ NEVER_CALLING = (
     ),
     *("Formatted", "Equal", "Less", "Greater", "Subtract", "Multiply", "Divide", "either", "bound"),
 )
-ADDERS = ("append", "appendleft")
+ADDERS, TAKERS = ("append", "appendleft"), ("pop", "popleft")
 SCHEDULING = ("asyncio.", "await", ".wait", ".as_completed")  # they take no notice of what their threads return
 
 

@@ -5,8 +5,19 @@ from collections.abc import Iterator
 from functools import cached_property, reduce
 from operator import or_
 
-from structure.comparison.compatibility.aliases import EACH_ITEM, READING_ALL, Aliases, Objects, overlap
-from structure.comparison.compatibility.graph import ANY_FIELD, ARGUMENTS, ITEMS, RESULT, SHAPE, Graph, Node, Op, Thread
+from structure.comparison.compatibility.aliases import READING_ALL, Aliases, Objects, overlap
+from structure.comparison.compatibility.graph import (
+    ANY_FIELD,
+    ARGUMENTS,
+    EACH_ITEM,
+    ITEMS,
+    RESULT,
+    SHAPE,
+    Graph,
+    Node,
+    Op,
+    Thread,
+)
 from structure.comparison.compatibility.library import SCHEDULING
 
 Next = dict[Node, set[Node]]

@@ -1,5 +1,6 @@
 """One function's statements, as forms of the outline."""
 
+import sys
 from collections import Counter
 from typing import Any, Literal
 
@@ -149,9 +150,19 @@ class RoutineWriter:
                 return [self._with(node, node["items"])]
             case "FunctionDef" | "ClassDef":
                 return [["set", [self._target(node["name"])], of(node)]]
+            case "Import" if not self._is_sure_to_import(node):
+                name = ".".join(filter(None, [node.get("path") or node["module"], node.get("member")]))
+                return [["may fail", f"imports {name} only once a run gets here, and the tree does not define it"]]
             case _ if "cases" in node:
                 return self._match(node)
         return []
+
+    def _is_sure_to_import(self, node: Node) -> bool:
+        names, function = self._references.registry.names, self._function
+        found = names.package(node["path"], function.file) if "path" in node else names.imported(node, function)
+        if isinstance(found, External):
+            return found.name.partition(".")[0] in {*sys.stdlib_module_names, self._references.table.package}
+        return found is not None and not names.is_only_for_typing(node, function)
 
     @staticmethod
     def _chain(branches: list[tuple[int, Form, list[Form]]], last: list[Form]) -> Form:

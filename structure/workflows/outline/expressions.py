@@ -37,12 +37,27 @@ class Expressions:
         self._method = Normaliser(references.reach.definitions).method
 
     def form(self, node: Node) -> Form:
+        plain = self._untagged(node)
+        tags = self._tags(node) if node["kind"] in ("Const", "FormattedString") else None
+        return ["tagged", tags, plain] if tags else plain
+
+    def _tags(self, node: Node) -> str | None:
+        """A digest of the tested prefixes that a longer text has, if its own words settle every such test."""
+        start, tested = node.get("parts", [node])[0].get("text", ""), self._references.tested_prefixes
+        found = sorted(each for each in tested if start.startswith(each))
+        return digest(found) if found and not any(each.startswith(start) for each in tested) else None
+
+    def _untagged(self, node: Node) -> Form:
         of, parts = self.form, fields(node)
         match node["kind"]:
             case "Const":
                 return _constant(node)
+            case "Name" | "Attribute" if self._names.is_only_for_typing(node, self._scope):
+                read = self._attribute(node) if "attr" in node else self._name(node)
+                reason = f"reads {last_name(node)}, which only a type checker imports"
+                return ["block", [["may fail", node.get("line", self._scope.line), reason]], read]
             case "Name" | "Store":
-                return self._named(self._names.meaning(node, self._scope), node["id"])
+                return self._name(node)
             case "Attribute":
                 return self._attribute(node)
             case "Call":
@@ -60,7 +75,8 @@ class Expressions:
                     of(node["target"]),
                 ]
             case "BooleanOperation":
-                return [node["operator"]["kind"].lower(), of(node["left"]), of(node["right"])]
+                word, left, right = node["operator"]["kind"].lower(), of(node["left"]), of(node["right"])
+                return right if word == "and" and _is_implied(left, right) else [word, left, right]
             case "UnaryOperation" if parts["operator"]["kind"] == "Not":
                 return ["not", of(node["expression"])]
             case "IfExp":
@@ -93,7 +109,7 @@ class Expressions:
         operators = [each["kind"] for each in (node.get("operator"),) if each]
         words = [each for each in fields(node).items() if isinstance(each[1], str | bool)]
         present = [name for name in node if name in ("lower", "upper", "step")]
-        operands = [self.form(each) for each in children(node) if each is not node.get("operator")]
+        operands = [self._untagged(each) for each in children(node) if each is not node.get("operator")]
         name = (
             operators[0] if node["kind"] == "BinaryOperation" else f"{node['kind']} {digest(operators, words, present)}"
         )
@@ -117,6 +133,9 @@ class Expressions:
         if "elements" in node or node["kind"] in ("Tuple", "List"):
             return ["unpack", list(map(self.target, node.get("elements", [])))]
         return ["rest", self.target(node["value"])] if node["kind"] == "StarredElement" else self.form(node)
+
+    def _name(self, node: Node) -> Form:
+        return self._named(self._names.meaning(node, self._scope), node["id"])
 
     def _named(self, found: Meaning, spelled: str) -> Form:
         if isinstance(found, External) and self._is_unseen(found.name, None):
@@ -190,6 +209,8 @@ class Expressions:
                 if fallback
                 else self._member(first, name)
             )
+        if (prefix := self._references.prefix_tested_by(node)) in self._references.tested_prefixes:
+            return ["starts", self.form(node["func"]["value"]), digest(prefix)]
         if self._table.handler_setters.get(self._table.api_name(external) or "") == "query":
             return literal(None)
         if self._table.api_name(external) in self._table.handler_setters and node.get("args"):
@@ -269,6 +290,18 @@ class Expressions:
         if node["kind"] == "GeneratorExp":
             return ["later", [last]]
         return ["block", [["set", line, [result], ["display", node["kind"].removesuffix("Comp"), []]], last], result]
+
+
+def _is_implied(left: Form, right: Form) -> bool:
+    """`x is not None`, by `x == "text"`."""
+    match left, right:
+        case ["not", ["operate", "Is", [["local", *_] as first, none]]], [
+            "operate",
+            "Equal",
+            [second, ["const", *_] as to],
+        ]:
+            return bool(first == second and none == literal(None) != to)
+    return False
 
 
 def _constant(node: Node) -> Form:

@@ -1,6 +1,7 @@
 """What a name in a workflow's code stands for, as a form of the outline."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from structure.digests.classes import needs_whole_class
 from structure.digests.data_files import OPENERS
@@ -32,6 +33,16 @@ class References:
         self._listed: set[Function] = set()
         self._digest_of = digest_of
         self.kinds = Kinds(reach, outline, self.name_of, self.routine, digest_of)
+
+    @cached_property
+    def tested_prefixes(self) -> set[str]:
+        functions = (each for each in self.reach.edges if isinstance(each, Function))
+        return {found for each in functions for node in each.nodes if (found := self.prefix_tested_by(node))}
+
+    @staticmethod
+    def prefix_tested_by(call: Node) -> str | None:
+        is_test = call.get("func", {}).get("attr") == "startswith" and len(call.get("args", [])) == 1
+        return call["args"][0]["value"].get("text") if is_test else None
 
     def name_of(self, unit: Scope | Value) -> str:
         if unit not in self._ids:
