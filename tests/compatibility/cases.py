@@ -227,7 +227,18 @@ CART = main(
     "await a(repr(await fetch()))",
     "@dataclass\nclass Cart:\n    size: int = 1\n@DBOS.step(name='NAME')\nasync def fetch():\n    return Cart()",
 )
+AWAITED = main("todo = []\ntodo.append(await a())\nawait workflow.wait_condition(lambda: todo)\nawait c()")
 OF_TEMPORAL = [
+    edit("what_a_condition_does_not_read", AWAITED, "(await a())", "(-await a())", gives="compatible", on="temporal"),
+    edit(
+        "what_a_condition_reads",
+        AWAITED.replace("lambda: todo", "lambda: todo[0]"),
+        "(await a())",
+        "(await a() - 1)",
+        gives="undecided",
+        replays=False,
+        on="temporal",
+    ),
     edit(
         "how_an_activity_is_cancelled",
         CANCELLED,

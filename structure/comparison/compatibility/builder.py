@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 
 from structure.common.hashing import digest
 from structure.comparison.compatibility.calls import Calls
@@ -47,9 +48,11 @@ class Builder(Calls):
             )
             for index, each in enumerate(routine.parameters[len(receiver) : arity])
         ]
-        if name == "root" and "constructor" in entries:
-            takes_input = len(routines[entries["constructor"]].parameters) > 1
-            self.call(self.function(entries["constructor"]), [*receiver, *(given if takes_input else [])])
+        if constructor := routines.get(entries.get("constructor", "")):
+            if name == "root":
+                self.constructed, takes_input = set(), len(constructor.parameters) > 1
+                self.call(self.function(entries["constructor"]), [*receiver, *(given if takes_input else [])])
+            self.constructed = _set_first(constructor)
         self.call(self.function(entries[name]), [*receiver, *given], is_awaited=routine.is_async)
 
     def evaluate(self, form: Form) -> Node:
@@ -353,3 +356,10 @@ class Builder(Calls):
         if target:
             self.assign(target, entered)
         self._finally(partial(self.run, body), partial(use, "exit"), may_suppress=may_suppress)
+
+
+def _set_first(constructor: Routine) -> set[str]:
+    """The attributes of `self` that its opening assignments set."""
+    opening = takewhile(lambda each: each[0] == "set", constructor.body)
+    targets = [target for each in opening for target in each[2] if target[0] == "attribute"]
+    return {each[2] for each in targets if each[1][0] == "local" and each[1][2] == constructor.parameters[0].name}

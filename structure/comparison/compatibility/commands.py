@@ -135,7 +135,7 @@ class Commands(Values, ABC):
 
     def _wait_for(self, condition: Node, timeout: Node | None) -> Node:
         def test() -> Node:
-            return self.tested(self.call(condition, []))
+            return self.emit(Op.PEEK, "builtins.bool", self.tested(self.call(condition, [])))
 
         if timeout and not is_none(timeout):
             self._record(Issued("timer", None), "timeout", [] if timeout.truth else [timeout])

@@ -35,6 +35,7 @@ class Values(ABC):
         self.outline, self.at, self._fixed_attributes = outline, Cursor(), fixed_attributes
         self._shared: dict[str, Node] = {}
         self.instance = self.shared("instance")
+        self.constructed: set[str] = set()  # attributes that are sure to be set by now, and so hide a method
         self._assigned = {name for each in outline.routines.values() for name in _attributes_set(each.body)}
 
     @abstractmethod
@@ -152,7 +153,8 @@ class Values(ABC):
         if len(properties) == len(members) and self.can_try_each(members):
             tries = [partial(self.call, each, [(None, owner)]) for each in properties]
             return self.by_class_of(owner, members, tries, partial(self.emit, Op.LOAD, name, owner))
-        code = [self.evaluate(each) for each in members if each[0] in CODE]
+        is_hidden = owner is self.instance and name in self.constructed and not properties
+        code = [self.evaluate(each) for each in members if each[0] in CODE and not is_hidden]
         if code and not properties and is_sure and len(members) == 1:
             return Node(Op.CONSTANT, known=("bound", code[0], self.receiver_for(members[0], owner)))
         defaults = [self.evaluate(each) for each in members if each[0] not in CODE]
