@@ -14,17 +14,17 @@ from pydantic import ValidationError
 from structure.comparison.compatibility import doubts
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.breaks import Breaks
-from structure.comparison.compatibility.builder import Builder
 from structure.comparison.compatibility.class_faces import ClassFaces
-from structure.comparison.compatibility.cursor import TooLarge
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK, WRITE_AGAIN
-from structure.comparison.compatibility.graph import Graph, Node, Op
-from structure.comparison.compatibility.library import SETS_ATTRIBUTES
-from structure.comparison.compatibility.lockstep import Lockstep
 from structure.comparison.compatibility.new_faults import NewFaults
 from structure.comparison.compatibility.payloads import Payloads
-from structure.comparison.compatibility.relevance import Relevance
 from structure.comparison.files import FileChanges
+from structure.comparison.flow.builder import Builder
+from structure.comparison.flow.cursor import TooLarge
+from structure.comparison.flow.graph import Graph, Node, Op
+from structure.comparison.flow.library import SETS_ATTRIBUTES
+from structure.comparison.flow.lockstep import Lockstep
+from structure.comparison.flow.relevance import Relevance
 from structure.comparison.pairing import Comparison
 from structure.engines import TABLES
 from structure.manifest import Manifest, Workflow

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.compatibility.graph import Issued, Node, Op, Thread
-from structure.comparison.compatibility.relevance import Relevance
+from structure.comparison.flow.graph import Issued, Node, Op, Thread
+from structure.comparison.flow.relevance import Relevance
 from structure.engines.table import EngineTable
 from structure.manifest import Workflow
 

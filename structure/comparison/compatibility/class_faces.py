@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
-from structure.comparison.compatibility.graph import ITEMS, SHAPE, Node, Op
-from structure.comparison.compatibility.library import REFLECTING, TAKING_WHOLE
-from structure.comparison.compatibility.relevance import Relevance
+from structure.comparison.flow.graph import ITEMS, SHAPE, Node, Op
+from structure.comparison.flow.library import REFLECTING, TAKING_WHOLE
+from structure.comparison.flow.relevance import Relevance
 from structure.outline import Kind, Outline, Type
 
 

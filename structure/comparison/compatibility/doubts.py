@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import networkx as nx
 
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.compatibility.relevance import Relevance
 from structure.comparison.files import FileChanges
+from structure.comparison.flow.relevance import Relevance
 from structure.comparison.pairing import Comparison
 from structure.source.lock_files import LOCK_FILE
 from structure.source.tree import TEST_CODE

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.compatibility.graph import ITEMS, Node, Op
-from structure.comparison.compatibility.relevance import Relevance
-from structure.comparison.compatibility.values import PARTIAL_OPERATORS
+from structure.comparison.flow.graph import ITEMS, Node, Op
+from structure.comparison.flow.relevance import Relevance
+from structure.comparison.flow.values import PARTIAL_OPERATORS
 from structure.outline import Outline
 
 NONE = ["library", "None", []]

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.compatibility.graph import Node, Op
-from structure.comparison.compatibility.library import REFLECTING
-from structure.comparison.compatibility.relevance import Relevance
+from structure.comparison.flow.graph import Node, Op
+from structure.comparison.flow.library import REFLECTING
+from structure.comparison.flow.relevance import Relevance
 from structure.engines.table import EngineTable
 from structure.outline import ANY, Form, Kind, Outline, Routine, Type
 

@@ -2,8 +2,8 @@
 
 from collections import deque
 
-from structure.comparison.compatibility.graph import Node, Op, Thread
-from structure.comparison.compatibility.relevance import Relevance
+from structure.comparison.flow.graph import Node, Op, Thread
+from structure.comparison.flow.relevance import Relevance
 
 Pair = tuple[Node, Node]
 IN_ORDER = (Op.STORE, Op.COMMAND, Op.WAIT, Op.BRANCH, Op.EXIT)

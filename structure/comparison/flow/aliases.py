@@ -11,7 +11,7 @@ from operator import or_
 
 import networkx as nx
 
-from structure.comparison.compatibility.graph import (
+from structure.comparison.flow.graph import (
     ANY_FIELD,
     ARGUMENTS,
     EACH_ITEM,
@@ -25,7 +25,7 @@ from structure.comparison.compatibility.graph import (
     Node,
     Op,
 )
-from structure.comparison.compatibility.library import CHANGE_ITEMS, GROWING, NEVER_CALLING, SETS_ATTRIBUTES
+from structure.comparison.flow.library import CHANGE_ITEMS, GROWING, NEVER_CALLING, SETS_ATTRIBUTES
 
 Objects = int
 DEEPEST_PART = 3

@@ -6,10 +6,10 @@ from abc import ABC
 from collections.abc import Callable
 
 from structure.common.hashing import digest
-from structure.comparison.compatibility.frames import Arguments, pick
-from structure.comparison.compatibility.graph import RESULT, Gives, Issued, Node, Op, constant, is_none
-from structure.comparison.compatibility.library import Effect
-from structure.comparison.compatibility.values import Values
+from structure.comparison.flow.frames import Arguments, pick
+from structure.comparison.flow.graph import RESULT, Gives, Issued, Node, Op, constant, is_none
+from structure.comparison.flow.library import Effect
+from structure.comparison.flow.values import Values
 from structure.engines import TABLES
 from structure.engines.table import CommandForm
 from structure.manifest import Workflow

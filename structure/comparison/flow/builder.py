@@ -5,11 +5,11 @@ from functools import partial
 from itertools import takewhile
 
 from structure.common.hashing import digest
-from structure.comparison.compatibility.calls import Calls
-from structure.comparison.compatibility.cursor import Label, Region
-from structure.comparison.compatibility.frames import Arguments, Frame
-from structure.comparison.compatibility.graph import EACH_ITEM, RESULT, SHAPE, Gives, Graph, Node, Op, Thread, constant
-from structure.comparison.compatibility.library import EXHAUSTING, Effect
+from structure.comparison.flow.calls import Calls
+from structure.comparison.flow.cursor import Label, Region
+from structure.comparison.flow.frames import Arguments, Frame
+from structure.comparison.flow.graph import EACH_ITEM, RESULT, SHAPE, Gives, Graph, Node, Op, Thread, constant
+from structure.comparison.flow.library import EXHAUSTING, Effect
 from structure.outline import Form, Routine
 
 WIDEST_FIRST = ("some", "any", "none")

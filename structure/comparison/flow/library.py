@@ -9,7 +9,7 @@ import uuid
 from collections import deque
 from typing import NamedTuple
 
-from structure.comparison.compatibility.graph import Gives
+from structure.comparison.flow.graph import Gives
 from structure.names.logging_calls import LEVELS
 
 

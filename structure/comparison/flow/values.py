@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from structure.comparison.compatibility.cursor import Cursor, Label
-from structure.comparison.compatibility.frames import Arguments, Frame
-from structure.comparison.compatibility.graph import (
+from structure.comparison.flow.cursor import Cursor, Label
+from structure.comparison.flow.frames import Arguments, Frame
+from structure.comparison.flow.graph import (
     CONTENT,
     ITEMS,
     SHAPE,
@@ -20,7 +20,7 @@ from structure.comparison.compatibility.graph import (
     is_literal,
     is_none,
 )
-from structure.comparison.compatibility.library import FROM_OUTSIDE, Effect
+from structure.comparison.flow.library import FROM_OUTSIDE, Effect
 from structure.outline import Form, Outline
 
 CODE = ("routine", "step", "workflow", "decorated")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from structure.comparison.compatibility.graph import CONTENT, Graph, Node, Op, Thread
+from structure.comparison.flow.graph import CONTENT, Graph, Node, Op, Thread
 
 MOST_NODES = 25_000
 Known = dict[Node, Node | bool]  # a variable's value, or else its truth

@@ -5,11 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from functools import cached_property, partial
 
-from structure.comparison.compatibility import library
-from structure.comparison.compatibility.commands import Commands
-from structure.comparison.compatibility.cursor import Label, Region
-from structure.comparison.compatibility.frames import Arguments, Callee, Frame, bind
-from structure.comparison.compatibility.graph import (
+from structure.comparison.flow import library
+from structure.comparison.flow.commands import Commands
+from structure.comparison.flow.cursor import Label, Region
+from structure.comparison.flow.frames import Arguments, Callee, Frame, bind
+from structure.comparison.flow.graph import (
     EACH_ITEM,
     FACTORY,
     HOOKS,
@@ -22,7 +22,7 @@ from structure.comparison.compatibility.graph import (
     Thread,
     constant,
 )
-from structure.comparison.compatibility.library import Effect
+from structure.comparison.flow.library import Effect
 from structure.outline import Form
 
 DEEPEST, DEEPEST_GUESS, MOST_CANDIDATES = 40, 8, 2

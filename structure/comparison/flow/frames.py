@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from structure.comparison.compatibility.graph import Node
+from structure.comparison.flow.graph import Node
 from structure.outline import Parameter, Routine
 
 Arguments = list[tuple[str | None, Node]]  # each with its keyword, or "*" or "**"

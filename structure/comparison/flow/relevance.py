@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property, reduce
 from operator import or_
 
-from structure.comparison.compatibility.aliases import READING_ALL, Aliases, Objects, overlap
-from structure.comparison.compatibility.graph import (
+from structure.comparison.flow.aliases import READING_ALL, Aliases, Objects, overlap
+from structure.comparison.flow.graph import (
     ANY_FIELD,
     ARGUMENTS,
     EACH_ITEM,
@@ -18,7 +18,7 @@ from structure.comparison.compatibility.graph import (
     Op,
     Thread,
 )
-from structure.comparison.compatibility.library import SCHEDULING
+from structure.comparison.flow.library import SCHEDULING
 
 Next = dict[Node, set[Node]]
 POSITION = "#position"  # how far a generator has got
