@@ -1,8 +1,9 @@
 """Whether the payloads that old histories hold still fit the candidate's entries and classes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from structure.comparison.compatibility.answer import Answer
+from structure.comparison.flow.classes_met import ClassesMet
 from structure.comparison.flow.graph import Node, Op
 from structure.comparison.flow.library import REFLECTING
 from structure.comparison.flow.relevance import Relevance
@@ -32,20 +33,15 @@ class Payloads:
         self._old, self._new, self._table, self._after = old, new, table, after
         self._attributes = {each.label for each in after.graph.nodes if each.op is Op.LOAD}
         self._relevant = {each.label for each in after.kept if each.op is Op.LOAD}
-        reflecting = (
+        reflected = [
             each
             for node in after.kept
+            if node.op is Op.COMPUTE and node.label.startswith(REFLECTING)
             for each in node.operands
-            if each.op is Op.COMPUTE and each.label.startswith(REFLECTING)
-        )
-        self._seen_whole = after.aliases.within(
-            after.aliases.of(*(each for node in reflecting for each in node.operands))
-        )
-        self._sees_all_fields = False  # of the payload that is being fitted
+        ]
+        met = ClassesMet(new, after.aliases, objects_travel=table.objects_travel).within(reflected)
+        self._seen_whole = {new.kinds[each].name for each in met}
         self._seen: set[object] = set()
-
-    def _arrives_as(self, nodes: Iterable[Node]) -> None:
-        self._sees_all_fields = bool(self._after.aliases.within(self._after.aliases.of(*nodes)) & self._seen_whole)
 
     def of_defaults(self) -> Iterator[Answer]:
         """Of any record, stored or made."""
@@ -68,15 +64,8 @@ class Payloads:
         for name, routine in self._old.entries.items():
             if name != "constructor" and name in self._new.entries:
                 old, new = _inputs(self._old.routines[routine]), _inputs(self._new.routines[self._new.entries[name]])
-                thread = self._after.graph.entries[name]
-                self._arrives_as(
-                    each
-                    for each in self._after.graph.nodes
-                    if each.op is Op.GIVEN and each.is_payload and each.owner is thread
-                )
                 yield from self._parameters("the workflow" if name == "root" else name, old, new)
         if self._table.objects_travel:
-            self._arrives_as(each for each in self._after.graph.nodes if each.is_payload)
             for name in self._old.arriving:
                 yield from self._pickled(self._old.kinds[name])
 
@@ -137,7 +126,6 @@ class Payloads:
             yield Answer("undecided", f"changes how the arguments of {what} are validated", *place)
 
     def of_result(self, old: Node, new: Node) -> Iterator[Answer]:
-        self._arrives_as([new])
         yield from self.fit(old.type, new.type, f"the result of {new.command}", (new.file, new.line))
 
     def of_class(self, old: str, new: str) -> Iterator[Answer]:
@@ -174,7 +162,7 @@ class Payloads:
         return (old[1], len(old[2])) == (new[1], len(new[2])) if old[0] == "library" else old == new
 
     def _kind(self, old: Kind, new: Kind) -> Iterator[Answer]:
-        if (key := (f"{old.module}.{old.name}", f"{new.module}.{new.name}", self._sees_all_fields)) in self._seen:
+        if (key := (f"{old.module}.{old.name}", f"{new.module}.{new.name}")) in self._seen:
             return
         self._seen.add(key)
         place, added = (new.file, new.line), [name for name in new.fields if name not in old.fields]
@@ -196,7 +184,7 @@ class Payloads:
             yield from self._field(new, name, field.type, field.default, bool(added))
         if (old.rules, old.form, old.bases[-1:]) != (new.rules, new.form, new.bases[-1:]):
             yield Answer("undecided", f"changes how {new.name} is made or validated", *place)
-        elif self._sees_all_fields and old.fields.keys() != new.fields.keys():
+        elif new.name in self._seen_whole and old.fields.keys() != new.fields.keys():
             yield Answer("undecided", f"changes the fields of {new.name}, and a guard may see them all", *place)
         elif self._table.objects_travel and new.form == "plain":
             for name in sorted({*new.attributes} - {*old.attributes} & self._attributes)[:1]:
