@@ -15,6 +15,9 @@ Form = list[Any]
 # Any of these: ["any"], ["literal", digest], ["class", id], or ["library", name, [a Type for each argument]].
 Type = list[Form]
 ANY: Type = [["any"]]
+# What can be known of a value in a run's input. So can the digest of a literal that it equals, and for an
+# enum's member `("of", class)` and `("member", class, name)`.
+TRUE, FALSE, SCALAR, SOMETHING = "true", "false", "scalar", "something"
 
 
 def literal(value: object) -> Form:
@@ -32,6 +35,7 @@ class Parameter(BaseModel):
 class Routine(BaseModel):
     file: str
     line: int
+    first_line: int = 0  # with its decorators
     parameters: list[Parameter] = []
     body: Form = []
     decorators: list[Form] = []
@@ -43,12 +47,14 @@ class Routine(BaseModel):
     shared: list[str] = []  # those that an inner function binds too
     passed_on: list[str] = []  # star parameters that it only ever spreads into calls
     validation: str = ""  # a digest of the options by which the engine checks its arguments
+    declared: str = ""  # a digest of the engine's decorators on it, and of the files that it reads
 
 
 class Field(BaseModel):
     type: Type
     default: str | None = None  # a digest
     is_on_class: bool = False  # so an instance that was made without it has it too
+    is_plain: bool = False  # its default is a literal or an empty container, so making it does nothing else
     line: int
 
 
@@ -68,6 +74,16 @@ class Kind(BaseModel):
     rules: str = ""  # a digest of its options and validators
     is_strict: bool = False  # it refuses a field that it does not have
     has_validators: bool = False
+    declared: dict[str, str] = {}  # a digest of each statement of its body that is no plain method, by what it binds
+    outside_bases: list[str] = []
+
+
+class Interface(BaseModel):
+    """A step, or another workflow's handler, as its callers see it."""
+
+    options: str  # a digest, which covers its result's type and whether a worker lists it
+    parameters: list[Parameter] = []  # where a default is only a digest
+    result: Type = ANY
 
 
 class Global(BaseModel):
@@ -85,5 +101,11 @@ class Outline(BaseModel):
     routines: dict[str, Routine] = {}
     kinds: dict[str, Kind] = {}
     globals: dict[str, Global] = {}
-    entries: dict[str, str] = {}  # the routine of each of the manifest's entries that a replay can start
+    entries: dict[str, str] = {}  # the routine of each of the manifest's entries that is the workflow's own code
     arriving: list[str] = []  # the kinds that a payload can be, where no annotation decides
+    interfaces: dict[str, Interface] = {}
+    is_whole: bool = True  # False if it leaves out something that the code does, and that no replay rests on
+
+    @property
+    def replayed(self) -> dict[str, str]:
+        return {name: each for name, each in self.entries.items() if not name.startswith("validator ")}

@@ -208,6 +208,17 @@ class Comparison:
     def is_changed(self) -> bool:
         return bool(self.changes or self.upgraded)
 
+    def children(self) -> list["Comparison | None"]:
+        """Of each workflow that both builds can start from this one. None where a manifest lacks it."""
+        old, new = ({each.starts: each.file for each in side.bodies if each.starts} for side in (self.old, self.new))
+        manifests = self._manifests
+        pairs = [
+            (_started(manifests.old, name, old[name]), _started(manifests.new, name, new[name]))
+            for name in old
+            if name in new
+        ]
+        return [manifests.compare(before, after) if before and after else None for before, after in pairs]
+
     def type_differs(self, name: str) -> bool | None:
         """None if a manifest lacks the class."""
         old, new = (

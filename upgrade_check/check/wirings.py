@@ -57,7 +57,9 @@ class Wirings:
             if (found := self._below(baseline, name))
             for files in [dict.fromkeys(file for each in found for file in each.files)]
         ]
-        return replace(own, differences=[*own.differences, *children])
+        family = (each for name in self._family([comparison.new.name]) for each in baseline.comparisons(name))
+        beyond = [one for each in family for one in self._own.get(each, Rewiring()).beyond_the_pairs]
+        return replace(own, differences=[*own.differences, *children], beyond_the_pairs=beyond)
 
     def _below(self, baseline: Baseline, name: str) -> list[Difference]:
         rewirings = (

@@ -58,6 +58,7 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
             "Can still reach": _reach(subject),
             "Proof 1: the helper has been passed": _first_proof(subject),
             "Proof 2: the frontier is the same": _second_proof(subject),
+            "Proof 3: the code does the same": _third_proof(subject),
         }
     lines = [
         f"{verdict}  {subject.run.id}  {subject.run.workflow_name}  ({subject.run.state}, "
@@ -148,4 +149,13 @@ def _second_proof(examined: Examined) -> list[str]:
     return [
         f"FAILS  {number}. {title}: {failed[number]}" if number in failed else f"{unsure} {number}. {title}"
         for number, title in TITLES.items()
+    ]
+
+
+def _third_proof(examined: Examined) -> list[str]:
+    judgement = examined.judgement
+    if judgement.acts_otherwise:
+        return [f"FAILS  {judgement.acts_otherwise}"]
+    return [
+        "holds" if judgement.cleared_by == "same-behaviour" else "not tried" if judgement.findings else "not needed"
     ]

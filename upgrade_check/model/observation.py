@@ -101,6 +101,8 @@ class Observation:
     pending_topics: list[str] = field(default_factory=list)  # fingerprints, since a topic can be data
     patches: dict[str, bool] = field(default_factory=dict)  # the answers that the history gave
     passed_unmarked: set[str] = field(default_factory=set)  # patches that it passed, at least once, with no marker
+    messages: frozenset[str] = frozenset()  # a fingerprint of the name of each signal that it has been sent
+    input_facts: frozenset[str] = frozenset()
     frontier: Frontier | None = None
     runs_again: bool = False  # from its start, by a retry policy or a cron schedule
     workflow_name: str = ""

@@ -6,7 +6,7 @@ from pydantic import BaseModel, computed_field, model_validator
 
 from upgrade_check.model.kinds import OF_BEHAVIOUR, FailOn, Risk, Verdict, verdict_of
 
-Proof = Literal["unchanged", "passed-helper", "frontier"]
+Proof = Literal["unchanged", "passed-helper", "frontier", "same-behaviour"]
 LACKS = "the check lacks the worker's"  # begins a reason that no acceptance can mend
 WORST_FIRST: tuple[Verdict, ...] = ("pin", "review", "migrate")
 

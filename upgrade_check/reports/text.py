@@ -9,6 +9,7 @@ PROOFS = {
     "unchanged": "nothing that it can reach has changed",
     "passed-helper": "it has passed every changed helper",
     "frontier": "same place, same state and same code ahead",
+    "same-behaviour": "the code changed, and for this run it does the same",
 }
 
 

@@ -21,6 +21,7 @@ from upgrade_check.rules.message_lost import message_lost
 from upgrade_check.rules.passed_helper import PassedHelpers
 from upgrade_check.rules.queue_not_served import Serving
 from upgrade_check.rules.replay_problems import replay_problems
+from upgrade_check.rules.same_behaviour import SameBehaviour
 from upgrade_check.rules.start_up import GIVE_START_UP
 from upgrade_check.rules.wedges_if_passed import wedges_if_passed
 from upgrade_check.rules.wiring_changed import Rewiring, as_finding
@@ -31,6 +32,7 @@ class Judgement:
     findings: list[RawFinding]
     cleared_by: Proof | None = None
     obstacles: list[Obstacle] | None = None  # None if the frontier proof was not tried
+    acts_otherwise: str | None = None  # why the third proof failed, if it was tried
     compatibility: Compatibility | None = None  # of the workflow, for a run with findings
 
 
@@ -39,7 +41,7 @@ class Judge:
     """For the runs of one workflow on one baseline."""
 
     comparison: Comparison | None
-    fingerprint: Callable[[str], str]
+    fingerprint: Callable[..., str]
     unavailable: str | None = None  # why the manifests cannot support a verdict
     serving: Serving | None = None
     code_names: frozenset[str] | None = None  # of the commands that the manifests spell
@@ -72,6 +74,11 @@ class Judge:
     def _frontier(self) -> FrontierProof:
         assert self.comparison and self.excerpts
         return FrontierProof(self.comparison, *self.excerpts, self.rewiring)
+
+    @cached_property
+    def _behaviour(self) -> SameBehaviour:
+        assert self.comparison
+        return SameBehaviour(self.comparison, self.rewiring, self.fingerprint)
 
     @cached_property
     def _for_every_run(self) -> list[RawFinding]:
@@ -125,6 +132,11 @@ class Judge:
                 else []
             )
             judgement.cleared_by = "frontier"
+        is_a_matter_of_code = doubts and not findings and all(each.change for each in doubts)
+        if is_a_matter_of_code and (baseline or not self.excerpts) and not observation.is_cut_short:
+            judgement.acts_otherwise = self._behaviour.obstacle(observation, baseline)
+            if not judgement.acts_otherwise:
+                doubts, judgement.cleared_by, judgement.obstacles = [], "same-behaviour", None
         judgement.findings += [*doubts, *self._for_every_run]
         if self.compatibility and (judgement.findings or observation.open_children):
             answer = self.compatibility()

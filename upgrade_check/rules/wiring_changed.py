@@ -15,6 +15,8 @@ from upgrade_check.rules.wiring_facts import Difference
 class Rewiring:
     differences: list[Difference] = field(default_factory=list)  # which a run's frontier may have behind it
     unsettled: list[Difference] = field(default_factory=list)  # which no replay can speak for
+    # Code that moved has no partner to be walked beside, so there the candidate is judged as from manifests.
+    beyond_the_pairs: list[Difference] = field(default_factory=list)
     readable: frozenset[str] = frozenset()  # the changed files, if the workflow reads any file
     libraries: set[str] = field(default_factory=set)
     start_up: StartUpChanges | None = None
@@ -47,6 +49,7 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
     found = Rewiring(
         [each for each in walk.differences() if old or touched or each.kind != "breaks-ahead"],
         list(start_up.not_run(reached)),
+        [],
         frozenset(files.paths if FILES in reached.granted else ()),
         reached.libraries,
         start_up,
@@ -63,7 +66,10 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         for path, what in reached.opaque.items()
         if new.is_whole
     ]
-    if not old:
+    if old and comparison.changes:
+        alone = wiring_changed(None, new, comparison, start_up)
+        found.beyond_the_pairs = [*alone.differences, *alone.unsettled]
+    elif not old:
         found.unsettled += start_up.unseen(
             reached, holds_anything=comparison.new.is_a_librarys or new.settings_hold_code
         )

@@ -74,7 +74,7 @@ def removal(old: Workflow) -> Answer:
 class _Inquiry:
     def __init__(self, comparison: Comparison, old: Outline, new: Outline) -> None:
         self._comparison, self._old, self._new, self._table = comparison, old, new, TABLES[comparison.new.engine]
-        kept = old.entries.keys() & new.entries.keys()
+        kept = old.replayed.keys() & new.replayed.keys()
         self._arities = {name: len(old.routines[old.entries[name]].parameters) for name in kept}
         self._before = Relevance(Builder(comparison.old, old, None, {}).build(self._arities))
         self._after = self._before if old == new else Relevance(self._candidates_graph())
@@ -142,13 +142,13 @@ class _Inquiry:
 
     def _handlers(self) -> Iterator[Answer]:
         root = self._new.routines[self._new.entries["root"]]
-        for name in self._old.entries.keys() - self._new.entries.keys() - {"constructor"}:
+        for name in self._old.replayed.keys() - self._new.replayed.keys() - {"constructor"}:
             is_taken = any(each.startswith(f"{name.split()[0]} {ANY_NAME}") for each in self._new.entries)
             reason = f"removes the handler of {name}, which open histories may hold"
             yield Answer(
                 "undecided" if is_taken else "breaking", reason, root.file, root.line, "Keep it until those runs end"
             )
-        for name in self._new.entries.keys() - self._old.entries.keys() - {"constructor"}:
+        for name in self._new.replayed.keys() - self._old.replayed.keys() - {"constructor"}:
             role, routine = name.split()[0], self._new.routines[self._new.entries[name]]
             is_set_later = any(
                 each.op is Op.WAIT and each.label in self._table.handler_setters for each in self._before.graph.nodes

@@ -19,11 +19,11 @@ def _inputs(routine: Routine) -> Routine:
     return routine.model_copy(update={"parameters": routine.parameters[routine.binds in ("self", "cls") :]})
 
 
-def _is_plain(of: Type) -> bool:
+def is_plain_json(of: Type) -> bool:
     """It is decoded alike with its annotation and without."""
     return all(
         each[0] == "any"
-        or (each[0] == "library" and each[1] in {*PLAIN, "list", "dict"} and all(map(_is_plain, each[2])))
+        or (each[0] == "library" and each[1] in {*PLAIN, "list", "dict"} and all(map(is_plain_json, each[2])))
         for each in of
     )
 
@@ -61,7 +61,7 @@ class Payloads:
                 yield Answer("undecided", f"changes code that runs whenever a {new.name} is used", new.file, new.line)
 
     def of_entries(self) -> Iterator[Answer]:
-        for name, routine in self._old.entries.items():
+        for name, routine in self._old.replayed.items():
             if name != "constructor" and name in self._new.entries:
                 old, new = _inputs(self._old.routines[routine]), _inputs(self._new.routines[self._new.entries[name]])
                 yield from self._parameters("the workflow" if name == "root" else name, old, new)
@@ -116,7 +116,7 @@ class Payloads:
         elif (
             len(new.parameters) > len(before)
             and self._table.reads_annotations
-            and not all(_is_plain(each.type) for each in before)
+            and not all(is_plain_json(each.type) for each in before)
         ):
             reason = f"adds a parameter to {what}, so recorded inputs are decoded without their annotations"
             yield Answer("breaking", reason, *place, fix)
@@ -139,7 +139,7 @@ class Payloads:
             elif options and was[0] == "library":
                 for inner, other in zip(was[2], options[0][2], strict=True):
                     yield from self.fit(inner, other, what, place)
-            elif not options and not (new == ANY and _is_plain([was])):
+            elif not options and not (new == ANY and is_plain_json([was])):
                 group = next((each for each in DISJOINT if was[0] == "library" and was[1] in each), None)
                 is_sure = group and all(
                     each[0] == "library" and each[1] in set.union({"None"}, *DISJOINT) - group for each in new

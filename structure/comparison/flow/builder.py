@@ -8,7 +8,18 @@ from structure.common.hashing import digest
 from structure.comparison.flow.calls import Calls
 from structure.comparison.flow.cursor import Label, Region
 from structure.comparison.flow.frames import Arguments, Frame
-from structure.comparison.flow.graph import EACH_ITEM, RESULT, SHAPE, Gives, Graph, Node, Op, Thread, constant
+from structure.comparison.flow.graph import (
+    CONSTRUCTED,
+    EACH_ITEM,
+    RESULT,
+    SHAPE,
+    Gives,
+    Graph,
+    Node,
+    Op,
+    Thread,
+    constant,
+)
 from structure.comparison.flow.library import EXHAUSTING, Effect
 from structure.outline import Form, Routine
 
@@ -27,10 +38,10 @@ class Builder(Calls):
             if name == "root":  # however it ends, the run is closed
                 thread.raises = thread.returns
             with self.at.building(thread):
-                self._enter(name, arities[name])
+                self.enter(name, arities[name])
         return graph
 
-    def _enter(self, name: str, arity: int) -> None:
+    def enter(self, name: str, arity: int) -> Node:
         entries, routines = self.outline.entries, self.outline.routines
         routine = routines[entries[name]]
         self.at.file, self.at.line = routine.file, routine.line
@@ -52,8 +63,9 @@ class Builder(Calls):
             if name == "root":
                 self.constructed, takes_input = set(), len(constructor.parameters) > 1
                 self.call(self.function(entries["constructor"]), [*receiver, *(given if takes_input else [])])
+                self.at.emit(Op.PASS, CONSTRUCTED)
             self.constructed = _set_first(constructor)
-        self.call(self.function(entries[name]), [*receiver, *given], is_awaited=routine.is_async)
+        return self.call(self.function(entries[name]), [*receiver, *given], is_awaited=routine.is_async)
 
     def evaluate(self, form: Form) -> Node:
         match form:
@@ -210,7 +222,7 @@ class Builder(Calls):
     def _either(self, left: Node, right: Form, *, goes_on_if: bool) -> Node:
         if left.truth is not None:
             return self.evaluate(right) if left.truth == goes_on_if else left
-        cell, seen = self.at.cell(), list[Node]()
+        cell, seen, tested_at = self.at.cell(), list[Node](), self.at.epoch
 
         def go_on() -> None:
             seen.append(self.evaluate(right))
@@ -220,7 +232,7 @@ class Builder(Calls):
         self._choose(left, *(arms if goes_on_if else arms[::-1]))
         value = self._take(cell)
         if seen[0].truth == goes_on_if and value is not left:
-            value.known = "as true as", left
+            value.known, value.epoch = ("as true as", left), tested_at
         elif seen[0].truth is not None and value is not left:
             value.truth = not goes_on_if
         return value
@@ -229,11 +241,11 @@ class Builder(Calls):
         for kind, line, *parts in statements:
             if self.at.is_live:
                 self.at.line = line or self.at.line
-                self._statement([kind, *parts])
+                self.statement([kind, *parts])
 
-    def _statement(self, form: Form) -> None:
+    def statement(self, form: Form) -> None:
         match form:
-            case ["do", value]:
+            case ["do" | "note", value]:
                 self.evaluate(value)
             case ["may fail", reason]:
                 self.at.graph.faults.setdefault(reason, self.emit(Op.GIVEN, reason))
@@ -276,6 +288,7 @@ class Builder(Calls):
         at, head, inside, done, end = self.at, Label(), Label(), Label(), Label()
         for name in (*bound, *(each for each in self.frame.cells if each.startswith("#result"))):
             at.known.pop(self.frame.cells.get(name) or head.node, None)
+        at.epoch += 1  # the body may have run
         at.go_on_at(head)
         at.branch(test(), inside, done)
         at.go_on_at(inside)
@@ -300,11 +313,14 @@ class Builder(Calls):
 
         self._loop(bound, has_more, turn, orelse)
 
+    def protect(self, region: Region, body: Callable[[], None]) -> None:
+        with self.at.inside(region):
+            body()
+
     def _catch(self, body: Form, handlers: Form, orelse: Form) -> None:
         at, failed, end = self.at, Label(), Label()
         width = next(each for each in WIDEST_FIRST if each in {"none", *(handler[3] for handler in handlers)})
-        with at.inside(Region(failed, width)):
-            self.run(body)
+        self.protect(Region(failed, width), partial(self.run, body))
         self.run(orelse)
         at.jump(end)
         at.go_on_at(failed)
@@ -331,8 +347,7 @@ class Builder(Calls):
         def clean_up() -> None:
             cleanup()
 
-        with at.inside(Region(failed, "any" if may_suppress else "none", clean_up)):
-            body()
+        self.protect(Region(failed, "any" if may_suppress else "none", clean_up), body)
         clean_up()
         at.jump(end)
         at.go_on_at(failed)

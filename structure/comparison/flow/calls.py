@@ -111,7 +111,7 @@ class Calls(Commands, ABC):
             case "decorated":
                 if any(len(each) > 1 for each in known[3]):  # first-party code wraps it
                     wrappers = [self.evaluate(each[1]) for each in known[3] if len(each) > 1]
-                    return self._unknown(f"wrapped {function.label}", [*wrappers, known[1]], arguments, is_awaited)
+                    return self.unknown(f"wrapped {function.label}", [*wrappers, known[1]], arguments, is_awaited)
                 return self.step(
                     known[1], [constant(function.label)] * bool(known[2] or known[3]), is_awaited=is_awaited
                 )
@@ -119,15 +119,16 @@ class Calls(Commands, ABC):
                 return self._library(known[1], arguments, is_awaited)
             case "class":
                 return self._awaited(self._make(function, arguments), is_awaited)
-        return self._unknown("call", [function], arguments, is_awaited)
+        return self.unknown("call", [function], arguments, is_awaited)
 
     def _awaited(self, value: Node, is_awaited: bool) -> Node:
         return self.wait("await", value) if is_awaited else value
 
-    def _unknown(
+    def unknown(
         self, label: str, first: list[Node], arguments: Arguments, is_awaited: bool, effect: Effect = UNKNOWN
     ) -> Node:
-        arguments = sorted(arguments, key=lambda each: each[0] if each[0] not in (None, "*", "**") and each[0] else "")
+        if label.startswith((*library.IN_ANY_ORDER, f"{self.table.package}.")):
+            arguments = sorted(arguments, key=lambda each: (each[0] or "").strip("*"))
         keywords = ",".join(keyword or "" for keyword, _ in arguments)
         return self._awaited(
             self.compute(f"{label}({keywords})", [*first, *(value for _, value in arguments)], effect), is_awaited
@@ -145,7 +146,7 @@ class Calls(Commands, ABC):
             )
         own = [self.evaluate(each) for each in members]
         if own:  # any of them may be the one
-            self._unknown(f".{name}", [*own, owner], arguments, False, Effect(Gives.NOTHING, is_total=True))
+            self.unknown(f".{name}", [*own, owner], arguments, False, Effect(Gives.NOTHING, is_total=True))
         if form := self.table.methods.get(name):
             return self.command(form, name, owner, arguments, is_awaited=is_awaited)
         values = [value for keyword, value in arguments if keyword is None]
@@ -165,8 +166,8 @@ class Calls(Commands, ABC):
         effect = library.of_method(name)
         held = [self.emit(Op.LOAD, name, owner)] if effect.changes else []  # it may be a function in an attribute
         if owner is self.instance and not own:
-            return self._unknown("call", held or [self.emit(Op.LOAD, name, owner)], arguments, is_awaited)
-        return self._unknown(f".{name}", [owner, *own, *held], arguments, is_awaited, effect)
+            return self.unknown("call", held or [self.emit(Op.LOAD, name, owner)], arguments, is_awaited)
+        return self.unknown(f".{name}", [owner, *own, *held], arguments, is_awaited, effect)
 
     def _take_item(self, owner: Node, which: list[Node]) -> Node:
         taken = self.at.may_be_caught(self.emit(Op.LOAD, EACH_ITEM, owner, *which), is_partial=True)
@@ -199,7 +200,7 @@ class Calls(Commands, ABC):
         if library.is_exception(name) and not any(keyword in ("*", "**") for keyword, _ in arguments):
             return self._error(name, arguments)
         effect = library.of_function(name, self.table.package, self.table.api_name(name) in self.table.draws)
-        node = self._unknown(name, [], arguments, False, effect)
+        node = self.unknown(name, [], arguments, False, effect)
         if (
             name == "datetime.timedelta"
             and any(each.truth for each in values)
@@ -230,7 +231,7 @@ class Calls(Commands, ABC):
             or is_spread
             or any(each.endswith(("NamedTuple", "TypedDict")) for each in kind.bases)
         ):
-            made = self._unknown("make", [label], arguments, False, Effect(Gives.ANYTHING))
+            made = self.unknown("make", [label], arguments, False, Effect(Gives.ANYTHING))
         else:
             made = self.at.may_be_caught(self.emit(Op.NEW, of.label), is_partial=False)
             names = iter(kind.fields)
@@ -260,7 +261,7 @@ class Calls(Commands, ABC):
     def _routine(self, function: Node, callee: Callee, arguments: Arguments, is_awaited: bool) -> Node:
         routine = self.outline.routines[callee.name]
         if callee.name in self._stack or len(self._stack) > DEEPEST:
-            return self._unknown("call", [function], arguments, is_awaited, Effect(Gives.ANYTHING))
+            return self.unknown("call", [function], arguments, is_awaited, Effect(Gives.ANYTHING))
         body = partial(self.inline, callee, arguments)
         if routine.is_generator or (routine.is_async and not is_awaited):
             return self._awaited(self.started("call", body), is_awaited)
@@ -271,6 +272,8 @@ class Calls(Commands, ABC):
         caller, place, result, end = self.frame, (at.file, at.line), at.cell(), Label()
         self.frame = frame = Frame(callee.name, routine, callee.frame, {"#result": result})
         self._stack.append(callee.name)
+        at.graph.inlined.add(callee.name)
+        self.begin(frame)
         for name, value in self._bound(callee, arguments).items():
             self.write(callee.name, name, value)
         at.file, at.line = routine.file, routine.line
@@ -286,6 +289,12 @@ class Calls(Commands, ABC):
         self.frame = caller
         return value
 
+    def begin(self, frame: Frame) -> None:
+        """Called as each function is inlined."""
+
+    def default_of(self, form: Form) -> Node:
+        return self.evaluate(form)
+
     def _bound(self, callee: Callee, arguments: Arguments) -> dict[str, Node]:
         routine, defaults = self.outline.routines[callee.name], dict(callee.defaults)
         plain = [each for each in arguments if each[0] not in ("*", "**")]
@@ -298,7 +307,7 @@ class Calls(Commands, ABC):
         found = {}
         for index, each in enumerate(routine.parameters):
             given = bound.get(each.name) if bound is not None else None
-            default = None if given or not each.default else defaults.get(each.name) or self.evaluate(each.default)
+            default = None if given or not each.default else defaults.get(each.name) or self.default_of(each.default)
             if bound is None and index < leading and each.star in ("", "/"):
                 given = arguments[index][1]
             elif bound is None:
@@ -314,9 +323,12 @@ class Calls(Commands, ABC):
             if isinstance(given, list) and each.name in routine.passed_on:
                 given = Node(Op.CONSTANT, known=("spread", given))
             elif isinstance(given, list):
-                is_by_name = any(keyword for keyword, _ in plain) or "**" in dict(given)
-                label = f"argument {index} {each.name * is_by_name}"
-                given = self._unknown(label, [], given, False, Effect(Gives.ANYTHING, is_total=True))
+                # Whoever is handed a function may call it by keyword.
+                is_by_name = (
+                    any(keyword for keyword, _ in plain) or "**" in dict(given) or "<lambda>" not in callee.name
+                )
+                label = f"argument {index} {each.star}{each.name * is_by_name}"
+                given = self.unknown(label, [], given, False, Effect(Gives.ANYTHING, is_total=True))
             found[each.name] = given or default or constant(None)
         return found
 

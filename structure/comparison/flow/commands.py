@@ -52,7 +52,7 @@ class Commands(Values, ABC):
         self, form: CommandForm, verb: str, receiver: Node | None, arguments: Arguments, *, is_awaited: bool
     ) -> Node:
         def issue() -> Node:
-            return self._issue(form, verb.removesuffix("_async"), receiver, arguments)
+            return self.issue_by(form, verb.removesuffix("_async"), receiver, arguments)
 
         if form.is_awaited and not is_awaited:
             return self.compute("asyncio.begin", [self.started(verb, issue)], Effect(Gives.ANYTHING, is_total=True))
@@ -87,7 +87,7 @@ class Commands(Values, ABC):
         ]
         return self.compute(keyword, parts, Effect(Gives.ANYTHING, is_total=True))
 
-    def _name(self, named: Node | None) -> tuple[str | None, Type]:
+    def name_of(self, named: Node | None) -> tuple[str | None, Type]:
         known = (named or constant(None)).constant
         while known[0] in ("bound", "decorated"):
             known = known[1].constant
@@ -95,9 +95,9 @@ class Commands(Values, ABC):
             return known[1], known[2]
         return self._texts.get(named.label) if named and known == ("text",) else None, ANY
 
-    def _issue(self, form: CommandForm, verb: str, receiver: Node | None, arguments: Arguments) -> Node:
+    def issue_by(self, form: CommandForm, verb: str, receiver: Node | None, arguments: Arguments) -> Node:
         named = self._argument(arguments, *form.named_by) if form.named_by else None
-        name, result = self._name(named)
+        name, result = self.name_of(named)
         compared = [self._argument(arguments, *each) or constant(None) for each in form.compares]
         if named and name is None:
             compared += [named, *filter(None, [form.inline and self._argument(arguments, *form.inline)])]
@@ -106,10 +106,10 @@ class Commands(Values, ABC):
         if form.inline or form.kind == self.table.step_kind:
             compared += self._replayed_options(form, arguments)
         if declared := pick(arguments, None, "result_type"):
-            result = self._name(declared)[1]
+            result = self.name_of(declared)[1]
         issued = Issued(form.kind, form.key or (None if name is None else form.prefix + name))
         if form.kind == "patch":
-            return self._patch(issued, compared, is_deprecated=form.deprecates)
+            return self.patch(issued, compared, is_deprecated=form.deprecates)
         if form.kind == "continue_as_new":
             self.fail(constant("continued"))
             return constant(None)
@@ -142,11 +142,11 @@ class Commands(Values, ABC):
         return self.wait("condition", self.started("condition", test))
 
     def tested(self, value: Node) -> Node:
-        while value.known and value.known[0] == "as true as":
+        while self.at.derives(value) == "as true as":
             value = value.known[1]
         return value
 
-    def _patch(self, issued: Issued, compared: list[Node], *, is_deprecated: bool) -> Node:
+    def patch(self, issued: Issued, compared: list[Node], *, is_deprecated: bool) -> Node:
         if (
             self._old_patches is not None
             and issued.key is not None

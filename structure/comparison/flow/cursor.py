@@ -31,6 +31,7 @@ class Region:
     catches: str = "none"
     cleanup: Callable[[], None] | None = None
     exits: dict[str, Label] = field(default_factory=dict)  # for `break`, `continue` and `return`
+    guard: Node | None = None
 
 
 class Cursor:
@@ -41,6 +42,7 @@ class Cursor:
         self.known: Known = {}
         self._last: Node | None = None
         self.thread: Thread | None = None
+        self.epoch = 0
 
     @property
     def is_live(self) -> bool:
@@ -50,6 +52,10 @@ class Cursor:
         if len(self.graph.nodes) > MOST_NODES:
             raise TooLarge
         node.file, node.line, node.owner = self.file, self.line, self.thread
+        node.guard = next((each.guard for each in reversed(self.regions) if each.guard), None)
+        is_stored = node.op is Op.STORE and node.operands[0].op is not Op.CELL
+        self.epoch += is_stored or node.op in (Op.COMMAND, Op.WAIT, Op.COMPUTE, Op.EXIT)
+        node.epoch = self.epoch
         self.graph.nodes.append(node)
         return node
 
@@ -83,9 +89,17 @@ class Cursor:
             self.emit(Op.PASS)
             self._lead_to(other, node)
 
+    def derives(self, test: Node) -> str | None:
+        """How, if its truth follows from that of a value which cannot have changed since."""
+        if not (test.known and test.known[0] in ("not", "as true as")):
+            return None
+        source = test.known[1]
+        is_steady = source.op is Op.PEEK or (source.command and source.command.kind == "patch")
+        return str(test.known[0]) if is_steady or test.epoch == self.epoch else None
+
     def branch(self, test: Node, yes: Label, no: Label) -> None:
-        while test.known and test.known[0] in ("not", "as true as"):
-            yes, no = (no, yes) if test.known[0] == "not" else (yes, no)
+        while how := self.derives(test):
+            yes, no = (no, yes) if how == "not" else (yes, no)
             test = test.known[1]
         if test.truth is None:
             self._fork(self.emit(Op.BRANCH, None, test), no)

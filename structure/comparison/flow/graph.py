@@ -10,6 +10,7 @@ from structure.outline import ANY, Type, literal
 
 # Fields of an object, besides its attributes. The items of a container go by "[" and their key's digest.
 ANY_FIELD, SHAPE, ITEMS, CONTENT, RESULT, ARGUMENTS, HOOKS = "*", "#shape", "[", "", "#result", "#arguments", "#hooks"
+CONSTRUCTED = "constructed"  # labels the node after the workflow's constructor
 EACH_ITEM = "[*"
 FACTORY = ("factory",)  # what is known of a value that a field's default factory made
 
@@ -62,6 +63,8 @@ class Node:
     is_unseen: bool = False  # calling it runs code that source does not show
     is_payload: bool = False
     set_by: str = "source"
+    epoch: int = 0  # how many effects had been emitted before it
+    guard: Node | None = None  # where the innermost `try` or `with` begins that would see it raise
 
     @property
     def constant(self) -> Any:
@@ -105,6 +108,7 @@ class Graph:
     entries: dict[str, Thread] = field(default_factory=dict)
     patches: dict[tuple[str | None, bool], Node] = field(default_factory=dict)  # by id, and whether it is deprecated
     faults: dict[str, Node] = field(default_factory=dict)  # what is sure to raise where it runs
+    inlined: set[str] = field(default_factory=set)
     kinds: set[str] = field(default_factory=set)  # the classes that it makes or names
 
 

@@ -99,6 +99,7 @@ TAKING_WHOLE = (
     *(f".{each}(" for each in ["format", "index", "count", "remove", "sort", "add", "discard"]),
     *("Formatted", "Modulo", "Equal", "In", "Less", "Greater", "Comparison", "match ", "heapq.", "bisect.", "json."),
 )
+IN_ANY_ORDER = ("make", "datetime.", "sends ")  # they cannot tell in which order keywords were given
 GROWING = "collections.defaultdict"
 # They go through a generator at once, and to its end.
 EXHAUSTING = {

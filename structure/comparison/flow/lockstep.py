@@ -23,16 +23,15 @@ class Lockstep:
         """The first two nodes that differ."""
         for name, thread in self._old.graph.entries.items():
             self._pending.append((thread.entry, self._new.graph.entries[name].entry))
-        root = self._old.graph.entries["root"]
         while self._pending:
             old, new = self._pending.popleft()
-            if old.owner is root and old not in self._old.can_issue:  # the run is closed, whatever follows now
+            if self.is_past_caring(old):
                 continue
             (before, old_stop), (after, new_stop) = _stretch(self._old, old), _stretch(self._new, new)
-            if old_stop is None or (old_stop.owner is root and old_stop not in self._old.can_issue):
+            if old_stop is None or self.is_past_caring(old_stop):
                 continue
-            unmatched = self._match(before, after)
-            if new_stop is None or not self._are_alike(old_stop, new_stop):
+            unmatched = self.match(before, after)
+            if new_stop is None or not self.are_alike(old_stop, new_stop):
                 return unmatched or (old_stop, new_stop or new)
             if (old_stop, new_stop) not in self.met:
                 self._pair(old_stop, new_stop)
@@ -41,7 +40,11 @@ class Lockstep:
                 self._pending.extendleft(reversed(pairs))
         return next((pair for pair in self.met if any(self._alone.intersection(each.operands) for each in pair)), None)
 
-    def _match(self, before: list[Node], after: list[Node]) -> Pair | None:
+    def is_past_caring(self, old: Node) -> bool:
+        """The run is closed, whatever follows now."""
+        return old.owner is self._old.graph.entries["root"] and old not in self._old.can_issue
+
+    def match(self, before: list[Node], after: list[Node]) -> Pair | None:
         """Between two effects, the order of what only computes does not matter."""
         left, lone = list(after), []
         for old in before:
@@ -51,7 +54,7 @@ class Lockstep:
                 if known
                 else (each for each in left if each not in self._taken)
             )
-            if new := next((each for each in options if self._are_alike(old, each)), None):
+            if new := next((each for each in options if self.are_alike(old, each)), None):
                 self._pair(old, new)
                 self.met[old, new] = None
                 left.remove(new)
@@ -61,7 +64,7 @@ class Lockstep:
         self._alone.update(lone, left)
         return (lone[0], left[0]) if lone and left else None
 
-    def _is_same(self, old: Node, new: Node) -> bool:
+    def is_same(self, old: Node, new: Node) -> bool:
         if old.op is not new.op:
             return False
         if old.op in (Op.CONSTANT, Op.SHARED):
@@ -70,7 +73,7 @@ class Lockstep:
             return new not in self._taken
         return self.partners.get(old) is new
 
-    def _are_alike(self, old: Node, new: Node) -> bool:
+    def are_alike(self, old: Node, new: Node) -> bool:
         if (old.op, old.label, len(old.operands), len(old.next)) != (
             new.op,
             new.label,
@@ -80,7 +83,7 @@ class Lockstep:
             return False
         if old.thread and self._threads.get(old.thread, new.thread) is not new.thread:
             return False
-        return all(map(self._is_same, old.operands, new.operands))
+        return all(map(self.is_same, old.operands, new.operands))
 
     def _pair(self, old: Node, new: Node) -> None:
         for first, second in zip(old.operands, new.operands, strict=True):

@@ -25,8 +25,9 @@ POSITION = "#position"  # how far a generator has got
 
 
 class Relevance:
-    def __init__(self, graph: Graph) -> None:
-        self.graph, self.aliases = graph, Aliases(graph)
+    def __init__(self, graph: Graph, aliases: Aliases | None = None, needed: set[Node] | None = None) -> None:
+        """`needed` is where to start from, in place of what a replay compares."""
+        self.graph, self.aliases, self._needed = graph, aliases or Aliases(graph), needed
         self.kept: set[Node] = set()
         self.runs: dict[Node, list[Node]] = {}
         self.before: dict[Node, list[Node]] = defaultdict(list)
@@ -51,7 +52,9 @@ class Relevance:
             self._writes[ARGUMENTS].append((run & ~aliases.started, node))
             for thread in filter(None, (each.thread for each in self.runs[node])):
                 self._runners[thread].append(node)
-        if node.op in (Op.COMMAND, Op.WAIT, Op.EXIT) or node.label == "yield" or run & aliases.unseen:
+        if self._needed is not None:
+            self._pending += [(node, True)] * (node in self._needed)
+        elif node.op in (Op.COMMAND, Op.WAIT, Op.EXIT) or node.label == "yield" or run & aliases.unseen:
             self._pending.append((node, False))
 
     def _settle(self) -> Next:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
+from structure.digests.normal_form import Interface
 from structure.names.scopes import Function
 from structure.outline import Outline
 from structure.workflows.call_graph import CallGraph
@@ -22,14 +23,15 @@ def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
     outline, entries = Outline(), reach.entries
     references = References(reach, outline, digest_of)
     starts: dict[str, Function | None] = {"root": entries.root, "constructor": entries.constructor, **entries.handlers}
-    replayed = {name: each for name, each in starts.items() if each and not name.startswith("validator ")}
-    outline.entries = {name: references.routine(each) for name, each in replayed.items()}
+    given = {name: each for name, each in starts.items() if each}
+    outline.entries = {name: references.routine(each) for name, each in given.items()}
+    outline.interfaces = dict(references.interface(each.of) for each in reach.data if isinstance(each, Interface))
     outline.arriving = [references.kinds.add(each) for each in reach.receivers.arriving]
-    for each in reach.receivers.classes:
+    for each in (*filter(None, [entries.owner]), *reach.receivers.classes):
         references.kinds.add(each)
     for function, name in references.pending:
         outline.routines[name] = RoutineWriter(references, function).routine()
-        if function in replayed.values() or function.name in references.set_as_handlers:
+        if function in given.values() or function.name in references.set_as_handlers:
             for parameter, node in zip(outline.routines[name].parameters, function.parameters, strict=True):
                 parameter.type = references.kinds.type_of(node.get("annotation"), function.parent)
     try:

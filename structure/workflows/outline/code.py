@@ -9,7 +9,7 @@ from structure.names.logging_calls import log_call
 from structure.names.scopes import Class, External, Function
 from structure.outline import Form, Parameter, Routine, literal
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, callee, decorators, fields, is_reference, walk, without_positions
+from structure.syntax.nodes import argument, callee, children, decorators, fields, is_reference, walk, without_positions
 from structure.workflows.outline.expressions import Expressions, Temporaries
 from structure.workflows.outline.kinds import is_property
 from structure.workflows.outline.references import References
@@ -37,6 +37,7 @@ class RoutineWriter:
         return Routine(
             file=function.file,
             line=function.line,
+            first_line=function.first_line,
             parameters=[
                 Parameter(
                     name=each["parameter"],
@@ -61,7 +62,23 @@ class RoutineWriter:
             ),
             passed_on=self._passed_on(),
             validation=digest(found) if (found := [without_positions(each) for each in options if each]) else "",
+            declared=self._declared(),
         )
+
+    def _declared(self) -> str:
+        function, references = self._function, self._references
+        definitions, package = references.reach.definitions, f"{references.table.package}."
+        is_replaced = definitions.writes.writers(function) or definitions.writes.at_import(function)
+        if is_replaced or definitions.body(function).sees_all_variables:
+            references.leave_out()
+        of_the_engine = [
+            references.kinds.digest(each, function.parent)
+            for each in decorators(function.node)
+            if isinstance(found := self._types.target(callee(each), function.parent), External)
+            and found.name.startswith(package)
+        ]
+        files = references.reach.closures.files_read_by(function)
+        return digest(of_the_engine, files) if of_the_engine or files else ""
 
     def _binds(self) -> Literal["self", "cls", "nothing", "property"]:
         function = self._function
@@ -91,6 +108,8 @@ class RoutineWriter:
     def _statement(self, node: Node) -> list[Form]:
         of, block, parts = self._of, self._block, fields(node)
         match node["kind"]:
+            case "Expr" if id(node) in self._references.reach.definitions.harmless_log_lines(self._function):
+                return []
             case "Expr":
                 logged = log_call(self._types, node, self._function)
                 values = [each["value"] for each in logged.get("args", [])] if logged else [node["value"]]
@@ -107,9 +126,12 @@ class RoutineWriter:
             case "Return":
                 return [["return", of(node["value"]) if "value" in node else literal(None)]]
             case "Raise":
-                return [["raise", of(parts["exc"]) if "exc" in node else None]]
+                causes = [["note", of(each)] for each in children(parts["cause"])] if "cause" in node else []
+                return [*causes, ["raise", of(parts["exc"]) if "exc" in node else None]]
             case "Assert":
-                return [["if", of(node["test"]), [], [["raise", node["line"], ["library", "builtins.AssertionError"]]]]]
+                failure: list[Form] = [["note", node["line"], of(parts["msg"])]] if "msg" in node else []
+                failure.append(["raise", node["line"], ["library", "builtins.AssertionError"]])
+                return [["if", of(node["test"]), [], failure]]
             case "Break" | "Continue":
                 return [[node["kind"].lower()]]
             case "If":
@@ -136,6 +158,8 @@ class RoutineWriter:
                     )
                 ]
             case "Try" | "TryStar":
+                if node["kind"] == "TryStar":
+                    self._references.leave_out()
                 handlers = list(map(self._handler, node.get("handlers", [])))
                 return [
                     [

@@ -189,6 +189,7 @@ class Expressions:
     def _definition(self, node: Node) -> Form:
         inner = self._scope.inner.get(id(node)) or next(each for each in self._scope.descendants() if each.node is node)
         if isinstance(inner, Function) and self._commands.is_step_code(inner) and not self._registry.role(inner):
+            self._references.leave_out()  # what it captures
             return literal(inner.qualname)
         return self._references.form(inner, "") if isinstance(inner, Function) else ["unseen", inner.name]
 
@@ -226,6 +227,8 @@ class Expressions:
         arguments = []
         for each in node.get("args", []):
             if command and each["value"] is named and (command.form.inline or self._text(named) is not None):
+                if command.form.inline:
+                    self._references.leave_out()
                 recorded = command.names[0] if command.form.inline else self._text(named)
                 arguments.append([each.get("keyword"), ["named", recorded, ANY]])
             elif command and each.get("keyword") == "result_type":

@@ -1,5 +1,6 @@
 """Classes and annotations, as far as they decide whether a stored payload still fits."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from structure.common.hashing import digest
@@ -48,7 +49,12 @@ class Kinds:
         bases = names.outside_bases(of)
         is_enum = any(each.startswith("enum.") for each in bases)
         is_record = any(has_fields(self._reach.registry, each) for each in owners)
-        implicit = [each for owner in owners for each in self._reach.definitions.implicit_methods(owner)]
+        implicit = [
+            each
+            for owner in owners
+            for each in self._reach.definitions.implicit_methods(owner)
+            if each not in self._reach.entries.handlers.values()
+        ]
         dunders = [
             each
             for each in implicit
@@ -93,7 +99,30 @@ class Kinds:
                 "forbid" in (each.get("text"), each.get("attr")) for node, _ in options for each in walk(node)
             ),
             has_validators=any(each.name not in SHOWING for each in others),
+            declared={name: each for owner in reversed(owners) for name, each in self._declared(owner).items()}
+            | {each.name: self._digest_of(each) for each in implicit if is_property(each) and _is_a_librarys(each)},
+            outside_bases=bases,
         )
+
+    def _declared(self, owner: Class) -> dict[str, str]:
+        found: dict[str, list[str]] = defaultdict(list)
+        binding = {id(one.statement): name for name, each in owner.bindings.items() for one in each}
+        for each in owner.statements:
+            inner = owner.inner.get(id(each))
+            if isinstance(inner, Class):
+                found[inner.name].append(self._reach.closures.of(inner).digest)
+            elif (
+                not inner
+                and each["kind"] != "Pass"
+                and not (each["kind"] == "AnnAssign" and self._is_inert(each, owner))
+            ):
+                found[binding.get(id(each), "#")].append(self.digest(each, owner))
+        if self._reach.definitions.writes.at_import(owner):
+            found["#"].append(self._reach.closures.of(owner).digest)
+        return {name: digest(each) for name, each in found.items()}
+
+    def _is_inert(self, annotated: Node, owner: Class) -> bool:
+        return "value" not in annotated and not has_fields(self._reach.registry, owner)
 
     def is_field(self, value: Value) -> bool:
         kind = self._outline.kinds[self.add(value.scope)] if isinstance(value.scope, Class) else None
@@ -148,6 +177,7 @@ class Kinds:
             type=of,
             default=self.digest(default, owner) if default and has_default else "" if may_lack else None,
             is_on_class=may_lack or (has_default and is_on_class and not bases),
+            is_plain=default is not None and _is_plain_default(default, is_factory=not is_on_class),
             line=node["line"],
         )
 
@@ -195,3 +225,14 @@ class Kinds:
 
 def is_property(function: Function) -> bool:
     return bool(function.decorator_names & {"property", "cached_property", "setter", "getter", "deleter"})
+
+
+def _is_a_librarys(method: Function) -> bool:
+    """As a computed field is: something other than an attribute's read may run it."""
+    return bool(method.decorator_names - {"property", "cached_property", "setter", "getter", "deleter"})
+
+
+def _is_plain_default(default: Node, *, is_factory: bool) -> bool:
+    if is_factory:
+        return default.get("id") in ("list", "dict", "set")
+    return not any(each["kind"] == "Call" for each in walk(default))

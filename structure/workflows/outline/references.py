@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from structure import outline as forms
+from structure.common.hashing import digest
 from structure.digests.classes import needs_whole_class
 from structure.digests.data_files import OPENERS
 from structure.digests.normal_form import Interface, Method, Opaque, Use
@@ -30,6 +32,7 @@ class References:
         self.set_as_handlers: set[str] = set()
         self._ids: dict[Scope | Value, str] = {}
         self._taken: set[str] = set()
+        self._interface_names: list[str] = []
         self._listed: set[Function] = set()
         self._digest_of = digest_of
         self.kinds = Kinds(reach, outline, self.name_of, self.routine, digest_of)
@@ -88,6 +91,28 @@ class References:
         if isinstance(body, Function):
             form.append(self.reach.closures.of(Interface(body)).digest)
         return self._as_decorated(definition, form) if self.table.steps_are_calls else form
+
+    def interface(self, step: Function) -> tuple[str, forms.Interface]:
+        found, scope, digest_of = self.registry.registration(step), step.parent, self.kinds.digest
+        is_listed = self.table.steps_by_string and bool(self.reach.definitions.discovery.listings(step.name))
+        options = [digest_of(each, scope) for each in decorators(step.node)]
+        parameters = [
+            forms.Parameter(
+                name=each["parameter"],
+                star=each.get("star", ""),
+                default=[digest_of(each["default"], scope)] if "default" in each else None,
+                type=self.kinds.type_of(each.get("annotation"), scope) if self.table.reads_annotations else ANY,
+            )
+            for each in step.parameters
+        ]
+        name = found.name if found and found.role == "step" and found.name else step.qualname
+        name += "'" * sum(each == name for each in self._interface_names)
+        self._interface_names.append(name.rstrip("'"))
+        options_digest = digest(options, is_listed, step.node.get("asynchronous"))
+        return name, forms.Interface(options=options_digest, parameters=parameters, result=self.result_of(step))
+
+    def leave_out(self) -> None:
+        self._outline.is_whole = False
 
     def result_of(self, step: Function | Class) -> Type:
         return self.kinds.type_of(step.node.get("returns"), step.parent) if self.table.reads_annotations else ANY
@@ -177,8 +202,9 @@ class References:
         parts = [each for each in children(node) if each is not node.get("operator") and each is not node.get("func")]
         if node["kind"] == "Call":
             maker = self.registry.names.meaning(node["func"], scope)
-            if not (isinstance(maker, External) and maker.name in CONSTANT_MAKERS):
+            if not (isinstance(maker, External) and maker.name in (*CONSTANT_MAKERS, *self.table.option_makers)):
                 return False
+            parts = [item for each in parts for item in each["value"].get("elements", [each])]
         return node["kind"] in CONSTANT_PARTS and all(self._is_constant_part(each, scope, depth) for each in parts)
 
     def _value(self, value: Value) -> Form:

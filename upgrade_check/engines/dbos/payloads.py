@@ -47,7 +47,7 @@ class Payloads:
             private_api.decode_inputs,
             status["inputs"],
             status["serialization"],
-            lambda inputs: self._parameters(workflow, inputs, bool(status["class_name"] or status.get("object_name"))),
+            partial(self._parameters, playback, workflow),
         )
         for index, row in playback.rows.items():
             if row.child_workflow_id is None and row.output is not None and row.function_name != "DBOS.sleep":
@@ -123,12 +123,14 @@ class Payloads:
         for kind, detail, subject, position in dict.fromkeys(flaws):
             yield Problem(kind, f"{what} {detail}", index, position, subject)
 
-    def _parameters(self, workflow: Any, inputs: Any, is_method: bool) -> Iterator[Flaw]:
-        function = inspect.unwrap(workflow)
+    def _parameters(self, playback: Playback, workflow: Any, inputs: Any) -> Iterator[Flaw]:
+        function, status = inspect.unwrap(workflow), playback.record["status"]
+        is_method = bool(status["class_name"] or status.get("object_name"))
         try:
             bound = inspect.signature(function).bind(*[None] * is_method, *inputs["args"], **inputs["kwargs"])
         except (TypeError, KeyError):
             return  # the replay raises this itself
+        playback.note_inputs(bound.args[is_method:])
         for name, value in list(bound.arguments.items())[is_method:]:
             is_single = bound.signature.parameters[name].kind not in (
                 inspect.Parameter.VAR_POSITIONAL,

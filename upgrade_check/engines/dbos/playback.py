@@ -2,7 +2,7 @@
 
 import dis
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from upgrade_check.engines.dbos.history import FINISHED, IN_FLIGHT, NO_TOPIC, Child, Message, Record, Row, command_kind
@@ -10,6 +10,7 @@ from upgrade_check.engines.dbos.scheduler import Scheduler
 from upgrade_check.model.observation import Emitted, Observation, Problem, Recorded
 from upgrade_check.model.run import Run
 from upgrade_check.replay.heap import Described, EngineView
+from upgrade_check.replay.input_facts import input_facts
 from upgrade_check.replay.session import Session
 
 TIMED_WAITS = ("DBOS.recv", "DBOS.getEvent")  # each writes its deadline as a sleep, at the next id
@@ -56,6 +57,10 @@ class Playback:
 
     def is_sleep(self, function_id: int) -> bool:
         return function_id in self.rows and self.rows[function_id].function_name == "DBOS.sleep"
+
+    def note_inputs(self, inputs: Sequence[Any]) -> None:
+        if self.wants_frontier:
+            self.observation.input_facts = input_facts(inputs, self._session.fingerprint)
 
     def consume(self, function_id: int) -> None:
         self._unused.discard(function_id)

@@ -29,6 +29,7 @@ class Trace:
     has_codec: bool
     blocked: Callable[[str], Problem]
     at_rest: Callable[["Trace"], None]
+    at_start: Callable[[Sequence[Any]], None]
     event_id: int = 0
     commands: list[Issued] = field(default_factory=list)
     signals: list[tuple[str, int | None]] = field(default_factory=list)
@@ -195,6 +196,7 @@ def _interceptor(watch: Watch) -> type[WorkflowInboundInterceptor]:
 
         async def execute_workflow(self, input: Any) -> Any:
             watch.trace.problems += arity_problems("the workflow", input.args, watch.trace.definition.arg_types, 1)
+            watch.trace.at_start(input.args)
             return await self.next.execute_workflow(input)
 
         async def handle_signal(self, input: Any) -> None:

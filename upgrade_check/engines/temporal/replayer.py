@@ -194,7 +194,11 @@ class Replayer:
                 )
             )
         trace = self._watch.trace = Trace(
-            str(run.task_queue), bool(self._facts.converter.payload_codec), self._session.blocked, check.at_rest
+            str(run.task_queue),
+            bool(self._facts.converter.payload_codec),
+            self._session.blocked,
+            check.at_rest,
+            check.at_start,
         )
         waiting, results = await self._feed(
             self._session.setup.overrides.get("namespace") or run.shard or self.loaded.namespace or "default"

@@ -20,6 +20,7 @@ from upgrade_check.engines.temporal.probes import ConverterSpy, Trace, arity_pro
 from upgrade_check.model.observation import Emitted, Observation, Position, Problem
 from upgrade_check.model.run import Run
 from upgrade_check.replay.frames import await_chain
+from upgrade_check.replay.input_facts import input_facts
 from upgrade_check.replay.session import Session
 
 _FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
@@ -47,6 +48,11 @@ class TraceCheck:
             recorded=history.recorded(),
             waiting_for=[each.key or each.kind for each in history.open],
             open_children={str(each.id): str(each.key) for each in history.open if each.kind == "child"},
+            messages=frozenset(
+                session.fingerprint(each.workflow_execution_signaled_event_attributes.signal_name)
+                for each in history.events
+                if each.HasField("workflow_execution_signaled_event_attributes")
+            ),
             activity_queues=sorted(
                 {each.attributes.task_queue.name for each in history.open if each.kind == "activity"} - {run.task_queue}
             ),
@@ -54,6 +60,10 @@ class TraceCheck:
 
     def cut_short(self, *problems: Problem) -> Observation:
         return dataclasses.replace(self.observation, problems=list(problems), is_cut_short=True, frontier=None)
+
+    def at_start(self, inputs: Sequence[Any]) -> None:
+        if self._wants_frontier:
+            self.observation.input_facts = input_facts(inputs, self._session.fingerprint)
 
     def at_rest(self, trace: Trace) -> None:
         """Called before the SDK evicts the run, while its tasks still stand."""

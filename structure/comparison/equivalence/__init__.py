@@ -1,0 +1,137 @@
+"""Whether a workflow does the same under both builds, although its code differs.
+
+`builder` makes a graph of all that it does. `harmless` says which nodes matter only for their results, and `steady`
+which fields never change. `settled` drops the branches that a run's input rules out. `side` walks what is left of both
+graphs, and `declarations` compares what no graph holds.
+"""
+
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from pydantic import ValidationError
+
+from structure.comparison.compatibility import doubts
+from structure.comparison.equivalence import declarations
+from structure.comparison.equivalence.settled import CONTINUES, Holds, Settled
+from structure.comparison.equivalence.side import Side, WholeLockstep
+from structure.comparison.flow.cursor import TooLarge
+from structure.comparison.flow.graph import Op
+from structure.comparison.pairing import Comparison
+from structure.outline import OUTLINE_VERSION, Outline
+from structure.syntax.nodes import RECURSION_LIMIT
+
+MOST_VARIANTS = 64  # of one workflow, for runs whose inputs and patches differ
+Frozen = frozenset[tuple[int, bool]]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """About one run."""
+
+    holds: Holds = lambda _path, _what: False
+    patches: Mapping[str, bool] = field(default_factory=dict)
+    runs_again: bool = False
+
+
+class Equivalence:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._difference = cache(self._first_difference)
+
+    @cached_property
+    def _whole(self) -> tuple[Side, Side] | None:
+        """With every entry and every branch."""
+        workflows = self._comparison.old, self._comparison.new
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
+        try:
+            outlines = [Outline.model_validate_json(each.outline or "") for each in workflows]
+            if not all(each.version == OUTLINE_VERSION and each.is_whole for each in outlines):
+                return None
+            old, new = (Side(one, each, each.entries, {}, None) for one, each in zip(workflows, outlines, strict=True))
+        except (TooLarge, ValidationError):
+            return None
+        return old, new
+
+    @cached_property
+    def new_handlers(self) -> list[str]:
+        old, new = self._comparison.old.entries, self._comparison.new.entries
+        return [name for name in new if name not in old and name != "constructor"]
+
+    @cached_property
+    def _for_any_run(self) -> str | None:
+        return next(self._obstacles(*self._whole), None) if self._whole else "its code cannot be followed whole"
+
+    @cached_property
+    def _of_its_children(self) -> str | None:
+        family = [self._comparison]
+        for parent in family:
+            for child in parent.children():
+                if child is None:
+                    return "a manifest lacks a child workflow"
+                if child in family and child is not self._comparison:
+                    continue
+                family += [child] * (child not in family)
+                if child.is_changed and (found := Equivalence(child)._of_its_own_code(Facts())):
+                    return f"child workflow {child.new.name}: {found}"
+        return None
+
+    def _obstacles(self, old: Side, new: Side) -> Iterator[str]:
+        yield from (each.reason for each in doubts.around_the_code(self._comparison))
+        yield from declarations.unfollowed_changes(old, new)
+        yield from (f"{name} is gone" for name in old.outline.entries.keys() - new.outline.entries.keys())
+        takes_any = any("*" in name for name in old.outline.entries) or any(
+            each.op is Op.WAIT and each.label in old.table.handler_setters for each in old.graph.nodes
+        )
+        for name in self.new_handlers:
+            is_for_an_old_update = name.startswith("validator ") and any(
+                each.rpartition(".")[2] == name.rpartition(" ")[2] for each in old.outline.entries.values()
+            )
+            if takes_any or "*" in name or is_for_an_old_update:
+                yield f"the new {name} takes messages that the baseline took"
+
+    @cached_property
+    def _settled(self) -> list[Settled]:
+        """An interceptor or a validator can hand the workflow other input than the recorded."""
+        sides = self._whole or ()
+        is_intercepted = any(name.startswith("worker ") for name in self._comparison.new.entries)
+        is_validated = any(each.validation for side in sides for each in side.outline.routines.values())
+        return [] if is_intercepted or is_validated else list(map(Settled, sides))
+
+    def difference(self, facts: Facts) -> str | None:
+        """None if the run, and each that follows from it, does the same under both builds."""
+        return self._of_its_own_code(facts) or self._of_its_children
+
+    def _of_its_own_code(self, facts: Facts) -> str | None:
+        if self._for_any_run or not self._whole:
+            return self._for_any_run
+        if self._difference.cache_info().currsize > MOST_VARIANTS:
+            return "its runs differ in too many ways"
+        found, continues = self._difference(self._answers(facts, only_lasting=False), frozenset(facts.patches.items()))
+        if not found and (continues or facts.runs_again):
+            return self._difference(self._answers(facts, only_lasting=continues), frozenset())[0]
+        return found
+
+    def _answers(self, facts: Facts, *, only_lasting: bool) -> Frozen:
+        found = (each.answers(facts.holds, only_lasting=only_lasting) for each in self._settled)
+        return frozenset(answer for each in found for answer in each.items())
+
+    def _first_difference(self, answers: Frozen, patches: frozenset[tuple[str, bool]]) -> tuple[str | None, bool]:
+        """With whether the run can continue as new."""
+        assert self._whole
+        before = self._whole[0]
+        dropped = {key: True for key, is_deprecated in before.graph.patches if key and is_deprecated}
+        dropped = {key: True for key in dropped if (key, False) not in before.graph.patches}
+        names = [*before.outline.entries, "constructor"]
+        old, new = (
+            Side(
+                each.workflow, each.outline, each.outline.entries.keys() & names, dict(answers), dropped | dict(patches)
+            )
+            for each in self._whole
+        )
+        continues = any(each.op is Op.COMPUTE and each.label.startswith(CONTINUES) for each in new.graph.nodes)
+        if parting := WholeLockstep(old, new).parting():
+            return f"it acts otherwise at {parting[1].file}:{parting[1].line}", continues
+        faults = (each for each in new.graph.faults if each not in old.graph.faults)
+        return next(faults, None) or next(declarations.differences(old, new), None), continues

@@ -1,0 +1,140 @@
+"""What a graph leaves out: the classes, the steps' interfaces, and code that only a library calls."""
+
+from collections.abc import Iterator
+
+from structure.comparison.compatibility.payloads import is_plain_json
+from structure.comparison.equivalence.settled import CONTINUES
+from structure.comparison.equivalence.side import Side
+from structure.comparison.flow.classes_met import ClassesMet, classes_named_by
+from structure.comparison.flow.graph import ITEMS, SHAPE, Node, Op
+from structure.comparison.flow.library import SCHEDULING
+from structure.manifest import Workflow
+from structure.outline import Interface, Kind
+
+# They move objects about, and look at no field.
+HANDLING = (
+    *SCHEDULING,
+    *(f".{name}(" for name in ("get", "items", "values", "keys", "pop", "insert", "setdefault", "clear", "copy")),
+    *(f"builtins.{name}(" for name in ("list", "tuple", "enumerate", "zip", "reversed", "iter", "next", "range")),
+    *("functools.partial(", "collections.deque(", "argument ", "default", "bound", "Add", "Slice", "either"),
+)
+COPYING = (CONTINUES, "dataclasses.replace(", ".model_copy(")  # into the same class, where a payload is decoded
+
+
+def differences(old: Side, new: Side) -> Iterator[str]:
+    yield from _of_interfaces(old, new)
+    yield from _Classes(old, new).differences()
+
+
+def _of_interfaces(old: Side, new: Side) -> Iterator[str]:
+    issued = {each.command.key for each in new.graph.nodes if each.command and each.command.kind != "timer"}
+    for name, before in old.outline.interfaces.items():
+        after = new.outline.interfaces.get(name)
+        if after is None and not issued & {name, None} and "." not in name:
+            continue
+        if not (after and _takes_the_same_calls(before, after, is_decoded=new.table.reads_annotations)):
+            yield f"the interface of {name} changed"
+
+
+def _takes_the_same_calls(old: Interface, new: Interface, *, is_decoded: bool) -> bool:
+    """With more parameters than arguments, Temporal decodes none by its annotation."""
+    kept, added = new.parameters[: len(old.parameters)], new.parameters[len(old.parameters) :]
+    return (
+        (old.options, old.parameters) == (new.options, kept)
+        and (old.result == new.result or (is_plain_json(old.result) and new.result == [["library", "None", []]]))
+        and all(each.default for each in added)
+        and not (added and is_decoded and not all(is_plain_json(each.type) for each in kept))
+    )
+
+
+class _Classes:
+    def __init__(self, old: Side, new: Side) -> None:
+        self._old, self._new = old, new
+        met = ClassesMet(new.outline, new.aliases, objects_travel=new.table.objects_travel)
+        kept, passive = new.relevance.kept, HANDLING if new.table.objects_travel else (*HANDLING, *COPYING)
+        looking = [each for each in kept if each.op is Op.COMPUTE and not each.label.startswith(passive)]
+        keys = [each.operands[1] for each in kept if _is_keyed(each)]
+        self._seen_whole = met.within(
+            [*(each for node in looking if not _runs_only_code(node) for each in node.operands), *keys]
+        )
+        handed = (
+            name for node in kept if node.op is not Op.PEEK or node.label == "next" for name in classes_named_by(node)
+        )
+        self._handed_on = met.with_their_fields(handed)
+        self._asks_for_a_class = any(each.label in ("builtins.type", "__class__") for each in kept)
+        self._probes = any(each.label == "builtins.hasattr" for each in kept)
+        self._read_before = {each.label for each in old.graph.nodes if each.op in (Op.LOAD, Op.STORE)}
+
+    def differences(self) -> Iterator[str]:
+        for name, old in self._old.outline.kinds.items():
+            new = self._new.outline.kinds.get(name)
+            if new is None and name in self._old.outline.arriving:
+                yield f"class {old.name} is gone"
+            elif new and not self._acts_alike(name, old, new):
+                yield f"class {old.name} changed"
+
+    def _acts_alike(self, name: str, old: Kind, new: Kind) -> bool:
+        added = [each for each in new.declared if each not in old.declared]
+        is_named_alike = old.module == new.module or not self._new.table.objects_travel
+        has_same_bases = old.bases == new.bases or (new.form == "plain" and old.outside_bases == new.outside_bases)
+        if not (is_named_alike and has_same_bases and old.declared.items() <= new.declared.items()):
+            return False
+        if (old.form, old.rules) != (new.form, new.rules) or [*old.fields] != [
+            e for e in new.fields if e in old.fields
+        ]:
+            return False
+        if not added:
+            return True
+        if self._probes or any(each.startswith(("_", "#", "model_config")) for each in added if new.form != "plain"):
+            return False
+        if self._read_before.intersection(added) or {*added} & {*old.attributes}:
+            return False
+        if new.form == "enum":
+            return self._may_gain_members(name, old, new, added)
+        if new.form == "plain":
+            return not new.outside_bases and not any(each.startswith(("__", "#")) for each in added)
+        has_defaults = all(new.fields[each].is_plain for each in added if each in new.fields)
+        is_last = [*new.fields][: len(old.fields)] == [*old.fields] or bool(new.outside_bases)
+        is_a_tuple = any(each.endswith(("NamedTuple", "TypedDict")) for each in new.bases)
+        return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
+
+    def _may_gain_members(self, name: str, old: Kind, new: Kind, added: list[str]) -> bool:
+        values = {each.default for each in old.fields.values()}
+        return (
+            all(new.fields[each].default == field.default for each, field in old.fields.items())
+            and not any(new.fields[each].default in values for each in added if each in new.fields)
+            and not (name in self._handed_on or self._asks_for_a_class or new.has_validators)
+            and not any("Flag" in each for each in new.bases)
+        )
+
+
+def _is_keyed(node: Node) -> bool:
+    is_stored = node.op is Op.STORE and node.label == SHAPE
+    return is_stored or (node.op is Op.LOAD and node.label == ITEMS)
+
+
+def _runs_only_code(node: Node) -> bool:
+    return node.label.startswith("call(") and len(node.operands) == 1
+
+
+def unfollowed_changes(old: Side, new: Side) -> Iterator[str]:
+    """Each side has every entry and branch. A body that only one build has must be one that its graph follows."""
+    for side, other in ((old, new), (new, old)):
+        known = {each.digest for each in other.workflow.bodies}
+        routines = side.outline.routines
+        followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in side.graph.inlined}
+        outside = _called_from_outside(side.workflow)
+        for body in side.workflow.bodies:
+            is_followed = (body.file, body.line, body.name) in followed and body.id not in outside
+            if body.digest not in known and body.role not in ("type", "child") and not is_followed:
+                yield f"{body.name} changed, and something other than the workflow's own code may call it"
+
+
+def _called_from_outside(workflow: Workflow) -> set[str]:
+    """By the worker, by what lies behind a boundary, or to compute a value at import."""
+    found = [each.id for each in workflow.bodies if each.role in ("worker", "boundary")]
+    found += [call.body for each in workflow.bodies for call in each.calls if call.at_import]
+    for name in found:
+        body = workflow.by_id[name]
+        found += [each.body for each in body.calls if each.body not in found]
+    return set(found)

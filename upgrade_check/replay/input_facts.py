@@ -1,0 +1,52 @@
+"""What is true of a run's input, as keyed fingerprints that can only be asked about."""
+
+import enum
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from structure.common.hashing import digest
+from structure.outline import FALSE, SCALAR, SOMETHING, TRUE
+
+DEEPEST, MOST_FIELDS, MOST_VALUES = 3, 64, 500
+SCALARS = (type(None), bool, int, float, str)
+Path = tuple[int | str, ...]
+
+
+def input_facts(inputs: Sequence[Any], fingerprint: Callable[..., str]) -> frozenset[str]:
+    """Each value is told of whole or not at all."""
+    values = (each for index, value in enumerate(inputs) for each in _parts((index,), value))
+    return frozenset(fingerprint(path, fact) for path, value in islice(values, MOST_VALUES) for fact in _facts(value))
+
+
+def _parts(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
+    yield path, value
+    if len(path) <= DEEPEST and type(value) not in SCALARS and not isinstance(value, enum.Enum):
+        for name, part in islice(_fields(value), MOST_FIELDS):
+            yield from _parts((*path, name), part)
+
+
+def _fields(value: Any) -> Iterator[tuple[str, Any]]:
+    """No code of the application's runs."""
+    if type(value) is dict:
+        yield from (("[" + digest(key), part) for key, part in value.items() if type(key) is str)
+        return
+    own = object.__getattribute__(value, "__dict__") if type(value).__dictoffset__ else {}
+    for name in {**own, **inspect.getattr_static(value, "__dataclass_fields__", {})}:
+        part = inspect.getattr_static(value, name, _fields)
+        if not hasattr(type(part), "__get__") or isinstance(part, enum.Enum):
+            yield name, part
+
+
+def _facts(value: Any) -> Iterator[object]:
+    if value is not None:
+        yield SOMETHING
+    if isinstance(value, enum.Enum):
+        kind = type(value)
+        yield "of", kind.__name__
+        yield from (("member", kind.__name__, name) for name, each in kind.__members__.items() if each is value)
+    elif type(value) in SCALARS and not (type(value) in (int, float) and not abs(value) < 2**53):
+        is_whole = type(value) in (bool, int, float) and value == int(value)
+        alike = [int(value), float(value), *[bool(value)] * (value in (0, 1))] if is_whole else [value]
+        yield from (SCALAR, TRUE if value else FALSE, *map(digest, alike))
