@@ -10,7 +10,8 @@ from structure.syntax.nodes import argument, callee, last_name
 
 KINDS = {
     "computed-attribute": (
-        "getattr or the like with a computed name, or a class's __dict__. It reaches every member of the receiver."
+        "getattr or the like with a computed name, or a class's __dict__. "
+        "It reaches every member of the receiver that has the name's constant prefix."
     ),
     "module-as-value": "A first-party module used as a value, or globals(). It reaches every member of the module.",
     "dynamic-import": "An import by a computed name. It reaches all first-party code under the name's constant prefix.",
@@ -51,11 +52,13 @@ def reached_by(
         yield Opaque("computed-attribute", method("*", first, scope))
     elif name in ("builtins.getattr", "builtins.hasattr", "inspect.getmembers"):
         second = call and argument(call, 1, None)
-        text = types.text_of(second, scope) if second else None
+        texts = types.texts_of(second, scope) if second else []
         if not first:
             yield Opaque("computed-attribute", Method("*"))
         elif not isinstance(types.names.meaning(first, scope), Package | External):
-            yield method(text, first, scope) if text else Opaque("computed-attribute", method("*", first, scope))
+            prefix = second["parts"][0].get("text", "") if second and second.get("parts") else ""
+            named = [method(each, first, scope) for each in texts]
+            yield from named or [Opaque("computed-attribute", method(f"{prefix}*", first, scope))]
 
 
 def is_class(node: Node, scope: Scope, types: Inference) -> bool:

@@ -95,8 +95,12 @@ class Definitions:
 
     def _read(self, data: Data) -> Read:
         unit = data.of if isinstance(data, Interface) else data
+        body = data.of.statements if isinstance(data, Interface) else []
+        last_line = (
+            max(unit.line, body[0].get("line", unit.line) - 1) if body else unit.last_line
+        )  # a step's body is no part
         return Read(
-            name=unit.qualname, digest=self.data(data).digest, file=unit.file, line=unit.line, last_line=unit.last_line
+            name=unit.qualname, digest=self.data(data).digest, file=unit.file, line=unit.line, last_line=last_line
         )
 
     def _interface(self, normaliser: Normaliser, function: Function) -> None:

@@ -12,7 +12,7 @@ from structure.syntax.node_types import Node
 
 @dataclass(frozen=True)
 class Method:
-    """An attribute of an object, which may be a method or property. The name `*` is any."""
+    """An attribute of an object, which may be a method or property. A name that ends in `*` is a prefix."""
 
     name: str
     receiver: Class | External | None = None

@@ -187,6 +187,23 @@ class Inference:
             return self.names.attribute(base.of, node["attr"])
         return found
 
+    def texts_of(self, node: Node, scope: Scope) -> list[str]:
+        """The strings that an expression can give, if it is one, or a loop's variable over a tuple of them."""
+        if (text := self.text_of(node, scope)) is not None:
+            return [text]
+        found = self.names.meaning(node, scope)
+        bindings = found.function.bindings[found.name] if isinstance(found, Local) else []
+        loop = bindings[0].node if len(bindings) == 1 else None
+        if not (isinstance(found, Local) and loop and "iter" in loop and loop["target"]["kind"] == "Store"):
+            return []
+        source = self.names.meaning(loop["iter"], found.function)
+        listed, where = (
+            (source.expression, source.scope) if isinstance(source, Value) else (loop["iter"], found.function)
+        )
+        elements = listed.get("elements", []) if listed and listed["kind"] == "Tuple" else []
+        texts = [self.text_of(each, where) for each in elements]
+        return [] if None in texts else list(map(str, texts))
+
     def text_of(self, node: Node, scope: Scope, given: dict[Local, str] | None = None, depth: int = 0) -> str | None:
         """The string that an expression always gives."""
 

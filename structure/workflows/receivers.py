@@ -90,11 +90,11 @@ class Receivers:
 
     def _find(self, method: Method) -> list[Function]:
         receiver = method.receiver
-        classes = list(self.classes) if method.name == "*" else self._by_member.get(method.name, [])
+        classes = list(self.classes) if method.name.endswith("*") else self._by_member.get(method.name, [])
         if isinstance(receiver, External) and receiver.name in _BUILT_IN:
             classes = [each for each in classes if receiver.name in self._names.outside_bases(each)]
         elif isinstance(receiver, Class) and (
-            method.after or method.name == "*" or self._declares(receiver, method.name)
+            method.after or method.name.endswith("*") or self._declares(receiver, method.name)
         ):
             classes = [each for each in classes if receiver in self._names.lineage(each)] or [receiver]
         found = {each: None for of in classes for each in self._members(of, method)}
@@ -110,12 +110,12 @@ class Receivers:
         owners = self._names.ancestors(of)
         if method.after:
             owners = owners[owners.index(method.after) + 1 :]
-        if method.name == "*":
+        if method.name.endswith("*"):
             return [
                 each
                 for owner in owners
                 for each in owner.methods
-                if self._registry.role(each) not in ("entry", "query")
+                if self._registry.role(each) not in ("entry", "query") and each.name.startswith(method.name[:-1])
             ]
         for owner in owners:
             found = [

@@ -156,6 +156,22 @@ OF_WHAT_PYTHON_DOES_UNASKED = [
         "how_a_class_sorts", KEYED, "shop: int\norder: int", "order: int\nshop: int", gives="undecided", replays=False
     ),
     edit("how_a_member_shows", TIERED, "str, enum.Enum", "enum.StrEnum", gives="undecided", replays=False),
+    edit(
+        "a_member_of_an_enum_that_is_gone_through",
+        main("for each in Tier:\n    await a()", "class Tier(enum.Enum):\n    GOLD = 1"),
+        "GOLD = 1",
+        "GOLD = 1\nIRON = 2",
+        gives="undecided",
+        replays=False,
+    ),
+    edit(
+        "a_test_above_a_write",
+        main("todo = []\ntodo.append(1)\nif not todo:\n    await a()"),
+        ("todo.append", "if not todo"),
+        ("is_empty = not todo\ntodo.append", "if is_empty"),
+        gives="undecided",
+        replays=False,
+    ),
     edit("a_read_that_adds_a_key", COUNTED, "c(0)", "c(counts['gift'])", gives="undecided", replays=False),
     edit("a_division", GUARDED, "c(FEE)", "c(FEE / (count - 2))", gives="undecided", replays=False, says="zero"),
     edit("a_field_that_may_be_none", COUPON, "order.coupon", "order.coupon.upper()", gives="undecided", replays=False),

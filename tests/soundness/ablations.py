@@ -3,6 +3,8 @@
 import sys
 from unittest.mock import patch
 
+from structure.comparison.equivalence import declarations
+from structure.comparison.equivalence.side import WholeLockstep
 from structure.comparison.files import FileChanges
 from upgrade_check import cli
 from upgrade_check.rules import frontier
@@ -30,7 +32,11 @@ OF_THE_EVIDENCE = {
     "the imports ahead": patch.object(WiringComparison, "_breaks", _nothing),
     **FROM_MANIFESTS,
 }
-ALL = OF_THE_FRONTIER | OF_THE_EVIDENCE
+OF_THE_BEHAVIOUR = {
+    "the walk of both graphs": patch.object(WholeLockstep, "parting", lambda _: None),
+    "the comparison of classes": patch.object(declarations, "differences", lambda *_: iter(())),
+}
+ALL = OF_THE_FRONTIER | OF_THE_EVIDENCE | OF_THE_BEHAVIOUR
 
 if __name__ == "__main__":
     with ALL[sys.argv.pop(1)]:

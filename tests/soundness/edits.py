@@ -4,64 +4,46 @@ import ast
 import re
 
 from tests.soundness.programs import Writer
+from tests.soundness.refactorings import REFACTORINGS
+from tests.soundness.syntax import nodes, place
 
 SWAPS = {"x": "y", "y": "x", "items": "other", "other": "items"}
 
 
-def _nodes(tree, kind):
-    return [node for node in ast.walk(tree) if isinstance(node, kind)]
-
-
-def _place(tree, random):
-    """A block and an index in it. A `while` loop's counter is left alone, so that every program ends."""
-    blocks = [
-        block
-        for function in _nodes(tree, ast.AsyncFunctionDef)
-        if not function.name.startswith("__")
-        for node in ast.walk(function)
-        for field in ("body", "orelse", "finalbody")
-        if isinstance(block := getattr(node, field, None), list)
-    ]
-    places = [(block, index) for block in blocks for index in range(len(block))]
-    return random.choice(
-        [each for each in places if not any(ast.unparse(near).startswith("turn") for near in each[0][each[1] :][:2])]
-    )
-
-
 def change_a_number(tree, random):
-    random.choice([each for each in _nodes(tree, ast.Constant) if type(each.value) is int]).value += 1
+    random.choice([each for each in nodes(tree, ast.Constant) if type(each.value) is int]).value += 1
 
 
 def change_an_operator(tree, random):
-    if operations := _nodes(tree, ast.BinOp):
+    if operations := nodes(tree, ast.BinOp):
         random.choice(operations).op = random.choice([ast.Add(), ast.Sub(), ast.Mult()])
 
 
 def read_another_variable(tree, random):
-    name = random.choice([each for each in _nodes(tree, ast.Name) if each.id in SWAPS])
+    name = random.choice([each for each in nodes(tree, ast.Name) if each.id in SWAPS])
     name.id = SWAPS[name.id]
 
 
 def copy_instead_of_sharing(tree, random):
-    shared = [each for each in _nodes(tree, ast.Name) if each.id == "items" and isinstance(each.ctx, ast.Load)]
+    shared = [each for each in nodes(tree, ast.Name) if each.id == "items" and isinstance(each.ctx, ast.Load)]
     random.choice(shared).id = "list(items)"
 
 
 def rename_a_local(tree, random):
-    for node in ast.walk(random.choice(_nodes(tree, ast.AsyncFunctionDef))):
+    for node in ast.walk(random.choice(nodes(tree, ast.AsyncFunctionDef))):
         for field in ("id", "arg"):
             if getattr(node, field, None) == "x":
                 setattr(node, field, "size")
 
 
 def insert_a_statement(tree, random):
-    block, index = _place(tree, random)
+    block, index = place(tree, random)
     block.insert(index, ast.parse(Writer(random, is_concurrent=False).simple()).body[0])
 
 
 def put_behind_a_patch(tree, random):
     """A new statement, or now and then one that old runs have passed."""
-    block, index = _place(tree, random)
+    block, index = place(tree, random)
     gate = ast.parse("if await patched(): pass").body[0]
     gate.body = (
         [block.pop(index)] if random.random() < 0.25 else ast.parse(Writer(random, is_concurrent=False).simple()).body
@@ -70,12 +52,12 @@ def put_behind_a_patch(tree, random):
 
 
 def remove_a_statement(tree, random):
-    block, index = _place(tree, random)
+    block, index = place(tree, random)
     block[index] = ast.Pass()
 
 
 def swap_two_statements(tree, random):
-    block, index = _place(tree, random)
+    block, index = place(tree, random)
     block[index : index + 2] = reversed(block[index : index + 2])
 
 
@@ -92,10 +74,10 @@ EDITS = [
 ]
 
 
-def edit(source, random):
+def edit(source, random, *, refactors):
     while True:
         tree = ast.parse(source)
-        for each in random.choices(EDITS, k=random.choice([1, 1, 2])):
+        for each in random.choices(REFACTORINGS if refactors else EDITS, k=random.choice([1, 1, 2])):
             each(tree, random)
         if (changed := ast.unparse(tree) + "\n") != source:
             return changed

@@ -33,7 +33,7 @@ def answer(name, values):
 """
 PARK = """
 for run_id in {runs}:
-    start(run_id, getattr(app, run_id.partition("-")[0]).main)
+    start(run_id, getattr(app, run_id.partition("-")[0]).main, {{"rush": ord(run_id[-1]) % 2}})
     if "-fed-" in run_id:
         DBOS.send(run_id, 3, "note")
 """
@@ -63,7 +63,8 @@ class OnDbos:
         source = source.replace("receive()", f"DBOS.recv{suffix}('note', 3600)")
         source = source.replace("patched()", f"DBOS.patch{suffix}('new')")
         source = f"from world import Declined\nfrom steps import {imports}\n{own_imports}{source}"
-        return module_in("async" if is_concurrent else "sync", name, source)
+        module = module_in("async" if is_concurrent else "sync", name, source.replace("OWN.", "box."))
+        return module.replace("def main():", "def main(order):")
 
     @staticmethod
     def outcome(did):

@@ -31,7 +31,7 @@ with workflow.unsafe.imports_passed_through():
 """
 MAILBOX = """
     def __init__(self):
-        self.notes = []
+        self.notes, self.level = [], 1
     @workflow.signal
     def note(self, value: int):
         self.notes.append(value)
@@ -43,7 +43,7 @@ PARK = """
 import world
 for run_id in {runs}:
     mail = {{"start_signal": "note", "start_signal_args": [3]}} if "-fed-" in run_id else {{}}
-    await start(run_id, run_id.partition("-")[0], **mail)
+    await start(run_id, run_id.partition("-")[0], {{"rush": ord(run_id[-1]) % 2}}, **mail)
 for run_id in {runs}:
     while True:
         await rest(run_id)
@@ -87,6 +87,7 @@ class OnTemporal:
         imports = IMPORTS + textwrap.indent(own_imports, "    ")
         source = source.replace("await patched()", "workflow.patched('new')")
         module = module_in("temporal", name, imports + source.replace("receive()", "self.receive()"))
+        module = module.replace("OWN.", "self.").replace("def run(self):", "def run(self, order):")
         return with_direct_activities(module + MAILBOX, {each: each for each in NAMES})
 
     @staticmethod

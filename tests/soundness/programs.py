@@ -5,7 +5,7 @@ PRELUDE = """\
 RATE = {0}
 class Box:
     def __init__(self, size):
-        self.size = size
+        self.size, self.level = size, 1
     def grow(self, by):
         self.size += by * {1}
 class Scope:
@@ -15,6 +15,11 @@ class Scope:
         return self.label
     async def __aexit__(self, *error):
         await s0(self.label, {2})
+@dataclass
+class Ticket:
+    size: int = 0
+class Tier(enum.Enum):
+    LOW = 1
 def count(n):
     while True:
         yield n
@@ -40,6 +45,7 @@ class Writer:
         if self.random.random() < 0.25:
             return f"({self.value()} {self.random.choice('+-*')} {self.value()})"
         atoms = ["x", "y", "x", "y", "RATE", "box.size", "len(items)", "sum(other)", "next(numbers)"]
+        atoms += [self.random.choice(["Ticket(x).size", "len(vars(Ticket(y)))", "Tier.LOW.value", "len(Tier)"])]
         return self.random.choice([*atoms, *self.wired, *self.wired, *(str(self.number()) for _ in range(5))])
 
     def command(self):
@@ -113,8 +119,9 @@ class Writer:
         self.steps = STEPS[:4]
         parts += [self.statement() for _ in range(self.random.randint(3, 6))]
         parts += [["y = await receive()"]] * (self.random.random() < 0.4)
+        parts += [["order['rush'] = x % 3"]] * (self.random.random() < 0.25)
         self.random.shuffle(parts)
-        kept = self.random.sample(["x", "y", "items", "other", "box.size"], self.random.randint(0, 2))
+        kept = self.random.sample(["x", "y", "items", "other", "box.size", "OWN.level"], self.random.randint(0, 2))
         body = [
             f"x, y, items = {self.number()}, {self.number()}, [{self.number()}]",
             f"other, box, undo, numbers = items, Box({self.number()}), [], count({self.number()})",

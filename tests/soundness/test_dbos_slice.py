@@ -8,6 +8,6 @@ def test_no_wrong_migrate_on_dbos_until_a_step_is_switched_off(postgres, tmp_pat
     Trial(OnDbos(postgres), tmp_path, 1, 10, tally := Tally(), is_wired=True).run(2, ablate=[STEP])
     assert tally.faults == []
     assert tally.counts["functions traced"] > 20
-    assert tally.counts["safe, migrate by both proofs"] > tally.counts["safe, migrate by proof 1"] > 0
+    assert tally.counts["safe, migrate from source"] > tally.counts["safe, migrate from manifests"] > 0
     assert tally.counts["resumptions under a compatible edit"] > 0
     assert tally.caught_without[STEP] > 0

@@ -17,7 +17,7 @@ from tests.soundness.programs import Writer
 from tests.support.project import APPS, BY_MANIFESTS, BY_SOURCE, Project, command, write
 
 MAX_COMMANDS, FUTURES = 12, (1, 4)
-MODES = {"proof 1": BY_MANIFESTS, "both proofs": BY_SOURCE}
+MODES = {"from manifests": BY_MANIFESTS, "from source": BY_SOURCE}
 ONE_JOB = "--jobs=1"  # importing so many programs costs more than replaying them
 
 
@@ -55,9 +55,10 @@ class Trial:
         return files | {f"{name}.py": module}
 
     def _edited(self, name):
-        if self._applications and self._random.random() < 0.75:
+        refactors = self._random.random() < 0.35
+        if self._applications and not refactors and self._random.random() < 0.7:
             return self._files[name] | edit_a_file(self._applications[name].files, self._random)
-        return self._files_of(name, edit(self._sources[name], self._random))
+        return self._files_of(name, edit(self._sources[name], self._random, refactors=refactors))
 
     def _park(self):
         """The runs that are in flight, one for each place."""
@@ -137,13 +138,16 @@ class Trial:
     def _score(self, mode, judged, runs, differing, files):
         for run in runs:
             verdict = judged[run]["verdict"]
+            self._tally.counts[f"migrate for the same behaviour, {mode}"] += (
+                judged[run]["cleared_by"] == "same-behaviour"
+            )
             if run not in differing:
-                self._tally.counts[f"safe, {verdict} by {mode}"] += 1
+                self._tally.counts[f"safe, {verdict} {mode}"] += 1
             if (verdict, run in differing) == ("migrate", True):
-                self._tally.faults.append(f"wrong migrate for {run} by {mode}\n{self._diff(run, files)}")
+                self._tally.faults.append(f"wrong migrate for {run} {mode}\n{self._diff(run, files)}")
             elif (verdict, run in differing) == ("pin", False):
                 why = [f"{each['kind']}: {each['detail']}" for each in judged[run]["findings"]]
-                self._tally.safe_pins.append(f"pin of safe {run} by {mode}: {why}\n{self._diff(run, files)}")
+                self._tally.safe_pins.append(f"pin of safe {run} {mode}: {why}\n{self._diff(run, files)}")
 
     def _diff(self, run, files):
         old, new = (each[run.partition("-")[0]] for each in (self._files, files))

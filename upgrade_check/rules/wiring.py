@@ -286,6 +286,7 @@ class WiringComparison:
         ):
             self._differs(pair, trail)
         if self._is_told(before, after):  # its data is in its digest, and its methods may read more
+            self.reached.told_classes.add(new.label)
             old, new = (
                 each._replace(
                     edges=tuple(edge for edge in each.edges if edge[0][0] == "." or side.body_behind(edge[1]))

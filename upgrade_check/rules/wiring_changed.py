@@ -66,11 +66,11 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         for path, what in reached.opaque.items()
         if new.is_whole
     ]
+    holds_anything = comparison.new.is_a_librarys or new.settings_hold_code
     if old and comparison.changes:
-        alone = wiring_changed(None, new, comparison, start_up)
-        found.beyond_the_pairs = [*alone.differences, *alone.unsettled]
+        alone = WiringComparison(None, new, comparison, start_up)
+        unpaired = start_up.unseen(alone.reached.without(reached), holds_anything=holds_anything)
+        found.beyond_the_pairs = [*alone.differences(), *unpaired]
     elif not old:
-        found.unsettled += start_up.unseen(
-            reached, holds_anything=comparison.new.is_a_librarys or new.settings_hold_code
-        )
+        found.unsettled += start_up.unseen(reached, holds_anything=holds_anything)
     return found

@@ -1,7 +1,7 @@
 """What a comparison of two wirings finds."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from upgrade_check.model.kinds import Kind
 from upgrade_check.model.wiring import Code, Global
@@ -32,6 +32,18 @@ class Reached:
     globals: dict[Global, str] = field(default_factory=dict)  # each with its spelling
     undescribed: dict[Global, tuple[str, Code]] = field(default_factory=dict)  # read by code that the manifest lacks
     classes_with_data: dict[tuple[str, str], None] = field(default_factory=dict)
+    told_classes: set[tuple[str, str]] = field(default_factory=set)  # whose data was left to the manifests
     libraries: set[str] = field(default_factory=set)
     libraries_with_settings: set[str] = field(default_factory=set)
     opaque: dict[str, str] = field(default_factory=dict)  # by path
+
+    def without(self, paired: "Reached") -> "Reached":
+        """Less what was compared with the baseline's."""
+        compared = paired.classes_with_data.keys() - paired.told_classes
+        return replace(
+            self,
+            globals={label: name for label, name in self.globals.items() if label not in paired.globals},
+            undescribed={label: each for label, each in self.undescribed.items() if label not in paired.globals},
+            classes_with_data={each: None for each in self.classes_with_data if each not in compared},
+            libraries_with_settings=self.libraries_with_settings - paired.libraries_with_settings,
+        )

@@ -20,6 +20,7 @@ from structure.comparison.compatibility.new_faults import NewFaults
 from structure.comparison.compatibility.payloads import Payloads
 from structure.comparison.files import FileChanges
 from structure.comparison.flow.builder import Builder
+from structure.comparison.flow.classes_met import classes_named_by
 from structure.comparison.flow.cursor import TooLarge
 from structure.comparison.flow.graph import Graph, Node, Op
 from structure.comparison.flow.library import SETS_ATTRIBUTES
@@ -127,18 +128,13 @@ class _Inquiry:
 
     def _classes(self, old: Node, new: Node, payloads: Payloads) -> Iterator[Answer]:
         """Those that a relevant call is handed, and that it may decode to or go through."""
-        for first, second in zip(old.operands, new.operands, strict=True) if old.op is Op.COMPUTE else ():
-            if first.known and second.known and first.known[0] in ("class", "made"):
-                was, now = self._old.kinds[first.known[1]], self._new.kinds[second.known[1]]
-                members = [[(name, each.default) for name, each in kind.fields.items()] for kind in (was, now)]
-                is_changed = any(payloads.of_class(first.known[1], second.known[1]))
-                if is_changed or (
-                    members[0] != members[1]
-                    and (now.form == "enum" or not new.label.startswith((".model_validate", "make")))
-                ):
-                    yield Answer(
-                        "undecided", f"a guard rests on {now.name}, which changed", now.file, now.line, RUN_THE_CHECK
-                    )
+        for first, second in zip(classes_named_by(old), classes_named_by(new), strict=False):
+            was, now = self._old.kinds[first], self._new.kinds[second]
+            members = [[(name, each.default) for name, each in kind.fields.items()] for kind in (was, now)]
+            only_makes_one = now.form != "enum" and str(new.label).startswith((".model_validate", "make"))
+            if any(payloads.of_class(first, second)) or (members[0] != members[1] and not only_makes_one):
+                reason = f"a guard rests on {now.name}, which changed"
+                yield Answer("undecided", reason, now.file, now.line, RUN_THE_CHECK)
 
     def _handlers(self) -> Iterator[Answer]:
         root = self._new.routines[self._new.entries["root"]]

@@ -65,17 +65,24 @@ class Equivalence:
 
     @cached_property
     def _of_its_children(self) -> str | None:
-        family = [self._comparison]
+        family, seen = [self], set[Comparison]()
         for parent in family:
-            for child in parent.children():
+            for child in parent._comparison.children():
                 if child is None:
                     return "a manifest lacks a child workflow"
-                if child in family and child is not self._comparison:
-                    continue
-                family += [child] * (child not in family)
-                if child.is_changed and (found := Equivalence(child)._of_its_own_code(Facts())):
-                    return f"child workflow {child.new.name}: {found}"
+                if child not in seen and (child is not parent._comparison or parent._starts_itself):
+                    seen.add(child)
+                    family.append(Equivalence(child))
+                    if child.is_changed and (found := family[-1]._of_its_own_code(Facts())):
+                        return f"child workflow {child.new.name}: {found}"
         return None
+
+    @property
+    def _starts_itself(self) -> bool:
+        """As a child, and not only by continuing as new."""
+        workflow = self._comparison.new
+        steps = (step for body in workflow.bodies for step in body.steps)
+        return any(each.kind == "child" and each.key in (workflow.name, None) for each in steps)
 
     def _obstacles(self, old: Side, new: Side) -> Iterator[str]:
         yield from (each.reason for each in doubts.around_the_code(self._comparison))

@@ -57,10 +57,7 @@ class _Classes:
         self._seen_whole = met.within(
             [*(each for node in looking if not _runs_only_code(node) for each in node.operands), *keys]
         )
-        handed = (
-            name for node in kept if node.op is not Op.PEEK or node.label == "next" for name in classes_named_by(node)
-        )
-        self._handed_on = met.with_their_fields(handed)
+        self._handed_on = met.with_their_fields(name for node in kept for name in classes_named_by(node))
         self._asks_for_a_class = any(each.label in ("builtins.type", "__class__") for each in kept)
         self._probes = any(each.label == "builtins.hasattr" for each in kept)
         self._read_before = {each.label for each in old.graph.nodes if each.op in (Op.LOAD, Op.STORE)}

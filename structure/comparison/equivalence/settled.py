@@ -59,8 +59,8 @@ class Settled:
         subject, others = test, []
         if test.op is Op.PEEK and test.label in ("Is", "Equal"):
             subject, *others = sorted(test.operands, key=lambda each: each.op is Op.CONSTANT)
-        elif test.op is Op.COMPUTE and test.label == "In" and (listed := self._listed(test.operands[1])):
-            subject, others = test.operands[0], listed
+        elif test.op is Op.COMPUTE and test.label == "In" and (test.operands[1].known or [""])[0] == "parts":
+            subject, others = test.operands[0], test.operands[1].known[1] or [test]
         path = self._steady.origin(subject)
         if isinstance(path, Node):
             return None
@@ -77,12 +77,6 @@ class Settled:
             members = tuple(("member", enums[0].name, each.label[1]) for each in others)
             return Question(path, members, ("of", enums[0].name), is_lasting)
         return None
-
-    def _listed(self, display: Node) -> list[Node]:
-        if display.op is not Op.NEW or display.label != "Tuple":
-            return []
-        stores = (each for each in self._side.graph.nodes if each.op is Op.STORE and each.operands[0] is display)
-        return [each.operands[1] for each in stores if each.label[:1] == ITEMS]
 
     def _passed_on(self, continuation: Node, path: Path) -> Origin | None:
         """What the next run has at that path."""

@@ -37,7 +37,10 @@ class ClassesMet:
 
 
 def classes_named_by(node: Node) -> list[str]:
-    return [each.known[1] for each in node.operands if each.known and each.known[0] in ("made", "class")]
+    """Other than to test what something is."""
+    is_a_test = node.op is Op.PEEK and node.label in ("builtins.isinstance", "builtins.issubclass", "is caught")
+    operands = [] if is_a_test else node.operands
+    return [each.known[1] for each in operands if each.known and each.known[0] in ("made", "class")]
 
 
 def _named_in(of: Type) -> Iterator[str]:

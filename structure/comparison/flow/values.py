@@ -118,7 +118,11 @@ class Values(ABC):
                 self.set_item(self.evaluate(base), self.evaluate(key), value)
             case ["global", name]:
                 self.emit(Op.STORE, name, self.shared("globals"), value)
+            case ["unpack", targets] if (parts := _parts_of(value, targets)) is not None:
+                for each, part in zip(targets, parts, strict=True):
+                    self.assign(each, part)
             case ["unpack", targets]:
+                self.emit(Op.PEEK, f"has {len(targets)} parts", value)
                 is_plain = all(each[0] != "rest" for each in targets)
                 for index, each in enumerate(targets):
                     rest = (
@@ -205,6 +209,7 @@ class Values(ABC):
             spread = self.compute(f"spread {kind}", operands, Effect(Gives.ANYTHING, is_total=True))
             return self.compute(kind, [spread], Effect(Gives.ITEMS, is_total=True))
         made = self.emit(Op.NEW, kind, truth=bool(parts) if kind == "Tuple" else None)
+        made.known = ("parts", [value for _, value in parts]) if kind == "Tuple" else None
         for index, (key, value) in enumerate(parts):
             if key is not None:
                 self.set_item(made, key, value)
@@ -234,6 +239,12 @@ class Values(ABC):
             True if name == "Multiply" and all(each.truth and each.op is Op.CONSTANT for each in operands) else None
         )
         return node
+
+
+def _parts_of(value: Node, targets: list[Form]) -> list[Node] | None:
+    """Of a tuple that was written out, and that fits."""
+    parts = value.known[1] if value.known and value.known[0] == "parts" else None
+    return parts if parts and len(parts) == len(targets) and all(each[0] != "rest" for each in targets) else None
 
 
 def _attributes_set(form: Form) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Expressions, as forms of the outline."""
 
 import ast
+from datetime import timedelta
 from typing import Any
 
 from structure.common.hashing import digest
@@ -197,25 +198,22 @@ class Expressions:
         target, line = self._types.target(node["func"], self._scope), node["line"]
         external = target.name if isinstance(target, External) else ""
         first, second = argument(node, 0, None), argument(node, 1, None)
-        name = self._text(second) if second else None
-        if (
-            external == "builtins.getattr"
-            and first
-            and name
-            and self._names.meaning(first, self._scope).__class__ is not External
-        ):
-            fallback = [self.form(each["value"]) for each in node["args"][2:]]
-            return (
-                ["operate", "either", [["probe", self._member(first, name)], *fallback]]
-                if fallback
-                else self._member(first, name)
-            )
+        is_of_an_object = first and not isinstance(self._names.meaning(first, self._scope), External)
+        if external == "builtins.getattr" and first and second and is_of_an_object:
+            name, fallback = self._text(second), [each["value"] for each in node["args"][2:]]
+            if name and not fallback:
+                return self._member(first, name)
+            if names := [name] if name else self._types.texts_of(second, self._scope):
+                members = [["probe", self._member(first, each)] for each in names]
+                return ["operate", "either", [*members, *map(self.form, [second, *fallback])]]
         if (prefix := self._references.prefix_tested_by(node)) in self._references.tested_prefixes:
             return ["starts", self.form(node["func"]["value"]), digest(prefix)]
         if self._table.handler_setters.get(self._table.api_name(external) or "") == "query":
             return literal(None)
         if self._table.api_name(external) in self._table.handler_setters and node.get("args"):
             self._references.set_as_handlers.add(last_name(node["args"][-1]["value"]))
+        if external == "datetime.timedelta" and (length := _length(node)) is not None:
+            return ["call", line, ["library", external], [["microseconds", literal(length)]]]
         function = self.form(node["func"])
         if external.endswith(tuple(f"{each}{last_name(node['func'])}" for each in self._table.api)) and dotted(
             node["func"]
@@ -293,6 +291,15 @@ class Expressions:
         if node["kind"] == "GeneratorExp":
             return ["later", [last]]
         return ["block", [["set", line, [result], ["display", node["kind"].removesuffix("Comp"), []]], last], result]
+
+
+def _length(call: Node) -> int | None:
+    """Of a `timedelta` whose keywords are given as numbers, in microseconds."""
+    try:
+        given = {each["keyword"]: ast.literal_eval(each["value"]["literal"]) for each in call.get("args", [])}
+        return timedelta(**given) // timedelta(microseconds=1)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
 
 
 def _is_implied(left: Form, right: Form) -> bool:

@@ -108,7 +108,7 @@ class References:
         name = found.name if found and found.role == "step" and found.name else step.qualname
         name += "'" * sum(each == name for each in self._interface_names)
         self._interface_names.append(name.rstrip("'"))
-        options_digest = digest(options, is_listed, step.node.get("asynchronous"))
+        options_digest = digest(options, is_listed, "asynchronous" in step.node)
         return name, forms.Interface(options=options_digest, parameters=parameters, result=self.result_of(step))
 
     def leave_out(self) -> None:

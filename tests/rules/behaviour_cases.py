@@ -1,0 +1,200 @@
+"""Edits ahead of a run that change nothing for it, each beside others that look the same and do.
+
+A run stands at `stop()`, and its input is `ORDER`. The steps a, b and c give 1, 2 and 3.
+"""
+
+from tests.support.table import row
+
+ORDER = '{"tier": "basic", "rush": False, "size": 2, "coupon": None}'
+WITH_A_HELPER = "review root-changed step-not-passed"
+SAME, CHANGED = "migrate same-behaviour", "review root-changed"
+
+
+def case(name, body, old, new, *, gives=CHANGED, above="", **more):
+    lines = "".join(f"    {each}\n" for each in ["await stop()", *body.split("\n")])
+    source = f"\n{above}\nasync def main():\n{lines}"
+    return row(name, source=source, old=old, new=new, gives=gives, args=ORDER, **more)
+
+
+def with_helper(name, body, old, new, helper, **more):
+    return case(name, body, (old, "async def main"), (new, f"{helper}\nasync def main"), **more)
+
+
+PAIR = "x = await a()\nawait b(x + 1)\nawait c(x)"
+TAKEN = "todo = [1, 2]\nawait a(todo.pop())\nawait b(todo.pop())"
+CAUGHT = "share = 6 // await a()\ntry:\n    await b(share)\nexcept Exception:\n    await c()"
+LATER = "undo = []\nfor n in (1, 2):\n    undo.append(lambda: a(n))\nfor each in undo:\n    await each()"
+REFACTORED = [
+    with_helper("a_value_extracted", PAIR, "x + 1", "more(x)", "def more(n):\n    return n + 1", gives=SAME),
+    with_helper("a_value_extracted_wrongly", PAIR, "x + 1", "more(x)", "def more(n):\n    return n + 2"),
+    with_helper(
+        "commands_extracted",
+        PAIR,
+        "await b(x + 1)\nawait c(x)",
+        "await rest(x)",
+        "async def rest(n):\n    await b(n + 1)\n    await c(n)",
+        gives=SAME,
+    ),
+    with_helper(
+        "extracted_in_another_order",
+        TAKEN,
+        "await a(todo.pop())\nawait b(todo.pop())",
+        "await both(second=todo.pop(), first=todo.pop())",
+        "async def both(first, second):\n    await a(first)\n    await b(second)",
+    ),
+    with_helper(
+        "a_closure_extracted",
+        LATER,
+        "undo.append(lambda: a(n))",
+        "note(undo, n)",
+        "def note(undo, n):\n    n = n\n    undo.append(lambda: a(n))",
+        gives=WITH_A_HELPER,
+    ),
+    with_helper(
+        "a_list_made_a_default",
+        "for n in (1, 2):\n    await a([])",
+        "await a([])",
+        "await send()",
+        "async def send(seen=[]):\n    await a(seen)",
+        on_temporal=WITH_A_HELPER,
+    ),
+    with_helper("a_constant_named", PAIR, "+ 1", "+ FEE", "FEE = 1", gives=SAME),
+    with_helper("a_constant_named_as_a_float", PAIR, "+ 1", "+ FEE", "FEE = 1.0"),
+    case("a_temporary", PAIR, "await b(x + 1)", "y = x + 1\nawait b(y)", gives=SAME),
+    case("a_temporary_above_a_command", TAKEN, ("await a", "b(todo.pop())"), ("y = todo.pop()\nawait a", "b(y)")),
+    case(
+        "a_test_above_a_write",
+        "todo = []\ntodo.append(1)\nif not todo:\n    await a()",
+        ("todo.append", "if not todo"),
+        ("is_empty = not todo\ntodo.append", "if is_empty"),
+    ),
+    case(
+        "bound_on_one_branch",
+        "if await a():\n    await b()\nawait c(5)",
+        ("await b()", "c(5)"),
+        ("n = 5\nawait b()", "c(n)"),
+    ),
+    case("moved_into_a_try", CAUGHT, ("share = 6 // await a()", "b(share)"), ("n = await a()", "b(6 // n)")),
+    case("the_order_of_a_dict", "await a(dict(x=1, y=2))", "x=1, y=2", "y=2, x=1"),
+    case("the_result", "return await a()", "return await", "await"),
+    case("the_cause_of_an_error", "raise ValueError('no')", "('no')", "('no') from KeyError()"),
+]
+TICKET = "@dataclass\nclass Ticket:\n    size: int"
+TIER = "class Tier(enum.Enum):\n    LOW = 1"
+NOTE, MEMBER = ("size: int", "size: int\nnote: str = ''"), ("LOW = 1", "LOW = 1\nHIGH = 2")
+OF_TYPES = [
+    case("a_field", "await a(Ticket(1).size)", *NOTE, above=TICKET, gives=SAME),
+    case("a_field_that_is_sent", "await a([Ticket(1)])", *NOTE, above=TICKET),
+    case("a_field_that_is_listed", "await a(len(vars(Ticket(1))))", *NOTE, above=TICKET),
+    case(
+        "a_field_in_front",
+        "await a(Ticket(1).size)",
+        "size: int = 0",
+        "rank: int = 0\nsize: int = 0",
+        above=f"{TICKET} = 0",
+    ),
+    case("a_default", "await a(Ticket().size)", "= 0", "= 1", above=f"{TICKET} = 0"),
+    case("a_member", "await a(Tier.LOW.value)", *MEMBER, above=f"{TIER}\n    def rank(self): ...", gives=SAME),
+    case("a_member_that_is_counted", "await a(len(Tier))", *MEMBER, above=TIER),
+    case("a_member_that_is_met", "for each in Tier:\n    await a(each.value)", *MEMBER, above=TIER),
+    case("a_member_that_is_made", "await a(Tier(await b()).value)", *MEMBER, above=TIER),
+]
+
+
+def branch(name, test, *, first="pass", **more):
+    return case(name, f"{first}\nawait a()", "await a()", f"if {test}:\n    await b()\nawait a()", **more)
+
+
+RULED_OUT = [
+    branch("a_flag", "order['rush']", gives=SAME),
+    branch("another_text", "order['tier'] == 'gold' and await c()", gives=SAME),
+    branch("other_texts", "order['tier'] in ('gold', 'silver')", gives=SAME),
+    branch("nothing_given", "order['coupon'] is not None", gives=SAME),
+    branch("the_runs_own_text", "order['tier'] == 'basic'"),
+    branch("the_runs_own_number", "order['size'] == 2.0"),
+    branch("a_key_that_it_lacks", "order['gift']"),
+    branch("a_flag_that_is_set_later", "order['rush']", first="order['rush'] = await c()"),
+    branch("a_flag_that_a_call_sets", "order['rush']", first="order.update(rush=await c())"),
+]
+ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT]
+
+
+def flow(name, old, new, *, body="await a()", rest="", gives=CHANGED, **more):
+    """`rest` is more of the workflow's class."""
+    members = f"def __init__(self):\n    self.turns, self.tier = 0, None\n{rest}"
+    found = case(name, f"{body}\n#MEMBERS\n{members}", old, new, gives=gives, **more)
+    found.source, found.candidate = (
+        each.replace("await stop()", "self.tier = order['tier']\n    await stop()")
+        for each in (found.source, found.candidate)
+    )
+    return found
+
+
+def handler(body, decorator="signal", parameters="text: str"):
+    return "def __init__", f"@workflow.{decorator}\ndef note(self, {parameters}):\n    {body}\ndef __init__"
+
+
+ADDED = "review step-not-passed"
+GOLD = "await a()", "if self.tier == 'gold':\n    await b()\nawait a()"
+COUNTED = "await a()", "self.turns += 1\nawait a()"
+SENT = "await workflow.execute_activity(one, 1, **T)"
+PATCHED = "if workflow.patched('NAME'):\n    await a()\nelse:\n    await b()"
+DEPRECATED = "workflow.deprecate_patch('NAME')\nawait a()"
+OWN_STEP = "from temporalio import activity\n@activity.defn(name='NAME')\nasync def ship(size: {}): ..."
+SHIP = "await workflow.execute_activity(ship, 1, **T)"
+ON_TEMPORAL = [
+    flow("a_handler", *handler("self.turns += 1"), gives=SAME),
+    flow(
+        "a_handler_with_a_signal_waiting",
+        *handler("self.turns += 1"),
+        then="await signal(run, 'note', 'x')",
+        gives=ADDED,
+    ),
+    flow(
+        "a_handler_for_any_name", *handler("self.turns += 1", "signal(dynamic=True)", "name: str, *texts"), gives=ADDED
+    ),
+    flow("state_for_a_query", *COUNTED, rest="@workflow.query\ndef count(self):\n    return self.turns", gives=SAME),
+    flow("state_for_an_update", *COUNTED, rest="@workflow.update\ndef count(self):\n    return self.turns"),
+    flow(
+        "state_for_a_validator",
+        *COUNTED,
+        rest="@workflow.update\ndef go(self): ...\n@go.validator\ndef check(self):\n    assert self.turns",
+    ),
+    flow("state_that_was_never_set", "await a()", "self.tries += 1\nawait a()"),
+    flow("state_that_is_no_number", "await a()", "self.turns += self.tier\nawait a()"),
+    flow("a_guard_on_an_attribute", *GOLD, gives=SAME),
+    flow("a_guard_that_a_handler_flips", *GOLD, rest="@workflow.signal\ndef upgrade(self):\n    self.tier = 'gold'"),
+    flow(
+        "a_guard_that_a_new_handler_flips",
+        *zip(GOLD, handler("self.tier = text"), strict=True),
+        gives=WITH_A_HELPER,
+    ),
+    flow(
+        "a_guard_that_is_carried_on", *GOLD, body="await a()\nworkflow.continue_as_new({'tier': self.tier})", gives=SAME
+    ),
+    flow(
+        "a_guard_that_the_next_run_passes",
+        *GOLD,
+        body="await a()\nworkflow.continue_as_new({'tier': 'gold'})",
+        gives=WITH_A_HELPER,
+    ),
+    flow("a_summary", "1, **T", "1, summary='One', **T", body=SENT, gives=SAME),
+    flow("a_priority", "1, **T", "1, task_queue=None, **T", body=SENT),
+    flow("a_patch_deprecated", PATCHED, DEPRECATED, body=PATCHED, gives=SAME),
+    flow("a_patch_deleted", PATCHED, "await a()", body=PATCHED, gives=CHANGED),
+    flow(
+        "an_optional_parameter",
+        "size: int",
+        "size: int, rush: bool = False",
+        body=SHIP,
+        above=OWN_STEP.format("int"),
+        gives=SAME,
+    ),
+    flow(
+        "an_optional_parameter_after_a_class",
+        "size: Ticket",
+        "size: Ticket, rush: bool = False",
+        body=SHIP,
+        above=f"{TICKET}\n{OWN_STEP.format('Ticket')}",
+    ),
+]

@@ -1,0 +1,121 @@
+"""Edits that are meant to change nothing. Each slips now and then, as a person's would."""
+
+import ast
+
+from tests.soundness.programs import Writer
+from tests.soundness.syntax import nodes, place, statements
+
+VARIABLES = ["x", "y", "items", "other", "box", "undo", "numbers", "order", "each"]
+LEAVING = (ast.Return, ast.Break, ast.Continue)
+
+
+def _slips(random):
+    return random.random() < 0.3
+
+
+def _main(tree):
+    return tree.body[-1]
+
+
+def _variables(code, context):
+    found = {each.id for part in code for each in nodes(part, ast.Name) if isinstance(each.ctx, context)}
+    return [each for each in VARIABLES if each in found]
+
+
+def _after_the_opening(tree, random):
+    block, index = place(_main(tree), random)
+    return block, max(index, 2) if block is _main(tree).body else index
+
+
+def _replace(tree, old, new):
+    class Replacing(ast.NodeTransformer):
+        def visit(self, node):
+            return ast.parse(new, mode="eval").body if node is old else self.generic_visit(node)
+
+    Replacing().visit(tree)
+
+
+def _values(code):
+    """Those that neither wait nor are worked out later."""
+    later = [each for kind in (ast.Lambda, ast.ListComp, ast.match_case) for each in nodes(code, kind)]
+    hidden = {id(part) for each in later for part in ast.walk(each)}
+    found = [
+        *nodes(code, ast.BinOp),
+        *(each for each in nodes(code, ast.Call) if ast.unparse(each)[:4] in ("len(", "sum(", "next")),
+    ]
+    return [each for each in found if id(each) not in hidden and not nodes(each, ast.Await)]
+
+
+def extract_statements(tree, random):
+    block, index = _after_the_opening(tree, random)
+    taken = block[index : index + random.randint(1, 2)]
+    text = ast.unparse(taken)
+    if any(nodes(each, LEAVING) for each in taken) or any(each in text for each in ("turn", "receive", "OWN", "each")):
+        return
+    given, back = _variables(taken, ast.expr_context), _variables(taken, ast.Store)
+    passed = random.sample(given, len(given)) if _slips(random) and {*given} == {"x", "y"} else given
+    back = back[_slips(random) :]
+    name, results = f"part{len(tree.body)}", ", ".join(back)
+    helper = statements(f"async def {name}({', '.join(given)}): return {results}")[0]
+    helper.body[:0] = taken
+    block[index : index + len(taken)] = statements(f"{results}{' = ' * bool(back)}await {name}({', '.join(passed)})")
+    tree.body.insert(-1, helper)
+
+
+def extract_a_value(tree, random):
+    if values := _values(_main(tree)):
+        value, name = random.choice(values), f"value{len(tree.body)}"
+        given = _variables([value], ast.Load)
+        passed = given[::-1] if _slips(random) and {*given} == {"x", "y"} else given
+        tree.body[-1:-1] = statements(f"def {name}({', '.join(given)}): return {ast.unparse(value)}")
+        _replace(_main(tree), value, f"{name}({', '.join(passed)})")
+
+
+def add_a_temporary(tree, random):
+    """It may be worked out too early: above the statement before, or outside a loop or a branch."""
+    block, index = _after_the_opening(tree, random)
+    if values := _values(block[index]):
+        value, name = random.choice(values), f"held{len(nodes(tree, ast.Name))}"
+        _replace(block[index], value, name)
+        is_early = _slips(random) and index > (2 if block is _main(tree).body else 0)
+        block.insert(index - is_early, *statements(f"{name} = {ast.unparse(value)}"))
+
+
+def name_a_constant(tree, random):
+    numbers = [each for part in _values(_main(tree)) for each in nodes(part, ast.Constant) if type(each.value) is int]
+    if numbers:
+        number, name = random.choice(numbers), f"LIMIT{len(tree.body)}"
+        tree.body[:0] = statements(f"{name} = {number.value + _slips(random)}")
+        _replace(_main(tree), number, name)
+
+
+def _class(tree, name):
+    return next(each for each in nodes(tree, ast.ClassDef) if each.name == name)
+
+
+def add_a_field(tree, random):
+    fields = _class(tree, "Ticket").body
+    fields.insert(0 if _slips(random) else len(fields), *statements(f"extra{len(fields)}: int = 0"))
+
+
+def add_a_member(tree, random):
+    members = _class(tree, "Tier").body
+    members += statements(f"NEXT{len(members)} = {len(members) + 1}")
+
+
+def add_a_branch_on_the_input(tree, random):
+    block, index = _after_the_opening(tree, random)
+    test = random.choice(["order['rush']", "not order['rush']", "order['rush'] == 2", "order['rush'] is None"])
+    block.insert(index, *statements(f"if {test}: {Writer(random, is_concurrent=False).simple()}"))
+
+
+def keep_an_attribute(tree, random):
+    block, index = _after_the_opening(tree, random)
+    name = "level" if _slips(random) else "stage"
+    block.insert(index, *statements(f"OWN.{name} = {random.choice(['x', '7', 'len(items)', 'next(numbers)'])}"))
+
+
+REFACTORINGS = [
+    *[extract_statements, add_a_temporary] * 2,
+    *(extract_a_value, name_a_constant, add_a_field, add_a_member, add_a_branch_on_the_input, keep_an_attribute),
+]
