@@ -52,12 +52,12 @@ def reached_by(
         yield Opaque("computed-attribute", method("*", first, scope))
     elif name in ("builtins.getattr", "builtins.hasattr", "inspect.getmembers"):
         second = call and argument(call, 1, None)
-        texts = types.texts_of(second, scope) if second else []
+        names = types.texts_of(second, scope) if second else []
         if not first:
             yield Opaque("computed-attribute", Method("*"))
         elif not isinstance(types.names.meaning(first, scope), Package | External):
             prefix = second["parts"][0].get("text", "") if second and second.get("parts") else ""
-            named = [method(each, first, scope) for each in texts]
+            named: list[Method | Opaque] = [method(each, first, scope) for each in names]
             yield from named or [Opaque("computed-attribute", method(f"{prefix}*", first, scope))]
 
 

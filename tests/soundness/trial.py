@@ -139,7 +139,7 @@ class Trial:
         for run in runs:
             verdict = judged[run]["verdict"]
             self._tally.counts[f"migrate for the same behaviour, {mode}"] += (
-                judged[run]["cleared_by"] == "same-behaviour"
+                judged[run].get("cleared_by") == "same-behaviour"
             )
             if run not in differing:
                 self._tally.counts[f"safe, {verdict} {mode}"] += 1
