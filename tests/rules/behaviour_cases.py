@@ -141,6 +141,7 @@ SENT = "await workflow.execute_activity(one, 1, **T)"
 PATCHED = "if workflow.patched('NAME'):\n    await a()\nelse:\n    await b()"
 DEPRECATED = "workflow.deprecate_patch('NAME')\nawait a()"
 OWN_STEP = "from temporalio import activity\n@activity.defn(name='NAME')\nasync def ship(size: {}): ..."
+DISPATCH, TOOL = "await a(1)\nawait b(getattr(self, f'tool_{await c()}')())", "def tool_3(self):\n    return 1"
 SHIP = "await workflow.execute_activity(ship, 1, **T)"
 ON_TEMPORAL = [
     flow("a_handler", *handler("self.turns += 1"), gives=SAME),
@@ -159,6 +160,28 @@ ON_TEMPORAL = [
         "state_for_a_validator",
         *COUNTED,
         rest="@workflow.update\ndef go(self): ...\n@go.validator\ndef check(self):\n    assert self.turns",
+    ),
+    flow(
+        "state_that_a_list_names",
+        *COUNTED,
+        body="await a()\nawait b([getattr(self, each) for each in TOLD])",
+        above="TOLD = ('turns',)",
+    ),
+    flow(
+        "state_that_no_list_names",
+        *COUNTED,
+        body="await a()\nawait b([getattr(self, each) for each in TOLD])",
+        above="TOLD = ('tier',)",
+        gives=SAME,
+    ),
+    flow("a_temporary_beside_a_dispatch", "await a(1)", "n = 1\nawait a(n)", body=DISPATCH, rest=TOOL, gives=SAME),
+    flow(
+        "a_method_that_a_dispatch_finds",
+        "return 1",
+        "return 2",
+        body=DISPATCH,
+        rest=TOOL,
+        gives="review unknown-boundary",
     ),
     flow("state_that_was_never_set", "await a()", "self.tries += 1\nawait a()"),
     flow("state_that_is_no_number", "await a()", "self.turns += self.tier\nawait a()"),

@@ -55,6 +55,7 @@ class Mentions:
     imports: dict[str, list[LazyImport]] = field(default_factory=dict)
     attributes: set[str] = field(default_factory=set)
     texts: list[ast.expr] = field(default_factory=list)  # the longest expressions that build a string or a path
+    listed_attributes: list[list[str]] = field(default_factory=list)  # globals whose items `getattr` is given
     returns_a_global: bool = False
 
 
@@ -197,8 +198,7 @@ class _Reader:
         if isinstance(node, ast.Attribute):
             self._note_attributes([node.attr], is_called)
         elif isinstance(node, ast.Call) and spelling(node.func) in (["getattr"], ["hasattr"]) and node.args[1:]:
-            name = node.args[1]
-            self._note_attributes([str(name.value)] if isinstance(name, ast.Constant) else [ANY_MEMBER], False)
+            self._note_computed(node.args[1])
         elif isinstance(node, ast.MatchClass):
             self._note_attributes(node.kwd_attrs, False)
         elif isinstance(node, ast.Return) and node.value:
@@ -215,6 +215,21 @@ class _Reader:
                 self.read(child, is_called=child is getattr(node, "func", None), is_piece=is_operand or is_way_to_one)
         self._around.pop()
         return None
+
+    def _note_computed(self, name: ast.expr) -> None:
+        loops = (loop for each in self._around[::-1] for loop in getattr(each, "generators", [])[::-1])
+        is_direct = not any(isinstance(each, (*FUNCTIONS, ast.Lambda)) for each in self._around)
+        loop = next((each for each in loops if spelling(name) in map(spelling, ast.walk(each.target))), None)
+        source = spelling(loop.iter) if loop and is_direct and isinstance(loop.target, ast.Name) else []
+        match name:
+            case ast.Constant(text):
+                self._note_attributes([str(text)], False)
+            case ast.JoinedStr([ast.Constant(str(start)), *_]) if "_" in start:
+                self._note_attributes([with_its_start(start)[-1]], False)
+            case ast.Name() if source and source[0] in self._globals:
+                self._found.listed_attributes.append(source)
+            case _:
+                self._note_attributes([ANY_MEMBER], False)
 
     def _note_attributes(self, names: list[str], is_called: bool) -> None:
         self._found.attributes |= granted_by(names, is_called)
@@ -237,3 +252,8 @@ def granted_by(attributes: list[str], is_called: bool) -> set[str]:
     """The gates that reading these, one off the other, opens."""
     handed = [] if is_called else [HANDED + each for each in attributes[-1:]]
     return {*attributes, *handed, *[ANY_MEMBER] * bool(BY_COMPUTED_NAME.intersection(attributes))}
+
+
+def with_its_start(name: str) -> list[str]:
+    """The gates that a computed name opens if it begins with some of this one's words."""
+    return [f"{name[: index + 1]}*" for index, each in enumerate(name) if each == "_"]

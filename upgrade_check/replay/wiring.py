@@ -45,6 +45,7 @@ from upgrade_check.replay.mentions import (
     mentions_of,
     pattern_of,
     source_of,
+    with_its_start,
 )
 from upgrade_check.replay.namespaces import Namespaces, Resolved, Started
 from upgrade_check.replay.session import Session
@@ -124,7 +125,7 @@ class WiringWalk(Heap):
         )
 
     def _gate(self, gate: Gate) -> Looked:
-        names = [gate.name, *[ANY_MEMBER] * gate.is_member]
+        names = [gate.name, *[ANY_MEMBER, *with_its_start(gate.name)] * gate.is_member]
         if self._granted.isdisjoint(names):
             for name in names:
                 self._closed[name].append((self._at, gate))
@@ -300,6 +301,10 @@ class WiringWalk(Heap):
             resolved = self._namespaces.resolve(function, mentions, chain, 0)
             return None if resolved.rest else resolved.value
 
+        for listed in map(look_up, mentions.listed_attributes):
+            is_fixed = type(listed) is tuple and all(type(each) is str for each in listed)
+            names = listed if isinstance(listed, tuple) and is_fixed else [ANY_MEMBER]
+            self._grant(gate for name in names for gate in granted_by([name], False))
         patterns = dict.fromkeys(re.sub(r"\*+", "*", pattern_of(each, look_up)) for each in mentions.texts)
         telling = [each for each in patterns if re.search(r"\w", each) and (each[0] != "*" or re.search("[./]", each))]
         self._grant(each for each in telling if each.isupper())  # the names of the environment's variables
