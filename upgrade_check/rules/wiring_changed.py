@@ -70,7 +70,10 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
     if old and comparison.changes:
         alone = WiringComparison(None, new, comparison, start_up)
         unpaired = start_up.unseen(alone.reached.without(reached), holds_anything=holds_anything)
-        found.beyond_the_pairs = [*alone.differences(), *unpaired]
+        # Whatever holds a function that is new differs in the walk of both.
+        added = {(each.new.file, each.new.line) for each in comparison.changes if each.new and not each.old}
+        own = [each for each in alone.differences() if not (each.is_told and (each.file, each.line) in added)]
+        found.beyond_the_pairs = [*own, *unpaired]
     elif not old:
         found.unsettled += start_up.unseen(reached, holds_anything=holds_anything)
     return found
