@@ -142,8 +142,10 @@ PATCHED = "if workflow.patched('NAME'):\n    await a()\nelse:\n    await b()"
 DEPRECATED = "workflow.deprecate_patch('NAME')\nawait a()"
 OWN_STEP = "from temporalio import activity\n@activity.defn(name='NAME')\nasync def ship(size: {}): ..."
 DISPATCH, TOOL = "await a(1)\nawait b(getattr(self, f'tool_{await c()}')())", "def tool_3(self):\n    return 1"
+VALIDATED = "@workflow.update\ndef go(self): ...\n@go.validator\ndef check(self):\n    assert self.turns"
 SHIP = "await workflow.execute_activity(ship, 1, **T)"
 ON_TEMPORAL = [
+    flow("an_update_with_a_validator", "def __init__", f"{VALIDATED}\ndef __init__", gives=SAME),
     flow("a_handler", *handler("self.turns += 1"), gives=SAME),
     flow(
         "a_handler_with_a_signal_waiting",
@@ -156,11 +158,7 @@ ON_TEMPORAL = [
     ),
     flow("state_for_a_query", *COUNTED, rest="@workflow.query\ndef count(self):\n    return self.turns", gives=SAME),
     flow("state_for_an_update", *COUNTED, rest="@workflow.update\ndef count(self):\n    return self.turns"),
-    flow(
-        "state_for_a_validator",
-        *COUNTED,
-        rest="@workflow.update\ndef go(self): ...\n@go.validator\ndef check(self):\n    assert self.turns",
-    ),
+    flow("state_for_a_validator", *COUNTED, rest=VALIDATED),
     flow(
         "state_that_a_list_names",
         *COUNTED,
