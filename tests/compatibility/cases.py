@@ -172,6 +172,24 @@ OF_WHAT_PYTHON_DOES_UNASKED = [
         gives="undecided",
         replays=False,
     ),
+    edit(
+        "a_write_through_a_bound_method",
+        main("todo = []\nadd = todo.append\nadd(1)\nif todo[0] == 1:\n    await a()"),
+        "add(1)",
+        "add(2)",
+        gives="undecided",
+        replays=False,
+    ),
+    edit(
+        "what_a_local_class_captures",
+        main(
+            "rate = 1\nclass Pricer:\n    def get(self):\n        return rate\nif Pricer().get() == 1:\n    await a()"
+        ),
+        "rate = 1",
+        "rate = 2",
+        gives="undecided",
+        replays=False,
+    ),
     edit("a_read_that_adds_a_key", COUNTED, "c(0)", "c(counts['gift'])", gives="undecided", replays=False),
     edit("a_division", GUARDED, "c(FEE)", "c(FEE / (count - 2))", gives="undecided", replays=False, says="zero"),
     edit("a_field_that_may_be_none", COUPON, "order.coupon", "order.coupon.upper()", gives="undecided", replays=False),

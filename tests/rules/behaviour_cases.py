@@ -181,6 +181,12 @@ ON_TEMPORAL = [
         rest=TOOL,
         gives="review unknown-boundary",
     ),
+    flow(
+        "state_that_is_asked_for",
+        "await a()",
+        "self.stage = 1\nawait a()",
+        body="await a()\nawait b(hasattr(self, 'stage'))",
+    ),
     flow("state_that_was_never_set", "await a()", "self.tries += 1\nawait a()"),
     flow("state_that_is_no_number", "await a()", "self.turns += self.tier\nawait a()"),
     flow("a_guard_on_an_attribute", *GOLD, gives=SAME),

@@ -185,7 +185,7 @@ ROWS = [
             async def main():
                 await a(0)
                 await stop()
-                await helper(4)
+                await c(await helper(4))
         """,
         old="n * 2",
         new="n * 3",

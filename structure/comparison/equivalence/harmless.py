@@ -38,7 +38,8 @@ class Harmless:
         given = (each for node in graph.nodes for each in (node, *node.operands) if each.op in (Op.GIVEN, Op.SHARED))
         self._shared = aliases.within(aliases.of(*(each for each in given if not self._is_the_runs_own(each))))
         has_hooks = any(each.hooks or "__slots__" in each.declared for each in self._classes_with_entries())
-        self._is_instance_plain = steady.is_closed and table.has_own_instance and not has_hooks
+        is_probed = any(each.label == "builtins.hasattr" for each in graph.nodes)
+        self._is_instance_plain = steady.is_closed and table.has_own_instance and not (has_hooks or is_probed)
         self.nodes = set(filter(self._is_harmless, graph.nodes))
         self.movable: set[Node] = set()  # their results are the same wherever they stand
         self.movable.update(each for each in graph.nodes if each in self.nodes and self._is_movable(each))

@@ -7,7 +7,7 @@ from structure.comparison.equivalence.builder import WholeBuilder
 from structure.comparison.equivalence.harmless import Harmless
 from structure.comparison.equivalence.steady import Steady
 from structure.comparison.flow.aliases import Aliases
-from structure.comparison.flow.graph import Node, Op
+from structure.comparison.flow.graph import ITEMS, SHAPE, Node, Op
 from structure.comparison.flow.lockstep import Lockstep, Pair
 from structure.comparison.flow.relevance import Relevance
 from structure.engines import TABLES
@@ -41,7 +41,17 @@ class Side:
 
     @cached_property
     def relevance(self) -> Relevance:
-        return Relevance(self.graph, self.aliases, {*self.graph.nodes} - self.harmless.nodes)
+        """What a container holds matters as soon as anything that matters is given it, in whatever way."""
+        aliases, needed = self.aliases, {*self.graph.nodes} - self.harmless.nodes
+        stores = [each for each in self.harmless.nodes if each.op is Op.STORE and each.label.startswith((ITEMS, SHAPE))]
+        while True:
+            found = Relevance(self.graph, aliases, needed)
+            given = (each for node in found.kept for each in node.operands if each.op not in (Op.SHARED, Op.CELL))
+            in_use = aliases.within(aliases.of(*given))
+            more = {each for each in stores if each not in found.kept and aliases.of(each.operands[0]) & in_use}
+            if not more:
+                return found
+            needed = needed | more
 
 
 class WholeLockstep(Lockstep):

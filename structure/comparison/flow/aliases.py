@@ -25,7 +25,14 @@ from structure.comparison.flow.graph import (
     Node,
     Op,
 )
-from structure.comparison.flow.library import CHANGE_ITEMS, GROWING, NEVER_CALLING, SETS_ATTRIBUTES
+from structure.comparison.flow.library import (
+    CHANGE_ITEMS,
+    CHANGING_METHODS,
+    DISPLAYS,
+    GROWING,
+    NEVER_CALLING,
+    SETS_ATTRIBUTES,
+)
 
 Objects = int
 DEEPEST_PART = 3
@@ -55,6 +62,7 @@ class Aliases:
         self._fields: dict[int, dict[str, Objects]] = defaultdict(lambda: defaultdict(int))
         self._set_through_views: dict[tuple[Node, str], tuple[Objects, Objects]] = {}
         self._within: dict[int, Objects] = {}
+        self._containers = 0
         self._growing = 0  # the mappings that may gain a key by being read
         self._reached_by: dict[int, str] = {}  # for a part of a payload, the last attribute on the way to it
         self.threads = self.started = self.unseen = self.payloads = self._views = self._with_parts = self._hooked = (
@@ -87,6 +95,7 @@ class Aliases:
         self.unseen |= bit * node.is_unseen
         self.payloads |= bit * (node.is_payload or node.label == "instance")
         self._trees |= bit * is_tree
+        self._containers |= bit * (node.op is Op.NEW and node.label in DISPLAYS)
         self._with_parts |= bit * (node.op in WITH_PARTS and node.label != "instance" and not is_tree)
         self._views |= bit * is_view
         self._growing |= bit * (
@@ -216,6 +225,9 @@ class Aliases:
     def _loaded(self, node: Node) -> Objects:
         objects, is_item = self.of(node.operands[0]), node.label[:1] == ITEMS
         found = self.held(objects, node.label) | self.of(*node.operands[1 + is_item :])
+        if node.known == ("attribute", False):  # it may be a container's method, which holds the container
+            owners = objects if node.label in CHANGING_METHODS else objects & self._containers
+            found |= self._view(node, owners) if owners else 0
         if is_item:
             found |= self.held((objects | self.hooks(objects)) & self.threads, RESULT)
         return found | (self.held(objects, SHAPE) if node.label == EACH_ITEM else 0)  # a dict's keys

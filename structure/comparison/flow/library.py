@@ -116,6 +116,8 @@ CHANGE_ITEMS = (
     "Add",
     "BitOr",
 )
+CHANGING_METHODS = {name for kind in (list, dict, set, deque) for name in dir(kind)} - READING_METHODS - {"copy"}
+DISPLAYS = ("List", "Dict", "Set", "Tuple", "collections.deque")
 SETS_ATTRIBUTES = (
     "builtins.setattr",
     "builtins.delattr",

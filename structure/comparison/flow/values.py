@@ -89,7 +89,8 @@ class Values(ABC):
 
     def read(self, routine: str, name: str) -> Node:
         if not self.frame.of(routine) and not name.startswith("#"):  # a variable of whatever made the workflow
-            return self.emit(Op.GIVEN, name, set_by="start-up")
+            maker = self.outline.routines.get(routine)  # or of a function that defines a class
+            return self.emit(Op.GIVEN, (name, maker and maker.body), set_by="start-up")
         frame, cell = self._variable(routine, name)
         if name not in frame.settled:
             frame.read_early.add(name)

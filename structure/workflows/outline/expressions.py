@@ -192,7 +192,10 @@ class Expressions:
         if isinstance(inner, Function) and self._commands.is_step_code(inner) and not self._registry.role(inner):
             self._references.leave_out()  # what it captures
             return literal(inner.qualname)
-        return self._references.form(inner, "") if isinstance(inner, Function) else ["unseen", inner.name]
+        if isinstance(inner, Function):
+            return self._references.form(inner, "")
+        self._references.leave_out()  # what its methods capture
+        return ["unseen", inner.name]
 
     def _call(self, node: Node) -> Form:
         target, line = self._types.target(node["func"], self._scope), node["line"]
