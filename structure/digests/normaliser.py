@@ -186,7 +186,7 @@ class Normaliser:
             self._named(found, node, at, call, awaited)
             self.token(node.get("store"))
             return
-        self.token(("Attribute", name, node.get("store")))
+        self.token(("Attribute", at.scope.mangled(name), node.get("store")))
         if isinstance(owner, Local):
             self.variable(owner)
         else:

@@ -110,6 +110,7 @@ DBOS = EngineTable(
     own_queues=("_dbos",),
     replayed_options=("durable_retries",),
     patch_call="DBOS.patch",
+    deprecation_gives=True,
     deprecation_call="DBOS.deprecate_patch",
     upgrade_setting="auto_upgrade",
 )

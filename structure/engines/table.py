@@ -105,6 +105,7 @@ class EngineTable:
     replayed_options: tuple[str, ...] = ()  # of a step, those that change which records it takes
     patch_call: str = ""  # as users write it
     deprecation_call: str = ""
+    deprecation_gives: bool | None = None
 
     def role_of(self, decorator: str) -> str | None:
         return self.decorators.get(decorator) or self.decorators.get(

@@ -140,6 +140,12 @@ class Scope:
             yield scope
             yield from scope.descendants()
 
+    def mangled(self, name: str) -> str:
+        """As Python spells a private name that is used here."""
+        if not name.startswith("__") or name.endswith("__") or not self.parent:
+            return name
+        return f"_{self.name.lstrip('_')}{name}" if isinstance(self, Class) else self.parent.mangled(name)
+
     def owner_of(self, name: str) -> Scope:
         """The scope whose variable `name` means here. The module stands for builtins too."""
         scope = self

@@ -56,6 +56,17 @@ def test_every_format_gives_the_reason_the_line_and_the_fix(builds, tmp_path):
     assert TOLD in (tmp_path / "job").read_text() == diff(builds, "old", "breaking", "--format=markdown").out
 
 
+@pytest.mark.parametrize(
+    "getter", ["@functools.cache\ndef limits():\n    return {}", "def limits(kept={}):\n    return kept"]
+)
+def test_start_up_code_can_fill_what_a_guard_gets_from_a_function(tmp_path, getter):
+    flows = f"import functools\n{getter}\n" + edited(FLOWS, "> 1", "> limits()['size']")
+    for build, size in (("old", 1), ("new", 2)):
+        start_up = f"import flows\ndef main():\n    flows.limits()['size'] = {size}\n"
+        write(tmp_path, {f"{build}/flows.py": flows, f"{build}/worker.py": start_up})
+    assert "which the change to worker.py may have set" in diff(tmp_path, "old", "new").out
+
+
 def test_manifests_give_what_folders_give_unless_one_has_no_outline(builds):
     for name in ("old", "compatible"):
         command(builds / name, "structure", "--emit-structure", f"../{name}.json")

@@ -24,6 +24,14 @@ PAIR = "x = await a()\nawait b(x + 1)\nawait c(x)"
 TAKEN = "todo = [1, 2]\nawait a(todo.pop())\nawait b(todo.pop())"
 CAUGHT = "share = 6 // await a()\ntry:\n    await b(share)\nexcept Exception:\n    await c()"
 LATER = "undo = []\nfor n in (1, 2):\n    undo.append(lambda: a(n))\nfor each in undo:\n    await each()"
+KILN = """
+class Base:
+    pass
+class Kiln(Base):
+    def __init__(self):
+        self.__code = 1
+    def code(self): return self.__code"""
+MOVED = ("def code(self): return self.__code", "pass"), ("", "def code(self): return self.__code")
 REFACTORED = [
     with_helper("a_value_extracted", PAIR, "x + 1", "more(x)", "def more(n):\n    return n + 1", gives=SAME),
     with_helper("a_value_extracted_wrongly", PAIR, "x + 1", "more(x)", "def more(n):\n    return n + 2"),
@@ -75,6 +83,9 @@ REFACTORED = [
         ("n = 5\nawait b()", "c(n)"),
     ),
     case("moved_into_a_try", CAUGHT, ("share = 6 // await a()", "b(share)"), ("n = await a()", "b(6 // n)")),
+    case(
+        "a_private_name_moved_to_a_base", "await a(Kiln().code())", *MOVED, above=KILN, gives="review step-not-passed"
+    ),
     case("the_order_of_a_dict", "await a(dict(x=1, y=2))", "x=1, y=2", "y=2, x=1"),
     case("the_result", "return await a()", "return await", "await"),
     case("the_cause_of_an_error", "raise ValueError('no')", "('no')", "('no') from KeyError()"),
@@ -208,6 +219,7 @@ ON_TEMPORAL = [
     flow("a_summary", "1, **T", "1, summary='One', **T", body=SENT, gives=SAME),
     flow("a_priority", "1, **T", "1, task_queue=None, **T", body=SENT),
     flow("a_patch_deprecated", PATCHED, DEPRECATED, body=PATCHED, gives=SAME),
+    flow("a_deprecation_as_the_test", "workflow.patched", "workflow.deprecate_patch", body=PATCHED),
     flow("a_patch_deleted", PATCHED, "await a()", body=PATCHED, gives=CHANGED),
     flow(
         "an_optional_parameter",

@@ -6,6 +6,7 @@ import networkx as nx
 
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.files import FileChanges
+from structure.comparison.flow.graph import Node, Op
 from structure.comparison.flow.relevance import Relevance
 from structure.comparison.pairing import Comparison
 from structure.source.lock_files import LOCK_FILE
@@ -66,7 +67,7 @@ def start_up(
             own = steps | {(each.file, each.name) for side in (comparison.old, comparison.new) for each in side.bodies}
             for path in sorted(files.paths):
                 if _can_set(path, files, own) if source == "start-up" else _is_read_from_outside(path):
-                    what = read.known[1] if read.known else read.label.partition("(")[0]
+                    what = read.known[1] if read.known and read.known[0] == "global" else _described(read)
                     yield Answer(
                         "undecided",
                         f"rests on {what}, which the change to {path} may have set",
@@ -99,3 +100,8 @@ def _can_set(path: str, files: FileChanges, own: set[tuple[str, str]]) -> bool:
         or old.imports != new.imports
         or {(path, each) for each in parts.functions} - own
     )
+
+
+def _described(read: Node) -> str:
+    is_a_call = read.op is Op.COMPUTE and not read.label.startswith("call(")
+    return str(read.label).partition("(")[0] if is_a_call else "a value that outlives a run"

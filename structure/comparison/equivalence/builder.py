@@ -136,4 +136,4 @@ class WholeBuilder(Builder):
             return super().patch(issued, compared, is_deprecated=is_deprecated)
         if (answer := self._patches.get(issued.key)) is None:
             self.emit(Op.COMMAND, issued, command=issued)
-        return constant(answer is not False)
+        return constant(self.table.deprecation_gives if is_deprecated else answer is not False)

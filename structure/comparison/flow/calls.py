@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 
 from structure.comparison.flow import library
@@ -57,10 +59,22 @@ class Calls(Commands, ABC):
         )
         if is_decorated and routine.decorators and f"@{name}" not in self._stack:
             self._stack.append(f"@{name}")
-            for decorator in reversed(routine.decorators):
-                value = self.call(self.evaluate(decorator), [(None, value)])
+            with self._at_import():
+                for decorator in reversed(routine.decorators):
+                    value = self.call(self.evaluate(decorator), [(None, value)])
             self._stack.pop()
         return value
+
+    @contextmanager
+    def _at_import(self) -> Iterator[None]:
+        """What is made there outlives a run, as a cache does, so start-up code can fill it."""
+        first, thread = len(self.at.graph.nodes), self.at.thread
+        yield
+        for node in self.at.graph.nodes[first:]:
+            if node.owner is thread and (
+                node.op is Op.NEW or (node.op is Op.COMPUTE and node.gives is not Gives.NOTHING)
+            ):
+                node.set_by = "start-up"
 
     def as_operand(self, value: Node) -> Node:
         known = value.constant
@@ -293,7 +307,8 @@ class Calls(Commands, ABC):
         """Called as each function is inlined."""
 
     def default_of(self, form: Form) -> Node:
-        return self.evaluate(form)
+        with self._at_import():
+            return self.evaluate(form)
 
     def _bound(self, callee: Callee, arguments: Arguments) -> dict[str, Node]:
         routine, defaults = self.outline.routines[callee.name], dict(callee.defaults)

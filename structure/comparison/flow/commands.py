@@ -154,11 +154,11 @@ class Commands(Values, ABC):
             and None not in self._old_patches
         ):
             self.at.graph.patches.setdefault((issued.key, is_deprecated), self.at.emit(Op.PASS, "new patch"))
-            return constant(is_deprecated)
+            return constant(is_deprecated and self.table.deprecation_gives)
         node = self.emit(Op.COMMAND, (issued, is_deprecated), *compared, command=issued)
         if self.at.is_live:
             self.at.graph.patches.setdefault((issued.key, is_deprecated), node)
-        return node
+        return constant(self.table.deprecation_gives) if is_deprecated else node
 
     def fail(self, error: Node | None) -> None:
         if error:

@@ -182,7 +182,8 @@ class Expressions:
             if method.after and isinstance(scope, Function) and scope.receiver
             else self.form(base)
         )
-        return ["attribute", receiver, name, members, is_sure]
+        spelled = self._scope.mangled(name)
+        return ["attribute", receiver, spelled, members, is_sure and spelled == name]
 
     def _resolved(self, form: Form) -> Form:
         return self._named(form[1], "") if form[0] == "constant" else form
