@@ -23,7 +23,7 @@ from structure.outline import OUTLINE_VERSION, Outline
 from structure.syntax.nodes import RECURSION_LIMIT
 
 MOST_VARIANTS = 64  # of one workflow, for runs whose inputs and patches differ
-Frozen = frozenset[tuple[int, bool]]
+Frozen, Patches = frozenset[tuple[int, bool]], frozenset[tuple[str, bool]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Facts:
 class Equivalence:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._difference = cache(self._first_difference)
+        self._variants: dict[tuple[Frozen, Patches], tuple[str | None, bool]] = {}
 
     @cached_property
     def _whole(self) -> tuple[Side, Side] | None:
@@ -75,6 +75,9 @@ class Equivalence:
                     family.append(Equivalence(child))
                     if child.is_changed and (found := family[-1]._of_its_own_code(Facts())):
                         return f"child workflow {child.new.name}: {found}"
+        steps = [step for each in family for body in each._comparison.old.bodies for step in body.steps]
+        if any(each.kind == "signal" for each in steps) and any(each.new_handlers for each in family[1:]):
+            return "a child workflow has a new handler, and may be sent that signal"
         return None
 
     @property
@@ -113,8 +116,6 @@ class Equivalence:
     def _of_its_own_code(self, facts: Facts) -> str | None:
         if self._for_any_run or not self._whole:
             return self._for_any_run
-        if self._difference.cache_info().currsize > MOST_VARIANTS:
-            return "its runs differ in too many ways"
         found, continues = self._difference(self._answers(facts, only_lasting=False), frozenset(facts.patches.items()))
         if not found and (continues or facts.runs_again):
             return self._difference(self._answers(facts, only_lasting=continues), frozenset())[0]
@@ -124,7 +125,14 @@ class Equivalence:
         found = (each.answers(facts.holds, only_lasting=only_lasting) for each in self._settled)
         return frozenset(answer for each in found for answer in each.items())
 
-    def _first_difference(self, answers: Frozen, patches: frozenset[tuple[str, bool]]) -> tuple[str | None, bool]:
+    def _difference(self, answers: Frozen, patches: Patches) -> tuple[str | None, bool]:
+        if (answers, patches) not in self._variants:
+            if len(self._variants) >= MOST_VARIANTS:
+                return "its runs differ in too many ways", False
+            self._variants[answers, patches] = self._first_difference(answers, patches)
+        return self._variants[answers, patches]
+
+    def _first_difference(self, answers: Frozen, patches: Patches) -> tuple[str | None, bool]:
         """With whether the run can continue as new."""
         assert self._whole
         before = self._whole[0]
