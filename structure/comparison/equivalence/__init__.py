@@ -8,7 +8,7 @@ graphs, and `declarations` compares what no graph holds.
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 
 from pydantic import ValidationError
 
@@ -23,7 +23,8 @@ from structure.outline import OUTLINE_VERSION, Outline
 from structure.syntax.nodes import RECURSION_LIMIT
 
 MOST_VARIANTS = 64  # of one workflow, for runs whose inputs and patches differ
-Frozen, Patches = frozenset[tuple[int, bool]], frozenset[tuple[str, bool]]
+Answers = frozenset[tuple[int, bool]]
+Patches = frozenset[tuple[str, bool]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Facts:
 class Equivalence:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._variants: dict[tuple[Frozen, Patches], tuple[str | None, bool]] = {}
+        self._variants: dict[tuple[Answers, Patches], tuple[str | None, bool]] = {}
 
     @cached_property
     def _whole(self) -> tuple[Side, Side] | None:
@@ -121,18 +122,18 @@ class Equivalence:
             return self._difference(self._answers(facts, only_lasting=continues), frozenset())[0]
         return found
 
-    def _answers(self, facts: Facts, *, only_lasting: bool) -> Frozen:
+    def _answers(self, facts: Facts, *, only_lasting: bool) -> Answers:
         found = (each.answers(facts.holds, only_lasting=only_lasting) for each in self._settled)
         return frozenset(answer for each in found for answer in each.items())
 
-    def _difference(self, answers: Frozen, patches: Patches) -> tuple[str | None, bool]:
+    def _difference(self, answers: Answers, patches: Patches) -> tuple[str | None, bool]:
         if (answers, patches) not in self._variants:
             if len(self._variants) >= MOST_VARIANTS:
                 return "its runs differ in too many ways", False
             self._variants[answers, patches] = self._first_difference(answers, patches)
         return self._variants[answers, patches]
 
-    def _first_difference(self, answers: Frozen, patches: Patches) -> tuple[str | None, bool]:
+    def _first_difference(self, answers: Answers, patches: Patches) -> tuple[str | None, bool]:
         """With whether the run can continue as new."""
         assert self._whole
         before = self._whole[0]
