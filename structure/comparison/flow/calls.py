@@ -71,9 +71,8 @@ class Calls(Commands, ABC):
         first, thread = len(self.at.graph.nodes), self.at.thread
         yield
         for node in self.at.graph.nodes[first:]:
-            if node.owner is thread and (
-                node.op is Op.NEW or (node.op is Op.COMPUTE and node.gives is not Gives.NOTHING)
-            ):
+            is_a_cache = node.op is Op.COMPUTE and library.CACHING.search(node.label)
+            if node.owner is thread and (node.op is Op.NEW or is_a_cache):
                 node.set_by = "start-up"
 
     def as_operand(self, value: Node) -> Node:

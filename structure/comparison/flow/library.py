@@ -100,6 +100,7 @@ TAKING_WHOLE = (
     *("Formatted", "Modulo", "Equal", "In", "Less", "Greater", "Comparison", "match ", "heapq.", "bisect.", "json."),
 )
 IN_ANY_ORDER = ("make", "datetime.", "sends ")  # they cannot tell in which order keywords were given
+CACHING = re.compile("cache|memo|singleton|singledispatch|once", re.IGNORECASE)  # decorators that keep what they give
 GROWING = "collections.defaultdict"
 # They go through a generator at once, and to its end.
 EXHAUSTING = {
