@@ -185,10 +185,11 @@ ROWS = [
                 seen.append(3)
                 return 5
             async def main():
-                size = await helper([])
+                seen = []
+                size = await helper(seen)
                 await a()
                 await stop()
-                return size
+                return size + seen[0]
         """,
         old="append(3)",
         new="append(4)",
