@@ -15,9 +15,6 @@ Form = list[Any]
 # Any of these: ["any"], ["literal", digest], ["class", id], or ["library", name, [a Type for each argument]].
 Type = list[Form]
 ANY: Type = [["any"]]
-# What can be known of a value in a run's input. So can the digest of a literal that it equals, and for an
-# enum's member `("of", class)` and `("member", class, name)`.
-TRUE, FALSE, SCALAR, SOMETHING = "true", "false", "scalar", "something"
 
 
 def literal(value: object) -> Form:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from structure.common.facts import FALSE, SCALAR, SOMETHING, TRUE
 from structure.common.hashing import digest
-from structure.outline import FALSE, SCALAR, SOMETHING, TRUE
 
 DEEPEST, MOST_FIELDS, MOST_VALUES = 3, 64, 500
 SCALARS = (type(None), bool, int, float, str)

@@ -4,7 +4,7 @@ import contextvars
 import os
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import ModuleType
 from typing import Any, Protocol
@@ -14,6 +14,7 @@ from upgrade_check.model.observation import Frontier, Observation, Problem
 from upgrade_check.model.run import Run
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.heap import EngineView, Heap, fingerprint
+from upgrade_check.replay.input_facts import input_facts
 from upgrade_check.replay.mentions import source_of
 from upgrade_check.replay.module_state import ModuleState
 from upgrade_check.replay.namespaces import Started
@@ -58,6 +59,9 @@ class Session:
 
     def fingerprint(self, *parts: object) -> str:
         return fingerprint(self.setup.key, *parts)
+
+    def input_facts(self, inputs: Sequence[Any]) -> frozenset[str]:
+        return input_facts(inputs, self.fingerprint)
 
     def heap(self, engine: EngineView, instance: object = None) -> Heap:
         return Heap(self.setup.key, self.first_party, engine, instance)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from structure.common.facts import FALSE, SCALAR, SOMETHING, TRUE
 from structure.comparison.equivalence.builder import SENDS
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.steady import Origin, Path
 from structure.comparison.flow.graph import ITEMS, Node, Op, constant, is_literal, is_none
-from structure.outline import FALSE, SCALAR, SOMETHING, TRUE, Form
+from structure.outline import Form
 
 Holds = Callable[[Path, object], bool]
 CONTINUES = f"{SENDS}continue_as_new("

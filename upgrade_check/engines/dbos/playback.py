@@ -10,7 +10,6 @@ from upgrade_check.engines.dbos.scheduler import Scheduler
 from upgrade_check.model.observation import Emitted, Observation, Problem, Recorded
 from upgrade_check.model.run import Run
 from upgrade_check.replay.heap import Described, EngineView
-from upgrade_check.replay.input_facts import input_facts
 from upgrade_check.replay.session import Session
 
 TIMED_WAITS = ("DBOS.recv", "DBOS.getEvent")  # each writes its deadline as a sleep, at the next id
@@ -60,7 +59,7 @@ class Playback:
 
     def note_inputs(self, inputs: Sequence[Any]) -> None:
         if self.wants_frontier:
-            self.observation.input_facts = input_facts(inputs, self._session.fingerprint)
+            self.observation.input_facts = self._session.input_facts(inputs)
 
     def consume(self, function_id: int) -> None:
         self._unused.discard(function_id)

@@ -20,7 +20,6 @@ from upgrade_check.engines.temporal.probes import ConverterSpy, Trace, arity_pro
 from upgrade_check.model.observation import Emitted, Observation, Position, Problem
 from upgrade_check.model.run import Run
 from upgrade_check.replay.frames import await_chain
-from upgrade_check.replay.input_facts import input_facts
 from upgrade_check.replay.session import Session
 
 _FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
@@ -63,7 +62,7 @@ class TraceCheck:
 
     def at_start(self, inputs: Sequence[Any]) -> None:
         if self._wants_frontier:
-            self.observation.input_facts = input_facts(inputs, self._session.fingerprint)
+            self.observation.input_facts = self._session.input_facts(inputs)
 
     def at_rest(self, trace: Trace) -> None:
         """Called before the SDK evicts the run, while its tasks still stand."""

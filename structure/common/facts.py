@@ -1,0 +1,5 @@
+"""The words in which a worker tells of a run's input."""
+
+# What can be known of a value in a run's input. So can the digest of a literal that it equals, and for an
+# enum's member `("of", class)` and `("member", class, name)`.
+TRUE, FALSE, SCALAR, SOMETHING = "true", "false", "scalar", "something"
