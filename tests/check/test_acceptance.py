@@ -58,12 +58,12 @@ def test_it_lapses_when_a_helper_that_the_change_calls_changes(run, dbos_shop, t
     def candidate(rate):
         write(tmp_path, modules("dbos", order=("c(1)", f"c(rate())\ndef rate():\n    return {rate}")))
 
-    candidate(1)
+    candidate(2)
     (tmp_path / FILE).touch()
     (tmp_path / "first.json").write_text((first := check(run, dbos_shop)).out)
     run("accept", first.json["causes"][0]["id"], "--report=first.json", "--reason=agreed")
     assert check(run, dbos_shop).code == 0
-    candidate(2)
+    candidate(3)
     assert check(run, dbos_shop).code == 1
 
 

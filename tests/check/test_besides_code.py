@@ -141,7 +141,7 @@ def test_what_a_temporal_run_needs(on_temporal):
     runs = on_temporal.result.runs
     expect(runs["rush"], "pin queue-not-served", "serves queue rush")
     expect(runs["Dropped"], "pin workflow-not-registered", "no worker of queue orders lists Dropped")
-    expect(runs["Tagged"], "review root-changed breaks-ahead", "search attribute Size is not known")
+    expect(runs["Tagged"], "review root-changed breaks-ahead wedges-if-passed", "search attribute Size is not known")
 
 
 def test_manifests_alone_show_the_same(on_temporal):
