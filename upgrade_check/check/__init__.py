@@ -1,6 +1,7 @@
 """The check: every run of the fleet, examined, in one report."""
 
 from contextlib import ExitStack
+from pathlib import Path
 
 from structure.common.hashing import digest
 from structure.comparison.pairing import Comparison
@@ -9,20 +10,24 @@ from upgrade_check.check.acceptance import apply_acceptances, read_acceptances
 from upgrade_check.check.basis import basis_of
 from upgrade_check.check.builds import Baseline
 from upgrade_check.check.causes import Causes
+from upgrade_check.check.changes import conclude
 from upgrade_check.check.diagram import stages_of
 from upgrade_check.check.examination import Examination, Examined
+from upgrade_check.check.explain_flags import explain_flags
 from upgrade_check.check.results import add_findings, in_order, result_of
 from upgrade_check.check.schedules import broken_schedules
 from upgrade_check.model.app import App
 from upgrade_check.model.report import Break, Report, RunResult
 from upgrade_check.options import Options
 from upgrade_check.progress import with_progress
+from upgrade_check.reports import ACCEPTANCE_FILE
 from upgrade_check.rules.child_not_cleared import child_not_cleared
 
 UNDECODABLE = (
     "No run's payloads could be decoded, so the check probably lacks the worker's converter, codec or serializer. "
     "Define an UpgradeCheck that has it, and name that with --app module:attribute."
 )
+NOT_GIVEN = f"{ACCEPTANCE_FILE} lies in this folder, and the check was not given it. Add --accept {ACCEPTANCE_FILE}."
 
 
 def run_check(app: App, options: Options) -> Report:
@@ -63,11 +68,15 @@ def run_check(app: App, options: Options) -> Report:
         manifests = [
             each.manifest for each in (examination.candidate, *(each.build for each in examination.baselines)) if each
         ]
+        source = examination.candidate and examination.candidate.source
         report = Report(
             engine=examination.pool.loaded().engine,
             runs=in_order(results),
             schedules=schedules,
             breaking=_breaking(examination, options),
+            changes=causes.changes([*results, *schedules]),
+            acceptance_file=options.accept.as_posix() if options.accept else None,
+            explain_flags=explain_flags(app, options),
             fail_on=options.fail_on,
             notes=notes,
             incomplete=fleet.incomplete,
@@ -89,7 +98,7 @@ def run_check(app: App, options: Options) -> Report:
             else None,
             scope=digest(options.selection(), [each.label for each in fleet.stores]),
             schema_name=next(filter(None, (getattr(each, "schema", None) for each in fleet.stores)), None),
-            stages={name: stages_of(each) for name, each in sorted(comparisons.items())},
+            stages={name: stages_of(each, source) for name, each in sorted(comparisons.items()) if source},
         )
     if bundle:
         bundle.qualify(report)
@@ -98,7 +107,9 @@ def run_check(app: App, options: Options) -> Report:
     report.causes = causes.of(report.judged)
     if acceptances:
         apply_acceptances(report, acceptances)
-    return report.settle()
+    elif Path(ACCEPTANCE_FILE).is_file():
+        report.notes.append(NOT_GIVEN)
+    return conclude(report.settle())
 
 
 def _breaking(examination: Examination, options: Options) -> list[Break]:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sized
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from itertools import zip_longest
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from structure.source.inventory import Inventory
 from structure.source.tree import is_gate
 from structure.workflows.code_ahead import Excerpts
 from upgrade_check.check.interpreters import Interpreter, interpreter
+from upgrade_check.check.source_lines import Source
 from upgrade_check.model.app import App, Watched
 from upgrade_check.model.report import Break
 from upgrade_check.options import Options
@@ -39,6 +40,10 @@ class Build:
 
     def __post_init__(self) -> None:
         self._excerpts = cache(lambda index: Excerpts(self.program.entries[index]) if self.program else None)
+
+    @cached_property
+    def source(self) -> Source:
+        return Source(self.inventory)
 
     def excerpts(self, workflow: Workflow) -> Excerpts | None:
         if workflow.is_a_librarys:

@@ -1,29 +1,28 @@
 """Gives each finding its cause, and groups the findings of a fleet by cause."""
 
-import difflib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cache
-from pathlib import Path
-from typing import NamedTuple
 
 from structure.common.hashing import digest
-from structure.comparison.files import FileChanges
-from structure.comparison.pairing import Change, Comparison, whole_digest
-from structure.manifest import Body
+from structure.comparison.pairing import Change, Comparison
+from structure.manifest import Body, Read
+from upgrade_check.check.attribution import Origin, changes_behind
 from upgrade_check.check.builds import Baseline, Build
-from upgrade_check.check.secrets import masked
+from upgrade_check.check.edits import code_of
+from upgrade_check.check.source_lines import Line, Source, diff_of, edited_line
+from upgrade_check.model import report
 from upgrade_check.model.kinds import verdict_of
 from upgrade_check.model.report import WORST_FIRST, Cause, Finding, RunResult
 from upgrade_check.rules.case import RawFinding
 
-EXAMPLES, SOURCE_LINES = 3, 60
+EXAMPLES = 3
 
 
 class Causes:
     def __init__(self, candidate: Build | None = None) -> None:
         self._candidate = candidate
         self._known: dict[object, Cause] = {}
+        self._origins: list[Origin] = []
 
     def finding(
         self,
@@ -36,7 +35,7 @@ class Causes:
     ) -> Finding:
         key = raw.kind, raw.summary, raw.change and raw.change.pair, workflow_name, id(comparison)
         if key not in self._known:
-            code = _code(raw.change, baseline, comparison) if baseline and comparison else None
+            code = code_of(raw.change, baseline, comparison) if baseline and comparison else None
             files = baseline.files if baseline and raw.files else None
             if files:  # an acceptance is bound to their content too
                 code = digest(
@@ -58,8 +57,10 @@ class Causes:
                 fix=raw.fix,
                 source=self._source(raw.change, baseline) if raw.change and baseline else [],
             )
-            if files:
-                self._locate(self._known[key], raw, files)
+            if baseline:
+                self._origins.append(Origin(name, raw, baseline, comparison))
+            if baseline and files:
+                self._locate(self._known[key], raw, baseline)
         return Finding(
             kind=raw.kind,
             detail=raw.detail,
@@ -67,93 +68,38 @@ class Causes:
             file=self._known[key].file if raw.files else raw.file,
             line=self._known[key].line if raw.files else raw.line,
             cause=self._known[key].id,
+            child=raw.child_run,
         )
 
     def of(self, runs: list[RunResult]) -> list[Cause]:
         return tally(self._known.values(), runs)
 
-    @staticmethod
-    def _locate(cause: Cause, raw: RawFinding, files: FileChanges) -> None:
-        """At the edit. Only code is shown, since a data file may hold secrets."""
-        path = raw.files[0]
-        old, new = (each.lines(path) for each in (files.old, files.new))
-        edits = (
-            []
-            if old is None or new is None
-            else [each for each in difflib.SequenceMatcher(None, old, new).get_opcodes() if each[0] != "equal"]
-        )
+    def changes(self, runs: list[RunResult]) -> list[report.Change]:
+        return changes_behind(self._origins, runs, self._candidate.source) if self._candidate else []
+
+    def _locate(self, cause: Cause, raw: RawFinding, baseline: Baseline) -> None:
+        """At the edit."""
+        assert self._candidate
+        path, before = raw.files[0], baseline.build.source
+        old, new = before.lines(path), self._candidate.source.lines(path)
         if raw.kind != "breaks-ahead" and not (raw.file == path and raw.line):
-            cause.file, cause.line = path, edits[0][3] + 1 if edits else 1
-        if old is not None and new is not None and path.endswith(".py"):
-            cause.source = _diff(_with_masks(old), _with_masks(new))
+            cause.file, cause.line = path, (old and edited_line(old, new)) or 1
+        if old and new and path.endswith(".py"):
+            cause.source = diff_of(old, new)
 
     def _source(self, change: Change, baseline: Baseline) -> list[str]:
-        """A diff where the baseline's source is at hand, and else the candidate's lines."""
-        old, new = (
-            _lines(build, body, [each.name for each in change.reads])
-            for build, body in ((baseline.build, change.old), (self._candidate, change.new))
-        )
-        if baseline.build.program is None:
-            return [f" {line.shown}" for line in new[:SOURCE_LINES]]
-        return _diff(old, new)
+        assert self._candidate
+        before, reads = baseline.build.source, [each.name for each in change.reads]
+        old, new = _lines(before, change.old, reads), _lines(self._candidate.source, change.new, reads)
+        return diff_of(old if before.is_at_hand else None, new)
 
 
-class _Line(NamedTuple):
-    text: str
-    shown: str
-
-
-def _with_masks(lines: list[str]) -> list[_Line]:
-    return list(map(_Line, lines, masked(lines)))
-
-
-def _diff(old: list[_Line], new: list[_Line]) -> list[str]:
-    """Of the real text, so that a changed secret still shows as a changed line."""
-    lines = []
-    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(2):
-        lines.append(" ...")
-        for change, start, end, new_start, new_end in group:
-            lines += [f"{' ' if change == 'equal' else '-'}{each.shown}" for each in old[start:end]]
-            lines += [f"+{each.shown}" for each in new[new_start:new_end] if change != "equal"]
-    return lines[1:SOURCE_LINES]
-
-
-def _lines(build: Build | None, body: Body | None, reads: list[str]) -> list[_Line]:
-    @cache
-    def text(file: str) -> list[_Line]:
-        return _with_masks(read(file))
-
-    def read(file: str) -> list[str]:
-        if build and build.program:
-            return build.program.tree.text(file).split("\n")
-        is_listed = build and file in build.manifest.sources and file.endswith(".py") and Path(file).is_file()
-        return Path(file).read_text("utf-8-sig", "replace").split("\n") if is_listed else []
-
+def _lines(source: Source, body: Body | None, reads: list[str]) -> list[Line]:
     if body is None:
         return []
-    values = [
-        line
-        for each in body.reads
-        if each.name in reads and each.name != body.name
-        for line in text(each.file)[each.line - 1 : each.last_line]
-    ]
-    return values + text(body.file)[body.line - 1 : body.last_line]
-
-
-def _code(change: Change | None, baseline: Baseline, comparison: Comparison) -> str:
-    """What an acceptance is bound to, on both sides: the changed body and what is new below it, or the workflow."""
-    builds = baseline.against_candidate
-    sides = ((builds.old, comparison.old), (builds.new, comparison.new))
-    if change is None:
-        return digest([(whole_digest(manifest, workflow), workflow.dependencies) for manifest, workflow in sides])
-    parts = []
-    for side, ((manifest, workflow), body) in enumerate(zip(sides, (change.old, change.new), strict=True)):
-        paired = {pair[side] for pair in comparison.graph.successors(change.pair)}
-        below = [call.body for call in body.calls if call.body not in paired] if body else []
-        if body and body.role == "child":
-            below = [body.id]
-        parts.append((body and body.digest, below and whole_digest(manifest, workflow, below)))
-    return digest(parts)
+    values = (each for each in body.reads if each.name in reads and each.name != body.name)
+    parts: list[Read | Body] = [*values, body]
+    return [line for each in parts for line in source.lines(each.file)[each.line - 1 : each.last_line]]
 
 
 def tally(causes: Iterable[Cause], runs: list[RunResult]) -> list[Cause]:

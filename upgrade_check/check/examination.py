@@ -32,9 +32,10 @@ class Examined:
     baseline: Baseline | None
     judge: Judge
     judgement: Judgement
+    before: Observation | None = None  # under the baseline
 
     def conceal(self, text: str) -> str:
-        return concealer(self.judge.computed_names(self.observation))(text)
+        return concealer(self.judge.computed_names(self.observation, self.before))(text)
 
 
 class Examination:
@@ -154,6 +155,7 @@ class Examination:
         for baseline, launch in self._launches.items():
             doubtful = [each for each in batch if each.baseline is baseline and _is_worth_a_baseline_replay(each)]
             for examined, before in zip(doubtful, slot.replay(launch, [each.run for each in doubtful]), strict=True):
+                examined.before = before
                 with self._judging:
                     examined.judgement = examined.judge(examined.observation, before)
                 if examined.judge.may_be_unsteady and any(

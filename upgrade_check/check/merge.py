@@ -5,6 +5,7 @@ from collections import Counter
 from structure.common.errors import InputError
 from structure.common.hashing import digest
 from upgrade_check.check.causes import tally
+from upgrade_check.check.changes import conclude
 from upgrade_check.check.results import add_findings, in_order
 from upgrade_check.model.report import Cause, Finding, Report
 from upgrade_check.rules.child_not_cleared import child_not_cleared
@@ -13,7 +14,7 @@ from upgrade_check.rules.child_not_cleared import child_not_cleared
 def merge(parts: list[Report]) -> Report:
     first = parts[0]
     if len(parts) == 1 and not first.partition:
-        return first
+        return conclude(first)
     if not all(each.partition for each in parts):
         raise InputError(
             "Only the parts of one check can be merged. Give one report, or reports made with --partition."
@@ -41,6 +42,7 @@ def merge(parts: list[Report]) -> Report:
             ),
             "schedules": in_order([schedule for each in parts for schedule in each.schedules]),
             "unchanged_workflows": sorted({name for each in parts for name in each.unchanged_workflows}),
+            "changes": [change for each in parts for change in each.changes],
             "partition": None,
             "incomplete": list(dict.fromkeys([*problems, *(reason for each in parts for reason in each.incomplete)])),
             "notes": list(dict.fromkeys(note for each in parts for note in each.notes)),
@@ -52,7 +54,7 @@ def merge(parts: list[Report]) -> Report:
     )
     causes = [cause for each in parts for cause in each.causes]
     merged.causes = tally([*causes, *_children_in_other_parts(merged)], merged.judged)
-    return merged.settle()
+    return conclude(merged.settle())
 
 
 def _children_in_other_parts(report: Report) -> list[Cause]:
@@ -76,6 +78,6 @@ def _children_in_other_parts(report: Report) -> list[Cause]:
                     detail=raw.summary,
                 )
             )
-            add_findings(run, [Finding(kind=raw.kind, detail=f"{raw.summary}: {raw.particulars}", cause=causes[-1].id)])
+            add_findings(run, [Finding(kind=raw.kind, detail=raw.detail, cause=causes[-1].id, child=raw.child_run)])
             run.accepted = False
     return causes

@@ -1,13 +1,24 @@
 """A run's line in the report."""
 
 from upgrade_check.check.examination import Examined
+from upgrade_check.model.kinds import verdict_of
+from upgrade_check.model.observation import Position
 from upgrade_check.model.report import WORST_FIRST, Finding, RunResult
+
+
+def standing(examined: Examined) -> tuple[str | None, Position | None]:
+    """Where a replay that went astray stopped is not where the run stands."""
+    own, is_pinned = examined.observation, any(verdict_of(each.kind) == "pin" for each in examined.judgement.findings)
+    witness = examined.before if own.is_cut_short or is_pinned else own
+    if witness and not witness.is_cut_short and (witness is own or not witness.problems):
+        position = next(iter(witness.stands), None)
+        return witness.ending or next(iter(witness.waiting_for), None) or ("wait" if position else None), position
+    return own.recorded_ending or own.recorded_position, None
 
 
 def result_of(examined: Examined) -> RunResult:
     run, observation = examined.run, examined.observation
-    position = next(iter(observation.stands), None)
-    stands = observation.ending or next(iter(observation.waiting_for), None) or ("wait" if position else None)
+    stands, position = standing(examined)
     return RunResult(
         execution_id=run.id,
         workflow_name=run.workflow_name,

@@ -1,7 +1,7 @@
 """`upgrade-check`. Commands import what they need when they run, so that `--help` is quick."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -22,6 +22,8 @@ from upgrade_check.cli.gates import replay_drift_gate, replay_verify, shapes
 from upgrade_check.cli.history import history
 from upgrade_check.cli.patches import patches
 from upgrade_check.engines import ENGINES
+from upgrade_check.model.kinds import Review
+from upgrade_check.reports import ACCEPTANCE_FILE
 
 
 @click.group(
@@ -86,26 +88,36 @@ def explain(run_id: str, **flags: Any) -> int:
 
 
 @upgrade_check.command()
-@click.argument("cause")
-@option("--report", required=True, type=Path, metavar="FILE.json", help="The report that has the cause.")
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@option("--report", type=Path, metavar="FILE.json", help="The check's report. Only a cause's id needs it.")
 @option("--reason", required=True, help="Why these runs are safe.")
+@option(
+    "--despite",
+    multiple=True,
+    type=click.Choice(get_args(Review)),
+    metavar="KIND",
+    help="Also accept findings of this kind, which say that a run may break.",
+)
 @option("--run", "runs", multiple=True, metavar="ID", help="Accept only these runs.")
 @option(
     "--accept",
     "--file",
     "path",
     type=Path,
-    default="upgrade-check.accept.toml",
+    default=ACCEPTANCE_FILE,
     metavar="FILE",
-    help="Default: upgrade-check.accept.toml.",
+    help=f"Default: {ACCEPTANCE_FILE}.",
 )
-def accept(cause: str, report: Path, reason: str, runs: tuple[str, ...], path: Path) -> None:
-    """Record that the runs of a cause in review may go ahead."""
+def accept(
+    ids: list[str], report: Path | None, reason: str, despite: list[Review], runs: list[str], path: Path
+) -> None:
+    """Record that the runs of some changes in review may go ahead."""
     from structure.common.files import load
     from upgrade_check.check.acceptance import accept
+    from upgrade_check.check.changes import conclude
     from upgrade_check.model.report import Report
 
-    accept(load(Report, report), cause, reason, list(runs), path)
+    accept(ids, conclude(load(Report, report)) if report else None, reason, despite, runs, path)
     write(f"Recorded in {path}. Commit it, and check with --accept {path}.\n")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from upgrade_check.bundles.store import Bundle
 from upgrade_check.check.causes import Causes
+from upgrade_check.check.changes import conclude
 from upgrade_check.check.examination import Examination, Examined
 from upgrade_check.check.results import add_findings, in_order, result_of
 from upgrade_check.model.app import App
@@ -103,7 +104,7 @@ class Gate:
                 "pass --allow-empty-bundle."
             )
         report.notes += [f"{each}." for each in bundle.gaps]
-        return report
+        return conclude(report)
 
     def verify(self, folder: Path, *, expect: Sequence[str] = (), minimum_rate: float = 1.0) -> Report:
         bundle, used = Bundle(folder), set[str]()
@@ -123,7 +124,7 @@ class Gate:
         passed = sum(run.passes for run in judged)
         report.exit_code = 2 if report.incomplete else int(passed / len(judged) < minimum_rate)
         report.notes += [f"--expect {name} matched no difference." for name in expect if name not in used]
-        return report
+        return conclude(report)
 
 
 def _strictly(examined: Examined) -> Iterator[RawFinding]:

@@ -13,6 +13,7 @@ from structure.common.errors import InputError
 from structure.common.files import Strict
 from structure.common.hashing import digest
 from upgrade_check.bundles.store import Bundle
+from upgrade_check.check.changes import conclude
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.payload import OPAQUE, Instance
 from upgrade_check.model.report import Cause, Report
@@ -240,7 +241,7 @@ def check(folder: Path, baseline: ShapeBaseline, volatile_fields: list[str]) -> 
         f"{len(baseline.families) - len(compared)} with no recording now, and {opaque} opaque payloads."
     )
     incomplete = [] if compared else ["No recording is of a family in the baseline. Check the folder, or freeze again"]
-    return Report(
+    report = Report(
         gate="shapes",
         runs=[],
         causes=causes,
@@ -248,3 +249,4 @@ def check(folder: Path, baseline: ShapeBaseline, volatile_fields: list[str]) -> 
         incomplete=incomplete,
         exit_code=2 if incomplete else int(bool(causes)),
     )
+    return conclude(report)

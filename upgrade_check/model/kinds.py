@@ -38,6 +38,8 @@ Review = Literal[
 Kind = Pin | Review
 # All that these say is that the run will act as the new code has it.
 OF_BEHAVIOUR = ("root-changed", "step-not-passed", "value-drift", "input-drift", "wiring-changed", "child-not-cleared")
+# Accepting a change covers these. Any other kind that follows from it must be named, with --despite.
+OF_AN_EDIT = (*OF_BEHAVIOUR, "unknown-boundary", "dependency-changed")
 Risk = Literal["behaviour", "breakage"]
 FailOn = Literal["review", "breakage", "pin"]
 

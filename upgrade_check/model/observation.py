@@ -5,6 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from upgrade_check.model.kinds import Kind
 
+AFTER, AT_ITS_START = "after ", "its start"  # in a position that is known only from a history
+
 
 class Position(NamedTuple):
     file: str
@@ -22,6 +24,7 @@ class Problem:
     if_changed: tuple[str, str] | None = None
     commands: tuple[str, ...] = ()  # the recorded one and the issued one, where they part
     skipped_marker: str | None = None  # the recorded name of a patch marker that the code went past, if that is why
+    particulars: str = ""
 
 
 class Recorded(NamedTuple):
@@ -94,6 +97,7 @@ class Observation:
     emitted: list[Emitted] = field(default_factory=list)
     stands: list[Position] = field(default_factory=list)
     waiting_for: list[str] = field(default_factory=list)
+    recorded_position: str | None = None  # as far as the history alone shows
     ending: str | None = None  # completed, failed, continued or cancelled, if the workflow's body ended
     recorded_ending: str | None = None
     result_differs: bool = False  # from the recorded result of a finished run
@@ -112,3 +116,7 @@ class Observation:
     upgrades_itself: bool | None = None  # if the workflow or its settings say whether the engine may move the run
     remark: str | None = None  # for the report, about what the deploy must mind
     is_cut_short: bool = False  # the replay never came to rest
+
+
+def position_in(recorded: list[Recorded], waits_for: str | None) -> str:
+    return waits_for or (f"{AFTER}{recorded[-1].key or recorded[-1].kind}" if recorded else AT_ITS_START)

@@ -19,6 +19,7 @@ class Finding(BaseModel):
     line: int | None = None
     cause: str = ""
     accepted: str | None = None  # the reason given
+    child: str | None = None  # the run whose findings are all that this one is about
 
     @property
     def verdict(self) -> Verdict:
@@ -30,6 +31,7 @@ class RunResult(BaseModel):
     workflow_name: str
     verdict: Verdict
     findings: list[Finding] = []
+    changes: tuple[str, ...] | None = None  # that its findings follow from
     risk: Risk | None = None  # of a run in review
     compatibility: str | None = None  # of its workflow, where it has findings
     cleared_by: Proof | None = None
@@ -77,6 +79,38 @@ class Cause(BaseModel):
     reason: str | None = None
 
 
+class Change(BaseModel):
+    """One decision: an edited definition, value, file or package, and all that follows from it."""
+
+    id: str
+    title: str
+    file: str | None = None
+    line: int | None = None
+    diff: list[str] = []  # or the candidate's lines, where the baseline's source is not at hand
+    is_an_edit: bool = True  # False for findings that no edit is known to explain
+    causes: list[str] = []
+    verdict: Verdict = "review"
+    risk: Risk | None = None
+    workflows: list[str] = []
+    runs: int = 0  # with their parents
+    schedules: int = 0
+    outcomes: dict[str, int] = {}  # how many of those have each kind of finding
+    pinned_runs: int = 0  # for this change or another
+    accepted_runs: int = 0
+    reason: str | None = None  # once it is accepted for all its runs
+    stands: dict[str, int] = {}
+    examples: list[str] = []
+
+    @property
+    def is_moot(self) -> bool:
+        """Other changes pin all its runs."""
+        return self.verdict != "pin" and not self.schedules and self.pinned_runs == self.runs
+
+    @property
+    def is_open(self) -> bool:
+        return self.reason is None and not self.is_moot
+
+
 class Break(BaseModel):
     """A workflow whose candidate cannot replay every history that its baseline can."""
 
@@ -90,6 +124,13 @@ class Break(BaseModel):
         return f"{self.file}:{self.line} {self.reason}. {self.fix}."
 
 
+class Branch(BaseModel):
+    """One way through an `if` or a `try`, or a loop's body."""
+
+    fork: str  # the same for all the ways through one statement
+    label: str
+
+
 class Stage(BaseModel):
     """A command in a workflow's diagram."""
 
@@ -97,6 +138,7 @@ class Stage(BaseModel):
     within: str
     at: str
     changed: bool = False
+    branches: list[Branch] = []  # that it lies in, from the outermost
 
 
 class Coverage(BaseModel):
@@ -114,6 +156,9 @@ class Coverage(BaseModel):
 class Report(BaseModel):
     format: Literal["upgrade-check-report/1"] = "upgrade-check-report/1"
     gate: Literal["check", "replay-drift-gate", "replay-verify", "shapes"] = "check"
+    answer: str = ""  # whether to deploy, in a sentence
+    decisions: int = 0  # the changes that are open
+    changes: list[Change] = []
     engine: str | None = None
     runs: list[RunResult]
     schedules: list[RunResult] = []  # those whose next run would not work, each under the schedule's id
@@ -138,6 +183,8 @@ class Report(BaseModel):
     schema_name: str | None = None
     unused_acceptances: list[str] = []
     stages: dict[str, list[Stage]] = {}
+    acceptance_file: str | None = None  # that the check was given
+    explain_flags: str | None = None  # with which `explain` sees what the check saw, for a shell
 
     @property
     def judged(self) -> list[RunResult]:

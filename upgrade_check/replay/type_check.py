@@ -1,8 +1,15 @@
-"""Whether a value can be of an annotated type."""
+"""Whether a value can be of an annotated type, and how a report names one."""
 
+import inspect
+import re
 import types
 import typing
 from typing import Any
+
+
+def type_name(hint: Any) -> str:
+    bare = typing.get_args(hint)[0] if typing.get_origin(hint) is typing.Annotated else hint
+    return re.sub(r"\b(?:[\w<>]+\.)+(?=\w)", "", inspect.formatannotation(bare))
 
 
 def fits(value: Any, hint: Any) -> bool:

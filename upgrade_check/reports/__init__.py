@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from upgrade_check.model.report import Report
 
+ACCEPTANCE_FILE = "upgrade-check.accept.toml"  # where a printed command writes, unless it names another
 FORMATS = ("text", "json", "markdown", "github", "junit", "html")
 
 

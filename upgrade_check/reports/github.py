@@ -2,29 +2,28 @@
 
 from structure.common.markup import add_to_job_summary, annotation, log_line
 from upgrade_check.model.report import Report
-from upgrade_check.reports import markdown, wording
+from upgrade_check.reports import markdown, text, wording
+from upgrade_check.reports.decisions import decisions
 
 LEVELS = {"pin": "error", "review": "warning", "accepted": "notice"}
 
 
 def render(report: Report) -> str:
     add_to_job_summary(markdown.render(report))
-    lines = [
+    lines = [log_line(report.answer)]
+    lines += [
         annotation("error", "breaking", wording.breaking(each), file=each.file, line=each.line)
         for each in report.breaking
     ]
     lines += [
         annotation(
-            LEVELS[wording.status_of(cause)],
-            f"{wording.status_of(cause)}: {cause.kind}, {wording.affected(cause)} of {cause.workflow_name}",
-            cause.detail,
-            cause.why,
-            f"e.g. {', '.join(cause.examples)}",
-            f"next: {wording.next_step(report, cause)}",
-            file=cause.file,
-            line=cause.line,
+            LEVELS[each.status],
+            f"{each.status}: {each.title}",
+            *text.details(each),
+            file=each.file,
+            line=each.line,
         )
-        for cause in report.causes
+        for each in decisions(report)
     ]
     lines += [
         annotation("error" if report.exit_code > 1 else "notice", "upgrade-check", each)

@@ -2,83 +2,84 @@
 
 import json
 from collections import Counter, defaultdict
+from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
 
+from upgrade_check.model.observation import AFTER, AT_ITS_START
 from upgrade_check.model.report import Report, RunResult, Stage
 from upgrade_check.reports import wording
+from upgrade_check.reports.decisions import decisions
 
 
-def _stage_of(run: RunResult, stages: list[Stage]) -> int:
+def _stage_of(stands: str, at: str | None, stages: list[Stage]) -> Stage:
     """The nearest stage of its name, which is added if the candidate has none."""
-    file, _, line = (run.at or ":0").rpartition(":")
+    file, _, line = (at or ":0").rpartition(":")
 
-    def distance(index: int) -> tuple[bool, int]:
-        where, _, number = stages[index].at.rpartition(":")
+    def distance(stage: Stage) -> tuple[bool, int]:
+        where, _, number = stage.at.rpartition(":")
         return where != file, abs(int(number) - int(line)) if number.isdigit() and line.isdigit() else 0
 
-    name = run.stands or "stopped early"
     matching = [
-        index
-        for index, each in enumerate(stages)
-        if each.name == name or (each.at == run.at and each.name in ("wait", "timer") and name == "timer")
+        each
+        for each in stages
+        if each.name == stands or (each.at == at and each.name in ("wait", "timer") and stands == "timer")
     ]
-    if not matching:
-        stages.append(Stage(name=name, within="", at=""))
-    return min(matching, key=distance, default=len(stages) - 1)
+    if matching:
+        return min(matching, key=distance)
+    before = next((index for index, each in enumerate(stages) if AFTER + each.name == stands), None)
+    added = Stage(name=stands, within="", at="", branches=[] if before is None else stages[before].branches)
+    stages.insert(0 if stands == AT_ITS_START else len(stages) if before is None else before + 1, added)
+    return added
 
 
 def _diagrams(report: Report) -> list[dict[str, Any]]:
-    by_workflow = defaultdict(list)
+    places = defaultdict[str, Counter[tuple[str, str | None, str]]](Counter)
     for run in report.runs:
-        by_workflow[run.workflow_name].append(run)
+        places[run.workflow_name][run.stands or "an unknown place", run.at, wording.word_for(run)] += 1
     diagrams = []
-    for name, runs in sorted(by_workflow.items()):
+    for name, found in sorted(places.items()):
         stages, counts = list(report.stages.get(name, [])), defaultdict[int, Counter[str]](Counter)
-        for run in runs:
-            counts[_stage_of(run, stages)][wording.word_for(run)] += 1
-        diagrams.append(
-            {
-                "name": name,
-                "runs": len(runs),
-                "stages": [each.model_dump() | {"counts": counts[index]} for index, each in enumerate(stages)],
-            }
-        )
+        for (stands, at, word), number in found.items():
+            counts[id(_stage_of(stands, at, stages))][word] += number
+        diagrams.append({"name": name, "stages": [each.model_dump() | {"counts": counts[id(each)]} for each in stages]})
     return diagrams
 
 
+def _row(run: RunResult) -> list[object]:
+    proof = wording.PROOFS.get(run.cleared_by or "", "")
+    return [
+        run.execution_id,
+        run.workflow_name,
+        wording.word_for(run),
+        run.stands or "",
+        ", ".join(filter(None, (run.at, run.state, run.build and f"build {run.build}", run.shard))),
+        wording.outcome(run.findings[0].kind) if run.findings else proof,
+        list(map(wording.finding, run.findings)),
+        run.changes or (),
+    ]
+
+
 def render(report: Report) -> str:
+    words = set(map(wording.word_for, report.runs))
     data = {
-        "scope": wording.scope(report),
-        "headline": wording.headline(report),
+        "answer": report.answer,
+        "mood": "pin" if report.exit_code else "review" if report.decisions or report.breaking else "migrate",
+        "scope": f"{wording.scope(report)} {wording.headline(report)}.",
+        "legend": {
+            word: meaning
+            for word, meaning in wording.VERDICTS.items()
+            if report.gate == "check" and (word != "accepted" or word in words)
+        },
         "remarks": [*map(wording.breaking, report.breaking), *wording.remarks(report)],
         "basis": report.basis,
         "diagrams": _diagrams(report),
-        "causes": [
-            {
-                "id": each.id,
-                "status": wording.status_of(each),
-                "title": f"{wording.affected(each)} of {each.workflow_name}{wording.risk_of(each)}",
-                "kind": each.kind,
-                "place": wording.place_of(each),
-                "detail": each.detail,
-                "why": each.why,
-                "next": wording.next_step(report, each),
-                "source": each.source,
-            }
-            for each in report.causes
-        ],
-        "runs": [
-            [
-                run.execution_id,
-                run.workflow_name,
-                wording.word_for(run),
-                run.stands or "",
-                run.cleared_by or "",
-                [[each.cause, each.kind, each.detail, each.accepted] for each in run.findings],
-            ]
-            for run in report.runs
-        ],
+        "changes": list(map(asdict, decisions(report))),
+        "explain": report.explain_flags,
+        "runs": list(map(_row, report.runs)),
     }
-    page = files(__package__).joinpath("page.html").read_text("utf-8")
+    page, style, script = (
+        files(__package__).joinpath(f"page.{each}").read_text("utf-8") for each in ("html", "css", "js")
+    )
+    page = page.replace("{STYLE}", style).replace("{SCRIPT}", script)
     return page.replace("{DATA}", json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))

@@ -4,15 +4,17 @@ from xml.etree import ElementTree
 
 from structure.common.console import inert
 from upgrade_check.model.report import Report
-from upgrade_check.reports import wording
+from upgrade_check.reports import text, wording
+from upgrade_check.reports.decisions import decisions
 
 
-def _xml(text: str) -> str:
-    return inert(text).replace("\ufffe", "?").replace("\uffff", "?")
+def _xml(words: str) -> str:
+    return inert(words).replace("\ufffe", "?").replace("\uffff", "?")
 
 
 def render(report: Report) -> str:
     suite = ElementTree.Element("testsuite", name=f"upgrade-check {report.gate}")
+    ElementTree.SubElement(ElementTree.SubElement(suite, "properties"), "property", name="answer", value=report.answer)
 
     def case(group: str, name: str, result: str | None, message: str = "", lines: list[str] | None = None) -> None:
         element = ElementTree.SubElement(suite, "testcase", classname=_xml(group), name=_xml(name))
@@ -21,12 +23,7 @@ def render(report: Report) -> str:
             ElementTree.SubElement(element, result, attributes).text = "\n".join(map(_xml, lines or [message]))
 
     for run in report.judged:
-        lines = [
-            f"{each.kind}: {each.detail}"
-            + (f" at {each.file}:{each.line}" if each.file else "")
-            + (f" (accepted: {each.accepted})" if each.accepted else "")
-            for each in run.findings
-        ]
+        lines = list(map(wording.finding, run.findings))
         result = (
             "skipped"
             if run.outcome == "skipped"
@@ -47,6 +44,8 @@ def render(report: Report) -> str:
         " ".join(wording.remarks(report)[:1]),
         [*map(wording.breaking, report.breaking), wording.scope(report), *wording.remarks(report), *report.basis],
     )
+    summary = [report.answer, "", *(line for each in decisions(report) for line in text.section(each))]
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(map(_xml, summary))
     counts = {
         "tests": "testcase",
         "failures": "testcase/failure",

@@ -2,40 +2,41 @@
 
 from structure.common.console import inert
 from structure.common.markup import MAX_BYTES, MAX_TEXT, code, fence
-from upgrade_check.model.report import Cause, Report
+from upgrade_check.model.report import Report
 from upgrade_check.reports import wording
+from upgrade_check.reports.decisions import Decision, decisions
+
+MAX_UNFOLDED = 12  # lines of a diff
 
 
-def _section(report: Report, cause: Cause) -> str:
+def _block(lines: list[str], language: str) -> list[str]:
+    text = "\n".join(inert(line.expandtabs())[:MAX_TEXT] for line in lines)
+    return [fence(text, 3) + language, text, fence(text, 3), ""] if lines else []
+
+
+def _section(decision: Decision) -> str:
+    diff = _block(decision.diff, "diff")
+    if len(decision.diff) > MAX_UNFOLDED:
+        diff = ["<details><summary>Changed source</summary>", "", *diff, "</details>", ""]
     lines = [
-        f"### {wording.status_of(cause)}: {wording.affected(cause)} of {code(cause.workflow_name)}"
-        + wording.risk_of(cause),
+        f"### {decision.status}: {code(decision.title)}" + (f" at {code(decision.place)}" if decision.place else ""),
         "",
-        f"- Cause {code(cause.id)}: {code(cause.kind)}"
-        + (f" at {code(wording.place_of(cause))}" if cause.file else ""),
-        f"- What: {code(cause.detail)}",
+        *diff,
+        f"Change {code(decision.id)} reaches {code(decision.reach)}",
+        "",
+        *(
+            line
+            for each in decision.outcomes
+            for line in (f"- {code(each.sentence)}", *(f"  - {code(one)}" for one in each.evidence))
+        ),
+        *[f"- Standing at: {code(decision.stands)}"] * bool(decision.stands),
+        f"- For example: {', '.join(map(code, decision.examples))}",
+        "",
+        f"**Next:** {code(decision.advice)}",
+        "",
+        *_block([decision.command] * bool(decision.command), "sh"),
     ]
-    if cause.why:
-        lines.append(f"- Why: {code(cause.why)}")
-    if cause.stands:
-        lines.append(f"- Standing at: {code(wording.where_they_stand(cause))}")
-    lines += [
-        f"- For example: {', '.join(map(code, cause.examples))}",
-        f"- Next: {code(wording.next_step(report, cause))}",
-    ]
-    if cause.source:
-        source = "\n".join(inert(line.expandtabs())[:MAX_TEXT] for line in cause.source)
-        lines += [
-            "",
-            "<details><summary>Changed source</summary>",
-            "",
-            fence(source, 3) + "diff",
-            source,
-            fence(source, 3),
-            "",
-            "</details>",
-        ]
-    return "\n".join(lines) + "\n\n"
+    return "\n".join(lines) + "\n"
 
 
 def render(report: Report) -> str:
@@ -43,16 +44,13 @@ def render(report: Report) -> str:
         f"- {code(each)}\n" for each in [*map(wording.breaking, report.breaking), *wording.remarks(report)][:15]
     )
     page = (
-        f"<!-- upgrade-check:{report.gate} -->\n## upgrade-check: "
-        f"{inert(wording.headline(report))}\n\n{wording.scope(report)}\n\n{remarks}\n"
+        f"<!-- upgrade-check:{report.gate} -->\n## {report.answer}\n\n"
+        f"upgrade-check: {inert(wording.headline(report))}. {wording.scope(report)}\n\n{remarks}\n"
     )
     basis = "".join(f"- {code(each)}\n" for each in report.basis)
-    for shown, cause in enumerate(report.causes):
-        section = _section(report, cause)
+    for shown, section in enumerate(map(_section, decisions(report))):
         if len((page + section).encode(errors="replace")) > MAX_BYTES:
-            return (
-                page + f"... and {wording.count(len(report.causes) - shown, 'more cause')}, "
-                "which the JSON and HTML reports hold.\n\n" + basis
-            )
+            more = wording.count(len(report.changes) - shown, "more change")
+            return f"{page}... and {more}, which the JSON and HTML reports hold.\n\n{basis}"
         page += section
     return page + basis

@@ -2,42 +2,79 @@
 
 from collections import Counter
 
-from upgrade_check.model.report import LACKS, Break, Cause, Report, RunResult
+from upgrade_check.model.report import Break, Cause, Change, Finding, Report, RunResult
 
-FIXES = {
-    "workflow-not-registered": "keep the workflow under its old name",
-    "activity-not-registered": "keep the activity registered under its old name",
-    "queue-not-served": "keep a worker on the old queue until its runs have finished",
-    "nondeterminism": "put the change behind a patch",
-    "replay-failed": "mend the error",
-    "payload-schema-violation": "make the type accept what is recorded",
-    "message-lost": "keep receiving the message",
-    "history-undecodable": "keep the old encoding readable",
+VERDICTS = {
+    "migrate": "From where it stands, the run will do under the new build what it would have done under the old.",
+    "review": "It may act differently, or the check cannot tell. A person decides.",
+    "pin": "It will break, hang or lose recorded data. Keep it on the old build.",
+    "accepted": "It is in review, and someone has recorded why it may go ahead.",
 }
+PROOFS = {
+    "unchanged": "nothing that it can reach has changed",
+    "passed-helper": "it has passed every changed helper",
+    "frontier": "same place, same state and same code ahead",
+    "same-behaviour": "the code changed, and for this run it does the same",
+}
+OUTCOMES = {
+    "workflow-not-registered": "will find no workflow to resume",
+    "activity-not-registered": "will wait for an activity that no worker has",
+    "queue-not-served": "will wait on a queue that no worker serves",
+    "history-undecodable": "will fail to read what is recorded",
+    "payload-schema-violation": "will meet recorded data that no longer fits",
+    "message-lost": "will lose a message",
+    "nondeterminism": "will fail to replay",
+    "replay-failed": "will stop on an error",
+    "result-differs": "would end with another result",
+    "root-changed": "will go on in the edited workflow",
+    "step-not-passed": "may still run the edited code",
+    "value-drift": "may go on with other values",
+    "input-drift": "would give a step other arguments",
+    "wiring-changed": "may meet other settings, objects or files",
+    "breaks-ahead": "may fail further on",
+    "wedges-if-passed": "will break if the old build gets past the edit first",
+    "extra-command": "would issue a further command at once",
+    "child-not-cleared": "must wait on a child that is affected",
+    "unknown-boundary": "may reach the edit by a way that the check cannot follow",
+    "dependency-changed": "will use another version of a package",
+    "structure-unavailable": "could not be compared with the old build",
+    "already-broken": "cannot be replayed, with or without the edit",
+    "payload-lossy": "will lose a recorded field",
+    "payload-unchecked": "may get a message that could not be checked",
+    "payload-offloaded": "could not be read",
+    "replay-timed-out": "could not be replayed within the limits",
+    "effect-blocked": "would act on the outside world from workflow code",
+    "unfinished-fixture": "cannot serve as a fixture",
+}
+# The sentence says all that these names do, so only `explain` and the JSON give them.
+LEFT_UNNAMED = ("input-drift",)
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def affected(cause: Cause) -> str:
-    return count(cause.runs, "schedule" if cause.of_schedules else "run")
+def first_few(names: list[str]) -> str:
+    return ", ".join(names[:4] + ["..."] * (len(names) > 4))
+
+
+def outcome(kind: str) -> str:
+    """What happens to a run, and then the kind's name."""
+    return OUTCOMES.get(kind, "had a payload of another shape") + f" ({kind})" * (kind not in LEFT_UNNAMED)
+
+
+def finding(found: Finding) -> str:
+    where = [place_of(found), "" if found.event_index is None else f"event {found.event_index}"]
+    accepted = f" (accepted: {found.accepted})" if found.accepted else ""
+    return f"{outcome(found.kind)}: {', '.join(filter(None, (found.detail, *where)))}{accepted}"
 
 
 def word_for(run: RunResult) -> str:
     return run.outcome or ("accepted" if run.accepted else run.verdict)
 
 
-def status_of(cause: Cause) -> str:
-    return "accepted" if cause.accepted_runs == cause.runs else cause.verdict
-
-
-def risk_of(cause: Cause) -> str:
-    return f" (risk: {cause.risk})" if cause.risk else ""
-
-
-def place_of(cause: Cause) -> str:
-    return f"{cause.file}:{cause.line}" if cause.file else ""
+def place_of(found: Change | Cause | Finding) -> str:
+    return ":".join(map(str, filter(None, (found.file, found.line)))) if found.file else ""
 
 
 def scope(report: Report) -> str:
@@ -89,44 +126,6 @@ def headline(report: Report) -> str:
 
 def breaking(found: Break) -> str:
     return f"BREAKING: {found.workflow_name}: {found}"
-
-
-def where_they_stand(cause: Cause) -> str:
-    places = [f"{name} ({number:,})" for name, number in cause.stands.items()]
-    return ", ".join(places[:4] + ["..."] * (len(places) > 4))
-
-
-def next_step(report: Report, cause: Cause) -> str:
-    if cause.accepted_runs == cause.runs:
-        return f"accepted: {cause.reason}"
-    if report.gate != "check":
-        return {
-            "shapes": "if the change is meant, and its consumers are ready: upgrade-check shapes freeze",
-            "replay-verify": "mend the code, or declare the difference with --expect",
-        }.get(report.gate, FIXES.get(cause.kind, "mend the code"))
-    if LACKS in cause.why:
-        return "give the check that setting, and check again"
-    if cause.of_schedules:
-        return "update or delete the schedule, or keep its workflow able to take what it stores"
-    keep = f"keep these runs on {report.baseline_builds[0] if len(report.baseline_builds) == 1 else 'their build'}"
-    if cause.verdict == "pin" and "deprecate_patch(" in cause.why:
-        return f"put the patch back as deprecate_patch, or {keep}"
-    if cause.verdict == "pin":
-        return f"{FIXES.get(cause.kind, 'mend the code')}, or {keep}"
-    if cause.pinned_runs == cause.runs:
-        return "deal with the pin on these runs first"
-    if cause.kind == "breaks-ahead":
-        return f"supply what is missing, or {keep}"
-    if not cause.code:
-        return f"check again, or {keep}"
-    partly = f" ({cause.accepted_runs:,} accepted: {cause.reason})" if cause.accepted_runs else ""
-    accept = f'upgrade-check accept {cause.id} --report REPORT.json --reason "..."'
-    if cause.fix:
-        return f"{cause.fix[0].lower()}{cause.fix[1:]}, or {keep}{partly}"
-    if cause.risk == "breakage":
-        advice = f"these runs may break: make the change safe to replay, or {keep}"
-        return f"{advice}. Only if you know that none can: {accept}{partly}"
-    return f"{accept}, or {keep}{partly}"
 
 
 def remarks(report: Report) -> list[str]:

@@ -21,6 +21,9 @@ class RawFinding:
     commands: tuple[str, ...] = ()  # the names of those that it is about
     files: tuple[str, ...] = ()  # the changed files that it comes from, the likeliest first
     fix: str = ""
+    upgrade: str | None = None  # of the package that it comes from
+    child_run: str | None = None  # whose findings it comes from
+    child_workflow: str | None = None  # or whose code, if the run was not checked
 
     @property
     def detail(self) -> str:

@@ -22,9 +22,7 @@ def changed_code(
         elif observation.runs_again:
             findings.append(_finding("step-not-passed", change, RUNS_AGAIN))
         elif isinstance(outcome := proof.check(change, observation.recorded), Failure):
-            findings.append(
-                _finding("value-drift" if outcome.rule == 8 else "step-not-passed", change, f"not passed, by {outcome}")
-            )
+            findings.append(_finding("value-drift" if outcome.rule == 8 else "step-not-passed", change, outcome.reason))
         else:
             cleared |= outcome
     return findings, cleared

@@ -21,16 +21,13 @@ def child_not_cleared(
             parents[child].append((parent, name))
             if child not in checked and has_changed(parent, name):
                 doubtful.append(parent)
-                yield (
-                    parent,
-                    RawFinding(
-                        "child-not-cleared", f"an open child, {name}, was not checked, and its workflow changed", child
-                    ),
-                )
+                summary = f"an open child, {name}, was not checked, and its workflow changed"
+                yield parent, RawFinding("child-not-cleared", summary, child, child_workflow=name)
     told = set()
     for run in doubtful:
         if ids[run] not in told:
             told.add(ids[run])
             for parent, name in parents[ids[run]]:
                 doubtful.append(parent)
-                yield parent, RawFinding("child-not-cleared", f"an open child, {name}, does not get migrate", ids[run])
+                summary = f"an open child, {name}, does not get migrate"
+                yield parent, RawFinding("child-not-cleared", summary, ids[run], child_run=ids[run])

@@ -6,6 +6,10 @@ from structure.comparison.pairing import Comparison
 from upgrade_check.rules.case import RawFinding
 
 
+def upgrade_of(package: str, old: str, new: str) -> str:
+    return f"{package} went from {old} to {new}"
+
+
 def dependency_changed(comparison: Comparison, held: dict[str, tuple[str, str]]) -> Iterator[RawFinding]:
     """`held` are the changed packages that the started application leads the workflow to."""
     told = comparison.upgraded
@@ -14,9 +18,11 @@ def dependency_changed(comparison: Comparison, held: dict[str, tuple[str, str]])
     ).items():
         users = [each for each in comparison.new.bodies if package.partition(".")[0] in each.packages]
         user = next(iter(users), comparison.new.by_id[comparison.new.root])
+        upgrade = upgrade_of(package, old, new)
         yield RawFinding(
             "dependency-changed",
-            f"{package} went from {old} to {new}, and {user.name} {'calls' if users else 'depends on'} it",
+            f"{upgrade}, and {user.name} {'calls' if users else 'depends on'} it",
             file=user.file,
             line=user.line,
+            upgrade=upgrade,
         )

@@ -28,9 +28,6 @@ class Failure:
     rule: int
     reason: str
 
-    def __str__(self) -> str:
-        return f"rule {self.rule}: {self.reason}"
-
 
 def _name(step: Command) -> str:
     return step.key or f"a {step.kind}"

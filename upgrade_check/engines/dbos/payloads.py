@@ -11,17 +11,24 @@ import types
 import typing
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from upgrade_check.engines.dbos import private_api
 from upgrade_check.engines.dbos.playback import Playback
 from upgrade_check.model.kinds import Kind
 from upgrade_check.model.observation import Position, Problem
 from upgrade_check.replay.first_party import FirstParty
-from upgrade_check.replay.type_check import fits
+from upgrade_check.replay.type_check import fits, type_name
 
 SCALARS = (str, int, float, bool, bytes, type(None))
-Flaw = tuple[Kind, str, tuple[str, str] | None, Position | None]
+
+
+class Flaw(NamedTuple):
+    kind: Kind
+    detail: str
+    if_changed: tuple[str, str] | None
+    position: Position | None
+    expected: Any  # the type, if it is declared
 
 
 @cache
@@ -120,8 +127,11 @@ class Payloads:
             *(() if type(value) in SCALARS else self._flaws(value)),
             *(annotated(value) if annotated and serializer != "portable_json" else ()),
         ]
-        for kind, detail, subject, position in dict.fromkeys(flaws):
-            yield Problem(kind, f"{what} {detail}", index, position, subject)
+        for flaw in {each.detail: each for each in flaws}.values():
+            expected = "" if flaw.expected is None else f"it must be {type_name(flaw.expected)}"
+            yield Problem(
+                flaw.kind, f"{what} {flaw.detail}", index, flaw.position, flaw.if_changed, particulars=expected
+            )
 
     def _parameters(self, playback: Playback, workflow: Any, inputs: Any) -> Iterator[Flaw]:
         function, status = inspect.unwrap(workflow), playback.record["status"]
@@ -137,20 +147,22 @@ class Payloads:
                 inspect.Parameter.VAR_KEYWORD,
             )
             if is_single and value is not None and not fits(value, _hints(function).get(name)):
-                yield (
+                yield Flaw(
                     "payload-schema-violation",
                     f"does not fit the type of parameter {name}",
                     ("signature", f"({name})"),
                     self._position(function),
+                    _hints(function).get(name),
                 )
 
     def _result(self, step: Any, name: str, value: Any) -> Iterator[Flaw]:
         if step and value is not None and not fits(value, _hints(step).get("return")):
-            yield (
+            yield Flaw(
                 "payload-schema-violation",
                 "does not fit the step's result type",
                 ("signature", name),
                 self._position(step),
+                _hints(step).get("return"),
             )
 
     def _flaws(self, start: Any) -> Iterator[Flaw]:
@@ -194,35 +206,39 @@ class Payloads:
                 getattr(kind, field)
             ):  # the class's default shows through
                 if has_lost:
-                    yield (
+                    yield Flaw(
                         "payload-lossy",
                         f"loses a recorded field of {name}, while {field} takes its default",
                         None,
                         position,
+                        _hints(kind).get(field),
                     )
             elif is_optional and not self._is_mentioned(field):
-                yield (
+                yield Flaw(
                     "payload-lossy",
                     f"is a {name} without {field}: a stored model does not get a new field's default",
                     None,
                     position,
+                    _hints(kind).get(field),
                 )
             else:
-                yield (
+                yield Flaw(
                     "payload-schema-violation",
                     f"is a {name} without {field}, and reading that raises AttributeError",
                     None,
                     position,
+                    _hints(kind).get(field),
                 )
         for field, value in stored.items():
             if field in fields and not (
                 fits(value, _hints(kind).get(field)) and _meets_constraints(value, fields[field])
             ):
-                yield (
+                yield Flaw(
                     "payload-schema-violation",
                     f"holds a {name} whose {field} no longer fits its type",
                     ("type", name),
                     position,
+                    _hints(kind).get(field),
                 )
 
     def _search_sources(self, field: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from upgrade_check.engines.dbos.history import FINISHED, IN_FLIGHT, NO_TOPIC, Child, Message, Record, Row, command_kind
 from upgrade_check.engines.dbos.scheduler import Scheduler
-from upgrade_check.model.observation import Emitted, Observation, Problem, Recorded
+from upgrade_check.model.observation import Emitted, Observation, Problem, Recorded, position_in
 from upgrade_check.model.run import Run
 from upgrade_check.replay.heap import Described, EngineView
 from upgrade_check.replay.session import Session
@@ -139,6 +139,9 @@ class Playback:
             for index, row in self.rows.items()
             if index not in self._deadlines
         ]
+        observation.recorded_position = position_in(
+            [each for each in observation.recorded if each.kind != "sleep"], self._recorded_wait()
+        )
         observation.open_children = {
             name: each.name for name, each in self.children.items() if each.status in IN_FLIGHT
         }
@@ -155,6 +158,15 @@ class Playback:
         if not observation.is_cut_short:
             observation.problems += self._judge()
         return observation
+
+    def _recorded_wait(self) -> str | None:
+        """Only a sleep is recorded as it begins. So is the deadline of a timed wait, whose own id stays free."""
+        last = max(self.rows, default=0)
+        if not self.is_sleep(last):
+            return None
+        if last > 1 and last - 1 not in self.rows:
+            return "a wait for a message or event"
+        return None if last - 1 in self.rows and self.rows[last - 1].function_name in TIMED_WAITS else "DBOS.sleep"
 
     def _judge(self) -> list[Problem]:
         failed_before = self._run.state in FINISHED and self.record["status"]["error"] is not None

@@ -92,12 +92,12 @@ class Replayer:
 
     def replay(self, run: Run) -> Observation:
         workflow = private_api.workflows().get(run.workflow_name)
+        playback = Playback(self._session, run, private_api.VIEW, private_api.is_engine_call)
         if workflow is None:
-            return Observation(
-                problems=[Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")],
-                is_cut_short=True,
-            )
-        playback = private_api.playback = Playback(self._session, run, private_api.VIEW, private_api.is_engine_call)
+            problem = Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")
+            playback.observation.problems, playback.observation.is_cut_short = [problem], True
+            return playback.conclude()
+        private_api.playback = playback
         observation, module = playback.observation, inspect.unwrap(workflow).__module__
         observation.is_engines_own = module.startswith("dbos.")
         observation.upgrades_itself = private_api.upgrades_itself(workflow)

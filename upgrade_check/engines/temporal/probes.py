@@ -16,6 +16,7 @@ from upgrade_check.engines.temporal import private_api
 from upgrade_check.engines.temporal.commands import Issued, issued
 from upgrade_check.model.observation import Problem
 from upgrade_check.replay.guard import GUARD, EffectBlocked
+from upgrade_check.replay.misfit import misfit
 from upgrade_check.replay.type_check import fits
 
 DEADLOCK_SECONDS = 2  # a real worker gives up on a task after this long
@@ -110,7 +111,19 @@ class ConverterSpy(PayloadConverter, WithSerializationContext):
             "payload-schema-violation",
             f"a recorded payload no longer decodes as {names_of(hints)} ({type(error).__name__})",
             self._trace.event_id,
+            particulars=next(filter(None, map(self._misfit, payloads, hints or ())), ""),
         )
+
+    def _misfit(self, payload: Payload, hint: Any) -> str | None:
+        def decode(data: Any, kind: Any) -> object:
+            return self._inner.from_payloads(
+                [Payload(metadata=payload.metadata, data=json.dumps(data).encode())], [kind]
+            )
+
+        try:
+            return misfit(json.loads(payload.data), hint, decode)
+        except Exception:
+            return None  # it is no JSON
 
     def _is_lossy(self, payload: Payload, value: Any) -> bool:
         try:

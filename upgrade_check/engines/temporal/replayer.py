@@ -172,16 +172,15 @@ class Replayer:
 
     async def _replay(self, run: Run) -> Observation:
         workflow = self._workflows.get(run.workflow_name) or self._workflows.get(None)
-        if workflow is None:
-            return Observation(
-                problems=[Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")],
-                is_cut_short=True,
-            )
         history = History.FromString(run.record)
         is_mid_task = ends_inside_a_task(history)
         if run.finished and run.state not in ("completed", "continued"):
             _drop_the_end(history)
         check = TraceCheck(self._session, self._facts, run, HistoryIndex(history))
+        if workflow is None:
+            return check.cut_short(
+                Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")
+            )
         check.observation.recorded_ending = run.state if run.finished else None
         check.observation.runs_again = not run.finished and runs_again(history)
         self._session.note_source(check.observation, workflow.__module__)

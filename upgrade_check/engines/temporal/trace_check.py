@@ -17,7 +17,7 @@ from upgrade_check.engines.temporal import private_api
 from upgrade_check.engines.temporal.commands import ENDS, Issued, content, pair, recorded_payloads
 from upgrade_check.engines.temporal.history import Command, HistoryIndex
 from upgrade_check.engines.temporal.probes import ConverterSpy, Trace, arity_problems
-from upgrade_check.model.observation import Emitted, Observation, Position, Problem
+from upgrade_check.model.observation import Emitted, Observation, Position, Problem, position_in
 from upgrade_check.model.run import Run
 from upgrade_check.replay.frames import await_chain
 from upgrade_check.replay.session import Session
@@ -55,6 +55,9 @@ class TraceCheck:
             activity_queues=sorted(
                 {each.attributes.task_queue.name for each in history.open if each.kind == "activity"} - {run.task_queue}
             ),
+        )
+        self.observation.recorded_position = position_in(
+            self.observation.recorded, next(iter(self.observation.waiting_for), None)
         )
 
     def cut_short(self, *problems: Problem) -> Observation:

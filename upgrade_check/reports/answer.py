@@ -1,0 +1,25 @@
+"""The first line of every report: whether to deploy."""
+
+from upgrade_check.model.report import Report
+from upgrade_check.reports.wording import count
+
+
+def answer(report: Report) -> str:
+    number = report.decisions
+    decisions = f"{count(number, 'decision') if number else 'no decision'} {'are' if number > 1 else 'is'} open"
+    if report.incomplete:
+        return f"Not safe to deploy on this report: it is incomplete, and so far {decisions}."
+    if report.exit_code:
+        return f"Not safe to deploy: {decisions if number else 'too little was verified'}."
+    if report.gate != "check":
+        return f"This gate passes: {decisions}."
+    if number:
+        return f"Deploy at your own risk: {decisions}, which --fail-on {report.fail_on} lets pass."
+    is_sample = report.coverage and not report.coverage.is_whole
+    extent = " for the runs that were checked" if report.narrowed or report.partition or is_sample else ""
+    if broken := len({each.workflow_name for each in report.breaking}):
+        return (
+            f"No run in flight stops this deploy, and {decisions}. "
+            f"But it is breaking for {count(broken, 'workflow')}, if a run starts or moves on first."
+        )
+    return f"Safe to deploy{extent}: {decisions}."

@@ -1,0 +1,94 @@
+"""Each change in plain words. Every format for people renders these, and adds no sentence of its own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from upgrade_check.model.kinds import OF_AN_EDIT
+from upgrade_check.model.report import WORST_FIRST, Cause, Change, Report
+from upgrade_check.reports.next_step import next_step
+from upgrade_check.reports.wording import count, first_few, outcome, place_of
+
+MOST_EVIDENCE = 3
+RISKS = {"behaviour": "no run can break", "breakage": "runs may break"}
+
+
+@dataclass
+class Outcome:
+    """What one kind of finding means for the runs that have it."""
+
+    sentence: str
+    evidence: list[str]
+
+
+@dataclass
+class Decision:
+    id: str
+    status: str
+    title: str
+    file: str | None
+    line: int | None
+    place: str
+    diff: list[str]
+    reach: str
+    outcomes: list[Outcome]
+    stands: str
+    examples: list[str]
+    advice: str
+    command: str
+
+
+def decisions(report: Report, *, verbose: bool = False) -> Iterator[Decision]:
+    known = {each.id: each for each in report.causes}
+    for change in report.changes:
+        causes = sorted((known[each] for each in change.causes), key=_most_telling)
+        advice, command = next_step(report, change, causes)
+        yield Decision(
+            id=change.id,
+            status="accepted" if change.reason else change.verdict,
+            title=change.title,
+            file=change.file,
+            line=change.line,
+            place=place_of(change),
+            diff=change.diff,
+            reach=_reach(change),
+            outcomes=list(_outcomes(change, causes, verbose=verbose)),
+            stands=first_few([f"{name} ({number:,})" for name, number in change.stands.items()]),
+            examples=change.examples,
+            advice=advice,
+            command=command,
+        )
+
+
+def _most_telling(cause: Cause) -> tuple[int, bool, int]:
+    return WORST_FIRST.index(cause.verdict), cause.kind in OF_AN_EDIT, -cause.runs
+
+
+def _reach(change: Change) -> str:
+    counts = [count(number, noun) for number, noun in ((change.runs, "run"), (change.schedules, "schedule")) if number]
+    risk = f": {RISKS[change.risk]} (risk: {change.risk})" if change.risk and change.verdict == "review" else ""
+    pinned = f", {change.pinned_runs:,} of them pinned" * (0 < change.pinned_runs < change.runs)
+    return f"{' and '.join(counts)} of {first_few(change.workflows)}{pinned}{risk}"
+
+
+def _outcomes(change: Change, causes: list[Cause], *, verbose: bool) -> Iterator[Outcome]:
+    are_all_pinned = change.verdict == "pin" and change.pinned_runs == change.runs
+    for kind in dict.fromkeys(each.kind for each in causes):
+        alike = [each for each in causes if each.kind == kind]
+        if are_all_pinned and kind in OF_AN_EDIT and not verbose:
+            continue  # runs that cannot replay do not get to act differently
+        noun = "schedule" if all(each.of_schedules for each in alike) else "run"
+        lines = list(dict.fromkeys(filter(None, (_evidence(change, each, verbose=verbose) for each in alike))))
+        shown = lines if verbose else lines[:MOST_EVIDENCE]
+        more = [f"and {len(lines) - len(shown):,} more"] * (len(shown) < len(lines))
+        number = change.outcomes.get(kind) or sum(each.runs for each in alike)
+        yield Outcome(f"{count(number, noun)} {outcome(kind)}", shown + more)
+
+
+def _evidence(change: Change, cause: Cause, *, verbose: bool) -> str:
+    text = ": ".join(filter(None, (cause.detail if cause.detail != change.title else "", cause.why)))
+    place = (
+        f", at {place_of(cause)}"
+        if text and cause.file and place_of(cause) not in (place_of(change), *text.split())
+        else ""
+    )
+    return text + place + f"  [cause {cause.id}, of {cause.workflow_name}]" * verbose

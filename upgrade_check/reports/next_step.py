@@ -1,0 +1,73 @@
+"""What to do about a change. A command runs as printed, on any machine that has the project, once it has a reason."""
+
+import shlex
+from typing import NamedTuple, cast
+
+from upgrade_check.model.kinds import OF_AN_EDIT, Review
+from upgrade_check.model.report import LACKS, Cause, Change, Report
+from upgrade_check.reports import ACCEPTANCE_FILE
+
+FIXES = {
+    "workflow-not-registered": "keep the workflow under its old name",
+    "activity-not-registered": "keep the activity registered under its old name",
+    "queue-not-served": "keep a worker on the old queue until its runs have finished",
+    "nondeterminism": "put the change behind a patch",
+    "replay-failed": "mend the error",
+    "payload-schema-violation": "make the type accept what is recorded",
+    "message-lost": "keep receiving the message",
+    "history-undecodable": "keep the old encoding readable",
+}
+OF_A_GATE = {
+    "shapes": "if the change is meant, and its consumers are ready, run `upgrade-check shapes freeze` again",
+    "replay-verify": "mend the code, or declare the difference with --expect",
+}
+
+
+class NextStep(NamedTuple):
+    advice: str
+    command: str = ""
+
+
+def kinds_to_name(change: Change) -> list[Review]:
+    return [cast(Review, each) for each in sorted(change.outcomes) if change.is_an_edit and each not in OF_AN_EDIT]
+
+
+def next_step(report: Report, change: Change, causes: list[Cause]) -> NextStep:
+    """`causes` are the change's, the worst first."""
+    if change.reason:
+        return NextStep(f"nothing. It is accepted: {change.reason}")
+    if report.gate != "check":
+        return NextStep(OF_A_GATE.get(report.gate, FIXES.get(causes[0].kind, "mend the code")))
+    build = report.baseline_builds[0] if len(report.baseline_builds) == 1 else "their build"
+    keep = f"keep {'the pinned' if change.verdict == 'pin' else 'these'} runs on {build}"
+    open_causes = [each for each in causes if each.accepted_runs < each.runs] or causes
+    if remedy := _remedy(change, open_causes, keep):
+        return NextStep(remedy)
+    if report.incomplete or not any(each.code for each in causes):
+        return NextStep(f"check again, or {keep}")
+    partly = f"{change.accepted_runs:,} accepted so far. " * bool(change.accepted_runs)
+    words = ["upgrade-check", "accept", change.id, *(f"--despite={each}" for each in kinds_to_name(change))]
+    words += ["--accept", report.acceptance_file] if report.acceptance_file not in (None, ACCEPTANCE_FILE) else []
+    command = f'{shlex.join(map(str, words))} --reason "..."'
+    if change.risk == "breakage":
+        advice = f"these runs may break: make the change safe to replay, or {keep}. Only if you know that none can:"
+        return NextStep(partly + advice, command)
+    return NextStep(f"{partly}{keep}, or if they are meant to get this change, say why:", command)
+
+
+def _remedy(change: Change, causes: list[Cause], keep: str) -> str | None:
+    """Where accepting is no way out."""
+    worst = causes[0]
+    if any(LACKS in each.why for each in causes):
+        return "give the check that setting, and check again"
+    if worst.verdict == "pin":
+        is_a_patch = any("deprecate_patch(" in each.why for each in causes)
+        fix = "put the patch back as deprecate_patch" if is_a_patch else FIXES.get(worst.kind, "mend the code")
+        return f"{fix}, or {keep}"
+    if any(each.of_schedules for each in causes):
+        return "update or delete the schedule, or keep its workflow able to take what it stores"
+    if change.is_moot:
+        return "deal with the pin on these runs first"
+    if any(each.kind == "breaks-ahead" for each in causes):
+        return f"supply what is missing, or {keep}"
+    return next((f"{each.fix[0].lower()}{each.fix[1:]}, or {keep}" for each in causes if each.fix), None)
