@@ -49,7 +49,7 @@ ROWS = [
         new="b(2)",
         gives="review step-not-passed",
         on_temporal="review step-not-passed input-drift",
-        says="rule 2:",
+        says="can start more than once",
     ),
     row(
         "two_sites",
@@ -67,7 +67,7 @@ ROWS = [
         new="b(2)",
         gives="review step-not-passed",
         on_temporal="review step-not-passed input-drift",
-        says="rule 2:",
+        says="can start more than once",
     ),
     row(
         "shared_callee",
@@ -88,7 +88,7 @@ ROWS = [
         new="b(2)",
         gives="review step-not-passed",
         on_temporal="review step-not-passed input-drift",
-        says="rule 3:",
+        says="also runs from elsewhere",
     ),
     row(
         "no_command",
@@ -105,7 +105,7 @@ ROWS = [
         old="abs(1)",
         new="abs(2)",
         gives="review step-not-passed",
-        says="rule 4:",
+        says="it emits",
     ),
     row(
         "command_in_a_loop",
@@ -123,7 +123,7 @@ ROWS = [
         new="b(2)",
         gives="review step-not-passed",
         on_temporal="review step-not-passed input-drift",
-        says="rule 4:",
+        says="it emits",
     ),
     row(
         "same_name_elsewhere",
@@ -141,7 +141,7 @@ ROWS = [
         new="b(2)",
         gives="review step-not-passed",
         on_temporal="review step-not-passed input-drift",
-        says="rule 5:",
+        says="emits...too",
     ),
     row(
         "not_reached",
@@ -158,7 +158,7 @@ ROWS = [
         old="b(1)",
         new="b(2)",
         gives="review step-not-passed",
-        says="rule 6:",
+        says="has not completed",
     ),
     row(
         "no_sign_of_going_on",
@@ -174,9 +174,16 @@ ROWS = [
         old="b(1)",
         new="b(2)",
         gives="review step-not-passed",
-        says="rule 7:",
+        says="does not show that the run went on",
     ),
-    row("return_value", source=PASSED, old="return 5", new="return 6", gives="review value-drift", says="rule 8:"),
+    row(
+        "return_value",
+        source=PASSED,
+        old="return 5",
+        new="return 6",
+        gives="review value-drift",
+        says="what it returns, writes or draws",
+    ),
     row(
         "written_argument",
         source="""
@@ -194,7 +201,7 @@ ROWS = [
         old="append(3)",
         new="append(4)",
         gives="review value-drift",
-        says="rule 8:",
+        says="what it returns, writes or draws",
     ),
 ]
 ON_TEMPORAL = [
@@ -217,7 +224,7 @@ ON_TEMPORAL = [
         old="b(1)",
         new="b(2)",
         gives="review step-not-passed input-drift",
-        says="rule 1:",
+        says="a handler, constructor",
     ),
     row(
         "unnamed_wait",
@@ -235,7 +242,7 @@ ON_TEMPORAL = [
         old="b(1)",
         new="b(2)",
         gives="review step-not-passed input-drift",
-        says="rule 4:",
+        says="it emits",
     ),
     row(
         "random_draw",
@@ -246,7 +253,7 @@ ON_TEMPORAL = [
             return 5
         """,
         gives="review value-drift",
-        says="rule 8:",
+        says="what it returns, writes or draws",
     ),
     row(
         "result_not_delivered",
@@ -263,6 +270,6 @@ ON_TEMPORAL = [
         new="stop(2)",
         later="await finish(run, '1', 0)",
         gives="review step-not-passed input-drift",
-        says="rule 7:",
+        says="does not show that the run went on",
     ),
 ]

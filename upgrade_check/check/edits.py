@@ -6,13 +6,14 @@ does not depend on the fleet, and an acceptance needs nothing else to lapse when
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from structure.common.hashing import digest
 from structure.comparison.pairing import Change, Comparison, Pair, whole_digest
+from structure.comparison.statements import Statements, mark_edited
 from upgrade_check.check.builds import Baseline
-from upgrade_check.check.source_lines import Line, Source, diff_of, edited_line
+from upgrade_check.check.source_lines import CONTEXT, Line, Source, diff_of, edited_line
 from upgrade_check.rules.dependency_changed import upgrade_of
 
 MOST_SUSPECTS, MOST_FILES = 3, 20
@@ -29,19 +30,28 @@ class Edit:
     digests: set[str] = field(default_factory=set)
     commands: set[str | None] = field(default_factory=set)  # of the bodies that it changes
     spans: set[tuple[str, int, int]] = field(default_factory=set)  # of those
+    own: tuple[Comparison, Change] | None = None  # if it is of a body's own statements
 
     @property
     def code(self) -> str:
         return digest(self.file, self.name, sorted(self.digests))
 
-    @property
+    @cached_property
     def line(self) -> int | None:
+        """With no source of the baseline, its outline still shows which statement differs."""
+        if self.old is None and self.own:
+            comparison, change = self.own
+            statements = Statements(comparison.new).of(change.new)
+            mark_edited(Statements(comparison.old).of(change.old), statements)
+            if edited := next((each.line for each in statements if each.is_edited), None):
+                return edited
         return edited_line(self.old, self.new) or self.fallback_line
 
     @property
     def diff(self) -> list[str]:
         """Of Python only, since a data file may hold secrets."""
-        return diff_of(self.old, self.new) if str(self.file).endswith(".py") else []
+        new = [each for each in self.new if self.old is not None or each.number >= (self.line or 0) - CONTEXT]
+        return diff_of(self.old, new) if str(self.file).endswith(".py") else []
 
     def covers(self, file: str | None, line: int | None) -> bool:
         spans = {*self.spans, *((self.file, each.number, each.number) for each in self.new if self.name)}
@@ -109,6 +119,8 @@ class Edits:
                 for edit in found[comparison, change.pair]:
                     edit.digests.add(code_of(change, baseline, comparison))
                     edit.commands |= {step.key for each in bodies for step in each.steps}
+                    if (edit.file, edit.name) == (change.body.file, change.body.name):
+                        edit.own = comparison, change
                     edit.spans.add((change.body.file, change.body.line, change.body.last_line))
         return found
 

@@ -11,7 +11,7 @@ from structure.common.definitions import DEFINITIONS, FUNCTIONS
 from structure.source.inventory import Inventory
 from upgrade_check.check.secrets import masked
 
-MOST_LINES = 60
+MOST_LINES, CONTEXT = 60, 2
 
 
 class Line(NamedTuple):
@@ -72,7 +72,7 @@ def diff_of(old: list[Line] | None, new: list[Line]) -> list[str]:
     if old is None:
         return [f" {each.shown}" for each in new[:MOST_LINES]]
     lines = []
-    for group in _matcher(old, new).get_grouped_opcodes(2):
+    for group in _matcher(old, new).get_grouped_opcodes(CONTEXT):
         lines.append(" ...")
         for change, start, end, new_start, new_end in group:
             lines += [f"{' ' if change == 'equal' else '-'}{each.shown}" for each in old[start:end]]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from upgrade_check.model.kinds import OF_AN_EDIT
 from upgrade_check.model.report import WORST_FIRST, Cause, Change, Report
 from upgrade_check.reports.next_step import next_step
-from upgrade_check.reports.wording import count, first_few, outcome, place_of
+from upgrade_check.reports.wording import count, first_few, outcome, place_of, placed
 
 MOST_EVIDENCE = 3
-RISKS = {"behaviour": "no run can break", "breakage": "runs may break"}
+RISKS = {"behaviour": "only their behaviour is at stake", "breakage": "they may break"}
 
 
 @dataclass
@@ -85,10 +85,7 @@ def _outcomes(change: Change, causes: list[Cause], *, verbose: bool) -> Iterator
 
 
 def _evidence(change: Change, cause: Cause, *, verbose: bool) -> str:
-    text = ": ".join(filter(None, (cause.detail if cause.detail != change.title else "", cause.why)))
-    place = (
-        f", at {place_of(cause)}"
-        if text and cause.file and place_of(cause) not in (place_of(change), *text.split())
-        else ""
-    )
-    return text + place + f"  [cause {cause.id}, of {cause.workflow_name}]" * verbose
+    is_the_edit = cause.detail == change.title
+    text = ": ".join(filter(None, ("" if is_the_edit else cause.detail, cause.why)))
+    place = "" if is_the_edit or place_of(cause) == place_of(change) else place_of(cause)
+    return placed(text, place) + f"  [cause {cause.id}, of {cause.workflow_name}]" * verbose

@@ -63,10 +63,14 @@ def outcome(kind: str) -> str:
     return OUTCOMES.get(kind, "had a payload of another shape") + f" ({kind})" * (kind not in LEFT_UNNAMED)
 
 
+def placed(text: str, place: str) -> str:
+    return text if place in text else f"{place} {text}"
+
+
 def finding(found: Finding) -> str:
-    where = [place_of(found), "" if found.event_index is None else f"event {found.event_index}"]
+    event = "" if found.event_index is None else f", at event {found.event_index}"
     accepted = f" (accepted: {found.accepted})" if found.accepted else ""
-    return f"{outcome(found.kind)}: {', '.join(filter(None, (found.detail, *where)))}{accepted}"
+    return f"{outcome(found.kind)}: {placed(found.detail, place_of(found))}{event}{accepted}"
 
 
 def word_for(run: RunResult) -> str:

@@ -186,6 +186,7 @@ ROWS = [
         """,
         later=ANSWER,
         gives="pin payload-schema-violation root-changed",
+        says=".tax, of type int, is missing",
     ),
     row(
         "undelivered_signal_raises",
