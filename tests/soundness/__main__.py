@@ -27,12 +27,15 @@ ENGINES = {"dbos": (OnDbos, postgres_server, 40, 10), "temporal": (OnTemporal, t
     "--ablate", is_flag=True, help="Switch off each step in turn, until a wrong verdict shows it. It is slow."
 )
 @click.option("--without", multiple=True, type=click.Choice(list(ablations.ALL)), help="The same, for these steps.")
-def main(engine, pairs, seed, wired, ablate, without):
+@click.option("--only-claims", is_flag=True, help="Resume no run that is in review, unless its edit is `compatible`.")
+def main(engine, pairs, seed, wired, ablate, without, only_claims):
     (kind, serve, programs, edits), tally, seeds = ENGINES[engine], Tally(), itertools.count(seed)
     steps = (ablations.ALL if wired else ablations.OF_THE_FRONTIER) if ablate else without
     while tally.counts["pairs"] < pairs:
         with serve() as server, tempfile.TemporaryDirectory() as folder:
-            Trial(kind(server), Path(folder), next(seeds), programs, tally, is_wired=wired).run(edits, ablate=steps)
+            Trial(kind(server), Path(folder), next(seeds), programs, tally, is_wired=wired).run(
+                edits, ablate=steps, only_claims=only_claims
+            )
         click.echo(f"{tally.counts['pairs']:,} pairs, {len(tally.faults)} faults", err=True)
     lines = [*tally.safe_pins, *tally.faults, *(f"{name}: {count:,}" for name, count in sorted(tally.counts.items()))]
     lines += [f"wrong migrate without {each}: {tally.caught_without[each]}" for each in steps]

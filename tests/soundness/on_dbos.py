@@ -88,13 +88,13 @@ class OnDbos:
             self._futures[future] = self._server.new_database(copy_of=self._parked)
             self._send(self._futures[future], runs, future)
         self._copy = self._server.new_database(copy_of=self._futures[future])
+        project.on_dbos(self._parked)
+
+    def resume(self, project, build, runs):
         wanted = ", ".join(map(repr, runs))
         execute(
             self._copy, f"UPDATE dbos.workflow_status SET status = 'CANCELLED' WHERE workflow_uuid NOT IN ({wanted})"
         )
-        project.on_dbos(self._parked)
-
-    def resume(self, project, build, runs):
         takes_over = {"system_database_url": self._copy, "application_version": "v1", "executor_id": "v1"}
         output = project.drive(RESUME, build=build, **takes_over, log_level="CRITICAL")
         execute(self._parked, f"DROP DATABASE {self._copy.rpartition('/')[2]} WITH (FORCE)")

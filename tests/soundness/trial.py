@@ -90,7 +90,8 @@ class Trial:
         env = {"PYTHONPATH": str(Path(__file__).parents[2])}
         return command(self._project.new, "tests.soundness.ablations", *arguments, env=env).verdicts
 
-    def run(self, edits, *, ablate=()):
+    def run(self, edits, *, ablate=(), only_claims=False):
+        """With `only_claims`, a run is resumed only if its verdict or its workflow's compatibility could be wrong."""
         project, runs, before = self._project, self._park(), {}
         project.emit_manifests()
         for future in FUTURES:
@@ -100,21 +101,23 @@ class Trial:
             files = {name: self._edited(name) for name in self._sources}
             write(project.new, _together(files))
             project.emit_manifests()
-            differing, compatible = set(), self._compatible()
+            differing, compatible, resumed = set(), self._compatible(), runs
             for future in FUTURES:
-                alike = [each for each in runs if each not in differing]
+                alike = [each for each in resumed if each not in differing]
                 self._engine.stage(project, alike, future)
                 if future == FUTURES[0]:
-                    verdicts = {mode: project.check(*flags, ONE_JOB) for mode, flags in MODES.items()}
+                    verdicts = {mode: project.check(*flags, ONE_JOB).runs for mode, flags in MODES.items()}
                     unproven = [each for each in ablate if not self._tally.caught_without[each]]
                     weakened = {each: self._without(each) for each in unproven}
+                    if only_claims and not ablate:
+                        alike = resumed = _with_a_claim(runs, verdicts, compatible)
                 after = self._resume("v2", future, alike, trace=False)
                 differing |= {each for each in alike if after[each] != before[future][each]}
                 for run in (each for each in alike if each.partition("-")[0] in compatible):
                     self._score_compatible(run, before[future][run], after[run], verdicts, files)
-            self._tally.counts.update(pairs=len(runs), safe=len(runs) - len(differing))
-            for mode, result in verdicts.items():
-                self._score(mode, result.runs, runs, differing, files)
+            self._tally.counts.update(pairs=len(runs), resumed=len(resumed), safe=len(resumed) - len(differing))
+            for mode, judged in verdicts.items():
+                self._score(mode, judged, resumed, differing, files)
             for step, given in weakened.items():
                 self._tally.caught_without[step] += sum(given[each] == "migrate" for each in differing)
 
@@ -130,7 +133,7 @@ class Trial:
         (was_wedged, old), (is_wedged, new) = self._engine.outcome(before), self._engine.outcome(after)
         has_a_patch = any("('new')" in text for text in files[run.partition("-")[0]].values())
         departs = not has_a_patch and new[: len(old)] != old
-        is_pinned = any(each.runs[run]["verdict"] == "pin" for each in verdicts.values())
+        is_pinned = any(each[run]["verdict"] == "pin" for each in verdicts.values())
         self._tally.counts["resumptions under a compatible edit"] += 1
         if not was_wedged and (is_wedged or departs or is_pinned):
             self._tally.faults.append(f"wrong compatible for {run}: {before}, then {after}\n{self._diff(run, files)}")
@@ -156,6 +159,11 @@ class Trial:
             difflib.unified_diff(old[name].split("\n"), new[name].split("\n"), name, name, n=99) for name in changed
         )
         return "\n".join(line for each in lines for line in each)
+
+
+def _with_a_claim(runs, verdicts, compatible):
+    is_claimed = {run: any(each[run]["verdict"] != "review" for each in verdicts.values()) for run in runs}
+    return [run for run in runs if is_claimed[run] or run.partition("-")[0] in compatible]
 
 
 def _together(files):

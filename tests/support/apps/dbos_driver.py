@@ -1,6 +1,7 @@
 """A real DBOS worker. It runs a script, waits until the runs that it started are at rest, and dies."""
 
 import asyncio
+import gc
 import itertools
 import json
 import os
@@ -55,6 +56,8 @@ def main():
     config = {"name": "shop", "application_version": build, "executor_id": build, "enable_patching": True}
     if serializer := settings.pop("serializer", None):
         config["serializer"] = getattr(import_module("codec"), serializer)()
+    config["db_engine_kwargs"] = {"pool_pre_ping": False}
+    gc.disable()  # it is about to die, and a collection goes through every parked thread's objects
     DBOS(config=config | {"log_level": "ERROR", "max_executor_threads": 20_000} | settings)
     import_module("kit")
     app = import_module("app")
