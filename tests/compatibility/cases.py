@@ -139,6 +139,18 @@ OF_GUARDS = [
         gives="undecided",
         replays=False,
     ),
+    edit(
+        "a_variable_read_too_early", STRAIGHT, "await a(1)", "await a(late)\nlate = 1", gives="undecided", replays=False
+    ),
+    edit(
+        "the_same_behind_a_new_patch",
+        STRAIGHT,
+        "await a(1)",
+        "if await gate('new'):\n    await c(late)\nlate = await a(1)",
+        gives="undecided",
+        says="reads late before it is bound",
+        replays=True,
+    ),
     edit("an_unbound_name", STRAIGHT, "a(1)", "a(missing)", gives="undecided", replays=False),
 ]
 KEYED = main(

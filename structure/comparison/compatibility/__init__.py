@@ -16,7 +16,7 @@ from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.breaks import Breaks
 from structure.comparison.compatibility.class_faces import ClassFaces
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK, WRITE_AGAIN
-from structure.comparison.compatibility.new_faults import NewFaults
+from structure.comparison.compatibility.new_faults import NewFaults, sure_faults
 from structure.comparison.compatibility.payloads import Payloads
 from structure.comparison.files import FileChanges
 from structure.comparison.flow.builder import Builder
@@ -125,6 +125,10 @@ class _Inquiry:
         yield from NewFaults(
             before, after, self._old, self._new, objects_travel=self._table.objects_travel
         ).objections()
+        if after.graph.patches.keys() - before.graph.patches.keys():  # a run that has yet to ask takes the new branch
+            yield from sure_faults(
+                before.graph, Builder(self._comparison.new, self._new, None, {}).build(self._arities)
+            )
 
     def _classes(self, old: Node, new: Node, payloads: Payloads) -> Iterator[Answer]:
         """Those that a relevant call is handed, and that it may decode to or go through."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.flow.graph import ITEMS, Node, Op
+from structure.comparison.flow.graph import ITEMS, Graph, Node, Op
 from structure.comparison.flow.relevance import Relevance
 from structure.comparison.flow.values import PARTIAL_OPERATORS
 from structure.outline import Outline
@@ -25,6 +25,12 @@ def _running(side: Relevance) -> list[Node]:
     return [each for each in side.graph.nodes if each.owner in run]
 
 
+def sure_faults(old: Graph, new: Graph) -> Iterator[Answer]:
+    return (
+        Answer("undecided", what, node.file, node.line) for what, node in new.faults.items() if what not in old.faults
+    )
+
+
 class NewFaults:
     def __init__(
         self, old: Relevance, new: Relevance, before: Outline, after: Outline, *, objects_travel: bool
@@ -33,9 +39,7 @@ class NewFaults:
         self._objects_travel = objects_travel
 
     def objections(self) -> Iterator[Answer]:
-        for what, node in self._new.graph.faults.items():
-            if what not in self._old.graph.faults:
-                yield Answer("undecided", what, node.file, node.line)
+        yield from sure_faults(self._old.graph, self._new.graph)
         yield from self._missing_parts()
         were = Counter(what for what, _ in _hazards(self._old, self._before))
         for what, node in _hazards(self._new, self._after):

@@ -17,6 +17,7 @@ class Frame:
     outer: Frame | None
     cells: dict[str, Node] = field(default_factory=dict)
     settled: dict[str, Node] = field(default_factory=dict)  # the values of the variables that are bound once
+    bound: set[str] = field(default_factory=set)  # so far, on some path
     read_early: set[str] = field(default_factory=set)
 
     def of(self, routine: str) -> Frame | None:

@@ -94,10 +94,18 @@ class Values(ABC):
         frame, cell = self._variable(routine, name)
         if name not in frame.settled:
             frame.read_early.add(name)
+        if (
+            frame is self.frame
+            and name not in (*frame.bound, *frame.routine.shared)
+            and name[0] != "#"
+            and self.at.is_live
+        ):
+            self.at.graph.faults.setdefault(f"reads {name} before it is bound", self.at.get(cell))
         return frame.settled.get(name) or self.at.get(cell)
 
     def write(self, routine: str, name: str, value: Node) -> None:
         frame, cell = self._variable(routine, name)
+        frame.bound.add(name)
         if frame.is_bound_once(name):
             frame.settled[name] = value
         if not frame.is_bound_once(name) or name in frame.read_early:
