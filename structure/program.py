@@ -1,7 +1,8 @@
 """One build's source, analysed: the entry point of this package."""
 
+import hashlib
 import sys
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from structure.common.errors import InputError
@@ -24,7 +25,7 @@ from structure.source.git_ref import GitRef
 from structure.source.inventory import Inventory
 from structure.source.tree import Tree
 from structure.syntax.nodes import RECURSION_LIMIT
-from structure.workflows.call_graph import CallGraph
+from structure.workflows.call_graph import CallGraph, TooWide
 from structure.workflows.entry_points import entries_of
 from structure.workflows.manifest_entry import ManifestEntry
 from structure.workflows.worker_settings import WorkerSettings
@@ -60,7 +61,11 @@ class Program:
             engine = registration.table.name
             if registration.name is not None and (entries := entries_of(definitions(engine), definition)):
                 worker = workers(engine, modules.package_of(definition.file))
-                graph = CallGraph(closures(engine), libraries(engine), definition, entries, worker)
+                graph_of = partial(CallGraph, closures(engine), libraries(engine), definition, entries, worker)
+                try:
+                    graph = graph_of()
+                except TooWide:
+                    graph = graph_of(is_wide=True)
                 found.append(ManifestEntry(graph, self.dependencies, hazards(engine), self.workers[engine]))
         return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
 
@@ -71,7 +76,10 @@ class Program:
         key = "manifest-" + digest(tree.roots, tree.folder.paths, list(map(tree.digest, tree.searched)))
 
         def inputs(paths: list[str], packages: list[str]) -> str:
-            return digest(tree.folder.read(paths), list(map(dependencies.environment.identity, packages)))
+            return digest(
+                [hashlib.sha256(each).digest() for each in tree.folder.stream(paths)],
+                list(map(dependencies.environment.identity, packages)),
+            )
 
         if (kept := disk.get(key)) and inputs(*kept["inputs"]) == kept["digest"]:
             return Manifest.model_validate(kept["manifest"])

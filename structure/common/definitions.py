@@ -1,6 +1,8 @@
 """Digests of `ast` nodes. Replay workers use them too, so this needs only the standard library."""
 
 import ast
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from structure.common.hashing import digest
@@ -10,6 +12,34 @@ DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _SCOPES = (*FUNCTIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _NAMES_COUNT_IN = (ast.ClassDef, ast.Global, ast.Nonlocal)
 _READS_NAMES = {"locals", "vars", "dir", "eval", "exec"}
+_KINDS = [each for each in vars(ast).values() if isinstance(each, type) and issubclass(each, ast.AST)]
+
+
+def _fields(keep: Callable[[type, str], bool]) -> dict[type, tuple[str, ...]]:
+    return {kind: tuple(name for name in kind._fields if keep(kind, name)) for kind in _KINDS}
+
+
+def _is_digested(with_bodies: bool, kind: type, field: str) -> bool:
+    skipped = ("returns", "" if with_bodies else "body") if kind in FUNCTIONS else ("annotation",) * (kind is ast.arg)
+    return field not in skipped
+
+
+_DIGESTED = {each: _fields(partial(_is_digested, each)) for each in (False, True)}
+_BINDING_FIELDS = _fields(lambda _, name: name in ("arg", "name", "asname", "rest"))
+_HOLDING = _fields(lambda kind, name: kind not in (ast.Name, ast.Constant) and name != "ctx")
+
+
+def nodes_in(starts: Iterable[ast.AST]) -> list[Any]:
+    """What `ast.walk` gives, less the marks of load and store, in a third of the time."""
+    found: list[Any] = list(starts)
+    for node in found:
+        for field in _HOLDING[type(node)]:
+            value = getattr(node, field, None)
+            if type(value) is list:
+                found += [each for each in value if type(each) in _HOLDING]
+            elif type(value) in _HOLDING:
+                found.append(value)
+    return found
 
 
 def spelling(node: ast.AST, *, through_calls: bool = False) -> list[str]:
@@ -26,14 +56,15 @@ def spelling(node: ast.AST, *, through_calls: bool = False) -> list[str]:
 
 def _own_locals(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[int]:
     """Each use of a variable whose name nothing can depend on, by the node's id."""
-    nodes = [node for statement in function.body for node in ast.walk(statement)]
-    names = [each for each in nodes if isinstance(each, ast.Name)]
-    if any(isinstance(each, _NAMES_COUNT_IN) for each in nodes) or any(each.id in _READS_NAMES for each in names):
+    nodes = nodes_in(function.body)
+    names = [each for each in nodes if type(each) is ast.Name]
+    if any(type(each) in _NAMES_COUNT_IN for each in nodes) or any(each.id in _READS_NAMES for each in names):
         return set()
-    inner = {id(node) for each in nodes if isinstance(each, _SCOPES) for node in ast.walk(each)}
-    own = {each.id for each in names if isinstance(each.ctx, ast.Store) and id(each) not in inner}
-    for node in (*nodes, *ast.walk(function.args)):  # less those that anything but an assignment binds
-        own -= {str(getattr(node, field, "")).partition(".")[0] for field in ("arg", "name", "asname", "rest")}
+    inner = set(map(id, nodes_in([each for each in nodes if type(each) in _SCOPES])))
+    own = {each.id for each in names if type(each.ctx) is ast.Store and id(each) not in inner}
+    for node in (*nodes, *nodes_in([function.args])):  # less those that anything but an assignment binds
+        for field in _BINDING_FIELDS.get(type(node), ()):
+            own.discard(str(getattr(node, field)).partition(".")[0])
     return {id(each) for each in names if each.id in own}
 
 
@@ -42,33 +73,29 @@ def code_digest(start: ast.AST, *, with_bodies: bool = True) -> str:
     tokens: list[object] = []
     pending: list[Any] = [start]
     variables, numbers = _own_locals(start) if isinstance(start, FUNCTIONS) and with_bodies else set(), dict[str, int]()
+    fields = _DIGESTED[with_bodies]
     while pending:
         node = pending.pop()
-        if isinstance(node, list):
+        kind = type(node)
+        if kind is list:
             kept = [each for each in node if not (type(each) is ast.Expr and type(each.value) is ast.Constant)]
             tokens.append(len(kept))
             pending += kept
-        elif variables and type(node) is ast.Name and id(node) in variables:
+        elif kind not in fields:
+            tokens.append(hex(node) if kind is int else node)
+        elif kind is ast.Name and id(node) in variables:
             tokens.append(("variable", numbers.setdefault(node.id, len(numbers)), type(node.ctx).__name__))
-        elif isinstance(node, ast.AST):
-            tokens.append(type(node).__name__)
-            skipped = (
-                ("annotation",)
-                if type(node) is ast.arg
-                else ("returns", "" if with_bodies else "body")
-                if isinstance(node, FUNCTIONS)
-                else ()
-            )
-            pending += [getattr(node, field, None) for field in node._fields if field not in skipped]
         else:
-            tokens.append(hex(node) if type(node) is int else node)
+            tokens.append(kind.__name__)
+            for field in fields[kind]:
+                pending.append(getattr(node, field, None))
     return digest(tokens)
 
 
 def face_digest(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> str:
     """Of what `code_digest` leaves out, and a library can read."""
     inner = (
-        [each for each in ast.walk(definition) if isinstance(each, FUNCTIONS)]
+        [each for each in nodes_in([definition]) if isinstance(each, FUNCTIONS)]
         if isinstance(definition, FUNCTIONS)
         else []
     )

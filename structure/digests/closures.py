@@ -19,10 +19,10 @@ class Closure:
 
 class Closures:
     def __init__(self, definitions: Definitions) -> None:
-        self.definitions, self._data_files = definitions, DataFiles(definitions)
+        self.definitions, self.data_files = definitions, DataFiles(definitions)
         self.of = cache(self._closure)
         self.files_read_by = cache(
-            lambda function: self._data_files.read_by(definitions.body(function), follow_calls=False)
+            lambda function: self.data_files.read_by(definitions.body(function), follow_calls=False)
         )
 
     def _as_data(self, use: Use) -> Data | None:
@@ -53,7 +53,7 @@ class Closures:
                         use._replace(at_import=use.call is not None and not isinstance(member, Interface), in_loop=True)
                     )
             if isinstance(member, Value | Class):
-                contents = self._data_files.read_by(normal)
+                contents = self.data_files.read_by(normal)
                 parts.append(contents)
                 if contents is None:
                     uses.append(

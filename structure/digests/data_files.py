@@ -9,7 +9,6 @@ from structure.digests.definitions import Definitions
 from structure.digests.normal_form import NormalForm
 from structure.names.scopes import Function, Value
 from structure.source.folders import content_hash, is_hidden, is_outside
-from structure.source.tree import Tree
 
 OPENERS = (
     "builtins.open",
@@ -42,32 +41,30 @@ DATA_SUFFIXES = (
 TOP_LEVEL_PAPERS = (".md", ".txt", ".xml", "pyproject.toml", "setup.cfg")
 
 
-def _contents(tree: Tree, paths: list[str]) -> list[str]:
-    return [
-        digest(basename(path), content.replace(b"\r\n", b"\n"))
-        for path, content in zip(paths, tree.folder.read(paths), strict=True)
-    ]
-
-
-def all_data(tree: Tree) -> list[str]:
-    """Less the project's own papers, and the manifests, reports and bundles that get written into it."""
-    paths = [
-        path
-        for path in tree.folder.paths
-        if path.endswith(DATA_SUFFIXES)
-        and ("/" in path or not path.endswith(TOP_LEVEL_PAPERS))
-        and not is_outside(path)
-        and not is_hidden(path)
-    ]
-    contents = tree.folder.read(paths)
-    return _contents(
-        tree, [path for path, each in zip(paths, contents, strict=True) if each and content_hash(path, each)]
-    )
-
-
 class DataFiles:
     def __init__(self, definitions: Definitions) -> None:
         self._definitions, self._tree = definitions, definitions.registry.tree
+        self._digests: dict[str, str] = {}
+
+    def _contents(self, paths: list[str]) -> list[str]:
+        unread = [path for path in paths if path not in self._digests]
+        for path, content in zip(unread, self._tree.folder.stream(unread), strict=True):
+            self._digests[path] = digest(basename(path), content.replace(b"\r\n", b"\n"))
+        return [self._digests[path] for path in paths]
+
+    @cached_property
+    def everything(self) -> list[str]:
+        """Less the project's own papers, and the manifests, reports and bundles that get written into it."""
+        paths = [
+            path
+            for path in self._tree.folder.paths
+            if path.endswith(DATA_SUFFIXES)
+            and ("/" in path or not path.endswith(TOP_LEVEL_PAPERS))
+            and not is_outside(path)
+            and not is_hidden(path)
+        ]
+        contents = zip(paths, self._tree.folder.stream(paths), strict=True)
+        return self._contents([path for path, each in contents if each and content_hash(path, each)])
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -112,15 +109,15 @@ class DataFiles:
         }
         if not any(map(_opens_files, forms)):  # a library may still read a file that it is given
             given = {path for text, path in named if path.endswith(DATA_SUFFIXES) and path.endswith(text.lstrip("./"))}
-            return _contents(self._tree, sorted(given)) if given else []
+            return self._contents(sorted(given)) if given else []
         paths = sorted({path for _, path in named})
         is_listed = any(normal.attributes & LISTING_METHODS for normal in forms)
         if paths and not is_listed and not any("FormattedString" in normal.tokens for normal in forms):
-            return _contents(self._tree, paths)
+            return self._contents(paths)
         # A name is computed, so it may be that of any file in a folder which the code spells.
         folders = {text.rpartition("/")[0] or text for normal in forms for text in normal.strings}
         inside = {path for folder in folders for path in self._by_folder.get(basename(folder), [])}
-        return _contents(self._tree, sorted({*paths, *inside})) if inside or (paths and not is_listed) else None
+        return self._contents(sorted({*paths, *inside})) if inside or (paths and not is_listed) else None
 
 
 def _opens_files(normal: NormalForm) -> bool:

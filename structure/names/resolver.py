@@ -6,12 +6,14 @@ from functools import cache
 from posixpath import dirname, join
 
 from structure.common.errors import InputError
+from structure.common.hashing import digest
 from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Package, Scope, Value
+from structure.source import cache as disk
 from structure.source.index import Index
 from structure.source.modules import Modules
 from structure.source.tree import Tree
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import walk
+from structure.syntax.nodes import walk, without_positions
 
 
 class Resolver:
@@ -20,7 +22,8 @@ class Resolver:
         self._scopes: dict[str, Scope] = {}
         self._members: dict[tuple[Scope, str], Meaning] = {}
         self._names: dict[tuple[Scope, str], Meaning] = {}
-        self.subclasses = cache(self._subclasses)
+        self.subclasses, self.code_digest = cache(self._subclasses), cache(self._code_digest)
+        self._imports = cache(lambda path: set(self.imported_files(walk(self.module(path).node), path)))
         self._lineages: dict[Class, list[Class | External]] = {}
 
     def module(self, path: str) -> Scope:
@@ -28,6 +31,11 @@ class Resolver:
         if path not in self._scopes:
             self._scopes[path] = Scope(self.tree.syntax(path), None, path, self.modules.module_name(path))
         return self._scopes[path]
+
+    def _code_digest(self, path: str) -> str:
+        name = self.modules.module_name(path)
+        key = f"code-{digest(name, self.tree.digest(path))}"
+        return disk.kept(key, lambda: digest(name, without_positions(self.tree.syntax(path))))
 
     def modules_at(self, paths: list[str]) -> list[Scope]:
         return [self.module(path) for path in paths]
@@ -212,7 +220,7 @@ class Resolver:
         """The files, and every first-party file that they import, directly or not."""
         found, added = set(paths), paths
         while added:
-            imported = {file for path in added for file in self.imported_files(walk(self.module(path).node), path)}
+            imported = {file for path in added for file in self._imports(path)}
             added = sorted(imported - found)
             found.update(added)
         return sorted(found)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from structure.common.definitions import DEFINITIONS, FUNCTIONS, code_digest, face_digest, spelling
+from structure.common.definitions import DEFINITIONS, FUNCTIONS, code_digest, face_digest, nodes_in, spelling
 from structure.common.hashing import digest
 from structure.engines import from_every_table
 
@@ -53,7 +53,7 @@ def _wraps_imports(block: ast.With) -> bool:
 
 
 def _imports_in(node: ast.AST) -> list[ast.Import | ast.ImportFrom]:
-    found = (each for each in ast.walk(node) if isinstance(each, ast.Import | ast.ImportFrom))
+    found = (each for each in nodes_in([node]) if isinstance(each, ast.Import | ast.ImportFrom))
     return sorted(found, key=lambda each: each.lineno)
 
 
@@ -99,7 +99,7 @@ def _bound_by(statement: ast.stmt) -> Iterator[tuple[str, str]]:
         yield statement.name, code_digest(statement, with_bodies=False)
     else:
         stored = (
-            each.id for each in ast.walk(statement) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
+            each.id for each in nodes_in([statement]) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
         )
         yield from ((name, code_digest(statement)) for name in stored)
 
@@ -121,7 +121,7 @@ def _definitions(nodes: list[ast.AST], prefix: str = "") -> Iterator[tuple[str, 
 def _sets(statements: list[ast.stmt], originals: dict[str, str]) -> list[str]:
     """What they store into, call a method of, or hand to a call whose result they drop: `name`, or `name()`."""
     changed, sources = list[ast.expr](), defaultdict(list)
-    for node in (node for each in statements for node in ast.walk(each)):
+    for node in (node for each in statements for node in nodes_in([each])):
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             changed.append(node.value)
         elif isinstance(node, ast.Expr) and isinstance(call := getattr(node.value, "value", node.value), ast.Call):
@@ -136,14 +136,14 @@ def _sets(statements: list[ast.stmt], originals: dict[str, str]) -> list[str]:
     for each in changed:
         chain = spelling(each, through_calls=True)
         changed += sources.pop(chain[0], []) if chain else []
-        called = {_last_name(node) for node in ast.walk(each) if isinstance(node, ast.Call)}
+        called = {_last_name(node) for node in nodes_in([each]) if isinstance(node, ast.Call)}
         for name in chain[:2] if chain and chain[0] in originals else ():
             names.add(originals.get(name, name) + "()" * (name in called))
     return sorted(names)
 
 
 def _mentions(nodes: Iterable[ast.AST]) -> set[str]:
-    found = (node for each in nodes for node in ast.walk(each))
+    found = (node for each in nodes for node in nodes_in([each]))
     return {
         node.id if isinstance(node, ast.Name) else node.attr
         for node in found
@@ -160,7 +160,7 @@ def _mentioned_by_function(function: Any) -> set[str]:
 
 
 def _mentioned_by_annotations(definition: Any) -> set[str]:
-    annotated = definition.body if isinstance(definition, ast.ClassDef) else [*ast.walk(definition.args), definition]
+    annotated = definition.body if isinstance(definition, ast.ClassDef) else [*nodes_in([definition.args]), definition]
     found = (getattr(each, "annotation", None) or getattr(each, "returns", None) for each in annotated)
     return {name for each in filter(None, found) for name in re.findall(r"\w+", ast.unparse(each))}  # quoted ones too
 

@@ -1,12 +1,14 @@
 """The files of one build: the repository that a folder lies in, or else that folder."""
 
 import hashlib
+import io
 import operator
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
+from typing import IO, cast
 
 from structure.common.errors import InputError
 
@@ -49,6 +51,16 @@ def content_hash(path: str, content: bytes) -> str | None:
     )
 
 
+def stream_hash(path: str, stream: IO[bytes]) -> str | None:
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(0)
+    return content_hash(path, stream.read()) if size <= LARGEST_TEXT else sha256_of(stream)[:20]
+
+
+def sha256_of(stream: IO[bytes]) -> str:
+    return hashlib.file_digest(cast(io.BufferedIOBase, stream), "sha256").hexdigest()
+
+
 def files_under(start: Path) -> Iterable[Path]:
     for folder, folders, files in os.walk(start, followlinks=True):
         is_cycle = os.path.islink(folder) and any(parent.samefile(folder) for parent in Path(folder).parents)
@@ -79,11 +91,14 @@ class Folder:
         return {each.relative_to(self.top).as_posix() for start in {self.top, self.base} for each in files_under(start)}
 
     def read(self, paths: list[str]) -> list[bytes]:
+        return list(self.stream(paths))
+
+    def stream(self, paths: list[str]) -> Iterator[bytes]:
         self.asked |= dict.fromkeys(paths)
         return self._contents(paths)
 
-    def _contents(self, paths: list[str]) -> list[bytes]:
-        return [read_file(self.base / path, path) for path in paths]
+    def _contents(self, paths: list[str]) -> Iterator[bytes]:
+        return (read_file(self.base / path, path) for path in paths)
 
     def hashes(self) -> dict[str, str]:
         found = {path: self._hash(path) for path in self.paths}
@@ -94,16 +109,19 @@ class Folder:
         try:
             if not file.is_file():
                 return None
-            if file.stat().st_size <= LARGEST_TEXT:
-                return content_hash(path, file.read_bytes())
             with file.open("rb") as stream:
-                return hashlib.file_digest(stream, "sha256").hexdigest()[:20]
+                return stream_hash(path, stream)
         except OSError:
             return f"unreadable {os.urandom(4).hex()}"  # and so never taken for unchanged
 
 
-def read_file(file: Path, name: str) -> bytes:
+def open_file(file: Path, name: str) -> IO[bytes]:
     try:
-        return file.read_bytes() if file.is_file() else b""  # else a dangling link, a socket or a pipe
+        return file.open("rb") if file.is_file() else io.BytesIO()  # else a dangling link, a socket or a pipe
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Fix its permissions.") from None
+
+
+def read_file(file: Path, name: str) -> bytes:
+    with open_file(file, name) as stream:
+        return stream.read()

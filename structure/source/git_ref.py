@@ -3,17 +3,22 @@
 import hashlib
 import os
 import re
+import shutil
 import subprocess
+import threading
+import weakref
 from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from functools import cache
 from pathlib import Path
 from posixpath import dirname, join, normpath
-from typing import NamedTuple
+from subprocess import PIPE
+from tempfile import SpooledTemporaryFile
+from typing import IO, NamedTuple
 
 from structure.common.errors import InputError
-from structure.source.folders import Folder, content_hash, files_under, is_skipped, read_file
+from structure.source.folders import LARGEST_TEXT, Folder, files_under, is_skipped, open_file, sha256_of, stream_hash
 
-BATCH = 256  # files in memory at once
+CHUNK, LONGEST_POINTER = 2**20, 1024  # bytes
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize \d+\n")
 _ENVIRONMENT_FILE = re.compile(r"(^|/)\.env[^/]*$|\.env$")
 
@@ -23,10 +28,38 @@ class Blob(NamedTuple):
     id: str
 
 
+class BlobReader:
+    """One `git cat-file` for all of a repository's blobs."""
+
+    def __init__(self, repository: Path) -> None:
+        self._git = subprocess.Popen(
+            ["git", "cat-file", "--batch"], cwd=repository, stdin=PIPE, stdout=PIPE, stderr=subprocess.DEVNULL
+        )
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._git.communicate)
+
+    def open(self, identity: str) -> IO[bytes] | None:
+        """None if the clone lacks it. A large one goes through a temporary file."""
+        requests, answers = self._git.stdin, self._git.stdout
+        assert requests and answers
+        with self._lock:
+            os.write(requests.fileno(), f"{identity}\n".encode())
+            size = answers.readline().rpartition(b" ")[2].strip()
+            if not size.isdigit():
+                return None
+            stream = SpooledTemporaryFile(LARGEST_TEXT)  # noqa: SIM115
+            for start in range(0, int(size), CHUNK):
+                stream.write(answers.read(min(CHUNK, int(size) - start)))
+            is_whole = answers.read(1)
+        stream.seek(0)
+        return stream if is_whole else None
+
+
 class GitRef(Folder):
     def __init__(self, base: Path, ref: str) -> None:
         self.commit = resolve_ref(base, ref)
         self._sources: dict[str, Blob | Path] = {}  # by path from the top
+        self._readers = cache(BlobReader)
         self._links: dict[str, str] = {}
         self._through_links: set[str] = set()
         super().__init__(base)
@@ -76,40 +109,41 @@ class GitRef(Folder):
             if (path == target or path.startswith(target + "/")) and not link.startswith(target + "/")
         }
 
-    def _contents(self, paths: list[str]) -> list[bytes]:
-        return list(self._read_from_top([self._from_top[path] for path in paths]))
+    def _contents(self, paths: list[str]) -> Iterator[bytes]:
+        return self._read_from_top([self._from_top[path] for path in paths])
 
     def _read_from_top(self, paths: list[str]) -> Iterator[bytes]:
-        for repository, group in groupby(paths, lambda path: getattr(self._sources[path], "repository", None)):
-            while batch := list(islice(group, BATCH)):
-                sources = [self._sources[path] for path in batch]
-                if repository:
-                    yield from self._blobs(repository, batch, [each.id for each in sources if isinstance(each, Blob)])
-                else:
-                    yield from (read_file(Path(str(each)), path) for each, path in zip(sources, batch, strict=True))
+        return (stream.read() for stream in self._opened(paths))
 
-    def _blobs(self, repository: Path, paths: list[str], ids: list[str]) -> Iterator[bytes]:
-        output, at = git(repository, "cat-file", "--batch", stdin="".join(f"{each}\n" for each in ids)), 0
+    def _opened(self, paths: list[str]) -> Iterator[IO[bytes]]:
+        """One at a time. Each is closed when the next is asked for."""
         for path in paths:
-            start = output.index(b"\n", at) + 1
-            size = output[at:start].split()[-1]
-            if not size.isdigit():
-                raise InputError(f"This clone lacks {path} at {self.commit[:10]}. Fetch the full history.")
-            content, at = output[start : start + int(size)], start + int(size) + 1
-            pointer = _LFS_POINTER.fullmatch(content)
-            yield self._large_file(repository, path, pointer) if pointer else content
+            source = self._sources[path]
+            with self._blob(source, path) if isinstance(source, Blob) else open_file(source, path) as stream:
+                yield stream
 
-    def _large_file(self, repository: Path, path: str, pointer: re.Match[bytes]) -> bytes:
+    def _blob(self, blob: Blob, path: str) -> IO[bytes]:
+        reader = self._readers(blob.repository)
+        if not (stream := reader.open(blob.id)):
+            raise InputError(f"This clone lacks {path} at {self.commit[:10]}. Fetch the full history.")
+        pointer = _LFS_POINTER.fullmatch(stream.read(LONGEST_POINTER))
+        stream.seek(0)
+        return (pointer and self._large_file(blob.repository, path, pointer)) or stream
+
+    def _large_file(self, repository: Path, path: str, pointer: re.Match[bytes]) -> IO[bytes] | None:
         """Nothing is downloaded. One that the clone lacks stays a pointer, which differs from any content."""
-        checked_out, name = read_file(self.top / path, path), pointer[1].decode()
-        if checked_out == pointer[0] or hashlib.sha256(checked_out).hexdigest() == name:
-            return checked_out
+        name = pointer[1].decode()
+        with open_file(self.top / path, path) as checked_out:
+            found = sha256_of(checked_out)
+        if found == hashlib.sha256(pointer[0]).hexdigest():
+            return None
         store = repository / os.fsdecode(git(repository, "rev-parse", "--git-common-dir").strip()) / "lfs/objects"
-        return read_file(store / name[:2] / name[2:4] / name, path) or pointer[0]
+        file = self.top / path if found == name else store / name[:2] / name[2:4] / name
+        return open_file(file, path) if file.is_file() else None
 
     def hashes(self) -> dict[str, str]:
-        contents = self._read_from_top([self._from_top[path] for path in self.paths])
-        found = {path: content_hash(path, content) for path, content in zip(self.paths, contents, strict=True)}
+        streams = self._opened([self._from_top[path] for path in self.paths])
+        found = {path: stream_hash(path, stream) for path, stream in zip(self.paths, streams, strict=True)}
         return {path: each for path, each in found.items() if each}
 
     def _environment_files(self) -> list[str]:
@@ -125,8 +159,9 @@ class GitRef(Folder):
             return target / path
 
         files = [path for path in self._sources if path not in self._through_links]
-        for path, content in zip(files, self._read_from_top(files), strict=True):
-            place(path).write_bytes(content)
+        for path, stream in zip(files, self._opened(files), strict=True):
+            with place(path).open("wb") as file:
+                shutil.copyfileobj(stream, file)
         shared = {path: str(self.top / path) for path in self._environment_files() if path not in self._sources}
         for link, leads_to in (shared | self._links).items():
             leaves = normpath(join(dirname(link), leads_to)).startswith("../")

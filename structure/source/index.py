@@ -5,7 +5,9 @@ It may name too many, and must never name too few. Whatever it suggests is confi
 
 import re
 import unicodedata
+from collections import defaultdict
 from functools import cache as memo
+from functools import cached_property
 
 from structure.source import cache
 from structure.source.name_uses import Use, name_uses
@@ -18,11 +20,24 @@ _IDENTIFIER = re.compile(r"[\w\x80-\U0010ffff]+")
 class Index:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self.words = memo(lambda path: set(_IDENTIFIER.findall(unicodedata.normalize("NFKC", tree.text(path)))))
-        self.naming = memo(lambda name: [path for path in tree.searched if name in self.words(path)])
+        self._all_words = memo(self._words)
         self._uses = memo(self._read)
         self._renamings = memo(self._find_renamings)
         self.names_for = memo(self._names_for)
+
+    def _words(self, path: str) -> set[str]:
+        return set(_IDENTIFIER.findall(unicodedata.normalize("NFKC", self._tree.text(path))))
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self._tree.searched:
+            for word in self._words(path):
+                found[word].append(path)
+        return found
+
+    def naming(self, name: str) -> list[str]:
+        return self._by_word.get(name, [])
 
     def _read(self, path: str) -> dict[Use, set[str]] | None:
         return cache.kept(f"uses-{self._tree.digest(path)}", lambda: name_uses(self._tree.text(path)))
@@ -30,7 +45,7 @@ class Index:
     def used(self, path: str, use: Use) -> set[str]:
         """A file in newer syntax than this Python's may use any of its words in any way."""
         uses = self._uses(path)
-        return self.words(path) | {"*"} if uses is None else uses[use]
+        return self._all_words(path) | {"*"} if uses is None else uses[use]
 
     def mentioning(self, name: str, *uses: Use) -> list[str]:
         return [path for path in self.naming(name) if any(name in self.used(path, use) for use in uses)]

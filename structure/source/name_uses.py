@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal, get_args
 
+from structure.common.definitions import nodes_in
 from structure.syntax.nodes import ANY_MEMBER, MUTATOR
 
 Use = Literal[
@@ -18,6 +19,9 @@ Use = Literal[
     "invoked",  # the same, starting from anything
     "bases",  # its classes may derive from them
 ]
+
+
+_ONLY_READ = {ast.Name, ast.Constant, ast.keyword, ast.arg, ast.Expr, ast.Compare, ast.Return, ast.If}
 
 
 def _chain(node: ast.AST) -> list[str]:
@@ -65,7 +69,7 @@ def _given(node: ast.AST) -> Iterator[tuple[str, list[str]]]:
         case ast.AnnAssign(ast.Name(name), _, ast.expr() as value) | ast.NamedExpr(ast.Name(name), value):
             yield name, _chain(value)
         case ast.For(target, value) | ast.AsyncFor(target, value) | ast.comprehension(target, value):
-            yield from ((each.id, _chain(value)) for each in ast.walk(target) if isinstance(each, ast.Name))
+            yield from ((each.id, _chain(value)) for each in nodes_in([target]) if isinstance(each, ast.Name))
         case ast.Import(names):
             yield from ((each.asname, each.name.split(".")) for each in names if each.asname)
         case ast.ImportFrom(module, names):
@@ -81,7 +85,7 @@ def name_uses(text: str) -> dict[Use, set[str]] | None:
         return None
     uses: dict[Use, set[str]] = {use: set() for use in get_args(Use)}
     sources, written, called, shared = defaultdict[str, list[list[str]]](list), [], [], set()
-    for node in ast.walk(module):
+    for node in (each for each in nodes_in([module]) if type(each) not in _ONLY_READ):
         for name, chain in _given(node):
             sources[name].append(chain)
         written.append(_written(node))

@@ -15,6 +15,7 @@ from structure.syntax.node_types import Node
 TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|build/lib/)")
 
 
+IMPORT = re.compile(r"(?m)^[ \t]*(?:from (\w[\w.]*) )?import (\([^)]*|.*)")
 WORKER = re.compile(rb"Worker\(|DBOS\(")
 DEFINES_MORE = re.compile(rb"Worker\(|DBOS[(.]|\.defn\b|(?m:^class )")
 
@@ -67,6 +68,11 @@ class Tree:
 
     def syntax(self, path: str) -> Node:
         return cache.kept(self.digest(path), lambda: _parse(self.text(path)))
+
+    def imported(self) -> set[str]:
+        """Dotted names that some file may import, by the look of its lines."""
+        found = (each for path in self.searched for each in IMPORT.findall(self.text(path)))
+        return {f"{start}.{name}".strip(".") for start, names in found for name in re.findall(r"[\w.]+", names)}
 
     def _containing(self, *needles: str, patterns: tuple[str, ...] = ("",)) -> list[str]:
         """Files with one of the needles and one of the patterns. A pattern is quick only if it starts with text."""

@@ -17,6 +17,12 @@ from structure.workflows.payload_classes import started_with
 from structure.workflows.receivers import Receivers
 from structure.workflows.worker_settings import WorkerSettings
 
+MOST_BODIES, MOST_IF_WIDE = 1500, 300
+
+
+class TooWide(Exception):
+    """The graph is so large that one boundary for the whole build says as much."""
+
 
 class CallGraph:
     def __init__(
@@ -26,11 +32,16 @@ class CallGraph:
         definition: Definition,
         entries: Entries,
         worker: WorkerSettings,
+        *,
+        is_wide: bool = False,
     ) -> None:
+        """A wide graph follows only what is surely called, and only so far. Any other may raise TooWide."""
+        self.is_wide = is_wide
         self.closures, self.libraries, self.definitions = closures, libraries, (definitions := closures.definitions)
         self.definition, self.entries, self.worker = definition, entries, worker
         self.registry, self.table = definitions.registry, definitions.table
-        self.receivers = Receivers(definitions)
+        self.receivers, self._finds_payloads = Receivers(definitions), self.table.objects_travel and not is_wide
+        self._is_sure = True  # no method has been found by its name alone
         self.edges: dict[Code, list[Edge]] = {}
         self.settings: list[NormalForm] = []  # what sets the workflow up, besides the values that it reads
         self.setting: list[Edge] = []
@@ -43,7 +54,7 @@ class CallGraph:
         self._links: dict[tuple[int, int], list[Edge]] = {}
         self._guesses = 0  # answers that a later pass may change
         self._is_settled = False  # the callers and the held classes are known, so what is still unknown is really so
-        for each in started_with(definitions, entries.root) if self.table.objects_travel else ():
+        for each in started_with(definitions, entries.root) if self._finds_payloads else ():
             self.receivers.add_payload_class(each)
         self._grow()
         self._is_settled = True
@@ -78,7 +89,9 @@ class CallGraph:
                 *(edge.target for edge in self.setting if isinstance(edge.target, Code)),
             ]
             for code in pending:
-                if code not in self.edges:
+                if len(self.edges) > MOST_BODIES and not (self._is_sure or self.is_wide):
+                    raise TooWide
+                if code not in self.edges and not (self.is_wide and len(self.edges) >= max(MOST_IF_WIDE, len(starts))):
                     self.edges[code] = self._edges_of(code)
                     pending += [edge.target for edge in self.edges[code] if isinstance(edge.target, Code)]
                     for edge in self.edges[code]:
@@ -114,7 +127,7 @@ class CallGraph:
 
     def behind(self, boundary: Opaque) -> dict[str, Unit] | None:
         """The definitions that a boundary reaches. None where it reaches whole folders."""
-        reach = boundary.reach
+        reach = None if self.is_wide else boundary.reach
         if isinstance(reach, Method):
             return {each.qualname: each for each in self.receivers.methods(reach)}
         if not isinstance(reach, Package) or not all(
@@ -152,14 +165,17 @@ class CallGraph:
         if id(normal) not in self.forms_read:
             self.forms_read[id(normal)] = normal
             for each in normal.annotated:
-                (self.receivers.add_payload_class if self.table.objects_travel else self.receivers.hold)(each)
+                (self.receivers.add_payload_class if self._finds_payloads else self.receivers.hold)(each)
 
     def _resolve(self, slot: str, use: Use) -> list[Edge]:
         target = use.target
         if isinstance(target, Method):
-            if self.table.objects_travel and self.can_conclude():
+            if self.is_wide and not isinstance(target.receiver, Class):
+                return []
+            if self._finds_payloads and self.can_conclude():
                 self.receivers.find_by_method(target)
             methods = self.receivers.methods(target)
+            self._is_sure &= not methods or isinstance(target.receiver, Class)
             if use.awaited and not methods and target.name not in self.table.methods:
                 return [Edge(slot, use, Emits(WAIT.form, None))]
             return [edge for each in methods for edge in self._function(slot, use, each)]

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from structure.common.hashing import digest
+from structure.digests.boundaries import TOO_WIDE
 from structure.digests.commands import Commands
-from structure.digests.data_files import all_data
 from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque
 from structure.digests.normaliser import Normaliser, Place
@@ -15,7 +15,7 @@ from structure.names.registry import DYNAMIC
 from structure.names.scopes import Class, External, Function, Meaning, Package, Scope, Value
 from structure.source.dependencies import Dependencies
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import callee, decorators, without_positions
+from structure.syntax.nodes import callee, decorators
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.handed_on import HandedOn
@@ -97,20 +97,27 @@ class ManifestEntry:
             for name in normal.externals
             if name.partition(".")[0] in packages
         }
+        boundaries = [
+            Boundary(kind=code.kind, body=self.ids[code], file=self._sites[code].scope.file, line=self._line(code))
+            for code in reach.edges
+            if isinstance(code, Opaque)
+        ]
+        if reach.is_wide:
+            # As an entry, it lies ahead of every run.
+            bodies.append(rest := self._all_the_rest())
+            boundaries.insert(0, Boundary(kind=TOO_WIDE, body=rest.id, file=rest.file, line=rest.line))
+            named[TOO_WIDE] = rest.id
+            externals |= {name for name in self._registry.tree.imported() if self._dependencies.package_of(name)}
         return Workflow(
             name=str(registration.name),
             engine=reach.table.name,
             file=reach.definition.file,
             root=named["root"],
             entries=named,
-            arriving=sorted(self.ids[each] for each in reach.receivers.arriving),
+            arriving=sorted(self.ids[each] for each in reach.receivers.arriving if not reach.is_wide),
             signals=self._signals(),
             signatures=self._signatures(),
-            boundaries=[
-                Boundary(kind=code.kind, body=self.ids[code], file=self._sites[code].scope.file, line=self._line(code))
-                for code in reach.edges
-                if isinstance(code, Opaque)
-            ],
+            boundaries=boundaries,
             bodies=sorted(bodies, key=lambda body: body.id),
             sources=sorted({reach.definition.file, *files}),
             dependencies=self._dependencies.identities(externals, reach.definition.file),
@@ -134,6 +141,14 @@ class ManifestEntry:
         worker, tokens = self.reach.worker, [each.tokens for each in self.reach.settings]
         file, line = next(iter(worker.settings.values()), (self.reach.definition.file, self.reach.definition.line))
         return self._assemble(WORKER, "worker", file, line, line, [sorted(worker.settings), tokens], self.reach.setting)
+
+    def _all_the_rest(self) -> Body:
+        tree, root = self._registry.tree, self._entries.root
+        files = [[(path, tree.digest(path)) for path in tree.searched], self.reach.closures.data_files.everything]
+        name = f"{self._name_of(root)}.<{TOO_WIDE}>"
+        body = self._assemble(name, "boundary", root.file, root.line, root.line, [files], [])
+        body.steps.append(Command(kind="unknown", in_loop=True, line=root.line))
+        return body
 
     def _body(self, code: Code) -> Body:
         edges, name = self.reach.edges[code], self.ids[code]
@@ -169,15 +184,11 @@ class ManifestEntry:
         return body
 
     def _unseen(self, boundary: Opaque) -> object:
-        tree = self._registry.tree
         if boundary.kind == "data-file":
-            return all_data(tree)
-        if self.reach.behind(boundary) is not None:
+            return self.reach.closures.data_files.everything
+        if self.reach.is_wide or self.reach.behind(boundary) is not None:
             return None
-        return [
-            digest(self._names.modules.module_name(path), without_positions(tree.syntax(path)))
-            for path in self._importable(boundary)
-        ]
+        return list(map(self._names.code_digest, self._importable(boundary)))
 
     def _importable(self, boundary: Opaque) -> list[str]:
         tree = self._registry.tree
@@ -342,7 +353,7 @@ class ManifestEntry:
                 feeds=edge.use.feeds,
             )
             for edge in edges
-            if isinstance(edge.target, Code)
+            if isinstance(edge.target, Code) and not (self.reach.is_wide and edge.target not in self.ids)
         ]
 
     def _step(self, edge: Edge, emits: Emits) -> Command:

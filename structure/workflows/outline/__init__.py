@@ -8,17 +8,15 @@ from pydantic_core import PydanticSerializationError
 from structure.digests.normal_form import Interface
 from structure.names.scopes import Function
 from structure.outline import Outline
-from structure.workflows.call_graph import CallGraph
+from structure.workflows.call_graph import MOST_BODIES, CallGraph
 from structure.workflows.edges import Code
 from structure.workflows.outline.code import RoutineWriter
 from structure.workflows.outline.references import References
 
-MOST_BODIES = 1500
-
 
 def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
     """As JSON, or empty for a workflow that reaches too much."""
-    if len(reach.edges) > MOST_BODIES:
+    if reach.is_wide or len(reach.edges) > MOST_BODIES:
         return ""
     outline, entries = Outline(), reach.entries
     references = References(reach, outline, digest_of)
