@@ -94,3 +94,13 @@ def test_no_workflow_is_an_error(tmp_path):
 def test_a_checkout_that_another_user_owns_is_explained(repository):
     result = command(repository, "structure", "diff", "v1", env={"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"})
     assert result.is_refusal("git config --global --add safe.directory")
+
+
+def test_the_determinism_report_gives_the_nearest_places_of_a_cause(tmp_path):
+    helpers = "".join(f"def f{n}():\n    return time.time() + f{n + 1}()\n" for n in range(5))
+    write_tree(
+        tmp_path,
+        f"#: a.py\n@DBOS@\nimport time\n{helpers}def f5(): ...\n@DBOS.workflow()\ndef flow():\n    return f0()\n",
+    )
+    lines = harvest(tmp_path).out.splitlines()[1:5]
+    assert [each.split()[-1] for each in lines[:3]] == ["f0", "f1", "f2"] and "and 2 more" in lines[3]
