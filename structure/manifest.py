@@ -64,6 +64,8 @@ class Body(BaseModel):
     calls: list[Call] = []
     steps: list[Command] = []
     reads: list[Read] = []
+    files: list[str] = []  # the data files that are in its digest
+    set_at: list[tuple[str, int]] = []  # and the statements, since they write to it or to what it reads
     hazards: list[Hazard] = []
     packages: list[str] = []
     # The globals and imports that it and its inner functions spell, in order, as `name` or `name=digest of the value`.

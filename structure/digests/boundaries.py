@@ -8,7 +8,7 @@ from structure.names.scopes import Class, External, Package, Scope
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, last_name
 
-TOO_WIDE = "too-wide"
+DATA_FILE, TOO_WIDE = "data-file", "too-wide"
 KINDS = {
     "computed-attribute": (
         "getattr or the like with a computed name, or a class's __dict__. "
@@ -18,7 +18,7 @@ KINDS = {
     "dynamic-import": "An import by a computed name. It reaches all first-party code under the name's constant prefix.",
     "eval": "eval, exec, or unpickling in workflow code. It reaches all first-party code.",
     "unbound-name": "A name that no statement binds. It reaches every file that mentions the name.",
-    "data-file": "A file read by a path that the source does not show. It reaches every data file of the project.",
+    DATA_FILE: "A file read by a path that the source does not show. It reaches every data file of the project.",
     TOO_WIDE: (
         "The workflow may reach over 1,500 bodies, so only the nearest that it surely calls are listed. "
         "It reaches all first-party code, its packages and its data files."

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from structure.common.hashing import digest
+from structure.digests.boundaries import DATA_FILE
 from structure.digests.data_files import DataFiles
 from structure.digests.definitions import Data, Definitions
 from structure.digests.normal_form import Interface, Opaque, Use
-from structure.names.scopes import Class, Value
+from structure.names.scopes import Class, Function, Value
 
 
 @dataclass
@@ -15,6 +16,7 @@ class Closure:
     digest: str
     members: list[Data]
     uses: list[Use] = field(default_factory=list)  # of code, which is compared body by body
+    files: list[str] = field(default_factory=list)
 
 
 class Closures:
@@ -25,6 +27,9 @@ class Closures:
             lambda function: self.data_files.read_by(definitions.body(function), follow_calls=False)
         )
 
+    def contents_read_by(self, function: Function) -> list[str] | None:
+        return self.data_files.contents(self.files_read_by(function))
+
     def _as_data(self, use: Use) -> Data | None:
         target = use.target
         if isinstance(target, Class) and self.definitions.registry.role(target) == "workflow":
@@ -34,7 +39,7 @@ class Closures:
     def _closure(self, start: Data) -> Closure:
         members, numbers, parts = [start], {start: 0}, list[object]()
         near = {start}  # reached through no class: a class's code hangs from the class's own body
-        uses = []
+        uses, files = [], list[str]()
         for member in members:
             normal = self.definitions.data(member)
             parts.append(normal.digest)
@@ -53,10 +58,11 @@ class Closures:
                         use._replace(at_import=use.call is not None and not isinstance(member, Interface), in_loop=True)
                     )
             if isinstance(member, Value | Class):
-                contents = self.data_files.read_by(normal)
-                parts.append(contents)
-                if contents is None:
+                paths = self.data_files.read_by(normal)
+                parts.append(self.data_files.contents(paths))
+                files += paths or ()
+                if paths is None:
                     uses.append(
-                        Use(Opaque("data-file"), member.scope if isinstance(member, Value) else member, member.line)
+                        Use(Opaque(DATA_FILE), member.scope if isinstance(member, Value) else member, member.line)
                     )
-        return Closure(digest(parts), members, uses)
+        return Closure(digest(parts), members, uses, files)

@@ -46,14 +46,17 @@ class DataFiles:
         self._definitions, self._tree = definitions, definitions.registry.tree
         self._digests: dict[str, str] = {}
 
-    def _contents(self, paths: list[str]) -> list[str]:
+    def contents(self, paths: list[str] | None) -> list[str] | None:
+        """Digests of the files."""
+        if paths is None:
+            return None
         unread = [path for path in paths if path not in self._digests]
         for path, content in zip(unread, self._tree.folder.stream(unread), strict=True):
             self._digests[path] = digest(basename(path), content.replace(b"\r\n", b"\n"))
         return [self._digests[path] for path in paths]
 
     @cached_property
-    def everything(self) -> list[str]:
+    def everything(self) -> list[str] | None:
         """Less the project's own papers, and the manifests, reports and bundles that get written into it."""
         paths = [
             path
@@ -64,7 +67,7 @@ class DataFiles:
             and not is_hidden(path)
         ]
         contents = zip(paths, self._tree.folder.stream(paths), strict=True)
-        return self._contents([path for path, each in contents if each and content_hash(path, each)])
+        return self.contents([path for path, each in contents if each and content_hash(path, each)])
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -83,7 +86,7 @@ class DataFiles:
         return found
 
     def read_by(self, start: NormalForm, *, follow_calls: bool = True) -> list[str] | None:
-        """Digests of the files, or None if it reads one that cannot be told."""
+        """The paths, or None if it reads one that cannot be told."""
         if not follow_calls and not _opens_files(start):
             return []
         forms, seen = [start], set()
@@ -109,15 +112,15 @@ class DataFiles:
         }
         if not any(map(_opens_files, forms)):  # a library may still read a file that it is given
             given = {path for text, path in named if path.endswith(DATA_SUFFIXES) and path.endswith(text.lstrip("./"))}
-            return self._contents(sorted(given)) if given else []
+            return sorted(given)
         paths = sorted({path for _, path in named})
         is_listed = any(normal.attributes & LISTING_METHODS for normal in forms)
         if paths and not is_listed and not any("FormattedString" in normal.tokens for normal in forms):
-            return self._contents(paths)
+            return paths
         # A name is computed, so it may be that of any file in a folder which the code spells.
         folders = {text.rpartition("/")[0] or text for normal in forms for text in normal.strings}
         inside = {path for folder in folders for path in self._by_folder.get(basename(folder), [])}
-        return self._contents(sorted({*paths, *inside})) if inside or (paths and not is_listed) else None
+        return sorted({*paths, *inside}) if inside or (paths and not is_listed) else None
 
 
 def _opens_files(normal: NormalForm) -> bool:

@@ -80,6 +80,7 @@ class Definitions:
     def _add_writes(self, normaliser: Normaliser, unit: Unit) -> None:
         for statement, scope in self.writes.at_import(unit):
             self.add_statement(normaliser, statement, scope)
+            normaliser.normal.set_at.append((scope.file, statement["line"]))
             if scope.file != unit.file:
                 normaliser.token(self.registry.names.is_imported(scope.file))  # if not, it never runs
 

@@ -70,6 +70,7 @@ class NormalForm:
     attributes: set[str] = field(default_factory=set)
     strings: list[str] = field(default_factory=list)
     loose_keywords: set[str] = field(default_factory=set)  # passed to callees that the source does not show
+    set_at: list[tuple[str, int]] = field(default_factory=list)  # the statements elsewhere that write to it
     sees_all_variables: bool = False
     passes_self: bool = False
     reads_names: bool = False

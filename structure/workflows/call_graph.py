@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from structure.digests.boundaries import DATA_FILE
 from structure.digests.closures import Closures
 from structure.digests.commands import WAIT
 from structure.digests.definitions import Data
@@ -105,7 +106,7 @@ class CallGraph:
             # A function that runs only at import is covered by the value that it computes.
             at_import = all(use.at_import for use in self.callers.get(code) or [Use(code, code, 0)])
             if self.closures.files_read_by(code) is None and not at_import:
-                edges.append(Edge("file", Use(code, code, code.line), Opaque("data-file")))
+                edges.append(Edge("file", Use(code, code, code.line), Opaque(DATA_FILE)))
             return edges
         if isinstance(code, Class):
             self.receivers.hold(code)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from structure.common.hashing import digest
-from structure.digests.boundaries import TOO_WIDE
+from structure.digests.boundaries import DATA_FILE, TOO_WIDE
 from structure.digests.commands import Commands
 from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque
@@ -179,12 +179,12 @@ class ManifestEntry:
             [code.kind, self._unseen(code), sorted({each.slot for each in edges})],
             edges,
         )
-        if code.kind != "data-file" and self.reach.behind(code) is None:
+        if code.kind != DATA_FILE and self.reach.behind(code) is None:
             body.steps.append(Command(kind="unknown", in_loop=True, line=line))
         return body
 
     def _unseen(self, boundary: Opaque) -> object:
-        if boundary.kind == "data-file":
+        if boundary.kind == DATA_FILE:
             return self.reach.closures.data_files.everything
         if self.reach.is_wide or self.reach.behind(boundary) is not None:
             return None
@@ -200,7 +200,7 @@ class ManifestEntry:
         return self._names.with_imports([path for path in tree.searched if path.startswith(inside)])
 
     def _function(self, function: Function, edges: list[Edge]) -> Body:
-        files = self.reach.closures.files_read_by(function)
+        files = self.reach.closures.contents_read_by(function)
         own = [self._significant_names(function), self._reflected(function), files]
         role = self._roles.get(function, "helper")
         body = self._assemble(
@@ -212,6 +212,8 @@ class ManifestEntry:
             [own, self._definitions.body(function).digest],
             edges,
         )
+        body.files = sorted({*body.files, *(self.reach.closures.files_read_by(function) or ())})
+        body.set_at = sorted({*body.set_at, *self._definitions.body(function).set_at})
         body.hazards = self._hazards.of(function)
         body.facets |= self._definitions.agents.facets([self._definitions.body(function)])
         body.names = self.names_in(self._definitions.body(function))
@@ -300,6 +302,8 @@ class ManifestEntry:
             calls=self.calls(edges),
             steps=[self._step(edge, edge.target) for edge in edges if isinstance(edge.target, Emits)],
             reads=list(map(self._definitions.read, members)),
+            files=sorted({path for data in read for path in self.reach.closures.of(data).files}),
+            set_at=sorted({place for each in members for place in self._definitions.data(each).set_at}),
             packages=self._packages(map(self._definitions.data, members)),
             facets=self._definitions.agents.facets(map(self._definitions.data, members)),
         )

@@ -164,7 +164,7 @@ def test_the_diagram_marks_only_what_was_edited_and_keeps_its_branches(shop):
     [
         (["--reason=..."], "in words"),
         (["--reason= "], "in words"),
-        (["00000000", "--reason=meant"], "not a change's id"),
+        (["000000000000", "--reason=meant"], "not a change's id"),
     ],
 )
 def test_what_accept_refuses_it_does_not_record(dbos_shop, tmp_path, arguments, words):

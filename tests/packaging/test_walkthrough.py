@@ -7,7 +7,7 @@ import subprocess
 from tests.packaging.formats import ROOT
 
 AUTHOR = {f"GIT_{role}_{part}": "test" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
-ID, NEXT = re.compile(r"\b[0-9a-f]{8}\b"), "-- next command --"
+ID, NEXT = re.compile(r"\b[0-9a-f]{12}\b"), "-- next command --"
 
 
 def test_each_command_prints_what_the_page_shows(tmp_path):
@@ -16,7 +16,7 @@ def test_each_command_prints_what_the_page_shows(tmp_path):
     steps = [each.splitlines() for each in re.split(r"(?m)^\$ ", blocks)[1:]]
     script = "".join(f"{typed}\necho {NEXT}\n" for typed, *_ in steps)
     log, environment = tmp_path / "log", os.environ | AUTHOR | {"CLONE": str(ROOT)}
-    script = ID.sub(f"$(grep -oP 'accept \\\\K[0-9a-f]{{8}}' {log})", script)
+    script = ID.sub(f"$(grep -oP 'accept \\\\K[0-9a-f]{{12}}' {log})", script)
     with log.open("w") as out:
         subprocess.run(["bash", "-c", script], cwd=tmp_path, env=environment, stdout=out, stderr=out)
     for (typed, *shown), printed in zip(steps, ID.sub("ID", log.read_text()).split(NEXT)[:-1], strict=True):

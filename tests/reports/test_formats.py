@@ -46,7 +46,7 @@ def test_every_format_has_the_answer_then_each_change_and_no_command_for_a_pin(d
         ({"exit_code": 2, "incomplete": ["a shard is down"]}, "Not safe to deploy on this report: it is incomplete"),
         (
             {"exit_code": 0, "runs": [], "causes": []},
-            "No run in flight stops this deploy, and no decision is open. But",
+            "Safe to deploy only if no run starts or moves on first: no decision is open, but",
         ),
         ({"exit_code": 0, "runs": [], "causes": [], "breaking": [], "narrowed": True}, "Safe to deploy for the runs"),
     ],

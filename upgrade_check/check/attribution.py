@@ -7,7 +7,8 @@ from functools import cache
 
 from structure.comparison.pairing import Comparison
 from upgrade_check.check.builds import Baseline
-from upgrade_check.check.edits import Edit, Edits
+from upgrade_check.check.edits import Edits
+from upgrade_check.check.file_edits import Edit
 from upgrade_check.check.source_lines import Source
 from upgrade_check.model.change_ids import id_of
 from upgrade_check.model.report import Change, RunResult

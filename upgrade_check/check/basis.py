@@ -11,9 +11,7 @@ def _wiring(examination: Examination, baseline: Baseline) -> str:
         return "wiring not compared"
     if baseline in wirings.imported:
         return "wiring compared in both builds"
-    return (
-        "wiring walked in the candidate only" if baseline in wirings.touched else "nothing that start-up loads differs"
-    )
+    return "wiring seen in the candidate only" if baseline in wirings.touched else "nothing that start-up loads differs"
 
 
 def _dependencies(examination: Examination, baseline: Baseline) -> str:

@@ -8,7 +8,7 @@ from structure.comparison.pairing import Change, Comparison
 from structure.manifest import Body, Read
 from upgrade_check.check.attribution import Origin, changes_behind
 from upgrade_check.check.builds import Baseline, Build
-from upgrade_check.check.edits import code_of
+from upgrade_check.check.edits import bound_code
 from upgrade_check.check.source_lines import Line, Source, diff_of, edited_line
 from upgrade_check.model import report
 from upgrade_check.model.kinds import verdict_of
@@ -35,7 +35,7 @@ class Causes:
     ) -> Finding:
         key = raw.kind, raw.summary, raw.change and raw.change.pair, workflow_name, id(comparison)
         if key not in self._known:
-            code = code_of(raw.change, baseline, comparison) if baseline and comparison else None
+            code = bound_code(raw.change, baseline, comparison) if baseline and comparison else None
             files = baseline.files if baseline and raw.files else None
             if files:  # an acceptance is bound to their content too
                 code = digest(

@@ -51,7 +51,8 @@ def grouped(report: Report) -> dict[str, Change]:
 
 def _alone(cause: Cause) -> Change:
     """What can be accepted is bound to its workflow's code. The rest is one decision for all workflows."""
-    code = cause.id if cause.code and cause.verdict == "review" else digest(cause.kind, cause.detail)
+    is_bound = cause.code and cause.verdict == "review"
+    code = digest(cause.id, cause.code) if is_bound else digest(cause.kind, cause.detail)
     return Change(
         id=id_of(code),
         title=cause.detail,
@@ -125,13 +126,14 @@ class _Count:
             self.outcomes[causes[0].kind] = self.runs
         verdict: Verdict = "pin" if any(each.verdict == "pin" for each in causes) else "review"
         risks, accepted = {each.risk for each in causes}, self.reasons.total()
+        is_breakage = "breakage" in risks or verdict == "pin"
         reason = next(iter(self.reasons), None) if accepted == self.runs + self.schedules else change.reason
         return change.model_copy(
             update={
                 "id": id_of(change.id, verdict),
                 "causes": [each.id for each in causes],
                 "verdict": verdict,
-                "risk": "breakage" if "breakage" in risks else "behaviour" if "behaviour" in risks else None,
+                "risk": "breakage" if is_breakage else "behaviour" if "behaviour" in risks else None,
                 "workflows": sorted({each.workflow_name for each in causes}),
                 "runs": self.runs,
                 "schedules": self.schedules,

@@ -1,72 +1,24 @@
-"""The edits between a baseline and the candidate, and which of them each changed body comes from.
+"""Which edits each changed body comes from. Accepting them lets it through, so none may be left out."""
 
-An edit's code is a digest of every body that it changes, in every workflow, whether or not that has runs. So its id
-does not depend on the fleet, and an acceptance needs nothing else to lapse when that code changes again.
-"""
-
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from structure.common.hashing import digest
+from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Change, Comparison, Pair, whole_digest
-from structure.comparison.statements import Statements, mark_edited
+from structure.digests.boundaries import DATA_FILE, TOO_WIDE
+from structure.source.inventory import Inventory
 from upgrade_check.check.builds import Baseline
-from upgrade_check.check.source_lines import CONTEXT, Line, Source, diff_of, edited_line
+from upgrade_check.check.file_edits import MOST_FILES, Edit, FileEdits, words_in
+from upgrade_check.check.source_lines import Source
 from upgrade_check.rules.dependency_changed import upgrade_of
-
-MOST_SUSPECTS, MOST_FILES = 3, 20
-
-
-@dataclass(eq=False)
-class Edit:
-    title: str
-    file: str | None = None
-    name: str | None = None  # None for a whole file
-    old: list[Line] | None = None
-    new: list[Line] = field(default_factory=list)
-    fallback_line: int | None = None
-    digests: set[str] = field(default_factory=set)
-    commands: set[str | None] = field(default_factory=set)  # of the bodies that it changes
-    spans: set[tuple[str, int, int]] = field(default_factory=set)  # of those
-    own: tuple[Comparison, Change] | None = None  # if it is of a body's own statements
-
-    @property
-    def code(self) -> str:
-        return digest(self.file, self.name, sorted(self.digests))
-
-    @cached_property
-    def line(self) -> int | None:
-        """With no source of the baseline, its outline still shows which statement differs."""
-        if self.old is None and self.own:
-            comparison, change = self.own
-            statements = Statements(comparison.new).of(change.new)
-            mark_edited(Statements(comparison.old).of(change.old), statements)
-            if edited := next((each.line for each in statements if each.is_edited), None):
-                return edited
-        return edited_line(self.old, self.new) or self.fallback_line
-
-    @property
-    def diff(self) -> list[str]:
-        """Of Python only, since a data file may hold secrets."""
-        new = [each for each in self.new if self.old is not None or each.number >= (self.line or 0) - CONTEXT]
-        return diff_of(self.old, new) if str(self.file).endswith(".py") else []
-
-    def covers(self, file: str | None, line: int | None) -> bool:
-        spans = {*self.spans, *((self.file, each.number, each.number) for each in self.new if self.name)}
-        return any(file == path and first <= (line or 0) <= last for path, first, last in spans)
-
-
-def _verb(was: object, is_now: object) -> str:
-    return "changed" if bool(was) == bool(is_now) else "was added" if is_now else "was removed"
 
 
 class Edits:
     def __init__(self, baseline: Baseline, candidate: Source) -> None:
-        self._baseline, self._files = baseline, baseline.files
-        self._old, self._new = baseline.build.source, candidate
-        self._in_file, self._unplaced = cache(self._edits_in), dict[object, Edit]()
+        self._baseline, self._new, self._unplaced = baseline, candidate, dict[object, Edit]()
+        files = baseline.files or FileChanges(Inventory(None), Inventory(None))
+        self._files = FileEdits(files, baseline.build.source, candidate)
         self._by_change = self._trace_every_change()
 
     def of_change(self, comparison: Comparison, change: Change) -> list[Edit]:
@@ -82,22 +34,14 @@ class Edits:
         return self._unplaced.setdefault(upgrade, Edit(upgrade, digests={upgrade}))
 
     def of_files(self, paths: Sequence[str]) -> list[Edit]:
-        """Each edit that may be to blame, or where there are many, one that stands for them all."""
-        assert self._files
-        found = [each for path in paths[: MOST_SUSPECTS + 1] for each in self._in_file(path)]
-        if 0 < len(found) <= MOST_SUSPECTS and len(paths) <= MOST_SUSPECTS:
-            return found
-        others = f" and {len(paths) - 1} more" * (len(paths) > 1)
-        together = self._whole(paths[0], f"start-up code or data changed in {paths[0]}{others}")
-        together.digests = set(map(self._hashes, paths))
-        return [self._unplaced.setdefault(frozenset(paths), together)]
+        return self._files.in_files(paths)
 
     def sole(self, comparison: Comparison | None = None) -> list[Edit]:
         """The one edit near the workflow, or else in all the Python, if there is just one."""
-        changed = self._files.paths if self._files else set()
+        changed = self._files.paths
         near = self._near(comparison, changed) if comparison else []
         paths = near or [each for each in changed if each.endswith(".py")]
-        found = [each for path in paths for each in self._in_file(path)] if len(paths) <= MOST_FILES else []
+        found = [each for path in paths for each in self._files.in_file(path)] if len(paths) <= MOST_FILES else []
         return found if len(found) == 1 else []
 
     def _near(self, comparison: Comparison, changed: set[str]) -> list[str]:
@@ -117,7 +61,7 @@ class Edits:
                 found[comparison, change.pair] = self._behind(comparison, change, {comparison})
                 bodies = list(filter(None, (change.old, change.new)))
                 for edit in found[comparison, change.pair]:
-                    edit.digests.add(code_of(change, baseline, comparison))
+                    edit.digests.add(bound_code(change, baseline, comparison))
                     edit.commands |= {step.key for each in bodies for step in each.steps}
                     if (edit.file, edit.name) == (change.body.file, change.body.name):
                         edit.own = comparison, change
@@ -128,11 +72,51 @@ class Edits:
         body = change.body
         if body.role == "child":
             found = self._of_child(str(body.starts), seen)
+        elif body.role == "boundary" and change.old and change.new:
+            found = self._behind_a_boundary(change)
         else:
-            places = [(each.file, each.name, each.last_line) for each in change.reads]
-            places += [(body.file, body.name, 0)] * (body.role != "boundary")
-            found = [edit for each in places for edit in self._at(*each)]
-        return _once(found) or self.sole(comparison) or [self._as_told(change)]
+            found = list(self._in_its_digest(change))
+        return _once(found) or self.sole(comparison) or [self._as_told(change.summary, body.file, body.name, body.line)]
+
+    def _behind_a_boundary(self, change: Change) -> list[Edit]:
+        """Its digest is of whole files, and does not say which."""
+        kind = change.body.name.rpartition("<")[2].removesuffix(">")
+        paths = [
+            path
+            for path in sorted(self._files.paths)
+            if (kind != DATA_FILE if path.endswith(".py") else kind in (DATA_FILE, TOO_WIDE))
+        ]
+        return self._files.in_files(paths)
+
+    def _in_its_digest(self, change: Change) -> Iterator[Edit]:
+        files, body = self._files, change.body
+        sides = [each for each in (change.old, change.new) if each]
+        yield from files.of_definition(body.file, body.name)
+        yield from files.in_files(sorted(files.paths.intersection(path for each in sides for path in each.files)))
+        indirect = [
+            edit
+            for each in sides
+            for path, line in each.set_at
+            for edit in files.of_statement(path, line, is_old=each is change.old)
+        ]
+        yield from (indirect := [*indirect, *self._imports_behind(change)])
+        for read in change.reads:
+            direct = files.of_definition(read.file, read.name, read.last_line)
+            yield from direct
+            if not (direct or indirect or read.name == body.name):
+                yield from self.sole() or [self._as_told(f"{read.name} changed", read.file, read.name, read.line)]
+
+    def _imports_behind(self, change: Change) -> list[Edit]:
+        """Those that bind a name which it spells, or that make a call lead to it in the place of another."""
+        if not (imports := self._files.imports):
+            return []
+        places = (change.body, *change.body.reads) if change.new else ()
+        words = words_in(
+            [line for each in places for line in self._new.lines(each.file)[each.line - 1 : each.last_line]]
+        )
+        is_another = change.pair[0] != change.pair[1]
+        names = {each.name.partition(".")[0] for each in (change.old, change.new) if each and is_another}
+        return [each for each in imports if each.name in words or names & words_in([*(each.old or ()), *each.new])]
 
     def _of_child(self, name: str, seen: set[Comparison]) -> list[Edit]:
         found = []
@@ -146,92 +130,16 @@ class Edits:
                 )
         return found
 
-    def _at(self, path: str, qualname: str, last_line: int) -> list[Edit]:
-        """The edited definition that is or holds it."""
-        holders = [each for each in self._in_file(path) if f"{qualname}.".startswith(f"{each.name}.")]
-        # A method is no part of its class's lines.
-        is_apart = qualname in self._new.definitions(path)
-        holders = [each for each in holders if each.name == qualname or not is_apart]
-        found = sorted(holders, key=lambda each: len(each.name or ""))[-1:]
-        for edit in (each for each in found if last_line and each.name == qualname):
-            _cut_to_the_signature(edit, last_line)
-        return found
-
-    def _as_told(self, change: Change) -> Edit:
+    def _as_told(self, title: str, file: str, name: str, line: int) -> Edit:
         """Where no file shows the edit itself."""
-        body = change.body
-        edit = Edit(change.summary, body.file, body.name, fallback_line=body.line)
-        return self._unplaced.setdefault((body.file, change.summary), edit)
-
-    def _edits_in(self, path: str) -> list[Edit]:
-        files = self._files
-        if not files or path not in files.paths:
-            return []
-        if not path.endswith(".py") or files.parts(path).is_unread:
-            return [self._whole(path, f"{path} {_verb(path in files.old.hashes, path in files.new.hashes)}")]
-        parts, (old, new) = files.parts(path), (self._old.definitions(path), self._new.definitions(path))
-        changed = parts.functions | parts.bindings | parts.faces
-        # A class differs as soon as one of its methods has another signature.
-        by_methods = {
-            name
-            for name in changed
-            if any(each.startswith(f"{name}.") for each in parts.functions)
-            and parts.members.get(name, {""}) <= {each.removeprefix(f"{name}.") for each in parts.functions}
-        }
-        same = {name for name in changed if name in old and name in new and not diff_of(old[name], new[name])}
-        names = sorted(changed.intersection({*old, *new}) - by_methods - same)
-        rest = self._digest(path, changed.difference(names), with_the_top_level=True)
-        found = [self._definition(path, name, rest) for name in names]
-        if not found or (parts.effects and not parts.bindings):
-            found.append(self._whole(path, f"{path} {_verb(path in files.old.hashes, path in files.new.hashes)}"))
-            found[-1].digests = {rest}
-        return found
-
-    def _definition(self, path: str, name: str, rest: str) -> Edit:
-        assert self._files
-        old, new = (each.definitions(path).get(name, []) for each in (self._old, self._new))
-        sides = self._files.old.get(path), self._files.new.get(path)
-        was, is_now = (name in {*(each.functions or ()), *each.bindings, *each.faces} for each in sides)
-        is_function = any(name in (each.functions or ()) for each in sides)
-        is_class = not is_function and any(name in each.faces for each in sides)
-        title = f"{'class ' * is_class}{name}{'()' * is_function} {_verb(was, is_now)}"
-        before = old if self._old.is_at_hand else None
-        return Edit(title, path, name, before, new, old[0].number if old else 1, {self._digest(path, {name}), rest})
-
-    def _whole(self, path: str, title: str) -> Edit:
-        old = self._old.lines(path) if self._old.is_at_hand else None
-        return Edit(title, path, None, old, [] if old is None else self._new.lines(path), 1, {self._hashes(path)})
-
-    def _hashes(self, path: str) -> str:
-        assert self._files
-        return digest(path, self._files.old.hashes.get(path), self._files.new.hashes.get(path))
-
-    def _digest(self, path: str, names: set[str], *, with_the_top_level: bool = False) -> str:
-        assert self._files
-        parts: list[object] = []
-        for file in (self._files.old.get(path), self._files.new.get(path)):
-            parts += [
-                each.get(name) for each in (file.functions or {}, file.bindings, file.faces) for name in sorted(names)
-            ]
-            parts += [file.effects, file.imports, file.wrapped] * with_the_top_level
-        return digest(parts)
-
-
-def _cut_to_the_signature(edit: Edit, last_line: int) -> None:
-    """A step's body is no part of what a workflow reads."""
-    kept = [each for each in edit.new if each.number <= last_line]
-    if len(kept) < len(edit.new):
-        ends = (
-            index for index, each in enumerate(edit.old or ()) if each.text.partition("#")[0].rstrip().endswith(":")
-        )
-        edit.old, edit.new = edit.old and edit.old[: next(ends, 0) + 1], kept
+        return self._unplaced.setdefault((file, title), Edit(title, file, name, fallback_line=line))
 
 
 def _once(edits: Iterable[Edit]) -> list[Edit]:
     return list(dict.fromkeys(edits))
 
 
-def code_of(change: Change | None, baseline: Baseline, comparison: Comparison) -> str:
+def bound_code(change: Change | None, baseline: Baseline, comparison: Comparison) -> str:
     """What an acceptance is bound to, on both sides: the changed body and what is new below it, or the workflow."""
     builds = baseline.against_candidate
     sides = ((builds.old, comparison.old), (builds.new, comparison.new))

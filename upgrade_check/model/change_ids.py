@@ -4,10 +4,11 @@ from structure.common.hashing import digest
 from upgrade_check.model.kinds import Verdict
 
 VERDICTS: tuple[Verdict, ...] = ("review", "pin")
+CODE_DIGITS = 10  # an acceptance rests on these alone, so two edits must not share them by chance
 
 
 def code_of(change_id: str) -> str:
-    return change_id[:6]
+    return change_id[:CODE_DIGITS]
 
 
 def id_of(code: str, verdict: Verdict = "review") -> str:

@@ -19,7 +19,7 @@ def answer(report: Report) -> str:
     extent = " for the runs that were checked" if report.narrowed or report.partition or is_sample else ""
     if broken := len({each.workflow_name for each in report.breaking}):
         return (
-            f"No run in flight stops this deploy, and {decisions}. "
-            f"But it is breaking for {count(broken, 'workflow')}, if a run starts or moves on first."
+            f"Safe to deploy only if no run starts or moves on first: {decisions}, "
+            f"but the new code cannot replay every run of {count(broken, 'workflow')}."
         )
     return f"Safe to deploy{extent}: {decisions}."

@@ -71,7 +71,7 @@ def _reach(change: Change) -> str:
 
 
 def _outcomes(change: Change, causes: list[Cause], *, verbose: bool) -> Iterator[Outcome]:
-    are_all_pinned = change.verdict == "pin" and change.pinned_runs == change.runs
+    are_all_pinned = change.runs in (number for kind, number in change.outcomes.items() if _is_a_pin(kind, causes))
     for kind in dict.fromkeys(each.kind for each in causes):
         alike = [each for each in causes if each.kind == kind]
         if are_all_pinned and kind in OF_AN_EDIT and not verbose:
@@ -84,8 +84,13 @@ def _outcomes(change: Change, causes: list[Cause], *, verbose: bool) -> Iterator
         yield Outcome(f"{count(number, noun)} {outcome(kind)}", shown + more)
 
 
+def _is_a_pin(kind: str, causes: list[Cause]) -> bool:
+    return any((each.kind, each.verdict) == (kind, "pin") for each in causes)
+
+
 def _evidence(change: Change, cause: Cause, *, verbose: bool) -> str:
     is_the_edit = cause.detail == change.title
-    text = ": ".join(filter(None, ("" if is_the_edit else cause.detail, cause.why)))
+    is_said = is_the_edit or cause.why.startswith(cause.detail)
+    text = ": ".join(filter(None, ("" if is_said else cause.detail, cause.why)))
     place = "" if is_the_edit or place_of(cause) == place_of(change) else place_of(cause)
     return placed(text, place) + f"  [cause {cause.id}, of {cause.workflow_name}]" * verbose

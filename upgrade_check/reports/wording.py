@@ -26,7 +26,7 @@ OUTCOMES = {
     "nondeterminism": "will fail to replay",
     "replay-failed": "will stop on an error",
     "result-differs": "would end with another result",
-    "root-changed": "will go on in the edited workflow",
+    "root-changed": "will go on with the edit",
     "step-not-passed": "may still run the edited code",
     "value-drift": "may go on with other values",
     "input-drift": "would give a step other arguments",

@@ -137,6 +137,8 @@ class Judge:
             judgement.acts_otherwise = self._behaviour.obstacle(observation, baseline)
             if not judgement.acts_otherwise:
                 doubts, judgement.cleared_by, judgement.obstacles = [], "same-behaviour", None
+        if any(each.change for each in doubts):  # so that accepting the edit does not let these through
+            doubts += map(as_finding, self.rewiring.also_set)
         judgement.findings += [*doubts, *self._for_every_run]
         if self.compatibility and (judgement.findings or observation.open_children):
             answer = self.compatibility()

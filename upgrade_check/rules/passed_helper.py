@@ -88,7 +88,7 @@ class _Side:
                 return Failure(3, f"it calls {shared.name}, which also runs from elsewhere or in a loop")
         steps = [step for each in own for step in bodies[each].steps]
         if not steps:
-            return Failure(4, "it emits no command, so no history can show that it ran")
+            return Failure(4, "the changed code emits no command, so no history can show that it ran")
         if unfit := next((step for step in steps if step.in_loop or not step.key), None):
             return Failure(
                 4,

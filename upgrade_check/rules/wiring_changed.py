@@ -6,7 +6,7 @@ from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from upgrade_check.model.wiring import FILES, Wiring
 from upgrade_check.rules.case import RawFinding
-from upgrade_check.rules.start_up import StartUpChanges
+from upgrade_check.rules.start_up import GIVE_SOURCE, StartUpChanges
 from upgrade_check.rules.wiring import WiringComparison
 from upgrade_check.rules.wiring_facts import Difference
 
@@ -17,6 +17,8 @@ class Rewiring:
     unsettled: list[Difference] = field(default_factory=list)  # which no replay can speak for
     # Code that moved has no partner to be walked beside, so there the candidate is judged as from manifests.
     beyond_the_pairs: list[Difference] = field(default_factory=list)
+    # Changed start-up code that may have set a value which the walk leaves to the manifests.
+    also_set: list[Difference] = field(default_factory=list)
     readable: frozenset[str] = frozenset()  # the changed files, if the workflow reads any file
     libraries: set[str] = field(default_factory=set)
     start_up: StartUpChanges | None = None
@@ -49,10 +51,9 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
     found = Rewiring(
         [each for each in walk.differences() if old or touched or each.kind != "breaks-ahead"],
         list(start_up.not_run(reached)),
-        [],
-        frozenset(files.paths if FILES in reached.granted else ()),
-        reached.libraries,
-        start_up,
+        readable=frozenset(files.paths if FILES in reached.granted else ()),
+        libraries=reached.libraries,
+        start_up=start_up,
     )
     if not touched:
         return found
@@ -69,7 +70,12 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
     holds_anything = comparison.new.is_a_librarys or new.settings_hold_code
     if old and comparison.changes:
         alone = WiringComparison(None, new, comparison, start_up)
-        unpaired = start_up.unseen(alone.reached.without(reached), holds_anything=holds_anything)
+        left_out = alone.reached.without(reached)
+        unpaired = start_up.unseen(left_out, holds_anything=holds_anything)
+        found.also_set = [
+            replace(each, particulars=each.particulars.removesuffix(f"; {GIVE_SOURCE}"))
+            for each in start_up.unseen(left_out, holds_anything=False)
+        ]
         # Whatever holds a function that is new differs in the walk of both.
         added = {(each.new.file, each.new.line) for each in comparison.changes if each.new and not each.old}
         own = [each for each in alone.differences() if not (each.is_told and (each.file, each.line) in added)]

@@ -77,7 +77,7 @@ class RoutineWriter:
             if isinstance(found := self._types.target(callee(each), function.parent), External)
             and found.name.startswith(package)
         ]
-        files = references.reach.closures.files_read_by(function)
+        files = references.reach.closures.contents_read_by(function)
         return digest(of_the_engine, files) if of_the_engine or files else ""
 
     def _binds(self) -> Literal["self", "cls", "nothing", "property"]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from structure import outline as forms
 from structure.common.hashing import digest
+from structure.digests.boundaries import DATA_FILE
 from structure.digests.classes import needs_whole_class
 from structure.digests.data_files import OPENERS
 from structure.digests.normal_form import Interface, Method, Opaque, Use
@@ -224,7 +225,7 @@ class References:
         entry.code = [form for form in map(self._held, edges) if form]
         entry.is_rebound = bool(definitions.writes.writers(value))
         entry.is_unseen = any(
-            isinstance(each.target, Opaque) and each.target.kind != "data-file" for each in edges
+            isinstance(each.target, Opaque) and each.target.kind != DATA_FILE for each in edges
         ) or any(self.may_issue_commands(name) for name in externals)
         if any(map(self._can_be_set, values)) or any(
             each.use.at_import for each in edges if isinstance(each.target, Function)

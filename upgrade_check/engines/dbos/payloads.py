@@ -128,7 +128,7 @@ class Payloads:
             *(annotated(value) if annotated and serializer != "portable_json" else ()),
         ]
         for flaw in {each.detail: each for each in flaws}.values():
-            expected = "" if flaw.expected is None else f"it must be {type_name(flaw.expected)}"
+            expected = "" if flaw.expected is None else f"the expected type is {type_name(flaw.expected)}"
             yield Problem(
                 flaw.kind, f"{what} {flaw.detail}", index, flaw.position, flaw.if_changed, particulars=expected
             )
