@@ -8,6 +8,7 @@ from pathlib import Path
 from structure.common.errors import InputError
 from structure.common.hashing import digest
 from structure.digests.closures import Closures
+from structure.digests.data_files import DataFiles
 from structure.digests.definitions import Definitions
 from structure.digests.library_state import LibrarySettings
 from structure.digests.nondeterminism import Hazards
@@ -50,7 +51,7 @@ class Program:
         modules, workflows = self.names.modules, self.discovery.workflows
         applications = {modules.package_of(each.file) for each, found in workflows.items() if found.table.worker_bases}
         definitions = cache(lambda engine: Definitions(self.discovery, self.writes, TABLES[engine]))
-        closures = cache(lambda engine: Closures(definitions(engine)))
+        closures = cache(lambda engine: Closures(definitions(engine), DataFiles(definitions(engine))))
         hazards = cache(lambda engine: Hazards(definitions(engine)))
         libraries = cache(lambda engine: LibrarySettings(definitions(engine)))
         workers = cache(

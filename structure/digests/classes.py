@@ -2,9 +2,11 @@
 
 from structure.engines import from_every_table
 from structure.names.registry import Registry
-from structure.names.scopes import Class, Function, Meaning, Value
+from structure.names.scopes import Class, Function, Meaning, Scope, Value
+from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, last_name
 
+CACHING = {"cache", "lru_cache"}
 PLAIN_DECORATORS = {
     "staticmethod",
     "classmethod",
@@ -13,8 +15,7 @@ PLAIN_DECORATORS = {
     "final",
     "contextmanager",
     "asynccontextmanager",
-    "cache",
-    "lru_cache",
+    *CACHING,
 }
 ENGINE_BASES = from_every_table(lambda table: table.passive_bases)
 # Bases that call no method of a subclass, other than dunders and those with a prefix below.
@@ -70,3 +71,14 @@ def implicit_methods(registry: Registry, of: Class) -> list[Function]:
         )
 
     return sorted(filter(is_implicit, of.methods), key=lambda method: method.name)
+
+
+def instance_held_by(registry: Registry, holder: Meaning) -> tuple[Class, Node] | None:
+    """The class and the call, for `name = Class(...)` at the top level, or a getter that only returns one."""
+    call, scope = None, holder.scope if isinstance(holder, Value) else holder
+    if isinstance(holder, Value) and not holder.scope.parent:
+        call = holder.expression
+    elif isinstance(holder, Function) and not holder.parameters and holder.decorator_names <= CACHING:
+        call = next((each.get("value") for each in holder.statements[:1] if each["kind"] == "Return"), None)
+    made = registry.names.meaning(call["func"], scope) if call and "func" in call and isinstance(scope, Scope) else None
+    return (made, call) if call and isinstance(made, Class) else None

@@ -10,6 +10,8 @@ from structure.digests.definitions import Data, Definitions
 from structure.digests.normal_form import Interface, Opaque, Use
 from structure.names.scopes import Class, Function, Value
 
+Digests = frozenset[tuple[Class, str]]
+
 
 @dataclass
 class Closure:
@@ -20,8 +22,10 @@ class Closure:
 
 
 class Closures:
-    def __init__(self, definitions: Definitions) -> None:
-        self.definitions, self.data_files = definitions, DataFiles(definitions)
+    def __init__(self, definitions: Definitions, data_files: DataFiles, digests: Digests = frozenset()) -> None:
+        """`digests` stand in for those of some classes."""
+        self.definitions, self.data_files, self.digests = definitions, data_files, dict[Data, str](digests)
+        self.with_digests = cache(lambda given: Closures(definitions, data_files, given) if given else self)
         self.of = cache(self._closure)
         self.files_read_by = cache(
             lambda function: self.data_files.read_by(definitions.body(function), follow_calls=False)
@@ -42,7 +46,7 @@ class Closures:
         uses, files = [], list[str]()
         for member in members:
             normal = self.definitions.data(member)
-            parts.append(normal.digest)
+            parts.append(self.digests.get(member, normal.digest))
             for use in normal.uses:
                 data = self._as_data(use) or (
                     use.target if isinstance(use.target, Class) and isinstance(member, Class) else None

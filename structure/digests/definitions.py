@@ -1,9 +1,10 @@
 """The normal form of each function, class, value and step interface of a build, made once."""
 
+from collections.abc import Collection
 from functools import cache, partial
 
 from structure.digests.agents import Agents
-from structure.digests.classes import implicit_methods
+from structure.digests.classes import implicit_methods, instance_held_by
 from structure.digests.normal_form import Interface, NormalForm
 from structure.digests.normaliser import Normaliser, Place
 from structure.engines.table import EngineTable
@@ -40,6 +41,8 @@ class Definitions:
     ) -> NormalForm:
         normaliser = Normaliser(self, dead_nodes=dead_nodes, drop_dead=drop_dead)
         normaliser.signature(function, evaluated=self._evaluates_annotations(function))
+        if instance_held_by(self.registry, function):  # what it returns is no payload
+            normaliser.normal.annotated.clear()
         normaliser.token(function.is_generator)
         normaliser.block(function.statements, Place(function, function.line))
         if normaliser.normal.sees_all_variables:
@@ -110,6 +113,11 @@ class Definitions:
         normaliser.signature(function, evaluated=self.table.reads_annotations)
         if self.table.steps_by_string and registration and registration.role == "step":
             normaliser.token(bool(self.discovery.listings(function.name)))
+
+    def without(self, of: Class, fields: Collection[Node]) -> NormalForm:
+        normaliser = Normaliser(self, dead_nodes=set(map(id, fields)), drop_dead=True)
+        self._class(normaliser, of)
+        return normaliser.normal
 
     def _class(self, normaliser: Normaliser, of: Class) -> None:
         normaliser.token(None if self.registry.role(of) == "workflow" else of.name)

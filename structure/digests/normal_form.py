@@ -68,6 +68,7 @@ class NormalForm:
     externals: dict[str, list[tuple[Scope, Node, int]]] = field(default_factory=dict)
     spelled: list[tuple[str, Meaning]] = field(default_factory=list)  # globals and imports, as the code writes them
     attributes: set[str] = field(default_factory=set)
+    read_off: list[tuple[Meaning, str]] = field(default_factory=list)  # each `value.name` and `function().name`
     strings: list[str] = field(default_factory=list)
     loose_keywords: set[str] = field(default_factory=set)  # passed to callees that the source does not show
     set_at: list[tuple[str, int]] = field(default_factory=list)  # the statements elsewhere that write to it

@@ -191,6 +191,9 @@ class Normaliser:
             self.variable(owner)
         else:
             self.visit(base, at)
+            called = self._names.meaning(base["func"], at.scope) if "func" in base else None
+            if isinstance(owner, Value) or isinstance(called, Function):
+                self.normal.read_off.append((called or owner, name))
         self.use(self.method(name, base, at.scope), at, call, awaited=awaited)
         if name == "__getattribute__" or (name == "__dict__" and boundaries.is_class(base, at.scope, self._types)):
             self.use(Opaque("computed-attribute", self.method("*", base, at.scope)), at)

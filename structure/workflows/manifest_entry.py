@@ -7,10 +7,11 @@ from functools import cached_property
 from structure.common.hashing import digest
 from structure.digests.boundaries import DATA_FILE, TOO_WIDE
 from structure.digests.commands import Commands
+from structure.digests.definitions import Data
 from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque
 from structure.digests.normaliser import Normaliser, Place
-from structure.manifest import Body, Boundary, Call, Command, Role, Workflow
+from structure.manifest import Body, Boundary, Call, Command, Read, Role, Workflow
 from structure.names.registry import DYNAMIC
 from structure.names.scopes import Class, External, Function, Meaning, Package, Scope, Value
 from structure.source.dependencies import Dependencies
@@ -20,6 +21,7 @@ from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.handed_on import HandedOn
 from structure.workflows.outline import outline_of
+from structure.workflows.unread_settings import unread_settings
 from structure.workflows.workers import Workers
 
 WORKER = "<worker>"
@@ -31,6 +33,10 @@ class ManifestEntry:
         self.reach, self._dependencies, self._hazards = reach, dependencies, hazards
         self._definitions, self._registry, self._entries = reach.definitions, reach.registry, reach.entries
         self._names, self._types = self._registry.names, self._registry.types
+        self._unread = unread_settings(reach)
+        reach.closures = reach.closures.with_digests(
+            frozenset((of, self._definitions.without(of, each).digest) for of, each in self._unread.items())
+        )
         forms = list(reach.forms_read.values())
         self._loose_keywords = {name for normal in forms for name in normal.loose_keywords}
         self._names_matter = any(normal.reads_names for normal in forms)
@@ -163,7 +169,7 @@ class ManifestEntry:
                 code.last_line,
                 [self._reflected(code), [each.slot for each in edges]],
                 edges,
-            )
+            ).model_copy(update={"leaves_out": [each["target"]["id"] for each in self._unread.get(code, ())]})
         file, line = self._sites[code].scope.file, self._line(code)
         if isinstance(code, Child):
             starts = self._registry.recorded_name(code.workflow)
@@ -301,12 +307,16 @@ class ManifestEntry:
             hands_on_if_caught=whole,
             calls=self.calls(edges),
             steps=[self._step(edge, edge.target) for edge in edges if isinstance(edge.target, Emits)],
-            reads=list(map(self._definitions.read, members)),
+            reads=list(map(self._read, members)),
             files=sorted({path for data in read for path in self.reach.closures.of(data).files}),
             set_at=sorted({place for each in members for place in self._definitions.data(each).set_at}),
             packages=self._packages(map(self._definitions.data, members)),
             facets=self._definitions.agents.facets(map(self._definitions.data, members)),
         )
+
+    def _read(self, data: Data) -> Read:
+        whole, narrowed = self._definitions.read(data), self.reach.closures.digests.get(data)
+        return whole.model_copy(update={"digest": narrowed}) if narrowed else whole
 
     def _packages(self, forms: Iterable[NormalForm]) -> list[str]:
         externals = {name for normal in forms for name in normal.externals}

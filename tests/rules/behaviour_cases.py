@@ -93,7 +93,30 @@ REFACTORED = [
 TICKET = "@dataclass\nclass Ticket:\n    size: int"
 TIER = "class Tier(enum.Enum):\n    LOW = 1"
 NOTE, MEMBER = ("size: int", "size: int\nnote: str = ''"), ("LOW = 1", "LOW = 1\nHIGH = 2")
+SHOWN = "def show(one):\n    return one.size\n"
+CHECKED = """import pydantic
+class Slip(BaseModel):
+    size: int
+    @pydantic.field_validator('size')
+    def same(cls, n): return n
+"""
+LOGGED = "return one.size", "print(one.size)\nreturn one.size"
 OF_TYPES = [
+    case(
+        "a_log_of_what_a_list_holds",
+        "for each in [Slip(size=n) for n in (1, 2)]:\n    await a(show(each))",
+        *LOGGED,
+        above=CHECKED + SHOWN,
+        gives=SAME,
+    ),
+    case(
+        "a_log_of_what_a_list_may_lack",
+        "for each in [Slip(size=1), None]:\n    await a(show(each))",
+        "return 1",
+        "print(one.size)\nreturn 1",
+        above=CHECKED + SHOWN.replace("one.size", "1"),
+        gives="review step-not-passed",
+    ),
     case("a_field", "await a(Ticket(1).size)", *NOTE, above=TICKET, gives=SAME),
     case("a_field_that_is_sent", "await a([Ticket(1)])", *NOTE, above=TICKET),
     case("a_field_that_is_listed", "await a(len(vars(Ticket(1))))", *NOTE, above=TICKET),
@@ -155,7 +178,25 @@ OWN_STEP = "from temporalio import activity\n@activity.defn(name='NAME')\nasync 
 DISPATCH, TOOL = "await a(1)\nawait b(getattr(self, f'tool_{await c()}')())", "def tool_3(self):\n    return 1"
 VALIDATED = "@workflow.update\ndef go(self): ...\n@go.validator\ndef check(self):\n    assert self.turns"
 SHIP = "await workflow.execute_activity(ship, 1, **T)"
+TIP = "@workflow.signal\ndef tip(self, cents: int):\n    self.turns += cents"
+DOUBLED, SPENT = ("+= cents", "+= cents * 2"), "await b(self.turns)"
+BY_ITS_PLACE = "migrate frontier"
+OF_SETTERS = [
+    flow("a_setter_of_what_is_not_read", *DOUBLED, rest=TIP, gives=BY_ITS_PLACE),
+    flow("a_setter_of_what_is_read", *DOUBLED, body=SPENT, rest=TIP, gives=ADDED),
+    flow("a_setter_that_can_raise", "+= cents", "+= 6 // cents", rest=TIP, gives=ADDED),
+    flow("a_setter_of_another_type", "cents: int", "cents: str", rest=TIP, gives=ADDED),
+    flow("a_setter_that_is_an_update", *DOUBLED, rest=TIP.replace("signal", "update"), gives=ADDED),
+    flow("a_setter_that_an_update_feels", *DOUBLED, rest=f"{TIP}\n{VALIDATED}", gives=ADDED),
+    flow("a_count_that_is_not_read", "= 0, None", "= 9, None", rest=TIP, gives=BY_ITS_PLACE),
+    flow("a_count_that_is_no_number", "= 0, None", "= None, None", rest=TIP),
+]
+# The worker is down when the wait ends, so a signal can still arrive before the next line runs.
+WOKEN = {"rest": TIP, "later": "await finish(run, '1', 0)"}
 ON_TEMPORAL = [
+    *OF_SETTERS,
+    flow("a_setter_before_a_pending_task", *DOUBLED, body=SPENT, gives=ADDED, **WOKEN),
+    flow("a_branch_in_a_pending_task", "b(1)", "b(2)", body="if self.turns:\n    await b(1)\nawait a()", **WOKEN),
     flow("an_update_with_a_validator", "def __init__", f"{VALIDATED}\ndef __init__", gives=SAME),
     flow("a_handler", *handler("self.turns += 1"), gives=SAME),
     flow(

@@ -105,7 +105,7 @@ ROWS = [
         old="abs(1)",
         new="abs(2)",
         gives="review step-not-passed",
-        says="it emits",
+        says="emits",
     ),
     row(
         "command_in_a_loop",
@@ -123,7 +123,7 @@ ROWS = [
         new="b(2)",
         gives="review step-not-passed",
         on_temporal="review step-not-passed input-drift",
-        says="it emits",
+        says="emits",
     ),
     row(
         "same_name_elsewhere",
@@ -242,7 +242,7 @@ ON_TEMPORAL = [
         old="b(1)",
         new="b(2)",
         gives="review step-not-passed input-drift",
-        says="it emits",
+        says="emits",
     ),
     row(
         "random_draw",

@@ -153,12 +153,16 @@ class TestChangedCode:
         assert (kinds(findings), commands) == (found, cleared)
 
 
+RULES = {"handler": 1, "than once": 2, "elsewhere": 3, "too": 5, "emits": 4, "completed": 6, "went on": 7, "returns": 8}
+
+
 class TestPassedHelper:
     @pytest.mark.parametrize("row", [each for each in helper_cases.ROWS if each.says], ids=lambda row: row.name)
     def test_the_rule_that_fails(self, on_dbos, row):
         run = on_dbos[row.name]
         [change] = run.comparison.changes
-        assert str(run.judge.passed_helpers.check(change, run.observation.recorded)).startswith(row.says)
+        failure = run.judge.passed_helpers.check(change, run.observation.recorded)
+        assert failure.rule == next(number for words, number in RULES.items() if words in row.says)
 
     def test_a_child_that_has_started_answers_for_itself(self, on_dbos):
         run = on_dbos["child_changed"]

@@ -4,7 +4,7 @@ from tests.rules.wiring_cases import ROWS
 from tests.structure.trees import files_in
 from tests.support import table
 from tests.support.dialects import module_in
-from tests.support.project import Project, edited
+from tests.support.project import BY_SOURCE, Project, edited, write
 
 FLOW = "async def main():\n    await a()\n    await stop()\n    await b(parts.get())\n"
 IMPORTS = {
@@ -42,3 +42,15 @@ def test_from_manifests(both_ways, row):
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_with_the_baselines_source(both_ways, row):
     table.expect(both_ways[1][row.name], row.with_source or row.gives, row.says)
+
+
+def test_a_refactoring_does_not_hide_what_start_up_sets(tmp_path):
+    parts = "class Terms:\n    rate, name = 1, 'a'\nnow = Terms()\ndef rate():\n    return now.rate\n"
+    parts += "def name():\n    return now.name\ndef get():\n    return name(), rate()\n"
+    start = "import parts, flow\nimport sys\nsys.modules['par' + 'ts'].Terms.rate = 2\n"
+    old = {"parts.py": parts, "app.py": start, "flow.py": module_in("sync", "flow", f"import parts\n{FLOW}")}
+    project = Project(tmp_path, "dbos", old, {"parts.py": edited(parts, ", rate()", ", now.rate")}).on_dbos()
+    project.drive("start('run', app.flow.main)")
+    assert project.check(*BY_SOURCE).runs["run"]["cleared_by"] == "same-behaviour"
+    write(project.new, {"app.py": edited(start, "= 2", "= 3")})
+    assert project.check(*BY_SOURCE).verdicts == {"run": "review"}

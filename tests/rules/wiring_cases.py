@@ -237,7 +237,58 @@ def days():
 #: start.py
 """
 
+RECORD = """
+#: parts.py
+import dataclasses, functools
+from pydantic import BaseModel, model_validator
+class Settings(BaseModel):
+    fee: int = 5
+    page_size: int = 50
+    #MORE
+@functools.lru_cache
+def get_settings() -> Settings:
+    return Settings()
+def get():
+    return get_settings().fee
+#: start.py
+from PKG import parts
+parts.get_settings()
+"""
+HELD = (
+    RECORD.replace("class Settings(BaseModel)", "@dataclasses.dataclass\nclass Settings")
+    .replace("@functools.lru_cache\ndef get_settings() -> Settings:\n    return Settings()", "settings = Settings()")
+    .replace("get_settings()", "settings")
+)
+DERIVED = (
+    '@model_validator(mode="after")\n    def derive(self):\n        self.fee = self.page_size\n        return self'
+)
+FOUND = "__import__('sys').modules['PKG.' + 'parts']."  # by a way that source does not show
+PAGES, IN_THE_DIGEST = ("= 50", "= 51"), f"{WIRING} step-not-passed"
+OF_SETTINGS = [
+    Wired("an_unread_setting", RECORD, *PAGES, with_source=SAME),
+    Wired("a_new_setting", RECORD, "#MORE", "region: str = 'eu'", with_source=SAME),
+    Wired("an_unread_field_of_a_dataclass", HELD, *PAGES, with_source=SAME),
+    Wired("a_setting_that_is_read", RECORD, "= 5\n", "= 6\n", gives=IN_THE_DIGEST),
+    Wired("settings_that_are_dumped", RECORD.replace(").fee", ").model_dump()"), *PAGES, gives=IN_THE_DIGEST),
+    Wired(
+        "settings_that_are_shown", HELD.replace("settings.fee", "settings.fee, str(settings)"), *PAGES, IN_THE_DIGEST
+    ),
+    Wired("a_setting_that_another_comes_from", RECORD.replace("#MORE", DERIVED), *PAGES, gives=IN_THE_DIGEST),
+    Wired("a_required_setting_made_ahead", RECORD.replace("parts.get_settings()", ""), "#MORE", "key: str"),
+    Wired(
+        "a_setting_that_start_up_copies",
+        HELD + f"def copy(one):\n    vars(one).update(fee=sum(vars(one).values()))\ncopy({FOUND}settings)\n",
+        *PAGES,
+    ),
+    Wired(
+        "settings_that_a_registry_holds",
+        HELD.replace("def get():\n    return", "ALL = []\ndef get():\n    return repr(ALL),")
+        + f"def keep(where, what):\n    where.append(what)\nkeep(**{{'where': {FOUND}ALL, 'what': {FOUND}settings}})\n",
+        *PAGES,
+    ),
+]
 ROWS = [
+    *OF_SETTINGS,
     Wired("set_by_a_helper", SETTINGS, "rate=2", "rate=3", says="current.rate, which get() reads"),
     Wired("named_like_pydantics", SETTINGS, '"large"', '"huge"', says="model_name"),
     Wired("start_up_says_it_otherwise", SETTINGS, "rate=2", "rate=1 + 1", with_source=SAME),

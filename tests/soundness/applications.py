@@ -52,6 +52,18 @@ def _cached_setting(random):
     return Wire("cached", "cached.get()['limit']", {"cached.py": source}, ["cached.get()['limit'] = ?"])
 
 
+def _record_of_settings(random):
+    head = random.choice(["@dataclasses.dataclass\nclass Terms:", "class Terms(pydantic.BaseModel):"])
+    holder, made = random.choice(
+        [("now", "now = Terms()"), ("get()", "@functools.cache\ndef get() -> Terms:\n    return Terms()")]
+    )
+    source = f"import dataclasses, functools, pydantic\n{head}\n    fee: int = ?\n    pages: int = ?\n{made}\n"
+    held = f"terms.{holder}"
+    value = random.choice([*[f"{held}.fee"] * 3, f"sum(vars({held}).values())", f"getattr({held}, 'pa' + 'ges')"])
+    start_up = random.choice([f"{held}.pages", f"{held}.fee = {held}.pages", f"vars({held}).update(pages=?)"])
+    return Wire("terms", value, {"terms.py": source}, [start_up])
+
+
 def _module_value(random):
     return Wire("limits", "limits.CAP", {"limits.py": "CAP = ?\nOTHER = ?\n"}, ["setattr(limits, 'CAP', ?)"])
 
@@ -170,7 +182,7 @@ def _environment(random):
 
 
 WIRES = [
-    *(_setting, _cached_setting, _module_value, _container, _plugins),
+    *(_setting, _cached_setting, _record_of_settings, _module_value, _container, _plugins),
     *(_file_at_start_up, _file_ahead, _file_behind_a_reader, _imported_name, _lazy_import, _docstring, _environment),
 ]
 UNUSED = {"README.md": "Version ?\n", "report.py": "def total():\n    return ?\n"}

@@ -14,6 +14,11 @@ def change_a_number(tree, random):
     random.choice([each for each in nodes(tree, ast.Constant) if type(each.value) is int]).value += 1
 
 
+def change_the_handler(tree, random):
+    numbers = next(each.value for each in tree.body if ast.unparse(each).startswith("HANDLER"))
+    change_a_number(numbers, random)
+
+
 def change_an_operator(tree, random):
     if operations := nodes(tree, ast.BinOp):
         random.choice(operations).op = random.choice([ast.Add(), ast.Sub(), ast.Mult()])
@@ -63,6 +68,7 @@ def swap_two_statements(tree, random):
 
 EDITS = [
     *[change_a_number] * 5,
+    change_the_handler,
     change_an_operator,
     read_another_variable,
     copy_instead_of_sharing,

@@ -1,6 +1,7 @@
 """A Temporal run cannot be copied, so the same runs are parked again, in a new namespace, for each resumption."""
 
 import json
+import re
 import textwrap
 
 from tests.soundness.programs import STEPS
@@ -31,7 +32,10 @@ with workflow.unsafe.imports_passed_through():
 """
 MAILBOX = """
     def __init__(self):
-        self.notes, self.level = [], 1
+        self.notes, self.level = [], {}
+    @workflow.signal
+    def raise_level(self, by: int):
+        self.level += by * {}
     @workflow.signal
     def note(self, value: int):
         self.notes.append(value)
@@ -57,6 +61,7 @@ import world
 async def resume(run_id):
     handle = client.get_workflow_handle(run_id)
     with suppress(RPCError):  # the run may have ended already
+        await signal(run_id, "raise_level", 2)
         if "-fed-" in run_id:
             for each in (await handle.describe()).raw_description.pending_activities:
                 await finish(run_id, each.activity_id, world.result(run_id, int(each.activity_id)))
@@ -88,7 +93,8 @@ class OnTemporal:
         source = source.replace("await patched()", "workflow.patched('new')")
         module = module_in("temporal", name, imports + source.replace("receive()", "self.receive()"))
         module = module.replace("OWN.", "self.").replace("def run(self):", "def run(self, order):")
-        return with_direct_activities(module + MAILBOX, {each: each for each in NAMES})
+        numbers = re.search(r"HANDLER = \((\d+), (\d+)\)", source).groups()
+        return with_direct_activities(module + MAILBOX.format(*numbers), {each: each for each in NAMES})
 
     @staticmethod
     def outcome(did):

@@ -130,4 +130,5 @@ class Writer:
             f"await {self.command()}",
             f"return [{', '.join(kept)}]",
         ]
+        lines.append(f"HANDLER = {self.number()}, {self.number()}")  # on Temporal: a first level, and a signal's factor
         return "\n".join([*lines, "async def main():", *indented(body)]) + "\n"

@@ -27,7 +27,8 @@ def _children(workflow: Workflow) -> set[str]:
 def _request(manifest: Manifest, names: Iterable[str]) -> Survey:
     def classes(name: str) -> list[Watched]:
         bodies = (body for each in manifest.named(name) for body in each.bodies if body.role in ("type", "worker"))
-        return [Watched(manifest.sources[each.file].module, each.name) for each in bodies if "<" not in each.name]
+        held = (each for each in bodies if "<" not in each.name and not each.leaves_out)
+        return [Watched(manifest.sources[each.file].module, each.name) for each in held]
 
     return Survey({name: classes(name) for name in sorted(names)})
 

@@ -35,7 +35,7 @@ from types import (
 )
 from typing import Any, Literal, Protocol
 
-from upgrade_check.model.observation import HeapNode, PathLabel
+from upgrade_check.model.observation import INTEGER, HeapNode, PathLabel
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.frames import (
     SUSPENDABLE,
@@ -223,7 +223,7 @@ class Heap:
     def _fingerprint(self, value: Any) -> str:
         kind = type(value)
         is_text = kind is str or issubclass(kind, pathlib.PurePath)
-        return fingerprint(
+        return INTEGER * (kind is int) + fingerprint(
             self._key,
             kind.__name__,
             self._first_party.changed.portable(str(value)) if is_text else hex(value) if kind is int else value,

@@ -36,6 +36,8 @@ class Mention(NamedTuple):
     line: int
     is_called: bool
     is_piece: bool  # of a longer path
+    is_stored: bool = False
+    then_reads: str | None = None  # the attribute, in `chain().attribute`
 
 
 class LazyImport(NamedTuple):
@@ -194,7 +196,9 @@ class _Reader:
         if isinstance(node, ast.Name | ast.Attribute) and (chain := spelling(node)):
             if chain[0] not in self._globals:
                 self._note_attributes(chain[1:], is_called)
-            return found.names.append(Mention(chain, node.lineno, is_called, is_piece))
+            is_stored = not isinstance(node.ctx, ast.Load)
+            then_reads = self._read_off_the_result() if is_called else None
+            return found.names.append(Mention(chain, node.lineno, is_called, is_piece, is_stored, then_reads))
         if isinstance(node, ast.Attribute):
             self._note_attributes([node.attr], is_called)
         elif isinstance(node, ast.Call) and spelling(node.func) in (["getattr"], ["hasattr"]) and node.args[1:]:
@@ -214,6 +218,12 @@ class _Reader:
                 is_way_to_one = pieces is not None and isinstance(child, ast.FormattedValue | ast.Attribute)
                 self.read(child, is_called=child is getattr(node, "func", None), is_piece=is_operand or is_way_to_one)
         self._around.pop()
+        return None
+
+    def _read_off_the_result(self) -> str | None:
+        match self._around[-2:]:
+            case [ast.Attribute(attr=name, ctx=ast.Load()), ast.Call(args=[], keywords=[])]:
+                return name
         return None
 
     def _note_computed(self, name: ast.expr) -> None:

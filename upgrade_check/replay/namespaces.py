@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, NamedTuple, Protocol
 
@@ -158,12 +158,9 @@ class Namespaces:
 
     @cached_property
     def _bound(self) -> dict[int, list[tuple[str, str]]]:
-        found = defaultdict(list)
-        for module in map(self._started.unwrap, list(self._started.modules.values())):
-            if issubclass(type(module), ModuleType) and (file := self._first_party.file_of(module)):
-                for name, value in vars(module).items():
-                    found[id(value)].append((file, name))
-        return found
+        modules = map(self._started.unwrap, list(self._started.modules.values()))
+        files = ((each, self._first_party.file_of(each)) for each in modules if issubclass(type(each), ModuleType))
+        return _names_by_value(tuple((module, file) for module, file in files if file))
 
     def holders(self, resolved: Resolved) -> tuple[tuple[str, str], ...]:
         value, name = resolved.value, "".join(resolved.chain[-1:])
@@ -172,6 +169,15 @@ class Namespaces:
         return tuple(
             dict.fromkeys([*found, *([(file, each) for each in resolved.chain[-2:]] if file and not found else [])])
         )
+
+
+@lru_cache(maxsize=1)  # workflows that share their modules share this
+def _names_by_value(modules: tuple[tuple[ModuleType, str], ...]) -> dict[int, list[tuple[str, str]]]:
+    found = defaultdict(list)
+    for module, file in modules:
+        for name, value in vars(module).items():
+            found[id(value)].append((file, name))
+    return found
 
 
 def _import(name: str) -> ModuleType:

@@ -49,6 +49,7 @@ from upgrade_check.replay.mentions import (
 )
 from upgrade_check.replay.namespaces import Namespaces, Resolved, Started
 from upgrade_check.replay.session import Session
+from upgrade_check.replay.settings_objects import read_by_field
 
 BUDGET = 200_000
 _DOTTED = re.compile(r"\w+(\.[\w*]+)+(:[\w.]+)?|\w+:[\w.]+")
@@ -245,7 +246,11 @@ class WiringWalk(Heap):
             is_enum = isinstance(resolved.value, enum.EnumType)  # calling one reads all its members
             is_called = all(one and ((one.is_called and not is_enum) or each.rest) for each, one in found)
             is_piece = all(one and one.is_piece for _, one in found)
-            yield f"={name}", self._global(resolved, is_called=is_called, is_piece=is_piece)
+            node = self._global(resolved, is_called=is_called, is_piece=is_piece)
+            if (fields := read_by_field(found, self._first_party)) is not None:
+                gates = tuple((f".{key}", Gate(key, _giving(each), is_member=True)) for key, each in fields.items())
+                node = node._replace(edges=(("", HeapNode("object", "fields", gates)),))  # type: ignore[arg-type]
+            yield f"={name}", node
 
     @staticmethod
     def _granted_by_naming(resolved: Resolved) -> set[str]:

@@ -1,7 +1,7 @@
 """The first line of every report: whether to deploy."""
 
 from upgrade_check.model.report import Report
-from upgrade_check.reports.wording import count
+from upgrade_check.reports.wording import count, first_few
 
 
 def answer(report: Report) -> str:
@@ -17,9 +17,9 @@ def answer(report: Report) -> str:
         return f"Deploy at your own risk: {decisions}, which --fail-on {report.fail_on} lets pass."
     is_sample = report.coverage and not report.coverage.is_whole
     extent = " for the runs that were checked" if report.narrowed or report.partition or is_sample else ""
-    if broken := len({each.workflow_name for each in report.breaking}):
+    if broken := sorted({each.workflow_name for each in report.breaking}):
         return (
             f"Safe to deploy only if no run starts or moves on first: {decisions}, "
-            f"but the new code cannot replay every run of {count(broken, 'workflow')}."
+            f"but the new code cannot replay every run of {first_few(broken)}."
         )
     return f"Safe to deploy{extent}: {decisions}."

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from structure.comparison.pairing import Comparison, Pair
 from structure.names.scopes import Function
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
+from structure.workflows.setters import Setter, as_setter
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
 from upgrade_check.rules.changed_code import RUNS_AGAIN
 from upgrade_check.rules.start_up import GIVE_START_UP
@@ -49,13 +50,16 @@ class FrontierProof:
     def __init__(self, comparison: Comparison, old: Excerpts, new: Excerpts, rewiring: Rewiring) -> None:
         self.comparison, self.old, self.new, self.rewiring = comparison, old, new, rewiring
         self.code_ahead = cache(self._code_ahead)
+        handlers = {name: pair for name, pair in comparison.entries.items() if name not in ("root", "constructor")}
+        setters = {pair: each for name, pair in handlers.items() if (each := self._as_setter(name, pair))}
+        self.setters = [(each, self._bodies([pair])) for pair, each in setters.items()]
         self.always_ahead = self._bodies(
             [
-                *(pair for name, pair in comparison.entries.items() if name not in ("root", "constructor")),
+                *(pair for pair in handlers.values() if pair not in setters),
+                *(kind for pair in setters for kind in comparison.graph.successors(pair)),
                 *comparison.arriving,
             ]
         )
-
         self.unreadable = [
             Obstacle(HIDDEN, f"{each.name} sets the state of {library}, which cannot be compared", each.file, each.line)
             for library, each in (old.libraries_set() | new.libraries_set()).items()
@@ -71,10 +75,23 @@ class FrontierProof:
         )
         self.reordered = {name for name, each in before.items() if after.get(name, each)[: len(each)] != each}
 
+    def _as_setter(self, entry: str, pair: Pair) -> Setter | None:
+        """For both builds together."""
+        if not entry.startswith("signal "):
+            return None
+        old, new = (
+            as_setter(side.entry, code) if isinstance(code := side.code.get(name or ""), Function) else None
+            for side, name in zip((self.old, self.new), pair, strict=True)
+        )
+        if not (old and new and old.signature == new.signature):
+            return None
+        return Setter(new.signature, old.assigned | new.assigned, old.counted | new.counted)
+
     def obstacles(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
         """The first for each condition that fails. None: the run is cleared."""
         if not (baseline.frontier and candidate.frontier):
-            return [Obstacle(PLACE, "a replay did not come to rest")]
+            is_new = not (baseline.is_cut_short or candidate.is_cut_short or candidate.recorded)
+            return [Obstacle(PLACE, "the run has yet to start" if is_new else "a replay did not come to rest")]
         found: dict[int, Obstacle] = {}
         for each in _Walk(self, baseline.frontier, candidate.frontier).run(baseline, candidate):
             if each.condition in CONDITIONS:
@@ -130,6 +147,8 @@ class _Walk:
         self._needs: dict[int, Needs] = {}
         self._classes: set[Hashable] = set()
         self._instance: tuple[dict[str, int], dict[str, int]] = ({}, {})
+        self._escapes = proof.old.instance_escapes or proof.new.instance_escapes
+        self._idle_setters = list(proof.setters)
 
     def run(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
         old, new = self._old, self._new
@@ -151,6 +170,7 @@ class _Walk:
         asked: set[str] = set()
         while self._pending:
             self._walk()
+            self._add_the_setters_that_matter()
             needs = _merged(list(self._needs.values()))
             wanted = {name: each for name, each in self._read_ahead(needs).items() if name not in asked}
             asked |= wanted.keys()
@@ -165,6 +185,27 @@ class _Walk:
             self._obstacles.append(Obstacle(PLACE, f"{step} is open, and takes its arguments as other parameters now"))
         self._obstacles += self._wiring_ahead(needs, candidate)
         return self._obstacles
+
+    def _add_the_setters_that_matter(self) -> None:
+        assigned = {name for each, _ in self._proof.setters for name in each.assigned}
+        while True:
+            read = _merged(list(self._needs.values())).attributes
+            found = [
+                (setter, code)
+                for setter, code in self._idle_setters
+                if self._escapes
+                or any(name in read or "__" in name for name in setter.assigned | setter.counted)
+                or not all(name not in assigned and self._holds_an_integer(name) for name in setter.counted)
+            ]
+            if not found:
+                return
+            for each in found:
+                self._idle_setters.remove(each)
+                self._add_code(*each[1])
+
+    def _holds_an_integer(self, attribute: str) -> bool:
+        sides = zip((self._old, self._new), self._instance, strict=True)
+        return all(attribute in held and side.nodes[held[attribute]].is_an_integer for side, held in sides)
 
     def _wiring_ahead(self, needs: Needs, candidate: Observation) -> list[Obstacle]:
         if not (differences := self._proof.rewiring.differences):
@@ -185,7 +226,6 @@ class _Walk:
 
     def _read_ahead(self, needs: Needs) -> dict[str, tuple[int | None, int | None, _Trail]]:
         old, new = self._old, self._new
-        escapes = self._proof.old.instance_escapes or self._proof.new.instance_escapes
         before, after = self._instance
         wanted = {
             f"self.{name}": (
@@ -194,7 +234,7 @@ class _Walk:
                 _Trail(STATE, f"self.{name}" if name in needs.attributes else "self"),
             )
             for name in before | after
-            if escapes or name in needs.attributes or name.startswith("#") or "__" in name
+            if self._escapes or name in needs.attributes or name.startswith("#") or "__" in name
         }
         wanted |= {
             name: (old.module_values.get(name), new.module_values.get(name), _Trail(STATE, name))

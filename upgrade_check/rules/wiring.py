@@ -104,6 +104,16 @@ class WiringComparison:
         for name, index in new.roots.items():
             if name in (old or new).roots:
                 self._add(ALWAYS, _Pair((old or new).roots[name], index, Use.MEMBER), _Trail(name.removeprefix("#")))
+        self._walk()
+
+    def go_on(self, granted: set[str]) -> None:
+        """Through the gates that both builds open, each from code that has no partner in the other."""
+        for name in granted - self.reached.granted:
+            self._closed[name] = [each for each in self._closed[name] if None not in each[0]]
+        self._grant(frozenset(granted))
+        self._walk()
+
+    def _walk(self) -> None:
         while self._pending:
             self._compare(*self._pending.popleft())
         for gates, pair, difference in self._if_granted:
@@ -280,7 +290,9 @@ class WiringComparison:
         if any(edge[0] == ":" and self._new.nodes[index].edges for edge, index in new.edges):
             self.reached.classes_with_data[new.label] = None
         if self._is_alone:
-            self._compare_by_inventory(pair, file, name, 1, is_described=bool(after))
+            known = (each for side in (self._comparison.old, self._comparison.new) for each in side.bodies)
+            is_whole = after and not any(each.leaves_out for each in known if each.id == after.id)
+            self._compare_by_inventory(pair, file, name, 1, is_described=bool(is_whole))
         elif old.label[1] != name and not (
             before and after and (before.digest == after.digest or self._is_told(before, after))
         ):

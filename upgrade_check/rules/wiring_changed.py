@@ -52,7 +52,7 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         [each for each in walk.differences() if old or touched or each.kind != "breaks-ahead"],
         list(start_up.not_run(reached)),
         readable=frozenset(files.paths if FILES in reached.granted else ()),
-        libraries=reached.libraries,
+        libraries=set(reached.libraries),
         start_up=start_up,
     )
     if not touched:
@@ -80,6 +80,8 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         added = {(each.new.file, each.new.line) for each in comparison.changes if each.new and not each.old}
         own = [each for each in alone.differences() if not (each.is_told and (each.file, each.line) in added)]
         found.beyond_the_pairs = [*own, *unpaired]
+        walk.go_on(alone.reached.granted)
+        found.beyond_the_pairs += [each for each in walk.differences() if each.is_of_a_value]
     elif not old:
         found.unsettled += start_up.unseen(reached, holds_anything=holds_anything)
     return found

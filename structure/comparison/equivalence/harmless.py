@@ -150,6 +150,9 @@ class Harmless:
                 ["class", name] for name, each in self._outline.kinds.items() if node.label == (each.name, *each.bases)
             ]
             return _named(CONTAINERS[node.label]) if node.label in CONTAINERS else kinds or ANY
+        if node.op is Op.COMPUTE and node.label.startswith("make("):
+            name = node.operands[0].known[1]
+            return [["class", name]] if self._outline.kinds[name].form == "record" else ANY
         if node.op is Op.COMPUTE and node.label in ARITHMETIC:
             return [each for operand in node.operands for each in self._type_of(operand)]
         if node.op is Op.COMPUTE and node.label.startswith("FormattedString"):
@@ -170,9 +173,12 @@ class Harmless:
         if node.label == CONTENT or (is_instance(owner) and self._steady.first_store(node)):
             return stored
         fallback = [each for one in node.operands[2:] if node.known == ("item", True) for each in self._type_of(one)]
-        is_made_here = all(each.op is Op.NEW for each in self._aliases.nodes(self._aliases.of(owner)))
+        makers = self._aliases.nodes(self._aliases.of(owner))
+        is_made_here = all(each.op is Op.NEW and each.set_by == "source" for each in makers)
         if node.known == ("item", True) and is_made_here and self._is_among(owner, {"dict"}):
             return stored + fallback
+        if node.label == EACH_ITEM and is_made_here and self._is_among(owner, {"list"}):
+            return stored
         found: Type = []
         for each in self._type_of(owner):
             if each[0] == "class" and (field := self._outline.kinds[each[1]].fields.get(node.label)):

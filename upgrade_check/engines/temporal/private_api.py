@@ -128,6 +128,10 @@ def unhandled_signals(runtime: Any) -> set[str]:
     return set(runtime._buffered_signals)
 
 
+def has_handlers(runtime: Any) -> bool:
+    return any(not str(name).startswith("__") for name in (*runtime._signals, *runtime._updates))
+
+
 def signal_types(runtime: Any, name: str) -> Any:
     return getattr(runtime._signals.get(name), "arg_types", None)
 

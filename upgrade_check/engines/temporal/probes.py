@@ -30,6 +30,7 @@ class Trace:
     has_codec: bool
     blocked: Callable[[str], Problem]
     at_rest: Callable[["Trace"], None]
+    before_a_pending_task: Callable[["Trace"], None]
     at_start: Callable[[Sequence[Any]], None]
     event_id: int = 0
     commands: list[Issued] = field(default_factory=list)
@@ -236,6 +237,8 @@ class _Instance:
         if is_eviction:
             trace.at_rest(trace)
         else:
+            if not activation.is_replaying:
+                trace.before_a_pending_task(trace)
             trace.event_id = activation.history_length
             trace.signals += [
                 (job.signal_workflow.signal_name, getattr(job.signal_workflow, "originating_event_id", None))

@@ -197,6 +197,7 @@ class Replayer:
             bool(self._facts.converter.payload_codec),
             self._session.blocked,
             check.at_rest,
+            check.before_a_pending_task,
             check.at_start,
         )
         waiting, results = await self._feed(

@@ -83,23 +83,33 @@ class TraceCheck:
         }
         observation.passed_unmarked = {name for name, answer in observation.patches.items() if not answer}
         self._unhandled = private_api.unhandled_signals(runtime)
-        if self._wants_frontier:
-            instance = private_api.workflow_object(runtime)
-            heap = self._session.heap(VIEW, instance)
-            # An upsert also sets what the workflow reads back, whatever the history holds.
-            unfixed = [
-                _without_stack_traces(each.proto)
-                for each in trace.commands
-                if not each.is_replaying or each.kind.startswith(("upsert", "modify"))
-            ]
-            engine = private_api.hidden_state(runtime, self._session) | {
-                "self": instance,
-                "a command beyond the history": tuple(unfixed),
-            }
-            observation.frontier = self._session.frontier(
-                self._run, heap, tasks, engine, private_api.sandboxed_modules(trace.instance)
-            )
-            observation.frontier.random = heap.add(hash(private_api.random_state(runtime).getstate()[1]))
+        if self._wants_frontier and not observation.frontier:
+            is_unstarted = not self._history.last_completed_task
+            if not (is_unstarted and private_api.has_handlers(runtime)):
+                self._take_the_frontier(trace)
+
+    def before_a_pending_task(self, trace: Trace) -> None:
+        """A message or a cancellation can still join that task, so all that it runs is ahead."""
+        if self._wants_frontier and self._history.last_completed_task and not self.observation.frontier:
+            self._take_the_frontier(trace)
+
+    def _take_the_frontier(self, trace: Trace) -> None:
+        runtime, tasks = trace.runtime, [each for each in trace.tasks if not each.done()]
+        instance = private_api.workflow_object(runtime)
+        heap = self._session.heap(VIEW, instance)
+        # An upsert also sets what the workflow reads back, whatever the history holds.
+        unfixed = [
+            _without_stack_traces(each.proto)
+            for each in trace.commands
+            if not each.is_replaying or each.kind.startswith(("upsert", "modify"))
+        ]
+        engine = private_api.hidden_state(runtime, self._session) | {
+            "self": instance,
+            "a command beyond the history": tuple(unfixed),
+        }
+        modules = private_api.sandboxed_modules(trace.instance)
+        frontier = self.observation.frontier = self._session.frontier(self._run, heap, tasks, engine, modules)
+        frontier.random = heap.add(hash(private_api.random_state(runtime).getstate()[1]))
 
     async def conclude(self, trace: Trace, replay_failure: Exception | None) -> Observation:
         observation = self.observation

@@ -1,0 +1,80 @@
+"""The fields of a settings class that one workflow cannot feel: it only reads others, each by its name."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from structure.digests.classes import instance_held_by
+from structure.digests.normal_form import NormalForm, Opaque
+from structure.digests.normaliser import Normaliser, Place
+from structure.names.scopes import Class, Function, Value
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import callee, decorators, last_name
+from structure.workflows.call_graph import CallGraph
+
+READS_EVERY_FIELD = {"__dict__", "dict", "json", "copy", "model_dump", "model_dump_json", "model_copy", "model_fields"}
+Holders = dict[Value | Function, Node]  # each with the call that makes its instance
+
+
+def unread_settings(reach: CallGraph) -> dict[Class, list[Node]]:
+    """The statements that declare them."""
+    holders = defaultdict[Class, Holders](dict)
+    for each in () if reach.is_wide else (*reach.data, *reach.edges):
+        if isinstance(each, Value | Function) and (held := instance_held_by(reach.registry, each)):
+            holders[held[0]][each] = held[1]
+    kept = (of for of, each in holders.items() if _is_a_record(reach, of) and _is_read_by_field(reach, of, each))
+    return {of: found for of in kept if (found := list(_unread(reach, of, holders[of])))}
+
+
+def _fields(of: Class) -> dict[str, Node]:
+    declared = (each for each in of.statements if each["kind"] == "AnnAssign" and "id" in each["target"])
+    return {
+        each["target"]["id"]: each for each in declared if not each["target"]["id"].startswith(("_", "model_config"))
+    }
+
+
+def _is_a_record(reach: CallGraph, of: Class) -> bool:
+    names = reach.registry.names
+    bases, marks = names.outside_bases(of), [last_name(callee(each)) for each in decorators(of.node)]
+    is_a_model = bases and not marks and all(each.startswith("pydantic") for each in bases)
+    return len(names.ancestors(of)) == 1 and bool(is_a_model or (marks == ["dataclass"] and not bases))
+
+
+def _is_read_by_field(reach: CallGraph, of: Class, holders: Holders) -> bool:
+    """What start-up writes to a holder is in the holder's own form, and counts there."""
+    definitions, units = reach.definitions, {of, *holders}
+    own = [definitions.body(each) if isinstance(each, Function) else definitions.data(each) for each in units]
+    methods = [definitions.body(each) for each in of.methods if each in reach.edges]
+    behind = (unit for each in reach.edges if isinstance(each, Opaque) for unit in (reach.behind(each) or {}).values())
+    return not (
+        of in reach.receivers.arriving
+        or any(
+            "keyword" not in each and each.get("star") != "**"
+            for call in holders.values()
+            for each in call.get("args", [])
+        )
+        or any(each.passes_self or each.attributes & READS_EVERY_FIELD for each in methods)
+        or any(each in units for each in behind)
+        or any(
+            _uses_whole(each, of, units) for each in reach.forms_read.values() if all(each is not one for one in own)
+        )
+    )
+
+
+def _uses_whole(normal: NormalForm, of: Class, units: set[Class | Value | Function]) -> bool:
+    used = Counter(each.target for each in normal.uses if each.target in units)
+    return bool(used) and used != Counter(
+        each for each, name in normal.read_off if each in units and name in _fields(of)
+    )
+
+
+def _unread(reach: CallGraph, of: Class, holders: Holders) -> Iterator[Node]:
+    """Less those that name other code or values, which the manifest goes on to follow."""
+    named = {each.get("keyword") for call in holders.values() for each in call.get("args", [])}
+    for name, statement in _fields(of).items():
+        is_named = name in named or any(
+            name in each.attributes or name in each.strings for each in reach.forms_read.values()
+        )
+        normaliser = Normaliser(reach.definitions)
+        normaliser.visit(statement, Place(of, of.line))
+        if not (is_named or normaliser.normal.uses):
+            yield statement

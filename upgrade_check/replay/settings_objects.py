@@ -1,0 +1,33 @@
+"""An object off which a function only reads fields, each by its name, as in `settings.fee` or `get_settings().fee`."""
+
+import gc
+from typing import Any
+
+from upgrade_check.replay.first_party import FirstParty
+from upgrade_check.replay.heap import CACHED
+from upgrade_check.replay.mentions import Mention
+from upgrade_check.replay.namespaces import Resolved
+
+
+def read_by_field(uses: list[tuple[Resolved, Mention | None]], first_party: FirstParty) -> dict[str, Any] | None:
+    """Its fields. None if the function may run any code of its class, or hand it on."""
+    held = uses[0][0].value
+    if type(held) is CACHED:
+        held = _sole_result(held)
+        names = [mention.then_reads if mention and not each.rest else None for each, mention in uses]
+    else:
+        names = [each.rest[0] if mention and each.rest and not mention.is_stored else None for each, mention in uses]
+    kind: Any = type(held)
+    if not (first_party.file_of(kind) and kind.__dictoffset__ and kind.__getattribute__ is object.__getattribute__):
+        return None
+    fields = vars(held)
+    on_the_class = (vars(owner)[name] for owner in kind.__mro__ for name in names if name in vars(owner))
+    is_plain = all(name in fields for name in names) and not any(
+        hasattr(type(each), "__set__") for each in on_the_class
+    )
+    return fields if is_plain else None
+
+
+def _sole_result(getter: Any) -> object:
+    """Of a call with no arguments, if start-up has made that call. So a workflow's own does not run the getter."""
+    return getter() if any(type(each) is dict and [*each] == [()] for each in gc.get_referents(getter)) else None
