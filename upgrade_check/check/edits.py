@@ -7,6 +7,7 @@ from structure.common.hashing import digest
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Change, Comparison, Pair, whole_digest
 from structure.digests.boundaries import DATA_FILE, TOO_WIDE
+from structure.manifest import Body, Read
 from structure.source.inventory import Inventory
 from upgrade_check.check.builds import Baseline
 from upgrade_check.check.file_edits import MOST_FILES, Edit, FileEdits, words_in
@@ -110,7 +111,7 @@ class Edits:
         """Those that bind a name which it spells, or that make a call lead to it in the place of another."""
         if not (imports := self._files.imports):
             return []
-        places = (change.body, *change.body.reads) if change.new else ()
+        places: list[Body | Read] = [change.new, *change.new.reads] if change.new else []
         words = words_in(
             [line for each in places for line in self._new.lines(each.file)[each.line - 1 : each.last_line]]
         )
