@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 
 from structure.common.errors import InputError
@@ -17,7 +17,7 @@ from structure.manifest import Manifest, Source, Unresolved
 from structure.names.discovery import Discovery
 from structure.names.inference import Inference
 from structure.names.origins import Origins
-from structure.names.registry import Registry
+from structure.names.registry import Definition, Registry
 from structure.names.resolver import Resolver
 from structure.source import cache as disk
 from structure.source.dependencies import Dependencies
@@ -31,7 +31,9 @@ from structure.workflows.entry_points import entries_of
 from structure.workflows.manifest_entry import ManifestEntry
 from structure.workflows.worker_settings import WorkerSettings
 from structure.workflows.workers import Workers
-from structure.writes.at_import import Writes
+from structure.writes.at_import import Unsearched, Writes
+
+LARGE_TREE = 1500  # files. Past that, a quick pass shows whether a workflow is too wide to be worth the full one.
 
 
 class Program:
@@ -50,24 +52,30 @@ class Program:
     def entries(self) -> list[ManifestEntry]:
         modules, workflows = self.names.modules, self.discovery.workflows
         applications = {modules.package_of(each.file) for each, found in workflows.items() if found.table.worker_bases}
-        definitions = cache(lambda engine: Definitions(self.discovery, self.writes, TABLES[engine]))
-        closures = cache(lambda engine: Closures(definitions(engine), DataFiles(definitions(engine))))
-        hazards = cache(lambda engine: Hazards(definitions(engine)))
-        libraries = cache(lambda engine: LibrarySettings(definitions(engine)))
-        workers = cache(
-            lambda engine, package: WorkerSettings(closures(engine), modules.unconnected(package, applications))
-        )
+        unsearched = Unsearched(self.discovery.registry)
+        definitions = cache(lambda engine, writes: Definitions(self.discovery, writes, TABLES[engine]))
+        closures = cache(lambda of: Closures(of, DataFiles(of)))
+        hazards, libraries = cache(Hazards), cache(LibrarySettings)
+        workers = cache(lambda of, package: WorkerSettings(closures(of), modules.unconnected(package, applications)))
+
+        def graph_of(definition: Definition, writes: Writes, *, is_wide: bool = False) -> CallGraph | None:
+            of = definitions(workflows[definition].table.name, writes)
+            if not (entries := entries_of(of, definition)):
+                return None
+            worker = workers(of, modules.package_of(definition.file))
+            return CallGraph(closures(of), libraries(of), definition, entries, worker, is_wide=is_wide)
+
         found = []
-        for definition, registration in workflows.items():
-            engine = registration.table.name
-            if registration.name is not None and (entries := entries_of(definitions(engine), definition)):
-                worker = workers(engine, modules.package_of(definition.file))
-                graph_of = partial(CallGraph, closures(engine), libraries(engine), definition, entries, worker)
-                try:
-                    graph = graph_of()
-                except TooWide:
-                    graph = graph_of(is_wide=True)
-                found.append(ManifestEntry(graph, self.dependencies, hazards(engine), self.workers[engine]))
+        for definition in (each for each, registration in workflows.items() if registration.name is not None):
+            try:
+                if len(self.tree.searched) > LARGE_TREE:
+                    graph_of(definition, unsearched)
+                graph = graph_of(definition, self.writes)
+            except TooWide:
+                graph = graph_of(definition, unsearched, is_wide=True)
+            if graph:
+                engine = graph.table.name
+                found.append(ManifestEntry(graph, self.dependencies, hazards(graph.definitions), self.workers[engine]))
         return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
 
     @cached_property

@@ -14,7 +14,7 @@ from structure.names.logging_calls import harmless_log_lines
 from structure.names.scopes import Class, Function, Scope, Unit, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, decorators, last_name, walk
-from structure.writes.at_import import Writes
+from structure.writes.at_import import Unsearched, Writes
 
 Data = Value | Class | Interface
 
@@ -24,6 +24,7 @@ READS_ANNOTATIONS = {"validate_call", "validate_arguments", "typechecked", "bear
 class Definitions:
     def __init__(self, discovery: Discovery, writes: Writes, table: EngineTable) -> None:
         self.discovery, self.registry, self.writes, self.table = discovery, discovery.registry, writes, table
+        self.searches = not isinstance(writes, Unsearched)  # the whole tree, for writes and subclasses
         self.agents = Agents(self.registry, table.name)
         self.body = cache(self._of_function)
         self.data = cache(self._data)
@@ -129,7 +130,7 @@ class Definitions:
         keywords = (self.registry.names.meaning(each["value"], of.parent) for each in of.node.get("keywords", []))
         has_metaclass = any(isinstance(each, Class) for each in keywords)
         if has_metaclass or "__init_subclass__" in of.bindings or self.registry.tree.holds(of.file, "__subclasses__"):
-            for subclass in self.registry.names.subclasses(of):
+            for subclass in self.registry.names.subclasses(of) if self.searches else ():
                 normaliser.use(subclass, Place(of, of.line))
 
     def _value(self, normaliser: Normaliser, value: Value) -> None:

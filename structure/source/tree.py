@@ -3,6 +3,7 @@
 import re
 from fnmatch import fnmatch
 from functools import cache as memo
+from functools import cached_property
 from importlib.util import decode_source
 
 from structure.common.errors import InputError
@@ -69,6 +70,7 @@ class Tree:
     def syntax(self, path: str) -> Node:
         return cache.kept(self.digest(path), lambda: _parse(self.text(path)))
 
+    @cached_property
     def imported(self) -> set[str]:
         """Dotted names that some file may import, by the look of its lines."""
         found = (each for path in self.searched for each in IMPORT.findall(self.text(path)))

@@ -18,7 +18,7 @@ from structure.workflows.payload_classes import started_with
 from structure.workflows.receivers import Receivers
 from structure.workflows.worker_settings import WorkerSettings
 
-MOST_BODIES, MOST_IF_WIDE = 1500, 300
+MOST_BODIES, MOST_IF_WIDE = 1500, 100
 
 
 class TooWide(Exception):
@@ -76,7 +76,7 @@ class CallGraph:
             self.edges = {}
             self.settings = [
                 *filter(None, [entries.setting]),
-                *self.libraries.read_by(self.forms_read.values()),
+                *(self.libraries.read_by(self.forms_read.values()) if self.definitions.searches else ()),
             ]
             self.setting = [
                 Edge(f"{index}.{edge.slot}", edge.use, edge.target)

@@ -113,7 +113,7 @@ class ManifestEntry:
             bodies.append(rest := self._all_the_rest())
             boundaries.insert(0, Boundary(kind=TOO_WIDE, body=rest.id, file=rest.file, line=rest.line))
             named[TOO_WIDE] = rest.id
-            externals |= {name for name in self._registry.tree.imported() if self._dependencies.package_of(name)}
+            externals |= {name for name in self._registry.tree.imported if self._dependencies.package_of(name)}
         return Workflow(
             name=str(registration.name),
             engine=reach.table.name,

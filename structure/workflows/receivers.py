@@ -65,7 +65,7 @@ class Receivers:
                         for found in self._types.named_in(node, owner)
                         if isinstance(found, Class)
                     ]
-                if self._definitions.table.objects_travel:
+                if self._definitions.table.objects_travel and self._definitions.searches:
                     pending += self._names.subclasses(each)
 
     def find_by_method(self, method: Method) -> None:

@@ -154,3 +154,10 @@ class Writes:
             *(site for site in sites if has_state or "passed" not in site.reference),
             *self._search.setting_any_member(owner_of(unit)),
         ]
+
+
+class Unsearched(Writes):
+    """Finds none. It serves a graph whose boundary stands for every file, and the search is most of the work."""
+
+    def _changing(self, unit: Unit, *uses: Use) -> list[WriteSite]:
+        return []

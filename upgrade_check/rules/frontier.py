@@ -69,6 +69,8 @@ class FrontierProof:
             for name, file, part in (*new.set_at_start_up(old), *old.set_at_start_up(new))
             if rewiring.start_up and not rewiring.start_up.has_run(file, part)
         ]
+        if old.entry.reach.is_wide or new.entry.reach.is_wide:
+            self.unreadable.append(Obstacle(CODE, "the workflow reaches too much for the code ahead to be known"))
         before, after = (
             {step.key: step.parameters for body in side.bodies for step in body.steps if step.parameters}
             for side in (comparison.old, comparison.new)
