@@ -43,6 +43,13 @@ def log_call(types: Inference, statement: Node, scope: Scope) -> Node | None:
     return call if function.get("attr") in LEVELS and is_logger(types, function["value"], scope) else None
 
 
+def may_be_refused(argument: Node) -> bool:
+    """`logging` raises on an extra that has the name of one of a record's own attributes."""
+    value = argument["value"]
+    keys = {item.get("key", {}).get("text") for item in value.get("elements", [])}
+    return argument.get("keyword") == "extra" and (value["kind"] != "Dict" or bool(keys & {None, *RESERVED_EXTRAS}))
+
+
 def harmless_log_lines(types: Inference, function: Function) -> set[int]:
     """The ids of the statements."""
     found: set[int] = set()
@@ -73,8 +80,7 @@ class _Arguments:
             if keyword and not origin.startswith(KEYWORD_LOGGERS):
                 if keyword not in (STANDARD_KEYWORDS if receiver else {"flush"}):
                     return False
-                keys = {item["key"].get("text") for item in each["value"].get("elements", []) if "key" in item}
-                if keyword == "extra" and (each["value"]["kind"] != "Dict" or keys & {None, *RESERVED_EXTRAS}):
+                if may_be_refused(each):
                     return False
         return True
 
@@ -124,7 +130,7 @@ class _Arguments:
             return True
         if node["kind"] != "Attribute" or not self._is_read(node["value"]):
             return False
-        owner = self._types.type_of(node["value"], self._function)
+        owner = None if self._is_only_annotated(node["value"]) else self._types.type_of(node["value"], self._function)
         if owner and isinstance(owner.of, Class):
             fields = [
                 binding.node["kind"]
@@ -138,3 +144,11 @@ class _Arguments:
         elif owner and f"{owner.of.name}.{node['attr']}" in SAFE_TO_LOG:
             return True
         return dotted(node) in self._known
+
+    def _is_only_annotated(self, node: Node) -> bool:
+        """Nothing decodes a command's result by a variable's annotation, so it may be a dict or None."""
+        found = self._types.names.meaning(node, self._function)
+        bindings = found.function.bindings[found.name] if isinstance(found, Local) else []
+        values = (each.node["value"] for each in bindings if each.node["kind"] == "AnnAssign" and "value" in each.node)
+        types = (self._types.type_of(each, self._function) for each in values)
+        return not all(each and isinstance(each.of, Class) for each in types)

@@ -195,6 +195,14 @@ OF_SETTERS = [
 WOKEN = {"rest": TIP, "later": "await finish(run, '1', 0)"}
 ON_TEMPORAL = [
     *OF_SETTERS,
+    flow("a_log_with_a_reserved_extra", "await a()", "workflow.logger.warning('x', extra={'name': 1})\nawait a()"),
+    flow(
+        "a_log_of_what_is_only_annotated",
+        "await a()",
+        "print(one.size)\nawait a()",
+        body="one: Ticket = await workflow.execute_activity('two', **T)\nawait a()",
+        above=TICKET,
+    ),
     flow("a_setter_before_a_pending_task", *DOUBLED, body=SPENT, gives=ADDED, **WOKEN),
     flow("a_branch_in_a_pending_task", "b(1)", "b(2)", body="if self.turns:\n    await b(1)\nawait a()", **WOKEN),
     flow("an_update_with_a_validator", "def __init__", f"{VALIDATED}\ndef __init__", gives=SAME),

@@ -61,7 +61,8 @@ import world
 async def resume(run_id):
     handle = client.get_workflow_handle(run_id)
     with suppress(RPCError):  # the run may have ended already
-        await signal(run_id, "raise_level", 2)
+        if "-pending-" not in run_id:  # such a run is already moving, and the signal would race with its end
+            await signal(run_id, "raise_level", 2)
         if "-fed-" in run_id:
             for each in (await handle.describe()).raw_description.pending_activities:
                 await finish(run_id, each.activity_id, world.result(run_id, int(each.activity_id)))

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any, Literal
 
 from structure.common.hashing import digest
-from structure.names.logging_calls import log_call
+from structure.names.logging_calls import log_call, may_be_refused
 from structure.names.scopes import Class, External, Function
 from structure.outline import Form, Parameter, Routine, literal
 from structure.syntax.node_types import Node
@@ -112,6 +112,8 @@ class RoutineWriter:
                 return []
             case "Expr":
                 logged = log_call(self._types, node, self._function)
+                if logged and any(map(may_be_refused, logged.get("args", []))):
+                    self._references.leave_out()
                 values = [each["value"] for each in logged.get("args", [])] if logged else [node["value"]]
                 return [["do", of(each)] for each in values]
             case "Assign" | "AnnAssign":
