@@ -35,7 +35,7 @@ class Quote(BaseModel):
         (Order, {"lines": [{"cents": "MARKER"}]}, "field Order.lines[...].cents must be int"),
         (Order, {"lines": [], "by_name": {"MARKER": {}}}, "field Order.by_name[...].cents, of type int, is missing"),
         (Quote, {"price": -7}, "field Quote.price, of type int, fails its validation"),
-        (Quote, "MARKER", "the expected type is Quote"),
+        (Quote, "MARKER", "it must be Quote"),
     ],
 )
 def test_the_field_is_named_and_no_value_or_key_is(hint, data, told):
