@@ -32,7 +32,8 @@ class Closures:
         )
 
     def contents_read_by(self, function: Function) -> list[str] | None:
-        return self.data_files.contents(self.files_read_by(function))
+        paths = self.files_read_by(function)
+        return paths and self.data_files.contents(paths)
 
     def _as_data(self, use: Use) -> Data | None:
         target = use.target
@@ -63,7 +64,7 @@ class Closures:
                     )
             if isinstance(member, Value | Class):
                 paths = self.data_files.read_by(normal)
-                parts.append(self.data_files.contents(paths))
+                parts.append(paths and self.data_files.contents(paths))
                 files += paths or ()
                 if paths is None:
                     uses.append(

@@ -1,5 +1,6 @@
 """Data files that code reads, found from the file names that it spells out."""
 
+import re
 from collections import defaultdict
 from functools import cached_property
 from posixpath import basename
@@ -38,7 +39,9 @@ DATA_SUFFIXES = (
     ".j2",
     ".md",
 )
-TOP_LEVEL_PAPERS = (".md", ".txt", ".xml", "pyproject.toml", "setup.cfg")
+TOP_LEVEL_PAPERS = re.compile(
+    r"[^/]*(\.md|\.xml|(?i:requirements|constraints|licen[cs]e|readme|change)[^/]*\.txt)|pyproject\.toml|setup\.cfg"
+)
 
 
 class DataFiles:
@@ -46,23 +49,21 @@ class DataFiles:
         self._definitions, self._tree = definitions, definitions.registry.tree
         self._digests: dict[str, str] = {}
 
-    def contents(self, paths: list[str] | None) -> list[str] | None:
+    def contents(self, paths: list[str]) -> list[str]:
         """Digests of the files."""
-        if paths is None:
-            return None
         unread = [path for path in paths if path not in self._digests]
         for path, content in zip(unread, self._tree.folder.stream(unread), strict=True):
             self._digests[path] = digest(basename(path), content.replace(b"\r\n", b"\n"))
         return [self._digests[path] for path in paths]
 
     @cached_property
-    def everything(self) -> list[str] | None:
+    def everything(self) -> list[str]:
         """Less the project's own papers, and the manifests, reports and bundles that get written into it."""
         paths = [
             path
             for path in self._tree.folder.paths
             if path.endswith(DATA_SUFFIXES)
-            and ("/" in path or not path.endswith(TOP_LEVEL_PAPERS))
+            and not TOP_LEVEL_PAPERS.fullmatch(path)
             and not is_outside(path)
             and not is_hidden(path)
         ]

@@ -43,11 +43,23 @@ def log_call(types: Inference, statement: Node, scope: Scope) -> Node | None:
     return call if function.get("attr") in LEVELS and is_logger(types, function["value"], scope) else None
 
 
-def may_be_refused(argument: Node) -> bool:
+def _keys(extra: Node) -> set[str | None]:
+    """None stands for those that the source does not spell."""
+    return {item.get("key", {}).get("text") for item in extra.get("elements", [])}
+
+
+def refused_extras(types: Inference, call: Node, scope: Scope) -> list[str]:
     """`logging` raises on an extra that has the name of one of a record's own attributes."""
+    is_standard = not _logger_origin(types, call["func"].get("value", call["func"]), scope).startswith(KEYWORD_LOGGERS)
+    extras = (each["value"] for each in call.get("args", []) if is_standard and each.get("keyword") == "extra")
+    return sorted(key for each in extras for key in RESERVED_EXTRAS if key in _keys(each))
+
+
+def may_be_refused(argument: Node) -> bool:
     value = argument["value"]
-    keys = {item.get("key", {}).get("text") for item in value.get("elements", [])}
-    return argument.get("keyword") == "extra" and (value["kind"] != "Dict" or bool(keys & {None, *RESERVED_EXTRAS}))
+    return argument.get("keyword") == "extra" and (
+        value["kind"] != "Dict" or bool(_keys(value) & {None, *RESERVED_EXTRAS})
+    )
 
 
 def harmless_log_lines(types: Inference, function: Function) -> set[int]:

@@ -11,6 +11,7 @@ POSITIONS = ("line", "end")
 FUNCTIONS = ("FunctionDef", "Lambda")
 SCOPES = (*FUNCTIONS, "ClassDef")
 COMPREHENSIONS = ("ListComp", "SetComp", "DictComp", "GeneratorExp")
+ARITHMETIC = ("Add", "Subtract", "Multiply")
 ANY_MEMBER = "__dict__"
 MUTATOR = re.compile(
     r"add|append|clear|configure|discard|extend|insert|pop|register|remove|reverse|seed|set|sort|update"

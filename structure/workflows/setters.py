@@ -6,9 +6,8 @@ from structure.digests.classes import has_fields
 from structure.digests.normaliser import Normaliser
 from structure.names.scopes import Function
 from structure.syntax.node_types import Node
+from structure.syntax.nodes import ARITHMETIC
 from structure.workflows.manifest_entry import ManifestEntry
-
-ARITHMETIC = ("Add", "Subtract", "Multiply")
 
 
 class Setter(NamedTuple):

@@ -151,6 +151,15 @@ OF_GUARDS = [
         says="reads late before it is bound",
         replays=True,
     ),
+    edit(
+        "a_log_line_with_a_reserved_extra",
+        main("await a(1)", "import logging\nlog = logging.getLogger('shop')"),
+        "await a(1)",
+        "log.critical('paid', extra={'name': 1})\nawait a(1)",
+        gives="undecided",
+        says="an extra named name",
+        replays=False,
+    ),
     edit("an_unbound_name", STRAIGHT, "a(1)", "a(missing)", gives="undecided", replays=False),
 ]
 KEYED = main(

@@ -283,6 +283,14 @@ ROWS = {
             rate: 777
         """,
     ),
+    "a text file at the top, by a name from data": way(
+        above="",
+        returns="open(x).read()",
+        files="""
+            #: duty.txt
+            777
+        """,
+    ),
     "a file by a computed name": way(
         above="""
             import os

@@ -6,7 +6,7 @@ alike, and `payloads` and `doubts` find nothing, the answer is yes. If `breaks` 
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from pydantic import ValidationError
@@ -51,14 +51,7 @@ def compatibility(comparison: Comparison, builds: tuple[Manifest, Manifest], fil
         old, new = (Outline.model_validate_json(each or "") for each in texts)
         if {old.version, new.version} != {OUTLINE_VERSION}:
             return Answer("undecided", "a manifest's outline of it is from another release", *place, WRITE_AGAIN)
-        steps = {
-            (read.file, read.name)
-            for each in builds
-            for one in each.workflows
-            for body in one.bodies
-            for read in body.reads
-        }
-        found = list(_Inquiry(comparison, old, new).objections(files, steps))
+        found = list(_Inquiry(comparison, old, new).objections(files, builds))
     except TooLarge:
         return Answer("undecided", "it reaches too much code to follow", *place, RUN_THE_CHECK)
     except ValidationError:
@@ -97,13 +90,13 @@ class _Inquiry:
                 return graph
             fixed = fixed | found
 
-    def objections(self, files: FileChanges | None, steps: set[tuple[str, str]]) -> Iterator[Answer]:
+    def objections(self, files: FileChanges | None, builds: Sequence[Manifest]) -> Iterator[Answer]:
         before, after = self._before, self._after
         if before is not after:
             yield from self._of_the_code()
         yield from doubts.around_the_code(self._comparison)
         yield from doubts.behind_boundaries(self._comparison, after)
-        yield from doubts.start_up(self._comparison, after, files, steps)
+        yield from doubts.start_up(self._comparison, after, files, builds)
 
     def _of_the_code(self) -> Iterator[Answer]:
         before, after, walk = self._before, self._after, Lockstep(self._before, self._after)

@@ -1,6 +1,6 @@
 """What can fail a replay although the two graphs never part."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import networkx as nx
 
@@ -9,6 +9,7 @@ from structure.comparison.files import FileChanges
 from structure.comparison.flow.graph import Node, Op
 from structure.comparison.flow.relevance import Relevance
 from structure.comparison.pairing import Comparison
+from structure.manifest import Manifest
 from structure.source.lock_files import LOCK_FILE
 from structure.source.tree import TEST_CODE
 
@@ -50,7 +51,7 @@ def behind_boundaries(comparison: Comparison, new: Relevance) -> Iterator[Answer
 
 
 def start_up(
-    comparison: Comparison, new: Relevance, files: FileChanges | None, steps: set[tuple[str, str]]
+    comparison: Comparison, new: Relevance, files: FileChanges | None, builds: Sequence[Manifest]
 ) -> Iterator[Answer]:
     """A guard reads a value that code or data outside the workflow can set, and some of that changed."""
     for source in ("start-up", "environment"):
@@ -64,7 +65,9 @@ def start_up(
                 WRITE_AGAIN,
             )
         elif read and files:
-            own = steps | {(each.file, each.name) for side in (comparison.old, comparison.new) for each in side.bodies}
+            bodies = (body for build in builds for each in build.workflows for body in each.bodies)
+            own = {(each.file, each.name) for body in bodies for each in body.reads}
+            own |= {(each.file, each.name) for side in (comparison.old, comparison.new) for each in side.bodies}
             for path in sorted(files.paths):
                 if _can_set(path, files, own) if source == "start-up" else _is_read_from_outside(path):
                     what = read.known[1] if read.known and read.known[0] == "global" else _described(read)

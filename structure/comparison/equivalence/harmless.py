@@ -18,10 +18,10 @@ from structure.comparison.flow.graph import (
 )
 from structure.engines.table import EngineTable
 from structure.outline import ANY, Kind, Outline, Type
+from structure.syntax.nodes import ARITHMETIC
 
 CONTAINERS = {"List": "list", "Dict": "dict", "Tuple": "tuple", "collections.deque": "deque"}
 NUMBERS, SIZED = {"int", "float", "bool"}, {"str", *CONTAINERS.values()}
-ARITHMETIC = ("Add", "Subtract", "Multiply")
 DURATION = "datetime.timedelta("
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any, Literal
 
 from structure.common.hashing import digest
-from structure.names.logging_calls import log_call, may_be_refused
+from structure.names.logging_calls import log_call, may_be_refused, refused_extras
 from structure.names.scopes import Class, External, Function
 from structure.outline import Form, Parameter, Routine, literal
 from structure.syntax.node_types import Node
@@ -115,7 +115,11 @@ class RoutineWriter:
                 if logged and any(map(may_be_refused, logged.get("args", []))):
                     self._references.leave_out()
                 values = [each["value"] for each in logged.get("args", [])] if logged else [node["value"]]
-                return [["do", of(each)] for each in values]
+                refused = refused_extras(self._types, logged, self._function) if logged else []
+                return [
+                    *(["do", of(each)] for each in values),
+                    *(["may fail", f"logs an extra named {each}, which logging refuses"] for each in refused),
+                ]
             case "Assign" | "AnnAssign":
                 targets = node.get("targets") or [node["target"]]
                 return [["set", list(map(self._target, targets)), of(node["value"])]] if "value" in node else []
