@@ -970,6 +970,66 @@ ROWS = [
         gives="review root-changed unknown-boundary",
         says="the run can still reach it",
     ),
+    row(
+        "hash_object",
+        source="""
+            import hashlib
+            async def main():
+                checksum = hashlib.sha256(b"one")
+                await stop()
+                await c(checksum.hexdigest())
+        """,
+        old='b"one"',
+        new='b"two"',
+        gives="review root-changed",
+        says="variable checksum of main cannot be compared",
+    ),
+    *pair(
+        "match_object",
+        source="""
+            import re
+            async def main():
+                await a(0)
+                found = re.compile("a|ab").match("ab")
+                await stop()
+                await c(found.group())
+        """,
+        old=".match(",
+        new=".fullmatch(",
+        gives="review root-changed",
+        says="variable found of main differs",
+    ),
+    *pair(
+        "large_state",
+        source="""
+            async def main():
+                await a(0)
+                lines = [{"number": str(n), "sizes": [n % 7]} for n in range(3000)]
+                lines[1500]["sizes"].append(1)
+                await stop()
+                await c(sum(sum(each["sizes"]) for each in lines))
+        """,
+        old="append(1)",
+        new="append(2)",
+        gives="review root-changed",
+        says="variable lines of main differs",
+    ),
+    *pair(
+        "sharing_inside_a_large_state",
+        source="""
+            async def main():
+                await a(0)
+                lines = [{"sizes": [0]} for n in range(3000)]
+                last = lines[5]["sizes"]
+                await stop()
+                last.append(1)
+                await c(lines[5]["sizes"])
+        """,
+        old='last = lines[5]["sizes"]',
+        new='last = lines[6]["sizes"]',
+        gives="review root-changed",
+        says="variable lines of main differs",
+    ),
     *pair(
         "alias_rebound",
         source="""

@@ -105,7 +105,7 @@ ROWS = [
         old="abs(1)",
         new="abs(2)",
         gives="review step-not-passed",
-        says="emits",
+        says="emits no command",
     ),
     row(
         "command_in_a_loop",
@@ -123,7 +123,7 @@ ROWS = [
         new="b(2)",
         gives="review step-not-passed",
         on_temporal="review step-not-passed input-drift",
-        says="emits",
+        says="emits...in a loop",
     ),
     row(
         "same_name_elsewhere",
@@ -242,7 +242,7 @@ ON_TEMPORAL = [
         old="b(1)",
         new="b(2)",
         gives="review step-not-passed input-drift",
-        says="emits",
+        says="leaves no named record",
     ),
     row(
         "random_draw",

@@ -42,6 +42,20 @@ The first draft.
 def total():
     return 41
 """
+HASHED = """
+#: parts.py
+_given = {}
+def provide(name, part):
+    _given.update({name: part})
+def get():
+    return _given["salt"].hexdigest()
+#: start.py
+import hashlib
+from PKG import parts
+def create():
+    parts.provide("salt", hashlib.sha256(b"one"))
+create()
+"""
 CONTAINER = """
 #: parts.py
 _given = {}
@@ -331,6 +345,9 @@ ROWS = [
         "a_field_that_start_up_does_not_read", FIELDS.replace("DESK.most", "5"), "calls = 0", "calls = 1", gives=SAME
     ),
     Wired("a_field_that_start_up_reads", FIELDS, "most = 4", "most = 5", gives=f"{WIRING} step-not-passed"),
+    Wired(
+        "a_hash_that_start_up_feeds", HASHED, 'b"one"', 'b"two"', f"{WIRING} step-not-passed", says="cannot be compared"
+    ),
     Wired("a_librarys_setting", LIBRARY, '";"', '","'),
     Wired("a_clock_read_at_start_up", CLOCK, '"starting"', '"up"', with_source=SAME),
     Wired("start_up_that_is_not_run", UNRUN, "LIMITS, 5", "LIMITS, 6", says="start_up="),

@@ -1,6 +1,7 @@
 """What a replay saw. It holds code names, indexes and keyed fingerprints, and never a payload."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from upgrade_check.model.kinds import Kind
@@ -91,6 +92,13 @@ class Frontier:
     module_values: dict[str, int]
     random: int | None = None
     written: frozenset[str] = frozenset()  # the module values that the run has changed, which a step may read
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Named tuples are pickled by Python code, and plain ones in C."""
+        return vars(self) | {"nodes": list(map(tuple, self.nodes))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, nodes=list(map(partial(tuple.__new__, HeapNode), state["nodes"])))
 
 
 @dataclass

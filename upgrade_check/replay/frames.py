@@ -9,6 +9,7 @@ from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, Genera
 from typing import Any
 
 from upgrade_check.model.observation import CodeLabel
+from upgrade_check.replay.audit import address
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.hidden_state import COMPREHENSION_FRAMES, KEEPER, THRESHOLD
 
@@ -78,7 +79,7 @@ def standing(frames: list[FrameType], index: int, first_party: FirstParty) -> St
     name, line, column = _instruction(inner.f_code, inner.f_lasti)
     sites = first_party.sites.get(code.co_filename, {})
     kinds = ("Call",) if "CALL" in name else ("Await", "Yield") if name in ("SEND", "YIELD_VALUE") else ()
-    threshold = KEEPER.held.get((id(frame), THRESHOLD))
+    threshold = KEEPER.held.get((address(frame), THRESHOLD))
     keys = [each for each in ([threshold] if threshold else [(kind, line, column) for kind in kinds]) if each in sites]
     where = f"{code.co_qualname} waits at {label.file}:{inner.f_lineno} in"
     if len(keys) != 1 or not (site := sites[keys[0]]) or (below and below.f_code.co_name == "__anext__"):

@@ -6,10 +6,10 @@ It catches mistakes. It is no sandbox: a C extension can do what it likes.
 import os
 import socket
 import ssl
-import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from upgrade_check.replay.audit import listen
 from upgrade_check.replay.import_hook import after_import
 
 WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_TRUNC
@@ -83,7 +83,7 @@ class Guard:
         raise EffectBlocked(what)
 
     def install(self) -> None:
-        sys.addaudithook(self._audit)
+        listen(WATCHED, self._audit)
         for kind in (socket.socket, ssl.SSLSocket):
             for name in ("send", "sendall"):
                 setattr(kind, name, self._guarded_send(getattr(kind, name)))
@@ -99,7 +99,7 @@ class Guard:
         after_import("sqlalchemy", self._guard_engines)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in WATCHED or self.on_effect is None:  # even `id` raises an event
+        if self.on_effect is None:
             return
         if event in EFFECTS:
             self.refuse(EFFECTS[event])

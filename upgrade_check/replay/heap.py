@@ -1,5 +1,6 @@
 """Fingerprints of live values, as a graph. No `repr`, `==` or other method of a user's type is called."""
 
+import _thread
 import asyncio
 import contextvars
 import copyreg
@@ -12,11 +13,12 @@ import gc
 import hashlib
 import logging
 import pathlib
+import re
 import sys
 import typing
 import uuid
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from types import (
@@ -36,7 +38,9 @@ from types import (
 from typing import Any, Literal, Protocol
 
 from upgrade_check.model.observation import INTEGER, HeapNode, PathLabel
+from upgrade_check.replay.audit import address
 from upgrade_check.replay.first_party import FirstParty
+from upgrade_check.replay.folding import Fold
 from upgrade_check.replay.frames import (
     SUSPENDABLE,
     NotComparable,
@@ -50,6 +54,7 @@ from upgrade_check.replay.frames import (
 from upgrade_check.replay.hidden_state import COMPREHENSION_FRAMES
 
 MAX_NODES = 500_000
+HEAP_TYPE, ONLY_IN_C = 1 << 9, 1 << 7 | 1 << 8  # of `__flags__`. The last two: not callable, immutable
 PRINTABLE = {type(None), bool, int, float, str, bytes}
 ATOMS = {
     *PRINTABLE,
@@ -106,17 +111,22 @@ def _numbered(values: Iterable[Any]) -> Edges:
     return zip(repeat(""), values)
 
 
-def _native_base(kind: type) -> type:
+def native_base(kind: type) -> type:
     """The class that lays out the instances."""
-    return next(
-        each
-        for each in kind.__mro__
-        if not each.__flags__ & (1 << 9) or isinstance(vars(each).get("__new__"), BuiltinFunctionType)
-    )
+    return next(filter(_is_native, kind.__mro__))
+
+
+def _is_native(kind: type) -> bool:
+    if not kind.__flags__ & HEAP_TYPE or isinstance(vars(kind).get("__new__"), BuiltinFunctionType):
+        return True
+    # Such as a hash object's class, which has no constructor. A class statement gives a dict or slots.
+    is_in_c = kind.__flags__ & ONLY_IN_C or not (kind.__dictoffset__ or "__slots__" in vars(kind))
+    return bool(is_in_c) and kind.__basicsize__ > kind.__mro__[1].__basicsize__
 
 
 class Heap:
     limit = MAX_NODES
+    folds_from: float = 2_000  # values in one container
 
     def __init__(self, key: bytes, first_party: FirstParty, engine: EngineView, instance: object = None) -> None:
         self.nodes: list[HeapNode] = []
@@ -191,7 +201,7 @@ class Heap:
         return of(self.add(value), 0)
 
     def _index(self, value: Any) -> int:
-        identity = id(value)
+        identity = address(value)
         if identity not in self._known:
             self._known[identity] = entry = len(self.nodes), value
             self._pending.append(entry)
@@ -233,6 +243,10 @@ class Heap:
         is_text = type(value) is str or issubclass(type(value), pathlib.PurePath)
         files = self._first_party.changed.named_by(str(value)) if is_text else ()
         return ("path", PathLabel(self._fingerprint(value), files)) if files else ("atom", self._fingerprint(value))
+
+    def _label_of(self, value: Any) -> str | None:
+        kind, label = self._atom(value) if type(value) in ATOMS else (None, None)
+        return label if kind == "atom" else None
 
     def _is_bookkeeping(self, name: str) -> bool:
         return name.startswith(BOOKKEEPING + self._engine.bookkeeping) or name in PYDANTICS
@@ -350,7 +364,7 @@ class Heap:
 
     def _object(self, value: Any) -> tuple[str, Any, Edges]:
         kind = type(value)
-        base = _native_base(kind)
+        base = native_base(kind)
         if kind is CellType:
             return "object", "cell", _numbered(gc.get_referents(value))
         if hasattr(kind, "SerializeToString") and hasattr(kind, "DESCRIPTOR"):
@@ -367,7 +381,10 @@ class Heap:
                 "callback",
                 [(name, getattr(value, name, None)) for name in ("_callback", "_args", "_cancelled", "_when")],
             )
-        edges = [("#class", kind), ("#content", Described("content", self._content(value, base)))]
+        content = self._content(value, base)
+        is_folded = base in (list, deque, dict, defaultdict, OrderedDict) and len(content) >= self.folds_from
+        held = Described("folded", Fold(self._label_of).of(content)) if is_folded else Described("content", content)
+        edges = [("#class", kind), ("#content", held)]
         for owner in kind.__mro__[: kind.__mro__.index(base)]:
             for name, slot in vars(owner).items():
                 if type(slot) is MemberDescriptorType and _has(slot, value):
@@ -377,7 +394,7 @@ class Heap:
         is_immutable = base in (tuple, frozenset, str, int) and len(edges) == 2
         return "instance" if value is self._instance else "group" if is_immutable else "object", "object", edges
 
-    def _content(self, value: Any, base: Any) -> Iterable[Any]:
+    def _content(self, value: Any, base: Any) -> Sequence[Any]:
         if base in (object, SimpleNamespace):
             return ()
         if base in (list, tuple):
@@ -413,7 +430,13 @@ class Heap:
             return [base.getstate(value)]
         if base.__name__ == "_lru_cache_wrapper":
             return _cached_by(value)
+        if base is re.Match:
+            return [value.re, value.string, value.regs, value.pos, value.endpos]
+        if base is _thread.LockType:
+            return [value.locked()]
         reducer: Callable[[Any], Any] = copyreg.dispatch_table.get(base) or base.__reduce__
+        if reducer is object.__reduce__:
+            raise NotComparable(f"a {base.__qualname__}")
         # An iterator over a dict or set gives a copy of what is left, which does not show whose it is.
         sources = gc.get_referents(value)[:1] if base.__name__.startswith(("dict_", "set_")) else []
         return [*map(_copied, reducer(value)), *sources]
@@ -425,7 +448,7 @@ class Heap:
             raise NotComparable("sets nested deeply")
         scratch = Heap(self._key, self._first_party, self._engine)
         scratch._ordering = self._ordering + 1
-        if all(isinstance(each, asyncio.Future) and id(each) in self._known for each in members):
+        if all(isinstance(each, asyncio.Future) and address(each) in self._known for each in members):
             return sorted(members, key=self._index)
         return sorted(members, key=lambda each: (scratch.digest(each), _name_of(each)))
 

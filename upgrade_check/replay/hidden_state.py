@@ -12,6 +12,8 @@ from functools import partial
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
+from upgrade_check.replay.audit import address
+
 KEEPER_NAME = "__upgrade_check_keeper__"
 COMPREHENSION_FRAMES = ("<listcomp>", "<setcomp>", "<dictcomp>")  # Python 3.11 gives each a frame of its own
 JUMP = -1  # the slot of a return, break or continue that is on its way out
@@ -35,7 +37,7 @@ class Keeper:
         frame = sys._getframe(2)
         while frame.f_code.co_name in COMPREHENSION_FRAMES and frame.f_back:
             frame = frame.f_back
-        return id(frame), slot
+        return address(frame), slot
 
     def keep(self, slot: int, value: Any = None) -> Any:
         self.held[self._key(slot)] = value
@@ -56,6 +58,10 @@ class Keeper:
     def collect(self, slot: int, value: Any) -> Any:
         self.held[self._key(slot)].append(value)
         return value
+
+    def finish(self, slot: int, built: Any) -> Any:
+        self.held.pop(self._key(slot), None)
+        return built
 
     def second(self, _first: object, value: Any) -> Any:
         return value
@@ -78,7 +84,7 @@ class Keeper:
         self.held[self._key(JUMP)] = self.held[self._key(slot)][1]
 
     def value(self, frame: FrameType, slot: int) -> Any:
-        return self.held[id(frame), slot]
+        return self.held[address(frame), slot]
 
 
 class _Iterable(NamedTuple):
@@ -130,13 +136,14 @@ NO_OPERANDS: dict[type, tuple[str, ...]] = {
 }  # fmt: skip
 
 
-class _Rewriter:
+class _Rewriter(ast.NodeTransformer):
     """An expression that it does not descend into has no site, and a frame that waits there is not comparable."""
 
     def __init__(self) -> None:
         self.sites: Sites = {}
         self._slots = 0
         self._has_finally = False
+        self._collected: dict[ast.AST, int] = {}  # each comprehension's slot
 
     def slot(self) -> int:
         self._slots += 1
@@ -304,7 +311,7 @@ class _Rewriter:
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.DictComp, hidden: Hidden) -> None:
         if not _can_wait(node):
             return
-        built = self.slot()
+        built = self._collected[node] = self.slot()
         for index, clause in enumerate(node.generators):
             self.expression(clause.iter, hidden)
             source = clause.iter if index else _call("start", clause.iter, built, clause.iter)
@@ -315,6 +322,13 @@ class _Rewriter:
         for name in ("key", "value") if isinstance(node, ast.DictComp) else ("elt",):
             self.expression(part := getattr(node, name), hidden)
             setattr(node, name, _call("collect", part, built, part))
+
+    def _finish(self, node: ast.expr) -> ast.AST:
+        """Once built, its items are let go, or they would look shared."""
+        self.generic_visit(node)
+        return _call("finish", node, self._collected[node], node) if node in self._collected else node
+
+    visit_ListComp = visit_SetComp = visit_DictComp = _finish
 
     def _site(self, kind: str, node: ast.expr, site: Site) -> None:
         key = kind, node.end_lineno or 0, node.end_col_offset or 0
@@ -328,6 +342,6 @@ def compile_with_spills(source: bytes, path: str) -> tuple[CodeType, Sites]:
     ]:
         rewriter.function(node)
     try:
-        return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True), rewriter.sites
+        return compile(ast.fix_missing_locations(rewriter.visit(tree)), path, "exec", dont_inherit=True), rewriter.sites
     except SyntaxError:  # the added blocks are more than Python can nest, so this file's frames are not comparable
         return compile(source, path, "exec", dont_inherit=True), {}

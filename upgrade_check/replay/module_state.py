@@ -3,7 +3,6 @@
 import functools
 import gc
 import itertools
-import operator
 import random
 import threading
 from collections import defaultdict, deque
@@ -11,6 +10,7 @@ from collections.abc import Callable
 from types import CellType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
+from upgrade_check.replay.contents import Contents, are_same, held_by
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.heap import CACHED
 
@@ -40,15 +40,15 @@ class ModuleState:
         self._snapshot()
 
     def _snapshot(self) -> None:
-        self._contents = gc.get_referents(*self._watched)
-        self._each_ones = list(map(gc.get_referents, self._watched))
+        self._contents = Contents(self._watched)
+        self._each_ones = list(map(held_by, self._watched))
 
     def moved(self) -> set[tuple[str, str]]:
         """The globals, by module and name, that are bound anew or hold something that has changed."""
-        if _are_same(gc.get_referents(*self._watched), self._contents):
+        if not self._contents.have_changed():
             return set()
         pairs = zip(self._watched, self._each_ones, strict=True)
-        changed = [each for each, held in pairs if not _are_same(gc.get_referents(each), held)]
+        changed = [each for each, held in pairs if not are_same(held_by(each), held)]
         seen = set(map(id, changed))
         for value in changed:
             holders = [each for each in self._holders.get(id(value), []) if id(each) not in seen]
@@ -139,7 +139,7 @@ class ModuleState:
         """False if something cannot be put back, and the worker must be replaced."""
         for each in self._always:
             each()
-        if not _are_same(gc.get_referents(*self._watched), self._contents):
+        if self._contents.have_changed():
             for undo in self._undo:
                 undo()
             self._snapshot()
@@ -162,10 +162,6 @@ def keep_caches_restorable(first_party: FirstParty) -> None:
         return decorate(maxsize) if callable(maxsize) else decorate
 
     functools.lru_cache = lru_cache
-
-
-def _are_same(first: list[Any], second: list[Any]) -> bool:
-    return len(first) == len(second) and all(map(operator.is_, first, second))
 
 
 def _refill_slots(instance: object, saved: dict[MemberDescriptorType, Any]) -> None:

@@ -17,6 +17,7 @@ from upgrade_check.replay.heap import ATOMS, Described, EngineView
 from upgrade_check.replay.mentions import LazyImport, Mentions, source_of
 
 ABSENT = Described("absent")
+Bound = dict[int, list[tuple[str, str, str]]]  # by a value's id: each module that binds it, its file, and the name
 
 
 class Started(Protocol):
@@ -157,26 +158,37 @@ class Namespaces:
         return {}
 
     @cached_property
-    def _bound(self) -> dict[int, list[tuple[str, str]]]:
-        modules = map(self._started.unwrap, list(self._started.modules.values()))
-        files = ((each, self._first_party.file_of(each)) for each in modules if issubclass(type(each), ModuleType))
-        return _names_by_value(tuple((module, file) for module, file in files if file))
+    def _sandboxed(self) -> dict[str, Any]:
+        """The workflow's own copies, which stand in for the application's modules of the same names."""
+        return {name: each for name, each in self._started.modules.items() if each is not sys.modules.get(name)}
+
+    @cached_property
+    def _bound(self) -> tuple[Bound, Bound]:
+        own = {name: self._started.unwrap(each) for name, each in self._sandboxed.items()}
+        return _bound_by_the_application(self._first_party, len(sys.modules)), _bound_by(self._first_party, own)
 
     def holders(self, resolved: Resolved) -> tuple[tuple[str, str], ...]:
         value, name = resolved.value, "".join(resolved.chain[-1:])
-        found = [each for each in self._bound.get(id(value), []) if type(value) not in ATOMS or each[1] == name]
+        shared, own = (each.get(id(value), []) for each in self._bound)
+        bound = [*(each for each in shared if each[0] not in self._sandboxed), *own]
+        found = [(file, each) for _, file, each in bound if type(value) not in ATOMS or each == name]
         file = resolved.module and self._first_party.file_of(self._started.unwrap(resolved.module))
         return tuple(
             dict.fromkeys([*found, *([(file, each) for each in resolved.chain[-2:]] if file and not found else [])])
         )
 
 
-@lru_cache(maxsize=1)  # workflows that share their modules share this
-def _names_by_value(modules: tuple[tuple[ModuleType, str], ...]) -> dict[int, list[tuple[str, str]]]:
+@lru_cache(maxsize=1)  # for all workflows, until another module is imported
+def _bound_by_the_application(first_party: FirstParty, _module_count: int) -> Bound:
+    return _bound_by(first_party, dict(sys.modules))
+
+
+def _bound_by(first_party: FirstParty, modules: Mapping[str, Any]) -> Bound:
     found = defaultdict(list)
-    for module, file in modules:
-        for name, value in vars(module).items():
-            found[id(value)].append((file, name))
+    for module_name, module in modules.items():
+        if issubclass(type(module), ModuleType) and (file := first_party.file_of(module)):
+            for name, value in vars(module).items():
+                found[id(value)].append((module_name, file, name))
     return found
 
 

@@ -66,6 +66,9 @@ class Session:
     def heap(self, engine: EngineView, instance: object = None) -> Heap:
         return Heap(self.setup.key, self.first_party, engine, instance)
 
+    def moved(self) -> set[tuple[str, str]]:
+        return self.module_state.moved() if self.module_state else set()
+
     def wants_frontier(self, run: Run) -> bool:
         return self._watched_name(run) in self.setup.watched
 
@@ -85,7 +88,7 @@ class Session:
         for each in watched:
             values.setdefault(each.qualname, []).append(value_of(each, modules))
         indexes, set_by_tasks = heap.add_tasks(tasks), set(map(id, heap.context_variables()))
-        moved = self.module_state.moved() if self.module_state else set()
+        moved = self.moved()
         # A sandbox's own copy of a module is one that no step sees.
         shared = [each for each in watched if value_of(each, modules) is value_of(each)]
         written = {

@@ -8,6 +8,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from upgrade_check.model.wiring import StartUp
+from upgrade_check.replay.audit import listen
 from upgrade_check.replay.first_party import FirstParty, stack
 
 # These list every folder on the import path, to find modules and packages' metadata.
@@ -23,7 +24,7 @@ class StartUpWatch:
         self._is_on = self._only_imports = False
         self.environment = dict(os.environ)  # as it was before the application could set any
         if changed:
-            sys.addaudithook(self._audit)
+            listen(("exec", "open", "sqlite3.connect", "os.listdir", "os.scandir"), self._audit)
 
     @contextmanager
     def watching(self, *, only_imports: bool = False) -> Iterator[None]:
@@ -55,7 +56,7 @@ class StartUpWatch:
                     return
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self._is_on or event not in ("exec", "open", "sqlite3.connect", "os.listdir", "os.scandir"):
+        if not self._is_on:
             return
         path = getattr(arguments[0], "co_filename", None) if event == "exec" else arguments[0] or "."
         self._is_on = False  # finding the file's place looks at the disk too

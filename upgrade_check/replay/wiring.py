@@ -9,11 +9,12 @@ import enum
 import functools
 import gc
 import inspect
+import math
 import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
@@ -69,6 +70,7 @@ class _Body:
 
 class WiringWalk(Heap):
     limit = BUDGET
+    folds_from = math.inf  # any string may name code
 
     def __init__(self, session: Session, started: Started, namespaces: Namespaces) -> None:
         super().__init__(session.setup.key, session.first_party, started.view)
@@ -410,10 +412,12 @@ class WiringWalk(Heap):
         ]
         return self._library(kind.__module__, name, edges)
 
-    def _content(self, value: Any, base: Any) -> Iterable[Any]:
+    def _content(self, value: Any, base: Any) -> Sequence[Any]:
         try:
             return super()._content(value, base)
         except NotComparable:  # a library's own C type, which may know how to pickle itself
+            if base.__reduce__ is object.__reduce__:
+                raise
             return list(base.__reduce__(value))
 
 

@@ -10,6 +10,7 @@ import contextvars
 import sys
 import threading
 from collections.abc import Callable, Coroutine
+from time import sleep
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -65,9 +66,8 @@ class Scheduler:
         baton = self._at_rest if whole_run or self.lost_control else _local.baton
         if baton.locked():
             baton.release()
-        forever = _thread.allocate_lock()
         while True:
-            forever.acquire()
+            sleep(86_400)  # thousands of threads that wait on locks would slow every other lock of the process
 
     def may_skip_time(self) -> bool:
         """Plain `asyncio` sleeps leave no row. They are skipped, unless the run has reached its frontier."""

@@ -1,7 +1,9 @@
-"""Every private name of temporalio that the replay leans on. They are only read, and only `connect` is replaced."""
+"""Every private name of temporalio that the replay leans on."""
 
 import asyncio
+import copy
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from types import FrameType, FunctionType, MethodType, ModuleType
@@ -22,6 +24,13 @@ INTERCEPTED = ("execute_workflow", "handle_signal", "handle_update_handler", "st
 
 def apply(session: Session) -> None:
     after_import("temporalio.bridge.client", _refuse_connections)
+    after_import("temporalio.worker.workflow_sandbox._runner", _compile_once)
+
+
+def _compile_once(runner: Any) -> None:
+    """The sandbox enters each task by a few lines of source text."""
+    run_code, compiled = runner._Instance._run_code, functools.cache(lambda text: compile(text, "<string>", "exec"))
+    runner._Instance._run_code = lambda self, text, **names: run_code(self, compiled(text), **names)
 
 
 def _refuse_connections(bridge: Any) -> None:
@@ -108,6 +117,28 @@ def new_sandbox(runner: Any, definition: Any) -> Any:
     vars(twin).update(vars(runner))
     twin.prepare_workflow(definition)
     return made[0]
+
+
+class Sandbox:
+    """The modules that a run's instance has imported, for later runs to start from."""
+
+    def __init__(self, instance: Any) -> None:
+        self._first, self._importer = copy.copy(instance), instance.importer
+        self._first.instance_details = self._first.globals_and_locals = None
+        self._modules = dict(self._importer.new_modules)
+        self._checked = set(self._importer.modules_checked_for_restrictions)
+
+    def modules(self) -> list[Any]:
+        return list(self._modules.values())
+
+    def instance(self, details: Any) -> Any:
+        """Under the same importer, and so the same restrictions. What a run imported as it went is forgotten."""
+        self._importer.new_modules = dict(self._modules)
+        self._importer.modules_checked_for_restrictions = set(self._checked)
+        instance = copy.copy(self._first)
+        instance.instance_details, instance.globals_and_locals = details, {"__file__": "workflow_sandbox.py"}
+        instance._create_instance()
+        return instance
 
 
 def in_sandbox(instance: Any, call: Callable[[], Any]) -> Any:

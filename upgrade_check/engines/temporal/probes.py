@@ -14,6 +14,7 @@ from temporalio.worker import WorkflowInboundInterceptor, WorkflowInstance, Work
 
 from upgrade_check.engines.temporal import private_api
 from upgrade_check.engines.temporal.commands import Issued, issued
+from upgrade_check.engines.temporal.sandboxes import Sandboxes
 from upgrade_check.model.observation import Problem
 from upgrade_check.replay.guard import GUARD, EffectBlocked
 from upgrade_check.replay.misfit import misfit
@@ -285,8 +286,8 @@ class _Instance:
 
 
 class Runner(WorkflowRunner):
-    def __init__(self, inner: WorkflowRunner, watch: Watch) -> None:
-        self._inner, self._watch, self._outermost = inner, watch, _interceptor(watch)
+    def __init__(self, inner: WorkflowRunner, watch: Watch, sandboxes: Sandboxes) -> None:
+        self._inner, self._watch, self._sandboxes, self._outermost = inner, watch, sandboxes, _interceptor(watch)
 
     def prepare_workflow(self, definition: Any) -> None:
         self._inner.prepare_workflow(definition)
@@ -297,13 +298,14 @@ class Runner(WorkflowRunner):
     def create_instance(self, details: Any) -> Any:
         trace, name = self._watch.trace, private_api.converter_field(details)
         make_converter, trace.definition = getattr(details, name), details.defn
-        trace.instance = self._inner.create_instance(
+        trace.instance = self._sandboxes.instance(
+            self._inner,
             dataclasses.replace(
                 details,
                 info=dataclasses.replace(details.info, task_queue=trace.task_queue),
                 interceptor_classes=[self._outermost, *details.interceptor_classes],
                 **{name: lambda: ConverterSpy(make_converter(), trace)},
-            )
+            ),
         )
         return _Instance(trace.instance, trace)
 
@@ -311,8 +313,8 @@ class Runner(WorkflowRunner):
 class ProbingPlugin:
     """The last plugin, so that it wraps whatever the team's own have set up."""
 
-    def __init__(self, watch: Watch) -> None:
-        self._watch = watch
+    def __init__(self, watch: Watch, sandboxes: Sandboxes) -> None:
+        self._watch, self._sandboxes = watch, sandboxes
         self.config: dict[str, Any] = {}
 
     def name(self) -> str:
@@ -324,7 +326,8 @@ class ProbingPlugin:
     def configure_replayer(self, config: dict[str, Any]) -> dict[str, Any]:
         self.config = config
         runners = {
-            name: Runner(config[name], self._watch) for name in ("workflow_runner", "unsandboxed_workflow_runner")
+            name: Runner(config[name], self._watch, self._sandboxes)
+            for name in ("workflow_runner", "unsandboxed_workflow_runner")
         }
         return config | runners | {"data_converter": read_only(config["data_converter"], self._watch)}
 

@@ -26,6 +26,7 @@ from upgrade_check.engines.temporal.history import (
     runs_again,
 )
 from upgrade_check.engines.temporal.probes import ProbingPlugin, Trace, Watch
+from upgrade_check.engines.temporal.sandboxes import Sandboxes
 from upgrade_check.engines.temporal.started import SANDBOX, StartedWorkflow, sandbox_refusal
 from upgrade_check.engines.temporal.trace_check import VIEW, TraceCheck, WorkerFacts
 from upgrade_check.model.app import Loaded, Settings
@@ -84,7 +85,7 @@ class Replayer:
             raise Unsupported(f"{min(unknown)} is not a setting of Temporal's Worker")
         start_up()
         self._session, self._watch, self._loop = session, Watch(), asyncio.new_event_loop()
-        self._probe = ProbingPlugin(self._watch)
+        self._probe = ProbingPlugin(self._watch, Sandboxes(lambda: bool(session.moved())))
         self._keywords: dict[str, Any] = {name: each for name, each in options.items() if name in REPLAYER_KEYWORDS} | {
             "plugins": [*options.get("plugins", ()), self._probe],
             "build_id": session.setup.build_id or options.get("build_id") or "candidate",

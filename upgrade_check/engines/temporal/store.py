@@ -240,13 +240,12 @@ class TemporalStore:
 
     async def _read_page(self, page: list[Listed], selection: Selection) -> list[Run]:
         turns = asyncio.Semaphore(IN_FLIGHT_REQUESTS)
-        outcomes = await asyncio.gather(
-            *(self._read_run(each, turns, selection) for each in page), return_exceptions=True
-        )
-        for each in outcomes:
-            if isinstance(each, BaseException):
-                raise each
-        return [each for each in outcomes if isinstance(each, Run)]
+        try:
+            async with asyncio.TaskGroup() as group:  # one failure ends the rest, which would each wait in their turn
+                reads = [group.create_task(self._read_run(each, turns, selection)) for each in page]
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        return [run for each in reads if (run := each.result())]
 
     async def _read_run(self, listed: Listed, turns: asyncio.Semaphore, selection: Selection) -> Run | None:
         run_id, was_open = listed.engine_run_id, listed.state in ("running", "paused") and selection.id is None
