@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -155,5 +154,4 @@ def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # or Python goes through all those objects as it exits
     exit_with(harvest_verify, "harvest-verify")

@@ -1,5 +1,7 @@
 """What both commands do at the terminal: exit codes, errors that echo no argument, and inert text."""
 
+import atexit
+import gc
 import os
 import re
 import signal
@@ -77,4 +79,5 @@ def run(command: click.Command, name: str, arguments: Sequence[str] | None = Non
 
 def exit_with(command: click.Command, name: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    atexit.register(gc.freeze)  # or Python goes through all that was analysed as it exits
     sys.exit(run(command, name))

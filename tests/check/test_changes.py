@@ -171,3 +171,23 @@ def test_what_accept_refuses_it_does_not_record(dbos_shop, tmp_path, arguments, 
     change = json.loads(dbos_shop.report.read_text())["changes"][-1]["id"]
     assert command(tmp_path, "upgrade_check", "accept", change, *arguments).is_refusal(words)
     assert not (tmp_path / FILE).exists()
+
+
+def test_a_renamed_payload_class_is_one_decision(tmp_path):
+    source = block("""
+        from dbos import DBOS
+        from kit import stop
+        class Hold:
+            pass
+        @DBOS.step()
+        def reserve():
+            return Hold()
+        @DBOS.workflow()
+        def order():
+            reserve()
+            stop()
+    """)
+    project = Project(tmp_path, "dbos", {"app.py": source}, {"app.py": edited(source, "Hold", "Reservation")})
+    project.on_dbos().drive("start('order', app.order)")
+    [change] = project.check(*BY_SOURCE).json["changes"]
+    assert change["outcomes"] == {"payload-schema-violation": 1, "replay-failed": 1}

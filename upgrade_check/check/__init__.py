@@ -32,9 +32,9 @@ NOT_GIVEN = f"{ACCEPTANCE_FILE} lies in this folder, and the check was not given
 
 def run_check(app: App, options: Options) -> Report:
     acceptances = read_acceptances(options.accept) if options.accept else None
-    bundle = Bundle(options.bundle) if options.bundle else None
     with ExitStack() as cleanup:
         examination = Examination(app, options, cleanup)
+        bundle = Bundle(options.bundle) if options.bundle else None  # while the worker imports the application
         fleet = examination.fleet(options.selection(), bundle.stores() if bundle else None)
         causes, results = Causes(examination.candidate), list[RunResult]()
         parents: dict[int, tuple[Baseline | None, Comparison | None]] = {}

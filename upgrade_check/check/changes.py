@@ -17,19 +17,39 @@ def conclude(report: Report) -> Report:
     known = grouped(report)
     behind, causes = Behind(report, known), {each.id: each for each in report.causes}
     counts = {code: _Count(causes=dict.fromkeys(each.causes)) for code, each in known.items()}
-    schedules = set(map(id, report.schedules))
-    for run in report.judged:
-        for code, findings in behind.by_change(run).items():
-            counts[code].add(run, findings, is_schedule=id(run) in schedules)
+    groups = [(each, behind.by_change(each.runs[0])) for each in _alike(report)]
+    for group, by_change in groups:
+        for code, findings in by_change.items():
+            counts[code].add(group, findings)
     changes = {code: counts[code].into(each, causes) for code, each in known.items()}
-    shared: dict[tuple[str, ...], tuple[str, ...]] = {}
-    for run in (each for each in report.judged if each.findings):
-        ids = tuple(changes[code].id for code in behind.by_change(run))
-        run.changes = shared.setdefault(ids, ids)
+    for group, by_change in groups:
+        ids = tuple(changes[code].id for code in by_change)
+        for run in group.runs:
+            run.changes = ids
     report.changes = sorted((each for each in changes.values() if each.causes), key=_worst_first)
     report.decisions = sum(each.is_open for each in report.changes)
     report.answer = answer(report)
     return report
+
+
+@dataclass
+class _Alike:
+    is_schedule: bool
+    runs: list[RunResult] = field(default_factory=list)
+    first: dict[int, str] = field(default_factory=dict)  # ids, by their place in the report
+
+
+def _alike(report: Report) -> list[_Alike]:
+    """The runs with findings, in groups that count the same, so that the work is not runs times changes."""
+    schedules, groups = set(map(id, report.schedules)), dict[object, _Alike]()
+    for place, run in enumerate(each for each in report.judged if each.findings):
+        is_schedule = id(run) in schedules
+        findings = tuple((each.cause, each.kind, each.accepted, each.child) for each in run.findings)
+        group = groups.setdefault((is_schedule, run.verdict, run.stands, findings), _Alike(is_schedule))
+        group.runs.append(run)
+        if len(group.first) < EXAMPLES:
+            group.first[place] = run.execution_id
+    return list(groups.values())
 
 
 def _worst_first(change: Change) -> tuple[bool, bool, int, bool, int, str]:
@@ -42,11 +62,26 @@ def grouped(report: Report) -> dict[str, Change]:
     found: dict[str, Change] = {}
     of_children = {each.cause for run in report.judged for each in run.findings if each.child}
     listed = of_children | {cause for each in report.changes for cause in each.causes}
-    for change in [*report.changes, *(_alone(each) for each in report.causes if each.id not in listed)]:
+    unexplained = [each for each in report.causes if each.id not in listed]
+    misfits = {each.id: misfit for each in unexplained if (misfit := _misfit_behind(each, report))}
+    for change in [*report.changes, *(_alone(each) for each in unexplained if each.id not in misfits)]:
+        change.causes += [name for name, misfit in misfits.items() if misfit in change.causes]
         first = found.setdefault(code_of(change.id), change)
         first.causes = [each for each in dict.fromkeys([*first.causes, *change.causes]) if each not in of_children]
         first.reason = change.reason and first.reason
     return found
+
+
+def _misfit_behind(cause: Cause, report: Report) -> str | None:
+    """The cause that says a payload no longer fits, if every replay that went astray in this way has met it."""
+    if cause.kind not in ("replay-failed", "nondeterminism"):
+        return None
+    met = [
+        {each.cause for each in run.findings if each.kind == "payload-schema-violation"}
+        for run in report.judged
+        if any(each.cause == cause.id for each in run.findings)
+    ]
+    return min(set.intersection(*met), default=None) if met else None
 
 
 def _alone(cause: Cause) -> Change:
@@ -106,23 +141,26 @@ class _Count:
     reasons: Counter[str] = field(default_factory=Counter)
     outcomes: Counter[str] = field(default_factory=Counter)
     stands: Counter[str] = field(default_factory=Counter)
-    examples: list[str] = field(default_factory=list)
+    first: dict[int, str] = field(default_factory=dict)
 
-    def add(self, run: RunResult, findings: list[Finding], *, is_schedule: bool) -> None:
-        self.schedules += is_schedule
-        self.runs += not is_schedule
-        self.pinned += run.verdict == "pin"
+    def add(self, group: _Alike, findings: list[Finding]) -> None:
+        run, count = group.runs[0], len(group.runs)
+        self.schedules += count * group.is_schedule
+        self.runs += count * (not group.is_schedule)
+        self.pinned += count * (run.verdict == "pin")
         self.causes |= dict.fromkeys(each.cause for each in findings)
-        self.outcomes.update(dict.fromkeys(each.kind for each in findings).keys())
-        self.stands.update(filter(None, [run.stands]))
-        self.examples += [run.execution_id][: EXAMPLES - len(self.examples)]
+        self.outcomes.update(dict.fromkeys((each.kind for each in findings), count))
+        if run.stands:
+            self.stands[run.stands] += count
+        self.first = dict(sorted((self.first | group.first).items())[:EXAMPLES])
         if all(each.accepted for each in findings):
-            self.reasons[str(findings[0].accepted)] += 1
+            self.reasons[str(findings[0].accepted)] += count
 
     def into(self, change: Change, known: dict[str, Cause]) -> Change:
         causes = [each for name, each in known.items() if name in self.causes]
+        examples = list(self.first.values())
         if causes and not self.outcomes:  # the shapes gate lists no runs
-            self.runs, self.examples = sum(each.runs for each in causes), causes[0].examples
+            self.runs, examples = sum(each.runs for each in causes), causes[0].examples
             self.outcomes[causes[0].kind] = self.runs
         verdict: Verdict = "pin" if any(each.verdict == "pin" for each in causes) else "review"
         risks, accepted = {each.risk for each in causes}, self.reasons.total()
@@ -142,6 +180,6 @@ class _Count:
                 "accepted_runs": accepted,
                 "reason": reason if verdict == "review" else None,
                 "stands": dict(self.stands.most_common()),
-                "examples": self.examples,
+                "examples": examples,
             }
         )

@@ -18,7 +18,7 @@ from upgrade_check.model.app import App
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.run import Run, Selection, Store
 from upgrade_check.options import Options
-from upgrade_check.pool import Pool, Slot
+from upgrade_check.pool import Pool
 from upgrade_check.pool.process import Launch
 from upgrade_check.rules.computed_names import concealer
 from upgrade_check.rules.judge import Judge, Judgement
@@ -148,13 +148,15 @@ class Examination:
     def examine(self, runs: Iterable[Run]) -> Iterator[Examined]:
         return self.pool.map(self._examine_batch, runs)
 
-    def _examine_batch(self, slot: Slot, runs: list[Run]) -> list[Examined]:
-        observations = slot.replay(self.pool.candidate, runs)
+    def _examine_batch(self, runs: list[Run]) -> list[Examined]:
+        observations = self.pool.replay(self.pool.candidate, runs)
         with self._judging:
             batch = [self._first_look(run, each) for run, each in zip(runs, observations, strict=True)]
         for baseline, launch in self._launches.items():
             doubtful = [each for each in batch if each.baseline is baseline and _is_worth_a_baseline_replay(each)]
-            for examined, before in zip(doubtful, slot.replay(launch, [each.run for each in doubtful]), strict=True):
+            for examined, before in zip(
+                doubtful, self.pool.replay(launch, [each.run for each in doubtful]), strict=True
+            ):
                 examined.before = before
                 with self._judging:
                     examined.judgement = examined.judge(examined.observation, before)
@@ -162,17 +164,17 @@ class Examination:
                     each.kind == "input-drift" for each in examined.judgement.findings
                 ):
                     after, before = (
-                        self._steady(slot, *each, examined.run)
+                        self._steady(*each, examined.run)
                         for each in ((self.pool.candidate, examined.observation), (launch, before))
                     )
                     with self._judging:
                         examined.judgement = examined.judge(after, before)
         return batch
 
-    def _steady(self, slot: Slot, launch: Launch, observation: Observation, run: Run) -> Observation:
+    def _steady(self, launch: Launch, observation: Observation, run: Run) -> Observation:
         """Less the arguments that another process of the same build computes otherwise."""
         twin = self._twins.setdefault(id(launch), replace(launch))
-        return steady_arguments(observation, slot.replay(twin, [run])[0])
+        return steady_arguments(observation, self.pool.replay(twin, [run])[0])
 
     def _first_look(self, run: Run, observation: Observation) -> Examined:
         builds = filter(None, (run.next_build, run.build))

@@ -137,8 +137,9 @@ class FileEdits:
             before, after = (each.layout(path).rest for each in (self._old, self._new))
             known = before if self._old.is_at_hand else None
             found.append(Edit(f"the top level of {path} changed", path, None, known, after, 1, {rest}))
-        for edit in found if names else ():
-            edit.preface = self._other_imports(path, names)
+        preface = self._other_imports(path, names) if names else []
+        for edit in found:
+            edit.preface = preface
         return found
 
     def _lines_by_name(self, source: Source, path: str) -> dict[str, list[Line]]:

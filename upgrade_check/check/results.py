@@ -5,6 +5,8 @@ from upgrade_check.model.kinds import verdict_of
 from upgrade_check.model.observation import Position
 from upgrade_check.model.report import WORST_FIRST, Finding, RunResult
 
+ALL_FIELDS = set(RunResult.model_fields)  # shared, since a set for each run is half of its size
+
 
 def standing(examined: Examined) -> tuple[str | None, Position | None]:
     """Where a replay that went astray stopped is not where the run stands."""
@@ -19,7 +21,8 @@ def standing(examined: Examined) -> tuple[str | None, Position | None]:
 def result_of(examined: Examined) -> RunResult:
     run, observation = examined.run, examined.observation
     stands, position = standing(examined)
-    return RunResult(
+    return RunResult.model_construct(
+        ALL_FIELDS,
         execution_id=run.id,
         workflow_name=run.workflow_name,
         verdict="migrate",

@@ -1,5 +1,6 @@
 """`upgrade-check`. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 from pathlib import Path
 from typing import Any, get_args
 
@@ -161,4 +162,5 @@ def demo(context: click.Context, engine: str, address: str | None) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 20, 20)  # manifests and results stay, and each full collection goes through them all
     exit_with(upgrade_check, "upgrade-check")

@@ -10,95 +10,74 @@ from upgrade_check.model.app import Loaded
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.run import Run
 from upgrade_check.model.wiring import Survey, Surveyed
-from upgrade_check.pool.process import Launch, WorkerProcess
+from upgrade_check.pool.crews import Crews
+from upgrade_check.pool.process import Launch
 
 Result = TypeVar("Result")
-TICK = 0.05
 BATCH = 32
-BATCH_SECONDS = 0.1
-SECOND_WORKER_AFTER = 0.3  # seconds of replay: a small check is over before another import would be
-
-
-class Slot:
-    """One job's workers: one for each build, started when first needed."""
-
-    def __init__(self, pool: "Pool") -> None:
-        self._pool = pool
-        self.workers: dict[int, WorkerProcess] = {}
-
-    def worker(self, launch: Launch) -> WorkerProcess:
-        if id(launch) not in self.workers:
-            self.workers[id(launch)] = WorkerProcess(launch)
-            self._pool.workers.append(self.workers[id(launch)])
-        return self.workers[id(launch)]
-
-    def replay(self, launch: Launch, runs: list[Run]) -> list[Observation]:
-        return list(self.worker(launch).replay(runs))
+BATCH_SECONDS = 0.4
 
 
 class Pool:
     def __init__(self, candidate: Launch, jobs: int, likely: list[Launch]) -> None:
         """The `likely` builds are imported beside the candidate, rather than when a run first needs them."""
-        self.candidate, self._likely = candidate, likely
-        self.workers: list[WorkerProcess] = []
-        self._slots = [Slot(self) for _ in range(jobs)]
-        self._closing = threading.Event()
+        self.candidate, self._jobs, self._likely = candidate, jobs, likely
+        self._crews = Crews(jobs)
         self._loaded: Loaded | None = None
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._watch, daemon=True).start()
+        threading.Thread(target=self._crews.watch, daemon=True).start()
         for launch in (self.candidate, *self._likely):
-            self._slots[0].worker(launch).start()
+            self._crews.workers(launch)[0].start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closing.set()
-        for each in self.workers:
-            each.close()
-
-    def _watch(self) -> None:
-        while not self._closing.wait(TICK):
-            for each in self.workers:
-                each.watch()
+        self._crews.close()
 
     def loaded(self) -> Loaded:
-        """Asked once: later, that worker's pipe belongs to its slot's thread."""
-        self._loaded = self._loaded or self._slots[0].worker(self.candidate).loaded()
+        """Asked once: later, that worker's pipe belongs to the thread that has leased it."""
+        self._loaded = self._loaded or self.loaded_by(self.candidate)
         return self._loaded
 
     def loaded_by(self, launch: Launch) -> Loaded:
         """Between streams of runs only."""
-        return self._slots[0].worker(launch).loaded()
+        return self._crews.workers(launch)[0].loaded()
 
     def survey(self, launch: Launch, request: Survey, *, afresh: bool = False) -> Surveyed | None:
         """Between streams of runs only. With `afresh`, by a new process."""
-        worker = self._slots[0].worker(launch)
+        worker = self._crews.workers(launch)[0]
         if afresh:
             worker.stop()
         return worker.survey(request)
 
     def restart(self, launch: Launch) -> None:
         """For a launch whose set-up has changed."""
-        for slot in self._slots:
-            if worker := slot.workers.get(id(launch)):
-                worker.stop()
-                worker.start()
+        for worker in self._crews.workers(launch, at_least=0):
+            worker.stop()
+            worker.start()
 
     def warm_up(self, runs: int) -> None:
         """Start as many workers as so many runs will keep busy."""
-        for slot in self._slots[1 : 1 + runs // (4 * BATCH)]:
-            if not slot.workers:
-                slot.worker(self.candidate).start()
+        wanted = min(self._jobs // (1 + len(self._likely)), 1 + runs // (4 * BATCH))
+        present = len(self._crews.workers(self.candidate))
+        for worker in self._crews.workers(self.candidate, wanted)[present:]:
+            worker.start()
 
-    def map(self, job: Callable[[Slot, list[Run]], list[Result]], runs: Iterable[Run]) -> Iterator[Result]:
-        """`job` runs on each slot's thread. Results come as they are ready."""
-        waiting: queue.Queue[Run | None] = queue.Queue(2 * BATCH * len(self._slots))
+    def replay(self, launch: Launch, runs: list[Run]) -> list[Observation]:
+        if not runs:
+            return []
+        with self._crews.lease(launch) as worker:
+            return list(worker.replay(runs))
+
+    def map(self, job: Callable[[list[Run]], list[Result]], runs: Iterable[Run]) -> Iterator[Result]:
+        """`job` runs on enough threads that no worker waits while a batch is judged. Results come in any order."""
+        threads = 2 * self._jobs - 1
+        waiting: queue.Queue[Run | None] = queue.Queue(2 * BATCH * self._jobs)
         results: queue.SimpleQueue[list[Result] | BaseException | None] = queue.SimpleQueue()
-        is_over = threading.Event()
 
         def feed() -> None:
             for run in runs:
-                while not self._closing.is_set():
+                while not self._crews.closing.is_set():
                     try:
                         waiting.put(run, timeout=0.2)
                         break
@@ -108,33 +87,27 @@ class Pool:
                     return
             waiting.put(None)
 
-        def work(slot: Slot) -> None:
-            replayed_for = 0.0
-            while not slot.workers and replayed_for < SECOND_WORKER_AFTER and not is_over.wait(TICK):
-                if self._closing.is_set():  # another slot failed, so the work will never be over
-                    return
-                replayed_for += TICK * any(each.is_replaying for each in self.workers)
+        def work() -> None:
             size = 1
             while (first := waiting.get()) is not None:
                 batch, started = [first], time.monotonic()
                 while len(batch) < size and (more := _take(waiting)):
                     batch.append(more)
-                results.put(job(slot, batch))
+                results.put(job(batch))
                 size = min(size * 2, BATCH) if time.monotonic() - started < BATCH_SECONDS else max(size // 2, 1)
             waiting.put(None)
-            is_over.set()
 
-        def reporting(task: Callable[..., None], *arguments: object) -> None:
+        def reporting(task: Callable[[], None]) -> None:
             try:
-                task(*arguments)
+                task()
                 results.put(None)
             except BaseException as error:
                 results.put(error)
 
         self.loaded()
-        tasks = [(feed,), *((work, slot) for slot in self._slots)]
+        tasks = [feed, *[work] * threads]
         for task in tasks:
-            threading.Thread(target=reporting, args=task, daemon=True).start()
+            threading.Thread(target=reporting, args=[task], daemon=True).start()
         running = len(tasks)
         while running:
             ready = results.get()

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
 from posixpath import dirname
+from typing import NamedTuple
 
 from structure.comparison.files import ChangedParts, FileChanges
 from structure.source.file_parts import MAIN, TOP_LEVEL
@@ -16,6 +17,15 @@ from upgrade_check.rules.wiring_facts import Difference, Reached
 REFLECTING = ("vars", "dir", "getattr", "getmembers", "__dict__")
 GIVE_SOURCE = "the baseline's source would settle it (--baseline-ref)"
 GIVE_START_UP = "give that code to the check as start_up="
+
+
+class _Exposure(NamedTuple):
+    """The files whose values some changed code could set, from the nearest, and the packages that it imports."""
+
+    as_modules: set[str]
+    in_hand: set[str]
+    within_reach: set[str]
+    packages: set[str]
 
 
 def _closure(start: Iterable[str], edges: defaultdict[str, set[str]]) -> set[str]:
@@ -36,6 +46,8 @@ class StartUpChanges:
         self.files, self._notes = files, notes
         self._spread = cache(self._spread_bindings)
         self._imports = cache(self._imported_by)
+        self._acting_otherwise, self._exposure = cache(self._find_acting_otherwise), cache(self._find_exposure)
+        self._set_unseen = cache(self._find_set_unseen)
 
     @cached_property
     def read(self) -> dict[str, set[str]]:
@@ -130,8 +142,11 @@ class StartUpChanges:
 
     def acting_otherwise(self, reached: Reached) -> dict[str, set[str]]:
         """The changed files that may make start-up do something else, each with the files whose code then would."""
+        return self._acting_otherwise(FACES in reached.granted)
+
+    def _find_acting_otherwise(self, with_faces: bool) -> dict[str, set[str]]:
         found = {path: set(openers) for path, openers in self.read.items()}
-        for path, readers in self._spread(FACES in reached.granted)[1].items():
+        for path, readers in self._spread(with_faces)[1].items():
             parts, (old, new) = self.files.parts(path), (self.files.old.get(path), self.files.new.get(path))
             imports_differ = old.imports != new.imports and self._effects_imported(
                 old.imports
@@ -171,7 +186,7 @@ class StartUpChanges:
         entry = self.files.new.get(path)
         return bool(entry.effects) or entry.functions is None
 
-    def _could_have_set(self, actors: set[str], reached: Reached) -> str | None:
+    def _find_exposure(self, actors: frozenset[str]) -> _Exposure:
         inventory, imports = self.files.new, defaultdict[str, set[str]](set)
         # Whoever imports changed code may hand it anything, or put what it returns anywhere.
         actors = actors | set(filter(self._has_effects, _closure(actors, self._importers)))
@@ -181,7 +196,11 @@ class StartUpChanges:
         within_reach = _closure(in_hand, self._importers)
         in_hand |= set(filter(self._has_effects, within_reach))
         names = {name for each in actors for side in (self.files.old, inventory) for name in side.get(each).imports}
-        as_modules = actors | {path for name in names for path in self.files.files_of(name)}
+        as_modules = {*actors, *(path for name in names for path in self.files.files_of(name))}
+        return _Exposure(as_modules, in_hand, within_reach, {name.partition(".")[0] for name in names})
+
+    def _could_have_set(self, actors: set[str], reached: Reached) -> str | None:
+        as_modules, in_hand, within_reach, packages = self._exposure(frozenset(actors))
         for label, name in reached.globals.items():
             files = {file for file, _ in label.holders}
             if label.kind == "literal":
@@ -191,7 +210,7 @@ class StartUpChanges:
             if is_exposed and label.kind not in ("code", "library"):
                 return name
         classes = (name for file, name in reached.classes_with_data if file in within_reach)
-        libraries = sorted(reached.libraries_with_settings & {name.partition(".")[0] for name in names})
+        libraries = sorted(reached.libraries_with_settings & packages)
         return next(classes, None) or next((f"the state of {each}" for each in libraries), None)
 
     def not_run(self, reached: Reached) -> Iterator[Difference]:
@@ -212,7 +231,7 @@ class StartUpChanges:
                         "wiring-changed", summary, f"it may set {names[0]}; {GIVE_START_UP}", path, files=(path,)
                     )
 
-    def _set_unseen(self, path: str) -> list[str]:
+    def _find_set_unseen(self, path: str) -> list[str]:
         parts, sides = self.files.parts(path), (self.files.old.get(path), self.files.new.get(path))
         setters = {part for each in sides for part in each.sets}
         if not setters:
