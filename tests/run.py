@@ -19,7 +19,10 @@ OLDEST_ENGINES = ["dbos==2.31.1", "temporalio==1.20.0"]
 OTHER_PYTHONS = [each for each in ("3.11", "3.12", "3.13") if each != "{}.{}".format(*sys.version_info)]
 # The frontier reads frames and heaps, and the guard and DBOS's pickles lean on the interpreter too.
 ON_EVERY_PYTHON = ["tests/rules/test_frontier.py", "tests/engines/dbos/test_findings.py"]
-ON_THE_OLDEST_ENGINES = [*ON_EVERY_PYTHON, "tests/engines/temporal/test_findings.py"]
+ON_THE_OLDEST_ENGINES = [
+    *ON_EVERY_PYTHON,
+    *(f"tests/engines/temporal/test_{each}.py" for each in ("findings", "sandbox_reuse")),
+]
 FETCH_MICROMAMBA = """
 import asyncio, sys, rattler
 async def fetch():
@@ -74,14 +77,17 @@ def set_up():
     if not (MAIN / "bin/uv").exists():
         venv.create(MAIN, with_pip=True, clear=True)
         run(MAIN / "bin/python", "-m", "pip", "install", "--quiet", "uv")
-    install(MAIN / "bin/python", "--editable", ".[test]")
-    run(MAIN / "bin/python", "-m", "compileall", "-q", "structure", "upgrade_check")  # replay workers write no bytecode
     debians = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))[-1:]
-    from_conda_forge(PROGRAMS, "temporalio-cli", "actionlint", "jq", *([] if debians else ["postgresql"]))
-    from_conda_forge(TOOLS / "browser", "firefox", "geckodriver", "gtk3", "alsa-lib")
+    with ThreadPoolExecutor(1) as beside:
+        packages = beside.submit(install, MAIN / "bin/python", "--editable", ".[test]")
+        from_conda_forge(PROGRAMS, "temporalio-cli", "actionlint", "jq", *([] if debians else ["postgresql"]))
+        from_conda_forge(TOOLS / "browser", "firefox", "geckodriver", "gtk3", "alsa-lib")
+        for version in OTHER_PYTHONS:
+            from_conda_forge(TOOLS / version, f"python={version}")
+        packages.result()
     for version, engines in zip(OTHER_PYTHONS, (OLDEST_ENGINES, [], []), strict=False):
-        from_conda_forge(TOOLS / version, f"python={version}")
         install(TOOLS / version / "bin/python", "--editable", ".[dbos,temporal]", "pytest", *engines)
+    run(MAIN / "bin/python", "-m", "compileall", "-q", "structure", "upgrade_check")  # replay workers write no bytecode
     folders = [MAIN / "bin", *(each.parent for each in debians), PROGRAMS / "bin"]
     os.environ["PATH"] = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     os.environ["TEST_BROWSER"] = str(TOOLS / "browser")
@@ -98,11 +104,11 @@ def main():
     run("lint-imports")
     oldest, *others = ([TOOLS / each / "bin/python", "-m", "pytest", "--quiet"] for each in OTHER_PYTHONS)
     run_side_by_side(
-        [*oldest, *ON_THE_OLDEST_ENGINES],
+        ["pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder"],
         ["mypy"],
-        *([*each, *ON_EVERY_PYTHON, "-k", "not postgres"] for each in others),
+        [*oldest, *ON_THE_OLDEST_ENGINES],
+        *([*each, *ON_EVERY_PYTHON, "-k", "not postgres and not on_temporal"] for each in others),
     )
-    run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder")
 
 
 if __name__ == "__main__":

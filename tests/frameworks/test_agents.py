@@ -26,9 +26,10 @@ def modules(suffix, source, edits):
     return old, {path: edited(text, *each[:2]) for (path, text), each in zip(old.items(), edits.values(), strict=True)}
 
 
-def checked(project, *flags, **options):
+def checked(project, **options):
+    """One job, since each worker takes seconds to import a framework."""
     project.emit_manifests()
-    return project.check(*BY_SOURCE, *flags, **options).runs, project.check(*BY_MANIFESTS, *flags, **options).runs
+    return [project.check(*each, "--jobs=1", **options).runs for each in (BY_SOURCE, BY_MANIFESTS)]
 
 
 def on_temporal(folder, temporal, old, new, client):

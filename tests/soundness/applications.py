@@ -122,8 +122,8 @@ def _plugins(random):
 
 def _file_at_start_up(random):
     name = random.choice(["conf/prices.json", "prices", "etc/prices.conf", "tests/prices.md"])
-    table = random.choice(["prices.TABLE", "vars(prices)['TABLE']"])
-    reading = f"{table}.update(json.loads((Path(__file__).parent / {name!r}).read_text()))"
+    update = random.choice(["prices.TABLE.update", "functools.partial(dict.update, prices.TABLE)"])
+    reading = f"{update}(json.loads((Path(__file__).parent / {name!r}).read_text()))"
     files = {"prices.py": "TABLE = {'base': ?}\n", name: '{"base": ?, "spare": ?}\n'}
     return Wire("prices", "prices.TABLE['base']", files, [reading])
 
@@ -189,8 +189,8 @@ UNUSED = {"README.md": "Version ?\n", "report.py": "def total():\n    return ?\n
 
 
 class Application:
-    def __init__(self, package, random):
-        wires = [each(random) for each in random.sample(WIRES, random.randint(2, 4))]
+    def __init__(self, package, random, kinds):
+        wires = [each(random) for each in random.sample(kinds, min(len(kinds), random.randint(2, 4)))]
         self.values = [each.value for each in wires]
         self.imports = f"from {package} import {', '.join(each.module for each in wires)}\n"
         statements = [statement for each in wires for statement in each.start_up]

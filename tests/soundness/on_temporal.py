@@ -58,6 +58,9 @@ for run_id in {runs}:
 """
 RESUME = """
 import world
+async def has_failed(handle):  # on a busy machine, a task is also tried again because it timed out
+    events = (await handle.fetch_history()).events
+    return any(each.HasField("workflow_task_failed_event_attributes") for each in events)
 async def resume(run_id):
     handle = client.get_workflow_handle(run_id)
     with suppress(RPCError):  # the run may have ended already
@@ -68,7 +71,8 @@ async def resume(run_id):
                 await finish(run_id, each.activity_id, world.result(run_id, int(each.activity_id)))
         await signal(run_id, "note", int(world.FUTURE))
     while (state := await handle.describe()).close_time is None:
-        if state.raw_description.pending_workflow_task.attempt > 1:
+        attempt = state.raw_description.pending_workflow_task.attempt
+        if attempt > 3 or (attempt > 1 and await has_failed(handle)):
             await handle.terminate()
         await asyncio.sleep(0.1)
     events = (await handle.fetch_history()).events

@@ -11,7 +11,7 @@ from random import Random
 from unittest.mock import patch
 
 from tests.soundness.ablations import FROM_MANIFESTS
-from tests.soundness.applications import Application
+from tests.soundness.applications import WIRES, Application
 from tests.soundness.edits import edit, edit_a_file
 from tests.soundness.programs import Writer
 from tests.support.project import APPS, BY_MANIFESTS, BY_SOURCE, Project, command, write
@@ -30,10 +30,12 @@ class Tally:
 
 
 class Trial:
-    def __init__(self, engine, folder, seed, programs, tally, *, is_wired):
+    def __init__(self, engine, folder, seed, programs, tally, wires=WIRES):
         self._engine, self._random, self._tally = engine, Random(seed), tally
         self._is_concurrent = {f"p{n}": engine.name == "temporal" or n % 3 == 0 for n in range(programs)}
-        self._applications = {name: Application(f"w{name}", self._random) for name in self._is_concurrent if is_wired}
+        self._applications = {
+            name: Application(f"w{name}", self._random, wires) for name in self._is_concurrent if wires
+        }
         self._sources = {name: self._program(name) for name in self._is_concurrent}
         imported = [*self._sources, *(f"w{name}.main" for name in self._applications)]
         shared = {

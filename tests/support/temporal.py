@@ -17,8 +17,8 @@ class Temporal:
 
 
 @contextlib.contextmanager
-def temporal_server(namespaces=40):
+def temporal_server(namespaces=40, *more):
     names = [f"fleet{number}" for number in range(namespaces)]
     options = [*(f"--namespace={each}" for each in names), *(f"--dynamic-config-value={each}" for each in SETTINGS)]
-    with dev_server(*options) as (address, process):
+    with dev_server(*options, *more) as (address, process):
         yield Temporal(address, process, names)
