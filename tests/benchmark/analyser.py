@@ -2,8 +2,10 @@
 
 import os
 import shutil
+from functools import partial
 
-from tests.benchmark.timing import median, timed
+from tests.benchmark.tables import TREES
+from tests.benchmark.timing import medians, timed
 from tests.support.project import write
 
 ROOT = "from dbos import DBOS\nfrom helpers import f0\n@DBOS.workflow()\ndef flow(x):\n    return f0(x)\n"
@@ -30,22 +32,23 @@ def _files(count):
     return _chain(20) | {f"package{n // 100}/module{n}.py": f"NUMBER = {n}\n{text}" for n in range(count)}
 
 
-TREES = {
-    "one file of {:,} lines, all reached": (_one_file, 25_000),
-    "a call chain {:,} deep": (_chain, 2_000),
-    "an elif of {:,} branches": (_branches, 500),
+SHAPES = {
+    "One file of {:,} lines, all reached": (_one_file, 25_000),
+    "A call chain {:,} deep": (_chain, 2_000),
+    "An `elif` of {:,} branches": (_branches, 500),
     "{:,} files of 200 lines": (_files, 3_000),
 }
 
 
-def _cold(tree):
+def cold(tree, *arguments):
     shutil.rmtree(os.environ["HARVEST_VERIFY_CACHE"], ignore_errors=True)
-    return timed(tree, "-m", "structure")
+    return timed(tree, *arguments)
 
 
-def growth(folder):
-    for title, (make, full) in TREES.items():
-        for size in (full // 10, full):
-            write(tree := folder / f"{make.__name__}{size}", make(size) | {"flows.py": ROOT})
-            cold, warm = median(lambda t=tree: _cold(t)), median(lambda t=tree: timed(t, "-m", "structure"))
-            yield title.format(size), f"{cold.seconds:7.2f} s cold, {warm.seconds:.2f} s warm"
+def growth(folder, rounds):
+    for title, (make, full) in SHAPES.items():
+        small, large = (folder / f"{make.__name__}{size}" for size in (full // 10, full))
+        write(small, make(full // 10) | {"flows.py": ROOT})
+        write(large, make(full) | {"flows.py": ROOT})
+        steps = (partial(how, tree, "-m", "structure") for how, tree in ((cold, small), (cold, large), (timed, large)))
+        yield TREES, title.format(full), *medians(rounds, *steps)

@@ -1,51 +1,43 @@
-"""python -m tests.benchmark.clones FOLDER...: `harvest-verify` on real source, beside libcst alone."""
+"""`harvest-verify` on real repositories, beside `ast.parse` of every Python file in them."""
 
-import json
 import os
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-from statistics import median
-from time import perf_counter
+import shutil
+from functools import partial
 
-import click
+from tests.benchmark.analyser import cold
+from tests.benchmark.tables import CLONES
+from tests.benchmark.timing import medians, timed
+from tests.support.project import git
 
-BARE = """
-import libcst, pathlib, sys, time
-contents = [pathlib.Path(each).read_bytes() for each in sys.argv[1:]]
-started = time.perf_counter()
-for each in contents:
-    libcst.parse_module(each)
-print(time.perf_counter() - started)
+EMIT = ("-m", "structure", "--emit-structure", "../manifest.json")
+PARSE = """
+import ast, contextlib, pathlib
+for each in pathlib.Path().rglob("*.py"):
+    with contextlib.suppress(SyntaxError, ValueError):
+        ast.parse(each.read_bytes())
 """
 
 
-def _round(clone):
-    """Timed together, because a shared machine's speed drifts."""
-    with tempfile.TemporaryDirectory() as folder:
-        manifest, seconds = Path(folder, "manifest.json"), []
-        for _ in ("cold", "warm"):
-            started = perf_counter()
-            subprocess.run(
-                [Path(sys.executable).with_name("harvest-verify"), "--emit-structure", manifest],
-                cwd=clone,
-                env=os.environ | {"HARVEST_VERIFY_CACHE": folder},
-                stdout=subprocess.DEVNULL,
-                check=True,
-            )
-            seconds.append(perf_counter() - started)
-        reached = json.loads(manifest.read_text())["sources"]
-    return *seconds, float(subprocess.check_output([sys.executable, "-P", "-c", BARE, *reached], cwd=clone))
+def _after_an_edit(tree):
+    """To the first file that defines a workflow."""
+    files = git(tree, "grep", "-lE", r"@(workflow\.defn|.*\.workflow\()", "--", "*.py", ":!*test*").splitlines()
+    with (tree / files[0]).open("a") as file:
+        file.write(f"\nEDITED_{os.urandom(4).hex()} = 1\n")
+    return timed(tree, *EMIT)
 
 
-@click.command()
-@click.argument("clones", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--rounds", default=9, type=click.IntRange(1))
-def main(clones, rounds):
-    for clone in clones:
-        cold, warm, bare = map(median, zip(*(_round(clone) for _ in range(rounds)), strict=True))
-        click.echo(f"{clone.name:16} cold {cold:.2f} s, warm {warm:.2f} s, bare {bare:.2f} s")
-
-
-main()
+def real_source(repositories, folder, rounds):
+    for repository in repositories:
+        git(folder, "clone", "--quiet", "--shared", repository, tree := folder / "tree")
+        lines = sum(each.read_bytes().count(b"\n") for each in tree.rglob("*.py"))
+        parse, first, warm, diff = medians(
+            rounds,
+            partial(timed, tree, "-P", "-Wignore", "-c", PARSE),
+            partial(cold, tree, *EMIT),
+            partial(_after_an_edit, tree),
+            partial(timed, tree, "-m", "structure", "diff", "HEAD^", "HEAD", code=(0, 1)),
+        )
+        name = f"{repository.name} {git(tree, 'rev-parse', '--short=10', 'HEAD').strip()}"
+        size = f"{(folder / 'manifest.json').stat().st_size / 1e6:.1f} MB"
+        yield CLONES, name, f"{lines:,}", parse, first, first / parse, first.memory, size, warm, diff
+        shutil.rmtree(tree)

@@ -1,14 +1,16 @@
 """The peer is DBOS's own recovery, timed until every run is back at its frontier."""
 
-from time import perf_counter
+from functools import partial
+from time import perf_counter, sleep
 
-from tests.benchmark.timing import check, median, timed
+from tests.benchmark.tables import OTHER, PEERS, PROOF
+from tests.benchmark.timing import Timing, check, medians, partitioned, timed
 from tests.support.dialects import module_in
 from tests.support.postgres import execute, postgres_server
-from tests.support.project import BY_MANIFESTS, BY_SOURCE, Project, edited
+from tests.support.project import BY_MANIFESTS, BY_SOURCE, Project, edited, git
 from tests.support.shop import export
 
-RUNS, BATCH = 10_000, 1_000
+PARKED = 1_000
 SOURCE = """
 @dataclass
 class Order:
@@ -21,89 +23,118 @@ async def main(order: Order):
     await stop(total)
     return await c(order.items, total)
 """
-START = "for n in range({0}, {1}): start(f'run-{{n}}', app.main, app.Order(n, [str(n)] * (n % 5)))\n"
+START = "for n in range({}): start(f'run-{{n}}', app.main, app.Order(n, [str(n)] * (n % 5)))\n"
 # Polling the database for each run, as the tests' worker does, would take longer than the work.
 UNTIL_PARKED = "started.clear()\nwhile len(sys.modules['kit'].stopped) < {}: time.sleep(0.05)"
 COPY = """
-CREATE TEMPORARY TABLE copies AS SELECT original.*, n FROM dbos.{0} original, generate_series(1, 9) n;
-UPDATE copies SET workflow_uuid = workflow_uuid || '-' || n;
+CREATE TEMPORARY TABLE copies AS SELECT original.*, n FROM dbos.{0} original, generate_series(2, {1}) n;
+UPDATE copies SET workflow_uuid = workflow_uuid || '-{2}' || n;
 ALTER TABLE copies DROP COLUMN n;
-INSERT INTO dbos.{0} SELECT * FROM copies
+INSERT INTO dbos.{0} SELECT * FROM copies; ANALYZE
 """
+TRANSACTIONS = "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = '{}'"
+LARGE_STATE = "    order.items = [{'id': n, 'name': str(n)} for n in range(100_000)]\n    await stop(total)"
 
 
-def _module(dialect, steps, name="main"):
-    module = module_in(dialect, name, SOURCE.replace("main(order: Order)", "main()").replace("STEPS", str(steps)))
+def _module(dialect, steps, name="main", source=SOURCE):
+    module = module_in(dialect, name, source.replace("main(order: Order)", "main()").replace("STEPS", str(steps)))
     return module.replace("main()", "main(order: Order)")
 
 
-def parked(folder, url, dialect, runs):
+def parked(folder, url, dialect, runs, source=SOURCE):
     """The candidate changes an argument that is in every history, so only the frontier proof clears the runs."""
-    module = _module(dialect, 10)
+    module = _module(dialect, 10, source=source)
     project = Project(folder, "dbos", {"app.py": module}, {"app.py": edited(module, '"v1"', '"v2"')}).on_dbos(url)
-    for first in range(0, runs, BATCH):
-        size = min(BATCH, runs)
-        project.drive(START.format(first, first + size) + UNTIL_PARKED.format(size), executor_id=f"worker-{first}")
-    execute(url, "UPDATE dbos.workflow_status SET executor_id = 'v1'; ANALYZE")
+    project.drive(START.format(runs) + UNTIL_PARKED.format(runs), seconds=900)
     project.emit_manifests()
     return project
 
 
+def _multiply(project, times, mark):
+    for table in ("workflow_status", "workflow_input", "workflow_output", "operation_outputs"):
+        execute(project.url, COPY.format(table, times, mark))
+
+
 def _recovery(project, server):
     copy, started = server.new_database(copy_of=project.url), perf_counter()
-    project.drive(UNTIL_PARKED.format(RUNS), system_database_url=copy, seconds=1800)
-    return perf_counter() - started
+    project.drive(UNTIL_PARKED.format(PARKED), system_database_url=copy, seconds=1800)
+    return Timing(perf_counter() - started)
 
 
-def _fleet(project, server):
-    ours = median(lambda: check(project, *project.where, *BY_MANIFESTS, verdict="review", runs=RUNS))
-    yield f"check of {RUNS:,} runs of 10 steps", ours
-    peer = _recovery(project, server)
-    yield "DBOS's recovery of them", f"{peer:7.2f} s, {peer / ours.seconds:.1f} times as long"
-    proved = median(lambda: check(project, *project.where, *BY_SOURCE, verdict="migrate", runs=RUNS))
-    yield "check with the frontier proof on every run", f"{proved}, {proved.seconds / ours.seconds:.2f} times as long"
-    return ours
+def _checks(project, runs):
+    flags = [*project.where, f"--limit={runs}"]
+    return [
+        partial(check, project, *flags, *builds, verdict=verdict, runs=runs)
+        for builds, verdict in ((BY_MANIFESTS, "review"), (BY_SOURCE, "migrate"))
+    ]
 
 
-def sync_fleet(folder):
+def _fleet(project, server, dialect, rounds):
+    ours, peer = medians(1, _checks(project, PARKED)[0], partial(_recovery, project, server))
+    yield PEERS, f"DBOS, {PARKED:,} {dialect} runs of 10 steps", ours, peer, peer / ours, ""
+    _multiply(project, 10, "x")
+    ours, proved = medians(rounds, *_checks(project, 10_000))
+    yield PROOF, f"DBOS, 10,000 {dialect} runs", proved, proved.memory, proved / ours, "", "2.5 times that without"
+
+
+def _transactions(server, project):
+    sleep(1)  # a backend reports its counts as it ends
+    return execute(server.url("postgres"), TRANSACTIONS.format(project.url.rpartition("/")[2]))[0][0]
+
+
+def sync_fleet(folder, rounds):
     with postgres_server() as server:
-        project = parked(folder, server.new_database(), "sync", RUNS)
-        small = yield from _fleet(project, server)
-        for table in ("workflow_status", "workflow_input", "operation_outputs"):
-            execute(project.url, COPY.format(table) + "; ANALYZE")
-        large = check(project, *project.where, *BY_MANIFESTS, "--limit=100000", verdict="review", runs=10 * RUNS)
-        yield "check of those and 9 copies of each", f"{large}, {large.seconds / small.seconds:.1f} times as long"
+        project = parked(folder, server.new_database(), "sync", PARKED)
+        yield from _fleet(project, server, "sync", rounds)
+        requests = partial(_transactions, server, project)
+        yield from partitioned("DBOS, 10,000 runs", project, project.where, 10_000, requests)
+        _multiply(project, 10, "y")
+        large = _checks(project, 100_000)[1]()
+        yield PROOF, "DBOS, 100,000 sync runs", large, large.memory, "", "", "600 MB"
 
 
-def async_fleet(folder):
+def async_fleet(folder, rounds):
     with postgres_server() as server:
-        yield from _fleet(parked(folder, server.new_database(), "async", RUNS), server)
+        yield from _fleet(parked(folder, server.new_database(), "async", PARKED), server, "async", rounds)
 
 
-def start_up(folder):
+def small_fleets(folder, rounds):
     with postgres_server() as server:
-        project = parked(folder, server.new_database(), "sync", 10)
-        yield "--help", f"{median(lambda: timed(folder, '-m', 'upgrade_check', '--help'), 5).seconds:7.2f} s"
-        yield "importing the application", median(lambda: timed(project.new, "-c", "import app"), 5)
-        for name, flags, verdict in (("manifests", BY_MANIFESTS, "review"), ("source", BY_SOURCE, "migrate")):
-            timing = median(lambda f=flags, v=verdict: check(project, *project.where, *f, verdict=v, runs=10), 5)
-            yield f"check of 10 runs, with the baseline's {name}", timing
+        project = parked(folder / "ten", server.new_database(), "sync", 10)
+        helped, imported, by_manifests, by_source = medians(
+            rounds,
+            partial(timed, folder, "-m", "upgrade_check", "--help"),
+            partial(timed, project.new, "-c", "import app"),
+            *_checks(project, 10),
+        )
+        yield OTHER, "`--help`", helped, "0.3 s"
+        measured = f"{by_manifests} with manifests, {by_source} with source"
+        yield OTHER, f"10 DBOS runs, of an application that imports in {imported}", measured, "1.5 s more than that"
+        yield OTHER, "The same by `--baseline-ref`, with 1 GB of assets", _with_assets(project).memory, "2 GB"
+        source = edited(SOURCE, "    await stop(total)", LARGE_STATE)
+        large = _checks(parked(folder / "large", server.new_database(), "sync", 1, source), 1)[1]()
+        yield OTHER, "One run whose state is 100,000 small dicts", f"{large}, {large.memory}", "300 MB"
 
 
-def finished(folder, server):
+def _with_assets(project):
+    for number in range(4):
+        with (project.old / f"film{number}.bin").open("wb") as file:
+            file.truncate(250_000_000 + number)
+    for arguments in (["init"], ["add", "."], ["commit", "--message=v1"]):
+        git(project.old, *arguments)
+    (project.new / "app.py").replace(project.old / "app.py")
+    project.new = project.old
+    return check(project, *project.where, "--baseline-ref=HEAD", "--baseline-build=v1", verdict="migrate", runs=10)
+
+
+def fixtures(folder, rounds):
     """Two workflows, since a bundle takes at most 500 runs of one."""
     files = {f"{name}.py": _module("sync", 998, name) for name in ("odd", "even")} | {"app.py": "import odd, even"}
-    project = Project(folder, "dbos", files).on_dbos(server.new_database())
-    script = "for n in range(500): start(f'{0}-{{n}}', app.{0}.main, app.{0}.Order(n, [])).get_result()"
-    project.drive("")  # so that the two workers do not both create the tables
-    workers = [project.driver(script.format(name), parking=False, executor_id=name) for name in ("odd", "even")]
-    assert [each.wait() for each in workers] == [0, 0]
-    export(project, "finished", "--payload-policy=full", "--per-workflow=500", command="export-batch")
-    return project
-
-
-def fixtures(folder):
+    script = "for each in (app.odd, app.even): start(each.__name__, each.main, each.Order(1, [])).get_result()"
     with postgres_server() as server:
-        project = finished(folder, server)
-    timing = median(lambda: check(project, "replay-verify", "--fixtures-dir=finished", verdict="migrate", runs=1000))
-    yield "replay-verify of 1,000 runs of 1,000 steps", timing
+        project = Project(folder, "dbos", files).on_dbos(server.new_database())
+        project.drive(script, parking=False)
+        _multiply(project, 500, "x")
+        export(project, "finished", "--payload-policy=full", "--per-workflow=500", command="export-batch")
+    timing = check(project, "replay-verify", "--fixtures-dir=finished", verdict="migrate", runs=1000)
+    yield OTHER, "`replay-verify`, 1,000 DBOS runs of 1,000 steps", timing, "60 s"

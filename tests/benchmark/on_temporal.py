@@ -1,10 +1,19 @@
 """The peer is `Replayer.replay_workflows` with its defaults, reading from the same server or the same files."""
 
-from tests.benchmark.timing import check, median, timed
+import re
+from functools import partial
+from urllib.request import urlopen
+
+from tests.benchmark.tables import PEERS, PROOF
+from tests.benchmark.timing import check, medians, partitioned, timed
 from tests.support.project import BY_MANIFESTS, BY_SOURCE, Project, edited
 from tests.support.shop import export
 from tests.support.temporal import temporal_server
+from upgrade_check.engines.temporal.dev_server import free_port
 
+READS = re.compile(
+    r'(?m)^service_requests{.*operation="(?:GetWorkflowExecutionHistory|(?:List|Count)\w+)".*"frontend".* (\d+)$'
+)
 UNCAPPED = "--requests-per-second=100000"  # as the peer is
 APP = """
 from dataclasses import dataclass
@@ -38,11 +47,6 @@ async def park(n):
 for first in range(0, {runs}, 50):
     await asyncio.gather(*map(park, range(first, first + 50)))
 """
-FINISH = """
-async for each in client.list_workflows():
-    await signal(each.id, "approve")
-    await client.get_workflow_handle(each.id).result()
-"""
 PEER = """
 import asyncio, json, pathlib, sys
 from temporalio.client import Client, WorkflowHistory
@@ -68,36 +72,38 @@ def parked(folder, server, runs, steps):
     return project
 
 
-def _against_the_peer(project, what, flags, source, runs):
-    ours = median(lambda: check(project, *flags, *BY_MANIFESTS, verdict="review", runs=runs))
-    yield f"check of {what}", ours
-    peer = median(lambda: timed(project.new, "-c", PEER, *source))
-    yield "the SDK's Replayer on them", f"{peer}, {peer.seconds / ours.seconds:.2f} times as long"
-    proved = median(lambda: check(project, *flags, *BY_SOURCE, verdict="migrate", runs=runs))
-    yield "check with the frontier proof on every run", f"{proved}, {proved.seconds / ours.seconds:.2f} times as long"
-
-
-def _fleet(project, runs, steps):
-    what = f"{runs:,} runs of {4 + 6 * steps:,} events"
-    yield from _against_the_peer(project, what, [*project.where, UNCAPPED], project.where[1::2], runs)
-    export(project, "../bundle", "--payload-policy=full", "--per-workflow=500", UNCAPPED)
-    sample = min(runs, 500)
-    yield from _against_the_peer(
-        project, f"{sample} of them, from files", ["--bundle=../bundle"], ["../bundle"], sample
+def _against_the_peer(project, what, flags, source, runs, rounds, targets):
+    ours, peer, proved = medians(
+        rounds,
+        partial(check, project, *flags, *BY_MANIFESTS, verdict="review", runs=runs),
+        partial(timed, project.new, "-c", PEER, *source),
+        partial(check, project, *flags, *BY_SOURCE, verdict="migrate", runs=runs),
     )
+    yield PEERS, what, ours, peer, peer / ours, targets[0]
+    yield PROOF, what, proved, proved.memory, proved / ours, peer / proved, targets[1]
 
 
-def short_runs(folder):
+def _from_the_server(project, runs, events, rounds, targets):
+    what = f"Temporal, {runs:,} runs of {events:,} events, from the server"
+    return _against_the_peer(project, what, [*project.where, UNCAPPED], project.where[1::2], runs, rounds, targets)
+
+
+def _requests(port):
+    with urlopen(f"http://127.0.0.1:{port}/metrics") as page:
+        return sum(map(int, READS.findall(page.read().decode())))
+
+
+def short_runs(folder, rounds):
+    with temporal_server(1, f"--metrics-port={(port := free_port())}") as server:
+        project = parked(folder, server, 2000, 4)
+        yield from _from_the_server(project, 2000, 28, rounds, ("3", "2 times as fast"))
+        flags = [*project.where, UNCAPPED]
+        yield from partitioned("Temporal, 2,000 runs", project, flags, 2000, partial(_requests, port))
+        export(project, "../bundle", "--payload-policy=full", "--per-workflow=500", UNCAPPED)
+    what = "Temporal, 500 of those, from files"
+    yield from _against_the_peer(project, what, ["--bundle=../bundle"], ["../bundle"], 500, rounds, ("2.5", ""))
+
+
+def long_runs(folder, rounds):
     with temporal_server(1) as server:
-        yield from _fleet(parked(folder, server, 2000, 4), 2000, 4)
-
-
-def long_runs(folder):
-    with temporal_server(1) as server:
-        project = parked(folder, server, 100, 166)
-        yield from _fleet(project, 100, 166)
-        project.drive(FINISH, build="v2", seconds=900)
-        export(project, "../finished", "--payload-policy=full", "--per-workflow=100", command="export-batch")
-    project.new = project.old
-    timing = median(lambda: check(project, "replay-verify", "--fixtures-dir=../finished", verdict="migrate", runs=100))
-    yield "replay-verify of them, once finished", timing
+        yield from _from_the_server(parked(folder, server, 50, 83), 50, 502, rounds, ("", ""))

@@ -9,14 +9,24 @@ from time import perf_counter
 
 import psutil
 
+from tests.benchmark.tables import PARTS
+from tests.support.project import BY_MANIFESTS
+
 
 @dataclass(order=True)
 class Timing:
     seconds: float
-    peak_bytes: int
+    peak_bytes: int = 0
 
     def __str__(self):
-        return f"{self.seconds:7.2f} s {self.peak_bytes / 1e6:6.0f} MB"
+        return f"{self.seconds:.{1 if self.seconds > 3 else 2}f} s"
+
+    def __truediv__(self, other):
+        return f"{self.seconds / other.seconds:.1f}"
+
+    @property
+    def memory(self):
+        return f"{self.peak_bytes / 1e6:.0f} MB"
 
 
 def _resident(process):
@@ -25,25 +35,46 @@ def _resident(process):
     return 0
 
 
-def timed(folder, *arguments, code=0):
+def timed(folder, *arguments, code=(0,)):
     started, peak = perf_counter(), 0
     process = psutil.Popen([sys.executable, *map(str, arguments)], cwd=folder, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         peak = max(peak, _resident(process))
         with contextlib.suppress(psutil.TimeoutExpired):
             process.wait(0.25)
-    assert process.returncode == code, arguments
+    assert process.returncode in code, arguments
     return Timing(perf_counter() - started, peak)
 
 
-def median(measure, rounds=3):
-    return sorted(measure() for _ in range(rounds))[rounds // 2]
+def medians(rounds, *measures):
+    """They take turns, because a shared machine's speed drifts."""
+    timings = zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)
+    return [sorted(each)[rounds // 2] for each in timings]
 
 
-def check(project, *flags, verdict, runs):
+def check(project, *flags, verdict, runs=None):
     """A time counts only if every run got the verdict that it should."""
-    report = project.root / "report.json"
-    arguments = ["-m", "upgrade_check", *flags, "--app=app", "--format=json", "--output", report]
-    timing = timed(project.new, *arguments, code=int(verdict != "migrate"))
-    assert json.loads(report.read_text())[verdict] == runs
+    path = project.root / "report.json"
+    arguments = ["-m", "upgrade_check", *flags, "--app=app", "--format=json", "--output", path]
+    timing = timed(project.new, *arguments, code=[int(verdict != "migrate")])
+    report = json.loads(path.read_text())
+    assert report[verdict] == len(report["runs"]) == (runs or len(report["runs"]))
     return timing
+
+
+def partitioned(what, project, flags, runs, requests):
+    """Each part alone on the machine, as on one of its own. `requests` reads the store's own counter."""
+    for parts in (1, 2, 4):
+        before, timings, seen = requests(), [], 0
+        for part in range(1, parts + 1):
+            timings.append(check(project, *flags, *BY_MANIFESTS, f"--partition={part}/{parts}", verdict="review"))
+            seen += json.loads((project.root / "report.json").read_text())["review"]
+        assert seen == runs
+        yield (
+            PARTS,
+            what,
+            parts,
+            max(timings),
+            Timing(sum(each.seconds for each in timings)),
+            f"{requests() - before:,}",
+        )

@@ -1,0 +1,31 @@
+"""The tables of docs/measurements.md. A part of the benchmark yields rows, each beginning with its table's head."""
+
+PEERS = ("Work", "Check", "Peer", "Faster by", "Target")
+PROOF = ("With the proof on every run", "Check", "Memory", "Times that without", "Faster than the peer by", "Target")
+OTHER = ("Other work", "Measured", "Target")
+PARTS = ("Partitioned work", "Parts", "Slowest part", "All parts", "Requests to the store")
+CLONES = (
+    "Repository",
+    "Lines",
+    "`ast.parse`",
+    "Cold",
+    "Times the parse",
+    "Memory",
+    "Manifest",
+    "After an edit",
+    "`diff`",
+)
+TREES = ("Generated tree", "At a tenth of the size", "At full size", "Warm")
+
+
+def line(cells):
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def markdown(rows):
+    tables = {
+        head: [line(cells) for of, *cells in rows if of is head] for head in (PEERS, PROOF, OTHER, PARTS, CLONES, TREES)
+    }
+    return "\n\n".join(
+        "\n".join([line(head), "|---" * len(head) + "|", *each]) for head, each in tables.items() if each
+    )
