@@ -2,13 +2,14 @@
 
 import sys
 from functools import cached_property
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, BeforeValidator, model_validator
 
 # Raised when most source would get other digests. Manifests of two versions are never compared.
 MODEL_VERSION = 2
 
+Flag = Annotated[bool, BeforeValidator(bool)]  # which 0.1.0 wrote as a digest, or as null
 Role = Literal["root", "constructor", "handler", "worker", "helper", "type", "child", "boundary"]
 
 
@@ -140,7 +141,6 @@ class File(BaseModel):
     members: dict[str, str] = {}  # each class's plain methods and fields, and under its own name all the rest
     imports: list[str] = []  # in order, as dotted names
     wrapped: list[str] = []  # the imports that an engine's sandbox is told to pass through
-    sets: dict[str, list[str]] = {}  # the globals that each function may change, with "" for the top level
 
 
 class Lock(BaseModel):
@@ -153,18 +153,16 @@ class Worker(BaseModel):
     """A place where the source says which queues are served."""
 
     engine: str
-    role: Literal["worker", "declared", "stored"]
+    role: Literal["worker", "declared", "stored", "launch"]  # the last serves what the others say
     file: str
     line: int
     queues: list[str] = []
-    unread: str | None = None  # a digest of the code that names its other queues, which are not constants
+    unread: Flag = False  # it may have other queues, which are not constants
     takes_any: bool = False
     workflows: list[str] | None = None  # None where an engine's workers run all that they import
-    plainly: list[str] = []  # those of them that no code can take off the list
-    unlisted: str | None = None  # a digest of the code that computes the rest of that list, or may take from it
+    unlisted: Flag = False  # code computes a part of that list
     steps: list[str] = []
     lists_all_steps: bool = True
-    when: str | None = None  # a digest of the conditions that it runs under
 
 
 class Setting(BaseModel):
@@ -222,6 +220,11 @@ class Manifest(BaseModel):
 
     def named(self, name: str) -> list[Workflow]:
         return [each for each in self.workflows if each.name == name]
+
+    def launchers(self, engine: str) -> set[str]:
+        """The files that start a worker."""
+        starting = (each for each in self.workers if each.engine == engine and each.role in ("worker", "launch"))
+        return {each.file for each in starting} - {""}
 
     def locked(self, workflow: Workflow) -> dict[str, str]:
         """Each package's identity, in the nearest lock that has it."""

@@ -21,8 +21,13 @@ class UpgradeCheck:
     `start_up` is a function, plain or async, that does what the worker does before it serves. It runs first.
     """
 
-    def __init__(self, settings: Settings, home: dict[str, Any]) -> None:
-        self.settings, self._home = settings, home
+    def __init__(self, settings: Settings | None, home: dict[str, Any], commands: Sequence[str] = ()) -> None:
+        self.settings, self._home, self._commands = settings, home, commands
+
+    @classmethod
+    def worker(cls, command: str, /, *commands: str) -> UpgradeCheck:
+        """Takes the command that starts each kind of worker in production, as `--worker` does."""
+        return cls(None, {}, (command, *commands))
 
     @classmethod
     def temporal(
@@ -61,10 +66,14 @@ class UpgradeCheck:
 
         return run_check(self.app(), Options.of(options))
 
+    @own_analyser()
     def app(self) -> App:
         """How another process can get this check. User code only ever runs in one."""
         from structure.common.errors import InputError
+        from upgrade_check.check.commands import app_started_by
 
+        if self._commands:
+            return app_started_by(self._commands)
         for home in (self._home, vars(sys.modules["__main__"])):
             attribute = next((name for name, each in home.items() if each is self), None)
             if attribute and os.path.isfile(home.get("__file__", "")):
@@ -84,7 +93,7 @@ class UpgradeCheck:
 
 @own_analyser()
 def run_command(check: UpgradeCheck, arguments: Sequence[str] | None = None) -> int:
-    """The `upgrade-check` command for this application, less `--app`. Returns the exit code."""
+    """The `upgrade-check` command for this application, less `--worker` or `--app`. Returns the exit code."""
     from structure.common.console import run
     from upgrade_check.cli import upgrade_check
 

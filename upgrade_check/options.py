@@ -29,6 +29,7 @@ class Options(StoreOptions):
     baseline_python: Many[str] = []
     candidate_structure: Path | None = None
     python: str | None = None
+    allow_connect: Many[str] = []
     build_id: str | None = None
     accept: Path | None = None
     fail_on: FailOn = "review"

@@ -38,11 +38,12 @@ class ReplayVerifier:
         build_id: str | None = None,
         allow_unregistered: bool = False,
         overrides: dict[str, Any] | None = None,
+        allow_connect: Sequence[str] = (),
         jobs: int | None = None,
         timeout: float | None = None,
     ) -> None:
         """`overrides` replace settings of the worker, to ask what they would have changed."""
-        options = Options.of({"build_id": build_id, "jobs": jobs, "timeout": timeout})
+        options = Options.of({"build_id": build_id, "allow_connect": allow_connect, "jobs": jobs, "timeout": timeout})
         self._gate = Gate(app_named(app) if isinstance(app, str) else app.app(), options, allow_unregistered, overrides)
 
     @own_analyser()

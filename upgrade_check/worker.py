@@ -1,6 +1,8 @@
-"""The replay worker's process: imports the application once, then replays the runs that it is sent."""
+"""The replay worker's process: starts the application once, confined, then replays the runs that it is sent."""
 
+import _thread
 import asyncio
+import contextlib
 import contextvars
 import gc
 import importlib
@@ -8,17 +10,21 @@ import importlib.metadata
 import importlib.util
 import inspect
 import itertools
-import logging
 import os
 import pickle
 import pkgutil
 import queue
 import re
+import shutil
+import signal
 import sys
 import sysconfig
 import threading
 import traceback
+from collections.abc import Callable
+from concurrent.futures import thread as executors
 from functools import partial
+from os import _exit  # bound now, since a command's start-up takes the name over
 from typing import IO, Any, NoReturn
 
 from upgrade_check.api import UpgradeCheck
@@ -28,16 +34,18 @@ from upgrade_check.model.app import App, Imported, Refusal, Settings, WorkerSetu
 from upgrade_check.model.run import Run
 from upgrade_check.model.wiring import Survey
 from upgrade_check.replay import wire
-from upgrade_check.replay.first_party import FirstParty
-from upgrade_check.replay.guard import GUARD, ImportEffect
+from upgrade_check.replay.confinement.guard import GUARD
+from upgrade_check.replay.failures import refusal_for
 from upgrade_check.replay.hidden_state import KEEPER
 from upgrade_check.replay.import_hook import after_import
+from upgrade_check.replay.launch.start import Start
 from upgrade_check.replay.module_state import ModuleState, keep_caches_restorable
 from upgrade_check.replay.session import Replayer, Session, Unsupported
+from upgrade_check.replay.silence import silence_logging
 from upgrade_check.replay.spelled_names import SpelledNames
 from upgrade_check.replay.survey import survey
 
-OUR_FOLDER = os.path.dirname(os.path.dirname(__file__))
+Inbox = queue.SimpleQueue[list[Run] | Survey]
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
@@ -46,16 +54,23 @@ def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(2 if os.environ.get("UPGRADE_CHECK_DEBUG") else nowhere, 1)
+    if hasattr(os, "register_at_fork"):  # or a child would hide this process's death from the check
+        numbers = [each.fileno() for each in pipes]
+        os.register_at_fork(after_in_child=lambda: [os.dup2(nowhere, each) for each in numbers])
     return pipes
 
 
-def _listen(pipe: IO[bytes], inbox: "queue.SimpleQueue[list[Run] | Survey]") -> NoReturn:
-    """Ends the worker when the check has gone, whatever the replay is doing."""
+def _listen(pipe: IO[bytes], inbox: Inbox, scratch: str) -> NoReturn:
+    """Ends the worker and all that it started when the check has gone, whatever the replay is doing."""
     try:
         while True:
             inbox.put(wire.receive(pipe))
     finally:
-        os._exit(0)
+        GUARD.bystanders[threading.get_ident()] = threading.current_thread()
+        shutil.rmtree(scratch, ignore_errors=True)
+        with contextlib.suppress(OSError, AttributeError):
+            os.killpg(os.getpid(), signal.SIGKILL)
+        _exit(0)
 
 
 def _import_app(app: App) -> Settings | None:
@@ -76,6 +91,8 @@ def _import_app(app: App) -> Settings | None:
         raise Unsupported(
             f"{app.module}:{app.attribute} is not an UpgradeCheck. Name the module alone, or the check that it defines"
         )
+    if not check.settings:
+        raise Unsupported(f"{app.module}:{app.attribute} holds a worker's command. Give that to --worker")
     return check.settings
 
 
@@ -118,81 +135,48 @@ def _start(settings: Settings) -> None:
         asyncio.new_event_loop().run_until_complete(started)
 
 
-def _load(session: Session) -> Replayer:
-    GUARD.install()
-    for engine in ENGINES.values():
-        after_import(engine.package, partial(_disarm, engine, session))
-    session.first_party.install(session.watch.missed)
-    keep_caches_restorable(session.first_party)
-    with session.watch.watching():
-        settings = _import_app(session.setup.app) or _recognise(session)
-        importlib.import_module(ENGINES[settings.engine].package)
-        overrides = {
-            name: pkgutil.resolve_name(each.name) if isinstance(each, Imported) else each
-            for name, each in session.setup.overrides.items()
-        }
-        replayer = ENGINES[settings.engine].replayer(session, settings.options | overrides, partial(_start, settings))
-    session.ran_start_up = replayer.loaded.ran_start_up = settings.start_up is not None
-    session.start_up_context = contextvars.copy_context()
-    session.first_party.check_against_manifest()
+def _replayer(session: Session, settings: Settings) -> Replayer:
+    importlib.import_module(ENGINES[settings.engine].package)
+    overrides = {
+        name: pkgutil.resolve_name(each.name) if isinstance(each, Imported) else each
+        for name, each in session.setup.overrides.items()
+    }
+    replayer = ENGINES[settings.engine].replayer(session, settings.options | overrides, partial(_start, settings))
+    session.ran_start_up = replayer.loaded.ran_start_up = bool(settings.start_up or session.command)
     return replayer
 
 
-def _why(error: BaseException, first_party: FirstParty) -> str:
-    """An exception's text can hold a secret, so only ours is shown."""
-    if isinstance(error, Unsupported):
-        return str(error)
-    frames = list(traceback.walk_tb(error.__traceback__))[::-1]
-    position = first_party.position(frames)
-    place = f" at {position.file}:{position.line}" if position else ""
-    if isinstance(error, SyntaxError) and error.filename:
-        place = f" at {first_party.relative(error.filename) or error.filename}:{error.lineno}"
-    if isinstance(error, ImportEffect):
-        return f"{error}{place and ' (' + place.strip() + ')'}"
-    ours = frames[0][0].f_code.co_filename.rpartition(f"{os.sep}upgrade_check{os.sep}")
-    if ours[0] == OUR_FOLDER and not isinstance(error, ImportError | SyntaxError | OSError):
-        return (
-            f"upgrade-check itself raised {type(error).__name__} at {ours[2]}:{frames[0][1]}. That is no fault of the "
-            "application's. Please report it"
-        )
-    if not (
-        position
-        or any(each.f_code.co_name in ("_import_app", "_start") for each, _ in frames)
-        or isinstance(error, ImportError | SyntaxError)
-    ):
-        return (
-            f"it imports, and then {frames[0][0].f_globals.get('__name__')} raised {type(error).__name__} on the "
-            "settings that the check has. Give the check what the worker is given"
-        )
-    missing = f" (no module named {error.name})" if isinstance(error, ModuleNotFoundError) and error.name else ""
-    return (
-        f"importing it raised {type(error).__name__}{missing}{place}. Make sure that it imports from this folder, "
-        "in this environment"
-    )
+def _load_by_import(session: Session) -> Replayer:
+    with session.watch.watching():
+        replayer = _replayer(session, _import_app(session.setup.app) or _recognise(session))
+    session.start_up_context = contextvars.copy_context()
+    return replayer
 
 
-def main() -> NoReturn:
-    requests, answers = _take_pipes()
-    setup: WorkerSetup = wire.receive(requests)
-    inbox: queue.SimpleQueue[list[Run] | Survey] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
-    sys.path[:0] = setup.search_path
-    _unshadow(setup.search_path)
-    sys.argv = sys.argv[:1]
-    logging.disable(logging.CRITICAL)  # an application's own handlers could write payloads to files or servers
-    session = Session(setup)
+def _load_by_command(session: Session, start: Start, watching: contextlib.ExitStack, ours: set[int | None]) -> Replayer:
+    with watching:
+        start.finish({*ours, threading.get_ident()})
+        first, *others = (name for name, each in ENGINES.items() if each.count_workers())
+        if others:
+            raise Unsupported("it starts workers of both engines, and one check reads one. Give a command for either")
+        return _replayer(session, Settings(first, {}))
 
+
+def _serve(session: Session, load: Callable[[], Replayer], inbox: Inbox, answers: IO[bytes]) -> NoReturn:
     def answer(message: Any) -> None:
         complaint = session.first_party.complaint()
-        wire.send(answers, Refusal(complaint) if complaint else message)
+        wire.send(answers, (Refusal(complaint) if complaint else message, GUARD.take_refused()))
 
-    gc.disable()
     try:
-        replayer = _load(session)
+        replayer = load()
+        session.first_party.check_against_manifest()
     except BaseException as error:
         traceback.print_exc()
-        answer(Refusal(_why(error, session.first_party), isinstance(error, ModuleNotFoundError)))
-        os._exit(0)
+        answer(refusal_for(error, session))
+        _exit(0)
+    # An executor's threads are no bystanders, since workflow code may hand them work.
+    left_running = set(threading.enumerate()) - {threading.current_thread(), *executors._threads_queues}
+    GUARD.bystanders = {each.ident: each for each in left_running}
     state = session.module_state = ModuleState(session.first_party, replayer.view.bookkeeping)
     spelled = SpelledNames(session.first_party, replayer.loaded, replayer.step_names)
     gc.freeze()
@@ -203,7 +187,7 @@ def main() -> NoReturn:
         request = inbox.get()
         if isinstance(request, Survey):
             loaded = session.watch.loaded
-            surveyed = survey(session, replayer, request)
+            surveyed = session.start_up_context.copy().run(survey, session, replayer, request)
             answer((surveyed, loaded == session.watch.loaded))  # what it imported would colour the replays
             continue
         for run in request:
@@ -214,4 +198,39 @@ def main() -> NoReturn:
             can_go_on = state.restore() and not replayer.is_spent
             answer((observation, can_go_on))
             if not can_go_on:
-                os._exit(0)
+                _exit(0)
+
+
+def _serve_beside_the_command(*arguments: Any) -> NoReturn:
+    try:
+        _serve(*arguments)
+    finally:  # the main thread would keep the process alive
+        traceback.print_exc()
+        _exit(1)
+
+
+def main() -> NoReturn:
+    requests, answers = _take_pipes()
+    setup: WorkerSetup = wire.receive(requests)
+    inbox = Inbox()
+    listener = threading.Thread(target=_listen, args=(requests, inbox, setup.confinement.scratch), daemon=True)
+    listener.start()
+    sys.path[:0] = setup.search_path
+    _unshadow(setup.search_path)
+    sys.argv = sys.argv[:1]
+    session = Session(setup)
+    gc.disable()
+    silence_logging(session.note_error)
+    GUARD.install(setup.confinement, session.first_party, session.watch.unanswered)
+    for engine in ENGINES.values():
+        after_import(engine.package, partial(_disarm, engine, session))
+    session.first_party.install(session.watch.missed)
+    keep_caches_restorable(session.first_party)
+    if not session.command:
+        _serve(session, partial(_load_by_import, session), inbox, answers)
+    start = Start(session, session.command, lambda: sum(each.count_workers() for each in ENGINES.values()))
+    watching = contextlib.ExitStack()
+    watching.enter_context(session.watch.watching())
+    load = partial(_load_by_command, session, start, watching, {listener.ident})
+    _thread.start_new_thread(_serve_beside_the_command, (session, load, inbox, answers))  # unseen by the program
+    start.run()

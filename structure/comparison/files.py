@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from structure.source.inventory import Inventory
+from structure.source.tree import TEST_CODE
 
 
 @dataclass
@@ -25,7 +26,7 @@ def _differing(old: dict[str, str] | None, new: dict[str, str] | None) -> set[st
 class FileChanges:
     def __init__(self, old: Inventory, new: Inventory) -> None:
         self.old, self.new = old, new
-        self.parts = cache(self._parts)
+        self.parts, self.imports = cache(self._parts), cache(self._imports)
 
     @cached_property
     def paths(self) -> set[str]:
@@ -70,3 +71,17 @@ class FileChanges:
     def run_by_importing(self, dotted: str) -> list[str]:
         parts = dotted.split(".")
         return [path for end in range(len(parts)) for path in self.files_of(".".join(parts[: end + 1]))]
+
+    def _imports(self, file: str) -> set[str]:
+        """The files that it imports, in either build."""
+        names = (name for side in (self.old, self.new) for name in side.get(file).imports)
+        return {path for name in names for path in self.run_by_importing(name)} - {file}
+
+    @cached_property
+    def importers(self) -> defaultdict[str, set[str]]:
+        """Of each file, among the candidate's that are not tests."""
+        found = defaultdict[str, set[str]](set)
+        for file in (each for each in self.new.hashes if each.endswith(".py") and not TEST_CODE.search(each)):
+            for path in self.imports(file):
+                found[path].add(file)
+        return found

@@ -104,7 +104,7 @@ DBOS = EngineTable(
     },
     worker_patterns=(r"\.launch\(", r"listen_queues\(", r"Queue\(", "register_queue", r"DBOS\("),
     setting_takers={"dbos.DBOS": "config"},
-    replay_settings=("serializer", "dbos_system_schema"),
+    replay_settings=("serializer", "enable_patching"),
     queue_option="queue_name",
     enqueuers=("enqueue",),
     own_queues=("_dbos",),

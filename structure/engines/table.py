@@ -99,7 +99,6 @@ class EngineTable:
     attribute_makers: tuple[str, ...] = ()  # classes whose methods take an attribute's name
     setting_takers: dict[str, str | None] = field(default_factory=dict)  # call -> the keyword with a dict of them
     replay_settings: tuple[str, ...] = ()  # of those settings, the ones that a replay needs
-    listing_settings: tuple[str, ...] = ()  # and those that say what one worker runs, the essential one first
     upgrade_setting: str | None = None  # by which the engine moves runs to the newest build by itself
     outside_commands: dict[str, CommandForm] = field(default_factory=dict)  # calls of other packages that issue one
     replayed_options: tuple[str, ...] = ()  # of a step, those that change which records it takes

@@ -132,7 +132,6 @@ TEMPORAL = EngineTable(
         "workflow_runner",
         "workflow_failure_exception_types",
     ),
-    listing_settings=("workflows", "activities", "task_queue"),
     worker_extensions=("plugins",),
     queue_option="task_queue",
     outside_commands={"asyncio.sleep": CommandForm("timer", duration=(0, "delay"), is_awaited=True)},

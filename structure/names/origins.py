@@ -37,13 +37,10 @@ class Origins:
         self._registry, self._names, self._types = registry, registry.names, registry.types
         self._call_sites, self._given = call_sites, given or {}
 
-    def for_each_caller(self, scope: Scope) -> list[tuple["Origins", Expression | None]]:
-        """With the call, where there is one."""
+    def for_each_caller(self, scope: Scope) -> list["Origins"]:
         if not isinstance(scope, Function):
-            return [(self, None)]
-        calls = [Expression(*each) for each in self._call_sites(_as_called(scope))]
-        found = [(Origins(self._registry, self._call_sites, _bound(scope, *each)), each) for each in calls]
-        return [*found] or [(self, None)]
+            return [self]
+        return [Origins(self._registry, self._call_sites, each) for each in self._calls_of(scope)] or [self]
 
     def meaning(self, of: Expression) -> Meaning:
         return self._types.target(*of)

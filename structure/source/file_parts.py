@@ -37,10 +37,13 @@ INERT_BASES = {
     "Protocol",
     "Generic",
 }
-CALLED_LATER = {*ROUTES, *from_every_table(lambda table: (name.rpartition(".")[2] for name in table.decorators))}
+REGISTERS = {
+    name.rpartition(".")[2]
+    for name in from_every_table(lambda table: (name for name, role in table.decorators.items() if role != "neutral"))
+}
 TOP_LEVEL, MAIN = "", "__main__"  # in the place of a function's name
-STARTS = re.compile(r"_?(main|start|set_?up|configure|bootstrap|init(?!__)|create_|build_|lifespan|serve|wire)")
-LOG_LEVELS = ("debug", "info", "warning", "error", "exception", "critical")
+CALLED_LATER, PLAIN_LISTS = "#called later", "#plain lists"  # likewise, for the names of such definitions and lists
+LONGEST_FILE_NAME = 100
 IMPORT_WRAPPERS = from_every_table(lambda table: table.import_wrappers)
 
 
@@ -118,37 +121,15 @@ def _definitions(nodes: list[ast.AST], prefix: str = "") -> Iterator[tuple[str, 
             yield from _definitions(list(ast.iter_child_nodes(node)), inside)
 
 
-def _sets(statements: list[ast.stmt], originals: dict[str, str]) -> list[str]:
-    """What they store into, call a method of, or hand to a call whose result they drop: `name`, or `name()`."""
-    changed, sources = list[ast.expr](), defaultdict(list)
-    for node in (node for each in statements for node in nodes_in([each])):
-        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            changed.append(node.value)
-        elif isinstance(node, ast.Expr) and isinstance(call := getattr(node.value, "value", node.value), ast.Call):
-            if _last_name(call) not in ("print", *LOG_LEVELS):
-                given = (*call.args, *(each.value for each in call.keywords))
-                changed += [each for each in given if isinstance(each, ast.Name | ast.Call)]
-                changed += [call.func.value] if isinstance(call.func, ast.Attribute) else []
-        elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                sources[getattr(target, "id", "")].append(node.value)
-    names: set[str] = set()
-    for each in changed:
-        chain = spelling(each, through_calls=True)
-        changed += sources.pop(chain[0], []) if chain else []
-        called = {_last_name(node) for node in nodes_in([each]) if isinstance(node, ast.Call)}
-        for name in chain[:2] if chain and chain[0] in originals else ():
-            names.add(originals.get(name, name) + "()" * (name in called))
-    return sorted(names)
-
-
 def _mentions(nodes: Iterable[ast.AST]) -> set[str]:
-    found = (node for each in nodes for node in nodes_in([each]))
-    return {
-        node.id if isinstance(node, ast.Name) else node.attr
-        for node in found
-        if isinstance(node, ast.Name | ast.Attribute)
-    }
+    """Names, and after a quotation mark, the last part of each string that could be a path."""
+    found = set()
+    for node in (node for each in nodes for node in nodes_in([each])):
+        if isinstance(node, ast.Name | ast.Attribute):
+            found.add(node.id if isinstance(node, ast.Name) else node.attr)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and len(node.value) < LONGEST_FILE_NAME:
+            found.add("'" + node.value.rpartition("/")[2].encode(errors="replace").decode())
+    return found
 
 
 def _mentioned_by_function(function: Any) -> set[str]:
@@ -222,16 +203,6 @@ class _File:
         wrappers = (each for each in module.body if isinstance(each, ast.With) and _wraps_imports(each))
         self.wrapped = [each for block in wrappers for each in _imports_in(block)]
 
-    def starting_functions(self) -> Iterator[tuple[str, Any]]:
-        """Those that may start a process: by their name, by a decorator, or because the top level leads to them."""
-        waiting = {name: node for name, node in self.definitions if isinstance(node, FUNCTIONS)}
-        named = _mentions([*self.effects, *self.main])
-        while found := [name for name, node in waiting.items() if node.name in named or STARTS.match(node.name)]:
-            for name, node in ((name, waiting.pop(name)) for name in found):
-                if not {_last_name(each) for each in node.decorator_list} & CALLED_LATER:
-                    named |= _mentions(node.body)
-                    yield name, node
-
     def parts(self) -> dict[str, Any]:
         bindings, functions, faces, members = (defaultdict[str, list[str]](list) for _ in range(4))
         for name, value in (each for node in self.top if isinstance(node, ast.ClassDef) for each in _members(node)):
@@ -244,12 +215,6 @@ class _File:
                 functions[name].append(code_digest(node))
         for each in self.main:
             functions[MAIN].append(code_digest(each))
-        aliases = (alias for each in self.imports for alias in each.names)
-        originals = {name: name for name in bindings} | {
-            each.asname or each.name.partition(".")[0]: each.name.rpartition(".")[2] for each in aliases
-        }
-        blocks = {name: node.body for name, node in self.starting_functions()}
-        blocks |= {TOP_LEVEL: [each for each in self.effects if isinstance(each, ast.stmt)], MAIN: self.main}
         return {
             "functions": _digests(functions),
             "bindings": _digests(bindings),
@@ -258,7 +223,6 @@ class _File:
             "members": _digests(members),
             "imports": list(dict.fromkeys(name for each in self.imports for name in _imported(each))),
             "wrapped": sorted({name for each in self.wrapped for name in _imported(each)}),
-            "sets": {name: found for name, block in blocks.items() if (found := _sets(block, originals))},
         }
 
     def readers(self) -> dict[str, set[str]]:
@@ -270,6 +234,11 @@ class _File:
             for name, value in _bound_by(statement):
                 is_import = isinstance(statement, ast.Import | ast.ImportFrom)
                 found[f"={name}"] |= {value.rpartition(".")[2]} if is_import else _mentions(_run_by_defining(statement))
+            if isinstance(getattr(statement, "value", None), ast.List | ast.Tuple) and _is_inert(statement):
+                found[PLAIN_LISTS] |= {name for name, _ in _bound_by(statement)}
+        found[CALLED_LATER] = {
+            name for name, node in self.definitions if {*map(_last_name, node.decorator_list)} & (REGISTERS | ROUTES)
+        }
         return dict(found)
 
 

@@ -45,8 +45,19 @@ class Inventory:
         content = self.folder.read([path])[0]
         if content.isascii() and not any(name.encode() in content for name in names):
             return []
-        found = cache.kept(f"readers-{self.hashes.get(path) or digest(content)}", lambda: readers_in(content))
-        return [part for part, mentioned in found.items() if mentioned & names] if found else [TOP_LEVEL]
+        found = self.mentions(path)
+        return (
+            [part for part, mentioned in found.items() if mentioned & names and part[:1] != "#"]
+            if found
+            else [TOP_LEVEL]
+        )
+
+    def mentions(self, path: str) -> dict[str, set[str]]:
+        """The names in each part of a file. There are none if it cannot be read."""
+        if not (self.folder and (self.folder.base / path).is_file()):
+            return {}
+        content = self.folder.read([path])[0]
+        return cache.kept(f"readers-{self.hashes.get(path) or digest(content)}", lambda: readers_in(content))
 
     def lines(self, path: str) -> list[str] | None:
         """None if its text is not at hand."""

@@ -3,26 +3,15 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from structure.common.hashing import digest
 from structure.engines.table import EngineTable, WorkerForm
 from structure.manifest import Setting, Worker
-from structure.names.origins import Expression, Origins, guards_of
+from structure.names.origins import Expression, Origins
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Scope
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import (
-    argument,
-    callee,
-    is_reference,
-    last_line,
-    last_name,
-    unawaited,
-    walk,
-    without_positions,
-)
-from structure.workflows.spelling import Spelling
+from structure.syntax.nodes import argument, callee, is_reference, last_name, walk
 
-NEAR_A_COMMAND = 40  # expressions. Further back, the values of a large application flow in.
+NEAR = 40  # expressions. Further back, the values of a large application flow in.
 
 
 class Workers:
@@ -49,12 +38,6 @@ class Workers:
                 if value and is_certain and value.node.get("literal") != "None" and self._origins.items(value):
                     yield call, value
 
-    def is_worker(self, call: Expression) -> bool:
-        return self._form_of(call) is not None
-
-    def spelling(self) -> Spelling:
-        return Spelling(self._registry, self._origins)
-
     def settings(self) -> Iterator[Setting]:
         for name in self._table.replay_settings:
             for call, value in self.given(name):
@@ -66,12 +49,12 @@ class Workers:
     def all(self) -> list[Worker]:
         calls = [(call, form) for call in self._calls if (form := self._form_of(call))]
         found = [
-            self._worker(origins, call, form, caller)
+            self._worker(origins, call, form)
             for call, form in calls
             if form.queues
-            for origins, caller in self._origins.for_each_caller(call.scope)
+            for origins in self._origins.for_each_caller(call.scope)
         ]
-        found += self._unrestricted(calls)
+        found += self._launches(calls)
         return list({each.model_dump_json(): each for each in found}.values())
 
     def _callee(self, call: Expression) -> str:
@@ -84,25 +67,23 @@ class Workers:
     def _form_of(self, call: Expression) -> WorkerForm | None:
         return self._table.worker_forms.get(self._callee(call))
 
-    def _worker(self, origins: Origins, call: Expression, form: WorkerForm, caller: Expression | None) -> Worker:
+    def _worker(self, origins: Origins, call: Expression, form: WorkerForm) -> Worker:
         assert form.queues
         given, is_certain = origins.option(call, *form.queues)
         items = (origins.items(given) if is_certain else [given]) if given else []
         names = [self._queue_named(origins, each) for each in items]
-        unread = [each for each, name in zip(items, names, strict=True) if name is None]
         worker = Worker(
             engine=self._table.name,
             role=form.role,
             file=call.scope.file,
             line=call.node["line"],
             queues=sorted({name for name in names if name is not None}),
-            unread=_digest_behind(origins, unread),
+            unread=None in names,
         )
         if form.workflows:
-            worker.workflows, worker.plainly, worker.unlisted = self._listed(origins, call, form.workflows)
-            worker.steps, _, unlisted = self._listed(origins, call, form.steps or "")
+            worker.workflows, worker.unlisted = self._listed(origins, call, form.workflows)
+            worker.steps, unlisted = self._listed(origins, call, form.steps or "")
             worker.lists_all_steps = not unlisted
-            worker.when = _conditions(origins, call, caller)
         return worker
 
     def _queue_named(self, origins: Origins, queue: Expression) -> str | None:
@@ -111,8 +92,8 @@ class Workers:
         name = origins.option(queue, *form.queues)[0] if form and form.queues else queue
         return origins.text(name) if name else None
 
-    def _listed(self, origins: Origins, call: Expression, keyword: str) -> tuple[list[str], list[str], str | None]:
-        """The workflows or steps that a list mentions, those that are plainly its items, and a digest of the rest."""
+    def _listed(self, origins: Origins, call: Expression, keyword: str) -> tuple[list[str], bool]:
+        """The workflows or steps that a list mentions, and whether it may hold others."""
 
         def name_of(each: Expression) -> str | None:
             found = origins.meaning(Expression(callee(each.node), each.scope))
@@ -123,14 +104,12 @@ class Workers:
 
         given = origins.option(call, None, keyword)[0]
         items = origins.items(given) if given else []
-        behind = origins.behind(*items)
+        behind = origins.behind(*items, most=len(items) + NEAR)
         mentioned = (Expression(node, scope) for each, scope in behind for node in filter(is_reference, walk(each)))
-        extensions = [value for each in self._table.worker_extensions if (value := origins.option(call, None, each)[0])]
-        unread = _digest_behind(origins, [each for each in items if not name_of(each)])
-        named, plain = (sorted(set(filter(None, map(name_of, each)))) for each in (mentioned, items))
-        return named, plain, unread or ("extended" if extensions else None)
+        is_extended = any(origins.option(call, None, each)[0] for each in self._table.worker_extensions)
+        return sorted(set(filter(None, map(name_of, mentioned)))), is_extended or not all(map(name_of, items))
 
-    def _unrestricted(self, calls: list[tuple[Expression, WorkerForm]]) -> Iterator[Worker]:
+    def _launches(self, calls: list[tuple[Expression, WorkerForm]]) -> Iterator[Worker]:
         """Where a launched process takes every queue unless it is told otherwise."""
         if all(each.queues for each in self._table.worker_forms.values()):
             return
@@ -138,11 +117,10 @@ class Workers:
         limits = [call for call, form in calls if form.queues and form.role == "worker"]
         untold = {each.scope.file for each in launches} - {each.scope.file for each in limits}
         is_told_elsewhere = bool({each.scope.file for each in limits} - {each.scope.file for each in launches})
-        worker = Worker(engine=self._table.name, role="worker", file="", line=0)
+        for each in launches:
+            yield Worker(engine=self._table.name, role="launch", file=each.scope.file, line=each.node["line"])
         if not limits or (untold and not is_told_elsewhere):
-            yield worker.model_copy(update={"takes_any": True})
-        elif any(_may_be_skipped(each, [*launches, *limits]) for each in limits):
-            yield worker.model_copy(update={"unread": digest(sorted(each.scope.file for each in limits))})
+            yield Worker(engine=self._table.name, role="worker", file="", line=0, takes_any=True)
 
     def upgrades_runs(self) -> bool:
         """Whether some file turns on the engine's own moving of runs, for every workflow."""
@@ -174,7 +152,7 @@ class Workers:
         position = 0 if last_name(call["func"]).endswith(table.attribute_option) else None
         given = argument(call, position, table.attribute_option if position is None else "attributes")
         names = []
-        for expression, where in origins.behind(Expression(given, scope), most=NEAR_A_COMMAND) if given else ():
+        for expression, where in origins.behind(Expression(given, scope), most=NEAR) if given else ():
             names += [Expression(each["key"], where) for each in expression.get("elements", []) if "key" in each]
             for node in (each for each in walk(expression) if each["kind"] == "Call"):
                 maker, name = origins.meaning(Expression(node["func"], where)), argument(node, 0, "name")
@@ -183,38 +161,7 @@ class Workers:
         return sorted(set(filter(None, map(origins.text, names))))
 
 
-def _digest_behind(origins: Origins, expressions: list[Expression]) -> str | None:
-    return digest([without_positions(each.node) for each in origins.behind(*expressions)]) if expressions else None
-
-
-def _conditions(origins: Origins, call: Expression, caller: Expression | None) -> str | None:
-    """A digest of whatever may keep a worker from running. None if source shows nothing."""
-    places = [call, *filter(None, [caller])]
-    is_uncalled = caller is None and isinstance(call.scope, Function)
-    guards = _digest_behind(origins, [test for each in places for test in guards_of(each)])
-    is_idle = any(map(_is_never_used, places))
-    return digest(guards, is_uncalled, is_idle) if guards or is_uncalled or is_idle else None
-
-
-def _is_never_used(call: Expression) -> bool:
-    """It is assigned to a variable that nothing reads."""
-    assigned = (node for node in call.scope.nodes if node["kind"] == "Assign" and unawaited(node["value"]) is call.node)
-    names = {each.get("id") for node in assigned for each in node["targets"]} - {None}
-    return bool(names) and not any(each["kind"] == "Name" and each["id"] in names for each in walk(call.scope.node))
-
-
 def _keys_set_by(node: Node) -> list[str | None]:
     """As a keyword, in a dict, or by `config["name"] = ...`."""
     indexes = [each for target in node.get("targets", []) for each in walk(target.get("slice", []))]
     return [node.get("keyword"), *(each.get("text") for each in (node.get("key", {}), *indexes))]
-
-
-def _may_be_skipped(call: Expression, others: list[Expression]) -> bool:
-    """It is in an `if` that holds none of the others."""
-    lines = [each.node["line"] for each in others if each.scope is call.scope and each.node is not call.node]
-    return any(
-        node["line"] <= call.node["line"] <= (end := last_line(node))
-        and not any(node["line"] <= line <= end for line in lines)
-        for node in call.scope.nodes
-        if node["kind"] == "If"
-    )

@@ -17,7 +17,8 @@ from upgrade_check.check.explain_flags import explain_flags
 from upgrade_check.check.results import add_findings, in_order, result_of
 from upgrade_check.check.schedules import broken_schedules
 from upgrade_check.model.app import App
-from upgrade_check.model.report import Break, Report, RunResult
+from upgrade_check.model.observation import Observation
+from upgrade_check.model.report import Break, Report, RunResult, Worker
 from upgrade_check.options import Options
 from upgrade_check.progress import with_progress
 from upgrade_check.reports import ACCEPTANCE_FILE
@@ -25,7 +26,7 @@ from upgrade_check.rules.child_not_cleared import child_not_cleared
 
 UNDECODABLE = (
     "No run's payloads could be decoded, so the check probably lacks the worker's converter, codec or serializer. "
-    "Define an UpgradeCheck that has it, and name that with --app module:attribute."
+    "Check with --worker, or give it to the UpgradeCheck that --app names."
 )
 NOT_GIVEN = f"{ACCEPTANCE_FILE} lies in this folder, and the check was not given it. Add --accept {ACCEPTANCE_FILE}."
 
@@ -40,6 +41,7 @@ def run_check(app: App, options: Options) -> Report:
         parents: dict[int, tuple[Baseline | None, Comparison | None]] = {}
         comparisons: dict[str, Comparison] = {}
         notes: list[str] = []
+        has_decoded = False  # under either build
         for each in with_progress(examination.examine(fleet.runs()), len(fleet), "Replaying"):
             name, comparison = each.run.workflow_name, each.judge.comparison
             if each.observation.open_children:
@@ -49,6 +51,7 @@ def run_check(app: App, options: Options) -> Report:
             notes += (
                 [each.observation.remark] if each.observation.remark and each.observation.remark not in notes else []
             )
+            has_decoded |= any(map(_decodes, filter(None, (each.observation, each.before))))
             results.append(result_of(each))
             _note_who_moves_it(results[-1], each, examination)
             results[-1].cleared_by, results[-1].compatibility = each.judgement.cleared_by, each.judgement.compatibility
@@ -71,6 +74,7 @@ def run_check(app: App, options: Options) -> Report:
         source = examination.candidate and examination.candidate.source
         report = Report(
             engine=examination.pool.loaded().engine,
+            workers=[Worker(**vars(each)) for each in examination.pool.loaded().workers or ()],
             runs=in_order(results),
             schedules=schedules,
             breaking=_breaking(examination, options),
@@ -102,7 +106,7 @@ def run_check(app: App, options: Options) -> Report:
         )
     if bundle:
         bundle.qualify(report)
-    if results and all(any(each.kind == "history-undecodable" for each in run.findings) for run in results):
+    if results and not has_decoded and not app.commands:
         report.notes.append(UNDECODABLE)
     report.causes = causes.of(report.judged)
     if acceptances:
@@ -110,6 +114,10 @@ def run_check(app: App, options: Options) -> Report:
     elif Path(ACCEPTANCE_FILE).is_file():
         report.notes.append(NOT_GIVEN)
     return conclude(report.settle())
+
+
+def _decodes(observation: Observation) -> bool:
+    return all(each.kind != "history-undecodable" for each in observation.problems)
 
 
 def _breaking(examination: Examination, options: Options) -> list[Break]:

@@ -1,8 +1,10 @@
-"""What a report rests on, in two sentences."""
+"""What a report rests on, in a few sentences."""
 
 from upgrade_check.check.builds import Baseline
 from upgrade_check.check.examination import Examination
+from upgrade_check.model.app import Loaded
 from upgrade_check.options import Options
+from upgrade_check.pool import kernel
 
 
 def _wiring(examination: Examination, baseline: Baseline) -> str:
@@ -37,7 +39,25 @@ def basis_of(examination: Examination, options: Options) -> list[str]:
     ]
     return [
         f"Baseline: {'. Baseline: '.join(parts) or 'none, so wiring and dependencies were not compared'}.",
-        "Start-up: the application was imported, and its start_up= was run."
-        if examination.pool.loaded().ran_start_up
-        else "Start-up: the application was only imported. If its worker sets up more, give that code as start_up=.",
+        f"Start-up: {_start_up(examination.pool.loaded())}.",
+        *_confinement(),
     ]
+
+
+def _start_up(loaded: Loaded) -> str:
+    if loaded.workers is not None:
+        return "the real worker was started"
+    if loaded.ran_start_up:
+        return "the application was imported, and its start_up= was run"
+    return "the application was only imported. To see all that its worker sets up, check with --worker"
+
+
+def _confinement() -> list[str]:
+    gaps = [
+        what
+        for what, is_kept in (("files", kernel.guards_files()), ("connections", kernel.guards_network()))
+        if not is_kept
+    ]
+    return [f"Confinement: only Python guarded {' and '.join(gaps)}, since this system's kernel could not."] * bool(
+        gaps
+    )

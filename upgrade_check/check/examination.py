@@ -10,6 +10,7 @@ from typing import Any
 
 from structure.common.errors import InputError
 from upgrade_check.check.builds import Baseline, load_builds
+from upgrade_check.check.commands import python_named_by
 from upgrade_check.check.judges import Judges
 from upgrade_check.check.launches import baseline_launch, candidate_launch
 from upgrade_check.check.wirings import Wirings
@@ -48,8 +49,12 @@ class Examination:
         *,
         every_frontier: bool = False,
     ) -> None:
+        options = options.model_copy(update={"python": options.python or python_named_by(app)})
         self._options, self._cleanup, self._key = options, cleanup, os.urandom(32)
-        self._named_engine, self._has_settings = engine_named_by(options), bool(app.attribute or app.pickled)
+        self._named_engine, self._has_settings = engine_named_by(options), app.has_settings
+        if app.commands:  # before the analysis, which can take minutes, so that a bad command fails at once
+            with Pool(candidate_launch(app, options, self._key), 1, []) as trial:
+                trial.loaded()
         self.candidate, self.baselines = load_builds(options, cleanup)
         with_source = [each for each in self.baselines if each.build.program]
         changed = {
@@ -87,7 +92,9 @@ class Examination:
         fleet.narrow(self._options.limit, self._options.partition)
         loaded = self.pool.loaded()
         if other := next((each.engine for each in stores if each.engine != loaded.engine), None):
-            raise InputError(f"The application is for {loaded.engine}, and the runs are from {other}. Check --app.")
+            raise InputError(
+                f"The application is for {loaded.engine}, and the runs are from {other}. Check --worker or --app."
+            )
         for name in loaded.of_libraries if self.candidate else ():
             manifests = [each.manifest for each in (self.candidate, *(one.build for one in self.baselines)) if each]
             for manifest in manifests if not any(each.named(name) for each in manifests) else ():

@@ -14,7 +14,6 @@ from upgrade_check.pool import Pool
 from upgrade_check.replay.heap import fingerprint
 from upgrade_check.replay.library_state import MACHINERY
 from upgrade_check.rules.judge import Judge
-from upgrade_check.rules.missing_settings import missing_settings
 
 NO_MANIFESTS = "no manifests were given. Add --baseline-ref, or --baseline-structure and --candidate-structure"
 NO_INVENTORY = (
@@ -85,13 +84,10 @@ class Judges:
             rewiring=rewiring,
             held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries),
             shares_packages=baseline.build.python == self.candidate.python,
-            lacks=self.lacks(),
+            lacks=self._wirings.lacks(baseline, new),
             compatibility=partial(baseline.compatibility, comparison),
             excerpts=(before, after) if before and after else None,
         )
-
-    def lacks(self) -> str | None:
-        return missing_settings(self.candidate.manifest, self.pool.loaded()) if self.candidate else None
 
     def _upgraded(self, baseline: Baseline, comparison: Comparison, libraries: set[str]) -> dict[str, tuple[str, str]]:
         """Among the distributions behind the library objects that the workflow reaches."""

@@ -8,12 +8,16 @@ from typing import Any
 
 from structure.common.errors import InputError
 from structure.source.folders import is_outside, repository_of
+from upgrade_check.check.allowances import confinement_of
 from upgrade_check.check.builds import Build
+from upgrade_check.check.commands import own_commands
 from upgrade_check.check.interpreters import interpreter, likely_python
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.app import App, WorkerSetup
 from upgrade_check.options import Options
 from upgrade_check.pool.process import Launch
+
+START_UP_TIMEOUTS = 4  # a command may take so many times --timeout to start
 
 
 def app_named(text: str) -> App:
@@ -46,7 +50,7 @@ def candidate_launch(
     overrides: dict[str, Any] | None = None,
 ) -> Launch:
     root = Path.cwd().resolve()
-    own, *others = _source_roots(root, build)
+    own, *others = _source_roots(root, None if app.commands else build)  # a command finds its own modules
     python = interpreter(options.python, "--python")
     inherited = [os.path.abspath(each) for each in python.search_path if each]
     setup = WorkerSetup(
@@ -60,6 +64,8 @@ def candidate_launch(
         overrides or {},
         str(repository_of(root)),
         changed,
+        confinement=confinement_of(options),
+        start_up_seconds=START_UP_TIMEOUTS * options.timeout if app.commands else 0,
     )
     environment = {
         name: stand_in
@@ -69,9 +75,8 @@ def candidate_launch(
     }
     other = None if options.python else likely_python()
     hint = f" If its packages are in another environment, add --python {other}." if other else ""
-    return Launch(
-        "the application", setup, options.timeout, options.memory_limit * 2**20, python.path, environment, hint
-    )
+    name = "the worker" if app.commands else "the application"
+    return Launch(name, setup, options.timeout, options.memory_limit * 2**20, python.path, environment, hint)
 
 
 def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watched: set[str]) -> Launch:
@@ -80,7 +85,7 @@ def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watch
     root = folder.base
     inside = [each for each in candidate.setup.search_path if Path(each).is_relative_to(top)]
     moved = [os.path.normpath(root / os.path.relpath(each, here)) for each in inside]
-    mapped = (*moved, *_source_roots(root, build))
+    mapped = (*moved, *_source_roots(root, None if candidate.setup.app.commands else build))
     path = [each for each in mapped if "site-packages" not in each and Path(each).is_relative_to(folder.top)]
     outside = [each for each in candidate.setup.search_path if each not in inside and build.python == candidate.python]
     setup = dataclasses.replace(
@@ -114,6 +119,8 @@ def _file_of(module: str, search_path: list[str]) -> str | None:
 
 def _app_in(app: App, here: Path, root: Path, path: list[str], candidate_path: list[str]) -> App:
     """The baseline's own check script if it has one. Else the candidate's is borrowed."""
+    if app.commands:
+        return own_commands(app, root)
     if (
         app.script
         and Path(app.script).is_relative_to(here)

@@ -46,7 +46,8 @@ def _is_anothers(examination: Examination, schedule: Run) -> bool:
 
 def _own_queues(examination: Examination, fleet: Fleet) -> set[str]:
     workers = examination.candidate.manifest.workers if examination.candidate else []
-    named = (queue for each in workers for queue in each.queues)
+    named = [queue for each in workers for queue in each.queues]
+    named += [each.queue for each in examination.pool.loaded().workers or ()]
     return {*named, *fleet.selection.task_queues, *(examination.pool.loaded().queues or ())}
 
 

@@ -9,13 +9,16 @@ from structure.comparison.pairing import Comparison
 from structure.manifest import Manifest, Workflow
 from upgrade_check.check.builds import Baseline, Build
 from upgrade_check.model.app import Loaded, Watched
-from upgrade_check.model.wiring import Survey, Surveyed, Wiring
+from upgrade_check.model.wiring import StartUp, Survey, Surveyed, Wiring
 from upgrade_check.pool import Pool
 from upgrade_check.pool.process import Launch
 from upgrade_check.rules.missing_ahead import missing_ahead
+from upgrade_check.rules.missing_settings import missing_settings
 from upgrade_check.rules.noise import steady_wiring
+from upgrade_check.rules.not_run import NotRun
 from upgrade_check.rules.queue_not_served import Serving
-from upgrade_check.rules.start_up import StartUpChanges
+from upgrade_check.rules.queue_options import of_queues_ahead
+from upgrade_check.rules.start_up import StartUpChanges, closure
 from upgrade_check.rules.wiring_changed import Rewiring, not_walked, wiring_changed
 from upgrade_check.rules.wiring_facts import Difference
 
@@ -103,45 +106,107 @@ class Wirings:
             else:
                 self._own |= {each: not_walked(files, "the walk ended the process") for each in comparisons}
             for each in comparisons:
-                lacking = missing_ahead(each, self.serving(baseline), has_attribute)
-                self._own.setdefault(each, Rewiring()).differences += lacking
+                serving, own = self.serving(baseline), self._own.setdefault(each, Rewiring())
+                own.differences += missing_ahead(each, serving, has_attribute, self._needs())
+                own.differences += of_queues_ahead(serving.settings, each)
+
+    def _needs(self) -> dict[str, str]:
+        """Less what the worker's source gives, if the worker was not started."""
+        loaded = self._pool.loaded()
+        given = {each.name for each in self._candidate.manifest.settings if loaded.workers is None}
+        return {kind: setting for kind, setting in loaded.needs.items() if setting not in given}
+
+    def lacks(self, baseline: Baseline, workflow: Workflow) -> str | None:
+        """The settings of the workflow's worker that a module or a gate file does not have."""
+        loaded, settings = self._pool.loaded(), self._candidate.manifest.settings
+        if loaded.workers is not None or not (baseline.files and missing_settings(settings, loaded)):
+            return None
+        start_up = StartUpChanges(baseline.files, StartUp())
+        near = closure(self._not_run(baseline, start_up).worker_files(workflow.file), baseline.files.imports)
+        return missing_settings([each for each in settings if each.file in near], loaded)
+
+    def _not_run(self, baseline: Baseline, start_up: StartUpChanges) -> NotRun:
+        return NotRun(start_up, (baseline.build.manifest, self._candidate.manifest), self._pool.loaded().engine)
 
     def _compare(self, baseline: Baseline, files: FileChanges, new: Surveyed, comparisons: list[Comparison]) -> None:
+        is_observed, launch = self._pool.loaded().workers is not None, self._launches.get(baseline)
+        if launch and launch.setup.app.commands != self._pool.candidate.setup.app.commands:
+            new.start_up.opened.setdefault("pyproject.toml", set())  # which gave each build its own
         start_up = StartUpChanges(files, new.start_up)
 
-        def compare(before: dict[str, Wiring], after: dict[str, Wiring]) -> list[Comparison]:
+        def compare(before: Surveyed | None, after: Surveyed) -> list[Comparison]:
             """Returns those in which a value differs."""
             for each in comparisons:
-                name = each.new.name
-                self._own[each] = wiring_changed(before.get(name), after[name], each, start_up)
-            return [each for each in comparisons if any(one.is_of_a_value for one in self._own[each].differences)]
+                self._own[each] = _rewiring(before, after, each, start_up)
+            found = {each: [*self._own[each].differences, *self._own[each].unsettled] for each in comparisons}
+            return [each for each in comparisons if any(one.is_of_a_value for one in found[each])]
 
         self.touched |= {baseline} if start_up.touched_files else set()
-        old = self._survey_baseline(baseline, comparisons) if start_up.touched_files else {}
-        if not (differing := compare(old, new.workflows)):
-            return
-        again = self._pool.survey(self._pool.candidate, _request(self._candidate.manifest, new.workflows), afresh=True)
-        steady = _steady(new.workflows, again.workflows if again else {})
-        if any(steady[each.new.name] != new.workflows[each.new.name] for each in differing):
-            compare(_steady(old, self._survey_baseline(baseline, comparisons, afresh=True)), steady)
-            for each in differing:
-                self._own[each].has_noise = True
+        old = self._survey_baseline(baseline, comparisons) if start_up.touched_files else None
+        if differing := compare(old, new):
+            request = _request(self._candidate.manifest, new.workflows)
+            steady = _steady(new, self._pool.survey(self._pool.candidate, request, afresh=True))
+            if steady != new:
+                compare(old and _steady(old, self._survey_baseline(baseline, comparisons, afresh=True)), steady)
+                for each in differing:
+                    self._own[each].has_noise |= steady.workflows[each.new.name] != new.workflows[each.new.name]
+        not_run = self._not_run(baseline, start_up)
+        for each in comparisons:
+            own = self._own[each]
+            own.unsettled += not_run.by_a_command() if is_observed else not_run.by_an_import(each.new.file)
+            if not old and not own.unsettled:
+                own.unsettled += start_up.options_unseen(self._sets_the_worker_up(new.start_up))
+
+    def _sets_the_worker_up(self, notes: StartUp) -> set[str]:
+        """The loaded files that give a worker, a gate or a queue its options."""
+        app, manifest = self._pool.candidate.setup.app, self._candidate.manifest
+        entries = {file for file, importers in notes.loaded.items() if not importers and app.has_settings}
+        return (
+            entries | {each.file for each in manifest.workers} | {each.file for each in manifest.settings}
+        ) & notes.loaded.keys()
 
     def _survey_baseline(
         self, baseline: Baseline, comparisons: list[Comparison], *, afresh: bool = False
-    ) -> dict[str, Wiring]:
+    ) -> Surveyed | None:
         if baseline not in self._launches or not comparisons:
-            return {}
+            return None
         request = _request(baseline.build.manifest, {each.new.name for each in comparisons})
         try:
             surveyed = self._pool.survey(self._launches[baseline], request, afresh=afresh)
         except InputError:  # it is judged as from manifests, and a run that needs its replay says what is wrong
-            return {}
+            return None
         if surveyed:
             self.imported.add(baseline)
             self._settings[baseline] = self._settings.get(baseline) or self._pool.loaded_by(self._launches[baseline])
-        return surveyed.workflows if surveyed else {}
+        return surveyed
 
 
-def _steady(wirings: dict[str, Wiring], again: dict[str, Wiring]) -> dict[str, Wiring]:
-    return {name: steady_wiring(each, again.get(name, each)) for name, each in wirings.items()}
+def _each_process(surveyed: Surveyed | None, name: str) -> list[Wiring]:
+    return (
+        [surveyed.workflows[name], *surveyed.elsewhere.get(name, ())] if surveyed and name in surveyed.workflows else []
+    )
+
+
+def _rewiring(old: Surveyed | None, new: Surveyed, comparison: Comparison, start_up: StartUpChanges) -> Rewiring:
+    """A frontier is taken in one process only, so it settles nothing that differs in another."""
+    before, after = (_each_process(each, comparison.new.name) for each in (old, new))
+    first, *others = (
+        wiring_changed(before[min(index, len(before) - 1)] if before else None, each, comparison, start_up)
+        for index, each in enumerate(after)
+    )
+    known = [*first.differences, *first.unsettled]
+    first.unsettled += [one for each in others for one in (*each.differences, *each.unsettled) if one not in known]
+    return first
+
+
+def _steady(surveyed: Surveyed, again: Surveyed | None) -> Surveyed:
+    steady = {
+        name: list(map(steady_wiring, own, _each_process(again, name) or own))
+        for name in surveyed.workflows
+        for own in [_each_process(surveyed, name)]
+    }
+    return Surveyed(
+        {name: each[0] for name, each in steady.items()},
+        surveyed.start_up,
+        {name: each[1:] for name, each in steady.items() if each[1:]},
+    )

@@ -38,7 +38,7 @@ def upgrade_check(context: click.Context) -> None:
     """Before a deploy, a verdict for each in-flight run: migrate, review or pin.
 
     \b
-    upgrade-check --app shop.flows --baseline-ref v1.4.0 --baseline-build v1.4.0
+    upgrade-check --worker "python worker.py" --baseline-ref v1.4.0 --baseline-build v1.4.0
 
     Exit 0: every run migrates. 1: some run is review or pin. 2: incomplete, or bad input.
     """
@@ -66,9 +66,9 @@ def check(**flags: Any) -> int:
 
 
 @upgrade_check.command()
-@option("--worker", metavar="FILE", help="Temporal: the file that starts the worker to follow, if there are several.")
+@option("--worker", metavar="FILE", help="Find only the command for the worker that this file starts.")
 def init(worker: str | None) -> None:
-    """Write a gate file and the table in pyproject.toml, from your worker's source. Overwrites nothing."""
+    """Find your worker's command, and write it in pyproject.toml. Overwrites nothing."""
     from upgrade_check.cli.init import init
 
     write(init(worker and Path(worker).as_posix()))

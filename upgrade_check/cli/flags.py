@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from structure.common.console import write
 from structure.common.errors import InputError
@@ -64,7 +65,9 @@ BUILDS = together(
     option("--candidate-structure", type=Path, metavar="FILE", help="The candidate's manifest."),
 )
 REPLAY = together(
-    option("--app", metavar="MODULE[:CHECK]", help="The module that defines the workflows, or an UpgradeCheck in one."),
+    option("--worker", multiple=True, metavar="COMMAND", help="What starts the worker. One for each kind of worker."),
+    option("--app", metavar="MODULE[:CHECK]", help="Or the module that defines the workflows, or an UpgradeCheck."),
+    option("--allow-connect", multiple=True, metavar="HOST:PORT", help="A server that start-up or a codec needs."),
     option("--python", metavar="EXECUTABLE", help="The Python of the application's environment. Default: this one."),
     option("--build-id", metavar="ID", help="The candidate's."),
     option("--jobs", type=int, metavar="N", help="Replay workers. Default: the cores available."),
@@ -86,7 +89,7 @@ ALTERNATIVES = (
 def defaults_for(command: click.Command, table: dict[str, Any], known: set[str]) -> dict[str, Any]:
     """Click's `default_map` for a command and those under it. `known` gains the keys that any of them takes."""
     found: dict[str, Any] = {}
-    for parameter in command.params if not isinstance(command, click.Group) else ():
+    for parameter in () if isinstance(command, click.Group) or command.name == "init" else command.params:
         keys = [
             key
             for key in table
@@ -124,14 +127,24 @@ def project_defaults(root: click.Command) -> dict[str, Any]:
 
 
 def app_of(flags: dict[str, Any]) -> App:
+    """What is typed wins over a program's own check, and that over pyproject.toml, where `worker` wins over `app`."""
+    from upgrade_check.check.commands import app_started_by
     from upgrade_check.check.launches import app_named
 
-    context, name = click.get_current_context(), flags.pop("app")
-    if context.obj and context.get_parameter_source("app") != click.core.ParameterSource.COMMANDLINE:
+    context, name, commands = click.get_current_context(), flags.pop("app"), flags.pop("worker")
+    typed = [each for each in ("app", "worker") if context.get_parameter_source(each) == ParameterSource.COMMANDLINE]
+    if len(typed) > 1:
+        raise InputError("Give --worker or --app, not both.")
+    if context.obj and not typed:
         app: App = context.obj.app()
         return app
+    if commands and typed != ["app"]:
+        return app_started_by(commands, is_from_pyproject=not typed)
     if not name:
-        raise InputError("Name the application with --app, as a module such as shop.flows or as module:attribute.")
+        raise InputError(
+            'Give the command that starts your worker, as in --worker "python worker.py", or name the application '
+            "with --app. `upgrade-check init` finds the command."
+        )
     return app_named(name)
 
 
@@ -139,7 +152,7 @@ def options_of(flags: dict[str, Any]) -> Options:
     from upgrade_check.options import Options
 
     context = click.get_current_context()
-    typed = {name for name in flags if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE}
+    typed = {name for name in flags if context.get_parameter_source(name) == ParameterSource.COMMANDLINE}
     overridden = {name for group in ALTERNATIVES if typed & set(group) for name in group} - typed
     return Options.of({name: each for name, each in flags.items() if name not in overridden})
 

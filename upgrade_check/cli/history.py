@@ -61,7 +61,11 @@ def _surveyed(flags: dict[str, Any], shards: tuple[str, ...] = (), **selection: 
 
     options, check = options_of(flags), click.get_current_context().obj
     implied = [name for name, each in ENGINES.items() if each.is_implied(options)]
-    engine = engine_named_by(options) or (check and check.settings.engine) or next(iter(implied or ENGINES))
+    engine = (
+        engine_named_by(options)
+        or (check and check.settings and check.settings.engine)
+        or next(iter(implied or ENGINES))
+    )
     stores = open_stores(options, engine)
     if {each.removeprefix("shard-") for each in shards} - {store.label.removeprefix("shard-") for store in stores}:
         raise InputError(f"There is no such shard. Choose from: {', '.join(store.label for store in stores)}.")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 if TYPE_CHECKING:
     from upgrade_check.engines.options import StoreOptions
     from upgrade_check.model.app import Settings
+    from upgrade_check.model.confinement import Address
     from upgrade_check.model.payload import Recording
     from upgrade_check.model.plan import Plan
     from upgrade_check.model.run import Run, Store
@@ -62,6 +63,9 @@ class Engine(Protocol):
     def withheld(self, options: StoreOptions) -> dict[str, str]:
         """The variables that hold its credentials, each with what application code sees instead."""
 
+    def addresses(self, options: StoreOptions) -> list[Address]:
+        """Where the options and the environment say that it listens."""
+
     def history_format(self) -> HistoryFormat: ...
 
     def plan(self, plan: Plan) -> str: ...
@@ -74,5 +78,8 @@ class Engine(Protocol):
 
     def discover(self, session: Session) -> Settings | None:
         """The workflows that the application has defined, if any."""
+
+    def count_workers(self) -> int:
+        """In a replay worker: how many the application has started so far."""
 
     def replayer(self, session: Session, options: dict[str, Any], start_up: Callable[[], None]) -> Replayer: ...

@@ -19,8 +19,8 @@ from upgrade_check.progress import with_progress
 from upgrade_check.rules.case import RawFinding
 
 UNJUDGED = {
-    "history-undecodable": "Give the gate the worker's codec or serializer, with --app module:attribute",
-    "payload-offloaded": "Give the gate the worker's external storage, with --app module:attribute",
+    "history-undecodable": "Give the gate the worker's codec or serializer, with --worker",
+    "payload-offloaded": "Give the gate the worker's external storage, with --worker",
     "workflow-not-registered": "Import it in the application, or skip its runs with --allow-unregistered",
     "replay-timed-out": "Look for an endless loop, or raise --timeout",
     "unfinished-fixture": "Use replay-drift-gate for runs in flight",
@@ -100,7 +100,7 @@ class Gate:
         report.exit_code = next((code for code, applies in failures.items() if applies), 0)
         if report.exit_code == 3:
             report.notes.append(
-                "Nothing was verified. Check the export and --app, or if the fleet is really idle, "
+                "Nothing was verified. Check the export and --worker or --app, or if the fleet is really idle, "
                 "pass --allow-empty-bundle."
             )
         report.notes += [f"{each}." for each in bundle.gaps]
@@ -119,7 +119,8 @@ class Gate:
         judged = [run for run in report.runs if run.outcome != "skipped"]
         if not judged and not report.incomplete:
             report.incomplete.append(
-                "No fixture was verified. Export some with `upgrade-check history export-batch`, and check --app"
+                "No fixture was verified. Export some with `upgrade-check history export-batch`, "
+                "and check --worker or --app"
             )
         passed = sum(run.passes for run in judged)
         report.exit_code = 2 if report.incomplete else int(passed / len(judged) < minimum_rate)

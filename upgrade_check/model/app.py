@@ -2,7 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+from upgrade_check.model.confinement import Confinement
+
+ANY = "*"  # as the name of a queue, a workflow or an activity
+
+
+@dataclass(frozen=True)
+class Command:
+    """That starts a worker in production."""
+
+    text: str = field(repr=False)  # which may hold a credential
+    label: str  # which does not
+    kind: Literal["script", "module", "code", "program"]
+    target: str
+    arguments: tuple[str, ...] = field(default=(), repr=False)
+    environment: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    python: str | None = None  # if it names one by its path
+    python_flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -11,6 +29,12 @@ class App:
     attribute: str | None = None
     script: str | None = None  # the file, where the check is defined in `__main__` or borrowed from the candidate
     pickled: bytes | None = None  # a check that no module holds
+    commands: tuple[Command, ...] = ()  # in place of all those
+    is_from_pyproject: bool = False  # so a baseline may have other commands of its own
+
+    @property
+    def has_settings(self) -> bool:
+        return bool(self.attribute or self.pickled or self.commands)
 
 
 @dataclass(frozen=True)
@@ -50,6 +74,26 @@ class WorkerSetup:
     top: str = ""  # of the build, where that is above the root
     changed: frozenset[str] = frozenset()  # the files that differ between the builds
     foreign: tuple[str, str] | None = None  # for a baseline: the candidate's root and top, which it must not import
+    confinement: Confinement = field(default_factory=Confinement)
+    is_the_only_command: bool = True  # a process runs one, and the others may serve the same queues
+    start_up_seconds: float = 0  # that a command may take
+
+
+@dataclass
+class Served:
+    """What one real worker takes from one queue."""
+
+    queue: str
+    workflows: list[str]
+    activities: list[str]
+
+
+@dataclass
+class DeclaredQueue:
+    is_stored: bool  # the engine keeps it when the code no longer declares it
+    is_partitioned: bool
+    concurrency: float  # the most runs that it lets go on at once
+    options: dict[str, str]  # a fingerprint of each other one that may matter
 
 
 @dataclass
@@ -64,6 +108,10 @@ class Loaded:
     settings: dict[str, list[str]] = field(default_factory=dict)  # those given, with the classes in each that is a list
     of_libraries: list[str] = field(default_factory=list)  # the workflows that no first-party code defines
     queues: list[str] | None = None  # that its settings serve, with "*" for any. None if they do not say.
+    workers: list[Served] | None = None  # None unless a command started them
+    declared: dict[str, DeclaredQueue] = field(default_factory=dict)
+    # By a kind of command: the setting that the engine needs for it, where the check has not seen that it is on.
+    needs: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -72,3 +120,4 @@ class Refusal:
 
     message: str
     lacks_a_module: bool = False
+    is_of_start_up: bool = False  # so something that it was refused may be the cause

@@ -21,7 +21,7 @@ class Problem:
     detail: str
     event_index: int | None = None
     position: Position | None = None
-    # It is the candidate's doing only if this workflow, type, signature, signal or activity changed: (which, name).
+    # It is the candidate's doing only if this workflow, type, signature, signal, activity or setting changed.
     if_changed: tuple[str, str] | None = None
     commands: tuple[str, ...] = ()  # the recorded one and the issued one, where they part
     skipped_marker: str | None = None  # the recorded name of a patch marker that the code went past, if that is why
@@ -126,7 +126,10 @@ class Observation:
     runs_again: bool = False  # from its start, by a retry policy or a cron schedule
     workflow_name: str = ""
     queue: str | None = None
-    activity_queues: list[str] = field(default_factory=list)  # the others that its open activities wait on
+    open_activities: list[tuple[str, str]] = field(default_factory=list)  # each one's name and queue
+    barred: dict[str, str] = field(
+        default_factory=dict
+    )  # the commands that it may not issue, with the setting to blame
     computed_names: set[str] = field(default_factory=set)  # of commands, which this build's code does not spell
     upgrades_itself: bool | None = None  # if the workflow or its settings say whether the engine may move the run
     remark: str | None = None  # for the report, about what the deploy must mind

@@ -153,6 +153,14 @@ class Coverage(BaseModel):
         return self.sampled == self.in_flight and not self.is_lower_bound
 
 
+class Worker(BaseModel):
+    """One of the candidate's, as it was seen to start. `*` stands for any name."""
+
+    queue: str
+    workflows: list[str]
+    activities: list[str]
+
+
 class Report(BaseModel):
     format: Literal["upgrade-check-report/1"] = "upgrade-check-report/1"
     gate: Literal["check", "replay-drift-gate", "replay-verify", "shapes"] = "check"
@@ -160,6 +168,7 @@ class Report(BaseModel):
     decisions: int = 0  # the changes that are open
     changes: list[Change] = []
     engine: str | None = None
+    workers: list[Worker] = []  # if --worker started them
     runs: list[RunResult]
     schedules: list[RunResult] = []  # those whose next run would not work, each under the schedule's id
     breaking: list[Break] = []  # whether or not a run of it is in flight

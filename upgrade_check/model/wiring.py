@@ -13,6 +13,7 @@ REFLECTION = "#reflection"  # or of anything at all
 FILES = "#files"
 IMPORTS = "#imports"  # a string may be imported
 SETTINGS = "the worker's plugins and interceptors"  # a root, since workflow code can ask them for anything
+OPTIONS = "the worker's options"  # a root, with each that is not known to be harmless
 NAMED = "%"  # before an edge's name: up to any `|`, it is what a report calls all that lies behind it
 HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
 
@@ -79,9 +80,21 @@ class StartUp:
     listed: dict[str, set[str]] = field(default_factory=dict)
     missed: dict[str, set[str]] = field(default_factory=dict)  # by the name of a module that was not found
     ran: set[tuple[str, str]] = field(default_factory=set)  # functions, from when the first changed file was loaded
+    # The functions that asked the world something and got no true answer, and the lines of theirs that it cost.
+    unanswered: set[tuple[str, str]] = field(default_factory=set)
+    skipped_lines: dict[str, set[int]] = field(default_factory=dict)
+
+    def add(self, other: "StartUp") -> None:
+        """What another process of the same build did."""
+        for name, own in vars(self).items():
+            theirs = getattr(other, name)
+            own |= (
+                {key: own.get(key, set()) | each for key, each in theirs.items()} if isinstance(own, dict) else theirs
+            )
 
 
 @dataclass
 class Surveyed:
     workflows: dict[str, Wiring]
     start_up: StartUp
+    elsewhere: dict[str, list[Wiring]] = field(default_factory=dict)  # in each further process that has the workflow

@@ -67,7 +67,7 @@ class Pool:
         if not runs:
             return []
         with self._crews.lease(launch) as worker:
-            return list(worker.replay(runs))
+            return worker.replay(runs)
 
     def map(self, job: Callable[[list[Run]], list[Result]], runs: Iterable[Run]) -> Iterator[Result]:
         """`job` runs on enough threads that no worker waits while a batch is judged. Results come in any order."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from upgrade_check.pool.process import Launch, WorkerProcess
+from upgrade_check.pool.group import Group
+from upgrade_check.pool.process import Launch
 
 TICK = 0.05
 SECOND_WORKER_AFTER = 0.3  # seconds of replay: a small check is over before another import would be
@@ -14,12 +15,12 @@ SECOND_WORKER_AFTER = 0.3  # seconds of replay: a small check is over before ano
 @dataclass
 class _Crew:
     launch: Launch
-    workers: list[WorkerProcess] = field(default_factory=list)
-    idle: list[WorkerProcess] = field(default_factory=list)
+    workers: list[Group] = field(default_factory=list)
+    idle: list[Group] = field(default_factory=list)
     replayed_for: float = 0.0
 
     def hire(self) -> None:
-        self.workers.append(WorkerProcess(self.launch))
+        self.workers.append(Group(self.launch))
         self.idle.append(self.workers[-1])
 
 
@@ -34,7 +35,7 @@ class Crews:
             raise KeyboardInterrupt
         return self._crews.setdefault(id(launch), _Crew(launch))
 
-    def workers(self, launch: Launch, at_least: int = 1) -> list[WorkerProcess]:
+    def workers(self, launch: Launch, at_least: int = 1) -> list[Group]:
         """Between streams of runs only."""
         with self._changed:
             crew = self._crew(launch)
@@ -43,7 +44,7 @@ class Crews:
             return list(crew.workers)
 
     @contextmanager
-    def lease(self, launch: Launch) -> Iterator[WorkerProcess]:
+    def lease(self, launch: Launch) -> Iterator[Group]:
         with self._changed:
             while not (crew := self._crew(launch)).idle:
                 if len(crew.workers) < self._size_due(crew):

@@ -2,26 +2,32 @@
 
 import contextlib
 import os
+import shutil
+import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 from structure.common.errors import InputError
-from upgrade_check.model.app import Loaded, Refusal, WorkerSetup
+from upgrade_check.model.app import Command, Loaded, Refusal, WorkerSetup
+from upgrade_check.model.confinement import Refused
 from upgrade_check.model.observation import Observation, Problem
 from upgrade_check.model.run import Run
 from upgrade_check.model.wiring import Survey, Surveyed
+from upgrade_check.pool import kernel
 from upgrade_check.replay import wire
 
 IMPORT_DEADLINE = 300
 RECYCLE_AFTER_GROWTH = 150 * 2**20
+OF_DECODING = ("history-undecodable", "payload-offloaded", "payload-schema-violation")
 
 # Loads just our two packages, since a baseline's Python must not see the candidate's other dependencies.
 BOOTSTRAP = """
@@ -47,8 +53,13 @@ class Launch:
 
 
 class WorkerProcess:
-    def __init__(self, launch: Launch) -> None:
-        self._launch = launch
+    def __init__(self, launch: Launch, command: Command | None) -> None:
+        self._launch, self._command = launch, command
+        self._name = f"{launch.name} ({command.label})" if command else launch.name
+        self._scratch = ""
+        self._refused_by_the_kernel: list[Refused] = []
+        self._refused: list[Refused] = []  # while it worked on its last answer
+        self._was_killed = False
         self._process: subprocess.Popen[bytes] | None = None
         self._loaded: Loaded | None = None
         self._due: float | None = None
@@ -59,42 +70,62 @@ class WorkerProcess:
         self._allowed = 0.0
 
     def start(self) -> None:
-        launch = self._launch
-        # With one hash seed, sets iterate alike under both builds.
-        environment = os.environ | launch.environment | {"PYTHONHASHSEED": "0"}
+        launch, app = self._launch, self._launch.setup.app
         with self._lock:
             if self._is_closed:
                 raise KeyboardInterrupt
+            self._scratch = os.path.realpath(tempfile.mkdtemp(prefix="upgrade-check-"))
+            confinement = replace(
+                launch.setup.confinement,
+                scratch=self._scratch,
+                kernel_guards_files=kernel.guards_files(),
+                kernel_guards_network=kernel.guards_network(),
+            )
+            self._refused_by_the_kernel = []
             try:
-                self._process = subprocess.Popen(
-                    [launch.python, "-B", "-P", "-c", BOOTSTRAP, str(Path(__file__).parents[2])],
-                    cwd=launch.setup.root,
-                    env=environment,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    start_new_session=True,
-                    stderr=None if os.environ.get("UPGRADE_CHECK_DEBUG") else subprocess.DEVNULL,
-                )
+                self._process = kernel.start_confined(self._open, confinement, self._refused_by_the_kernel)
             except OSError as error:
+                self.stop()
                 raise InputError(
-                    f"Cannot start Python for {launch.name}: {error.strerror}. Check --python and --baseline-python."
+                    f"Cannot start Python for {self._name}: {error.strerror}. Check --python and --baseline-python."
                 ) from None
             self._loaded = self._stopped_for = None
             self._size = self._size_at_start = 0
             self._has_replayed = False
-        self._send(launch.setup)
+        own = replace(app, commands=(self._command,) if self._command else ())
+        self._send(replace(launch.setup, app=own, confinement=confinement, is_the_only_command=len(app.commands) == 1))
+
+    def _open(self) -> subprocess.Popen[bytes]:
+        launch, flags = self._launch, self._command.python_flags if self._command else ()
+        # With one hash seed, sets iterate alike under both builds.
+        ours = {"PYTHONHASHSEED": "0", "UPGRADE_CHECK": "1", "TMPDIR": self._scratch}
+        return subprocess.Popen(
+            [launch.python, *flags, "-B", "-P", "-c", BOOTSTRAP, str(Path(__file__).parents[2])],
+            cwd=launch.setup.root,
+            env=os.environ | launch.environment | ours,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+            stderr=None if os.environ.get("UPGRADE_CHECK_DEBUG") else subprocess.DEVNULL,
+        )
 
     def loaded(self) -> Loaded:
-        if self._process is None:
-            self.start()
-        if self._loaded is None:
-            self._loaded = self._receive(IMPORT_DEADLINE)
-            if self._loaded is None:
-                raise InputError(
-                    f"Cannot load {self._launch.name}: the process {self._stopped_for or 'ended'} while importing it. "
-                    "It needs Python 3.11 or later, and an import that neither exits nor starts serving."
-                )
-        return self._loaded
+        for is_the_last_try in (False, True):
+            if self._process is None:
+                self.start()
+            self._loaded = self._loaded or self._receive(IMPORT_DEADLINE + self._launch.setup.start_up_seconds)
+            if self._loaded:
+                return self._loaded
+            if is_the_last_try or self._stopped_for or not self._was_killed:
+                break
+        how = self._stopped_for or ("was killed, twice," if self._was_killed else "ended")
+        fix = (
+            "Make sure that it has the memory, and that it starts by hand"
+            if self._command or self._was_killed
+            else "It needs Python 3.11 or later, and an import that neither exits nor starts serving"
+        )
+        doing = "it started" if self._command else "importing it"
+        raise InputError(f"Cannot load {self._name}: the process {how} while {doing}. {fix}.")
 
     @property
     def is_replaying(self) -> bool:
@@ -114,6 +145,10 @@ class WorkerProcess:
                     is_retry = True  # the machine may have killed it, or an earlier run's leftovers
                     break
                 observation, can_go_on = answer or (self._cut_short(), False)
+                if self._refused and any(each.kind in OF_DECODING for each in observation.problems):
+                    raise InputError(
+                        f"Cannot use {self._name}: it could not decode a run. {self._refused[0].advice()}."
+                    )
                 done, is_retry = done + 1, False
                 if not can_go_on:
                     self.stop()
@@ -148,17 +183,22 @@ class WorkerProcess:
         process, self._allowed = self._process, seconds
         self._due = time.monotonic() + seconds
         try:
-            message = wire.receive(process.stdout) if process and process.stdout else None
+            message, refused = wire.receive(process.stdout) if process and process.stdout else (None, [])
         except (EOFError, OSError, ValueError):
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._was_killed = process is not None and process.wait(5) < 0
             self.stop()
             return None
         finally:
             self._due = None
+        self._refused = refused or self._refused_by_the_kernel[:]  # the first kind names its line
+        self._refused_by_the_kernel.clear()
         if isinstance(message, Refusal):
             self.stop()
-            raise InputError(
-                f"Cannot use {self._launch.name}: {message.message}.{self._launch.hint * message.lacks_a_module}"
-            )
+            hint = self._launch.hint * message.lacks_a_module
+            if message.is_of_start_up and self._refused and not message.lacks_a_module:
+                hint = f" {self._refused[-1].advice()}."
+            raise InputError(f"Cannot use {self._name}: {message.message}.{hint}")
         return message
 
     def watch(self) -> None:
@@ -186,11 +226,17 @@ class WorkerProcess:
         with self._lock:
             self._kill(None)
             process, self._process = self._process, None
+            scratch, self._scratch = self._scratch, ""
         if process:
+            with contextlib.suppress(OSError, AttributeError):  # for those whose parent has gone
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+            kernel.forget(process)
             for pipe in filter(None, (process.stdin, process.stdout)):
                 with contextlib.suppress(OSError):
                     pipe.close()
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
 
     def close(self) -> None:
         with self._lock:

@@ -12,8 +12,8 @@ _PAPERS = re.compile(r"(\.\./)*(\.\w.*/|docs?/|tests?/|[^/]*\.(md|rst|lock)$|LIC
 
 
 class ChangedFiles:
-    def __init__(self, changed: frozenset[str], root: str, top: str) -> None:
-        self._root, self._top = root, top
+    def __init__(self, changed: frozenset[str], root: str, top: str, scratch: str) -> None:
+        self._root, self._top, self._scratch = root, top, scratch
         # Each way to spell a file or a folder above it, from wherever a relative path may start.
         self._data, self._code = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
         for file in sorted(changed):
@@ -26,6 +26,7 @@ class ChangedFiles:
 
     def portable(self, text: str) -> str:
         """The same in both builds, wherever each lies."""
+        text = text.replace(self._scratch, "<scratch>") if self._scratch else text
         return text.replace(self._root, "<root>").replace(self._top, "<top>") if self._top != os.sep else text
 
     def named_by(self, text: str) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 
@@ -38,13 +39,26 @@ class FirstParty:
         self.sites: dict[str, hidden_state.Sites] = {}
         self.relative = cache(self._relative)
         self.digest = cache(lambda path: source_digest(Path(path).read_bytes()))
-        self.changed = ChangedFiles(setup.changed, setup.root, self._top)
+        self.changed = ChangedFiles(setup.changed, setup.root, self._top, setup.confinement.scratch)
         self._mismatch: str | None = None
         self._modules_checked = 0
+        self.script: str | None = None
 
     def install(self, on_missing: Callable[[str], None]) -> None:
         extra: dict[str, object] = {hidden_state.KEEPER_NAME: hidden_state.KEEPER}
-        sys.meta_path.insert(0, Finder(self._is_compiled_here, cache(self._compile), extra, self._own_copy, on_missing))
+        self._finder = Finder(self._is_compiled_here, cache(self._compile), extra, self._own_copy, on_missing)
+        sys.meta_path.insert(0, self._finder)
+
+    def spec_of_the_script(self, name: str, path: str) -> ModuleSpec:
+        """For the file that a command runs, which no import finds."""
+        self._is_compiled_here(name, path)
+        self.script = path
+        return self._finder.spec_of(name, path)
+
+    def names_of(self, module: str) -> list[str]:
+        """Those that it may be loaded under. The script has its own, and an engine may load it under another."""
+        is_script = self.script and self.relative(self.script) in self._by_module.get(module, ())
+        return [*(name for name in self._files if name.endswith("main__") and is_script), module]
 
     def _own_copy(self, path: str) -> str:
         """An editable install leads to the candidate's files, whichever build is being imported."""

@@ -39,6 +39,7 @@ from typing import Any, Literal, Protocol
 
 from upgrade_check.model.observation import INTEGER, HeapNode, PathLabel
 from upgrade_check.replay.audit import address
+from upgrade_check.replay.confinement.stand_in import StandIn
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.folding import Fold
 from upgrade_check.replay.frames import (
@@ -255,6 +256,8 @@ class Heap:
         kind = type(value)
         if kind is tuple:
             return Described("tuple", value)
+        if kind is StandIn:
+            return Described(value.__name__)
         if kind is MethodType:
             return Described("method", {"function": value.__func__, "self": value.__self__})
         if kind in (BuiltinFunctionType, MethodWrapperType):

@@ -74,7 +74,9 @@ class Finder:
             if not self._is_compiled_here(name, spec.origin):
                 return spec
             self._found[name] = spec.origin, spec.submodule_search_locations
-        origin, locations = self._found[name]
+        return self.spec_of(name, *self._found[name])
+
+    def spec_of(self, name: str, origin: str, locations: list[str] | None = None) -> ModuleSpec:
         loader = _FirstPartyLoader(name, origin)
         loader.finder = self
         spec = ModuleSpec(name, loader, origin=origin)

@@ -11,8 +11,8 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, NamedTuple, Protocol
 
 from upgrade_check.model.wiring import Missing
+from upgrade_check.replay.confinement.guard import GUARD, EffectBlocked
 from upgrade_check.replay.first_party import FirstParty
-from upgrade_check.replay.guard import GUARD, EffectBlocked
 from upgrade_check.replay.heap import ATOMS, Described, EngineView
 from upgrade_check.replay.mentions import LazyImport, Mentions, source_of
 

@@ -48,9 +48,16 @@ class Session:
     def __init__(self, setup: WorkerSetup) -> None:
         self.setup, self.first_party = setup, FirstParty(setup)
         self.watch = StartUpWatch(self.first_party, setup.changed)
+        self.command = next(iter(setup.app.commands), None)
         self.ran_start_up = False
+        self.has_returned = False  # its command did, where it might have gone on serving
+        self.last_error: BaseException | None = None  # that start-up caught, logged or lost in a thread
         self.start_up_context = contextvars.Context()
         self.module_state: ModuleState | None = None  # once the application has started
+
+    def note_error(self, error: BaseException | None) -> None:
+        if error and not self.module_state:
+            self.last_error = error
 
     @cached_property
     def modification_times(self) -> set[float]:
@@ -75,6 +82,9 @@ class Session:
     def _watched_name(self, run: Run) -> str:
         return run.workflow_name if run.workflow_name in self.setup.watched else "*"  # a dynamic workflow
 
+    def as_loaded(self, watched: list[Watched]) -> list[Watched]:
+        return [Watched(name, each.qualname) for each in watched for name in self.first_party.names_of(each.module)]
+
     def frontier(
         self,
         run: Run,
@@ -83,7 +93,7 @@ class Session:
         engine: dict[str, Any],
         modules: Mapping[str, ModuleType] | None = None,
     ) -> Frontier:
-        watched = self.setup.watched[self._watched_name(run)]
+        watched = self.as_loaded(self.setup.watched[self._watched_name(run)])
         values: dict[str, list[Any]] = {}
         for each in watched:
             values.setdefault(each.qualname, []).append(value_of(each, modules))
@@ -123,7 +133,7 @@ class Session:
             if (isinstance(error, NameError) and error.name == name) or (
                 is_of_none and frame.f_globals.get(name) is None
             ):
-                detail = f"{name} is bound by start-up code that the check did not run. Give that code as start_up="
+                detail = f"{name} is bound by start-up code that the check did not run. Give --worker its command"
                 return Problem("wiring-changed", detail, position=position)
         return None
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import CodeType, FrameType
@@ -21,7 +22,11 @@ class StartUpWatch:
         self._notes = StartUp()
         self._called: dict[int, CodeType] = {}
         self._own_files: set[str] = set()
+        self._changed_files: set[str] = set()
+        self._lines_run: set[tuple[str, int]] = set()
+        self._unanswered: dict[CodeType, set[int]] = {}  # with the lines that asked
         self._is_on = self._only_imports = False
+        self._busy = threading.local()
         self.environment = dict(os.environ)  # as it was before the application could set any
         if changed:
             listen(("exec", "open", "sqlite3.connect", "os.listdir", "os.scandir"), self._audit)
@@ -42,6 +47,15 @@ class StartUpWatch:
         finally:
             self._is_on, os.stat = False, stat
             sys.settrace(None)
+            threading.settrace(None)
+
+    def unanswered(self) -> None:
+        """The running code asked the world something, and may go another way than it would in production."""
+        for frame in stack(sys._getframe()) if self._is_on else ():
+            if self._first_party.relative(frame.f_code.co_filename):
+                self._unanswered.setdefault(frame.f_code, set()).add(frame.f_lineno)
+            if frame.f_code.co_name == "<module>":
+                return
 
     def missed(self, module: str) -> None:
         if self._is_on:
@@ -56,22 +70,25 @@ class StartUpWatch:
                     return
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self._is_on:
+        if not self._is_on or getattr(self._busy, "is_noting", False):
             return
         path = getattr(arguments[0], "co_filename", None) if event == "exec" else arguments[0] or "."
-        self._is_on = False  # finding the file's place looks at the disk too
+        self._busy.is_noting = True  # finding the file's place looks at the disk too
         try:
             if isinstance(path, str | bytes | os.PathLike) and (file := self._first_party.relative(os.fsdecode(path))):
-                self._own_files |= {os.fsdecode(path)} if event == "exec" else set()
+                if event == "exec":
+                    self._own_files.add(os.fsdecode(path))
+                    self._changed_files |= {os.fsdecode(path)} if file in self._changed else set()
                 self._note(event, file)
         finally:
-            self._is_on = True
+            self._busy.is_noting = False
 
     def _note(self, event: str, file: str) -> None:
         if event == "exec":
             self._notes.loaded.setdefault(file, set()).update(self._running())
             if file in self._changed:  # tracing slows every import, so it waits until it can matter
                 sys.settrace(self._trace)
+                threading.settrace(self._trace)
         elif self._only_imports and not any(self._running()):
             return
         elif not any(each.f_globals.get("__name__", "").startswith(_SEARCHERS) for each in self._library_frames()):
@@ -85,9 +102,17 @@ class StartUpWatch:
                 return
             yield frame
 
-    def _trace(self, frame: FrameType, *_: object) -> None:
-        if frame.f_globals.get("__file__") in self._own_files:  # asked first, as `f_code` and `id` call the audit hooks
+    def _trace(self, frame: FrameType, *_: object) -> Any:
+        if not self._is_on:
+            sys.settrace(None)  # on a thread that start-up left running
+        elif (path := frame.f_globals.get("__file__")) in self._own_files:  # `f_code` and `id` call the audit hooks
             self._called[id(frame.f_code)] = frame.f_code
+            return self._trace_lines if path in self._changed_files else None
+        return None
+
+    def _trace_lines(self, frame: FrameType, *_: object) -> Any:
+        self._lines_run.add((frame.f_globals.get("__file__", ""), frame.f_lineno))
+        return self._trace_lines
 
     @property
     def loaded(self) -> set[str]:
@@ -103,4 +128,9 @@ class StartUpWatch:
             for code in list(self._called.values())
             if (file := self._first_party.relative(code.co_filename))
         }
+        for code, asking in list(self._unanswered.items()):
+            file, lines = str(self._first_party.relative(code.co_filename)), {line or 0 for *_, line in code.co_lines()}
+            skipped = {line for line in lines if (code.co_filename, line) not in self._lines_run}
+            self._notes.unanswered.add((file, code.co_qualname.partition(".<locals>")[0].removeprefix("<module>")))
+            self._notes.skipped_lines.setdefault(file, set()).update(skipped, asking)
         return self._notes

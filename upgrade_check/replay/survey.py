@@ -18,8 +18,8 @@ def _wiring(session: Session, replayer: Replayer, name: str, classes: list[Watch
         return None
     while True:  # a lazy import may register something in what was walked before it
         loaded = session.watch.loaded
-        held = {f"class {each.qualname}": value_of(each, started.modules) for each in classes}
-        roots = started.roots | {key: each for key, each in held.items() if each is not None}
+        held = [(f"class {each.qualname}", value_of(each, started.modules)) for each in session.as_loaded(classes)]
+        roots = started.roots | {key: each for key, each in held if each is not None}
         wiring = WiringWalk(session, started, Namespaces(session.first_party, started)).walk(roots)
         if loaded == session.watch.loaded:
             return wiring

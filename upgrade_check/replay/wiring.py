@@ -27,6 +27,7 @@ from upgrade_check.model.wiring import (
     FILES,
     HANDED,
     IMPORTS,
+    NAMED,
     REFLECTION,
     Code,
     Global,
@@ -35,6 +36,8 @@ from upgrade_check.model.wiring import (
 )
 from upgrade_check.replay import library_state
 from upgrade_check.replay.agents import AgentParts
+from upgrade_check.replay.confinement.guard import GUARD
+from upgrade_check.replay.confinement.stand_in import original_of
 from upgrade_check.replay.frames import NotComparable
 from upgrade_check.replay.gates import FILE_READERS, READS_FILES, Gate, opened_by
 from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges, Heap
@@ -83,12 +86,16 @@ class WiringWalk(Heap):
         self._agents = AgentParts(session.first_party, started.engine, self._only_its_face)
 
     def walk(self, roots: dict[str, Any]) -> Wiring:
-        ambient = {"decimal's context": library_state.arithmetic(), "TZ": self._environment().get("TZ")}
+        ambient: dict[str, Any] = {"decimal's context": library_state.arithmetic(), "TZ": self._environment().get("TZ")}
+        ambient[f"{NAMED}a file that start-up writes"] = Gate(FILES, self._written_files)
         indexes = {
             name: self.add(self._global(Resolved(each, [], [], None), is_called=True)) for name, each in roots.items()
         }
-        indexes["#ambient"] = self.add(HeapNode("library", "decimal", tuple(ambient.items())))  # type: ignore[arg-type]
+        indexes["#ambient"] = self.add(HeapNode("library", "decimal", tuple(ambient.items())))
         return Wiring(self.nodes, indexes, self._grants, len(self.nodes) <= BUDGET)
+
+    def _written_files(self) -> str:
+        return repr(sorted((self._changed.portable(path), each) for path, each in GUARD.overlay.written().items()))
 
     def _grant(self, names: Iterable[str]) -> None:
         granted = opened_by(names)
@@ -98,7 +105,7 @@ class WiringWalk(Heap):
             self._pending += self._closed.pop(name, [])
 
     def _look(self, value: Any) -> Looked:
-        kind = type(value)
+        kind = type(value := original_of(value))
         if kind is Gate:
             return self._gate(value)
         if kind is _Body:
@@ -113,7 +120,7 @@ class WiringWalk(Heap):
             return "atom", "a time of modification", ()
         if kind in ATOMS or kind in (Described, HeapNode):
             return super()._look(value)
-        value = self._started.unwrap(value)
+        value = original_of(self._started.unwrap(value))
         if (leaf := self._started.leaf(value)) is not None:
             return "group", leaf.name, [*dict(leaf.parts).items(), *self._faces(value, is_step=True)[:1]]
         if parts := self._agents.of(value):
@@ -257,11 +264,13 @@ class WiringWalk(Heap):
     @staticmethod
     def _granted_by_naming(resolved: Resolved) -> set[str]:
         """Calling `open` or `import_module` opens gates as calling a method of that name does."""
-        is_library = type(resolved.value) in (BuiltinFunctionType, FunctionType, type) and resolved.is_foreign
+        is_library = (
+            type(original_of(resolved.value)) in (BuiltinFunctionType, FunctionType, type) and resolved.is_foreign
+        )
         return granted_by(resolved.chain[-1:], True) if is_library else set()
 
     def _global(self, resolved: Resolved, *, is_called: bool, is_piece: bool = False) -> HeapNode:
-        value, holders = resolved.value, self._namespaces.holders(resolved)
+        value, holders = original_of(resolved.value), self._namespaces.holders(resolved)
         if type(value) is Missing:
             return HeapNode("missing", value)
         kind = self._kind_of(resolved, holders)
@@ -285,7 +294,7 @@ class WiringWalk(Heap):
         return HeapNode("global", Global(kind, is_called, holders, type(value) in INTERNED), tuple(edges))
 
     def _kind_of(self, resolved: Resolved, holders: tuple[tuple[str, str], ...]) -> Any:
-        value = self._started.unwrap(resolved.value)
+        value = original_of(self._started.unwrap(resolved.value))
         kind = type(value)
         if resolved.is_foreign or library_state.package_of(kind.__module__) in library_state.MACHINERY:
             return "library"

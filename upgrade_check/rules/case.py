@@ -37,3 +37,4 @@ class Case:
     baseline: Observation | None = None
     is_rewired: bool = False  # the started application may differ, where the manifests do not
     shares_packages: bool = True  # the baseline was replayed with the candidate's
+    is_observed: bool = False  # the real worker replayed it

@@ -16,7 +16,7 @@ from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from structure.workflows.setters import Setter, as_setter
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
 from upgrade_check.rules.changed_code import RUNS_AGAIN
-from upgrade_check.rules.start_up import GIVE_START_UP
+from upgrade_check.rules.start_up import GIVE_WORKER
 from upgrade_check.rules.wiring import prefixes
 from upgrade_check.rules.wiring_changed import Rewiring
 from upgrade_check.rules.wiring_facts import ALWAYS
@@ -65,7 +65,7 @@ class FrontierProof:
             for library, each in (old.libraries_set() | new.libraries_set()).items()
         ]
         self.unreadable += [
-            Obstacle(STATE, f"{name} is set by start-up code in {file} that the check did not run; {GIVE_START_UP}")
+            Obstacle(STATE, f"{name} is set by start-up code in {file} that the check did not run; {GIVE_WORKER}")
             for name, file, part in (*new.set_at_start_up(old), *old.set_at_start_up(new))
             if rewiring.start_up and not rewiring.start_up.has_run(file, part)
         ]

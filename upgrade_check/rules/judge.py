@@ -11,6 +11,7 @@ from structure.frameworks import framework_of
 from structure.workflows.code_ahead import Excerpts
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.report import Proof
+from upgrade_check.rules import queue_options
 from upgrade_check.rules.case import Case, RawFinding
 from upgrade_check.rules.changed_code import changed_code
 from upgrade_check.rules.computed_names import concealer
@@ -18,11 +19,12 @@ from upgrade_check.rules.dependency_changed import dependency_changed
 from upgrade_check.rules.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle
 from upgrade_check.rules.input_drift import input_drift
 from upgrade_check.rules.message_lost import message_lost
+from upgrade_check.rules.missing_ahead import barred_ahead
 from upgrade_check.rules.passed_helper import PassedHelpers
 from upgrade_check.rules.queue_not_served import Serving
 from upgrade_check.rules.replay_problems import replay_problems
 from upgrade_check.rules.same_behaviour import SameBehaviour
-from upgrade_check.rules.start_up import GIVE_START_UP
+from upgrade_check.rules.start_up import GIVE_WORKER
 from upgrade_check.rules.wedges_if_passed import wedges_if_passed
 from upgrade_check.rules.wiring_changed import Rewiring, as_finding
 
@@ -83,6 +85,8 @@ class Judge:
     @cached_property
     def _for_every_run(self) -> list[RawFinding]:
         found = [RawFinding("structure-unavailable", self.unavailable)] if self.unavailable else []
+        if self.lacks:
+            found.append(RawFinding("structure-unavailable", self.lacks))
         if self.comparison:
             found += dependency_changed(self.comparison, self.held_upgrades)
         return [*found, *map(as_finding, self.rewiring.unsettled)]
@@ -107,14 +111,17 @@ class Judge:
         return names - (self.code_names or set())
 
     def _judge(self, observation: Observation, baseline: Observation | None) -> Judgement:
-        case = Case(
-            observation, self.comparison, baseline, bool(self.rewiring or self.held_upgrades), self.shares_packages
+        is_rewired, is_observed = (
+            bool(self.rewiring or self.held_upgrades),
+            bool(self.serving and self.serving.is_observed),
         )
+        case = Case(observation, self.comparison, baseline, is_rewired, self.shares_packages, is_observed)
         findings = [*map(self._unless_set_up, replay_problems(case)), *message_lost(case, self.fingerprint)]
         if any(each.kind == "workflow-not-registered" for each in findings):
             return Judgement(findings)
         if self.serving:
-            findings += self.serving.findings(observation.workflow_name, observation.queue, observation.activity_queues)
+            findings += self.serving.findings(observation)
+            findings += queue_options.of_the_runs_queue(self.serving.settings, observation.queue, self.comparison)
         is_changed = self.comparison and self.comparison.changes
         doubts, cleared = (
             changed_code(self.comparison, self.passed_helpers, observation)
@@ -139,6 +146,8 @@ class Judge:
                 doubts, judgement.cleared_by, judgement.obstacles = [], "same-behaviour", None
         if any(each.change for each in doubts):  # so that accepting the edit does not let these through
             doubts += map(as_finding, self.rewiring.also_set)
+        if doubts and baseline and self.comparison:
+            doubts += barred_ahead(self.comparison, observation, baseline)
         judgement.findings += [*doubts, *self._for_every_run]
         if self.compatibility and (judgement.findings or observation.open_children):
             answer = self.compatibility()
@@ -152,9 +161,9 @@ class Judge:
         """A replay that lacks part of the worker's set-up can fail where the worker would not."""
         if self.lacks and raw.kind in ("already-broken", "history-undecodable"):
             return replace(raw, particulars=self.lacks)
-        unrun = [each for each in self.rewiring.unsettled if GIVE_START_UP in each.particulars]
+        unrun = [each for each in self.rewiring.unsettled if GIVE_WORKER in each.particulars]
         if raw.kind == "replay-failed" and unrun:
-            return replace(raw, kind="wiring-changed", particulars=f"{unrun[0].summary}; {GIVE_START_UP}")
+            return replace(raw, kind="wiring-changed", particulars=f"{unrun[0].summary}; {GIVE_WORKER}")
         return raw
 
     def _with_obstacle(self, raw: RawFinding, obstacles: list[Obstacle], observation: Observation) -> RawFinding:

@@ -1,15 +1,15 @@
 """The worker has a plugin, a converter or an interceptor that the check was not given."""
 
-from structure.manifest import Manifest
+from structure.manifest import Setting
 from upgrade_check.model.app import Loaded
 from upgrade_check.model.report import LACKS
 
-ADVICE = "Add that to the UpgradeCheck that --app names. `upgrade-check init` writes one"
+ADVICE = "Check with --worker, or add that to the UpgradeCheck that --app names"
 
 
-def missing_settings(manifest: Manifest, loaded: Loaded) -> str | None:
+def missing_settings(settings: list[Setting], loaded: Loaded) -> str | None:
     missing = {}
-    for each in manifest.settings:
+    for each in settings:
         given = loaded.settings.get(each.name)
         absent = [name for name in each.classes if name not in (given or ())]
         if given is None or (absent and given):

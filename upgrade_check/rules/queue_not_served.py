@@ -3,19 +3,41 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair
 from structure.engines import TABLES
-from structure.manifest import Worker
+from structure.manifest import Manifest, Worker
 from structure.source.tree import TEST_CODE
-from upgrade_check.model.app import Loaded
+from upgrade_check.model.app import ANY, Loaded
+from upgrade_check.model.observation import Observation
 from upgrade_check.rules.case import RawFinding
 
 Loss = Literal["sure", "maybe"] | None
 PROSE = (".md", ".rst")
+ADD_A_WORKER = "add the --worker that does, or if the run is another application's, leave it out with --task-queue"
+
+
+def _workers_of(manifest: Manifest, loaded: Loaded | None, engine: str) -> list[Worker]:
+    """As they were seen to start, or else as far as source spells them out."""
+    if not loaded or loaded.workers is None:
+        return [each for each in manifest.workers if each.engine == engine]
+    seen = partial(Worker, engine=engine, file="", line=0)
+    serving = [
+        seen(
+            role="worker",
+            queues=[each.queue],
+            takes_any=each.queue == ANY,
+            workflows=each.workflows,
+            steps=each.activities,
+        )
+        for each in loaded.workers
+    ]
+    return serving + [
+        seen(role="stored" if each.is_stored else "declared", queues=[name]) for name, each in loaded.declared.items()
+    ]
 
 
 def _surely_serve(workers: list[Worker], queue: str) -> bool:
@@ -23,29 +45,13 @@ def _surely_serve(workers: list[Worker], queue: str) -> bool:
 
 
 def _loss(before: list[Worker], after: list[Worker], queue: str) -> Loss:
-    conditions = {None, *(each.when for each in before if _surely_serve([each], queue))}
-    if _surely_serve([each for each in after if each.when in conditions], queue):
+    if _surely_serve(after, queue) or not _surely_serve(before, queue):
         return None
-    unread_before, unread_after = (
-        {(each.unread, each.when) for each in side if each.unread} for side in (before, after)
-    )
-    if _surely_serve(before, queue):
-        return "maybe" if unread_after or _surely_serve(after, queue) else "sure"
-    return "maybe" if any({each, (each[0], None)}.isdisjoint(unread_after) for each in unread_before) else None
+    return "maybe" if any(each.unread for each in after) else "sure"
 
 
 def _on(queue: str, workers: list[Worker]) -> list[Worker]:
-    return [each for each in workers if each.unread or queue in each.queues]
-
-
-def _may_have_left(before: list[Worker], after: list[Worker], workflow: str) -> bool:
-    """The code that computes a list has changed, and no other list plainly holds the workflow."""
-    computed = {each.unlisted for each in before}
-    is_kept = any(
-        each.workflows is None or {workflow, "*"} & {*each.plainly} or (each.unlisted and each.unlisted in computed)
-        for each in after
-    )
-    return bool(before) and bool(after) and not is_kept
+    return [each for each in workers if each.unread or each.takes_any or queue in each.queues]
 
 
 def _essence(worker: Worker) -> object:
@@ -53,20 +59,20 @@ def _essence(worker: Worker) -> object:
 
 
 def _lists(worker: Worker, workflow: str) -> bool:
-    return worker.workflows is None or bool({workflow, "*"} & {*worker.workflows})
+    return worker.workflows is None or bool({workflow, ANY} & {*worker.workflows})
 
 
 class Serving:
-    """For one baseline. `settings` are what each build's check was given, where that is known."""
+    """For one baseline. `settings` are what each build's replay worker loaded, where that is known."""
 
     def __init__(
         self, manifests: ManifestPair, files: FileChanges | None, settings: tuple[Loaded | None, Loaded]
     ) -> None:
         self.files, self.settings, engine = files, settings, settings[1].engine
-        self._table = TABLES[engine]
-        self._old, self._new = (
-            [each for each in side.workers if each.engine == engine] for side in (manifests.old, manifests.new)
-        )
+        self._table, self.is_observed = TABLES[engine], settings[1].workers is not None
+        sides = manifests.old, manifests.new
+        self._old, self._new = (_workers_of(*each, engine) for each in zip(sides, settings, strict=True))
+        self._spelled = [_workers_of(each, None, engine) for each in sides]
         self.of_run = cache(self._of_run)
 
     def _workers(self) -> Iterator[list[Worker]]:
@@ -78,27 +84,31 @@ class Serving:
         (before, after), unsure = self._workers(), f"queue {queue} may no longer be served"
         old, new = ([each for each in side if _lists(each, workflow) or each.unlisted] for side in (before, after))
         loss, is_named = _loss(old, new, queue) or self._undeclared(queue), _surely_serve(new, queue)
-        if not is_named:
+        if not (is_named or self.is_observed):
             loss = max(loss, self._by_settings(queue, len(new)), key=[None, "maybe", "sure"].index)
         is_unlisted = self.is_unlisted(workflow, queue) and not _loss(before, after, queue)
         if is_unlisted and not any(each.unlisted for each in _on(queue, after)):
             return self._at(
                 queue, RawFinding("workflow-not-registered", f"no worker of queue {queue} lists {workflow}")
             )
-        if is_unlisted or (not loss and _may_have_left(_on(queue, old), _on(queue, new), workflow)):
+        if is_unlisted:
             loss, unsure = "maybe", f"{workflow} may no longer be on the list of a worker of queue {queue}"
         if loss == "sure" and after:
             return self._at(queue, RawFinding("queue-not-served", f"no worker of the candidate serves queue {queue}"))
+        if self.is_observed and not is_named:
+            summary = f"no worker that the check started takes {workflow} from queue {queue}"
+            return RawFinding("wiring-changed", summary, ADD_A_WORKER)
         files = self._files_that_drop(queue) if any(each.unread for each in new) and not is_named else ()
         if not (loss or files):
             return None
-        why = "the workers are set up otherwise, and source does not show how. Make sure that one still takes it"
+        why = "the workers are set up otherwise, and source does not show how. Check with --worker"
         return replace(self._at(queue, RawFinding("wiring-changed", unsure, why)), files=files or self._changed_files())
 
     @property
     def is_unchanged(self) -> bool:
         old, new = ([_essence(each) for each in side] for side in (self._old, self._new))
-        return old == new and (self.settings[0] or self.settings[1]).queues == self.settings[1].queues
+        before, after = self.settings[0] or self.settings[1], self.settings[1]
+        return old == new and (before.queues, before.declared) == (after.queues, after.declared)
 
     def is_anothers(self, queue: str | None) -> bool:
         """Both builds name all their queues, and this is none of them."""
@@ -110,23 +120,26 @@ class Serving:
             and not any(each.unread or _surely_serve([each], str(queue)) for each in workers)
         )
 
-    def has_step(self, workflow: str, step: str) -> tuple[bool | None, ...]:
-        """For each build: whether a worker on the workflow's own queues lists it. None where source does not show."""
+    def has_step(self, workflow: str, step: str, queue: str = "") -> tuple[bool | None, ...]:
+        """For each build: whether a worker of the queue, or of the workflow's own, lists it. None if unknown."""
 
         def of(workers: list[Worker]) -> bool | None:
-            own = {
-                queue for each in workers if _lists(each, workflow) for queue in (*each.queues, each.unread) if queue
-            }
-            peers = [each for each in workers if own.intersection([*each.queues, each.unread])]
-            is_listed = any({step, "*"} & {*each.steps} for each in peers)
-            return is_listed if is_listed or (peers and all(each.lists_all_steps for each in peers)) else None
+            hosts = [each for each in workers if _lists(each, workflow) and not queue]
+            own = {queue, *(name for each in hosts for name in each.queues)}
+            peers = [each for each in workers if each in hosts or own.intersection(each.queues)]
+            if any({step, ANY} & {*each.steps} for each in peers):
+                return True
+            is_whole = all(each.lists_all_steps for each in peers) and not any(
+                each.unread for each in workers if each not in hosts
+            )
+            return False if peers and is_whole else None
 
         return tuple(map(of, self._workers()))
 
     def is_unlisted(self, workflow: str, queue: str | None = None) -> bool:
         """It was on the list of a worker that may serve the queue, and is on none now."""
         was, still = (
-            any(_lists(each, workflow) for each in side if queue is None or each.unread or queue in each.queues)
+            any(_lists(each, workflow) for each in (side if queue is None else _on(queue, side)))
             for side in self._workers()
         )
         return was and not still and any(each.workflows is not None for each in self._new)
@@ -134,8 +147,7 @@ class Serving:
     def is_dropped(self, queue: str) -> Loss:
         """For a queue that a command goes to, which may be another application's."""
         before, after = self._workers()
-        loss = _loss(before, after, queue) if _surely_serve(before, queue) else None
-        return loss or self._undeclared(queue)
+        return _loss(before, after, queue) or self._undeclared(queue)
 
     def _undeclared(self, queue: str) -> Loss:
         before = [each for each in self._old if each.role == "declared"]
@@ -143,11 +155,11 @@ class Serving:
 
     def _by_settings(self, queue: str, workers: int) -> Loss:
         old, new = self.settings
-        if new.queues is None or {queue, "*"} & {*new.queues}:
+        if new.queues is None or {queue, ANY} & {*new.queues}:
             return None
         if old and queue in (old.queues or ()):
             return "sure" if workers <= 1 else "maybe"
-        return "maybe" if old is None or "*" in (old.queues or ()) else None
+        return "maybe" if old is None or ANY in (old.queues or ()) else None
 
     def _files_that_drop(self, queue: str) -> tuple[str, ...]:
         """Where a worker's queue is computed, the changed files that named it, if none names it now."""
@@ -168,19 +180,25 @@ class Serving:
 
     def _changed_files(self) -> tuple[str, ...]:
         paths = self.files.paths if self.files else set()
-        return tuple(sorted(paths & {each.file for each in (*self._old, *self._new)}))
+        return tuple(sorted(paths & {each.file for side in self._spelled for each in side}))
 
     def _at(self, queue: str, finding: RawFinding) -> RawFinding:
         """At the edited worker, the one in the file that served the queue first."""
-        known, served = list(map(_essence, self._old)), {each.file for each in self._old if queue in each.queues}
-        edited = [each for each in self._new if each.file and _essence(each) not in known]
+        old, new = self._spelled
+        known, served = list(map(_essence, old)), {each.file for each in old if queue in each.queues}
+        edited = [each for each in new if each.file and _essence(each) not in known]
         worker = min(edited, key=lambda each: each.file not in served, default=None)
         return replace(finding, file=worker.file, line=worker.line) if worker else finding
 
-    def findings(self, workflow: str, queue: str | None, activity_queues: list[str]) -> Iterator[RawFinding]:
-        if found := self.of_run(workflow, queue):
+    def findings(self, observation: Observation) -> Iterator[RawFinding]:
+        workflow, own = observation.workflow_name, observation.queue
+        if found := self.of_run(workflow, own):
             yield found
-        for each in activity_queues:
-            if loss := self.is_dropped(each):
-                summary = f"an open activity waits on queue {each}, which no worker of the candidate is seen to serve"
-                yield self._at(each, RawFinding("queue-not-served" if loss == "sure" else "wiring-changed", summary))
+        is_told = any(each.kind == "activity-not-registered" for each in observation.problems)
+        for name, queue in observation.open_activities:
+            if queue != own and (loss := self.is_dropped(queue)):
+                summary = f"an open activity waits on queue {queue}, which no worker of the candidate is seen to serve"
+                yield self._at(queue, RawFinding("queue-not-served" if loss == "sure" else "wiring-changed", summary))
+            elif self.is_observed and not is_told and self.has_step(workflow, name, queue) == (True, False):
+                summary = f"no worker of queue {queue} lists the open activity {name}"
+                yield self._at(queue, RawFinding("activity-not-registered", summary))

@@ -12,13 +12,18 @@ from upgrade_check.rules.skipped_marker import skipped_marker
 
 NOT_IN_THE_CODE = ("workflow-not-registered", "history-undecodable", "payload-offloaded")
 DEPARTURES = ("nondeterminism", "replay-failed")
-NEEDS_START_UP = "if the worker sets anything up before it serves, give that code to the check as start_up="
+NEEDS_START_UP = "if the worker sets anything up before it serves, check with --worker"
+NEEDS_ENVIRONMENT = "give the check the variables and files that the worker has in production"
 
 
 def replay_problems(case: Case) -> Iterator[RawFinding]:
     before = {_essence(each) for each in case.baseline.problems} if case.baseline else set()
     for problem in case.observation.problems:
         is_old = _essence(problem) in before
+        if problem.if_changed and problem.if_changed[0] == "setting":
+            if case.baseline and not is_old:
+                yield RawFinding(problem.kind, problem.detail)
+            continue
         if problem.if_changed and (
             (is_old and problem.kind != "payload-unchecked")
             or not (
@@ -53,7 +58,7 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
             )
         elif problem.kind in DEPARTURES and not case.baseline and _is_unchanged(case):
             summary = f"nothing that the workflow reaches has changed, and yet {raw.summary}"
-            raw = replace(raw, kind="already-broken", summary=summary, particulars=NEEDS_START_UP)
+            raw = replace(raw, kind="already-broken", summary=summary, particulars=_lack(case))
         yield raw
 
 
@@ -63,10 +68,14 @@ def _is_unchanged(case: Case) -> bool:
     return case.comparison is not None and not case.comparison.is_changed and not case.is_rewired
 
 
+def _lack(case: Case) -> str:
+    return NEEDS_ENVIRONMENT if case.is_observed else NEEDS_START_UP
+
+
 def _advice(case: Case) -> str:
     if case.shares_packages:
-        return f"it ran with the candidate's packages, so if its own differ, give --baseline-python; {NEEDS_START_UP}"
-    return f"pinning would not help, unless the replay lacks something: {NEEDS_START_UP}"
+        return f"it ran with the candidate's packages, so if its own differ, give --baseline-python; {_lack(case)}"
+    return f"pinning would not help, unless the replay lacks something: {_lack(case)}"
 
 
 def _essence(problem: Problem) -> object:

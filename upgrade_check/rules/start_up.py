@@ -1,7 +1,7 @@
 """Changes to start-up code, where no pair of imports shows what they did."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
@@ -9,14 +9,13 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from structure.comparison.files import ChangedParts, FileChanges
-from structure.source.file_parts import MAIN, TOP_LEVEL
-from structure.source.tree import TEST_CODE
+from structure.source.file_parts import TOP_LEVEL
 from upgrade_check.model.wiring import FACES, StartUp
 from upgrade_check.rules.wiring_facts import Difference, Reached
 
 REFLECTING = ("vars", "dir", "getattr", "getmembers", "__dict__")
 GIVE_SOURCE = "the baseline's source would settle it (--baseline-ref)"
-GIVE_START_UP = "give that code to the check as start_up="
+GIVE_WORKER = "check with --worker, which runs it"
 
 
 class _Exposure(NamedTuple):
@@ -28,11 +27,12 @@ class _Exposure(NamedTuple):
     packages: set[str]
 
 
-def _closure(start: Iterable[str], edges: defaultdict[str, set[str]]) -> set[str]:
-    found = list(start)
-    for each in found:
-        found += edges[each].difference(found)
-    return set(found)
+def closure(start: Iterable[str], following: Callable[[str], set[str]]) -> set[str]:
+    found = set(start)
+    for each in (pending := list(found)):
+        pending += (more := following(each) - found)
+        found |= more
+    return found
 
 
 def _constructors_that_only_fill_in(parts: ChangedParts) -> set[str]:
@@ -43,16 +43,14 @@ class StartUpChanges:
     """Of one baseline against the candidate, by what the candidate did as it started."""
 
     def __init__(self, files: FileChanges, notes: StartUp) -> None:
-        self.files, self._notes = files, notes
+        self.files, self.notes = files, notes
         self._spread = cache(self._spread_bindings)
-        self._imports = cache(self._imported_by)
         self._acting_otherwise, self._exposure = cache(self._find_acting_otherwise), cache(self._find_exposure)
-        self._set_unseen = cache(self._find_set_unseen)
 
     @cached_property
     def read(self) -> dict[str, set[str]]:
         """The changed files that it opened, listed or looked for, each with the files whose code did."""
-        files, notes = self.files, self._notes
+        files, notes = self.files, self.notes
         seen = [(path, notes.opened.get(path)) for path in files.paths]
         for path in files.added_or_removed:
             # A file can make its folders exist. A listing shows only what lies directly in a folder.
@@ -82,35 +80,35 @@ class StartUpChanges:
     @cached_property
     def touched_files(self) -> list[str]:
         """Every changed file that had a part in start-up. With none, the two builds start alike."""
-        return sorted({*self.read, *(self.files.paths & self._notes.loaded.keys())})
+        return sorted({*self.read, *(self.files.paths & self.notes.loaded.keys())})
 
     def has_run(self, file: str, part: str) -> bool:
-        return file in self._notes.loaded and (part == TOP_LEVEL or (file, part) in self._notes.ran)
-
-    def _imported_by(self, file: str) -> set[str]:
-        names = (name for side in (self.files.old, self.files.new) for name in side.get(file).imports)
-        return {path for name in names for path in self.files.run_by_importing(name)} - {file}
+        return file in self.notes.loaded and (part == TOP_LEVEL or (file, part) in self.notes.ran)
 
     def _effects_imported(self, names: list[str]) -> list[str]:
         """The files with effects that these imports run, in order."""
         found = list(dict.fromkeys(path for name in names for path in self.files.run_by_importing(name)))
         for path in found:
-            found += sorted(self._imports(path).difference(found))
+            found += sorted(self.files.imports(path).difference(found))
         entries = {path: (self.files.old.get(path), self.files.new.get(path)) for path in found}
         return [
             path for path, sides in entries.items() if any(each.effects or each.functions is None for each in sides)
         ]
 
+    def imports_other_effects(self, path: str) -> bool:
+        old, new = (side.get(path).imports for side in (self.files.old, self.files.new))
+        return old != new and self._effects_imported(old) != self._effects_imported(new)
+
     def _spread_bindings(self, with_faces: bool) -> tuple[dict[str, set[tuple[str, str]]], dict[str, set[str]]]:
         """By changed file: the bindings that its own lead to, and the files whose start-up code reads one."""
         bindings, readers = {}, dict[str, set[str]]()
         signs = ("=", ":") if with_faces else "="
-        for origin in sorted(self.files.paths & self._notes.loaded.keys()):
+        for origin in sorted(self.files.paths & self.notes.loaded.keys()):
             parts = self.files.parts(origin)
             owners = [each.partition(".")[::2] for each in parts.faces] if with_faces else []
             faces = {owner for owner, member in owners if member not in parts.members.get(owner, ())}
             bindings[origin], readers[origin] = {(origin, name) for name in parts.bindings | faces}, set()
-            users = _closure([origin], self._importers) & self._notes.loaded.keys()
+            users = closure([origin], self._importers.__getitem__) & self.notes.loaded.keys()
             # Making an instance feels no new method or field. Only code that names one does, or that lists them all.
             names = (parts.bindings - parts.members.keys()) | faces
             names |= {name for each in parts.members.values() for name in (*each, *REFLECTING)}
@@ -134,9 +132,9 @@ class StartUpChanges:
     @cached_property
     def _importers(self) -> defaultdict[str, set[str]]:
         found = defaultdict[str, set[str]](set)
-        for file, loaders in self._notes.loaded.items():
+        for file, loaders in self.notes.loaded.items():
             found[file] |= loaders
-            for path in self._imports(file):
+            for path in self.files.imports(file):
                 found[path].add(file)
         return found
 
@@ -148,13 +146,10 @@ class StartUpChanges:
         found = {path: set(openers) for path, openers in self.read.items()}
         for path, readers in self._spread(with_faces)[1].items():
             parts, (old, new) = self.files.parts(path), (self.files.old.get(path), self.files.new.get(path))
-            imports_differ = old.imports != new.imports and self._effects_imported(
-                old.imports
-            ) != self._effects_imported(new.imports)
             if (
                 parts.is_unread
                 or parts.effects
-                or imports_differ
+                or self.imports_other_effects(path)
                 or ({*old.wrapped} ^ {*new.wrapped}) & {*old.imports} & {*new.imports}  # it gets another copy of one
                 or any(self.has_run(path, each) for each in parts.functions - _constructors_that_only_fill_in(parts))
             ):
@@ -182,6 +177,15 @@ class StartUpChanges:
                     summary = f"{name} changed, and the workflow comes to {reader.qualname}(), which reads it"
                     yield Difference("wiring-changed", summary, file=path, files=(path,))
 
+    def options_unseen(self, setters: set[str]) -> Iterator[Difference]:
+        """From manifests alone: changed code that ran, and may have given the worker other options."""
+        for path, actors in sorted(self._acting_otherwise(False).items()):
+            if not setters.isdisjoint(closure(actors, self._importers.__getitem__)):
+                summary = f"{path} changed, and had a part in the worker's start-up"
+                yield Difference(
+                    "wiring-changed", summary, f"it may have set any option; {GIVE_SOURCE}", path, files=(path,)
+                )
+
     def _has_effects(self, path: str) -> bool:
         entry = self.files.new.get(path)
         return bool(entry.effects) or entry.functions is None
@@ -189,11 +193,11 @@ class StartUpChanges:
     def _find_exposure(self, actors: frozenset[str]) -> _Exposure:
         inventory, imports = self.files.new, defaultdict[str, set[str]](set)
         # Whoever imports changed code may hand it anything, or put what it returns anywhere.
-        actors = actors | set(filter(self._has_effects, _closure(actors, self._importers)))
-        for file in {*self._notes.loaded, *self.files.paths}:
-            imports[file] = self._imports(file) if file.endswith(".py") else set()
-        in_hand = _closure(actors, imports)
-        within_reach = _closure(in_hand, self._importers)
+        actors = actors | set(filter(self._has_effects, closure(actors, self._importers.__getitem__)))
+        for file in {*self.notes.loaded, *self.files.paths}:
+            imports[file] = self.files.imports(file) if file.endswith(".py") else set()
+        in_hand = closure(actors, imports.__getitem__)
+        within_reach = closure(in_hand, self._importers.__getitem__)
         in_hand |= set(filter(self._has_effects, within_reach))
         names = {name for each in actors for side in (self.files.old, inventory) for name in side.get(each).imports}
         as_modules = {*actors, *(path for name in names for path in self.files.files_of(name))}
@@ -212,39 +216,3 @@ class StartUpChanges:
         classes = (name for file, name in reached.classes_with_data if file in within_reach)
         libraries = sorted(reached.libraries_with_settings & packages)
         return next(classes, None) or next((f"the state of {each}" for each in libraries), None)
-
-    def not_run(self, reached: Reached) -> Iterator[Difference]:
-        """Changed code that looks like a worker's start-up, and sets something that the workflow reaches."""
-        held = defaultdict[str, set[str]](set)
-        for label in reached.globals:
-            for file, name in label.holders if label.kind in ("value", "getter", "literal") else ():
-                held[name + "()" * (label.kind == "getter")].add(file)
-                held[file.removesuffix(".py").rpartition("/")[2]] |= {file} if label.kind == "literal" else set()
-        for file, name in reached.classes_with_data:
-            held[name].add(file)
-        for path in sorted(each for each in self.files.paths if each.endswith(".py")) if held else ():
-            if path in self._notes.loaded or not TEST_CODE.search(path):
-                names = [name for name in self._set_unseen(path) if held[name] & {path, *self._imports(path)}]
-                if names:
-                    summary = f"start-up code in {path} changed, and the check did not run it"
-                    yield Difference(
-                        "wiring-changed", summary, f"it may set {names[0]}; {GIVE_START_UP}", path, files=(path,)
-                    )
-
-    def _find_set_unseen(self, path: str) -> list[str]:
-        parts, sides = self.files.parts(path), (self.files.old.get(path), self.files.new.get(path))
-        setters = {part for each in sides for part in each.sets}
-        if not setters:
-            return []
-        changed = parts.functions | ({TOP_LEVEL} if parts.effects else set())
-        changed |= set(self.files.new.readers(path, parts.bindings)) if parts.bindings else set()
-        changed |= setters if changed & {TOP_LEVEL, MAIN} else set()  # which of them is called, and with what
-        return sorted(
-            {
-                name
-                for each in sides
-                for part in changed & each.sets.keys()
-                if not self.has_run(path, part)
-                for name in each.sets[part]
-            }
-        )

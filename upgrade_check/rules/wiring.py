@@ -14,7 +14,7 @@ from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_of
 from structure.manifest import Body, Workflow
 from upgrade_check.model.observation import HeapNode
-from upgrade_check.model.wiring import FILES, NAMED, SETTINGS, Code, Missing, Wiring
+from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.start_up import StartUpChanges
 from upgrade_check.rules.wiring_facts import ALWAYS, Difference, Reached
 
@@ -184,7 +184,7 @@ class WiringComparison:
         elif new.kind == "class":
             self._class(pair, trail, old, new)
         elif new.kind == "global":
-            if trail.path != SETTINGS:  # which is no name of the application's
+            if trail.path not in (SETTINGS, OPTIONS):  # which are no names of the application's
                 self.reached.globals.setdefault(new.label, trail.path)
             if settings := dict(new.edges).get("#settings"):
                 self.reached.libraries_with_settings.add(self._new.nodes[settings].label)

@@ -50,7 +50,6 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
     reached, touched, files = walk.reached, start_up.touched_files, start_up.files
     found = Rewiring(
         [each for each in walk.differences() if old or touched or each.kind != "breaks-ahead"],
-        list(start_up.not_run(reached)),
         readable=frozenset(files.paths if FILES in reached.granted else ()),
         libraries=set(reached.libraries),
         start_up=start_up,

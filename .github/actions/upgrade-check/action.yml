@@ -1,8 +1,10 @@
 name: upgrade-check
 description: Check the runs in flight, write the job summary, and keep one pull request comment up to date.
 inputs:
+  worker:
+    description: The command that starts the worker, one to a line if there are several. Default is [tool.upgrade-check].
   app:
-    description: The application, as a module or module:attribute. Default is [tool.upgrade-check].
+    description: In place of worker, the application as a module or module:attribute.
   baseline-ref:
     description: The git ref that is deployed now.
   baseline-build:
@@ -30,6 +32,7 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       run: bash "$GITHUB_ACTION_PATH/check.sh"
       env:
+        WORKER: ${{ inputs.worker }}
         APP: ${{ inputs.app }}
         BASELINE_REF: ${{ inputs.baseline-ref }}
         BASELINE_BUILD: ${{ inputs.baseline-build }}
@@ -39,5 +42,5 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/comment.sh"
       env:
         GH_TOKEN: ${{ inputs.token }}
-        WHICH_CHECK: ${{ strategy.job-index }} ${{ inputs.app }} ${{ inputs.working-directory }}
+        WHICH_CHECK: ${{ strategy.job-index }} ${{ inputs.app }}${{ inputs.worker }} ${{ inputs.working-directory }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}

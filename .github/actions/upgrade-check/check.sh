@@ -6,6 +6,9 @@ arguments=(${APP:+"--app=$APP"} ${BASELINE_REF:+"--baseline-ref=$BASELINE_REF"} 
 while IFS= read -r line; do
   [ -z "$line" ] || arguments+=("$line")
 done <<<"${ARGUMENTS:-}"
+while IFS= read -r line; do
+  [ -z "$line" ] || arguments+=("--worker=$line")
+done <<<"${WORKER:-}"
 
 rm -f "$report"
 # An earlier push's comment must not stand if this check ends with no report.

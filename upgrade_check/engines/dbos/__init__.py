@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from upgrade_check.engines.seam import EngineName, Flag, HistoryFormat
+from upgrade_check.model.confinement import WITHHELD_HOST, Address
 
 if TYPE_CHECKING:
     from upgrade_check.engines.options import StoreOptions
@@ -17,7 +19,11 @@ if TYPE_CHECKING:
     from upgrade_check.replay.session import Replayer, Session
 
 URL_VARIABLE = "DBOS_SYSTEM_DATABASE_URL"
-NO_DATABASE = "postgresql://upgrade-check.invalid/none"  # an application may read the variable at import
+NO_DATABASE = f"postgresql://{WITHHELD_HOST}/none"  # an application may read the variable at import
+
+
+def _variables(options: StoreOptions) -> tuple[str, ...]:
+    return *options.database_url_env, URL_VARIABLE, "DBOS_DATABASE_URL"
 
 
 class Dbos:
@@ -52,8 +58,13 @@ class Dbos:
         return open_stores(options, options.database_url_env or ([] if options.database_url else [URL_VARIABLE]), scope)
 
     def withheld(self, options: StoreOptions) -> dict[str, str]:
-        urls = (*options.database_url_env, URL_VARIABLE, "DBOS_DATABASE_URL")
-        return dict.fromkeys(urls, NO_DATABASE) | {"PGPASSWORD": ""}
+        return dict.fromkeys(_variables(options), NO_DATABASE) | {"PGPASSWORD": ""}
+
+    def addresses(self, options: StoreOptions) -> list[Address]:
+        from upgrade_check.engines.dbos.urls import addresses_in
+
+        urls = (*options.database_url, *(os.environ.get(name, "") for name in _variables(options)))
+        return [address for each in urls for address in addresses_in(each)]
 
     def demo_store(self, address: str | None, cleanup: ExitStack) -> tuple[list[str], list[str]]:
         url = "sqlite:///../runs.sqlite"
@@ -78,6 +89,9 @@ class Dbos:
         from upgrade_check.engines.dbos import replayer
 
         return replayer.discover(session)
+
+    def count_workers(self) -> int:
+        return int(getattr(sys.modules.get(f"{__name__}.private_api"), "is_launched", False))
 
     def replayer(self, session: Session, options: dict[str, Any], start_up: Callable[[], None]) -> Replayer:
         from upgrade_check.engines.dbos import replayer

@@ -5,6 +5,7 @@ Applied as dbos is imported, before the application can launch it or define a st
 """
 
 import asyncio
+import enum
 import functools
 import gc
 import inspect
@@ -24,8 +25,9 @@ import sqlalchemy as sa
 
 from upgrade_check.engines.dbos.history import IN_FLIGHT, Row
 from upgrade_check.engines.dbos.playback import Playback
+from upgrade_check.replay.confinement.guard import GUARD
+from upgrade_check.replay.confinement.stand_in import wrap
 from upgrade_check.replay.first_party import stack
-from upgrade_check.replay.guard import GUARD
 from upgrade_check.replay.heap import PRINTABLE, Described
 from upgrade_check.replay.session import Session, Unsupported
 
@@ -41,6 +43,8 @@ GlobalParams: Any = import_module("dbos._utils").GlobalParams
 FOLDER = os.path.dirname(dbos.__file__) + os.sep
 SCRATCH = "sqlite:///file:upgrade-check?mode=memory&cache=shared&uri=true"
 KEPT_CONFIG = ("name", "serializer", "enable_patching", "application_version")
+OWN_QUEUES, INTERNAL_QUEUE = "_dbos", "_dbos_internal_queue"
+OF_THE_FUNCTION = ("class_info", "func_type", "durable_object", "auto_upgrade")  # no options, or ones for the plan
 PLUMBING = (
     "upgrade_check.engines.",
     "threading",
@@ -53,10 +57,19 @@ PLUMBING = (
 playback: Playback | None = None
 overrides: dict[str, Any] = {}
 configured: dict[str, Any] = {}  # all that the application and the check say
+is_launched = False  # by the application
+_session: Session
 
 
 def _current() -> Playback:
     return playback or GUARD.refuse("a step or workflow")
+
+
+def _withheld(what: str) -> None:
+    """A worker's start-up goes on without the result. Other code is stopped."""
+    if playback or not _session.command:
+        GUARD.refuse(what)
+    _session.watch.unanswered()
 
 
 def decode(text: str | None, name: str | None) -> Any:
@@ -126,7 +139,39 @@ def registration_of(value: Any) -> Described | None:
         return None
     cells = (each for one in wrappers for each in zip(one.__code__.co_freevars, one.__closure__ or (), strict=True))
     options = {name: held[0] for name, cell in cells if (held := gc.get_referents(cell)) and type(held[0]) in PRINTABLE}
-    return Described("registered", {"name": value.dbos_function_name, **options})
+    return Described("registered", {"name": value.dbos_function_name, **options, **options_of(value)})
+
+
+def options_of(registered: Any) -> dict[str, Any]:
+    """Those that DBOS keeps beside a step or workflow, as plain data."""
+    info = registrations.get_func_info(registered)
+    held = {name: each for name, each in vars(info).items() if name not in OF_THE_FUNCTION} if info else {}
+    plain = {name: each.name if isinstance(each, enum.Enum) else each for name, each in held.items()}
+    is_validated = plain.pop("validate_args", None) is not None  # and what that does, a replay shows
+    return plain | {"required_roles": sorted(required_roles(registered)), "validate_args": is_validated}
+
+
+def required_roles(registered: Any) -> list[str]:
+    """A run needs one of them, if there are any."""
+    info = registrations.get_func_info(registered)
+    own, of_its_class = info and info.required_roles, info and info.class_info and info.class_info.def_required_roles
+    return list((of_its_class if own is None else own) or ())
+
+
+def declared_queues() -> dict[str, dict[str, Any]]:
+    """Each one's options, by their public names."""
+    instance = api._dbos_global_instance
+    stored = instance._sys_db.list_queues() if is_launched else []  # or the scratch database has no tables
+    found = [*stored, *getattr(instance._registry, "queue_info_map", {}).values()]
+    return {
+        queue.name: {name.lstrip("_"): each for name, each in vars(queue).items()}
+        for queue in found
+        if not queue.name.startswith(OWN_QUEUES)
+    }
+
+
+def needs_a_flag_to_patch() -> bool:
+    return bool(GlobalParams.dbos_version.startswith("2."))
 
 
 def owners_of(workflow: Any) -> dict[str, Any]:
@@ -281,7 +326,9 @@ class _Database(SQLiteSystemDatabase):  # type: ignore[misc]
 
     def check_workflow_result(self, workflow_id: str, **_: Any) -> Any:
         """DBOS reads a child's result afresh at each replay, and ignores the row that it wrote about it."""
-        current = _current()
+        if not playback:
+            return _withheld("a workflow's result")
+        current = playback
         child = current.children.get(workflow_id)
         if child is None and any(row.child_workflow_id == workflow_id for row in current.rows.values()):
             current.depart(None, "the run awaits a child that has been deleted, and would wait for ever")
@@ -299,7 +346,8 @@ class _Database(SQLiteSystemDatabase):  # type: ignore[misc]
     def record_get_result(
         self, child: str, _output: object, _error: object, _name: object, ctx: Any = None, **_: Any
     ) -> None:
-        current = _current()
+        if not (current := playback):
+            return
         if ctx is None:
             ctx = contexts.get_local_dbos_context()
             ctx.function_id += 1
@@ -372,12 +420,18 @@ class _SuspendHooks:
         self.result_suspend = lambda *_: None
 
 
+class _NeverRun(Future[Any]):
+    def result(self, timeout: float | None = None) -> None:
+        _withheld("a workflow's result")
+
+
 class _Executor(ThreadPoolExecutor):
     def submit(self, call: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        """The dispatcher's only job is the workflow's body. At import, nothing may start."""
+        """The dispatcher's only job is the workflow's body. At start-up, nothing may start."""
+        if not playback:
+            return _NeverRun()
         future: Future[Any] = Future()
-        if playback:
-            future.set_result(call(*arguments, **keywords))
+        future.set_result(call(*arguments, **keywords))
         return future
 
 
@@ -431,21 +485,12 @@ def _never_run(function: Any) -> Any:
     """Called with no workflow context, a step is a plain function, and its body would really run."""
 
     async def asynchronous(*_: Any, **__: Any) -> None:
-        GUARD.refuse(f"the body of step {function.__qualname__}")
+        _withheld(f"the body of step {function.__qualname__}")
 
     def synchronous(*_: Any, **__: Any) -> None:
-        GUARD.refuse(f"the body of step {function.__qualname__}")
+        _withheld(f"the body of step {function.__qualname__}")
 
     return functools.wraps(function)(asynchronous if inspect.iscoroutinefunction(function) else synchronous)
-
-
-def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
-    if original := getattr(owner, name, None):
-        setattr(
-            owner,
-            name,
-            functools.wraps(original)(lambda *arguments, **keywords: wrapper(original, *arguments, **keywords)),
-        )
 
 
 def _trapping_decorator(make: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -488,13 +533,33 @@ def _noting_context(create: Any, *arguments: Any) -> Any:
     return context
 
 
-def _safe_init(init: Any, self: Any, *, config: Any, **_: Any) -> None:
-    configured.update(config | overrides)
-    kept = {name: each for name, each in (config | overrides).items() if name in KEPT_CONFIG}
-    init(
-        self,
-        config={"name": "upgrade-check", **kept, "system_database_url": "sqlite:///:memory:", "log_level": "CRITICAL"},
-    )
+def _safe_init(init: Any, self: Any, *, config: Any, **more: Any) -> None:
+    """dbos 2 launches itself from the web application that it is given."""
+    configured.update({"conductor_key": more.get("conductor_key")} | config | overrides)
+    kept = {name: each for name, each in (config | overrides).items() if name in (*KEPT_CONFIG, "log_level")}
+    web = {name: each for name, each in more.items() if name in ("fastapi", "flask")}
+    init(self, config={"name": "upgrade-check", **kept, "system_database_url": "sqlite:///:memory:"}, **web)
+
+
+def _launched_by_the_application(self: Any, *_: Any, **__: Any) -> None:
+    global is_launched
+    _launch(self)
+    is_launched = True
+
+
+def _not_at_start_up(make_invoker: Any, *arguments: Any, **keywords: Any) -> Any:
+    """Of a workflow that is called or started outside a replay."""
+    return make_invoker(*arguments, **keywords) if playback else lambda _body: _withheld("a step or workflow")
+
+
+def _scratch_client(create: Any, *_: Any, serializer: Any, **__: Any) -> Any:
+    """A DBOSClient writes to a database of its own, which nothing reads."""
+    url = f"sqlite:///{GUARD.confinement.scratch}/client.sqlite"
+    GUARD.keep_from_workflows("a database")
+    database = create(url, {}, None, None, serializer, None)
+    database.run_migrations()
+    database.check_workflow_result = lambda *_, **__: _withheld("a workflow's result")
+    return database
 
 
 def _disarm_datasources() -> None:
@@ -520,19 +585,23 @@ def _disarm_datasources() -> None:
 
 
 def apply(session: Session) -> None:
-    version = GlobalParams.dbos_version
+    global _session
+    _session, version = session, GlobalParams.dbos_version
     if version.partition(".")[0] not in ("2", "3"):
         raise Unsupported(f"dbos {version} is not supported. Use a version before 4")
     if session.setup.build_id:
         overrides["application_version"] = session.setup.build_id
-    _wrap(api.DBOS, "__init__", _safe_init)
-    api.DBOS._launch = _launch
+    wrap(api.DBOS, "__init__", _safe_init)
+    api.DBOS._launch = _launched_by_the_application
+    wrap(core, "_get_wf_invoke_func", _not_at_start_up)
+    wrap(import_module("dbos._sys_db").SystemDatabase, "create", _scratch_client)
+    GUARD.codec_files.add(serialization.__file__)
     api.DBOS.reset_system_database = api.DBOS.destroy = api.DBOS.migrate = staticmethod(lambda *_, **__: None)
     for name in ("decorate_step", "decorate_transaction"):
-        _wrap(api, name, _trapping_decorator)
+        wrap(api, name, _trapping_decorator)
     for name in ("run_step", "run_step_async"):
-        _wrap(api, name, _inline_step)
-    _wrap(core, "invoke_step", _noting_step)
+        wrap(api, name, _inline_step)
+    wrap(core, "invoke_step", _noting_step)
     create = contexts.DBOSContext.create_start_workflow_child
     contexts.DBOSContext.create_start_workflow_child = staticmethod(functools.partial(_noting_context, create))
     _disarm_datasources()
@@ -545,7 +614,8 @@ def launch(config: dict[str, Any]) -> None:
     if (instance := api._dbos_global_instance) is None:
         instance = api.DBOS(config={})
     instance._serializer = overrides.get("serializer") or instance._serializer
-    instance.enable_patching = True  # dbos 2 needs the flag, which a bare module cannot show
+    if not _session.command:  # the worker's own configuration may not have been seen
+        instance.enable_patching = True
     _launch(instance, migrate=False)
     instance._sys_db.serializer = instance._serializer
 
@@ -555,6 +625,7 @@ def dispatch(status: dict[str, Any]) -> None:
     instance._active_workflows_set = type(instance._active_workflows_set)()
     instance._workflow_tasks = set()
     row = defaultdict(lambda: None, status, status="PENDING", app_version=status.get("application_version"))
+    row["recovery_attempts"] = None  # `admission` judges that, and the replay goes on
     core.execute_dequeued_workflow(
         instance, row, *["upgrade-check"] * (core.execute_dequeued_workflow.__code__.co_argcount - 2)
     )

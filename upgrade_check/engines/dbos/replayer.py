@@ -6,16 +6,17 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from upgrade_check.engines.dbos import private_api
+from upgrade_check.engines.dbos import admission, private_api
+from upgrade_check.engines.dbos import options as worker_options
 from upgrade_check.engines.dbos.payloads import Payloads
 from upgrade_check.engines.dbos.playback import Playback
 from upgrade_check.engines.dbos.started import StartedWorkflow
-from upgrade_check.model.app import Loaded, Settings
+from upgrade_check.model.app import ANY, Loaded, Served, Settings
 from upgrade_check.model.observation import Frontier, Observation, Problem
 from upgrade_check.model.run import Run
+from upgrade_check.replay.confinement.guard import GUARD
 from upgrade_check.replay.first_party import stack
 from upgrade_check.replay.frames import await_chain
-from upgrade_check.replay.guard import GUARD
 from upgrade_check.replay.heap import EngineView, Stack
 from upgrade_check.replay.session import Session, Unsupported
 
@@ -55,7 +56,8 @@ class Replayer:
             import_module(module)
         start_up()
         if not _own_workflows():
-            raise Unsupported("importing it defines no DBOS workflow. Name the modules that do")
+            fix = "Give --worker a command that imports them" if session.command else "Name the modules that do"
+            raise Unsupported(f"importing it defines no DBOS workflow. {fix}")
         private_api.launch(config)
         self._session, self._payloads = session, Payloads(session.first_party)
         self._steps: dict[str, Any] = {}
@@ -64,8 +66,8 @@ class Replayer:
             "dbos",
             list(private_api.workflows()),
             None,
-            config.get("dbos_system_schema"),
-            settings={name: [] for name in private_api.configured},
+            private_api.configured.get("dbos_system_schema"),
+            settings={name: [] for name in (*private_api.configured, "enable_patching")},
             of_libraries=[
                 name
                 for name in _own_workflows()
@@ -74,20 +76,38 @@ class Replayer:
                 )
             ],
             queues=private_api.listening(),
+            declared=worker_options.declared_queues(session),
+            needs={"patch": "enable_patching"} if worker_options.lacks_the_flag_to_patch() else {},
         )
+        self.loaded.workers = self._served() if session.command else None
         self.step_names = [name.removeprefix(STEP_PREFIX) for name in private_api.workflows()]
+        self._roles = {
+            name.removeprefix(STEP_PREFIX): roles
+            for name, each in private_api.workflows().items()
+            if (roles := private_api.required_roles(self._registered_step(name) or each))
+        }
         self.is_spent = False
+
+    def _served(self) -> list[Served]:
+        """A DBOS process runs all that it has imported, from each queue that it listens to."""
+        names, listening = private_api.workflows(), private_api.listening()
+        workflows = [name for name in names if not name.startswith(STEP_PREFIX)]
+        steps = [name.removeprefix(STEP_PREFIX) for name in names if name.startswith(STEP_PREFIX)]
+        queues = [*self.loaded.declared, ANY] if ANY in listening else [*listening, private_api.INTERNAL_QUEUE]
+        return [Served(each, workflows, steps) for each in queues]
 
     def started(self, workflow: str) -> StartedWorkflow | None:
         registered = private_api.workflows().get(workflow)
-        return registered and StartedWorkflow(registered)
+        return registered and StartedWorkflow(registered, worker_options.compared(self._session))
+
+    def _registered_step(self, name: str) -> Any:
+        registered = private_api.workflows().get(name) if name.startswith(STEP_PREFIX) else None
+        return registered and inspect.getclosurevars(inspect.unwrap(registered)).nonlocals.get("wrapper")
 
     def _step(self, name: str) -> Any:
         if name not in self._steps:
-            registered = private_api.workflows().get(STEP_PREFIX + name)
-            self._steps[name] = registered and inspect.unwrap(
-                inspect.getclosurevars(inspect.unwrap(registered)).nonlocals["wrapper"]
-            )
+            registered = self._registered_step(STEP_PREFIX + name)
+            self._steps[name] = registered and inspect.unwrap(registered)
         return self._steps[name]
 
     def replay(self, run: Run) -> Observation:
@@ -111,6 +131,9 @@ class Replayer:
         if any(each.kind == "history-undecodable" for each in observation.problems):
             observation.problems = [each for each in observation.problems if each.kind == "history-undecodable"][:1]
         self._note_where_tasks_stand(playback)
+        if not run.finished:
+            observation.barred = admission.barred(playback.record["status"], self._roles)
+            observation.problems += admission.problems(playback.record["status"], workflow, self.loaded.declared)
         if run.finished and observation.ending == "completed" and run.state == "SUCCESS":
             observation.result_differs = self._result_differs(playback)
         if playback.wants_frontier and not observation.is_cut_short:

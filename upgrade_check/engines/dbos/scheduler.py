@@ -14,7 +14,7 @@ from time import sleep
 from types import FrameType
 from typing import Any, NoReturn
 
-from upgrade_check.replay.guard import GUARD
+from upgrade_check.replay.confinement.guard import GUARD
 
 MAX_CLOCK_JUMPS = 10_000
 _local = threading.local()

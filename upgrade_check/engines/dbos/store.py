@@ -47,6 +47,8 @@ STATUS_COLUMNS = (
     "application_version",
     "parent_workflow_id",
     "application_name",
+    "executor_id",
+    "recovery_attempts",
     "serialization",
 )
 FILTER_COLUMNS = {"workflow name": "name", "task queue": "queue_name", "application": "application_name"}

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import secrets
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from upgrade_check.engines.seam import EngineName, Flag, HistoryFormat
@@ -13,6 +15,7 @@ from upgrade_check.engines.seam import EngineName, Flag, HistoryFormat
 if TYPE_CHECKING:
     from upgrade_check.engines.options import StoreOptions
     from upgrade_check.model.app import Settings
+    from upgrade_check.model.confinement import Address
     from upgrade_check.model.plan import Plan
     from upgrade_check.model.run import Store
     from upgrade_check.replay.session import Replayer, Session
@@ -44,6 +47,13 @@ class Temporal:
     def withheld(self, options: StoreOptions) -> dict[str, str]:
         return {"TEMPORAL_API_KEY": ""}
 
+    def addresses(self, options: StoreOptions) -> list[Address]:
+        if not find_spec(self.package):
+            return []
+        from upgrade_check.engines.temporal.store import address_of
+
+        return [address_of(options.temporal_address)]
+
     def demo_store(self, address: str | None, cleanup: ExitStack) -> tuple[list[str], list[str]]:
         from upgrade_check.engines.temporal.dev_server import dev_server
 
@@ -61,14 +71,18 @@ class Temporal:
         return script(plan)
 
     def disarm(self, session: Session) -> None:
-        from upgrade_check.engines.temporal import private_api
+        from upgrade_check.engines.temporal import edge, private_api
 
-        private_api.apply(session)
+        private_api.apply()
+        edge.apply(session)
 
     def discover(self, session: Session) -> Settings | None:
         from upgrade_check.engines.temporal import replayer
 
         return replayer.discover(session)
+
+    def count_workers(self) -> int:
+        return len(getattr(sys.modules.get(f"{__name__}.edge"), "workers", ()))
 
     def replayer(self, session: Session, options: dict[str, Any], start_up: Callable[[], None]) -> Replayer:
         from upgrade_check.engines.temporal import replayer

@@ -9,7 +9,6 @@ from importlib import import_module
 from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from upgrade_check.replay.guard import GUARD
 from upgrade_check.replay.heap import Described, future_state
 from upgrade_check.replay.import_hook import after_import
 from upgrade_check.replay.session import Session
@@ -22,8 +21,7 @@ INNER_CONVERTER = "_inner_payload_converter"
 INTERCEPTED = ("execute_workflow", "handle_signal", "handle_update_handler", "start_child_workflow")
 
 
-def apply(session: Session) -> None:
-    after_import("temporalio.bridge.client", _refuse_connections)
+def apply() -> None:
     after_import("temporalio.worker.workflow_sandbox._runner", _compile_once)
 
 
@@ -31,10 +29,6 @@ def _compile_once(runner: Any) -> None:
     """The sandbox enters each task by a few lines of source text."""
     run_code, compiled = runner._Instance._run_code, functools.cache(lambda text: compile(text, "<string>", "exec"))
     runner._Instance._run_code = lambda self, text, **names: run_code(self, compiled(text), **names)
-
-
-def _refuse_connections(bridge: Any) -> None:
-    bridge.Client.connect = staticmethod(lambda *_, **__: GUARD.refuse("a Temporal server"))
 
 
 def external_storage(converter: Any) -> Any:
@@ -97,6 +91,10 @@ def serialization_context(instance: Any, kind: str, sequence: int) -> Any:
 def sandboxed_modules(instance: Any) -> dict[str, ModuleType]:
     modules: dict[str, ModuleType] = getattr(getattr(instance, "importer", None), "new_modules", {})
     return modules
+
+
+def name_in_a_sandbox(module: str) -> str:
+    return "__temporal_main__" if module == "__main__" else module
 
 
 def unproxied(value: Any) -> Any:

@@ -16,7 +16,7 @@ from upgrade_check.engines.temporal import private_api
 from upgrade_check.engines.temporal.commands import Issued, issued
 from upgrade_check.engines.temporal.sandboxes import Sandboxes
 from upgrade_check.model.observation import Problem
-from upgrade_check.replay.guard import GUARD, EffectBlocked
+from upgrade_check.replay.confinement.guard import GUARD, EffectBlocked
 from upgrade_check.replay.misfit import misfit
 from upgrade_check.replay.type_check import fits
 

@@ -1,11 +1,12 @@
 """Replays one Temporal run, by the SDK's own Replayer, into an Observation."""
 
 import asyncio
-import contextlib
+import contextvars
 import inspect
 import sys
 import traceback
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,10 +15,10 @@ from temporalio.api.history.v1 import History, HistoryEvent
 from temporalio.client import Client, WorkflowHistory
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import ConnectConfig
-from temporalio.worker import Replayer as SdkReplayer
-from temporalio.worker import Worker
+from temporalio.worker import Interceptor, Worker
 
-from upgrade_check.engines.temporal import private_api
+from upgrade_check.engines.temporal import edge, private_api
+from upgrade_check.engines.temporal.feeds import REPLAYER_KEYWORDS, Feeds
 from upgrade_check.engines.temporal.history import (
     STORAGE_REFERENCES,
     HistoryIndex,
@@ -25,23 +26,20 @@ from upgrade_check.engines.temporal.history import (
     kind_of,
     runs_again,
 )
+from upgrade_check.engines.temporal.options import compared
 from upgrade_check.engines.temporal.probes import ProbingPlugin, Trace, Watch
 from upgrade_check.engines.temporal.sandboxes import Sandboxes
 from upgrade_check.engines.temporal.started import SANDBOX, StartedWorkflow, sandbox_refusal
 from upgrade_check.engines.temporal.trace_check import VIEW, TraceCheck, WorkerFacts
-from upgrade_check.model.app import Loaded, Settings
+from upgrade_check.model.app import ANY, Loaded, Served, Settings
 from upgrade_check.model.observation import Observation, Problem
 from upgrade_check.model.run import Run
+from upgrade_check.model.wiring import OPTIONS, SETTINGS
 from upgrade_check.replay.heap import EngineView
+from upgrade_check.replay.options import as_a_root
 from upgrade_check.replay.session import Session, Unsupported
 
 SERVER_PAYLOAD_LIMIT = 2 * 2**20  # a namespace's default
-REPLAYER_KEYWORDS = inspect.signature(SdkReplayer).parameters.keys() - {
-    "workflow_task_executor",
-    "runtime",
-    "debug_mode",
-    "disable_safe_workflow_eviction",
-}
 # Accepted, so that one dict of settings can serve both the worker and the check.
 OTHER_KEYWORDS = {*inspect.signature(Worker).parameters, "payload_size_limit"}
 
@@ -77,6 +75,37 @@ def discover(session: Session) -> Settings | None:
     return Settings("temporal", {"workflows": [classes[0] for classes in own.values()]}) if own else None
 
 
+@dataclass
+class _Model:
+    """One worker that has workflows: a real one, or the one that a module or a gate file describes."""
+
+    options: dict[str, Any]
+    extensions: list[Any]  # its plugins and interceptors
+    probe: ProbingPlugin
+    feeds: Feeds
+    workflows: dict[str | None, type]
+
+    def workflow(self, name: str) -> type | None:
+        return self.workflows.get(name) or self.workflows.get(None)
+
+
+def _by_name(activities: list[Any]) -> dict[str | None, Any]:
+    return {private_api.activity_definition(each).name: each for each in activities}
+
+
+def _options_of(worker: edge.RealWorker) -> dict[str, Any]:
+    """Its plugins have had their say already, so the Replayer is not given them again."""
+    client, config = worker.client, worker.config
+    inherited = [each for each in client["interceptors"] if isinstance(each, Interceptor)]
+    return {
+        **client,
+        **config,
+        "interceptors": [*inherited, *config["interceptors"]],
+        "plugins": [],
+        "server address": client["service_client"].config.target_host,
+    }
+
+
 class Replayer:
     view: EngineView = VIEW
 
@@ -85,99 +114,128 @@ class Replayer:
             raise Unsupported(f"{min(unknown)} is not a setting of Temporal's Worker")
         start_up()
         self._session, self._watch, self._loop = session, Watch(), asyncio.new_event_loop()
-        self._probe = ProbingPlugin(self._watch, Sandboxes(lambda: bool(session.moved())))
-        self._keywords: dict[str, Any] = {name: each for name, each in options.items() if name in REPLAYER_KEYWORDS} | {
-            "plugins": [*options.get("plugins", ()), self._probe],
-            "build_id": session.setup.build_id or options.get("build_id") or "candidate",
-            # Debug mode turns off the deadlock detector, which counts wall time and so trips under load.
-            "debug_mode": True,
-            "runtime": Runtime(telemetry=TelemetryConfig(logging=None), worker_heartbeat_interval=None),
-        }
-        self._extensions = [*options.get("plugins", ()), *options.get("interceptors", ())]
-        self._feeds: dict[str, tuple[list[WorkflowHistory], AsyncIterator[Any]]] = {}
-        self._open = contextlib.AsyncExitStack()
-        self._validate(options.get("namespace", "default"))
-        self._workflows = {private_api.workflow_definition(each).name: each for each in self._probe.config["workflows"]}
-        listed = options.get("activities")
-        activities = (
-            [each for each in _definitions(session) if private_api.is_activity(each)]
-            if listed is None
-            else list(listed)
-        )
-        activities = _with_the_plugins(activities, options, self._probe.config)
-        self._facts = WorkerFacts(
-            self._probe.config["data_converter"],
-            {private_api.activity_definition(each).name: each for each in activities},
-            listed is not None,
-            None
-            if options.get("disable_payload_error_limit")
-            else options.get("payload_size_limit", SERVER_PAYLOAD_LIMIT),
-        )
+        self._runtime = Runtime(telemetry=TelemetryConfig(logging=None), worker_heartbeat_interval=None)
+        self._defined = _by_name([each for each in _definitions(session) if private_api.is_activity(each)])
+        self._models: list[_Model] = []
+        self._listed: dict[str | None, dict[str | None, Any]] = {}  # activities by queue, or under None for every one
+        served = self._observe(options) if session.command else None
+        if served is None:
+            self._describe(options)
+        workflows = {name: each for model in self._models for name, each in model.workflows.items()}
+        given = self._models[0].options if self._models else options
         self.loaded = Loaded(
             "temporal",
-            [name or "*" for name in self._workflows],
-            None if listed is None else [name or "*" for name in self._facts.activities],
-            options.get("namespace"),
+            [name or ANY for name in workflows],
+            [name or ANY for name in self._listed[None]] if options.get("activities") is not None else None,
+            given.get("namespace"),
             settings={
                 name: [type(item).__name__ for item in each] if type(each) in (list, tuple) else []
                 for name, each in options.items()
                 if each
             },
-            of_libraries=[
-                name for name, each in self._workflows.items() if name and not session.first_party.file_of(each)
-            ],
+            of_libraries=[name for name, each in workflows.items() if name and not session.first_party.file_of(each)],
             queues=[options["task_queue"]] if options.get("task_queue") else None,
+            workers=served,
         )
-        self.step_names = [name for name in self._facts.activities if name]
+        self.step_names = [name for each in (self._defined, *self._listed.values()) for name in each if name]
         self.is_spent = False
 
-    def _validate(self, namespace: str) -> None:
-        """Opening a feed has the SDK import each workflow in its sandbox."""
+    def _observe(self, overrides: dict[str, Any]) -> list[Served]:
+        """A worker that has stopped serves nothing, unless the program stopped them all and returned."""
+        served = []
+        for worker in [each for each in edge.workers if not each.stopped.is_set()] or edge.workers:
+            options, queue = _options_of(worker) | overrides, worker.config["task_queue"]
+            activities = _by_name([] if options["no_remote_activities"] else options["activities"])
+            self._listed.setdefault(queue, {}).update(activities)
+            if options["workflows"]:
+                plugins = [*worker.client["plugins"], *worker.config.get("plugins", ())]
+                loop = worker.loop if worker.loop.is_running() else self._loop
+                self._add(options, plugins, loop, worker.context)
+            workflows = [private_api.workflow_definition(each).name or ANY for each in options["workflows"]]
+            served.append(Served(queue, workflows, [name or ANY for name in _by_name(options["activities"])]))
+        return served
+
+    def _describe(self, options: dict[str, Any]) -> None:
+        model = self._add(options, options.get("plugins", ()), self._loop, contextvars.copy_context())
+        listed = options.get("activities")
+        activities = list(self._defined.values() if listed is None else listed)
+        self._listed[None] = _by_name(_with_the_plugins(activities, options, model.probe.config))
+
+    def _add(
+        self, options: dict[str, Any], plugins: Any, loop: asyncio.AbstractEventLoop, context: contextvars.Context
+    ) -> _Model:
+        session = self._session
+        probe = ProbingPlugin(self._watch, Sandboxes(lambda: bool(session.moved())))
+        build_id = session.setup.build_id or options.get("build_id") or "candidate"
+        feeds = Feeds(options | {"build_id": build_id}, probe, self._runtime, loop, context)
         try:
-            self._loop.run_until_complete(self._feed(namespace))
+            feeds.run(feeds.open(options.get("namespace", "default")))
         except RuntimeError as error:
             if not (refusal := sandbox_refusal(error)):
                 raise
-            position = self._session.first_party.position(list(traceback.walk_tb(refusal.__traceback__))[::-1])
+            position = session.first_party.position(list(traceback.walk_tb(refusal.__traceback__))[::-1])
             raise Unsupported(
                 f"{SANDBOX} refuses to import {f'{position.file} (line {position.line})' if position else 'it'}, so no "
                 "worker would start. Import that module under `with workflow.unsafe.imports_passed_through():`"
             ) from None
+        workflows = {private_api.workflow_definition(each).name: each for each in probe.config["workflows"]}
+        self._models.append(_Model(options, [*plugins, *options.get("interceptors", ())], probe, feeds, workflows))
+        return self._models[-1]
+
+    def _facts(self, model: _Model, queue: str | None) -> WorkerFacts:
+        options, session = model.options, self._session
+        listed = self._listed.get(None if None in self._listed else queue, {})
+        if not session.command:
+            is_listed: bool | None = options.get("activities") is not None
+        else:
+            is_listed = True if listed and session.setup.is_the_only_command else None
+        return WorkerFacts(
+            model.probe.config["data_converter"],
+            self._defined | listed if is_listed is None else listed,
+            is_listed,
+            None
+            if options.get("disable_payload_error_limit")
+            else options.get("payload_size_limit", SERVER_PAYLOAD_LIMIT),
+        )
 
     def started(self, workflow: str) -> StartedWorkflow | None:
-        async def inside_the_loop(registered: type) -> StartedWorkflow:  # where the SDK makes its sandboxes
-            return StartedWorkflow(registered, self._probe.config["workflow_runner"], self._extensions)
+        models = sorted(
+            (each for each in self._models if each.workflow(workflow)),
+            key=lambda each: each.options.get("task_queue", ""),
+        )
 
-        registered = self._workflows.get(workflow) or self._workflows.get(None)
-        return self._loop.run_until_complete(inside_the_loop(registered)) if registered else None
+        def options_of(model: _Model) -> Any:
+            config = {name: each for name, each in model.probe.config.items() if name not in ("namespace", "plugins")}
+            return as_a_root(compared(model.options | config) | {"return after start-up": self._session.has_returned})
 
-    async def _feed(self, namespace: str) -> tuple[list[WorkflowHistory], AsyncIterator[Any]]:
-        """One Replayer for each namespace stays open, and takes histories as they come."""
-        if namespace not in self._feeds:
-            waiting: list[WorkflowHistory] = []
+        async def inside_the_loop(first: _Model) -> StartedWorkflow:  # where the SDK makes its sandboxes
+            roots = {
+                SETTINGS: [item for each in models for item in each.extensions],
+                OPTIONS: [options_of(each) for each in models],
+            }
+            return StartedWorkflow(first.workflow(workflow), first.probe.config["workflow_runner"], roots)
 
-            async def histories() -> AsyncIterator[WorkflowHistory]:
-                while True:
-                    yield waiting.pop()
-
-            self._keywords["namespace"] = namespace
-            replayer = SdkReplayer(**self._keywords)
-            self._feeds[namespace] = (
-                waiting,
-                await self._open.enter_async_context(replayer.workflow_replay_iterator(histories())),
-            )
-        return self._feeds[namespace]
+        return models[0].feeds.run(inside_the_loop(models[0])) if models else None
 
     def replay(self, run: Run) -> Observation:
-        return self._loop.run_until_complete(self._replay(run))
+        """By the worker of the run's queue. Whether there is one is for the rules to say."""
+        model = max(
+            self._models,
+            key=lambda each: (bool(each.workflow(run.workflow_name)), each.options.get("task_queue") == run.task_queue),
+            default=None,
+        )
+        if model is None:
+            problem = Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")
+            return Observation(problems=[problem], is_cut_short=True)
+        return model.feeds.run(self._replay(run, model))
 
-    async def _replay(self, run: Run) -> Observation:
-        workflow = self._workflows.get(run.workflow_name) or self._workflows.get(None)
+    async def _replay(self, run: Run, model: _Model) -> Observation:
+        workflow, facts = model.workflow(run.workflow_name), self._facts(model, run.task_queue)
         history = History.FromString(run.record)
         is_mid_task = ends_inside_a_task(history)
         if run.finished and run.state not in ("completed", "continued"):
             _drop_the_end(history)
-        check = TraceCheck(self._session, self._facts, run, HistoryIndex(history))
+        check = TraceCheck(self._session, facts, run, HistoryIndex(history))
         if workflow is None:
             return check.cut_short(
                 Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")
@@ -185,9 +243,7 @@ class Replayer:
         check.observation.recorded_ending = run.state if run.finished else None
         check.observation.runs_again = not run.finished and runs_again(history)
         self._session.note_source(check.observation, workflow.__module__)
-        if not private_api.external_storage(self._facts.converter) and any(
-            sign in run.record for sign in STORAGE_REFERENCES
-        ):
+        if not private_api.external_storage(facts.converter) and any(sign in run.record for sign in STORAGE_REFERENCES):
             return check.cut_short(
                 Problem(
                     "payload-offloaded", "payloads are in external storage. Give the check the worker's data_converter"
@@ -195,17 +251,19 @@ class Replayer:
             )
         trace = self._watch.trace = Trace(
             str(run.task_queue),
-            bool(self._facts.converter.payload_codec),
+            bool(facts.converter.payload_codec),
             self._session.blocked,
             check.at_rest,
             check.before_a_pending_task,
             check.at_start,
         )
-        waiting, results = await self._feed(
-            self._session.setup.overrides.get("namespace") or run.shard or self.loaded.namespace or "default"
-        )
-        waiting.append(WorkflowHistory(run.id, _with_a_first_task(history)))
-        observation = await check.conclude(trace, (await anext(results)).replay_failure)
+        own = model.options.get("namespace")
+        namespace = self._session.setup.overrides.get("namespace") or run.shard or own or "default"
+        failure = await model.feeds.replay(namespace, WorkflowHistory(run.id, _with_a_first_task(history)))
+        observation = await check.conclude(trace, failure)
+        if own and own != namespace:
+            detail = "the worker's namespace is no longer the run's"
+            observation.problems.append(Problem("queue-not-served", detail, if_changed=("setting", "namespace")))
         if is_mid_task:
             observation.problems.append(
                 Problem(

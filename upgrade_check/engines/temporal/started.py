@@ -10,7 +10,6 @@ from temporalio import workflow
 from temporalio.worker.workflow_sandbox import RestrictedWorkflowAccessError, SandboxedWorkflowRunner
 
 from upgrade_check.engines.temporal import private_api
-from upgrade_check.model.wiring import SETTINGS
 from upgrade_check.replay.heap import Described, EngineView
 
 # The rest of `temporalio` is integrations, which are libraries like any other.
@@ -31,18 +30,21 @@ class StartedWorkflow:
     engine = "temporal"
     view: EngineView = private_api.View()
 
-    def __init__(self, registered: type, runner: Any, extensions: list[Any]) -> None:
+    def __init__(self, registered: Any, runner: Any, settings: dict[str, Any]) -> None:
+        """`settings` are further roots."""
         definition = private_api.workflow_definition(registered)
         is_sandboxed = definition.sandboxed and isinstance(runner, SandboxedWorkflowRunner)
         self._sandbox = private_api.new_sandbox(runner, definition) if is_sandboxed else None
-        module = self.modules[registered.__module__]
+        module = self.modules[
+            private_api.name_in_a_sandbox(registered.__module__) if is_sandboxed else registered.__module__
+        ]
         self._own = getattr(module, registered.__name__) if is_sandboxed else registered
         definition = private_api.workflow_definition(self._own)
         handlers = {f"signal {name}": each.fn for name, each in definition.signals.items()}
         for name, each in definition.updates.items():
             handlers |= {f"update {name}": each.fn, f"validator of {name}": each.validator}
-        self.roots = {"the workflow": definition.run_fn, "self": self._own, **handlers, SETTINGS: extensions}
-        self.roots = {name: each for name, each in self.roots.items() if each}
+        self.roots = {"the workflow": definition.run_fn, "self": self._own, **handlers}
+        self.roots = {name: each for name, each in self.roots.items() if each} | settings
 
     @property
     def modules(self) -> Mapping[str, ModuleType]:

@@ -21,6 +21,7 @@ from structure.common.errors import InputError
 from upgrade_check.engines.deadline import within
 from upgrade_check.engines.options import StoreOptions
 from upgrade_check.engines.temporal.history import about_to_start, ends_inside_a_task, run_of
+from upgrade_check.model.confinement import Address
 from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
 
 Result = TypeVar("Result")
@@ -51,6 +52,11 @@ def connection_settings(address: str | None) -> dict[str, Any]:
             "Check TEMPORAL_PROFILE, TEMPORAL_CONFIG_FILE and the TLS files."
         ) from None
     return settings | {"target_host": address or settings.get("target_host") or "localhost:7233"}
+
+
+def address_of(given: str | None) -> Address:
+    host, _, port = connection_settings(given)["target_host"].rpartition("//")[2].rpartition(":")
+    return Address(host.strip("[]"), int(port)) if port.isdigit() else Address(port, 443)
 
 
 def _quoted(text: str) -> str:

@@ -33,7 +33,7 @@ VIEW = private_api.View()
 class WorkerFacts:
     converter: DataConverter
     activities: dict[str | None, Any]
-    activities_are_listed: bool  # else they are whatever the application's import defines
+    activities_are_listed: bool | None  # False: they are whatever its import defines. None: others may serve more.
     payload_limit: int | None
 
 
@@ -52,8 +52,8 @@ class TraceCheck:
                 for each in history.events
                 if each.HasField("workflow_execution_signaled_event_attributes")
             ),
-            activity_queues=sorted(
-                {each.attributes.task_queue.name for each in history.open if each.kind == "activity"} - {run.task_queue}
+            open_activities=sorted(
+                {(str(each.key), each.attributes.task_queue.name) for each in history.open if each.kind == "activity"}
             ),
         )
         self.observation.recorded_position = position_in(
@@ -278,7 +278,9 @@ class TraceCheck:
                 continue
             if activity := worker.activities.get(each.key):
                 await self._check_input(each, activity, contexts.get(each.event_id), trace)
-            elif None not in worker.activities and (worker.activities or worker.activities_are_listed):
+            elif worker.activities_are_listed is None or None in worker.activities:
+                continue
+            elif worker.activities or worker.activities_are_listed:
                 trace.problems.append(
                     Problem(
                         "activity-not-registered",

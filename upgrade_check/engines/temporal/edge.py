@@ -1,0 +1,103 @@
+"""Replaces Temporal where it meets the world: a client never connects, and a worker is noted and never polls.
+
+All that lies above the SDK's bridge to its Rust core still runs, so plugins apply and a bad worker fails as it would.
+"""
+
+import asyncio
+import contextvars
+import dataclasses
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from upgrade_check.replay.confinement.guard import GUARD
+from upgrade_check.replay.confinement.stand_in import wrap
+from upgrade_check.replay.import_hook import after_import
+from upgrade_check.replay.session import Session
+
+# Start-up seldom acts on what these say, and does not go another way if they say nothing.
+TELLING = ("create_", "update_", "patch_", "delete_", "register_", "add_", "signal_", "start_", "set_", "check")
+
+
+class RealWorker(NamedTuple):
+    config: dict[str, Any]  # as its plugins left it
+    client: dict[str, Any]
+    loop: asyncio.AbstractEventLoop
+    context: contextvars.Context  # inside whatever its plugins wrap it in
+    stopped: asyncio.Event
+
+
+workers: list[RealWorker] = []
+
+
+class _Nothing:
+    """The core's side of a client or a worker."""
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        return lambda *_, **__: None
+
+
+def apply(session: Session) -> None:
+    after_import("temporalio.bridge.client", lambda bridge: _disconnect(bridge.Client, session))
+    after_import("temporalio.runtime", lambda runtime: wrap(runtime.Runtime, "__init__", _without_exporters))
+    after_import("temporalio.client", lambda client: _give_no_results(client, session))
+    after_import("temporalio.worker", lambda worker: _never_poll(worker.Worker, session))
+
+
+def _disconnect(client: Any, session: Session) -> None:
+    async def connect(runtime: Any, _config: Any) -> Any:
+        GUARD.keep_from_workflows("a Temporal server")
+        return client(runtime, _Nothing())
+
+    async def call(_self: Any, *, rpc: str, resp_type: Any, **_: Any) -> Any:
+        GUARD.keep_from_workflows("a Temporal server")
+        if not rpc.startswith(TELLING):
+            session.watch.unanswered()
+        response = resp_type()
+        if rpc == "check":
+            response.status = response.SERVING
+        await asyncio.sleep(1 if rpc.startswith(("poll_", "get_")) else 0)  # a loop that polls must be seen to wait
+        return response
+
+    client.connect, client.call = staticmethod(connect), call
+
+
+def _without_exporters(init: Callable[..., None], self: Any, *, telemetry: Any, **keywords: Any) -> None:
+    """The core would open a port or a connection by itself."""
+    is_buffered = type(telemetry.metrics).__name__ == "MetricBuffer"
+    init(self, telemetry=telemetry if is_buffered else dataclasses.replace(telemetry, metrics=None), **keywords)
+
+
+def _give_no_results(client: Any, session: Session) -> None:
+    """What only a running workflow could answer."""
+
+    async def nothing(*_: Any, **__: Any) -> None:
+        GUARD.keep_from_workflows("a Temporal server")
+        session.watch.unanswered()
+
+    handle = client.WorkflowHandle
+    handle.result = handle.query = handle.execute_update = client.WorkflowUpdateHandle.result = nothing
+
+
+def _never_poll(worker: Any, session: Session) -> None:
+    async def run(self: Any) -> None:
+        self._started, session.start_up_context = True, contextvars.copy_context()
+        config, loop = self._config, asyncio.get_running_loop()
+        client = (
+            config["client"].config(active_config=True) if _has_active_config(config) else config["client"].config()
+        )
+        workers.append(RealWorker(config, client, loop, session.start_up_context, self._shutdown_complete_event))
+        try:
+            await self._shutdown_event.wait()
+        finally:
+            self._shutdown_complete_event.set()
+
+    worker._run = run
+    import_module("temporalio.bridge.worker").Worker.create = staticmethod(lambda *_: _Nothing())
+    wrap(
+        import_module("temporalio.worker._worker"), "load_default_build_id", lambda *_, **__: "candidate"
+    )  # it is slow
+
+
+def _has_active_config(config: dict[str, Any]) -> bool:
+    return bool(config["client"].config.__kwdefaults__)

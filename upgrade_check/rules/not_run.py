@@ -1,0 +1,151 @@
+"""Changed start-up code that the check did not run. It can set anything, a library's state included."""
+
+import difflib
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from structure.manifest import Manifest
+from structure.source.file_parts import CALLED_LATER, MAIN, PLAIN_LISTS, TOP_LEVEL
+from structure.source.tree import TEST_CODE
+from upgrade_check.rules.start_up import GIVE_WORKER, StartUpChanges, closure
+from upgrade_check.rules.wiring_facts import Difference
+
+Part = tuple[str, str]  # a file, and a function, a binding (`=name`), its top level or its main block
+UNANSWERED = "start-up asked for something that a check cannot give it. If that is a connection, add --allow-connect"
+
+
+class NotRun:
+    """Follows names from where a worker starts. It stops at workflows, steps and routes, which start-up only lists."""
+
+    def __init__(self, start_up: StartUpChanges, manifests: tuple[Manifest, Manifest], engine: str) -> None:
+        self._start_up, self._files, self._notes = start_up, start_up.files, start_up.notes
+        self._launchers = {file for each in manifests for file in each.launchers(engine)}
+        self._mentions = cache(self._files.new.mentions)
+        self._of_worker_files = cache(self._find_for_worker_files)
+
+    def by_a_command(self) -> list[Difference]:
+        """The real worker ran it all, but for what follows a refusal, or an answer that was made up."""
+        if not self._notes.unanswered:
+            return []
+        scope = closure([file for file, _ in self._notes.unanswered], self._files.imports)
+        parts = self._slice(self._notes.unanswered, scope)
+        changed = [
+            (file, part)
+            for file, part in parts
+            if self._has_changed(file, part)
+            and (self._skipped_an_edit(file) if (file, part) in self._notes.unanswered else not self._ran(file, part))
+        ]
+        asking = {name for file, part in self._notes.unanswered for name in self._names_asked_with(file, part)}
+        changed += [each for each in parts if each[1].removeprefix("=") in asking and self._has_changed(*each)]
+        return [_difference(file, UNANSWERED) for file in sorted({file for file, _ in changed})]
+
+    def by_an_import(self, workflow_file: str) -> list[Difference]:
+        return self._of_worker_files(self.worker_files(workflow_file))
+
+    def worker_files(self, workflow_file: str) -> frozenset[str]:
+        """Those that may start the workflow's worker. Where source shows none, any that imports the workflow may."""
+        importers = self._files.importers
+        users = closure([workflow_file], importers.__getitem__)
+        launchers = {each for each in self._launchers if not TEST_CODE.search(each)}
+        starters = {each: closure([each], importers.__getitem__) for each in launchers}
+        linked = [above for above in starters.values() if above & users] or list(starters.values())
+        return frozenset(each for each in set().union(*linked) or users - {""} if each in self._files.new.hashes)
+
+    def _find_for_worker_files(self, workers: frozenset[str]) -> list[Difference]:
+        scope = closure(workers, self._files.imports)
+        loaded, named = self._notes.loaded, {name for file in scope for name in self._named_in(file)}
+        entries = {(file, TOP_LEVEL) for file in scope if file not in loaded} | {(file, MAIN) for file in workers}
+        for file in workers:
+            # A console script is named by no code, and a lifespan or a hook only by what the top level hands it to.
+            handed = self._mentions(file).get(TOP_LEVEL, set())
+            may_be_a_script = file in self._launchers or file not in loaded
+            entries |= {
+                (file, name)
+                for name in self._files.new.get(file).functions or ()
+                if name in handed or (may_be_a_script and name not in named and "." not in name)
+                if not self._is_later(file, name) and not self._ran(file, name)
+            }
+        parts = self._slice(entries, scope)
+        changed = {file for file, part in parts if self._has_changed(file, part)}
+        changed |= {file for file in scope - loaded.keys() if self._files.parts(file).is_unread}
+        changed |= {file for file in self._launchers - self._files.new.hashes.keys() if not TEST_CODE.search(file)}
+        texts = {name for file, part in parts for name in self._mentions(file).get(part, ())}
+        data = (each for each in self._files.paths if not each.endswith(".py"))
+        changed |= {each for each in data if f"'{posixpath.basename(each)}" in texts}
+        return [_difference(file, GIVE_WORKER) for file in sorted(changed)]
+
+    def _named_in(self, file: str) -> set[str]:
+        return {name for part, names in self._mentions(file).items() if part != CALLED_LATER for name in names}
+
+    def _ran(self, file: str, part: str) -> bool:
+        return self._start_up.has_run(file, TOP_LEVEL if part.startswith("=") else part)
+
+    def _is_later(self, file: str, name: str) -> bool:
+        later = self._mentions(file).get(CALLED_LATER, set())
+        return name in later or name.partition(".")[0] in later
+
+    def _slice(self, entries: Iterable[Part], scope: set[str]) -> list[Part]:
+        """All that the entries lead to. A method is reached with its class, if anything may call it."""
+        waiting = defaultdict[str, list[Part]](list)
+        for file in scope:
+            old, new = self._files.old.get(file), self._files.new.get(file)
+            for name in {*new.bindings, *(new.functions or ()), *(old.bindings if file in self._files.paths else ())}:
+                if not self._is_later(file, name):
+                    parts = [(file, name)] if "." in name else [(file, name), (file, f"={name}")]
+                    waiting[name.partition(".")[0]] += parts
+        found, names = list(entries), set[str]()
+
+        def reach(name: str) -> Iterator[Part]:
+            for file, part in waiting.pop(name, ()):
+                owner, _, method = part.rpartition(".")
+                has_a_base = self._mentions(file).get(f"={owner}", set()) - {f"'{owner}"}
+                if not owner or method in names or method.endswith("__") or has_a_base:
+                    yield file, part
+                else:
+                    waiting[method].append((file, part))
+
+        for file, part in found:
+            for name in self._mentions(file).get(part, set()) - names:
+                names.add(name)
+                found += reach(name)
+        return found
+
+    def _has_changed(self, file: str, part: str) -> bool:
+        if file not in self._files.paths:
+            return False
+        parts, name = self._files.parts(file), part.removeprefix("=")
+        if part == TOP_LEVEL:
+            return parts.is_unread or parts.effects or self._start_up.imports_other_effects(file)
+        if name == part:
+            return parts.is_unread or part in parts.functions
+        return name in parts.bindings and name not in parts.members and not self._only_lists(file, name)
+
+    def _only_lists(self, file: str, name: str) -> bool:
+        """A plain list of workflows or steps, which the manifests follow."""
+        mentions, near = self._mentions(file), [file, *self._files.imports(file)]
+        later = {each.rpartition(".")[2] for path in near for each in self._mentions(path).get(CALLED_LATER, ())}
+        modules = {each.rpartition(".")[2] for each in self._files.new.get(file).imports if self._files.files_of(each)}
+        return name in mentions.get(PLAIN_LISTS, ()) and mentions[f"={name}"] <= {name, *later, *modules}
+
+    def _skipped_an_edit(self, file: str) -> bool:
+        old, new = (side.lines(file) for side in (self._files.old, self._files.new))
+        if old is None or new is None:
+            return True
+        edits = (each for each in difflib.SequenceMatcher(None, old, new).get_opcodes() if each[0] != "equal")
+        # Where lines were taken out, the lines on either side stand for them.
+        lines = {line for *_, start, end in edits for line in (range(start + 1, end + 1) or (start, start + 1))}
+        return not lines.isdisjoint(self._notes.skipped_lines.get(file, ()))
+
+    def _names_asked_with(self, file: str, part: str) -> set[str]:
+        """Those on the lines that asked or were skipped, such as the constant that holds a URL."""
+        lines = self._files.new.lines(file) or []
+        text = " ".join(lines[each - 1] for each in self._notes.skipped_lines.get(file, ()) if 0 < each <= len(lines))
+        asked = {function for _, function in self._notes.unanswered}
+        return {name for name in self._mentions(file).get(part, ()) if name in text} - asked
+
+
+def _difference(file: str, advice: str) -> Difference:
+    summary = f"start-up code in {file} changed" if file.endswith(".py") else f"{file} changed, start-up code names it"
+    return Difference("wiring-changed", f"{summary}, and the check did not run it", advice, file, files=(file,))
