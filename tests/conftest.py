@@ -11,7 +11,18 @@ from tests.support.postgres import postgres_server  # noqa: E402
 from tests.support.shop import open_shop  # noqa: E402
 from tests.support.temporal import temporal_server  # noqa: E402
 
-SLOWEST_FIRST = ("soundness", "faults", "frameworks", "rules", "engines", "compatibility", "check", "cli", "gates")
+SLOWEST_FIRST = (
+    "soundness",
+    "faults",
+    "frameworks",
+    "rules",
+    "worker",
+    "engines",
+    "compatibility",
+    "check",
+    "cli",
+    "gates",
+)
 
 
 def pytest_collection_modifyitems(items):

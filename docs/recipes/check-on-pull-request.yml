@@ -17,7 +17,7 @@ jobs:
       - run: pip install -r requirements.txt # with upgrade-check in it
       - uses: ./.github/actions/upgrade-check
         with:
-          app: shop.flows
+          worker: python worker.py
           baseline-ref: ${{ vars.DEPLOYED_TAG }}
           baseline-build: ${{ vars.DEPLOYED_TAG }}
         env: # for Temporal: TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and TEMPORAL_API_KEY

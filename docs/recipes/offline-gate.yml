@@ -14,6 +14,6 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install -r requirements.txt # with upgrade-check in it
-      - run: upgrade-check replay-drift-gate "$BUNDLE" --app shop.flows --require-complete-coverage --format github
+      - run: upgrade-check replay-drift-gate "$BUNDLE" --worker "python worker.py" --require-complete-coverage --format github
         env:
           BUNDLE: ${{ vars.BUNDLE_FOLDER }}

@@ -189,7 +189,11 @@ def _field_filled_by(statement: ast.stmt) -> str | None:
 
 
 def _is_main_guard(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.If) and _mentions([statement.test]) == {"__name__"} and not statement.orelse
+    return (
+        isinstance(statement, ast.If)
+        and _mentions([statement.test]) == {"__name__", f"'{MAIN}"}
+        and not statement.orelse
+    )
 
 
 class _File:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from structure.engines.table import EngineTable, WorkerForm
 from structure.manifest import Setting, Worker
-from structure.names.origins import Expression, Origins
+from structure.names.origins import Expression, Origins, guards_of
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Scope
 from structure.syntax.node_types import Node
@@ -121,6 +121,8 @@ class Workers:
             yield Worker(engine=self._table.name, role="launch", file=each.scope.file, line=each.node["line"])
         if not limits or (untold and not is_told_elsewhere):
             yield Worker(engine=self._table.name, role="worker", file="", line=0, takes_any=True)
+        elif any(any(guards_of(each)) for each in limits):
+            yield Worker(engine=self._table.name, role="worker", file="", line=0, unread=True)
 
     def upgrades_runs(self) -> bool:
         """Whether some file turns on the engine's own moving of runs, for every workflow."""

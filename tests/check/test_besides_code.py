@@ -139,7 +139,7 @@ def schedules(result):
 
 def test_what_a_temporal_run_needs(on_temporal):
     runs = on_temporal.result.runs
-    expect(runs["rush"], "pin queue-not-served", "serves queue rush")
+    expect(runs["rush"], "pin queue-not-served wiring-changed", "serves queue rush")
     expect(runs["Dropped"], "pin workflow-not-registered", "no worker of queue orders lists Dropped")
     expect(runs["Tagged"], "review root-changed breaks-ahead wedges-if-passed", "search attribute Size is not known")
 
@@ -170,7 +170,7 @@ def test_a_changed_secret_shows_as_a_changed_line(on_temporal):
 
 
 def test_a_dbos_queue_that_none_listens_to(on_dbos):
-    expect(on_dbos.result.runs["queued"], "pin queue-not-served", "serves queue orders")
+    expect(on_dbos.result.runs["queued"], "pin queue-not-served wiring-changed", "serves queue orders")
 
 
 def test_dbos_schedules(on_dbos):
@@ -187,7 +187,7 @@ def test_the_default_version_is_said_to_move_only_if_it_does(on_dbos):
 def test_a_computed_name_is_data(on_temporal, on_dbos, tmp_path):
     expect(
         on_temporal.result.runs["Signals"],
-        "pin nondeterminism root-changed breaks-ahead",
+        "pin nondeterminism root-changed breaks-ahead wiring-changed",
         "has signal <computed name> where",
     )
     expect(on_dbos.result.runs["named"], "pin nondeterminism root-changed", "has <computed name> where")

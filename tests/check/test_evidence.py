@@ -108,7 +108,7 @@ def test_a_run_that_needs_the_workers_main_is_not_pinned(needs_main):
     manifests = ["--baseline-structure=../v1.json", "--candidate-structure=../v1.json", "--baseline-build=v1"]
     result = needs_main.check(*manifests, folder=needs_main.old)
     [finding] = result.runs["run"]["findings"]
-    assert finding["kind"] == "already-broken" and "start_up=" in finding["detail"]
+    assert finding["kind"] == "already-broken" and "--worker" in finding["detail"]
     assert "only imported" in result.json["basis"][1]
     assert needs_main.check(*manifests, app="gate:check", folder=needs_main.old).verdicts == {"run": "migrate"}
 

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from tests.structure.trees import write_tree
-from tests.support.project import command
+from tests.support.project import command, edited
 
 TEMPORAL = """
 #: pyproject.toml
@@ -37,62 +37,68 @@ async def main(tracer):
     Worker(await connect(), task_queue=QUEUE, workflows=[flows.Order], activities=[mail.send], plugins=[audit],
            interceptors=[tracer])
 """
-TEMPORAL_GATE = """\
-check = UpgradeCheck.temporal(
-    workflows=[flows.Order],
-    activities=[Mail.send],
-    task_queue=QUEUE,
-    # TODO: give interceptors= as shop/worker.py:9 does. It needs `tracer`.
-    data_converter=converter,
-    plugins=[SimplePlugin('audit')],
-)
-"""
 DBOS = """
 #: .venv/bin/python
 #: flows.py
 @DBOS@
-class Codec: ...
 @DBOS.workflow()
-def order():
-    return limit
+def order(): ...
 if __name__ == "__main__":
-    limit, config = 5, {"name": "shop"}
-    settings = {"name": "shop", "serializer": Codec()}
-    DBOS(config=settings)
+    DBOS.launch()
 """
-DBOS_GATE = """\
-check = UpgradeCheck.dbos(
-    modules=['flows'],
-    config={'serializer': Codec()},
-    # TODO: give start_up=, a function that sets limit in flows.py.
-)
-"""
+SCRIPT = "#: run.py\nimport shop.worker\nif __name__ == '__main__':\n    shop.worker.main()\n"
+FOUND = {
+    "a module": ("", "python -m shop.worker"),
+    "a script that imports it": (SCRIPT, "python run.py"),
+    "a Procfile": (
+        "#: Procfile\nweb: uvicorn other:app\nworker: python -m shop.worker -v\n",
+        "python -m shop.worker -v",
+    ),
+    "a Dockerfile": (
+        '#: Dockerfile\nENTRYPOINT ["python"]\nCMD ["shop/worker.py", "a b"]\n',
+        "python shop/worker.py 'a b'",
+    ),
+    "a compose file, before a Dockerfile": (
+        "#: Dockerfile\nCMD python shop/worker.py\n#: compose.yaml\nservices:\n  a: {command: [python, -m, shop.worker, a]}\n"
+        '  b: {command: sh -c "alembic upgrade head && exec python -m shop.worker b"}\n',
+        ["python -m shop.worker a", "python -m shop.worker b"],
+    ),
+    "a shell script": ("#: start.sh\nset -e\nuv run uvicorn \\\n  shop.worker:app\n", "uv run uvicorn shop.worker:app"),
+    "a damaged YAML file": ("#: chart.yaml\n{{ .Values\n", "python -m shop.worker"),
+}
 
 
-def init(folder):
-    return command(folder, "upgrade_check", "init")
+def init(folder, *flags):
+    return command(folder, "upgrade_check", "init", *flags)
 
 
-@pytest.mark.parametrize(("source", "gate"), [(TEMPORAL, TEMPORAL_GATE), (DBOS, DBOS_GATE)], ids=["temporal", "dbos"])
-def test_the_gate_imports_and_is_no_change(tmp_path, source, gate, monkeypatch):
+def table(folder):
+    return tomllib.loads((folder / "pyproject.toml").read_text())["tool"]["upgrade-check"]
+
+
+@pytest.fixture(autouse=True)
+def _no_environment(monkeypatch):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
-    old, new = (write_tree(tmp_path / each, source) for each in ("old", "new"))
-    assert "marked TODO in it: 1" in init(new).out
-    assert (new / "upgrade_gate.py").read_text().endswith(gate)
-    assert command(new, "upgrade_gate").code == 0
-    python = {"python": ".venv/bin/python"} if source is DBOS else {}
-    assert tomllib.loads((new / "pyproject.toml").read_text())["tool"] == {
-        "upgrade-check": {"app": "upgrade_gate:check", **python}
-    }
-    assert command(tmp_path, "structure", "diff", old, new).code == 0
 
 
-def test_nothing_is_overwritten(tmp_path):
-    files = {"upgrade_gate.py": "mine", "pyproject.toml": "[tool.upgrade-check]\napp = 'mine'"}
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    assert init(tmp_path).out.count("left as it is") == 2
-    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == files
+@pytest.mark.parametrize(("more", "expected"), FOUND.values(), ids=FOUND)
+def test_the_command_is_found(tmp_path, more, expected):
+    assert init(write_tree(tmp_path, TEMPORAL + more)).code == 0
+    assert table(tmp_path) == {"worker": expected}
+
+
+def test_an_entry_point_and_one_worker_of_several(tmp_path):
+    source = edited(TEMPORAL, 'name = "shop"', 'scripts = {shop-worker = "shop.worker:main"}')
+    write_tree(tmp_path, f"{source}#: mail.py\nfrom temporalio.worker import Worker\nWorker(None, task_queue='mail')\n")
+    assert init(tmp_path, "--worker", "shop/flows.py").is_refusal("starts no worker")
+    assert init(tmp_path, "--worker", "shop/worker.py").code == 0 and table(tmp_path) == {"worker": "shop-worker"}
+
+
+def test_a_nearby_environment_is_named_and_nothing_is_overwritten(tmp_path):
+    assert init(write_tree(tmp_path, DBOS)).code == 0
+    assert table(tmp_path) == {"worker": "python flows.py", "python": ".venv/bin/python"}
+    before = (tmp_path / "pyproject.toml").read_text()
+    assert "left as it is" in init(tmp_path).out and (tmp_path / "pyproject.toml").read_text() == before
 
 
 def test_a_folder_with_no_workflow(tmp_path):

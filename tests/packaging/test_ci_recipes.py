@@ -33,7 +33,9 @@ def test_the_actions_check_writes_the_summary_and_never_leaves_a_stale_comment(d
     code, comment = step("app")
     assert code == 1 and "1 migrate, 4 review, 1 pin" in comment
     assert (tmp_path / "GITHUB_STEP_SUMMARY").read_text() == comment
-    code, stale = step("missing")
+    monkeypatch.setenv("WORKER", "python absent.py $(touch pwned)\n")
+    code, stale = step("")
+    assert not (dbos_shop.new / "pwned").exists()
     assert code == 2 and "INCOMPLETE" in stale
     assert (
         stale.split("\n")[0] == comment.split("\n")[0] and stale.split("\n")[0] in (ACTION / "comment.sh").read_text()

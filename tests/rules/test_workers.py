@@ -9,8 +9,12 @@ from structure.source.folders import Folder
 from tests.structure.trees import write_tree
 from tests.support.project import edited
 from upgrade_check.model.app import Loaded
+from upgrade_check.model.observation import Observation
+from upgrade_check.model.wiring import StartUp
 from upgrade_check.rules.missing_ahead import missing_ahead
+from upgrade_check.rules.not_run import NotRun
 from upgrade_check.rules.queue_not_served import Serving
+from upgrade_check.rules.start_up import StartUpChanges
 
 TEMPORAL = """
 #: flows.py
@@ -196,13 +200,60 @@ def serving(folder, source, old, new, before=None, after=None):
 
 @pytest.mark.parametrize(("source", "old", "new", "kind"), RUNS.values(), ids=RUNS)
 def test_a_run_on_queue_orders(tmp_path, source, old, new, kind):
-    found = serving(tmp_path, source, old, new)[1].findings("Order", "orders", [])
-    assert [each.kind for each in found] == [kind] * bool(kind)
+    """What source does not spell out is left to the rule about start-up code that was not run."""
+    manifests, rule = serving(tmp_path, source, old, new)
+    found = [each.kind for each in rule.findings(Observation(workflow_name="Order", queue="orders"))]
+    if kind == UNSURE:
+        found = found or [each.kind for each in not_run(manifests, rule.files)][:1]
+    assert found == [kind] * bool(kind)
+
+
+def not_run(manifests, files):
+    start_up = StartUpChanges(files, StartUp(loaded={"flows.py": set()}))
+    return NotRun(start_up, (manifests.old, manifests.new), manifests.new.workflows[0].engine).by_an_import("flows.py")
+
+
+HELPED = (
+    edited(TEMPORAL, "def main(client):", "import tools\ndef main(client):\n    tools.anything('rates.json')")
+    + """
+#: tools.py
+import locale
+def anything(path):
+    locale.setlocale(locale.LC_ALL, "C")
+def for_activities():
+    return 1
+#: rates.json
+[1]
+#: report.py
+import flows
+print("daily")
+"""
+)
+NOT_RUN = {
+    "a function of any name that sets a library's state": ('"C"', '"de_DE"', ["tools.py"]),
+    "a file that it names": ("[1]", "[2]", ["rates.json"]),
+    "a new effect at the top of a file that only the worker imports": (
+        "import locale",
+        "import locale; f()",
+        ["tools.py"],
+    ),
+    "a function that start-up does not lead to": ("    return 1\n#: rates", "    return 2\n#: rates", []),
+    "a step's body": ("def ship(): ...", "def ship(): return 1", []),
+    "a plain list of workflows": ("[Order, Refund]", "[Refund, Order]", []),
+    "a script that starts no worker": ('"daily"', '"weekly"', []),
+}
+
+
+@pytest.mark.parametrize(("old", "new", "files"), NOT_RUN.values(), ids=NOT_RUN)
+def test_start_up_code_that_an_import_does_not_run(tmp_path, old, new, files):
+    manifests, rule = serving(tmp_path, HELPED, old, new)
+    assert [each.file for each in not_run(manifests, rule.files)] == files
 
 
 def test_an_open_activity_on_another_queue(tmp_path):
     rule = serving(tmp_path, TEMPORAL, 'task_queue="heavy"', 'task_queue="large"')[1]
-    assert [each.kind for each in rule.findings("Order", "orders", ["heavy", "billing"])] == [PIN]
+    run = Observation(workflow_name="Order", queue="orders", open_activities=[("render", "heavy"), ("bill", "billing")])
+    assert [each.kind for each in rule.findings(run)] == [PIN]
 
 
 def test_the_checks_own_settings_settle_a_computed_queue(tmp_path):
@@ -213,7 +264,7 @@ def test_the_checks_own_settings_settle_a_computed_queue(tmp_path):
 
 def lacking(manifests, rule):
     comparison = manifests.compare(*(side.named("Order")[0] for side in (manifests.old, manifests.new)))
-    return missing_ahead(comparison, rule, {"Known"}.__contains__)
+    return missing_ahead(comparison, rule, {"Known"}.__contains__, {})
 
 
 @pytest.mark.parametrize(("source", "old", "new", "words"), AHEAD.values(), ids=AHEAD)

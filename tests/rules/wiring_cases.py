@@ -350,7 +350,7 @@ ROWS = [
     ),
     Wired("a_librarys_setting", LIBRARY, '";"', '","'),
     Wired("a_clock_read_at_start_up", CLOCK, '"starting"', '"up"', with_source=SAME),
-    Wired("start_up_that_is_not_run", UNRUN, "LIMITS, 5", "LIMITS, 6", says="start_up="),
+    Wired("start_up_that_is_not_run", UNRUN, "LIMITS, 5", "LIMITS, 6", says="--worker"),
     Wired("named_by_a_string", BY_NAME, "return 3", "return 4", gives=f"{WIRING} unknown-boundary"),
     Wired("gone_from_what_a_string_names", BY_NAME, "def late_fee", "def fee", gives=f"{WIRING} unknown-boundary"),
     Wired("gone_from_what_a_library_resolves", RESOLVED, "def late_fee", "def fee", gives=f"{WIRING} unknown-boundary"),

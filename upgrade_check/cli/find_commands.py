@@ -29,21 +29,25 @@ def _as_text(command: Any) -> str:
     return shlex.join(map(str, command)) if isinstance(command, list) else str(command or "")
 
 
+def _joined(entrypoint: str, command: str) -> str:
+    """An entry point that is a shell script, or an init process, ends by running the command."""
+    return command if command.strip() and entrypoint.endswith((".sh", "--")) else f"{entrypoint} {command}"
+
+
 def _in_a_dockerfile(lines: list[str]) -> Iterator[str]:
     given: dict[str, str] = {}
     for word, rest in re.findall(r"(?im)^\s*(CMD|ENTRYPOINT)\s+(.*)", "\n".join(lines)):
         try:
-            yield given.setdefault(word.upper(), _as_text(json.loads(rest)))
+            given[word.upper()] = _as_text(json.loads(rest))
         except ValueError:
-            yield rest
-    yield f"{given.get('ENTRYPOINT', '')} {given.get('CMD', '')}"
+            given[word.upper()] = rest
+    yield _joined(given.get("ENTRYPOINT", ""), given.get("CMD", ""))
 
 
 def _in_yaml(node: Any, depth: int = 0) -> Iterator[str]:
     """A compose file's services, a pod's containers and dbos-config.yaml's `start`."""
     if isinstance(node, dict):
-        yield " ".join(_as_text(node.get(each)) for each in ("entrypoint", "command", "args"))
-        yield _as_text(node.get("command"))
+        yield _joined(_as_text(node.get("entrypoint")), f"{_as_text(node.get('command'))} {_as_text(node.get('args'))}")
         yield from map(str, node["start"] if isinstance(node.get("start"), list) else ())
     for each in (
         (node.values() if isinstance(node, dict) else node) if isinstance(node, dict | list) and depth < 8 else ()

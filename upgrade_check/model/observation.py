@@ -21,7 +21,7 @@ class Problem:
     detail: str
     event_index: int | None = None
     position: Position | None = None
-    # It is the candidate's doing only if this workflow, type, signature, signal, activity or setting changed.
+    # It is the candidate's doing only if this workflow, type, signature, signal or activity changed: (which, name).
     if_changed: tuple[str, str] | None = None
     commands: tuple[str, ...] = ()  # the recorded one and the issued one, where they part
     skipped_marker: str | None = None  # the recorded name of a patch marker that the code went past, if that is why
@@ -127,6 +127,9 @@ class Observation:
     workflow_name: str = ""
     queue: str | None = None
     open_activities: list[tuple[str, str]] = field(default_factory=list)  # each one's name and queue
+    # Why this build's workers would not take the run up. That counts only if the baseline's would, since the check's
+    # environment is not production's.
+    turned_away: list[Problem] = field(default_factory=list)
     barred: dict[str, str] = field(
         default_factory=dict
     )  # the commands that it may not issue, with the setting to blame

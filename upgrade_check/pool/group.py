@@ -35,6 +35,7 @@ def _worst(observations: list[Observation]) -> Observation:
     """Of a run that any of several workers may take."""
     worst = max(observations, key=lambda each: each.is_cut_short)
     worst.problems = list(dict.fromkeys(problem for each in observations for problem in each.problems))
+    worst.turned_away = [] if not all(each.turned_away for each in observations) else worst.turned_away
     return worst
 
 

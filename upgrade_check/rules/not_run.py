@@ -45,13 +45,13 @@ class NotRun:
         return self._of_worker_files(self.worker_files(workflow_file))
 
     def worker_files(self, workflow_file: str) -> frozenset[str]:
-        """Those that may start the workflow's worker. Where source shows none, any that imports the workflow may."""
-        importers = self._files.importers
-        users = closure([workflow_file], importers.__getitem__)
-        launchers = {each for each in self._launchers if not TEST_CODE.search(each)}
-        starters = {each: closure([each], importers.__getitem__) for each in launchers}
-        linked = [above for above in starters.values() if above & users] or list(starters.values())
-        return frozenset(each for each in set().union(*linked) or users - {""} if each in self._files.new.hashes)
+        """Those that may start the workflow's worker. Where source shows none, any that shares code with it may."""
+        importers = self._files.importers.__getitem__
+        users = closure([workflow_file], importers)
+        starters = [closure([each], importers) for each in self._launchers if not TEST_CODE.search(each)]
+        linked = [each for each in starters if each & users] or starters
+        found = set().union(*linked) or closure(closure([workflow_file], self._files.imports), importers)
+        return frozenset(found & self._files.new.hashes.keys())
 
     def _find_for_worker_files(self, workers: frozenset[str]) -> list[Difference]:
         scope = closure(workers, self._files.imports)
@@ -60,21 +60,42 @@ class NotRun:
         for file in workers:
             # A console script is named by no code, and a lifespan or a hook only by what the top level hands it to.
             handed = self._mentions(file).get(TOP_LEVEL, set())
-            may_be_a_script = file in self._launchers or file not in loaded
+            may_be_a_script, entry = file in self._launchers or file not in loaded, self._files.new.get(file)
+            unnamed = entry.bindings.keys() - named if file not in loaded else ()
+            entries |= {(file, f"={name}") for name in unnamed if self._is_a_value(file, name)}
             entries |= {
                 (file, name)
-                for name in self._files.new.get(file).functions or ()
+                for name in entry.functions or ()
                 if name in handed or (may_be_a_script and name not in named and "." not in name)
                 if not self._is_later(file, name) and not self._ran(file, name)
             }
         parts = self._slice(entries, scope)
         changed = {file for file, part in parts if self._has_changed(file, part)}
+        changed |= self._may_have_altered({(file, part[1:]) for file, part in parts if part.startswith("=")})
         changed |= {file for file in scope - loaded.keys() if self._files.parts(file).is_unread}
         changed |= {file for file in self._launchers - self._files.new.hashes.keys() if not TEST_CODE.search(file)}
         texts = {name for file, part in parts for name in self._mentions(file).get(part, ())}
         data = (each for each in self._files.paths if not each.endswith(".py"))
         changed |= {each for each in data if f"'{posixpath.basename(each)}" in texts}
         return [_difference(file, GIVE_WORKER) for file in sorted(changed)]
+
+    def _may_have_altered(self, bindings: set[tuple[str, str]]) -> set[str]:
+        """The files whose changed code ran, and names one of these values, as `WORKFLOWS.remove(Order)` does."""
+        found = set()
+        for path in self._files.paths & self._notes.loaded.keys():
+            parts, near = self._files.parts(path), {path, *self._files.imports(path)}
+            ran = [*(each for each in parts.functions if self._ran(path, each)), *[TOP_LEVEL] * parts.effects]
+            values = {name for file, name in bindings if file in near and self._is_a_value(file, name)}
+            for side in (self._files.old, self._files.new) if ran and values else ():
+                mentions = side.mentions(path)
+                if (path in side.hashes and not mentions) or any(values & mentions.get(each, set()) for each in ran):
+                    found.add(path)
+        return found
+
+    def _is_a_value(self, file: str, name: str) -> bool:
+        entry = self._files.new.get(file)
+        is_imported = any(name in each.split(".") for each in entry.imports)
+        return name in entry.bindings and name not in entry.faces and not is_imported
 
     def _named_in(self, file: str) -> set[str]:
         return {name for part, names in self._mentions(file).items() if part != CALLED_LATER for name in names}

@@ -20,10 +20,6 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
     before = {_essence(each) for each in case.baseline.problems} if case.baseline else set()
     for problem in case.observation.problems:
         is_old = _essence(problem) in before
-        if problem.if_changed and problem.if_changed[0] == "setting":
-            if case.baseline and not is_old:
-                yield RawFinding(problem.kind, problem.detail)
-            continue
         if problem.if_changed and (
             (is_old and problem.kind != "payload-unchecked")
             or not (
@@ -60,6 +56,9 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
             summary = f"nothing that the workflow reaches has changed, and yet {raw.summary}"
             raw = replace(raw, kind="already-broken", summary=summary, particulars=_lack(case))
         yield raw
+    for problem in case.observation.turned_away:
+        if case.baseline and problem not in case.baseline.turned_away:
+            yield RawFinding(problem.kind, problem.detail)
 
 
 def _is_unchanged(case: Case) -> bool:

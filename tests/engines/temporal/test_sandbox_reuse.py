@@ -55,8 +55,7 @@ async def main():
 TALLY = """
 import os
 def imported():
-    with open(os.devnull if "TALLY" not in os.environ else os.environ["TALLY"], "a") as file:
-        file.write("x")
+    os.write(2, b"imported\\n")
 """
 
 
@@ -76,11 +75,12 @@ def test_no_run_sees_the_state_of_another(parked):
     assert {name: each["findings"] for name, each in runs.items() if each["findings"]} == {}
 
 
-def test_a_sandbox_that_stays_clean_is_imported_no_more(parked, tmp_path):
+def test_a_sandbox_that_stays_clean_is_imported_no_more(parked):
     def imports(limit):
         flags = ["--jobs=1", "--workflow-name=counted", f"--limit={limit}"]
-        assert len(parked.check(*flags, env={"TALLY": str(tmp_path / str(limit))}).runs) == limit
-        return len((tmp_path / str(limit)).read_text())
+        result = parked.check(*flags, env={"UPGRADE_CHECK_DEBUG": "1"})
+        assert len(result.runs) == limit
+        return result.err.count("imported\n")
 
     assert imports(1) + 1 == imports(RUNS)
 

@@ -100,7 +100,7 @@ def test_a_codec_and_an_interceptor(sealed):
 
 
 def test_a_lost_key_is_a_pin(sealed):
-    assert kinds(sealed, parts=("KEY = 1", "KEY = 2")) == ["history-undecodable"]
+    assert kinds(sealed, parts=("KEY = 1", "KEY = 2")) == ["history-undecodable", "wiring-changed"]
 
 
 def test_a_missing_codec_gets_a_hint(sealed):

@@ -47,6 +47,7 @@ OWN_QUEUES, INTERNAL_QUEUE = "_dbos", "_dbos_internal_queue"
 OF_THE_FUNCTION = ("class_info", "func_type", "durable_object", "auto_upgrade")  # no options, or ones for the plan
 PLUMBING = (
     "upgrade_check.engines.",
+    "upgrade_check.replay.confinement.",
     "threading",
     "concurrent.",
     "asyncio.base_events",

@@ -133,7 +133,7 @@ class Replayer:
         self._note_where_tasks_stand(playback)
         if not run.finished:
             observation.barred = admission.barred(playback.record["status"], self._roles)
-            observation.problems += admission.problems(playback.record["status"], workflow, self.loaded.declared)
+            observation.turned_away += admission.problems(playback.record["status"], workflow, self.loaded.declared)
         if run.finished and observation.ending == "completed" and run.state == "SUCCESS":
             observation.result_differs = self._result_differs(playback)
         if playback.wants_frontier and not observation.is_cut_short:

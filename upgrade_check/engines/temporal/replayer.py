@@ -263,7 +263,7 @@ class Replayer:
         observation = await check.conclude(trace, failure)
         if own and own != namespace:
             detail = "the worker's namespace is no longer the run's"
-            observation.problems.append(Problem("queue-not-served", detail, if_changed=("setting", "namespace")))
+            observation.turned_away.append(Problem("queue-not-served", detail))
         if is_mid_task:
             observation.problems.append(
                 Problem(

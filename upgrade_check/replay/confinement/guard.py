@@ -4,6 +4,7 @@ Workflow code may touch nothing. Start-up code and codecs may write to scratch s
 allowed to. Where the kernel offers nothing this is the whole guard, and then no other program may be started.
 """
 
+import asyncio
 import os
 import sys
 import threading
@@ -78,7 +79,7 @@ class Guard:
 
     def _refuse(self, refused: Refused) -> NoReturn:
         """By an error that an optional lookup expects."""
-        if not self.is_on_a_bystander():
+        if not self.is_on_a_bystander() or asyncio._get_running_loop():  # a codec runs on the worker's own loop
             position = self._first_party.current_position()
             self._refused.append(refused._replace(place=position and f"{position.file}:{position.line}"))
             self._on_refusal()
