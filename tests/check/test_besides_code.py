@@ -140,8 +140,12 @@ def schedules(result):
 def test_what_a_temporal_run_needs(on_temporal):
     runs = on_temporal.result.runs
     expect(runs["rush"], "pin queue-not-served wiring-changed", "serves queue rush")
-    expect(runs["Dropped"], "pin workflow-not-registered", "no worker of queue orders lists Dropped")
-    expect(runs["Tagged"], "review root-changed breaks-ahead wedges-if-passed", "search attribute Size is not known")
+    expect(runs["Dropped"], "pin workflow-not-registered wiring-changed", "no worker of queue orders lists Dropped")
+    expect(
+        runs["Tagged"],
+        "review root-changed breaks-ahead wedges-if-passed wiring-changed",
+        "search attribute Size is not known",
+    )
 
 
 def test_manifests_alone_show_the_same(on_temporal):
@@ -190,7 +194,7 @@ def test_a_computed_name_is_data(on_temporal, on_dbos, tmp_path):
         "pin nondeterminism root-changed breaks-ahead wiring-changed",
         "has signal <computed name> where",
     )
-    expect(on_dbos.result.runs["named"], "pin nondeterminism root-changed", "has <computed name> where")
+    expect(on_dbos.result.runs["named"], "pin nondeterminism root-changed wiring-changed", "has <computed name> where")
     assert "<computed name>" in on_temporal.cli("explain", "Signals", "--app=app", *on_temporal.where, *BY_SOURCE).out
     export(on_temporal, tmp_path)
     exported = "".join(each.read_text() for each in tmp_path.iterdir())

@@ -59,7 +59,8 @@ FOUND = {
         "python shop/worker.py 'a b'",
     ),
     "a compose file, before a Dockerfile": (
-        "#: Dockerfile\nCMD python shop/worker.py\n#: compose.yaml\nservices:\n  a: {command: [python, -m, shop.worker, a]}\n"
+        "#: Dockerfile\nCMD python shop/worker.py\n#: compose.yaml\n"
+        "services:\n  a: {command: [python, -m, shop.worker, a]}\n"
         '  b: {command: sh -c "alembic upgrade head && exec python -m shop.worker b"}\n',
         ["python -m shop.worker a", "python -m shop.worker b"],
     ),

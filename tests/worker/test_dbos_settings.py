@@ -31,13 +31,19 @@ LOST = {
         "wiring-changed: the worker's serializer changed",
     ),
     "an option from the future": ((W, '"name"', '"novel": 1, "name"'), "review", "the worker's novel changed"),
+    "start-up cancels what it finds": (
+        (W, "pass  # after", "for each in DBOS.list_workflows(): DBOS.cancel_workflow(each.workflow_id)"),
+        "review",
+        "a call to the engine",
+    ),
     "a library's state": ((W, "pass  # before", "os.environ['TZ'] = 'Asia/Tokyo'"), "review", "TZ"),
 }
 
 
 @pytest.mark.parametrize(("edits", "verdict", "words"), LOST.values(), ids=LOST)
 def test_a_setting_that_matters(on_dbos, edits, verdict, words):
-    assert has(on_dbos.judge(*edits), verdict, words)
+    result = on_dbos.judge(*edits)
+    assert has(result, verdict, words) and (result.runs["waiting"].get("risk") != "behaviour" or words == "TZ")
 
 
 def test_settings_that_do_not(on_dbos):

@@ -112,15 +112,35 @@ FAILURES = {
     ),
     "retries for ever": ("while True: connect()", "add --allow-connect db:5432"),
     "lacks a module": ("import absent", "(no module named absent) at main.py:2"),
+    "lacks a variable": ("os.environ['API_KEY']", "(the variable API_KEY is not set) at main.py:2"),
+    "loses an error in a task": ("lose_an_error()", "with no worker, after it raised KeyError at retrying.py"),
     "is always killed": ("os.kill(os.getpid(), 9)", "was killed, twice"),
 }
-RETRYING = "def connect():\n    try: socket.create_connection(('db', 5432))\n    except OSError: __import__('time').sleep(30)\n"
+RETRYING = """
+import asyncio, socket, time
+
+def connect():
+    try:
+        socket.create_connection(("db", 5432))
+    except OSError:
+        time.sleep(30)
+
+def lose_an_error():
+    async def fail():
+        {}["MARKER"]
+
+    async def main():
+        task = asyncio.create_task(fail())
+        await asyncio.Event().wait()
+
+    asyncio.run(main())
+"""
 
 
 @pytest.mark.parametrize(("line", "words"), FAILURES.values(), ids=FAILURES)
 def test_a_bad_worker_fails_before_any_analysis(on_dbos, line, words):
     main = f"import os, socket, sys, threading; from retrying import *\n{line}\n"
-    folder = on_dbos.build("main.py", None, main, "retrying.py", None, f"import socket\n{RETRYING}")
+    folder = on_dbos.build("main.py", None, main, "retrying.py", None, RETRYING)
     flags = "--worker", "python main.py MARKER", "--baseline-ref", "no-such-ref", "--timeout", "0.5"
     assert on_dbos.cli(*flags, *on_dbos.where, folder=folder).is_refusal(words)
 

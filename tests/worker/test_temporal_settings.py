@@ -62,6 +62,20 @@ def test_activities_in_a_process_of_their_own(on_temporal):
     assert has(result, "review", "activity ship is not registered") and len(result.json["workers"]) == 2
 
 
+def test_the_settings_of_an_activitys_own_worker_count(on_temporal):
+    flags = "--worker", on_temporal.command, "--worker", on_temporal.command.replace(W, "shipping.py")
+    result = on_temporal.judge("shipping.py", '"NAMESPACE"]', '"NAMESPACE"].upper()', both=APART, flags=flags)
+    assert (
+        has(result, "review", "the orders worker's namespace changed") and result.runs["waiting"]["risk"] == "breakage"
+    )
+
+
+def test_an_edit_behind_a_lookup_that_another_thread_was_refused(on_temporal):
+    lookup = "try:\n        await asyncio.open_connection('flags.invalid', 80)\n"
+    lookup += "        app.X = 1\n    except OSError: ..."
+    assert has(on_temporal.judge(W, "X = 1", "X = 2", both=(W, "pass  # before", lookup)), "review", "did not run it")
+
+
 def test_a_queue_that_no_command_serves_is_not_cleared(on_temporal):
     flags = "--worker", on_temporal.command.replace("orders", "mail")
     assert has(on_temporal.judge(flags=flags), "review", "no worker that the check started takes Order")

@@ -13,7 +13,9 @@ def _wiring(examination: Examination, baseline: Baseline) -> str:
         return "wiring not compared"
     if baseline in wirings.imported:
         return "wiring compared in both builds"
-    return "wiring seen in the candidate only" if baseline in wirings.touched else "nothing that start-up loads differs"
+    return (
+        "wiring seen in the candidate only" if baseline in wirings.touched else "nothing that the check loaded differs"
+    )
 
 
 def _dependencies(examination: Examination, baseline: Baseline) -> str:

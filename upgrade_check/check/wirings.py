@@ -1,6 +1,6 @@
 """Has the started builds walked, once for each workflow that has runs, and only as far as the changed files demand."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from structure.common.errors import InputError
@@ -8,8 +8,8 @@ from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from structure.manifest import Manifest, Workflow
 from upgrade_check.check.builds import Baseline, Build
-from upgrade_check.model.app import Loaded, Watched
-from upgrade_check.model.wiring import StartUp, Survey, Surveyed, Wiring
+from upgrade_check.model.app import ANY, Loaded, Watched
+from upgrade_check.model.wiring import QUEUE, StartUp, Survey, Surveyed, Wiring
 from upgrade_check.pool import Pool
 from upgrade_check.pool.process import Launch
 from upgrade_check.rules.missing_ahead import missing_ahead
@@ -27,13 +27,21 @@ def _children(workflow: Workflow) -> set[str]:
     return {body.starts for body in workflow.bodies if body.starts}
 
 
-def _request(manifest: Manifest, names: Iterable[str]) -> Survey:
+def _activity_queues(workflow: Workflow, loaded: Loaded) -> set[str]:
+    """Those whose workers lack the workflow, and may run one of its activities."""
+    keys = {step.key for body in workflow.bodies for step in body.steps if step.kind == "activity"}
+    others = (each for each in loaded.workers or () if workflow.name not in each.workflows and each.activities and keys)
+    return {QUEUE + each.queue for each in others if None in keys or {ANY, *keys} & {*each.activities}}
+
+
+def _request(manifest: Manifest, names: Iterable[str], loaded: Loaded) -> Survey:
     def classes(name: str) -> list[Watched]:
         bodies = (body for each in manifest.named(name) for body in each.bodies if body.role in ("type", "worker"))
         held = (each for each in bodies if "<" not in each.name and not each.leaves_out)
         return [Watched(manifest.sources[each.file].module, each.name) for each in held]
 
-    return Survey({name: classes(name) for name in sorted(names)})
+    queues = {queue for name in names for each in manifest.named(name) for queue in _activity_queues(each, loaded)}
+    return Survey({name: classes(name) for name in sorted({*names, *queues})})
 
 
 class Wirings:
@@ -96,7 +104,7 @@ class Wirings:
         wanted = {name for name in self._family(known) if manifest.named(name)} - self._surveyed
         self._surveyed |= wanted
         changed = [(each, each.files) for each in baselines if each.files and each.files.paths and wanted]
-        surveyed = self._pool.survey(self._pool.candidate, _request(manifest, wanted)) if changed else None
+        surveyed = self._pool.survey(self._pool.candidate, _request(manifest, wanted, loaded)) if changed else None
         for baseline, files in changed:
             comparisons = [each for name in wanted for each in baseline.comparisons(name)]
             if surveyed:
@@ -129,7 +137,7 @@ class Wirings:
         return NotRun(start_up, (baseline.build.manifest, self._candidate.manifest), self._pool.loaded().engine)
 
     def _compare(self, baseline: Baseline, files: FileChanges, new: Surveyed, comparisons: list[Comparison]) -> None:
-        is_observed, launch = self._pool.loaded().workers is not None, self._launches.get(baseline)
+        loaded, launch = self._pool.loaded(), self._launches.get(baseline)
         if launch and launch.setup.app.commands != self._pool.candidate.setup.app.commands:
             new.start_up.opened.setdefault("pyproject.toml", set())  # which gave each build its own
         start_up = StartUpChanges(files, new.start_up)
@@ -137,14 +145,14 @@ class Wirings:
         def compare(before: Surveyed | None, after: Surveyed) -> list[Comparison]:
             """Returns those in which a value differs."""
             for each in comparisons:
-                self._own[each] = _rewiring(before, after, each, start_up)
+                self._own[each] = _rewiring(before, after, each, start_up, _activity_queues(each.new, loaded))
             found = {each: [*self._own[each].differences, *self._own[each].unsettled] for each in comparisons}
             return [each for each in comparisons if any(one.is_of_a_value for one in found[each])]
 
         self.touched |= {baseline} if start_up.touched_files else set()
         old = self._survey_baseline(baseline, comparisons) if start_up.touched_files else None
         if differing := compare(old, new):
-            request = _request(self._candidate.manifest, new.workflows)
+            request = _request(self._candidate.manifest, new.workflows, loaded)
             steady = _steady(new, self._pool.survey(self._pool.candidate, request, afresh=True))
             if steady != new:
                 compare(old and _steady(old, self._survey_baseline(baseline, comparisons, afresh=True)), steady)
@@ -153,7 +161,7 @@ class Wirings:
         not_run = self._not_run(baseline, start_up)
         for each in comparisons:
             own = self._own[each]
-            own.unsettled += not_run.by_a_command() if is_observed else not_run.by_an_import(each.new.file)
+            own.unsettled += not_run.by_an_import(each.new.file) if loaded.workers is None else not_run.by_a_command()
             if not old and not own.unsettled:
                 own.unsettled += start_up.options_unseen(self._sets_the_worker_up(new.start_up))
 
@@ -170,7 +178,9 @@ class Wirings:
     ) -> Surveyed | None:
         if baseline not in self._launches or not comparisons:
             return None
-        request = _request(baseline.build.manifest, {each.new.name for each in comparisons})
+        loaded = self._pool.loaded()
+        names = {name for each in comparisons for name in (each.new.name, *_activity_queues(each.new, loaded))}
+        request = _request(baseline.build.manifest, names, loaded)
         try:
             surveyed = self._pool.survey(self._launches[baseline], request, afresh=afresh)
         except InputError:  # it is judged as from manifests, and a run that needs its replay says what is wrong
@@ -187,15 +197,21 @@ def _each_process(surveyed: Surveyed | None, name: str) -> list[Wiring]:
     )
 
 
-def _rewiring(old: Surveyed | None, new: Surveyed, comparison: Comparison, start_up: StartUpChanges) -> Rewiring:
+def _rewiring(
+    old: Surveyed | None, new: Surveyed, comparison: Comparison, start_up: StartUpChanges, queues: set[str]
+) -> Rewiring:
     """A frontier is taken in one process only, so it settles nothing that differs in another."""
-    before, after = (_each_process(each, comparison.new.name) for each in (old, new))
-    first, *others = (
-        wiring_changed(before[min(index, len(before) - 1)] if before else None, each, comparison, start_up)
-        for index, each in enumerate(after)
-    )
+
+    def in_each_process(name: str) -> Iterator[Rewiring]:
+        before = _each_process(old, name)
+        for index, each in enumerate(_each_process(new, name)):
+            yield wiring_changed(before[min(index, len(before) - 1)] if before else None, each, comparison, start_up)
+
+    first, *others = in_each_process(comparison.new.name)
+    others += (each for queue in sorted(queues) if _each_process(old, queue) for each in in_each_process(queue))
     known = [*first.differences, *first.unsettled]
-    first.unsettled += [one for each in others for one in (*each.differences, *each.unsettled) if one not in known]
+    found = (one for each in others for one in (*each.differences, *each.unsettled) if one not in known)
+    first.unsettled += dict.fromkeys(found)
     return first
 
 

@@ -14,6 +14,7 @@ FILES = "#files"
 IMPORTS = "#imports"  # a string may be imported
 SETTINGS = "the worker's plugins and interceptors"  # a root, since workflow code can ask them for anything
 OPTIONS = "the worker's options"  # a root, with each that is not known to be harmless
+QUEUE = "#queue "  # before its name: in the place of a workflow, it stands for the options of that queue's workers
 NAMED = "%"  # before an edge's name: up to any `|`, it is what a report calls all that lies behind it
 HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
 

@@ -27,6 +27,9 @@ def raised(error: BaseException, first_party: FirstParty) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     missing = f" (no module named {error.name})" if isinstance(error, ModuleNotFoundError) and error.name else ""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, KeyError) and frames and frames[-1].f_globals.get("__name__") == "os":
+        missing = f" (the variable {error.args[0]} is not set)" * str(error.args[0]).isidentifier()
     return f"raised {type(error).__name__}{missing}{place_of(error, first_party)}"
 
 

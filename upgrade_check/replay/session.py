@@ -56,7 +56,7 @@ class Session:
         self.module_state: ModuleState | None = None  # once the application has started
 
     def note_error(self, error: BaseException | None) -> None:
-        if error and not self.module_state:
+        if isinstance(error, Exception) and not self.module_state:
             self.last_error = error
 
     @cached_property

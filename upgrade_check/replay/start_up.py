@@ -1,9 +1,11 @@
 """Notes what the application loads, runs, opens and lists while it starts."""
 
+import asyncio
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import thread as executors
 from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any
@@ -11,9 +13,19 @@ from typing import Any
 from upgrade_check.model.wiring import StartUp
 from upgrade_check.replay.audit import listen
 from upgrade_check.replay.first_party import FirstParty, stack
+from upgrade_check.replay.frames import await_chain
 
 # These list every folder on the import path, to find modules and packages' metadata.
 _SEARCHERS = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata", "zipimport")
+
+
+def _every_stack() -> Iterator[list[FrameType]]:
+    """Of each thread and each task, innermost first."""
+    for frames in (list(stack(each)) for each in sys._current_frames().values()):
+        yield frames
+        running = (each for each in frames if each.f_code is asyncio.BaseEventLoop.run_forever.__code__)
+        tasks = (task for each in running for task in asyncio.all_tasks(each.f_locals["self"]))
+        yield from (await_chain(each.get_coro())[0][::-1] for each in tasks)
 
 
 class StartUpWatch:
@@ -51,11 +63,24 @@ class StartUpWatch:
 
     def unanswered(self) -> None:
         """The running code asked the world something, and may go another way than it would in production."""
-        for frame in stack(sys._getframe()) if self._is_on else ():
-            if self._first_party.relative(frame.f_code.co_filename):
-                self._unanswered.setdefault(frame.f_code, set()).add(frame.f_lineno)
+        if not self._is_on:
+            return
+        frames = list(stack(sys._getframe()))
+        own = self._up_to_a_module(frames)
+        is_delegated = asyncio._get_running_loop() or any(each.f_code is executors._worker.__code__ for each in frames)
+        if is_delegated:  # whoever awaits this task or thread is on no stack of its own
+            own += [frame for each in _every_stack() for frame in self._up_to_a_module(each)]
+        for frame in own:
+            self._unanswered.setdefault(frame.f_code, set()).add(frame.f_lineno)
+
+    def _up_to_a_module(self, frames: Iterable[FrameType]) -> list[FrameType]:
+        """The application's, since those that import a module only wait."""
+        own = []
+        for frame in frames:
+            own += [frame] * bool(self._first_party.relative(frame.f_code.co_filename))
             if frame.f_code.co_name == "<module>":
-                return
+                break
+        return own
 
     def missed(self, module: str) -> None:
         if self._is_on:

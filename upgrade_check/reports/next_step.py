@@ -10,7 +10,7 @@ from upgrade_check.reports import ACCEPTANCE_FILE
 FIXES = {
     "workflow-not-registered": "keep the workflow under its old name",
     "activity-not-registered": "keep the activity registered under its old name",
-    "queue-not-served": "keep a worker on the old queue until its runs have finished",
+    "queue-not-served": "keep a worker with the old queue and settings until its runs have finished",
     "nondeterminism": "put the change behind a patch",
     "replay-failed": "mend the error",
     "payload-schema-violation": "make the type accept what is recorded",

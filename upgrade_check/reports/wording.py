@@ -19,7 +19,7 @@ PROOFS = {
 OUTCOMES = {
     "workflow-not-registered": "will find no workflow to resume",
     "activity-not-registered": "will wait for an activity that no worker has",
-    "queue-not-served": "will wait on a queue that no worker serves",
+    "queue-not-served": "will wait, since no worker takes the work up",
     "history-undecodable": "will fail to read what is recorded",
     "payload-schema-violation": "will meet recorded data that no longer fits",
     "message-lost": "will lose a message",

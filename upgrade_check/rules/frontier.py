@@ -19,7 +19,7 @@ from upgrade_check.rules.changed_code import RUNS_AGAIN
 from upgrade_check.rules.start_up import GIVE_WORKER
 from upgrade_check.rules.wiring import prefixes
 from upgrade_check.rules.wiring_changed import Rewiring
-from upgrade_check.rules.wiring_facts import ALWAYS
+from upgrade_check.rules.wiring_facts import ALWAYS, BY_THE_ENGINE
 
 PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4
 TITLES = {PLACE: "same place", CODE: "same code ahead", STATE: "same state", HIDDEN: "same hidden state"}
@@ -212,7 +212,7 @@ class _Walk:
     def _wiring_ahead(self, needs: Needs, candidate: Observation) -> list[Obstacle]:
         if not (differences := self._proof.rewiring.differences):
             return []
-        ahead: set[Hashable] = {ALWAYS, *needs.references, *self._classes}
+        ahead: set[Hashable] = {ALWAYS, BY_THE_ENGINE, *needs.references, *self._classes}
         ahead.update(("command", name) for name in candidate.waiting_for)
         ahead.update(
             ("name", each[1], name)

@@ -1,6 +1,6 @@
 """Applies the rules to one run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -119,9 +119,7 @@ class Judge:
         findings = [*map(self._unless_set_up, replay_problems(case)), *message_lost(case, self.fingerprint)]
         if any(each.kind == "workflow-not-registered" for each in findings):
             return Judgement(findings)
-        if self.serving:
-            findings += self.serving.findings(observation)
-            findings += queue_options.of_the_runs_queue(self.serving.settings, observation.queue, self.comparison)
+        findings += (of_its_workers := list(self._of_its_workers(observation)))
         is_changed = self.comparison and self.comparison.changes
         doubts, cleared = (
             changed_code(self.comparison, self.passed_helpers, observation)
@@ -151,11 +149,16 @@ class Judge:
         judgement.findings += [*doubts, *self._for_every_run]
         if self.compatibility and (judgement.findings or observation.open_children):
             answer = self.compatibility()
-            is_seen = not self.rewiring.unsettled or answer.compatibility == "breaking"
+            is_seen = not (self.rewiring.unsettled or of_its_workers) or answer.compatibility == "breaking"
             judgement.compatibility = answer.compatibility if is_seen else "undecided"
             if doubts and not findings and not observation.ending:
                 judgement.findings += wedges_if_passed(answer, observation)
         return judgement
+
+    def _of_its_workers(self, observation: Observation) -> Iterator[RawFinding]:
+        if self.serving:
+            yield from self.serving.findings(observation)
+            yield from queue_options.of_the_runs_queue(self.serving.settings, observation.queue, self.comparison)
 
     def _unless_set_up(self, raw: RawFinding) -> RawFinding:
         """A replay that lacks part of the worker's set-up can fail where the worker would not."""

@@ -13,7 +13,7 @@ from upgrade_check.rules.start_up import GIVE_WORKER, StartUpChanges, closure
 from upgrade_check.rules.wiring_facts import Difference
 
 Part = tuple[str, str]  # a file, and a function, a binding (`=name`), its top level or its main block
-UNANSWERED = "start-up asked for something that a check cannot give it. If that is a connection, add --allow-connect"
+UNANSWERED = "it follows a refused connection, which --allow-connect would allow, or a call to the engine"
 
 
 class NotRun:
@@ -50,7 +50,8 @@ class NotRun:
         users = closure([workflow_file], importers)
         starters = [closure([each], importers) for each in self._launchers if not TEST_CODE.search(each)]
         linked = [each for each in starters if each & users] or starters
-        found = set().union(*linked) or closure(closure([workflow_file], self._files.imports), importers)
+        own = closure([workflow_file], self._files.imports)
+        found = set().union(*linked) or users | (closure(own, importers) - own)
         return frozenset(found & self._files.new.hashes.keys())
 
     def _find_for_worker_files(self, workers: frozenset[str]) -> list[Difference]:
@@ -61,8 +62,8 @@ class NotRun:
             # A console script is named by no code, and a lifespan or a hook only by what the top level hands it to.
             handed = self._mentions(file).get(TOP_LEVEL, set())
             may_be_a_script, entry = file in self._launchers or file not in loaded, self._files.new.get(file)
-            unnamed = entry.bindings.keys() - named if file not in loaded else ()
-            entries |= {(file, f"={name}") for name in unnamed if self._is_a_value(file, name)}
+            values = (name for name in entry.bindings if file not in loaded and self._is_a_value(file, name))
+            entries |= {(file, f"={name}") for name in values}
             entries |= {
                 (file, name)
                 for name in entry.functions or ()

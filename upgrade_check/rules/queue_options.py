@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from structure.comparison.pairing import Comparison
+from structure.manifest import Command
 from upgrade_check.model.app import DeclaredQueue, Loaded
 from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.wiring_facts import Difference
@@ -19,6 +20,10 @@ def _changes(old: DeclaredQueue, new: DeclaredQueue, *, awaits_its_own: bool) ->
         yield f"has another {name}", False
 
 
+def _may_go_to(step: Command, queue: str | None) -> bool:
+    return step.queue == queue or (step.queue is None and step.kind == "child")
+
+
 def _pairs(settings: tuple[Loaded | None, Loaded]) -> dict[str, tuple[DeclaredQueue, DeclaredQueue]]:
     old, new = settings
     return {name: (old.declared[name], each) for name, each in new.declared.items() if old and name in old.declared}
@@ -29,7 +34,7 @@ def of_the_runs_queue(
 ) -> Iterator[RawFinding]:
     if pair := _pairs(settings).get(queue or ""):
         steps = (step for body in comparison.new.bodies for step in body.steps) if comparison else ()
-        for what, _ in _changes(*pair, awaits_its_own=any(each.queue in (queue, None) for each in steps)):
+        for what, _ in _changes(*pair, awaits_its_own=any(_may_go_to(each, queue) for each in steps)):
             yield RawFinding("wiring-changed", f"queue {queue} {what}")
 
 
@@ -38,7 +43,7 @@ def of_queues_ahead(settings: tuple[Loaded | None, Loaded], comparison: Comparis
     sites = [(body.file, step) for body in comparison.new.bodies for step in body.steps]
     for name, pair in _pairs(settings).items():
         for what, breaks in _changes(*pair, awaits_its_own=False):
-            for file, step in (each for each in sites if each[1].queue in (name, None)):
+            for file, step in (each for each in sites if _may_go_to(each[1], name)):
                 yield Difference(
                     "breaks-ahead" if breaks and step.queue else "wiring-changed",
                     f"{step.key or step.kind} {'goes' if step.queue else 'may go'} to queue {name}, which {what}",

@@ -16,7 +16,7 @@ from structure.manifest import Body, Workflow
 from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.start_up import StartUpChanges
-from upgrade_check.rules.wiring_facts import ALWAYS, Difference, Reached
+from upgrade_check.rules.wiring_facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 
 PATHS = "#paths"
 
@@ -103,7 +103,8 @@ class WiringComparison:
         self._if_granted: list[tuple[tuple[str, ...], _Pair, Difference]] = []
         for name, index in new.roots.items():
             if name in (old or new).roots:
-                self._add(ALWAYS, _Pair((old or new).roots[name], index, Use.MEMBER), _Trail(name.removeprefix("#")))
+                parent = BY_THE_ENGINE if name == OPTIONS else ALWAYS
+                self._add(parent, _Pair((old or new).roots[name], index, Use.MEMBER), _Trail(name.removeprefix("#")))
         self._walk()
 
     def go_on(self, granted: set[str]) -> None:

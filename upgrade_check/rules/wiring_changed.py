@@ -8,7 +8,7 @@ from upgrade_check.model.wiring import FILES, Wiring
 from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.start_up import GIVE_SOURCE, StartUpChanges
 from upgrade_check.rules.wiring import WiringComparison
-from upgrade_check.rules.wiring_facts import Difference
+from upgrade_check.rules.wiring_facts import BY_THE_ENGINE, Difference
 
 
 @dataclass
@@ -61,6 +61,8 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
     suspects = start_up.acting_otherwise(reached) if found.differences or reached.opaque else {}
     blamed = tuple(sorted(touched, key=lambda path: path not in suspects))
     found.differences = [each if each.files else replace(each, files=blamed) for each in found.differences]
+    found.unsettled += [each for each in found.differences if BY_THE_ENGINE in each.reached_by and not each.is_told]
+    found.differences = [each for each in found.differences if each not in found.unsettled]
     found.unsettled += [
         Difference("wiring-changed", f"loaded files changed, and {path} cannot be compared: it is {what}", files=blamed)
         for path, what in reached.opaque.items()

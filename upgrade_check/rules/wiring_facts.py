@@ -7,6 +7,7 @@ from upgrade_check.model.kinds import Kind
 from upgrade_check.model.wiring import Code, Global
 
 ALWAYS = ("always",)
+BY_THE_ENGINE = ("by the engine",)  # it is an option, which may lose a run wherever that stands
 
 
 @dataclass(frozen=True)

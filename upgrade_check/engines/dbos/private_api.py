@@ -10,6 +10,7 @@ import functools
 import gc
 import inspect
 import os
+import re
 import sys
 import time
 from collections import defaultdict
@@ -45,6 +46,11 @@ SCRATCH = "sqlite:///file:upgrade-check?mode=memory&cache=shared&uri=true"
 KEPT_CONFIG = ("name", "serializer", "enable_patching", "application_version")
 OWN_QUEUES, INTERNAL_QUEUE = "_dbos", "_dbos_internal_queue"
 OF_THE_FUNCTION = ("class_info", "func_type", "durable_object", "auto_upgrade")  # no options, or ones for the plan
+# These change nothing for an open run, and the scratch database answers them as a new one would.
+HARMLESS_STATEMENT = re.compile(
+    r"\s*(INSERT|BEGIN|PRAGMA|(SELECT .*?FROM|UPDATE) (main\.)?(queues|application_versions)\b|.*workflow_schedules)",
+    re.S,
+)
 PLUMBING = (
     "upgrade_check.engines.",
     "upgrade_check.replay.confinement.",
@@ -70,7 +76,7 @@ def _withheld(what: str) -> None:
     """A worker's start-up goes on without the result. Other code is stopped."""
     if playback or not _session.command:
         GUARD.refuse(what)
-    _session.watch.unanswered()
+    GUARD.withhold(what)
 
 
 def decode(text: str | None, name: str | None) -> Any:
@@ -444,10 +450,12 @@ class _BackgroundLoop:
         pass
 
 
-def _refuse_in_a_replay(*_: Any) -> None:
+def _before_a_statement(_connection: object, _cursor: object, statement: str, *_: Any) -> None:
     """The scratch database would answer wrongly. dbos 2.30, for one, reads streams afresh at each replay."""
     if playback:
         playback.block("DBOS's database, by a call that leaves no record")
+    elif is_launched and not HARMLESS_STATEMENT.match(statement):
+        GUARD.withhold("an answer from DBOS's database")
 
 
 def _launch(self: Any, *_: Any, migrate: bool = True, **__: Any) -> None:
@@ -458,7 +466,7 @@ def _launch(self: Any, *_: Any, migrate: bool = True, **__: Any) -> None:
         )
         # dbos 2 calls this whatever the version of SQLite, and an older one lacks it.
         sa.event.listen(engine, "connect", lambda made, _: made.create_function("unixepoch", 1, lambda _: time.time()))
-        sa.event.listen(engine, "before_cursor_execute", _refuse_in_a_replay)
+        sa.event.listen(engine, "before_cursor_execute", _before_a_statement)
         self._scratch_connection = engine.raw_connection()  # the database lasts while one is open
         GlobalParams.app_name, GlobalParams.app_version = self._config["name"], GlobalParams.app_version or "candidate"
         database = _Database(
@@ -559,6 +567,7 @@ def _scratch_client(create: Any, *_: Any, serializer: Any, **__: Any) -> Any:
     GUARD.keep_from_workflows("a database")
     database = create(url, {}, None, None, serializer, None)
     database.run_migrations()
+    sa.event.listen(database.engine, "before_cursor_execute", _before_a_statement)
     database.check_workflow_result = lambda *_, **__: _withheld("a workflow's result")
     return database
 

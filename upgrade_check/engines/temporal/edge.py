@@ -6,6 +6,7 @@ All that lies above the SDK's bridge to its Rust core still runs, so plugins app
 import asyncio
 import contextvars
 import dataclasses
+import operator
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -15,8 +16,12 @@ from upgrade_check.replay.confinement.stand_in import wrap
 from upgrade_check.replay.import_hook import after_import
 from upgrade_check.replay.session import Session
 
-# Start-up seldom acts on what these say, and does not go another way if they say nothing.
-TELLING = ("create_", "update_", "patch_", "delete_", "register_", "add_", "signal_", "start_", "set_", "check")
+# These change nothing for an open run, and start-up does not go another way if they give an empty answer.
+HARMLESS_CALLS = {
+    *(f"{verb}_schedule" for verb in ("create", "update", "patch", "delete")),
+    *("register_namespace", "add_search_attributes", "start_workflow_execution", "check"),
+}
+TERMINATE_EXISTING, TERMINATE_IF_RUNNING = 3, 4  # the policies by which a start ends the run that has its id
 
 
 class RealWorker(NamedTuple):
@@ -38,21 +43,22 @@ class _Nothing:
 
 
 def apply(session: Session) -> None:
-    after_import("temporalio.bridge.client", lambda bridge: _disconnect(bridge.Client, session))
+    after_import("temporalio.bridge.client", lambda bridge: _disconnect(bridge.Client))
     after_import("temporalio.runtime", lambda runtime: wrap(runtime.Runtime, "__init__", _without_exporters))
-    after_import("temporalio.client", lambda client: _give_no_results(client, session))
+    after_import("temporalio.client", _give_no_results)
     after_import("temporalio.worker", lambda worker: _never_poll(worker.Worker, session))
 
 
-def _disconnect(client: Any, session: Session) -> None:
+def _disconnect(client: Any) -> None:
     async def connect(runtime: Any, _config: Any) -> Any:
         GUARD.keep_from_workflows("a Temporal server")
         return client(runtime, _Nothing())
 
-    async def call(_self: Any, *, rpc: str, resp_type: Any, **_: Any) -> Any:
+    async def call(_self: Any, *, rpc: str, req: Any, resp_type: Any, **_: Any) -> Any:
         GUARD.keep_from_workflows("a Temporal server")
-        if not rpc.startswith(TELLING):
-            session.watch.unanswered()
+        policies = (getattr(req, f"workflow_id_{each}_policy", 0) for each in ("conflict", "reuse"))
+        if rpc not in HARMLESS_CALLS or any(map(operator.eq, policies, (TERMINATE_EXISTING, TERMINATE_IF_RUNNING))):
+            GUARD.withhold("an answer from Temporal")
         response = resp_type()
         if rpc == "check":
             response.status = response.SERVING
@@ -68,12 +74,11 @@ def _without_exporters(init: Callable[..., None], self: Any, *, telemetry: Any, 
     init(self, telemetry=telemetry if is_buffered else dataclasses.replace(telemetry, metrics=None), **keywords)
 
 
-def _give_no_results(client: Any, session: Session) -> None:
+def _give_no_results(client: Any) -> None:
     """What only a running workflow could answer."""
 
     async def nothing(*_: Any, **__: Any) -> None:
-        GUARD.keep_from_workflows("a Temporal server")
-        session.watch.unanswered()
+        GUARD.withhold("a workflow's result")
 
     handle = client.WorkflowHandle
     handle.result = handle.query = handle.execute_update = client.WorkflowUpdateHandle.result = nothing

@@ -34,7 +34,7 @@ from upgrade_check.engines.temporal.trace_check import VIEW, TraceCheck, WorkerF
 from upgrade_check.model.app import ANY, Loaded, Served, Settings
 from upgrade_check.model.observation import Observation, Problem
 from upgrade_check.model.run import Run
-from upgrade_check.model.wiring import OPTIONS, SETTINGS
+from upgrade_check.model.wiring import OPTIONS, QUEUE, SETTINGS
 from upgrade_check.replay.heap import EngineView
 from upgrade_check.replay.options import as_a_root
 from upgrade_check.replay.session import Session, Unsupported
@@ -117,6 +117,7 @@ class Replayer:
         self._runtime = Runtime(telemetry=TelemetryConfig(logging=None), worker_heartbeat_interval=None)
         self._defined = _by_name([each for each in _definitions(session) if private_api.is_activity(each)])
         self._models: list[_Model] = []
+        self._options: dict[str, list[dict[str, Any]]] = {}  # of the real workers of each queue
         self._listed: dict[str | None, dict[str | None, Any]] = {}  # activities by queue, or under None for every one
         served = self._observe(options) if session.command else None
         if served is None:
@@ -147,12 +148,13 @@ class Replayer:
             options, queue = _options_of(worker) | overrides, worker.config["task_queue"]
             activities = _by_name([] if options["no_remote_activities"] else options["activities"])
             self._listed.setdefault(queue, {}).update(activities)
+            self._options.setdefault(queue, []).append(options)
             if options["workflows"]:
                 plugins = [*worker.client["plugins"], *worker.config.get("plugins", ())]
                 loop = worker.loop if worker.loop.is_running() else self._loop
                 self._add(options, plugins, loop, worker.context)
             workflows = [private_api.workflow_definition(each).name or ANY for each in options["workflows"]]
-            served.append(Served(queue, workflows, [name or ANY for name in _by_name(options["activities"])]))
+            served.append(Served(queue, workflows, [name or ANY for name in activities]))
         return served
 
     def _describe(self, options: dict[str, Any]) -> None:
@@ -199,6 +201,10 @@ class Replayer:
         )
 
     def started(self, workflow: str) -> StartedWorkflow | None:
+        if workflow.startswith(QUEUE):
+            queue = workflow.removeprefix(QUEUE)
+            options = [as_a_root(compared(each), f"the {queue} worker") for each in self._options.get(queue, ())]
+            return StartedWorkflow(None, None, {OPTIONS: options}) if options else None
         models = sorted(
             (each for each in self._models if each.workflow(workflow)),
             key=lambda each: each.options.get("task_queue", ""),

@@ -31,7 +31,12 @@ class StartedWorkflow:
     view: EngineView = private_api.View()
 
     def __init__(self, registered: Any, runner: Any, settings: dict[str, Any]) -> None:
-        """`settings` are further roots."""
+        """`settings` are further roots, and with no workflow the only ones."""
+        self._sandbox: Any = None
+        self._own: Any = object
+        self.roots = settings
+        if registered is None:
+            return
         definition = private_api.workflow_definition(registered)
         is_sandboxed = definition.sandboxed and isinstance(runner, SandboxedWorkflowRunner)
         self._sandbox = private_api.new_sandbox(runner, definition) if is_sandboxed else None

@@ -77,12 +77,20 @@ class Guard:
         thread = self.bystanders.get(threading.get_ident())
         return thread is not None and thread.is_alive()  # or its id has gone to another
 
-    def _refuse(self, refused: Refused) -> NoReturn:
-        """By an error that an optional lookup expects."""
+    def withhold(self, what: str) -> None:
+        """Start-up goes on with an empty answer."""
+        self.keep_from_workflows(what)
+        self._note(Refused(what))
+
+    def _note(self, refused: Refused) -> None:
         if not self.is_on_a_bystander() or asyncio._get_running_loop():  # a codec runs on the worker's own loop
             position = self._first_party.current_position()
             self._refused.append(refused._replace(place=position and f"{position.file}:{position.line}"))
             self._on_refusal()
+
+    def _refuse(self, refused: Refused) -> NoReturn:
+        """By an error that an optional lookup expects."""
+        self._note(refused)
         raise PermissionError(f"upgrade-check refused {refused.what}")
 
     def _is_in_a_workflow(self) -> bool:

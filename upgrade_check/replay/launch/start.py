@@ -1,15 +1,16 @@
 """One start of a command: it runs on the main thread, and another thread says how that went."""
 
 import asyncio
+import gc
 import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from upgrade_check.model.app import Command
 from upgrade_check.replay.confinement.guard import GUARD
-from upgrade_check.replay.confinement.stand_in import stand_in, wrap
+from upgrade_check.replay.confinement.stand_in import stand_in
 from upgrade_check.replay.failures import LoadFailure, place_of, raised
 from upgrade_check.replay.first_party import stack
 from upgrade_check.replay.launch.program import run_program
@@ -18,7 +19,14 @@ from upgrade_check.replay.launch.servers import keep_in_sight
 from upgrade_check.replay.launch.waits import Waits
 from upgrade_check.replay.session import Session
 
+MEND = "Run it by hand, with these variables, to see why"
 GIVE_THE_WORKER = "Give --worker the command that starts a worker in that very process"
+
+
+def _error_in_a_task() -> BaseException | None:
+    """That nobody awaits."""
+    tasks = (each for each in gc.get_objects() if type(each) is asyncio.Task and each.done() and not each.cancelled())
+    return next((error for each in tasks if isinstance(error := each.exception(), Exception)), None)
 
 
 class Start:
@@ -31,7 +39,6 @@ class Start:
         self._waits.install()
         keep_in_sight(session.note_error)
         stand_in(os, "_exit", self._exit)
-        wrap(asyncio.BaseEventLoop, "call_exception_handler", self._note_a_tasks_error)
         threading.excepthook = lambda failure: session.note_error(failure.exc_value)
 
     def run(self) -> NoReturn:
@@ -58,10 +65,6 @@ class Start:
         self._note_the_exit(code, self._place(threading.get_ident()))
         self._waits.for_ever()
 
-    def _note_a_tasks_error(self, handle: Callable[..., None], loop: Any, context: dict[str, Any]) -> None:
-        self._session.note_error(context.get("exception"))
-        handle(loop, context)
-
     def _place(self, thread: int | None) -> str:
         frames = stack(sys._current_frames().get(thread or 0))
         position = self._session.first_party.position((each, each.f_lineno) for each in frames)
@@ -75,14 +78,17 @@ class Start:
         self._waits.finish()
         if self._failure:
             raise self._failure
+        if self._has_failed or not (is_at_rest and self._count_workers()):
+            session.note_error(_error_in_a_task())
         earlier = session.last_error and f", after it {raised(session.last_error, session.first_party)}"
         if self._has_failed:
-            raise LoadFailure(f"it {self._ending}{earlier or ''}. Run it by hand, with these variables, to see why")
+            raise LoadFailure(f"it {self._ending}{earlier or ''}. {MEND}")
         if not is_at_rest:
             raise LoadFailure(
                 f"it was still starting{place} after {seconds:g} s{earlier or ''}. If it is only slow, raise --timeout"
             )
         if not self._count_workers():
-            raise LoadFailure(f"it {self._ending or f'waits{place}'} with no worker{earlier or ''}. {GIVE_THE_WORKER}")
+            fix = MEND if earlier else GIVE_THE_WORKER
+            raise LoadFailure(f"it {self._ending or f'waits{place}'} with no worker{earlier or ''}. {fix}")
         session.start_up_context = session.start_up_context or self._waits.main_context or session.start_up_context
         session.has_returned = self._ending is not None
