@@ -264,7 +264,7 @@ def test_the_checks_own_settings_settle_a_computed_queue(tmp_path):
 
 def lacking(manifests, rule):
     comparison = manifests.compare(*(side.named("Order")[0] for side in (manifests.old, manifests.new)))
-    return missing_ahead(comparison, rule, {"Known"}.__contains__, {})
+    return missing_ahead(comparison, rule, {"Known"}.__contains__)
 
 
 @pytest.mark.parametrize(("source", "old", "new", "words"), AHEAD.values(), ids=AHEAD)

@@ -66,9 +66,9 @@ def test_a_first_patch_on_dbos_2_needs_its_flag(tmp_path):
     python = os.environ["TEST_OLDEST_PYTHON"]
     shop, patch = (
         dbos_shop(tmp_path, python=python),
-        (A, "    return ship(", "    DBOS.patch('twice')\n    return ship("),
+        (A, "    hold(item)", "    DBOS.patch('twice')\n    hold(item)"),
     )
     words, enabled = "needs enable_patching", (W, '"name"', '"enable_patching": True, "name"')
-    for flags in (None, ["--app", "app"]):
-        assert has(shop.judge(*patch, flags=flags, more=["--python", python]), "review", words)
+    for flags, verdict in ((None, "pin"), (["--app", "app"], "review")):
+        assert has(shop.judge(*patch, flags=flags, more=["--python", python]), verdict, words)
     assert words not in str(outcome(shop.judge(*patch, both=enabled, more=["--python", python])))

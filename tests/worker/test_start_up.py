@@ -107,10 +107,10 @@ FAILURES = {
     "waits": ("threading.Event().wait()", "it waits at main.py:2 with no worker"),
     "spins": ("while True: pass", "still starting at main.py:2 after 2 s"),
     "needs a server": (
-        "socket.create_connection(('vault', 8200))",
-        "main.py:2. If it needs that, add --allow-connect vault:8200",
+        "socket.create_connection(('vault.invalid', 8200))",
+        "main.py:2. If it needs that, add --allow-connect vault.invalid:8200",
     ),
-    "retries for ever": ("while True: connect()", "add --allow-connect db:5432"),
+    "retries for ever": ("while True: connect()", "add --allow-connect db.invalid:5432"),
     "lacks a module": ("import absent", "(no module named absent) at main.py:2"),
     "lacks a variable": ("os.environ['API_KEY']", "(the variable API_KEY is not set) at main.py:2"),
     "loses an error in a task": ("lose_an_error()", "with no worker, after it raised KeyError at retrying.py"),
@@ -121,7 +121,7 @@ import asyncio, socket, time
 
 def connect():
     try:
-        socket.create_connection(("db", 5432))
+        socket.create_connection(("db.invalid", 5432))
     except OSError:
         time.sleep(30)
 

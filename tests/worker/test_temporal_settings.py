@@ -1,5 +1,6 @@
 """What real Temporal workers serve, and how they are set up."""
 
+import os
 import socket
 import threading
 
@@ -48,6 +49,7 @@ def test_tuning_a_second_worker_and_calls_to_the_server_are_harmless(on_temporal
     result = on_temporal.judge(
         *(W, "pass  # before", CALLS, W, "activities=act", "max_concurrent_activities=7, identity='w', activities=act"),
         *(W, "await worker.run()", f"async with worker:\n        {second}"),
+        more=["--python", os.environ["TEST_OLDEST_PYTHON"]],
     )
     assert outcome(result) == ("migrate", []) and list(result.runs) == ["waiting"] and not result.json["schedules"]
     assert result.json["workers"] == [

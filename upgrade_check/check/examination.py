@@ -143,6 +143,7 @@ class Examination:
                 and not self.has_changed(each, name)
                 and not each.has_upgrades(name)
                 and self.wirings.serving(each).is_unchanged
+                and not any(self.wirings.lacks(each, one.new) for one in each.comparisons(name))
                 for each in self.baselines
             )
         )
@@ -193,6 +194,8 @@ class Examination:
 
 
 def _is_worth_a_baseline_replay(examined: Examined) -> bool:
+    if examined.observation.is_engines_own and examined.observation.turned_away:  # no wiring is compared for it
+        return True
     kinds = {each.kind for each in examined.judgement.findings}
     return bool(kinds - {"dependency-changed", "structure-unavailable", "queue-not-served"}) and not kinds & {
         "replay-timed-out",

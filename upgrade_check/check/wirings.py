@@ -12,7 +12,7 @@ from upgrade_check.model.app import ANY, Loaded, Watched
 from upgrade_check.model.wiring import QUEUE, StartUp, Survey, Surveyed, Wiring
 from upgrade_check.pool import Pool
 from upgrade_check.pool.process import Launch
-from upgrade_check.rules.missing_ahead import missing_ahead
+from upgrade_check.rules.missing_ahead import missing_ahead, missing_flags
 from upgrade_check.rules.missing_settings import missing_settings
 from upgrade_check.rules.noise import steady_wiring
 from upgrade_check.rules.not_run import NotRun
@@ -115,7 +115,8 @@ class Wirings:
                 self._own |= {each: not_walked(files, "the walk ended the process") for each in comparisons}
             for each in comparisons:
                 serving, own = self.serving(baseline), self._own.setdefault(each, Rewiring())
-                own.differences += missing_ahead(each, serving, has_attribute, self._needs())
+                own.differences += missing_ahead(each, serving, has_attribute)
+                own.unsettled += missing_flags(each, serving, self._needs())
                 own.differences += of_queues_ahead(serving.settings, each)
 
     def _needs(self) -> dict[str, str]:

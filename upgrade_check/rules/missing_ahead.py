@@ -22,15 +22,23 @@ def barred_ahead(comparison: Comparison, observation: Observation, baseline: Obs
             yield RawFinding("breaks-ahead", summary, file=sites[name][0], line=sites[name][1])
 
 
-def missing_ahead(
-    comparison: Comparison, serving: Serving, has_attribute: Callable[[str], bool], needs: dict[str, str]
-) -> list[Difference]:
-    """What the baseline lacked in the same way is not the candidate's doing. `needs` is as in `Loaded`."""
+def missing_flags(comparison: Comparison, serving: Serving, needs: dict[str, str]) -> Iterator[Difference]:
+    """`needs` is as in `Loaded`. Such a command fails in a replay too, so it counts wherever a run stands."""
+    before = {(step.kind, step.key) for body in comparison.old.bodies for step in body.steps}
+    needed_before = (serving.settings[0] or serving.settings[1]).needs
+    for body in comparison.new.bodies:
+        for step in body.steps:
+            if step.kind in needs and ((step.kind, step.key) not in before or step.kind not in needed_before):
+                summary = f"{step.key or step.kind} needs {needs[step.kind]}, which the worker's configuration lacks"
+                yield Difference("breaks-ahead", summary, file=body.file, line=step.line)
+
+
+def missing_ahead(comparison: Comparison, serving: Serving, has_attribute: Callable[[str], bool]) -> list[Difference]:
+    """What the baseline lacked in the same way is not the candidate's doing."""
     old = [step for body in comparison.old.bodies for step in body.steps]
     sites = [(body.file, step) for body in comparison.new.bodies for step in body.steps]
     before = {(step.kind, step.key): step for step in old}
     attributes = {name for step in old for name in step.attributes}
-    needed_before = (serving.settings[0] or serving.settings[1]).needs
     has_lists = any(step.listings for _, step in sites)
 
     def lacks(step: Command) -> Iterator[str]:
@@ -42,8 +50,6 @@ def missing_ahead(
             yield f"child workflow {step.key} is no longer on a worker's list"
         if step.queue and serving.is_dropped(step.queue):
             yield f"{step.key or step.kind} goes to queue {step.queue}, which no worker is seen to serve"
-        if step.kind in needs and ((step.kind, step.key) not in before or step.kind not in needed_before):
-            yield f"{step.key or step.kind} needs {needs[step.kind]}, which the worker's configuration lacks"
         for name in step.attributes:
             if name not in attributes and not has_attribute(name):
                 yield f"search attribute {name} is not known to the namespace"
