@@ -100,4 +100,4 @@ def test_an_edit(request, combination, name):
 def test_a_missing_plugin_is_named(openai_project):
     result = openai_project.cli("--app=app", *openai_project.where, "--workflow-name=unrelated", *BY_SOURCE)
     assert "lacks the worker's plugins=OpenAIAgentsPlugin, which worker.py:4 gives" in result.out, result
-    assert "accept" not in result.out
+    assert "next: give the check that setting" in result.out

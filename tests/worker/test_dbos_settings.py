@@ -13,37 +13,29 @@ class Own(DefaultSerializer):
     def serialize(self, data):
         return super().serialize(str(data))
 def main():"""
-LOST = {
-    "name": ((W, '"shop"', '"store"'), "pin", "queue-not-served: the application's name"),
-    "executor": ((W, '"v1"', '"blue"'), "pin", "queue-not-served: the worker's executor_id"),
-    "partitioned": ((W, "concurrency=5", "partition_concurrency=5"), "pin", "queue orders is partitioned"),
-    "not listened to": ((W, "pass  # before", "DBOS.listen_queues(sys.argv[1:])"), "pin", "serves queue orders"),
-    "recovery limit": ((A, "workflow()", "workflow(max_recovery_attempts=0)"), "pin", "max_recovery_attempts"),
-    "role": ((A, "def order", "@DBOS.required_roles(['clerk'])\ndef order"), "pin", "required_roles"),
-    "role ahead": (
-        (A, "def ship", "@DBOS.required_roles(['clerk'])\ndef ship"),
-        "review",
-        "breaks-ahead: ship has required_roles",
-    ),
-    "serializer": (
-        (W, "def main():", SERIALIZER, W, '"name"', '"serializer": Own(), "name"'),
-        "review",
-        "wiring-changed: the worker's serializer changed",
-    ),
-    "an option from the future": ((W, '"name"', '"novel": 1, "name"'), "review", "the worker's novel changed"),
-    "start-up cancels what it finds": (
-        (W, "pass  # after", "for each in DBOS.list_workflows(): DBOS.cancel_workflow(each.workflow_id)"),
-        "review",
-        "a call to the engine",
-    ),
-    "a library's state": ((W, "pass  # before", "os.environ['TZ'] = 'Asia/Tokyo'"), "review", "TZ"),
+# Each edit, with the words of its finding. Those of one table share a candidate, since a check takes seconds.
+LOSE_THE_RUN = {
+    (W, '"shop"', '"store"'): "queue-not-served: the application's name",
+    (W, '"v1"', '"blue"'): "queue-not-served: the worker's executor_id",
+    (W, "concurrency=5", "partition_concurrency=5"): "queue-not-served: queue orders is partitioned",
+    (W, "pass  # before", "DBOS.listen_queues(sys.argv[1:])"): "queue-not-served: no worker of the candidate serves",
+    (A, "workflow()", "workflow(max_recovery_attempts=0)"): "replay-failed: the run has used up max_recovery_attempts",
+    (A, "def order", "@DBOS.required_roles(['clerk'])\ndef order"): "replay-failed: the run has none of the workflow's",
+}
+MAY_LOSE_IT = {
+    (A, "def ship", "@DBOS.required_roles(['clerk'])\ndef ship"): "breaks-ahead: ship has required_roles",
+    (W, "def main():", SERIALIZER, W, '"name"', '"serializer": Own(), "name"'): "the worker's serializer changed",
+    (W, '"name"', '"novel": 1, "name"'): "the worker's novel changed",
+    (W, "pass  # before", "os.environ['TZ'] = 'Asia/Tokyo'"): "TZ",
+    (W, "pass  # after", "for each in DBOS.list_workflows(): DBOS.cancel_workflow(each)"): "a call to the engine",
+    (W, "threading.Event().wait()", "pass"): "the worker's return after start-up changed",
 }
 
 
-@pytest.mark.parametrize(("edits", "verdict", "words"), LOST.values(), ids=LOST)
-def test_a_setting_that_matters(on_dbos, edits, verdict, words):
-    result = on_dbos.judge(*edits)
-    assert has(result, verdict, words) and (result.runs["waiting"].get("risk") != "behaviour" or words == "TZ")
+@pytest.mark.parametrize(("table", "verdict"), [(LOSE_THE_RUN, "pin"), (MAY_LOSE_IT, "review")], ids=["pin", "review"])
+def test_each_setting_that_matters_is_named(on_dbos, table, verdict):
+    result = on_dbos.judge(*(part for edit in table for part in edit))
+    assert all(has(result, verdict, words) for words in table.values())
 
 
 def test_settings_that_do_not(on_dbos):

@@ -78,15 +78,9 @@ def test_ordinary_start_up_needs_no_flag_and_leaves_nothing(on_dbos):
     assert not [each for name in ("var", "shop.db") for each in on_dbos.root.glob(f"*/{name}")]
 
 
-@pytest.mark.parametrize(
-    "both",
-    [
-        (W, AFTER, "time.sleep(5)", W, WAIT, "while True: time.sleep(1)"),
-        (W, "rates.load()", "threading.Timer(2, rates.load).start()", W, WAIT, "signal.pause()"),
-    ],
-    ids=["after a sleep", "on a timer"],
-)
-def test_what_is_set_late_is_seen(on_dbos, both):
+def test_what_is_set_after_a_sleep_and_on_a_timer_is_seen(on_dbos):
+    timer = W, "rates.load()", "threading.Timer(2, rates.load).start()"
+    both = *timer, W, AFTER, "time.sleep(5)", W, WAIT, "while True: time.sleep(1)"
     assert has(on_dbos.judge(*OTHER_FEE, both=both), "review", "wiring-changed: RATES")
 
 
@@ -94,10 +88,6 @@ def test_a_lifespan_under_uvicorn(on_dbos):
     assert has(on_dbos.judge(*OTHER_FEE, both=BY_UVICORN, flags=UVICORN), "review", "wiring-changed: RATES")
     failed = on_dbos.judge("rates.py", "fee=1", "fee={}['MARKER']", both=BY_UVICORN, flags=UVICORN)
     assert failed.is_refusal("raised KeyError at rates.py:4")
-
-
-def test_a_worker_that_returns_where_it_served(on_dbos):
-    assert has(on_dbos.judge(W, WAIT, "pass"), "review", "return after start-up")
 
 
 FAILURES = {

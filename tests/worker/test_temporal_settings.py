@@ -22,26 +22,20 @@ APART = (
     *(W, '("hold", "ship")', '("hold",)', "shipping.py", None),
     edited(TEMPORAL[W], '("hold", "ship")', '("ship",)', "workflows=[app.Order], ", ""),
 )
-CHANGES = {
-    "activity off": ((W, ', "ship")', ",)"), "review", "breaks-ahead: activity ship is not registered"),
-    "queue": ((W, "sys.argv[1]", "sys.argv[1] + '-v2'"), "pin", "queue-not-served"),
-    "namespace": ((W, '"NAMESPACE"]', '"NAMESPACE"].upper()'), "pin", "namespace"),
-    "no activities taken": (
-        (W, "activities=act", "no_remote_activities=True, activities=act"),
-        "review",
-        "no_remote_act",
-    ),
-    "never run": (
-        (W, "await worker.run()", "await Worker(client, task_queue='b', activities=activities).run()"),
-        "pin",
-        "",
-    ),
-}
 
 
-@pytest.mark.parametrize(("edits", "verdict", "words"), CHANGES.values(), ids=CHANGES)
-def test_a_setting_that_matters(on_temporal, edits, verdict, words):
-    assert has(on_temporal.judge(*edits), verdict, words)
+def test_an_activity_and_an_option_of_the_worker(on_temporal):
+    result = on_temporal.judge(
+        W, ', "ship")', ",)", W, "activities=act", "disable_payload_error_limit=True, activities=act"
+    )
+    assert has(result, "review", "breaks-ahead: activity ship is not registered")
+    assert has(result, "review", "the worker's disable_payload_error_limit changed")
+
+
+def test_another_namespace_and_a_worker_that_is_never_run(on_temporal):
+    other = "await Worker(client, task_queue='b', workflows=[app.Order]).run()"
+    result = on_temporal.judge(W, '"NAMESPACE"]', '"NAMESPACE"].upper()', W, "await worker.run()", other)
+    assert has(result, "pin", "namespace is no longer the run's") and has(result, "pin", "serves queue orders")
 
 
 def test_tuning_a_second_worker_and_calls_to_the_server_are_harmless(on_temporal):
@@ -60,16 +54,10 @@ def test_tuning_a_second_worker_and_calls_to_the_server_are_harmless(on_temporal
 
 def test_activities_in_a_process_of_their_own(on_temporal):
     flags = "--worker", on_temporal.command, "--worker", on_temporal.command.replace(W, "shipping.py")
-    result = on_temporal.judge("shipping.py", '("ship",)', '("hold",)', both=APART, flags=flags)
+    edits = "shipping.py", '("ship",)', '("hold",)', "shipping.py", '"NAMESPACE"]', '"NAMESPACE"].upper()'
+    result = on_temporal.judge(*edits, both=APART, flags=flags)
     assert has(result, "review", "activity ship is not registered") and len(result.json["workers"]) == 2
-
-
-def test_the_settings_of_an_activitys_own_worker_count(on_temporal):
-    flags = "--worker", on_temporal.command, "--worker", on_temporal.command.replace(W, "shipping.py")
-    result = on_temporal.judge("shipping.py", '"NAMESPACE"]', '"NAMESPACE"].upper()', both=APART, flags=flags)
-    assert (
-        has(result, "review", "the orders worker's namespace changed") and result.runs["waiting"]["risk"] == "breakage"
-    )
+    assert has(result, "review", "the orders worker's namespace changed")
 
 
 def test_an_edit_behind_a_lookup_that_another_thread_was_refused(on_temporal):

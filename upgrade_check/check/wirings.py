@@ -160,11 +160,12 @@ class Wirings:
                 for each in differing:
                     self._own[each].has_noise |= steady.workflows[each.new.name] != new.workflows[each.new.name]
         not_run = self._not_run(baseline, start_up)
+        skipped = None if loaded.workers is None else not_run.by_a_command()
+        options_unseen = [] if old else list(start_up.options_unseen(self._sets_the_worker_up(new.start_up)))
         for each in comparisons:
             own = self._own[each]
-            own.unsettled += not_run.by_an_import(each.new.file) if loaded.workers is None else not_run.by_a_command()
-            if not old and not own.unsettled:
-                own.unsettled += start_up.options_unseen(self._sets_the_worker_up(new.start_up))
+            own.unsettled += not_run.by_an_import(each.new.file) if skipped is None else skipped
+            own.unsettled += [] if own.unsettled else options_unseen
 
     def _sets_the_worker_up(self, notes: StartUp) -> set[str]:
         """The loaded files that give a worker, a gate or a queue its options."""
