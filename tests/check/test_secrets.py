@@ -21,3 +21,42 @@ MASKED = {
 @pytest.mark.parametrize(("source", "shown"), MASKED.items())
 def test_what_a_diff_shows(source, shown):
     assert masked(source.split("\n")) == shown.split("\n")
+
+
+# Made up, and joined here so that no scanner takes this file for a leak.
+RANDOM = "q8Zr2LmX" + "v9Tb4KpW7sYd"
+FORMS = {
+    "a private key": ('X = """-----BEGIN RSA PRIVATE KEY-----\nSECRET\n-----END RSA PRIVATE KEY-----"""', "shortend"),
+    "a token as a URL's user": ('X = "https://SECRET@example.com/a.git"', "plainword"),
+    "a token in a URL's path": ('X = "https://example.com/hooks/SECRET"', RANDOM),
+    "a token in a query": ('X = "https://example.com/?a=1&auth=SECRET"', "plainword"),
+    "a connection string": ('X = "Server=db;Uid=app;Pwd=SECRET;"', "tiger"),
+    "libpq's form": ('X = "host=db password=SECRET"', "tiger"),
+    "a number": ("DB_PASSWORD = SECRET", "918273"),
+    "JSON in a string": ("""X = '{"user": "app", "password": "SECRET"}'""", "two words"),
+    "JSON with escapes": ('X = "{\\"password\\": \\"SECRET\\"}"', "tiger"),
+    "a header": ('X = ["Basic SECRET"]', "YXBwOnRpZ2Vy"),
+    "a comment": ("x = 1  # the old one was SECRET", RANDOM),
+    "a known form": ('x("SECRET")', "AKIA" + "ABCDEFGHIJKLMNOP"),
+    "hexadecimal": ('X = "SECRET"', "9f86d081884c7d659a2feaa0c55ad015"),
+    "an f-string": ('X = f"{host}/SECRET"', RANDOM),
+}
+
+
+@pytest.mark.parametrize(("source", "secret"), FORMS.values(), ids=FORMS)
+def test_a_secret_is_hidden_whatever_its_name(source, secret):
+    shown = masked(f"kept = 1\n{source.replace('SECRET', secret)}".split("\n"))
+    assert shown[0] == "kept = 1" and secret not in "".join(shown)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'X = "templates/order_confirmation_v2.html"',
+        'X = "GroupBookingWorkflow"',
+        "f(key=len)",
+        'X = "2026-01-31T10:00"',
+    ],
+)
+def test_ordinary_code_is_shown(source):
+    assert masked([source]) == [source]

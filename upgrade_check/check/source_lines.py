@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from structure.common.definitions import DEFINITIONS, FUNCTIONS
 from structure.source.inventory import Inventory
-from upgrade_check.check.secrets import masked
+from upgrade_check.check.secrets import masked, masked_text
 
 MOST_LINES, CONTEXT = 60, 2
 IMPORTS = (ast.Import, ast.ImportFrom)
@@ -36,7 +36,7 @@ class Source:
 
     def _lines(self, path: str) -> list[Line]:
         texts = (self._inventory and self._inventory.lines(path)) or []
-        shown = masked(texts) if path.endswith(".py") else texts
+        shown = masked(texts) if path.endswith(".py") else list(map(masked_text, texts))
         return list(map(Line, range(1, len(texts) + 1), texts, shown))
 
     def _layout(self, path: str) -> Layout:
