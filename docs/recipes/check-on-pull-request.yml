@@ -11,6 +11,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # for the baseline's tag
+          submodules: recursive
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"

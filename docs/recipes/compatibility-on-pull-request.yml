@@ -10,6 +10,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 2 # the merge commit, and the base that it merges into
+          submodules: recursive
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,27 +33,37 @@ def harvest_verify() -> None:
     gc.disable()  # the analysis makes millions of small objects and no garbage
 
 
-def _analyse(roots: tuple[Path, ...], ref: str | None, base: Path | None = None) -> Program:
+def _analyse(
+    roots: tuple[Path, ...], ref: str | None, base: Path | None = None, *, may_be_empty: bool = False
+) -> Program:
     from structure.program import open_program
 
     program = open_program(list(roots), ref, base)
-    program.require_workflows()
+    if not may_be_empty:
+        program.require_workflows()
     return program
 
 
-def _build(roots: tuple[Path, ...], build: str) -> tuple[Manifest, Inventory | None]:
+def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -> tuple[Manifest, Inventory | None]:
     """`build` is a manifest, a source folder or a git ref."""
     from structure.common.files import load
     from structure.manifest import Manifest
+    from structure.source.git import is_ref
     from structure.source.inventory import Inventory
 
+    if Path(build).exists() and is_ref(Path.cwd(), build):
+        raise InputError(
+            f"{build} names both a git ref and a file or folder. Write ./{build} for that, or {build}^0 for the ref."
+        )
     if build.endswith(".json") or Path(build).is_file():
         manifest = load(Manifest, Path(build))
         return manifest, None if manifest.files is None else Inventory(None, manifest.files)
     if Path(build).is_dir():
-        program = _analyse(tuple(Path(build, root) for root in roots) or (Path(build),), None, Path(build))
+        program = _analyse(
+            tuple(Path(build, root) for root in roots) or (Path(build),), None, Path(build), may_be_empty=may_be_empty
+        )
     else:
-        program = _analyse(roots, build)
+        program = _analyse(roots, build, may_be_empty=may_be_empty)
     return program.manifest, program.inventory
 
 
@@ -110,10 +121,15 @@ def diff_command(old: str, new: str, roots: tuple[Path, ...], format_: str, fail
     OLD and NEW are manifests, git refs or folders. NEW is the working tree unless given.
     """
     from structure.cli.diff_formats import FORMATS
+    from structure.cli.hook import hooks_baseline
     from structure.comparison.diff import diff
     from structure.comparison.files import FileChanges
 
-    (before, old_files), (after, new_files) = _build(roots, old), _build(roots, new)
+    is_the_hook = "PRE_COMMIT" in os.environ and (old, new) == ("HEAD", ".")
+    if (base := hooks_baseline() if is_the_hook else old) is None:
+        write("There is no earlier commit, so no run can be open.\n")
+        return 0
+    (before, old_files), (after, new_files) = (_build(roots, each, may_be_empty=is_the_hook) for each in (base, new))
     found = diff(before, after, FileChanges(old_files, new_files) if old_files and new_files else None)
     write(FORMATS[format_](found, fail_on))
     return int(bool(found.failing(fail_on)))

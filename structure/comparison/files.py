@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
+from structure.common.errors import InputError
 from structure.source.inventory import Inventory
 from structure.source.tree import TEST_CODE
 
@@ -26,6 +27,12 @@ def _differing(old: dict[str, str] | None, new: dict[str, str] | None) -> set[st
 class FileChanges:
     def __init__(self, old: Inventory, new: Inventory) -> None:
         self.old, self.new = old, new
+        before, after = old.absent_submodules, new.absent_submodules
+        if moved := [path for path, commit in after.items() if before.get(path) != commit]:
+            raise InputError(
+                f"The submodule {moved[0]} may differ between the builds, and is not checked out. "
+                "Run `git submodule update --init --recursive`, or give actions/checkout `submodules: recursive`."
+            )
         self.parts, self.imports = cache(self._parts), cache(self._imports)
 
     @cached_property

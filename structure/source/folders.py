@@ -6,11 +6,13 @@ import operator
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import IO, cast
 
 from structure.common.errors import InputError
+from structure.source.git import SUBMODULE, tracked
 
 NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages", ".git", ".hg", ".svn", ".tox", ".nox"}
 NOT_THE_BUILDS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}  # a folder that holds one is an environment or a cache
@@ -89,6 +91,16 @@ class Folder:
     def _list(self) -> Iterable[str]:
         """From the top. The base is listed even if it lies in a folder that is otherwise passed over."""
         return {each.relative_to(self.top).as_posix() for start in {self.top, self.base} for each in files_under(start)}
+
+    @cached_property
+    def absent_submodules(self) -> dict[str, str]:
+        """The commit of each that is not checked out."""
+        return {self.from_base(path): commit for path, commit in self._absent_submodules().items()}
+
+    def _absent_submodules(self) -> dict[str, str]:
+        entries = tracked(self.top) if (self.top / ".gitmodules").exists() else None
+        links = ((path, commit) for path, (mode, commit) in (entries or {}).items() if mode == SUBMODULE)
+        return {path: commit for path, commit in links if not (self.top / path / ".git").exists()}
 
     def read(self, paths: list[str]) -> list[bytes]:
         return list(self.stream(paths))

@@ -17,6 +17,7 @@ from typing import IO, NamedTuple
 
 from structure.common.errors import InputError
 from structure.source.folders import LARGEST_TEXT, Folder, files_under, is_skipped, open_file, sha256_of, stream_hash
+from structure.source.git import environment, git, resolve_ref
 
 CHUNK, LONGEST_POINTER = 2**20, 1024  # bytes
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize \d+\n")
@@ -28,12 +29,21 @@ class Blob(NamedTuple):
     id: str
 
 
+class Lacking(InputError):
+    """The clone does not have a file's content."""
+
+
 class BlobReader:
     """One `git cat-file` for all of a repository's blobs."""
 
     def __init__(self, repository: Path) -> None:
         self._git = subprocess.Popen(
-            ["git", "cat-file", "--batch"], cwd=repository, stdin=PIPE, stdout=PIPE, stderr=subprocess.DEVNULL
+            ["git", "cat-file", "--batch"],
+            cwd=repository,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment(),
         )
         self._lock = threading.Lock()
         weakref.finalize(self, self._git.communicate)
@@ -62,6 +72,7 @@ class GitRef(Folder):
         self._readers = cache(BlobReader)
         self._links: dict[str, str] = {}
         self._through_links: set[str] = set()
+        self._absent: dict[str, str] = {}
         super().__init__(base)
         self._from_top = {self.from_base(path): path for path in self._sources}
 
@@ -90,13 +101,16 @@ class GitRef(Folder):
                 yield prefix + name, mode, Blob(repository, identity)
 
     def _submodule(self, path: str, commit: str) -> list[tuple[str, str, Blob]]:
-        """One that is not checked out is in neither build."""
         if not (self.top / path / ".git").exists():
+            self._absent[path] = commit
             return []
         try:
             return list(self._entries(self.top / path, f"{path}/", commit))
         except InputError:
             raise InputError(f"The submodule {path} lacks commit {commit[:10]}. Fetch its full history.") from None
+
+    def _absent_submodules(self) -> dict[str, str]:
+        return self._absent
 
     def _behind(self, link: str, target: str) -> dict[str, Blob | Path]:
         if target.startswith(("/", "../")):  # no commit holds it, so it is what the disk has
@@ -125,10 +139,27 @@ class GitRef(Folder):
     def _blob(self, blob: Blob, path: str) -> IO[bytes]:
         reader = self._readers(blob.repository)
         if not (stream := reader.open(blob.id)):
-            raise InputError(f"This clone lacks {path} at {self.commit[:10]}. Fetch the full history.")
+            return self._checked_out(blob, path)
         pointer = _LFS_POINTER.fullmatch(stream.read(LONGEST_POINTER))
         stream.seek(0)
         return (pointer and self._large_file(blob.repository, path, pointer)) or stream
+
+    def _checked_out(self, blob: Blob, path: str) -> IO[bytes]:
+        """The working tree's file, if it is that very blob."""
+        file = self.top / path
+        if not file.is_file() or git(self.top, "hash-object", "--", path).decode().strip() != blob.id:
+            raise Lacking(f"This clone lacks {path} at {self.commit[:10]}. Fetch the full history.")
+        return open_file(file, path)
+
+    def _each_at_hand(self, paths: list[str]) -> Iterator[tuple[str, IO[bytes] | None]]:
+        """Only code is needed whole. Of any other file, its object id says whether it changed."""
+        for path in paths:
+            try:
+                yield from ((path, stream) for stream in self._opened([path]))
+            except Lacking:
+                if path.endswith(".py"):
+                    raise
+                yield path, None
 
     def _large_file(self, repository: Path, path: str, pointer: re.Match[bytes]) -> IO[bytes] | None:
         """Nothing is downloaded. One that the clone lacks stays a pointer, which differs from any content."""
@@ -142,8 +173,12 @@ class GitRef(Folder):
         return open_file(file, path) if file.is_file() else None
 
     def hashes(self) -> dict[str, str]:
-        streams = self._opened([self._from_top[path] for path in self.paths])
-        found = {path: stream_hash(path, stream) for path, stream in zip(self.paths, streams, strict=True)}
+        found = {
+            self.from_base(path): stream_hash(path, stream)
+            if stream
+            else f"git {getattr(self._sources[path], 'id', '')}"
+            for path, stream in self._each_at_hand([self._from_top[each] for each in self.paths])
+        }
         return {path: each for path, each in found.items() if each}
 
     def _environment_files(self) -> list[str]:
@@ -159,34 +194,15 @@ class GitRef(Folder):
             return target / path
 
         files = [path for path in self._sources if path not in self._through_links]
-        for path, stream in zip(files, self._opened(files), strict=True):
-            with place(path).open("wb") as file:
-                shutil.copyfileobj(stream, file)
+        for path, stream in self._each_at_hand(files):
+            if stream:
+                with place(path).open("wb") as file:
+                    shutil.copyfileobj(stream, file)
         shared = {path: str(self.top / path) for path in self._environment_files() if path not in self._sources}
         for link, leads_to in (shared | self._links).items():
             leaves = normpath(join(dirname(link), leads_to)).startswith("../")
             place(link).symlink_to(self.top / dirname(link) / leads_to if leaves else leads_to)
         (base := target / self.base.relative_to(self.top)).mkdir(parents=True, exist_ok=True)
-        return Folder(base, target)
-
-
-def git(folder: Path, *arguments: str, stdin: str = "") -> bytes:
-    try:
-        return subprocess.run(
-            ["git", *arguments], cwd=folder, input=stdin.encode(), capture_output=True, check=True
-        ).stdout
-    except FileNotFoundError:
-        raise InputError("Reading a git ref needs git on PATH. Install git.") from None
-    except subprocess.CalledProcessError as error:
-        if b"safe.directory" in error.stderr:
-            raise InputError(
-                "git refuses this checkout, because another user owns it. If you trust it, run "
-                "`git config --global --add safe.directory` with the path of the repository."
-            ) from None
-        raise InputError(
-            "git cannot read that ref. Run inside the repository, check the spelling, and in CI fetch tags and history."
-        ) from None
-
-
-def resolve_ref(folder: Path, ref: str) -> str:
-    return git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+        exported = Folder(base, target)
+        exported.absent_submodules = self.absent_submodules
+        return exported

@@ -9,6 +9,7 @@ from structure.source import cache
 from structure.source.file_parts import TOP_LEVEL, parts_of, readers_in
 from structure.source.folders import Folder
 
+ABSENT = "submodule at "
 LONGEST_SHOWN = 2**18  # bytes
 
 
@@ -21,7 +22,15 @@ class Inventory:
 
     @cached_property
     def hashes(self) -> dict[str, str]:
-        return {path: each.hash for path, each in self._files.items()} | (self.folder.hashes() if self.folder else {})
+        written = {path: each.hash for path, each in self._files.items()}
+        return written | (self.folder.hashes() if self.folder else {}) | self.absent_submodules
+
+    @cached_property
+    def absent_submodules(self) -> dict[str, str]:
+        """Each stands in the inventory as one file."""
+        if self.folder:
+            return {path: ABSENT + commit for path, commit in self.folder.absent_submodules.items()}
+        return {path: each.hash for path, each in self._files.items() if each.hash.startswith(ABSENT)}
 
     def get(self, path: str) -> File:
         """A file that the build lacks is like an empty one."""

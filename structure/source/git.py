@@ -1,0 +1,54 @@
+"""Calls git."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from structure.common.errors import InputError
+
+# Git sets these for a hook, and they would send a command in a submodule to the outer repository.
+OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+SUBMODULE = "160000"  # its mode
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in OF_A_HOOK}
+
+
+def git(folder: Path, *arguments: str, stdin: str = "") -> bytes:
+    try:
+        return subprocess.run(
+            ["git", *arguments], cwd=folder, input=stdin.encode(), capture_output=True, check=True, env=environment()
+        ).stdout
+    except FileNotFoundError:
+        raise InputError("Reading a git ref needs git on PATH. Install git.") from None
+    except subprocess.CalledProcessError as error:
+        if b"safe.directory" in error.stderr:
+            raise InputError(
+                "git refuses this checkout, because another user owns it. If you trust it, run "
+                "`git config --global --add safe.directory` with the path of the repository."
+            ) from None
+        raise InputError(
+            "git cannot read that ref. Run inside the repository, check the spelling, and in CI fetch tags and history."
+        ) from None
+
+
+def resolve_ref(folder: Path, ref: str) -> str:
+    return git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+
+
+def is_ref(folder: Path, word: str) -> bool:
+    try:
+        return bool(resolve_ref(folder, word))
+    except InputError:
+        return False
+
+
+def tracked(top: Path) -> dict[str, tuple[str, str]] | None:
+    """The mode and object id of each path in the index. None where git cannot say."""
+    try:
+        entries = git(top, "ls-files", "--stage", "-z").split(b"\0")[:-1] if (top / ".git").exists() else None
+    except InputError:
+        return None
+    parsed = (os.fsdecode(each).split(maxsplit=3) for each in entries or ())
+    return None if entries is None else {path: (mode, identity) for mode, identity, _, path in parsed}
