@@ -147,6 +147,7 @@ class Lock(BaseModel):
     hash: str
     packages: dict[str, str] | None = None  # each one's identity. None: the file cannot be read.
     requires: dict[str, list[str]] = {}
+    engines: dict[str, str] = {}  # their versions, which only a replay can judge
 
 
 class Worker(BaseModel):

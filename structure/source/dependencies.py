@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
 from importlib import metadata
-from posixpath import dirname, relpath
+from posixpath import basename, dirname, relpath
 
 from structure.engines import TABLES
 from structure.manifest import Lock
@@ -16,6 +16,7 @@ from structure.source.tree import Tree
 
 # Each engine keeps old histories replayable, and the replay itself runs on the candidate's version.
 ENGINES = {"upgrade_check", *(table.package for table in TABLES.values())}
+DEPLOYING = ("deploy", "deployment", "docker", "infra", "ops")  # whose scripts make no project of it
 DISTRIBUTIONS = {
     "yaml": "pyyaml",
     "dateutil": "python-dateutil",
@@ -103,13 +104,34 @@ class Dependencies:
     def _lock_files(self) -> dict[str, str]:
         """Each with the folder that it speaks for."""
         found = (match for path in self._tree.folder.paths if (match := LOCK_FILE.search(path)))
-        return {each.string: each.string[: each.start()] for each in found if not FOR_DEVELOPMENT.search(each[1])}
+        return {
+            each.string: each.string[: each.start()] for each in found if not FOR_DEVELOPMENT.search(each[1].lower())
+        }
+
+    def _project_of(self, folder: str) -> str | None:
+        """That a folder such as deploy/ belongs to. None if it is for development, or has code to speak for."""
+        inside = (path for path in self._tree.folder.paths if path.startswith(f"{folder}/"))
+        is_a_project = any(path.endswith((".py", "/pyproject.toml")) for path in inside)
+        if (is_a_project and basename(folder) not in DEPLOYING) or FOR_DEVELOPMENT.search(basename(folder).lower()):
+            return None
+        parent = dirname(folder)
+        return self._project_of(parent) or parent if parent.strip("./") else parent
 
     def _locks_for(self, file: str) -> list[str]:
-        """Those in its folder and in each above it, up to the repository's root."""
+        """Those in its folder and in each above it, up to the repository's root, and then those that lie aside."""
         base = self._tree.folder.base
-        ways = {path: relpath(base / folder, base / dirname(file)) for path, folder in self._lock_files.items()}
-        return sorted((path for path, way in ways.items() if not way.strip("./")), key=lambda path: len(ways[path]))
+
+        def above(folders: dict[str, str]) -> list[str]:
+            ways = {path: relpath(base / folder, base / dirname(file)) for path, folder in folders.items()}
+            near = (path for path, way in ways.items() if not way.strip("./"))
+            return sorted(near, key=lambda path: (len(ways[path]), path.endswith("pyproject.toml")))
+
+        return list(dict.fromkeys([*above(self._lock_files), *above(self._lying_aside)]))
+
+    @cached_property
+    def _lying_aside(self) -> dict[str, str]:
+        projects = {path: self._project_of(folder) for path, folder in self._lock_files.items() if folder.strip("./")}
+        return {path: each for path, each in projects.items() if each is not None}
 
     def identities(self, externals: Iterable[str], used_from: str) -> dict[str, str]:
         """Of the packages that these names belong to, by import name, and of all that those require."""

@@ -9,13 +9,14 @@ from typing import Any
 from structure.common.errors import InputError
 from structure.common.files import parse_json, parse_toml
 from structure.common.hashing import digest
+from structure.engines import TABLES
 from structure.manifest import Lock
 
 LOCK_FILE = re.compile(
-    r"(?:^|/)((?:uv|poetry|pdm|Pipfile)\.lock|pylock(?:\.[\w-]+)?\.toml"
+    r"(?:^|/)((?:uv|poetry|pdm|Pipfile)\.lock|(?:pylock(?:\.[\w-]+)?|pyproject)\.toml"
     r"|(?:requirements/[\w.-]+|[\w.-]*requirements[\w.-]*|constraints)\.(?:txt|lock))$"
 )
-FOR_DEVELOPMENT = re.compile(r"dev|test|doc|lint")
+FOR_DEVELOPMENT = re.compile(r"(?<![a-z])(dev|devel|development|tests?|testing|docs?|lint|linting)(?![a-z])")
 _DOWNLOAD = re.compile(rb'(?m)^ +\{ ?(?:url|file) = ".*\},$')  # most of a lock file, and slow to parse
 _INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[.*?\])?\s*(@\s*\S+|(?:[=<>!~][^;]*)?)\s*(?:;.*)?")
@@ -24,6 +25,7 @@ _OPTION = re.compile(
     r"--(?:index-url|extra-index-url|find-links|trusted-host|no-|only-|pre|require-hashes)|-[if] |(?:-e *)?\."
 )
 _COMMIT = re.compile(r"[@#]([0-9a-f]{7,40})\b")
+ENGINE_PACKAGES = {table.package for table in TABLES.values()}
 Package = tuple[str, str, list[str]]
 
 
@@ -60,6 +62,22 @@ def _from_pipfile(lock: dict[str, Any]) -> Iterator[Package]:
         )
 
 
+def _from_pyproject(tables: dict[str, Any]) -> Iterator[Package]:
+    """Only a pin says which version runs."""
+    poetry = tables.get("tool", {}).get("poetry", {}).get("dependencies", {})
+    pinned = (f"{name}=={each.lstrip('=')}" for name, each in poetry.items() if re.match(r"=*\d", str(each)))
+    for found in filter(
+        None, map(_REQUIREMENT.fullmatch, (*tables.get("project", {}).get("dependencies", ()), *pinned))
+    ):
+        if found[2].startswith(("==", "@")) and found[1] != "python":
+            yield _required(found)
+
+
+def _required(requirement: re.Match[str]) -> Package:
+    wanted = requirement[2].replace(" ", "")
+    return requirement[1], _origin(wanted) if wanted.startswith("@") else wanted.lstrip("="), []
+
+
 def _from_requirements(path: str, read: Callable[[str], bytes], seen: set[str]) -> Iterator[Package]:
     content = read(path)
     text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")  # as pip does
@@ -71,8 +89,7 @@ def _from_requirements(path: str, read: Callable[[str], bytes], seen: set[str]) 
         elif egg := _EGG.fullmatch(line):
             yield egg[2], _origin(egg[1]), []
         elif found := _REQUIREMENT.fullmatch(line):
-            wanted = found[2].replace(" ", "")
-            yield found[1], _origin(wanted) if wanted.startswith("@") else wanted.lstrip("="), []
+            yield _required(found)
         elif line and not _OPTION.match(line):
             raise ValueError("a requirement with no name")
 
@@ -88,6 +105,8 @@ def read_lock(path: str, read: Callable[[str], bytes], exempt: set[str]) -> Lock
     try:
         if "requirements" in "/".join(path.split("/")[-2:]) or path.endswith(".txt"):
             packages = list(_from_requirements(path, noting, {path}))
+        elif basename(path) == "pyproject.toml":
+            packages = list(_from_pyproject(parse_toml(noting(path), path)))
         elif basename(path) == "Pipfile.lock":
             packages = list(_from_pipfile(parse_json(noting(path), path)))
         else:
@@ -99,7 +118,11 @@ def read_lock(path: str, read: Callable[[str], bytes], exempt: set[str]) -> Lock
             requires[normal_name(name)].update(map(_name_in, needs))
     except (InputError, ValueError, LookupError, TypeError, AttributeError):
         return Lock(hash=digest([each.replace(b"\r\n", b"\n") for each in contents.values()]))
-    found = {name: ", ".join(sorted(each)) for name, each in sorted(identities.items()) if each and name not in exempt}
+    every = {name: ", ".join(sorted(each)) for name, each in sorted(identities.items()) if each}
+    found = {name: each for name, each in every.items() if name not in exempt}
     return Lock(
-        hash=digest(found), packages=found, requires={name: sorted(each) for name, each in requires.items() if each}
+        hash=digest(found),
+        packages=found,
+        requires={name: sorted(each) for name, each in requires.items() if each},
+        engines={name: each for name, each in every.items() if name in ENGINE_PACKAGES},
     )

@@ -113,7 +113,12 @@ def test_a_baseline_with_other_dependencies(copy):
     (copy.old / "app.py").write_text("import retired, order, refund, steady")
     assert copy.check(*BY_SOURCE).is_refusal("no module named retired")
     assert copy.check(*BY_SOURCE, "--baseline-python", environment / "bin/python").verdicts == IN_FLIGHT
-    assert copy.check(*BY_SOURCE, "--baseline-python", os.environ["TEST_OLDEST_PYTHON"]).is_refusal("one minor version")
+
+
+def test_another_python_or_engine_is_a_change(dbos_shop):
+    result = dbos_shop.check(*BY_SOURCE, "--baseline-python", os.environ["TEST_OLDEST_PYTHON"])
+    assert result.verdicts == IN_FLIGHT | {"steady-1": "review"}
+    assert "Python went from 3." in result.out and "dbos went from 2.31.1 to 3." in result.out
 
 
 def test_an_upgraded_dependency_is_not_cleared_by_any_proof(copy):

@@ -2,7 +2,10 @@ import json
 
 import pytest
 
+from structure.program import Program
+from structure.source.folders import Folder
 from structure.source.lock_files import read_lock
+from tests.support.project import write
 
 A, B = "a" * 40, "b" * 40
 URL = "https://example.com/rules.git"
@@ -49,3 +52,21 @@ def test_one_that_cannot_be_read_is_known_by_its_hash(name, content):
 def test_a_password_in_a_url_is_not_kept():
     found = packages("requirements.txt", {"requirements.txt": b"rules @ https://me:MARKER@example.com/rules.whl"})
     assert found["rules"] and "MARKER" not in found["rules"]
+
+
+FLOWS = "import yaml\nfrom dbos import DBOS\n@DBOS.workflow()\ndef order():\n    return yaml.safe_load('1')\n"
+PIN = "PyYAML==VERSION"
+PLACES = {
+    **dict.fromkeys(
+        ("requirements-docker.txt", "requirements/latest.txt", "deploy/prod/requirements.txt"), (PIN, True)
+    ),
+    "pyproject.toml": (f'[project]\ndependencies = ["{PIN}"]', True),
+    **dict.fromkeys(("requirements-dev.txt", "docs/requirements.txt", "other/requirements.txt"), (PIN, False)),
+}
+
+
+@pytest.mark.parametrize(("path", "text", "counts"), [(path, *each) for path, each in PLACES.items()], ids=PLACES)
+def test_which_files_pin_a_workflows_packages(tmp_path, path, text, counts):
+    write(tmp_path, {"flows.py": FLOWS, "other/main.py": "", path: text.replace("VERSION", "0.7")})
+    [workflow] = Program(Folder(tmp_path)).manifest.workflows
+    assert (workflow.dependencies.get("yaml") == "0.7") == counts

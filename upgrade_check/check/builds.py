@@ -37,6 +37,7 @@ class Build:
     python: str = sys.executable
     search_path: list[str] = field(default_factory=lambda: sys.path)  # of that Python
     inventory: Inventory | None = None  # None for a manifest from before they had one
+    python_version: str = ""
 
     def __post_init__(self) -> None:
         self._excerpts = cache(lambda index: Excerpts(self.program.entries[index]) if self.program else None)
@@ -179,9 +180,8 @@ def _build(role: str, folder: Folder | None, file: Path | None, python: Interpre
     given = load(Manifest, file) if file else None
     if folder is None:
         assert given
-        return Build(
-            given, None, python.path, python.search_path, None if given.files is None else Inventory(None, given.files)
-        )
+        inventory = None if given.files is None else Inventory(None, given.files)
+        return Build(given, None, python.path, python.search_path, inventory, python.minor_version)
     program = Program(folder, search_path=python.search_path)
     if given:
         actual = {program.tree.digest(path) for path in folder.paths if path.endswith(".py")}
@@ -189,4 +189,4 @@ def _build(role: str, folder: Folder | None, file: Path | None, python: Interpre
             raise InputError(
                 f"The {role}'s manifest does not match its source, at {stale[0]}. Write it again, or leave it out."
             )
-    return Build(program.manifest, program, python.path, python.search_path, program.inventory)
+    return Build(program.manifest, program, python.path, python.search_path, program.inventory, python.minor_version)

@@ -13,7 +13,9 @@ from upgrade_check.check.builds import Baseline, load_builds
 from upgrade_check.check.commands import python_named_by
 from upgrade_check.check.judges import Judges
 from upgrade_check.check.launches import baseline_launch, candidate_launch
+from upgrade_check.check.platforms import platform_upgrades
 from upgrade_check.check.wirings import Wirings
+from upgrade_check.engines import ENGINES
 from upgrade_check.fleet import Fleet, engine_named_by, open_stores
 from upgrade_check.model.app import App
 from upgrade_check.model.observation import Observation
@@ -133,7 +135,9 @@ class Examination:
         return not is_paired or any(each.is_changed for each in comparisons) or self.wirings.has_changed(baseline, name)
 
     def unchanged_workflows(self) -> list[str]:
-        names = {each.name for each in self.candidate.manifest.workflows} if self.candidate else set()
+        if not (candidate := self.candidate):
+            return []
+        names = {each.name for each in candidate.manifest.workflows}
         return sorted(
             name
             for name in names
@@ -142,6 +146,7 @@ class Examination:
                 each.files
                 and not self.has_changed(each, name)
                 and not each.has_upgrades(name)
+                and not platform_upgrades(each, candidate, ENGINES[self.pool.loaded().engine].package)
                 and self.wirings.serving(each).is_unchanged
                 and not any(self.wirings.lacks(each, one.new) for one in each.comparisons(name))
                 for each in self.baselines

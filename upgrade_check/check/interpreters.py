@@ -20,13 +20,11 @@ class Interpreter:
     search_path: list[str]
 
     def for_a_baseline(self, given: str | None) -> "Interpreter":
-        other = interpreter(given, "--baseline-python") if given else self
-        if other.version != self.version:
-            raise InputError(
-                f"--baseline-python is Python {_dotted(other.version)}, and frontiers compare only on one minor "
-                "version. Use the candidate's version, or give manifests and no source."
-            )
-        return other
+        return interpreter(given, "--baseline-python") if given else self
+
+    @property
+    def minor_version(self) -> str:
+        return _dotted(self.version)
 
 
 def _dotted(version: tuple[int, ...]) -> str:

@@ -4,9 +4,11 @@ import sys
 from functools import cache, partial
 
 from structure.comparison.pairing import Comparison, differing
+from structure.engines import TABLES
 from structure.manifest import Workflow
 from structure.source.dependencies import ENGINES, Environment
 from upgrade_check.check.builds import Baseline, Build
+from upgrade_check.check.platforms import platform_upgrades
 from upgrade_check.check.wirings import Wirings
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.run import Run
@@ -78,15 +80,17 @@ class Judges:
         before, after = baseline.build.excerpts(old), self.candidate.excerpts(new)
         comparison = baseline.against_candidate.compare(old, new)
         rewiring = self._wirings.of(baseline, comparison)
+        platform = platform_upgrades(baseline, self.candidate, TABLES[new.engine].package)
+        are_frames_alike = baseline.build.python_version == self.candidate.python_version
         return judge(
             comparison,
             unavailable=None if baseline.files else NO_INVENTORY,
             rewiring=rewiring,
-            held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries),
+            held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries) | platform,
             shares_packages=baseline.build.python == self.candidate.python,
             lacks=self._wirings.lacks(baseline, new),
             compatibility=partial(baseline.compatibility, comparison),
-            excerpts=(before, after) if before and after else None,
+            excerpts=(before, after) if before and after and are_frames_alike else None,
         )
 
     def _upgraded(self, baseline: Baseline, comparison: Comparison, libraries: set[str]) -> dict[str, tuple[str, str]]:
