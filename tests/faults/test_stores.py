@@ -2,12 +2,15 @@
 
 import os
 import socket
+import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from tests.support.held_replay import with_a_gate
-from tests.support.postgres import postgres_server
+from tests.support.postgres import Postgres, execute, postgres_server
 from tests.support.project import BY_SOURCE, Project
 from tests.support.shop import IN_FLIGHT, modules, start
 from tests.support.temporal import temporal_server
@@ -103,3 +106,21 @@ def test_one_shard_of_three_is_down(dbos_shop, postgres, tmp_path):
     result = dbos_shop.check(*BY_SOURCE, "--database-url=postgresql://u:MARKER@127.0.0.1:1/d", *other.where)
     assert result.is_refusal("shard-2 could not be read")
     assert result.verdicts == IN_FLIGHT | {"steady-2": "migrate"}
+
+
+def test_a_replica_is_read_only_while_it_keeps_up(dbos_shop, parked):
+    url = parked[1]
+    with tempfile.TemporaryDirectory() as folder:
+        replica = Postgres(Path(folder))
+        replica.program("pg_basebackup", "-d", url, "-D", "data", "--write-recovery-conf", "--no-sync", "-c", "fast")
+        replica.start()
+        try:
+            address = replica.url(url.rpartition("/")[2])
+            while not execute(address, "SELECT 1 FROM pg_stat_wal_receiver WHERE status = 'streaming'"):
+                time.sleep(0.1)
+            flags = "--app=app", "--database-url", address, "--workflow-name=order"
+            assert dbos_shop.cli(*flags).code == 0
+            execute(address, "SELECT pg_wal_replay_pause()")
+            assert dbos_shop.cli(*flags).is_refusal("a replica that is paused")
+        finally:
+            replica.stop()

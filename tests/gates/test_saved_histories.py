@@ -36,9 +36,10 @@ def test_however_they_were_saved(shop, text, tmp_path):
     (folder / "powershell.json").write_text(text, "utf-16", newline="\r\n")
     (folder / "wrapped.json").write_text(json.dumps({"history": json.loads(text), "nextPageToken": None}), "utf-8-sig")
     (folder / "old-sdk.json").write_text(json.dumps(without_sdk_flags(json.loads(text))))
+    (folder / "as-a-string.json").write_text(json.dumps(text))
     (folder / "README.md").write_text("[Histories](x)")
     result = gate(shop, folder)
-    assert result.code == 0 and "7 clean" in result.out and "not read: .hidden.json, README.md" in result.out
+    assert result.code == 0 and "8 clean" in result.out and "not read: .hidden.json, README.md" in result.out
 
 
 def test_what_cannot_be_read_whole_is_refused(shop, text, tmp_path):

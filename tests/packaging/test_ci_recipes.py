@@ -29,7 +29,7 @@ def test_the_actions_check_writes_the_summary_and_never_leaves_a_stale_comment(d
         monkeypatch.setenv(name, str(tmp_path / name))
     monkeypatch.setenv("RUNNER_TEMP", str(tmp_path))
     monkeypatch.setenv("BASELINE_BUILD", "v1")
-    monkeypatch.setenv("ARGUMENTS", "\n".join([*dbos_shop.where, "--baseline-source=../v1", ""]))
+    monkeypatch.setenv("ARGUMENTS", "\n".join([*dbos_shop.where, "--baseline-source ../v1", ""]))
     code, comment = step("app")
     assert code == 1 and "1 migrate, 4 review, 1 pin" in comment
     assert (tmp_path / "GITHUB_STEP_SUMMARY").read_text() == comment

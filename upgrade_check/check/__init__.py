@@ -5,10 +5,12 @@ from pathlib import Path
 
 from structure.common.hashing import digest
 from structure.comparison.pairing import Comparison
+from structure.source.folders import content_hash
+from structure.source.git import tracked
 from upgrade_check.bundles.store import Bundle
 from upgrade_check.check.acceptance import apply_acceptances, read_acceptances
 from upgrade_check.check.basis import basis_of
-from upgrade_check.check.builds import Baseline
+from upgrade_check.check.builds import Baseline, Build
 from upgrade_check.check.causes import Causes
 from upgrade_check.check.changes import conclude
 from upgrade_check.check.diagram import stages_of
@@ -68,9 +70,7 @@ def run_check(app: App, options: Options) -> Report:
         ):
             add_findings(results[parent], [causes.finding(raw, results[parent].workflow_name, *parents[parent])])
         schedules = broken_schedules(examination, fleet, causes, notes)
-        manifests = [
-            each.manifest for each in (examination.candidate, *(each.build for each in examination.baselines)) if each
-        ]
+        builds = [each for each in (examination.candidate, *(each.build for each in examination.baselines)) if each]
         source = examination.candidate and examination.candidate.source
         report = Report(
             engine=examination.pool.loaded().engine,
@@ -97,9 +97,7 @@ def run_check(app: App, options: Options) -> Report:
             else [*options.task_queue, *filter(None, [options.application])],
             unchanged_workflows=examination.unchanged_workflows(),
             partition=options.partition,
-            builds=digest([sorted(source.digest for source in each.sources.values()) for each in manifests])
-            if manifests
-            else None,
+            builds=digest([_content_of(each, options) for each in builds]) if builds else None,
             scope=digest(options.selection(), [each.label for each in fleet.stores]),
             schema_name=next(filter(None, (getattr(each, "schema", None) for each in fleet.stores)), None),
             stages={name: stages_of(each, source) for name, each in sorted(comparisons.items()) if source},
@@ -114,6 +112,17 @@ def run_check(app: App, options: Options) -> Report:
     elif Path(ACCEPTANCE_FILE).is_file():
         report.notes.append(NOT_GIVEN)
     return conclude(report.settle())
+
+
+def _content_of(build: Build, options: Options) -> object:
+    """For a part, its data files too, less what a job leaves behind: files that git does not track, and empty ones."""
+    sources = sorted(each.digest for each in build.manifest.sources.values())
+    if not (options.partition and build.inventory):
+        return sources
+    folder, empty = build.inventory.folder, content_hash("", b"")
+    known = folder and tracked(folder.top)
+    kept = {folder.from_base(path) for path in known} if folder and known else build.inventory.hashes
+    return sources, sorted(each for each in build.inventory.hashes.items() if each[0] in kept and each[1] != empty)
 
 
 def _decodes(observation: Observation) -> bool:

@@ -10,7 +10,7 @@ inputs:
   baseline-build:
     description: The build that its runs are assigned to.
   arguments:
-    description: Further arguments, one to a line.
+    description: Further arguments, with one flag and its value to a line.
   working-directory:
     description: The folder that the application imports from.
     default: .

@@ -4,6 +4,7 @@ set -uo pipefail
 report="$RUNNER_TEMP/upgrade-check.json" comment="$RUNNER_TEMP/upgrade-check.md"
 arguments=(${APP:+"--app=$APP"} ${BASELINE_REF:+"--baseline-ref=$BASELINE_REF"} ${BASELINE_BUILD:+"--baseline-build=$BASELINE_BUILD"})
 while IFS= read -r line; do
+  [[ "$line" =~ ^(--[a-z-]+)\ +(.+)$ ]] && line="${BASH_REMATCH[1]}=${BASH_REMATCH[2]}"
   [ -z "$line" ] || arguments+=("$line")
 done <<<"${ARGUMENTS:-}"
 while IFS= read -r line; do

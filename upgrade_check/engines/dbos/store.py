@@ -52,6 +52,13 @@ STATUS_COLUMNS = (
     "serialization",
 )
 FILTER_COLUMNS = {"workflow name": "name", "task queue": "queue_name", "application": "application_name"}
+# Only a role with pg_read_all_stats sees when the last message came. A primary sends one at least every 30 s.
+REPLICATION = sa.text("""
+    SELECT pg_is_wal_replay_paused() AS is_paused,
+           EXISTS (SELECT FROM pg_stat_wal_receiver
+                   WHERE coalesce(last_msg_receipt_time, now()) > now() - interval '60 s') AS is_receiving,
+           coalesce(pg_last_wal_receive_lsn() - '0/0', 0) AS received, pg_last_wal_replay_lsn() - '0/0' AS applied
+""")
 SCHEDULES = "workflow_schedules"
 # The tables in which security is on for this role, less those whose policies plainly show it everything.
 HIDES_ROWS = sa.text("""
@@ -201,6 +208,8 @@ class DbosStore:
     def listing(self, selection: Selection) -> list[Listed]:
         listed: list[Listed] = []
         self.out_of_scope, after = 0, None
+        if not self._is_sqlite:
+            within(2 * self._timeout, self._require_a_fresh_view)
         while True:
             page = within(self._timeout, self._listing_page, selection, after)
             wanted = [row for row in page if not selection.task_queues or row.queue_name in selection.task_queues]
@@ -211,6 +220,24 @@ class DbosStore:
                     within(self._timeout, self._confirm_idle)
                 return listed
             after = page[-1].workflow_uuid
+
+    def _require_a_fresh_view(self) -> None:
+        """A replica must be receiving, and have applied all that it had received when the check began."""
+        deadline, received = time.monotonic() + self._timeout, None
+        while True:
+            with self._snapshot() as connection:
+                if not connection.scalar(sa.text("SELECT pg_is_in_recovery()")):
+                    return
+                state = connection.execute(REPLICATION).one()
+            received = state.received if received is None else received
+            if state.is_paused or not state.is_receiving or time.monotonic() > deadline:
+                why = (
+                    "is paused" if state.is_paused else "lags" if state.is_receiving else "is cut off from its primary"
+                )
+                raise StoreError(f"it is a replica that {why}, and may not show every run. Read the primary")
+            if state.applied >= received:
+                return
+            time.sleep(0.1)
 
     def _confirm_idle(self) -> None:
         """The other way round: every run must be in a state that is known."""

@@ -12,6 +12,7 @@ from temporalio.api.history.v1 import History
 from temporalio.client import WorkflowHistory
 
 from structure.common.errors import InputError
+from structure.common.files import parse_json
 from upgrade_check.engines.temporal.commands import recorded_payloads
 from upgrade_check.engines.temporal.history import (
     STORAGE_REFERENCES,
@@ -64,6 +65,8 @@ def _payload_lists(data: Any) -> Iterator[list[Any]]:
 
 
 def load(history: Any, where: str, shard: str, execution_id: str | None) -> Run:
+    if isinstance(history, str):  # as `json.dump(history.to_json())` saves it
+        history = parse_json(history.encode(errors="replace"), f"The string in {where}")
     if isinstance(history, dict) and (history.get("nextPageToken") or history.get("next_page_token")):
         raise InputError(
             f"{where} is only one page of a history. Save all of it, with `temporal workflow show --output json`."
