@@ -108,6 +108,16 @@ class Fleet:
             except StoreError as error:
                 self.unavailable[f"the schedules of {store.label}"] = str(error)
 
+    def current_builds(self) -> dict[str, dict[str, str]]:
+        """By store, and then by deployment."""
+        found = {}
+        for store in (each for each in self.listed if each.label not in self.unavailable):
+            try:
+                found[store.label] = store.current_builds()
+            except StoreError as error:
+                self.unavailable[f"the deployments of {store.label}"] = str(error)
+        return {label: each for label, each in found.items() if each}
+
     def has_search_attribute(self, name: str) -> bool:
         try:
             return all(store.has_search_attribute(name) for store, listed in self.listed.items() if listed)

@@ -156,3 +156,12 @@ def test_a_module_that_lacks_the_workers_converter_is_never_green(on_temporal):
 def test_the_engines_address_is_never_allowed(on_temporal, host):
     port = on_temporal.where[1].rpartition(":")[2]
     assert on_temporal.judge(more=["--allow-connect", f"{host}:{port}"]).is_refusal("the engine's own address")
+
+
+def test_an_open_activity_keeps_its_heartbeat_timeout(tmp_path, temporal):
+    beating = edited(
+        TEMPORAL["app.py"], "(hold, item,", "('elsewhere', task_queue='b', heartbeat_timeout=timedelta(seconds=5),"
+    )
+    shop = temporal_shop(tmp_path, temporal, TEMPORAL | {"app.py": beating})
+    result = shop.judge("app.py", "heartbeat_timeout=timedelta(seconds=5),", "")
+    assert has(result, "review", "breaks-ahead: the open activity elsewhere keeps a shorter heartbeat_timeout")

@@ -146,6 +146,9 @@ class Bundle:
     def schedules(self, selection: Selection) -> Iterator[Run]:
         return iter(())
 
+    def current_builds(self) -> dict[str, str]:
+        return {}
+
     def has_search_attribute(self, name: str) -> bool:
         return True
 

@@ -83,6 +83,7 @@ def run_check(app: App, options: Options) -> Report:
             explain_flags=explain_flags(app, options),
             fail_on=options.fail_on,
             notes=notes,
+            current_builds=fleet.current_builds(),
             incomplete=fleet.incomplete,
             basis=basis_of(examination, options),
             shards=[each.label for each in fleet.stores],

@@ -18,11 +18,13 @@ from upgrade_check.check.wirings import Wirings
 from upgrade_check.engines import ENGINES
 from upgrade_check.fleet import Fleet, engine_named_by, open_stores
 from upgrade_check.model.app import App
+from upgrade_check.model.kinds import verdict_of
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.run import Run, Selection, Store
 from upgrade_check.options import Options
 from upgrade_check.pool import Pool
 from upgrade_check.pool.process import Launch
+from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.computed_names import concealer
 from upgrade_check.rules.judge import Judge, Judgement
 from upgrade_check.rules.noise import steady_arguments
@@ -164,7 +166,11 @@ class Examination:
     def _examine_batch(self, runs: list[Run]) -> list[Examined]:
         observations = self.pool.replay(self.pool.candidate, runs)
         with self._judging:
-            batch = [self._first_look(run, each) for run, each in zip(runs, observations, strict=True)]
+            looks = [
+                [replace(self._first_look(one, each), run=run) for one in self._as_each_build_has_it(run)]
+                for run, each in zip(runs, observations, strict=True)
+            ]
+        batch = [each for of_one_run in looks for each in of_one_run]
         for baseline, launch in self._launches.items():
             doubtful = [each for each in batch if each.baseline is baseline and _is_worth_a_baseline_replay(each)]
             for examined, before in zip(
@@ -182,7 +188,14 @@ class Examination:
                     )
                     with self._judging:
                         examined.judgement = examined.judge(after, before)
-        return batch
+        return list(map(_worst, looks))
+
+    def _as_each_build_has_it(self, run: Run) -> list[Run]:
+        """While a version ramps, it may take the run's next task. If it is the candidate, that is the deploy itself."""
+        if run.ramping_build in (None, self._options.build_id) or not self.baselines:
+            return [run]
+        ramping = replace(run, build=run.ramping_build, next_build=None)
+        return [ramping] if run.ramps_wholly else [run, ramping]
 
     def _steady(self, launch: Launch, observation: Observation, run: Run) -> Observation:
         """Less the arguments that another process of the same build computes otherwise."""
@@ -196,6 +209,20 @@ class Examination:
         baseline = next(named if run.build else iter(self.baselines), None)
         judge = self._judges.of(run, observation, baseline)
         return Examined(run, observation, baseline, judge, judge(observation))
+
+
+def _worst(looks: list[Examined]) -> Examined:
+    """A finding is traced to the edits of one baseline, so those of another are only summed up."""
+
+    def kinds(examined: Examined) -> set[str]:
+        return {verdict_of(each.kind) for each in examined.judgement.findings}
+
+    worst, *others = sorted(looks, key=lambda each: ("pin" in kinds(each), bool(kinds(each))), reverse=True)
+    told = {each.summary for each in worst.judgement.findings}
+    for raw in (each for other in others for each in other.judgement.findings if each.summary not in told):
+        summary = f"against another build that may take its next task, {raw.summary}"
+        worst.judgement.findings.append(RawFinding(raw.kind, summary, raw.particulars))
+    return worst
 
 
 def _is_worth_a_baseline_replay(examined: Examined) -> bool:

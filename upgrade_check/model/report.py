@@ -185,6 +185,7 @@ class Report(BaseModel):
     unchanged_workflows: list[str] = []  # any run of these would migrate, wherever it stood
     coverage: Coverage | None = None
     baseline_builds: list[str] = []
+    current_builds: dict[str, dict[str, str]] = {}  # at the check, by namespace and then by Worker Deployment
     candidate_build: str | None = None
     builds: str | None = None  # digest of the manifests, so that parts of different checks never merge
     scope: str | None = None  # digest of the filters and shards, for the same reason

@@ -33,6 +33,8 @@ class Run:
     engine_run_id: str | None = None
     is_pinned: bool | None = None
     next_build: str | None = None  # that would take its next task, if not its own
+    ramping_build: str | None = None  # that may take it instead
+    ramps_wholly: bool = False  # or surely will
     progress: int | None = None  # its last event that is more than an attempt at a task
     application: str | None = None
 
@@ -77,5 +79,8 @@ class Store(Protocol):
 
     def has_search_attribute(self, name: str) -> bool:
         """True where it cannot say."""
+
+    def current_builds(self) -> dict[str, str]:
+        """Of each deployment that has one."""
 
     def close(self) -> None: ...

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 from tests.support.plans import ENDS, RUNS, execute, fleet, plan_after_accepting, worker
-from tests.support.project import edited, write
+from tests.support.project import BY_SOURCE, edited, write
 
 SHARED = """
 import os
@@ -110,6 +110,11 @@ def test_every_run_ends_on_the_build_that_was_meant(tmp_path, temporal, monkeypa
         plan_after_accepting(project, "--task-queue=orders", also="failing")
         runs = {each["execution_id"]: each for each in json.loads((tmp_path / "second.json").read_text())["runs"]}
         assert (runs["retried"]["is_pinned"], runs["idle"]["build"], runs["idle"]["next_build"]) == (False, "v0", "v1")
+        ramp = "worker", "deployment", "set-ramping-version", "--deployment-name=shop", "--build-id=v0", "--yes"
+        until(*ramp, "--percentage=1", "--ignore-missing-task-queues")
+        ramped = project.check(*BY_SOURCE, "--workflow-name=follows").runs["follows"]
+        assert ramped["verdict"] == "review" and "Add --baseline-build v0" in ramped["findings"][0]["detail"]
+        until(*ramp[:4], "--delete", "--yes")
         as_client(AFTER_THE_CHECK)
         monkeypatch.setenv("TEMPORAL_ADDRESS", address)
         assert (
@@ -130,4 +135,9 @@ def test_every_run_ends_on_the_build_that_was_meant(tmp_path, temporal, monkeypa
             as_client("await asyncio.sleep(2); await signal('agreed', 'send', 'other', ''); await rest('agreed')")
             assert "no longer needed: 'agreed'" in execute(project, "bash", "plan", NEW_BUILD="v2").stdout
             ends = json.loads(as_client(FINISH))
+            promote_a_dead_build = "--build-id=v0", "--yes", "--deployment-name=shop", "--ignore-missing-task-queues"
+            until("worker", "deployment", "set-ramping-version", *promote_a_dead_build, "--percentage=50")
+            assert "'v0' is ramping" in execute(project, "bash", "plan", NEW_BUILD="v2").stderr
+            until("worker", "deployment", "set-current-version", *promote_a_dead_build)
+            assert "the current version is 'v0'" in execute(project, "bash", "plan", NEW_BUILD="v2").stderr
     assert ends == ENDS | {run: ["kept", "v1", 1] for run in ("continues", "late", "idle")} | {"failing": "v2"}

@@ -24,7 +24,9 @@ class Database:
             raise Stop(f"set {variable} to the database's URL")
         url = sa.make_url(os.environ[variable])
         is_sqlite = url.drivername.startswith("sqlite")
-        engine = sa.create_engine(url if is_sqlite else url.set(drivername="postgresql+psycopg"))
+        # A prepared statement would outlive its transaction behind PgBouncer, and clash with the next run's.
+        settings = {} if is_sqlite else {"prepare_threshold": None}
+        engine = sa.create_engine(url if is_sqlite else url.set(drivername="postgresql+psycopg"), connect_args=settings)
         self.sql, self._application = cleanup.enter_context(engine.connect()), application
         if is_sqlite:
             self.sql.exec_driver_sql("BEGIN IMMEDIATE")
@@ -51,6 +53,11 @@ class Database:
                 f"version {versions[0]!a} is newer than {build!a}, whose workers may be gone. If they are not, call "
                 "DBOS.set_latest_application_version"
             )
+
+    def require_one_of(self, run_ids: list[str], variable: str) -> None:
+        found = sa.select(self.runs.c.workflow_uuid).where(self.runs.c.workflow_uuid.in_(run_ids[:500])).limit(1)
+        if run_ids and self.sql.execute(found).first() is None:
+            raise Stop(f"the database in {variable} has none of the runs that were checked")
 
     def hold(self, run_id: str, build: str) -> None:
         runs = self.runs.c
@@ -134,6 +141,8 @@ def main(
             if new in kept_builds or not (new or only_holds):
                 raise Stop("set NEW_BUILD to the new workers' application_version, which no run that stays may have")
             opened = [Database(each, schema, application, cleanup) for each in databases]
+            for number, each in enumerate(opened):
+                each.require_one_of([row[1] for row in (*holds, *moves) if row[0] == number], databases[number])
             for each in () if only_holds else opened:
                 each.require_newest(new)
             for number, database in enumerate(opened):

@@ -45,7 +45,10 @@ def script(plan: Plan) -> str:
         return plan.comment(
             f"Every run passes. Declare the builds compatible by deploying the candidate with {version}, in its DBOS "
             "config. Stop the old workers first, and if any run has moved on, check again: new workers then take over "
-            "every run, and no old worker need stay."
+            "every run, and no old worker need stay.",
+            "A started run is recovered only by a worker with its own executor id. If that id changes from one deploy "
+            "to the next, as a pod's name does, and Conductor does not manage the workers, give the new workers the "
+            "old ids, or resume each pending run with DBOS.resume_workflow once the old workers have stopped.",
         )
     old = next(iter(report.baseline_builds or builds[: len(builds) == 1]), None)
     if why := _obstacle(plan, old):

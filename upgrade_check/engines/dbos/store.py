@@ -262,6 +262,9 @@ class DbosStore:
             if selection.workflow_name in (None, each["workflow_name"]):
                 yield run_of(about_to_start(each, time.time()), self.label)
 
+    def current_builds(self) -> dict[str, str]:
+        return {}
+
     def has_search_attribute(self, name: str) -> bool:
         return True
 

@@ -6,11 +6,13 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 ATTEMPTS = ("TASK_SCHEDULED", "TASK_STARTED", "TASK_FAILED", "TASK_TIMED_OUT", "EXECUTION_OPTIONS_UPDATED")
+SILENT_SECONDS = 100  # a live worker polls about once a minute, and the server lists a dead one for five
 GONE = ("not found", "already completed", "no rows")
 
 
@@ -41,6 +43,10 @@ class Live:
         self.is_pinned = bool(self.override) or (self.pins_itself and not override)
 
 
+def has_polled_lately(poller: dict[str, Any]) -> bool:
+    return bool(time.time() - poller.get("last_access_time", {}).get("seconds", 0) < SILENT_SECONDS)
+
+
 def each_of(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     with ThreadPoolExecutor(8) as pool:
         return list(pool.map(work, items))
@@ -68,17 +74,20 @@ class Deployment:
         return None if done.returncode else json.loads(done.stdout) if is_answer else {}
 
     def current(self) -> str:
+        return str(self.routing()["currentVersionBuildID"])
+
+    def routing(self) -> dict[str, Any]:
         found = self.call("worker deployment describe", name=self.name)
         if found is None:
             raise Stop(f"namespace {self.namespace!a} has no Worker Deployment {self.name!a}")
-        return str(found["routingConfig"]["currentVersionBuildID"])
+        return dict(found["routingConfig"])
 
     def served_by(self, build: str) -> set[str]:
         """The task queues that its workers have polled lately."""
 
         def is_polled(queue: str) -> bool:
             pollers = (self.call("task-queue describe --legacy-mode", task_queue=queue) or {}).get("pollers") or []
-            versions = (each.get("deployment_options", {}) for each in pollers)
+            versions = (each.get("deployment_options", {}) for each in pollers if has_polled_lately(each))
             return any((each.get("deployment_name"), each.get("build_id")) == (self.name, build) for each in versions)
 
         found = self.call("worker deployment describe-version", deployment_name=self.name, build_id=build) or {}
@@ -122,8 +131,13 @@ class CutOver:
     def prepare(self, checked_with: str | None, baselines: list[str], *, promote: bool) -> None:
         """Changes nothing."""
         on, current = self.on, self.on.current()
-        if current not in (on.new, checked_with or current):
-            raise Stop(f"the current version is {current!a}, and it was {checked_with!a} at the check. Check again")
+        expected = [checked_with] if checked_with else baselines or [current]
+        if current not in ("", on.new, *expected):
+            raise Stop(f"the current version is {current!a}, and the check was against {expected!a}. Check again")
+        if (ramping := on.routing().get("rampingVersionBuildID")) not in (None, "", on.new):
+            raise Stop(
+                f"version {ramping!a} is ramping, and would go on taking runs. Delete that ramp, and check again"
+            )
         self.old = next((each for each in (current, checked_with, *baselines) if each and each != on.new), "")
         self.unchanged = self.unchanged if self.old in baselines else []
         self.new_queues = on.served_by(on.new)

@@ -22,6 +22,14 @@ def _what_to_do(run: RunResult) -> str:
 
 def script(plan: Plan) -> str:
     report, deployment = plan.report, plan.deployment
+    if not (deployment or plan.runs) and (
+        names := sorted({name for each in report.current_builds.values() for name in each})
+    ):
+        return refusal(
+            plan,
+            f"No run is open, so none shows whether your workers are on a Worker Deployment ({', '.join(names)}). If "
+            "they are, the new build must be promoted: plan with --deployment. If not, replace the workers as usual.",
+        )
     if not (deployment or plan.held or plan.is_partial):
         which = f" of task queue {', '.join(report.whole_for)}" if report.whole_for else ""
         return plan.comment(
@@ -48,7 +56,8 @@ def script(plan: Plan) -> str:
         "baselines": [
             each.removeprefix(f"{deployment}:").removeprefix(f"{deployment}.") for each in report.baseline_builds
         ],
-        "current": {run.shard or "default": run.next_build for run in runs if run.next_build},
+        "current": {run.shard or "default": run.next_build for run in runs if run.next_build}
+        | {name: each[deployment] for name, each in report.current_builds.items() if deployment in each},
         "namespaces": sorted(each or "default" for each in namespaces),
         "promote": not plan.is_partial,
         "unchanged": report.unchanged_workflows,

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.deployment.v1 import RoutingConfig
 from temporalio.api.enums.v1 import WorkflowExecutionStatus
 from temporalio.api.history.v1 import History
 from temporalio.api.workflowservice import v1 as service
@@ -86,7 +87,7 @@ class TemporalStore:
         self._loop = asyncio.new_event_loop()
         self._client: Client | None = None
         self._next_request = 0.0
-        self._current_builds: dict[str, str] = {}  # by deployment
+        self._routing: dict[str, Any] = {}  # by deployment
         self._by_close_time = True
 
     def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
@@ -228,13 +229,36 @@ class TemporalStore:
                 return
             request.next_page_token = page.next_page_token
 
-    async def _current_build(self, deployment: str) -> str:
-        if deployment not in self._current_builds:
+    async def _routing_of(self, deployment: str) -> Any:
+        if deployment not in self._routing:
             request = service.DescribeWorkerDeploymentRequest(deployment_name=deployment)
             found = await self._about_a_run("describe_worker_deployment", request)
-            routing = found and found.worker_deployment_info.routing_config
-            self._current_builds[deployment] = routing.current_deployment_version.build_id if routing else ""
-        return self._current_builds[deployment]
+            self._routing[deployment] = found.worker_deployment_info.routing_config if found else RoutingConfig()
+        return self._routing[deployment]
+
+    def current_builds(self) -> dict[str, str]:
+        async def ask() -> dict[str, str]:
+            request, found = service.ListWorkerDeploymentsRequest(), dict[str, str]()
+            try:
+                while True:
+                    page = await self._call("list_worker_deployments", request)
+                    found |= {
+                        each.name: each.routing_config.current_deployment_version.build_id
+                        for each in page.worker_deployments
+                    }
+                    if not page.next_page_token:
+                        break
+                    request.next_page_token = page.next_page_token
+            except RPCError as error:
+                if error.status not in (
+                    RPCStatusCode.UNIMPLEMENTED,
+                    RPCStatusCode.PERMISSION_DENIED,
+                ):  # an older server
+                    raise
+            found |= {name: each.current_deployment_version.build_id for name, each in self._routing.items()}
+            return {name: build for name, build in found.items() if build}
+
+        return self._run(ask())
 
     def read(self, listed: Iterable[Listed], selection: Selection) -> Iterator[Run]:
         remaining, size = iter(listed), IN_FLIGHT_REQUESTS
@@ -272,7 +296,11 @@ class TemporalStore:
             else:
                 run.state = listed.state if listed.state == "paused" else run.state
                 if run.deployment and not (run.is_pinned or run.finished):
-                    run.next_build = await self._current_build(run.deployment) or None
+                    routing = await self._routing_of(run.deployment)
+                    run.next_build = routing.current_deployment_version.build_id or None
+                    if share := routing.ramping_version_percentage:
+                        run.ramping_build = routing.ramping_deployment_version.build_id or "unversioned"
+                        run.ramps_wholly = share >= 100
                 return run
         raise StoreError("a run keeps continuing as new faster than it can be read. Try again")
 

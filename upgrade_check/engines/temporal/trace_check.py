@@ -26,6 +26,7 @@ _FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
 _EVENT = re.compile(r"HistoryEvent\(id: (\d+)")
 # Once one of these has happened, whatever else went wrong is its consequence.
 ROOT_CAUSES = ("effect-blocked", "payload-offloaded", "history-undecodable", "replay-failed")
+TIMEOUTS = ("heartbeat_timeout", "start_to_close_timeout", "schedule_to_close_timeout")
 VIEW = private_api.View()
 
 
@@ -131,6 +132,7 @@ class TraceCheck:
             ]
         if not self._run.finished:
             await self._check_open_activities(trace)
+            trace.problems += self._kept_timeouts(trace)
             await self._check_sizes(trace)
         for kind in ROOT_CAUSES:
             if found := [each for each in trace.problems if each.kind == kind]:
@@ -289,6 +291,20 @@ class TraceCheck:
                         if_changed=None if worker.activities_are_listed else ("activity", str(each.key)),
                     )
                 )
+
+    def _kept_timeouts(self, trace: Trace) -> Iterator[Problem]:
+        """An open activity keeps those that it was scheduled with, and the candidate's body may need more."""
+        still_open = {each.event_id for each in self._history.open if each.kind == "activity"}
+        for each in trace.commands:
+            for name in TIMEOUTS if each.recorded and each.recorded.event_id in still_open else ():
+                assert each.recorded
+                kept, asked = (
+                    getattr(one, name).ToNanoseconds()
+                    for one in (each.recorded.attributes, each.proto.schedule_activity)
+                )
+                if kept and (asked > kept or (not asked and name == "heartbeat_timeout")):
+                    detail = f"the open activity {each.key} keeps a shorter {name} than the candidate gives it"
+                    yield Problem("breaks-ahead", detail, each.recorded.event_id, if_changed=("workflow", ""))
 
     async def _check_input(self, command: Command, activity: Any, context: Any, trace: Trace) -> None:
         hints, what = private_api.activity_definition(activity).arg_types, f"the open activity {command.key}"
