@@ -115,7 +115,8 @@ class Dependencies:
         if (is_a_project and basename(folder) not in DEPLOYING) or FOR_DEVELOPMENT.search(basename(folder).lower()):
             return None
         parent = dirname(folder)
-        return self._project_of(parent) or parent if parent.strip("./") else parent
+        further = self._project_of(parent) if parent.strip("./") else None
+        return parent if further is None else further
 
     def _locks_for(self, file: str) -> list[str]:
         """Those in its folder and in each above it, up to the repository's root, and then those that lie aside."""

@@ -27,7 +27,7 @@ def _known_forms() -> list[re.Pattern[str]]:
     """The rules of detect-secrets. Its check of a find against the service, over the network, is never called."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
-    detectors = get_mapping_from_secret_type_to_class().values()
+    detectors: Iterable[type] = get_mapping_from_secret_type_to_class().values()
     return [rule for each in detectors if "IP" not in each.__name__ for rule in getattr(each, "denylist", ())]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
@@ -89,14 +90,17 @@ def test_every_run_ends_on_the_build_that_was_meant(tmp_path, postgres, monkeypa
     assert versions()["theirs"] is None
 
 
-def test_on_a_database_of_dbos_2(tmp_path, dbos_shop):
+def test_on_a_database_of_dbos_2(tmp_path):
     oldest, project = os.environ["TEST_OLDEST_PYTHON"], fleet(tmp_path, "dbos", SHARED, FLOW.format).on_dbos()
     park = f"for run, name in {RUNS}.items(): start(run, getattr(app, name)); DBOS.send(run, 'kept', 'note')"
     project.drive(park, python=oldest)
     project.check(*BY_SOURCE, "--build-id=v2", "--output=../report.json")
     (project.root / "plan").write_text(project.cli("plan", "../report.json").out)
     with worker(project, "v2", "sys.stdin.read()", python=oldest):
-        wrong = execute(project, sys.executable, "plan", DBOS_SYSTEM_DATABASE_URL=dbos_shop.url)
+        other = sqlite3.connect(tmp_path / "other.sqlite", isolation_level=None)
+        sqlite3.connect(tmp_path / "runs.sqlite").backup(other)
+        other.execute("DELETE FROM workflow_status")
+        wrong = execute(project, sys.executable, "plan", DBOS_SYSTEM_DATABASE_URL="sqlite:///other.sqlite")
         assert "has none of the runs that were checked" in wrong.stderr
         assert execute(project, sys.executable, "plan", DBOS_SYSTEM_DATABASE_URL=project.url).returncode == 0
     finish = "DBOS.send('follows', 1, 'go'); print(json.dumps(DBOS.get_result('follows')))"

@@ -142,7 +142,8 @@ def main(
                 raise Stop("set NEW_BUILD to the new workers' application_version, which no run that stays may have")
             opened = [Database(each, schema, application, cleanup) for each in databases]
             for number, each in enumerate(opened):
-                each.require_one_of([row[1] for row in (*holds, *moves) if row[0] == number], databases[number])
+                checked = [row[1] for row in holds if row[0] == number] + [row[1] for row in moves if row[0] == number]
+                each.require_one_of(checked, databases[number])
             for each in () if only_holds else opened:
                 each.require_newest(new)
             for number, database in enumerate(opened):
