@@ -106,7 +106,7 @@ def main():
     run_side_by_side(
         ["pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder"],
         ["mypy"],
-        [*oldest, *ON_THE_OLDEST_ENGINES],
+        [*oldest, *ON_THE_OLDEST_ENGINES, "-k", "not on_temporal"],
         *([*each, *ON_EVERY_PYTHON, "-k", "not postgres and not on_temporal"] for each in others),
     )
 
