@@ -7,6 +7,7 @@ import threading
 import psutil
 import pytest
 
+from tests.support.project import command
 from tests.support.workers import has, outcome
 from upgrade_check import UpgradeCheck
 
@@ -153,18 +154,33 @@ def test_one_that_is_killed_as_it_starts_is_tried_again(on_dbos):
 
 
 LOOKUP = """
+import app
+fee = 1
+
+def apply():
+    next(iter([app])).RATES.update(fee=fee)
+
 def load():
     try:
         __import__("socket").create_connection(("rates.example.invalid", 443))
-        app.RATES.update(fee=1)
+        apply()
     except OSError:
         pass
 """
 
 
 def test_an_edit_behind_a_refused_lookup_counts(on_dbos):
-    result = on_dbos.judge(*OTHER_FEE, both=("rates.py", None, f"import app\n{LOOKUP}"))
+    result = on_dbos.judge("rates.py", "fee = 1", "fee = 2", both=("rates.py", None, LOOKUP))
     assert has(result, "review", "start-up code in rates.py changed, and the check did not run it")
+
+
+def test_from_manifests_an_edit_to_what_ran_counts(on_dbos):
+    old, new = on_dbos.build(), on_dbos.build(W, '"v1"', '"blue"')
+    for each in (old, new):
+        assert command(each, "structure", f"--emit-structure={each}.json").code == 0
+    flags = f"--baseline-structure={old}.json", f"--candidate-structure={new}.json", "--baseline-build=v1"
+    result = on_dbos.cli("--worker", on_dbos.command, *on_dbos.where, *flags, "--format=json", folder=new)
+    assert has(result, "review", "worker.py changed")
 
 
 def test_the_library_and_a_console_script_of_the_projects_own(on_dbos, monkeypatch):

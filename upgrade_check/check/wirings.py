@@ -139,8 +139,9 @@ class Wirings:
 
     def _compare(self, baseline: Baseline, files: FileChanges, new: Surveyed, comparisons: list[Comparison]) -> None:
         loaded, launch = self._pool.loaded(), self._launches.get(baseline)
-        if launch and launch.setup.app.commands != self._pool.candidate.setup.app.commands:
-            new.start_up.opened.setdefault("pyproject.toml", set())  # which gave each build its own
+        app = self._pool.candidate.setup.app
+        if app.is_from_pyproject and not (launch and launch.setup.app.commands == app.commands):
+            new.start_up.opened.setdefault("pyproject.toml", set())  # which may give the baseline other commands
         start_up = StartUpChanges(files, new.start_up)
 
         def compare(before: Surveyed | None, after: Surveyed) -> list[Comparison]:

@@ -2,8 +2,9 @@
 
 import difflib
 import posixpath
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cache, cached_property
 
 from structure.manifest import Manifest
@@ -28,18 +29,11 @@ class NotRun:
 
     def by_a_command(self) -> list[Difference]:
         """The real worker ran it all, but for what follows a refusal, or an answer that was made up."""
-        if not self._notes.unanswered:
-            return []
-        scope = closure([file for file, _ in self._notes.unanswered], self._files.imports)
-        parts = self._slice(self._notes.unanswered, scope)
-        changed = [
-            (file, part)
-            for file, part in parts
-            if self._has_changed(file, part)
-            and (self._skipped_an_edit(file) if (file, part) in self._notes.unanswered else not self._ran(file, part))
-        ]
-        asking = {name for file, part in self._notes.unanswered for name in self._names_asked_with(file, part)}
-        changed += [each for each in parts if each[1].removeprefix("=") in asking and self._has_changed(*each)]
+        asking = self._notes.unanswered
+        scope = closure([file for file, _ in asking], self._files.imports)
+        names = {name for each in asking for name in self._names_on_skipped_lines(*each)}
+        changed = [each for each in self._slice([], scope, names, asking) if self._has_changed(*each)]
+        changed += [each for each in asking if self._has_changed(*each) and self._skipped_an_edit(each[0])]
         return [_difference(file, UNANSWERED) for file in sorted({file for file, _ in changed})]
 
     def by_an_import(self, workflow_file: str) -> list[Difference]:
@@ -120,8 +114,10 @@ class NotRun:
         later = self._mentions(file).get(CALLED_LATER, set())
         return name in later or name.partition(".")[0] in later
 
-    def _slice(self, entries: Iterable[Part], scope: set[str]) -> list[Part]:
-        """All that the entries lead to. A method is reached with its class, if anything may call it."""
+    def _slice(
+        self, entries: Iterable[Part], scope: set[str], first: Iterable[str] = (), less: Container[Part] = ()
+    ) -> list[Part]:
+        """All that the entries and the `first` names lead to. A method needs its class, and a caller."""
         waiting = defaultdict[str, list[Part]](list)
         for file in scope:
             old, new = self._files.old.get(file), self._files.new.get(file)
@@ -129,10 +125,10 @@ class NotRun:
                 if not self._is_later(file, name):
                     parts = [(file, name)] if "." in name else [(file, name), (file, f"={name}")]
                     waiting[name.partition(".")[0]] += parts
-        found, names = list(entries), set[str]()
+        found, names = list(entries), set(first)
 
         def reach(name: str) -> Iterator[Part]:
-            for file, part in waiting.pop(name, ()):
+            for file, part in (each for each in waiting.pop(name, ()) if each not in less):
                 owner, _, method = part.rpartition(".")
                 has_a_base = self._mentions(file).get(f"={owner}", set()) - {f"'{owner}"}
                 if not owner or method in names or method.endswith("__") or has_a_base:
@@ -140,6 +136,7 @@ class NotRun:
                 else:
                     waiting[method].append((file, part))
 
+        found += [each for name in list(names) for each in reach(name)]
         for file, part in found:
             for name in self._mentions(file).get(part, set()) - names:
                 names.add(name)
@@ -172,12 +169,13 @@ class NotRun:
         lines = {line for *_, start, end in edits for line in (range(start + 1, end + 1) or (start, start + 1))}
         return not lines.isdisjoint(self._notes.skipped_lines.get(file, ()))
 
-    def _names_asked_with(self, file: str, part: str) -> set[str]:
-        """Those on the lines that asked or were skipped, such as the constant that holds a URL."""
-        lines = self._files.new.lines(file) or []
+    def _names_on_skipped_lines(self, file: str, part: str) -> set[str]:
+        """With those on the line that asked, such as the constant that holds a URL."""
+        lines, mentioned = self._files.new.lines(file), self._mentions(file).get(part, set())
+        if lines is None:
+            return mentioned
         text = " ".join(lines[each - 1] for each in self._notes.skipped_lines.get(file, ()) if 0 < each <= len(lines))
-        asked = {function for _, function in self._notes.unanswered}
-        return {name for name in self._mentions(file).get(part, ()) if name in text} - asked
+        return mentioned.intersection(re.findall(r"\w+", text))
 
 
 def _difference(file: str, advice: str) -> Difference:

@@ -180,7 +180,7 @@ class StartUpChanges:
     def options_unseen(self, setters: set[str]) -> Iterator[Difference]:
         """From manifests alone: changed code that ran, and may have given the worker other options."""
         for path, actors in sorted(self._acting_otherwise(False).items()):
-            if not setters.isdisjoint(closure(actors, self._importers.__getitem__)):
+            if setters and (not actors or setters & closure(actors, self._importers.__getitem__)):
                 summary = f"{path} changed, and had a part in the worker's start-up"
                 yield Difference(
                     "wiring-changed", summary, f"it may have set any option; {GIVE_SOURCE}", path, files=(path,)
