@@ -21,6 +21,9 @@ PRELOADED = [
     "sqlalchemy.dialects.postgresql",
     "sqlalchemy.dialects.sqlite",
     "psycopg",
+    "py_landlock",
+    "pyseccomp",
+    "detect_secrets.core.plugins.util",
     "structure.syntax.lowering",
 ]
 _FORKS = multiprocessing.get_context("forkserver")

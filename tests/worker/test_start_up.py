@@ -142,7 +142,8 @@ def test_one_that_is_killed_as_it_starts_is_tried_again(on_dbos):
     def answer():
         with server.accept()[0] as first:
             psutil.Process(int(first.recv(16))).kill()
-        server.accept()[0].close()
+        with server.accept()[0] as second:
+            second.recv(16)
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = server.getsockname()

@@ -23,7 +23,6 @@ class NotRun:
     def __init__(self, start_up: StartUpChanges, manifests: tuple[Manifest, Manifest], engine: str) -> None:
         self._start_up, self._files, self._notes = start_up, start_up.files, start_up.notes
         self._launchers = {file for each in manifests for file in each.launchers(engine)}
-        self._workflow_files = {each.file for each in manifests[1].workflows}
         self._mentions = cache(self._files.new.mentions)
         self._of_worker_files = cache(self._find_for_worker_files)
 
@@ -37,28 +36,24 @@ class NotRun:
         return [_difference(file, UNANSWERED) for file in sorted({file for file, _ in changed})]
 
     def by_an_import(self, workflow_file: str) -> list[Difference]:
-        return self._of_worker_files(self.worker_files(workflow_file))
+        files = self.worker_files(workflow_file)
+        groups = [files] if self._starters else [frozenset([each]) for each in sorted(files)]
+        return list(dict.fromkeys(each for group in groups for each in self._of_worker_files(group)))
 
     def worker_files(self, workflow_file: str) -> frozenset[str]:
-        """Those that may start the workflow's worker."""
-        if not self._starters:
-            return self._sharing_code_with_workflows
-        users = closure([workflow_file], self._files.importers.__getitem__)
-        linked = [each for each in self._starters if each & users] or self._starters
-        return frozenset(set().union(*linked) & self._files.new.hashes.keys())
+        """Those that may start the workflow's worker. Where source shows none, any that shares code with it may."""
+        importers = self._files.importers.__getitem__
+        users = closure([workflow_file], importers)
+        if not (found := set().union(*([each for each in self._starters if each & users] or self._starters))):
+            own = closure([workflow_file], self._files.imports)
+            found = users | (closure(own, importers) - own)
+        return frozenset(found & self._files.new.hashes.keys())
 
     @cached_property
     def _starters(self) -> list[set[str]]:
         """For each file that makes a worker: it, and those that import it."""
         launchers = (each for each in self._launchers if not TEST_CODE.search(each))
         return [closure([each], self._files.importers.__getitem__) for each in launchers]
-
-    @cached_property
-    def _sharing_code_with_workflows(self) -> frozenset[str]:
-        """Where source shows no worker, any of these may start one."""
-        own = closure(self._workflow_files, self._files.imports)
-        others = closure(own, self._files.importers.__getitem__) - own
-        return frozenset((others | self._workflow_files) & self._files.new.hashes.keys())
 
     def _find_for_worker_files(self, workers: frozenset[str]) -> list[Difference]:
         scope = closure(workers, self._files.imports)
