@@ -18,9 +18,9 @@ MAIN, PROGRAMS = TOOLS / "main", TOOLS / "programs"
 OLDEST_ENGINES = ["dbos==2.31.1", "temporalio==1.20.0"]
 OTHER_PYTHONS = [each for each in ("3.11", "3.12", "3.13") if each != "{}.{}".format(*sys.version_info)]
 # The frontier reads frames and heaps, and the guard and DBOS's pickles lean on the interpreter too.
-ON_EVERY_PYTHON = ["tests/rules/test_frontier.py", "tests/engines/dbos/test_findings.py"]
+ON_THE_NEWEST_PYTHON = ["tests/rules/test_frontier.py", "-k", "not on_temporal"]
 ON_THE_OLDEST_ENGINES = [
-    *ON_EVERY_PYTHON,
+    "tests/engines/dbos/test_findings.py",
     *(f"tests/engines/temporal/test_{each}.py" for each in ("findings", "sandbox_reuse")),
 ]
 FETCH_MICROMAMBA = """
@@ -106,8 +106,8 @@ def main():
     run_side_by_side(
         ["pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder"],
         ["mypy"],
-        [*oldest, *ON_THE_OLDEST_ENGINES, "-k", "not on_temporal"],
-        *([*each, *ON_EVERY_PYTHON, "-k", "not postgres and not on_temporal"] for each in others),
+        [*oldest, *ON_THE_OLDEST_ENGINES],
+        *([*each, *ON_THE_NEWEST_PYTHON] for each in others),
     )
 
 

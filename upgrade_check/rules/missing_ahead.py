@@ -29,7 +29,7 @@ def missing_flags(comparison: Comparison, serving: Serving, needs: dict[str, str
     for body in comparison.new.bodies:
         for step in body.steps:
             if step.kind in needs and ((step.kind, step.key) not in before or step.kind not in needed_before):
-                summary = f"{step.key or step.kind} needs {needs[step.kind]}, which the worker's configuration lacks"
+                summary = f"{step.key or step.kind} needs {needs[step.kind]}, which the worker is not seen to set"
                 yield Difference("breaks-ahead", summary, file=body.file, line=step.line)
 
 

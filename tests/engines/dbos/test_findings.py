@@ -7,6 +7,8 @@ from tests.support import table
 from tests.support.postgres import PASSWORD, execute
 from tests.support.project import BY_MANIFESTS
 
+# The driver lies outside the project, and on dbos 2 the check must see that the worker allows patches.
+WORKER = "from dbos import DBOS\ndef configure():\n    DBOS(config={'name': 'shop', 'enable_patching': True})\n"
 each_row = pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 
 
@@ -17,7 +19,7 @@ def store_digest(project):
 
 @pytest.fixture(scope="module")
 def project(folder):
-    project = table.build(folder, "dbos", ROWS, module_of).on_dbos()
+    project = table.build(folder, "dbos", ROWS, module_of, WORKER).on_dbos()
     table.park(project, ROWS)
     project.before = store_digest(project)
     project.by_manifests, project.by_source = table.check_both_ways(project)
