@@ -62,7 +62,7 @@ def test_a_run_before_a_new_patch_is_told_its_id(project):
 
 def test_postgres_agrees_for_a_select_only_role_in_any_schema(project, postgres, tmp_path):
     url = postgres.new_database()
-    twin = table.build(tmp_path, "dbos", ROWS, module_of).on_dbos(url, dbos_system_schema="Odd-Schema")
+    twin = table.build(tmp_path, "dbos", ROWS, module_of, WORKER).on_dbos(url, dbos_system_schema="Odd-Schema")
     table.park(twin, ROWS)
     twin.emit_manifests()
     execute(
