@@ -6,7 +6,7 @@ from typing import Self
 
 from structure.common.errors import InputError
 from upgrade_check.engines import ENGINES
-from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
+from upgrade_check.model.run import CurrentBuild, Listed, Run, Selection, Store, StoreError
 from upgrade_check.options import Options
 
 
@@ -108,7 +108,7 @@ class Fleet:
             except StoreError as error:
                 self.unavailable[f"the schedules of {store.label}"] = str(error)
 
-    def current_builds(self) -> dict[str, dict[str, str]]:
+    def current_builds(self) -> dict[str, dict[str, CurrentBuild]]:
         """By store, and then by deployment."""
         found = {}
         for store in (each for each in self.listed if each.label not in self.unavailable):

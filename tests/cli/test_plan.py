@@ -9,6 +9,7 @@ def test_when_all_pass_the_builds_are_declared_compatible(shop, tmp_path):
     shop.check(*BY_SOURCE, *one_queue, "--output", tmp_path / "same.json", folder=shop.old)
     script = shop.cli("plan", tmp_path / "same.json").out
     assert "compatible" in script and all(line.startswith("#") for line in script.splitlines())
+    assert ("its own executor id" in script.replace("\n#", "")) == (shop.engine == "dbos")
 
 
 def test_a_sample_is_called_a_sample(dbos_shop, tmp_path):

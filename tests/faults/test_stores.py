@@ -14,6 +14,8 @@ from tests.support.postgres import Postgres, execute, postgres_server
 from tests.support.project import BY_SOURCE, Project
 from tests.support.shop import IN_FLIGHT, modules, start
 from tests.support.temporal import temporal_server
+from upgrade_check.engines.temporal.store import IN_FLIGHT_REQUESTS, TemporalStore
+from upgrade_check.model.run import Listed, Selection, StoreError
 
 # More than a check reads ahead of its replays.
 MANY = {engine: [f"steady-{number}" for number in range(count)] for engine, count in (("dbos", 200), ("temporal", 88))}
@@ -66,6 +68,19 @@ def test_temporal_stops_mid_read(tmp_path):
     with temporal_server(1) as server:
         result = check_while(many_on_temporal(tmp_path, server), server.process.kill, "--store-timeout=2")
         assert_partly_checked(result, "temporal")
+
+
+def test_requests_to_a_dead_server_do_not_each_wait_their_turn(tmp_path):
+    with temporal_server(1) as server:
+        store = TemporalStore({"target_host": server.address}, "fleet0", timeout=1, requests_per_second=1000)
+        assert store.listing(Selection()) == []
+        server.process.kill()
+        ask, sent = store._call, []
+        store._call = lambda *request: sent.append(request) or ask(*request)
+        page = [Listed(each, "steady", "running", 0) for each in MANY["temporal"]]
+        with pytest.raises(StoreError):
+            store._run(store._read_page(page, Selection()))
+        assert IN_FLIGHT_REQUESTS <= len(sent) <= 2 * IN_FLIGHT_REQUESTS
 
 
 @pytest.mark.parametrize("engine", ["dbos", "temporal"])

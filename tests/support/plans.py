@@ -47,6 +47,7 @@ def worker(project, build, wait, **settings):
 
 
 def execute(project, *command, **environment):
-    done = subprocess.run(command, cwd=project.root, env=os.environ | environment, capture_output=True, text=True)
+    environment = os.environ | {"PLAN_WAIT_SECONDS": "20"} | environment
+    done = subprocess.run(command, cwd=project.root, env=environment, capture_output=True, text=True)
     assert not list(project.root.rglob("pwned")) and "Traceback" not in done.stderr, done.stderr
     return done

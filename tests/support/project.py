@@ -113,12 +113,12 @@ class Project:
         return self
 
     def driver(self, script, *, build="v1", python=sys.executable, **settings):
-        """A real worker of one build, which runs the script and is killed once every run is at rest."""
+        """A real worker of one build, in its folder or else the baseline's. It runs the script, and dies at rest."""
         given = self._settings | {"build": build, "script": textwrap.dedent(script)} | settings
         (file := self.root / f"driver-{len(list(self.root.glob('driver-*')))}.json").write_text(json.dumps(given))
         return subprocess.Popen(
             [python, APPS / f"{self.engine}_driver.py", file],
-            cwd=self.new if build == "v2" else self.old,
+            cwd=next(each for each in (self.root / build, self.old) if each.exists()),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=file.with_suffix(".log").open("w"),

@@ -6,6 +6,7 @@ from upgrade_check.engines.temporal.dev_server import dev_server
 
 SETTINGS = ("frontend.WorkflowPauseEnabled=true", "frontend.rps=100000", "frontend.namespaceRPS=100000",
             "frontend.namespaceRPS.visibility=1000")  # fmt: skip
+QUICK_POLLS = '--dynamic-config-value=matching.longPollExpirationInterval="2s"'  # a plan waits to see a poll
 
 
 class Temporal:

@@ -11,7 +11,7 @@ from upgrade_check.bundles.folder import files_in
 from upgrade_check.bundles.format import MANIFEST_NAME, Entry, RunFile, SampleManifest
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.report import Coverage, Report
-from upgrade_check.model.run import Listed, Run, Selection, Store
+from upgrade_check.model.run import CurrentBuild, Listed, Run, Selection, Store
 
 # A file with no format of ours is taken for a history that this engine's own tools saved.
 UNMARKED = next(each.name for each in ENGINES.values() if each.saves_histories)
@@ -146,7 +146,7 @@ class Bundle:
     def schedules(self, selection: Selection) -> Iterator[Run]:
         return iter(())
 
-    def current_builds(self) -> dict[str, str]:
+    def current_builds(self) -> dict[str, CurrentBuild]:
         return {}
 
     def has_search_attribute(self, name: str) -> bool:

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, computed_field, model_validator
 
 from upgrade_check.model.kinds import OF_BEHAVIOUR, FailOn, Risk, Verdict, verdict_of
+from upgrade_check.model.run import CurrentBuild
 
 Proof = Literal["unchanged", "passed-helper", "frontier", "same-behaviour"]
 LACKS = "the check lacks the worker's"  # begins a reason that no acceptance can mend
@@ -185,7 +186,7 @@ class Report(BaseModel):
     unchanged_workflows: list[str] = []  # any run of these would migrate, wherever it stood
     coverage: Coverage | None = None
     baseline_builds: list[str] = []
-    current_builds: dict[str, dict[str, str]] = {}  # at the check, by namespace and then by Worker Deployment
+    current_builds: dict[str, dict[str, CurrentBuild]] = {}  # by namespace, and then by Worker Deployment
     candidate_build: str | None = None
     builds: str | None = None  # digest of the manifests, so that parts of different checks never merge
     scope: str | None = None  # digest of the filters and shards, for the same reason

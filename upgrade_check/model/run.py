@@ -6,6 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 
+@dataclass(frozen=True)
+class CurrentBuild:
+    build: str
+    since: str  # by the server's clock, in UTC and to the second
+
+
 @dataclass(frozen=True, slots=True)
 class Listed:
     """What is known of a run before its history is read."""
@@ -80,7 +86,7 @@ class Store(Protocol):
     def has_search_attribute(self, name: str) -> bool:
         """True where it cannot say."""
 
-    def current_builds(self) -> dict[str, str]:
+    def current_builds(self) -> dict[str, CurrentBuild]:
         """Of each deployment that has one."""
 
     def close(self) -> None: ...

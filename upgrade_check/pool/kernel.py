@@ -23,6 +23,7 @@ from upgrade_check.model.confinement import Address, Confinement, Refused, conne
 
 SEMAPHORES = "/dev/shm"  # where the C library keeps those of `multiprocessing`
 DNS_PORT = 53
+MESSAGE_BYTES, MOST_MESSAGES = struct.calcsize("PIPNPNi0PI0P"), 1024  # struct mmsghdr, and UIO_MAXIOV
 CARRY_ON = 1  # SECCOMP_USER_NOTIF_FLAG_CONTINUE
 NOTIFYING_API = 6  # of libseccomp, at which the kernel has that flag
 FAMILIES = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, 16) if sys.platform == "linux" else ()  # 16 is netlink
@@ -100,13 +101,14 @@ class _Supervisor:
     def _answer(self, call: Any) -> tuple[int, int]:
         name = self._names[call.syscall]
         try:
-            target = _target(call.pid, name, call.syscall_args)
+            targets = _targets(call.pid, name, call.syscall_args)
             confinement, refused = self.sessions.get(os.getsid(call.pid), (Confinement(), []))
         except (OSError, ValueError, OverflowError, struct.error):
             return errno.EACCES, 0
         if name == "bind":  # with no port bound, `listen` picks one that nobody else uses or calls
-            return 0, 0 if isinstance(target, Address) else CARRY_ON
-        if target is None or _is_allowed(target, confinement):
+            return 0, 0 if any(isinstance(each, Address) for each in targets) else CARRY_ON
+        target = next((each for each in targets if not _is_allowed(each, confinement)), None)
+        if target is None:
             return 0, CARRY_ON
         if isinstance(target, Address):
             refused.append(Refused("the lookup of a host") if target.port == DNS_PORT else connection_to(target))
@@ -122,16 +124,22 @@ def _is_allowed(target: Address | str, confinement: Confinement) -> bool:
     return confinement.allows(*target) or (has_names and target.port == DNS_PORT)
 
 
-def _target(thread: int, name: str, arguments: list[int]) -> Address | str | None:
-    """Reads the address that a call names, or a Unix socket's path. None if it names neither."""
+def _targets(thread: int, name: str, arguments: list[int]) -> list[Address | str]:
+    """Reads the addresses and the paths of Unix sockets that a call names."""
     with open(f"/proc/{thread}/mem", "rb", buffering=0) as memory:
-        pointer, length = arguments[4:] if name == "sendto" else arguments[1:3]
+        places = [tuple(arguments[4:] if name == "sendto" else arguments[1:3])]
         if name.endswith("msg"):
-            pointer, length = struct.unpack("PI", os.pread(memory.fileno(), struct.calcsize("PI"), pointer))
-        if not (pointer and length):
-            return None
-        raw = os.pread(memory.fileno(), min(length, 128), pointer)
+            count = min(arguments[2], MOST_MESSAGES) if name == "sendmmsg" else 1
+            starts = (arguments[1] + number * MESSAGE_BYTES for number in range(count))
+            places = [struct.unpack("PI", os.pread(memory.fileno(), struct.calcsize("PI"), at)) for at in starts]
+        raw = [os.pread(memory.fileno(), min(length, 128), at) for at, length in places if at and length]
+    return [target for each in raw if (target := _decoded(each, name)) is not None]
+
+
+def _decoded(raw: bytes, name: str) -> Address | str | None:
     family = struct.unpack_from("H", raw)[0]
+    if family == socket.AF_UNSPEC and name != "connect":
+        family = socket.AF_INET  # as UDP takes it
     if family == socket.AF_UNIX:
         return os.fsdecode(raw[2:].partition(b"\0")[0])
     if family not in (socket.AF_INET, socket.AF_INET6):

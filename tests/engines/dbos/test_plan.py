@@ -2,13 +2,17 @@
 
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import psycopg
 
+from tests.deploys.model import play
+from tests.deploys.on_dbos import OnDbos
 from tests.support import postgres as sql
 from tests.support.plans import ENDS, RUNS, execute, fleet, plan_after_accepting, worker
 from tests.support.project import BY_SOURCE, edited, write
@@ -75,16 +79,28 @@ def test_every_run_ends_on_the_build_that_was_meant(tmp_path, postgres, monkeypa
     plan_after_accepting(project, "--build-id=v2")
     monkeypatch.setenv("DBOS_SYSTEM_DATABASE_URL", project.url)
     before = versions()
-    assert "no worker has launched as version 'v2'" in execute(project, sys.executable, "plan").stderr
-    assert versions() == before and execute(project, sys.executable, "plan", "hold").returncode == 0
-    assert versions() == before | {"unclaimed": "v1"} and before["theirs"] is None
-    with worker(project, "v1", "sys.stdin.read()"), worker(project, "v2", "sys.stdin.read()"):
+    too_early = execute(project, sys.executable, "plan", PLAN_WAIT_SECONDS="0.2").stderr
+    assert "no worker of the old version 'v1'" in too_early and "no worker has launched as version 'v2'" in too_early
+    assert versions() == before
+    with ExitStack() as workers:
+        workers.enter_context(worker(project, "v1", "sys.stdin.read()"))
+        assert execute(project, sys.executable, "plan", "hold").returncode == 0
+        assert versions() == before | {"unclaimed": "v1"} and before["theirs"] is None
+        with worker(project, "v2", "sys.stdin.read()"):
+            pass  # it is rolled back, and stays the newest version
+        rolled_back = execute(project, sys.executable, "plan", PLAN_WAIT_SECONDS="2")
+        assert "no worker of version 'v2' is running" in rolled_back.stderr
+        assert versions() == before | {"unclaimed": "v1"}
+        workers.enter_context(worker(project, "v2", "sys.stdin.read()"))
         while sql.execute(project.url, "SELECT count(*) FROM dbos.workflow_status WHERE status = 'PENDING'") != [(7,)]:
             time.sleep(0.1)  # until the old worker has recovered its runs
         kill_half_way(project)
         assert versions() == before | {"unclaimed": "v1"}
         assert "would take its slot in its queue: 'first'" in execute(project, sys.executable, "plan").stdout
-        assert execute(project, sys.executable, "plan").stdout.count("on the new build already") == 5
+        again = execute(project, sys.executable, "plan", PGOPTIONS="-c log_statement=all")
+        assert again.stdout.count("on the new build already") == 5
+        # A named prepared statement would outlive its transaction behind PgBouncer, and fail the next run.
+        assert set(re.findall(r"LOG: +execute (\S+):", (postgres.folder / "log").read_text())) == {"<unnamed>"}
         ends = json.loads(project.drive(FINISH, build="idle", seconds=60))
     assert ends == ENDS | {run: ["kept", "v1" if queue == "one" else "v2", 1] for run, (queue, _) in QUEUED.items()}
     assert versions()["theirs"] is None
@@ -112,3 +128,7 @@ def test_the_engines_own_upgrade_would_take_the_runs_that_must_stay(dbos_shop, t
     write(tmp_path, files | {"order.py": edited(files["order.py"], "name='order'", "name='order', auto_upgrade=True")})
     dbos_shop.check(f"--baseline-source={dbos_shop.old}", "--baseline-build=v1", "--output=r.json", folder=tmp_path)
     assert "DO NOT DEPLOY. Runs of order must stay, and auto_upgrade" in dbos_shop.cli("plan", tmp_path / "r.json").out
+
+
+def test_no_sequence_of_events_strands_a_run(tmp_path, postgres):
+    assert play(OnDbos, tmp_path, postgres, seed=3, events=5)["plans that acted"]

@@ -5,8 +5,13 @@ import shutil
 import subprocess
 import time
 
+import pytest
+
+from tests.deploys.model import play
+from tests.deploys.on_temporal import OnTemporal
 from tests.support.plans import ENDS, RUNS, execute, fleet, plan_after_accepting, worker
 from tests.support.project import BY_SOURCE, edited, write
+from tests.support.temporal import QUICK_POLLS, temporal_server
 
 SHARED = """
 import os
@@ -83,8 +88,14 @@ def flow(name, first, rate):
     return FLOW.format(name=name, first=first, rate=rate, behaviour=behaviour)
 
 
-def test_every_run_ends_on_the_build_that_was_meant(tmp_path, temporal, monkeypatch):
-    address, namespace = temporal.new_namespace()
+@pytest.fixture(scope="module")
+def server():
+    with temporal_server(3, QUICK_POLLS) as started:
+        yield started
+
+
+def test_every_run_ends_on_the_build_that_was_meant(tmp_path, server, monkeypatch):
+    address, namespace = server.new_namespace()
     project = fleet(tmp_path, "temporal", SHARED, flow).on_temporal(address, namespace)
     write(project.new, {"app.py": edited((project.new / "app.py").read_text(), '"broken"\n', '"mended"\n')})
     cli, wait = ["temporal", "--address", address, "--namespace", namespace], "await asyncio.Event().wait()"
@@ -135,9 +146,33 @@ def test_every_run_ends_on_the_build_that_was_meant(tmp_path, temporal, monkeypa
             as_client("await asyncio.sleep(2); await signal('agreed', 'send', 'other', ''); await rest('agreed')")
             assert "no longer needed: 'agreed'" in execute(project, "bash", "plan", NEW_BUILD="v2").stdout
             ends = json.loads(as_client(FINISH))
-            promote_a_dead_build = "--build-id=v0", "--yes", "--deployment-name=shop", "--ignore-missing-task-queues"
-            until("worker", "deployment", "set-ramping-version", *promote_a_dead_build, "--percentage=50")
-            assert "'v0' is ramping" in execute(project, "bash", "plan", NEW_BUILD="v2").stderr
-            until("worker", "deployment", "set-current-version", *promote_a_dead_build)
-            assert "the current version is 'v0'" in execute(project, "bash", "plan", NEW_BUILD="v2").stderr
     assert ends == ENDS | {run: ["kept", "v1", 1] for run in ("continues", "late", "idle")} | {"failing": "v2"}
+
+
+def test_each_precondition_stops_a_late_plan(tmp_path, server):
+    def stops(words):
+        current = fleet.current
+        done = fleet.execute("v2", wait=2)
+        assert words in done.stderr and "Nothing was changed" in done.stderr, done
+        assert fleet.current == current
+
+    with OnTemporal(tmp_path, server, {"v1": "aa", "v2": "aa", "v3": "aa"}) as fleet:
+        fleet.write_plan("v2")  # with no run open
+        assert "plan with --deployment" in fleet.project.cli("plan", tmp_path / "report.json").out.replace("\n#", "")
+        fleet.launch("v2")
+        fleet.kill("v2")
+        stops("no worker of build 'v2' is polling")
+        fleet.launch("v2")
+        assert "promoted 'v2'" in fleet.execute("v2").stdout
+        fleet.send_new_runs_to("v1")
+        stops("has been rolled back to 'v1'")
+        fleet.launch("v3")
+        fleet.send_new_runs_to("v3")
+        fleet.ramp("v1")
+        stops(
+            "the current version is 'v3', and the check was against ['v1']. Check again. Also, version 'v1' is ramping"
+        )
+
+
+def test_no_sequence_of_events_strands_a_run(tmp_path, server):
+    assert play(OnTemporal, tmp_path, server, seed=3, events=5)["plans that acted"]

@@ -2,6 +2,9 @@
 
 import os
 import sys
+import time
+import uuid
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -9,6 +12,8 @@ import sqlalchemy as sa
 
 IN_FLIGHT = ("PENDING", "ENQUEUED", "DELAYED", "SUSPENDED")
 OWN_QUEUE = "_dbos_internal_queue"
+PROBE = "upgrade-check-probe"
+WAIT_SECONDS = float(os.environ.get("PLAN_WAIT_SECONDS", 30))  # a worker polls each second
 LIMITS = ("concurrency", "worker_concurrency", "partition_concurrency", "partition_worker_concurrency")
 
 
@@ -17,7 +22,7 @@ class Stop(Exception):
 
 
 class Database:
-    """In one transaction. Its tables are read as they are, since their columns differ between versions of dbos."""
+    """Its tables are read as they are, since their columns differ between versions of dbos."""
 
     def __init__(self, variable: str, schema: str, application: str | None, cleanup: ExitStack) -> None:
         if variable not in os.environ:
@@ -28,9 +33,7 @@ class Database:
         settings = {} if is_sqlite else {"prepare_threshold": None}
         engine = sa.create_engine(url if is_sqlite else url.set(drivername="postgresql+psycopg"), connect_args=settings)
         self.sql, self._application = cleanup.enter_context(engine.connect()), application
-        if is_sqlite:
-            self.sql.exec_driver_sql("BEGIN IMMEDIATE")
-        self._schema = None if is_sqlite else schema
+        self._variable, self._schema = variable, None if is_sqlite else schema
         self.runs, self._steps = self._table("workflow_status"), self._table("operation_outputs")
 
     def _table(self, name: str) -> sa.TableClause:
@@ -42,34 +45,76 @@ class Database:
             return sa.true()
         return sa.func.coalesce(table.c.application_name, self._application) == self._application
 
-    def require_newest(self, build: str) -> None:
+    def unmet(self, checked: list[str], holds: list[tuple[str, str]], new: str | None) -> Iterator[str]:
+        """Yields each precondition that fails. `new` is None if no run is to move."""
+        found = sa.select(self.runs.c.workflow_uuid).where(self.runs.c.workflow_uuid.in_(checked[:500])).limit(1)
+        if checked and self.sql.execute(found).first() is None:
+            yield f"the database in {self._variable} has none of the runs that were checked"
+            return
+        for old in {build for run_id, build in holds if self.sql.scalar(self._count(*self._unclaimed(run_id)))}:
+            if not self._has_a_live_worker(old):
+                yield f"runs must stay, and no worker of the old version {old!a} is running"
+        if new is None:
+            return
         table = self._table("application_versions")
         query = sa.select(table.c.version_name).where(self._ours(table)).order_by(table.c.version_timestamp.desc())
         versions: list[str] = list(self.sql.scalars(query))
-        if build not in versions:
-            raise Stop(f"no worker has launched as version {build!a}. Start one. The newest are {versions[:3]!a}")
-        if build != versions[0]:
-            raise Stop(
-                f"version {versions[0]!a} is newer than {build!a}, whose workers may be gone. If they are not, call "
+        if new not in versions:
+            yield f"no worker has launched as version {new!a}. Start one. The newest are {versions[:3]!a}"
+        elif new != versions[0]:
+            yield (
+                f"version {versions[0]!a} is newer than {new!a}. To go back to {new!a}, call "
                 "DBOS.set_latest_application_version"
             )
+        elif not self._has_a_live_worker(new):
+            yield f"no worker of version {new!a} is running. Start one, unless that version was rolled back"
 
-    def require_one_of(self, run_ids: list[str], variable: str) -> None:
-        found = sa.select(self.runs.c.workflow_uuid).where(self.runs.c.workflow_uuid.in_(run_ids[:500])).limit(1)
-        if run_ids and self.sql.execute(found).first() is None:
-            raise Stop(f"the database in {variable} has none of the runs that were checked")
+    def _has_a_live_worker(self, build: str) -> bool:
+        """DBOS keeps no heartbeat. So this enqueues a run of no workflow, which only a live worker can take."""
+        runs, now, run_id = self.runs.c, int(time.time() * 1000), f"{PROBE}-{uuid.uuid4()}"
+        probe = self._known(
+            workflow_uuid=run_id,
+            name=PROBE,
+            status="ENQUEUED",
+            queue_name=OWN_QUEUE,
+            application_version=build,
+            application_name=self._application,
+            created_at=now,
+            updated_at=now,
+            priority=0,
+            recovery_attempts=0,
+        )
+        self.sql.execute(self.runs.insert().values(probe))
+        deadline, is_taken = time.monotonic() + WAIT_SECONDS, False
+        while not is_taken and time.monotonic() < deadline:
+            self.sql.commit()
+            time.sleep(0.1)
+            is_taken = bool(self.sql.scalar(self._count(runs.workflow_uuid == run_id, runs.status != "ENQUEUED")))
+        self.sql.execute(self.runs.delete().where(runs.name == PROBE))  # also those of a plan that was killed
+        self.sql.commit()
+        return is_taken
+
+    def _count(self, *conditions: sa.ColumnElement[bool]) -> sa.Select[Any]:
+        return sa.select(sa.func.count()).where(*conditions)
+
+    def _unclaimed(self, run_id: str) -> list[sa.ColumnElement[bool]]:
+        return [self.runs.c.workflow_uuid == run_id, self.runs.c.application_version.is_(None), self._ours(self.runs)]
+
+    def begin(self) -> None:
+        """All that follows is one transaction."""
+        self.sql.commit()
+        if self._schema is None:
+            self.sql.exec_driver_sql("BEGIN IMMEDIATE")
 
     def hold(self, run_id: str, build: str) -> None:
-        runs = self.runs.c
-        unclaimed = (runs.workflow_uuid == run_id, runs.application_version.is_(None), self._ours(self.runs))
-        self.sql.execute(self.runs.update().where(*unclaimed).values(application_version=build))
+        self.sql.execute(self.runs.update().where(*self._unclaimed(run_id)).values(application_version=build))
 
     def move(self, moves: list[tuple[str, str, int]], new: str) -> dict[str, list[str]]:
         """The runs' ids, by what became of them."""
         runs, outcomes, started = self.runs.c, dict[str, list[str]](), []
         for run_id, build, length in moves:
             row = self.sql.execute(sa.select(self.runs).where(runs.workflow_uuid == run_id).with_for_update()).first()
-            recorded = sa.select(sa.func.count()).where(self._steps.c.workflow_uuid == run_id)
+            recorded = self._count(self._steps.c.workflow_uuid == run_id)
             if row is None or row.status not in IN_FLIGHT:
                 outcome = "it has moved on, and ended"
             elif row.application_version == new:
@@ -100,9 +145,11 @@ class Database:
             outcomes.setdefault(outcome, []).append(row.workflow_uuid)
         return outcomes
 
+    def _known(self, **values: Any) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if name in self.runs.c}
+
     def _update(self, run_id: str, **values: Any) -> str:
-        known = {name: value for name, value in values.items() if name in self.runs.c}
-        self.sql.execute(self.runs.update().where(self.runs.c.workflow_uuid == run_id).values(known))
+        self.sql.execute(self.runs.update().where(self.runs.c.workflow_uuid == run_id).values(self._known(**values)))
         return "moved"
 
     def _could_lose_its_slot(self, run: Any, new: str) -> bool:
@@ -141,12 +188,13 @@ def main(
             if new in kept_builds or not (new or only_holds):
                 raise Stop("set NEW_BUILD to the new workers' application_version, which no run that stays may have")
             opened = [Database(each, schema, application, cleanup) for each in databases]
-            for number, each in enumerate(opened):
-                checked = [row[1] for row in holds if row[0] == number] + [row[1] for row in moves if row[0] == number]
-                each.require_one_of(checked, databases[number])
-            for each in () if only_holds else opened:
-                each.require_newest(new)
             for number, database in enumerate(opened):
+                to_hold = [each[1:] for each in holds if each[0] == number]
+                checked = [each[0] for each in to_hold] + [each[1] for each in moves if each[0] == number]
+                if unmet := list(database.unmet(checked, to_hold, None if only_holds else new)):
+                    raise Stop(". Also, ".join(unmet))
+            for number, database in enumerate(opened):
+                database.begin()
                 for _, run_id, build in (each for each in holds if each[0] == number):
                     database.hold(run_id, build)
                 outcomes = {} if only_holds else database.move([each[1:] for each in moves if each[0] == number], new)

@@ -7,8 +7,10 @@ STEPS = (
     "Set each variable in `databases`, at the end of this file, to its database's URL. 1. Stop new starts on the old "
     "build. 2. Run `python THIS_FILE hold`, since a new worker takes any run that has no version yet. 3. Start workers "
     "of the new build, with application_version set to a version of its own. 4. Run `python THIS_FILE`.",
-    "It changes nothing unless the new version is the newest in the database. Each database is changed in one "
-    "transaction, so it can be stopped, and run again. A run that has recorded anything since the check stays.",
+    "It changes nothing unless the new version is the newest in the database, and has a live worker. To find that out "
+    "it enqueues a run of no workflow, upgrade-check-probe, and deletes it again. The worker that takes it logs an "
+    "error. Each database is changed in one transaction, so it can be stopped, and run again. A run that has recorded "
+    "anything since the check stays.",
     "DBOS has no public call that changes a live run's version, so this does by SQL what recovery does. The run keeps "
     "its id, deadline, pending messages and queue. A step that is executing when its run is moved executes again.",
     "A moved run gives up its slot in its queue and waits for one again, ahead of newer runs. So a run stays where "

@@ -14,6 +14,7 @@ from urllib.parse import quote
 import sqlalchemy as sa
 
 from structure.common.errors import InputError
+from upgrade_check.engines.dbos.carry_out import PROBE
 from upgrade_check.engines.dbos.history import (
     FINISHED,
     IN_FLIGHT,
@@ -27,7 +28,7 @@ from upgrade_check.engines.dbos.history import (
 )
 from upgrade_check.engines.deadline import within
 from upgrade_check.engines.options import StoreOptions
-from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
+from upgrade_check.model.run import CurrentBuild, Listed, Run, Selection, Store, StoreError
 
 LISTING_PAGE = 20_000
 MAX_PAGE, ROWS_A_PAGE = 400, 20_000
@@ -200,7 +201,7 @@ class DbosStore:
         states = [each.upper() for each in selection.states] or (FINISHED if selection.finished else IN_FLIGHT)
         if not set(states) <= {*IN_FLIGHT, *RESUMABLE, *FINISHED}:
             raise InputError(f"Unknown state. DBOS has: {', '.join(IN_FLIGHT + RESUMABLE + FINISHED)}.")
-        conditions: list[Any] = [status.c.status.in_(states)]
+        conditions: list[Any] = [status.c.status.in_(states), status.c.name.is_distinct_from(PROBE)]
         if selection.workflow_name is not None:
             conditions.append(status.c.name == selection.workflow_name)
         return [*conditions, *_of_the_application(status, selection)]
@@ -262,7 +263,7 @@ class DbosStore:
             if selection.workflow_name in (None, each["workflow_name"]):
                 yield run_of(about_to_start(each, time.time()), self.label)
 
-    def current_builds(self) -> dict[str, str]:
+    def current_builds(self) -> dict[str, CurrentBuild]:
         return {}
 
     def has_search_attribute(self, name: str) -> bool:

@@ -7,12 +7,12 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 ATTEMPTS = ("TASK_SCHEDULED", "TASK_STARTED", "TASK_FAILED", "TASK_TIMED_OUT", "EXECUTION_OPTIONS_UPDATED")
-SILENT_SECONDS = 100  # a live worker polls about once a minute, and the server lists a dead one for five
+WAIT_SECONDS = float(os.environ.get("PLAN_WAIT_SECONDS", 130))  # an idle worker polls once a minute
 GONE = ("not found", "already completed", "no rows")
 
 
@@ -41,10 +41,6 @@ class Live:
         override = versioning.get("versioningOverride", {})
         self.override = override.get("pinned", {}).get("version", {}).get("buildId")
         self.is_pinned = bool(self.override) or (self.pins_itself and not override)
-
-
-def has_polled_lately(poller: dict[str, Any]) -> bool:
-    return bool(time.time() - poller.get("last_access_time", {}).get("seconds", 0) < SILENT_SECONDS)
 
 
 def each_of(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
@@ -82,17 +78,26 @@ class Deployment:
             raise Stop(f"namespace {self.namespace!a} has no Worker Deployment {self.name!a}")
         return dict(found["routingConfig"])
 
-    def served_by(self, build: str) -> set[str]:
-        """The task queues that its workers have polled lately."""
-
-        def is_polled(queue: str) -> bool:
-            pollers = (self.call("task-queue describe --legacy-mode", task_queue=queue) or {}).get("pollers") or []
-            versions = (each.get("deployment_options", {}) for each in pollers if has_polled_lately(each))
-            return any((each.get("deployment_name"), each.get("build_id")) == (self.name, build) for each in versions)
-
+    def last_polls(self, build: str) -> dict[str, tuple[int, int]]:
+        """For each of the build's task queues, the time at which one of its workers last polled it."""
         found = self.call("worker deployment describe-version", deployment_name=self.name, build_id=build) or {}
-        queues = found.get("taskQueuesInfos") or []
-        return {each["name"] for each in queues if each["type"] == "workflow" and is_polled(each["name"])}
+        latest = dict[str, tuple[int, int]]()
+        for queue in (each["name"] for each in found.get("taskQueuesInfos") or [] if each["type"] == "workflow"):
+            for poller in (self.call("task-queue describe --legacy-mode", task_queue=queue) or {}).get("pollers") or []:
+                version, at = poller.get("deployment_options", {}), poller.get("last_access_time", {})
+                if (version.get("deployment_name"), version.get("build_id")) == (self.name, build):
+                    latest[queue] = max(latest.get(queue, (0, 0)), (at.get("seconds", 0), at.get("nanos", 0)))
+        return latest
+
+    def polled_again(self, build: str, before: dict[str, tuple[int, int]]) -> set[str]:
+        """The server lists a dead worker for five minutes, so only a new poll shows that one is alive."""
+        deadline = time.monotonic() + WAIT_SECONDS
+        while before:
+            polled = {queue for queue, at in self.last_polls(build).items() if at > before.get(queue, at)}
+            if len(polled) == len(before) or time.monotonic() > deadline:
+                return polled
+            time.sleep(0.5)
+        return set()
 
     def describe(self, workflow_id: str, run_id: str | None = None) -> Live | None:
         found = self.call("workflow describe", workflow_id=workflow_id, run_id=run_id)
@@ -128,25 +133,28 @@ class CutOver:
         self.on, self.runs, self.unchanged = on, runs, unchanged
         self.old, self.new_queues, self.to_hold = "", set[str](), list[Live]()
 
-    def prepare(self, checked_with: str | None, baselines: list[str], *, promote: bool) -> None:
-        """Changes nothing."""
-        on, current = self.on, self.on.current()
+    def unmet(self, at_the_check: tuple[str, str], baselines: list[str], *, promote: bool) -> Iterator[str]:
+        """Yields each precondition that fails. It changes nothing."""
+        on, routing, (checked_with, since) = self.on, self.on.routing(), at_the_check
+        current = routing["currentVersionBuildID"]
         expected = [checked_with] if checked_with else baselines or [current]
         if current not in ("", on.new, *expected):
-            raise Stop(f"the current version is {current!a}, and the check was against {expected!a}. Check again")
-        if (ramping := on.routing().get("rampingVersionBuildID")) not in (None, "", on.new):
-            raise Stop(
-                f"version {ramping!a} is ramping, and would go on taking runs. Delete that ramp, and check again"
-            )
+            yield f"the current version is {current!a}, and the check was against {expected!a}. Check again"
+        elif current != on.new and not routing["currentVersionChangedTime"].startswith(since):
+            yield f"the deployment has been rolled back to {current!a} since the check. Check again"
+        if (ramping := routing.get("rampingVersionBuildID")) not in (None, "", on.new):
+            yield f"version {ramping!a} is ramping, and would go on taking runs. Delete that ramp, and check again"
         self.old = next((each for each in (current, checked_with, *baselines) if each and each != on.new), "")
         self.unchanged = self.unchanged if self.old in baselines else []
-        self.new_queues = on.served_by(on.new)
+        old_polls = on.last_polls(self.old) if self.old else {}
+        self.new_queues = on.polled_again(on.new, on.last_polls(on.new))
         if not self.new_queues:
-            raise Stop(f"no worker of build {on.new!a} is polling. Start some, or check the build id")
+            yield f"no worker of build {on.new!a} is polling. Start some, or check the build id"
+            return
         self.to_hold = self._upgrading(with_unchecked=promote)
-        unserved = {each.queue for each in self.to_hold} - (on.served_by(self.old) if self.old else set())
-        if unserved:
-            raise Stop(f"runs must stay, and no worker of the old build {self.old!a} polls {sorted(unserved)!a}")
+        needed = {each.queue for each in self.to_hold}
+        if unserved := needed - on.polled_again(self.old, {each: old_polls[each] for each in needed & set(old_polls)}):
+            yield f"runs must stay, and no worker of the old build {self.old!a} polls {sorted(unserved)!a}"
 
     def _upgrading(self, *, with_unchecked: bool) -> list[Live]:
         """The runs that a promotion would take along, and must not."""
@@ -223,13 +231,13 @@ def main(
     deployment: str,
     new_build: str | None,
     baselines: list[str],
-    current: dict[str, str],
+    current: dict[str, tuple[str, str]],
     namespaces: list[str],
     promote: bool,
     unchanged: list[str],
     runs: list[tuple[str, str, str, str | None, int]],
 ) -> str | None:
-    """`current` holds each namespace's current version at the check."""
+    """`current` holds each namespace's current version at the check, and since when it had been that."""
     if not (new := new_build or os.environ.get("NEW_BUILD")):
         return "Set NEW_BUILD to the build id of the new workers. Nothing was changed."
     checked = [Checked(*each) for each in runs]
@@ -240,7 +248,8 @@ def main(
     state = "Nothing was changed."
     try:
         for each in steps:
-            each.prepare(current.get(each.on.namespace), baselines, promote=promote)
+            if unmet := list(each.unmet(current.get(each.on.namespace, ("", "")), baselines, promote=promote)):
+                raise Stop(". Also, ".join(unmet))
         state = "No run is stranded. Run this file again."
         for each in steps:
             each.hold(each.to_hold)

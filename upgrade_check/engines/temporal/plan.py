@@ -1,14 +1,17 @@
 """A script that holds runs, promotes the new build, and then moves runs: the order that is safe."""
 
+from dataclasses import astuple
+
 from upgrade_check.model.plan import Plan, program, refusal
 from upgrade_check.model.report import RunResult
 
 STEPS = (
     "Start workers of the new build, and keep the old ones. Then run this file with bash. It needs python3, and the "
     "temporal CLI, set up for your server by TEMPORAL_ADDRESS or a profile. It can be stopped, and run again.",
-    "It first makes sure that both builds have workers. It holds the auto-upgrade runs that do not pass, or that were "
-    "not checked and whose workflow changed. It promotes the new build. It then moves the pinned runs that pass, "
-    "unless they have moved on, and frees those that an earlier plan held.",
+    "It first checks its preconditions, and waits to see the workers poll, which can take a minute. It holds the "
+    "auto-upgrade runs that do not pass, or that were not checked and whose workflow changed. It promotes the new "
+    "build. It then moves the pinned runs that pass, unless they have moved on, and frees those that an earlier plan "
+    "held.",
     "A moved run keeps an override, and hands it to its children and continued runs, until it has had a task on the "
     "new build. Run this file again later to take those overrides off.",
 )
@@ -56,8 +59,8 @@ def script(plan: Plan) -> str:
         "baselines": [
             each.removeprefix(f"{deployment}:").removeprefix(f"{deployment}.") for each in report.baseline_builds
         ],
-        "current": {run.shard or "default": run.next_build for run in runs if run.next_build}
-        | {name: each[deployment] for name, each in report.current_builds.items() if deployment in each},
+        "current": {run.shard or "default": (run.next_build, "") for run in runs if run.next_build}
+        | {name: astuple(each[deployment]) for name, each in report.current_builds.items() if deployment in each},
         "namespaces": sorted(each or "default" for each in namespaces),
         "promote": not plan.is_partial,
         "unchanged": report.unchanged_workflows,

@@ -23,7 +23,7 @@ from upgrade_check.engines.deadline import within
 from upgrade_check.engines.options import StoreOptions
 from upgrade_check.engines.temporal.history import about_to_start, ends_inside_a_task, run_of
 from upgrade_check.model.confinement import Address
-from upgrade_check.model.run import Listed, Run, Selection, Store, StoreError
+from upgrade_check.model.run import CurrentBuild, Listed, Run, Selection, Store, StoreError
 
 Result = TypeVar("Result")
 IN_FLIGHT_REQUESTS, PAGE, PAGE_BYTES = 8, 64, 32 * 2**20
@@ -236,27 +236,25 @@ class TemporalStore:
             self._routing[deployment] = found.worker_deployment_info.routing_config if found else RoutingConfig()
         return self._routing[deployment]
 
-    def current_builds(self) -> dict[str, str]:
-        async def ask() -> dict[str, str]:
-            request, found = service.ListWorkerDeploymentsRequest(), dict[str, str]()
+    def current_builds(self) -> dict[str, CurrentBuild]:
+        async def ask() -> dict[str, CurrentBuild]:
+            request, found = service.ListWorkerDeploymentsRequest(), dict[str, RoutingConfig]()
             try:
                 while True:
                     page = await self._call("list_worker_deployments", request)
-                    found |= {
-                        each.name: each.routing_config.current_deployment_version.build_id
-                        for each in page.worker_deployments
-                    }
+                    found |= {each.name: each.routing_config for each in page.worker_deployments}
                     if not page.next_page_token:
                         break
                     request.next_page_token = page.next_page_token
             except RPCError as error:
-                if error.status not in (
-                    RPCStatusCode.UNIMPLEMENTED,
-                    RPCStatusCode.PERMISSION_DENIED,
-                ):  # an older server
+                is_an_older_server = error.status in (RPCStatusCode.UNIMPLEMENTED, RPCStatusCode.PERMISSION_DENIED)
+                if not is_an_older_server:
                     raise
-            found |= {name: each.current_deployment_version.build_id for name, each in self._routing.items()}
-            return {name: build for name, build in found.items() if build}
+            return {
+                name: CurrentBuild(build, routing.current_version_changed_time.ToJsonString()[:19])
+                for name, routing in (found | self._routing).items()
+                if (build := routing.current_deployment_version.build_id)
+            }
 
         return self._run(ask())
 
