@@ -33,7 +33,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _clean_environment(tmp_path_factory):
-    for name in [each for each in os.environ if each.startswith(("TEMPORAL_", "DBOS_", "GITHUB_"))]:
+    for name in [each for each in os.environ if each.startswith(("TEMPORAL_", "DBOS_", "GITHUB_")) or each == "CI"]:
         del os.environ[name]
     os.environ["HARVEST_VERIFY_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job hands "ignore" on to its children

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from structure.common.console import DefaultGroup, exit_with, write
-from structure.common.errors import InputError
+from structure.common.errors import InputError, Unparsable
 
 if TYPE_CHECKING:
     from structure.manifest import Manifest
@@ -121,15 +121,21 @@ def diff_command(old: str, new: str, roots: tuple[Path, ...], format_: str, fail
     OLD and NEW are manifests, git refs or folders. NEW is the working tree unless given.
     """
     from structure.cli.diff_formats import FORMATS
-    from structure.cli.hook import hooks_baseline
+    from structure.cli.hook import hooks_builds
     from structure.comparison.diff import diff
     from structure.comparison.files import FileChanges
 
     is_the_hook = "PRE_COMMIT" in os.environ and (old, new) == ("HEAD", ".")
-    if (base := hooks_baseline() if is_the_hook else old) is None:
+    if (builds := hooks_builds() if is_the_hook else (old, new)) is None:
         write("There is no earlier commit, so no run can be open.\n")
         return 0
-    (before, old_files), (after, new_files) = (_build(roots, each, may_be_empty=is_the_hook) for each in (base, new))
+    try:
+        before, old_files = _build(roots, builds[0], may_be_empty=is_the_hook)
+    except Unparsable:
+        if not is_the_hook:
+            raise
+        before, old_files = _build(roots, f"{builds[0]}^", may_be_empty=True)  # no run can be on the broken commit
+    after, new_files = _build(roots, builds[1], may_be_empty=is_the_hook)
     found = diff(before, after, FileChanges(old_files, new_files) if old_files and new_files else None)
     write(FORMATS[format_](found, fail_on))
     return int(bool(found.failing(fail_on)))

@@ -27,11 +27,11 @@ def _differing(old: dict[str, str] | None, new: dict[str, str] | None) -> set[st
 class FileChanges:
     def __init__(self, old: Inventory, new: Inventory) -> None:
         self.old, self.new = old, new
-        before, after = old.absent_submodules, new.absent_submodules
-        if moved := [path for path, commit in after.items() if before.get(path) != commit]:
+        if moved := sorted(_differing(old.absent_submodules, new.absent_submodules)):
             raise InputError(
                 f"The submodule {moved[0]} may differ between the builds, and is not checked out. "
-                "Run `git submodule update --init --recursive`, or give actions/checkout `submodules: recursive`."
+                "Run `git submodule update --init --recursive`, or give actions/checkout `submodules: recursive`. "
+                "If it is gone from that path, check the baseline out into a folder, and name that folder."
             )
         self.parts, self.imports = cache(self._parts), cache(self._imports)
 

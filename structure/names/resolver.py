@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from posixpath import dirname, join
 
-from structure.common.errors import InputError
+from structure.common.errors import Unparsable
 from structure.common.hashing import digest
 from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Package, Scope, Value
 from structure.source import cache as disk
@@ -43,7 +43,7 @@ class Resolver:
     def parsed(self, path: str) -> Scope:
         module = self.module(path)
         if module.node["kind"] == "Unparsable":
-            raise InputError(
+            raise Unparsable(
                 f"{path}:{module.line} does not parse, and a workflow may reach it. Correct its syntax, "
                 "upgrade libcst if the syntax is new, or list it "
                 "under `exclude` in [tool.harvest-verify] if no workflow does."

@@ -1,6 +1,7 @@
 """Calls git."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -34,12 +35,23 @@ def git(folder: Path, *arguments: str, stdin: str = "") -> bytes:
 
 
 def resolve_ref(folder: Path, ref: str) -> str:
+    """Git itself would take the first of a tag, a branch and a remote's branch that share a name."""
+    name = re.split("[~^@]", ref)[0]
+    spellings = [f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes")]
+    listed = git(folder, "for-each-ref", "--format=%(refname)", *spellings).decode(errors="replace").split()
+    found = {_commit_of(folder, each): each for each in listed if each in spellings}
+    if len(found) > 1:
+        raise InputError(f"{name} names several commits. Write {' or '.join(found.values())}.")
+    return _commit_of(folder, ref)
+
+
+def _commit_of(folder: Path, ref: str) -> str:
     return git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
 
 
 def is_ref(folder: Path, word: str) -> bool:
     try:
-        return bool(resolve_ref(folder, word))
+        return bool(_commit_of(folder, word))
     except InputError:
         return False
 

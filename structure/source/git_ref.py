@@ -8,6 +8,7 @@ import subprocess
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from posixpath import dirname, join, normpath
@@ -53,7 +54,8 @@ class BlobReader:
         requests, answers = self._git.stdin, self._git.stdout
         assert requests and answers
         with self._lock:
-            os.write(requests.fileno(), f"{identity}\n".encode())
+            with suppress(BrokenPipeError):  # git ends when it cannot fetch a partial clone's blob
+                os.write(requests.fileno(), f"{identity}\n".encode())
             size = answers.readline().rpartition(b" ")[2].strip()
             if not size.isdigit():
                 return None
@@ -139,6 +141,7 @@ class GitRef(Folder):
     def _blob(self, blob: Blob, path: str) -> IO[bytes]:
         reader = self._readers(blob.repository)
         if not (stream := reader.open(blob.id)):
+            self._readers.cache_clear()  # so that the next blob gets a git that still runs
             return self._checked_out(blob, path)
         pointer = _LFS_POINTER.fullmatch(stream.read(LONGEST_POINTER))
         stream.seek(0)

@@ -12,9 +12,10 @@ from structure.common.hashing import digest
 from structure.engines import TABLES
 from structure.manifest import Lock
 
+_WITH_PINS = r"setup\.(?:cfg|py)|Pipfile|environment\.ya?ml|(?:[\w.-]*\.)?(?:Docker|Container)file(?:\.[\w.-]+)?"
 LOCK_FILE = re.compile(
-    r"(?:^|/)((?:uv|poetry|pdm|Pipfile)\.lock|(?:pylock(?:\.[\w-]+)?|pyproject)\.toml"
-    r"|(?:requirements/[\w.-]+|[\w.-]*requirements[\w.-]*|constraints)\.(?:txt|lock))$"
+    rf"(?:^|/)((?:uv|poetry|pdm|Pipfile)\.lock|(?:pylock(?:\.[\w-]+)?|pyproject)\.toml|{_WITH_PINS}"
+    r"|(?:requirements/[\w.-]+|[\w.-]*(?:requirements|reqs|constraints)[\w.-]*)\.(?:txt|lock|in))$"
 )
 FOR_DEVELOPMENT = re.compile(r"(?<![a-z])(dev|devel|development|tests?|testing|docs?|lint|linting)(?![a-z])")
 _DOWNLOAD = re.compile(rb'(?m)^ +\{ ?(?:url|file) = ".*\},$')  # most of a lock file, and slow to parse
@@ -24,6 +25,7 @@ _EGG = re.compile(r"(?:-e\s*|--editable[ =])?(\S+)[#&]egg=([\w.-]+).*")
 _OPTION = re.compile(
     r"--(?:index-url|extra-index-url|find-links|trusted-host|no-|only-|pre|require-hashes)|-[if] |(?:-e *)?\."
 )
+_PIN = re.compile(r"""(?<![\w.-])([A-Za-z][\w.-]*)(?:\[.*?\])? *(?:= *["'](?===))?==? ?(\d[\w.*+!]*)""")
 _COMMIT = re.compile(r"[@#]([0-9a-f]{7,40})\b")
 ENGINE_PACKAGES = {table.package for table in TABLES.values()}
 Package = tuple[str, str, list[str]]
@@ -64,13 +66,25 @@ def _from_pipfile(lock: dict[str, Any]) -> Iterator[Package]:
 
 def _from_pyproject(tables: dict[str, Any]) -> Iterator[Package]:
     """Only a pin says which version runs."""
-    poetry = tables.get("tool", {}).get("poetry", {}).get("dependencies", {})
-    pinned = (f"{name}=={each.lstrip('=')}" for name, each in poetry.items() if re.match(r"=*\d", str(each)))
-    for found in filter(
-        None, map(_REQUIREMENT.fullmatch, (*tables.get("project", {}).get("dependencies", ()), *pinned))
-    ):
-        if found[2].startswith(("==", "@")) and found[1] != "python":
+    project, tool = tables.get("project", {}), tables.get("tool", {})
+    poetry, uv = tool.get("poetry", {}), tool.get("uv", {})
+    groups = project.get("optional-dependencies", {}) | tables.get("dependency-groups", {})
+    lists = [
+        project.get("dependencies", ()),
+        *(uv.get(f"{each}-dependencies", ()) for each in ("override", "constraint")),
+    ]
+    lists += [each for name, each in groups.items() if not FOR_DEVELOPMENT.search(name)]
+    for found in (_REQUIREMENT.fullmatch(str(each)) for listed in lists for each in listed):
+        if found and found[2].startswith(("==", "@")):
             yield _required(found)
+    poetrys = [poetry, *(each for name, each in poetry.get("group", {}).items() if not FOR_DEVELOPMENT.search(name))]
+    for name, wanted in (each for table in poetrys for each in table.get("dependencies", {}).items()):
+        details = wanted if isinstance(wanted, dict) else {"version": wanted}
+        if details.keys() & {"git", "url"}:
+            yield name, _origin(details), []
+        elif name != "python" and re.match(r"=*\d", str(details.get("version"))):
+            yield name, details["version"].lstrip("="), []
+    yield from ((name, _origin(each), []) for name, each in uv.get("sources", {}).items() if {"git", "url"} & {*each})
 
 
 def _required(requirement: re.Match[str]) -> Package:
@@ -103,7 +117,11 @@ def read_lock(path: str, read: Callable[[str], bytes], exempt: set[str]) -> Lock
         return contents[file]
 
     try:
-        if "requirements" in "/".join(path.split("/")[-2:]) or path.endswith(".txt"):
+        if re.fullmatch(_WITH_PINS, basename(path)):
+            packages: list[Package] = [
+                (name, pin, []) for name, pin in _PIN.findall(noting(path).decode(errors="replace"))
+            ]
+        elif "requirements" in "/".join(path.split("/")[-2:]) or path.endswith((".txt", ".in")):
             packages = list(_from_requirements(path, noting, {path}))
         elif basename(path) == "pyproject.toml":
             packages = list(_from_pyproject(parse_toml(noting(path), path)))

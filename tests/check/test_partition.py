@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -13,6 +14,9 @@ def parts(shop_on, tmp_path_factory):
     shop.check(*BY_SOURCE, "--partition=2/2", "--output", folder / "other.json", folder=shop.old)
     write(data := folder / "data", {each.name: each.read_text() for each in shop.new.glob("*.py")} | {"fees.csv": "2"})
     shop.check(*BY_SOURCE[2:], f"--baseline-source={shop.old}", "--partition=2/2", "--output=../data.json", folder=data)
+    copy = shutil.copy(shop.root / "runs.sqlite", folder / "copy.sqlite")
+    flags = "--app=app", *BY_SOURCE, "--partition=2/2", "--format=json", "--output", folder / "store.json"
+    shop.cli(*flags, f"--database-url=sqlite:///{copy}")
     return folder
 
 
@@ -27,7 +31,7 @@ def test_the_parts_merge_into_the_whole(dbos_shop, parts):
     [
         (["1"], "Part 2 of 2 is missing"),
         (["1", "2", "2"], "given 2 times"),
-        *((["1", each], "different builds") for each in ("other", "data")),
+        *((["1", each], "different builds") for each in ("other", "data", "store")),
     ],
 )
 def test_anything_else_is_incomplete(dbos_shop, parts, names, words):

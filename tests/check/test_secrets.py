@@ -40,6 +40,17 @@ FORMS = {
     "a known form": ('x("SECRET")', "AKIA" + "ABCDEFGHIJKLMNOP"),
     "hexadecimal": ('X = "SECRET"', "9f86d081884c7d659a2feaa0c55ad015"),
     "an f-string": ('X = f"{host}/SECRET"', RANDOM),
+    "symbols": ('X = ("admin", "SECRET")', "S3cr3t!pw9"),
+    "consonants": ('X = "SECRET"', "qzvkxjwpmtrbhgnd"),
+    "a long number": ("X = SECRET", "0x9f86d081884c7d659a2feaa0c55ad015"),
+    "a list of arguments": ('X = ["--password", "SECRET"]', "tiger"),
+    "a command line": ('X = "load --password SECRET -pSECRET"', "tiger"),
+    "markup": ('X = "<password>SECRET</password>"', "tiger"),
+    "SQL": ("""X = "CREATE USER app WITH PASSWORD 'SECRET'" """, "tiger"),
+    "prose": ("x = 1  # the password was SECRET", "tiger"),
+    "a URL that is not escaped": ('X = "postgresql://app:a@b/SECRET@db/x"', "tiger"),
+    "Oracle's form": ('X = "scott/SECRET@db:1521/orcl"', "tiger"),
+    "a cookie": ('X = {"Cookie": "id=SECRET"}', "tiger"),
 }
 
 

@@ -70,3 +70,27 @@ def test_the_hook_in_a_linked_worktree(with_a_submodule, tmp_path):
     git(tmp_path / "linked", "-c", "protocol.file.allow=always", "submodule", "update", "--init")
     own = str(with_a_submodule / ".git/worktrees/linked")
     assert diff(tmp_path / "linked", *HOOK, PRE_COMMIT="1", GIT_DIR=own, GIT_INDEX_FILE=f"{own}/index").code == 0
+
+
+def test_a_submodule_that_is_gone_is_not_taken_for_empty(with_a_submodule):
+    git(with_a_submodule, "rm", "common")
+    assert diff(commit(with_a_submodule, {}), "HEAD^").is_refusal("If it is gone from that path")
+
+
+def test_a_name_that_a_tag_and_a_branch_share(tmp_path):
+    git(commit(tmp_path, {"flows.py": FLOWS}), "branch", "v1")
+    git(commit(tmp_path, {"flows.py": BROKEN}), "tag", "v1")
+    assert diff(tmp_path, "v1").is_refusal("Write refs/heads/v1 or refs/tags/v1")
+
+
+def test_the_hook_judges_the_commits_that_it_is_given(tmp_path):
+    commit(commit(tmp_path, {"flows.py": FLOWS}), {"flows.py": BROKEN})
+    write(tmp_path, {"flows.py": f"{BROKEN}# as a formatter left it\n"})
+    assert diff(tmp_path, *HOOK, PRE_COMMIT="1", CI="true").code == 1
+    git(tmp_path, "checkout", "--force", "HEAD^")
+    assert diff(tmp_path, *HOOK, PRE_COMMIT="1", PRE_COMMIT_FROM_REF="HEAD", PRE_COMMIT_TO_REF="main").code == 1
+
+
+def test_the_hook_lets_a_syntax_error_be_mended(tmp_path):
+    write(commit(commit(tmp_path, {"flows.py": FLOWS}), {"flows.py": f"{FLOWS}("}), {"flows.py": FLOWS})
+    assert diff(tmp_path, *HOOK, PRE_COMMIT="1", GIT_INDEX_FILE=".git/index").code == 0

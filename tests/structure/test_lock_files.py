@@ -61,6 +61,12 @@ PLACES = {
         ("requirements-docker.txt", "requirements/latest.txt", "deploy/prod/requirements.txt"), (PIN, True)
     ),
     "pyproject.toml": (f'[project]\ndependencies = ["{PIN}"]', True),
+    "deploy/pyproject.toml": (f'[project.optional-dependencies]\nworker = ["{PIN}"]', True),
+    "ops/pyproject.toml": ('[tool.poetry.group.main.dependencies]\npyyaml = { version = "VERSION" }', True),
+    "Dockerfile": (f"FROM python:3.12\nRUN pip install -r requirements.txt {PIN}", True),
+    "setup.cfg": (f"[options]\ninstall_requires =\n    {PIN}", True),
+    "Pipfile": ('[packages]\npyyaml = "==VERSION"', True),
+    "environment.yml": ("dependencies:\n  - pyyaml=VERSION", True),
     **dict.fromkeys(("requirements-dev.txt", "docs/requirements.txt", "other/requirements.txt"), (PIN, False)),
 }
 

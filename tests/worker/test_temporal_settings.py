@@ -158,10 +158,12 @@ def test_the_engines_address_is_never_allowed(on_temporal, host):
     assert on_temporal.judge(more=["--allow-connect", f"{host}:{port}"]).is_refusal("the engine's own address")
 
 
-def test_an_open_activity_keeps_its_heartbeat_timeout(tmp_path, temporal):
-    beating = edited(
-        TEMPORAL["app.py"], "(hold, item,", "('elsewhere', task_queue='b', heartbeat_timeout=timedelta(seconds=5),"
+def test_an_open_activity_keeps_its_options(tmp_path, temporal):
+    options = (
+        "heartbeat_timeout=timedelta(seconds=5), schedule_to_close_timeout=timedelta(days=1),"
+        "retry_policy=__import__('temporalio.common').common.RetryPolicy(maximum_attempts=2),"
     )
-    shop = temporal_shop(tmp_path, temporal, TEMPORAL | {"app.py": beating})
-    result = shop.judge("app.py", "heartbeat_timeout=timedelta(seconds=5),", "")
-    assert has(result, "review", "breaks-ahead: the open activity elsewhere keeps a shorter heartbeat_timeout")
+    beating = edited(TEMPORAL["app.py"], "(hold, item,", f"('elsewhere', task_queue='b', {options}")
+    result = temporal_shop(tmp_path, temporal, TEMPORAL | {"app.py": beating}).judge("app.py", options, "")
+    for each in ("shorter heartbeat_timeout", "shorter schedule_to_close_timeout", "stricter retry policy"):
+        assert has(result, "review", f"breaks-ahead: the open activity elsewhere keeps a {each}")

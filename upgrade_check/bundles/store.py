@@ -24,6 +24,8 @@ def _some(names: Iterable[str]) -> str:
 
 
 class Bundle:
+    place = "a bundle"
+
     label, out_of_scope = "bundle", 0
 
     def __init__(self, folder: Path) -> None:

@@ -99,7 +99,7 @@ def run_check(app: App, options: Options) -> Report:
             unchanged_workflows=examination.unchanged_workflows(),
             partition=options.partition,
             builds=digest([_content_of(each, options) for each in builds]) if builds else None,
-            scope=digest(options.selection(), [each.label for each in fleet.stores]),
+            scope=digest(options.selection(), [(each.label, each.place) for each in fleet.stores]),
             schema_name=next(filter(None, (getattr(each, "schema", None) for each in fleet.stores)), None),
             stages={name: stages_of(each, source) for name, each in sorted(comparisons.items()) if source},
         )

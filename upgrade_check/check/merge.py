@@ -29,11 +29,16 @@ def merge(parts: list[Report]) -> Report:
         problems.append(f"Part {missing} of {max(wholes)} is missing. Give the report of every part")
     if (
         len(wholes) > 1
-        or len({(each.engine, each.builds, each.scope, each.candidate_build, *each.baseline_builds) for each in parts})
+        or len(
+            {
+                (each.engine, each.builds, each.scope, each.candidate_build, each.fail_on, *each.baseline_builds)
+                for each in parts
+            }
+        )
         > 1
     ):
         problems.append(
-            "The parts come from different builds, filters or partitionings. Check them all again, on one commit"
+            "The parts come from different builds, stores, flags or partitionings. Check them all again, on one commit"
         )
     merged = first.model_copy(
         update={

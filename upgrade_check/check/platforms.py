@@ -6,15 +6,16 @@ from structure.source.dependencies import Environment
 from upgrade_check.check.builds import Baseline, Build
 
 PYTHON = "Python"
+DECLARING = (".python-version", "runtime.txt", "Dockerfile")
+VERSION = re.compile(r"(?m)(?:^|python[-:@]?)(3\.\d+)")
 
 
 def _declared_python(build: Build) -> str | None:
-    lines = (
-        build.inventory.lines(".python-version")
-        if build.inventory and ".python-version" in build.inventory.hashes
-        else None
-    )
-    return next(iter(re.findall(r"\b3\.\d+", " ".join(lines or ()))), None)
+    files = build.inventory
+    if not files:
+        return None
+    texts = ("\n".join(files.lines(path) or ()) for path in DECLARING if path in files.hashes)
+    return next((found[1] for each in texts if (found := VERSION.search(each))), None)
 
 
 def _locked_engine(build: Build, package: str) -> str | None:

@@ -9,15 +9,24 @@ from functools import cache
 from itertools import pairwise
 
 MASK, LONGEST_TEXT = "***", 2000
-PASSWORD_WORDS = re.compile(r"\w*(?:secrets?|passwords?|passwd|passphrase|passcode)|pass|pwd|pin")  # may be numbers
+PASSWORD_WORDS = re.compile(r"\w*(?:secrets?|passwords?|passwd|passphrase|passcode)|pass|pwd?|pin")  # may be numbers
 SECRET_WORDS = re.compile(
-    rf"(?:api|access|private|secret)?keys?|\w*tokens?|credentials?|auth|authorization|sig|{PASSWORD_WORDS.pattern}"
+    rf"(?:api|access|private|secret)?keys?|\w*tokens?|credentials?|auth|authorization|sig|cookies?|session(?:id)?|{PASSWORD_WORDS.pattern}"
 )
 # A text may hold its own names and values, as a connection string, a query, a header or JSON does.
 NAMED_IN_A_TEXT = re.compile(
     r"""(?<![\w-])([\w-]+)(\\?["']?\s*[:=]\s*(?:\\?["'])?)((?<=["'])[^"'\\{\n]+|[^\s&;,"'\\{}]+)"""
 )
-BEFORE_A_HOST = re.compile(r"""(://(?:[^\s/:@"']*:)?)[^\s/"'{}]+(?=@)|((?:Bearer|Basic) )[^\s"'\\{]{6,}""")
+BEFORE_A_HOST = re.compile(
+    r"""(://[^\s/:@"']*:(?!\d+/)|(?<![\w/:.-])\w+/(?=[^\s/]+@[\w.-]+:\d))[^\s"'{}]+(?=@)"""
+    r"""|(://)[^\s/:"'{}]+(?=@)"""
+)
+# The word that follows one of these, in a command line, in markup, in SQL or in prose.
+AFTER_A_WORD = re.compile(
+    r"""((?:Bearer|Basic) (?=\S{6})|(?<=\s)-p(?=\S{4})|(?i:--[\w-]*(?:password|secret|token|key) +"""
+    r"""|<(?:password|secret)>|(?:password|identified by) +(?:\\?["']|(?:is|was) +)))[^\s"'\\{<]+"""
+)
+WHOLE_TEXT = re.compile(r"""(?<=["'])[^\s"'\\{}()\[\]/]{8,}(?=["']$)""")
 WORD = re.compile(r"(?<![\\\w])[A-Za-z0-9][\w+/=-]{11,}")
 TEXT_TOKENS = {tokenize.STRING, tokenize.COMMENT, getattr(tokenize, "FSTRING_MIDDLE", tokenize.STRING)}
 
@@ -35,7 +44,12 @@ def _looks_random(word: str) -> bool:
     """Names and paths keep to one kind of character for longer."""
     kinds = [each.isdigit() + 2 * each.isupper() for each in word if each.isalnum()]
     turns = sum(first != second for first, second in pairwise(kinds) if (first, second) != (2, 0))
-    return turns >= max(4, len(kinds) / 5)
+    is_unsayable = word.isalpha() and sum(each in "aeiouy" for each in word.lower()) < len(word) / 8
+    return is_unsayable or turns >= max(4, len(kinds) / 5)
+
+
+def _is_made_like_a_password(text: str) -> bool:
+    return all(re.search(kind, text) for kind in ("[A-Z]", "[a-z]", r"\d", "[!#$&?]"))
 
 
 def masked_text(text: str) -> str:
@@ -45,7 +59,8 @@ def masked_text(text: str) -> str:
         rest = MASK if _is_secret(match[1]) else NAMED_IN_A_TEXT.sub(unless_harmless, match[3])
         return f"{match[1]}{match[2]}{rest}"
 
-    text = BEFORE_A_HOST.sub(rf"\1\2{MASK}", text)
+    text = AFTER_A_WORD.sub(rf"\1{MASK}", BEFORE_A_HOST.sub(rf"\1\2{MASK}", text))
+    text = WHOLE_TEXT.sub(lambda whole: MASK if _is_made_like_a_password(whole[0]) else whole[0], text)
     for rule in _known_forms() if len(text) > 12 else ():
         text = rule.sub(
             lambda found: re.sub(r"""[^\s"'\\]+""", MASK, found[0]) if MASK not in found[0] else found[0], text
@@ -81,6 +96,9 @@ def _named_values(node: ast.AST) -> Iterator[tuple[Iterable[object], ast.AST | N
             yield from (([name.arg], value) for name, value in zip(node.kwonlyargs, node.kw_defaults, strict=True))
         case ast.Call(args=[ast.Constant() as name, value, *_]) | ast.Tuple(elts=[ast.Constant() as name, value]):
             yield _names_in(name), value  # as in getenv("API_KEY", "...")
+        case ast.List(items):  # as in ["--password", "..."]
+            flags = ((list(_names_in(flag)), value) for flag, value in pairwise(items))
+            yield from (each for each in flags if any(str(name).startswith("-") for name in each[0]))
 
 
 def _literals(node: ast.AST, kinds: tuple[type, ...]) -> Iterator[ast.expr]:
@@ -91,7 +109,8 @@ def _literals(node: ast.AST, kinds: tuple[type, ...]) -> Iterator[ast.expr]:
 
 
 def _hidden_whole(node: ast.AST) -> Iterator[ast.expr]:
-    if isinstance(node, ast.Constant) and "PRIVATE KEY" in str(node.value):
+    is_long = isinstance(node, ast.Constant) and type(node.value) is int and node.value.bit_length() > 65
+    if isinstance(node, ast.Constant) and (is_long or "PRIVATE KEY" in str(node.value)):
         yield node
     for names, value in ((list(names), value) for names, value in _named_values(node)):
         if value and any(map(_is_secret, names)):

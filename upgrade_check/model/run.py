@@ -70,6 +70,7 @@ class Store(Protocol):
 
     engine: str
     label: str
+    place: str  # tells it from another of the same label, and is never shown
     out_of_scope: int  # runs that the last listing passed over for their task queue
 
     def listing(self, selection: Selection) -> list[Listed]: ...

@@ -113,6 +113,7 @@ class DbosStore:
         self._is_sqlite = backend == "sqlite"
         # Not the host or database name: in a URL with an unescaped password, those hold part of it.
         self.label = f"shard-{number}"
+        self.place = f"{self._url.host}:{self._url.port}/{os.path.basename(self._url.database or '')}"
 
     @cached_property
     def _engine(self) -> sa.Engine:

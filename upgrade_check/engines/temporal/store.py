@@ -81,7 +81,7 @@ class TemporalStore:
     engine = "temporal"
 
     def __init__(self, settings: dict[str, Any], namespace: str, *, timeout: float, requests_per_second: float) -> None:
-        self.label, self.out_of_scope = namespace, 0
+        self.label, self.place, self.out_of_scope = namespace, settings["target_host"], 0
         self._settings: dict[str, Any] = settings | {"namespace": namespace}
         self._timeout, self._interval = timeout, 1 / requests_per_second
         self._loop = asyncio.new_event_loop()

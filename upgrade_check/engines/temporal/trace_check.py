@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -26,7 +27,6 @@ _FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
 _EVENT = re.compile(r"HistoryEvent\(id: (\d+)")
 # Once one of these has happened, whatever else went wrong is its consequence.
 ROOT_CAUSES = ("effect-blocked", "payload-offloaded", "history-undecodable", "replay-failed")
-TIMEOUTS = ("heartbeat_timeout", "start_to_close_timeout", "schedule_to_close_timeout")
 VIEW = private_api.View()
 
 
@@ -132,7 +132,7 @@ class TraceCheck:
             ]
         if not self._run.finished:
             await self._check_open_activities(trace)
-            trace.problems += self._kept_timeouts(trace)
+            trace.problems += self._kept_options(trace)
             await self._check_sizes(trace)
         for kind in ROOT_CAUSES:
             if found := [each for each in trace.problems if each.kind == kind]:
@@ -292,18 +292,14 @@ class TraceCheck:
                     )
                 )
 
-    def _kept_timeouts(self, trace: Trace) -> Iterator[Problem]:
+    def _kept_options(self, trace: Trace) -> Iterator[Problem]:
         """An open activity keeps those that it was scheduled with, and the candidate's body may need more."""
         still_open = {each.event_id for each in self._history.open if each.kind == "activity"}
+        run_timeout = self._history.events[0].workflow_execution_started_event_attributes.workflow_run_timeout
         for each in trace.commands:
-            for name in TIMEOUTS if each.recorded and each.recorded.event_id in still_open else ():
-                assert each.recorded
-                kept, asked = (
-                    getattr(one, name).ToNanoseconds()
-                    for one in (each.recorded.attributes, each.proto.schedule_activity)
-                )
-                if kept and (asked > kept or (not asked and name == "heartbeat_timeout")):
-                    detail = f"the open activity {each.key} keeps a shorter {name} than the candidate gives it"
+            if each.recorded and each.recorded.event_id in still_open:
+                for what in _stricter(each.recorded.attributes, each.proto.schedule_activity, run_timeout):
+                    detail = f"the open activity {each.key} keeps a {what} than the candidate gives it"
                     yield Problem("breaks-ahead", detail, each.recorded.event_id, if_changed=("workflow", ""))
 
     async def _check_input(self, command: Command, activity: Any, context: Any, trace: Trace) -> None:
@@ -357,3 +353,20 @@ def _without_stack_traces(command: Any) -> Any:
             failure.ClearField("stack_trace")
             failure = failure.cause
     return command
+
+
+def _stricter(kept: Any, asked: Any, run_timeout: Any) -> Iterator[str]:
+    # Where a command gives no timeout, the server records the next wider one in its place.
+    widest = {
+        "heartbeat_timeout": 0,
+        "start_to_close_timeout": kept.schedule_to_close_timeout.ToNanoseconds(),
+        "schedule_to_close_timeout": run_timeout.ToNanoseconds(),
+    }
+    for name, filled_in in widest.items():
+        old, new = (getattr(each, name).ToNanoseconds() for each in (kept, asked))
+        if old and (new > old or (not new and old != filled_in)):
+            yield f"shorter {name}"
+    old_policy, new_policy = kept.retry_policy, asked.retry_policy
+    has_fewer_attempts = 0 < old_policy.maximum_attempts < (new_policy.maximum_attempts or math.inf)
+    if has_fewer_attempts or {*old_policy.non_retryable_error_types} - {*new_policy.non_retryable_error_types}:
+        yield "stricter retry policy"
