@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, model_validator
 
 # Raised when most source would get other digests. Manifests of two versions are never compared.
-MODEL_VERSION = 2
+MODEL_VERSION = 3
 
 Flag = Annotated[bool, BeforeValidator(bool)]  # which 0.1.0 wrote as a digest, or as null
 Role = Literal["root", "constructor", "handler", "worker", "helper", "type", "child", "boundary"]
@@ -66,7 +66,7 @@ class Body(BaseModel):
     steps: list[Command] = []
     reads: list[Read] = []
     files: list[str] = []  # the data files that are in its digest
-    set_at: list[tuple[str, int]] = []  # and the statements, since they write to it or to what it reads
+    set_at: list[tuple[str, int]] = []  # and the definitions, since they are registered in what it reads
     hazards: list[Hazard] = []
     packages: list[str] = []
     # The globals and imports that it and its inner functions spell, in order, as `name` or `name=digest of the value`.
@@ -87,6 +87,15 @@ class Boundary(BaseModel):
     line: int
 
 
+class Touches(BaseModel):
+    """By name: what some code can change outside itself, or what a workflow would feel the change of."""
+
+    binds: list[str] = []  # to another value
+    writes: list[str] = []  # in place
+    libraries: list[str] = []  # whose state it sets
+    uses: list[str] = []  # it calls them, or hands them on
+
+
 class Workflow(BaseModel):
     name: str
     engine: str
@@ -102,6 +111,7 @@ class Workflow(BaseModel):
     dependencies: dict[str, str] = {}
     outline: str | None = None  # JSON. Empty if it reaches too much, and missing in the first release's manifests.
     locks: list[str] = []  # the lock and requirements files that speak for it, nearest first
+    exposed: Touches = Touches()
 
     @property
     def is_a_librarys(self) -> bool:
@@ -141,6 +151,7 @@ class File(BaseModel):
     members: dict[str, str] = {}  # each class's plain methods and fields, and under its own name all the rest
     imports: list[str] = []  # in order, as dotted names
     wrapped: list[str] = []  # the imports that an engine's sandbox is told to pass through
+    touches: dict[str, Touches] = {}  # by function, by binding (`=name`), and for the top level
 
 
 class Lock(BaseModel):
@@ -193,6 +204,7 @@ class Manifest(BaseModel):
     workers: list[Worker] = []
     settings: list[Setting] = []
     upgrades_runs: bool = False  # its settings have the engine move runs to the newest build
+    harmless_log_hooks: list[str] | None = None  # as `file:name`. None if the digests leave no log call out.
     files: dict[str, File] | None = None  # the inventory, which the first release did not write
 
     @model_validator(mode="after")

@@ -1,31 +1,18 @@
-"""A workflow's code as a manifest keeps it: names resolved, sugar removed, and each literal replaced by its digest.
+"""A workflow's code as a manifest keeps it: the IR of each function, with the classes and values that it names."""
 
-Statements and expressions are lists whose first item says what they are. A statement's second is its line.
-"""
-
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
-from structure.common.hashing import digest
+from structure.ir import ANY, Block, Expr, Type
 
-OUTLINE_VERSION = 1  # raised when the forms change. Outlines of another version are never read.
-
-Form = list[Any]
-# Any of these: ["any"], ["literal", digest], ["class", id], or ["library", name, [a Type for each argument]].
-Type = list[Form]
-ANY: Type = [["any"]]
-
-
-def literal(value: object) -> Form:
-    """With its truth, and whether it is a string."""
-    return ["const", digest(value), bool(value), isinstance(value, str)]
+OUTLINE_VERSION = 2  # raised when the IR changes. Outlines of another version are never read.
 
 
 class Parameter(BaseModel):
     name: str
     star: str = ""  # "/" by position only, "=" by keyword only, "*" or "**"
-    default: Form | None = None
+    default: Expr | None = None
     type: Type = ANY  # only where the engine calls the function
 
 
@@ -34,8 +21,8 @@ class Routine(BaseModel):
     line: int
     first_line: int = 0  # with its decorators
     parameters: list[Parameter] = []
-    body: Form = []
-    decorators: list[Form] = []
+    body: Block = ()
+    decorators: list[Expr] = []
     binds: Literal["self", "cls", "nothing", "property"] = "nothing"
     is_nested: bool = False
     is_async: bool = False
@@ -55,9 +42,7 @@ class Field(BaseModel):
     line: int
 
 
-class Kind(BaseModel):
-    """A class."""
-
+class ClassInfo(BaseModel):
     name: str
     module: str
     file: str
@@ -69,6 +54,7 @@ class Kind(BaseModel):
     makers: list[str] = []  # the routines that run when one is made
     hooks: list[str] = []  # those that operators and statements call
     rules: str = ""  # a digest of its options and validators
+    methods: list[str] = []
     is_strict: bool = False  # it refuses a field that it does not have
     has_validators: bool = False
     declared: dict[str, str] = {}  # a digest of each statement of its body that is no plain method, by what it binds
@@ -83,11 +69,12 @@ class Interface(BaseModel):
     result: Type = ANY
 
 
-class Global(BaseModel):
+class ModuleValue(BaseModel):
     """A module's or a class's value that is no plain constant."""
 
     digest: str
-    code: list[Form] = []  # what it holds, or was computed by
+    type: str  # as `effects` names it
+    code: list[Expr] = []  # what it holds, or was computed by
     is_rebound: bool = False
     set_by: Literal["source", "environment", "start-up"] = "source"
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show
@@ -96,13 +83,22 @@ class Global(BaseModel):
 class Outline(BaseModel):
     version: int = OUTLINE_VERSION
     routines: dict[str, Routine] = {}
-    kinds: dict[str, Kind] = {}
-    globals: dict[str, Global] = {}
+    classes: dict[str, ClassInfo] = {}
+    globals: dict[str, ModuleValue] = {}
     entries: dict[str, str] = {}  # the routine of each of the manifest's entries that is the workflow's own code
-    arriving: list[str] = []  # the kinds that a payload can be, where no annotation decides
+    arriving: list[str] = []  # the classes that a payload can be, where no annotation decides
     interfaces: dict[str, Interface] = {}
     is_whole: bool = True  # False if it leaves out something that the code does, and that no replay rests on
 
     @property
     def replayed(self) -> dict[str, str]:
         return {name: each for name, each in self.entries.items() if not name.startswith("validator ")}
+
+
+def read_outline(text: str | None) -> Outline | None:
+    """None if there is none, or it is damaged or of another version."""
+    try:
+        is_current = text and text.startswith(f'{{"version":{OUTLINE_VERSION},')
+        return Outline.model_validate_json(text) if text and is_current else None
+    except ValueError:
+        return None

@@ -10,13 +10,15 @@ from structure.common.hashing import digest
 from structure.digests.closures import Closures
 from structure.digests.data_files import DataFiles
 from structure.digests.definitions import Definitions
-from structure.digests.library_state import LibrarySettings
+from structure.digests.log_hooks import LogHooks
 from structure.digests.nondeterminism import Hazards
 from structure.engines import ENGINE_TITLES, TABLES
+from structure.lowering import Lowering
 from structure.manifest import Manifest, Source, Unresolved
 from structure.names.discovery import Discovery
 from structure.names.inference import Inference
 from structure.names.origins import Origins
+from structure.names.rebinding import Rebinding
 from structure.names.registry import Definition, Registry
 from structure.names.resolver import Resolver
 from structure.source import cache as disk
@@ -31,7 +33,6 @@ from structure.workflows.entry_points import entries_of
 from structure.workflows.manifest_entry import ManifestEntry
 from structure.workflows.worker_settings import WorkerSettings
 from structure.workflows.workers import Workers
-from structure.writes.at_import import Unsearched, Writes
 
 LARGE_TREE = 1500  # files. Past that, a quick pass shows whether a workflow is too wide to be worth the full one.
 
@@ -43,34 +44,45 @@ class Program:
         self.tree = Tree(folder, roots or [])
         self.names = Resolver(self.tree)
         self.discovery = Discovery(Registry(Inference(self.names)))
-        self.writes = Writes(self.discovery.registry)
+        self.rebinding = Rebinding(self.discovery.registry, searches=True)
+        self.log_hooks = LogHooks(self.discovery.registry)
         self.dependencies = Dependencies(self.tree, search_path or sys.path)
-        origins = Origins(self.discovery.registry, cache(lambda unit: list(self.writes.call_sites(unit))))
+        origins = Origins(self.discovery.registry, cache(lambda unit: list(self.rebinding.call_sites(unit))))
         self.workers = {name: Workers(self.discovery.registry, origins, table) for name, table in TABLES.items()}
 
     @cached_property
     def entries(self) -> list[ManifestEntry]:
         modules, workflows = self.names.modules, self.discovery.workflows
         applications = {modules.package_of(each.file) for each, found in workflows.items() if found.table.worker_bases}
-        unsearched = Unsearched(self.discovery.registry)
-        definitions = cache(lambda engine, writes: Definitions(self.discovery, writes, TABLES[engine]))
-        closures = cache(lambda of: Closures(of, DataFiles(of)))
-        hazards, libraries = cache(Hazards), cache(LibrarySettings)
-        workers = cache(lambda of, package: WorkerSettings(closures(of), modules.unconnected(package, applications)))
+        unsearched, hooks = Rebinding(self.discovery.registry, searches=False), self.log_hooks
+        lowering = cache(lambda harmless: Lowering(self.discovery.registry, logs_are_harmless=harmless))
+        definitions = cache(
+            lambda engine, rebinding, code: Definitions(self.discovery, rebinding, TABLES[engine], code)
+        )
+        closures, hazards = cache(lambda of: Closures(of, DataFiles(of))), cache(Hazards)
+        workers = cache(
+            lambda of, package: WorkerSettings(closures(of), modules.unconnected(package, applications), hooks.active)
+        )
 
-        def graph_of(definition: Definition, writes: Writes, *, is_wide: bool = False) -> CallGraph | None:
-            of = definitions(workflows[definition].table.name, writes)
+        def graph_of(
+            definition: Definition, rebinding: Rebinding, *, is_wide: bool = False, logs_are_harmless: bool = True
+        ) -> CallGraph | None:
+            code = lowering(logs_are_harmless and hooks.are_harmless)
+            of = definitions(workflows[definition].table.name, rebinding, code)
             if not (entries := entries_of(of, definition)):
                 return None
             worker = workers(of, modules.package_of(definition.file))
-            return CallGraph(closures(of), libraries(of), definition, entries, worker, is_wide=is_wide)
+            graph = CallGraph(closures(of), definition, entries, worker, is_wide=is_wide)
+            if logs_are_harmless and any(map(hooks.acts_when_shown, graph.receivers.classes)):
+                return graph_of(definition, rebinding, is_wide=is_wide, logs_are_harmless=False)
+            return graph
 
         found = []
         for definition in (each for each, registration in workflows.items() if registration.name is not None):
             try:
                 if len(self.tree.searched) > LARGE_TREE:
                     graph_of(definition, unsearched)
-                graph = graph_of(definition, self.writes)
+                graph = graph_of(definition, self.rebinding)
             except TooWide:
                 graph = graph_of(definition, unsearched, is_wide=True)
             if graph:
@@ -117,6 +129,9 @@ class Program:
             workers=[worker for each in in_use for worker in each.all()],
             settings=[setting for each in in_use for setting in each.settings()],
             upgrades_runs=any(each.upgrades_runs() for each in in_use),
+            harmless_log_hooks=[f"{each.file}:{each.qualname}" for each in self.log_hooks.found]
+            if self.log_hooks.are_harmless
+            else None,
             locks={path: self.dependencies.lock(path) for path in dict.fromkeys(locks)},
             unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
             sources={

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from structure.common.errors import InputError
 from structure.comparison.compatibility import compatibility, removal
 from structure.comparison.compatibility.answer import Answer, Compatibility
+from structure.comparison.compatibility.doubts import own_code, set_from_outside
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair
 from structure.manifest import Manifest, Workflow
@@ -86,14 +87,20 @@ def _removed(old: Workflow) -> WorkflowDiff:
 def _compare(manifests: ManifestPair, old: Workflow, new: Workflow, files: FileChanges | None) -> WorkflowDiff:
     comparison = manifests.compare(old, new)
     answer = compatibility(comparison, (manifests.old, manifests.new), files)
+    own = own_code(comparison, (manifests.old, manifests.new))
+    outside = [
+        ChangedBody(summary=f"code that can set {name} changed", file=path, line=1, chain=[])
+        for path, name in (set_from_outside(comparison, files, own, by_handing_on=True) if files else ())
+    ]
     return WorkflowDiff(
         name=new.name,
         file=new.file,
-        status="changed" if comparison.is_changed else "unchanged",
+        status="changed" if comparison.is_changed or outside else "unchanged",
         bodies=[
             ChangedBody(summary=each.summary, file=each.body.file, line=each.body.line, chain=each.chain)
             for each in comparison.changes
-        ],
+        ]
+        or outside,
         dependencies={name: list(versions) for name, versions in comparison.upgraded.items()},
         compatibility=answer.compatibility,
         why=Reason.of(answer),

@@ -1,13 +1,15 @@
 """A workflow's statements in order, each with the branches that it lies in and whether it was edited."""
 
 import difflib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from structure import ir
+from structure.common.hashing import digest
+from structure.lowering.definite import header
 from structure.manifest import Body, Workflow
-from structure.outline import Form, Outline
+from structure.outline import Outline, read_outline
 
 
 class Way(NamedTuple):
@@ -27,7 +29,7 @@ class Statement:
 
 class Statements:
     def __init__(self, workflow: Workflow) -> None:
-        self._outline = Outline.model_validate_json(workflow.outline) if workflow.outline else Outline()
+        self._outline = read_outline(workflow.outline) or Outline()
         self._routines = {(each.file, each.first_line): each for each in self._outline.routines.values()}
 
     def of(self, body: Body | None) -> list[Statement]:
@@ -41,35 +43,30 @@ class Statements:
             for each in sorted(body.steps, key=lambda each: each.line)
         ]
 
-    def _block(self, block: Form, ways: tuple[Way, ...]) -> Iterator[Statement]:
-        for form in block:
-            header, blocks = _taken_apart(form)
-            yield Statement(form[1], ways, json.dumps(self._meaning(header)))
-            for way, inner in blocks:
-                yield from self._block(inner, (*ways, way) if way else ways)
+    def _block(self, block: ir.Block, ways: tuple[Way, ...]) -> Iterator[Statement]:
+        for each in block:
+            if isinstance(each, ir.If) and each.branches[1:]:
+                rest = ir.If(each.branches[1].line, each.branches[1:], each.orelse)
+                each = ir.If(each.line, each.branches[:1], (rest,))
+            if not isinstance(each, ir.Declare) and each != ir.Log(each.line, ()):
+                yield Statement(each.line, ways, digest(list(map(self._meaning, header(each)))))
+            for keyword, inner in zip(_keywords(each), ir.blocks(each), strict=False):
+                yield from self._block(inner, (*ways, Way(each.line, keyword)) if keyword else ways)
 
-    def _meaning(self, form: Any) -> Any:
-        """A form's only numbers are lines, since each literal is a digest."""
-        match form:
-            case ["global", str(name)] if name in self._outline.globals:
-                return self._outline.globals[name].digest
-            case list():
-                return [self._meaning(each) for each in form if type(each) is not int]
-        return form
+    def _meaning(self, node: ir.Node) -> object:
+        if isinstance(node, ir.Global):
+            return self._outline.globals[node.name].digest
+        return type(node).__name__, [each for each in ir.parts(node) if not isinstance(each, ir.Node | tuple)]
 
 
-def _taken_apart(form: Form) -> tuple[Form, list[tuple[Way | None, Form]]]:
-    match form:
-        case ["if", line, test, body, orelse]:
-            return ["if", test], [(Way(line, "if"), body), (Way(line, "else"), orelse)]
-        case ["while", line, _, test, body, orelse] | ["for", line, _, _, test, body, orelse, _]:
-            return [form[0], test], [(Way(line, form[0]), body), (None, orelse)]
-        case ["try", line, body, handlers, orelse, last]:
-            caught = [(Way(line, f"except {number}"), each[2]) for number, each in enumerate(handlers, 1)]
-            return ["try", [each[0] for each in handlers]], [(None, body), *caught, (None, orelse), (None, last)]
-        case ["with", _, manager, _, body, *_]:
-            return ["with", manager], [(None, body)]
-    return form, []
+def _keywords(statement: ir.Stmt) -> list[str]:
+    """For each of its blocks. One that always runs has none."""
+    match statement:
+        case ir.If():
+            return ["if", "else"]
+        case ir.Try(_, _, handlers):
+            return ["", *(f"except {number + 1}" for number in range(len(handlers))), "", ""]
+    return [{ir.While: "while", ir.For: "for"}.get(type(statement), ""), ""]
 
 
 def mark_edited(old: list[Statement], new: list[Statement]) -> None:

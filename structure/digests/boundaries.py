@@ -1,9 +1,11 @@
 """Calls whose target the source does not show, and how far each can reach."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 from structure.digests.normal_form import Method, Opaque
 from structure.names.inference import Inference
+from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Package, Scope
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, last_name
@@ -24,6 +26,8 @@ KINDS = {
         "It reaches all first-party code, its packages and its data files."
     ),
 }
+REFLECTIVE = {*(f"builtins.{each}" for each in ("locals", "vars", "dir", "eval", "exec")), "sys._getframe"}
+REFLECTIVE |= {"inspect.currentframe"}
 EVALUATORS = {"builtins.eval", "builtins.exec", "pickle.loads", "pickle.load", "runpy.run_path", "runpy.run_module"}
 IMPORTERS = {
     "builtins.__import__",
@@ -36,10 +40,17 @@ IMPORTERS = {
 }
 
 
-def reached_by(
-    name: str, call: Node | None, scope: Scope, types: Inference, method: Callable[[str, Node, Scope], Method]
-) -> Iterator[Method | Opaque]:
-    first = call and argument(call, 0, "name")
+def method_named(registry: Registry, name: str, receiver: Node, scope: Scope) -> Method:
+    if receiver["kind"] == "Call" and receiver["func"].get("id") == "super":
+        while scope.parent and not isinstance(scope, Class):
+            scope = scope.parent
+        return Method(name, scope, scope) if isinstance(scope, Class) else Method(name)
+    named, inferred = registry.names.meaning(receiver, scope), registry.types.type_of(receiver, scope)
+    return Method(name, named if isinstance(named, Class) else inferred.of if inferred else None)
+
+
+def reached_by(name: str, call: Node | None, scope: Scope, registry: Registry) -> Iterator[Method | Opaque]:
+    first, types, method = call and argument(call, 0, "name"), registry.types, partial(method_named, registry)
     if name in EVALUATORS:
         yield Opaque("eval")
     elif name in IMPORTERS or name.startswith("sys.modules."):

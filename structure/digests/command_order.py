@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from structure.digests.commands import Commands
 from structure.digests.definitions import Definitions
 from structure.manifest import Hazard
+from structure.names.origins import Origins
 from structure.names.scopes import Function, Local, Scope, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import COMPREHENSIONS, argument, last_name, unawaited, walk
@@ -77,8 +78,11 @@ class CommandOrder:
     def _changes_as_runs_go(self, value: Value, reader: Function) -> bool:
         if self._table.has_sandbox and value.file == reader.file:  # which is imported afresh for each run
             return False
-        role, writers = self._definitions.registry.role, self._definitions.writes.writers(value)
-        return any(role(each) == "step" or self._issues(each.statements, each) for each in writers)
+        registry = self._definitions.registry
+        binding = (each for each in value.scope.module.descendants() if value.name in each.outer_names)
+        writers = {*binding, *(each.scope for each in Origins(registry, lambda _: ()).changes(value))}
+        functions = (each for each in writers if isinstance(each, Function))
+        return any(registry.role(each) == "step" or self._issues(each.statements, each) for each in functions)
 
     def _issues(self, code: list[Node], scope: Scope) -> bool:
         return any(self._is_command(node, scope) for node in walk(code) if node["kind"] == "Call")

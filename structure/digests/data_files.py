@@ -1,15 +1,15 @@
 """Data files that code reads, found from the file names that it spells out."""
 
-import re
 from collections import defaultdict
 from functools import cached_property
 from posixpath import basename
 
 from structure.common.hashing import digest
+from structure.common.papers import may_be_data
 from structure.digests.definitions import Definitions
 from structure.digests.normal_form import NormalForm
 from structure.names.scopes import Function, Value
-from structure.source.folders import content_hash, is_hidden, is_outside
+from structure.source.folders import content_hash, is_outside
 
 OPENERS = (
     "builtins.open",
@@ -39,9 +39,6 @@ DATA_SUFFIXES = (
     ".j2",
     ".md",
 )
-TOP_LEVEL_PAPERS = re.compile(
-    r"[^/]*(\.md|\.xml|(?i:requirements|constraints|licen[cs]e|readme|change)[^/]*\.txt)|pyproject\.toml|setup\.cfg"
-)
 
 
 class DataFiles:
@@ -59,14 +56,7 @@ class DataFiles:
     @cached_property
     def everything(self) -> list[str]:
         """Less the project's own papers, and the manifests, reports and bundles that get written into it."""
-        paths = [
-            path
-            for path in self._tree.folder.paths
-            if path.endswith(DATA_SUFFIXES)
-            and not TOP_LEVEL_PAPERS.fullmatch(path)
-            and not is_outside(path)
-            and not is_hidden(path)
-        ]
+        paths = [path for path in self._tree.folder.paths if may_be_data(path) and not is_outside(path)]
         contents = zip(paths, self._tree.folder.stream(paths), strict=True)
         return self.contents([path for path, each in contents if each and content_hash(path, each)])
 

@@ -5,9 +5,9 @@ from functools import cache
 from structure.digests.command_order import CommandOrder
 from structure.digests.definitions import Definitions
 from structure.digests.normal_form import NormalForm
+from structure.lowering.logs import is_a_log_call
 from structure.manifest import Hazard
 from structure.names.inference import Inference
-from structure.names.logging_calls import log_call
 from structure.names.scopes import Function, Local
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import children, walk
@@ -110,7 +110,11 @@ def _is_harmless(name: str, call: Node) -> bool:
 
 def _only_logged(function: Function, types: Inference) -> set[int]:
     """The nodes of log statements, and of assignments to locals that only those read."""
-    logging = {id(node): node for node in function.nodes if node["kind"] == "Expr" and log_call(types, node, function)}
+    logging = {
+        id(node): node
+        for node in function.nodes
+        if node["kind"] == "Expr" and is_a_log_call(types, node["value"], function)
+    }
     assignments = [
         node for node in function.nodes if node["kind"] == "Assign" and all("id" in each for each in node["targets"])
     ]

@@ -71,7 +71,7 @@ class NormalForm:
     read_off: list[tuple[Meaning, str]] = field(default_factory=list)  # each `value.name` and `function().name`
     strings: list[str] = field(default_factory=list)
     loose_keywords: set[str] = field(default_factory=set)  # passed to callees that the source does not show
-    set_at: list[tuple[str, int]] = field(default_factory=list)  # the statements elsewhere that write to it
+    set_at: list[tuple[str, int]] = field(default_factory=list)  # the definitions that are registered in it
     sees_all_variables: bool = False
     passes_self: bool = False
     reads_names: bool = False

@@ -66,7 +66,6 @@ DBOS = EngineTable(
             "get_status": _row("getStatus"),
         }
     ),
-    loggers=("dbos.DBOS.logger",),
     silent=frozenset(
         {
             "debug",
@@ -85,9 +84,6 @@ DBOS = EngineTable(
     ),
     other_call=CommandForm("management"),
     direct_child=(_row("getResult"),),
-    unchanged_by_use=("dbos.",),
-    safe_to_log=("dbos.DBOS.workflow_id", "dbos.DBOS.application_version"),
-    passive_bases=("dbos.",),
     hand_back=("dbos.DBOS.recv", "dbos.DBOS.get_", "dbos.DBOS.run_"),
     senders=_sync_and_async({"send": CommandForm("send", named_by=(1, "message"), topic=(2, "topic"))}),
     validating_options=("validate_args", "serialization_type"),

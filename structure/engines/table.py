@@ -44,23 +44,15 @@ class EngineTable:
     step_kind: str
     commands: dict[str, CommandForm]
     methods: dict[str, CommandForm]  # commands issued through a handle, whose type is rarely known
-    loggers: tuple[str, ...]
     silent: frozenset[str] = frozenset()  # calls under `api` that are no command and draw nothing
     other_call: CommandForm | None = None  # any call under `api` not listed
     direct_child: tuple[CommandForm, ...] = ()  # what calling a workflow adds to starting it
     handler_setters: dict[str, str] = field(default_factory=dict)
     feeding_options: frozenset[str] = frozenset()  # options of a `payload_only` command that later code can see
     draws: frozenset[str] = frozenset()
-    pure_calls: tuple[str, ...] = ()
-    option_makers: tuple[str, ...] = ()  # of objects that only a command reads
     display_options: tuple[str, ...] = ()  # of a command, those that only the engine's UI shows
     remembers_patches: bool = False  # a patch gives a run the same answer each time
     has_own_instance: bool = False  # each run has its own object, which no step sees
-    immutable_makers: tuple[str, ...] = ()
-    unchanged_by_use: tuple[str, ...] = ()  # makers of objects whose methods change nothing that a workflow reads
-    safe_to_log: tuple[str, ...] = ()  # calls and attributes that can neither raise nor change anything
-    safe_to_read: tuple[str, ...] = ()  # calls of that kind that take no argument
-    passive_bases: tuple[str, ...] = ()  # they call no method of a subclass, and read no annotation
     import_wrappers: tuple[str, ...] = ()  # prefixes of the context managers that only serve imports
     hand_back: tuple[str, ...] = ()  # prefixes of the calls whose result is a payload
     senders: dict[str, CommandForm] = field(default_factory=dict)  # methods; `named_by` is the message

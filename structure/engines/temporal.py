@@ -58,7 +58,6 @@ TEMPORAL = EngineTable(
         "execute_operation": _NEXUS,
         "start_operation": _NEXUS,
     },
-    loggers=("temporalio.workflow.logger", "temporalio.activity.logger"),
     handler_setters={
         f"set_{dynamic}{role}_handler": role for dynamic in ("", "dynamic_") for role in ("signal", "update", "query")
     },
@@ -66,17 +65,9 @@ TEMPORAL = EngineTable(
     draws=frozenset(
         {"random", "new_random", "random_seed", "uuid4", "uuid7", "execute_child_workflow", "start_child_workflow"}
     ),
-    pure_calls=("temporalio.common.RetryPolicy", "temporalio.exceptions.ApplicationError"),
-    option_makers=("temporalio.common.RetryPolicy",),
     display_options=("summary", "timeout_summary", "static_summary", "static_details"),
     remembers_patches=True,
     has_own_instance=True,
-    immutable_makers=("temporalio.common.SearchAttributeKey",),
-    safe_to_log=tuple(
-        f"temporalio.workflow.info{name}"
-        for name in ("", ".workflow_id", ".run_id", ".workflow_type", ".attempt", ".task_queue")
-    ),
-    safe_to_read=tuple(f"temporalio.workflow.{name}" for name in ("now", "time", "time_ns", "info")),
     import_wrappers=("imports_passed_through", "sandbox_"),
     dynamic_option="dynamic",
     validator_mark="validator",

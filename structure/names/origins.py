@@ -5,22 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from structure import effects
+from structure.effects.effect import DATA, Writes
 from structure.names.registry import Registry
 from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import (
-    COMPREHENSIONS,
-    MUTATOR,
-    argument,
-    decorators,
-    is_main_guard,
-    is_reference,
-    last_name,
-    walk,
-)
+from structure.syntax.nodes import COMPREHENSIONS, argument, decorators, is_main_guard, is_reference, last_name, walk
 
 COPIERS = ("builtins.list", "builtins.tuple", "builtins.set", "builtins.sorted")
 MAX_DEPTH = 20
+MUTATORS = "|".join(name for name, each in effects.METHODS[DATA].items() if each.writes >= Writes.ITEMS)
 
 
 class Expression(NamedTuple):
@@ -108,7 +102,7 @@ class Origins:
 
     def _grown(self, variable: Local | Value, depth: int) -> list[Expression] | None:
         """Of a list that is only ever added to: its first items, and each statement that adds more."""
-        (only, *others), changes = _bindings(variable), list(self._changes(variable))
+        (only, *others), changes = _bindings(variable), list(self.changes(variable))
         first, scope = (
             only.plain_value(variable.name),
             variable.scope if isinstance(variable, Value) else variable.function,
@@ -163,7 +157,7 @@ class Origins:
                     # A command line's library fills it in, from these.
                     declared = (*decorators(owner.node), *filter(None, [each.node.get("default")]))
                     yield from (Expression(one, found.function.parent) for one in declared if not calls)
-            for change in self._changes(found):
+            for change in self.changes(found):
                 yield from (change, *guards_of(change))
         elif isinstance(found, Function) and not self._registry.role(found):
             for node in filter(_hands_back, found.nodes):
@@ -173,14 +167,14 @@ class Origins:
         return [_bound(function, *each) for each in self._call_sites(_as_called(function))]
 
     def is_changed(self, variable: Meaning) -> bool:
-        return any(self._changes(variable))
+        return any(self.changes(variable))
 
-    def _changes(self, variable: Meaning) -> Iterator[Expression]:
+    def changes(self, variable: Meaning) -> Iterator[Expression]:
         """The calls and statements that add to it or take from it."""
         if isinstance(variable, Local):
             scopes: list[Scope] = [variable.function]
         elif isinstance(variable, Value):
-            sign = rf"{re.escape(variable.name)}(\.({MUTATOR.pattern})\w*\(|\[.*\] *= | *[+|]= )"
+            sign = rf"{re.escape(variable.name)}(\.({MUTATORS})\(|\[.*\] *= | *[+|]= )"
             modules = self._names.modules_at(self._registry.tree.containing(variable.name, patterns=(sign,)))
             scopes = [each for module in modules for each in (module, *module.descendants())]
         else:
@@ -218,7 +212,7 @@ def _hands_back(node: Node) -> bool:
 
 
 def _changed_by(node: Node) -> Node | None:
-    if node["kind"] == "Call" and MUTATOR.match(node["func"].get("attr", "")):
+    if node["kind"] == "Call" and re.fullmatch(MUTATORS, node["func"].get("attr", "")):
         return node["func"]["value"]
     if node["kind"] == "AugAssign":
         return node["target"]

@@ -11,16 +11,25 @@ from typing import Any
 from structure.common.definitions import DEFINITIONS, FUNCTIONS, code_digest, face_digest, nodes_in, spelling
 from structure.common.hashing import digest
 from structure.engines import from_every_table
+from structure.source.touches import Toucher
 
-# By their last name: calls and decorators that make something, and change nothing that exists.
+# Decorators that make something, and change nothing that exists.
 INERT = {
-    *("timedelta", "date", "datetime", "timezone", "Decimal", "Fraction", "Path", "compile", "getLogger", "get_logger"),
-    *("bool", "int", "float", "str", "frozenset", "tuple", "list", "set", "dict", "range", "len", "min", "max", "auto"),
-    *("TypeVar", "NewType", "ContextVar", "field", "Field", "ConfigDict", "getenv", "resolve", "partial"),
-    *("dataclass", "property", "setter", "cached_property", "staticmethod", "classmethod", "abstractmethod"),
-    *("cache", "lru_cache", "wraps", "overload", "override", "final", "contextmanager", "asynccontextmanager"),
-    *("field_validator", "model_validator", "computed_field"),
-    *(name.rpartition(".")[2] for name in from_every_table(lambda table: [*table.decorators, *table.pure_calls])),
+    *(
+        "wraps",
+        "contextmanager",
+        "staticmethod",
+        "classmethod",
+        "dataclass",
+        "property",
+        "setter",
+        "cached_property",
+        "abstractmethod",
+        "cache",
+        "lru_cache",
+    ),
+    *("overload", "override", "final", "asynccontextmanager", "field_validator", "model_validator", "computed_field"),
+    *(name.rpartition(".")[2] for name in from_every_table(lambda table: table.decorators)),
     *from_every_table(lambda table: filter(None, [table.validator_mark])),
 }
 ROUTES = {"get", "post", "put", "patch", "delete", "route", "websocket"}
@@ -72,7 +81,7 @@ def _statements(block: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield each
 
 
-def _is_inert(node: ast.AST) -> bool:
+def _is_inert(node: ast.AST, calls: Toucher) -> bool:
     """Whether running it does no more than bind names."""
     if isinstance(node, DEFINITIONS):
         if any(_last_name(each) not in INERT | ROUTES for each in node.decorator_list):
@@ -82,15 +91,15 @@ def _is_inert(node: ast.AST) -> bool:
             is_plain = not node.keywords and all(
                 each in INERT_BASES or each.endswith(("Error", "Exception")) for each in bases
             )
-            return is_plain and all(map(_is_inert, _statements(node.body)))
-        return bool({_last_name(each) for each in node.decorator_list} & ROUTES) or _is_inert(node.args)
+            return is_plain and all(_is_inert(each, calls) for each in _statements(node.body))
+        return bool({_last_name(each) for each in node.decorator_list} & ROUTES) or _is_inert(node.args, calls)
     if isinstance(node, ast.stmt) and not isinstance(node, ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom):
         return False
-    if isinstance(node, ast.Call) and _last_name(node) not in INERT and spelling(node.func)[:1] != ["UpgradeCheck"]:
+    if isinstance(node, ast.Call) and not calls.only_makes(node) and spelling(node.func)[:1] != ["UpgradeCheck"]:
         return False
     if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
         return False
-    return isinstance(node, ast.Lambda) or all(map(_is_inert, ast.iter_child_nodes(node)))
+    return isinstance(node, ast.Lambda) or all(_is_inert(each, calls) for each in ast.iter_child_nodes(node))
 
 
 def _bound_by(statement: ast.stmt) -> Iterator[tuple[str, str]]:
@@ -132,11 +141,11 @@ def _mentions(nodes: Iterable[ast.AST]) -> set[str]:
     return found
 
 
-def _mentioned_by_function(function: Any) -> set[str]:
+def _mentioned_by_function(function: Any, calls: Toucher) -> set[str]:
     """A constructor does not read a field by filling it in."""
     if function.name != "__init__":
         return _mentions([function])
-    body = (each.value if _field_filled_by(each) else each for each in function.body)
+    body = (each.value if _field_filled_by(each, calls) else each for each in function.body)
     return _mentions([function.args, *function.decorator_list, *body])
 
 
@@ -158,7 +167,7 @@ def _run_by_defining(statement: ast.stmt) -> list[ast.AST]:
     return [*own, ast.Constant(statement.name), *statement.bases, *statement.keywords, *inside]
 
 
-def _members(of: ast.ClassDef) -> Iterator[tuple[str, str]]:
+def _members(of: ast.ClassDef, calls: Toucher) -> Iterator[tuple[str, str]]:
     """Its plain methods, the fields that its constructor only fills in, and under its own name all the rest."""
     rest = copy.copy(of)
     rest.body = []
@@ -167,7 +176,7 @@ def _members(of: ast.ClassDef) -> Iterator[tuple[str, str]]:
             statements, node = _statements(node.body), copy.copy(node)
             node.body = [ast.Pass()]
             for each in statements:
-                if field := _field_filled_by(each):
+                if field := _field_filled_by(each, calls):
                     yield f"{of.name}.{field}", code_digest(each)
                 else:
                     node.body.append(each)
@@ -179,12 +188,12 @@ def _members(of: ast.ClassDef) -> Iterator[tuple[str, str]]:
     yield of.name, code_digest(rest, with_bodies=False)
 
 
-def _field_filled_by(statement: ast.stmt) -> str | None:
+def _field_filled_by(statement: ast.stmt, calls: Toucher) -> str | None:
     match statement:
         case ast.Assign([ast.Attribute(ast.Name("self"), name)], value) | ast.AnnAssign(
             ast.Attribute(ast.Name("self"), name), _, value
         ):
-            return name if value and _is_inert(value) else None
+            return name if value and _is_inert(value, calls) else None
     return None
 
 
@@ -198,10 +207,12 @@ def _is_main_guard(statement: ast.stmt) -> bool:
 
 class _File:
     def __init__(self, module: ast.Module) -> None:
-        statements = list(_statements(module.body))
+        statements, self._calls = list(_statements(module.body)), Toucher(module)
         self.main = [each for each in statements if _is_main_guard(each)]
         self.top = [each for each in statements if not _is_main_guard(each)]
-        self.effects = [node for each in self.top if not _is_inert(each) for node in _run_by_defining(each)]
+        self.effects = [
+            node for each in self.top if not _is_inert(each, self._calls) for node in _run_by_defining(each)
+        ]
         self.definitions = list(_definitions([module]))
         self.imports = _imports_in(module)
         wrappers = (each for each in module.body if isinstance(each, ast.With) and _wraps_imports(each))
@@ -209,7 +220,9 @@ class _File:
 
     def parts(self) -> dict[str, Any]:
         bindings, functions, faces, members = (defaultdict[str, list[str]](list) for _ in range(4))
-        for name, value in (each for node in self.top if isinstance(node, ast.ClassDef) for each in _members(node)):
+        for name, value in (
+            each for node in self.top if isinstance(node, ast.ClassDef) for each in _members(node, self._calls)
+        ):
             members[name].append(value)
         for name, value in (each for statement in self.top for each in _bound_by(statement)):
             bindings[name].append(value)
@@ -227,18 +240,33 @@ class _File:
             "members": _digests(members),
             "imports": list(dict.fromkeys(name for each in self.imports for name in _imported(each))),
             "wrapped": sorted({name for each in self.wrapped for name in _imported(each)}),
+            "touches": self._touches(),
         }
+
+    def _touches(self) -> dict[str, dict[str, list[str]]]:
+        """Less those of workflows and steps, which only the engine runs."""
+        code = defaultdict[str, list[ast.AST]](list, {TOP_LEVEL: [*self.effects], MAIN: [*self.main]})
+        registered = {name for name, node in self.definitions if {*map(_last_name, node.decorator_list)} & REGISTERS}
+        for name, node in self.definitions:
+            if isinstance(node, FUNCTIONS) and not {name, name.partition(".")[0]} & registered:
+                code[name].append(node)
+        for statement in (each for each in self.top if isinstance(each, ast.Assign | ast.AnnAssign)):
+            for name, _ in _bound_by(statement):
+                code[f"={name}"].append(statement)
+        return {name: self._calls.of(each) for name, each in code.items()}
 
     def readers(self) -> dict[str, set[str]]:
         found = defaultdict[str, set[str]](set, {TOP_LEVEL: _mentions(self.effects), MAIN: _mentions(self.main)})
         for name, node in self.definitions:
-            found[name] |= _mentioned_by_function(node) if isinstance(node, FUNCTIONS) else set()
+            found[name] |= _mentioned_by_function(node, self._calls) if isinstance(node, FUNCTIONS) else set()
             found[f":{name}"] |= _mentioned_by_annotations(node)
         for statement in self.top:
             for name, value in _bound_by(statement):
                 is_import = isinstance(statement, ast.Import | ast.ImportFrom)
                 found[f"={name}"] |= {value.rpartition(".")[2]} if is_import else _mentions(_run_by_defining(statement))
-            if isinstance(getattr(statement, "value", None), ast.List | ast.Tuple) and _is_inert(statement):
+            if isinstance(getattr(statement, "value", None), ast.List | ast.Tuple) and _is_inert(
+                statement, self._calls
+            ):
                 found[PLAIN_LISTS] |= {name for name, _ in _bound_by(statement)}
         found[CALLED_LATER] = {
             name for name, node in self.definitions if {*map(_last_name, node.decorator_list)} & (REGISTERS | ROUTES)

@@ -84,6 +84,6 @@ class Tree:
 
 
 def _parse(text: str) -> Node:
-    from structure.syntax.lowering import parse  # libcst is slow to import, and a warm run does not need it
+    from structure.syntax.parsing import parse  # libcst is slow to import, and a warm run does not need it
 
     return parse(text)

@@ -12,7 +12,6 @@ Kind = Literal[
     "SetComp", "StarredElement", "Store", "Subscript", "SubscriptElement", "Try", "TryStar", "Tuple",
     "UnaryOperation", "Unparsable", "While", "With", "WithItem", "Yield",
     "Add", "BitOr", "In", "NotIn",  # operators
-    "Exits", "Hole", "Resume", "Then",  # only in the code ahead of a position
 ]  # fmt: skip
 
 
@@ -55,7 +54,6 @@ class Node(TypedDict, total=False):
     inner_for_in: "Node"
     iter: "Node"
     asynchronous: "Node"
-    passed: bool  # in a search for writes: it is handed to other code
 
     # Statements
     target: "Node"
@@ -73,8 +71,6 @@ class Node(TypedDict, total=False):
     item: "Node"
     asname: "Node"
     names: list["Node"]
-    of: str  # the statement that a Resume is inside
-    count: str
 
     # Definitions and imports
     name: "Node"
@@ -96,5 +92,3 @@ class Node(TypedDict, total=False):
 
 
 BindingField = Literal["target", "targets", "name", "rest", "asname"]
-# Digests use libcst's names, so that acceptances outlive a renaming here.
-LIBCST_NAMES = {"when_true": "body", "when_false": "orelse", "index": "slice", "attribute": "key", "piece": "value"}

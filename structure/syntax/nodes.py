@@ -1,6 +1,5 @@
 """Walking the plain nodes that `syntax` makes."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any, cast
 
@@ -11,12 +10,6 @@ POSITIONS = ("line", "end")
 FUNCTIONS = ("FunctionDef", "Lambda")
 SCOPES = (*FUNCTIONS, "ClassDef")
 COMPREHENSIONS = ("ListComp", "SetComp", "DictComp", "GeneratorExp")
-ARITHMETIC = ("Add", "Subtract", "Multiply")
-ANY_MEMBER = "__dict__"
-MUTATOR = re.compile(
-    r"add|append|clear|configure|discard|extend|insert|pop|register|remove|reverse|seed|set|sort|update"
-    r"|__(?:set|del)(?:item|attr)"
-)
 # The field in which each kind of node binds names.
 BINDS: dict[str, BindingField] = {
     "AnnAssign": "target", "Assign": "targets", "AugAssign": "target", "ClassDef": "name", "CompFor": "target",

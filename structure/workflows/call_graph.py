@@ -6,7 +6,6 @@ from structure.digests.boundaries import DATA_FILE
 from structure.digests.closures import Closures
 from structure.digests.commands import WAIT
 from structure.digests.definitions import Data
-from structure.digests.library_state import LibrarySettings
 from structure.digests.normal_form import Issues, Method, NormalForm, Opaque, Use
 from structure.engines.table import CommandForm
 from structure.names.registry import Definition
@@ -29,7 +28,6 @@ class CallGraph:
     def __init__(
         self,
         closures: Closures,
-        libraries: LibrarySettings,
         definition: Definition,
         entries: Entries,
         worker: WorkerSettings,
@@ -38,13 +36,12 @@ class CallGraph:
     ) -> None:
         """A wide graph follows only what is surely called, and only so far. Any other may raise TooWide."""
         self.is_wide = is_wide
-        self.closures, self.libraries, self.definitions = closures, libraries, (definitions := closures.definitions)
+        self.closures, self.definitions = closures, (definitions := closures.definitions)
         self.definition, self.entries, self.worker = definition, entries, worker
         self.registry, self.table = definitions.registry, definitions.table
         self.receivers, self._finds_payloads = Receivers(definitions), self.table.objects_travel and not is_wide
         self._is_sure = True  # no method has been found by its name alone
         self.edges: dict[Code, list[Edge]] = {}
-        self.settings: list[NormalForm] = []  # what sets the workflow up, besides the values that it reads
         self.setting: list[Edge] = []
         self.data: dict[Data, None] = {}
         self.forms_read: dict[int, NormalForm] = {}
@@ -74,15 +71,7 @@ class CallGraph:
             size := (len(self.receivers.classes), len(self.receivers.arriving), len(self.edges), len(self.forms_read))
         ):
             self.edges = {}
-            self.settings = [
-                *filter(None, [entries.setting]),
-                *(self.libraries.read_by(self.forms_read.values()) if self.definitions.searches else ()),
-            ]
-            self.setting = [
-                Edge(f"{index}.{edge.slot}", edge.use, edge.target)
-                for index, normal in enumerate(self.settings)
-                for edge in self.link(normal)
-            ]
+            self.setting = self.link(entries.setting) if entries.setting else []
             callers = defaultdict(list)
             pending: list[Code] = [
                 *filter(None, starts),

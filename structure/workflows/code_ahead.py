@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
+from structure import effects, ir
 from structure.common.hashing import digest
 from structure.digests.normal_form import Interface, NormalForm
-from structure.digests.normaliser import Normaliser, Place
+from structure.digests.reader import Place, Reader
+from structure.effects.effect import Writes
+from structure.effects.libraries import WITHOUT_SETTINGS
+from structure.lowering.continuation import Continuation, continuation
+from structure.lowering.definite import live_variables, variables_read_in
 from structure.manifest import Call
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
-from structure.source.file_parts import MAIN, TOP_LEVEL
-from structure.syntax.control_flow import Continuation, continuation, header, live_names
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import callee, decorators, is_main_guard, last_line, last_name, walk
+from structure.syntax.nodes import callee, decorators, last_name, walk
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.manifest_entry import ManifestEntry
 
@@ -46,6 +49,7 @@ class Needs:
     module_values: set[str]
     patches: set[str | None]
     draws: bool = False
+    libraries: set[str] = field(default_factory=set)
     # ("name", file, spelling) for each global, ("command", name) and ("child", name)
     references: set[tuple[str | None, ...]] = field(default_factory=set)
 
@@ -118,16 +122,16 @@ class Excerpts:
 
     def _reference(self, unit: Unit) -> Excerpt:
         """A function or class held as a value. `live` names what a function has captured."""
-        normaliser = Normaliser(self._definitions)
+        reader = Reader(self._definitions)
         if isinstance(unit, Class) and unit not in self.entry.ids:
             # A payload's class that no code names: only its own text can say what it does.
-            normaliser.token(
+            reader.token(
                 [self._reach.closures.of(unit).digest, [self._registry.tree.text(unit.file)] if unit.methods else []]
             )
         else:
-            normaliser.use(unit, Place(unit.scope if isinstance(unit, Value) else unit, unit.line))
+            reader.use(unit, Place(unit.scope if isinstance(unit, Value) else unit, unit.line))
         captured = self._definitions.body(unit).variables if isinstance(unit, Function) else {}
-        return self._excerpt(normaliser.normal, unit, [each.name for each in captured if each.function is not unit])
+        return self._excerpt(reader.normal, unit, [each.name for each in captured if each.function is not unit])
 
     def _of_body(self, name: str) -> Excerpt | None:
         code = self.code.get(name)
@@ -141,33 +145,43 @@ class Excerpts:
         """With no site, the function has not started."""
         if function not in self.entry.ids:
             raise Unseen(f"{function.qualname} is running, and the analysis did not reach it")
-        rest = Continuation(function.statements, set(), set())
+        lowering = self._definitions.lowering
+        rest: Continuation | None = Continuation(body := lowering.body(function), set(), set())
         if site:
-            rest = continuation(function.statements, _node_at(function, site), is_leaving=site[0] == "Exit")
+            place = _node_at(function, site)
+            lowered = (each for each in ir.walk(body) if (source := lowering.source(each)) and source.node is place)
+            rest = next((continuation(body, each, is_leaving=site[0] == "Exit") for each in lowered), None)
+        if rest is None:
+            raise Unseen(f"{function.qualname} waits where the analysis saw nothing happen")
         statements, under_way = rest.statements, rest.comprehension_variables
-        normaliser = Normaliser(self._definitions)
-        normaliser.token(site is not None and site[0] == "Enter")
-        normaliser.decorators(function)
-        normaliser.token(function.is_generator)
-        normaliser.block(statements, Place(function, function.line))
-        normal, ignored = normaliser.normal, self._definitions.harmless_log_lines(function)
-        live = live_names(statements, lambda statement: set() if id(statement) in ignored else _read_by(statement))
-        live |= rest.already_bound & {node["id"] for node in walk(statements) if node["kind"] == "Name"}
-        stored = {node["id"] for node in walk(statements) if node["kind"] == "Store"}
+        reader = Reader(self._definitions)
+        reader.token(site is not None and site[0] == "Enter")
+        reader.decorators(function)
+        reader.token(function.is_generator)
+        reader.block(statements, Place(function, function.line))
+        normal, stored = reader.normal, ir.variables_bound_in(statements)
+        live = live_variables(statements, self._mentioned_by) | (
+            rest.already_bound & variables_read_in(ir.walk(statements))
+        )
         for index, local in enumerate(list(normal.variables)):
             if sharers := self._sharers(local, is_stored=local.name in stored):
-                normaliser.token((index, sharers))
+                reader.token((index, sharers))
                 live.add(local.name)
         names = [
             each.name
             for each in normal.variables
             if each.name in live and ("#" not in each.name or each.name in under_way)
         ]
-        normaliser.token([each.name in names for each in normal.variables])
+        reader.token([each.name in names for each in normal.variables])
         plain = [name.partition("#")[0] for name in names]
         if normal.sees_all_variables or len(set(plain)) < len(plain) or any(name.startswith("__") for name in plain):
             raise Unseen(f"the variables of {function.qualname} cannot be told apart")
         return self._excerpt(normal, function, plain)
+
+    def _mentioned_by(self, node: ir.Node) -> set[str]:
+        """A nested definition may read all that it mentions."""
+        source = self._definitions.lowering.source(node) if isinstance(node, ir.Global) else None
+        return {each["id"] for each in walk(source.node) if "id" in each} if source and "body" in source.node else set()
 
     def _sharers(self, local: Local, *, is_stored: bool) -> list[tuple[str, int]]:
         """A frame shows a variable's value, not its cell. Where it can be bound again, who shares the cell matters."""
@@ -196,6 +210,7 @@ class Excerpts:
                 if isinstance(edge.target, Emits) and edge.target.form.kind == "patch"
             },
             any(table.api_name(name) in table.draws for normal in forms for name in normal.externals),
+            {effects.package_of(name) for normal in forms for name in normal.externals},
             set(self._references(excerpt)),
         )
 
@@ -207,19 +222,6 @@ class Excerpts:
                 yield "command", edge.target.key
             elif isinstance(edge.target, Child):
                 yield "child", self._registry.recorded_name(edge.target.workflow)
-
-    def set_at_start_up(self, other: "Excerpts") -> Iterator[tuple[str, str, str]]:
-        """Each value that differs in the other build, with the file and the function of each write to it."""
-        known = {other._reach.closures.of(each).digest for each in other._reach.data}
-        for data in self._reach.data:
-            if not isinstance(data, Interface) and self._reach.closures.of(data).digest not in known:
-                for statement, scope in self._definitions.writes.at_import(data):
-                    guards = filter(is_main_guard, scope.module.statements)
-                    is_guarded = any(each["line"] <= statement["line"] <= last_line(each) for each in guards)
-                    part = (
-                        scope.qualname.partition(".<locals>")[0] if scope.parent else MAIN if is_guarded else TOP_LEVEL
-                    )
-                    yield data.qualname, scope.file, part
 
     def commands_in(self, excerpts: list[Excerpt]) -> list[str]:
         """The names of those that the excerpts and the handlers can reach."""
@@ -240,13 +242,38 @@ class Excerpts:
         return names
 
     def libraries_set(self) -> dict[str, Function]:
-        """Each with a function of the workflow that sets its state."""
-        functions = [each for each in self._reach.edges if isinstance(each, Function)]
-        return {library: each for each in functions for library in sorted(self._reach.libraries.writes.set_by(each))}
+        """Those that a function of the workflow calls for an effect, or stores into, each with such a function."""
+        lowering, found = self._definitions.lowering, dict[str, Function]()
+        for function in (each for each in self._reach.edges if isinstance(each, Function)):
+            nodes = ir.walk(lowering.body(function))
+            stored = [each for node in nodes for each in ir.targets(node) if not isinstance(each, ir.Local)]
+            called: list[ir.Expr] = [
+                each.value for each in nodes if isinstance(each, ir.Eval) and isinstance(each.value, ir.Call)
+            ]
+            called += [each.manager for each in nodes if isinstance(each, ir.With)]
+            found |= {name: function for each in (*stored, *called) if (name := self._library_behind(each))}
+        return found
+
+    def _library_behind(self, node: ir.Expr) -> str | None:
+        """The package whose state the expression may be a part of."""
+        source = self._definitions.lowering.source(node)
+        match node:
+            case ir.Attribute(inner) | ir.Item(inner) | ir.Call(_, inner):
+                return self._library_behind(inner)
+            case ir.Library() | ir.Local() if source and (of := self._types.type_of(source.node, source.scope)):
+                name = of.of.name if isinstance(of.of, External) else "builtins.object"
+                is_an_object = isinstance(node, ir.Local) and name.rpartition(".")[2][:1].isupper()
+                is_stateful = effects.of_function(name).writes is Writes.ALL and not is_an_object
+                return (
+                    effects.package_of(name)
+                    if is_stateful and effects.package_of(name) not in WITHOUT_SETTINGS
+                    else None
+                )
+        return None
 
     def stateful(self) -> list[Unit]:
         """The module-level definitions whose state workflow code could change as it runs."""
-        writes = self._definitions.writes
+        rebinding = self._definitions.rebinding
         # An attribute can be set through any alias of its owner, so here the name is enough.
         nodes = [node for each in self._reach.edges if isinstance(each, Function) for node in each.nodes]
         stored = {node["attr"] for node in nodes if node.get("store") and "attr" in node}
@@ -264,9 +291,9 @@ class Excerpts:
                 return (
                     any(each["kind"] != "Const" for each in defaults)
                     or any(isinstance(each, Unit) or each in CACHES for each in wrappers)
-                    or bool(writes.writers(unit))
+                    or rebinding.is_rebound(unit)
                 )
-            return isinstance(unit, Class) or writes.is_mutable(unit) or bool(writes.writers(unit))
+            return isinstance(unit, Class) or rebinding.is_mutable(unit) or rebinding.is_rebound(unit)
 
         return [
             each
@@ -304,15 +331,3 @@ def _node_at(function: Function, site: Position) -> Node:
     if len(found) != 1:
         raise Unseen(f"the position in {function.qualname} cannot be found in the source")
     return found[0]
-
-
-def _read_by(statement: Node) -> set[str]:
-    """Names read outside the statement's blocks. A nested function may read all that it mentions."""
-    nodes = header(statement)
-    nested = [
-        each for node in nodes if node["kind"] in ("FunctionDef", "Lambda", "ClassDef") for each in walk(node["body"])
-    ]
-    updated = [each for node in nodes if node["kind"] in ("AugAssign", "Del") for each in walk(node["target"])]
-    return {node["id"] for node in nodes if node["kind"] == "Name"} | {
-        node["id"] for node in nested + updated if "id" in node
-    }

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from structure.digests.definitions import Definitions
 from structure.digests.normal_form import NormalForm
-from structure.digests.normaliser import Normaliser, Place
+from structure.digests.reader import Place, Reader
 from structure.names.registry import DYNAMIC, Definition
 from structure.names.scopes import Class, Function, Meaning
 from structure.syntax.nodes import decorators, last_name
@@ -53,20 +53,20 @@ def _setting(definitions: Definitions, workflow: Function) -> NormalForm | None:
     maker = workflow.parent
     if not isinstance(maker, Function | Class):
         return None
-    normaliser = Normaliser(definitions)
+    reader = Reader(definitions)
     if isinstance(maker, Function):
         for local in definitions.body(workflow).variables:
             if local.function is not workflow:
                 bound = [each.statement for each in local.function.bindings[local.name]]
-                normaliser.block(
+                reader.statements(
                     [each for each in bound if each is not workflow.node], Place(local.function, maker.line)
                 )
     makers = [maker, *definitions.registry.names.subclasses(maker)] if isinstance(maker, Class) else [maker]
     for each in makers:
-        for call, scope in definitions.writes.call_sites(each):
+        for call, scope in definitions.rebinding.call_sites(each):
             if isinstance(each, Class):
-                normaliser.use(each, Place(scope, call["line"]))
+                reader.use(each, Place(scope, call["line"]))
             for given in call.get("args", []):
                 for node, where in definitions.registry.names.with_local_sources(given, scope):
-                    normaliser.visit(node, Place(where, call["line"]))
-    return normaliser.normal
+                    reader.expression(node, Place(where, call["line"]))
+    return reader.normal

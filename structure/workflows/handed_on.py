@@ -3,223 +3,155 @@
 from collections.abc import Callable
 from functools import cache
 
+from structure import effects, ir
 from structure.digests.commands import Commands
 from structure.digests.definitions import Definitions
-from structure.engines import from_every_table
-from structure.names.logging_calls import SIZED
-from structure.names.scopes import Class, External, Function, Local, Scope
+from structure.effects.effect import DATA, ITERATOR, Calls, Effect, Writes
+from structure.lowering.expressions import Source
+from structure.lowering.logs import SIZED
+from structure.names.scopes import Class, External, Function, Local
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import COMPREHENSIONS, argument, children, last_name, unawaited, walk, without
+from structure.syntax.nodes import SCOPES, argument
 
-PURE_CALLS = (
-    "datetime.timedelta",
-    "decimal.Decimal",
-    "json.dumps",
-    "math.",
-    *from_every_table(lambda table: table.pure_calls),
-    "dataclasses.asdict",
-    "dataclasses.replace",
-    *(
-        f"builtins.{name}"
-        for name in ("abs", "bool", "divmod", "float", "int", "isinstance", "len", "range", "round", "str")
-    ),
-)
-PURE_ON_CONTAINERS = {
-    f"builtins.{name}" for name in ("all", "any", "dict", "list", "max", "min", "set", "sorted", "sum", "tuple")
-}
-PURE_METHODS = {
-    "copy",
-    "endswith",
-    "format",
-    "get",
-    "isoformat",
-    "items",
-    "keys",
-    "lower",
-    "model_dump",
-    "replace",
-    "split",
-    "startswith",
-    "strip",
-    "title",
-    "total_seconds",
-    "upper",
-    "values",
-}
-EFFECTS = (
-    "Await",
-    "Yield",
-    "NamedExpr",
-    "Lambda",
-    "GeneratorExp",
-    "FunctionDef",
-    "ClassDef",
-    "Del",
-    "Global",
-    "Nonlocal",
-    "With",
-    "AugAssign",
-    "Import",
-)
+ACTING = (ir.Await, ir.Yield, ir.Generator, ir.With, ir.Update, ir.Delete, ir.Unknown, ir.Fault)
 
 
 class HandedOn:
     def __init__(
-        self, definitions: Definitions, methods_named: Callable[[str], list[Function]], *, lookups_can_write: bool
+        self, definitions: Definitions, methods_named: Callable[[str], list[Function]], *, holds_only_data: bool
     ) -> None:
+        """`holds_only_data` says that the workflow can come by no object of a class that nothing is known of."""
         self._definitions, self._registry, self._methods_named = definitions, definitions.registry, methods_named
-        self._names, self._types = self._registry.names, self._registry.types
+        self._lowering, self._types, self._holds_only_data = definitions.lowering, self._registry.types, holds_only_data
         self._commands = Commands(definitions.registry, definitions.table)
-        self._lookups_can_write = lookups_can_write  # a defaultdict gains the key that is looked up
         self._payloads = cache(self._payloads_in)
         self._pure: dict[Function, bool] = {}
 
     def dead_nodes(self, function: Function, *, can_be_caught: bool) -> set[int]:
-        found = set(self._payloads(function))
+        found, body = set(self._payloads(function)), self._lowering.body(function)
         if self._definitions.body(function).sees_all_variables:
             return found
-        found |= self._definitions.harmless_log_lines(function)
         # What raises before a later command shows in the replay as that command missing.
         shows_in_replay = not can_be_caught
-        for statement in reversed(function.statements):
-            if shows_in_replay and (
-                self._only_raises(statement, function) or self._is_dead(statement, function, found)
-            ):
+        for statement in reversed(body):
+            if shows_in_replay and (self._only_raises(statement) or self._is_dead(statement, function, found)):
                 found.add(id(statement))
-            value = unawaited(statement.get("value") or statement)
-            shows_in_replay |= value["kind"] == "Call" and self._emits(value, function) is not None
+            value = getattr(statement, "value", statement)
+            shows_in_replay |= self._naming(value.value if isinstance(value, ir.Await) else value) is not None
         return found
 
-    def _emits(self, call: Node, scope: Scope) -> list[Node | None] | None:
+    def _naming(self, call: ir.Node) -> list[Node | None] | None:
         """For a step, activity or child: the arguments that name it. Else None."""
-        target = self._types.target(call["func"], scope)
+        if not (isinstance(call, ir.Call) and (source := self._lowering.source(call))):
+            return None
+        target = self._types.target(source.node["func"], source.scope)
         if self._registry.role(target) in ("step", "workflow") and self._definitions.table.steps_are_calls:
             return []
-        form = self._commands.form(call, scope)
+        form = self._commands.form(source.node, source.scope)
         if not (form and form.payload_only and form.named_by):
             return None
-        return [argument(call, position, form.named_by[1]) for position in range(form.named_by[0] + 1)]
+        return [argument(source.node, position, form.named_by[1]) for position in range(form.named_by[0] + 1)]
 
     def _payloads_in(self, function: Function) -> list[int]:
-        return [id(each) for node in function.nodes if node["kind"] == "Call" for each in self._payload(node, function)]
+        kept = ("*", "**", *self._definitions.table.feeding_options)
+        return [
+            id(each)
+            for call in ir.walk(self._lowering.body(function))
+            if isinstance(call, ir.Call) and (naming := self._naming(call)) is not None
+            for each in call.arguments
+            if each.keyword not in kept and not any(self._source(each.value).node is one for one in naming)
+            if self._is_effect_free(each)
+        ]
 
-    def _payload(self, call: Node, scope: Scope) -> list[Node]:
-        naming = self._emits(call, scope)
-        return (
-            []
-            if naming is None
-            else [
-                each
-                for each in call.get("args", [])
-                if not any(each["value"] is kept for kept in naming)
-                and "star" not in each
-                and each.get("keyword") not in self._definitions.table.feeding_options
-                and self._is_effect_free(each["value"], scope)
-            ]
-        )
+    def _source(self, node: ir.Node) -> Source:
+        found = self._lowering.source(node)
+        assert found
+        return found
 
-    def _only_raises(self, statement: Node, scope: Scope) -> bool:
-        is_guard = (
-            statement["kind"] == "If"
-            and not statement["orelse"]
-            and all([each["kind"] for each in branch["body"]] == ["Raise"] for branch in statement["branches"])
-        )
-        if not is_guard and statement["kind"] != "Assert":
+    def _only_raises(self, statement: ir.Stmt) -> bool:
+        if not isinstance(statement, ir.If) or statement.orelse:
             return False
-        calls_helper = any(
-            isinstance(self._types.target(node["func"], scope), Function)
-            for node in walk(statement)
-            if node["kind"] == "Call"
+        sources = filter(None, map(self._lowering.source, ir.walk([statement])))
+        return (
+            all([type(one) for one in each.body] == [ir.Raise] for each in statement.branches)
+            and not any(isinstance(self._types.target(each.node, each.scope), Function) for each in sources)
+            and self._is_effect_free(statement)
         )
-        return not calls_helper and self._is_effect_free(statement, scope)
 
-    def _is_dead(self, statement: Node, function: Function, dead_nodes: set[int]) -> bool:
+    def _is_dead(self, statement: ir.Stmt, function: Function, dead_nodes: set[int]) -> bool:
         """An assignment to a local that only dead code reads."""
-        targets = statement.get("targets") or [statement.get("target", {})]
-        if statement["kind"] not in ("Assign", "AnnAssign") or len(targets) > 1 or targets[0]["kind"] != "Store":
+        if not (isinstance(statement, ir.Assign) and isinstance(target := statement.targets[0], ir.Local)):
             return False
-        name, pending = targets[0]["id"], list(function.statements)
-        while pending:
-            node = pending.pop()
-            if id(node) not in dead_nodes:
-                if (node if node["kind"] == "Name" else node["target"] if node["kind"] == "AugAssign" else {}).get(
-                    "id"
-                ) == name:
+        alive, stored = list[ir.Node](self._lowering.body(function)), set[int]()
+        for node in (each for each in alive if id(each) not in dead_nodes):
+            stored.update(map(id, () if isinstance(node, ir.Update) else ir.targets(node)))
+            alive += ir.children(node)
+            if node == target and id(node) not in stored:
+                return False
+        inner = (self._definitions.body(each) for each in function.descendants() if isinstance(each, Function))
+        is_captured = any(Local(function, target.name) in each.variables for each in inner)
+        return len(statement.targets) == 1 and not is_captured and self._is_effect_free(statement)
+
+    def _is_effect_free(self, node: ir.Node) -> bool:
+        source, parts = self._lowering.source(node), list(ir.children(node))
+        if isinstance(node, ACTING) or getattr(node, "is_async", False) or not all(map(self._is_own, ir.targets(node))):
+            return False
+        match node:
+            case ir.Global() if source and isinstance(source.meaning, Function):
+                return source.node["kind"] not in SCOPES and self._is_pure(source.meaning)
+            case ir.Compound(_, ir.Local()):
+                return False
+            case ir.Item(owner) if not (self._is_container(owner) or self._holds_only_data):
+                return False  # a defaultdict gains the key that is looked up
+            case ir.Attribute(_, name) if not all(map(self._is_pure, self._methods_named(name))):
+                return False
+            case (
+                ir.For(_, _, consumed)
+                | ir.Element(consumed, _, True)
+                | ir.Argument("*", consumed)
+                | ir.Operation("In" | "NotIn", (_, consumed))
+                | ir.Assign(_, (ir.Unpack(), *_), consumed)
+            ) if not self._is_container(consumed):
+                return False
+            case ir.Call():
+                if not self._is_pure_call(node):
                     return False
-                pending += children(node)
-        return (
-            self._names.name(name, function) == Local(function, name)
-            and "value" in statement
-            and self._is_effect_free(statement["value"], function)
-        )
+                # It goes through a generator at once, so what that yields is all that is left of it.
+                parts = [node.callee, *(part for each in node.arguments for part in _unrolled(each))]
+        return all(map(self._is_effect_free, parts))
 
-    def _is_effect_free(self, node: Node, scope: Scope) -> bool:
-        kind = node["kind"]
-        if (
-            kind in EFFECTS
-            or node.get("store")
-            or node.get("asynchronous")
-            or (kind == "Subscript" and self._lookups_can_write)
-        ):
-            return False
-        consumed = node.get("iter") or (
-            node["value"] if kind == "StarredElement" or (node.get("star") == "*" and kind == "Arg") else None
-        )
-        if kind == "ComparisonTarget" and node["operator"]["kind"] in ("In", "NotIn"):
-            consumed = node["comparator"]
-        if kind == "Assign" and any(each["kind"] != "Store" for each in node["targets"]):
-            consumed = node["value"]
-        if consumed and not self._is_container(consumed, scope):
-            return False
-        if kind == "Attribute" and not all(map(self._is_pure, self._methods_named(node["attr"]))):
-            return False
-        if kind == "Call":
-            arguments = [
-                each["value"] | {"kind": "ListComp"}
-                if each["value"]["kind"] == "GeneratorExp" and self._consumes(node, scope)
-                else each
-                for each in node.get("args", [])
-            ]
-            return self._is_pure_call(node, scope) and all(
-                self._is_effect_free(each, scope) for each in (node["func"], *arguments)
-            )
-        return all(self._is_effect_free(each, scope) for each in children(without(node, "annotation")))
+    def _is_own(self, target: ir.Expr) -> bool:
+        if isinstance(target, ir.Local):
+            source = self._source(target)
+            return isinstance(source.meaning, Local) and source.meaning.function is source.scope
+        return isinstance(target.owner if isinstance(target, ir.Item) else target, ir.Temporary)
 
-    def _is_container(self, node: Node, scope: Scope) -> bool:
+    def _is_container(self, node: ir.Expr) -> bool:
         """Going through it uses nothing up."""
-        found = self._types.type_of(node, scope)
-        is_view = node["kind"] == "Call" and last_name(node["func"]) in (
-            "items",
-            "keys",
-            "values",
-            "range",
-            "sorted",
-            "split",
-        )
-        return is_view or node["kind"] in COMPREHENSIONS or bool(found and found.of.name in SIZED)
+        if isinstance(node, ir.Display | ir.Compound | ir.Temporary | ir.Const):
+            return True
+        if isinstance(node, ir.Call) and (effect := self._effect(node)).writes < Writes.ALL:
+            return effect.gives != ITERATOR and getattr(node.callee, "name", "") not in ("get", "builtins.getattr")
+        source = self._lowering.source(node)
+        found = source and self._types.type_of(source.node, source.scope)
+        return bool(found and found.of.name in SIZED)
 
-    def _consumes(self, call: Node, scope: Scope) -> bool:
-        target = self._names.meaning(call["func"], scope)
-        return call["func"].get("attr") == "join" or (
-            isinstance(target, External) and target.name in PURE_ON_CONTAINERS
-        )
+    def _effect(self, call: ir.Call) -> Effect:
+        if isinstance(call.callee, ir.Library):
+            return effects.of_function(call.callee.name)
+        if not isinstance(call.callee, ir.Attribute):
+            return effects.UNKNOWN
+        source = self._lowering.source(call.callee.owner)
+        found = source and self._types.type_of(source.node, source.scope)
+        named = found.of.name if found and isinstance(found.of, External) else ""
+        is_data = self._holds_only_data or named in effects.OF_DATA or effects.of_function(named).gives == DATA
+        return effects.of_method(DATA, call.callee.name) if is_data else effects.UNKNOWN
 
-    def _is_pure_call(self, call: Node, scope: Scope) -> bool:
-        target = self._names.meaning(call["func"], scope)
-        if self._consumes(call, scope):
-            positional = [each["value"] for each in call.get("args", []) if "keyword" not in each]
-            has_callback = argument(call, None, "key")
-            return not has_callback and (
-                (last_name(call["func"]) in ("min", "max") and len(positional) > 1)
-                or all(self._is_container(each, scope) for each in positional)
-            )
-        if isinstance(target, External):
-            return target.name.startswith(PURE_CALLS) or (
-                target.name.startswith("builtins.") and target.name.endswith("Error")
-            )
-        if isinstance(target, Function):
-            return self._is_pure(target)
-        if isinstance(target, Class):
+    def _is_pure_call(self, call: ir.Call) -> bool:
+        source, effect = self._lowering.source(call.callee), self._effect(call)
+        if not source or isinstance(source.meaning, Function):  # a comprehension's own, or one that is judged as a name
+            return not any(isinstance(each.value, ir.Generator) for each in call.arguments)
+        if isinstance(source.meaning, Class):
             return all(
                 not self._definitions.implicit_methods(each)
                 and all(
@@ -227,15 +159,42 @@ class HandedOn:
                     for node in each.nodes
                     if node.get("keyword") == "default_factory"
                 )
-                for each in self._names.ancestors(target)
-            )
-        name = call["func"].get("attr", "")
-        return target is None and name in PURE_METHODS
+                for each in self._registry.names.ancestors(source.meaning)
+            ) and not any(isinstance(each.value, ir.Generator) for each in call.arguments)
+        given = [each.value for each in call.arguments if not each.keyword]
+        options = [each.value for each in call.arguments if each.keyword]
+        are_compared = call.callee in (ir.Library("builtins.min"), ir.Library("builtins.max")) and len(given) > 1
+        uses_nothing_up = (
+            effect.writes is Writes.NOTHING
+            or are_compared
+            or all(self._is_container(each) or isinstance(each, ir.Generator) for each in given)
+        )
+        is_lazy = effect.gives == ITERATOR or effect.writes is Writes.NOTHING
+        return (
+            effect.writes <= Writes.ITERATORS
+            and uses_nothing_up
+            and not (is_lazy and any(isinstance(each, ir.Generator) for each in given))
+            and (effect.calls is Calls.SPECIAL_METHODS or (not effect.is_lazy and all(map(_is_a_constant, options))))
+            and effect.calls is not Calls.TASKS
+        )
 
     def _is_pure(self, function: Function) -> bool:
         if function not in self._pure:
             self._pure[function] = False
             self._pure[function] = function.decorator_names <= {"property", "staticmethod"} and all(
-                self._is_effect_free(each, function) for each in function.statements
+                map(self._is_effect_free, self._lowering.body(function))
             )
         return self._pure[function]
+
+
+def _is_a_constant(node: ir.Expr) -> bool:
+    return isinstance(node, ir.Const) or (
+        isinstance(node, ir.Library) and effects.of_function(node.name).writes is Writes.NOTHING
+    )
+
+
+def _unrolled(given: ir.Argument) -> ir.Block | list[ir.Node]:
+    def unyielded(node: ir.Node) -> ir.Node | None:
+        return node.value if isinstance(node, ir.Yield) else None
+
+    return ir.rewritten(given.value, unyielded).body if isinstance(given.value, ir.Generator) else [given]

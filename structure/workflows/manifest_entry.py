@@ -4,23 +4,26 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
+from structure import effects
 from structure.common.hashing import digest
 from structure.digests.boundaries import DATA_FILE, TOO_WIDE
 from structure.digests.commands import Commands
 from structure.digests.definitions import Data
 from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque
-from structure.digests.normaliser import Normaliser, Place
-from structure.manifest import Body, Boundary, Call, Command, Read, Role, Workflow
+from structure.digests.reader import Place, Reader
+from structure.effects.effect import DATA, ITERATOR
+from structure.effects.libraries import LOGGER, WRITE_ONLY
+from structure.manifest import Body, Boundary, Call, Command, Read, Role, Touches, Workflow
 from structure.names.registry import DYNAMIC
-from structure.names.scopes import Class, External, Function, Meaning, Package, Scope, Value
+from structure.names.scopes import Class, External, Function, Meaning, Package, Scope, Unit, Value
 from structure.source.dependencies import Dependencies
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.handed_on import HandedOn
-from structure.workflows.outline import outline_of
+from structure.workflows.linking import outline_of
 from structure.workflows.unread_settings import unread_settings
 from structure.workflows.workers import Workers
 
@@ -44,8 +47,10 @@ class ManifestEntry:
         self._handed_on = HandedOn(
             self._definitions,
             lambda name: reach.receivers.methods(Method(name)),
-            lookups_can_write=any("collections.defaultdict" in normal.externals for normal in forms)
-            or bool(reach.receivers.methods(Method("__missing__"))),
+            holds_only_data=not any(
+                map(self._may_make_anything, (each for normal in forms for each in normal.externals.items()))
+            )
+            and not reach.receivers.methods(Method("__missing__")),
         )
         self._roles: dict[Code | None, Role] = {
             **dict.fromkeys(reach.worker.roots, "worker"),
@@ -65,6 +70,29 @@ class ManifestEntry:
             name = self._name(code)
             taken[name] += 1
             self.ids[code] = name if taken[name] == 1 else f"{name}#{taken[name]}"
+
+    def _may_make_anything(self, external: tuple[str, list[tuple[Scope, Node, int]]]) -> bool:
+        name, sites = external
+        is_the_engines = effects.package_of(name) == self.reach.table.package or effects.logger_family(
+            name.rpartition(".")[0]
+        )
+        is_harmless = effects.of_function(name).gives in (DATA, ITERATOR, LOGGER) or name == "dataclasses.dataclass"
+        return not (is_the_engines or is_harmless) and any(each["kind"] == "Call" for _, each, _ in sites)
+
+    def _exposed(self) -> Touches:
+        reach, rebinding = self.reach, self._definitions.rebinding
+        units = [each for each in (*reach.data, *reach.edges) if isinstance(each, Unit) and "<" not in each.qualname]
+        externals = {name for normal in reach.forms_read.values() for name in normal.externals}
+        stateful = [name for name in externals if effects.of_function(name).uses_module_state]
+        values = [each.name for each in units if isinstance(each, Value) and rebinding.is_mutable(each)]
+        return Touches(
+            binds=sorted(
+                {name for each in units for name in rebinding.names_that_rebind(each)}
+                | {name.rpartition(".")[2] for name in externals}
+            ),
+            writes=sorted({*values, *["environ"] * any(name.startswith("os.") for name in stateful)}),
+            libraries=sorted({"decimal", *map(effects.package_of, stateful)} - WRITE_ONLY),
+        )
 
     def _name(self, code: Code) -> str:
         if isinstance(code, Opaque):
@@ -88,7 +116,7 @@ class ManifestEntry:
         }
         starts |= {f"worker {each.qualname}": each for each in reach.worker.roots}
         named = {name: self.ids[code] for name, code in starts.items() if code}
-        if reach.worker.settings or reach.settings:
+        if reach.worker.settings or entries.setting:
             bodies.append(self._settings())
             named["settings"] = WORKER
         files = {each.of.file if isinstance(each, Interface) else each.file for each in reach.data}
@@ -129,6 +157,7 @@ class ManifestEntry:
             dependencies=self._dependencies.identities(externals, reach.definition.file),
             outline=outline_of(reach, lambda code: self._digest_below(code, by_id)),
             locks=self._dependencies.locks_for(reach.definition.file),
+            exposed=self._exposed(),
         )
 
     def _digest_below(self, code: Code, bodies: dict[str, Body]) -> str:
@@ -144,7 +173,7 @@ class ManifestEntry:
         return self._sites[code].line
 
     def _settings(self) -> Body:
-        worker, tokens = self.reach.worker, [each.tokens for each in self.reach.settings]
+        worker, tokens = self.reach.worker, self._entries.setting and self._entries.setting.tokens
         file, line = next(iter(worker.settings.values()), (self.reach.definition.file, self.reach.definition.line))
         return self._assemble(WORKER, "worker", file, line, line, [sorted(worker.settings), tokens], self.reach.setting)
 
@@ -219,7 +248,6 @@ class ManifestEntry:
             edges,
         )
         body.files = sorted({*body.files, *(self.reach.closures.files_read_by(function) or ())})
-        body.set_at = sorted({*body.set_at, *self._definitions.body(function).set_at})
         body.hazards = self._hazards.of(function)
         body.facets |= self._definitions.agents.facets([self._definitions.body(function)])
         body.names = self.names_in(self._definitions.body(function))
@@ -345,15 +373,15 @@ class ManifestEntry:
         )
 
     def _annotations(self, function: Function | Class, annotations: list[Node | None]) -> str:
-        normaliser = Normaliser(self._definitions)
+        reader = Reader(self._definitions)
         for each in annotations:
-            normaliser.annotation(each, Place(function.parent, function.line)) if each else normaliser.token(None)
+            reader.annotation(each, Place(function.parent, function.line)) if each else reader.token(None)
         named = [
             self.reach.closures.of(use.target).digest
-            for use in normaliser.normal.uses
+            for use in reader.normal.uses
             if isinstance(use.target, Class | Value)
         ]
-        return digest(normaliser.normal.tokens, named)
+        return digest(reader.normal.tokens, named)
 
     def calls(self, edges: list[Edge]) -> list[Call]:
         return [

@@ -63,7 +63,7 @@ def built_by_step(registry: Registry, step: Function) -> list[Class]:
         for scope in (function, *function.descendants()):
             raised = [each for node in scope.nodes if node["kind"] == "Raise" for each in walk(node)]
             for node in raised if is_declared else scope.nodes:
-                used: Node = callee(node) if node["kind"] in ("Call", "Name") else {"kind": "Hole"}
+                used: Node = callee(node) if node["kind"] in ("Call", "Name") else {"kind": "Pass"}
                 target = registry.types.target(used, scope)
                 owner = registry.names.meaning(used["value"], scope) if "attr" in used else None
                 classes += [each for each in (target, owner, *_defined_under(target)) if isinstance(each, Class)]

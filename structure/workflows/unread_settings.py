@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from structure.digests.classes import instance_held_by
 from structure.digests.normal_form import NormalForm, Opaque
-from structure.digests.normaliser import Normaliser, Place
+from structure.digests.reader import Place, Reader
+from structure.names.classes import instance_held_by
 from structure.names.scopes import Class, Function, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, last_name
@@ -74,7 +74,7 @@ def _unread(reach: CallGraph, of: Class, holders: Holders) -> Iterator[Node]:
         is_named = name in named or any(
             name in each.attributes or name in each.strings for each in reach.forms_read.values()
         )
-        normaliser = Normaliser(reach.definitions)
-        normaliser.visit(statement, Place(of, of.line))
-        if not (is_named or normaliser.normal.uses):
+        reader = Reader(reach.definitions)
+        reader.statements([statement], Place(of, of.line))
+        if not (is_named or reader.normal.uses):
             yield statement

@@ -26,7 +26,7 @@ def worker_files(tree: Tree, table: EngineTable) -> list[str]:
 class WorkerSettings:
     """What every workflow of the engine runs under."""
 
-    def __init__(self, closures: Closures, foreign: frozenset[str]) -> None:
+    def __init__(self, closures: Closures, foreign: frozenset[str], log_hooks: list[Definition]) -> None:
         """`foreign` holds the packages of other applications in the same tree."""
         self._closures, definitions = closures, closures.definitions
         self._definitions, self._registry, self._foreign = definitions, definitions.registry, foreign
@@ -39,6 +39,7 @@ class WorkerSettings:
             if isinstance(hook := self._names.member(each, name), Function)
         ]
         self.roots: list[Definition] = [*dict.fromkeys(classes), *dict.fromkeys(hooks)]
+        self.roots += (each for each in log_hooks if self._is_ours(each.file))
         self._relevant = {*classes, *(hook.parent for hook in hooks)}
 
     def _is_ours(self, path: str) -> bool:

@@ -4,7 +4,7 @@ import sys
 from unittest.mock import patch
 
 from structure.comparison.equivalence import declarations
-from structure.comparison.equivalence.side import WholeLockstep
+from structure.comparison.equivalence.side import WholeBisimulation
 from structure.comparison.files import FileChanges
 from upgrade_check import cli
 from upgrade_check.rules import frontier
@@ -33,7 +33,7 @@ OF_THE_EVIDENCE = {
     **FROM_MANIFESTS,
 }
 OF_THE_BEHAVIOUR = {
-    "the walk of both graphs": patch.object(WholeLockstep, "parting", lambda _: None),
+    "the walk of both graphs": patch.object(WholeBisimulation, "parting", lambda _: None),
     "the comparison of classes": patch.object(declarations, "differences", lambda *_: iter(())),
 }
 ALL = OF_THE_FRONTIER | OF_THE_EVIDENCE | OF_THE_BEHAVIOUR

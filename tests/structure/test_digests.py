@@ -5,7 +5,7 @@ import pytest
 from structure.comparison.diff import diff
 from tests.structure.digest_cases import TABLES
 from tests.structure.indirect_cases import ROWS as INDIRECT
-from tests.structure.trees import manifest_of
+from tests.structure.trees import compared, manifest_of
 from tests.support.project import edited
 
 
@@ -19,7 +19,7 @@ from tests.support.project import edited
     ],
 )
 def test_what_counts_as_a_change(tmp_path, source, edits, status):
-    found = diff(manifest_of(tmp_path / "old", source), manifest_of(tmp_path / "new", edited(source, *edits)))
+    found = compared(tmp_path, source, edited(source, *edits))
     assert {each.name: each.status for each in found.workflows}["flow"] == status
 
 
@@ -28,9 +28,8 @@ def test_what_reaches_a_workflow_indirectly(tmp_path, row):
     head, result, *files = row
     flow = f"@DBOS.workflow()\ndef flow(x):\n    return {result}"
     source = "\n".join(["#: app/__init__.py", "#: app/flows.py", f"@DBOS@{head}", flow, *files, ""])
-    old, same = (manifest_of(tmp_path / name, source) for name in ("old", "same"))
-    new = manifest_of(tmp_path / "new", re.sub(r"777(?!\.py)", "778", source))
-    assert [diff(old, each).workflows[0].status for each in (same, new)] == ["unchanged", "changed"]
+    for status, new in (("unchanged", source), ("changed", re.sub(r"777(?!\.py)", "778", source))):
+        assert compared(tmp_path / status, source, new).workflows[0].status == status
 
 
 def test_a_method_of_the_same_name_elsewhere_is_no_change(tmp_path):

@@ -3,7 +3,7 @@ from textwrap import indent
 import pytest
 
 from structure.comparison.diff import diff
-from tests.structure.trees import manifest_of
+from tests.structure.trees import compared, manifest_of
 from tests.structure.write_cases import CFG, FILES, STATEMENTS
 
 
@@ -23,8 +23,7 @@ def _status(folder, read, other):
         f"@DBOS.workflow()\ndef flow(x):\n    return {read}\n"
         f"#: app/cfg.py\n{CFG}\n#: app/other.py\nfrom app import cfg\n{other}\n"
     )
-    old, new = (manifest_of(folder / number, source.replace("777", number)) for number in ("777", "778"))
-    return diff(old, new).workflows[0].status
+    return compared(folder, source, source.replace("777", "778")).workflows[0].status
 
 
 @pytest.mark.parametrize(("read", "other"), list(_rows()))

@@ -3,6 +3,8 @@
 import re
 import textwrap
 
+from structure.comparison.diff import diff
+from structure.comparison.files import FileChanges
 from structure.program import Program
 from structure.source.folders import Folder
 from tests.support.project import write
@@ -20,6 +22,12 @@ def files_in(text):
 def write_tree(folder, text):
     write(folder, files_in(text))
     return folder
+
+
+def compared(folder, old, new):
+    """What `harvest-verify diff` finds between two texts."""
+    before, after = (Program(Folder(write_tree(folder / name, text))) for name, text in (("old", old), ("new", new)))
+    return diff(before.manifest, after.manifest, FileChanges(before.inventory, after.inventory))
 
 
 def manifest_of(folder, text):

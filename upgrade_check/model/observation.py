@@ -49,9 +49,6 @@ class Emitted(NamedTuple):
     differs_from_history: bool = False
 
 
-INTEGER = "#"  # before the fingerprint of one
-
-
 class HeapNode(NamedTuple):
     """One value at the frontier. `label` is a fingerprint, or for code, where it is defined."""
 
@@ -61,10 +58,6 @@ class HeapNode(NamedTuple):
     ]  # fmt: skip
     label: Any
     edges: tuple[tuple[str, int], ...] = ()
-
-    @property
-    def is_an_integer(self) -> bool:
-        return self.kind == "atom" and self.label.startswith(INTEGER)
 
 
 class PathLabel(NamedTuple):

@@ -37,7 +37,7 @@ from types import (
 )
 from typing import Any, Literal, Protocol
 
-from upgrade_check.model.observation import INTEGER, HeapNode, PathLabel
+from upgrade_check.model.observation import HeapNode, PathLabel
 from upgrade_check.replay.audit import address
 from upgrade_check.replay.confinement.stand_in import StandIn
 from upgrade_check.replay.first_party import FirstParty
@@ -234,7 +234,7 @@ class Heap:
     def _fingerprint(self, value: Any) -> str:
         kind = type(value)
         is_text = kind is str or issubclass(kind, pathlib.PurePath)
-        return INTEGER * (kind is int) + fingerprint(
+        return fingerprint(
             self._key,
             kind.__name__,
             self._first_party.changed.portable(str(value)) if is_text else hex(value) if kind is int else value,

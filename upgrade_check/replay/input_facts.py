@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from structure.common.facts import FALSE, SCALAR, SOMETHING, TRUE
+from structure.common.facts import FALSE, SCALAR, SOMETHING, TRUE, Path
 from structure.common.hashing import digest
 
 DEEPEST, MOST_FIELDS, MOST_VALUES = 3, 64, 500
 SCALARS = (type(None), bool, int, float, str)
-Path = tuple[int | str, ...]
 
 
 def input_facts(inputs: Sequence[Any], fingerprint: Callable[..., str]) -> frozenset[str]:

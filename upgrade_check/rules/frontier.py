@@ -13,16 +13,15 @@ from typing import NamedTuple
 from structure.comparison.pairing import Comparison, Pair
 from structure.names.scopes import Function
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
-from structure.workflows.setters import Setter, as_setter
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
 from upgrade_check.rules.changed_code import RUNS_AGAIN
-from upgrade_check.rules.start_up import GIVE_WORKER
 from upgrade_check.rules.wiring import prefixes
 from upgrade_check.rules.wiring_changed import Rewiring
 from upgrade_check.rules.wiring_facts import ALWAYS, BY_THE_ENGINE
 
 PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4
 TITLES = {PLACE: "same place", CODE: "same code ahead", STATE: "same state", HIDDEN: "same hidden state"}
+AMBIENT = ("decimal", "locale", "os")  # whose state any code or step may feel
 STILL_AHEAD = "still ahead of the run: "
 PLACE_IN_THE_ENGINE = ("the command that the run waits for", "a command beyond the history", "the outcome")
 
@@ -50,25 +49,10 @@ class FrontierProof:
     def __init__(self, comparison: Comparison, old: Excerpts, new: Excerpts, rewiring: Rewiring) -> None:
         self.comparison, self.old, self.new, self.rewiring = comparison, old, new, rewiring
         self.code_ahead = cache(self._code_ahead)
-        handlers = {name: pair for name, pair in comparison.entries.items() if name not in ("root", "constructor")}
-        setters = {pair: each for name, pair in handlers.items() if (each := self._as_setter(name, pair))}
-        self.setters = [(each, self._bodies([pair])) for pair, each in setters.items()]
-        self.always_ahead = self._bodies(
-            [
-                *(pair for pair in handlers.values() if pair not in setters),
-                *(kind for pair in setters for kind in comparison.graph.successors(pair)),
-                *comparison.arriving,
-            ]
-        )
-        self.unreadable = [
-            Obstacle(HIDDEN, f"{each.name} sets the state of {library}, which cannot be compared", each.file, each.line)
-            for library, each in (old.libraries_set() | new.libraries_set()).items()
-        ]
-        self.unreadable += [
-            Obstacle(STATE, f"{name} is set by start-up code in {file} that the check did not run; {GIVE_WORKER}")
-            for name, file, part in (*new.set_at_start_up(old), *old.set_at_start_up(new))
-            if rewiring.start_up and not rewiring.start_up.has_run(file, part)
-        ]
+        handlers = [pair for name, pair in comparison.entries.items() if name not in ("root", "constructor")]
+        self.always_ahead = self._bodies([*handlers, *comparison.arriving])
+        self.libraries_set = old.libraries_set() | new.libraries_set()
+        self.unreadable: list[Obstacle] = []
         if old.entry.reach.is_wide or new.entry.reach.is_wide:
             self.unreadable.append(Obstacle(CODE, "the workflow reaches too much for the code ahead to be known"))
         before, after = (
@@ -76,18 +60,6 @@ class FrontierProof:
             for side in (comparison.old, comparison.new)
         )
         self.reordered = {name for name, each in before.items() if after.get(name, each)[: len(each)] != each}
-
-    def _as_setter(self, entry: str, pair: Pair) -> Setter | None:
-        """For both builds together."""
-        if not entry.startswith("signal "):
-            return None
-        old, new = (
-            as_setter(side.entry, code) if isinstance(code := side.code.get(name or ""), Function) else None
-            for side, name in zip((self.old, self.new), pair, strict=True)
-        )
-        if not (old and new and old.signature == new.signature):
-            return None
-        return Setter(new.signature, old.assigned | new.assigned, old.counted | new.counted)
 
     def obstacles(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
         """The first for each condition that fails. None: the run is cleared."""
@@ -135,6 +107,7 @@ def _merged(needs: list[Needs]) -> Needs:
         {name for each in needs for name in each.module_values},
         {name for each in needs for name in each.patches},
         any(each.draws for each in needs),
+        {name for each in needs for name in each.libraries},
         {name for each in needs for name in each.references},
     )
 
@@ -150,7 +123,6 @@ class _Walk:
         self._classes: set[Hashable] = set()
         self._instance: tuple[dict[str, int], dict[str, int]] = ({}, {})
         self._escapes = proof.old.instance_escapes or proof.new.instance_escapes
-        self._idle_setters = list(proof.setters)
 
     def run(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
         old, new = self._old, self._new
@@ -172,7 +144,6 @@ class _Walk:
         asked: set[str] = set()
         while self._pending:
             self._walk()
-            self._add_the_setters_that_matter()
             needs = _merged(list(self._needs.values()))
             wanted = {name: each for name, each in self._read_ahead(needs).items() if name not in asked}
             asked |= wanted.keys()
@@ -181,33 +152,17 @@ class _Walk:
         for name in sorted(baseline.patches | candidate.patches):
             if needs.patches & {name, None} and baseline.patches.get(name) != candidate.patches.get(name):
                 self._obstacles.append(Obstacle(HIDDEN, "the answer to a patch id that is still ahead differs"))
+        self._obstacles += [
+            Obstacle(HIDDEN, f"{each.name} sets the state of {library}, which cannot be compared", each.file, each.line)
+            for library, each in self._proof.libraries_set.items()
+            if library in (*needs.libraries, *AMBIENT)
+        ]
         if candidate.runs_again:
             self._obstacles.append(Obstacle(CODE, RUNS_AGAIN))
         for step in self._proof.reordered.intersection(candidate.waiting_for):
             self._obstacles.append(Obstacle(PLACE, f"{step} is open, and takes its arguments as other parameters now"))
         self._obstacles += self._wiring_ahead(needs, candidate)
         return self._obstacles
-
-    def _add_the_setters_that_matter(self) -> None:
-        assigned = {name for each, _ in self._proof.setters for name in each.assigned}
-        while True:
-            read = _merged(list(self._needs.values())).attributes
-            found = [
-                (setter, code)
-                for setter, code in self._idle_setters
-                if self._escapes
-                or any(name in read or "__" in name for name in setter.assigned | setter.counted)
-                or not all(name not in assigned and self._holds_an_integer(name) for name in setter.counted)
-            ]
-            if not found:
-                return
-            for each in found:
-                self._idle_setters.remove(each)
-                self._add_code(*each[1])
-
-    def _holds_an_integer(self, attribute: str) -> bool:
-        sides = zip((self._old, self._new), self._instance, strict=True)
-        return all(attribute in held and side.nodes[held[attribute]].is_an_integer for side, held in sides)
 
     def _wiring_ahead(self, needs: Needs, candidate: Observation) -> list[Obstacle]:
         if not (differences := self._proof.rewiring.differences):

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
+from structure.analysis.cfg import Command, Exit, Issued, Load, Node, Pass, Procedure, Wait
+from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.flow.graph import Issued, Node, Op, Thread
-from structure.comparison.flow.relevance import Relevance
 from structure.engines.table import EngineTable
 from structure.manifest import Workflow
 
@@ -15,21 +15,21 @@ PAUSE, UNSEEN = Issued("a wait", None), Issued("a library's call", None)
 
 
 class Orders:
-    """A graph as an automaton of commands. A node that runs threads may run each of them any number of times."""
+    """A graph as an automaton of commands. A node that runs procedures may run each of them any number of times."""
 
-    def __init__(self, side: Relevance) -> None:
+    def __init__(self, side: Slice) -> None:
         self._side = side
-        self._runners: dict[Thread, list[Node]] = defaultdict(list)
+        self._runners: dict[Procedure, list[Node]] = defaultdict(list)
         self.symbols: dict[Node, Issued] = {}
         for node in (each for each in side.graph.nodes if each in side.kept):
             run = side.runs.get(node, ())
-            for thread in filter(None, (each.thread for each in run)):
-                self._runners[thread].append(node)
+            for procedure in filter(None, (each.procedure for each in run)):
+                self._runners[procedure].append(node)
             if node.command and node.command.kind not in ("patch", "cancel"):
                 self.symbols[node] = node.command
-            elif node.op is Op.WAIT and node.label == "condition":
+            elif node.op == Wait("condition"):
                 self.symbols[node] = PAUSE
-            elif any(each.is_unseen for each in run) and (node.op is Op.WAIT or node.changes):
+            elif any(each.is_unseen for each in run) and (isinstance(node.op, Wait) or side.points_to.changes(node)):
                 self.symbols[node] = UNSEEN
         self.first_from = cache(self._first_from)
         self.in_the_body = self.reached([side.graph.entries["root"].entry])
@@ -40,8 +40,12 @@ class Orders:
 
     def after(self, node: Node) -> list[Node]:
         run = self._side.runs.get(node, ()) if node in self._side.kept else ()
-        threads = sorted((each.thread.entry for each in run if each.thread), key=_by_place)
-        return [*node.next, *threads, *(self._runners[node.owner] if node.op is Op.EXIT and node.owner else [])]
+        procedures = sorted((each.procedure.entry for each in run if each.procedure), key=_by_place)
+        return [
+            *node.next,
+            *procedures,
+            *(self._runners[node.owner] if isinstance(node.op, Exit) and node.owner else []),
+        ]
 
     def reached(self, starts: Iterable[Node], stops: Callable[[Node], bool] = lambda _: False) -> list[Node]:
         found, pending = dict[Node, None](), list(starts)[::-1]
@@ -75,8 +79,12 @@ def _by_place(node: Node) -> tuple[str, int]:
     return node.file, node.line
 
 
+def _subject(node: Node) -> object:
+    return node.part or node.op
+
+
 class Breaks:
-    def __init__(self, old: Relevance, new: Relevance, candidate: Workflow, table: EngineTable) -> None:
+    def __init__(self, old: Slice, new: Slice, candidate: Workflow, table: EngineTable) -> None:
         self._old, self._new, self._table, self._candidate = old, new, table, candidate
         self._before, self._after = Orders(old), Orders(new)
 
@@ -139,7 +147,7 @@ class Breaks:
         offered = {node: each for node, each in options.items() if each != PAUSE}
         added = next((node for node, each in offered.items() if after[each] > before[each]), None)
         is_gone, place = after[was] < before[was], added or next(iter(offered), last)
-        gate = next((node for node in self._new.graph.patches.values() if node.op is Op.PASS), None)
+        gate = next((node for node in self._new.graph.patches.values() if isinstance(node.op, Pass)), None)
         spelled = {Issued(each.kind, each.key) for body in self._candidate.bodies for each in body.steps}
         fix = f"Keep the old code for runs where {patch} is false"
         if added and is_gone:
@@ -156,18 +164,18 @@ class Breaks:
 
     def _wedge(self, reason: str, place: Node, fix: str) -> Answer:
         body = self._after.in_the_body
-        lines = frozenset(_by_place(each) for each in body if each.op in (Op.COMMAND, Op.WAIT) and place in body)
+        lines = frozenset(_by_place(each) for each in body if isinstance(each.op, Command | Wait) and place in body)
         return Answer("breaking", reason, place.file, place.line, fix, self._after.leading_to(place), lines)
 
     def _under_an_old_guard(self) -> Iterator[Answer]:
         """A new command that only some runs come to, by a guard on values that old runs have."""
         before, after = self._before, self._after
-        known = {each.label for node in self._old.graph.nodes for each in (node, *node.operands)}
+        known = {_subject(each) for node in self._old.graph.nodes for each in (node, *node.operands)}
         read = {
-            each.label
+            _subject(each)
             for node in self._new.kept
             for each in (node, *node.operands)
-            if each.op is Op.LOAD or each.known == ("text",)
+            if isinstance(each.op, Load) or each.literal_type == "str"
         }
         for node in after.sites if read <= known else ():
             later = (after.symbols[each] for each in after.reached(node.next[:1]) if each in after.symbols)

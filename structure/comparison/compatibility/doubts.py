@@ -1,19 +1,20 @@
 """What can fail a replay although the two graphs never part."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import networkx as nx
 
+from structure.analysis.cfg import Compute, Given, Node
+from structure.analysis.slicing import Slice
+from structure.common.papers import may_be_data
 from structure.comparison.compatibility.answer import Answer
+from structure.comparison.exposure import Exposure, Part
 from structure.comparison.files import FileChanges
-from structure.comparison.flow.graph import Node, Op
-from structure.comparison.flow.relevance import Relevance
 from structure.comparison.pairing import Comparison
 from structure.manifest import Manifest
-from structure.source.lock_files import LOCK_FILE
 from structure.source.tree import TEST_CODE
 
-OF_A_FRONT_END = (".ts", ".tsx", ".js", ".jsx", ".vue", ".css", ".scss", ".mdx", ".png", ".jpg", ".svg", ".ico")
+WRITE_AGAIN = "Write it again: harvest-verify --ref TAG --emit-structure FILE"
 RUN_THE_CHECK = "Run upgrade-check against the runs in flight"
 
 
@@ -32,7 +33,7 @@ def around_the_code(comparison: Comparison) -> Iterator[Answer]:
         )
 
 
-def behind_boundaries(comparison: Comparison, new: Relevance) -> Iterator[Answer]:
+def behind_boundaries(comparison: Comparison, new: Slice) -> Iterator[Answer]:
     if any(each.is_unseen for each in new.kept):
         boundaries = [
             pair
@@ -50,61 +51,49 @@ def behind_boundaries(comparison: Comparison, new: Relevance) -> Iterator[Answer
             yield Answer("undecided", reason, change.body.file, change.body.line, RUN_THE_CHECK)
 
 
+def own_code(comparison: Comparison, builds: Sequence[Manifest]) -> set[Part]:
+    """The workflow's bodies, and each workflow's steps and values, whose changes the manifests tell."""
+    bodies = (body for build in builds for each in build.workflows for body in each.bodies)
+    own = {(each.file, each.name) for body in bodies for each in body.reads}
+    own |= {(each.file, each.name) for side in (comparison.old, comparison.new) for each in side.bodies}
+    return own | {(file, f"={name}") for file, name in own}
+
+
+def set_from_outside(
+    comparison: Comparison, files: FileChanges, own: set[Part], *, by_handing_on: bool = False
+) -> Iterator[tuple[str, str]]:
+    """Each changed file whose code can set something that the workflow reaches, with the name of that."""
+    for path in sorted(files.paths):
+        if name := Exposure(files).sets(path, comparison.new, own, by_handing_on=by_handing_on):
+            yield path, name
+
+
 def start_up(
-    comparison: Comparison, new: Relevance, files: FileChanges | None, builds: Sequence[Manifest]
+    comparison: Comparison, new: Slice, files: FileChanges | None, own: set[Part], handing_on: Collection[Node]
 ) -> Iterator[Answer]:
-    """A guard reads a value that code or data outside the workflow can set, and some of that changed."""
+    """Something that code or data outside the workflow can set decides its commands, and some of that changed."""
+    for path, name in set_from_outside(comparison, files, own) if files else ():
+        is_a_value = name in comparison.new.exposed.writes and name != "environ"  # judged below, by whether it is read
+        if not is_a_value:
+            yield Answer("undecided", f"rests on {name}, which the change to {path} may set", path, None, RUN_THE_CHECK)
     for source in ("start-up", "environment"):
-        read = next((each for each in new.graph.nodes if each.set_by == source and each in new.kept), None)
+        kept = (each for each in new.graph.nodes if each in new.kept)
+        read = next((each for each in kept if each.set_by == source or each in handing_on), None)
         if read and files is None:
-            yield Answer(
-                "undecided",
-                "a guard rests on start-up, and a manifest has no inventory",
-                read.file,
-                read.line,
-                WRITE_AGAIN,
-            )
-        elif read and files:
-            bodies = (body for build in builds for each in build.workflows for body in each.bodies)
-            own = {(each.file, each.name) for body in bodies for each in body.reads}
-            own |= {(each.file, each.name) for side in (comparison.old, comparison.new) for each in side.bodies}
-            for path in sorted(files.paths):
-                if _can_set(path, files, own) if source == "start-up" else _is_read_from_outside(path):
-                    what = read.known[1] if read.known and read.known[0] == "global" else _described(read)
-                    yield Answer(
-                        "undecided",
-                        f"rests on {what}, which the change to {path} may have set",
-                        read.file,
-                        read.line,
-                        RUN_THE_CHECK,
-                    )
+            reason = "a guard rests on start-up, and a manifest has no inventory"
+            yield Answer("undecided", reason, read.file, read.line, WRITE_AGAIN)
+        for path in sorted(files.paths) if read and files else ():
+            assert read and files
+            if may_be_data(path) or (source == "start-up" and _can_set(path, files, own)):
+                what = read.op.name if isinstance(read.op, Given | Compute) and not read.is_own("call") else ""
+                reason = f"rests on {what or 'a value that outlives a run'}, which the change to {path} may have set"
+                yield Answer("undecided", reason, read.file, read.line, RUN_THE_CHECK)
 
 
-WRITE_AGAIN = "Write it again: harvest-verify --ref TAG --emit-structure FILE"
-
-
-def _is_read_from_outside(path: str) -> bool:
-    return (
-        not path.endswith((".py", *OF_A_FRONT_END)) and not LOCK_FILE.search(path) and not path.startswith(".github/")
-    )
-
-
-def _can_set(path: str, files: FileChanges, own: set[tuple[str, str]]) -> bool:
-    if not path.endswith(".py"):
-        return _is_read_from_outside(path)
-    if TEST_CODE.search(path):
+def _can_set(path: str, files: FileChanges, own: set[Part]) -> bool:
+    if not path.endswith(".py") or TEST_CODE.search(path):
         return False
     parts, old, new = files.parts(path), files.old.get(path), files.new.get(path)
     rebound = parts.bindings & old.bindings.keys()
-    return bool(
-        parts.is_unread
-        or parts.effects
-        or rebound
-        or old.imports != new.imports
-        or {(path, each) for each in parts.functions} - own
-    )
-
-
-def _described(read: Node) -> str:
-    is_a_call = read.op is Op.COMPUTE and not read.label.startswith("call(")
-    return str(read.label).partition("(")[0] if is_a_call else "a value that outlives a run"
+    others = {(path, each) for each in parts.functions} - own
+    return bool(parts.is_unread or parts.effects or rebound or old.imports != new.imports or others)

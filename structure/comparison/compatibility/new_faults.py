@@ -3,80 +3,99 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from structure import ir
+from structure.analysis.bisimulation import Bisimulation
+from structure.analysis.cfg import EACH_ITEM, ERRORS, ITEMS, Branch, Compute, ControlFlowGraph, Load, Node, Peek, Store
+from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.flow.graph import ITEMS, Graph, Node, Op
-from structure.comparison.flow.relevance import Relevance
-from structure.comparison.flow.values import PARTIAL_OPERATORS
+from structure.comparison.compatibility.doubts import RUN_THE_CHECK
+from structure.effects.effect import Raises
 from structure.outline import Outline
 
-NONE = ["library", "None", []]
 
-
-def _is_demand(node: Node) -> bool:
-    return node.op is Op.LOAD and node.known in (("item", False), ("attribute", False)) and node.label != ITEMS
+def _is_a_demand(node: Node) -> bool:
+    """It reads an attribute, or an item under a constant key, that must be there."""
+    return isinstance(node.op, Load) and node.op.access in ("item", "attribute") and node.part not in (ITEMS, EACH_ITEM)
 
 
 def _members(outline: Outline) -> set[str]:
-    return {name for kind in outline.kinds.values() for name in (*kind.fields, *kind.attributes)}
+    return {name for each in outline.classes.values() for name in (*each.fields, *each.attributes)}
 
 
-def _running(side: Relevance) -> list[Node]:
-    run = {*side.graph.entries.values(), *(each.thread for found in side.runs.values() for each in found)}
-    return [each for each in side.graph.nodes if each.owner in run]
+def _partial(side: Slice) -> list[Node]:
+    """The operations that raise on some values."""
+
+    def is_partial(node: Node) -> bool:
+        match node.op:
+            case Compute():
+                return side.points_to.effect(node).raises is Raises.ON_VALUE
+            case Load(part, "item"):
+                return part in (ITEMS, EACH_ITEM)
+        return isinstance(node.op, Peek) and node.op.name == "unpack"
+
+    return list(filter(is_partial, side.running()))
 
 
-def sure_faults(old: Graph, new: Graph) -> Iterator[Answer]:
+def sure_faults(old: ControlFlowGraph, new: ControlFlowGraph) -> Iterator[Answer]:
     return (
         Answer("undecided", what, node.file, node.line) for what, node in new.faults.items() if what not in old.faults
     )
 
 
-class NewFaults:
-    def __init__(
-        self, old: Relevance, new: Relevance, before: Outline, after: Outline, *, objects_travel: bool
-    ) -> None:
+def partial_operations(old: Slice, new: Slice) -> Iterator[Answer]:
+    """Each that the candidate has must be one that the baseline ran, at the same place and on the same values."""
+    if not (wanted := dict.fromkeys(_partial(new))):
+        return
+    kinds = {each.op for each in wanted}
+    before = Slice(old.graph, old.points_to, {each for each in _partial(old) if each.op in kinds})
+    walk = Bisimulation(before, Slice(new.graph, new.points_to, wanted))
+    parting = walk.parting()
+    if node := next((each for each in wanted if each in walk.alone), parting and parting[1]):
+        what = node.op.name.rpartition(".")[2] if isinstance(node.op, Compute) and node.op.of != "own" else ""
+        what = {"Divide": "a division", "FloorDivide": "a division", "Modulo": "a division"}.get(
+            what, what and f"{what}()"
+        )
+        reason = f"changes {what if node in wanted and what else 'an operation'} that may raise on an open run's values"
+        yield Answer("undecided", reason, node.file, node.line, RUN_THE_CHECK)
+
+
+class MissingParts:
+    def __init__(self, old: Slice, new: Slice, before: Outline, after: Outline, *, objects_travel: bool) -> None:
         self._old, self._new, self._before, self._after = old, new, before, after
         self._objects_travel = objects_travel
 
     def objections(self) -> Iterator[Answer]:
-        yield from sure_faults(self._old.graph, self._new.graph)
-        yield from self._missing_parts()
-        were = Counter(what for what, _ in _hazards(self._old, self._before))
-        for what, node in _hazards(self._new, self._after):
-            were[what] -= 1
-            if were[what] < 0:
-                yield Answer("undecided", what, node.file, node.line, "Test the value first")
-
-    def _missing_parts(self) -> Iterator[Answer]:
-        known = {each.label for each in self._old.graph.nodes if _is_demand(each) or each.op is Op.STORE}
-        known |= {each.label for each in self._new.graph.nodes if each.op is Op.STORE} | _members(self._after)
+        known = {each.part for each in self._old.graph.nodes if _is_a_demand(each) or isinstance(each.op, Store)}
+        known |= {each.part for each in self._new.graph.nodes if isinstance(each.op, Store)} | _members(self._after)
         gone = _members(self._before) - _members(self._after)
-        for node in filter(_is_demand, _running(self._new)):
-            if node.label in gone or (node.label not in known and self._is_of_recorded_data(node)):
-                what = "a key" if node.label[0] == ITEMS else f"attribute {node.label}"
-                reason = f"reads {what} that recorded data may lack"
+        for node in filter(_is_a_demand, self._new.running()):
+            is_a_key = isinstance(node.op, Load) and node.op.is_of_items
+            if node.part in gone or (node.part not in known and (is_a_key or self._is_of_recorded_data(node))):
+                reason = f"reads {'a key' if is_a_key else f'attribute {node.part}'} that an open run's data may lack"
                 yield Answer("undecided", reason, node.file, node.line, "Read it with a default")
+        were = Counter(name for name, _ in _uses_of_optionals(self._old, self._before))
+        for name, node in _uses_of_optionals(self._new, self._after):
+            were[name] -= 1
+            if were[name] < 0:
+                reason = f"uses {name}, which may be None in an open run"
+                yield Answer("undecided", reason, node.file, node.line, "Test the value first")
 
     def _is_of_recorded_data(self, load: Node) -> bool:
-        aliases = self._new.aliases
-        owners = aliases.meant_by(aliases.of(load.operands[0]))
-        is_of_an_error = any(each.op is Op.SHARED and each.label == "errors" for each in aliases.nodes(owners))
-        is_pickled = self._objects_travel and is_of_an_error and load.label not in dir(BaseException)
-        return is_pickled or bool(owners & aliases.payloads)
+        points_to = self._new.points_to
+        owners = points_to.meant_by(points_to.of(load.operands[0]))
+        is_of_an_error = any(each.op == ERRORS for each in points_to.nodes(owners))
+        is_pickled = self._objects_travel and is_of_an_error and load.part not in dir(BaseException)
+        return is_pickled or bool(owners & points_to.payloads)
 
 
-def _hazards(side: Relevance, outline: Outline) -> Iterator[tuple[str, Node]]:
-    """Uses of a value that nothing tests, and that may be zero or None."""
-    nodes = _running(side)
-    tests = [each for node in nodes if node.op in (Op.BRANCH, Op.PEEK) for each in node.operands]
-    fields = [(name, field) for kind in outline.kinds.values() for name, field in kind.fields.items()]
-    optional = {name for name, field in fields if NONE in field.type}
-    optional -= {name for name, field in fields if NONE not in field.type}
-    optional -= {each.label for each in tests if each.op is Op.LOAD}
-    for node in (each for each in nodes if each.op in (Op.COMPUTE, Op.LOAD) and each.operands):
-        first = node.operands[0]
-        if node.label in PARTIAL_OPERATORS and first.known != ("text",) and not node.operands[1].truth:
-            yield "divides by a value that may be zero in an open run", node
-        is_used = _is_demand(node) if node.op is Op.LOAD else node.label.startswith((".", "builtins.len("))
-        if is_used and first.op is Op.LOAD and first.label in optional:
-            yield f"uses {first.label}, which may be None in an open run", node
+def _uses_of_optionals(side: Slice, outline: Outline) -> Iterator[tuple[str, Node]]:
+    """Of the fields that may be None, and that nothing tests."""
+    nodes = side.running()
+    fields = [(name, field) for each in outline.classes.values() for name, field in each.fields.items()]
+    optional = {name for name, field in fields if ir.NONE_TYPE in field.type}
+    optional -= {name for name, field in fields if ir.NONE_TYPE not in field.type}
+    optional -= {each.part for node in nodes if isinstance(node.op, Branch | Peek) for each in node.operands}
+    for node in (each for each in nodes if each.operands and isinstance(each.operands[0].op, Load)):
+        is_used = _is_a_demand(node) or (isinstance(node.op, Compute) and node.op.of == "method")
+        if is_used and (name := node.operands[0].part) and name in optional:
+            yield name, node

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
+from structure import ir
+from structure.analysis.cfg import Load, Node
+from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.flow.classes_met import ClassesMet
-from structure.comparison.flow.graph import Node, Op
-from structure.comparison.flow.library import REFLECTING
-from structure.comparison.flow.relevance import Relevance
 from structure.engines.table import EngineTable
-from structure.outline import ANY, Form, Kind, Outline, Routine, Type
+from structure.outline import ClassInfo, Outline, Routine
 
 PLAIN = {"str", "int", "float", "bool", "None"}
 DISJOINT = ({"str"}, {"int", "float", "bool"}, {"list", "set", "tuple"}, {"dict"})
@@ -19,34 +18,26 @@ def _inputs(routine: Routine) -> Routine:
     return routine.model_copy(update={"parameters": routine.parameters[routine.binds in ("self", "cls") :]})
 
 
-def is_plain_json(of: Type) -> bool:
+def is_plain_json(of: ir.Type) -> bool:
     """It is decoded alike with its annotation and without."""
     return all(
-        each[0] == "any"
-        or (each[0] == "library" and each[1] in {*PLAIN, "list", "dict"} and all(map(is_plain_json, each[2])))
-        for each in of
+        isinstance(each, ir.AnyType) or (isinstance(each, ir.LibraryType) and each.name in {*PLAIN, "list", "dict"})
+        for each in ir.walk(of)
     )
 
 
 class Payloads:
-    def __init__(self, old: Outline, new: Outline, table: EngineTable, after: Relevance) -> None:
-        self._old, self._new, self._table, self._after = old, new, table, after
-        self._attributes = {each.label for each in after.graph.nodes if each.op is Op.LOAD}
-        self._relevant = {each.label for each in after.kept if each.op is Op.LOAD}
-        reflected = [
-            each
-            for node in after.kept
-            if node.op is Op.COMPUTE and node.label.startswith(REFLECTING)
-            for each in node.operands
-        ]
-        met = ClassesMet(new, after.aliases, objects_travel=table.objects_travel).within(reflected)
-        self._seen_whole = {new.kinds[each].name for each in met}
+    def __init__(self, old: Outline, new: Outline, table: EngineTable, after: Slice, inspected: set[str]) -> None:
+        self._old, self._new, self._table = old, new, table
+        self._attributes = {each.part for each in after.graph.nodes if isinstance(each.op, Load)}
+        self._relevant = {each.part for each in after.kept if isinstance(each.op, Load)}
+        self._seen_whole = {new.classes[each].name for each in inspected}
         self._seen: set[object] = set()
 
     def of_defaults(self) -> Iterator[Answer]:
         """Of any record, stored or made."""
-        for name in self._old.kinds.keys() & self._new.kinds.keys():
-            old, new = self._old.kinds[name], self._new.kinds[name]
+        for name in self._old.classes.keys() & self._new.classes.keys():
+            old, new = self._old.classes[name], self._new.classes[name]
             for field in old.fields.keys() & new.fields.keys() if new.form == "record" else ():
                 if old.fields[field].default not in (None, new.fields[field].default) and (
                     field in self._relevant or self._seen_whole
@@ -67,13 +58,13 @@ class Payloads:
                 yield from self._parameters("the workflow" if name == "root" else name, old, new)
         if self._table.objects_travel:
             for name in self._old.arriving:
-                yield from self._pickled(self._old.kinds[name])
+                yield from self._pickled(self._old.classes[name])
 
-    def _pickled(self, old: Kind) -> Iterator[Answer]:
-        named = {name: each for name, each in self._new.kinds.items() if each.name == old.name}
+    def _pickled(self, old: ClassInfo) -> Iterator[Answer]:
+        named = {name: each for name, each in self._new.classes.items() if each.name == old.name}
         same = next((name for name, each in named.items() if each.module == old.module), None)
         if same:
-            yield from self._kind(old, self._new.kinds[same])
+            yield from self._class(old, self._new.classes[same])
         else:
             root = self._new.routines[self._new.entries["root"]]
             place = next(((each.file, each.line) for each in named.values()), (root.file, root.line))
@@ -126,42 +117,39 @@ class Payloads:
             yield Answer("undecided", f"changes how the arguments of {what} are validated", *place)
 
     def of_result(self, old: Node, new: Node) -> Iterator[Answer]:
-        yield from self.fit(old.type, new.type, f"the result of {new.command}", (new.file, new.line))
+        yield from self.fit(old.payload or (), new.payload or (), f"the result of {new.command}", (new.file, new.line))
 
     def of_class(self, old: str, new: str) -> Iterator[Answer]:
-        return self._kind(self._old.kinds[old], self._new.kinds[new])
+        return self._class(self._old.classes[old], self._new.classes[new])
 
-    def fit(self, old: Type, new: Type, what: str, place: Place) -> Iterator[Answer]:
+    def fit(self, old: ir.Type, new: ir.Type, what: str, place: Place) -> Iterator[Answer]:
         for was in old:
-            options = [each for each in new if self._is_like(was, each, len(old) == len(new) == 1)]
-            if options and was[0] == "class":
-                yield from self.of_class(was[1], options[0][1])
-            elif options and was[0] == "library":
-                for inner, other in zip(was[2], options[0][2], strict=True):
-                    yield from self.fit(inner, other, what, place)
-            elif not options and not (new == ANY and is_plain_json([was])):
-                group = next((each for each in DISJOINT if was[0] == "library" and was[1] in each), None)
-                is_sure = group and all(
-                    each[0] == "library" and each[1] in set.union({"None"}, *DISJOINT) - group for each in new
-                )
-                reason = (
-                    f"changes the type of {what}, which stored payloads {'no longer' if is_sure else 'may not'} fit"
-                )
-                yield Answer(
-                    "breaking" if is_sure and self._table.reads_annotations else "undecided",
-                    reason,
-                    *place,
-                    "Accept the old type too",
-                )
+            match was, next((each for each in new if self._is_like(was, each, len(old) == len(new) == 1)), None):
+                case ir.ClassType(before), ir.ClassType(after):
+                    yield from self.of_class(before, after)
+                case ir.LibraryType(_, inner), ir.LibraryType(_, others):
+                    for one, other in zip(inner, others, strict=True):
+                        yield from self.fit(one, other, what, place)
+                case _, None if not (new == ir.ANY and is_plain_json((was,))):
+                    yield self._misfit(was, new, what, place)
 
-    def _is_like(self, old: Form, new: Form, are_alone: bool) -> bool:
-        if old[0] != new[0]:
-            return False
-        if old[0] == "class":
-            return are_alone or self._old.kinds[old[1]].name == self._new.kinds[new[1]].name
-        return (old[1], len(old[2])) == (new[1], len(new[2])) if old[0] == "library" else old == new
+    def _misfit(self, was: ir.TypeOption, new: ir.Type, what: str, place: Place) -> Answer:
+        group = next((each for each in DISJOINT if isinstance(was, ir.LibraryType) and was.name in each), None)
+        others = set.union({"None"}, *DISJOINT) - (group or set())
+        is_sure = group and all(isinstance(each, ir.LibraryType) and each.name in others for each in new)
+        reason = f"changes the type of {what}, which stored payloads {'no longer' if is_sure else 'may not'} fit"
+        is_breaking = is_sure and self._table.reads_annotations
+        return Answer("breaking" if is_breaking else "undecided", reason, *place, "Accept the old type too")
 
-    def _kind(self, old: Kind, new: Kind) -> Iterator[Answer]:
+    def _is_like(self, old: ir.TypeOption, new: ir.TypeOption, are_alone: bool) -> bool:
+        match old, new:
+            case ir.ClassType(before), ir.ClassType(after):
+                return are_alone or self._old.classes[before].name == self._new.classes[after].name
+            case ir.LibraryType(before, inner), ir.LibraryType(after, others):
+                return (before, len(inner)) == (after, len(others))
+        return old == new
+
+    def _class(self, old: ClassInfo, new: ClassInfo) -> Iterator[Answer]:
         if (key := (f"{old.module}.{old.name}", f"{new.module}.{new.name}")) in self._seen:
             return
         self._seen.add(key)
@@ -190,16 +178,18 @@ class Payloads:
             for name in sorted({*new.attributes} - {*old.attributes} & self._attributes)[:1]:
                 yield Answer("undecided", f"reads {new.name}.{name}, which stored instances may lack", *place)
 
-    def _field(self, kind: Kind, name: str, of: Type, default: str | None, has_new_fields: bool) -> Iterator[Answer]:
-        now, what = kind.fields.get(name), f"{kind.name}.{name}"
-        place = kind.file, now.line if now else kind.line
-        if kind.form == "enum":
-            if default not in {each.default for each in kind.fields.values()}:
+    def _field(
+        self, info: ClassInfo, name: str, of: ir.Type, default: str | None, has_new_fields: bool
+    ) -> Iterator[Answer]:
+        now, what = info.fields.get(name), f"{info.name}.{name}"
+        place = info.file, now.line if now else info.line
+        if info.form == "enum":
+            if default not in {each.default for each in info.fields.values()}:
                 yield Answer(
                     "breaking", f"drops the value of {what}, which stored payloads may hold", *place, "Keep it"
                 )
         elif now is None:
-            if kind.is_strict:
+            if info.is_strict:
                 yield Answer("breaking", f"drops {what}, and refuses the payloads that hold it", *place, "Keep it")
             elif has_new_fields or name in self._attributes:
                 yield Answer(

@@ -1,8 +1,8 @@
 """Whether a workflow does the same under both builds, although its code differs.
 
-`builder` makes a graph of all that it does. `harmless` says which nodes matter only for their results, and `steady`
-which fields never change. `settled` drops the branches that a run's input rules out. `side` walks what is left of both
-graphs, and `declarations` compares what no graph holds.
+`builder` makes a graph of all that it does. `purity` says which nodes matter only for their results, and
+`immutable_fields` which fields never change. `settled` drops the branches that a run's input rules out. `side` walks
+what is left of both graphs, and `declarations` compares what no graph holds.
 """
 
 import sys
@@ -10,16 +10,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pydantic import ValidationError
-
+from structure.analysis.cfg import Wait
+from structure.analysis.cfg_builder.cursor import TooLarge
 from structure.comparison.compatibility import doubts
 from structure.comparison.equivalence import declarations
-from structure.comparison.equivalence.settled import CONTINUES, Holds, Settled
-from structure.comparison.equivalence.side import Side, WholeLockstep
-from structure.comparison.flow.cursor import TooLarge
-from structure.comparison.flow.graph import Op
+from structure.comparison.equivalence.builder import continues_as_new
+from structure.comparison.equivalence.settled import Holds, Settled
+from structure.comparison.equivalence.side import Side, WholeBisimulation
 from structure.comparison.pairing import Comparison
-from structure.outline import OUTLINE_VERSION, Outline
+from structure.outline import read_outline
 from structure.syntax.nodes import RECURSION_LIMIT
 
 MOST_VARIANTS = 64  # of one workflow, for runs whose inputs and patches differ
@@ -43,17 +42,16 @@ class Equivalence:
 
     @cached_property
     def _whole(self) -> tuple[Side, Side] | None:
-        """With every entry and every branch."""
+        """Both graphs have every entry and every branch."""
         workflows = self._comparison.old, self._comparison.new
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
-        try:
-            outlines = [Outline.model_validate_json(each.outline or "") for each in workflows]
-            if not all(each.version == OUTLINE_VERSION and each.is_whole for each in outlines):
-                return None
-            old, new = (Side(one, each, each.entries, {}, None) for one, each in zip(workflows, outlines, strict=True))
-        except (TooLarge, ValidationError):
+        old, new = (read_outline(each.outline) for each in workflows)
+        if not (old and new and old.is_whole and new.is_whole):
             return None
-        return old, new
+        try:
+            return Side(workflows[0], old, old.entries, {}, None), Side(workflows[1], new, new.entries, {}, None)
+        except TooLarge:
+            return None
 
     @cached_property
     def new_handlers(self) -> list[str]:
@@ -93,7 +91,7 @@ class Equivalence:
         yield from declarations.unfollowed_changes(old, new)
         yield from (f"{name} is gone" for name in old.outline.entries.keys() - new.outline.entries.keys())
         takes_any = any("*" in name for name in old.outline.entries) or any(
-            each.op is Op.WAIT and each.label in old.table.handler_setters for each in old.graph.nodes
+            isinstance(each.op, Wait) and each.op.name in old.table.handler_setters for each in old.graph.nodes
         )
         for name in self.new_handlers:
             is_for_an_old_update = name.startswith("validator ") and any(
@@ -134,7 +132,7 @@ class Equivalence:
         return self._variants[answers, patches]
 
     def _first_difference(self, answers: Answers, patches: Patches) -> tuple[str | None, bool]:
-        """With whether the run can continue as new."""
+        """Also says whether the run can continue as new."""
         assert self._whole
         before = self._whole[0]
         dropped = {key: True for key, is_deprecated in before.graph.patches if key and is_deprecated}
@@ -146,8 +144,8 @@ class Equivalence:
             )
             for each in self._whole
         )
-        continues = any(each.op is Op.COMPUTE and each.label.startswith(CONTINUES) for each in new.graph.nodes)
-        if parting := WholeLockstep(old, new).parting():
+        continues = any(map(continues_as_new, new.graph.nodes))
+        if parting := WholeBisimulation(old, new).parting():
             return f"it acts otherwise at {parting[1].file}:{parting[1].line}", continues
         faults = (each for each in new.graph.faults if each not in old.graph.faults)
         return next(faults, None) or next(declarations.differences(old, new), None), continues

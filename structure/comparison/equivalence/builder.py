@@ -2,19 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 
+from structure import effects, ir
+from structure.analysis.cfg import (
+    Arguments,
+    Bound,
+    Callee,
+    Command,
+    Compute,
+    Constant,
+    ControlFlowGraph,
+    Frame,
+    Issued,
+    Node,
+    Peek,
+    Procedure,
+    Store,
+    constant,
+)
+from structure.analysis.cfg_builder.arguments import pick
+from structure.analysis.cfg_builder.cursor import Region
+from structure.analysis.cfg_builder.statements import Builder
 from structure.common.hashing import digest
-from structure.comparison.flow.builder import Builder
-from structure.comparison.flow.cursor import Region
-from structure.comparison.flow.frames import Arguments, Frame, pick
-from structure.comparison.flow.graph import Gives, Graph, Issued, Node, Op, Thread, constant
-from structure.comparison.flow.library import Effect
+from structure.effects.effect import Calls, Effect, Raises
+from structure.effects.python import COMPUTES
 from structure.engines.table import CommandForm
 from structure.manifest import Workflow
-from structure.outline import ANY, Form, Outline
+from structure.outline import Outline
 
-SENDS, RETURNS = "sends ", "returns"
-ONLY_READING = Effect(Gives.NOTHING, is_total=True)
+SENDS = "sends"
+READS = replace(COMPUTES, calls=Calls.FUNCTIONS)
 
 
 class WholeBuilder(Builder):
@@ -25,60 +43,56 @@ class WholeBuilder(Builder):
         answers: Mapping[int, bool],
         patches: Mapping[str, bool] | None,
     ) -> None:
-        """`answers` are those of the tests that a run's input settles, by the id of their form.
+        """`answers` are those of the tests that a run's input settles, by the id of their expression.
 
         `patches` are those that its history settles. None stands for any run, which may get either answer.
         """
         super().__init__(workflow, outline, None, {})
         self._answers, self._patches = answers, patches
-        self.values: dict[int, list[Node]] = defaultdict(list)  # of each form, by its id
-        self._begun: dict[Frame, tuple[Thread | None, int]] = {}  # with the number of loops around it
+        self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
+        self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
         self._bound_marks: dict[Frame, dict[str, Node]] = defaultdict(lambda: defaultdict(self.at.cell))
 
-    def with_entries(self, names: Collection[str]) -> Graph:
+    def with_entries(self, names: Collection[str]) -> ControlFlowGraph:
         entries, routines = self.outline.entries, self.outline.routines
         return self.build({name: len(routines[entries[name]].parameters) for name in names})
 
     def enter(self, name: str, arity: int) -> Node:
-        return self.compute(RETURNS, [super().enter(name, arity)], ONLY_READING)
+        return self.own("returns", [super().enter(name, arity)], READS)
 
-    def evaluate(self, form: Form) -> Node:
+    def evaluate(self, form: ir.Expr) -> Node:
         if id(form) in self._answers:
             return constant(self._answers[id(form)])
         node = super().evaluate(form)
-        if form[0] in ("step", "workflow"):  # its interface is compared apart
-            node.label = digest(form[:2])
+        if isinstance(form, ir.Step) and form.role:  # its interface is compared apart
+            node.op = Constant(digest(form.role, form.name))
         self.values[id(form)].append(node)
         return node
 
-    def function(self, name: str, *, is_decorated: bool = True) -> Node:
+    def function(self, name: str) -> Node:
         """Whoever is handed it can read its name."""
-        node = super().function(name, is_decorated=is_decorated)
-        if node.constant[0] == "routine":
-            node.label = node.known[1].name.rstrip("'").rpartition(".")[2]
+        node = super().function(name)
+        if isinstance(callee := node.constant, Callee):
+            node.op = Constant(callee.name.rstrip("'").rpartition(".")[2])
         return node
 
-    def statement(self, form: Form) -> None:
-        if form[0] == "note":
-            self.compute("note", [self.evaluate(form[1])], ONLY_READING)
-        else:
-            super().statement(form)
+    def chain_error(self, cause: Node) -> None:
+        self.own("cause", [cause], READS)
 
     def begin(self, frame: Frame) -> None:
         routine, table = frame.routine, self.table
-        self._begun[frame] = self.at.thread, sum("continue" in each.exits for each in self.at.regions)
+        self._begun[frame] = self.at.procedure, sum("continue" in each.exits for each in self.at.regions)
         is_decoded = table.reads_annotations or routine.validation
         types = [each.type for each in routine.parameters if is_decoded]
         is_entry = frame.name in self.outline.entries.values()
         names = [(each.name, each.star) for each in routine.parameters if is_entry and table.starts_by_keyword]
-        if routine.declared or any(each != ANY for each in types):
-            self.compute(f"declared {digest(routine.declared, types, names, routine.is_async)}", [], ONLY_READING)
+        if routine.declared or any(each != ir.ANY for each in types):
+            self.own("declared", [], READS, digest(routine.declared, types, names, routine.is_async))
 
-    def default_of(self, form: Form) -> Node:
+    def default_of(self, form: ir.Expr) -> Node:
         """It is worked out once, and so is not what the same expression gives in the body."""
         value = self.evaluate(form)
-        is_steady = value.op is Op.CONSTANT or str(value.label).startswith("datetime.timedelta(")
-        return value if is_steady else self.compute("default", [value], Effect(Gives.ANYTHING, is_total=True))
+        return value if isinstance(value.op, Constant) else self.own("default", [value])
 
     def write(self, routine: str, name: str, value: Node) -> None:
         super().write(routine, name, value)
@@ -87,10 +101,10 @@ class WholeBuilder(Builder):
     def read(self, routine: str, name: str) -> Node:
         """A variable that may be unbound, or that a closure reads, shows how often its function is started."""
         if (frame := self.frame.of(routine)) in self._begun:
-            thread, loops = self._begun[frame]
+            procedure, loops = self._begun[frame]
             is_bound = self._bound_marks[frame][name] in self.at.known
-            if not (is_bound if thread is self.at.thread else name in frame.settled):
-                self.emit(Op.PEEK, f"variable of a call inside {loops} loops")
+            if not (is_bound if procedure is self.at.procedure else name in frame.settled):
+                self.emit(Peek("variable", f"of a call inside {loops} loops"))
         return super().read(routine, name)
 
     def protect(self, region: Region, body: Callable[[], None]) -> None:
@@ -100,22 +114,25 @@ class WholeBuilder(Builder):
         at, region.catches = self.at, "none"
         first, known = len(at.graph.nodes), dict(at.known)
         with at.inside(region):
-            region.guard = at.can_fail(at.emit(Op.PEEK, "guarded"))
+            region.guard = at.can_fail(at.emit(Peek("guarded")))
             body()
-        written = {each.operands[0] for each in at.graph.nodes[first:] if each.op is Op.STORE}
+        written = {each.operands[0] for each in at.graph.nodes[first:] if isinstance(each.op, Store)}
         if region.on_error and region.on_error.known is not None:
             region.on_error.known = {cell: value for cell, value in known.items() if cell not in written}
         return None
 
-    def compute(self, label: str, operands: list[Node], effect: Effect) -> Node:
+    def compute(self, op: Compute, operands: list[Node], effect: Effect) -> Node:
         """A call can raise one of the engine's errors, as a task's `result` does."""
-        node = super().compute(label, operands, effect)
+        node = super().compute(op, operands, effect)
         handlers = [each for each in self.at.regions[1:] if each.on_error]
-        return self.at.can_fail(node) if not effect.is_total and handlers and not handlers[-1].guard else node
+        may_raise = (
+            effect.raises is Raises.ON_VALUE or node.is_own("call") or op.name in effects.METHODS["asyncio.Future"]
+        )
+        return self.at.can_fail(node) if may_raise and handlers and not handlers[-1].guard else node
 
     def call(self, function: Node, arguments: Arguments, *, is_awaited: bool = False) -> Node:
-        if function.constant[0] in ("step", "workflow", "decorated") and self.table.steps_are_calls:
-            self.unknown(SENDS, [], arguments, False, ONLY_READING)
+        if isinstance(function.constant, ir.Step | ir.Wrapped) and self.table.steps_are_calls:
+            self.opaque(Compute("own", SENDS), [], arguments, READS)
         return super().call(function, arguments, is_awaited=is_awaited)
 
     def issue_by(self, form: CommandForm, verb: str, receiver: Node | None, arguments: Arguments) -> Node:
@@ -124,16 +141,20 @@ class WholeBuilder(Builder):
         sent = [each for each in arguments if each[0] not in self.table.display_options]
         if named and self.name_of(named)[0] is not None:
             left_out.append(named)
-            sent += named.constant[2] if named.constant[0] == "bound" and self.table.steps_are_calls else []
+            sent += named.known.arguments if isinstance(named.known, Bound) and self.table.steps_are_calls else []
         sent = [each for each in sent if each[1] not in left_out]
         if form.kind != "patch":
             target = [constant(self.name_of(named)[0]), *filter(None, [receiver])]
-            self.unknown(f"{SENDS}{verb}", target, sent, False, ONLY_READING)
+            self.opaque(Compute("own", SENDS, verb), target, sent, READS)
         return super().issue_by(form, verb, receiver, arguments)
 
     def patch(self, issued: Issued, compared: list[Node], *, is_deprecated: bool) -> Node:
         if self._patches is None or issued.key is None or not self.table.remembers_patches:
             return super().patch(issued, compared, is_deprecated=is_deprecated)
         if (answer := self._patches.get(issued.key)) is None:
-            self.emit(Op.COMMAND, issued, command=issued)
+            self.emit(Command(issued))
         return constant(self.table.deprecation_gives if is_deprecated else answer is not False)
+
+
+def continues_as_new(node: Node) -> bool:
+    return isinstance(node.op, Compute) and (node.op.name, node.op.detail) == (SENDS, "continue_as_new")

@@ -2,23 +2,17 @@
 
 from collections.abc import Iterator
 
+from structure import ir
+from structure.analysis.cfg import Compute, Load, Peek
+from structure.analysis.classes_met import ClassesMet, classes_named_by
 from structure.comparison.compatibility.payloads import is_plain_json
-from structure.comparison.equivalence.settled import CONTINUES
+from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.side import Side
-from structure.comparison.flow.classes_met import ClassesMet, classes_named_by
-from structure.comparison.flow.graph import ITEMS, SHAPE, Node, Op
-from structure.comparison.flow.library import SCHEDULING
 from structure.manifest import Workflow
-from structure.outline import Interface, Kind
+from structure.outline import ClassInfo, Interface
 
-# They move objects about, and look at no field.
-HANDLING = (
-    *SCHEDULING,
-    *(f".{name}(" for name in ("get", "items", "values", "keys", "pop", "insert", "setdefault", "clear", "copy")),
-    *(f"builtins.{name}(" for name in ("list", "tuple", "enumerate", "zip", "reversed", "iter", "next", "range")),
-    *("functools.partial(", "collections.deque(", "argument ", "default", "bound", "Add", "Slice", "either"),
-)
-COPYING = (CONTINUES, "dataclasses.replace(", ".model_copy(")  # into the same class, where a payload is decoded
+# They copy an instance into its own class, and read each field to do so. A decoded payload has them all.
+COPYING = ("dataclasses.replace", "model_copy")
 
 
 def differences(old: Side, new: Side) -> Iterator[str]:
@@ -41,7 +35,7 @@ def _takes_the_same_calls(old: Interface, new: Interface, *, is_decoded: bool) -
     kept, added = new.parameters[: len(old.parameters)], new.parameters[len(old.parameters) :]
     return (
         (old.options, old.parameters) == (new.options, kept)
-        and (old.result == new.result or (is_plain_json(old.result) and new.result == [["library", "None", []]]))
+        and (old.result == new.result or (is_plain_json(old.result) and new.result == (ir.NONE_TYPE,)))
         and all(each.default for each in added)
         and not (added and is_decoded and not all(is_plain_json(each.type) for each in kept))
     )
@@ -50,27 +44,25 @@ def _takes_the_same_calls(old: Interface, new: Interface, *, is_decoded: bool) -
 class _Classes:
     def __init__(self, old: Side, new: Side) -> None:
         self._old, self._new = old, new
-        met = ClassesMet(new.outline, new.aliases, objects_travel=new.table.objects_travel)
-        kept, passive = new.relevance.kept, HANDLING if new.table.objects_travel else (*HANDLING, *COPYING)
-        looking = [each for each in kept if each.op is Op.COMPUTE and not each.label.startswith(passive)]
-        keys = [each.operands[1] for each in kept if _is_keyed(each)]
-        self._seen_whole = met.within(
-            [*(each for node in looking if not _runs_only_code(node) for each in node.operands), *keys]
-        )
+        met = ClassesMet(new.outline, new.points_to, objects_travel=new.table.objects_travel)
+        kept, is_pickled = new.slice.kept, new.table.objects_travel
+        copied = [each for each in kept if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
+        self._seen_whole = met.inspected_by(each for each in kept if is_pickled or not continues_as_new(each))
+        self._seen_whole |= met.within(each for node in copied for each in node.operands)
         self._handed_on = met.with_their_fields(name for node in kept for name in classes_named_by(node))
-        self._asks_for_a_class = any(each.label in ("builtins.type", "__class__") for each in kept)
-        self._probes = any(each.label == "builtins.hasattr" for each in kept)
-        self._read_before = {each.label for each in old.graph.nodes if each.op in (Op.LOAD, Op.STORE)}
+        self._asks_for_a_class = any(each.op in (Peek("builtins.type"), Load("__class__")) for each in kept)
+        self._probes = any(each.op == Peek("builtins.hasattr") for each in kept)
+        self._read_before = {each.part for each in old.graph.nodes}
 
     def differences(self) -> Iterator[str]:
-        for name, old in self._old.outline.kinds.items():
-            new = self._new.outline.kinds.get(name)
+        for name, old in self._old.outline.classes.items():
+            new = self._new.outline.classes.get(name)
             if new is None and name in self._old.outline.arriving:
                 yield f"class {old.name} is gone"
             elif new and not self._acts_alike(name, old, new):
                 yield f"class {old.name} changed"
 
-    def _acts_alike(self, name: str, old: Kind, new: Kind) -> bool:
+    def _acts_alike(self, name: str, old: ClassInfo, new: ClassInfo) -> bool:
         added = [each for each in new.declared if each not in old.declared]
         is_named_alike = old.module == new.module or not self._new.table.objects_travel
         has_same_bases = old.bases == new.bases or (new.form == "plain" and old.outside_bases == new.outside_bases)
@@ -95,7 +87,7 @@ class _Classes:
         is_a_tuple = any(each.endswith(("NamedTuple", "TypedDict")) for each in new.bases)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
 
-    def _may_gain_members(self, name: str, old: Kind, new: Kind, added: list[str]) -> bool:
+    def _may_gain_members(self, name: str, old: ClassInfo, new: ClassInfo, added: list[str]) -> bool:
         values = {each.default for each in old.fields.values()}
         return (
             all(new.fields[each].default == field.default for each, field in old.fields.items())
@@ -103,15 +95,6 @@ class _Classes:
             and not (name in self._handed_on or self._asks_for_a_class or new.has_validators)
             and not any("Flag" in each for each in new.bases)
         )
-
-
-def _is_keyed(node: Node) -> bool:
-    is_stored = node.op is Op.STORE and node.label == SHAPE
-    return is_stored or (node.op is Op.LOAD and node.label == ITEMS)
-
-
-def _runs_only_code(node: Node) -> bool:
-    return node.label.startswith("call(") and len(node.operands) == 1
 
 
 def unfollowed_changes(old: Side, new: Side) -> Iterator[str]:

@@ -1,17 +1,16 @@
 """The tests in a workflow's code that a run's own input settles, for as long as the run and its continuations live."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from structure.common.facts import FALSE, SCALAR, SOMETHING, TRUE
-from structure.comparison.equivalence.builder import SENDS
+from structure import ir
+from structure.analysis.cfg import ITEMS, SCALARS, SHAPE, Compute, Constant, New, Node, Parts, Peek, is_none
+from structure.common.facts import FALSE, SCALAR, SOMETHING, TRUE, Path
+from structure.comparison.equivalence.builder import continues_as_new
+from structure.comparison.equivalence.immutable_fields import Origin
 from structure.comparison.equivalence.side import Side
-from structure.comparison.equivalence.steady import Origin, Path
-from structure.comparison.flow.graph import ITEMS, Node, Op, constant, is_literal, is_none
-from structure.outline import Form
 
 Holds = Callable[[Path, object], bool]
-CONTINUES = f"{SENDS}continue_as_new("
 
 
 class Question(NamedTuple):
@@ -21,29 +20,25 @@ class Question(NamedTuple):
     is_lasting: bool  # each run that this one continues as has the same value there
 
 
-def _tests_in(form: Any) -> Iterator[Form]:
-    """The forms of which only the truth is used."""
-    match form:
-        case ["if", int(), test, *_] | ["while", int(), _, test, *_] | ["choose", test, _, _] | ["not", test]:
-            yield from _atoms(test)
-    for each in form if isinstance(form, list) else ():
-        yield from _tests_in(each)
+def _tests_in(body: ir.Block) -> Iterator[ir.Expr]:
+    """The expressions of which only the truth is used."""
+    for node in ir.walk(body):
+        if isinstance(node, ir.Branch | ir.While | ir.Choice | ir.Not):
+            yield from _atoms(node.value if isinstance(node, ir.Not) else node.test)
 
 
-def _atoms(test: Form) -> Iterator[Form]:
-    if test[0] in ("and", "or"):
-        yield from (atom for each in test[1:] for atom in _atoms(each))
-    elif test[0] != "not":
+def _atoms(test: ir.Expr) -> Iterator[ir.Expr]:
+    if isinstance(test, ir.Either):
+        yield from (*_atoms(test.left), *_atoms(test.right))
+    elif not isinstance(test, ir.Not):
         yield test
 
 
 class Settled:
     def __init__(self, side: Side) -> None:
         """`side` has every entry, and every branch."""
-        self._side, self._steady = side, side.steady
-        self._continuations = [
-            each for each in side.graph.nodes if each.op is Op.COMPUTE and each.label.startswith(CONTINUES)
-        ]
+        self._side, self._fields = side, side.fields
+        self._continuations = list(filter(continues_as_new, side.graph.nodes))
         tests = [test for routine in side.outline.routines.values() for test in _tests_in(routine.body)]
         asked = {id(test): {self._question(each) for each in side.values.get(id(test), ())} for test in tests}
         self._questions = {test: one for test, found in asked.items() if len(found) == 1 for one in found if one}
@@ -57,44 +52,47 @@ class Settled:
         return found
 
     def _question(self, test: Node) -> Question | None:
-        subject, others = test, []
-        if test.op is Op.PEEK and test.label in ("Is", "Equal"):
-            subject, *others = sorted(test.operands, key=lambda each: each.op is Op.CONSTANT)
-        elif test.op is Op.COMPUTE and test.label == "In" and (test.operands[1].known or [""])[0] == "parts":
-            subject, others = test.operands[0], test.operands[1].known[1] or [test]
-        path = self._steady.origin(subject)
+        subject, others = test, list[Node]()
+        match test.op:
+            case Peek("Is" | "Equal"):
+                subject, *others = sorted(test.operands, key=lambda each: isinstance(each.op, Constant))
+            case Compute("operator", "In") if isinstance(listed := test.operands[1].known, Parts):
+                subject, others = test.operands[0], listed.values or [test]
+        path = self._fields.origin(subject)
         if isinstance(path, Node):
             return None
         is_lasting = all(self._passed_on(each, path) == path for each in self._continuations)
+        known = [each.constant for each in others]
+        literals = tuple(each.digest for each in known if isinstance(each, ir.Const) and each.type in SCALARS)
+        members = [each for each in known if isinstance(each, ir.Member)]
         if not others:
             return Question(path, (TRUE,), FALSE, is_lasting)
         if all(map(is_none, others)):
-            return Question(path, (others[0].label,), SOMETHING, is_lasting)
-        if all(map(is_literal, others)) and test.label != "Is":
-            return Question(path, tuple(each.label for each in others), SCALAR, is_lasting)
-        owners = {each.label[0] if each.op is Op.CONSTANT and not each.known else None for each in others}
-        enums = [each for each in self._side.outline.kinds.values() if each.form == "enum" and {each.name} == owners]
-        if len(enums) == 1 and not enums[0].hooks:
-            members = tuple(("member", enums[0].name, each.label[1]) for each in others)
-            return Question(path, members, ("of", enums[0].name), is_lasting)
+            return Question(path, literals, SOMETHING, is_lasting)
+        if len(literals) == len(others) and test.op != Peek("Is"):
+            return Question(path, literals, SCALAR, is_lasting)
+        if len(members) == len(others) and len({each.enum for each in members}) == 1:
+            enum = self._side.outline.classes[members[0].enum]
+            yes = tuple(("member", enum.name, each.name) for each in members)
+            return None if enum.hooks else Question(path, yes, ("of", enum.name), is_lasting)
         return None
 
     def _passed_on(self, continuation: Node, path: Path) -> Origin | None:
         """What the next run has at that path."""
-        name, *values = continuation.operands
-        keywords = continuation.label.removeprefix(CONTINUES).removesuffix(")").split(",")
+        assert isinstance(continuation.op, Compute)
+        (name, *values), keywords = continuation.operands, continuation.op.keywords
         given = list(zip(keywords, values, strict=False))
         inputs = [value for keyword, value in given if keyword in ("", "arg")]
-        for listed in (value for keyword, value in given if keyword == "args" and value.op is Op.NEW):
+        for listed in (value for keyword, value in given if keyword == "args" and isinstance(value.op, New)):
             stores = [
-                each for each in self._steady.writers(ITEMS, self._side.aliases.of(listed)) if each.label[0] == ITEMS
+                each for each in self._fields.writers(ITEMS, self._side.points_to.of(listed)) if each.part != SHAPE
             ]
-            inputs = [each.operands[1] for each in stores] if all(map(self._steady.is_filling, stores)) else []
+            inputs = [each.operands[1] for each in stores] if all(map(self._fields.is_filling, stores)) else []
         position, *names = path
-        is_the_same_workflow = name.label == constant(None).label and not {"workflow", "*", "**"} & {*keywords}
+        is_the_same_workflow = is_none(name) and not {"workflow", "*", "**"} & {*keywords}
         if not (is_the_same_workflow and isinstance(position, int) and position < len(inputs)):
             return None
-        found: Origin | None = self._steady.origin(inputs[position])
+        found: Origin | None = self._fields.origin(inputs[position])
         for each in names:
-            found = found and self._steady.field_of(found, str(each))
+            found = found and self._fields.field_of(found, str(each))
         return found

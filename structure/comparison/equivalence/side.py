@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
+from structure.analysis.bisimulation import Bisimulation, Pair
+from structure.analysis.cfg import ITEMS, SHAPE, Cell, Compute, Node, Shared, Store
+from structure.analysis.points_to import PointsTo
+from structure.analysis.slicing import Slice
 from structure.comparison.equivalence.builder import WholeBuilder
-from structure.comparison.equivalence.harmless import Harmless
-from structure.comparison.equivalence.steady import Steady
-from structure.comparison.flow.aliases import Aliases
-from structure.comparison.flow.graph import ITEMS, SHAPE, Node, Op
-from structure.comparison.flow.lockstep import Lockstep, Pair
-from structure.comparison.flow.relevance import Relevance
+from structure.comparison.equivalence.immutable_fields import ImmutableFields
+from structure.comparison.equivalence.purity import Purity
 from structure.engines import TABLES
 from structure.manifest import Workflow
 from structure.outline import Outline
@@ -27,40 +27,43 @@ class Side:
         self.workflow, self.outline, self.table = workflow, outline, TABLES[workflow.engine]
         builder = WholeBuilder(workflow, outline, answers, patches)
         self.graph, self.values = builder.with_entries(entries), builder.values
-        self.aliases = Aliases(self.graph)
+        self.points_to = PointsTo(self.graph)
         is_open = workflow.boundaries or any(
-            each.is_unseen or (each.op is Op.COMPUTE and ".instance(" in each.label) for each in self.graph.nodes
+            each.is_unseen or (isinstance(each.op, Compute) and each.op.name.endswith(".instance"))
+            for each in self.graph.nodes
         )
-        self.steady = Steady(
-            self.graph, self.aliases, is_closed=not is_open, has_own_instance=self.table.has_own_instance
+        self.fields = ImmutableFields(
+            self.graph, self.points_to, is_closed=not is_open, has_own_instance=self.table.has_own_instance
         )
 
     @cached_property
-    def harmless(self) -> Harmless:
-        return Harmless(self.graph, self.aliases, self.steady, self.outline, self.table)
+    def purity(self) -> Purity:
+        return Purity(self.graph, self.points_to, self.fields, self.outline, self.table)
 
     @cached_property
-    def relevance(self) -> Relevance:
+    def slice(self) -> Slice:
         """What a container holds matters as soon as anything that matters is given it, in whatever way."""
-        aliases, needed = self.aliases, {*self.graph.nodes} - self.harmless.nodes
-        stores = [each for each in self.harmless.nodes if each.op is Op.STORE and each.label.startswith((ITEMS, SHAPE))]
+        points_to, needed = self.points_to, {*self.graph.nodes} - self.purity.nodes
+        stores = [
+            each for each in self.purity.nodes if isinstance(each.op, Store) and each.op.part.startswith((ITEMS, SHAPE))
+        ]
         while True:
-            found = Relevance(self.graph, aliases, needed)
-            given = (each for node in found.kept for each in node.operands if each.op not in (Op.SHARED, Op.CELL))
-            in_use = aliases.within(aliases.of(*given))
-            more = {each for each in stores if each not in found.kept and aliases.of(each.operands[0]) & in_use}
+            found = Slice(self.graph, points_to, needed)
+            given = (each for node in found.kept for each in node.operands if not isinstance(each.op, Shared | Cell))
+            in_use = points_to.within(points_to.of(*given))
+            more = {each for each in stores if each not in found.kept and points_to.of(each.operands[0]) & in_use}
             if not more:
                 return found
             needed = needed | more
 
 
-class WholeLockstep(Lockstep):
+class WholeBisimulation(Bisimulation):
     """Every node must have its partner, under the same handler, unless it can stand anywhere."""
 
     def __init__(self, old: Side, new: Side) -> None:
-        super().__init__(old.relevance, new.relevance)
-        self._movable = old.harmless.movable | new.harmless.movable
-        self._harmless = old.harmless.nodes | new.harmless.nodes
+        super().__init__(old.slice, new.slice)
+        self._movable = old.purity.movable | new.purity.movable
+        self._pure = old.purity.nodes | new.purity.nodes
         self._lone: Pair | None = None
 
     def parting(self) -> Pair | None:
@@ -85,5 +88,5 @@ class WholeLockstep(Lockstep):
 
     def are_alike(self, old: Node, new: Node) -> bool:
         is_under_the_same = self.partners.get(old.guard, old.guard) is new.guard if old.guard else not new.guard
-        is_as_guarded = is_under_the_same or {old, new} <= self._harmless
-        return is_as_guarded and old.type == new.type and super().are_alike(old, new)
+        is_as_guarded = is_under_the_same or {old, new} <= self._pure
+        return is_as_guarded and old.payload == new.payload and super().are_alike(old, new)

@@ -1,0 +1,109 @@
+"""Walks two slices side by side. If they never part, each does what the other does."""
+
+from collections import deque
+
+from structure.analysis.cfg import Branch, Cell, Command, Constant, Exit, Node, Procedure, Shared, Store, Wait
+from structure.analysis.slicing import Slice
+
+Pair = tuple[Node, Node]
+IN_ORDER = (Store, Command, Wait, Branch, Exit)
+
+
+class Bisimulation:
+    def __init__(self, old: Slice, new: Slice) -> None:
+        self._old, self._new = old, new
+        self.partners: dict[Node, Node] = {}  # of the baseline's values, which are equal wherever both have got to
+        self._taken: set[Node] = set()
+        self._procedures: dict[Procedure, Procedure] = {}
+        self._pending: deque[Pair] = deque()
+        self.alone: set[Node] = set()  # those that were met with no partner
+        self.met: dict[Pair, None] = {}
+
+    def parting(self) -> Pair | None:
+        """The first two nodes that differ."""
+        for name, procedure in self._old.graph.entries.items():
+            self._pending.append((procedure.entry, self._new.graph.entries[name].entry))
+        while self._pending:
+            old, new = self._pending.popleft()
+            if self.is_past_caring(old):
+                continue
+            (before, old_stop), (after, new_stop) = _stretch(self._old, old), _stretch(self._new, new)
+            if old_stop is None or self.is_past_caring(old_stop):
+                continue
+            unmatched = self.match(before, after)
+            if new_stop is None or not self.are_alike(old_stop, new_stop):
+                return unmatched or (old_stop, new_stop or new)
+            if (old_stop, new_stop) not in self.met:
+                self._pair(old_stop, new_stop)
+                self.met[old_stop, new_stop] = None
+                pairs = list(zip(old_stop.next, new_stop.next, strict=True))
+                self._pending.extendleft(reversed(pairs))
+        return next((pair for pair in self.met if any(self.alone.intersection(each.operands) for each in pair)), None)
+
+    def is_past_caring(self, old: Node) -> bool:
+        """The run is closed, whatever follows now."""
+        return old.owner is self._old.graph.entries["root"] and old not in self._old.can_issue
+
+    def match(self, before: list[Node], after: list[Node]) -> Pair | None:
+        """Between two effects, the order of what only computes does not matter."""
+        left, lone = list(after), []
+        for old in before:
+            known = self.partners.get(old)
+            options = (
+                [each for each in left if each is known]
+                if known
+                else (each for each in left if each not in self._taken)
+            )
+            if new := next((each for each in options if self.are_alike(old, each)), None):
+                self._pair(old, new)
+                self.met[old, new] = None
+                left.remove(new)
+            else:
+                lone.append(old)
+        # One that is worked out here alone is no longer equal to any partner that it has.
+        self.alone.update(lone, left)
+        return (lone[0], left[0]) if lone and left else None
+
+    def is_same(self, old: Node, new: Node) -> bool:
+        if old.op != new.op or isinstance(old.op, Constant | Shared):
+            return old.op == new.op
+        if isinstance(old.op, Cell) and old not in self.partners:
+            return new not in self._taken
+        return self.partners.get(old) is new
+
+    def are_alike(self, old: Node, new: Node) -> bool:
+        if (old.op, len(old.operands), len(old.next)) != (new.op, len(new.operands), len(new.next)):
+            return False
+        if old.procedure and self._procedures.get(old.procedure, new.procedure) is not new.procedure:
+            return False
+        return all(map(self.is_same, old.operands, new.operands))
+
+    def _pair(self, old: Node, new: Node) -> None:
+        for first, second in zip(old.operands, new.operands, strict=True):
+            if isinstance(first.op, Cell):
+                self.partners[first] = second
+                self._taken.add(second)
+        if old.procedure and new.procedure and old.procedure not in self._procedures:
+            self._procedures[old.procedure] = new.procedure
+            self._pending.append((old.procedure.entry, new.procedure.entry))
+        if self.partners.get(old, new) is not new or (old not in self.partners and new in self._taken):
+            self.alone.update((old, new))  # one of them has two partners, which is sound while no result is used
+        self.partners.setdefault(old, new)
+        self._taken.add(new)
+
+
+def _stretch(side: Slice, start: Node) -> tuple[list[Node], Node | None]:
+    """The relevant nodes that only compute, up to the next that has an effect."""
+    found: list[Node] = []
+    node = next(iter(side.next_kept[start]), None)
+    while node and not _has_an_effect(side, node):
+        if node in found:
+            return found, None
+        found.append(node)
+        node = next(iter(side.next_kept[node.next[0]]), None)
+    return found, node
+
+
+def _has_an_effect(side: Slice, node: Node) -> bool:
+    writes = side.points_to.changes(node) or any(objects for _, objects in side.points_to.written_by(node))
+    return isinstance(node.op, IN_ORDER) or len(node.next) != 1 or writes or node in side.runs

@@ -1,0 +1,60 @@
+"""Which of an outline's classes some objects of its graph may be instances of."""
+
+from collections.abc import Iterable
+
+from structure import ir
+from structure.analysis.cfg import ITEMS, SHAPE, Compute, Load, Made, New, Node, Peek, Store
+from structure.analysis.points_to import PointsTo
+from structure.outline import Outline
+
+TESTS = (Peek("builtins.isinstance"), Peek("builtins.issubclass"), Peek("is caught"))
+
+
+class ClassesMet:
+    def __init__(self, outline: Outline, points_to: PointsTo, *, objects_travel: bool) -> None:
+        self._outline, self._points_to, self._objects_travel = outline, points_to, objects_travel
+
+    def within(self, values: Iterable[Node]) -> set[str]:
+        """Of the values, and of all that they hold."""
+        objects = self._points_to.described(self._points_to.within(self._points_to.of(*values)))
+        return self.with_their_fields(name for each in objects for name in self._classes_of(*each))
+
+    def inspected_by(self, nodes: Iterable[Node]) -> set[str]:
+        """Those whose fields the nodes may all see, as by showing, comparing or hashing an instance."""
+
+        def operands(node: Node) -> list[Node]:
+            if isinstance(node.op, Compute):
+                return node.operands if self._points_to.effect(node).inspects else []
+            return node.operands[1:2] if node.op in (Store(SHAPE), Load(ITEMS)) else []
+
+        return self.within(each for node in nodes for each in operands(node))
+
+    def _classes_of(self, node: Node, attribute: str | None) -> Iterable[str]:
+        if isinstance(node.op, New):
+            return filter(None, [node.op.class_name])
+        if node.payload is None:
+            return classes_named_by(node)
+        declared = [each.fields[attribute].type for each in self._outline.classes.values() if attribute in each.fields]
+        if self._objects_travel and not declared:
+            return [*self._outline.arriving, *_named_in(node.payload)]
+        return [name for each in (declared if attribute else [node.payload]) for name in _named_in(each)]
+
+    def with_their_fields(self, names: Iterable[str]) -> set[str]:
+        found, pending = set[str](), list(names)
+        for name in pending:
+            if name not in found:
+                found.add(name)
+                pending += [
+                    inner for each in self._outline.classes[name].fields.values() for inner in _named_in(each.type)
+                ]
+        return found
+
+
+def classes_named_by(node: Node) -> list[str]:
+    """Other than to test what something is."""
+    known = (each.known for each in node.operands if node.op not in TESTS)
+    return [each.name for each in known if isinstance(each, Made | ir.Class)]
+
+
+def _named_in(of: ir.Type) -> list[str]:
+    return [each.name for each in ir.walk(of) if isinstance(each, ir.ClassType)]

@@ -1,0 +1,322 @@
+"""Points-to analysis: which objects each value of a graph can be, whatever the order of its nodes.
+
+An object goes by the node that makes it, and a set of them is an integer with a bit for each. What a library gives
+back is a view: it stands for anything within that call's operands. A foreign object is one of whose class nothing is
+known, so that even reading an item of it may change it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
+
+import networkx as nx
+
+from structure import effects, ir
+from structure.analysis.cfg import (
+    ANY_FIELD,
+    ARGUMENTS,
+    EACH_ITEM,
+    ERRORS,
+    GLOBALS,
+    HOOKS,
+    INSTANCE,
+    ITEMS,
+    RESULT,
+    SHAPE,
+    Argument,
+    Branch,
+    Cell,
+    Closure,
+    Command,
+    Compute,
+    Constant,
+    ControlFlowGraph,
+    Exit,
+    Given,
+    Load,
+    New,
+    Node,
+    Pass,
+    Peek,
+    Shared,
+    Store,
+    Wait,
+)
+from structure.effects.effect import DATA, FOREIGN, ITERATOR, Calls, Effect, Shares, Writes
+from structure.effects.python import RUNS_CODE
+
+Objects = int
+DEEPEST_PART = 3
+# What these make holds objects that no node made, so it stands for its own parts too.
+WITH_PARTS = (Given, Command, Compute, Wait, Shared, Constant)
+READING_ALL = (Compute, Wait, Command)
+CONTAINERS = ("list", "dict", "set", "tuple", "deque")
+
+
+def overlap(read: str, written: str) -> bool:
+    if ANY_FIELD in (read, written) or read == written:
+        return True
+    return read[:1] == written[:1] == ITEMS and (ITEMS in (read, written) or read == EACH_ITEM)
+
+
+def _bits(objects: Objects) -> Iterator[int]:
+    while objects:
+        yield (top := objects.bit_length() - 1)
+        objects ^= 1 << top
+
+
+def _is_a_librarys_object(node: Node) -> bool:
+    """A constant that may be a function which does more than read, or a value that has state."""
+    name = node.known.name if isinstance(node.op, Constant) and isinstance(node.known, ir.Library) else None
+    return bool(name and effects.of_function(name).writes >= Writes.ITEMS and not name.rpartition(".")[2].isupper())
+
+
+class PointsTo:
+    def __init__(self, graph: ControlFlowGraph) -> None:
+        self._objects: list[Node] = []
+        self._depths: list[int] = []
+        self._numbers: dict[object, int] = {}
+        self._values: dict[Node, Objects] = defaultdict(int)
+        self._fields: dict[int, dict[str, Objects]] = defaultdict(lambda: defaultdict(int))
+        self._set_through_views: dict[tuple[Node, str], tuple[Objects, Objects]] = {}
+        self._within: dict[int, Objects] = {}
+        self._of_type: dict[str, Objects] = defaultdict(int)
+        self._effects: dict[Node, Effect] = {}
+        self._reached_by: dict[int, str] = {}  # for a part of a payload, the last attribute on the way to it
+        self.procedures = self.started = self.unseen = self.payloads = 0
+        self._views = self._with_parts = self._hooked = self._trees = self._containers = 0
+        nodes = [each for each in graph.nodes if not isinstance(each.op, Pass | Branch | Exit)]
+        for waits in (False, True):  # what a wait gives depends on where the coroutines are
+            state = None
+            while state != (state := self._state()):
+                for node in nodes:
+                    self._visit(node, waits=waits)
+                self._close()
+
+    def _state(self) -> object:
+        fields = [dict(each) for each in self._fields.values() if each]
+        return dict(self._values), fields, dict(self._set_through_views), dict(self._effects)
+
+    def _own(self, node: Node, key: object = None) -> Objects:
+        number = self._numbers.get(key or node)
+        return self._new(node, key or node, 0) if number is None else 1 << number
+
+    def _new(self, node: Node, key: object, depth: int) -> Objects:
+        self._numbers[key] = len(self._objects)
+        bit, procedure, is_view, op = 1 << len(self._objects), node.procedure, key == (node, "view"), node.op
+        self._objects.append(node)
+        self._depths.append(depth)
+        is_tree = node.payload is not None and depth < DEEPEST_PART and not is_view
+        self.procedures |= bit * bool(procedure)
+        self.started |= bit * bool(procedure and procedure.is_started)
+        self.unseen |= bit * node.is_unseen
+        self.payloads |= bit * (node.payload is not None or op == INSTANCE)
+        self._trees |= bit * is_tree
+        self._containers |= bit * (isinstance(op, New) and op.of in CONTAINERS)
+        self._with_parts |= bit * (isinstance(op, WITH_PARTS) and op != INSTANCE and not is_tree)
+        self._views |= bit * is_view
+        is_a_librarys = isinstance(op, Constant) or (isinstance(op, Shared) and op not in (INSTANCE, ERRORS, GLOBALS))
+        self._of_type[FOREIGN if is_a_librarys else node.holds] |= bit
+        return bit
+
+    def _part(self, whole: int, name: str) -> None:
+        """A payload is a tree, so its parts are objects of their own, down to some depth."""
+        if (whole, name) not in self._numbers:
+            if attribute := self._reached_by.get(whole) if name == ITEMS else name:
+                self._reached_by[len(self._objects)] = attribute
+            self._fields[whole][name] |= self._new(self._objects[whole], (whole, name), self._depths[whole] + 1)
+
+    def described(self, objects: Objects) -> list[tuple[Node, str | None]]:
+        return [(self._objects[each], self._reached_by.get(each)) for each in _bits(objects)]
+
+    def nodes(self, objects: Objects) -> list[Node]:
+        return [self._objects[each] for each in _bits(objects)]
+
+    def of(self, *values: Node) -> Objects:
+        found = 0
+        for each in values:
+            if isinstance(each.op, Shared | Cell):
+                found |= self._own(each)
+            else:
+                found |= self._own(each, each.op) if _is_a_librarys_object(each) else self._values.get(each, 0)
+        return found
+
+    def within(self, objects: Objects) -> Objects:
+        """They, and all that they hold."""
+        return reduce(or_, (self._within.get(each, 0) for each in _bits(objects)), objects)
+
+    def meant_by(self, objects: Objects) -> Objects:
+        return objects | self.within(objects & self._views)
+
+    def _types_of(self, objects: Objects) -> set[str]:
+        """A view of a known class is of that class, whatever it holds."""
+        typed = reduce(or_, (each for name, each in self._of_type.items() if name not in (DATA, ITERATOR)), 0)
+        meant = (objects & typed) | self.meant_by(objects & ~typed)
+        return {name for name, each in self._of_type.items() if each & meant and name not in (DATA, ITERATOR)}
+
+    def effect(self, node: Node) -> Effect:
+        return self._effects.get(node, node.effect)
+
+    def _resolved(self, node: Node, op: Compute) -> Effect:
+        """What a call can do, by the types of its receiver and of the functions that it is handed."""
+        if op.of == "method":
+            found = [effects.of_method(each, op.name) for each in self._types_of(self.of(node.operands[0]))]
+            held = node.operands[1:2] if node.operands[1:] and node.operands[1].part == op.name else []
+            if op.name in effects.METHODS[DATA] or op.detail:
+                found.append(node.effect)
+            elif not found:  # on plain data it can only be a function in an attribute
+                found.append(RUNS_CODE if self.meant_by(self.of(*held)) & self.procedures else effects.UNKNOWN)
+            effect = reduce(Effect.join, found)
+        else:
+            effect = node.effect
+        called = node.operands[:1] if node.is_own("call") else node.operands if op.of != "own" else []
+        calls_anything = effect.calls is Calls.FUNCTIONS and FOREIGN in self._types_of(self.of(*called))
+        return effects.UNKNOWN if calls_anything else effect
+
+    def written_by(self, node: Node) -> Iterator[tuple[str, Objects]]:
+        first, foreign = self.meant_by(self.of(*node.operands[:1])), self._of_type[FOREIGN]
+        used_up = foreign | self._of_type[ITERATOR]
+        match node.op:
+            case Store(part):
+                yield from ((part, first), (ANY_FIELD, first & foreign if part[:1] == ITEMS else 0))
+            case Load(_, "item" | "item or default" as access):
+                yield SHAPE, first & (foreign | self._of_type["collections.defaultdict"] * (access == "item"))
+            case Peek("next" | "unpack") | Wait("anext"):
+                yield SHAPE, first & used_up
+            case Compute():
+                writes, operands = self.effect(node).writes, self.meant_by(self.of(*node.operands))
+                is_spread = "*" in node.op.keywords
+                yield SHAPE, operands & used_up * (writes >= Writes.ITERATORS or is_spread)
+                changed = ~self.procedures & (operands if writes is Writes.ALL else first * (writes is Writes.ITEMS))
+                yield (
+                    ANY_FIELD,
+                    changed & (-1 if writes is Writes.ALL else (self._with_parts & ~self.payloads) | foreign),
+                )
+                yield from ((name, changed) for name in (ITEMS, SHAPE))
+
+    def changes(self, node: Node) -> bool:
+        """Whether it is a call that may write to something."""
+        return isinstance(node.op, Compute) and self.effect(node).writes >= Writes.ITEMS
+
+    def has_views(self, objects: Objects) -> bool:
+        return bool(objects & self._views)
+
+    def held(self, objects: Objects, name: str) -> Objects:
+        found = 0 if name == HOOKS else objects & self._with_parts
+        for each in _bits(objects & self._trees) if not name.startswith("#") else ():
+            self._part(each, ITEMS if name[:1] in (ITEMS, ANY_FIELD) else name)
+        for each in _bits(objects & ~self._views):
+            for written, values in self._fields.get(each, {}).items():
+                found |= values if overlap(name, written) and (name == HOOKS) == (written == HOOKS) else 0
+        meant = self.meant_by(objects) if self._set_through_views and name != HOOKS else 0
+        for (_, written), (targets, values) in self._set_through_views.items() if meant else ():
+            found |= values if targets & meant and overlap(name, written) else 0
+        return found
+
+    def hooks(self, objects: Objects) -> Objects:
+        return self.held(self.meant_by(objects) & self._hooked, HOOKS)
+
+    def run_by(self, node: Node) -> Objects:
+        """The procedures that it may run, and the unseen code."""
+        op, objects = node.op, self.of(*node.operands)
+        if isinstance(op, Compute) and (effect := self.effect(node)).calls is Calls.SPECIAL_METHODS:
+            iterates = effect.writes >= Writes.ITERATORS or "*" in op.keywords
+            reached = (
+                self.hooks(self.within(objects)) | self.meant_by(objects) & (self.started | self.unseen) * iterates
+            )
+        elif isinstance(op, READING_ALL) or (isinstance(op, Store) and self.has_views(self.of(node.operands[0]))):
+            reached = self.within(objects if isinstance(op, READING_ALL) else self.of(node.operands[1]))
+        elif isinstance(op, Peek | Branch) or (node.part or "")[:1] == ITEMS:
+            objects = self.of(node.operands[0]) if isinstance(op, Store) else objects
+            iterates = node.part == EACH_ITEM or (isinstance(op, Peek) and op.name in ("next", "unpack"))
+            reached = self.hooks(objects) | self.meant_by(objects) * iterates
+        else:
+            return 0
+        return reached & (self.procedures | self.unseen)
+
+    def _close(self) -> None:
+        holding = nx.DiGraph()  # type: ignore[var-annotated]
+        for owner, fields in self._fields.items():
+            held = reduce(or_, (values for name, values in fields.items() if name != ARGUMENTS), 0)
+            holding.add_edges_from((owner, each) for each in _bits(held))
+        groups = nx.condensation(holding)
+        below: dict[int, Objects] = {}
+        for group in reversed(list(nx.topological_sort(groups))):
+            members = groups.nodes[group]["members"]
+            below[group] = reduce(or_, (below[each] for each in groups[group]), sum(1 << each for each in members))
+            self._within |= dict.fromkeys(members, below[group])
+
+    def _store(self, node: Node, targets: Objects, name: str, values: Objects) -> None:
+        for each in _bits(targets & ~self._views) if values else ():
+            self._fields[each][name] |= values
+        if values and targets & self._views:
+            self._set_through_views[node, name] = self.meant_by(targets & self._views), values
+        self._hooked |= targets * (name == HOOKS)
+
+    def _view(self, node: Node, over: Objects) -> Objects:
+        view = self._own(node, (node, "view"))
+        self._fields[view.bit_length() - 1][ANY_FIELD] |= over
+        return view
+
+    def _visit(self, node: Node, *, waits: bool) -> None:
+        operands, value = node.operands, 0
+        match node.op:
+            case New() | Command() | Closure():
+                value = self._own(node, node.procedure)
+            case Given(role, _, name):
+                value = self._own(node, name and (role, name)) | self.of(*operands)
+            case Argument():
+                value = self.held(self.of(operands[0]), ARGUMENTS)
+            case Load():
+                value = self._loaded(node, node.op)
+            case Store(part):
+                targets = self.of(operands[0])
+                is_foreign = part[:1] == ITEMS and targets & self._of_type[FOREIGN]
+                self._store(node, targets, ANY_FIELD if is_foreign else part, self.of(operands[1]))
+            case Compute():
+                self._effects[node] = self._resolved(node, node.op)
+                value = self._computed(node, node.op, waits=waits)
+            case Wait():
+                value = self._view(node, self._awaited(self.of(*operands)) if waits else 0)
+        self._values[node] |= value
+        if functions := self.run_by(node) & self.procedures & ~self.started:
+            given = 0 if isinstance(node.op, Wait) else self._view(node, self.of(*operands) & ~self.procedures)
+            self._store(node, functions, ARGUMENTS, given)
+
+    def _loaded(self, node: Node, op: Load) -> Objects:
+        objects = self.of(node.operands[0])
+        found = self.held(objects, op.part) | self.of(*node.operands[1 + op.is_of_items :])
+        if op.access == "attribute":  # it may be a container's method, which holds the container
+            is_a_writer = Writes.ITEMS <= effects.of_method(DATA, op.part).writes < Writes.ALL
+            if owners := objects if is_a_writer else objects & self._containers:
+                found |= (method := self._view(node, owners))
+                self._of_type[FOREIGN] |= method * is_a_writer
+        if op.is_of_items:
+            found |= self.held((objects | self.hooks(objects)) & self.procedures, RESULT)
+        return found | (self.held(objects, SHAPE) if op.part == EACH_ITEM else 0)  # a dict's keys
+
+    def _computed(self, node: Node, op: Compute, *, waits: bool) -> Objects:
+        direct, effect = self.of(*node.operands), self.effect(node)
+        if node.is_own("call") and (called := self.of(node.operands[0]) & self.procedures):
+            direct = self.of(*node.operands[1:]) | (direct & ~called) | self.held(called, RESULT)
+        if effect.writes >= Writes.ITEMS and node.operands:
+            keeper = node.operands[-1 if op.of == "function" and effect.uses_module_state else 0]
+            if others := self.of(*(each for each in node.operands if each is not keeper)):
+                self._store(node, self.of(keeper), ITEMS, self._view(node, others))
+        if op.name == "builtins.next":
+            direct = self._awaited(direct) if waits else 0
+        if effect.shares is Shares.ITEMS:
+            self._store(node, self._own(node), ANY_FIELD, self.held(direct, ANY_FIELD))
+        result = self._view(node, direct) if effect.shares is Shares.ANYTHING else effect.shares and self._own(node)
+        self._of_type[effect.gives] |= result
+        return result
+
+    def _awaited(self, objects: Objects) -> Objects:
+        """All but the coroutines, which have run by then, and what holds them."""
+        found, seen = 0, 0
+        while objects := objects & ~seen:
+            seen, holders = seen | objects, [each for each in _bits(objects) if self.within(1 << each) & self.started]
+            found |= objects & ~sum(1 << each for each in holders)
+            objects = reduce(or_, (values for each in holders for values in self._fields.get(each, {}).values()), 0)
+        return found

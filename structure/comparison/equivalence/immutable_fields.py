@@ -1,0 +1,119 @@
+"""The fields that never change while a run lives, and the values that they hold."""
+
+from collections import defaultdict
+from itertools import takewhile
+
+from structure.analysis.cfg import (
+    ANY_FIELD,
+    EACH_ITEM,
+    INSTANCE,
+    ITEMS,
+    SHAPE,
+    ControlFlowGraph,
+    Given,
+    Load,
+    New,
+    Node,
+    Pass,
+    Store,
+)
+from structure.analysis.points_to import Objects, PointsTo, overlap
+from structure.common.facts import Path
+
+Origin = Path | Node
+
+
+def is_field_read(node: Node) -> bool:
+    return isinstance(node.op, Load) and node.op.access != "other" and node.part not in (ITEMS, EACH_ITEM)
+
+
+class ImmutableFields:
+    def __init__(
+        self, graph: ControlFlowGraph, points_to: PointsTo, *, is_closed: bool, has_own_instance: bool
+    ) -> None:
+        """Unless `is_closed`, code that the graph lacks may write anything."""
+        self._points_to, self._root = points_to, graph.entries["root"]
+        self.is_closed, self._has_own_instance = is_closed, has_own_instance
+        self._writes: dict[str, list[tuple[Objects, Node]]] = defaultdict(list)
+        for node in graph.nodes:
+            for name, objects in points_to.written_by(node):
+                self._writes[name].append((points_to.within(objects) if name == ANY_FIELD else objects, node))
+        self._order = {node: index for index, node in enumerate(graph.nodes)}
+        line = [self._root.entry]
+        while len(line[-1].next) == 1 and line[-1].next[0] not in line:
+            line.append(line[-1].next[0])
+        self._opening = set(line)  # what the run does before its first branch or wait
+        is_made = any(each.op == Pass("constructed") for each in line)
+        self._constructor = set(takewhile(lambda each: each.op != Pass("constructed"), line)) if is_made else set()
+        self._filling = set[Node]()  # the stores by which a record is made
+        for before, node in zip(graph.nodes, graph.nodes[1:], strict=False):
+            if isinstance(node.op, Store) and isinstance(node.operands[0].op, New):
+                is_next = before is node.operands[0] or (
+                    before in self._filling and before.operands[0] is node.operands[0]
+                )
+                self._filling |= {node} if is_next else set()
+        self._inputs = points_to.within(points_to.of(*(each for each in graph.nodes if self._is_input(each))))
+
+    def _is_input(self, node: Node) -> bool:
+        return isinstance(node.op, Given) and node.op.role == "input" and node.owner is self._root
+
+    def is_filling(self, store: Node) -> bool:
+        return store in self._filling
+
+    def writers(self, name: str, objects: Objects) -> list[Node]:
+        names = (each for each in self._writes if overlap(name, each) or (name[:1] == ITEMS and each == SHAPE))
+        return [node for each in names for written, node in self._writes[each] if written & objects]
+
+    def first_store(self, load: Node) -> Node | None:
+        """For an attribute of the workflow's instance: the last store of its opening, if that precedes the read."""
+        owner = load.operands[0]
+        if not (owner.op == INSTANCE and self._has_own_instance and self.is_closed):
+            return None
+        stores = [
+            each
+            for each in self.writers(str(load.part), self._points_to.of(owner))
+            if each in self._opening and isinstance(each.op, Store) and each.operands[0] is owner
+        ]
+        last = max(stores, key=self._order.__getitem__, default=None)
+        is_before = last and (
+            self._order[last] < self._order[load] if load.owner is self._root else last in self._constructor
+        )
+        return last if is_before else None
+
+    def is_immutable(self, load: Node) -> bool:
+        """Whether it gives the same value whenever it is read."""
+        if not (self.is_closed and is_field_read(load)):
+            return False
+        owners = self._points_to.meant_by(self._points_to.of(load.operands[0]))
+        writers = self.writers(str(load.part), owners)
+        if load.operands[0].op == INSTANCE:
+            return bool(self.first_store(load)) and all(
+                each in self._opening and isinstance(each.op, Store) for each in writers
+            )
+        is_the_runs = all(
+            each.payload is not None or isinstance(each.op, New) for each in self._points_to.nodes(owners)
+        )
+        return bool(owners) and is_the_runs and self._filling.issuperset(writers)
+
+    def origin(self, node: Node) -> Origin:
+        """Where in the run's input the value comes from, or else the node that makes it."""
+        if isinstance(node.op, Given) and self._is_input(node):
+            return (int(node.op.identity),)
+        if not is_field_read(node):
+            return node
+        if node.operands[0].op == INSTANCE:
+            store = self.first_store(node) if self.is_immutable(node) else None
+            return self.origin(store.operands[1]) if store else node
+        return self.field_of(self.origin(node.operands[0]), str(node.part)) or node
+
+    def field_of(self, owner: Origin, name: str) -> Origin | None:
+        if not self.is_closed:
+            return None
+        if not isinstance(owner, Node):
+            return None if self.writers(name, self._inputs) else (*owner, name)
+        writers = self.writers(name, self._points_to.of(owner)) if isinstance(owner.op, New) else []
+        if name[:1] == ITEMS:
+            is_untouched = self._filling.issuperset(writers)
+            writers = [each for each in writers if each.part == name] if is_untouched else []
+        is_filled_in = len(writers) == 1 and writers[0] in self._filling
+        return self.origin(writers[0].operands[1]) if is_filled_in else None

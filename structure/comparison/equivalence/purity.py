@@ -1,0 +1,206 @@
+"""The operations that neither raise nor do anything else, so that only their results matter."""
+
+from collections.abc import Iterable, Iterator
+
+from structure import ir
+from structure.analysis.cfg import (
+    CONTENT,
+    EACH_ITEM,
+    INSTANCE,
+    ITEMS,
+    SHAPE,
+    Branch,
+    Cell,
+    Compute,
+    Constant,
+    ControlFlowGraph,
+    Given,
+    Load,
+    Made,
+    New,
+    Node,
+    Pass,
+    Peek,
+    Shared,
+    Store,
+    is_none,
+)
+from structure.analysis.cfg_builder.statements import DELETED
+from structure.analysis.points_to import PointsTo
+from structure.comparison.equivalence.immutable_fields import ImmutableFields
+from structure.effects.effect import Raises
+from structure.engines.table import EngineTable
+from structure.outline import ClassInfo, Outline
+
+ARITHMETIC = ("Add", "Subtract", "Multiply")
+CONTAINERS = {"list", "dict", "tuple", "deque"}
+NUMBERS, SIZED = {"int", "float", "bool"}, {"str", *CONTAINERS}
+
+
+def _named(name: str) -> ir.Type:
+    return (ir.LibraryType(name),)
+
+
+def is_a_default(node: Node) -> bool:
+    return isinstance(node.op, Given) and node.op.role == "default"
+
+
+class Purity:
+    """It takes a payload's annotations at their word."""
+
+    def __init__(
+        self,
+        graph: ControlFlowGraph,
+        points_to: PointsTo,
+        fields: ImmutableFields,
+        outline: Outline,
+        table: EngineTable,
+    ) -> None:
+        self._points_to, self._fields, self._outline, self._table = points_to, fields, outline, table
+        self._asked: set[Node] = set()
+        given = (each for node in graph.nodes for each in (node, *node.operands) if isinstance(each.op, Given | Shared))
+        self._shared = points_to.within(points_to.of(*(each for each in given if not self._is_the_runs_own(each))))
+        has_hooks = any(each.hooks or "__slots__" in each.declared for each in self._classes_with_entries())
+        is_probed = any(each.op == Peek("builtins.hasattr") for each in graph.nodes)
+        self._is_instance_plain = fields.is_closed and table.has_own_instance and not (has_hooks or is_probed)
+        self.nodes = set(filter(self._is_pure, graph.nodes))
+        self.movable = set(filter(self._is_movable, self.nodes))  # their results are the same wherever they stand
+
+    def _is_the_runs_own(self, node: Node) -> bool:
+        return node.payload is not None or (node.op == INSTANCE and self._table.has_own_instance)
+
+    def _classes_with_entries(self) -> Iterator[ClassInfo]:
+        owner = self._outline.entries["root"].rpartition(".")[0]
+        return (each for each in self._outline.classes.values() if owner in (each.name, *each.bases))
+
+    def _is_movable(self, node: Node) -> bool:
+        return (isinstance(node.op, Given) and not is_a_default(node)) or self._fields.is_immutable(node)
+
+    def _is_pure(self, node: Node) -> bool:
+        if self._points_to.run_by(node):
+            return False
+        match node.op:
+            case Pass() | Branch():
+                return True
+            case Given(role):
+                return role in ("global", "default") and not node.operands and not node.is_unseen
+            case New(of):
+                return of in CONTAINERS
+            case Load() as load:
+                return self._can_load(node, load)
+            case Store(part):
+                return self._can_store(node, part)
+            case Peek("builtins.len"):
+                return self._is_among(node.operands[0], SIZED)
+            case Peek(name):
+                return name in ("Is", "Equal", "not", "builtins.bool")
+            case Compute("operator", name) if name in ARITHMETIC:
+                return all(self._is_among(each, NUMBERS) for each in node.operands)
+            case Compute("operator", name):
+                return name == "Join" or (name == "Format" and len(node.operands) == 1)
+            case Compute("function"):
+                return not node.operands and node.effect.raises is Raises.NEVER
+        return False
+
+    def _can_load(self, node: Node, load: Load) -> bool:
+        owner = node.operands[0]
+        if isinstance(owner.op, Cell):
+            return True
+        if load.access == "item or default":
+            return self._is_among(owner, {"dict"}) and self._is_among(node.operands[1], {"str", *NUMBERS})
+        if load.access not in ("attribute", "member"):
+            return False
+        if owner.op == INSTANCE:
+            return self._is_instance_plain and bool(self._fields.first_store(node))
+        types = self._type_of(owner)
+        return bool(types) and all(
+            isinstance(each, ir.ClassType) and self._has_field(each, load.part) for each in types
+        )
+
+    def _has_field(self, of: ir.ClassType, name: str) -> bool:
+        info = self._outline.classes[of.name]
+        return info.form == "record" and name in info.fields and not any("TypedDict" in each for each in info.bases)
+
+    def _can_store(self, node: Node, part: str) -> bool:
+        target, value = node.operands[:2]
+        if isinstance(target.op, Cell):
+            return True
+        if value.op == DELETED:
+            return False
+        if target.op == INSTANCE:
+            return self._is_instance_plain and not part.startswith("__")
+        if is_a_default(value):  # defaults are compared class by class
+            return True
+        objects = self._points_to.of(target)
+        is_own = not objects & self._shared and all(isinstance(each.op, New) for each in self._points_to.nodes(objects))
+        if not (objects and is_own and self._fields.is_closed and self._is_among(target, CONTAINERS)):
+            return False
+        if part == SHAPE:  # a store of the item goes with it
+            return True
+        if len(node.operands) == 3:
+            return self._is_among(target, {"dict"}) and self._is_among(node.operands[2], {"str", *NUMBERS})
+        return part[:1] == ITEMS and (self._is_among(target, {"list", "deque"}) or part != ITEMS)
+
+    def _is_among(self, node: Node, names: set[str]) -> bool:
+        found = self._type_of(node)
+        return bool(found) and all(isinstance(each, ir.LibraryType) and each.name in names for each in found)
+
+    def _type_of(self, node: Node) -> ir.Type:
+        """A value that is made from itself adds nothing to its own type."""
+        if node in self._asked:
+            return ()
+        self._asked.add(node)
+        try:
+            return self._worked_out(node)
+        finally:
+            self._asked.remove(node)
+
+    def _types_of(self, nodes: Iterable[Node]) -> ir.Type:
+        return tuple(each for node in nodes for each in self._type_of(node))
+
+    def _worked_out(self, node: Node) -> ir.Type:
+        if node.payload is not None:
+            return node.payload + self._types_of(node.operands if isinstance(node.op, Given) else ())
+        match node.op:
+            case Constant() if node.literal_type and not is_none(node):
+                return _named(node.literal_type)
+            case New(of, name):
+                return (ir.ClassType(name),) if name else _named(of)
+            case Compute("own", "make") if isinstance(made := node.operands[0].known, Made):
+                return (ir.ClassType(made.name),) if self._outline.classes[made.name].form == "record" else ir.ANY
+            case Compute("operator", name) if name in ARITHMETIC:
+                return self._types_of(node.operands)
+            case Compute("operator", "Join" | "Format"):
+                return _named("str")
+            case Peek("builtins.len"):
+                return _named("int")
+            case Load() as load if len(self._asked) < 12:
+                return self._type_loaded(node, load)
+        return ir.ANY
+
+    def _type_loaded(self, node: Node, load: Load) -> ir.Type:
+        owner, points_to = node.operands[0], self._points_to
+        stores = [
+            each
+            for each in self._fields.writers(load.part, points_to.meant_by(points_to.of(owner)))
+            if each.part != SHAPE
+        ]
+        is_written = any(not isinstance(each.op, Store) for each in stores)
+        stored = ir.ANY if is_written else self._types_of(each.operands[1] for each in stores)
+        if load.part == CONTENT or (owner.op == INSTANCE and self._fields.first_store(node)):
+            return stored
+        makers = points_to.nodes(points_to.of(owner))
+        is_made_here = all(isinstance(each.op, New) and each.set_by == "source" for each in makers)
+        if load.access == "item or default" and is_made_here and self._is_among(owner, {"dict"}):
+            return stored + self._types_of(node.operands[2:])
+        if load.part == EACH_ITEM and is_made_here and self._is_among(owner, {"list"}):
+            return stored
+        for each in self._type_of(owner):
+            match each:
+                case ir.ClassType(name) if load.part in self._outline.classes[name].fields:
+                    stored += self._outline.classes[name].fields[load.part].type
+                case ir.LibraryType("list", (item,)) if load.part == EACH_ITEM:
+                    stored += item
+                case _:
+                    stored += ir.ANY
+        return stored

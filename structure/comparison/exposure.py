@@ -1,0 +1,77 @@
+"""What the changed parts of a file can set outside themselves, followed by name through the inventories."""
+
+from collections.abc import Container, Iterable, Iterator
+
+from structure.comparison.files import FileChanges
+from structure.manifest import Touches, Workflow
+from structure.source.file_parts import TOP_LEVEL
+from structure.source.tree import TEST_CODE
+
+Part = tuple[str, str]  # a file, and a function, a binding (`=name`), its top level or its main block
+
+
+class Exposure:
+    def __init__(self, files: FileChanges) -> None:
+        self._files = files
+
+    def _touches(self, file: str, part: str) -> list[Touches]:
+        sides = (self._files.old, self._files.new) if file in self._files.paths else (self._files.new,)
+        return [found for side in sides if (found := side.get(file).touches.get(part))]
+
+    def _parts_of(self, file: str) -> set[str]:
+        return {*self._files.new.get(file).touches, *self._files.old.get(file).touches}
+
+    def changed_parts(self, path: str, near: Iterable[str] = ()) -> set[Part]:
+        """With those that use one of them, in that file or in one that is `near`."""
+        parts = self._files.parts(path)
+        own = {*parts.functions, *(f"={each}" for each in parts.bindings), *[TOP_LEVEL] * parts.effects}
+        names = {_name_of(each) for each in own}
+        users = ((file, part) for file in {path, *near} for part in self._parts_of(file))
+        return {(path, each) for each in own} | {
+            user for user in users if any(names.intersection(each.uses) for each in self._touches(*user))
+        }
+
+    def _named(self, name: str, file: str) -> Iterator[Part]:
+        """The parts that the name may mean in that file."""
+        near = {file, *self._files.imports(file)}
+        near |= {path for each in near if each.endswith("__init__.py") for path in self._files.imports(each)}
+        return ((each, part) for each in near for part in self._parts_of(each) if _name_of(part) == name)
+
+    def of(self, starts: Iterable[Part]) -> Touches:
+        """Of those parts, and of all that they call. Writing to what a function gives writes to all that it hands on."""
+        found, seen = list(starts), set[tuple[str, str]]()
+        binds, writes, libraries, uses = (set[str]() for _ in range(4))
+        for file, part in found:
+            for each in self._touches(file, part):
+                binds.update(each.binds)
+                libraries.update(each.libraries)
+                uses.update(each.uses)
+                given = (
+                    one for name in each.writes for named in self._named(name, file) for one in self._touches(*named)
+                )
+                writes.update(each.writes, *(one.uses for one in given))
+                for name in (name for name in each.uses if (name, file) not in seen):
+                    seen.add((name, file))
+                    found += [one for one in self._named(name, file) if one not in found and one[1][0] != "="]
+        return Touches(binds=sorted(binds), writes=sorted(writes), libraries=sorted(libraries), uses=sorted(uses))
+
+    def sets(self, path: str, workflow: Workflow, less: Container[Part], *, by_handing_on: bool = False) -> str | None:
+        """A name of the workflow's that changed code in the file can set."""
+        if not path.endswith(".py") or TEST_CODE.search(path):
+            return None
+        exposed = workflow.exposed
+        if self._files.parts(path).is_unread:
+            return next(iter(exposed.writes or exposed.binds), None)
+        touched = self.of(each for each in self.changed_parts(path, workflow.sources) if each not in less)
+        return next(iter(_overlap(touched, exposed, by_handing_on=by_handing_on)), None)
+
+
+def _name_of(part: str) -> str:
+    owner, _, name = part.removeprefix("=").rpartition(".")
+    return owner.rpartition(".")[2] if name in ("__init__", "__init_subclass__") else name
+
+
+def _overlap(touched: Touches, exposed: Touches, *, by_handing_on: bool = False) -> list[str]:
+    altered = {*touched.writes, *touched.uses} if by_handing_on else {*touched.writes}
+    libraries = (f"the state of {each}" for each in touched.libraries if each in exposed.libraries)
+    return [*sorted({*touched.binds} & {*exposed.binds} | altered & {*exposed.writes}), *libraries]

@@ -1,0 +1,101 @@
+"""What is known of the engines' calls, and of the libraries that workflows commonly use."""
+
+from dataclasses import replace
+
+from structure.effects.effect import Calls, Effect, Raises, Shares, Writes
+from structure.effects.python import COMPUTES, MAKES, PEEKS, SCHEDULES, SELECTS, named, on_value
+
+LOGGER = "logging.Logger"
+_GIVES_A_LOGGER = replace(SELECTS, raises=Raises.NEVER, shares=Shares.OWN, gives=LOGGER)
+_TELLS = replace(PEEKS, raises=Raises.NEVER)
+DRAWS = replace(_TELLS, writes=Writes.ALL, uses_module_state=True)
+_VALIDATES = on_value(replace(SELECTS, calls=Calls.FUNCTIONS, inspects=True))
+
+FUNCTIONS: dict[str, Effect] = {
+    **named(
+        "temporalio.workflow.",
+        (_TELLS, "now time time_ns all_handlers_finished unsafe.is_replaying current_update_info"),
+        (replace(_TELLS, shares=Shares.OWN, gives="temporalio.workflow.Info"), "info"),
+        (DRAWS, "uuid4"),
+        (replace(DRAWS, shares=Shares.ANYTHING, gives="random.Random"), "random"),
+        (MAKES, "memo get_external_workflow_handle get_external_workflow_handle_for unsafe.imports_passed_through"),
+        (on_value(MAKES), "memo_value"),
+        (SCHEDULES, "wait as_completed"),
+        (COMPUTES, "set_current_details"),
+    ),
+    **named("temporalio.common.", (SELECTS, "RetryPolicy Priority SearchAttributePair TypedSearchAttributes")),
+    **named(
+        "temporalio.common.SearchAttributeKey.for_", (COMPUTES, "text keyword int float bool datetime keyword_list")
+    ),
+    **named("dbos.", (SELECTS, "SetWorkflowID SetWorkflowTimeout SetEnqueueOptions SetWorkflowAttributes")),
+    **named("dbos.", (COMPUTES, "Queue DBOS.register_queue DBOS.span.set_attribute DBOS.span.add_event")),
+    **named("", (_GIVES_A_LOGGER, "logging.getLogger structlog.get_logger structlog.getLogger loguru.logger.bind")),
+    **named("pydantic.", (SELECTS, "Field ConfigDict TypeAdapter PrivateAttr")),
+}
+OF_DATA = {
+    "pydantic.BaseModel": named("", (MAKES, "model_dump dict"), (COMPUTES, "model_dump_json json"))
+    | named("", (SELECTS, "model_copy"), (_VALIDATES, "model_validate model_validate_json")),
+    "pydantic.TypeAdapter": named("", (_VALIDATES, "validate_python validate_json")),
+    "typing.NamedTuple": named("", (SELECTS, "_replace"), (replace(SELECTS, inspects=True), "_asdict")),
+    "temporalio.common.SearchAttributeKey": named("", (SELECTS, "value_set value_unset")),
+}
+METHODS = {
+    LOGGER: named("", (_GIVES_A_LOGGER, "bind getChild")),
+    "temporalio.workflow.Info": named(
+        "", (_TELLS, "get_current_history_length get_current_history_size is_continue_as_new_suggested")
+    ),
+}
+# Calls that give the same immutable value whenever they are given the same literals.
+CONSTANT_MAKERS = ("datetime.timedelta", "decimal.Decimal", "temporalio.common.RetryPolicy")
+# Reading these can neither raise nor change anything.
+PLAIN_VALUES = {
+    *("builtins.__name__", "builtins.type.__name__", "dbos.DBOS.workflow_id", "dbos.DBOS.application_version"),
+    *named("temporalio.workflow.info.", (PEEKS, "workflow_id run_id workflow_type attempt task_queue")),
+}
+# By what makes or names one.
+LOGGERS = {
+    **dict.fromkeys(("logging", "logging.getLogger", "logging.Logger", "logging.LoggerAdapter"), "logging"),
+    **dict.fromkeys(("temporalio.workflow.logger", "temporalio.activity.logger", "dbos.DBOS.logger"), "logging"),
+    **dict.fromkeys(("structlog.get_logger", "structlog.getLogger", "structlog.stdlib.get_logger"), "structlog"),
+    **dict.fromkeys(("structlog.BoundLogger", "structlog.stdlib.BoundLogger"), "structlog"),
+    **dict.fromkeys(("loguru.logger", "loguru.Logger"), "loguru"),
+}
+# Decorators that give back the function as it is, or as a plain member of its class. A web framework's only list it.
+TRANSPARENT_DECORATORS = (
+    *("functools.wraps", "typing.", "typing_extensions.", "abc.", "fastapi.", "flask.", "starlette.", "quart."),
+    *("builtins.staticmethod", "builtins.classmethod", "builtins.property"),
+)
+# The packages whose classes, as bases, call no method of a subclass but its special ones, validators and hooks.
+PASSIVE_BASES = {"builtins", "typing", "typing_extensions", "abc", "enum", "pydantic", "pydantic_settings", "dbos"}
+WITHOUT_FIELDS = ("abc.", "builtins.", "typing.Generic", "typing.Protocol", "dbos.")  # they read no annotation
+# What start-up sets in these is either compared as an option of the worker, or never comes back to a workflow.
+WRITE_ONLY = {
+    *("asyncio", "logging", "loguru", "structlog", "warnings", "sys", "dbos", "temporalio", "upgrade_check"),
+    *("opentelemetry", "prometheus_client", "sentry_sdk"),
+}
+# The values of their modules are caches and tables that any import adds to, and no setting.
+WITHOUT_SETTINGS = {
+    *("abc", "builtins", "collections", "contextlib", "dataclasses", "enum", "functools", "importlib", "inspect"),
+    *("pathlib", "pkgutil", "pydantic", "pydantic_core", "re", "types", "typing", "typing_extensions", "weakref"),
+    *("concurrent", "io", "queue", "threading", "_io", "_thread", *WRITE_ONLY),
+}
+# An instance of one of these, or of a subclass, counts by its type: only a step can use it, or it holds no data.
+OPAQUE = {
+    *named("_thread.", (PEEKS, "lock RLock")),
+    *named("threading.", (PEEKS, "Condition Thread")),
+    *named("asyncio.", (PEEKS, "AbstractEventLoop Future")),
+    *named("_io.", (PEEKS, "TextIOWrapper BufferedWriter FileIO")),
+    *named("logging.", (PEEKS, "Logger LoggerAdapter Handler")),
+    *named("sqlalchemy.", (PEEKS, "Engine AsyncEngine Connection Session AsyncSession Pool Visitable registry")),
+    *named("sqlalchemy.", (PEEKS, "sessionmaker async_sessionmaker scoped_session ClassManager InspectionAttr")),
+    *named("httpx.", (PEEKS, "BaseClient")),
+    *named("redis.", (PEEKS, "Redis ConnectionPool")),
+    *named("structlog.", (PEEKS, "BoundLoggerBase BoundLoggerLazyProxy")),
+    *named("opentelemetry.", (PEEKS, "Tracer TracerProvider Meter MeterProvider Instrument")),
+    *named("psycopg.", (PEEKS, "BaseConnection")),
+    *("_abc._abc_data", "_asyncio.Future", "_socket.socket", "_ssl._SSLContext", "_json.Scanner", "sqlite3.Connection"),
+    *("concurrent.Executor", "multiprocessing.SemLock", "aiohttp.ClientSession", "asyncpg.Pool", "boto3.Session"),
+    *("botocore.BaseClient", "boto3.ServiceResource", "grpc.Channel", "psycopg_pool.BasePool", "psycopg2.connection"),
+    *("requests.Session", "urllib3.PoolManager", "loguru.Logger", "prometheus_client.MetricWrapperBase"),
+    *("prometheus_client.CollectorRegistry", "sentry_sdk.BaseClient", "upgrade_check.UpgradeCheck"),
+}

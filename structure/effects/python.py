@@ -1,0 +1,151 @@
+"""The calls of Python and its standard library that are known to do less than an unknown one may."""
+
+from dataclasses import replace
+
+from structure.effects.effect import DATA, FOREIGN, ITERATOR, Calls, Effect, Raises, Shares, Writes
+
+PEEKS = Effect(Writes.NOTHING, Calls.SPECIAL_METHODS, Shares.NOTHING, Raises.ON_TYPE, False, False, False, DATA)
+COMPUTES = replace(PEEKS, inspects=True)
+PARSES = replace(COMPUTES, raises=Raises.ON_VALUE)
+MAKES = replace(COMPUTES, shares=Shares.OWN)
+SELECTS = replace(PEEKS, shares=Shares.ANYTHING)
+RUNS_CODE = replace(SELECTS, calls=Calls.FUNCTIONS)
+ALTERS = replace(SELECTS, writes=Writes.ITEMS)
+CONSUMES = replace(COMPUTES, writes=Writes.ITERATORS)
+COPIES = replace(PEEKS, writes=Writes.ITERATORS, shares=Shares.ITEMS)
+DEFERS = replace(SELECTS, writes=Writes.ITERATORS, is_lazy=True, gives=ITERATOR)
+SCHEDULES = replace(SELECTS, calls=Calls.TASKS, gives="asyncio.Future")
+READS_STATE = replace(PEEKS, uses_module_state=True)
+_HASHES = replace(COPIES, inspects=True)
+_SEARCHES = replace(CONSUMES, is_lazy=True)
+_ORDERS = replace(_HASHES, calls=Calls.FUNCTIONS)
+_REORDERS = replace(ALTERS, inspects=True)
+
+
+def named(prefix: str, *groups: tuple[Effect, str]) -> dict[str, Effect]:
+    """Each group is an effect and the names that have it."""
+    return {f"{prefix}{name}": effect for effect, names in groups for name in names.split()}
+
+
+def on_value(effect: Effect) -> Effect:
+    return replace(effect, raises=Raises.ON_VALUE)
+
+
+FUNCTIONS = {
+    **named(
+        "builtins.",
+        (PEEKS, "len bool isinstance issubclass type callable id hasattr"),
+        (COMPUTES, "str repr ascii abs round hash hex bin oct"),
+        (PARSES, "int float ord chr divmod pow format"),
+        (replace(MAKES, inspects=False), "range object"),
+        (replace(CONSUMES, shares=Shares.ANYTHING), "sum"),
+        (on_value(CONSUMES), "bytes"),
+        (_SEARCHES, "any all"),
+        (COPIES, "list tuple"),
+        (_HASHES, "set frozenset dict"),
+        (_ORDERS, "sorted"),
+        (on_value(replace(_ORDERS, shares=Shares.ANYTHING)), "min max"),
+        (DEFERS, "iter enumerate zip reversed"),
+        (on_value(replace(DEFERS, gives=DATA)), "next"),
+        (replace(DEFERS, calls=Calls.FUNCTIONS), "map filter"),
+        (SELECTS, "super slice getattr staticmethod classmethod"),
+        (SELECTS, "dict.fromkeys"),
+    ),
+    **named("builtins.str.", (COMPUTES, "lower upper strip casefold")),
+    **named(
+        "math.", (COMPUTES, "ceil floor trunc fabs isclose isfinite isnan gcd"), (PARSES, "sqrt log log2 log10 exp")
+    ),
+    **named("datetime.", (COMPUTES, "timedelta timezone datetime.combine"), (PARSES, "date time datetime")),
+    **named(
+        "datetime.", (PARSES, "date.fromisoformat datetime.fromisoformat datetime.fromtimestamp datetime.strptime")
+    ),
+    **named(
+        "", (PARSES, "decimal.Decimal fractions.Fraction uuid.UUID re.compile"), (COMPUTES, "uuid.uuid5 enum.auto")
+    ),
+    **named("", (COMPUTES, "pathlib.Path pathlib.PurePath pathlib.PurePosixPath textwrap.dedent urllib.parse.quote")),
+    **named("os.path.", (COMPUTES, "join basename dirname splitext")),
+    **named("re.", (COMPUTES, "escape"), (MAKES, "match fullmatch search findall split")),
+    **named("re.", (replace(COMPUTES, calls=Calls.FUNCTIONS), "sub")),
+    **named("json.", (replace(COMPUTES, calls=Calls.FUNCTIONS), "dumps")),
+    **named("json.", (on_value(replace(MAKES, calls=Calls.FUNCTIONS)), "loads")),
+    **named("", (replace(COPIES, writes=Writes.NOTHING), "copy.copy"), (MAKES, "copy.deepcopy")),
+    **named("dataclasses.", (MAKES, "asdict astuple fields"), (SELECTS, "replace field"), (PEEKS, "is_dataclass")),
+    **named("collections.", (COPIES, "deque"), (_HASHES, "Counter OrderedDict")),
+    **named("collections.", (replace(_ORDERS, shares=Shares.ANYTHING, gives="collections.defaultdict"), "defaultdict")),
+    **named("itertools.", (DEFERS, "chain chain.from_iterable islice product zip_longest pairwise count")),
+    **named("functools.", (RUNS_CODE, "partial wraps")),
+    **named("heapq.", (_REORDERS, "heappush heapify"), (on_value(_REORDERS), "heappop")),
+    **named("typing.", (SELECTS, "cast"), (COMPUTES, "TypeVar NewType")),
+    **named("contextlib.", (SELECTS, "suppress nullcontext"), (RUNS_CODE, "contextmanager")),
+    **named("contextvars.", (replace(SELECTS, gives="contextvars.ContextVar"), "ContextVar")),
+    **named("asyncio.", (SCHEDULES, "gather create_task ensure_future wait wait_for shield as_completed run")),
+    **named("asyncio.", (replace(MAKES, gives="asyncio.Event"), "Event Lock Semaphore")),
+    **named("asyncio.", (replace(MAKES, gives="asyncio.Future"), "Future"), (replace(MAKES, gives=FOREIGN), "Queue")),
+    **named("os.", (READS_STATE, "getenv environ.get")),
+}
+
+_OF_TEXT = (
+    (COMPUTES, "capitalize casefold center count endswith expandtabs find isalnum isalpha isascii isdecimal isdigit"),
+    (COMPUTES, "isidentifier islower isnumeric isprintable isspace istitle isupper ljust lower lstrip partition"),
+    (COMPUTES, "removeprefix removesuffix replace rfind rjust rpartition rstrip startswith strip swapcase title"),
+    (COMPUTES, "upper zfill encode"),
+    (MAKES, "split rsplit splitlines"),
+    (PARSES, "index rindex format"),
+    (CONSUMES, "join"),
+)
+_OF_A_SEQUENCE = (COMPUTES, "count"), (PARSES, "index")
+_OF_A_LIST = (
+    (ALTERS, "append extend insert clear reverse"),
+    (on_value(ALTERS), "pop"),
+    (on_value(_REORDERS), "remove"),
+    (replace(PEEKS, shares=Shares.ITEMS), "copy"),
+    *_OF_A_SEQUENCE,
+)
+_OF_A_SET = (_HASHES, "union intersection difference"), (_SEARCHES, "issubset issuperset isdisjoint")
+# An instance of one of these holds nothing but its items or fields, and a payload can be one.
+OF_DATA = {
+    "builtins.str": named("", *_OF_TEXT),
+    "builtins.bytes": named("", (PARSES, "decode"), (COMPUTES, "hex")),
+    "builtins.float": named("", (COMPUTES, "is_integer")),
+    "builtins.tuple": named("", *_OF_A_SEQUENCE),
+    "builtins.list": named("", *_OF_A_LIST, (replace(_REORDERS, calls=Calls.FUNCTIONS), "sort")),
+    "builtins.frozenset": named("", *_OF_A_SET),
+    "builtins.set": named("", *_OF_A_SET, (_REORDERS, "add discard update"), (on_value(_REORDERS), "remove")),
+    "builtins.dict": named("", (SELECTS, "get keys values items"), (ALTERS, "update setdefault clear"))
+    | named("", (on_value(ALTERS), "pop popitem"), (replace(PEEKS, shares=Shares.ITEMS), "copy")),
+    "collections.deque": named("", (ALTERS, "appendleft rotate"), (on_value(ALTERS), "popleft")),
+    "datetime.datetime": named("", (COMPUTES, "isoformat strftime timestamp date time weekday isoweekday astimezone")),
+    "datetime.timedelta": named("", (COMPUTES, "total_seconds")),
+    "decimal.Decimal": named("", (COMPUTES, "quantize normalize to_integral_value is_zero")),
+    "pathlib.PurePath": named(
+        "",
+        (COMPUTES, "as_posix joinpath"),
+        (replace(COMPUTES, uses_module_state=True), "resolve"),
+        (PARSES, "with_suffix with_name"),
+    ),
+    "re.Pattern": named(
+        "", (MAKES, "match fullmatch search findall"), (replace(COMPUTES, calls=Calls.FUNCTIONS), "sub")
+    ),
+    "re.Match": named("", (MAKES, "group groups groupdict")),
+}
+METHODS = {
+    "collections.defaultdict": OF_DATA["builtins.dict"],
+    "asyncio.Future": named("", (PEEKS, "done cancelled"), (on_value(SELECTS), "result exception")),
+    "asyncio.Event": named("", (PEEKS, "is_set locked"), (replace(SCHEDULES, writes=Writes.ITEMS), "wait acquire"))
+    | named("", (ALTERS, "set clear release")),
+    "contextvars.ContextVar": named("", (on_value(replace(SELECTS, gives=FOREIGN)), "get")),
+}
+
+_COMBINES = replace(SELECTS, inspects=True)
+# By libcst's names, and by lowering's for the rest.
+OPERATORS = named(
+    "",
+    (COMPUTES, "Equal NotEqual LessThan LessThanEqual GreaterThan GreaterThanEqual Chain Match Format Join"),
+    (PEEKS, "Is IsNot"),
+    (_SEARCHES, "In NotIn"),
+    (SELECTS, "Add Multiply Plus Minus BitInvert Slice Keys Capture Annotation Either"),
+    (_COMBINES, "Subtract BitOr BitAnd BitXor LeftShift RightShift Power MatrixMultiply"),
+    (on_value(_COMBINES), "Divide FloorDivide Modulo"),
+)
+# These raise on no number.
+CONVERSIONS = ("builtins.int", "builtins.float", "decimal.Decimal")

@@ -1,0 +1,465 @@
+"""The intermediate representation of code: names are resolved, sugar is removed, and each literal is only a digest.
+
+Digests, the code ahead of a run and the control-flow graph are all functions of it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Literal, TypeVar, cast, dataclass_transform
+
+from pydantic import Discriminator
+
+from structure.common.hashing import digest
+
+
+@dataclass(frozen=True)
+class Node:
+    pass
+
+
+Same = TypeVar("Same", bound=Node)
+_PARTS: dict[type, list[str]] = {}
+
+
+@dataclass_transform(frozen_default=True)
+def _node(kind: type[Same]) -> type[Same]:
+    """Makes a frozen dataclass, with the tag by which JSON tells it from the others."""
+    _PARTS[kind] = [name for name in kind.__annotations__ if name != "line"]
+    kind.__annotations__["tag"] = Literal[kind.__name__]
+    setattr(kind, "tag", field(default=kind.__name__, repr=False, compare=False))  # noqa: B010
+    return dataclass(frozen=True)(kind)
+
+
+@_node
+class AnyType(Node):
+    pass
+
+
+@_node
+class LiteralType(Node):
+    digest: str
+
+
+@_node
+class ClassType(Node):
+    name: str
+
+
+@_node
+class LibraryType(Node):
+    name: str
+    arguments: tuple[Type, ...] = ()
+
+
+TypeOption = Annotated[AnyType | LiteralType | ClassType | LibraryType, Discriminator("tag")]
+Type = tuple[TypeOption, ...]  # a value has any one of these
+ANY: Type = (AnyType(),)
+NONE_TYPE = LibraryType("None")
+
+
+@_node
+class Const(Node):
+    digest: str
+    truth: bool
+    type: str
+
+
+@_node
+class Local(Node):
+    routine: str
+    name: str
+
+
+@_node
+class Temporary(Node):
+    """A variable that the source does not name. Those that are in use at once differ in depth."""
+
+    depth: int
+
+
+@_node
+class Global(Node):
+    """A first-party definition, nested ones included. Once it is linked, it is always a module's or a class's value."""
+
+    name: str
+
+
+@_node
+class Library(Node):
+    name: str
+
+
+@_node
+class Declared(Node):
+    """A name that a class's body binds."""
+
+    name: str
+
+
+@_node
+class Unknown(Node):
+    """Code that lowering cannot express. It may do anything with its operands."""
+
+    what: str
+    operands: tuple[Expr, ...] = ()
+
+
+@_node
+class Unbound(Node):
+    name: str
+
+
+@_node
+class Attribute(Node):
+    owner: Expr
+    name: str
+    members: tuple[Expr, ...] = ()  # what the classes in reach define under that name
+    is_sure: bool = False  # it is one of those
+    may_be_missing: bool = False
+
+
+@_node
+class Item(Node):
+    owner: Expr
+    key: Expr
+
+
+@_node
+class Argument(Node):
+    keyword: str | None  # or "*" or "**"
+    value: Expr
+
+
+@_node
+class Call(Node):
+    line: int
+    callee: Expr
+    arguments: tuple[Argument, ...] = ()
+
+
+@_node
+class Await(Node):
+    value: Expr
+
+
+@_node
+class Yield(Node):
+    value: Expr
+
+
+@_node
+class Operation(Node):
+    operator: str  # a key of `effects.OPERATORS`
+    operands: tuple[Expr, ...]
+    detail: str = ""
+
+
+@_node
+class Element(Node):
+    value: Expr
+    key: Expr | None = None
+    is_spread: bool = False
+
+
+@_node
+class Display(Node):
+    of: Literal["list", "tuple", "set", "dict"]
+    elements: tuple[Element, ...] = ()
+
+
+@_node
+class Not(Node):
+    value: Expr
+
+
+@_node
+class Either(Node):
+    word: Literal["and", "or"]
+    left: Expr
+    right: Expr
+
+
+@_node
+class Choice(Node):
+    test: Expr
+    yes: Expr
+    no: Expr
+
+
+@_node
+class Compound(Node):
+    """Statements inside an expression, as a comprehension or `:=` has."""
+
+    body: Block
+    value: Expr
+
+
+@_node
+class Generator(Node):
+    body: Block
+
+
+@_node
+class Unpack(Node):
+    targets: tuple[Expr, ...]
+    starred: int | None = None
+
+
+# Linking puts the next five in the place of a `Global`, once it is known what the workflow reaches.
+@_node
+class Function(Node):
+    name: str
+
+
+@_node
+class Class(Node):
+    name: str
+
+
+@_node
+class Member(Node):
+    enum: str
+    name: str
+
+
+@_node
+class Step(Node):
+    """A step or a workflow, which only the engine runs. With no role, it is one that a string names."""
+
+    role: Literal["step", "workflow", ""]
+    name: str | None
+    result: Type = ANY
+    is_async: bool = False
+    interface: str = ""
+
+
+@_node
+class Wrapped(Node):
+    """A step with other decorators, or with options that change which records it takes."""
+
+    step: Step
+    digest: str
+    wrappers: tuple[Expr, ...]  # the first-party code among them
+
+
+@_node
+class Assign(Node):
+    line: int
+    targets: tuple[Expr, ...]
+    value: Expr
+
+
+@_node
+class Update(Node):
+    line: int
+    target: Expr
+    operator: str
+    value: Expr
+
+
+@_node
+class Delete(Node):
+    line: int
+    targets: tuple[Expr, ...]
+
+
+@_node
+class Eval(Node):
+    line: int
+    value: Expr
+
+
+@_node
+class Log(Node):
+    """A call that is known to do nothing but log. Of its operands it keeps those that may raise or have an effect."""
+
+    line: int
+    operands: tuple[Expr, ...]
+
+
+@_node
+class Declare(Node):
+    """An annotation or an import, neither of which does anything where a function runs."""
+
+    line: int
+
+
+@_node
+class Fault(Node):
+    """What follows is sure to raise."""
+
+    line: int
+    reason: str
+
+
+@_node
+class Return(Node):
+    line: int
+    value: Expr
+
+
+@_node
+class Raise(Node):
+    line: int
+    error: Expr | None = None
+    cause: Expr | None = None
+
+
+@_node
+class Jump(Node):
+    line: int
+    word: Literal["break", "continue"]
+
+
+@_node
+class Branch(Node):
+    line: int
+    test: Expr
+    body: Block
+
+
+@_node
+class If(Node):
+    line: int
+    branches: tuple[Branch, ...]
+    orelse: Block = ()
+
+
+@_node
+class While(Node):
+    line: int
+    test: Expr
+    body: Block
+    orelse: Block = ()
+
+
+@_node
+class For(Node):
+    line: int
+    target: Expr
+    source: Expr
+    body: Block
+    orelse: Block = ()
+    is_async: bool = False
+
+
+Catches = Literal["none", "some", "any"]  # of what code other than a command raises
+
+
+@_node
+class Handler(Node):
+    errors: tuple[Expr, ...]  # none for a bare `except`
+    target: Expr | None
+    body: Block
+    catches: Catches
+
+
+@_node
+class Try(Node):
+    line: int
+    body: Block
+    handlers: tuple[Handler, ...] = ()
+    orelse: Block = ()
+    final: Block = ()
+    is_of_groups: bool = False
+
+
+@_node
+class With(Node):
+    line: int
+    manager: Expr
+    target: Expr | None
+    body: Block
+    is_async: bool
+    may_suppress: bool
+
+
+Reference = Local | Temporary | Global | Library | Declared | Unbound | Function | Class | Member | Step | Wrapped
+Computation = Const | Unknown | Attribute | Item | Operation | Display | Unpack
+Control = Call | Await | Yield | Not | Either | Choice | Compound | Generator
+Expr = Annotated[Reference | Computation | Control, Discriminator("tag")]
+Simple = Assign | Update | Delete | Eval | Log | Declare | Fault | Return | Raise | Jump
+Stmt = Annotated[Simple | If | While | For | Try | With, Discriminator("tag")]
+Block = tuple[Stmt, ...]
+
+
+def literal(value: object) -> Const:
+    return Const(digest(value), bool(value), type(value).__name__)
+
+
+NONE = literal(None)
+
+
+def parts(node: Node) -> Iterator[object]:
+    """The values of its fields, less its position."""
+    return (getattr(node, name) for name in _PARTS[type(node)])
+
+
+def children(node: Node) -> Iterator[Node]:
+    return _nodes_among(parts(node))
+
+
+def _nodes_among(values: Iterable[object]) -> Iterator[Node]:
+    for each in values:
+        if isinstance(each, Node):
+            yield each
+        elif isinstance(each, tuple):
+            yield from _nodes_among(each)
+
+
+def walk(starts: Iterable[Node]) -> list[Node]:
+    found = list(starts)
+    for node in found:
+        found += children(node)
+    return found
+
+
+def with_children(node: Same, change: Callable[[Node], Node]) -> Same:
+    """A node in which nothing changes keeps its identity."""
+
+    def changed(part: object) -> object:
+        if isinstance(part, tuple):
+            new = tuple(map(changed, part))
+            return part if all(one is other for one, other in zip(part, new, strict=True)) else new
+        return change(part) if isinstance(part, Node) else part
+
+    old = dict(zip(_PARTS[type(node)], parts(node), strict=True))
+    new = {name: value for name, part in old.items() if (value := changed(part)) is not part}
+    return replace(node, **new) if new else node
+
+
+def rewritten(node: Same, change: Callable[[Node], Node | None]) -> Same:
+    """From the top down. Below a node that `change` replaces, nothing more is changed."""
+    return cast(Same, change(node) or with_children(node, lambda each: rewritten(each, change)))
+
+
+def blocks(statement: Stmt) -> list[Block]:
+    match statement:
+        case If(_, branches, orelse):
+            return [*(each.body for each in branches), orelse]
+        case While() | For():
+            return [statement.body, statement.orelse]
+        case Try(_, body, handlers, orelse, final):
+            return [body, *(each.body for each in handlers), orelse, final]
+        case With():
+            return [statement.body]
+    return []
+
+
+def targets(node: Node) -> Iterator[Expr]:
+    """The variables, attributes and items that the node itself binds."""
+    match node:
+        case Assign(_, listed) | Delete(_, listed) | Unpack(listed):
+            found = list(listed)
+        case Update() | For() | With() | Handler() if node.target:
+            found = [node.target]
+        case _:
+            found = []
+    for each in found:
+        yield from targets(each) if isinstance(each, Unpack) else [each]
+
+
+def variables_bound_in(nodes: Iterable[Node]) -> set[str]:
+    return {each.name for node in walk(nodes) for each in targets(node) if isinstance(each, Local)}

@@ -1,0 +1,32 @@
+"""Turns syntax into the IR. The result depends on no workflow, so each function is lowered once."""
+
+from functools import cache
+
+from structure import ir
+from structure.lowering.expressions import Source
+from structure.lowering.logs import Logs
+from structure.lowering.statements import Statements
+from structure.names.registry import Registry
+from structure.names.scopes import Function, Scope
+from structure.syntax.node_types import Node
+
+
+class Lowering:
+    def __init__(self, registry: Registry, *, logs_are_harmless: bool) -> None:
+        self.registry, self._sources = registry, dict[int, Source]()
+        self._logs = Logs(registry.types, self._sources) if logs_are_harmless else None
+        self.body = cache(self._body)
+
+    def source(self, node: ir.Node) -> Source | None:
+        """None for a node that stands for no syntax of its own."""
+        return self._sources.get(id(node))
+
+    def inside(self, scope: Scope) -> Statements:
+        return Statements(self.registry, scope, self._sources, self._logs)
+
+    def expression(self, node: Node, scope: Scope) -> ir.Expr:
+        return self.inside(scope).expression(node)
+
+    def _body(self, function: Function) -> ir.Block:
+        body = self.inside(function).block(function.statements)
+        return self._logs.without_safe_operands(body, function) if self._logs else body

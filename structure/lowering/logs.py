@@ -1,0 +1,176 @@
+"""Recognises the calls that are known to fit their logger, and the operands that can be logged with no risk."""
+
+import logging
+import re
+import string
+from collections.abc import Iterator
+from functools import cached_property
+
+from structure import effects, ir
+from structure.effects.effect import Raises, Writes
+from structure.effects.libraries import LOGGER, PLAIN_VALUES
+from structure.lowering.definite import chain, with_known
+from structure.lowering.expressions import Source
+from structure.names.inference import Inference
+from structure.names.scopes import Class, External, Function, Local, Scope
+from structure.syntax.node_types import Node
+
+_COMMON = {"debug", "info", "warning", "error", "exception", "critical"}
+LEVELS = {
+    "logging": {*_COMMON, "warn"},
+    "structlog": {*_COMMON, "warn", "msg"},
+    "loguru": {*_COMMON, "trace", "success"},
+}
+STANDARD_KEYWORDS = {"exc_info", "stack_info", "stacklevel", "extra"}
+RESERVED_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+SHOWING = ("builtins.str", "builtins.repr", "builtins.type")
+SIZED = {"builtins.list", "builtins.dict", "builtins.set", "builtins.tuple", "builtins.str"}
+COMPOUND = (ir.If, ir.Branch, ir.While, ir.For, ir.Try, ir.Handler, ir.With)
+REDIRECTS = r"redirect_std(?:out|err)|sys\.std(?:out|err) *=(?!=)"
+
+
+def family_of(types: Inference, node: Node, scope: Scope) -> str | None:
+    found = types.type_of(node, scope)
+    return effects.logger_family(found.of.name) if found and isinstance(found.of, External) else None
+
+
+def is_a_log_call(types: Inference, call: Node, scope: Scope) -> bool:
+    """Whether or not it fits."""
+    called = call.get("func", {})
+    family = "attr" in called and family_of(types, called["value"], scope)
+    return called["attr"] in LEVELS[family] if family else called.get("id") == "print"
+
+
+def _refusal(call: Node) -> str | None:
+    """Why `logging` is sure to raise."""
+    keywords = {each["keyword"]: each["value"] for each in call.get("args", []) if "keyword" in each}
+    if unknown := sorted(keywords.keys() - STANDARD_KEYWORDS - {"msg"}):
+        return f"logs with the keyword {unknown[0]}, which logging refuses"
+    extras = {each.get("key", {}).get("text") for each in keywords.get("extra", {}).get("elements", [])}
+    reserved = sorted(RESERVED_EXTRAS & extras)
+    return f"logs an extra named {reserved[0]}, which logging refuses" if reserved else None
+
+
+def _fits(family: str, given: list[Node], keywords: dict[str, Node]) -> bool:
+    """`logging` swallows the errors of formatting a message, and the other two raise them."""
+    if family == "logging":
+        extra = keywords.get("extra", {"kind": "Dict"})
+        return extra["kind"] == "Dict" and all("text" in each.get("key", {}) for each in extra.get("elements", []))
+    text, values = given[0].get("text"), given[1:]
+    if family == "structlog":
+        is_filled = not values or re.findall("%.?", text or "").count("%s") == len(values) == str(text).count("%")
+        return is_filled and not keywords.keys() & {"event", "self"}
+    try:
+        places = [each[1:3] for each in string.Formatter().parse(text or "{!}") if each[1] is not None]
+    except ValueError:
+        return not (values or keywords)
+    is_filled = all(name in ("", *keywords) and not form for name, form in places)
+    return not (values or keywords) or (is_filled and places.count(("", "")) <= len(values))
+
+
+class Logs:
+    def __init__(self, types: Inference, sources: dict[int, Source]) -> None:
+        self._types, self._sources = types, sources
+
+    @cached_property
+    def _prints_to_its_own_stream(self) -> bool:
+        return not self._types.names.tree.containing("std", patterns=(REDIRECTS,))
+
+    def statements(self, line: int, value: ir.Expr) -> list[ir.Stmt]:
+        """For an expression that stands alone."""
+        node, scope, *_ = self._sources[id(value)]
+        if not (isinstance(value, ir.Call) and is_a_log_call(self._types, node, scope)):
+            return [ir.Eval(line, value)]
+        arguments = node.get("args", [])
+        given = [each["value"] for each in arguments if "keyword" not in each]
+        keywords = {each["keyword"]: each["value"] for each in arguments if "keyword" in each}
+        operands = [each.value for each in value.arguments if each.keyword != "file" or "attr" in node["func"]]
+        if family := "attr" in node["func"] and family_of(self._types, node["func"]["value"], scope):
+            if refusal := family == "logging" and _refusal(node):
+                return [ir.Fault(line, refusal), ir.Eval(line, value)]
+            operands[:0] = [value.callee.owner] if isinstance(value.callee, ir.Attribute) else []
+            fits = bool(given) and "msg" not in keywords and _fits(family, given, keywords)
+        else:
+            fits = value.callee == ir.Library("builtins.print") and self._is_plain_print(value)
+        is_spread = any("star" in each for each in arguments)
+        return [ir.Log(line, tuple(operands)) if fits and not is_spread else ir.Eval(line, value)]
+
+    def _is_plain_print(self, call: ir.Call) -> bool:
+        streams = ir.Library("sys.stdout"), ir.Library("sys.stderr")
+        return self._prints_to_its_own_stream and all(
+            each.value in streams if each.keyword == "file" else isinstance(each.value, ir.Const)
+            for each in call.arguments
+            if each.keyword
+        )
+
+    def without_safe_operands(self, body: ir.Block, function: Function) -> ir.Block:
+        reduced: dict[int, ir.Log] = {}
+
+        def visit(statement: ir.Stmt, known: set[str]) -> None:
+            if isinstance(statement, ir.Log):
+                risky = (part for each in statement.operands for part in self._risky(each, known, function))
+                reduced[id(statement)] = ir.Log(statement.line, tuple(risky))
+
+        def change(node: ir.Node) -> ir.Node | None:
+            return reduced.get(id(node)) or (None if isinstance(node, COMPOUND) else node)
+
+        if any(isinstance(each, ir.Log) for each in ir.walk(body)):
+            with_known(body, {each["parameter"] for each in function.parameters}, visit)
+        return tuple(ir.rewritten(each, change) for each in body) if reduced else body
+
+    def _risky(self, value: ir.Expr, known: set[str], function: Function) -> Iterator[ir.Expr]:
+        """The parts of an operand whose evaluation may raise, or have an effect."""
+        source = self._sources.get(id(value))
+        parts: list[ir.Expr] | None = None
+        match value:
+            case ir.Const() | ir.Global():
+                parts = []
+            case ir.Operation("Join", operands) | ir.Operation("Format", (_,) as operands):
+                parts = [*operands] if not source or "format_spec" not in source.node else None
+            case ir.Display(of, elements) if of != "set":
+                is_plain = all(not each.is_spread and isinstance(each.key, ir.Const | None) for each in elements)
+                parts = [each.value for each in elements] if is_plain else None
+            case ir.Library(name) if name in PLAIN_VALUES or effects.logger_family(name):
+                parts = []
+            case ir.Local(_, name) if source and isinstance(local := source.meaning, Local):
+                is_outer = local.function is not function and local.function.bindings[name][0].node["kind"] == "Param"
+                parts = [] if name in known or is_outer else None
+            case ir.Attribute(owner) if source and self._is_there(source, chain(value) in known):
+                parts = [owner]
+            case ir.Call(_, callee, arguments) if source and self._only_shows(value, source):
+                parts = [
+                    *([callee.owner] if isinstance(callee, ir.Attribute) else []),
+                    *(each.value for each in arguments),
+                ]
+        for each in [value] if parts is None else parts:
+            yield from [each] if parts is None else self._risky(each, known, function)
+
+    def _only_shows(self, call: ir.Call, source: Source) -> bool:
+        if any(each.keyword in ("*", "**") for each in call.arguments):
+            return False
+        name = call.callee.name if isinstance(call.callee, ir.Library) else ""
+        effect = effects.of_function(name)
+        if isinstance(call.callee, ir.Attribute) and family_of(self._types, source.node["func"]["value"], source.scope):
+            effect = effects.of_method(LOGGER, call.callee.name)
+        if [each.keyword for each in call.arguments] == [None] and name in (*SHOWING, "builtins.len"):
+            of = self._types.type_of(source.node["args"][0]["value"], source.scope)
+            return name in SHOWING or bool(of and not of.optional and of.of.name in SIZED)
+        return effect.raises is Raises.NEVER and effect.writes is Writes.NOTHING
+
+    def _is_there(self, attribute: Source, was_just_read: bool) -> bool:
+        base, name, scope = attribute.node["value"], attribute.node["attr"], attribute.scope
+        owner = None if self._is_only_annotated(base, scope) else self._types.type_of(base, scope)
+        if not (owner and isinstance(owner.of, Class)):
+            return was_just_read or bool(owner and f"{owner.of.name}.{name}" in PLAIN_VALUES)
+        bindings = self._types.field_bindings(owner.of, name)
+        kinds = [
+            each.node["kind"] for each, where, _ in bindings if isinstance(where, Class) or where.name == "__init__"
+        ]
+        return "FunctionDef" not in kinds and (was_just_read or bool(kinds and not owner.optional))
+
+    def _is_only_annotated(self, node: Node, scope: Scope) -> bool:
+        """Nothing decodes a command's result by a variable's annotation, so it may be a dict or None."""
+        found = self._types.names.meaning(node, scope)
+        bindings = found.function.bindings[found.name] if isinstance(found, Local) else []
+        values = (each.node["value"] for each in bindings if each.node["kind"] == "AnnAssign" and "value" in each.node)
+        return not all((of := self._types.type_of(each, scope)) and isinstance(of.of, Class) for each in values)

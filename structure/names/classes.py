@@ -1,0 +1,82 @@
+"""Which parts of a class matter to code that names it."""
+
+from structure import effects
+from structure.effects.libraries import PASSIVE_BASES, WITHOUT_FIELDS
+from structure.names.registry import Registry
+from structure.names.scopes import Class, Function, Meaning, Scope, Value
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import callee, decorators, last_name
+
+CACHING = {"cache", "lru_cache"}
+PLAIN_DECORATORS = {
+    "staticmethod",
+    "classmethod",
+    "abstractmethod",
+    "override",
+    "final",
+    "contextmanager",
+    "asynccontextmanager",
+    *CACHING,
+}
+# A passive base calls no method of a subclass, other than its special ones and those with one of these prefixes.
+HOOK_PREFIXES = ("model_", "_missing_", "_generate_next_value_", "settings_")
+CONTAINER_HOOKS = {"keys", "items", "values", "get"}
+
+
+def has_fields(registry: Registry, of: Class) -> bool:
+    """Whether something evaluates the class's annotations."""
+    decorated = [each for each in decorators(of.node) if not registry.applied(each, of.parent, of)]
+    return bool(decorated) or any(not base.startswith(WITHOUT_FIELDS) for base in registry.names.outside_bases(of))
+
+
+def needs_whole_class(registry: Registry, owner: Class, member: Meaning) -> bool:
+    """`Owner.member` stands alone if it is a plain function, or a constant of a class that is only a namespace."""
+    if isinstance(member, Function):
+        return "classmethod" in member.decorator_names and not registry.role(member)
+    if not isinstance(member, Value):
+        return False
+    bases = registry.names.outside_bases(owner)
+    if any(base.startswith("enum.") for base in bases):
+        return (
+            bool(implicit_methods(registry, owner) or owner.methods) or (member.expression or {}).get("kind") != "Const"
+        )
+    return bool(bases or owner.node.get("keywords") or owner.node.get("decorators"))
+
+
+def implicit_methods(registry: Registry, of: Class) -> list[Function]:
+    """Methods that run with no call by name: dunders, properties, validators and a library's hooks."""
+    bases = registry.names.outside_bases(of)
+    is_called_by_base = any(
+        effects.package_of(base) not in PASSIVE_BASES and not base.startswith("collections.abc.") for base in bases
+    )
+    is_container = "__getitem__" in of.bindings or any(
+        base.startswith(("builtins.dict", "collections.")) for base in bases
+    )
+
+    def is_implicit(method: Function) -> bool:
+        if registry.role(method):
+            return False
+        wrapped = [each for each in decorators(method.node) if last_name(callee(each)) not in PLAIN_DECORATORS]
+        return (
+            is_called_by_base
+            or method.name.endswith("__")
+            or (bool(bases) and method.name.startswith(HOOK_PREFIXES))
+            or (is_container and method.name in CONTAINER_HOOKS)
+            or any(
+                not isinstance(registry.names.meaning(callee(each), of), Function) or "attr" in callee(each)
+                for each in wrapped
+            )
+        )
+
+    return sorted(filter(is_implicit, of.methods), key=lambda method: method.name)
+
+
+def instance_held_by(registry: Registry, holder: Meaning) -> tuple[Class, Node] | None:
+    """The class and the call, for `name = Class(...)` at the top level, or a getter that only returns one."""
+    call, scope = None, holder.scope if isinstance(holder, Value) else holder
+    if isinstance(holder, Value) and not holder.scope.parent:
+        call = holder.expression
+    elif isinstance(holder, Function) and not holder.parameters and holder.decorator_names <= CACHING:
+        call = next((each.get("value") for each in holder.statements[:1] if each["kind"] == "Return"), None)
+    made = registry.names.meaning(call["func"], scope) if call and "func" in call and isinstance(scope, Scope) else None
+    return (made, call) if call and isinstance(made, Class) else None

@@ -1,0 +1,109 @@
+"""Whether a module's or a class's definition can change after it is made, and the code that is registered in it.
+
+What start-up really does to a value is for the started application to show.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+from structure import effects
+from structure.effects.effect import Shares
+from structure.effects.libraries import LOGGER
+from structure.names.registry import Definition, Registry
+from structure.names.scopes import Class, External, Function, Scope, Unit, Value
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import callee, children, decorators, is_reference, last_name, walk, without
+
+COMBINING = ("Tuple", "BinaryOperation", "UnaryOperation", "BooleanOperation", "IfExp")
+
+
+def owner_of(unit: Unit) -> Scope:
+    return unit.scope if isinstance(unit, Value) else unit.parent
+
+
+class Rebinding:
+    def __init__(self, registry: Registry, *, searches: bool) -> None:
+        """Without `searches` it finds nothing, for a graph whose boundary stands for every file."""
+        self._registry, self._names, self._types, self.searches = registry, registry.names, registry.types, searches
+        self.is_rebound = cache(self._is_rebound)
+
+    def names_that_rebind(self, unit: Unit) -> list[str]:
+        """Its own, and its owner's, since `setattr` with a computed name may set any member."""
+        owner = owner_of(unit)
+        uses_globals = not owner.parent and self._registry.tree.holds(owner.file, "globals()")
+        return [unit.name, owner.name, *["globals"] * uses_globals]
+
+    def _is_rebound(self, unit: Unit) -> bool:
+        if not self.searches or isinstance(owner_of(unit), Function):
+            return False
+        names = self.names_that_rebind(unit)
+        return "globals" in names or any(self._names.index.mentioning(each, "bound") for each in names)
+
+    def is_mutable(self, value: Value, depth: int = 0) -> bool:
+        """Whether the object itself can change in a way that a workflow can see."""
+
+        def can_change(node: Node) -> bool:
+            if node["kind"] in ("Const", "FormattedString", "Comparison", "Lambda"):
+                return False
+            if node["kind"] in COMBINING:
+                return any(map(can_change, node.get("elements") or children(without(node, "operator", "test"))))
+            found = self._types.target(callee(node), value.scope)
+            if node["kind"] != "Call":
+                return depth > 20 or self.is_mutable(found, depth + 1) if isinstance(found, Value) else found is None
+            name = found.name if isinstance(found, External) else ""
+            effect = effects.of_function(name)
+            return not (effect.shares is Shares.NOTHING or effect.gives == LOGGER or name == "builtins.frozenset")
+
+        return any(each is None or can_change(each) for each in (one.plain_value(value.name) for one in value.bindings))
+
+    def is_altered(self, value: Value) -> bool:
+        """Whether any code does more with it than read it."""
+        index = self._names.index
+        is_touched = any(index.mentioning(each, "written", "handed") for each in index.names_for(value.name))
+        return self.is_rebound(value) or (is_touched and self.is_mutable(value))
+
+    def registered_in(self, value: Value) -> list[Definition]:
+        """The functions and classes that a top-level statement mentions together with the value, or with its keeper."""
+        if not (self.searches and self.is_mutable(value)):
+            return []
+        holders: list[Value | Function] = [
+            value,
+            *(each for each in self._keepers(value) if not self._registry.role(each)),
+        ]
+        found = {each for holder in holders for each in self._beside(holder)}
+        return sorted(found, key=lambda each: (each.file != value.file, each.file, each.line, each.qualname))
+
+    def _keepers(self, value: Value) -> Iterator[Function]:
+        """The outermost functions that name it, in the files that may."""
+        index = self._names.index
+        for module in self._names.modules_at([value.file, *index.mentioning(value.name, "written")]):
+            for each in (one for one in module.descendants() if not isinstance(one.parent, Function)):
+                if isinstance(each, Function) and any(last_name(node) == value.name for node in walk(each.statements)):
+                    yield each
+
+    def _beside(self, unit: Value | Function) -> Iterator[Definition]:
+        index = self._names.index
+        names = [unit.name] if isinstance(owner_of(unit), Class) else index.names_for(unit.name)
+
+        def means_it(node: Node, module: Scope) -> bool:
+            return last_name(node) in names and self._types.target(node, module) is unit
+
+        for module in self._names.modules_at([path for each in names for path in index.mentioning(each, "at_import")]):
+            for statement in module.statements:
+                defined = module.inner.get(id(statement))
+                nodes = walk(decorators(statement) if defined else statement, into_scopes=False)
+                if statement["kind"] != "Import" and any(means_it(each, module) for each in nodes):
+                    called = {id(each["func"]) for each in nodes if "func" in each}
+                    named = (
+                        each for each in nodes if id(each) not in called and (is_reference(each) or "body" in each)
+                    )
+                    held = [defined] if defined else [self._names.meaning(each, module) for each in named]
+                    yield from (each for each in held if isinstance(each, Function | Class) and each is not unit)
+
+    def call_sites(self, unit: Function | Class) -> Iterator[tuple[Node, Scope]]:
+        for module in self._names.modules_at(self._names.index.mentioning(unit.name, "invoked")):
+            for scope in (module, *module.descendants()):
+                calls = (
+                    each for each in scope.nodes if each["kind"] == "Call" and last_name(each["func"]) == unit.name
+                )
+                yield from ((each, scope) for each in calls if self._types.target(each["func"], scope) is unit)

@@ -1,0 +1,138 @@
+"""What a piece of code can change outside itself, by name, from `ast`. It errs towards naming too much."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from structure import effects
+from structure.common.definitions import DEFINITIONS, nodes_in
+from structure.effects.effect import DATA, Calls, Effect, Shares, Writes
+from structure.effects.libraries import WRITE_ONLY
+
+Chain = tuple[str, ...]
+CALL, ITEM = "()", "[]"
+OWN = ("self", "cls")
+
+
+def chain_of(node: ast.AST) -> Chain:
+    """`a`, `b`, `[]`, `c`, `()` from `a.b[0].c()`."""
+    match node:
+        case ast.Name(name):
+            return (name,)
+        case ast.Attribute(value, name):
+            return (*chain_of(value), name)
+        case ast.Call(ast.Name("vars"), [owner]):
+            return (*chain_of(owner), "__dict__")
+        case ast.Call(ast.Name("type"), [owner]):
+            return ("cls",) if chain_of(owner) == ("self",) else ("",)
+        case ast.Call(inner) | ast.Subscript(inner):
+            return (*chain_of(inner), CALL if isinstance(node, ast.Call) else ITEM)
+        case ast.Await(inner):
+            return chain_of(inner)
+    return ("",)
+
+
+def aliases_made_by(node: ast.AST) -> Iterator[tuple[str, Chain]]:
+    """Each name that the node binds to something, or to a part of it."""
+    match node:
+        case ast.Assign(targets, value):
+            yield from ((each.id, chain_of(value)) for each in targets if isinstance(each, ast.Name))
+        case ast.AnnAssign(ast.Name(name), _, ast.expr() as value) | ast.NamedExpr(ast.Name(name), value):
+            yield name, chain_of(value)
+        case ast.For(target, value) | ast.AsyncFor(target, value) | ast.comprehension(target, value):
+            yield from ((each.id, (*chain_of(value), ITEM)) for each in nodes_in([target]) if type(each) is ast.Name)
+
+
+def _handed_on(node: ast.AST) -> Iterable[ast.AST | None]:
+    match node:
+        case ast.Call(called, given):
+            is_copied = effects.of_function(f"builtins.{chain_of(called)[0]}").shares < Shares.ANYTHING
+            return [called, *(() if is_copied else given), *(each.value for each in node.keywords if each.arg)]
+        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts) | ast.Dict(_, parts) | ast.BoolOp(_, parts):
+            return parts
+        case ast.BinOp(first, _, second) | ast.IfExp(_, first, second):
+            return first, second
+        case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.Return() | ast.Yield() | ast.NamedExpr():
+            return [node.value]
+    return ()
+
+
+class Toucher:
+    """For one file. A variable stands for all that any statement of the file assigns to its name."""
+
+    def __init__(self, module: ast.Module) -> None:
+        self._imported, self._aliases = dict[str, Chain](), defaultdict[str, set[Chain]](set)
+        self._shared = {*OWN, "globals"}
+        for node in nodes_in([module]):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                start = node.module.split(".") if isinstance(node, ast.ImportFrom) and node.module else []
+                for each in node.names:
+                    path = each.name.split(".")[: None if each.asname else 1]
+                    self._imported[each.asname or path[0]] = (*start, *path)
+            elif isinstance(node, DEFINITIONS):
+                self._shared.add(node.name)
+            for name, chain in aliases_made_by(node):
+                self._aliases[name].add(chain)
+        top = nodes_in(each for each in module.body if not isinstance(each, DEFINITIONS))
+        self._shared |= {each.id for each in top if type(each) is ast.Name} | self._imported.keys()
+
+    def _spellings(self, chain: Chain, followed: frozenset[str] = frozenset()) -> Iterator[Chain]:
+        """The ways to say it that start from something which other code can see."""
+        root, *rest = chain
+        if root in self._shared or "*" in self._shared:
+            yield (*self._imported.get(root, (root,)), *rest)
+        for each in self._aliases.get(root, ()) if root not in followed and len(followed) < 3 else ():
+            yield from self._spellings((*each, *rest), followed | {root})
+
+    def of(self, code: Iterable[ast.AST]) -> dict[str, list[str]]:
+        """The fields of a `Touches`."""
+        found = defaultdict[str, set[str]](set)
+        for node in nodes_in(code):
+            for field, names in self._of_node(node):
+                found[field].update(names)
+        return {field: sorted(kept) for field, names in found.items() if (kept := names - {"", CALL, ITEM, *OWN})}
+
+    def _of_node(self, node: ast.AST) -> Iterator[tuple[str, Iterable[str]]]:
+        for chain in map(chain_of, filter(None, _handed_on(node))):
+            is_a_method = isinstance(node, ast.Call) and len(chain) > 1
+            yield "uses", chain[-1:] if is_a_method else (each[-1] for each in self._spellings(chain))
+        match node:
+            case ast.Global(names):
+                yield "binds", names
+            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+                yield from self._stored(chain_of(node))
+            case ast.AugAssign(ast.Name(name)):
+                yield from self._stored((name, ITEM))
+            case ast.Call(called, [owner, name, *_]) if chain_of(called)[-1].strip("_") in ("setattr", "delattr"):
+                member = (str(name.value),) if isinstance(name, ast.Constant) else ("__dict__", ITEM)
+                yield from self._stored((*chain_of(owner), *member))
+            case ast.Call(ast.Attribute(owner, name) as called) if effects.of_method(DATA, name).writes >= Writes.ITEMS:
+                if self._effect(chain_of(called)).writes >= Writes.ITEMS:
+                    yield from (each for each in self._stored((*chain_of(owner), ITEM)) if each[0] != "libraries")
+            case ast.Expr(ast.Call(called) | ast.Await(ast.Call(called))) if (
+                self._effect(chain_of(called)).writes is Writes.ALL
+            ):
+                yield "libraries", self._packages(chain_of(called))
+
+    def _effect(self, called: Chain) -> Effect:
+        """Of a call of a library's function, or of a method on what one gives."""
+        root, *rest = called
+        name = ".".join((*self._imported.get(root, (root,) if root in self._shared else ("builtins", root)), *rest))
+        maker, _, method = name.rpartition(f".{CALL}.")
+        return effects.of_method(effects.of_function(maker).gives, method) if maker else effects.of_function(name)
+
+    def only_makes(self, call: ast.Call) -> bool:
+        effect = self._effect(chain_of(call.func))
+        return effect.writes <= Writes.ITERATORS and effect.calls is not Calls.TASKS
+
+    def _stored(self, target: Chain) -> Iterator[tuple[str, Iterable[str]]]:
+        for chain in self._spellings(target):
+            yield "writes", chain[:-1]
+            if "__dict__" in chain or chain[0] == "globals":
+                yield "binds", [chain[chain.index("__dict__") - 1] if "__dict__" in chain else "globals"]
+            elif not {CALL, ITEM} & {*chain} and (chain[0] != "self" or "__class__" in chain):
+                yield "binds", chain[-1:]
+        yield "libraries", self._packages(target)
+
+    def _packages(self, chain: Chain) -> set[str]:
+        return {each[0] for each in self._spellings(chain)} & {each[0] for each in self._imported.values()} - WRITE_ONLY

@@ -1,0 +1,105 @@
+"""Writes a workflow's outline: the IR of all that it reaches, with each name linked to what it stands for there."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic_core import PydanticSerializationError
+
+from structure import ir
+from structure.common.hashing import digest
+from structure.digests.normal_form import Interface
+from structure.names.scopes import Class, External, Function
+from structure.outline import Outline, Parameter, Routine, read_outline
+from structure.syntax.nodes import argument, callee, decorators, walk, without_positions
+from structure.workflows.call_graph import MOST_BODIES, CallGraph
+from structure.workflows.edges import Code
+from structure.workflows.linking.classes import is_property
+from structure.workflows.linking.expressions import Linker
+
+
+def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
+    """As JSON, or empty for a workflow that reaches too much."""
+    if reach.is_wide or len(reach.edges) > MOST_BODIES:
+        return ""
+    outline, entries = Outline(), reach.entries
+    linker = Linker(reach, outline, digest_of)
+    starts: dict[str, Function | None] = {"root": entries.root, "constructor": entries.constructor, **entries.handlers}
+    given = {name: each for name, each in starts.items() if each}
+    outline.entries = {name: linker.routine(each) for name, each in given.items()}
+    outline.interfaces = dict(linker.interface(each.of) for each in reach.data if isinstance(each, Interface))
+    outline.arriving = [linker.classes.add(each) for each in reach.receivers.arriving]
+    for each in (*filter(None, [entries.owner]), *reach.receivers.classes):
+        linker.classes.add(each)
+    for function, name in linker.pending:
+        outline.routines[name] = _routine(linker, function)
+        if function in given.values() or function.name in linker.set_as_handlers:
+            for parameter, node in zip(outline.routines[name].parameters, function.parameters, strict=True):
+                parameter.type = linker.classes.type_of(node.get("annotation"), function.parent)
+    try:
+        text = outline.model_dump_json()
+    except PydanticSerializationError:  # it is nested too deeply to write
+        return ""
+    return text if read_outline(text) else ""
+
+
+def _routine(linker: Linker, function: Function) -> Routine:
+    applied, outside, body = decorators(function.node), function.parent, linker.lowering.body(function)
+    options = (argument(each, None, name) for each in applied for name in linker.table.validating_options)
+    repeated = [each for each in ir.walk(body) if isinstance(each, ir.For | ir.While)]
+    final = [statement for each in ir.walk(body) if isinstance(each, ir.Try) for statement in each.final]
+    bound_twice = {name for name, each in function.bindings.items() if len(each) > 1}
+    return Routine(
+        file=function.file,
+        line=function.line,
+        first_line=function.first_line,
+        parameters=[
+            Parameter(
+                name=each["parameter"],
+                star=each.get("star", ""),
+                default=linker.expression(each["default"], outside) if "default" in each else None,
+            )
+            for each in function.parameters
+        ],
+        body=tuple(map(linker.linked, body)),
+        decorators=[linker.expression(each, outside) for each in applied if not linker.is_transparent(each, outside)],
+        binds=_binds(function),
+        is_nested=isinstance(outside, Function),
+        is_async=bool(function.node.get("asynchronous")),
+        is_generator=function.is_generator,
+        varying=sorted(bound_twice | ir.variables_bound_in([*repeated, *final])),
+        shared=sorted({name for each in function.descendants() for name in each.outer_names} & {*function.bindings}),
+        passed_on=_passed_on(function),
+        validation=digest(found) if (found := [without_positions(each) for each in options if each]) else "",
+        declared=_declared(linker, function),
+    )
+
+
+def _declared(linker: Linker, function: Function) -> str:
+    definitions = linker.reach.definitions
+    if definitions.rebinding.is_rebound(function) or definitions.body(function).sees_all_variables:
+        linker.leave_out()
+    of_the_engine = [
+        linker.classes.digest(each, function.parent)
+        for each in decorators(function.node)
+        if isinstance(found := linker.registry.types.target(callee(each), function.parent), External)
+        and found.name.startswith(f"{linker.table.package}.")
+    ]
+    files = linker.reach.closures.contents_read_by(function)
+    return digest(of_the_engine, files) if of_the_engine or files else ""
+
+
+def _binds(function: Function) -> Literal["self", "cls", "nothing", "property"]:
+    if is_property(function):
+        return "property"
+    if not isinstance(function.parent, Class) or "staticmethod" in function.decorator_names:
+        return "nothing"
+    return "cls" if "classmethod" in function.decorator_names else "self"
+
+
+def _passed_on(function: Function) -> list[str]:
+    nodes = walk(function.statements)
+    mentions = Counter(each["id"] for each in nodes if "id" in each)
+    spread = Counter(each["value"].get("id") for each in nodes if each["kind"] == "Arg" and "star" in each)
+    starred = (each["parameter"] for each in function.parameters if each.get("star") in ("*", "**"))
+    return [name for name in starred if mentions[name] == spread[name]]

@@ -1,0 +1,240 @@
+"""Classes and annotations, as far as they decide whether a stored payload still fits."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from structure import ir
+from structure.common.hashing import digest
+from structure.digests.reader import Place, Reader
+from structure.names.classes import has_fields
+from structure.names.inference import type_arguments, unquoted
+from structure.names.scopes import Class, External, Function, Scope, Value
+from structure.outline import ClassInfo, Field, Outline
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, decorators, last_name, walk
+from structure.workflows.call_graph import CallGraph
+from structure.workflows.edges import Code
+
+MAKERS = ("__init__", "__post_init__", "model_post_init")
+SHOWING = ("__repr__", "__str__", "__hash__", "__format__")
+OF_THE_CLASS = ("__get_pydantic", "__init_subclass__", "__class_getitem__", "__pydantic", "__new__")
+DECLARERS = ("Field", "field", "ib", "attrib")
+ONLY_DESCRIBING = ("description", "title", "examples", "deprecated", "default", "default_factory", "factory")
+WRAPPERS = ("Final", "Required", "ReadOnly")
+CONFIGS = ("model_config", "Config", "__pydantic_config__")
+DEEPEST = 12
+
+
+class Classes:
+    def __init__(
+        self,
+        reach: CallGraph,
+        outline: Outline,
+        name_of: Callable[[Scope], str],
+        routine: Callable[[Function], str],
+        digest_of: Callable[[Code], str],
+    ) -> None:
+        self._reach, self._outline, self._names = reach, outline, reach.registry.names
+        self._name_of, self._routine, self._digest_of = name_of, routine, digest_of
+        self._unfinished: dict[str, Class] = {}
+
+    def add(self, of: Class) -> str:
+        name = self._name_of(of)
+        if name not in self._unfinished:
+            self._unfinished[name] = of
+            self._outline.classes[name] = self._info(of)
+        return name
+
+    def _info(self, of: Class) -> ClassInfo:
+        names, owners = self._names, self._names.ancestors(of)
+        bases = names.outside_bases(of)
+        is_enum = any(each.startswith("enum.") for each in bases)
+        is_record = any(has_fields(self._reach.registry, each) for each in owners)
+        implicit = [
+            each
+            for owner in owners
+            for each in self._reach.definitions.implicit_methods(owner)
+            if each not in self._reach.entries.handlers.values()
+        ]
+        dunders = [
+            each
+            for each in implicit
+            if each.name.endswith("__") and not each.name.startswith((*MAKERS, *SHOWING, *OF_THE_CLASS))
+        ]
+        others = [
+            each for each in implicit if each not in dunders and each.name not in MAKERS and not is_property(each)
+        ]
+        options = [
+            (node, scope)
+            for owner in owners
+            for node, scope in (
+                *((each, owner.parent) for each in (*decorators(owner.node), *owner.node.get("keywords", []))),
+                *((each.statement, owner) for name in CONFIGS for each in owner.bindings.get(name, [])),
+            )
+        ]
+        is_error = any(each.endswith(("Error", "Exception")) for each in bases)
+        remade = [names.attribute(of, "__init__")] * (is_error and self._reach.table.objects_travel)  # by unpickling
+        return ClassInfo(
+            name=of.name,
+            module=of.module.qualname,
+            file=of.file,
+            line=of.line,
+            form="enum" if is_enum else "record" if is_record else "plain",
+            bases=[*(each.name for each in owners[1:]), *bases],
+            fields={
+                name: field
+                for owner in reversed(owners)
+                for name, field in (
+                    self._members(owner) if is_enum else self._fields(owner) if is_record else {}
+                ).items()
+            },
+            attributes=sorted({name for each in owners for name in (*each.bindings, *each.assigned_attributes)}),
+            makers=[self._routine(each) for name in MAKERS if isinstance(each := names.attribute(of, name), Function)],
+            hooks=[self._routine(each) for each in dunders],
+            rules=digest(
+                [self.digest(*each) for each in options],
+                [self._digest_of(each) for each in implicit if not is_property(each) and each.name != "__init__"],
+                [self._digest_of(each) for each in remade if isinstance(each, Function)],
+            ),
+            methods=sorted({each.name for owner in owners for each in owner.methods}),
+            is_strict=any(
+                "forbid" in (each.get("text"), each.get("attr")) for node, _ in options for each in walk(node)
+            ),
+            has_validators=any(each.name not in SHOWING for each in others),
+            declared={name: each for owner in reversed(owners) for name, each in self._declared(owner).items()}
+            | {each.name: self._digest_of(each) for each in implicit if is_property(each) and _is_a_librarys(each)},
+            outside_bases=bases,
+        )
+
+    def _declared(self, owner: Class) -> dict[str, str]:
+        found: dict[str, list[str]] = defaultdict(list)
+        binding = {id(one.statement): name for name, each in owner.bindings.items() for one in each}
+        for each in owner.statements:
+            inner = owner.inner.get(id(each))
+            if isinstance(inner, Class):
+                found[inner.name].append(self._reach.closures.of(inner).digest)
+            elif (
+                not inner
+                and each["kind"] != "Pass"
+                and not (each["kind"] == "AnnAssign" and self._is_inert(each, owner))
+            ):
+                found[binding.get(id(each), "#")].append(self.digest(each, owner))
+        return {name: digest(each) for name, each in found.items()}
+
+    def _is_inert(self, annotated: Node, owner: Class) -> bool:
+        return "value" not in annotated and not has_fields(self._reach.registry, owner)
+
+    def is_field(self, value: Value) -> bool:
+        kind = self._outline.classes[self.add(value.scope)] if isinstance(value.scope, Class) else None
+        is_set = self._reach.definitions.rebinding.is_rebound(value)
+        return bool(kind and kind.form == "record" and value.name in kind.fields and not is_set)
+
+    def digest(self, node: Node, scope: Scope) -> str:
+        """With the values and the code that it names."""
+        reader = Reader(self._reach.definitions)
+        at = Place(scope, node.get("line", scope.line))
+        reader.statements([node], at) if any(node is each for each in scope.statements) else reader.expression(node, at)
+        used = [each.target for each in reader.normal.uses]
+        return digest(
+            reader.normal.tokens,
+            [self._reach.closures.of(each).digest for each in used if isinstance(each, Value)],
+            [
+                each.name if isinstance(each, Class) else self._digest_of(each)
+                for each in used
+                if isinstance(each, Function | Class)
+            ],
+        )
+
+    def _members(self, owner: Class) -> dict[str, Field]:
+        values = {name: each[-1].plain_value(name) for name, each in owner.bindings.items()}
+        return {
+            name: Field(
+                type=ir.ANY, default=digest(self.digest(value, owner), "func" in value and index), line=owner.line
+            )
+            for index, (name, value) in enumerate(values.items())
+            if value
+        }
+
+    def _fields(self, owner: Class) -> dict[str, Field]:
+        declared = [each for each in owner.statements if each["kind"] == "AnnAssign" and "id" in each["target"]]
+        return {
+            each["target"]["id"]: self._field(each, owner)
+            for each in declared
+            if not each["target"]["id"].startswith("model_config")
+            and not any(last_name(part) == "ClassVar" for part in walk(unquoted(each["annotation"])))
+        }
+
+    def _field(self, node: Node, owner: Class) -> Field:
+        of, default, is_on_class = self.type_of(node["annotation"], owner), node.get("value"), True
+        if default and last_name(default.get("func", {})) in DECLARERS:
+            given = [each for each in default.get("args", []) if "keyword" in each or "star" in each]
+            if limits := [self.digest(each, owner) for each in given if each.get("keyword") not in ONLY_DESCRIBING]:
+                of = (ir.LibraryType(digest(limits), (of,)),)
+            factory = argument(default, None, "default_factory") or argument(default, None, "factory")
+            default, is_on_class = factory or argument(default, 0, "default"), not factory
+        bases = self._names.outside_bases(owner)
+        is_partial = any(each["value"].get("literal") == "False" for each in owner.node.get("keywords", []))
+        may_lack = (is_partial and any("TypedDict" in each for each in bases)) or getattr(
+            of[0], "name", ""
+        ) == "NotRequired"
+        has_default = default is not None and default.get("literal") != "Ellipsis"
+        return Field(
+            type=of,
+            default=self.digest(default, owner) if default and has_default else "" if may_lack else None,
+            is_on_class=may_lack or (has_default and is_on_class and not bases),
+            is_plain=default is not None and _is_plain_default(default, is_factory=not is_on_class),
+            line=node["line"],
+        )
+
+    def type_of(self, annotation: Node | None, scope: Scope, depth: int = 0) -> ir.Type:
+        if annotation is None or depth > DEEPEST:
+            return ir.ANY
+        node = unquoted(annotation)
+
+        def inner(each: Node) -> ir.Type:
+            return self.type_of(each, scope, depth + 1)
+
+        if node["kind"] == "BinaryOperation":
+            return inner(node["left"]) + inner(node["right"])
+        if node["kind"] == "Subscript":
+            name, arguments = last_name(node["value"]), type_arguments(node)
+            if name in ("Optional", "Union", *WRAPPERS):
+                return (
+                    *(option for each in arguments for option in inner(each)),
+                    *[ir.NONE_TYPE] * (name == "Optional"),
+                )
+            if name == "Literal":
+                return tuple(ir.LiteralType(self.digest(each, scope)) for each in arguments)
+            if name == "Annotated":
+                marks = digest([self.digest(each, scope) for each in arguments[1:]])
+                return (ir.LibraryType(marks, (inner(arguments[0]),)),)
+            match inner(node["value"]):
+                case (ir.LibraryType(name),):
+                    return (ir.LibraryType(name, tuple(map(inner, arguments))),)
+                case generic:
+                    return (ir.LibraryType("generic", (generic, *map(inner, arguments))),)
+        found = self._names.meaning(node, scope)
+        if isinstance(found, Class):
+            return (ir.ClassType(self.add(found)),)
+        if isinstance(found, External):
+            name = found.name.rpartition(".")[2]
+            name = name.lower() if name in ("List", "Dict", "Set", "Tuple") else name
+            return ir.ANY if name in ("Any", "object") else (ir.LibraryType(name),)
+        if isinstance(found, Value) and (aliased := found.bindings[-1].node.get("value")) and "func" not in aliased:
+            return self.type_of(aliased, found.scope, depth + 1)
+        return (ir.NONE_TYPE if node.get("literal") == "None" else ir.LiteralType(self.digest(node, scope)),)
+
+
+def is_property(function: Function) -> bool:
+    return bool(function.decorator_names & {"property", "cached_property", "setter", "getter", "deleter"})
+
+
+def _is_a_librarys(method: Function) -> bool:
+    """As a computed field is: something other than an attribute's read may run it."""
+    return bool(method.decorator_names - {"property", "cached_property", "setter", "getter", "deleter"})
+
+
+def _is_plain_default(default: Node, *, is_factory: bool) -> bool:
+    if is_factory:
+        return default.get("id") in ("list", "dict", "set")
+    return not any(each["kind"] == "Call" for each in walk(default))

@@ -1,0 +1,246 @@
+"""What a name in a workflow's code stands for, in its outline."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Literal
+
+from structure import effects, ir
+from structure import outline as forms
+from structure.common.hashing import digest
+from structure.digests.boundaries import DATA_FILE
+from structure.digests.normal_form import Interface, Method, Opaque, Use
+from structure.effects.effect import DATA, FOREIGN
+from structure.effects.libraries import CONSTANT_MAKERS, PASSIVE_BASES, TRANSPARENT_DECORATORS
+from structure.frameworks import framework_of
+from structure.names.classes import needs_whole_class
+from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
+from structure.outline import ModuleValue, Outline
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, callee, children, decorators, last_name, walk
+from structure.workflows.call_graph import CallGraph
+from structure.workflows.edges import Child, Code, Edge, Emits
+from structure.workflows.linking.classes import Classes
+
+CONSTANT_PARTS = {"Const", "Name", "Attribute", "Tuple", "BinaryOperation", "UnaryOperation", "Arg", "Call"}
+
+
+class References(ABC):
+    def __init__(self, reach: CallGraph, outline: Outline, digest_of: Callable[[Code], str]) -> None:
+        self.reach, self.registry, self.table, self._outline = reach, reach.registry, reach.table, outline
+        self.names, self.lowering, self._rebinding = (
+            self.registry.names,
+            reach.definitions.lowering,
+            reach.definitions.rebinding,
+        )
+        self.pending: list[tuple[Function, str]] = []
+        self.set_as_handlers: set[str] = set()
+        self._ids: dict[Scope | Value, str] = {}
+        self._taken: set[str] = set()
+        self._interface_names: list[str] = []
+        self._listed: set[Function] = set()
+        self.classes = Classes(reach, outline, self.name_of, self.routine, digest_of)
+
+    @abstractmethod
+    def expression(self, node: Node, scope: Scope) -> ir.Expr: ...
+
+    def name_of(self, unit: Scope | Value) -> str:
+        if unit not in self._ids:
+            name = unit.qualname
+            while name in self._taken:
+                name += "'"
+            self._taken.add(name)
+            self._ids[unit] = name
+        return self._ids[unit]
+
+    def routine(self, function: Function) -> str:
+        if function not in self._listed:
+            self._listed.add(function)
+            self.pending.append((function, self.name_of(function)))
+        return self.name_of(function)
+
+    def form(self, found: Meaning, spelled: str) -> ir.Expr:
+        if isinstance(found, Local):
+            return ir.Local(self.name_of(found.function), found.name)
+        if isinstance(found, External):
+            return ir.Library(found.name)
+        if isinstance(found, Value):
+            return self._value(found)
+        if isinstance(found, Function | Class):
+            return self._registered(found) or (
+                ir.Class(self.classes.add(found)) if isinstance(found, Class) else ir.Function(self.routine(found))
+            )
+        return ir.Unknown(spelled) if found else ir.literal(spelled) if spelled.endswith("__") else ir.Unbound(spelled)
+
+    def _registered(self, definition: Function | Class) -> ir.Step | ir.Wrapped | None:
+        found = self.registry.registration(definition)
+        if found and found.role == "entry" and isinstance(definition.parent, Class):
+            return self._registered(definition.parent)
+        if not found or found.role not in ("step", "workflow"):
+            return None
+        body = definition
+        if isinstance(definition, Class):
+            methods = [each for owner in self.names.ancestors(definition) for each in owner.methods]
+            entries = (each for each in methods if self.registry.role(each) == "entry" or each.name == "__call__")
+            body = next(entries, definition)
+        interface = self.reach.closures.of(Interface(body)).digest if isinstance(body, Function) else ""
+        role: Literal["step", "workflow"] = "step" if found.role == "step" else "workflow"
+        step = ir.Step(role, found.name, self.result_of(body), "asynchronous" in body.node, interface)
+        return self._as_decorated(definition, step) if self.table.steps_are_calls else step
+
+    def interface(self, step: Function) -> tuple[str, forms.Interface]:
+        found, scope, digest_of = self.registry.registration(step), step.parent, self.classes.digest
+        is_listed = self.table.steps_by_string and bool(self.reach.definitions.discovery.listings(step.name))
+        options = [digest_of(each, scope) for each in decorators(step.node)]
+        parameters = [
+            forms.Parameter(
+                name=each["parameter"],
+                star=each.get("star", ""),
+                default=ir.literal(digest_of(each["default"], scope)) if "default" in each else None,
+                type=self.classes.type_of(each.get("annotation"), scope) if self.table.reads_annotations else ir.ANY,
+            )
+            for each in step.parameters
+        ]
+        name = found.name if found and found.role == "step" and found.name else step.qualname
+        name += "'" * sum(each == name for each in self._interface_names)
+        self._interface_names.append(name.rstrip("'"))
+        options_digest = digest(options, is_listed, "asynchronous" in step.node)
+        return name, forms.Interface(options=options_digest, parameters=parameters, result=self.result_of(step))
+
+    def leave_out(self) -> None:
+        self._outline.is_whole = False
+
+    def result_of(self, step: Function | Class) -> ir.Type:
+        return self.classes.type_of(step.node.get("returns"), step.parent) if self.table.reads_annotations else ir.ANY
+
+    def _as_decorated(self, step: Function | Class, plain: ir.Step) -> ir.Step | ir.Wrapped:
+        """The decorators above the engine's own run in the workflow, and some of its options take up rows."""
+        outer, scope = list[Node](), step.parent
+        for index, each in enumerate(listed := decorators(step.node)):
+            if not (applied := self.registry.applied(each, scope, step)):
+                outer += [] if self.is_transparent(each, scope) else [each]
+            elif applied.role != "neutral":
+                is_plain = isinstance(self.registry.types.target(callee(each), scope), External) and not any(
+                    part.get("keyword") in self.table.replayed_options or "star" in part
+                    for part in each.get("args", [])
+                )
+                inner = listed[index + 1 :] if not argument(each, None, "name") else []
+                options = [each] * (not is_plain) + [one for one in inner if self._may_rename(one, scope)]
+                named = (self.registry.types.target(callee(one), scope) for one in outer)
+                wrappers = tuple(self.form(one, "") for one in named if isinstance(one, Unit))
+                digests = [self.classes.digest(one, scope) for one in (*options, *outer)]
+                return ir.Wrapped(plain, digest(digests), wrappers) if digests else plain
+        return plain
+
+    def _may_rename(self, decorator: Node, scope: Scope) -> bool:
+        """The engine records the name of what it is handed, which is the wrapper's unless that copies the step's."""
+        found = self.registry.types.target(callee(decorator), scope)
+        if isinstance(found, Function):
+            return not any(last_name(each) in ("wraps", "update_wrapper") for each in walk(found.node))
+        return not self.is_transparent(decorator, scope)
+
+    def is_transparent(self, decorator: Node, scope: Scope) -> bool:
+        found = self.registry.types.target(callee(decorator), scope)
+        if last_name(callee(decorator)) in ("setter", "getter", "deleter", self.table.validator_mark):
+            return True
+        return isinstance(found, External) and bool(
+            self.table.role_of(found.name) or found.name.startswith((*TRANSPARENT_DECORATORS, *self.table.api))
+        )
+
+    def members(self, method: Method) -> tuple[ir.Expr, ...]:
+        """The methods, properties and class-level values that an attribute of some object may be."""
+        receivers, names = self.reach.receivers, self.names
+        known = method.receiver if isinstance(method.receiver, Class) else None
+        owners = [each for each in receivers.classes if not known or known in names.lineage(each)]
+        values = {found: None for each in owners if isinstance(found := names.attribute(each, method.name), Value)}
+        # A record's field gets its default when the record is made. Those are compared class by class.
+        others = (each for each in values if not self.classes.is_field(each))
+        members: list[Meaning] = [*receivers.methods(method), *others]
+        return tuple(self.form(each, method.name) for each in members)
+
+    def member_of_class(self, owner: Class, member: Meaning, name: str) -> ir.Expr | None:
+        """`Owner.name`, where that does not go through the class as an object."""
+        if isinstance(member, Value) and self._outline.classes[self.classes.add(owner)].form == "enum":
+            return ir.Member(self.classes.add(owner), name)
+        return self.form(member, name) if member and not needs_whole_class(self.registry, owner, member) else None
+
+    def is_constant(self, value: Value, depth: int = 0) -> bool:
+        if not value.expression or depth > 10 or self._rebinding.is_rebound(value):
+            return False
+        if self.registry.types.text_of(value.expression, value.scope) is not None:
+            parts = [each for each in walk(value.expression) if each["kind"] in ("Name", "Attribute")]
+            named = (self.names.meaning(each, value.scope) for each in parts)
+            return all(self.is_constant(each, depth + 1) for each in named if isinstance(each, Value))
+        is_written = self._rebinding.is_mutable(value) and self.names.index.mentioning(value.name, "written")
+        return not is_written and self._is_constant_part(value.expression, value.scope, depth)
+
+    def _is_constant_part(self, node: Node, scope: Scope, depth: int) -> bool:
+        if node["kind"] in ("Name", "Attribute"):
+            found = self.registry.names.meaning(node, scope)
+            return isinstance(found, Value) and self.is_constant(found, depth + 1)
+        parts = [each for each in children(node) if each is not node.get("operator") and each is not node.get("func")]
+        if node["kind"] == "Call":
+            maker = self.registry.names.meaning(node["func"], scope)
+            if not (isinstance(maker, External) and maker.name in CONSTANT_MAKERS):
+                return False
+            parts = [item for each in parts for item in each["value"].get("elements", [each])]
+        return node["kind"] in CONSTANT_PARTS and all(self._is_constant_part(each, scope, depth) for each in parts)
+
+    def is_altered(self, value: Value) -> bool:
+        return self._rebinding.is_altered(value)
+
+    def _value(self, value: Value) -> ir.Expr:
+        if value.expression and self.is_constant(value):
+            return self.expression(value.expression, value.scope)
+        name = self.name_of(value)
+        if name not in self._outline.globals:
+            self._outline.globals[name] = entry = ModuleValue(digest=self.reach.closures.of(value).digest, type=FOREIGN)
+            self._describe(value, entry)
+        return ir.Global(name)
+
+    def _describe(self, value: Value, entry: ModuleValue) -> None:
+        definitions, members = self.reach.definitions, self.reach.closures.of(value).members
+        edges = self.reach.read("", Use(value, value.scope, value.line), value)
+        externals = {name for each in members for name in definitions.data(each).externals}
+        is_computed = any(each.use.at_import for each in edges if isinstance(each.target, Function))
+        made = [effects.of_function(name) for name in externals if not is_declaration(name)]
+        entry.code = [form for form in map(self._held, edges) if form]
+        entry.is_rebound = self._rebinding.is_rebound(value)
+        entry.is_unseen = any(
+            isinstance(each.target, Opaque) and each.target.kind != DATA_FILE for each in edges
+        ) or any(self.may_issue_commands(name) for name in externals)
+        types = {each.gives for each in made} - {DATA} or {DATA}
+        has_constructor = any(isinstance(each, Class) and "__init__" in each.bindings for each in members)
+        if len(types) == 1 and not (is_computed or has_constructor or entry.is_rebound):
+            entry.type = types.pop()
+        if is_computed or any(self._can_be_set(each) for each in members if isinstance(each, Value)):
+            entry.set_by = "start-up"
+        elif any(each.uses_module_state for each in made):
+            entry.set_by = "environment"
+
+    def may_issue_commands(self, external: str) -> bool:
+        """A library that builds on the engine, or an agent."""
+        package, framework = self.table.package, framework_of(external)
+        is_an_agent = framework and any(
+            each.endswith((*framework.agent_makers, "Runner")) for each in external.split(".")
+        )
+        return bool(is_an_agent) or (package in external.lower() and not external.startswith(f"{package}."))
+
+    def _held(self, edge: Edge) -> ir.Expr | None:
+        held = edge.target
+        target = held.step if isinstance(held, Emits) else held.workflow if isinstance(held, Child) else held
+        return self.form(target, "") if isinstance(target, Function | Class) else None
+
+    def _can_be_set(self, value: Value) -> bool:
+        """Whether start-up code could change it in a way that source does not show."""
+        made = value.expression
+        is_a_table = made and (made["kind"] in ("Dict", "List", "Set") or not self._rebinding.is_mutable(value))
+        of = self.registry.types.type_of(made, value.scope) if made else None
+        is_per_task = bool(of and of.of.name == "contextvars.ContextVar")
+        return (
+            self._rebinding.is_altered(value) if is_a_table else not is_per_task and self._rebinding.is_mutable(value)
+        )
+
+
+def is_declaration(external: str) -> bool:
+    """A base, an annotation or a decorator that only says what a class is."""
+    return effects.package_of(external) in (*PASSIVE_BASES, "dataclasses") and external != "builtins.open"

@@ -1,1 +1,0 @@
-"""What changes a module's values, or a library's state."""
