@@ -22,14 +22,18 @@ class Exposure:
         return {*self._files.new.get(file).touches, *self._files.old.get(file).touches}
 
     def changed_parts(self, path: str, near: Iterable[str] = ()) -> set[Part]:
-        """With those that use one of them, in that file or in one that is `near`."""
+        """With those that use one of them, in that file or in one that is `near`, and what it newly imports."""
         parts = self._files.parts(path)
         own = {*parts.functions, *(f"={each}" for each in parts.bindings), *[TOP_LEVEL] * parts.effects}
         names = {_name_of(each) for each in own}
         users = ((file, part) for file in {path, *near} for part in self._parts_of(file))
-        return {(path, each) for each in own} | {
-            user for user in users if any(names.intersection(each.uses) for each in self._touches(*user))
-        }
+        old, new = ({*side.get(path).imports} for side in (self._files.old, self._files.new))
+        imported = {(file, TOP_LEVEL) for name in old ^ new for file in self._files.run_by_importing(name)}
+        return (
+            {(path, each) for each in own}
+            | imported
+            | {user for user in users if any(names.intersection(each.uses) for each in self._touches(*user))}
+        )
 
     def _named(self, name: str, file: str) -> Iterator[Part]:
         """The parts that the name may mean in that file."""

@@ -44,6 +44,7 @@ class Definitions:
         reader.block(self.lowering.body(function), Place(function, function.line))
         if reader.normal.sees_all_variables:
             reader.token([each.name for each in reader.normal.variables])
+        self._add_registered(reader, function)
         return reader.normal
 
     def _evaluates_annotations(self, function: Function) -> bool:
@@ -120,7 +121,10 @@ class Definitions:
             reader.statements(list({id(each.statement): each.statement for each in value.bindings}.values()), at)
         if self.searches and self.rebinding.is_altered(value):
             reader.token((value.scope.qualname, value.name))  # which value it is matters, and not only its start
-        for each in self.rebinding.registered_in(value):
+        self._add_registered(reader, value)
+
+    def _add_registered(self, reader: Reader, unit: Value | Function) -> None:
+        for each in self.rebinding.registered_in(unit):
             reader.token("holds")
             reader.use(each, Place(each.parent, each.line, in_loop=True))
             reader.normal.set_at.append((each.file, each.line))

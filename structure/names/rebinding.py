@@ -9,6 +9,7 @@ from functools import cache
 from structure import effects
 from structure.effects.effect import Shares
 from structure.effects.libraries import LOGGER
+from structure.engines import from_every_table
 from structure.names.registry import Definition, Registry
 from structure.names.scopes import Class, External, Function, Scope, Unit, Value
 from structure.syntax.node_types import Node
@@ -56,29 +57,43 @@ class Rebinding:
 
         return any(each is None or can_change(each) for each in (one.plain_value(value.name) for one in value.bindings))
 
+    def is_write_only(self, value: Value) -> bool:
+        """An engine's queue or a context variable is used everywhere, which changes nothing that a workflow reads."""
+        made = self._types.type_of(value.expression, value.scope) if value.expression else None
+        package = effects.package_of(made.of.name) if made and isinstance(made.of, External) else ""
+        return package in ("contextvars", *from_every_table(lambda table: [table.package]))
+
+    def is_written(self, unit: Unit) -> bool:
+        """Whether any code stores into it, or calls a method of it that may."""
+        return self.is_rebound(unit) or (self.searches and bool(self._names.index.mentioning(unit.name, "written")))
+
     def is_altered(self, value: Value) -> bool:
         """Whether any code does more with it than read it."""
         index = self._names.index
         is_touched = any(index.mentioning(each, "written", "handed") for each in index.names_for(value.name))
         return self.is_rebound(value) or (is_touched and self.is_mutable(value))
 
-    def registered_in(self, value: Value) -> list[Definition]:
-        """The functions and classes that a top-level statement mentions together with the value, or with its keeper."""
-        if not (self.searches and self.is_mutable(value)):
+    def registered_in(self, unit: Value | Function) -> list[Definition]:
+        """The definitions that a top-level statement mentions together with it, or with a function that names it."""
+        is_a_value = isinstance(unit, Value) and self.is_mutable(unit) and not self.is_write_only(unit)
+        if not self.searches or not (is_a_value or (isinstance(unit, Function) and self._has_a_registry(unit))):
             return []
-        holders: list[Value | Function] = [
-            value,
-            *(each for each in self._keepers(value) if not self._registry.role(each)),
-        ]
+        holders = [unit, *self._keepers(unit)] if isinstance(unit, Value) else [unit]
         found = {each for holder in holders for each in self._beside(holder)}
-        return sorted(found, key=lambda each: (each.file != value.file, each.file, each.line, each.qualname))
+        return sorted(found, key=lambda each: (each.file != unit.file, each.file, each.line, each.qualname))
+
+    def _has_a_registry(self, function: Function) -> bool:
+        """As `singledispatch` gives one."""
+        is_plain = not function.node.get("decorators") or function.parent.parent or self._registry.role(function)
+        return not is_plain and bool(self._registry.tree.containing(f"{function.name}."))
 
     def _keepers(self, value: Value) -> Iterator[Function]:
         """The outermost functions that name it, in the files that may."""
         index = self._names.index
         for module in self._names.modules_at([value.file, *index.mentioning(value.name, "written")]):
             for each in (one for one in module.descendants() if not isinstance(one.parent, Function)):
-                if isinstance(each, Function) and any(last_name(node) == value.name for node in walk(each.statements)):
+                is_plain = isinstance(each, Function) and not self._registry.role(each)
+                if isinstance(each, Function) and is_plain and value.name in map(last_name, walk(each.statements)):
                     yield each
 
     def _beside(self, unit: Value | Function) -> Iterator[Definition]:

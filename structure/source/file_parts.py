@@ -253,6 +253,8 @@ class _File:
         for statement in (each for each in self.top if isinstance(each, ast.Assign | ast.AnnAssign)):
             for name, _ in _bound_by(statement):
                 code[f"={name}"].append(statement)
+        for alias in (each for statement in self.imports for each in statement.names if each.asname):
+            code[f"={alias.asname}"].append(alias)
         return {name: self._calls.of(each) for name, each in code.items()}
 
     def readers(self) -> dict[str, set[str]]:

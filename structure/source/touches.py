@@ -48,6 +48,8 @@ def _handed_on(node: ast.AST) -> Iterable[ast.AST | None]:
         case ast.Call(called, given):
             is_copied = effects.of_function(f"builtins.{chain_of(called)[0]}").shares < Shares.ANYTHING
             return [called, *(() if is_copied else given), *(each.value for each in node.keywords if each.arg)]
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return node.decorator_list
         case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts) | ast.Dict(_, parts) | ast.BoolOp(_, parts):
             return parts
         case ast.BinOp(first, _, second) | ast.IfExp(_, first, second):
@@ -101,6 +103,8 @@ class Toucher:
                 yield "binds", names
             case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
                 yield from self._stored(chain_of(node))
+            case ast.alias(name, str()):
+                yield "uses", [name]
             case ast.AugAssign(ast.Name(name)):
                 yield from self._stored((name, ITEM))
             case ast.Call(called, [owner, name, *_]) if chain_of(called)[-1].strip("_") in ("setattr", "delattr"):

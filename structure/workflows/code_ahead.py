@@ -291,9 +291,9 @@ class Excerpts:
                 return (
                     any(each["kind"] != "Const" for each in defaults)
                     or any(isinstance(each, Unit) or each in CACHES for each in wrappers)
-                    or rebinding.is_rebound(unit)
+                    or rebinding.is_written(unit)
                 )
-            return isinstance(unit, Class) or rebinding.is_mutable(unit) or rebinding.is_rebound(unit)
+            return isinstance(unit, Class) or rebinding.is_mutable(unit) or rebinding.is_written(unit)
 
         return [
             each

@@ -84,7 +84,11 @@ class ManifestEntry:
         units = [each for each in (*reach.data, *reach.edges) if isinstance(each, Unit) and "<" not in each.qualname]
         externals = {name for normal in reach.forms_read.values() for name in normal.externals}
         stateful = [name for name in externals if effects.of_function(name).uses_module_state]
-        values = [each.name for each in units if isinstance(each, Value) and rebinding.is_mutable(each)]
+        values = [
+            each.name
+            for each in units
+            if isinstance(each, Value) and rebinding.is_mutable(each) and not rebinding.is_write_only(each)
+        ]
         return Touches(
             binds=sorted(
                 {name for each in units for name in rebinding.names_that_rebind(each)}

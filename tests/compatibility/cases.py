@@ -212,7 +212,7 @@ OF_WHAT_PYTHON_DOES_UNASKED = [
         replays=False,
     ),
     edit("a_read_that_adds_a_key", COUNTED, "c(0)", "c(counts['gift'])", gives="undecided", replays=False),
-    edit("a_division", GUARDED, "c(FEE)", "c(FEE / (count - 2))", gives="undecided", replays=False, says="zero"),
+    edit("a_division", GUARDED, "c(FEE)", "c(FEE / (count - 2))", gives="undecided", replays=False, says="a division"),
     edit("a_field_that_may_be_none", COUPON, "order.coupon", "order.coupon.upper()", gives="undecided", replays=False),
 ]
 FLOORED = main("await a(floor(1.5))", "from typing import TYPE_CHECKING\nfrom math import floor")

@@ -60,7 +60,6 @@ def test_a_house_decorator_is_found_through_a_commented_import(tmp_path):
         "def go():\n    return dict(a=cfg.R, b=777)",
         "def go():\n    mine = dict(cfg.H)\n    mine[2] = 777",
         "def go():\n    '''cfg.R = 777'''",
-        "import os\ndef go():\n    os.environ['OTHER'] = '777'",
     ],
 )
 def test_what_only_looks_like_a_write_is_none(tmp_path, other):

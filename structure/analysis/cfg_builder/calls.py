@@ -199,7 +199,8 @@ class Invocations(Commands, ABC):
                 self.emit(Store(ITEMS), owner, self.emit(Load(EACH_ITEM), items, constant(None)))
             case "pop" | "popleft", [] | [Node(known=ir.Const(type="int"))]:
                 which = constant(name), *values
-                taken = self.at.may_be_caught(self.emit(Load(EACH_ITEM, "item"), owner, *which), is_partial=True)
+                self.at.may_be_caught(self.emit(Peek("unpack", name), owner, *values), is_partial=True)
+                taken = self.emit(Load(EACH_ITEM), owner, *which)
                 for part in (SHAPE, ITEMS):
                     self.emit(Store(part), owner, constant(None), *which)
                 return taken

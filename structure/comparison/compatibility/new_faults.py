@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from structure import ir
 from structure.analysis.bisimulation import Bisimulation
-from structure.analysis.cfg import EACH_ITEM, ERRORS, ITEMS, Branch, Compute, ControlFlowGraph, Load, Node, Peek, Store
+from structure.analysis.cfg import ERRORS, ITEMS, Branch, Compute, ControlFlowGraph, Load, Node, Peek, Store
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
@@ -15,7 +15,7 @@ from structure.outline import Outline
 
 def _is_a_demand(node: Node) -> bool:
     """It reads an attribute, or an item under a constant key, that must be there."""
-    return isinstance(node.op, Load) and node.op.access in ("item", "attribute") and node.part not in (ITEMS, EACH_ITEM)
+    return isinstance(node.op, Load) and node.op.access in ("item", "attribute") and node.part != ITEMS
 
 
 def _members(outline: Outline) -> set[str]:
@@ -30,7 +30,7 @@ def _partial(side: Slice) -> list[Node]:
             case Compute():
                 return side.points_to.effect(node).raises is Raises.ON_VALUE
             case Load(part, "item"):
-                return part in (ITEMS, EACH_ITEM)
+                return part == ITEMS
         return isinstance(node.op, Peek) and node.op.name == "unpack"
 
     return list(filter(is_partial, side.running()))
@@ -70,8 +70,8 @@ class MissingParts:
         gone = _members(self._before) - _members(self._after)
         for node in filter(_is_a_demand, self._new.running()):
             is_a_key = isinstance(node.op, Load) and node.op.is_of_items
-            if node.part in gone or (node.part not in known and (is_a_key or self._is_of_recorded_data(node))):
-                reason = f"reads {'a key' if is_a_key else f'attribute {node.part}'} that an open run's data may lack"
+            if node.part in gone or (node.part not in known and self._is_of_recorded_data(node)):
+                reason = f"reads {'a key' if is_a_key else f'attribute {node.part}'} that recorded data may lack"
                 yield Answer("undecided", reason, node.file, node.line, "Read it with a default")
         were = Counter(name for name, _ in _uses_of_optionals(self._old, self._before))
         for name, node in _uses_of_optionals(self._new, self._after):
@@ -85,7 +85,10 @@ class MissingParts:
         owners = points_to.meant_by(points_to.of(load.operands[0]))
         is_of_an_error = any(each.op == ERRORS for each in points_to.nodes(owners))
         is_pickled = self._objects_travel and is_of_an_error and load.part not in dir(BaseException)
-        return is_pickled or bool(owners & points_to.payloads)
+        is_parsed = str(load.part)[:1] == ITEMS and any(
+            isinstance(each.op, Compute) for each in points_to.nodes(owners)
+        )
+        return is_pickled or is_parsed or bool(owners & points_to.payloads)
 
 
 def _uses_of_optionals(side: Slice, outline: Outline) -> Iterator[tuple[str, Node]]:

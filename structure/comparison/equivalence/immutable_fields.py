@@ -5,7 +5,6 @@ from itertools import takewhile
 
 from structure.analysis.cfg import (
     ANY_FIELD,
-    EACH_ITEM,
     INSTANCE,
     ITEMS,
     SHAPE,
@@ -24,7 +23,7 @@ Origin = Path | Node
 
 
 def is_field_read(node: Node) -> bool:
-    return isinstance(node.op, Load) and node.op.access != "other" and node.part not in (ITEMS, EACH_ITEM)
+    return isinstance(node.op, Load) and node.op.access != "other" and node.part != ITEMS
 
 
 class ImmutableFields:

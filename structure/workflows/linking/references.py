@@ -170,7 +170,7 @@ class References(ABC):
             parts = [each for each in walk(value.expression) if each["kind"] in ("Name", "Attribute")]
             named = (self.names.meaning(each, value.scope) for each in parts)
             return all(self.is_constant(each, depth + 1) for each in named if isinstance(each, Value))
-        is_written = self._rebinding.is_mutable(value) and self.names.index.mentioning(value.name, "written")
+        is_written = self._rebinding.is_mutable(value) and self._rebinding.is_written(value)
         return not is_written and self._is_constant_part(value.expression, value.scope, depth)
 
     def _is_constant_part(self, node: Node, scope: Scope, depth: int) -> bool:
@@ -234,11 +234,7 @@ class References(ABC):
         """Whether start-up code could change it in a way that source does not show."""
         made = value.expression
         is_a_table = made and (made["kind"] in ("Dict", "List", "Set") or not self._rebinding.is_mutable(value))
-        of = self.registry.types.type_of(made, value.scope) if made else None
-        is_per_task = bool(of and of.of.name == "contextvars.ContextVar")
-        return (
-            self._rebinding.is_altered(value) if is_a_table else not is_per_task and self._rebinding.is_mutable(value)
-        )
+        return self._rebinding.is_altered(value) if is_a_table else not self._rebinding.is_write_only(value)
 
 
 def is_declaration(external: str) -> bool:
