@@ -39,9 +39,9 @@ from upgrade_check.replay.failures import refusal_for
 from upgrade_check.replay.hidden_state import KEEPER
 from upgrade_check.replay.import_hook import after_import
 from upgrade_check.replay.launch.start import Start
+from upgrade_check.replay.logs import drop_log_output
 from upgrade_check.replay.module_state import ModuleState, keep_caches_restorable
 from upgrade_check.replay.session import Replayer, Session, Unsupported
-from upgrade_check.replay.silence import silence_logging
 from upgrade_check.replay.spelled_names import SpelledNames
 from upgrade_check.replay.survey import survey
 
@@ -220,7 +220,7 @@ def main() -> NoReturn:
     sys.argv = sys.argv[:1]
     session = Session(setup)
     gc.disable()
-    silence_logging(session.note_error)
+    drop_log_output(session.first_party, session.note_error)
     GUARD.install(setup.confinement, session.first_party, session.watch.unanswered)
     for engine in ENGINES.values():
         after_import(engine.package, partial(_disarm, engine, session))

@@ -79,6 +79,15 @@ WITHOUT_SETTINGS = {
     *("pathlib", "pkgutil", "pydantic", "pydantic_core", "re", "types", "typing", "typing_extensions", "weakref"),
     *("concurrent", "io", "queue", "threading", "_io", "_thread", *WRITE_ONLY),
 }
+# Nothing in these opens a file of the project by a name that it is given.
+WITHOUT_FILES = {
+    *("abc", "base64", "bisect", "builtins", "calendar", "collections", "contextlib", "contextvars", "copy", "csv"),
+    *("dataclasses", "datetime", "decimal", "difflib", "enum", "fractions", "functools", "hashlib", "heapq", "hmac"),
+    *("html", "itertools", "json", "math", "operator", "queue", "random", "re", "secrets", "statistics", "string"),
+    *("struct", "textwrap", "threading", "time", "tomllib", "traceback", "types", "typing", "unicodedata", "uuid"),
+    *("weakref", "zlib", "zoneinfo", "typing_extensions", "annotated_types", "attr", "attrs", "dateutil", "pydantic"),
+    *("pydantic_core", "yaml", "sqlalchemy", "psycopg", "psycopg2", "asyncpg", "uvloop", "google", *WRITE_ONLY),
+}
 # An instance of one of these, or of a subclass, counts by its type: only a step can use it, or it holds no data.
 OPAQUE = {
     *named("_thread.", (PEEKS, "lock RLock")),

@@ -78,7 +78,7 @@ class Rebinding:
         is_a_value = isinstance(unit, Value) and self.is_mutable(unit) and not self.is_write_only(unit)
         if not self.searches or not (is_a_value or (isinstance(unit, Function) and self._has_a_registry(unit))):
             return []
-        holders = [unit, *self._keepers(unit)] if isinstance(unit, Value) else [unit]
+        holders: list[Value | Function] = [unit, *self._keepers(unit)] if isinstance(unit, Value) else [unit]
         found = {each for holder in holders for each in self._beside(holder)}
         return sorted(found, key=lambda each: (each.file != unit.file, each.file, each.line, each.qualname))
 

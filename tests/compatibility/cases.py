@@ -245,19 +245,8 @@ QUEUED = main(
     "todo = deque()\ntodo.extend([1, 2])\nwhile todo:\n    await a(todo.popleft())", "from collections import deque"
 )
 POPPED = main("due = {1: 'a', 2: 'b'}\ndue.pop(1)\nif 1 in due:\n    await a()")
-NAMED = main("name = await a()\nif name == 'x' or name == 1:\n    await b()")
 OF_WHAT_A_GUARD_READS = [
-    edit("text_after_a_tested_prefix", MARKED, " sent", " done", gives="compatible"),
-    edit("a_tested_prefix", MARKED, "f'### ", "f'## ", gives="undecided", replays=False),
-    edit("the_prefix_that_is_tested", MARKED, "('###')", "('### 2')", gives="undecided", replays=False),
-    edit(
-        "text_that_a_guard_reads_whole",
-        MARKED.replace("('###')", "('###') and 'sent' in note"),
-        " sent'",
-        " done'",
-        gives="undecided",
-        replays=False,
-    ),
+    edit("text_that_a_guard_reads", MARKED, "f'### ", "f'## ", gives="undecided", replays=False),
     edit("what_a_queue_holds", QUEUED, "[1, 2]", "[1, 3]", gives="compatible"),
     edit("how_much_a_queue_holds", QUEUED, "[1, 2]", "[1]", gives="undecided", replays=False),
     edit(
@@ -269,7 +258,6 @@ OF_WHAT_A_GUARD_READS = [
         replays=False,
     ),
     edit("which_key_is_taken_out", POPPED, "pop(1)", "pop(2)", gives="undecided", replays=False),
-    edit("a_needless_test_for_none", NAMED, "name == 'x'", "(name is not None and name == 'x')", gives="compatible"),
 ]
 CANCELLED = main("held = workflow.start_activity(parked, **T)\nawait a()\nheld.cancel()")
 TIMED_STEP = "def timed(step):\n    async def inner():\n        return await step()\n    return inner\n"

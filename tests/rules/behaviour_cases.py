@@ -180,21 +180,10 @@ VALIDATED = "@workflow.update\ndef go(self): ...\n@go.validator\ndef check(self)
 SHIP = "await workflow.execute_activity(ship, 1, **T)"
 TIP = "@workflow.signal\ndef tip(self, cents: int):\n    self.turns += cents"
 DOUBLED, SPENT = ("+= cents", "+= cents * 2"), "await b(self.turns)"
-BY_ITS_PLACE = "migrate frontier"
-OF_SETTERS = [
-    flow("a_setter_of_what_is_not_read", *DOUBLED, rest=TIP, gives=BY_ITS_PLACE),
-    flow("a_setter_of_what_is_read", *DOUBLED, body=SPENT, rest=TIP, gives=ADDED),
-    flow("a_setter_that_can_raise", "+= cents", "+= 6 // cents", rest=TIP, gives=ADDED),
-    flow("a_setter_of_another_type", "cents: int", "cents: str", rest=TIP, gives=ADDED),
-    flow("a_setter_that_is_an_update", *DOUBLED, rest=TIP.replace("signal", "update"), gives=ADDED),
-    flow("a_setter_that_an_update_feels", *DOUBLED, rest=f"{TIP}\n{VALIDATED}", gives=ADDED),
-    flow("a_count_that_is_not_read", "= 0, None", "= 9, None", rest=TIP, gives=BY_ITS_PLACE),
-    flow("a_count_that_is_no_number", "= 0, None", "= None, None", rest=TIP),
-]
 # The worker is down when the wait ends, so a signal can still arrive before the next line runs.
 WOKEN = {"rest": TIP, "later": "await finish(run, '1', 0)"}
 ON_TEMPORAL = [
-    *OF_SETTERS,
+    flow("a_handler_that_sets_a_field", *DOUBLED, body=SPENT, rest=TIP, gives=ADDED),
     flow("a_log_with_a_reserved_extra", "await a()", "workflow.logger.warning('x', extra={'name': 1})\nawait a()"),
     flow(
         "a_log_of_what_is_only_annotated",

@@ -6,7 +6,8 @@ A line `#: path` begins a file, and `PKG` is the package's name. The application
 from dataclasses import dataclass
 
 WIRING = "review wiring-changed"
-OF_DATA = f"{WIRING} unknown-boundary step-not-passed"
+OF_DATA = f"{WIRING} step-not-passed"
+OF_CODE = "review step-not-passed"
 SAME = "migrate unchanged"
 
 
@@ -301,6 +302,81 @@ OF_SETTINGS = [
         *PAGES,
     ),
 ]
+WRITER = "csv.writer(sink := Sink()).writerow([1])"
+CSV = f"""
+#: parts.py
+import csv
+class Sink:
+    line = ""
+    def write(self, line):
+        self.line = line
+def get():
+    {WRITER}
+    return sink.line
+#: start.py
+"""
+TEMPLATE = """
+#: parts.py
+TEXT = "fee {quote.toll}"
+class Quote:
+    @property
+    def toll(self):
+        return 1
+def get():
+    return TEXT.format(quote=Quote())
+#: start.py
+"""
+HELD_BY = """
+#: parts.py
+import io, logging, queue, threading, weakref
+TABLE = {0}
+def get():
+    return TABLE{2}
+#: start.py
+from PKG import parts
+class Rate:
+    fee = 1
+KEPT, table = Rate(), vars(parts)["TAB" + "LE"]
+{1}
+"""
+BY_PAYLOAD = """
+#: parts.py
+import linecache
+def get(name=None):
+    return name and linecache.getline(name, 1)
+#: start.py
+#: letter.tpl
+Dear customer
+"""
+LATER = """
+#: parts.py
+TERMS = {"days": 1}
+def get():
+    return TERMS["days"]
+#: start.py
+from PKG import routes
+#: routes.py
+from PKG.parts import TERMS
+class App:
+    def post(self, path):
+        return lambda route: route
+app = App()
+@app.post('/terms')
+def put_terms(days):
+    TERMS["days"] = days + 1
+@app.post('/total')
+def get_total():
+    return 41
+"""
+PRIVATE = """
+#: parts.py
+import mimetypes
+def get():
+    return mimetypes.guess_type("a.shop")
+#: start.py
+import mimetypes
+mimetypes.add_type("text/one", ".shop")
+"""
 ROWS = [
     *OF_SETTINGS,
     Wired("set_by_a_helper", SETTINGS, "rate=2", "rate=3", says="current.rate, which get() reads"),
@@ -318,13 +394,7 @@ ROWS = [
     Wired("a_name_in_a_tools_annotation", TOOLS, "le=500", "le=900"),
     Wired("a_file_read_at_start_up", FILES, "seven", "eight", gives=OF_DATA, says="PRICES"),
     Wired("a_template_read_ahead", FILES, "Dear", "Hello", gives=OF_DATA, says="letter.tpl changed"),
-    Wired(
-        "a_file_behind_a_method",
-        READER.format("(HERE / 'notice').read_text"),
-        "Dear",
-        "Hello",
-        gives=f"{WIRING} unknown-boundary",
-    ),
+    Wired("a_file_behind_a_method", READER.format("(HERE / 'notice').read_text"), "Dear", "Hello"),
     Wired(
         "a_file_behind_linecache",
         READER.format("functools.partial(linecache.getline, f'{HERE}/notice', 1)"),
@@ -344,12 +414,27 @@ ROWS = [
     Wired(
         "a_field_that_start_up_does_not_read", FIELDS.replace("DESK.most", "5"), "calls = 0", "calls = 1", gives=SAME
     ),
-    Wired("a_field_that_start_up_reads", FIELDS, "most = 4", "most = 5", gives=f"{WIRING} step-not-passed"),
-    Wired(
-        "a_hash_that_start_up_feeds", HASHED, 'b"one"', 'b"two"', f"{WIRING} step-not-passed", says="cannot be compared"
-    ),
+    Wired("a_field_that_start_up_reads", FIELDS, "most = 4", "most = 5"),
+    Wired("a_hash_that_start_up_feeds", HASHED, 'b"one"', 'b"two"', says="cannot be compared"),
     Wired("a_librarys_setting", LIBRARY, '";"', '","'),
-    Wired("a_clock_read_at_start_up", CLOCK, '"starting"', '"up"', with_source=SAME),
+    Wired("a_value_that_holds_a_clock", CLOCK, "ns()", "ns() + 10**9", says="differs at each start"),
+    Wired("a_method_that_only_csv_calls", CSV, "= line", "= line.upper()", says="write"),
+    Wired(
+        "a_method_that_only_print_calls", CSV.replace(WRITER, "print(1, file=(sink := Sink()))"), "= line", "= line * 2"
+    ),
+    Wired("a_method_that_nothing_calls", CSV.replace(WRITER, "sink = Sink()"), "= line", "= line * 2", gives=SAME),
+    Wired("a_property_that_a_template_names", TEMPLATE, "return 1", "return 2", gives=OF_CODE),
+    Wired(
+        "a_weak_registry", HELD_BY.format("weakref.WeakValueDictionary()", "table['a'] = KEPT", "['a'].fee"), "1", "2"
+    ),
+    Wired("a_queue", HELD_BY.format("queue.Queue()", "table.put(KEPT)", ".get().fee"), "1", "2"),
+    Wired("a_thread_local", HELD_BY.format("threading.local()", "table.fee = KEPT.fee", ".fee"), "1", "2"),
+    Wired("a_buffer", HELD_BY.format("io.StringIO()", "table.write(str(KEPT.fee))", ".getvalue()"), "1", "2"),
+    Wired("a_loggers_level", HELD_BY.format("logging.Logger('a')", "table.setLevel(KEPT.fee)", ".level"), "1", "2"),
+    Wired("a_file_that_a_payload_names", BY_PAYLOAD, "Dear", "Hello", says="letter.tpl changed"),
+    Wired("set_by_a_request", LATER, "days + 1", "days + 2", says="after start-up"),
+    Wired("a_request_that_sets_nothing", LATER.replace("TERMS", "DUE"), "41", "42", gives=SAME),
+    Wired("a_librarys_private_state", PRIVATE, "text/one", "text/two"),
     Wired("start_up_that_is_not_run", UNRUN, "LIMITS, 5", "LIMITS, 6", says="--worker"),
     Wired("named_by_a_string", BY_NAME, "return 3", "return 4", gives=f"{WIRING} unknown-boundary"),
     Wired("gone_from_what_a_string_names", BY_NAME, "def late_fee", "def fee", gives=f"{WIRING} unknown-boundary"),

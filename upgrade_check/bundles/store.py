@@ -152,7 +152,7 @@ class Bundle:
         return {}
 
     def has_search_attribute(self, name: str) -> bool:
-        return True
+        return False
 
     def knows(self, filter_name: str, value: str) -> bool:
         if filter_name == "task queue":

@@ -4,9 +4,10 @@ import sys
 from functools import cache, partial
 
 from structure.comparison.pairing import Comparison, differing
+from structure.effects.libraries import WRITE_ONLY
 from structure.engines import TABLES
 from structure.manifest import Workflow
-from structure.source.dependencies import ENGINES, Environment
+from structure.source.dependencies import Environment
 from upgrade_check.check.builds import Baseline, Build
 from upgrade_check.check.platforms import platform_upgrades
 from upgrade_check.check.wirings import Wirings
@@ -14,7 +15,6 @@ from upgrade_check.model.observation import Observation
 from upgrade_check.model.run import Run
 from upgrade_check.pool import Pool
 from upgrade_check.replay.heap import fingerprint
-from upgrade_check.replay.library_state import MACHINERY
 from upgrade_check.rules.judge import Judge
 
 NO_MANIFESTS = "no manifests were given. Add --baseline-ref, or --baseline-structure and --candidate-structure"
@@ -98,9 +98,7 @@ class Judges:
         manifests, program = baseline.against_candidate, baseline.build.program
         upgraded = differing(manifests.old.locked(comparison.old), manifests.new.locked(comparison.new))
         has_its_own = program and baseline.build.python != self.pool.candidate.python
-        modules = [
-            each for each in libraries if each.partition(".")[0] not in (*sys.stdlib_module_names, *ENGINES, *MACHINERY)
-        ]
+        modules = [each for each in libraries if each.partition(".")[0] not in (*sys.stdlib_module_names, *WRITE_ONLY)]
         if not (modules and (upgraded or has_its_own)):
             return {}
         used = sorted(self._environment.distributions_under(modules))

@@ -64,6 +64,7 @@ def candidate_launch(
         overrides or {},
         str(repository_of(root)),
         changed,
+        harmless_log_hooks=_harmless_log_hooks(build),
         confinement=confinement_of(options),
         start_up_seconds=START_UP_TIMEOUTS * options.timeout if app.commands else 0,
     )
@@ -95,11 +96,16 @@ def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watch
         search_path=path + outside,
         sources=_sources(build),
         watched=build.watched(watched),
+        harmless_log_hooks=_harmless_log_hooks(build),
         build_id=build_id,
         top=str(folder.top),
         foreign=(str(here), str(top)) if here != root else None,
     )
     return dataclasses.replace(candidate, name="the baseline", setup=setup, python=build.python)
+
+
+def _harmless_log_hooks(build: Build | None) -> frozenset[str]:
+    return frozenset((build and build.manifest.harmless_log_hooks) or ())
 
 
 def _sources(build: Build | None) -> dict[str, tuple[str, str]]:

@@ -12,7 +12,7 @@ def standing(examined: Examined) -> tuple[str | None, Position | None]:
     """Where a replay that went astray stopped is not where the run stands."""
     own, is_pinned = examined.observation, any(verdict_of(each.kind) == "pin" for each in examined.judgement.findings)
     witness = examined.before if own.is_cut_short or is_pinned else own
-    if witness and not witness.is_cut_short and (witness is own or not witness.problems):
+    if witness and not witness.is_cut_short and (witness is own or all(each.if_changed for each in witness.problems)):
         position = next(iter(witness.stands), None)
         return witness.ending or next(iter(witness.waiting_for), None) or ("wait" if position else None), position
     return own.recorded_ending or own.recorded_position, None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from structure.common.errors import InputError
+from structure.comparison.compatibility.doubts import own_code
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from structure.manifest import Manifest, Workflow
@@ -18,6 +19,7 @@ from upgrade_check.rules.noise import steady_wiring
 from upgrade_check.rules.not_run import NotRun
 from upgrade_check.rules.queue_not_served import Serving
 from upgrade_check.rules.queue_options import of_queues_ahead
+from upgrade_check.rules.set_unseen import logs_are_read, set_unseen
 from upgrade_check.rules.start_up import StartUpChanges, closure
 from upgrade_check.rules.wiring_changed import Rewiring, not_walked, wiring_changed
 from upgrade_check.rules.wiring_facts import Difference
@@ -167,6 +169,10 @@ class Wirings:
             own = self._own[each]
             own.unsettled += not_run.by_an_import(each.new.file) if skipped is None else skipped
             own.unsettled += [] if own.unsettled else options_unseen
+            code = own_code(each, (baseline.build.manifest, self._candidate.manifest))
+            own.unsettled += [] if own.unsettled else set_unseen(start_up, each.new, code)
+            if self._candidate.manifest.harmless_log_hooks is not None:
+                own.unsettled += logs_are_read(new.workflows[each.new.name], each.new, start_up)
 
     def _sets_the_worker_up(self, notes: StartUp) -> set[str]:
         """The loaded files that give a worker, a gate or a queue its options."""

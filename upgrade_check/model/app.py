@@ -73,6 +73,7 @@ class WorkerSetup:
     overrides: dict[str, Any] = field(default_factory=dict)
     top: str = ""  # of the build, where that is above the root
     changed: frozenset[str] = frozenset()  # the files that differ between the builds
+    harmless_log_hooks: frozenset[str] = frozenset()  # as in the manifest
     foreign: tuple[str, str] | None = None  # for a baseline: the candidate's root and top, which it must not import
     confinement: Confinement = field(default_factory=Confinement)
     is_the_only_command: bool = True  # a process runs one, and the others may serve the same queues

@@ -85,7 +85,7 @@ class Store(Protocol):
         """Whether any run, in any state, has this workflow name, task queue or application."""
 
     def has_search_attribute(self, name: str) -> bool:
-        """True where it cannot say."""
+        """False where it cannot say."""
 
     def current_builds(self) -> dict[str, CurrentBuild]:
         """Of each deployment that has one."""

@@ -8,12 +8,14 @@ from upgrade_check.model.observation import HeapNode
 
 # A gate is open once some node that was reached grants its name. Most are attributes' names, and these are the rest.
 ANY_MEMBER = "#any member"  # some attribute is looked up by a computed name
+ANY_METHOD = "#any method"  # a library is called that may call any method of what it is handed
 FACES = "#faces"  # something may read the docstrings and annotations of what it is handed
 REFLECTION = "#reflection"  # or of anything at all
 FILES = "#files"
 IMPORTS = "#imports"  # a string may be imported
 SETTINGS = "the worker's plugins and interceptors"  # a root, since workflow code can ask them for anything
 OPTIONS = "the worker's options"  # a root, with each that is not known to be harmless
+LOGGING = "a log filter, formatter or handler"  # a root, with those that the manifest does not call harmless
 QUEUE = "#queue "  # before its name: in the place of a workflow, it stands for the options of that queue's workers
 NAMED = "%"  # before an edge's name: up to any `|`, it is what a report calls all that lies behind it
 HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
@@ -80,6 +82,7 @@ class StartUp:
     opened: dict[str, set[str]] = field(default_factory=dict)  # or looked for
     listed: dict[str, set[str]] = field(default_factory=dict)
     missed: dict[str, set[str]] = field(default_factory=dict)  # by the name of a module that was not found
+    in_c: set[str] = field(default_factory=set)  # the packages whose code may open a file unseen
     ran: set[tuple[str, str]] = field(default_factory=set)  # functions, from when the first changed file was loaded
     # The functions that asked the world something and got no true answer, and the lines of theirs that it cost.
     unanswered: set[tuple[str, str]] = field(default_factory=set)

@@ -6,9 +6,9 @@ from collections import defaultdict
 from fnmatch import fnmatchcase
 from posixpath import normpath
 
+from structure.common.papers import is_paper, may_be_data
+
 LONGEST_PATH = 1024
-# A path to the whole project is no sign that these are read.
-_PAPERS = re.compile(r"(\.\./)*(\.\w.*/|docs?/|tests?/|[^/]*\.(md|rst|lock)$|LICEN[CS]E|Dockerfile|Makefile|pyproject)")
 
 
 class ChangedFiles:
@@ -22,7 +22,8 @@ class ChangedFiles:
                 names = self._code if file.endswith(".py") and end < len(parts) else self._data
                 for start in range(end):
                     names["/".join(parts[start:end])].append(file)
-        self._all_data = sorted(each for each in changed if not each.endswith(".py"))
+        self.code = {each for each in changed if each.endswith(".py") and not is_paper(each)}
+        self.data = tuple(sorted(filter(may_be_data, changed)))
 
     def portable(self, text: str) -> str:
         """The same in both builds, wherever each lies."""
@@ -39,8 +40,7 @@ class ChangedFiles:
             return ()
         place = os.path.relpath(text, self._root)
         if not place.strip("./"):
-            inside = (each for each in self._all_data if not each.startswith("../" * (place.count("..") + 1)))
-            return tuple(each for each in inside if not _PAPERS.match(each))
+            return tuple(each for each in self.data if not each.startswith("../" * (place.count("..") + 1)))
         near = self._data.get(re.sub(r"^(\.\./)+", "", place), ())
         return tuple(each for each in near if f"{each}/".startswith(f"{place}/"))
 

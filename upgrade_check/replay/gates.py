@@ -3,21 +3,16 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path, PurePath
 from typing import Any
 
+from structure import effects
+from structure.effects.effect import DATA
 from upgrade_check.model.wiring import FACES, FILES, IMPORTS, REFLECTION
 
 REFLECTS = {"__doc__", "__annotations__", "getdoc", "get_type_hints", "get_annotations", "model_json_schema"}
 READS_FACES = {*REFLECTS, "__name__", "__qualname__", "signature", "getfullargspec", "json_schema", "model_fields"}
-READS_FILES = re.compile(
-    r"open|read.*|load.*|from_file|files|get_data|r?glob|iterdir|listdir|scandir|walk|exists|is_?file|stat"
-    r"|getsize|FileIO"
-)
-# Of the standard library, those that read files by other names.
-FILE_READERS = {
-    *("bz2", "dbm", "filecmp", "fileinput", "gettext", "gzip", "linecache", "lzma", "mailbox", "netrc", "runpy"),
-    *("sqlite3", "tarfile", "xml", "zipfile"),
-}
+READS_A_PATH = {*dir(Path)} - {*dir(PurePath), *effects.METHODS[DATA], "absolute", "expanduser"}
 IMPORTERS = re.compile(r".*[iI]mport.*|resolve_name|locate|modules|run_module|entry_points|instantiate|load_object")
 
 
@@ -26,12 +21,14 @@ class Gate:
     name: str
     behind: Callable[[], Any]
     is_member: bool = False
+    also: tuple[str, ...] = ()  # the other names that open it
 
 
 def opened_by(names: Iterable[str]) -> set[str]:
     granted = set(names)
     granted |= {FACES} if granted & READS_FACES else set()
+    granted |= {"write", "flush"} if "print" in granted else set()
     granted |= {REFLECTION} if granted & REFLECTS else set()
-    granted |= {FILES} if any(map(READS_FILES.fullmatch, granted)) else set()
+    granted |= {FILES} if granted & READS_A_PATH else set()
     granted |= {IMPORTS} if any(IMPORTERS.fullmatch(each) for each in granted if each != IMPORTS) else set()
     return granted

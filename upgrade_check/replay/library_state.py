@@ -2,26 +2,22 @@
 
 import decimal
 import locale
+import pkgutil
 import sys
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from contextlib import suppress
+from functools import cache
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
+from structure import effects
+from structure.effects import package_of
+from structure.effects.effect import Effect
+from structure.effects.libraries import PASSIVE_BASES, WITHOUT_SETTINGS
+from upgrade_check.replay.confinement.stand_in import original_of
+
 HOPS = 3  # from the function that the application calls
-# Their objects count by type, and their modules' state not at all: it is machinery, or only steps can use it.
-MACHINERY = {
-    *("_io", "_thread", "_queue", "_socket", "_ssl", "_weakrefset", "_abc", "_asyncio", "asyncio", "concurrent", "io"),
-    *("logging", "multiprocessing", "queue", "select", "selectors", "socket", "sqlite3", "ssl", "threading", "weakref"),
-    *("aiohttp", "anyio", "asyncpg", "boto3", "botocore", "grpc", "httpcore", "httpx", "psycopg", "psycopg2", "redis"),
-    *("psycopg_pool", "requests", "sqlalchemy", "urllib3", "loguru", "opentelemetry", "prometheus_client"),
-    *("sentry_sdk", "structlog", "upgrade_check", "_json"),  # its scanner only copies its decoder's settings
-}
-# Their functions keep caches and tables that any import adds to, and no setting.
-STATELESS = {
-    *("abc", "builtins", "collections", "contextlib", "dataclasses", "enum", "functools", "importlib", "inspect"),
-    *("pathlib", "pkgutil", "pydantic", "pydantic_core", "re", "sys", "types", "typing", "typing_extensions"),
-    *("warnings", *MACHINERY),
-}
+MODULES_OF = {"posixpath": "os", "ntpath": "os", "posix": "os", "nt": "os"}
 
 
 def _dialects() -> object:
@@ -47,8 +43,22 @@ def arithmetic() -> object:
     ]
 
 
-def package_of(module: object) -> str:
-    return str(module).partition(".")[0]
+@cache
+def _known(package: str) -> dict[Any, Effect]:
+    """The table's entries for a package, by the functions themselves, which may call themselves something else."""
+    found = {}
+    for name in (each for each in effects.FUNCTIONS if package_of(each) == package):
+        with suppress(ImportError, AttributeError):
+            found[original_of(pkgutil.resolve_name(name))] = effects.FUNCTIONS[name]
+    return found
+
+
+def effect_of(value: Any, package: str) -> Effect:
+    """Of calling a library's function or class."""
+    if isinstance(value, type) and (issubclass(value, BaseException) or package in PASSIVE_BASES):
+        return effects.of_function("builtins.object")
+    is_hashable = isinstance(value, type | FunctionType | BuiltinFunctionType)
+    return _known(MODULES_OF.get(package, package)).get(value, effects.UNKNOWN) if is_hashable else effects.UNKNOWN
 
 
 def public_name(module: object) -> str:
@@ -68,7 +78,7 @@ def settings_of(start: Any, is_own: Callable[[FunctionType], object]) -> dict[st
         [start] if isinstance(start, FunctionType) else [vars(start).get("__init__")] if isinstance(start, type) else []
     )
     seen = set(map(id, layer))
-    for _ in range(HOPS if package not in STATELESS else 0):
+    for _ in range(HOPS if package not in WITHOUT_SETTINGS else 0):
         functions = [each for each in layer if isinstance(each, FunctionType)]
         layer = []
         for function, name in ((each, name) for each in functions for name in each.__code__.co_names):

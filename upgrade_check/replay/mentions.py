@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from structure.common.definitions import FUNCTIONS, code_digest, spelling
 from structure.common.hashing import digest
 from upgrade_check.model.wiring import ANY_MEMBER, HANDED
+from upgrade_check.replay.gates import READS_A_PATH
 
 BY_COMPUTED_NAME = {
     "attrgetter",
@@ -38,6 +39,7 @@ class Mention(NamedTuple):
     is_piece: bool  # of a longer path
     is_stored: bool = False
     then_reads: str | None = None  # the attribute, in `chain().attribute`
+    given: tuple[ast.expr, ...] = ()  # to the call
 
 
 class LazyImport(NamedTuple):
@@ -57,6 +59,7 @@ class Mentions:
     imports: dict[str, list[LazyImport]] = field(default_factory=dict)
     attributes: set[str] = field(default_factory=set)
     texts: list[ast.expr] = field(default_factory=list)  # the longest expressions that build a string or a path
+    paths_read: list[ast.expr] = field(default_factory=list)  # the receivers of such methods as `read_text`
     listed_attributes: list[list[str]] = field(default_factory=list)  # globals whose items `getattr` is given
     returns_a_global: bool = False
 
@@ -193,12 +196,16 @@ class _Reader:
         pieces = _pieces(node)
         if pieces is not None and not is_piece and isinstance(node, ast.expr):
             found.texts.append(node)
+        if isinstance(node, ast.Attribute) and node.attr in READS_A_PATH and is_called:
+            found.paths_read.append(node.value)
         if isinstance(node, ast.Name | ast.Attribute) and (chain := spelling(node)):
             if chain[0] not in self._globals:
                 self._note_attributes(chain[1:], is_called)
             is_stored = not isinstance(node.ctx, ast.Load)
             then_reads = self._read_off_the_result() if is_called else None
-            return found.names.append(Mention(chain, node.lineno, is_called, is_piece, is_stored, then_reads))
+            call: Any = self._around[-1] if is_called else ast.Call(node, [], [])
+            given = (*call.args, *(each.value for each in call.keywords))
+            return found.names.append(Mention(chain, node.lineno, is_called, is_piece, is_stored, then_reads, given))
         if isinstance(node, ast.Attribute):
             self._note_attributes([node.attr], is_called)
         elif isinstance(node, ast.Call) and spelling(node.func) in (["getattr"], ["hasattr"]) and node.args[1:]:

@@ -7,9 +7,12 @@ import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import thread as executors
 from contextlib import contextmanager
+from importlib.machinery import ExtensionFileLoader
 from types import CodeType, FrameType
 from typing import Any
 
+from structure.effects import package_of
+from structure.effects.libraries import WITHOUT_FILES
 from upgrade_check.model.wiring import StartUp
 from upgrade_check.replay.audit import listen
 from upgrade_check.replay.first_party import FirstParty, stack
@@ -148,6 +151,9 @@ class StartUpWatch:
         return set(self._notes.opened)
 
     def notes(self) -> StartUp:
+        loaders = ((name, getattr(each, "__dict__", {}).get("__loader__")) for name, each in list(sys.modules.items()))
+        in_c = {package_of(name) for name, each in loaders if isinstance(each, ExtensionFileLoader)}
+        self._notes.in_c = in_c - sys.stdlib_module_names - WITHOUT_FILES | {"ctypes", "dbm", "shelve"}
         self._notes.ran = {
             (file, code.co_qualname.partition(".<locals>")[0])
             for code in list(self._called.values())

@@ -4,6 +4,7 @@ It is the frontier's walker with more to look at: the globals that code names, t
 docstrings and annotations, and libraries' settings. What only some code can reach waits behind a gate.
 """
 
+import ast
 import dataclasses
 import enum
 import functools
@@ -12,21 +13,29 @@ import inspect
 import math
 import os
 import re
-import sys
+import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
+from structure import effects
+from structure.common.definitions import spelling
+from structure.effects import package_of
+from structure.effects.effect import Calls, Writes
+from structure.effects.libraries import PASSIVE_BASES, WITHOUT_FILES, WITHOUT_SETTINGS, WRITE_ONLY
+from structure.frameworks import framework_of
 from upgrade_check.model.observation import HeapNode, PathLabel
 from upgrade_check.model.wiring import (
     ANY_MEMBER,
+    ANY_METHOD,
     FACES,
     FILES,
     HANDED,
     IMPORTS,
+    LOGGING,
     NAMED,
     REFLECTION,
     Code,
@@ -39,8 +48,9 @@ from upgrade_check.replay.agents import AgentParts
 from upgrade_check.replay.confinement.guard import GUARD
 from upgrade_check.replay.confinement.stand_in import original_of
 from upgrade_check.replay.frames import NotComparable
-from upgrade_check.replay.gates import FILE_READERS, READS_FILES, Gate, opened_by
+from upgrade_check.replay.gates import Gate, opened_by
 from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges, Heap
+from upgrade_check.replay.logs import log_hooks
 from upgrade_check.replay.mentions import (
     Mention,
     Mentions,
@@ -51,13 +61,12 @@ from upgrade_check.replay.mentions import (
     source_of,
     with_its_start,
 )
-from upgrade_check.replay.namespaces import Namespaces, Resolved, Started
+from upgrade_check.replay.namespaces import ABSENT, Namespaces, Resolved, Started
 from upgrade_check.replay.session import Session
 from upgrade_check.replay.settings_objects import read_by_field
 
 BUDGET = 200_000
 _DOTTED = re.compile(r"\w+(\.[\w*]+)+(:[\w.]+)?|\w+:[\w.]+")
-PASSIVE_BASES = {"builtins", "abc", "enum", "typing", "pydantic", "pydantic_settings"}
 # What a class holds that is read with no name in the application's code.
 IMPLICIT = ("__pydantic_fields__", "model_config", "model_post_init", "_missing_", "settings_customise_sources")
 INTERNED = (int, str, bytes, bool, type(None))
@@ -92,7 +101,18 @@ class WiringWalk(Heap):
             name: self.add(self._global(Resolved(each, [], [], None), is_called=True)) for name, each in roots.items()
         }
         indexes["#ambient"] = self.add(HeapNode("library", "decimal", tuple(ambient.items())))
+        indexes[LOGGING] = self.add(Described("hooks", list(self._log_hooks())))
         return Wiring(self.nodes, indexes, self._grants, len(self.nodes) <= BUDGET)
+
+    def _log_hooks(self) -> Iterator[Any]:
+        for hook in log_hooks():
+            function = getattr(hook, "__func__", getattr(hook, "func", hook))
+            code = function.__code__ if type(function) is FunctionType else None
+            kind = function if isinstance(function, type) else type(function)
+            file = self._first_party.relative(code.co_filename) if code else self._first_party.file_of(kind)
+            name = code.co_qualname if code else kind.__qualname__
+            if file and f"{file}:{name}" not in self._session.setup.harmless_log_hooks:
+                yield kind if effects.is_opaque(kind) else hook
 
     def _written_files(self) -> str:
         return repr(sorted((self._changed.portable(path), each) for path, each in GUARD.overlay.written().items()))
@@ -135,7 +155,7 @@ class WiringWalk(Heap):
         )
 
     def _gate(self, gate: Gate) -> Looked:
-        names = [gate.name, *[ANY_MEMBER, *with_its_start(gate.name)] * gate.is_member]
+        names = [gate.name, *gate.also, *[ANY_MEMBER, *with_its_start(gate.name)] * gate.is_member]
         if self._granted.isdisjoint(names):
             for name in names:
                 self._closed[name].append((self._at, gate))
@@ -161,11 +181,13 @@ class WiringWalk(Heap):
         if kind in (staticmethod, classmethod, property, functools.cached_property):
             held = (getattr(value, name, None) for name in ("__func__", "fget", "fset", "fdel", "func"))
             return "group", kind.__name__, [("", each) for each in held]
-        if kind is BuiltinFunctionType and READS_FILES.fullmatch(value.__name__):
-            self._grant([FILES])
+        if kind is BuiltinFunctionType and isinstance(value.__self__, ModuleType):
+            return self._library(value, str(value.__module__), f"{value.__module__}.{value.__name__}", ())
+        if issubclass(kind, weakref.ref):
+            return "group", "weak reference", [("", value())]
         if kind is CodeType:
             return "atom", bytecode_digest(value), ()
-        if library_state.package_of(kind.__module__) in library_state.MACHINERY and not self._first_party.file_of(kind):
+        if effects.is_opaque(kind) and not self._first_party.file_of(kind):
             return "library", f"{kind.__module__}.{kind.__qualname__}", ()
         return None
 
@@ -178,7 +200,7 @@ class WiringWalk(Heap):
 
     def _module(self, module: ModuleType) -> Looked:
         if not (file := self._first_party.file_of(module)):
-            return self._library(module.__name__, module.__name__, ())
+            return self._library(module, module.__name__, module.__name__, ())
         members = {name: each for name, each in vars(module).items() if not name.startswith("__")}
 
         def member(name: str) -> Gate:
@@ -203,14 +225,17 @@ class WiringWalk(Heap):
             {**{f".{key}": each for key, each in found.items()}, "#paths": HeapNode("path", PathLabel("", unloaded))},
         )
 
-    def _library(self, module: str, name: str, edges: Iterable[tuple[str, Any]]) -> Looked:
-        package = library_state.package_of(module)
-        is_passive = package in sys.stdlib_module_names or package in (*PASSIVE_BASES, *library_state.MACHINERY)
-        if not is_passive and not self._started.is_engines(module):
-            self._grant([FACES, FILES])
-        elif package in FILE_READERS or READS_FILES.fullmatch(name.rpartition(".")[2]):
-            self._grant([FILES])
+    def _library(self, value: Any, module: str, name: str, edges: Iterable[tuple[str, Any]]) -> Looked:
+        self._grant(self._opened_by_calling(value, module))
         return "library", name, edges
+
+    def _opened_by_calling(self, value: Any, module: str) -> list[str]:
+        package = library_state.public_name(module)
+        if value is print or package in WRITE_ONLY or self._started.is_engines(module):
+            return []
+        effect = library_state.effect_of(value, package)
+        may_read = effect.uses_module_state and effect.writes is Writes.ALL and package not in WITHOUT_FILES
+        return [ANY_METHOD, FACES] * (effect.calls is Calls.ANY_METHOD and value is not open) + [FILES] * may_read
 
     def _function(self, function: FunctionType) -> Looked:
         code = function.__code__
@@ -228,7 +253,7 @@ class WiringWalk(Heap):
                 return "library", f"{module}.{code.co_qualname}", ()
             if code.co_filename.startswith("<") and not code.co_filename.startswith("<frozen"):
                 return "group", bytecode_digest(code), edges
-            return self._library(module, f"{module}.{code.co_qualname}", edges)
+            return self._library(function, module, f"{module}.{code.co_qualname}", edges)
         mentions = mentions_of(code)
         self._grant(mentions.attributes)
         label = Code(file, code.co_firstlineno, code.co_qualname, mentions.digest)
@@ -259,6 +284,10 @@ class WiringWalk(Heap):
             if (fields := read_by_field(found, self._first_party)) is not None:
                 gates = tuple((f".{key}", Gate(key, _giving(each), is_member=True)) for key, each in fields.items())
                 node = node._replace(edges=(("", HeapNode("object", "fields", gates)),))  # type: ignore[arg-type]
+            elif effects.is_opaque(type(resolved.value)):
+                held = {each.rest[0]: getattr(resolved.value, each.rest[0], None) for each, _ in found if each.rest}
+                data = {f".{key}": each for key, each in sorted(held.items()) if not callable(each)}
+                node = node._replace(edges=(*node.edges, *[("", Described("read", data))] * bool(data)))  # type: ignore[arg-type]
             yield f"={name}", node
 
     @staticmethod
@@ -296,7 +325,7 @@ class WiringWalk(Heap):
     def _kind_of(self, resolved: Resolved, holders: tuple[tuple[str, str], ...]) -> Any:
         value = original_of(self._started.unwrap(resolved.value))
         kind = type(value)
-        if resolved.is_foreign or library_state.package_of(kind.__module__) in library_state.MACHINERY:
+        if resolved.is_foreign or effects.is_opaque(kind):
             return "library"
         if kind in ATOMS:
             paths = ((os.path.join(self._session.setup.root, file), name) for file, name in holders)
@@ -317,6 +346,18 @@ class WiringWalk(Heap):
             resolved = self._namespaces.resolve(function, mentions, chain, 0)
             return None if resolved.rest else resolved.value
 
+        def is_computed(path: ast.expr) -> bool:
+            is_a_global = any(each.chain == spelling(path) for each in mentions.names)
+            is_fixed = isinstance(path, ast.Constant) or (is_a_global and look_up(spelling(path)) is not None)
+            return not (is_fixed or re.search(r"\w", pattern_of(path, look_up)))
+
+        def may_read_any() -> bool:
+            """A name may come from a payload, and may be given later to an object that a call makes."""
+            calls = (each for each in mentions.names if each.is_called)
+            unsure = (each for each in calls if not each.given or any(map(is_computed, each.given)))
+            callees = (self._namespaces.resolve(function, mentions, each.chain, each.line) for each in unsure)
+            return any(map(is_computed, mentions.paths_read)) or any(map(self._may_open_a_file, callees))
+
         for listed in map(look_up, mentions.listed_attributes):
             is_fixed = type(listed) is tuple and all(type(each) is str for each in listed)
             names = listed if isinstance(listed, tuple) and is_fixed else [ANY_MEMBER]
@@ -325,7 +366,7 @@ class WiringWalk(Heap):
         telling = [each for each in patterns if re.search(r"\w", each) and (each[0] != "*" or re.search("[./]", each))]
         self._grant(each for each in telling if each.isupper())  # the names of the environment's variables
         files = tuple(dict.fromkeys(file for each in telling for file in self._changed.matching(each)))
-        yield "#paths", HeapNode("path", PathLabel("", files))
+        yield "#paths", HeapNode("path", PathLabel("", self._changed.data + files if may_read_any() else files))
         modules = [
             each
             for each in telling
@@ -335,6 +376,14 @@ class WiringWalk(Heap):
             "#modules",
             Gate(IMPORTS, lambda: Described("modules", {f".{each}": self._by_name(each) for each in modules})),
         )
+
+    def _may_open_a_file(self, callee: Resolved) -> bool:
+        value = original_of(callee.value)
+        owner = value if isinstance(value, type | FunctionType | BuiltinFunctionType) else type(value)
+        is_own = not callee.is_foreign and (owner is value or self._first_party.file_of(type(value)))
+        module = value.__name__ if isinstance(value, ModuleType) else str(owner.__module__)
+        is_spared = is_own or value is ABSENT or framework_of(module) or effects.is_opaque(type(value))
+        return not is_spared and FILES in self._opened_by_calling(value if owner is value else owner, module)
 
     def _faces(self, definition: Any, *, is_step: bool = False) -> list[tuple[str, Any]]:
         @functools.cache
@@ -365,9 +414,9 @@ class WiringWalk(Heap):
         if not own or own[0] is not kind:
             return self._library_class(kind)
         bases = [each for each in kind.__mro__ if each not in own]
-        packages = {library_state.package_of(each.__module__) for each in bases}
+        packages = {package_of(each.__module__) for each in bases}
         calls_anything = any(each not in PASSIVE_BASES and not self._started.is_engines(each) for each in packages)
-        hooks = _pydantic_hooks(kind)
+        hooks, is_the_workflow = _pydantic_hooks(kind), any(each is kind for each in self._started.roots.values())
         edges: list[tuple[str, Any]] = [("!bases", tuple(bases)), *self._faces(kind)]
         seen: dict[str, int] = defaultdict(int)
         for name, member in ((name, each) for owner in own for name, each in vars(owner).items()):
@@ -387,9 +436,11 @@ class WiringWalk(Heap):
             key, seen[name] = name + "^" * seen[name], seen[name] + 1  # `super()` reaches those that are hidden
             if is_hook or calls_anything:
                 edges.append((f"!{key}", member))
-            else:
-                edges.append((f"{'.' if is_code else ':'}{key}", Gate(name, _giving(member), is_member=True)))
-                edges += [(f"{HANDED}{key}", Gate(HANDED + name, _giving(member), is_member=True))] * is_code
+                continue
+            unnamed = (ANY_METHOD,) if callable(member) else (ANY_METHOD, "format", "format_map")
+            edges.append((f"{'.' if is_code else ':'}{key}", Gate(name, _giving(member), True, unnamed)))
+            handed = Gate(HANDED + name, _giving(member), True, () if is_the_workflow else (ANY_METHOD,))
+            edges += [(f"{HANDED}{key}", handed)] * is_code
         if issubclass(kind, enum.Enum):
             edges.append(("#members", tuple(kind.__members__.items())))
         if "pydantic_settings" in packages:
@@ -401,15 +452,12 @@ class WiringWalk(Heap):
     def _library_class(self, kind: type) -> Looked:
         """With the tables that its methods read, and any of the application's functions that were put on it."""
         name = f"{kind.__module__}.{kind.__qualname__}"
-        if (
-            self._started.is_engines(kind.__module__)
-            or library_state.package_of(kind.__module__) in library_state.STATELESS
-        ):
+        if self._started.is_engines(kind.__module__):
             return "library", name, ()
         edges = [
             (f"{owner.__name__}.{member}", each)
             for owner in kind.__mro__
-            if library_state.package_of(owner.__module__) not in library_state.STATELESS
+            if package_of(owner.__module__) not in WITHOUT_SETTINGS
             for member, each in vars(owner).items()
             if (type(each) is FunctionType and self._first_party.relative(each.__code__.co_filename))
             or (
@@ -419,7 +467,7 @@ class WiringWalk(Heap):
                 and not member.startswith("_abc_")
             )
         ]
-        return self._library(kind.__module__, name, edges)
+        return self._library(kind, kind.__module__, name, edges)
 
     def _content(self, value: Any, base: Any) -> Sequence[Any]:
         try:

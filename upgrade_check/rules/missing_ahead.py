@@ -52,7 +52,7 @@ def missing_ahead(comparison: Comparison, serving: Serving, has_attribute: Calla
             yield f"{step.key or step.kind} goes to queue {step.queue}, which no worker is seen to serve"
         for name in step.attributes:
             if name not in attributes and not has_attribute(name):
-                yield f"search attribute {name} is not known to the namespace"
+                yield f"search attribute {name} is not known to be in the namespace"
 
     found = {
         summary: Difference(

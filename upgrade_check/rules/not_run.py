@@ -69,7 +69,7 @@ class NotRun:
                 (file, name)
                 for name in entry.functions or ()
                 if name in handed or (may_be_a_script and name not in named and "." not in name)
-                if not self._is_later(file, name) and not self._ran(file, name)
+                if not self._is_later(file, name) and not self._start_up.has_run(file, name)
             }
         parts = self._slice(entries, scope)
         changed = {file for file, part in parts if self._has_changed(file, part)}
@@ -86,7 +86,10 @@ class NotRun:
         found = set()
         for path in self._files.paths & self._notes.loaded.keys():
             parts, near = self._files.parts(path), {path, *self._files.imports(path)}
-            ran = [*(each for each in parts.functions if self._ran(path, each)), *[TOP_LEVEL] * parts.effects]
+            ran = [
+                *(each for each in parts.functions if self._start_up.has_run(path, each)),
+                *[TOP_LEVEL] * parts.effects,
+            ]
             values = {name for file, name in bindings if file in near and self._is_a_value(file, name)}
             for side in (self._files.old, self._files.new) if ran and values else ():
                 mentions = side.mentions(path)
@@ -101,9 +104,6 @@ class NotRun:
 
     def _named_in(self, file: str) -> set[str]:
         return {name for part, names in self._mentions(file).items() if part != CALLED_LATER for name in names}
-
-    def _ran(self, file: str, part: str) -> bool:
-        return self._start_up.has_run(file, TOP_LEVEL if part.startswith("=") else part)
 
     def _is_later(self, file: str, name: str) -> bool:
         later = self._mentions(file).get(CALLED_LATER, set())

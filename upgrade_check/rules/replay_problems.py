@@ -92,11 +92,16 @@ def _detail(problem: Problem, comparison: Comparison | None) -> str:
 
 def _has_changed(comparison: Comparison | None, what: str, name: str) -> bool:
     if comparison is None:
-        return what != "signature"  # nothing evaluates those annotations, so alone they prove nothing
+        return what not in (
+            "signature",
+            "unlisted type",
+        )  # nothing evaluates those annotations, so alone they prove nothing
     old, new = comparison.old, comparison.new
     match what:
         case "type":
             return bool(comparison.type_differs(name))
+        case "unlisted type":
+            return not any(each.role == "type" and each.name == name and not each.leaves_out for each in new.bodies)
         case "signature":
             return comparison.is_changed and old.signatures.get(name, new.signatures.get(name)) != new.signatures.get(
                 name

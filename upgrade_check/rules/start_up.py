@@ -6,13 +6,16 @@ from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
 from posixpath import dirname
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from structure.common.papers import may_be_data
 from structure.comparison.files import ChangedParts, FileChanges
+from structure.effects import package_of
 from structure.source.file_parts import TOP_LEVEL
 from upgrade_check.model.wiring import FACES, StartUp
 from upgrade_check.rules.wiring_facts import Difference, Reached
 
+Item = TypeVar("Item")
 REFLECTING = ("vars", "dir", "getattr", "getmembers", "__dict__")
 GIVE_SOURCE = "the baseline's source would settle it (--baseline-ref)"
 GIVE_WORKER = "check with --worker, which runs it"
@@ -27,7 +30,7 @@ class _Exposure(NamedTuple):
     packages: set[str]
 
 
-def closure(start: Iterable[str], following: Callable[[str], set[str]]) -> set[str]:
+def closure(start: Iterable[Item], following: Callable[[Item], set[Item]]) -> set[Item]:
     found = set(start)
     for each in (pending := list(found)):
         pending += (more := following(each) - found)
@@ -59,6 +62,10 @@ class StartUpChanges:
                 seen += [(path, notes.listed.get(dirname(each) or ".")), (path, notes.opened.get(each))]
         for module, importers in notes.missed.items():
             seen += [(path, importers) for path in files.added_or_removed.intersection(files.files_of(module))]
+        data = list(filter(may_be_data, files.paths))
+        for file in notes.loaded if data else ():
+            if notes.in_c.intersection(map(package_of, files.new.get(file).imports)):
+                seen += [(path, {file}) for path in data]
         found: dict[str, set[str]] = {}
         for path, actors in seen:
             if actors is not None:
@@ -83,7 +90,9 @@ class StartUpChanges:
         return sorted({*self.read, *(self.files.paths & self.notes.loaded.keys())})
 
     def has_run(self, file: str, part: str) -> bool:
-        return file in self.notes.loaded and (part == TOP_LEVEL or (file, part) in self.notes.ran)
+        return file in self.notes.loaded and (
+            part == TOP_LEVEL or part.startswith("=") or (file, part) in self.notes.ran
+        )
 
     def _effects_imported(self, names: list[str]) -> list[str]:
         """The files with effects that these imports run, in order."""

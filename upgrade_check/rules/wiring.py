@@ -15,7 +15,8 @@ from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_
 from structure.manifest import Body, Workflow
 from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
-from upgrade_check.rules.start_up import StartUpChanges
+from upgrade_check.rules.noise import ENVIRONMENT
+from upgrade_check.rules.start_up import StartUpChanges, closure
 from upgrade_check.rules.wiring_facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 
 PATHS = "#paths"
@@ -123,11 +124,21 @@ class WiringComparison:
 
     def differences(self) -> Iterator[Difference]:
         for difference, places in self._found.items():
-            above, pending = set(places), list(places)
-            for each in pending:
-                pending += (parents := self._parents[each] - above)
-                above |= parents
+            above = closure(places, self._parents.__getitem__)
             yield replace(difference, reached_by=frozenset(each for each in above if type(each) is tuple))
+
+    def masked(self) -> Reached:
+        """The values that hold something which differs at each start, and so hides any other difference there."""
+        pairs = (each for each in self._seen if each.new is not None)
+        noisy: list[Hashable] = [each for each in pairs if self._new.nodes[each.new or 0].label == ENVIRONMENT]
+        above = closure(noisy, lambda each: self._parents[each] if isinstance(each, _Pair) else set())
+        nodes = [self._new.nodes[each.new] for each in above if isinstance(each, _Pair) and each.new is not None]
+        return Reached(
+            globals={
+                each.label: self.reached.globals.get(each.label, SETTINGS) for each in nodes if each.kind == "global"
+            },
+            classes_with_data={each.label: None for each in nodes if each.kind == "class"},
+        )
 
     def _add(self, parent: Hashable, pair: _Pair, trail: _Trail) -> None:
         self._parents[pair].add(parent)

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 
+from structure.common.papers import is_paper
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from upgrade_check.model.wiring import FILES, Wiring
 from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.start_up import GIVE_SOURCE, StartUpChanges
 from upgrade_check.rules.wiring import WiringComparison
-from upgrade_check.rules.wiring_facts import BY_THE_ENGINE, Difference
+from upgrade_check.rules.wiring_facts import BY_THE_ENGINE, Difference, Reached
+
+DIFFERS_AT_EACH_START = "that differs at each start, so the builds cannot be compared there"
 
 
 @dataclass
@@ -44,6 +47,13 @@ def not_walked(files: FileChanges, why: str) -> Rewiring:
     return Rewiring(unsettled=[Difference("wiring-changed", summary, files=tuple(sorted(files.paths)))])
 
 
+def _opaque(reached: Reached, files: tuple[str, ...]) -> list[Difference]:
+    return [
+        Difference("wiring-changed", f"files changed, and {path} cannot be compared: it is {what}", files=files)
+        for path, what in reached.opaque.items()
+    ]
+
+
 def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, start_up: StartUpChanges) -> Rewiring:
     """`old` is None if the baseline was not imported."""
     walk = WiringComparison(old, new, comparison, start_up)
@@ -55,6 +65,8 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         start_up=start_up,
     )
     if not touched:
+        leading = tuple(sorted(each for each in files.paths if not is_paper(each)))
+        found.unsettled += _opaque(reached, leading) if leading and new.is_whole else ()
         return found
     if not (new.is_whole and (old or new).is_whole):
         found.unsettled += not_walked(files, "the workflow reaches more values than the walk's budget").unsettled
@@ -63,11 +75,9 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
     found.differences = [each if each.files else replace(each, files=blamed) for each in found.differences]
     found.unsettled += [each for each in found.differences if BY_THE_ENGINE in each.reached_by and not each.is_told]
     found.differences = [each for each in found.differences if each not in found.unsettled]
-    found.unsettled += [
-        Difference("wiring-changed", f"loaded files changed, and {path} cannot be compared: it is {what}", files=blamed)
-        for path, what in reached.opaque.items()
-        if new.is_whole
-    ]
+    found.unsettled += _opaque(reached, blamed) if new.is_whole else ()
+    for each in start_up.unseen(walk.masked(), holds_anything=False) if old else ():
+        found.unsettled.append(replace(each, particulars=each.particulars.replace(GIVE_SOURCE, DIFFERS_AT_EACH_START)))
     holds_anything = comparison.new.is_a_librarys or new.settings_hold_code
     if old and comparison.changes:
         alone = WiringComparison(None, new, comparison, start_up)

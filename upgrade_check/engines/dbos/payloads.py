@@ -45,6 +45,7 @@ class Payloads:
         self._fields: Callable[[type], dict[str, Any] | None] = cache(self._declared_fields)
         self._is_mentioned = cache(self._search_sources)
         self._position = cache(self._position_of)
+        self._if_unlisted: Callable[[type], list[Flaw]] = cache(self._find_if_unlisted)
 
     def problems(self, playback: Playback, workflow: Any, steps: Callable[[str], Any]) -> Iterator[Problem]:
         status = playback.record["status"]
@@ -187,6 +188,18 @@ class Payloads:
                 pending += stored.values()
                 if fields is not None:
                     yield from self._compare(type(value), fields, stored)
+                yield from self._if_unlisted(type(value))
+
+    def _find_if_unlisted(self, kind: type) -> list[Flaw]:
+        """Pickle gives the workflow any class, though no annotation leads the manifest to it."""
+        own = {each: file for each in kind.__mro__ if (file := self._first_party.file_of(each))}
+        members = (each for owner in own for each in vars(owner).values() if type(each) is types.FunctionType)
+        written = (each for each in members if self._first_party.relative(each.__code__.co_filename))
+        changed = self._first_party.changed.code
+        is_suspect = changed and (changed & {*own.values()} or any(each.__name__.endswith("__") for each in written))
+        detail = f"holds a {kind.__qualname__}, which no annotation shows, and whose code may have changed"
+        unlisted = ("unlisted type", kind.__qualname__)
+        return [Flaw("payload-unchecked", detail, unlisted, self._position(kind), None)] if is_suspect else []
 
     def _declared_fields(self, kind: type) -> dict[str, Any] | None:
         if not self._first_party.file_of(kind):

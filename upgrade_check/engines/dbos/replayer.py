@@ -168,7 +168,7 @@ class Replayer:
 
     def _note_where_tasks_stand(self, playback: Playback) -> None:
         observation = playback.observation
-        if playback.messages and not observation.problems:
+        if playback.messages and all(each.if_changed for each in observation.problems):
             observation.problems += self._payloads.unchecked(playback)
         for task in playback.scheduler.tasks if not observation.stands else ():
             frames = await_chain(task.get_coro())[0][::-1]

@@ -8,7 +8,8 @@ import asyncio
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NoReturn
 
@@ -67,6 +68,19 @@ class Guard:
     def refuse(self, what: str) -> NoReturn:
         self.keep_from_workflows(what)
         self._refuse(Refused(what))
+
+    @contextmanager
+    def cutting_short(self) -> Iterator[None]:
+        """In a workflow, the block ends at its first effect, and that is no finding."""
+        if not self._is_in_a_workflow():
+            yield
+            return
+        on_effect, self.on_effect = self.on_effect, lambda _: None
+        try:
+            with suppress(EffectBlocked):
+                yield
+        finally:
+            self.on_effect = on_effect
 
     def take_refused(self) -> list[Refused]:
         """Since it was last asked."""
