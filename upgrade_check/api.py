@@ -70,7 +70,7 @@ class UpgradeCheck:
     def app(self) -> App:
         """How another process can get this check. User code only ever runs in one."""
         from structure.common.errors import InputError
-        from upgrade_check.check.commands import app_started_by
+        from upgrade_check.builds.commands import app_started_by
 
         if self._commands:
             return app_started_by(self._commands)

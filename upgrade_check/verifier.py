@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from upgrade_check.api import UpgradeCheck
-from upgrade_check.check.launches import app_named
+from upgrade_check.builds.launches import app_named
 from upgrade_check.gates.replay import Gate
 from upgrade_check.model.report import Report
 from upgrade_check.options import Options

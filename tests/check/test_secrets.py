@@ -1,6 +1,6 @@
 import pytest
 
-from upgrade_check.check.secrets import masked
+from upgrade_check.changes.secrets import masked
 
 MASKED = {
     'URL = "postgresql://app:p@ss@db/shop"  # é': 'URL = "postgresql://app:***@db/shop"  # é',

@@ -7,7 +7,7 @@ from structure.cli.determinism import DeterminismReport
 from structure.comparison.diff import Diff
 from structure.manifest import Manifest
 from upgrade_check.bundles.format import RunFile, SampleManifest
-from upgrade_check.check.acceptance import Acceptances
+from upgrade_check.changes.acceptance import Acceptances
 from upgrade_check.gates.shapes import ShapeBaseline
 from upgrade_check.model.patches import PatchReport
 from upgrade_check.model.report import Report

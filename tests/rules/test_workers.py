@@ -11,10 +11,10 @@ from tests.support.project import edited
 from upgrade_check.model.app import Loaded
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.wiring import StartUp
-from upgrade_check.rules.missing_ahead import missing_ahead
-from upgrade_check.rules.not_run import NotRun
-from upgrade_check.rules.queue_not_served import Serving
-from upgrade_check.rules.start_up import StartUpChanges
+from upgrade_check.rules.findings.missing_ahead import missing_ahead
+from upgrade_check.rules.wiring.not_run import NotRun
+from upgrade_check.rules.findings.queue_not_served import Serving
+from upgrade_check.rules.wiring.start_up import StartUpChanges
 
 TEMPORAL = """
 #: flows.py

@@ -7,9 +7,9 @@ from structure.comparison.equivalence import declarations
 from structure.comparison.equivalence.side import WholeBisimulation
 from structure.comparison.files import FileChanges
 from upgrade_check import cli
-from upgrade_check.rules import frontier
-from upgrade_check.rules.start_up import StartUpChanges
-from upgrade_check.rules.wiring import WiringComparison
+from upgrade_check.rules.proofs import frontier
+from upgrade_check.rules.wiring.start_up import StartUpChanges
+from upgrade_check.rules.wiring.walk import WiringComparison
 
 
 def _nothing(*_, **__):

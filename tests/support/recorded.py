@@ -4,12 +4,12 @@ from contextlib import ExitStack, chdir
 from dataclasses import dataclass
 from unittest.mock import patch
 
-from upgrade_check.check.examination import Examination
+from upgrade_check.check.replay import Examination
 from upgrade_check.model.app import App
 from upgrade_check.model.observation import Observation
 from upgrade_check.options import Options
 from upgrade_check.rules.case import Case
-from upgrade_check.rules.frontier import FrontierProof
+from upgrade_check.rules.proofs.frontier import FrontierProof
 from upgrade_check.rules.judge import Judge
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from structure.common.errors import InputError
-from upgrade_check.check.commands import command_of
+from upgrade_check.builds.commands import command_of
 
 READ = {
     "python worker.py --queue 'a b'": ("script", "worker.py", ("--queue", "a b")),

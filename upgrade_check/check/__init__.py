@@ -8,23 +8,23 @@ from structure.comparison.pairing import Comparison
 from structure.source.folders import content_hash
 from structure.source.git import tracked
 from upgrade_check.bundles.store import Bundle
-from upgrade_check.check.acceptance import apply_acceptances, read_acceptances
-from upgrade_check.check.basis import basis_of
-from upgrade_check.check.builds import Baseline, Build
-from upgrade_check.check.causes import Causes
-from upgrade_check.check.changes import conclude
-from upgrade_check.check.diagram import stages_of
-from upgrade_check.check.examination import Examination, Examined
+from upgrade_check.changes.acceptance import apply_acceptances, read_acceptances
+from upgrade_check.check.report import basis_of
+from upgrade_check.builds import Baseline, Build
+from upgrade_check.changes.causes import Causes
+from upgrade_check.changes.conclusion import conclude
+from upgrade_check.changes.diagram import stages_of
+from upgrade_check.check.replay import Examination, Examined
 from upgrade_check.check.explain_flags import explain_flags
-from upgrade_check.check.results import add_findings, in_order, result_of
-from upgrade_check.check.schedules import broken_schedules
+from upgrade_check.check.judge import add_findings, in_order, result_of
+from upgrade_check.check.relate import broken_schedules
 from upgrade_check.model.app import App
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.report import Break, Report, RunResult, Worker
 from upgrade_check.options import Options
 from upgrade_check.progress import with_progress
 from upgrade_check.reports import ACCEPTANCE_FILE
-from upgrade_check.rules.child_not_cleared import child_not_cleared
+from upgrade_check.rules.findings.child_not_cleared import child_not_cleared
 
 UNDECODABLE = (
     "No run's payloads could be decoded, so the check probably lacks the worker's converter, codec or serializer. "

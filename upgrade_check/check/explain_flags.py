@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from upgrade_check.check.commands import PLAIN_WORD
+from upgrade_check.builds.commands import PLAIN_WORD
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.app import App
 from upgrade_check.options import Options

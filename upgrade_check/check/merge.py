@@ -4,11 +4,11 @@ from collections import Counter
 
 from structure.common.errors import InputError
 from structure.common.hashing import digest
-from upgrade_check.check.causes import tally
-from upgrade_check.check.changes import conclude
-from upgrade_check.check.results import add_findings, in_order
+from upgrade_check.changes.causes import tally
+from upgrade_check.changes.conclusion import conclude
+from upgrade_check.check.judge import add_findings, in_order
 from upgrade_check.model.report import Cause, Finding, Report
-from upgrade_check.rules.child_not_cleared import child_not_cleared
+from upgrade_check.rules.findings.child_not_cleared import child_not_cleared
 
 
 def merge(parts: list[Report]) -> Report:

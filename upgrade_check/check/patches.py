@@ -8,16 +8,16 @@ from pathlib import Path
 from structure.program import Program
 from structure.source.folders import Folder
 from upgrade_check.bundles.store import Bundle
-from upgrade_check.check.examination import Examination
-from upgrade_check.check.interpreters import interpreter
+from upgrade_check.check.replay import Examination
+from upgrade_check.builds.interpreters import interpreter
 from upgrade_check.model.app import App
 from upgrade_check.model.patches import PatchReport
 from upgrade_check.options import Options
 from upgrade_check.progress import with_progress
 from upgrade_check.reports.wording import count
-from upgrade_check.rules.patch_ids import patch_keys
-from upgrade_check.rules.patch_standing import Standing, standing_of
-from upgrade_check.rules.patch_steps import DYNAMIC, EXAMPLES, PatchSteps
+from upgrade_check.rules.patches.ids import patch_keys
+from upgrade_check.rules.patches.standing import Standing, standing_of
+from upgrade_check.rules.patches.steps import DYNAMIC, EXAMPLES, PatchSteps
 
 PREMISE = "A step is safe if this source is deployed, takes every new run and is not rolled back."
 SNAPSHOT = "A bundle shows the runs as they were at its export."

@@ -114,8 +114,8 @@ def accept(
 ) -> None:
     """Record that the runs of some changes in review may go ahead."""
     from structure.common.files import load
-    from upgrade_check.check.acceptance import accept
-    from upgrade_check.check.changes import conclude
+    from upgrade_check.changes.acceptance import accept
+    from upgrade_check.changes.conclusion import conclude
     from upgrade_check.model.report import Report
 
     accept(ids, conclude(load(Report, report)) if report else None, reason, despite, runs, path)

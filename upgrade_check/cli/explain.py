@@ -6,15 +6,15 @@ from itertools import zip_longest
 from structure.common.console import inert
 from structure.common.errors import InputError
 from upgrade_check.bundles.store import Bundle
-from upgrade_check.check.examination import Examination, Examined
+from upgrade_check.check.replay import Examination, Examined
 from upgrade_check.model.app import App
 from upgrade_check.model.kinds import verdict_of
 from upgrade_check.model.report import WORST_FIRST
 from upgrade_check.model.run import Selection
 from upgrade_check.options import Options
-from upgrade_check.rules.child_not_cleared import child_not_cleared
-from upgrade_check.rules.frontier import TITLES, commands_ahead
-from upgrade_check.rules.passed_helper import RULES, Failure
+from upgrade_check.rules.findings.child_not_cleared import child_not_cleared
+from upgrade_check.rules.proofs.frontier import TITLES, commands_ahead
+from upgrade_check.rules.proofs.passed_helper import RULES, Failure
 
 MAX_ROWS, MAX_FAMILY = 40, 200
 

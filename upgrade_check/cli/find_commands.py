@@ -15,7 +15,7 @@ from structure.common.files import read_toml
 from structure.comparison.files import FileChanges
 from structure.program import Program
 from structure.source.file_parts import MAIN
-from upgrade_check.check.commands import command_of
+from upgrade_check.builds.commands import command_of
 
 SEPARATORS = re.compile(r"&&|\|\||;|\s&\s*$")
 

@@ -128,8 +128,8 @@ def project_defaults(root: click.Command) -> dict[str, Any]:
 
 def app_of(flags: dict[str, Any]) -> App:
     """What is typed wins over a program's own check, and that over pyproject.toml, where `worker` wins over `app`."""
-    from upgrade_check.check.commands import app_started_by
-    from upgrade_check.check.launches import app_named
+    from upgrade_check.builds.commands import app_started_by
+    from upgrade_check.builds.launches import app_named
 
     context, name, commands = click.get_current_context(), flags.pop("app"), flags.pop("worker")
     typed = [each for each in ("app", "worker") if context.get_parameter_source(each) == ParameterSource.COMMANDLINE]

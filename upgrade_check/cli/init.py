@@ -11,7 +11,7 @@ from structure.common.errors import InputError
 from structure.common.files import read_toml
 from structure.program import Program, open_program
 from structure.source.tree import TEST_CODE
-from upgrade_check.check.interpreters import likely_python
+from upgrade_check.builds.interpreters import likely_python
 from upgrade_check.cli.find_commands import Finder, Found
 
 PYPROJECT = Path("pyproject.toml")

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from upgrade_check.bundles.store import Bundle
-from upgrade_check.check.causes import Causes
-from upgrade_check.check.changes import conclude
-from upgrade_check.check.examination import Examination, Examined
-from upgrade_check.check.results import add_findings, in_order, result_of
+from upgrade_check.changes.causes import Causes
+from upgrade_check.changes.conclusion import conclude
+from upgrade_check.check.replay import Examination, Examined
+from upgrade_check.check.judge import add_findings, in_order, result_of
 from upgrade_check.model.app import App
 from upgrade_check.model.report import Report, RunResult
 from upgrade_check.model.run import Selection

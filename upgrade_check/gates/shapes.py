@@ -13,7 +13,7 @@ from structure.common.errors import InputError
 from structure.common.files import Strict
 from structure.common.hashing import digest
 from upgrade_check.bundles.store import Bundle
-from upgrade_check.check.changes import conclude
+from upgrade_check.changes.conclusion import conclude
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.payload import OPAQUE, Instance
 from upgrade_check.model.report import Cause, Report

@@ -11,22 +11,22 @@ from structure.frameworks import framework_of
 from structure.workflows.code_ahead import Excerpts
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.report import Proof
-from upgrade_check.rules import queue_options
+from upgrade_check.rules.findings import queue_options
 from upgrade_check.rules.case import Case, RawFinding
-from upgrade_check.rules.changed_code import changed_code
+from upgrade_check.rules.findings.changed_code import changed_code
 from upgrade_check.rules.computed_names import concealer
-from upgrade_check.rules.dependency_changed import dependency_changed
-from upgrade_check.rules.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle
-from upgrade_check.rules.input_drift import input_drift
-from upgrade_check.rules.message_lost import message_lost
-from upgrade_check.rules.missing_ahead import barred_ahead
-from upgrade_check.rules.passed_helper import PassedHelpers
-from upgrade_check.rules.queue_not_served import Serving
-from upgrade_check.rules.replay_problems import replay_problems
-from upgrade_check.rules.same_behaviour import SameBehaviour
-from upgrade_check.rules.start_up import GIVE_WORKER
-from upgrade_check.rules.wedges_if_passed import wedges_if_passed
-from upgrade_check.rules.wiring_changed import Rewiring, as_finding
+from upgrade_check.rules.findings.dependency_changed import dependency_changed
+from upgrade_check.rules.proofs.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle
+from upgrade_check.rules.findings.input_drift import input_drift
+from upgrade_check.rules.findings.message_lost import message_lost
+from upgrade_check.rules.findings.missing_ahead import barred_ahead
+from upgrade_check.rules.proofs.passed_helper import PassedHelpers
+from upgrade_check.rules.findings.queue_not_served import Serving
+from upgrade_check.rules.findings.replay_problems import replay_problems
+from upgrade_check.rules.proofs.same_behaviour import SameBehaviour
+from upgrade_check.rules.wiring.start_up import GIVE_WORKER
+from upgrade_check.rules.findings.wedges_if_passed import wedges_if_passed
+from upgrade_check.rules.wiring.changed import Rewiring, as_finding
 
 
 @dataclass

@@ -1,0 +1,142 @@
+"""Gives each finding its cause, and groups the findings of a fleet by cause."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from structure.common.hashing import digest
+from structure.comparison.pairing import Change, Comparison
+from structure.manifest import Body, Read
+from upgrade_check.changes.attribution import Origin, changes_behind
+from upgrade_check.builds import Baseline, Build
+from upgrade_check.changes.edits import bound_code
+from upgrade_check.changes.source_lines import Line, Source, diff_of, edited_line
+from upgrade_check.model import report
+from upgrade_check.model.kinds import verdict_of
+from upgrade_check.model.report import WORST_FIRST, Cause, Finding, RunResult
+from upgrade_check.rules.case import RawFinding
+
+EXAMPLES = 3
+
+
+class Causes:
+    def __init__(self, candidate: Build | None = None) -> None:
+        self._candidate = candidate
+        self._known: dict[object, Cause] = {}
+        self._origins: list[Origin] = []
+
+    def finding(
+        self,
+        raw: RawFinding,
+        workflow_name: str,
+        baseline: Baseline | None = None,
+        comparison: Comparison | None = None,
+        *,
+        of_schedule: bool = False,
+    ) -> Finding:
+        key = raw.kind, raw.summary, raw.change and raw.change.pair, workflow_name, id(comparison)
+        if key not in self._known:
+            code = bound_code(raw.change, baseline, comparison) if baseline and comparison else None
+            files = baseline.files if baseline and raw.files else None
+            if files:  # an acceptance is bound to their content too
+                code = digest(
+                    code, [(path, files.old.hashes.get(path), files.new.hashes.get(path)) for path in sorted(raw.files)]
+                )
+            # A changed body is known by its code, so that the id survives renaming and reformatting.
+            name = digest(raw.kind, workflow_name, code, None if raw.change else raw.summary)[:6]
+            self._known[key] = Cause(
+                id=name,
+                kind=raw.kind,
+                verdict=verdict_of(raw.kind),
+                runs=0,
+                of_schedules=of_schedule,
+                workflow_name=workflow_name,
+                detail=raw.summary,
+                file=raw.file,
+                line=raw.change.body.line if raw.change else raw.line,
+                code=code,
+                fix=raw.fix,
+                source=self._source(raw.change, baseline) if raw.change and baseline else [],
+            )
+            if baseline:
+                self._origins.append(Origin(name, raw, baseline, comparison))
+            if baseline and files:
+                self._locate(self._known[key], raw, baseline)
+        return Finding(
+            kind=raw.kind,
+            detail=raw.detail,
+            event_index=raw.event_index,
+            file=self._known[key].file if raw.files else raw.file,
+            line=self._known[key].line if raw.files else raw.line,
+            cause=self._known[key].id,
+            child=raw.child_run,
+        )
+
+    def of(self, runs: list[RunResult]) -> list[Cause]:
+        return tally(self._known.values(), runs)
+
+    def changes(self, runs: list[RunResult]) -> list[report.Change]:
+        return changes_behind(self._origins, runs, self._candidate.source) if self._candidate else []
+
+    def _locate(self, cause: Cause, raw: RawFinding, baseline: Baseline) -> None:
+        """At the edit."""
+        assert self._candidate
+        path, before = raw.files[0], baseline.build.source
+        old, new = before.lines(path), self._candidate.source.lines(path)
+        if raw.kind != "breaks-ahead" and not (raw.file == path and raw.line):
+            cause.file, cause.line = path, (old and edited_line(old, new)) or 1
+        if old and new and path.endswith(".py"):
+            cause.source = diff_of(old, new)
+
+    def _source(self, change: Change, baseline: Baseline) -> list[str]:
+        assert self._candidate
+        before, reads = baseline.build.source, [each.name for each in change.reads]
+        old, new = _lines(before, change.old, reads), _lines(self._candidate.source, change.new, reads)
+        return diff_of(old if before.is_at_hand else None, new)
+
+
+def _lines(source: Source, body: Body | None, reads: list[str]) -> list[Line]:
+    if body is None:
+        return []
+    values = (each for each in body.reads if each.name in reads and each.name != body.name)
+    parts: list[Read | Body] = [*values, body]
+    return [line for each in parts for line in source.lines(each.file)[each.line - 1 : each.last_line]]
+
+
+def tally(causes: Iterable[Cause], runs: list[RunResult]) -> list[Cause]:
+    """The causes with their runs counted afresh, the worst and then the largest first."""
+    affected: dict[str, dict[int, tuple[RunResult, Finding]]] = defaultdict(dict)
+    for run in runs:
+        for finding in run.findings:
+            affected[finding.cause][id(run)] = run, finding
+    counted = []
+    for cause in {each.id: each for each in causes}.values():
+        if members := list(affected[cause.id].values()):
+            reasons = [finding.accepted for _, finding in members if finding.accepted]
+            stands = Counter(run.stands for run, _ in members if run.stands)
+            place = Counter((finding.file, finding.line) for _, finding in members).most_common(1)[0][0]
+            detail = Counter(finding.detail for _, finding in members).most_common(1)[0][0]
+            counted.append(
+                cause.model_copy(
+                    update={
+                        "runs": len(members),
+                        "examples": [run.execution_id for run, _ in members[:EXAMPLES]],
+                        "stands": dict(stands.most_common()),
+                        "pinned_runs": sum(run.verdict == "pin" for run, _ in members),
+                        "accepted_runs": len(reasons),
+                        "reason": next(iter(reasons), None),
+                        "file": place[0],
+                        "line": place[1],
+                        "why": detail.removeprefix(cause.detail).removeprefix(": "),
+                    }
+                )
+            )
+    return sorted(
+        counted,
+        key=lambda each: (
+            each.accepted_runs == each.runs,
+            WORST_FIRST.index(each.verdict),
+            -each.runs,
+            each.workflow_name,
+            each.id,
+        ),
+    )

@@ -1,0 +1,124 @@
+"""Finds each run's workflow in both manifests, and makes one judge for all the runs that share it."""
+
+import sys
+from functools import cache, partial
+
+from structure.comparison.pairing import Comparison, differing
+from structure.effects.libraries import WRITE_ONLY
+from structure.engines import TABLES
+from structure.manifest import Workflow
+from structure.source.dependencies import Environment
+from upgrade_check.builds import Baseline, Build
+from upgrade_check.builds.platforms import platform_upgrades
+from upgrade_check.check.compare.wirings import Wirings
+from upgrade_check.model.observation import Observation
+from upgrade_check.model.run import Run
+from upgrade_check.pool import Pool
+from upgrade_check.replay.heap import fingerprint
+from upgrade_check.rules.judge import Judge
+
+NO_MANIFESTS = "no manifests were given. Add --baseline-ref, or --baseline-structure and --candidate-structure"
+NO_INVENTORY = (
+    "the baseline's manifest lists no files, so start-up code and data cannot be compared. "
+    "Write it again: harvest-verify --ref TAG --emit-structure FILE"
+)
+
+
+def _code_names(baseline: Baseline) -> frozenset[str]:
+    manifests = baseline.against_candidate
+    bodies = (body for side in (manifests.old, manifests.new) for each in side.workflows for body in each.bodies)
+    return frozenset(step.key for body in bodies for step in body.steps if step.key)
+
+
+class Judges:
+    def __init__(self, candidate: Build | None, pool: Pool, key: bytes, wirings: Wirings | None) -> None:
+        self.candidate, self.pool, self._key, self._wirings = candidate, pool, key, wirings
+        self._environment = Environment(candidate.search_path if candidate else [])
+        self._judge_for, self._code_names = cache(self._make_judge), cache(_code_names)
+
+    def of(self, run: Run, observation: Observation, baseline: Baseline | None) -> Judge:
+        return self._judge_for(
+            baseline,
+            None if baseline else run.build,
+            run.workflow_name,
+            observation.source_digest,
+            observation.source_module,
+            observation.is_engines_own,
+        )
+
+    def _make_judge(
+        self,
+        baseline: Baseline | None,
+        build: str | None,
+        name: str,
+        source: str | None,
+        module: str | None,
+        is_engines_own: bool,
+    ) -> Judge:
+        judge = partial(Judge, fingerprint=partial(fingerprint, self._key))
+        if not (self.candidate and self._wirings):
+            return judge(None, unavailable=NO_MANIFESTS)
+        if not baseline:
+            return judge(
+                None,
+                unavailable=f"the run is on build {build}, and no baseline is named for it. "
+                f"Add --baseline-build {build}",
+            )
+        judge = partial(judge, serving=self._wirings.serving(baseline), code_names=self._code_names(baseline))
+        if is_engines_own:
+            return judge(None)
+        new = self._workflow_imported(name, source, module)
+        old = new and baseline.against_candidate.counterpart(new)
+        if not (old and new):
+            side, manifest = ("baseline", baseline.build.manifest) if new else ("candidate", self.candidate.manifest)
+            problem = (
+                f"has no single workflow {name} that is the one imported"
+                if manifest.named(name)
+                else f"lacks workflow {name}"
+            )
+            return judge(None, unavailable=f"the {side}'s manifest {problem}. See what harvest-verify reports")
+        before, after = baseline.build.excerpts(old), self.candidate.excerpts(new)
+        comparison = baseline.against_candidate.compare(old, new)
+        rewiring = self._wirings.of(baseline, comparison)
+        platform = platform_upgrades(baseline, self.candidate, TABLES[new.engine].package)
+        are_frames_alike = baseline.build.python_version == self.candidate.python_version
+        return judge(
+            comparison,
+            unavailable=None if baseline.files else NO_INVENTORY,
+            rewiring=rewiring,
+            held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries) | platform,
+            shares_packages=baseline.build.python == self.candidate.python,
+            lacks=self._wirings.lacks(baseline, new),
+            compatibility=partial(baseline.compatibility, comparison),
+            excerpts=(before, after) if before and after and are_frames_alike else None,
+        )
+
+    def _upgraded(self, baseline: Baseline, comparison: Comparison, libraries: set[str]) -> dict[str, tuple[str, str]]:
+        """Among the distributions behind the library objects that the workflow reaches."""
+        manifests, program = baseline.against_candidate, baseline.build.program
+        upgraded = differing(manifests.old.locked(comparison.old), manifests.new.locked(comparison.new))
+        has_its_own = program and baseline.build.python != self.pool.candidate.python
+        modules = [each for each in libraries if each.partition(".")[0] not in (*sys.stdlib_module_names, *WRITE_ONLY)]
+        if not (modules and (upgraded or has_its_own)):
+            return {}
+        used = sorted(self._environment.distributions_under(modules))
+        if program and has_its_own:
+            sides = (program.dependencies.environment, self._environment)
+            old, new = ({name: identity for name in used if (identity := each.identity(name))} for each in sides)
+            upgraded = differing(old, new) | upgraded
+        return {name: upgraded[name] for name in used if name in upgraded}
+
+    def _workflow_imported(self, name: str, source: str | None, module: str | None) -> Workflow | None:
+        assert self.candidate
+        manifest, loaded = self.candidate.manifest, self.pool.loaded()
+        named = [
+            each for each in manifest.named(name if name in loaded.workflows else "*") if each.engine == loaded.engine
+        ]
+        if source and name not in loaded.of_libraries:
+            defining = [each for each in named if manifest.sources[each.file].digest == source]
+            named = defining or [
+                each for each in named if any(manifest.sources[file].digest == source for file in each.sources)
+            ]
+        if len(named) > 1:
+            named = [each for each in named if manifest.sources[each.file].module == module]
+        return named[0] if len(named) == 1 else None

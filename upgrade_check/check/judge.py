@@ -1,0 +1,52 @@
+"""A run's line in the report."""
+
+from upgrade_check.check.replay import Examined
+from upgrade_check.model.kinds import verdict_of
+from upgrade_check.model.observation import Position
+from upgrade_check.model.report import WORST_FIRST, Finding, RunResult
+
+ALL_FIELDS = set(RunResult.model_fields)  # shared, since a set for each run is half of its size
+
+
+def standing(examined: Examined) -> tuple[str | None, Position | None]:
+    """Where a replay that went astray stopped is not where the run stands."""
+    own, is_pinned = examined.observation, any(verdict_of(each.kind) == "pin" for each in examined.judgement.findings)
+    witness = examined.before if own.is_cut_short or is_pinned else own
+    if witness and not witness.is_cut_short and (witness is own or all(each.if_changed for each in witness.problems)):
+        position = next(iter(witness.stands), None)
+        return witness.ending or next(iter(witness.waiting_for), None) or ("wait" if position else None), position
+    return own.recorded_ending or own.recorded_position, None
+
+
+def result_of(examined: Examined) -> RunResult:
+    run, observation = examined.run, examined.observation
+    stands, position = standing(examined)
+    return RunResult.model_construct(
+        ALL_FIELDS,
+        execution_id=run.id,
+        workflow_name=run.workflow_name,
+        verdict="migrate",
+        stands=stands and examined.conceal(stands),
+        at=position and f"{position.file}:{position.line}",
+        shard=run.shard,
+        state=run.state,
+        build=run.build,
+        deployment=run.deployment,
+        engine_run_id=run.engine_run_id,
+        history_length=observation.history_length,
+        is_pinned=run.is_pinned,
+        next_build=run.next_build,
+        progress=run.progress,
+        application=run.application,
+        open_children={child: examined.conceal(name) for child, name in observation.open_children.items()} or None,
+    )
+
+
+def add_findings(result: RunResult, findings: list[Finding]) -> None:
+    if findings:
+        result.findings = sorted([*result.findings, *findings], key=lambda each: WORST_FIRST.index(each.verdict))
+        result.verdict, result.cleared_by = result.findings[0].verdict, None
+
+
+def in_order(results: list[RunResult]) -> list[RunResult]:
+    return sorted(results, key=lambda each: (each.execution_id, each.shard, each.engine_run_id or ""))

@@ -1,0 +1,1 @@
+"""Where open runs stand towards each patch, and its next safe step."""

@@ -1,0 +1,1 @@
+"""The three ways to clear a run although its code changed."""

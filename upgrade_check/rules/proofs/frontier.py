@@ -1,0 +1,329 @@
+"""Proof 2: under both builds the run stands at the same place, with the same code ahead and the same state.
+
+The two replays' heaps are walked side by side from the tasks. Each frame met adds its code ahead, and that code
+says which variables, attributes and module values must be walked next.
+"""
+
+from collections import deque
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from structure.comparison.pairing import Comparison, Pair
+from structure.names.scopes import Function
+from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
+from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
+from upgrade_check.rules.findings.changed_code import RUNS_AGAIN
+from upgrade_check.rules.wiring.walk import prefixes
+from upgrade_check.rules.wiring.changed import Rewiring
+from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE
+
+PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4
+TITLES = {PLACE: "same place", CODE: "same code ahead", STATE: "same state", HIDDEN: "same hidden state"}
+AMBIENT = ("decimal", "locale", "os")  # whose state any code or step may feel
+STILL_AHEAD = "still ahead of the run: "
+PLACE_IN_THE_ENGINE = ("the command that the run waits for", "a command beyond the history", "the outcome")
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    condition: int
+    reason: str
+    file: str | None = None
+    line: int | None = None
+
+
+class _Trail(NamedTuple):
+    """How a value was reached, in words that come from the source."""
+
+    condition: int
+    name: str
+    file: str | None = None
+    line: int | None = None
+
+
+class FrontierProof:
+    """For one workflow. What depends only on the code is worked out once."""
+
+    def __init__(self, comparison: Comparison, old: Excerpts, new: Excerpts, rewiring: Rewiring) -> None:
+        self.comparison, self.old, self.new, self.rewiring = comparison, old, new, rewiring
+        self.code_ahead = cache(self._code_ahead)
+        handlers = [pair for name, pair in comparison.entries.items() if name not in ("root", "constructor")]
+        self.always_ahead = self._bodies([*handlers, *comparison.arriving])
+        self.libraries_set = old.libraries_set() | new.libraries_set()
+        self.unreadable: list[Obstacle] = []
+        if old.entry.reach.is_wide or new.entry.reach.is_wide:
+            self.unreadable.append(Obstacle(CODE, "the workflow reaches too much for the code ahead to be known"))
+        before, after = (
+            {step.key: step.parameters for body in side.bodies for step in body.steps if step.parameters}
+            for side in (comparison.old, comparison.new)
+        )
+        self.reordered = {name for name, each in before.items() if after.get(name, each)[: len(each)] != each}
+
+    def obstacles(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
+        """The first for each condition that fails. None: the run is cleared."""
+        if not (baseline.frontier and candidate.frontier):
+            is_new = not (baseline.is_cut_short or candidate.is_cut_short or candidate.recorded)
+            return [Obstacle(PLACE, "the run has yet to start" if is_new else "a replay did not come to rest")]
+        found: dict[int, Obstacle] = {}
+        for each in _Walk(self, baseline.frontier, candidate.frontier).run(baseline, candidate):
+            if each.condition in CONDITIONS:
+                found.setdefault(each.condition, each)
+        return [found[each] for each in (CODE, STATE, HIDDEN, PLACE) if each in found]
+
+    def _code_ahead(self, old: Excerpt, new: Excerpt) -> tuple[Obstacle | None, list[Needs]]:
+        if old.digest != new.digest:
+            return self._changed(old, new, "the code ahead"), []
+        obstacle, needs = self._bodies(self.comparison.pair_calls(old.calls, new.calls))
+        return obstacle, [_merged([self.old.needs(old), self.new.needs(new), *needs])]
+
+    def _bodies(self, pairs: list[Pair]) -> tuple[Obstacle | None, list[Needs]]:
+        needs, obstacle = [], None
+        for pair in self.comparison.reached_from(pairs):
+            old, new = self.old.of_body(pair[0] or ""), self.new.of_body(pair[1] or "")
+            if not obstacle and self.comparison.differs(pair):
+                change = self.comparison.change(pair)
+                obstacle = (
+                    self._changed(old, new, change.body.name)
+                    if old and new
+                    else Obstacle(
+                        CODE, f"{change.summary}, and the run can still reach it", change.body.file, change.body.line
+                    )
+                )
+            needs += [side.needs(each) for side, each in ((self.old, old), (self.new, new)) if each]
+        return obstacle, [_merged(needs)]
+
+    def _changed(self, old: Excerpt, new: Excerpt, what: str) -> Obstacle:
+        line, name = self.new.first_difference(old, self.old, new)
+        return Obstacle(
+            CODE, f"the run can still reach {new.file}:{line}, where {name or what} differs", new.file, line
+        )
+
+
+def _merged(needs: list[Needs]) -> Needs:
+    return Needs(
+        {name for each in needs for name in each.attributes},
+        {name for each in needs for name in each.module_values},
+        {name for each in needs for name in each.patches},
+        any(each.draws for each in needs),
+        {name for each in needs for name in each.libraries},
+        {name for each in needs for name in each.references},
+    )
+
+
+class _Walk:
+    def __init__(self, proof: FrontierProof, old: Frontier, new: Frontier) -> None:
+        self._proof, self._old, self._new = proof, old, new
+        self._pending: deque[tuple[int | None, int | None, _Trail]] = deque()
+        self._seen: set[tuple[int, int]] = set()
+        self._partners: tuple[dict[int, int], dict[int, int]] = ({}, {})
+        self._obstacles = list(proof.unreadable)
+        self._needs: dict[int, Needs] = {}
+        self._classes: set[Hashable] = set()
+        self._instance: tuple[dict[str, int], dict[str, int]] = ({}, {})
+        self._escapes = proof.old.instance_escapes or proof.new.instance_escapes
+
+    def run(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
+        old, new = self._old, self._new
+        self._add_code(*self._proof.always_ahead)
+        if len(old.tasks) != len(new.tasks):
+            self._obstacles.append(Obstacle(PLACE, "the run has other tasks under the candidate"))
+        self._pending += [
+            (*each, _Trail(HIDDEN, "what a task waits for")) for each in zip(old.tasks, new.tasks, strict=False)
+        ]
+        self._walk()
+        self._pending += [
+            (
+                old.engine.get(name),
+                index,
+                _Trail(PLACE if name in PLACE_IN_THE_ENGINE else STATE if name == "self" else HIDDEN, name),
+            )
+            for name, index in new.engine.items()
+        ]
+        asked: set[str] = set()
+        while self._pending:
+            self._walk()
+            needs = _merged(list(self._needs.values()))
+            wanted = {name: each for name, each in self._read_ahead(needs).items() if name not in asked}
+            asked |= wanted.keys()
+            self._pending += wanted.values()
+        needs = _merged(list(self._needs.values()))
+        for name in sorted(baseline.patches | candidate.patches):
+            if needs.patches & {name, None} and baseline.patches.get(name) != candidate.patches.get(name):
+                self._obstacles.append(Obstacle(HIDDEN, "the answer to a patch id that is still ahead differs"))
+        self._obstacles += [
+            Obstacle(HIDDEN, f"{each.name} sets the state of {library}, which cannot be compared", each.file, each.line)
+            for library, each in self._proof.libraries_set.items()
+            if library in (*needs.libraries, *AMBIENT)
+        ]
+        if candidate.runs_again:
+            self._obstacles.append(Obstacle(CODE, RUNS_AGAIN))
+        for step in self._proof.reordered.intersection(candidate.waiting_for):
+            self._obstacles.append(Obstacle(PLACE, f"{step} is open, and takes its arguments as other parameters now"))
+        self._obstacles += self._wiring_ahead(needs, candidate)
+        return self._obstacles
+
+    def _wiring_ahead(self, needs: Needs, candidate: Observation) -> list[Obstacle]:
+        if not (differences := self._proof.rewiring.differences):
+            return []
+        ahead: set[Hashable] = {ALWAYS, BY_THE_ENGINE, *needs.references, *self._classes}
+        ahead.update(("command", name) for name in candidate.waiting_for)
+        ahead.update(
+            ("name", each[1], name)
+            for each in needs.references
+            if each[0] == "name" and each[2]
+            for name in prefixes(each[2])
+        )
+        return [
+            Obstacle(CODE, f"{STILL_AHEAD}{each.summary}")
+            for each in differences
+            if not ahead.isdisjoint(each.reached_by)
+        ]
+
+    def _read_ahead(self, needs: Needs) -> dict[str, tuple[int | None, int | None, _Trail]]:
+        old, new = self._old, self._new
+        before, after = self._instance
+        wanted = {
+            f"self.{name}": (
+                before.get(name),
+                after.get(name),
+                _Trail(STATE, f"self.{name}" if name in needs.attributes else "self"),
+            )
+            for name in before | after
+            if self._escapes or name in needs.attributes or name.startswith("#") or "__" in name
+        }
+        wanted |= {
+            name: (old.module_values.get(name), new.module_values.get(name), _Trail(STATE, name))
+            for name in old.module_values | new.module_values
+            if name in needs.module_values or name in old.written or name in new.written
+        }
+        return wanted | (
+            {"#random": (old.random, new.random, _Trail(HIDDEN, "the random generator"))} if needs.draws else {}
+        )
+
+    def _add_code(self, obstacle: Obstacle | None, needs: list[Needs]) -> None:
+        self._obstacles += [obstacle] if obstacle else []
+        self._needs |= {id(each): each for each in needs}
+
+    def _fail(self, trail: _Trail, how: str = "differs") -> None:
+        self._obstacles.append(Obstacle(trail.condition, f"{trail.name} {how}", trail.file, trail.line))
+
+    def _walk(self) -> None:
+        while self._pending:
+            first, second, trail = self._pending.popleft()
+            if first is None or second is None:
+                if first is not second:
+                    self._fail(trail, "is set under only one build")
+            elif (first, second) not in self._seen:
+                self._seen.add((first, second))
+                try:
+                    self._compare(first, second, trail)
+                except Unseen as error:
+                    self._fail(trail, f"cannot be compared: {error}")
+
+    def _compare(self, first: int, second: int, trail: _Trail) -> None:
+        old, new = self._old.nodes[first], self._new.nodes[second]
+        if "opaque" in (old.kind, new.kind):
+            raise Unseen(new.label if new.kind == "opaque" else old.label)
+        if old.kind != new.kind:
+            return self._fail(_Trail(PLACE, "the stack of a task") if "frame" in (old.kind, new.kind) else trail)
+        if old.kind in ("object", "instance") and (
+            self._partners[0].setdefault(first, second) != second
+            or self._partners[1].setdefault(second, first) != first
+        ):
+            return self._fail(trail, "is shared with other values under one build than under the other")
+        if old.kind == "frame":
+            self._frame(old, new)
+        elif old.kind == "function":
+            self._function(old, new, trail)
+        elif old.kind == "instance":
+            self._instance = dict(old.edges), dict(new.edges)
+        elif old.kind == "class" and old.label != new.label and old.label in self._proof.new.classes:
+            self._fail(trail)  # it was not moved, since the candidate holds both
+        elif old.kind == "class":
+            self._classes.add(("class", *new.label))
+            references = [side.reference(side.definition(*node.label)) for side, node in self._sides(old, new)]
+            self._add_code(*self._proof.code_ahead(*references))
+            self._children(old, new, trail)
+        elif old.label != new.label:
+            self._fail(trail)
+        elif old.kind == "path" and (files := sorted(self._proof.rewiring.readable.intersection(new.label.files))):
+            self._fail(trail, f"names {files[0]}, which changed")
+        else:
+            self._children(
+                old,
+                new,
+                _Trail(PLACE, "the stack of a task")
+                if old.label in ("stack", "suspended") and len(old.edges) != len(new.edges)
+                else trail,
+            )
+
+    def _sides(self, old: HeapNode, new: HeapNode) -> list[tuple[Excerpts, HeapNode]]:
+        return [(self._proof.old, old), (self._proof.new, new)]
+
+    def _children(self, old: HeapNode, new: HeapNode, trail: _Trail) -> None:
+        if [name for name, _ in old.edges] != [name for name, _ in new.edges]:
+            self._fail(trail)
+        else:
+            self._pending += [
+                (first, second, trail) for (_, first), (_, second) in zip(old.edges, new.edges, strict=True)
+            ]
+
+    def _variables(
+        self,
+        old: HeapNode,
+        new: HeapNode,
+        excerpts: list[Excerpt],
+        trail: _Trail | None,
+        extra: str,
+        extra_trail: _Trail,
+    ) -> None:
+        before, after = dict(old.edges), dict(new.edges)
+        self._add_code(*self._proof.code_ahead(*excerpts))
+        if excerpts[0].digest == excerpts[1].digest:
+            label: CodeLabel = new.label
+            line = label.site[1] if label.site else label.first_line
+            self._pending += [
+                (
+                    before.get(first),
+                    after.get(second),
+                    trail or _Trail(STATE, f"variable {second} of {label.name}", label.file, line),
+                )
+                for first, second in zip(excerpts[0].live, excerpts[1].live, strict=False)
+            ]
+        self._pending.append((before[extra], after[extra], extra_trail))
+
+    def _frame(self, old: HeapNode, new: HeapNode) -> None:
+        excerpts = [side.ahead(_defined(side, node.label), node.label.site) for side, node in self._sides(old, new)]
+        label: CodeLabel = new.label
+        hidden = _Trail(
+            HIDDEN,
+            f"an iterator, context manager, operand or exception in {label.name}",
+            label.file,
+            label.site and label.site[1],
+        )
+        self._variables(old, new, excerpts, None, "#hidden", hidden)
+
+    def _function(self, old: HeapNode, new: HeapNode, trail: _Trail) -> None:
+        excerpts = [side.reference(_defined(side, node.label)) for side, node in self._sides(old, new)]
+        self._variables(old, new, excerpts, trail, "#defaults", trail)
+
+
+def _defined(side: Excerpts, label: CodeLabel) -> Function:
+    return side.function(label.file, label.first_line, label.name, label.last)
+
+
+def commands_ahead(side: Excerpts, frontier: Frontier) -> list[str] | None:
+    """The commands that the run's frames, held functions and handlers can reach. None if a position is unclear."""
+    try:
+        excerpts = [
+            side.ahead(_defined(side, each.label), each.label.site)
+            if each.kind == "frame"
+            else side.reference(_defined(side, each.label))
+            for each in frontier.nodes
+            if each.kind in ("frame", "function")
+        ]
+    except Unseen:
+        return None
+    return None if any(each.kind == "opaque" for each in frontier.nodes) else side.commands_in(excerpts)

@@ -1,0 +1,98 @@
+"""All the differences in one workflow's wiring, from whichever evidence there is."""
+
+from dataclasses import dataclass, field, replace
+
+from structure.common.papers import is_paper
+from structure.comparison.files import FileChanges
+from structure.comparison.pairing import Comparison
+from upgrade_check.model.wiring import FILES, Wiring
+from upgrade_check.rules.case import RawFinding
+from upgrade_check.rules.wiring.start_up import GIVE_SOURCE, StartUpChanges
+from upgrade_check.rules.wiring.walk import WiringComparison
+from upgrade_check.rules.wiring.facts import BY_THE_ENGINE, Difference, Reached
+
+DIFFERS_AT_EACH_START = "that differs at each start, so the builds cannot be compared there"
+
+
+@dataclass
+class Rewiring:
+    differences: list[Difference] = field(default_factory=list)  # which a run's frontier may have behind it
+    unsettled: list[Difference] = field(default_factory=list)  # which no replay can speak for
+    # Code that moved has no partner to be walked beside, so there the candidate is judged as from manifests.
+    beyond_the_pairs: list[Difference] = field(default_factory=list)
+    # Changed start-up code that may have set a value which the walk leaves to the manifests.
+    also_set: list[Difference] = field(default_factory=list)
+    readable: frozenset[str] = frozenset()  # the changed files, if the workflow reads any file
+    libraries: set[str] = field(default_factory=set)
+    start_up: StartUpChanges | None = None
+    has_noise: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.differences or self.unsettled)
+
+
+def as_finding(difference: Difference) -> RawFinding:
+    return RawFinding(
+        difference.kind,
+        difference.summary,
+        difference.particulars,
+        file=difference.file,
+        line=difference.line,
+        files=difference.files,
+    )
+
+
+def not_walked(files: FileChanges, why: str) -> Rewiring:
+    summary = f"files changed, and the started application could not be compared: {why}"
+    return Rewiring(unsettled=[Difference("wiring-changed", summary, files=tuple(sorted(files.paths)))])
+
+
+def _opaque(reached: Reached, files: tuple[str, ...]) -> list[Difference]:
+    return [
+        Difference("wiring-changed", f"files changed, and {path} cannot be compared: it is {what}", files=files)
+        for path, what in reached.opaque.items()
+    ]
+
+
+def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, start_up: StartUpChanges) -> Rewiring:
+    """`old` is None if the baseline was not imported."""
+    walk = WiringComparison(old, new, comparison, start_up)
+    reached, touched, files = walk.reached, start_up.touched_files, start_up.files
+    found = Rewiring(
+        [each for each in walk.differences() if old or touched or each.kind != "breaks-ahead"],
+        readable=frozenset(files.paths if FILES in reached.granted else ()),
+        libraries=set(reached.libraries),
+        start_up=start_up,
+    )
+    if not touched:
+        leading = tuple(sorted(each for each in files.paths if not is_paper(each)))
+        found.unsettled += _opaque(reached, leading) if leading and new.is_whole else ()
+        return found
+    if not (new.is_whole and (old or new).is_whole):
+        found.unsettled += not_walked(files, "the workflow reaches more values than the walk's budget").unsettled
+    suspects = start_up.acting_otherwise(reached) if found.differences or reached.opaque else {}
+    blamed = tuple(sorted(touched, key=lambda path: path not in suspects))
+    found.differences = [each if each.files else replace(each, files=blamed) for each in found.differences]
+    found.unsettled += [each for each in found.differences if BY_THE_ENGINE in each.reached_by and not each.is_told]
+    found.differences = [each for each in found.differences if each not in found.unsettled]
+    found.unsettled += _opaque(reached, blamed) if new.is_whole else ()
+    for each in start_up.unseen(walk.masked(), holds_anything=False) if old else ():
+        found.unsettled.append(replace(each, particulars=each.particulars.replace(GIVE_SOURCE, DIFFERS_AT_EACH_START)))
+    holds_anything = comparison.new.is_a_librarys or new.settings_hold_code
+    if old and comparison.changes:
+        alone = WiringComparison(None, new, comparison, start_up)
+        left_out = alone.reached.without(reached)
+        unpaired = start_up.unseen(left_out, holds_anything=holds_anything)
+        found.also_set = [
+            replace(each, particulars=each.particulars.removesuffix(f"; {GIVE_SOURCE}"))
+            for each in start_up.unseen(left_out, holds_anything=False)
+        ]
+        # Whatever holds a function that is new differs in the walk of both.
+        added = {(each.new.file, each.new.line) for each in comparison.changes if each.new and not each.old}
+        own = [each for each in alone.differences() if not (each.is_told and (each.file, each.line) in added)]
+        found.beyond_the_pairs = [*own, *unpaired]
+        walk.go_on(alone.reached.granted)
+        found.beyond_the_pairs += [each for each in walk.differences() if each.is_of_a_value]
+    elif not old:
+        found.unsettled += start_up.unseen(reached, holds_anything=holds_anything)
+    return found

@@ -1,0 +1,456 @@
+"""What differs in all that a workflow reaches in the started application, beyond what the manifests tell.
+
+Two builds' wirings are walked side by side. With no baseline to import, the candidate's is walked beside itself,
+and the inventories say which of the code and files that it meets have changed.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from enum import Enum, auto
+from typing import NamedTuple
+
+from structure.comparison.pairing import Comparison
+from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_of
+from structure.manifest import Body, Workflow
+from upgrade_check.model.observation import HeapNode
+from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
+from upgrade_check.rules.wiring.noise import ENVIRONMENT
+from upgrade_check.rules.wiring.start_up import StartUpChanges, closure
+from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
+
+PATHS = "#paths"
+
+
+class Use(Enum):
+    """How code has a value, which decides what of it counts."""
+
+    CALLED = auto()  # by its global name
+    MEMBER = auto()  # as the engine or an attribute finds it, which the manifests follow for their own bodies
+    INSIDE = auto()  # as part of a class that is only called
+    HANDED = auto()  # as data
+
+
+class _Pair(NamedTuple):
+    old: int | None
+    new: int | None
+    use: Use
+
+
+class _Trail(NamedTuple):
+    """How a value was reached, in names that come from code."""
+
+    path: str
+    reader: Code | None = None
+    is_named: bool = False  # as a part of an agent, which then stands for all that is inside it
+
+
+class _Side:
+    def __init__(self, wiring: Wiring, workflow: Workflow) -> None:
+        self.nodes, self.grants = wiring.nodes, wiring.grants
+        self._functions = {
+            (each.file, each.line, each.name.rpartition(".")[2]): each
+            for each in workflow.bodies
+            if each.role not in ("type", "boundary", "child")
+        }
+        self._classes = {(each.file, each.name): each for each in workflow.bodies if each.role in ("type", "worker")}
+
+    def body(self, node: HeapNode) -> Body | None:
+        if node.kind == "code":
+            return self._functions.get((node.label.file, node.label.line, node.label.qualname.rpartition(".")[2]))
+        return self._classes.get(node.label) if node.kind == "class" else None
+
+    def body_behind(self, index: int) -> Body | None:
+        node = self.nodes[index]
+        while node.kind in ("gate", "global", "group") and node.edges:
+            node = self.nodes[node.edges[0][1]]
+        return self.body(node)
+
+    def is_an_agent(self, index: int) -> bool:
+        """Or a part of one, or a wrapper: the walk has better words for those than a manifest."""
+        value = self.nodes[self.nodes[index].edges[0][1]] if self.nodes[index].kind == "global" else None
+        kinds = (self.nodes[each] for name, each in (value.edges if value else ()) if name == "#class")
+        return any(each.kind == "library" and framework_of(each.label) for each in kinds)
+
+    def names(self, node: HeapNode) -> dict[str, tuple[int, frozenset[str]]]:
+        """The globals that count, each with the digests that the manifest has for what is read through it."""
+        edges, body = {name[1:]: index for name, index in node.edges if name[0] == "="}, self.body(node)
+        if body is None:
+            return {name: (index, frozenset()) for name, index in edges.items()}
+        digests: dict[str, set[str]] = {}
+        for spelled, _, digest in (each.partition("=") for each in body.names):
+            for name in filter(edges.__contains__, prefixes(spelled)):
+                digests.setdefault(name, set()).update({digest} - {""})
+        return {name: (edges[name], frozenset(each)) for name, each in digests.items()}
+
+
+def prefixes(dotted: str) -> list[str]:
+    parts = dotted.split(".")
+    return [".".join(parts[: end + 1]) for end in range(len(parts))]
+
+
+class WiringComparison:
+    def __init__(self, old: Wiring | None, new: Wiring, comparison: Comparison, start_up: StartUpChanges) -> None:
+        self._comparison, self._start_up, self._files, self._is_alone = comparison, start_up, start_up.files, not old
+        self._new = _Side(new, comparison.new)
+        self._old = _Side(old, comparison.old) if old else self._new
+        self._changed_bodies = {each.new.id for each in comparison.changes if each.new}
+        self.reached = Reached()
+        self._parents: dict[Hashable, set[Hashable]] = defaultdict(set)
+        self._pending: deque[tuple[_Pair, _Trail]] = deque()
+        self._seen: set[_Pair] = set()
+        self._closed: dict[str, list[tuple[_Pair, _Trail]]] = defaultdict(list)
+        self._found: dict[Difference, set[Hashable]] = defaultdict(set)
+        self._if_granted: list[tuple[tuple[str, ...], _Pair, Difference]] = []
+        for name, index in new.roots.items():
+            if name in (old or new).roots:
+                parent = BY_THE_ENGINE if name == OPTIONS else ALWAYS
+                self._add(parent, _Pair((old or new).roots[name], index, Use.MEMBER), _Trail(name.removeprefix("#")))
+        self._walk()
+
+    def go_on(self, granted: set[str]) -> None:
+        """Through the gates that both builds open, each from code that has no partner in the other."""
+        for name in granted - self.reached.granted:
+            self._closed[name] = [each for each in self._closed[name] if None not in each[0]]
+        self._grant(frozenset(granted))
+        self._walk()
+
+    def _walk(self) -> None:
+        while self._pending:
+            self._compare(*self._pending.popleft())
+        for gates, pair, difference in self._if_granted:
+            if not self.reached.granted.isdisjoint(gates):
+                self._found[difference].add(pair)
+
+    def differences(self) -> Iterator[Difference]:
+        for difference, places in self._found.items():
+            above = closure(places, self._parents.__getitem__)
+            yield replace(difference, reached_by=frozenset(each for each in above if type(each) is tuple))
+
+    def masked(self) -> Reached:
+        """The values that hold something which differs at each start, and so hides any other difference there."""
+        pairs = (each for each in self._seen if each.new is not None)
+        noisy: list[Hashable] = [each for each in pairs if self._new.nodes[each.new or 0].label == ENVIRONMENT]
+        above = closure(noisy, lambda each: self._parents[each] if isinstance(each, _Pair) else set())
+        nodes = [self._new.nodes[each.new] for each in above if isinstance(each, _Pair) and each.new is not None]
+        return Reached(
+            globals={
+                each.label: self.reached.globals.get(each.label, SETTINGS) for each in nodes if each.kind == "global"
+            },
+            classes_with_data={each.label: None for each in nodes if each.kind == "class"},
+        )
+
+    def _add(self, parent: Hashable, pair: _Pair, trail: _Trail) -> None:
+        self._parents[pair].add(parent)
+        if pair not in self._seen:
+            self._seen.add(pair)
+            self._pending.append((pair, trail))
+
+    def _differs(self, place: Hashable, trail: _Trail, how: str = "differs") -> None:
+        reader = trail.reader
+        where = f", which {reader.qualname}() reads," if reader else ""
+        summary = self._in_an_agents_words(trail) or f"{trail.path}{where} {how} in the started application"
+        self._found[
+            Difference(
+                "wiring-changed",
+                summary,
+                file=reader.file if reader else None,
+                line=reader.line if reader else None,
+                is_of_a_value=True,
+            )
+        ].add(place)
+
+    def _in_an_agents_words(self, trail: _Trail) -> str | None:
+        if trail.is_named:
+            return f"{trail.path} changed"
+        owner, _, part = trail.path.removeprefix(SETTINGS).partition("'s ")
+        words = DESCRIPTION if part == "docstring" else "name" if part == "name" else PARAMETERS
+        return f"tool {owner.rpartition('.')[2]}: {words} changed" if part and self._has_step_tools else None
+
+    @property
+    def _has_step_tools(self) -> bool:
+        return any(self.reached.granted.intersection(each.step_adapters) for each in FRAMEWORKS)
+
+    def _grant(self, names: frozenset[str]) -> None:
+        for name in names - self.reached.granted:
+            self.reached.granted.add(name)
+            self._pending += self._closed.pop(name, [])
+
+    def _compare(self, pair: _Pair, trail: _Trail) -> None:
+        if pair.old is None or pair.new is None:
+            return self._one_sided(pair, trail)
+        old, new = self._old.nodes[pair.old], self._new.nodes[pair.new]
+        before, after = self._old.grants.get(pair.old, frozenset()), self._new.grants.get(pair.new, frozenset())
+        self._grant(before & after)
+        if new.kind == "missing":
+            if old.kind != "missing" or self._is_alone:
+                self._breaks(pair, trail, new.label)
+        elif {old.kind, new.kind} & {"opaque", "frame"}:
+            self.reached.opaque[trail.path] = str(new.label) if new.kind == "opaque" else "a suspended generator"
+        elif old.kind != new.kind:
+            self._differs(pair, trail)
+        elif new.kind == "code":
+            self._code(pair, trail, old, new)
+        elif new.kind == "face":
+            self._face(pair, trail, new.label)
+        elif new.kind == "class":
+            self._class(pair, trail, old, new)
+        elif new.kind == "global":
+            if trail.path not in (SETTINGS, OPTIONS):  # which are no names of the application's
+                self.reached.globals.setdefault(new.label, trail.path)
+            if settings := dict(new.edges).get("#settings"):
+                self.reached.libraries_with_settings.add(self._new.nodes[settings].label)
+            self._children(pair, trail, old, new)
+        elif new.kind == "path":
+            if old.label.fingerprint != new.label.fingerprint:
+                self._differs(pair, trail)
+            self._files_named(pair, new.label.files)
+        elif old.label != new.label:
+            self._differs(pair, trail)
+        elif new.kind != "gate" or (self._is_open(pair, trail, new) and old.edges and new.edges):
+            if new.kind == "library":
+                self.reached.libraries.add(new.label)
+            self._children(pair, trail, old, new)
+        return None
+
+    def _face(self, pair: _Pair, trail: _Trail, code: Code) -> None:
+        name, start_up = code.qualname.partition(".<locals>")[0], self._start_up
+        parts = self._files.parts(code.file)
+        is_nested = name != code.qualname and name in parts.functions
+        has_changed = start_up.has_new_face(code.file, name) or start_up.is_rebound(code.file, name)
+        if self._is_alone and (parts.is_unread or is_nested or has_changed):
+            summary = f"{trail.path} changed"
+            self._found[Difference("wiring-changed", summary, file=code.file, line=code.line, files=(code.file,))].add(
+                pair
+            )
+
+    def _files_named(self, pair: _Pair, files: tuple[str, ...]) -> None:
+        for path in self._files.paths.intersection(files):
+            summary = f"{path} changed, and the workflow can read it"
+            self._if_granted.append(((FILES,), pair, Difference("wiring-changed", summary, file=path, files=(path,))))
+
+    def _is_open(self, pair: _Pair, trail: _Trail, gate: HeapNode) -> bool:
+        if self.reached.granted.isdisjoint(gate.label):
+            for name in gate.label:
+                self._closed[name].append((pair, trail))
+            return False
+        return True
+
+    def _one_sided(self, pair: _Pair, trail: _Trail) -> None:
+        side, index = (self._new, pair.new) if pair.old is None else (self._old, pair.old)
+        assert index is not None
+        node = side.nodes[index]
+        if node.kind == "missing" and pair.old is None:
+            return self._breaks(pair, trail, node.label)
+        is_reached = node.kind != "gate" or (self._is_open(pair, trail, node) and node.edges)
+        if is_reached and not (pair.use is not Use.HANDED and side.body_behind(index)):
+            self._differs(pair, trail, "is only in one build")
+        return None
+
+    def _breaks(self, place: Hashable, trail: _Trail, missing: Missing) -> None:
+        reader = trail.reader
+        summary = f"{reader.qualname}() cannot work: {missing.problem}" if reader else missing.problem
+        self._found[Difference("breaks-ahead", summary, file=reader.file if reader else None, line=missing.line)].add(
+            place
+        )
+
+    def _children(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode) -> None:
+        if any(not name for name, _ in (*old.edges, *new.edges)):
+            if len(old.edges) != len(new.edges):
+                return self._differs(pair, trail)
+            edges = [(name, first, second) for (_, first), (name, second) in zip(old.edges, new.edges, strict=True)]
+        else:
+            before, after = dict(old.edges), dict(new.edges)
+            if new.label == "tools":
+                self._tools(pair, trail, before, after)
+            elif new.label == "object":
+                before = _by_attribute(before, after)
+            edges = [(name, before.get(name), after.get(name)) for name in before | after]  # type: ignore[misc]
+        for name, first, second in edges:
+            use = _use_along(name, new, pair.use)
+            if use:
+                self._add(pair, _Pair(first, second, use), _along(trail, name))
+        return None
+
+    def _tools(self, pair: _Pair, trail: _Trail, before: dict[str, int], after: dict[str, int]) -> None:
+        """Reports those that only one build has, and takes them out."""
+        gone, added = ([name for name in one if name not in other] for one, other in ((before, after), (after, before)))
+        is_renamed = len(gone) == len(added) == 1
+        told = [(each, "name changed" if is_renamed else "removed") for each in gone]
+        for name, how in told + [(each, "added") for each in added if not is_renamed]:
+            summary = f"{name.removeprefix(NAMED)}: {how}"
+            self._found[Difference("wiring-changed", summary, file=trail.reader and trail.reader.file)].add(pair)
+        for name in [*gone, *added, "#order"] if gone or added else ():
+            before.pop(name, None)
+            after.pop(name, None)
+
+    def _is_told(self, old: Body | None, new: Body | None) -> bool:
+        """Whether the manifests report this pair as changed."""
+        if self._is_alone:
+            return bool(new and new.id in self._changed_bodies)
+        return bool(
+            old
+            and new
+            and old.digest != new.digest
+            and (old.id == new.id or (old.id, new.id) in self._comparison.graph)
+        )
+
+    def _class(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode) -> None:
+        (file, name), before, after = new.label, self._old.body(old), self._new.body(new)
+        self._parents[pair].add(("class", file, name))
+        trail = trail if trail.is_named or trail.path.rpartition(".")[2] == name else _Trail(name, trail.reader)
+        if any(edge[0] == ":" and self._new.nodes[index].edges for edge, index in new.edges):
+            self.reached.classes_with_data[new.label] = None
+        if self._is_alone:
+            known = (each for side in (self._comparison.old, self._comparison.new) for each in side.bodies)
+            is_whole = after and not any(each.leaves_out for each in known if each.id == after.id)
+            self._compare_by_inventory(pair, file, name, 1, is_described=bool(is_whole))
+        elif old.label[1] != name and not (
+            before and after and (before.digest == after.digest or self._is_told(before, after))
+        ):
+            self._differs(pair, trail)
+        if self._is_told(before, after):  # its data is in its digest, and its methods may read more
+            self.reached.told_classes.add(new.label)
+            old, new = (
+                each._replace(
+                    edges=tuple(edge for edge in each.edges if edge[0][0] == "." or side.body_behind(edge[1]))
+                )
+                for side, each in ((self._old, old), (self._new, new))
+            )
+        self._children(pair, trail, old, new)
+
+    def _compare_by_inventory(self, pair: _Pair, file: str, qualname: str, line: int, *, is_described: bool) -> None:
+        parts, outer = self._files.parts(file), qualname.partition(".<locals>")[0]
+        is_anonymous = "<" in outer and (parts.effects or parts.bindings)
+        has_changed = parts.is_unread or is_anonymous or outer in parts.functions or outer in parts.bindings
+        if not is_described and (has_changed or self._start_up.is_rebound(file, outer)):
+            self._changed_code(pair, file, qualname, line)
+        elif parts.is_unread or self._start_up.has_new_face(file, outer):
+            node = self._new.nodes[pair.new or 0]
+            # Behind the same gates as the docstring and annotations themselves.
+            for name, index in node.edges:
+                if name in ("#face", "#reflected") and _use_along(name, node, pair.use):
+                    summary = f"the docstring or annotations of {qualname} changed, and something may read them"
+                    difference = Difference("wiring-changed", summary, file=file, line=line, files=(file,))
+                    self._if_granted.append((self._new.nodes[index].label, pair, difference))
+
+    def _changed_code(self, pair: _Pair, file: str, qualname: str, line: int, *, is_told: bool = False) -> None:
+        summary = f"{qualname} changed, and the started application leads the workflow to it"
+        self._found[Difference("wiring-changed", summary, file=file, line=line, files=(file,), is_told=is_told)].add(
+            pair
+        )
+
+    def _code(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode) -> None:
+        code: Code = new.label
+        before, after = self._old.body(old), self._new.body(new)
+        is_told = self._is_told(before, after)
+        if is_told and pair.use is Use.HANDED:
+            self._changed_code(pair, code.file, code.qualname, code.line, is_told=True)
+        elif self._is_alone:
+            self._compare_by_inventory(pair, code.file, code.qualname, code.line, is_described=bool(after))
+        elif not is_told and (before.digest != after.digest if before and after else old.label.digest != code.digest):
+            is_other = old.label.qualname != code.qualname
+            return (
+                self._differs(pair, trail)
+                if is_other
+                else self._changed_code(pair, code.file, code.qualname, code.line)
+            )
+        self._cells(pair, trail, old, new, is_told)
+        self._children(
+            pair,
+            trail,
+            *(
+                each._replace(edges=tuple(edge for edge in each.edges if edge[0] in _parts_of(is_told)))
+                for each in (old, new)
+            ),
+        )
+        # A body of the manifest is ahead when the manifest says so, unless it was reached in a way that it lacks.
+        is_trusted = after and pair.use in (Use.MEMBER, Use.INSIDE)
+        for name, first, second, use in self._names(old, new, is_told):
+            key = ("name", code.file, name if name[0] != "#" else None)
+            self._parents[key] |= set() if is_trusted else {pair}
+            self._add(key, _Pair(first, second, use), _Trail(name if name[0] != "#" else "what a string names", code))
+            if not after and second is not None and (node := self._new.nodes[second]).kind == "global":
+                self.reached.undescribed.setdefault(node.label, (name, code))
+        return None
+
+    def _cells(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode, is_told: bool) -> None:
+        before, after = ({name: index for name, index in each.edges if name[0] == "@"} for each in (old, new))
+        renamed = zip(
+            (each for each in before if each not in after), (each for each in after if each not in before), strict=False
+        )
+        for first, second in (*((name, name) for name in before if name in after), *(() if is_told else renamed)):
+            self._add(pair, _Pair(before[first], after[second], pair.use), trail)
+
+    def _names(self, old: HeapNode, new: HeapNode, is_told: bool) -> Iterator[tuple[str, int | None, int | None, Use]]:
+        before, after = self._old.names(old), self._new.names(new)
+        left = [name for name in before if name not in after]
+        for name, (index, digests) in after.items():
+            node = self._new.nodes[index]
+            own = (
+                name
+                if name in before
+                else next(
+                    (each for each in left if not is_told or self._is_renamed(before[each], (index, digests))), None
+                )
+            )
+            if own is None:
+                yield from [(name, None, index, Use.CALLED)] if node.kind == "missing" else []
+                continue
+            left = [each for each in left if each != own]
+            has_own_words = self._has_step_tools or self._new.is_an_agent(index)
+            if is_told and before[own][1] != digests and node.kind != "missing" and not has_own_words:
+                continue  # the manifests have this change, in every body that reads it
+            is_value = (
+                bool(digests) and node.kind == "global" and self._new.nodes[node.edges[0][1]].kind in ("code", "object")
+            )
+            is_called = node.kind == "global" and node.label.is_called and not is_value
+            yield name, before[own][0], index, Use.CALLED if is_called else Use.HANDED
+        before_edges, after_edges = dict(old.edges), dict(new.edges)
+        yield from ((name, before_edges[name], after_edges[name], Use.HANDED) for name in (PATHS, "#modules"))
+
+    def _is_renamed(self, old: tuple[int, frozenset[str]], new: tuple[int, frozenset[str]]) -> bool:
+        if old[1] or new[1]:
+            return old[1] == new[1]
+        before, after = self._old.body_behind(old[0]), self._new.body_behind(new[0])
+        return bool(before and after and (before.digest == after.digest or self._is_told(before, after)))
+
+
+def _parts_of(is_told: bool) -> tuple[str, ...]:
+    return ("#attributes",) if is_told else ("#attributes", "#defaults", "#face", "#reflected")
+
+
+def _use_along(edge: str, owner: HeapNode, use: Use) -> Use | None:
+    """None where the edge does not count."""
+    if edge in ("#face", "#members"):
+        return Use.HANDED if use is Use.HANDED else None
+    if edge in ("#class", "#settings") or (owner.kind == "group" and owner.label == "member"):
+        return Use.INSIDE
+    if owner.kind == "class":
+        by_sign = {".": Use.MEMBER, "!": Use.HANDED if use is Use.HANDED and "fields" in edge else Use.INSIDE}
+        return by_sign.get(edge[0], Use.HANDED)
+    return Use.HANDED if owner.kind == "object" and use is not Use.INSIDE else use
+
+
+def _by_attribute(before: dict[str, int], after: dict[str, int]) -> dict[str, int]:
+    """The baseline's edges under the candidate's names, which differ once an agent is renamed."""
+    names = {name.partition("|")[2]: name for name in after if "|" in name}
+    return {names.get(name.partition("|")[2], name): index for name, index in before.items()}
+
+
+def _along(trail: _Trail, edge: str) -> _Trail:
+    if edge.startswith(NAMED):
+        return _Trail(edge[1:].partition("|")[0], trail.reader, is_named=True)
+    return trail if trail.is_named else trail._replace(path=_extended(trail.path, edge))
+
+
+def _extended(path: str, edge: str) -> str:
+    """A container's keys may be secrets, so they are left out."""
+    name = edge.lstrip(".:!&").rstrip("^")
+    if edge in ("#face", "#reflected"):
+        return f"{path}'s"
+    if path.endswith("'s"):
+        return f"{path} {name}".rstrip()
+    if edge == "#content":
+        return path if path.endswith("[...]") else f"{path}[...]"
+    return f"{path}.{name}" if name.isidentifier() and path.count(".") < 8 else path
