@@ -4,10 +4,11 @@ import sys
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 # Raised when most source would get other digests. Manifests of two versions are never compared.
 MODEL_VERSION = 3
+WRITE_AGAIN = "Write it again: harvest-verify --ref TAG --emit-structure FILE"
 
 Flag = Annotated[bool, BeforeValidator(bool)]  # which 0.1.0 wrote as a digest, or as null
 Role = Literal["root", "constructor", "handler", "worker", "helper", "type", "child", "boundary"]
@@ -109,7 +110,7 @@ class Workflow(BaseModel):
     bodies: list[Body]
     sources: list[str]
     dependencies: dict[str, str] = {}
-    outline: str | None = None  # JSON. Empty if it reaches too much, and missing in the first release's manifests.
+    outline: str = ""  # JSON. Empty if it reaches too much.
     locks: list[str] = []  # the lock and requirements files that speak for it, nearest first
     exposed: Touches = Touches()
 
@@ -143,11 +144,13 @@ class Source(BaseModel):
 class File(BaseModel):
     """An entry of the inventory. All but the hash is for Python, and is missing where that was not read."""
 
+    model_config = ConfigDict(serialize_by_alias=True)
+
     hash: str
     functions: dict[str, str] | None = None  # by qualified name, with all that is nested in them
     bindings: dict[str, str] = {}  # top-level names, by the statements that only bind them
     effects: str = ""  # of the top-level statements that may change anything else
-    faces: dict[str, str] = {}  # the docstrings and annotations of each function and class
+    metadata: dict[str, str] = Field(default={}, alias="faces")  # each definition's docstring and annotations
     members: dict[str, str] = {}  # each class's plain methods and fields, and under its own name all the rest
     imports: list[str] = []  # in order, as dotted names
     wrapped: list[str] = []  # the imports that an engine's sandbox is told to pass through
@@ -243,6 +246,10 @@ class Manifest(BaseModel):
         """Each package's identity, in the nearest lock that has it."""
         locks = (self.locks[path].packages for path in reversed(workflow.locks) if path in self.locks)
         return {name: identity for each in locks for name, identity in (each or {}).items()}
+
+    def outdated(self, whose: str) -> str | None:
+        """An earlier analyser's digests leave out what this one counts, so they support no verdict."""
+        return f"{whose} manifest is from an earlier release" if self.model_version < MODEL_VERSION else None
 
     @property
     def toolchain(self) -> str:

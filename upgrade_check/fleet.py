@@ -7,10 +7,10 @@ from typing import Self
 from structure.common.errors import InputError
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.run import CurrentBuild, Listed, Run, Selection, Store, StoreError
-from upgrade_check.options import Options
+from upgrade_check.options import FleetOptions
 
 
-def engine_named_by(options: Options) -> str | None:
+def engine_named_by(options: FleetOptions) -> str | None:
     given = {
         engine.name: flag.name
         for engine in ENGINES.values()
@@ -24,7 +24,7 @@ def engine_named_by(options: Options) -> str | None:
     return next(iter(given), None)
 
 
-def open_stores(options: Options, engine: str, scope: str | None = None) -> list[Store]:
+def open_stores(options: FleetOptions, engine: str, scope: str | None = None) -> list[Store]:
     foreign = (flag for name, other in ENGINES.items() if name != engine for flag in other.flags if flag.is_exclusive)
     if wrong := [flag.name for flag in foreign if getattr(options, flag.option)]:
         raise InputError(f"{wrong[0]} means nothing to {engine}. Leave it out.")

@@ -1,4 +1,4 @@
-"""Program slicing: the nodes that some others rest on, through the values that they read and the branches around them."""
+"""Program slicing: the nodes that others rest on, through the values that they read and the branches around them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator

@@ -44,7 +44,7 @@ def _analyse(
     return program
 
 
-def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -> tuple[Manifest, Inventory | None]:
+def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -> tuple[Manifest, Inventory]:
     """`build` is a manifest, a source folder or a git ref."""
     from structure.common.files import load
     from structure.manifest import Manifest
@@ -57,7 +57,7 @@ def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -
         )
     if build.endswith(".json") or Path(build).is_file():
         manifest = load(Manifest, Path(build))
-        return manifest, None if manifest.files is None else Inventory(None, manifest.files)
+        return manifest, Inventory(None, manifest.files)
     if Path(build).is_dir():
         program = _analyse(
             tuple(Path(build, root) for root in roots) or (Path(build),), None, Path(build), may_be_empty=may_be_empty
@@ -136,7 +136,7 @@ def diff_command(old: str, new: str, roots: tuple[Path, ...], format_: str, fail
             raise
         before, old_files = _build(roots, f"{builds[0]}^", may_be_empty=True)  # no run can be on the broken commit
     after, new_files = _build(roots, builds[1], may_be_empty=is_the_hook)
-    found = diff(before, after, FileChanges(old_files, new_files) if old_files and new_files else None)
+    found = diff(before, after, FileChanges(old_files, new_files))
     write(FORMATS[format_](found, fail_on))
     return int(bool(found.failing(fail_on)))
 

@@ -92,7 +92,7 @@ def code_digest(start: ast.AST, *, with_bodies: bool = True) -> str:
     return digest(tokens)
 
 
-def face_digest(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> str:
+def metadata_digest(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> str:
     """Of what `code_digest` leaves out, and a library can read."""
     inner = (
         [each for each in nodes_in([definition]) if isinstance(each, FUNCTIONS)]

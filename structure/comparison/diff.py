@@ -10,7 +10,7 @@ from structure.comparison.compatibility.answer import Answer, Compatibility
 from structure.comparison.compatibility.doubts import own_code, set_from_outside
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair
-from structure.manifest import Manifest, Workflow
+from structure.manifest import WRITE_AGAIN, Manifest, Workflow
 
 
 class ChangedBody(BaseModel):
@@ -64,12 +64,20 @@ def require_one_toolchain(old: Manifest, new: Manifest) -> None:
         )
 
 
-def diff(old: Manifest, new: Manifest, files: FileChanges | None = None) -> Diff:
-    require_one_toolchain(old, new)
+def diff(old: Manifest, new: Manifest, files: FileChanges) -> Diff:
+    if not (outdated := old.outdated("the baseline's") or new.outdated("the candidate's")):
+        require_one_toolchain(old, new)
     manifests = ManifestPair(old, new)
     pairs = [(manifests.counterpart(each), each) for each in new.workflows]
     kept = {id(before) for before, _ in pairs}
-    found = [_compare(manifests, before, after, files) if before else _added(after) for before, after in pairs]
+    found = [
+        _added(after)
+        if not before
+        else _unknown(after, outdated)
+        if outdated
+        else _compare(manifests, before, after, files)
+        for before, after in pairs
+    ]
     found += [_removed(each) for each in old.workflows if id(each) not in kept]
     return Diff(workflows=sorted(found, key=lambda each: (each.name, each.file)))
 
@@ -79,18 +87,22 @@ def _added(new: Workflow) -> WorkflowDiff:
     return WorkflowDiff(name=new.name, file=new.file, status="added", compatibility="compatible", why=why)
 
 
+def _unknown(new: Workflow, why: str) -> WorkflowDiff:
+    return WorkflowDiff(name=new.name, file=new.file, status="changed", why=Reason(reason=why, fix=WRITE_AGAIN))
+
+
 def _removed(old: Workflow) -> WorkflowDiff:
     why = Reason.of(removal(old))
     return WorkflowDiff(name=old.name, file=old.file, status="removed", compatibility="breaking", why=why)
 
 
-def _compare(manifests: ManifestPair, old: Workflow, new: Workflow, files: FileChanges | None) -> WorkflowDiff:
+def _compare(manifests: ManifestPair, old: Workflow, new: Workflow, files: FileChanges) -> WorkflowDiff:
     comparison = manifests.compare(old, new)
     answer = compatibility(comparison, (manifests.old, manifests.new), files)
     own = own_code(comparison, (manifests.old, manifests.new))
     outside = [
         ChangedBody(summary=f"code that can set {name} changed", file=path, line=1, chain=[])
-        for path, name in (set_from_outside(comparison, files, own, by_handing_on=True) if files else ())
+        for path, name in set_from_outside(comparison, files, own, by_handing_on=True)
     ]
     return WorkflowDiff(
         name=new.name,

@@ -42,7 +42,7 @@ class Exposure:
         return ((each, part) for each in near for part in self._parts_of(each) if _name_of(part) == name)
 
     def of(self, starts: Iterable[Part]) -> Touches:
-        """Of those parts, and of all that they call. Writing to what a function gives writes to all that it hands on."""
+        """Of those parts, and all that they call. Writing to what a function gives writes to all that it hands on."""
         found, seen = list(starts), set[tuple[str, str]]()
         binds, writes, libraries, uses = (set[str]() for _ in range(4))
         for file, part in found:

@@ -14,7 +14,7 @@ class ChangedParts:
     is_unread: bool  # so any part may have changed
     functions: set[str]
     bindings: set[str]
-    faces: set[str]
+    metadata: set[str]
     effects: bool
     # The classes that differ only in plain methods and in fields that the constructor fills in, with those names.
     members: dict[str, set[str]] = field(default_factory=dict)
@@ -54,7 +54,7 @@ class FileChanges:
             old.functions is None or new.functions is None,
             _differing(old.functions, new.functions),
             _differing(old.bindings, new.bindings),
-            _differing(old.faces, new.faces),
+            _differing(old.metadata, new.metadata),
             old.effects != new.effects,
             {
                 owner: {name.removeprefix(f"{owner}.") for name in members if name.startswith(f"{owner}.")}

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from structure.common.definitions import DEFINITIONS, FUNCTIONS, code_digest, face_digest, nodes_in, spelling
+from structure.common.definitions import DEFINITIONS, FUNCTIONS, code_digest, metadata_digest, nodes_in, spelling
 from structure.common.hashing import digest
 from structure.engines import from_every_table
 from structure.source.touches import Toucher
@@ -219,7 +219,7 @@ class _File:
         self.wrapped = [each for block in wrappers for each in _imports_in(block)]
 
     def parts(self) -> dict[str, Any]:
-        bindings, functions, faces, members = (defaultdict[str, list[str]](list) for _ in range(4))
+        bindings, functions, metadata, members = (defaultdict[str, list[str]](list) for _ in range(4))
         for name, value in (
             each for node in self.top if isinstance(node, ast.ClassDef) for each in _members(node, self._calls)
         ):
@@ -227,7 +227,7 @@ class _File:
         for name, value in (each for statement in self.top for each in _bound_by(statement)):
             bindings[name].append(value)
         for name, node in self.definitions:
-            faces[name].append(face_digest(node))
+            metadata[name].append(metadata_digest(node))
             if isinstance(node, FUNCTIONS):
                 functions[name].append(code_digest(node))
         for each in self.main:
@@ -236,7 +236,7 @@ class _File:
             "functions": _digests(functions),
             "bindings": _digests(bindings),
             "effects": digest([code_digest(each, with_bodies=False) for each in self.effects]) if self.effects else "",
-            "faces": _digests(faces),
+            "faces": _digests(metadata),
             "members": _digests(members),
             "imports": list(dict.fromkeys(name for each in self.imports for name in _imported(each))),
             "wrapped": sorted({name for each in self.wrapped for name in _imported(each)}),

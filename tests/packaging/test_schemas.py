@@ -8,7 +8,7 @@ import pytest
 
 from structure.common.files import validate
 from tests.packaging.formats import MODELS, ROOT, schema_of, schema_path
-from tests.support.project import command
+from tests.support.project import command, edited, write
 
 SAMPLES = {
     path: tomllib.loads(path.read_text()) if path.suffix == ".toml" else json.loads(path.read_text())
@@ -35,3 +35,30 @@ def test_the_sample_bundles_replay(engine):
     demo = ROOT / "upgrade_check/engines" / engine / "demo"
     result = command(demo, "upgrade_check", "replay-drift-gate", ROOT / f"fixtures/1/{engine}-bundle", "--app=shop")
     assert result.code == 0 and "3 clean" in result.out
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """The application that the samples were made from, and the edit that their acceptances were for."""
+    source = (ROOT / "upgrade_check/engines/dbos/demo/shop.py").read_text()
+    write(tmp_path, {"v1/shop.py": source, "v2/shop.py": edited(source, "item, 30", "item, 60")})
+    flags = ("--app=shop", "--baseline-build=v1", "--format=json", "--bundle", ROOT / "fixtures/1/dbos-bundle")
+    return tmp_path / "v2", lambda *more: command(tmp_path / "v2", "upgrade_check", *flags, *more)
+
+
+@pytest.mark.parametrize("sample", ["structure.json", "structure-model-2.json"])
+def test_a_manifest_of_an_earlier_release_gives_review_and_the_command_to_write_it_again(shop, sample):
+    (folder, check), old = shop, ROOT / "fixtures/1" / sample
+    assert command(folder, "structure", "--emit-structure", "../v2.json").code == 0
+    result = check("--baseline-structure", old, "--candidate-structure=../v2.json")
+    assert (result.code, set(result.verdicts.values())) == (1, {"review"}) and "--emit-structure" in result.out
+    workflows = json.loads(command(folder, "structure", "diff", old, "--format=json").out)["workflows"]
+    assert {(each["compatibility"], "--emit-structure" in each["why"]["fix"]) for each in workflows} == {
+        ("undecided", True)
+    }
+
+
+@pytest.mark.parametrize("sample", ["accept.toml", "accept-change.toml"])
+def test_an_acceptance_of_an_earlier_release_is_reported_as_lapsed(shop, sample):
+    result = shop[1]("--baseline-source=../v1", "--accept", ROOT / "fixtures/1" / sample)
+    assert result.code == 1 and len(json.loads(result.out)["unused_acceptances"]) == 1

@@ -15,10 +15,10 @@ from tests.support.recorded import record
 from upgrade_check.rules.findings.changed_code import changed_code
 from upgrade_check.rules.findings.child_not_cleared import child_not_cleared
 from upgrade_check.rules.findings.dependency_changed import dependency_changed
-from upgrade_check.rules.proofs.frontier import CODE, HIDDEN, PLACE, STATE
 from upgrade_check.rules.findings.input_drift import input_drift
 from upgrade_check.rules.findings.message_lost import message_lost
 from upgrade_check.rules.findings.replay_problems import replay_problems
+from upgrade_check.rules.proofs.frontier import CODE, HIDDEN, PLACE, STATE
 
 
 def named(rows, names):

@@ -12,8 +12,8 @@ from upgrade_check.model.app import Loaded
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.wiring import StartUp
 from upgrade_check.rules.findings.missing_ahead import missing_ahead
-from upgrade_check.rules.wiring.not_run import NotRun
 from upgrade_check.rules.findings.queue_not_served import Serving
+from upgrade_check.rules.wiring.not_run import NotRun
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 
 TEMPORAL = """

@@ -4,13 +4,15 @@ from contextlib import ExitStack, chdir
 from dataclasses import dataclass
 from unittest.mock import patch
 
-from upgrade_check.check.replay import Examination
+from upgrade_check.check.checker import Checker
+from upgrade_check.check.replay import Replays
+from upgrade_check.check.select import select
 from upgrade_check.model.app import App
 from upgrade_check.model.observation import Observation
 from upgrade_check.options import Options
 from upgrade_check.rules.case import Case
-from upgrade_check.rules.proofs.frontier import FrontierProof
 from upgrade_check.rules.judge import Judge
+from upgrade_check.rules.proofs.frontier import FrontierProof
 
 
 @dataclass
@@ -42,8 +44,8 @@ def record(project):
     options = Options.of(store | {"baseline_source": project.old, "baseline_build": "v1"})
     judging = patch.object(Judge, "__call__", autospec=True, side_effect=Judge.__call__)
     with chdir(project.new), ExitStack() as cleanup, judging as judged:
-        examination = Examination(App("app"), options, cleanup)
-        examined = list(examination.examine(examination.fleet(options.selection()).runs()))
+        checker = Checker(App("app"), options, cleanup)
+        examined = list(Replays(checker).of_fleet(select(checker, options)))
     baselines = {id(call.args[1]): call.args[2] for call in judged.call_args_list if len(call.args) > 2}
     return {
         each.run.id: Recording(each.judge, each.observation, baselines.get(id(each.observation))) for each in examined

@@ -7,8 +7,8 @@ import psutil
 
 from structure.common.errors import InputError
 from upgrade_check.engines import ENGINES
+from upgrade_check.engines.options import StoreOptions
 from upgrade_check.model.confinement import Address, Confinement
-from upgrade_check.options import Options
 
 THIS_MACHINE = "this machine"
 
@@ -35,9 +35,9 @@ def _machines(host: str, ips: list[str]) -> set[str]:
     return {host.lower(), *(THIS_MACHINE if here else ip for ip, here in zip(ips, is_here, strict=True))}
 
 
-def confinement_of(options: Options) -> Confinement:
-    allowed = {each: _ips(each.host) for each in map(_address, options.allow_connect)}
-    engines = [each for engine in ENGINES.values() for each in engine.addresses(options)] if allowed else []
+def confinement_of(allow_connect: list[str], stores: StoreOptions) -> Confinement:
+    allowed = {each: _ips(each.host) for each in map(_address, allow_connect)}
+    engines = [each for engine in ENGINES.values() for each in engine.addresses(stores)] if allowed else []
     for address, ips in allowed.items():
         if not ips:
             raise InputError(f"--allow-connect names {address.host}, which has no address. Check its spelling.")

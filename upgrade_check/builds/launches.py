@@ -8,13 +8,14 @@ from typing import Any
 
 from structure.common.errors import InputError
 from structure.source.folders import is_outside, repository_of
-from upgrade_check.builds.allowances import confinement_of
 from upgrade_check.builds import Build
+from upgrade_check.builds.allowances import confinement_of
 from upgrade_check.builds.commands import own_commands
 from upgrade_check.builds.interpreters import interpreter, likely_python
 from upgrade_check.engines import ENGINES
+from upgrade_check.engines.options import StoreOptions
 from upgrade_check.model.app import App, WorkerSetup
-from upgrade_check.options import Options
+from upgrade_check.options import WorkerOptions
 from upgrade_check.pool.process import Launch
 
 START_UP_TIMEOUTS = 4  # a command may take so many times --timeout to start
@@ -42,7 +43,8 @@ def _source_roots(root: Path, build: Build | None) -> list[str]:
 
 def candidate_launch(
     app: App,
-    options: Options,
+    options: WorkerOptions,
+    stores: StoreOptions,
     key: bytes,
     build: Build | None = None,
     watched: set[str] | None = None,
@@ -65,13 +67,13 @@ def candidate_launch(
         str(repository_of(root)),
         changed,
         harmless_log_hooks=_harmless_log_hooks(build),
-        confinement=confinement_of(options),
+        confinement=confinement_of(options.allow_connect, stores),
         start_up_seconds=START_UP_TIMEOUTS * options.timeout if app.commands else 0,
     )
     environment = {
         name: stand_in
         for engine in ENGINES.values()
-        for name, stand_in in engine.withheld(options).items()
+        for name, stand_in in engine.withheld(stores).items()
         if name in os.environ
     }
     other = None if options.python else likely_python()
@@ -88,7 +90,9 @@ def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watch
     moved = [os.path.normpath(root / os.path.relpath(each, here)) for each in inside]
     mapped = (*moved, *_source_roots(root, None if candidate.setup.app.commands else build))
     path = [each for each in mapped if "site-packages" not in each and Path(each).is_relative_to(folder.top)]
-    outside = [each for each in candidate.setup.search_path if each not in inside and build.python == candidate.python]
+    outside = [
+        each for each in candidate.setup.search_path if each not in inside and build.python.path == candidate.python
+    ]
     setup = dataclasses.replace(
         candidate.setup,
         app=_app_in(candidate.setup.app, here, root, path, candidate.setup.search_path),
@@ -101,7 +105,7 @@ def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watch
         top=str(folder.top),
         foreign=(str(here), str(top)) if here != root else None,
     )
-    return dataclasses.replace(candidate, name="the baseline", setup=setup, python=build.python)
+    return dataclasses.replace(candidate, name="the baseline", setup=setup, python=build.python.path)
 
 
 def _harmless_log_hooks(build: Build | None) -> frozenset[str]:

@@ -12,8 +12,6 @@ VERSION = re.compile(r"(?m)(?:^|python[-:@]?)(3\.\d+)")
 
 def _declared_python(build: Build) -> str | None:
     files = build.inventory
-    if not files:
-        return None
     texts = ("\n".join(files.lines(path) or ()) for path in DECLARING if path in files.hashes)
     return next((found[1] for each in texts if (found := VERSION.search(each))), None)
 
@@ -31,9 +29,9 @@ def platform_upgrades(baseline: Baseline, candidate: Build, package: str) -> dic
         (PYTHON, list(map(_declared_python, builds))),
         (package, [_locked_engine(each, package) for each in builds]),
     ]
-    if baseline.build.python != candidate.python:
+    if baseline.build.python.path != candidate.python.path:
         said += [
-            (PYTHON, [each.python_version for each in builds]),
-            (package, [Environment(each.search_path).identity(package) for each in builds]),
+            (PYTHON, [each.python.minor_version for each in builds]),
+            (package, [Environment(each.python.search_path).identity(package) for each in builds]),
         ]
     return {name: (old, new) for name, (old, new) in said if old and new and old != new}

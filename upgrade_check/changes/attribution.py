@@ -54,7 +54,7 @@ def _named_by(origin: Origin, edits: Edits) -> list[Edit]:
     raw, comparison = origin.raw, origin.comparison
     if raw.change and comparison:
         return edits.of_change(comparison, raw.change)
-    if raw.files and origin.baseline.files:
+    if raw.files:
         return edits.of_files(raw.files)
     if raw.child_workflow:
         return edits.of_child(raw.child_workflow)

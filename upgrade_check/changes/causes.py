@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from structure.common.hashing import digest
 from structure.comparison.pairing import Change, Comparison
 from structure.manifest import Body, Read
-from upgrade_check.changes.attribution import Origin, changes_behind
+from structure.source.inventory import Inventory
 from upgrade_check.builds import Baseline, Build
+from upgrade_check.changes.attribution import Origin, changes_behind
 from upgrade_check.changes.edits import bound_code
 from upgrade_check.changes.source_lines import Line, Source, diff_of, edited_line
 from upgrade_check.model import report
@@ -20,7 +22,8 @@ EXAMPLES = 3
 
 class Causes:
     def __init__(self, candidate: Build | None = None) -> None:
-        self._candidate = candidate
+        self.source = Source(candidate.inventory if candidate else Inventory(None))
+        self._source_of = cache(lambda baseline: Source(baseline.build.inventory))
         self._known: dict[object, Cause] = {}
         self._origins: list[Origin] = []
 
@@ -75,22 +78,20 @@ class Causes:
         return tally(self._known.values(), runs)
 
     def changes(self, runs: list[RunResult]) -> list[report.Change]:
-        return changes_behind(self._origins, runs, self._candidate.source) if self._candidate else []
+        return changes_behind(self._origins, runs, self.source)
 
     def _locate(self, cause: Cause, raw: RawFinding, baseline: Baseline) -> None:
         """At the edit."""
-        assert self._candidate
-        path, before = raw.files[0], baseline.build.source
-        old, new = before.lines(path), self._candidate.source.lines(path)
+        path = raw.files[0]
+        old, new = self._source_of(baseline).lines(path), self.source.lines(path)
         if raw.kind != "breaks-ahead" and not (raw.file == path and raw.line):
             cause.file, cause.line = path, (old and edited_line(old, new)) or 1
         if old and new and path.endswith(".py"):
             cause.source = diff_of(old, new)
 
     def _source(self, change: Change, baseline: Baseline) -> list[str]:
-        assert self._candidate
-        before, reads = baseline.build.source, [each.name for each in change.reads]
-        old, new = _lines(before, change.old, reads), _lines(self._candidate.source, change.new, reads)
+        before, reads = self._source_of(baseline), [each.name for each in change.reads]
+        old, new = _lines(before, change.old, reads), _lines(self.source, change.new, reads)
         return diff_of(old if before.is_at_hand else None, new)
 
 

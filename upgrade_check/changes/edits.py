@@ -4,11 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from structure.common.hashing import digest
-from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Change, Comparison, Pair, whole_digest
 from structure.digests.boundaries import DATA_FILE, TOO_WIDE
 from structure.manifest import Body, Read
-from structure.source.inventory import Inventory
 from upgrade_check.builds import Baseline
 from upgrade_check.changes.file_edits import MOST_FILES, Edit, FileEdits, words_in
 from upgrade_check.changes.source_lines import Source
@@ -18,8 +16,7 @@ from upgrade_check.rules.findings.dependency_changed import upgrade_of
 class Edits:
     def __init__(self, baseline: Baseline, candidate: Source) -> None:
         self._baseline, self._new, self._unplaced = baseline, candidate, dict[object, Edit]()
-        files = baseline.files or FileChanges(Inventory(None), Inventory(None))
-        self._files = FileEdits(files, baseline.build.source, candidate)
+        self._files = FileEdits(baseline.files, Source(baseline.build.inventory), candidate)
         self._by_change = self._trace_every_change()
 
     def of_change(self, comparison: Comparison, change: Change) -> list[Edit]:

@@ -118,7 +118,7 @@ class FileEdits:
         if not path.endswith(".py") or files.parts(path).is_unread:
             return [self._whole(path)]
         parts, (old, new) = files.parts(path), (self._lines_by_name(each, path) for each in (self._old, self._new))
-        changed = parts.functions | parts.bindings | parts.faces
+        changed = parts.functions | parts.bindings | parts.metadata
         # A class differs as soon as one of its methods has another signature.
         by_methods = {
             name
@@ -168,9 +168,9 @@ class FileEdits:
 
     def _definition(self, path: str, name: str, old: list[Line], new: list[Line], rest: str) -> Edit:
         sides = self._files.old.get(path), self._files.new.get(path)
-        was, is_now = (name in {*(each.functions or ()), *each.bindings, *each.faces} for each in sides)
+        was, is_now = (name in {*(each.functions or ()), *each.bindings, *each.metadata} for each in sides)
         is_function = any(name in (each.functions or ()) for each in sides)
-        is_class = not is_function and any(name in each.faces for each in sides)
+        is_class = not is_function and any(name in each.metadata for each in sides)
         is_an_import = name in self._new.layout(path).imports and name not in self._new.layout(path).definitions
         what = "class " if is_class else "the import of " if is_an_import and not is_function else ""
         return Edit(
@@ -196,7 +196,9 @@ class FileEdits:
         parts: list[object] = []
         for file in (self._files.old.get(path), self._files.new.get(path)):
             parts += [
-                each.get(name) for each in (file.functions or {}, file.bindings, file.faces) for name in sorted(names)
+                each.get(name)
+                for each in (file.functions or {}, file.bindings, file.metadata)
+                for name in sorted(names)
             ]
             parts += [file.effects, file.imports, file.wrapped] * with_the_top_level
         return digest(parts)

@@ -29,13 +29,13 @@ class Layout(NamedTuple):
 class Source:
     """Of one build."""
 
-    def __init__(self, inventory: Inventory | None) -> None:
+    def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
-        self.is_at_hand = bool(inventory and inventory.folder)
+        self.is_at_hand = bool(inventory.folder)
         self.lines, self.layout = cache(self._lines), cache(self._layout)
 
     def _lines(self, path: str) -> list[Line]:
-        texts = (self._inventory and self._inventory.lines(path)) or []
+        texts = self._inventory.lines(path) or []
         shown = masked(texts) if path.endswith(".py") else list(map(masked_text, texts))
         return list(map(Line, range(1, len(texts) + 1), texts, shown))
 

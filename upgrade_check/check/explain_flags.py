@@ -2,11 +2,11 @@
 
 import re
 import shlex
+from typing import Any
 
 from upgrade_check.builds.commands import PLAIN_WORD
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.app import App
-from upgrade_check.options import Options
 
 OF_THE_BUILDS = (
     *("python", "build_id", "bundle", "baseline_ref", "baseline_source", "baseline_build", "baseline_python"),
@@ -15,15 +15,12 @@ OF_THE_BUILDS = (
 MAY_HOLD_A_CREDENTIAL = re.compile(r"[@?=]")
 
 
-def explain_flags(app: App, options: Options) -> str | None:
+def explain_flags(app: App, given: dict[str, Any]) -> str | None:
     """For a shell. What may hold a credential is left to a variable that is named after its flag."""
     if not (app.module or app.commands):
         return None
     stores = [flag for each in ENGINES.values() for flag in each.flags if not flag.is_filter]
-    addresses, given = (
-        {each.option for each in stores if each.locates},
-        options.model_dump(by_alias=True, exclude_defaults=True),
-    )
+    addresses = {each.option for each in stores if each.locates}
     words = ["--app", ":".join(filter(None, (app.module, app.attribute)))] if app.module else []
     for number, command in enumerate(() if app.is_from_pyproject else app.commands, 1):
         is_bare = not (command.environment or command.kind == "code" or command.arguments[1:])

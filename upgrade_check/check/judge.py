@@ -1,7 +1,9 @@
-"""A run's line in the report."""
+"""The sixth stage: makes a run's line in the report from its judgement."""
 
+from upgrade_check.changes.causes import Causes
+from upgrade_check.check.checker import Checker
 from upgrade_check.check.replay import Examined
-from upgrade_check.model.kinds import verdict_of
+from upgrade_check.model.kinds import Verdict
 from upgrade_check.model.observation import Position
 from upgrade_check.model.report import WORST_FIRST, Finding, RunResult
 
@@ -10,7 +12,7 @@ ALL_FIELDS = set(RunResult.model_fields)  # shared, since a set for each run is 
 
 def standing(examined: Examined) -> tuple[str | None, Position | None]:
     """Where a replay that went astray stopped is not where the run stands."""
-    own, is_pinned = examined.observation, any(verdict_of(each.kind) == "pin" for each in examined.judgement.findings)
+    own, is_pinned = examined.observation, examined.judgement.verdict == "pin"
     witness = examined.before if own.is_cut_short or is_pinned else own
     if witness and not witness.is_cut_short and (witness is own or all(each.if_changed for each in witness.problems)):
         position = next(iter(witness.stands), None)
@@ -18,14 +20,15 @@ def standing(examined: Examined) -> tuple[str | None, Position | None]:
     return own.recorded_ending or own.recorded_position, None
 
 
-def result_of(examined: Examined) -> RunResult:
+def result_of(examined: Examined, verdict: Verdict) -> RunResult:
+    """`verdict` holds until a finding is added."""
     run, observation = examined.run, examined.observation
     stands, position = standing(examined)
     return RunResult.model_construct(
         ALL_FIELDS,
         execution_id=run.id,
         workflow_name=run.workflow_name,
-        verdict="migrate",
+        verdict=verdict,
         stands=stands and examined.conceal(stands),
         at=position and f"{position.file}:{position.line}",
         shard=run.shard,
@@ -40,6 +43,18 @@ def result_of(examined: Examined) -> RunResult:
         application=run.application,
         open_children={child: examined.conceal(name) for child, name in observation.open_children.items()} or None,
     )
+
+
+def judge(examined: Examined, checker: Checker, causes: Causes) -> RunResult:
+    name, judgement, builds = examined.run.workflow_name, examined.judgement, checker.builds
+    result, upgrades_itself = result_of(examined, judgement.verdict), examined.observation.upgrades_itself
+    result.cleared_by, result.compatibility = judgement.cleared_by, judgement.compatibility
+    result.is_foreign = not checker.compared.is_known(name) if builds.baselines else None
+    if upgrades_itself or (upgrades_itself is None and builds.candidate and builds.candidate.manifest.upgrades_runs):
+        result.is_pinned = False
+    traced = (examined.baseline, examined.judge.comparison)
+    add_findings(result, [causes.finding(raw, name, *traced) for raw in judgement.findings])
+    return result
 
 
 def add_findings(result: RunResult, findings: list[Finding]) -> None:

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from structure.program import Program
 from structure.source.folders import Folder
-from upgrade_check.bundles.store import Bundle
-from upgrade_check.check.replay import Examination
 from upgrade_check.builds.interpreters import interpreter
+from upgrade_check.bundles.store import Bundle
+from upgrade_check.check.checker import Checker
+from upgrade_check.check.replay import Replays
+from upgrade_check.check.select import select
 from upgrade_check.model.app import App
 from upgrade_check.model.patches import PatchReport
-from upgrade_check.options import Options
-from upgrade_check.progress import with_progress
+from upgrade_check.options import FleetOptions, Options
 from upgrade_check.reports.wording import count
 from upgrade_check.rules.patches.ids import patch_keys
 from upgrade_check.rules.patches.standing import Standing, standing_of
@@ -27,11 +28,11 @@ NARROWING = ("workflow_name", "task_queue", "application", "query", "states", "p
 def survey_patches(app: App, options: Options, deployed_as: set[str]) -> PatchReport:
     bundle = Bundle(options.bundle) if options.bundle else None
     with ExitStack() as cleanup:
-        examination = Examination(app, options, cleanup)
+        checker = Checker(app, options, cleanup)
         search_path = interpreter(options.python, "--python").search_path
         manifest = Program(Folder(Path.cwd()), search_path=search_path).manifest
-        fleet = examination.fleet(options.selection(), bundle.stores() if bundle else None)
-        engine = examination.pool.loaded().engine
+        fleet = select(checker, options.part(FleetOptions), bundle.stores() if bundle else None)
+        engine = checker.pool.loaded().engine
         workflows = [each for each in manifest.workflows if each.engine == engine]
 
         @cache
@@ -42,7 +43,7 @@ def survey_patches(app: App, options: Options, deployed_as: set[str]) -> PatchRe
 
         runs = [
             standing_of(each.run, each.observation, patches_of(each.run.workflow_name))
-            for each in with_progress(examination.examine(fleet.runs()), len(fleet), "Replaying")
+            for each in Replays(checker).of_fleet(fleet)
             if not each.run.finished
         ]
     runs.sort(key=lambda each: each.run_id)
@@ -61,7 +62,7 @@ def survey_patches(app: App, options: Options, deployed_as: set[str]) -> PatchRe
     )
 
 
-def _gaps_of(bundle: Bundle, open_runs: int, options: Options) -> Iterator[str]:
+def _gaps_of(bundle: Bundle, open_runs: int, options: FleetOptions) -> Iterator[str]:
     yield from (*bundle.problems, *bundle.gaps)
     coverage = bundle.coverage
     if bundle.manifest and bundle.manifest.narrowed:

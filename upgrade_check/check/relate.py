@@ -1,13 +1,17 @@
-"""Schedules outlive code. Each is judged by the run that it would start next."""
+"""The seventh stage: a parent is only as safe as its open children, and a schedule as the run that it starts next."""
 
 from dataclasses import replace
 
+from structure.comparison.pairing import Comparison
+from upgrade_check.builds import Baseline
 from upgrade_check.changes.causes import Causes
-from upgrade_check.check.replay import Examination, Examined
+from upgrade_check.check.checker import Checker
 from upgrade_check.check.judge import add_findings, in_order, result_of
+from upgrade_check.check.replay import Examined, Replays
 from upgrade_check.fleet import Fleet
 from upgrade_check.model.report import RunResult
 from upgrade_check.model.run import Run
+from upgrade_check.rules.findings.child_not_cleared import child_not_cleared
 
 CANNOT_START = (
     "workflow-not-registered",
@@ -19,12 +23,25 @@ CANNOT_START = (
 )
 
 
-def broken_schedules(examination: Examination, fleet: Fleet, causes: Causes, notes: list[str]) -> list[RunResult]:
+Parents = dict[int, tuple[Baseline | None, Comparison | None]]  # by their places among the results
+
+
+def hold_parents(checker: Checker, results: list[RunResult], parents: Parents, causes: Causes) -> None:
+    for parent, raw in child_not_cleared(
+        {index: results[index].open_children or {} for index in parents},
+        [each.execution_id for each in results],
+        [each.verdict == "migrate" for each in results],
+        lambda parent, name: checker.compared.has_changed(parents[parent][0], name),
+    ):
+        add_findings(results[parent], [causes.finding(raw, results[parent].workflow_name, *parents[parent])])
+
+
+def broken_schedules(checker: Checker, fleet: Fleet, causes: Causes, notes: list[str]) -> list[RunResult]:
     ours, others = list[Run](), list[str]()
     for each in fleet.schedules():
-        if _is_anothers(examination, each):
+        if _is_anothers(checker, each):
             others.append(each.id)
-        elif examination.is_known(each.workflow_name) or each.task_queue in _own_queues(examination, fleet):
+        elif checker.compared.is_known(each.workflow_name) or each.task_queue in _own_queues(checker, fleet):
             ours.append(each)
         else:
             others.append(each.id)
@@ -33,26 +50,26 @@ def broken_schedules(examination: Examination, fleet: Fleet, causes: Causes, not
             f"Schedules of workflows or queues that neither build has were taken for another application's: "
             f"{', '.join(sorted(others)[:10])}{', ...' * (len(others) > 10)}."
         )
-    results = [_result(each, causes) for each in examination.examine(ours)] if ours else []
+    results = [_result(each, causes) for each in Replays(checker).of(ours)] if ours else []
     return in_order([each for each in results if each.findings])
 
 
-def _is_anothers(examination: Examination, schedule: Run) -> bool:
-    wirings = examination.wirings
+def _is_anothers(checker: Checker, schedule: Run) -> bool:
+    wirings = checker.compared.wirings
     return bool(
-        wirings and all(wirings.serving(each).is_anothers(schedule.task_queue) for each in examination.baselines)
+        wirings and all(wirings.serving(each).is_anothers(schedule.task_queue) for each in checker.builds.baselines)
     )
 
 
-def _own_queues(examination: Examination, fleet: Fleet) -> set[str]:
-    workers = examination.candidate.manifest.workers if examination.candidate else []
+def _own_queues(checker: Checker, fleet: Fleet) -> set[str]:
+    workers = checker.builds.candidate.manifest.workers if checker.builds.candidate else []
     named = [queue for each in workers for queue in each.queues]
-    named += [each.queue for each in examination.pool.loaded().workers or ()]
-    return {*named, *fleet.selection.task_queues, *(examination.pool.loaded().queues or ())}
+    named += [each.queue for each in checker.pool.loaded().workers or ()]
+    return {*named, *fleet.selection.task_queues, *(checker.pool.loaded().queues or ())}
 
 
 def _result(examined: Examined, causes: Causes) -> RunResult:
-    result, run = result_of(examined), examined.run
+    result, run = result_of(examined, "migrate"), examined.run
     result.stands = result.at = None
     for raw in [each for each in examined.judgement.findings if each.kind in CANNOT_START][:1]:
         told = replace(raw, kind="breaks-ahead", summary=f"schedule {run.id} cannot start its run: {raw.summary}")

@@ -1,16 +1,67 @@
-"""What a report rests on, in a few sentences."""
+"""The last stage: the report, with what it rests on."""
 
-from upgrade_check.builds import Baseline
-from upgrade_check.check.replay import Examination
+from structure.common.hashing import digest
+from structure.source.folders import content_hash
+from structure.source.git import tracked
+from upgrade_check.builds import Baseline, Build
+from upgrade_check.check.checker import Checker
+from upgrade_check.check.explain_flags import explain_flags
+from upgrade_check.check.judge import in_order
+from upgrade_check.fleet import Fleet
 from upgrade_check.model.app import Loaded
-from upgrade_check.options import Options
+from upgrade_check.model.report import Report, RunResult, Worker
+from upgrade_check.options import BuildOptions, Options
 from upgrade_check.pool import kernel
 
 
-def _wiring(examination: Examination, baseline: Baseline) -> str:
-    wirings = examination.wirings
-    if not (baseline.files and wirings):
-        return "wiring not compared"
+def report_of(
+    checker: Checker, fleet: Fleet, options: Options, runs: list[RunResult], schedules: list[RunResult]
+) -> Report:
+    loaded, baselines = checker.pool.loaded(), checker.builds.baselines
+    builds = [each for each in (checker.builds.candidate, *(each.build for each in baselines)) if each]
+    breaks = {(each.workflow_name, each.reason): each for one in baselines for each in one.breaking(loaded.engine)}
+    is_cut = bool(options.workflow_name or options.query or options.states)
+    wholes = [*options.task_queue, *filter(None, [options.application])]
+    return Report(
+        engine=loaded.engine,
+        workers=[Worker(**vars(each)) for each in loaded.workers or ()],
+        runs=in_order(runs),
+        schedules=schedules,
+        breaking=[each for each in breaks.values() if options.workflow_name in (None, each.workflow_name)],
+        acceptance_file=options.accept.as_posix() if options.accept else None,
+        explain_flags=explain_flags(checker.app, options.model_dump(by_alias=True, exclude_defaults=True)),
+        fail_on=options.fail_on,
+        current_builds=fleet.current_builds(),
+        incomplete=fleet.incomplete,
+        basis=_basis(checker, options),
+        shards=[each.label for each in fleet.stores],
+        out_of_scope=sum(each.out_of_scope for each in fleet.stores),
+        baseline_builds=options.baseline_build,
+        candidate_build=options.build_id,
+        narrowed=is_cut or bool(wholes),
+        whole_for=[] if is_cut or options.bundle else wholes,
+        unchanged_workflows=checker.compared.unchanged_workflows(),
+        partition=options.partition,
+        builds=digest([_content_of(each, bool(options.partition)) for each in builds]) if builds else None,
+        scope=digest(options.selection(), [(each.label, each.place) for each in fleet.stores]),
+        schema_name=next(filter(None, (getattr(each, "schema", None) for each in fleet.stores)), None),
+    )
+
+
+def _content_of(build: Build, is_a_part: bool) -> object:
+    """For a part, its data files too, less what a job leaves behind: files that git does not track, and empty ones."""
+    sources = sorted(each.digest for each in build.manifest.sources.values())
+    if not is_a_part:
+        return sources
+    folder, empty = build.inventory.folder, content_hash("", b"")
+    known = folder and tracked(folder.top)
+    kept = {folder.from_base(path) for path in known} if folder and known else build.inventory.hashes
+    return sources, sorted(each for each in build.inventory.hashes.items() if each[0] in kept and each[1] != empty)
+
+
+def _wiring(checker: Checker, baseline: Baseline) -> str:
+    wirings = checker.compared.wirings
+    assert wirings
     if baseline in wirings.imported:
         return "wiring compared in both builds"
     return (
@@ -18,30 +69,30 @@ def _wiring(examination: Examination, baseline: Baseline) -> str:
     )
 
 
-def _dependencies(examination: Examination, baseline: Baseline) -> str:
+def _dependencies(checker: Checker, baseline: Baseline) -> str:
     manifests = baseline.against_candidate
     if locks := [path for path, each in manifests.old.locks.items() if each.packages and path in manifests.new.locks]:
         return f"dependencies compared by {', '.join(locks[:2])}"
     if baseline.build.program is None:
         return "dependencies compared only as installed where each manifest was written"
-    if baseline.build.python != examination.pool.candidate.python:
+    if baseline.build.python.path != checker.pool.candidate.python:
         return "dependencies compared as installed"
     return "dependencies not compared (no lock file, and no --baseline-python)"
 
 
-def basis_of(examination: Examination, options: Options) -> list[str]:
+def _basis(checker: Checker, options: BuildOptions) -> list[str]:
     names = (
         [f"the source at {each}" for each in options.baseline_ref]
         or [f"the source in {each}" for each in options.baseline_source]
         or [f"the manifest {each}" for each in options.baseline_structure]
     )
     parts = [
-        f"{name}; {_wiring(examination, each)}; {_dependencies(examination, each)}"
-        for name, each in zip(names, examination.baselines, strict=True)
+        f"{name}; {_wiring(checker, each)}; {_dependencies(checker, each)}"
+        for name, each in zip(names, checker.builds.baselines, strict=False)
     ]
     return [
         f"Baseline: {'. Baseline: '.join(parts) or 'none, so wiring and dependencies were not compared'}.",
-        f"Start-up: {_start_up(examination.pool.loaded())}.",
+        f"Start-up: {_start_up(checker.pool.loaded())}.",
         *_confinement(),
     ]
 

@@ -1,17 +1,18 @@
 """One run in full: its commands beside the candidate's, where it stands, and how each proof went."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import zip_longest
 
 from structure.common.console import inert
 from structure.common.errors import InputError
 from upgrade_check.bundles.store import Bundle
-from upgrade_check.check.replay import Examination, Examined
+from upgrade_check.check.checker import Checker
+from upgrade_check.check.replay import Examined, Replays
+from upgrade_check.check.select import select
 from upgrade_check.model.app import App
-from upgrade_check.model.kinds import verdict_of
-from upgrade_check.model.report import WORST_FIRST
 from upgrade_check.model.run import Selection
-from upgrade_check.options import Options
+from upgrade_check.options import FleetOptions, Options
 from upgrade_check.rules.findings.child_not_cleared import child_not_cleared
 from upgrade_check.rules.proofs.frontier import TITLES, commands_ahead
 from upgrade_check.rules.proofs.passed_helper import RULES, Failure
@@ -22,11 +23,11 @@ MAX_ROWS, MAX_FAMILY = 40, 200
 def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
     bundle = Bundle(options.bundle) if options.bundle else None
     with ExitStack() as cleanup:
-        examination = Examination(app, options, cleanup, every_frontier=True)
+        checker = Checker(app, options, cleanup, every_frontier=True)
         family, ids, stores = list[Examined](), [run_id], bundle.stores() if bundle else None
         for each in ids:  # its open descendants too, since its verdict rests on theirs
-            fleet = examination.fleet(Selection(id=each), stores)
-            stores, found = fleet.stores, list(examination.examine(fleet.runs()))
+            fleet = select(checker, options.part(FleetOptions), stores, Selection(id=each))
+            stores, found = fleet.stores, list(Replays(checker).of(fleet.runs()))
             if reasons := fleet.incomplete + (bundle.problems if bundle else []):
                 raise InputError(f"{reasons[0]}.")
             family += found[:1]
@@ -41,12 +42,12 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
             for parent, raw in child_not_cleared(
                 {index: each.observation.open_children for index, each in enumerate(family)},
                 [each.run.id for each in family],
-                [not each.judgement.findings for each in family],
-                lambda parent, name: examination.has_changed(family[parent].baseline, name),
+                [each.judgement.verdict == "migrate" for each in family],
+                lambda parent, name: checker.compared.has_changed(family[parent].baseline, name),
             )
             if parent == 0
         ]
-        verdict = min((verdict_of(each.kind) for each in findings), key=WORST_FIRST.index, default="migrate")
+        verdict = replace(subject.judgement, findings=findings).verdict
         sections = {
             "Findings": [
                 "  ".join(filter(None, (each.kind, each.file and f"{each.file}:{each.line}", each.detail)))

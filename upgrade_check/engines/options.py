@@ -9,9 +9,9 @@ Many = Annotated[list[Item], BeforeValidator(lambda given: given if isinstance(g
 
 
 class StoreOptions(BaseModel):
-    database_url: Many[str] = Field([], repr=False)
+    database_url: Many[str] = Field(default=[], repr=False)
     database_url_env: Many[str] = []
-    schema_name: str | None = Field(None, alias="schema")
+    schema_name: str | None = Field(default=None, alias="schema")
     application: str | None = None
 
     temporal_address: str | None = None

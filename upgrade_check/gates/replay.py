@@ -9,13 +9,13 @@ from typing import Any
 from upgrade_check.bundles.store import Bundle
 from upgrade_check.changes.causes import Causes
 from upgrade_check.changes.conclusion import conclude
-from upgrade_check.check.replay import Examination, Examined
+from upgrade_check.check.checker import Checker
 from upgrade_check.check.judge import add_findings, in_order, result_of
+from upgrade_check.check.replay import Examined, Replays
+from upgrade_check.check.select import select
 from upgrade_check.model.app import App
 from upgrade_check.model.report import Report, RunResult
-from upgrade_check.model.run import Selection
-from upgrade_check.options import Options
-from upgrade_check.progress import with_progress
+from upgrade_check.options import FleetOptions, Options
 from upgrade_check.rules.case import RawFinding
 
 UNJUDGED = {
@@ -44,12 +44,9 @@ class Gate:
     ) -> Report:
         causes, results, unjudged = Causes(), list[RunResult](), dict[str, None]()
         with ExitStack() as cleanup:
-            examination = Examination(
-                self.app, self.options.model_copy(update={"limit": 2**62}), cleanup, self.overrides
-            )
-            fleet = examination.fleet(Selection(), bundle.stores())
-            for each in with_progress(examination.examine(fleet.runs()), len(fleet), "Replaying"):
-                found, result = findings_of(each), result_of(each)
+            checker = Checker(self.app, self.options, cleanup, self.overrides)
+            for each in Replays(checker).of_fleet(select(checker, FleetOptions(limit=2**62), bundle.stores())):
+                found, result = findings_of(each), result_of(each, "migrate")  # a gate's word for a clean replay
                 blocking = next((raw for raw in found if raw.kind in UNJUDGED), None)
                 if blocking and blocking.kind == "workflow-not-registered" and self.allow_unregistered:
                     result.outcome, result.verdict, found = "skipped", "review", []
@@ -63,7 +60,7 @@ class Gate:
                     result.outcome = outcome_of(each, found)
                 add_findings(result, [causes.finding(raw, result.workflow_name) for raw in found])
                 results.append(result)
-            engine = examination.pool.loaded().engine
+            engine = checker.pool.loaded().engine
         runs = in_order(results)
         return Report.model_validate(
             {

@@ -54,7 +54,7 @@ class HeapNode(NamedTuple):
 
     kind: Literal[
         "atom", "path", "group", "object", "instance", "function", "class", "frame", "opaque",
-        "code", "global", "gate", "library", "missing", "face",  # only in the wiring
+        "code", "global", "gate", "library", "missing", "metadata",  # only in the wiring
     ]  # fmt: skip
     label: Any
     edges: tuple[tuple[str, int], ...] = ()

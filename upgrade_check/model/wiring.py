@@ -9,7 +9,7 @@ from upgrade_check.model.observation import HeapNode
 # A gate is open once some node that was reached grants its name. Most are attributes' names, and these are the rest.
 ANY_MEMBER = "#any member"  # some attribute is looked up by a computed name
 ANY_METHOD = "#any method"  # a library is called that may call any method of what it is handed
-FACES = "#faces"  # something may read the docstrings and annotations of what it is handed
+METADATA = "#metadata"  # something may read the docstrings and annotations of what it is handed
 REFLECTION = "#reflection"  # or of anything at all
 FILES = "#files"
 IMPORTS = "#imports"  # a string may be imported

@@ -27,9 +27,9 @@ def _subject(value: Any) -> str | None:
 
 
 class AgentParts:
-    def __init__(self, first_party: FirstParty, engine: str, face_of: Callable[[FunctionType], Any]) -> None:
-        """`face_of` stands in for a function that only a step runs."""
-        self._first_party, self._engine, self._face_of = first_party, engine, face_of
+    def __init__(self, first_party: FirstParty, engine: str, metadata_of: Callable[[FunctionType], Any]) -> None:
+        """`metadata_of` stands in for a function that only a step runs."""
+        self._first_party, self._engine, self._metadata_of = first_party, engine, metadata_of
         self._tools_are_steps = cache(self._has_no_opt_out)
 
     def _has_no_opt_out(self, index: int) -> bool:
@@ -51,7 +51,7 @@ class AgentParts:
             elif name == form.tools and type(part) in (list, dict):
                 yield name, _tools(list(part.values() if type(part) is dict else part))
             elif name == form.body and self._is_step_code(part, held, framework):
-                yield f"{NAMED}{subject}: description or parameters", self._face_of(part)
+                yield f"{NAMED}{subject}: description or parameters", self._metadata_of(part)
             elif name not in form.repeats:
                 yield name, part
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from structure import effects
 from structure.effects.effect import DATA
-from upgrade_check.model.wiring import FACES, FILES, IMPORTS, REFLECTION
+from upgrade_check.model.wiring import FILES, IMPORTS, METADATA, REFLECTION
 
 REFLECTS = {"__doc__", "__annotations__", "getdoc", "get_type_hints", "get_annotations", "model_json_schema"}
-READS_FACES = {*REFLECTS, "__name__", "__qualname__", "signature", "getfullargspec", "json_schema", "model_fields"}
+READS_METADATA = {*REFLECTS, "__name__", "__qualname__", "signature", "getfullargspec", "json_schema", "model_fields"}
 READS_A_PATH = {*dir(Path)} - {*dir(PurePath), *effects.METHODS[DATA], "absolute", "expanduser"}
 IMPORTERS = re.compile(r".*[iI]mport.*|resolve_name|locate|modules|run_module|entry_points|instantiate|load_object")
 
@@ -26,7 +26,7 @@ class Gate:
 
 def opened_by(names: Iterable[str]) -> set[str]:
     granted = set(names)
-    granted |= {FACES} if granted & READS_FACES else set()
+    granted |= {METADATA} if granted & READS_METADATA else set()
     granted |= {"write", "flush"} if "print" in granted else set()
     granted |= {REFLECTION} if granted & REFLECTS else set()
     granted |= {FILES} if granted & READS_A_PATH else set()

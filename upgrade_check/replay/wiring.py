@@ -31,11 +31,11 @@ from upgrade_check.model.observation import HeapNode, PathLabel
 from upgrade_check.model.wiring import (
     ANY_MEMBER,
     ANY_METHOD,
-    FACES,
     FILES,
     HANDED,
     IMPORTS,
     LOGGING,
+    METADATA,
     NAMED,
     REFLECTION,
     Code,
@@ -92,7 +92,7 @@ class WiringWalk(Heap):
         self._granted: set[str] = set()
         self._closed: dict[str, list[tuple[int, Gate]]] = defaultdict(list)
         self._contexts = [session.start_up_context]
-        self._agents = AgentParts(session.first_party, started.engine, self._only_its_face)
+        self._agents = AgentParts(session.first_party, started.engine, self._only_its_metadata)
 
     def walk(self, roots: dict[str, Any]) -> Wiring:
         ambient: dict[str, Any] = {"decimal's context": library_state.arithmetic(), "TZ": self._environment().get("TZ")}
@@ -142,16 +142,17 @@ class WiringWalk(Heap):
             return super()._look(value)
         value = original_of(self._started.unwrap(value))
         if (leaf := self._started.leaf(value)) is not None:
-            return "group", leaf.name, [*dict(leaf.parts).items(), *self._faces(value, is_step=True)[:1]]
+            return "group", leaf.name, [*dict(leaf.parts).items(), *self._metadata(value, is_step=True)[:1]]
         if parts := self._agents.of(value):
             return "object", "object", parts
         return self._special(value) or super()._look(value)
 
-    def _only_its_face(self, function: FunctionType) -> HeapNode:
+    def _only_its_metadata(self, function: FunctionType) -> HeapNode:
         """What the framework made of that is compared in its place. This is for a check that has only the inventory."""
         code = function.__code__
         return HeapNode(
-            "face", Code(str(self._first_party.relative(code.co_filename)), code.co_firstlineno, code.co_qualname, "")
+            "metadata",
+            Code(str(self._first_party.relative(code.co_filename)), code.co_firstlineno, code.co_qualname, ""),
         )
 
     def _gate(self, gate: Gate) -> Looked:
@@ -235,7 +236,7 @@ class WiringWalk(Heap):
             return []
         effect = library_state.effect_of(value, package)
         may_read = effect.uses_module_state and effect.writes is Writes.ALL and package not in WITHOUT_FILES
-        return [ANY_METHOD, FACES] * (effect.calls is Calls.ANY_METHOD and value is not open) + [FILES] * may_read
+        return [ANY_METHOD, METADATA] * (effect.calls is Calls.ANY_METHOD and value is not open) + [FILES] * may_read
 
     def _function(self, function: FunctionType) -> Looked:
         code = function.__code__
@@ -260,7 +261,7 @@ class WiringWalk(Heap):
         return (
             "code",
             label,
-            [*edges, *self._faces(function), *self._names(function, mentions), *self._texts(function, mentions)],
+            [*edges, *self._metadata(function), *self._names(function, mentions), *self._texts(function, mentions)],
         )
 
     def _names(self, function: FunctionType, mentions: Mentions) -> Edges:
@@ -385,9 +386,9 @@ class WiringWalk(Heap):
         is_spared = is_own or value is ABSENT or framework_of(module) or effects.is_opaque(type(value))
         return not is_spared and FILES in self._opened_by_calling(value if owner is value else owner, module)
 
-    def _faces(self, definition: Any, *, is_step: bool = False) -> list[tuple[str, Any]]:
+    def _metadata(self, definition: Any, *, is_step: bool = False) -> list[tuple[str, Any]]:
         @functools.cache
-        def face() -> Described:
+        def metadata() -> Described:
             annotations = (
                 vars(definition).get("__annotations__")
                 if isinstance(definition, type)
@@ -404,10 +405,10 @@ class WiringWalk(Heap):
             }
             inner = inspect.unwrap(definition) if is_step and type(definition) is FunctionType else None
             if type(inner) is FunctionType and self._first_party.relative(inner.__code__.co_filename):
-                parts["docstring or annotations"] = self._only_its_face(inner)
-            return Described("face", {**parts, "types": [scope.get(name) for name in quoted]})
+                parts["docstring or annotations"] = self._only_its_metadata(inner)
+            return Described("metadata", {**parts, "types": [scope.get(name) for name in quoted]})
 
-        return [("#face", Gate(FACES, face)), ("#reflected", Gate(REFLECTION, face))]
+        return [("#metadata", Gate(METADATA, metadata)), ("#reflected", Gate(REFLECTION, metadata))]
 
     def _class(self, kind: type) -> Looked:
         own = [each for each in kind.__mro__ if self._first_party.file_of(each)]
@@ -417,7 +418,7 @@ class WiringWalk(Heap):
         packages = {package_of(each.__module__) for each in bases}
         calls_anything = any(each not in PASSIVE_BASES and not self._started.is_engines(each) for each in packages)
         hooks, is_the_workflow = _pydantic_hooks(kind), any(each is kind for each in self._started.roots.values())
-        edges: list[tuple[str, Any]] = [("!bases", tuple(bases)), *self._faces(kind)]
+        edges: list[tuple[str, Any]] = [("!bases", tuple(bases)), *self._metadata(kind)]
         seen: dict[str, int] = defaultdict(int)
         for name, member in ((name, each) for owner in own for name, each in vars(owner).items()):
             is_code = callable(member) or hasattr(type(member), "__get__")

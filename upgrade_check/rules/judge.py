@@ -9,24 +9,25 @@ from structure.comparison.pairing import Comparison
 from structure.engines import TABLES
 from structure.frameworks import framework_of
 from structure.workflows.code_ahead import Excerpts
+from upgrade_check.model.kinds import Verdict, verdict_of
 from upgrade_check.model.observation import Observation
-from upgrade_check.model.report import Proof
-from upgrade_check.rules.findings import queue_options
+from upgrade_check.model.report import WORST_FIRST, Proof
 from upgrade_check.rules.case import Case, RawFinding
-from upgrade_check.rules.findings.changed_code import changed_code
 from upgrade_check.rules.computed_names import concealer
+from upgrade_check.rules.findings import queue_options
+from upgrade_check.rules.findings.changed_code import changed_code
 from upgrade_check.rules.findings.dependency_changed import dependency_changed
-from upgrade_check.rules.proofs.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle
 from upgrade_check.rules.findings.input_drift import input_drift
 from upgrade_check.rules.findings.message_lost import message_lost
 from upgrade_check.rules.findings.missing_ahead import barred_ahead
-from upgrade_check.rules.proofs.passed_helper import PassedHelpers
 from upgrade_check.rules.findings.queue_not_served import Serving
 from upgrade_check.rules.findings.replay_problems import replay_problems
-from upgrade_check.rules.proofs.same_behaviour import SameBehaviour
-from upgrade_check.rules.wiring.start_up import GIVE_WORKER
 from upgrade_check.rules.findings.wedges_if_passed import wedges_if_passed
+from upgrade_check.rules.proofs.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle
+from upgrade_check.rules.proofs.passed_helper import PassedHelpers
+from upgrade_check.rules.proofs.same_behaviour import SameBehaviour
 from upgrade_check.rules.wiring.changed import Rewiring, as_finding
+from upgrade_check.rules.wiring.start_up import GIVE_WORKER
 
 
 @dataclass
@@ -36,6 +37,12 @@ class Judgement:
     obstacles: list[Obstacle] | None = None  # None if the frontier proof was not tried
     acts_otherwise: str | None = None  # why the third proof failed, if it was tried
     compatibility: Compatibility | None = None  # of the workflow, for a run with findings
+
+    @property
+    def verdict(self) -> Verdict:
+        """With neither a finding nor a proof, it is in review."""
+        verdicts = (verdict_of(each.kind) for each in self.findings)
+        return min(verdicts, key=WORST_FIRST.index, default="migrate" if self.cleared_by else "review")
 
 
 @dataclass
@@ -128,7 +135,9 @@ class Judge:
         )
         doubts += [as_finding(each) for each in self.rewiring.differences if not (each.is_told and doubts)]
         doubts += input_drift(case, cleared)
-        judgement = Judgement([*findings], "passed-helper" if is_changed else "unchanged")
+        judgement = Judgement([*findings])
+        if not doubts and (self.comparison or observation.is_engines_own):
+            judgement.cleared_by = "passed-helper" if is_changed else "unchanged"
         if doubts and baseline and self.excerpts and not observation.is_cut_short:
             judgement.obstacles = self._frontier.obstacles(baseline, observation)
             doubts = (
@@ -136,7 +145,7 @@ class Judge:
                 if judgement.obstacles
                 else []
             )
-            judgement.cleared_by = "frontier"
+            judgement.cleared_by = None if doubts else "frontier"
         is_a_matter_of_code = doubts and not findings and all(each.change for each in doubts)
         if is_a_matter_of_code and (baseline or not self.excerpts) and not observation.is_cut_short:
             judgement.acts_otherwise = self._behaviour.obstacle(observation, baseline)

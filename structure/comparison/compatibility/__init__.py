@@ -1,7 +1,7 @@
 """From source alone: can the candidate replay every open history that the baseline can?
 
 Each build's outline becomes a graph, which is sliced down to all that feeds a guard or a command. If the two slices are
-bisimilar, and `payloads`, `new_faults` and `doubts` find nothing, the answer is yes. If `breaks` finds a place, it is no.
+bisimilar, and `payloads`, `new_faults` and `doubts` find nothing, the answer is yes. If `breaks` finds any, it is no.
 """
 
 import sys
@@ -19,7 +19,7 @@ from structure.analysis.slicing import Slice
 from structure.comparison.compatibility import doubts
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.breaks import Breaks
-from structure.comparison.compatibility.doubts import RUN_THE_CHECK, WRITE_AGAIN
+from structure.comparison.compatibility.doubts import RUN_THE_CHECK
 from structure.comparison.compatibility.inspected_classes import changed_and_inspected, handing_methods_on
 from structure.comparison.compatibility.new_faults import MissingParts, partial_operations, sure_faults
 from structure.comparison.compatibility.payloads import Payloads
@@ -35,21 +35,16 @@ SAME_COMMANDS = "it issues the same commands in the same order, up to patches, a
 ANY_NAME = "*"
 
 
-def compatibility(comparison: Comparison, builds: tuple[Manifest, Manifest], files: FileChanges | None) -> Answer:
-    """`files` is None if a manifest has no inventory."""
+def compatibility(comparison: Comparison, builds: tuple[Manifest, Manifest], files: FileChanges) -> Answer:
     root, texts = comparison.new.by_id[comparison.new.root], (comparison.old.outline, comparison.new.outline)
     place = root.file or None, root.line or None
-    if not comparison.is_changed and files and not files.paths:
+    if not comparison.is_changed and not files.paths:
         return Answer("compatible", "nothing changed")
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
-    old, new = map(read_outline, texts)
     try:
-        if "" in texts:
-            raise TooLarge
+        old, new = map(read_outline, texts)
         if not (old and new):
-            return Answer(
-                "undecided", "a manifest has no outline of it that this release can read", *place, WRITE_AGAIN
-            )
+            raise TooLarge
         found = list(_Inquiry(comparison, old, new).objections(files, builds))
     except TooLarge:
         return Answer("undecided", "it reaches too much code to follow", *place, RUN_THE_CHECK)
@@ -93,7 +88,7 @@ class _Inquiry:
                 return graph
             fixed = fixed | found
 
-    def objections(self, files: FileChanges | None, builds: Sequence[Manifest]) -> Iterator[Answer]:
+    def objections(self, files: FileChanges, builds: Sequence[Manifest]) -> Iterator[Answer]:
         before, after = self._before, self._after
         if before is not after:
             yield from self._of_the_code()

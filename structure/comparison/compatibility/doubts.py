@@ -14,7 +14,6 @@ from structure.comparison.pairing import Comparison
 from structure.manifest import Manifest
 from structure.source.tree import TEST_CODE
 
-WRITE_AGAIN = "Write it again: harvest-verify --ref TAG --emit-structure FILE"
 RUN_THE_CHECK = "Run upgrade-check against the runs in flight"
 
 
@@ -69,22 +68,18 @@ def set_from_outside(
 
 
 def start_up(
-    comparison: Comparison, new: Slice, files: FileChanges | None, own: set[Part], handing_on: Collection[Node]
+    comparison: Comparison, new: Slice, files: FileChanges, own: set[Part], handing_on: Collection[Node]
 ) -> Iterator[Answer]:
     """Something that code or data outside the workflow can set decides its commands, and some of that changed."""
-    for path, name in set_from_outside(comparison, files, own) if files else ():
+    for path, name in set_from_outside(comparison, files, own):
         is_a_value = name in comparison.new.exposed.writes and name != "environ"  # judged below, by whether it is read
         if not is_a_value:
             yield Answer("undecided", f"rests on {name}, which the change to {path} may set", path, None, RUN_THE_CHECK)
     for source in ("start-up", "environment"):
         kept = (each for each in new.graph.nodes if each in new.kept)
         read = next((each for each in kept if each.set_by == source or each in handing_on), None)
-        if read and files is None:
-            reason = "a guard rests on start-up, and a manifest has no inventory"
-            yield Answer("undecided", reason, read.file, read.line, WRITE_AGAIN)
-        for path in sorted(files.paths) if read and files else ():
-            assert read and files
-            if may_be_data(path) or (source == "start-up" and _can_set(path, files, own)):
+        for path in sorted(files.paths):
+            if read and (may_be_data(path) or (source == "start-up" and _can_set(path, files, own))):
                 what = read.op.name if isinstance(read.op, Given | Compute) and not read.is_own("call") else ""
                 reason = f"rests on {what or 'a value that outlives a run'}, which the change to {path} may have set"
                 yield Answer("undecided", reason, read.file, read.line, RUN_THE_CHECK)

@@ -1,4 +1,4 @@
-"""A guard that shows, compares or hashes an object rests on all of its class, and so does a library that is handed one."""
+"""A guard that shows, compares or hashes an object rests on all of its class, as does a library that is handed one."""
 
 from collections.abc import Iterator
 

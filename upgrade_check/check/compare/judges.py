@@ -8,7 +8,7 @@ from structure.effects.libraries import WRITE_ONLY
 from structure.engines import TABLES
 from structure.manifest import Workflow
 from structure.source.dependencies import Environment
-from upgrade_check.builds import Baseline, Build
+from upgrade_check.builds import Baseline, Builds
 from upgrade_check.builds.platforms import platform_upgrades
 from upgrade_check.check.compare.wirings import Wirings
 from upgrade_check.model.observation import Observation
@@ -16,12 +16,6 @@ from upgrade_check.model.run import Run
 from upgrade_check.pool import Pool
 from upgrade_check.replay.heap import fingerprint
 from upgrade_check.rules.judge import Judge
-
-NO_MANIFESTS = "no manifests were given. Add --baseline-ref, or --baseline-structure and --candidate-structure"
-NO_INVENTORY = (
-    "the baseline's manifest lists no files, so start-up code and data cannot be compared. "
-    "Write it again: harvest-verify --ref TAG --emit-structure FILE"
-)
 
 
 def _code_names(baseline: Baseline) -> frozenset[str]:
@@ -31,9 +25,10 @@ def _code_names(baseline: Baseline) -> frozenset[str]:
 
 
 class Judges:
-    def __init__(self, candidate: Build | None, pool: Pool, key: bytes, wirings: Wirings | None) -> None:
-        self.candidate, self.pool, self._key, self._wirings = candidate, pool, key, wirings
-        self._environment = Environment(candidate.search_path if candidate else [])
+    def __init__(self, builds: Builds, pool: Pool, key: bytes, wirings: Wirings | None) -> None:
+        self.candidate, self.pool, self._key, self._wirings = builds.candidate, pool, key, wirings
+        self._unavailable = builds.unavailable
+        self._environment = Environment(self.candidate.python.search_path if self.candidate else [])
         self._judge_for, self._code_names = cache(self._make_judge), cache(_code_names)
 
     def of(self, run: Run, observation: Observation, baseline: Baseline | None) -> Judge:
@@ -57,7 +52,7 @@ class Judges:
     ) -> Judge:
         judge = partial(Judge, fingerprint=partial(fingerprint, self._key))
         if not (self.candidate and self._wirings):
-            return judge(None, unavailable=NO_MANIFESTS)
+            return judge(None, unavailable=self._unavailable)
         if not baseline:
             return judge(
                 None,
@@ -81,13 +76,12 @@ class Judges:
         comparison = baseline.against_candidate.compare(old, new)
         rewiring = self._wirings.of(baseline, comparison)
         platform = platform_upgrades(baseline, self.candidate, TABLES[new.engine].package)
-        are_frames_alike = baseline.build.python_version == self.candidate.python_version
+        are_frames_alike = baseline.build.python.version == self.candidate.python.version
         return judge(
             comparison,
-            unavailable=None if baseline.files else NO_INVENTORY,
             rewiring=rewiring,
             held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries) | platform,
-            shares_packages=baseline.build.python == self.candidate.python,
+            shares_packages=baseline.build.python.path == self.candidate.python.path,
             lacks=self._wirings.lacks(baseline, new),
             compatibility=partial(baseline.compatibility, comparison),
             excerpts=(before, after) if before and after and are_frames_alike else None,
@@ -97,7 +91,7 @@ class Judges:
         """Among the distributions behind the library objects that the workflow reaches."""
         manifests, program = baseline.against_candidate, baseline.build.program
         upgraded = differing(manifests.old.locked(comparison.old), manifests.new.locked(comparison.new))
-        has_its_own = program and baseline.build.python != self.pool.candidate.python
+        has_its_own = program and baseline.build.python.path != self.pool.candidate.python
         modules = [each for each in libraries if each.partition(".")[0] not in (*sys.stdlib_module_names, *WRITE_ONLY)]
         if not (modules and (upgraded or has_its_own)):
             return {}

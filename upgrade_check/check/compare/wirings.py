@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from structure.common.errors import InputError
 from structure.comparison.compatibility.doubts import own_code
-from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from structure.manifest import Manifest, Workflow
 from upgrade_check.builds import Baseline, Build
@@ -15,14 +14,14 @@ from upgrade_check.pool import Pool
 from upgrade_check.pool.process import Launch
 from upgrade_check.rules.findings.missing_ahead import missing_ahead, missing_flags
 from upgrade_check.rules.findings.missing_settings import missing_settings
-from upgrade_check.rules.wiring.noise import steady_wiring
-from upgrade_check.rules.wiring.not_run import NotRun
 from upgrade_check.rules.findings.queue_not_served import Serving
 from upgrade_check.rules.findings.queue_options import of_queues_ahead
-from upgrade_check.rules.wiring.set_unseen import logs_are_read, set_unseen
-from upgrade_check.rules.wiring.start_up import StartUpChanges, closure
 from upgrade_check.rules.wiring.changed import Rewiring, not_walked, wiring_changed
 from upgrade_check.rules.wiring.facts import Difference
+from upgrade_check.rules.wiring.noise import steady_wiring
+from upgrade_check.rules.wiring.not_run import NotRun
+from upgrade_check.rules.wiring.set_unseen import logs_are_read, set_unseen
+from upgrade_check.rules.wiring.start_up import StartUpChanges, closure
 
 
 def _children(workflow: Workflow) -> set[str]:
@@ -58,7 +57,7 @@ class Wirings:
 
     def of(self, baseline: Baseline, comparison: Comparison) -> Rewiring:
         """With what differs for the workflows that it can start, itself included."""
-        own = self._own.get(comparison, Rewiring())
+        own = self._own_of(baseline, comparison)
         children = [
             Difference(
                 "wiring-changed",
@@ -72,13 +71,17 @@ class Wirings:
             for files in [dict.fromkeys(file for each in found for file in each.files)]
         ]
         family = (each for name in self._family([comparison.new.name]) for each in baseline.comparisons(name))
-        beyond = [one for each in family for one in self._own.get(each, Rewiring()).beyond_the_pairs]
+        beyond = [one for each in family for one in self._own_of(baseline, each).beyond_the_pairs]
         return replace(own, differences=[*own.differences, *children], beyond_the_pairs=beyond)
 
+    def _own_of(self, baseline: Baseline, comparison: Comparison) -> Rewiring:
+        if comparison in self._own:
+            return self._own[comparison]
+        why = f"no process that the check started has shown {comparison.new.name}"
+        return not_walked(baseline.files, why) if baseline.files.paths else Rewiring()
+
     def _below(self, baseline: Baseline, name: str) -> list[Difference]:
-        rewirings = (
-            self._own.get(each, Rewiring()) for one in self._family([name]) for each in baseline.comparisons(one)
-        )
+        rewirings = (self._own_of(baseline, each) for one in self._family([name]) for each in baseline.comparisons(one))
         return [each for one in rewirings for each in (*one.differences, *one.unsettled)]
 
     def has_changed(self, baseline: Baseline, name: str) -> bool:
@@ -105,18 +108,14 @@ class Wirings:
         known = {name if name in loaded.workflows else "*" for name in names}
         wanted = {name for name in self._family(known) if manifest.named(name)} - self._surveyed
         self._surveyed |= wanted
-        changed = [(each, each.files) for each in baselines if each.files and each.files.paths and wanted]
+        changed = [each for each in baselines if each.files.paths and wanted]
         surveyed = self._pool.survey(self._pool.candidate, _request(manifest, wanted, loaded)) if changed else None
-        for baseline, files in changed:
+        for baseline in changed:
             comparisons = [each for name in wanted for each in baseline.comparisons(name)]
             if surveyed:
-                self._compare(
-                    baseline, files, surveyed, [each for each in comparisons if each.new.name in surveyed.workflows]
-                )
-            else:
-                self._own |= {each: not_walked(files, "the walk ended the process") for each in comparisons}
+                self._compare(baseline, surveyed, [each for each in comparisons if each.new.name in surveyed.workflows])
             for each in comparisons:
-                serving, own = self.serving(baseline), self._own.setdefault(each, Rewiring())
+                serving, own = self.serving(baseline), self._own.setdefault(each, self._own_of(baseline, each))
                 own.differences += missing_ahead(each, serving, has_attribute)
                 own.unsettled += missing_flags(each, serving, self._needs())
                 own.differences += of_queues_ahead(serving.settings, each)
@@ -130,7 +129,7 @@ class Wirings:
     def lacks(self, baseline: Baseline, workflow: Workflow) -> str | None:
         """The settings of the workflow's worker that a module or a gate file does not have."""
         loaded, settings = self._pool.loaded(), self._candidate.manifest.settings
-        if loaded.workers is not None or not (baseline.files and missing_settings(settings, loaded)):
+        if loaded.workers is not None or not missing_settings(settings, loaded):
             return None
         start_up = StartUpChanges(baseline.files, StartUp())
         near = closure(self._not_run(baseline, start_up).worker_files(workflow.file), baseline.files.imports)
@@ -139,12 +138,12 @@ class Wirings:
     def _not_run(self, baseline: Baseline, start_up: StartUpChanges) -> NotRun:
         return NotRun(start_up, (baseline.build.manifest, self._candidate.manifest), self._pool.loaded().engine)
 
-    def _compare(self, baseline: Baseline, files: FileChanges, new: Surveyed, comparisons: list[Comparison]) -> None:
+    def _compare(self, baseline: Baseline, new: Surveyed, comparisons: list[Comparison]) -> None:
         loaded, launch = self._pool.loaded(), self._launches.get(baseline)
         app = self._pool.candidate.setup.app
         if app.is_from_pyproject and not (launch and launch.setup.app.commands == app.commands):
             new.start_up.opened.setdefault("pyproject.toml", set())  # which may give the baseline other commands
-        start_up = StartUpChanges(files, new.start_up)
+        start_up = StartUpChanges(baseline.files, new.start_up)
 
         def compare(before: Surveyed | None, after: Surveyed) -> list[Comparison]:
             """Returns those in which a value differs."""

@@ -65,9 +65,7 @@ def _lists(worker: Worker, workflow: str) -> bool:
 class Serving:
     """For one baseline. `settings` are what each build's replay worker loaded, where that is known."""
 
-    def __init__(
-        self, manifests: ManifestPair, files: FileChanges | None, settings: tuple[Loaded | None, Loaded]
-    ) -> None:
+    def __init__(self, manifests: ManifestPair, files: FileChanges, settings: tuple[Loaded | None, Loaded]) -> None:
         self.files, self.settings, engine = files, settings, settings[1].engine
         self._table, self.is_observed = TABLES[engine], settings[1].workers is not None
         sides = manifests.old, manifests.new
@@ -179,8 +177,7 @@ class Serving:
         return () if len(still) >= len(was) else tuple(path for path in was if path not in still)
 
     def _changed_files(self) -> tuple[str, ...]:
-        paths = self.files.paths if self.files else set()
-        return tuple(sorted(paths & {each.file for side in self._spelled for each in side}))
+        return tuple(sorted(self.files.paths & {each.file for side in self._spelled for each in side}))
 
     def _at(self, queue: str, finding: RawFinding) -> RawFinding:
         """At the edited worker, the one in the file that served the queue first."""

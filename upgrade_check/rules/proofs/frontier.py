@@ -15,9 +15,9 @@ from structure.names.scopes import Function
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
 from upgrade_check.rules.findings.changed_code import RUNS_AGAIN
-from upgrade_check.rules.wiring.walk import prefixes
 from upgrade_check.rules.wiring.changed import Rewiring
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE
+from upgrade_check.rules.wiring.walk import prefixes
 
 PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4
 TITLES = {PLACE: "same place", CODE: "same code ahead", STATE: "same state", HIDDEN: "same hidden state"}

@@ -7,9 +7,9 @@ from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from upgrade_check.model.wiring import FILES, Wiring
 from upgrade_check.rules.case import RawFinding
+from upgrade_check.rules.wiring.facts import BY_THE_ENGINE, Difference, Reached
 from upgrade_check.rules.wiring.start_up import GIVE_SOURCE, StartUpChanges
 from upgrade_check.rules.wiring.walk import WiringComparison
-from upgrade_check.rules.wiring.facts import BY_THE_ENGINE, Difference, Reached
 
 DIFFERS_AT_EACH_START = "that differs at each start, so the builds cannot be compared there"
 

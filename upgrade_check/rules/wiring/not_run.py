@@ -10,8 +10,8 @@ from functools import cache, cached_property
 from structure.manifest import Manifest
 from structure.source.file_parts import CALLED_LATER, MAIN, PLAIN_LISTS, TOP_LEVEL
 from structure.source.tree import TEST_CODE
-from upgrade_check.rules.wiring.start_up import GIVE_WORKER, StartUpChanges, closure
 from upgrade_check.rules.wiring.facts import Difference
+from upgrade_check.rules.wiring.start_up import GIVE_WORKER, StartUpChanges, closure
 
 Part = tuple[str, str]  # a file, and a function, a binding (`=name`), its top level or its main block
 UNANSWERED = "it follows a refused connection, which --allow-connect would allow, or a call to the engine"
@@ -100,7 +100,7 @@ class NotRun:
     def _is_a_value(self, file: str, name: str) -> bool:
         entry = self._files.new.get(file)
         is_imported = any(name in each.split(".") for each in entry.imports)
-        return name in entry.bindings and name not in entry.faces and not is_imported
+        return name in entry.bindings and name not in entry.metadata and not is_imported
 
     def _named_in(self, file: str) -> set[str]:
         return {name for part, names in self._mentions(file).items() if part != CALLED_LATER for name in names}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from structure.comparison.exposure import Exposure, Part
 from structure.manifest import Workflow
 from upgrade_check.model.wiring import LOGGING, Wiring
-from upgrade_check.rules.wiring.start_up import StartUpChanges
 from upgrade_check.rules.wiring.facts import Difference
+from upgrade_check.rules.wiring.start_up import StartUpChanges
 
 SEEN_WHOLE = {"csv", "decimal", "locale", "os"}  # the walk reads all of these libraries' state
 

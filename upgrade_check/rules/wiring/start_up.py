@@ -12,7 +12,7 @@ from structure.common.papers import may_be_data
 from structure.comparison.files import ChangedParts, FileChanges
 from structure.effects import package_of
 from structure.source.file_parts import TOP_LEVEL
-from upgrade_check.model.wiring import FACES, StartUp
+from upgrade_check.model.wiring import METADATA, StartUp
 from upgrade_check.rules.wiring.facts import Difference, Reached
 
 Item = TypeVar("Item")
@@ -108,18 +108,18 @@ class StartUpChanges:
         old, new = (side.get(path).imports for side in (self.files.old, self.files.new))
         return old != new and self._effects_imported(old) != self._effects_imported(new)
 
-    def _spread_bindings(self, with_faces: bool) -> tuple[dict[str, set[tuple[str, str]]], dict[str, set[str]]]:
+    def _spread_bindings(self, with_metadata: bool) -> tuple[dict[str, set[tuple[str, str]]], dict[str, set[str]]]:
         """By changed file: the bindings that its own lead to, and the files whose start-up code reads one."""
         bindings, readers = {}, dict[str, set[str]]()
-        signs = ("=", ":") if with_faces else "="
+        signs = ("=", ":") if with_metadata else "="
         for origin in sorted(self.files.paths & self.notes.loaded.keys()):
             parts = self.files.parts(origin)
-            owners = [each.partition(".")[::2] for each in parts.faces] if with_faces else []
-            faces = {owner for owner, member in owners if member not in parts.members.get(owner, ())}
-            bindings[origin], readers[origin] = {(origin, name) for name in parts.bindings | faces}, set()
+            owners = [each.partition(".")[::2] for each in parts.metadata] if with_metadata else []
+            metadata = {owner for owner, member in owners if member not in parts.members.get(owner, ())}
+            bindings[origin], readers[origin] = {(origin, name) for name in parts.bindings | metadata}, set()
             users = closure([origin], self._importers.__getitem__) & self.notes.loaded.keys()
             # Making an instance feels no new method or field. Only code that names one does, or that lists them all.
-            names = (parts.bindings - parts.members.keys()) | faces
+            names = (parts.bindings - parts.members.keys()) | metadata
             names |= {name for each in parts.members.values() for name in (*each, *REFLECTING)}
             while names:
                 found = {(file, part) for file in users for part in self.files.new.readers(file, names)}
@@ -133,10 +133,10 @@ class StartUpChanges:
         """Whether what defines it reads a binding that changed, as a default value may."""
         return any((file, name) in each for each in self._spread(False)[0].values())
 
-    def has_new_face(self, file: str, name: str) -> bool:
+    def has_new_metadata(self, file: str, name: str) -> bool:
         """Whether its docstring or annotations changed, or a name in those did."""
         is_indirect = any((file, f":{name}") in each for each in self._spread(True)[0].values())
-        return is_indirect or name in self.files.parts(file).faces
+        return is_indirect or name in self.files.parts(file).metadata
 
     @cached_property
     def _importers(self) -> defaultdict[str, set[str]]:
@@ -149,11 +149,11 @@ class StartUpChanges:
 
     def acting_otherwise(self, reached: Reached) -> dict[str, set[str]]:
         """The changed files that may make start-up do something else, each with the files whose code then would."""
-        return self._acting_otherwise(FACES in reached.granted)
+        return self._acting_otherwise(METADATA in reached.granted)
 
-    def _find_acting_otherwise(self, with_faces: bool) -> dict[str, set[str]]:
+    def _find_acting_otherwise(self, with_metadata: bool) -> dict[str, set[str]]:
         found = {path: set(openers) for path, openers in self.read.items()}
-        for path, readers in self._spread(with_faces)[1].items():
+        for path, readers in self._spread(with_metadata)[1].items():
             parts, (old, new) = self.files.parts(path), (self.files.old.get(path), self.files.new.get(path))
             if (
                 parts.is_unread

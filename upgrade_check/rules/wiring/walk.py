@@ -15,9 +15,9 @@ from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_
 from structure.manifest import Body, Workflow
 from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
+from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
 from upgrade_check.rules.wiring.start_up import StartUpChanges, closure
-from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 
 PATHS = "#paths"
 
@@ -191,8 +191,8 @@ class WiringComparison:
             self._differs(pair, trail)
         elif new.kind == "code":
             self._code(pair, trail, old, new)
-        elif new.kind == "face":
-            self._face(pair, trail, new.label)
+        elif new.kind == "metadata":
+            self._metadata(pair, trail, new.label)
         elif new.kind == "class":
             self._class(pair, trail, old, new)
         elif new.kind == "global":
@@ -213,11 +213,11 @@ class WiringComparison:
             self._children(pair, trail, old, new)
         return None
 
-    def _face(self, pair: _Pair, trail: _Trail, code: Code) -> None:
+    def _metadata(self, pair: _Pair, trail: _Trail, code: Code) -> None:
         name, start_up = code.qualname.partition(".<locals>")[0], self._start_up
         parts = self._files.parts(code.file)
         is_nested = name != code.qualname and name in parts.functions
-        has_changed = start_up.has_new_face(code.file, name) or start_up.is_rebound(code.file, name)
+        has_changed = start_up.has_new_metadata(code.file, name) or start_up.is_rebound(code.file, name)
         if self._is_alone and (parts.is_unread or is_nested or has_changed):
             summary = f"{trail.path} changed"
             self._found[Difference("wiring-changed", summary, file=code.file, line=code.line, files=(code.file,))].add(
@@ -325,11 +325,11 @@ class WiringComparison:
         has_changed = parts.is_unread or is_anonymous or outer in parts.functions or outer in parts.bindings
         if not is_described and (has_changed or self._start_up.is_rebound(file, outer)):
             self._changed_code(pair, file, qualname, line)
-        elif parts.is_unread or self._start_up.has_new_face(file, outer):
+        elif parts.is_unread or self._start_up.has_new_metadata(file, outer):
             node = self._new.nodes[pair.new or 0]
             # Behind the same gates as the docstring and annotations themselves.
             for name, index in node.edges:
-                if name in ("#face", "#reflected") and _use_along(name, node, pair.use):
+                if name in ("#metadata", "#reflected") and _use_along(name, node, pair.use):
                     summary = f"the docstring or annotations of {qualname} changed, and something may read them"
                     difference = Difference("wiring-changed", summary, file=file, line=line, files=(file,))
                     self._if_granted.append((self._new.nodes[index].label, pair, difference))
@@ -417,12 +417,12 @@ class WiringComparison:
 
 
 def _parts_of(is_told: bool) -> tuple[str, ...]:
-    return ("#attributes",) if is_told else ("#attributes", "#defaults", "#face", "#reflected")
+    return ("#attributes",) if is_told else ("#attributes", "#defaults", "#metadata", "#reflected")
 
 
 def _use_along(edge: str, owner: HeapNode, use: Use) -> Use | None:
     """None where the edge does not count."""
-    if edge in ("#face", "#members"):
+    if edge in ("#metadata", "#members"):
         return Use.HANDED if use is Use.HANDED else None
     if edge in ("#class", "#settings") or (owner.kind == "group" and owner.label == "member"):
         return Use.INSIDE
@@ -447,7 +447,7 @@ def _along(trail: _Trail, edge: str) -> _Trail:
 def _extended(path: str, edge: str) -> str:
     """A container's keys may be secrets, so they are left out."""
     name = edge.lstrip(".:!&").rstrip("^")
-    if edge in ("#face", "#reflected"):
+    if edge in ("#metadata", "#reflected"):
         return f"{path}'s"
     if path.endswith("'s"):
         return f"{path} {name}".rstrip()

@@ -1,0 +1,37 @@
+"""The fourth stage: lists the runs, while the first worker imports the application."""
+
+from functools import cache
+
+from structure.common.errors import InputError
+from upgrade_check.check.checker import Checker
+from upgrade_check.fleet import Fleet, engine_named_by, open_stores
+from upgrade_check.model.run import Selection, Store
+from upgrade_check.options import FleetOptions
+
+
+def select(
+    checker: Checker, options: FleetOptions, stores: list[Store] | None = None, selection: Selection | None = None
+) -> Fleet:
+    """Without `stores`, it opens those that the options name."""
+    pool = checker.pool
+    if stores is None:
+        may_imply = checker.app.has_settings and not (options.namespace or options.schema_name)
+        engine = engine_named_by(options) or pool.loaded().engine
+        stores = open_stores(options, engine, pool.loaded().namespace if may_imply else None)
+        for store in stores:
+            checker.cleanup.callback(store.close)
+    fleet = Fleet(stores, selection or options.selection())
+    fleet.survey()
+    fleet.narrow(options.limit, options.partition)
+    loaded, baselines = pool.loaded(), checker.builds.baselines
+    if other := next((each.engine for each in stores if each.engine != loaded.engine), None):
+        raise InputError(
+            f"The application is for {loaded.engine}, and the runs are from {other}. Check --worker or --app."
+        )
+    fleet.require_known_filters(
+        lambda name: name in loaded.workflows or any(each.build.manifest.named(name) for each in baselines)
+    )
+    names = {each.workflow_name for listed in fleet.listed.values() for each in listed}
+    checker.compared.walk(names, cache(fleet.has_search_attribute))
+    pool.warm_up(len(fleet))
+    return fleet
