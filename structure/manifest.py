@@ -144,7 +144,7 @@ class Source(BaseModel):
 class File(BaseModel):
     """An entry of the inventory. All but the hash is for Python, and is missing where that was not read."""
 
-    model_config = ConfigDict(serialize_by_alias=True)
+    model_config = ConfigDict(serialize_by_alias=True, extra="allow")  # an earlier model had more fields
 
     hash: str
     functions: dict[str, str] | None = None  # by qualified name, with all that is nested in them
@@ -166,6 +166,8 @@ class Lock(BaseModel):
 
 class Worker(BaseModel):
     """A place where the source says which queues are served."""
+
+    model_config = ConfigDict(extra="allow")
 
     engine: str
     role: Literal["worker", "declared", "stored", "launch"]  # the last serves what the others say
