@@ -210,7 +210,7 @@ class Manifest(BaseModel):
     settings: list[Setting] = []
     upgrades_runs: bool = False  # its settings have the engine move runs to the newest build
     harmless_log_hooks: list[str] | None = None  # as `file:name`. None if the digests leave no log call out.
-    files: dict[str, File] | None = None  # the inventory, which the first release did not write
+    files: dict[str, File] | None = None  # the inventory, which is filled in when the manifest is written
 
     @model_validator(mode="after")
     def _lists_every_source(self) -> Self:
@@ -251,7 +251,8 @@ class Manifest(BaseModel):
 
     def outdated(self, whose: str) -> str | None:
         """An earlier analyser's digests leave out what this one counts, so they support no verdict."""
-        return f"{whose} manifest is from an earlier release" if self.model_version < MODEL_VERSION else None
+        is_outdated = self.model_version < MODEL_VERSION or self.files is None
+        return f"{whose} manifest is from an earlier release" if is_outdated else None
 
     @property
     def toolchain(self) -> str:

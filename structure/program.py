@@ -129,6 +129,7 @@ class Program:
             workers=[worker for each in in_use for worker in each.all()],
             settings=[setting for each in in_use for setting in each.settings()],
             upgrades_runs=any(each.upgrades_runs() for each in in_use),
+            files={},
             harmless_log_hooks=[f"{each.file}:{each.qualname}" for each in self.log_hooks.found]
             if self.log_hooks.are_harmless
             else None,

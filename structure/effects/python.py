@@ -15,7 +15,7 @@ CONSUMES = replace(COMPUTES, writes=Writes.ITERATORS)
 COPIES = replace(PEEKS, writes=Writes.ITERATORS, shares=Shares.ITEMS)
 DEFERS = replace(SELECTS, writes=Writes.ITERATORS, is_lazy=True, gives=ITERATOR)
 SCHEDULES = replace(SELECTS, calls=Calls.TASKS, gives="asyncio.Future")
-READS_STATE = replace(PEEKS, uses_module_state=True)
+READS_STATE = replace(SELECTS, uses_module_state=True)  # it gives a text, or the default that it is given
 _HASHES = replace(COPIES, inspects=True)
 _SEARCHES = replace(CONSUMES, is_lazy=True)
 _ORDERS = replace(_HASHES, calls=Calls.FUNCTIONS)
@@ -49,7 +49,7 @@ FUNCTIONS = {
         (on_value(replace(DEFERS, gives=DATA)), "next"),
         (replace(DEFERS, calls=Calls.FUNCTIONS), "map filter"),
         (SELECTS, "super slice getattr staticmethod classmethod"),
-        (SELECTS, "dict.fromkeys"),
+        (replace(_HASHES, shares=Shares.ANYTHING), "dict.fromkeys"),
     ),
     **named("builtins.str.", (COMPUTES, "lower upper strip casefold")),
     **named(
@@ -62,7 +62,8 @@ FUNCTIONS = {
     **named(
         "", (PARSES, "decimal.Decimal fractions.Fraction uuid.UUID re.compile"), (COMPUTES, "uuid.uuid5 enum.auto")
     ),
-    **named("", (COMPUTES, "pathlib.Path pathlib.PurePath pathlib.PurePosixPath textwrap.dedent urllib.parse.quote")),
+    **named("", (COMPUTES, "pathlib.Path pathlib.PurePath pathlib.PurePosixPath textwrap.dedent")),
+    **named("", (CONSUMES, "urllib.parse.quote typing.NewType")),
     **named("os.path.", (COMPUTES, "join basename dirname splitext")),
     **named("re.", (COMPUTES, "escape"), (MAKES, "match fullmatch search findall split")),
     **named("re.", (replace(COMPUTES, calls=Calls.FUNCTIONS), "sub")),
@@ -75,7 +76,7 @@ FUNCTIONS = {
     **named("itertools.", (DEFERS, "chain chain.from_iterable islice product zip_longest pairwise count")),
     **named("functools.", (RUNS_CODE, "partial wraps")),
     **named("heapq.", (_REORDERS, "heappush heapify"), (on_value(_REORDERS), "heappop")),
-    **named("typing.", (SELECTS, "cast"), (COMPUTES, "TypeVar NewType")),
+    **named("typing.", (SELECTS, "cast"), (COMPUTES, "TypeVar")),
     **named("contextlib.", (SELECTS, "suppress nullcontext"), (RUNS_CODE, "contextmanager")),
     **named("contextvars.", (replace(SELECTS, gives="contextvars.ContextVar"), "ContextVar")),
     **named("asyncio.", (SCHEDULES, "gather create_task ensure_future wait wait_for shield as_completed run")),

@@ -9,6 +9,7 @@ from functools import cache
 from structure import effects
 from structure.effects.effect import Shares
 from structure.effects.libraries import LOGGER
+from structure.effects.python import READS_STATE
 from structure.engines import from_every_table
 from structure.names.registry import Definition, Registry
 from structure.names.scopes import Class, External, Function, Scope, Unit, Value
@@ -53,6 +54,8 @@ class Rebinding:
                 return depth > 20 or self.is_mutable(found, depth + 1) if isinstance(found, Value) else found is None
             name = found.name if isinstance(found, External) else ""
             effect = effects.of_function(name)
+            if effect == READS_STATE:
+                return any(can_change(each["value"]) for each in node.get("args", [])[1:])
             return not (effect.shares is Shares.NOTHING or effect.gives == LOGGER or name == "builtins.frozenset")
 
         return any(each is None or can_change(each) for each in (one.plain_value(value.name) for one in value.bindings))

@@ -184,6 +184,10 @@ DOUBLED, SPENT = ("+= cents", "+= cents * 2"), "await b(self.turns)"
 WOKEN = {"rest": TIP, "later": "await finish(run, '1', 0)"}
 ON_TEMPORAL = [
     flow("a_handler_that_sets_a_field", *DOUBLED, body=SPENT, rest=TIP, gives=ADDED),
+    flow("a_log_with_a_keyword", "await a()", "workflow.logger.warning('x', size=1)\nawait a()"),
+    flow(
+        "a_log_that_fits", "await a()", "workflow.logger.warning('x %s', order)\nawait a()", gives="migrate unchanged"
+    ),
     flow("a_log_with_a_reserved_extra", "await a()", "workflow.logger.warning('x', extra={'name': 1})\nawait a()"),
     flow(
         "a_log_of_what_is_only_annotated",

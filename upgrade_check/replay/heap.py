@@ -11,6 +11,7 @@ import fractions
 import functools
 import gc
 import hashlib
+import io
 import logging
 import pathlib
 import re
@@ -433,6 +434,8 @@ class Heap:
             return [base.getstate(value)]
         if base.__name__ == "_lru_cache_wrapper":
             return _cached_by(value)
+        if base in (io.StringIO, io.BytesIO):
+            return [base.getvalue(value), base.tell(value)]
         if base is re.Match:
             return [value.re, value.string, value.regs, value.pos, value.endpos]
         if base is _thread.LockType:

@@ -423,7 +423,7 @@ class WiringWalk(Heap):
         for name, member in ((name, each) for owner in own for name, each in vars(owner).items()):
             is_code = callable(member) or hasattr(type(member), "__get__")
             is_hook = (
-                name in IMPLICIT
+                name in (*IMPLICIT, *effects.OF_A_MAPPING)
                 or name in hooks
                 or (name.endswith("__") and type(member) in (FunctionType, staticmethod, classmethod))
             )

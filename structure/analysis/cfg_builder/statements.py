@@ -84,9 +84,7 @@ class Builder(Invocations):
             case ir.Temporary(depth):
                 return self.read(self.frame.name, f"#{depth}")
             case ir.Library(name) if name.startswith(("os.environ", "sys.")):
-                return self.compute(
-                    Compute("function", name, "value"), [], replace(READS_STATE, shares=Shares.ANYTHING)
-                )
+                return self.compute(Compute("function", name, "value"), [], READS_STATE)
             case ir.Library(name) | ir.Declared(name):
                 return Node(Constant(name), known=ir.Library(name))
             case ir.Function(name):
