@@ -21,10 +21,11 @@ class Exposure:
     def _parts_of(self, file: str) -> set[str]:
         return {*self._files.new.get(file).touches, *self._files.old.get(file).touches}
 
-    def changed_parts(self, path: str, near: Iterable[str] = ()) -> set[Part]:
+    def changed_parts(self, path: str, near: Iterable[str], less: Container[Part] = ()) -> set[Part]:
         """With those that use one of them, in that file or in one that is `near`, and what it newly imports."""
         parts = self._files.parts(path)
         own = {*parts.functions, *(f"={each}" for each in parts.bindings), *[TOP_LEVEL] * parts.effects}
+        own = {each for each in own if (path, each) not in less}
         names = {_name_of(each) for each in own}
         users = ((file, part) for file in {path, *near} for part in self._parts_of(file))
         old, new = ({*side.get(path).imports} for side in (self._files.old, self._files.new))

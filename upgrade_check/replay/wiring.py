@@ -423,7 +423,8 @@ class WiringWalk(Heap):
         for name, member in ((name, each) for owner in own for name, each in vars(owner).items()):
             is_code = callable(member) or hasattr(type(member), "__get__")
             is_hook = (
-                name in (*IMPLICIT, *effects.OF_A_MAPPING)
+                name in IMPLICIT
+                or (name in effects.OF_A_MAPPING and hasattr(kind, "__getitem__"))
                 or name in hooks
                 or (name.endswith("__") and type(member) in (FunctionType, staticmethod, classmethod))
             )

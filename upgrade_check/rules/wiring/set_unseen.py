@@ -17,7 +17,8 @@ def set_unseen(start_up: StartUpChanges, workflow: Workflow, own: set[Part]) -> 
     for path in sorted(start_up.files.paths & start_up.notes.loaded.keys()):
         parts = exposure.changed_parts(path, workflow.sources) - own
         ran = {each for each in parts if start_up.has_run(*each)}
-        libraries = {*exposure.of(ran).libraries} & {*workflow.exposed.libraries} - SEEN_WHOLE
+        ran_otherwise = ran & exposure.changed_parts(path, workflow.sources, less=parts - ran | own)
+        libraries = {*exposure.of(ran_otherwise).libraries} & {*workflow.exposed.libraries} - SEEN_WHOLE
         if name := exposure.sets(path, workflow, own | ran):
             summary = f"code in {path} changed that may run after start-up, and set {name}"
             yield Difference("wiring-changed", summary, file=path, files=(path,))
