@@ -54,7 +54,7 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
                 for each in findings
             ],
             "Commands": _commands(subject),
-            "Stands at": [f"{each.file}:{each.line} in {each.function}" for each in subject.observation.stands]
+            "Stands at": [f"{each.place} in {each.function}" for each in subject.observation.stands]
             + [f"the workflow has {subject.observation.ending}"] * bool(subject.observation.ending),
             "Can still reach": _reach(subject),
             "Proof 1: the helper has been passed": _first_proof(subject),

@@ -14,6 +14,10 @@ class Position(NamedTuple):
     line: int
     function: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -26,6 +30,10 @@ class Problem:
     commands: tuple[str, ...] = ()  # the recorded one and the issued one, where they part
     skipped_marker: str | None = None  # the recorded name of a patch marker that the code went past, if that is why
     particulars: str = ""
+
+
+def not_registered(workflow_name: str) -> Problem:
+    return Problem("workflow-not-registered", f"the candidate has no workflow {workflow_name}")
 
 
 class Recorded(NamedTuple):
@@ -123,9 +131,7 @@ class Observation:
     # Why this build's workers would not take the run up. That counts only if the baseline's would, since the check's
     # environment is not production's.
     turned_away: list[Problem] = field(default_factory=list)
-    barred: dict[str, str] = field(
-        default_factory=dict
-    )  # the commands that it may not issue, with the setting to blame
+    barred: dict[str, str] = field(default_factory=dict)  # commands that it may not issue, with the setting to blame
     computed_names: set[str] = field(default_factory=set)  # of commands, which this build's code does not spell
     upgrades_itself: bool | None = None  # if the workflow or its settings say whether the engine may move the run
     remark: str | None = None  # for the report, about what the deploy must mind

@@ -19,8 +19,8 @@ class LoadFailure(Exception):
 def place_of(error: BaseException, first_party: FirstParty) -> str:
     if isinstance(error, SyntaxError) and error.filename:
         return f" at {first_party.relative(error.filename) or error.filename}:{error.lineno}"
-    position = first_party.position(list(traceback.walk_tb(error.__traceback__))[::-1])
-    return f" at {position.file}:{position.line}" if position else ""
+    position = first_party.raised_at(error)
+    return f" at {position.place}" if position else ""
 
 
 def raised(error: BaseException, first_party: FirstParty) -> str:
@@ -38,18 +38,14 @@ def refusal_for(error: BaseException, session: Session) -> Refusal:
         return Refusal(str(error), is_of_start_up=isinstance(error, LoadFailure))
     first_party, frames = session.first_party, [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     folder, _, file = frames[-1].f_code.co_filename.rpartition(f"{os.sep}upgrade_check{os.sep}")
-    if folder == OUR_FOLDER and not (
-        isinstance(error, ImportError | SyntaxError | OSError) or file.startswith(STAND_INS)
-    ):
+    is_for_the_caller = isinstance(error, ImportError | SyntaxError | OSError) or file.startswith(STAND_INS)
+    if folder == OUR_FOLDER and not is_for_the_caller:
         return Refusal(
             f"upgrade-check itself raised {type(error).__name__} at {file}:{frames[-1].f_lineno}. That is no fault of "
             "the application's. Please report it"
         )
-    if not (
-        place_of(error, first_party)
-        or any(each.f_code.co_name in STARTERS for each in frames)
-        or isinstance(error, ImportError | SyntaxError)
-    ):
+    is_under_a_starter = any(each.f_code.co_name in STARTERS for each in frames)
+    if not (place_of(error, first_party) or is_under_a_starter or isinstance(error, ImportError | SyntaxError)):
         return Refusal(
             f"it imports, and then {frames[-1].f_globals.get('__name__')} raised {type(error).__name__} on the "
             "settings that the check has. Give the check what the worker is given"

@@ -3,6 +3,7 @@
 import os
 import sys
 import sysconfig
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.machinery import ModuleSpec
@@ -112,11 +113,9 @@ class FirstParty:
     def file_of(self, definition: type | ModuleType) -> str | None:
         if not issubclass(type(definition), ModuleType):
             module = sys.modules.get(definition.__module__)
-            return (
-                self.file_of(module)
-                if module and issubclass(type(module), ModuleType)
-                else self._files.get(definition.__module__)
-            )
+            if module and issubclass(type(module), ModuleType):
+                return self.file_of(module)
+            return self._files.get(definition.__module__)
         path = vars(definition).get("__file__")
         return self.relative(path) if isinstance(path, str) else None
 
@@ -136,17 +135,19 @@ class FirstParty:
 
     def position(self, frames: Iterable[tuple[FrameType, int]]) -> Position | None:
         """The first of the frames that is the application's."""
-        return next(
-            (
-                Position(file, line, frame.f_code.co_qualname)
-                for frame, line in frames
-                if (file := self.relative(frame.f_code.co_filename))
-            ),
-            None,
-        )
+        for frame, line in frames:
+            if file := self.relative(frame.f_code.co_filename):
+                return Position(file, line, frame.f_code.co_qualname)
+        return None
+
+    def standing_at(self, frames: Iterable[FrameType]) -> Position | None:
+        return self.position((frame, frame.f_lineno) for frame in frames)
+
+    def raised_at(self, error: BaseException) -> Position | None:
+        return self.position(reversed(list(traceback.walk_tb(error.__traceback__))))
 
     def current_position(self) -> Position | None:
-        return self.position((frame, frame.f_lineno) for frame in stack(sys._getframe()))
+        return self.standing_at(stack(sys._getframe()))
 
     def check_against_manifest(self) -> None:
         """Described files that nothing has imported yet may still be, by code ahead of a run."""

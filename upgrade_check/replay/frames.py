@@ -8,7 +8,7 @@ from itertools import islice
 from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, GeneratorType, MethodType
 from typing import Any
 
-from upgrade_check.model.observation import CodeLabel
+from upgrade_check.model.observation import CodeLabel, Position
 from upgrade_check.replay.audit import address
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.hidden_state import COMPREHENSION_FRAMES, KEEPER, THRESHOLD
@@ -43,6 +43,11 @@ def await_chain(suspendable: Any) -> tuple[list[FrameType], Any]:
         frames.append(frame)
         suspendable = getattr(suspendable, "_".join(SUSPENDABLE[type(suspendable)]))
     return frames, suspendable
+
+
+def where_tasks_stand(tasks: list[Any], first_party: FirstParty) -> list[Position]:
+    stacks = (reversed(await_chain(each.get_coro())[0]) for each in tasks)
+    return [position for frames in stacks if (position := first_party.standing_at(frames))]
 
 
 def code_label(code: CodeType, file: str) -> CodeLabel:

@@ -223,7 +223,7 @@ class Playback:
         return is_own and _is_raise(error) and isinstance(error, Exception) and not isinstance(error, AssertionError)
 
     def _failure(self, error: BaseException) -> Problem:
-        position = self._session.first_party.position(list(traceback.walk_tb(error.__traceback__))[::-1])
+        position = self._session.first_party.raised_at(error)
         # A worker may have died just before recording this very failure.
         is_plausible = not self._unused and not self._run.finished and self._is_deliberate(error)
         return Problem(

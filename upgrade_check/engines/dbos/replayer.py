@@ -12,11 +12,11 @@ from upgrade_check.engines.dbos.payloads import Payloads
 from upgrade_check.engines.dbos.playback import Playback
 from upgrade_check.engines.dbos.started import StartedWorkflow
 from upgrade_check.model.app import ANY, Loaded, Served, Settings
-from upgrade_check.model.observation import Frontier, Observation, Problem
+from upgrade_check.model.observation import Frontier, Observation, Problem, not_registered
 from upgrade_check.model.run import Run
 from upgrade_check.replay.confinement.guard import GUARD
 from upgrade_check.replay.first_party import stack
-from upgrade_check.replay.frames import await_chain
+from upgrade_check.replay.frames import where_tasks_stand
 from upgrade_check.replay.heap import EngineView, Stack
 from upgrade_check.replay.session import Session, Unsupported
 
@@ -114,8 +114,7 @@ class Replayer:
         workflow = private_api.workflows().get(run.workflow_name)
         playback = Playback(self._session, run, private_api.VIEW, private_api.is_engine_call)
         if workflow is None:
-            problem = Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")
-            playback.observation.problems, playback.observation.is_cut_short = [problem], True
+            playback.observation.problems, playback.observation.is_cut_short = [not_registered(run.workflow_name)], True
             return playback.conclude()
         private_api.playback = playback
         observation, module = playback.observation, inspect.unwrap(workflow).__module__
@@ -170,10 +169,8 @@ class Replayer:
         observation = playback.observation
         if playback.messages and all(each.if_changed for each in observation.problems):
             observation.problems += self._payloads.unchecked(playback)
-        for task in playback.scheduler.tasks if not observation.stands else ():
-            frames = await_chain(task.get_coro())[0][::-1]
-            if position := self._session.first_party.position((frame, frame.f_lineno) for frame in frames):
-                observation.stands.append(position)
+        if not observation.stands:
+            observation.stands = where_tasks_stand(playback.scheduler.tasks, self._session.first_party)
 
     def _result_differs(self, playback: Playback) -> bool:
         status = playback.record["status"]

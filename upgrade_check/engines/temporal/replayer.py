@@ -4,7 +4,6 @@ import asyncio
 import contextvars
 import inspect
 import sys
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -32,7 +31,7 @@ from upgrade_check.engines.temporal.sandboxes import Sandboxes
 from upgrade_check.engines.temporal.started import SANDBOX, StartedWorkflow, sandbox_refusal
 from upgrade_check.engines.temporal.trace_check import VIEW, TraceCheck, WorkerFacts
 from upgrade_check.model.app import ANY, Loaded, Served, Settings
-from upgrade_check.model.observation import Observation, Problem
+from upgrade_check.model.observation import Observation, Problem, not_registered
 from upgrade_check.model.run import Run
 from upgrade_check.model.wiring import OPTIONS, QUEUE, SETTINGS
 from upgrade_check.replay.heap import EngineView
@@ -175,7 +174,7 @@ class Replayer:
         except RuntimeError as error:
             if not (refusal := sandbox_refusal(error)):
                 raise
-            position = session.first_party.position(list(traceback.walk_tb(refusal.__traceback__))[::-1])
+            position = session.first_party.raised_at(refusal)
             raise Unsupported(
                 f"{SANDBOX} refuses to import {f'{position.file} (line {position.line})' if position else 'it'}, so no "
                 "worker would start. Import that module under `with workflow.unsafe.imports_passed_through():`"
@@ -231,8 +230,7 @@ class Replayer:
             default=None,
         )
         if model is None:
-            problem = Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")
-            return Observation(problems=[problem], is_cut_short=True)
+            return Observation(problems=[not_registered(run.workflow_name)], is_cut_short=True)
         return model.feeds.run(self._replay(run, model))
 
     async def _replay(self, run: Run, model: _Model) -> Observation:
@@ -243,9 +241,7 @@ class Replayer:
             _drop_the_end(history)
         check = TraceCheck(self._session, facts, run, HistoryIndex(history))
         if workflow is None:
-            return check.cut_short(
-                Problem("workflow-not-registered", f"the candidate has no workflow {run.workflow_name}")
-            )
+            return check.cut_short(not_registered(run.workflow_name))
         check.observation.recorded_ending = run.state if run.finished else None
         check.observation.runs_again = not run.finished and runs_again(history)
         self._session.note_source(check.observation, workflow.__module__)

@@ -20,7 +20,7 @@ from upgrade_check.engines.temporal.history import Command, HistoryIndex
 from upgrade_check.engines.temporal.probes import ConverterSpy, Trace, arity_problems
 from upgrade_check.model.observation import Emitted, Observation, Position, Problem, position_in
 from upgrade_check.model.run import Run
-from upgrade_check.replay.frames import await_chain
+from upgrade_check.replay.frames import where_tasks_stand
 from upgrade_check.replay.session import Session
 
 _FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
@@ -72,12 +72,7 @@ class TraceCheck:
         """Called before the SDK evicts the run, while its tasks still stand."""
         runtime, observation = trace.runtime, self.observation
         tasks = [each for each in trace.tasks if not each.done()]
-        stacks = (await_chain(each.get_coro())[0][::-1] for each in tasks)
-        observation.stands = [
-            position
-            for frames in stacks
-            if (position := self._session.first_party.position((frame, frame.f_lineno) for frame in frames))
-        ]
+        observation.stands = where_tasks_stand(tasks, self._session.first_party)
         fresh = {each.key for each in trace.commands if each.kind == "patch" and not each.is_replaying}
         observation.patches = {
             name: answer for name, answer in private_api.patch_answers(runtime).items() if name not in fresh
@@ -222,15 +217,10 @@ class TraceCheck:
         )
 
     def _position(self, failure: Any) -> Position | None:
-        frames = reversed(_FRAME.findall(failure.stack_trace))
-        return next(
-            (
-                Position(file, int(line), name)
-                for path, line, name in frames
-                if (file := self._session.first_party.relative(path))
-            ),
-            None,
-        )
+        for path, line, name in reversed(_FRAME.findall(failure.stack_trace)):
+            if file := self._session.first_party.relative(path):
+                return Position(file, int(line), name)
+        return None
 
     def _lost_signals(self, trace: Trace) -> Iterator[Problem]:
         handled = Counter(trace.handled)

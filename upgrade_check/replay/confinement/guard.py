@@ -99,7 +99,7 @@ class Guard:
     def _note(self, refused: Refused) -> None:
         if not self.is_on_a_bystander() or asyncio._get_running_loop():  # a codec runs on the worker's own loop
             position = self._first_party.current_position()
-            self._refused.append(refused._replace(place=position and f"{position.file}:{position.line}"))
+            self._refused.append(refused._replace(place=position and position.place))
             self._on_refusal()
 
     def _refuse(self, refused: Refused) -> NoReturn:

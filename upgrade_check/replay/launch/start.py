@@ -66,9 +66,8 @@ class Start:
         self._waits.for_ever()
 
     def _place(self, thread: int | None) -> str:
-        frames = stack(sys._current_frames().get(thread or 0))
-        position = self._session.first_party.position((each, each.f_lineno) for each in frames)
-        return f" at {position.file}:{position.line}" if position else ""
+        position = self._session.first_party.standing_at(stack(sys._current_frames().get(thread or 0)))
+        return f" at {position.place}" if position else ""
 
     def finish(self, ours: set[int | None]) -> None:
         """Returns once a worker would wait for work. `ours` are the threads that are not the program's."""
