@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel
 
@@ -44,17 +44,7 @@ def dump(run: Run, *, redacted: bool) -> Any:
 
 
 def load(history: Any, where: str, shard: str, execution_id: str | None) -> Run:
-    checked = validate(_History, history, where)
-    return run_of(
-        Record(
-            status=checked.status.model_dump(),
-            rows=list(checked.rows),
-            messages=list(checked.messages),
-            children=dict(checked.children),
-            read_at=checked.read_at,
-        ),
-        shard,
-    )
+    return run_of(cast(Record, validate(_History, history, where).model_dump()), shard)
 
 
 def _value(text: str, serialization: str | None) -> Any:

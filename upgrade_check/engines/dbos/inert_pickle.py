@@ -56,14 +56,12 @@ def _plain(value: Any) -> Any:
         name, arguments = arguments[0].__name__, arguments[1:]
     if isinstance(state, tuple) and len(state) == 2:  # a __dict__, and slots
         state = {**(state[0] or {}), **(state[1] or {})}
-    fields = (
-        state.get("__dict__", state)
-        if isinstance(state, dict)
-        else {f"field_{index}": each for index, each in enumerate(state or ())}
-    )
-    return Instance(
-        name, _plain(fields), arguments[0] if len(arguments) == 1 and isinstance(arguments[0], str | int) else None
-    )
+    if isinstance(state, dict):
+        fields = state.get("__dict__", state)
+    else:
+        fields = {f"field_{index}": each for index, each in enumerate(state or ())}
+    member = arguments[0] if len(arguments) == 1 and isinstance(arguments[0], str | int) else None
+    return Instance(name, _plain(fields), member)
 
 
 def outline_of(text: str) -> Any:

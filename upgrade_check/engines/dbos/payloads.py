@@ -13,14 +13,15 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from upgrade_check.engines.dbos import private_api
 from upgrade_check.engines.dbos.playback import Playback
+from upgrade_check.engines.dbos.private_api import decode, decode_error, decode_inputs, serializer_name
 from upgrade_check.model.kinds import Kind
 from upgrade_check.model.observation import Position, Problem
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.type_check import fits, type_name
 
 SCALARS = (str, int, float, bool, bytes, type(None))
+VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
 class Flaw(NamedTuple):
@@ -48,80 +49,52 @@ class Payloads:
         self._if_unlisted: Callable[[type], list[Flaw]] = cache(self._find_if_unlisted)
 
     def problems(self, playback: Playback, workflow: Any, steps: Callable[[str], Any]) -> Iterator[Problem]:
-        status = playback.record["status"]
-        yield from self._check(
-            "the input",
-            None,
-            private_api.decode_inputs,
-            status["inputs"],
-            status["serialization"],
-            partial(self._parameters, playback, workflow),
-        )
+        status, parameters = playback.record["status"], partial(self._parameters, playback, workflow)
+        yield from self._check("the input", None, decode_inputs, status["inputs"], status["serialization"], parameters)
         for index, row in playback.rows.items():
-            if row.child_workflow_id is None and row.output is not None and row.function_name != "DBOS.sleep":
-                yield from self._check(
-                    f"the result of {row.function_name}",
-                    index,
-                    private_api.decode,
-                    row.output,
-                    row.serialization,
-                    partial(self._result, steps(row.function_name), row.function_name),
-                )
-            elif row.error is not None and row.function_name != "DBOS.getResult":
-                yield from self._check(
-                    f"the error of {row.function_name}", index, private_api.decode_error, row.error, row.serialization
-                )
+            name = row.function_name
+            if row.child_workflow_id is None and row.output is not None and name != "DBOS.sleep":
+                result = partial(self._result, steps(name), name)
+                yield from self._check(f"the result of {name}", index, decode, row.output, row.serialization, result)
+            elif row.error is not None and name != "DBOS.getResult":
+                yield from self._check(f"the error of {name}", index, decode_error, row.error, row.serialization)
         for child in playback.children.values():
-            if child.output or child.error:
-                yield from self._check(
-                    f"the outcome of child {child.name}",
-                    None,
-                    private_api.decode if child.output else private_api.decode_error,
-                    child.output or child.error,
-                    child.serialization,
-                    if_changed=("workflow", ""),
-                )
+            if text := child.output or child.error:
+                what, decoder = f"the outcome of child {child.name}", decode if child.output else decode_error
+                yield from self._check(what, None, decoder, text, child.serialization, if_changed=("workflow", ""))
         for message in playback.messages:
-            yield from self._check(
-                "a pending message", None, private_api.decode, message.message, message.serialization
-            )
+            yield from self._check("a pending message", None, decode, message.message, message.serialization)
 
     def unchecked(self, playback: Playback) -> Iterator[Problem]:
         for message in playback.messages:
-            if private_api.serializer_name(message.serialization) != "py_pickle" and isinstance(
-                private_api.decode(message.message, message.serialization), dict | list
-            ):
-                yield Problem(
-                    "payload-unchecked",
-                    "a pending message is plain data, and no type says what the code will need of it",
-                    if_changed=("workflow", ""),
-                )
+            is_pickled = serializer_name(message.serialization) == "py_pickle"
+            if not is_pickled and isinstance(decode(message.message, message.serialization), dict | list):
+                detail = "a pending message is plain data, and no type says what the code will need of it"
+                yield Problem("payload-unchecked", detail, if_changed=("workflow", ""))
                 return
 
     def _check(
         self,
         what: str,
         index: int | None,
-        decode: Callable[[Any, str | None], Any],
+        decoder: Callable[[Any, str | None], Any],
         text: str | None,
         serializer: str | None,
         annotated: Callable[[Any], Iterator[Flaw]] | None = None,
         if_changed: tuple[str, str] | None = None,
     ) -> Iterator[Problem]:
         try:
-            value = decode(text, serializer)
+            value = decoder(text, serializer)
         except Exception as error:
             is_class_trouble = (
-                private_api.serializer_name(serializer) == "py_pickle"
+                serializer_name(serializer) == "py_pickle"
                 and isinstance(error, AttributeError | ImportError | TypeError | ValueError | KeyError)
                 and type(error).__module__ != "binascii"
             )
-            kind: Kind
-            kind, verb = (
-                ("payload-schema-violation", "no longer loads into its class")
-                if is_class_trouble
-                else ("history-undecodable", "cannot be decoded by the candidate's serializer")
-            )
+            kind: Kind = "history-undecodable"
+            verb = "cannot be decoded by the candidate's serializer"
+            if is_class_trouble:
+                kind, verb = "payload-schema-violation", "no longer loads into its class"
             yield Problem(kind, f"{what} {verb} ({type(error).__name__})", index, if_changed=if_changed)
             return
         flaws = [
@@ -143,28 +116,15 @@ class Payloads:
             return  # the replay raises this itself
         playback.note_inputs(bound.args[is_method:])
         for name, value in list(bound.arguments.items())[is_method:]:
-            is_single = bound.signature.parameters[name].kind not in (
-                inspect.Parameter.VAR_POSITIONAL,
-                inspect.Parameter.VAR_KEYWORD,
-            )
-            if is_single and value is not None and not fits(value, _hints(function).get(name)):
-                yield Flaw(
-                    "payload-schema-violation",
-                    f"does not fit the type of parameter {name}",
-                    ("signature", f"({name})"),
-                    self._position(function),
-                    _hints(function).get(name),
-                )
+            is_single = bound.signature.parameters[name].kind not in VARIADIC
+            if is_single and value is not None and not fits(value, hint := _hints(function).get(name)):
+                detail, position = f"does not fit the type of parameter {name}", self._position(function)
+                yield Flaw("payload-schema-violation", detail, ("signature", f"({name})"), position, hint)
 
     def _result(self, step: Any, name: str, value: Any) -> Iterator[Flaw]:
-        if step and value is not None and not fits(value, _hints(step).get("return")):
-            yield Flaw(
-                "payload-schema-violation",
-                "does not fit the step's result type",
-                ("signature", name),
-                self._position(step),
-                _hints(step).get("return"),
-            )
+        if step and value is not None and not fits(value, hint := _hints(step).get("return")):
+            detail = "does not fit the step's result type"
+            yield Flaw("payload-schema-violation", detail, ("signature", name), self._position(step), hint)
 
     def _flaws(self, start: Any) -> Iterator[Flaw]:
         pending, seen = [start], set()
@@ -215,44 +175,22 @@ class Payloads:
         has_lost = any(each not in fields and not each.startswith("_") and not hasattr(kind, each) for each in stored)
         for field in missing:
             is_optional = hasattr(fields[field], "is_required") and not fields[field].is_required()
-            if hasattr(kind, field) and not inspect.ismemberdescriptor(
-                getattr(kind, field)
-            ):  # the class's default shows through
+            default_shows_through = hasattr(kind, field) and not inspect.ismemberdescriptor(getattr(kind, field))
+            if default_shows_through:
                 if has_lost:
-                    yield Flaw(
-                        "payload-lossy",
-                        f"loses a recorded field of {name}, while {field} takes its default",
-                        None,
-                        position,
-                        _hints(kind).get(field),
-                    )
+                    detail = f"loses a recorded field of {name}, while {field} takes its default"
+                    yield Flaw("payload-lossy", detail, None, position, _hints(kind).get(field))
             elif is_optional and not self._is_mentioned(field):
-                yield Flaw(
-                    "payload-lossy",
-                    f"is a {name} without {field}: a stored model does not get a new field's default",
-                    None,
-                    position,
-                    _hints(kind).get(field),
-                )
+                detail = f"is a {name} without {field}: a stored model does not get a new field's default"
+                yield Flaw("payload-lossy", detail, None, position, _hints(kind).get(field))
             else:
-                yield Flaw(
-                    "payload-schema-violation",
-                    f"is a {name} without {field}, and reading that raises AttributeError",
-                    None,
-                    position,
-                    _hints(kind).get(field),
-                )
-        for field, value in stored.items():
-            if field in fields and not (
-                fits(value, _hints(kind).get(field)) and _meets_constraints(value, fields[field])
-            ):
-                yield Flaw(
-                    "payload-schema-violation",
-                    f"holds a {name} whose {field} no longer fits its type",
-                    ("type", name),
-                    position,
-                    _hints(kind).get(field),
-                )
+                detail = f"is a {name} without {field}, and reading that raises AttributeError"
+                yield Flaw("payload-schema-violation", detail, None, position, _hints(kind).get(field))
+        for field in (each for each in stored if each in fields):
+            value, hint = stored[field], _hints(kind).get(field)
+            if not (fits(value, hint) and _meets_constraints(value, fields[field])):
+                detail = f"holds a {name} whose {field} no longer fits its type"
+                yield Flaw("payload-schema-violation", detail, ("type", name), position, hint)
 
     def _search_sources(self, field: str) -> bool:
         return any(map(re.compile(rf"""[.'"]{re.escape(field)}\b""").search, self._first_party.texts()))

@@ -1,13 +1,13 @@
 """Answers one run's commands from its rows, and notes where the code departs from them."""
 
 import dis
-import traceback
 from collections.abc import Callable, Sequence
+from types import FrameType
 from typing import Any, NoReturn
 
 from upgrade_check.engines.dbos.history import FINISHED, IN_FLIGHT, NO_TOPIC, Child, Message, Record, Row, command_kind
 from upgrade_check.engines.dbos.scheduler import Scheduler
-from upgrade_check.model.observation import Emitted, Observation, Problem, Recorded, position_in
+from upgrade_check.model.observation import Emitted, Observation, Position, Problem, Recorded, position_in
 from upgrade_check.model.run import Run
 from upgrade_check.replay.heap import Described, EngineView
 from upgrade_check.replay.session import Session
@@ -42,12 +42,8 @@ class Playback:
         """None beyond the end of the history."""
         row = self.rows.get(function_id)
         if row and row.function_name != name:
-            self.depart(
-                function_id,
-                f"the history has {row.function_name} where the code issues {name}",
-                row.function_name,
-                name,
-            )
+            detail = f"the history has {row.function_name} where the code issues {name}"
+            self.depart(function_id, detail, row.function_name, name)
         self.emit(name, row, arguments)
         if name in TIMED_WAITS and self.is_sleep(function_id + 1):
             self.consume(function_id + 1)
@@ -99,20 +95,12 @@ class Playback:
         self.scheduler.stop()
 
     def depart(self, function_id: int | None, detail: str, *commands: str) -> NoReturn:
-        self.abort(
-            Problem(
-                "nondeterminism",
-                detail,
-                function_id,
-                self._session.first_party.current_position(),
-                commands=commands,
-                skipped_marker=self._marker_at(function_id),
-            )
-        )
+        self.abort(self._departure(function_id, detail, self._session.first_party.current_position(), commands))
 
-    def _marker_at(self, function_id: int | None) -> str | None:
-        row = None if function_id is None else self.rows.get(function_id)
-        return row.function_name if row and command_kind(row.function_name, starts_child=False) == "patch" else None
+    def _departure(self, index: int | None, detail: str, at: Position | None, commands: tuple[str, ...]) -> Problem:
+        row = None if index is None else self.rows.get(index)
+        marker = row.function_name if row and command_kind(row.function_name, starts_child=False) == "patch" else None
+        return Problem("nondeterminism", detail, index, at, commands=commands, skipped_marker=marker)
 
     def abort(self, problem: Problem) -> NoReturn:
         self.observation.problems.append(problem)
@@ -149,11 +137,8 @@ class Playback:
             self._session.fingerprint("" if each.topic == NO_TOPIC else each.topic) for each in self.messages
         ]
         if self.scheduler.lost_control and not observation.problems:
-            observation.problems.append(
-                Problem(
-                    "effect-blocked", "the workflow issues commands from a thread of its own (ERR_REPLAY_UNRECORDED)"
-                )
-            )
+            detail = "the workflow issues commands from a thread of its own (ERR_REPLAY_UNRECORDED)"
+            observation.problems.append(Problem("effect-blocked", detail))
             observation.is_cut_short = True
         if not observation.is_cut_short:
             observation.problems += self._judge()
@@ -174,53 +159,32 @@ class Playback:
             is_fan_out = failed_before and bool(self.scheduler.loops) and self._is_recorded_error(self.failure)
             return [] if is_fan_out else [self._session.lack_of_start_up(self.failure) or self._failure(self.failure)]
         if self._unused:
-            row = self.rows[min(self._unused)]
-            instead = (
-                f"waits for {self.observation.waiting_for[0]}"
-                if self.observation.waiting_for and not self.observation.ending
-                else "ends"
-            )
-            has = (
-                "shows the run waiting"
-                if self.is_sleep(row.function_id) and row.function_id == max(self.rows)
-                else f"has {row.function_name}"
-            )
-            return [
-                Problem(
-                    "nondeterminism",
-                    f"the history {has} where the code {instead}",
-                    row.function_id,
-                    next(iter(self.observation.stands), None),
-                    commands=(row.function_name, *self.observation.waiting_for[:1]),
-                    skipped_marker=self._marker_at(row.function_id),
-                )
-            ]
+            row, awaited = self.rows[min(self._unused)], self.observation.waiting_for[:1]
+            is_a_last_sleep = self.is_sleep(row.function_id) and row.function_id == max(self.rows)
+            has = "shows the run waiting" if is_a_last_sleep else f"has {row.function_name}"
+            instead = f"waits for {awaited[0]}" if awaited and not self.observation.ending else "ends"
+            detail, position = f"the history {has} where the code {instead}", next(iter(self.observation.stands), None)
+            return [self._departure(row.function_id, detail, position, (row.function_name, *awaited))]
         if not self.observation.ending and not self.scheduler.stops:
-            return [
-                Problem("replay-timed-out", "the workflow waits for something that is no command, and never goes on")
-            ]
+            detail = "the workflow waits for something that is no command, and never goes on"
+            return [Problem("replay-timed-out", detail)]
         return []
 
     def _is_recorded_error(self, error: BaseException) -> bool:
         """A recorded error is raised by the engine, from the function that read it."""
-        frame = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1]
-        return (
-            self._view.owns(frame)
-            and _is_raise(error)
-            and (
-                any(row.error for row in self.rows.values())
-                or any(each.status != "SUCCESS" for each in self.children.values())
-            )
-        )
+        frame = _frame_that_raises(error)
+        has_failed_child = any(each.status != "SUCCESS" for each in self.children.values())
+        has_an_error = has_failed_child or any(row.error for row in self.rows.values())
+        return frame is not None and self._view.owns(frame) and has_an_error
 
     def _is_business_failure(self, error: BaseException) -> bool:
         """A step's recorded error let through, or the workflow's own `raise` on an event that no worker has seen."""
         return self._is_recorded_error(error) or (self._took_fresh_event and self._is_deliberate(error))
 
     def _is_deliberate(self, error: BaseException) -> bool:
-        frame = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1]
-        is_own = self._session.first_party.relative(frame.f_code.co_filename) is not None
-        return is_own and _is_raise(error) and isinstance(error, Exception) and not isinstance(error, AssertionError)
+        frame = _frame_that_raises(error)
+        is_own = frame is not None and self._session.first_party.relative(frame.f_code.co_filename) is not None
+        return is_own and isinstance(error, Exception) and not isinstance(error, AssertionError)
 
     def _failure(self, error: BaseException) -> Problem:
         position = self._session.first_party.raised_at(error)
@@ -235,8 +199,10 @@ class Playback:
         )
 
 
-def _is_raise(error: BaseException) -> bool:
+def _frame_that_raises(error: BaseException) -> FrameType | None:
+    """None unless the error comes of a `raise` statement."""
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
-    return last is not None and dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    is_raise = last and dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return last.tb_frame if last and is_raise else None

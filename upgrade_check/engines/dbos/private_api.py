@@ -190,9 +190,8 @@ def owners_of(workflow: Any) -> dict[str, Any]:
         return any(each.__qualname__ == owner and each.__module__ == function.__module__ for each in kind.__mro__)
 
     classes = {f"class {name}": each for name, each in registry.class_info_map.items() if has_it(each)}
-    return classes | {
-        f"instance {name}": each for name, each in registry.instance_info_map.items() if has_it(type(each))
-    }
+    instances = {f"instance {name}": each for name, each in registry.instance_info_map.items() if has_it(type(each))}
+    return classes | instances
 
 
 def is_engine_call(call: Any) -> bool:
@@ -207,9 +206,8 @@ def _arguments() -> Any:
     """What the workflow passed to the command that is under way."""
     outermost: FrameType | None = None
     for frame in stack(sys._getframe()):
-        if frame.f_code.co_name == "_check_and_init" or (
-            frame.f_code.co_name == "check_and_init" and "inputs" in frame.f_locals
-        ):
+        function = frame.f_code.co_name
+        if function == "_check_and_init" or (function == "check_and_init" and "inputs" in frame.f_locals):
             return frame.f_locals["inputs"]
         if frame.f_code.co_filename.startswith(FOLDER):
             outermost = frame
@@ -237,11 +235,8 @@ class _View:
         kind = type(value)
         if kind is FunctionType and value.__code__.co_filename.startswith((FOLDER, __file__)):
             value = wrapped_by(value)[-1]
-            return (
-                Described(value.__qualname__)
-                if type(value) is FunctionType and value.__code__.co_filename.startswith(FOLDER)
-                else Described("registered", [value])
-            )
+            is_the_engines = type(value) is FunctionType and value.__code__.co_filename.startswith(FOLDER)
+            return Described(value.__qualname__) if is_the_engines else Described("registered", [value])
         if kind is _Database or (
             kind.__module__.startswith("dbos.") and not issubclass(kind, BaseException | type | dict)
         ):
@@ -250,10 +245,8 @@ class _View:
             if kind.__name__ == "StepReservation":
                 return Described("reservation", [value.step_id, value._used])
             if kind.__name__.startswith("Set"):
-                return Described(
-                    kind.__name__,
-                    {name: each for name, each in vars(value).items() if "token" not in name and "saved" not in name},
-                )
+                held = {name: each for name, each in vars(value).items() if "token" not in name and "saved" not in name}
+                return Described(kind.__name__, held)
             if kind.__name__.endswith(("DBOS", "Queue", "Datasource", "Database", "ThreadSafeEventDict")):
                 return Described(kind.__name__, [getattr(value, "name", None)])
         return value
@@ -310,22 +303,18 @@ class _Database(SQLiteSystemDatabase):  # type: ignore[misc]
         if message := current.take_message(topic):
             return True, decode(message.message, message.serialization)
         # Once the deadline is recorded, it stands whatever the code now asks for.
+        has_deadline = current.is_sleep(function_id + 1)
         current.wait(
-            function_id,
-            "DBOS.recv",
-            lambda: (topic, timeout_seconds > 0 if current.is_sleep(function_id + 1) else timeout_seconds),
+            function_id, "DBOS.recv", lambda: (topic, timeout_seconds > 0 if has_deadline else timeout_seconds)
         )
 
     def get_event_setup(self, target: str, key: str, timeout_seconds: float = 60, caller_ctx: Any = None) -> Any:
         current = _current()
         if caller_ctx is None:
             current.block("an event, from outside the workflow's context")
-        row = current.look_up(caller_ctx["function_id"], "DBOS.getEvent", lambda: (target, key))
-        return (
-            (True, decode(row.output, row.serialization))
-            if row
-            else current.wait(caller_ctx["function_id"], "DBOS.getEvent", lambda: (target, key, timeout_seconds))
-        )
+        if row := current.look_up(caller_ctx["function_id"], "DBOS.getEvent", lambda: (target, key)):
+            return True, decode(row.output, row.serialization)
+        current.wait(caller_ctx["function_id"], "DBOS.getEvent", lambda: (target, key, timeout_seconds))
 
     async def _run_event_setup_async(self, _events: object, setup: Callable[..., Any], *arguments: Any) -> Any:
         """Without the shielded task, which would outlive a cancelled wait."""
@@ -391,12 +380,9 @@ class _Database(SQLiteSystemDatabase):  # type: ignore[misc]
 
     def patch(self, *, workflow_id: str, function_id: int, patch_name: str) -> bool:
         later_rows_count = hasattr(SQLiteSystemDatabase, "get_checkpoint_at_or_after")
-        row = self._patch_row(function_id, later_rows_count=later_rows_count, name=patch_name)
-        return (
-            _current().observation.patches[patch_name]
-            if row
-            else _current().wait(function_id, patch_name, lambda: None)
-        )
+        if self._patch_row(function_id, later_rows_count=later_rows_count, name=patch_name):
+            return _current().observation.patches[patch_name]
+        _current().wait(function_id, patch_name, lambda: None)
 
     def deprecate_patch(self, *, workflow_id: str, function_id: int, patch_name: str) -> bool:
         row = self._patch_row(function_id, later_rows_count=False, name=patch_name)
@@ -482,11 +468,9 @@ def _launch(self: Any, *_: Any, migrate: bool = True, **__: Any) -> None:
             database.create_application_version(GlobalParams.app_version)
         database.suspend = _SuspendHooks(database)
         self._sys_db_field, self._executor_field, self._background_event_loop = database, _Executor(), _BackgroundLoop()
-        self._app_db_field = (
-            SimpleNamespace(sessionmaker=import_module("sqlalchemy.orm").sessionmaker())
-            if hasattr(api, "ApplicationDatabase")
-            else None
-        )
+        self._app_db_field = None
+        if hasattr(api, "ApplicationDatabase"):
+            self._app_db_field = SimpleNamespace(sessionmaker=import_module("sqlalchemy.orm").sessionmaker())
         self._notification_listener_polling_interval_sec, self._launched = 1.0, True
 
 
@@ -518,17 +502,11 @@ def _noting_step(
     invoke: Any, owner: Any, context: Any, function: Any, arguments: Any, keywords: Any, **options: Any
 ) -> Any:
     if playback and playback.wants_frontier:
-        code = inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
-        captured = (
-            [cell.cell_contents for cell in getattr(code, "__closure__", None) or ()]
-            if not hasattr(function, "dbos_function_name")
-            else []
-        )
-        bound = (
-            (function.args, function.keywords)
-            if isinstance(function, functools.partial)
-            else getattr(function, "__self__", None)
-        )
+        is_partial = isinstance(function, functools.partial)
+        code = inspect.unwrap(function.func if is_partial else function)
+        cells = () if hasattr(function, "dbos_function_name") else getattr(code, "__closure__", None) or ()
+        captured = [cell.cell_contents for cell in cells]
+        bound = (function.args, function.keywords) if is_partial else getattr(function, "__self__", None)
         call = Described("step", [arguments, keywords, bound, *captured, Described("options", options)])
         attempts = options["max_attempts"] if options.get("durable_retries") else 1
         playback.step_calls |= {context.function_id + 2 * attempt: call for attempt in range(attempts)}
@@ -580,17 +558,12 @@ def _disarm_datasources() -> None:
         pass
 
     owners: list[object] = [import_module("dbos._workflow_commands")]
-    owners += [
-        each
-        for name in ("postgres", "sqlite")
-        for each in vars(import_module(f"dbos._datasource_{name}")).values()
-        if isinstance(each, type)
-    ]
+    for name in ("postgres", "sqlite"):
+        owners += [each for each in vars(import_module(f"dbos._datasource_{name}")).values() if isinstance(each, type)]
     for owner in owners:
         for name, function in list(vars(owner).items()):
-            if name in ("run_migrations", "verify_migrations") or name.startswith(
-                "delete_completed_datasource_checkpoints"
-            ):
+            is_a_migration = name in ("run_migrations", "verify_migrations")
+            if is_a_migration or name.startswith("delete_completed_datasource_checkpoints"):
                 setattr(owner, name, nothing_async if inspect.iscoroutinefunction(function) else nothing)
 
 

@@ -30,12 +30,10 @@ VERSION_MOVES = (
 )
 
 
-def _own_workflows() -> list[str]:
-    return [
-        name
-        for name, each in private_api.workflows().items()
-        if not inspect.unwrap(each).__module__.startswith("dbos.")
-    ]
+def _own_workflows() -> dict[str, str]:
+    """Those that DBOS itself does not define, each with its module."""
+    modules = {name: inspect.unwrap(each).__module__ for name, each in private_api.workflows().items()}
+    return {name: module for name, module in modules.items() if not module.startswith("dbos.")}
 
 
 def discover(session: Session) -> Settings | None:
@@ -48,9 +46,8 @@ class Replayer:
     def __init__(self, session: Session, options: dict[str, Any], start_up: Callable[[], None]) -> None:
         if options.keys() - {"modules", "config", *private_api.KEPT_CONFIG}:
             raise Unsupported(f"a replay on DBOS can only override: {', '.join(private_api.KEPT_CONFIG)}")
-        config = options.get("config", {}) | {
-            name: options[name] for name in private_api.KEPT_CONFIG if name in options
-        }
+        given = {name: options[name] for name in private_api.KEPT_CONFIG if name in options}
+        config = options.get("config", {}) | given
         private_api.overrides.update(config | private_api.overrides)
         for module in options.get("modules", ()):
             import_module(module)
@@ -70,10 +67,8 @@ class Replayer:
             settings={name: [] for name in (*private_api.configured, "enable_patching")},
             of_libraries=[
                 name
-                for name in _own_workflows()
-                if not session.first_party.has_package(
-                    str(inspect.unwrap(private_api.workflows()[name]).__module__).partition(".")[0]
-                )
+                for name, module in _own_workflows().items()
+                if not session.first_party.has_package(module.partition(".")[0])
             ],
             queues=private_api.listening(),
             declared=worker_options.declared_queues(session),
@@ -127,8 +122,8 @@ class Replayer:
         playback.scheduler.run(lambda: self._drive(playback, workflow))
         GUARD.on_effect = private_api.playback = None
         playback.conclude()
-        if any(each.kind == "history-undecodable" for each in observation.problems):
-            observation.problems = [each for each in observation.problems if each.kind == "history-undecodable"][:1]
+        if undecodable := [each for each in observation.problems if each.kind == "history-undecodable"]:
+            observation.problems = undecodable[:1]
         self._note_where_tasks_stand(playback)
         if not run.finished:
             observation.barred = admission.barred(playback.record["status"], self._roles)
@@ -143,22 +138,16 @@ class Replayer:
         return observation
 
     def _drive(self, playback: Playback, workflow: Any) -> None:
-        problems = playback.observation.problems
+        problems, status = playback.observation.problems, playback.record["status"]
         try:
-            problems += _with_inputs(playback.record["status"])
+            problems += _with_inputs(status)
             problems += [] if problems else self._payloads.problems(playback, workflow, self._step)
-            if playback.record["status"].get("context") is None and not any(
-                each.kind == "history-undecodable" for each in problems
-            ):
-                private_api.dispatch(playback.record["status"])
+            if status.get("context") is None and not any(each.kind == "history-undecodable" for each in problems):
+                private_api.dispatch(status)
         except BaseException as error:
             if private_api.is_unregistered(error):
-                playback.abort(
-                    Problem(
-                        "workflow-not-registered",
-                        "the candidate does not register this run's class, instance or durable object",
-                    )
-                )
+                detail = "the candidate does not register this run's class, instance or durable object"
+                playback.abort(Problem("workflow-not-registered", detail))
             playback.end(error)
         # The second task is the body's, which may end by an error that DBOS does not catch.
         for task in playback.scheduler.tasks[1:2]:
@@ -193,12 +182,8 @@ class Replayer:
             "the messages left": tuple(playback.observation.pending_topics),
             "a timer or callback": [private_api.loop_state(each) for each in scheduler.loops],
         }
-        return self._session.frontier(
-            run,
-            self._session.heap(private_api.VIEW),
-            [*tasks, *(each for each in scheduler.tasks if not each.done())],
-            engine,
-        )
+        unfinished = [each for each in scheduler.tasks if not each.done()]
+        return self._session.frontier(run, self._session.heap(private_api.VIEW), [*tasks, *unfinished], engine)
 
 
 def _with_inputs(status: dict[str, Any]) -> list[Problem]:

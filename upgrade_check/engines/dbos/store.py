@@ -61,6 +61,12 @@ REPLICATION = sa.text("""
            coalesce(pg_last_wal_receive_lsn() - '0/0', 0) AS received, pg_last_wal_replay_lsn() - '0/0' AS applied
 """)
 SCHEDULES = "workflow_schedules"
+NEEDED_TABLES = ("workflow_status", "operation_outputs", "notifications")
+PAYLOAD_TABLES = ("workflow_input", "workflow_output")
+SCHEMAS = sa.text("""
+    SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE relname = 'workflow_status' ORDER BY 1
+""")
 # The tables in which security is on for this role, less those whose policies plainly show it everything.
 HIDES_ROWS = sa.text("""
     WITH policy AS (
@@ -86,6 +92,7 @@ CAUSES = {
     "malformed": "the SQLite file is damaged. Copy it again",
     "locked": "the SQLite file is locked. Try again",
 }
+UNREACHABLE = "the connection failed or was lost. Check the URL, and that the server is up"
 
 
 def _of_the_application(table: sa.TableClause, selection: Selection) -> list[Any]:
@@ -144,25 +151,13 @@ class DbosStore:
                 yield connection
         except sa.exc.SQLAlchemyError as error:
             text = str(getattr(error, "orig", "")).lower()
-            raise StoreError(
-                next(
-                    (cause for sign, cause in CAUSES.items() if sign in text),
-                    "the connection failed or was lost. Check the URL, and that the server is up",
-                )
-            ) from None
+            raise StoreError(next((cause for sign, cause in CAUSES.items() if sign in text), UNREACHABLE)) from None
 
     @cached_property
     def _tables(self) -> dict[str, sa.TableClause]:
         with self._snapshot() as connection:
             self.schema = None if self._is_sqlite else self._wanted_schema or self._find_schema(connection)
-            names = [
-                "workflow_status",
-                "operation_outputs",
-                "notifications",
-                "workflow_input",
-                "workflow_output",
-                SCHEDULES,
-            ]
+            names = [*NEEDED_TABLES, *PAYLOAD_TABLES, SCHEDULES]
             found = sa.inspect(connection).get_multi_columns(self.schema, filter_names=names)
             if table := not self._is_sqlite and connection.scalar(HIDES_ROWS, {"schema": self.schema, "names": names}):
                 raise StoreError(
@@ -173,7 +168,7 @@ class DbosStore:
             name: sa.table(name, *(sa.column(each["name"]) for each in columns), schema=self.schema)
             for (_, name), columns in found.items()
         }
-        if not tables.keys() >= set(names[:3]):
+        if not tables.keys() >= set(NEEDED_TABLES):
             raise StoreError(
                 "it has no DBOS tables. Give the system database, whose name often ends in _dbos_sys, "
                 "and check --schema"
@@ -183,14 +178,7 @@ class DbosStore:
         return tables
 
     def _find_schema(self, connection: sa.Connection) -> str:
-        schemas: list[str] = list(
-            connection.scalars(
-                sa.text(
-                    "SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE relname "
-                    "= 'workflow_status' ORDER BY 1"
-                )
-            )
-        )
+        schemas: list[str] = list(connection.scalars(SCHEMAS))
         if len(schemas) > 1:
             raise StoreError(f"several schemas hold DBOS tables ({', '.join(schemas)}). Choose one with --schema")
         return schemas[0] if schemas else "dbos"
@@ -255,10 +243,9 @@ class DbosStore:
         def fetch() -> list[sa.RowMapping]:
             if (table := self._tables.get(SCHEDULES)) is None:
                 return []
+            query = sa.select(table).where(*_of_the_application(table, selection))
             with self._snapshot() as connection:
-                return list(
-                    connection.execute(sa.select(table).where(*_of_the_application(table, selection))).mappings()
-                )
+                return list(connection.execute(query).mappings())
 
         for each in within(self._timeout, fetch):
             if selection.workflow_name in (None, each["workflow_name"]):
@@ -282,10 +269,9 @@ class DbosStore:
         def ask() -> bool:
             column = self._tables["workflow_status"].c.get(FILTER_COLUMNS[filter_name])
             with self._snapshot() as connection:
-                return (
-                    column is not None
-                    and connection.execute(sa.select(column).where(column == value).limit(1)).first() is not None
-                )
+                if column is None:
+                    return False
+                return connection.execute(sa.select(column).where(column == value).limit(1)).first() is not None
 
         return within(self._timeout, ask)
 
@@ -302,7 +288,7 @@ class DbosStore:
         status = self._tables["workflow_status"]
         source: sa.FromClause = status
         selected: list[Any] = [status.c[name] for name in columns if name in status.c]
-        homes = [self._tables[name] for name in ("workflow_input", "workflow_output") if name in self._tables]
+        homes = [self._tables[name] for name in PAYLOAD_TABLES if name in self._tables]
         for table in homes:
             source = source.outerjoin(table, table.c.workflow_uuid == status.c.workflow_uuid)
         selected += [
@@ -316,26 +302,15 @@ class DbosStore:
         return column.in_(ids) if self._is_sqlite else column == sa.any_(sa.literal(ids, sa.ARRAY(sa.Text)))
 
     def _read_page(self, ids: list[str], selection: Selection) -> list[Run]:
-        status, steps, mail = (
-            self._tables[name].c for name in ("workflow_status", "operation_outputs", "notifications")
-        )
+        status, steps, mail = (self._tables[name].c for name in NEEDED_TABLES)
+        wanted = self._is_among(status.workflow_uuid, ids), *self._conditions(selection)
+        of_runs = self._with_payloads(STATUS_COLUMNS, ("inputs", "output", "error")).where(*wanted)
+        of_steps = sa.select(steps.workflow_uuid, *(steps[name] for name in Row._fields))
         rows, messages = defaultdict(list), defaultdict(list)
         with self._snapshot() as connection:
             read_at = time.time()
-            statuses = (
-                connection.execute(
-                    self._with_payloads(STATUS_COLUMNS, ("inputs", "output", "error")).where(
-                        self._is_among(status.workflow_uuid, ids), *self._conditions(selection)
-                    )
-                )
-                .mappings()
-                .all()
-            )
-            for row in connection.execute(
-                sa.select(steps.workflow_uuid, *(steps[name] for name in Row._fields)).where(
-                    self._is_among(steps.workflow_uuid, ids)
-                )
-            ).all():
+            statuses = connection.execute(of_runs).mappings().all()
+            for row in connection.execute(of_steps.where(self._is_among(steps.workflow_uuid, ids))).all():
                 rows[row[0]].append(row[1:])
             for row in connection.execute(
                 sa.select(mail.destination_uuid, *(mail[name] for name in Message._fields))
@@ -351,19 +326,13 @@ class DbosStore:
                     row["workflow_uuid"]: tuple(row[name] for name in Child._fields)
                     for row in connection.execute(query.where(status.workflow_uuid.in_(started))).mappings()
                 }
-        return [
-            run_of(
-                Record(
-                    status=dict(each),
-                    rows=sorted(rows[each["workflow_uuid"]]),
-                    messages=messages[each["workflow_uuid"]],
-                    read_at=read_at,
-                    children={row[-1]: children[row[-1]] for row in rows[each["workflow_uuid"]] if row[-1] in children},
-                ),
-                self.label,
-            )
-            for each in statuses
-        ]
+        runs = []
+        for each in statuses:
+            own, pending = sorted(rows[each["workflow_uuid"]]), messages[each["workflow_uuid"]]
+            its_children = {row[-1]: children[row[-1]] for row in rows[each["workflow_uuid"]] if row[-1] in children}
+            record = Record(status=dict(each), rows=own, messages=pending, read_at=read_at, children=its_children)
+            runs.append(run_of(record, self.label))
+        return runs
 
     def close(self) -> None:
         if "_engine" in vars(self):
