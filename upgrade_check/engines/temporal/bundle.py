@@ -14,14 +14,7 @@ from temporalio.client import WorkflowHistory
 from structure.common.errors import InputError
 from structure.common.files import parse_json
 from upgrade_check.engines.temporal.commands import recorded_payloads
-from upgrade_check.engines.temporal.history import (
-    STORAGE_REFERENCES,
-    Command,
-    HistoryIndex,
-    attributes,
-    kind_of,
-    run_of,
-)
+from upgrade_check.engines.temporal.history import Command, HistoryIndex, attributes, kind_of, refers_to_storage, run_of
 from upgrade_check.model.payload import OPAQUE, Recording
 from upgrade_check.model.run import Run, is_named_like_code
 
@@ -36,11 +29,9 @@ def _redacted(command: Command) -> str:
 
 def dump(run: Run, *, redacted: bool) -> Any:
     history = History.FromString(run.record)
-    return (
-        {"commands": [[each.event_id, _redacted(each)] for each in HistoryIndex(history).commands]}
-        if redacted
-        else MessageToDict(history)
-    )
+    if redacted:
+        return {"commands": [[each.event_id, _redacted(each)] for each in HistoryIndex(history).commands]}
+    return MessageToDict(history)
 
 
 def _is_as_stored(payload: Any) -> bool:
@@ -55,11 +46,11 @@ def _is_as_stored(payload: Any) -> bool:
         return False
 
 
-def _payload_lists(data: Any) -> Iterator[list[Any]]:
+def _payloads_in(data: Any) -> Iterator[Any]:
     pending = [data]
     for each in pending:
         if isinstance(each, dict) and isinstance(each.get("payloads"), list):
-            yield each["payloads"]
+            yield from each["payloads"]
         elif isinstance(each, dict | list):
             pending += each.values() if isinstance(each, dict) else each
 
@@ -75,9 +66,7 @@ def load(history: Any, where: str, shard: str, execution_id: str | None) -> Run:
     events = history.get("events") if isinstance(history, dict) else history
     if not isinstance(events, list) or not 0 < len(events) <= MAX_EVENTS:
         raise InputError(f"{where} is not a history of 1 to {MAX_EVENTS:,} events. Export it again.")
-    if execution_id is None and not all(
-        _is_as_stored(each) for payloads in _payload_lists(events) for each in payloads
-    ):
+    if execution_id is None and not all(map(_is_as_stored, _payloads_in(events))):
         raise InputError(
             f"{where} has decoded payloads, as the Web UI can save them. Download it with payloads encoded, "
             "or use `temporal workflow show --output json`."
@@ -97,9 +86,7 @@ def load(history: Any, where: str, shard: str, execution_id: str | None) -> Run:
 def _value(payload: Payload) -> Any:
     encoding = payload.metadata.get("encoding", b"")
     try:
-        is_readable = encoding.startswith(b"json/") and not any(
-            sign in payload.SerializeToString() for sign in STORAGE_REFERENCES
-        )
+        is_readable = encoding.startswith(b"json/") and not refers_to_storage(payload.SerializeToString())
         return json.loads(payload.data) if is_readable else None if encoding == b"binary/null" else OPAQUE
     except (ValueError, RecursionError):
         return OPAQUE
@@ -124,15 +111,10 @@ def recordings(run: Run) -> Iterator[Recording]:
     for command in history.commands:
         if command.kind in ("activity", "child"):
             yield Recording(str(command.key), "input", _arguments(recorded_payloads(command)))
-            yield from (
-                _outcome(str(command.key), attributes(history.events[command.closed_at - 1]))
-                if command.closed_at
-                else ()
-            )
+            if command.closed_at:
+                yield from _outcome(str(command.key), attributes(history.events[command.closed_at - 1]))
         elif command.kind in ("completed", "failed"):
             yield from _outcome("", command.attributes)
         elif command.kind == "local_activity" and "result" in command.attributes.details:
-            yield from (
-                Recording(str(command.key), "result", _value(each))
-                for each in command.attributes.details["result"].payloads
-            )
+            for each in command.attributes.details["result"].payloads:
+                yield Recording(str(command.key), "result", _value(each))

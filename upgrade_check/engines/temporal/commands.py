@@ -96,25 +96,18 @@ def pair(commands: list[Issued], history: list[Command]) -> tuple[Issued | None,
     replayed = [each for each in commands if each.is_replaying]
     cancelled = {(CANCELS[each.kind], each.sequence) for each in replayed if each.kind in CANCELS}
     known = Counter((each.kind, each.id) for each in history if not each.is_matched_by_order)
-    # A command that is cancelled in the task that issued it leaves no event.
-    sent = [
-        each
-        for each in replayed
-        if each.kind in PAIRED
-        and not (
-            (each.kind, each.sequence) in cancelled
-            and not (each.id and known[each.kind, each.id])
-            and _never_sent(each, history)
-        )
-    ]
+
+    def left_no_event(command: Issued) -> bool:
+        """As when it is cancelled in the task that issued it."""
+        is_known = command.id and known[command.kind, command.id]
+        return (command.kind, command.sequence) in cancelled and not is_known and _never_sent(command, history)
+
+    sent = [each for each in replayed if each.kind in PAIRED and not left_no_event(each)]
     ending = next((each for each in sent if each.kind in ENDS), None)
     sent = [each for each in sent if each.kind not in ENDS] + ([ending] if ending else [])
     for kind in ("local_activity", "patch"):
-        for each, event in zip(
-            (each for each in replayed if each.kind == kind),
-            (each for each in history if each.kind == kind),
-            strict=False,
-        ):
+        markers = (each for each in history if each.kind == kind)
+        for each, event in zip((each for each in replayed if each.kind == kind), markers, strict=False):
             each.recorded = event
     for command, recorded in zip_longest(sent, (each for each in history if each.kind in PAIRED)):
         if not (command and recorded and _matches(command, recorded)):

@@ -88,9 +88,8 @@ def _never_poll(worker: Any, session: Session) -> None:
     async def run(self: Any) -> None:
         self._started, session.start_up_context = True, contextvars.copy_context()
         config, loop = self._config, asyncio.get_running_loop()
-        client = (
-            config["client"].config(active_config=True) if _has_active_config(config) else config["client"].config()
-        )
+        has_active_config = config["client"].config.__kwdefaults__
+        client = config["client"].config(active_config=True) if has_active_config else config["client"].config()
         workers.append(RealWorker(config, client, loop, session.start_up_context, self._shutdown_complete_event))
         try:
             await self._shutdown_event.wait()
@@ -99,10 +98,5 @@ def _never_poll(worker: Any, session: Session) -> None:
 
     worker._run = run
     import_module("temporalio.bridge.worker").Worker.create = staticmethod(lambda *_: _Nothing())
-    wrap(
-        import_module("temporalio.worker._worker"), "load_default_build_id", lambda *_, **__: "candidate"
-    )  # it is slow
-
-
-def _has_active_config(config: dict[str, Any]) -> bool:
-    return bool(config["client"].config.__kwdefaults__)
+    # The real one is slow.
+    wrap(import_module("temporalio.worker._worker"), "load_default_build_id", lambda *_, **__: "candidate")

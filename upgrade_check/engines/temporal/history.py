@@ -62,6 +62,10 @@ STORAGE_REFERENCES = (
 )
 
 
+def refers_to_storage(serialized: bytes) -> bool:
+    return any(sign in serialized for sign in STORAGE_REFERENCES)
+
+
 def kind_of(event: HistoryEvent) -> str:
     return ATTRIBUTES.get(event.event_type, "")
 
@@ -99,11 +103,8 @@ def _command(kind: str, event: HistoryEvent) -> Command:
         case "signal":
             key = details.signal_name
         case "marker":
-            kind, name, field = (
-                ("patch", "patch-data", "id")
-                if details.marker_name == "core_patch"
-                else ("local_activity", "data", "activity_type")
-            )
+            kind = "patch" if details.marker_name == "core_patch" else "local_activity"
+            name, field = ("patch-data", "id") if kind == "patch" else ("data", "activity_type")
             payloads = details.details[name].payloads if name in details.details else []
             try:
                 data = json.loads(payloads[0].data)

@@ -25,9 +25,8 @@ def _what_to_do(run: RunResult) -> str:
 
 def script(plan: Plan) -> str:
     report, deployment = plan.report, plan.deployment
-    if not (deployment or plan.runs) and (
-        names := sorted({name for each in report.current_builds.values() for name in each})
-    ):
+    names = sorted({name for each in report.current_builds.values() for name in each})
+    if names and not (deployment or plan.runs):
         return refusal(
             plan,
             f"No run is open, so none shows whether your workers are on a Worker Deployment ({', '.join(names)}). If "

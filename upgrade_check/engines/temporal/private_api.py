@@ -236,15 +236,11 @@ class View:
     def _handle(self, handle: Any) -> Described:
         """The history fixes a command's arguments, timeouts and retries, unless it is a local activity."""
         given = handle._input
-        is_local = hasattr(given, "local_retry_threshold")
-        options = (
-            {each.name: getattr(given, each.name) for each in dataclasses.fields(given)}
-            if is_local
-            else {
-                name: getattr(given, name, None)
-                for name in ("activity", "workflow", "id", "ret_type", "output_type", "cancellation_type", "task_queue")
-            }
-        )
+        if hasattr(given, "local_retry_threshold"):
+            options = {each.name: getattr(given, each.name) for each in dataclasses.fields(given)}
+        else:
+            names = ("activity", "workflow", "id", "ret_type", "output_type", "cancellation_type", "task_queue")
+            options = {name: getattr(given, name, None) for name in names}
         state = {name: getattr(handle, name, None) for name in ("_seq", "_start_fut", "_result_fut")}
         task = handle if isinstance(handle, asyncio.Task) else handle._task
         return Described(type(handle).__name__, {**options, **state, **future_state(task)})

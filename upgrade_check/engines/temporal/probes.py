@@ -89,26 +89,17 @@ class ConverterSpy(PayloadConverter, WithSerializationContext):
             raise
         for payload, value, hint in zip(payloads, values, type_hints or (), strict=False):
             if payload.data[:1] in (b"{", b"[") and self._is_lossy(payload, value):
-                self._trace.problems.append(
-                    Problem(
-                        "payload-lossy",
-                        f"a recorded field vanishes from {names_of([hint])}, while a new one takes its default",
-                        self._trace.event_id,
-                        if_changed=("workflow", ""),
-                    )
-                )
+                detail = f"a recorded field vanishes from {names_of([hint])}, while a new one takes its default"
+                lossy = Problem("payload-lossy", detail, self._trace.event_id, if_changed=("workflow", ""))
+                self._trace.problems.append(lossy)
         return values
 
     def _why(self, payloads: Sequence[Payload], hints: list[type] | None, error: Exception) -> Problem:
-        known = getattr(self._inner, "converters", None) or getattr(
-            getattr(self._inner, private_api.INNER_CONVERTER, None), "converters", None
-        )
+        wrapped = getattr(self._inner, private_api.INNER_CONVERTER, None)
+        known = getattr(self._inner, "converters", None) or getattr(wrapped, "converters", None)
         if known and any(each.metadata.get("encoding", b"") not in known for each in payloads):
-            return Problem(
-                "history-undecodable",
-                "a payload has an encoding that neither the codec nor the converter knows",
-                self._trace.event_id,
-            )
+            detail = "a payload has an encoding that neither the codec nor the converter knows"
+            return Problem("history-undecodable", detail, self._trace.event_id)
         return Problem(
             "payload-schema-violation",
             f"a recorded payload no longer decodes as {names_of(hints)} ({type(error).__name__})",
@@ -118,9 +109,8 @@ class ConverterSpy(PayloadConverter, WithSerializationContext):
 
     def _misfit(self, payload: Payload, hint: Any) -> str | None:
         def decode(data: Any, kind: Any) -> object:
-            return self._inner.from_payloads(
-                [Payload(metadata=payload.metadata, data=json.dumps(data).encode())], [kind]
-            )
+            part = Payload(metadata=payload.metadata, data=json.dumps(data).encode())
+            return self._inner.from_payloads([part], [kind])
 
         try:
             return misfit(json.loads(payload.data), hint, decode)
@@ -142,11 +132,9 @@ class CodecSpy(PayloadCodec, WithSerializationContext):
         self._inner, self._watch = inner, watch
 
     def with_context(self, context: Any) -> "CodecSpy":
-        return (
-            CodecSpy(self._inner.with_context(context), self._watch)
-            if isinstance(self._inner, WithSerializationContext)
-            else self
-        )
+        if isinstance(self._inner, WithSerializationContext):
+            return CodecSpy(self._inner.with_context(context), self._watch)
+        return self
 
     async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
         return list(payloads)
@@ -155,11 +143,8 @@ class CodecSpy(PayloadCodec, WithSerializationContext):
         try:
             return await self._inner.decode(payloads)
         except Exception as error:
-            self._watch.trace.problems.append(
-                Problem(
-                    "history-undecodable", f"the candidate's codec cannot decode a payload ({type(error).__name__})"
-                )
-            )
+            detail = f"the candidate's codec cannot decode a payload ({type(error).__name__})"
+            self._watch.trace.problems.append(Problem("history-undecodable", detail))
             raise
 
 
@@ -177,9 +162,8 @@ class ReadOnlyDriver(private_api.StorageDriver):  # type: ignore[misc]
         try:
             return list(await self._inner.retrieve(context, claims))
         except Exception as error:
-            self._watch.trace.problems.append(
-                Problem("payload-offloaded", f"external storage could not be read ({type(error).__name__})")
-            )
+            detail = f"external storage could not be read ({type(error).__name__})"
+            self._watch.trace.problems.append(Problem("payload-offloaded", detail))
             raise
 
 
@@ -194,12 +178,8 @@ def read_only(converter: DataConverter, watch: Watch) -> DataConverter:
 def arity_problems(what: str, values: Sequence[Any], hints: Sequence[Any] | None, event_id: int) -> Iterator[Problem]:
     """With another number of parameters than payloads, the SDK drops all the types and passes plain JSON."""
     if hints and len(hints) != len(values) and not all(map(fits, values, hints)):
-        yield Problem(
-            "payload-schema-violation",
-            f"{what} takes {len(hints)} parameters and the history has {len(values)}, so they arrive as plain JSON",
-            event_id,
-            if_changed=("workflow", ""),
-        )
+        detail = f"{what} takes {len(hints)} parameters and the history has {len(values)}, so they arrive as plain JSON"
+        yield Problem("payload-schema-violation", detail, event_id, if_changed=("workflow", ""))
 
 
 def _interceptor(watch: Watch) -> type[WorkflowInboundInterceptor]:
@@ -217,9 +197,8 @@ def _interceptor(watch: Watch) -> type[WorkflowInboundInterceptor]:
         async def handle_signal(self, input: Any) -> None:
             trace = watch.trace
             trace.handled.append(input.signal)
-            trace.problems += arity_problems(
-                "a signal's handler", input.args, private_api.signal_types(trace.runtime, input.signal), trace.event_id
-            )
+            hints = private_api.signal_types(trace.runtime, input.signal)
+            trace.problems += arity_problems("a signal's handler", input.args, hints, trace.event_id)
             await self.next.handle_signal(input)
 
     return Outermost
@@ -255,19 +234,15 @@ class _Instance:
             if is_eviction:
                 return None
             if not isinstance(error, EffectBlocked):
-                trace.problems.append(
-                    Problem("replay-failed", f"the code raises {type(error).__name__}", trace.event_id)
-                )
+                detail = f"the code raises {type(error).__name__}"
+                trace.problems.append(Problem("replay-failed", detail, trace.event_id))
             raise RuntimeError("the replay was stopped") from None
         finally:
             GUARD.on_effect = None
         if not is_eviction:
             if time.thread_time() - started > DEADLOCK_SECONDS:
-                trace.problems.append(
-                    Problem(
-                        "replay-timed-out", "a task computes for longer than a worker's deadlock limit", trace.event_id
-                    )
-                )
+                detail = "a task computes for longer than a worker's deadlock limit"
+                trace.problems.append(Problem("replay-timed-out", detail, trace.event_id))
             self._note(completion, is_replaying=activation.is_replaying)
         return completion
 

@@ -19,10 +19,11 @@ from temporalio.worker import Interceptor, Worker
 from upgrade_check.engines.temporal import edge, private_api
 from upgrade_check.engines.temporal.feeds import REPLAYER_KEYWORDS, Feeds
 from upgrade_check.engines.temporal.history import (
-    STORAGE_REFERENCES,
     HistoryIndex,
+    attributes,
     ends_inside_a_task,
     kind_of,
+    refers_to_storage,
     runs_again,
 )
 from upgrade_check.engines.temporal.options import compared
@@ -190,24 +191,18 @@ class Replayer:
             is_listed: bool | None = options.get("activities") is not None
         else:
             is_listed = True if listed and session.setup.is_the_only_command else None
-        return WorkerFacts(
-            model.probe.config["data_converter"],
-            self._defined | listed if is_listed is None else listed,
-            is_listed,
-            None
-            if options.get("disable_payload_error_limit")
-            else options.get("payload_size_limit", SERVER_PAYLOAD_LIMIT),
-        )
+        activities = self._defined | listed if is_listed is None else listed
+        is_unlimited = options.get("disable_payload_error_limit")
+        limit = None if is_unlimited else options.get("payload_size_limit", SERVER_PAYLOAD_LIMIT)
+        return WorkerFacts(model.probe.config["data_converter"], activities, is_listed, limit)
 
     def started(self, workflow: str) -> StartedWorkflow | None:
         if workflow.startswith(QUEUE):
             queue = workflow.removeprefix(QUEUE)
             options = [as_a_root(compared(each), f"the {queue} worker") for each in self._options.get(queue, ())]
             return StartedWorkflow(None, None, {OPTIONS: options}) if options else None
-        models = sorted(
-            (each for each in self._models if each.workflow(workflow)),
-            key=lambda each: each.options.get("task_queue", ""),
-        )
+        models = [each for each in self._models if each.workflow(workflow)]
+        models.sort(key=lambda each: each.options.get("task_queue", ""))
 
         def options_of(model: _Model) -> Any:
             config = {name: each for name, each in model.probe.config.items() if name not in ("namespace", "plugins")}
@@ -245,12 +240,9 @@ class Replayer:
         check.observation.recorded_ending = run.state if run.finished else None
         check.observation.runs_again = not run.finished and runs_again(history)
         self._session.note_source(check.observation, workflow.__module__)
-        if not private_api.external_storage(facts.converter) and any(sign in run.record for sign in STORAGE_REFERENCES):
-            return check.cut_short(
-                Problem(
-                    "payload-offloaded", "payloads are in external storage. Give the check the worker's data_converter"
-                )
-            )
+        if not private_api.external_storage(facts.converter) and refers_to_storage(run.record):
+            detail = "payloads are in external storage. Give the check the worker's data_converter"
+            return check.cut_short(Problem("payload-offloaded", detail))
         trace = self._watch.trace = Trace(
             str(run.task_queue),
             bool(facts.converter.payload_codec),
@@ -267,14 +259,9 @@ class Replayer:
             detail = "the worker's namespace is no longer the run's"
             observation.turned_away.append(Problem("queue-not-served", detail))
         if is_mid_task:
-            observation.problems.append(
-                Problem(
-                    "payload-unchecked",
-                    "a worker is in the middle of a task, and signals sent since it began are in no history yet",
-                    len(history.events),
-                    if_changed=("workflow", ""),
-                )
-            )
+            detail = "a worker is in the middle of a task, and signals sent since it began are in no history yet"
+            unchecked = Problem("payload-unchecked", detail, len(history.events), if_changed=("workflow", ""))
+            observation.problems.append(unchecked)
         return observation
 
 
@@ -282,11 +269,8 @@ def _with_the_plugins(activities: list[Any], options: dict[str, Any], replayers:
     """A Replayer takes no activities, so only a worker's configuration shows those that plugins bring."""
     unconnected: Any = SimpleNamespace(config=ConnectConfig("unconnected"))
     client = Client(unconnected, namespace=replayers["namespace"], data_converter=replayers["data_converter"])
-    config: dict[str, Any] = replayers | {
-        "client": client,
-        "task_queue": options.get("task_queue", ""),
-        "activities": activities,
-    }
+    queue = options.get("task_queue", "")
+    config: dict[str, Any] = replayers | {"client": client, "task_queue": queue, "activities": activities}
     for plugin in options.get("plugins", ()):
         config = plugin.configure_worker(config)
     return list(config.get("activities") or ())
@@ -309,7 +293,7 @@ def _with_a_first_task(history: History) -> list[HistoryEvent]:
 def _drop_the_end(history: History) -> None:
     """A run that did not complete is verified up to its end. What the code does in that last task is its own affair."""
     last = history.events[-1]
-    completed = getattr(getattr(last, last.WhichOneof("attributes") or ""), "workflow_task_completed_event_id", 0)
+    completed = getattr(attributes(last), "workflow_task_completed_event_id", 0)
     del history.events[(completed or last.event_id) - 1 :]
     while kind_of(history.events[-1]) == "workflow_task_failed":
         del history.events[-1]

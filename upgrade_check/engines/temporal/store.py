@@ -21,7 +21,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from structure.common.errors import InputError
 from upgrade_check.engines.deadline import within
 from upgrade_check.engines.options import StoreOptions
-from upgrade_check.engines.temporal.history import about_to_start, ends_inside_a_task, run_of
+from upgrade_check.engines.temporal.history import about_to_start, attributes, ends_inside_a_task, run_of
 from upgrade_check.model.confinement import Address
 from upgrade_check.model.run import CurrentBuild, Listed, Run, Selection, Store, StoreError
 
@@ -99,10 +99,8 @@ class TemporalStore:
                         Client.connect(**self._settings, runtime=runtime), self._timeout
                     )
                 except (RuntimeError, ValueError) as error:
-                    is_refused = any(
-                        sign in str(error)
-                        for sign in ("Unauthenticated", "PermissionDenied", "authentication", "permission")
-                    )
+                    signs = ("Unauthenticated", "PermissionDenied", "authentication", "permission")
+                    is_refused = any(sign in str(error) for sign in signs)
                     raise StoreError(CAUSES[RPCStatusCode.UNAUTHENTICATED] if is_refused else UNREACHABLE) from None
             return await work
 
@@ -132,14 +130,12 @@ class TemporalStore:
         states = [STATES.get(each.lower().replace("_", "")) for each in selection.states]
         if None in states:
             raise InputError(f"Unknown state. Temporal has: {', '.join(STATES.values())}.")
-        # `ExecutionStatus = 'Running'` would leave out paused runs.
-        parts = [
-            f"ExecutionStatus IN ({', '.join(_quoted(str(each)) for each in states)})"
-            if states
-            else f"CloseTime IS {'NOT ' * selection.finished}NULL"
-            if self._by_close_time
-            else f"ExecutionStatus {'!=' if selection.finished else '='} 'Running'"
-        ]
+        if states:
+            parts = [f"ExecutionStatus IN ({', '.join(_quoted(str(each)) for each in states)})"]
+        elif self._by_close_time:  # `ExecutionStatus = 'Running'` would leave out paused runs
+            parts = [f"CloseTime IS {'NOT ' * selection.finished}NULL"]
+        else:
+            parts = [f"ExecutionStatus {'!=' if selection.finished else '='} 'Running'"]
         if selection.workflow_name is not None:
             parts.append(f"WorkflowType = {_quoted(selection.workflow_name)}")
         if selection.task_queues and not any_queue:
@@ -147,9 +143,8 @@ class TemporalStore:
         return " AND ".join([*parts, *([f"({selection.query})"] if selection.query else [])])
 
     async def _count(self, query: str) -> int:
-        return int(
-            (await self._call("count_workflow_executions", service.CountWorkflowExecutionsRequest(query=query))).count
-        )
+        request = service.CountWorkflowExecutionsRequest(query=query)
+        return int((await self._call("count_workflow_executions", request)).count)
 
     async def _has_any(self, query: str) -> bool:
         request = service.ListWorkflowExecutionsRequest(query=query, page_size=1)
@@ -282,9 +277,8 @@ class TemporalStore:
                 history = await self._history(listed.id, run_id)
             if history is None:
                 return None
-            last = history.events[-1]
             run = run_of(listed.id, history, self.label, run_id, listed.build)
-            successor = getattr(getattr(last, last.WhichOneof("attributes") or "", None), "new_execution_run_id", "")
+            successor = getattr(attributes(history.events[-1]), "new_execution_run_id", "")
             if run.finished and was_open:
                 if not successor:
                     return None

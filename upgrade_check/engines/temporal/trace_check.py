@@ -18,6 +18,7 @@ from upgrade_check.engines.temporal import private_api
 from upgrade_check.engines.temporal.commands import ENDS, Issued, content, pair, recorded_payloads
 from upgrade_check.engines.temporal.history import Command, HistoryIndex
 from upgrade_check.engines.temporal.probes import ConverterSpy, Trace, arity_problems
+from upgrade_check.model.kinds import Kind
 from upgrade_check.model.observation import Emitted, Observation, Position, Problem, position_in
 from upgrade_check.model.run import Run
 from upgrade_check.replay.frames import where_tasks_stand
@@ -140,81 +141,56 @@ class TraceCheck:
     def _stoppage(
         self, trace: Trace, replay_failure: Exception | None, issued: Issued | None, recorded: Command | None
     ) -> Iterator[Problem]:
-        position = next(iter(self.observation.stands), None)
         if trace.failure:
             if not (self._run.state == "failed" and trace.event_id > self._history.last_completed_task):
                 name, position = trace.failure.application_failure_info.type, self._position(trace.failure)
-                yield Problem(
-                    "replay-failed",
-                    f"the code raises {name if name.isidentifier() else 'an error'}"
-                    + (f" in {position.function}" if position else ""),
-                    trace.event_id,
-                    position,
-                )
+                where = f" in {position.function}" if position else ""
+                detail = f"the code raises {name if name.isidentifier() else 'an error'}{where}"
+                yield Problem("replay-failed", detail, trace.event_id, position)
         elif trace.runtime is None and (not self._run.finished or self._history.last_completed_task):
             yield Problem("replay-failed", "the worker cannot create the workflow", 1)
         elif isinstance(replay_failure, NondeterminismError) or issued or recorded:
-            named = _EVENT.search(str(replay_failure))
-            if marker := self._skipped_marker(trace, before=recorded):
-                yield Problem(
-                    "nondeterminism",
-                    "the history has a patch marker that the code does not ask for",
-                    marker.event_id,
-                    position,
-                    commands=(str(marker.key),),
-                    skipped_marker=marker.key,
-                )
-            elif recorded and (issued or not named or int(named[1]) == recorded.event_id):
-                instead = issued.name if issued else "issues nothing"
-                same = issued and (issued.kind, issued.key) == (recorded.kind, recorded.key)
-                detail = f"the history has {recorded.name} where the code {instead}" + (
-                    " under another id" if same else ""
-                )
-                detail += (
-                    " (ERR_REPLAY_UNRECORDED)" if issued and recorded.kind in ENDS and issued.kind not in ENDS else ""
-                )
-                yield Problem(
-                    "nondeterminism",
-                    detail,
-                    recorded.event_id,
-                    position,
-                    commands=tuple(each.key or each.kind for each in (recorded, issued) if each),
-                )
-            elif issued and not named:
-                # Core keeps a command that no event answers, and sends it with the next task.
-                yield Problem(
-                    "nondeterminism" if replay_failure or issued.kind in ENDS else "extra-command",
-                    f"the history shows the run waiting where the code {issued.name}",
-                    issued.task,
-                    position,
-                )
-            else:
-                index = int(named[1]) if named else trace.event_id
-                event = next(
-                    (each.name for each in self._history.commands if each.event_id == index),
-                    "a patch marker, update or other event",
-                )
-                yield Problem(
-                    "nondeterminism", f"the history has {event} that the code does not account for", index, position
-                )
+            yield self._departure(trace, replay_failure, issued, recorded)
         elif replay_failure:
-            yield Problem(
-                "replay-failed", f"the SDK cannot replay the history ({type(replay_failure).__name__})", trace.event_id
-            )
+            detail = f"the SDK cannot replay the history ({type(replay_failure).__name__})"
+            yield Problem("replay-failed", detail, trace.event_id)
+
+    def _departure(
+        self, trace: Trace, replay_failure: Exception | None, issued: Issued | None, recorded: Command | None
+    ) -> Problem:
+        position, named = next(iter(self.observation.stands), None), _EVENT.search(str(replay_failure))
+        if marker := self._skipped_marker(trace, before=recorded):
+            detail, key = "the history has a patch marker that the code does not ask for", str(marker.key)
+            return Problem("nondeterminism", detail, marker.event_id, position, commands=(key,), skipped_marker=key)
+        if recorded and (issued or not named or int(named[1]) == recorded.event_id):
+            detail = f"the history has {recorded.name} where the code {issued.name if issued else 'issues nothing'}"
+            if issued and (issued.kind, issued.key) == (recorded.kind, recorded.key):
+                detail += " under another id"
+            if issued and recorded.kind in ENDS and issued.kind not in ENDS:
+                detail += " (ERR_REPLAY_UNRECORDED)"
+            commands = tuple(each.key or each.kind for each in (recorded, issued) if each)
+            return Problem("nondeterminism", detail, recorded.event_id, position, commands=commands)
+        if issued and not named:
+            # Core keeps a command that no event answers, and sends it with the next task.
+            kind: Kind = "nondeterminism" if replay_failure or issued.kind in ENDS else "extra-command"
+            detail = f"the history shows the run waiting where the code {issued.name}"
+            return Problem(kind, detail, issued.task, position)
+        index = int(named[1]) if named else trace.event_id
+        names = (each.name for each in self._history.commands if each.event_id == index)
+        event = next(names, "a patch marker, update or other event")
+        return Problem("nondeterminism", f"the history has {event} that the code does not account for", index, position)
 
     def _skipped_marker(self, trace: Trace, before: Command | None) -> Command | None:
         """Core fails a task at a marker that no call asks for, unless the marker is deprecated."""
         asked = {each.key for each in trace.commands if each.kind == "patch"}
-        return next(
-            (
-                each
-                for each in self._history.commands
-                if each.kind == "patch" and each.key and each.key not in asked and not each.is_deprecated
-                if each.attributes.workflow_task_completed_event_id <= trace.event_id + 1  # its task was replayed
-                if before is None or each.event_id < before.event_id
-            ),
-            None,
+        skipped = (
+            each
+            for each in self._history.commands
+            if each.kind == "patch" and each.key and each.key not in asked and not each.is_deprecated
+            if each.attributes.workflow_task_completed_event_id <= trace.event_id + 1  # its task was replayed
+            if before is None or each.event_id < before.event_id
         )
+        return next(skipped, None)
 
     def _position(self, failure: Any) -> Position | None:
         for path, line, name in reversed(_FRAME.findall(failure.stack_trace)):
@@ -226,26 +202,21 @@ class TraceCheck:
         handled = Counter(trace.handled)
         for name, event_id in trace.signals:
             handled[name] -= 1
-            if handled[name] < 0:
+            if handled[name] < 0 and name in self._unhandled:
                 # A sender can put anything in a signal's name, so it is shown only if code knows it.
-                yield (
-                    Problem("message-lost", "a signal has no handler", event_id, if_changed=("signal", name))
-                    if name in self._unhandled
-                    else Problem(
-                        "message-lost",
-                        "a signal does not decode, and is dropped",
-                        event_id,
-                        if_changed=("workflow", ""),
-                    )
-                )
+                yield Problem("message-lost", "a signal has no handler", event_id, if_changed=("signal", name))
+            elif handled[name] < 0:
+                detail = "a signal does not decode, and is dropped"
+                yield Problem("message-lost", detail, event_id, if_changed=("workflow", ""))
+
+    def _converter(self, context: Any) -> DataConverter:
+        return self._worker.converter.with_context(context) if context else self._worker.converter
 
     async def _decoded(self, payloads: Sequence[Payload], context: Any) -> list[Payload]:
         converter = self._worker.converter
         if not (converter.payload_codec or private_api.external_storage(converter)):
             return list(payloads)
-        raw = await (converter.with_context(context) if context else converter).decode(
-            payloads, [RawValue] * len(payloads)
-        )
+        raw = await self._converter(context).decode(payloads, [RawValue] * len(payloads))
         return [each.payload for each in raw]
 
     async def _emitted(self, command: Issued) -> Emitted:
@@ -261,10 +232,8 @@ class TraceCheck:
         return Emitted(command.kind, command.key, recorded.event_id if recorded else None, arguments, differs)
 
     async def _check_open_activities(self, trace: Trace) -> None:
-        worker, contexts = (
-            self._worker,
-            {each.recorded.event_id: each.context for each in trace.commands if each.recorded},
-        )
+        worker = self._worker
+        contexts = {each.recorded.event_id: each.context for each in trace.commands if each.recorded}
         for each in self._history.open:
             if each.kind != "activity" or each.attributes.task_queue.name != self._run.task_queue:
                 continue
@@ -273,19 +242,14 @@ class TraceCheck:
             elif worker.activities_are_listed is None or None in worker.activities:
                 continue
             elif worker.activities or worker.activities_are_listed:
-                trace.problems.append(
-                    Problem(
-                        "activity-not-registered",
-                        f"the open activity {each.key} has no implementation left",
-                        each.event_id,
-                        if_changed=None if worker.activities_are_listed else ("activity", str(each.key)),
-                    )
-                )
+                detail = f"the open activity {each.key} has no implementation left"
+                if_changed = None if worker.activities_are_listed else ("activity", str(each.key))
+                trace.problems.append(Problem("activity-not-registered", detail, each.event_id, if_changed=if_changed))
 
     def _kept_options(self, trace: Trace) -> Iterator[Problem]:
         """An open activity keeps those that it was scheduled with, and the candidate's body may need more."""
         still_open = {each.event_id for each in self._history.open if each.kind == "activity"}
-        run_timeout = self._history.events[0].workflow_execution_started_event_attributes.workflow_run_timeout
+        run_timeout = self._history.started.workflow_run_timeout
         for each in trace.commands:
             if each.recorded and each.recorded.event_id in still_open:
                 for what in _stricter(each.recorded.attributes, each.proto.schedule_activity, run_timeout):
@@ -297,12 +261,8 @@ class TraceCheck:
         scratch = dataclasses.replace(trace, problems=[], decode_errors=[], event_id=command.event_id)
         try:
             payloads = await self._decoded(recorded_payloads(command), context)
-            converter = (
-                self._worker.converter.with_context(context) if context else self._worker.converter
-            ).payload_converter
-            values = ConverterSpy(converter, scratch).from_payloads(
-                payloads, hints if hints and len(hints) == len(payloads) else None
-            )
+            converter = ConverterSpy(self._converter(context).payload_converter, scratch)
+            values = converter.from_payloads(payloads, hints if hints and len(hints) == len(payloads) else None)
             parameters = inspect.signature(activity.__call__ if isinstance(activity, type) else activity)
             parameters.bind(*[None] * (next(iter(parameters.parameters), "") == "self"), *values)
             scratch.problems += arity_problems(what, values, hints, command.event_id)
@@ -323,17 +283,12 @@ class TraceCheck:
         for command in trace.commands:
             if command.is_replaying or not limit or sum(each.ByteSize() for each in command.payloads) < limit // 2:
                 continue
-            codec = (converter.with_context(command.context) if command.context else converter).payload_codec
+            codec = self._converter(command.context).payload_codec
             sizes = [each.ByteSize() for each in (await codec.encode(command.payloads) if codec else command.payloads)]
             storage = private_api.external_storage(converter)
             if sum(size for size in sizes if not (storage and size >= (storage.payload_size_threshold or 0))) > limit:
-                trace.problems.append(
-                    Problem(
-                        "replay-failed",
-                        f"the code {command.name} with a payload over the limit of {limit} bytes",
-                        command.task,
-                    )
-                )
+                detail = f"the code {command.name} with a payload over the limit of {limit} bytes"
+                trace.problems.append(Problem("replay-failed", detail, command.task))
 
 
 def _without_stack_traces(command: Any) -> Any:
