@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from structure.common.errors import InputError
@@ -49,12 +50,18 @@ class Fleet:
         for store in self.stores:
             store.close()
 
+    @contextmanager
+    def _reading(self, what: str) -> Iterator[None]:
+        """If the store fails, the block ends there, and the fleet is incomplete."""
+        try:
+            yield
+        except StoreError as error:
+            self.unavailable[what] = str(error)
+
     def survey(self) -> None:
         for store in self.stores:
-            try:
+            with self._reading(store.label):
                 self.listed[store] = sorted(store.listing(self.selection), key=lambda each: (each.started_ms, each.id))
-            except StoreError as error:
-                self.unavailable[store.label] = str(error)
 
     def narrow(self, limit: int, partition: tuple[int, int] | None) -> None:
         self._partition = partition
@@ -76,9 +83,8 @@ class Fleet:
         selection = self.selection
         filters = [("task queue", each) for each in selection.task_queues]
         filters += [("application", selection.application)] if selection.application is not None else []
-        filters += (
-            [("workflow name", name)] if (name := selection.workflow_name) is not None and not is_workflow(name) else []
-        )
+        if selection.workflow_name is not None and not is_workflow(selection.workflow_name):
+            filters.append(("workflow name", selection.workflow_name))
         for kind, value in filters if not self.unavailable else ():
             try:
                 if not any(store.knows(kind, value) for store in self.stores):
@@ -93,29 +99,23 @@ class Fleet:
 
     def runs(self) -> Iterator[Run]:
         for store, listed in self.listed.items():
-            try:
+            with self._reading(store.label):
                 yield from store.read(listed, self.selection)
-            except StoreError as error:
-                self.unavailable[store.label] = str(error)
 
     def schedules(self) -> Iterator[Run]:
         queues = self.selection.task_queues
         for store in (each for each in self.listed if each.label not in self.unavailable):
-            try:
+            with self._reading(f"the schedules of {store.label}"):
                 for each in store.schedules(self.selection):
                     if self._is_in_this_part(each.id) and (not queues or each.task_queue in queues):
                         yield each
-            except StoreError as error:
-                self.unavailable[f"the schedules of {store.label}"] = str(error)
 
     def current_builds(self) -> dict[str, dict[str, CurrentBuild]]:
         """By store, and then by deployment."""
         found = {}
         for store in (each for each in self.listed if each.label not in self.unavailable):
-            try:
+            with self._reading(f"the deployments of {store.label}"):
                 found[store.label] = store.current_builds()
-            except StoreError as error:
-                self.unavailable[f"the deployments of {store.label}"] = str(error)
         return {label: each for label, each in found.items() if each}
 
     def has_search_attribute(self, name: str) -> bool:

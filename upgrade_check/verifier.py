@@ -49,11 +49,8 @@ class ReplayVerifier:
     @own_analyser()
     def verify(self, fixtures_dir: str | Path, *, expect: Sequence[str] = (), minimum_rate: float = 1.0) -> GateResult:
         """`replay-verify`: finished runs, strictly."""
-        return GateResult(
-            self._gate.verify(
-                Path(fixtures_dir), expect=[expect] if isinstance(expect, str) else expect, minimum_rate=minimum_rate
-            )
-        )
+        expected = [expect] if isinstance(expect, str) else expect
+        return GateResult(self._gate.verify(Path(fixtures_dir), expect=expected, minimum_rate=minimum_rate))
 
     @own_analyser()
     def drift_gate(

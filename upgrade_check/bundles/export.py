@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from structure.common.errors import InputError
 from structure.common.files import to_json, write_whole
@@ -25,6 +26,7 @@ from upgrade_check.bundles.format import (
     SampleManifest,
 )
 from upgrade_check.engines import ENGINES
+from upgrade_check.engines.seam import EngineName
 from upgrade_check.fleet import Fleet
 from upgrade_check.model.run import Run
 from upgrade_check.progress import with_progress
@@ -46,10 +48,8 @@ def run_file(run: Run, policy: Policy) -> str:
         for name in ("engine", "workflow_name", "shard", "state", "build", "deployment", "engine_run_id")
     }
     history = ENGINES[run.engine].history_format().dump(run, redacted=policy == "redacted")
-    return (
-        json.dumps(vars(RunFile(**fields, execution_id=run.id, payload_policy=policy, history=history)), sort_keys=True)
-        + "\n"
-    )
+    file = RunFile(**fields, execution_id=run.id, payload_policy=policy, history=history)
+    return json.dumps(vars(file), sort_keys=True) + "\n"
 
 
 def _file_name(run: Run) -> str:
@@ -108,11 +108,8 @@ def _stage(fleet: Fleet, staging: Path, sampling: Sampling) -> SampleManifest:
         text = run_file(run, sampling.payload_policy)
         if len(text) > min(sampling.max_bytes, left):
             limit = "--max-bytes" if len(text) > sampling.max_bytes else "--max-total-bytes"
-            failures.append(
-                ExportFailure(
-                    execution_id=run.id, workflow_name=run.workflow_name, reason=f"{len(text)} bytes is over {limit}"
-                )
-            )
+            reason = f"{len(text)} bytes is over {limit}"
+            failures.append(ExportFailure(execution_id=run.id, workflow_name=run.workflow_name, reason=reason))
             continue
         left -= len(text)
         write_whole(staging / _file_name(run), text, private=is_private)
@@ -124,27 +121,23 @@ def _stage(fleet: Fleet, staging: Path, sampling: Sampling) -> SampleManifest:
         for name in sorted(totals)
     }
     inspected = [store.label for store in fleet.stores if store.label not in fleet.unavailable]
-    manifest = SampleManifest.model_validate(
-        {
-            "engine": fleet.stores[0].engine,
-            "states": states,
-            "payload_policy": sampling.payload_policy,
-            "narrowed": sampling.narrowed,
-            "status": "unavailable" if not inspected else "partial" if fleet.unavailable or failures else "complete",
-            "sampled_total": len(files),
-            "in_flight_total": totals.total(),
-            "inspected_shards": inspected,
-            "unavailable_shards": list(fleet.unavailable),
-            "per_workflow": [
-                PerWorkflow(
-                    workflow_name=name, sampled=len(ids), in_flight_total=totals[name], sampled_execution_ids=ids
-                )
-                for name, ids in sampled.items()
-            ],
-            "export_failures": failures,
-            "truncated_by_size": bool(failures),
-            "files": files,
-        }
+    manifest = SampleManifest(
+        engine=cast(EngineName, fleet.stores[0].engine),
+        states=states,
+        payload_policy=sampling.payload_policy,
+        narrowed=sampling.narrowed,
+        status="unavailable" if not inspected else "partial" if fleet.unavailable or failures else "complete",
+        sampled_total=len(files),
+        in_flight_total=totals.total(),
+        inspected_shards=inspected,
+        unavailable_shards=list(fleet.unavailable),
+        per_workflow=[
+            PerWorkflow(workflow_name=name, sampled=len(ids), in_flight_total=totals[name], sampled_execution_ids=ids)
+            for name, ids in sampled.items()
+        ],
+        export_failures=failures,
+        truncated_by_size=bool(failures),
+        files=files,
     )
     write_whole(staging / MANIFEST_NAME, to_json(manifest), private=is_private)
     return manifest

@@ -35,9 +35,8 @@ def files_in(folder: Path) -> tuple[list[str], list[str]]:
         for name in (each for each in files if each != MANIFEST_NAME):
             try:
                 if not name.startswith("."):
-                    (passed_over if _is_something_else(Path(parent, name)) else histories).append(
-                        (inside / name).as_posix()
-                    )
+                    group = passed_over if _is_something_else(Path(parent, name)) else histories
+                    group.append((inside / name).as_posix())
                 elif name.lower().endswith(".json") and not name.startswith("._"):
                     passed_over.append((inside / name).as_posix())
             except OSError as error:

@@ -33,11 +33,8 @@ class Bundle:
             raise InputError(f"{folder} is not a folder. Give the bundle's folder.")
         self._folder = folder
         self.problems: list[str] = []
-        self.manifest = (
-            load(SampleManifest, folder / MANIFEST_NAME)
-            if (folder / MANIFEST_NAME).exists() or (folder / MANIFEST_NAME).is_symlink()
-            else None
-        )
+        path = folder / MANIFEST_NAME
+        self.manifest = load(SampleManifest, path) if path.exists() or path.is_symlink() else None
         self.engine: str = self.manifest.engine if self.manifest else ""
         self._entries: dict[str, Entry] = {}
         self._listed: dict[str, Listed] = {}
@@ -61,23 +58,16 @@ class Bundle:
 
     def _run(self, name: str, file: RunFile | None, history: object) -> Run:
         engine = file.engine if file else UNMARKED
+        shard, run_id = (file.shard, file.execution_id) if file else ("", None)
         try:
-            run = (
-                ENGINES[engine]
-                .history_format()
-                .load(history, name, file.shard if file else "", file.execution_id if file else None)
-            )
+            run = ENGINES[engine].history_format().load(history, name, shard, run_id)
         except ModuleNotFoundError:
             raise InputError(
                 f"{name} is no exported run, or needs the extra upgrade-check[{engine}]. Remove it, or install that."
             ) from None
         if file:
-            run.build, run.deployment, run.engine_run_id, run.state = (
-                file.build,
-                file.deployment,
-                file.engine_run_id,
-                file.state,
-            )
+            run.build, run.deployment = file.build, file.deployment
+            run.engine_run_id, run.state = file.engine_run_id, file.state
             if (run.id, run.workflow_name) != (file.execution_id, file.workflow_name):
                 raise InputError(f"{name} holds the history of another run than it names. Export it again.")
         return run
@@ -157,10 +147,8 @@ class Bundle:
     def knows(self, filter_name: str, value: str) -> bool:
         if filter_name == "task queue":
             return any(each.task_queue == value for each in self.runs())
-        return any(
-            each.workflow_name == value
-            for each in (*self._listed.values(), *(self.manifest.per_workflow if self.manifest else ()))
-        )
+        promised = self.manifest.per_workflow if self.manifest else ()
+        return any(each.workflow_name == value for each in (*self._listed.values(), *promised))
 
     def close(self) -> None:
         pass

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from upgrade_check.bundles.store import Bundle
 from upgrade_check.changes.causes import Causes
@@ -38,7 +38,7 @@ class Gate:
     def _replay(
         self,
         bundle: Bundle,
-        gate: str,
+        gate: Literal["replay-drift-gate", "replay-verify"],
         findings_of: Callable[[Examined], list[RawFinding]],
         outcome_of: Callable[[Examined, list[RawFinding]], str],
     ) -> Report:
@@ -52,27 +52,23 @@ class Gate:
                     result.outcome, result.verdict, found = "skipped", "review", []
                 elif blocking:
                     result.outcome, found = "unjudged", [blocking]
-                    unjudged[
-                        f"Runs of {result.workflow_name} cannot be judged: {blocking.summary}. "
-                        f"{UNJUDGED[blocking.kind]}"
-                    ] = None
+                    reason = f"Runs of {result.workflow_name} cannot be judged: {blocking.summary}"
+                    unjudged[f"{reason}. {UNJUDGED[blocking.kind]}"] = None
                 else:
                     result.outcome = outcome_of(each, found)
                 add_findings(result, [causes.finding(raw, result.workflow_name) for raw in found])
                 results.append(result)
             engine = checker.pool.loaded().engine
         runs = in_order(results)
-        return Report.model_validate(
-            {
-                "gate": gate,
-                "engine": engine,
-                "runs": runs,
-                "causes": causes.of(runs),
-                "coverage": bundle.coverage,
-                "incomplete": [*bundle.problems, *unjudged],
-                "notes": list(bundle.notes),
-                "candidate_build": self.options.build_id,
-            }
+        return Report(
+            gate=gate,
+            engine=engine,
+            runs=runs,
+            causes=causes.of(runs),
+            coverage=bundle.coverage,
+            incomplete=[*bundle.problems, *unjudged],
+            notes=list(bundle.notes),
+            candidate_build=self.options.build_id,
         )
 
     def drift(
@@ -132,13 +128,11 @@ def _strictly(examined: Examined) -> Iterator[RawFinding]:
         return
     found = [each for each in examined.judgement.findings if each.kind not in NEEDS_MANIFESTS]
     yield from (each for each in found if each.commands or each.kind != "input-drift")
-    if (
-        observation.is_cut_short
-        or observation.recorded_ending not in ("completed", "continued")
-        or any(each.kind == "nondeterminism" for each in found)
-    ):
+    kinds, has_a_result = {each.kind for each in found}, observation.recorded_ending in ("completed", "continued")
+    if observation.is_cut_short or not has_a_result or "nondeterminism" in kinds:
         return
     position = next(iter(observation.stands), None)
+    ends_otherwise = observation.ending != observation.recorded_ending or observation.result_differs
     if observation.ending is None and observation.waiting_for:
         yield RawFinding(
             "effect-blocked",
@@ -148,7 +142,5 @@ def _strictly(examined: Examined) -> Iterator[RawFinding]:
             line=position and position.line,
             commands=(observation.waiting_for[0],),
         )
-    elif (observation.ending != observation.recorded_ending or observation.result_differs) and not any(
-        each.kind == "replay-failed" for each in found
-    ):
+    elif ends_otherwise and "replay-failed" not in kinds:
         yield RawFinding("result-differs", "the code ends with another result than the recorded one")

@@ -109,14 +109,11 @@ def _parts(value: Any, *, is_map: bool) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Instance):
         yield from ((f".{name}", each) for name, each in value.fields.items())
     elif isinstance(value, dict):
-        yield from (
-            (ENTRY if is_map or not _FIELD_NAME.fullmatch(name) else f".{name}", each) for name, each in value.items()
-        )
+        for name, each in value.items():
+            yield ENTRY if is_map or not _FIELD_NAME.fullmatch(name) else f".{name}", each
     elif isinstance(value, list | tuple):
-        yield from (
-            (f"[{index}]" if isinstance(value, tuple) and len(value) < 10 else ITEM, each)
-            for index, each in enumerate(value)
-        )
+        for index, each in enumerate(value):
+            yield f"[{index}]" if isinstance(value, tuple) and len(value) < 10 else ITEM, each
 
 
 def _is_map(values: list[Any], path: str, settings: ShapeSettings) -> bool:
@@ -137,21 +134,13 @@ def _learn(values: list[Any], path: str, settings: ShapeSettings, depth: int = 0
         for step, each in _parts(value, is_map=is_map):
             parts[step].append(each)
     holders = sum(isinstance(each, Instance | dict | list | tuple) for each in values)
-    known = (
-        sorted({text for each in values if (text := _scalar(each)) is not None})
-        if _is_listed(path, settings.enum_fields)
-        else None
-    )
-    return Shape(
-        types=sorted(set(map(_type, values))),
-        values=known,
-        parts={
-            step: _learn(members, path + step, settings, depth + 1).model_copy(
-                update={"required": step not in (ITEM, ENTRY) and len(members) == holders}
-            )
-            for step, members in sorted(parts.items())
-        },
-    )
+    shape = Shape(types=sorted(set(map(_type, values))))
+    if _is_listed(path, settings.enum_fields):
+        shape.values = sorted({text for each in values if (text := _scalar(each)) is not None})
+    for step, members in sorted(parts.items()):
+        shape.parts[step] = _learn(members, path + step, settings, depth + 1)
+        shape.parts[step].required = step not in (ITEM, ENTRY) and len(members) == holders
+    return shape
 
 
 def freeze(folder: Path, settings: ShapeSettings) -> tuple[ShapeBaseline, str]:
@@ -179,17 +168,13 @@ def freeze(folder: Path, settings: ShapeSettings) -> tuple[ShapeBaseline, str]:
 def _drift(value: Any, shape: Shape, path: str, settings: ShapeSettings, depth: int = 0) -> Iterator[tuple[str, str]]:
     """Each is a kind and what to say, which never holds a value."""
     if _type(value) not in shape.types:
-        yield (
-            ("new-null", f"{path} is null")
-            if value is None
-            else ("type-changed", f"{path} is {_type(value)}, and was {' or '.join(shape.types)}")
-        )
+        if value is None:
+            yield "new-null", f"{path} is null"
+        else:
+            yield "type-changed", f"{path} is {_type(value)}, and was {' or '.join(shape.types)}"
         return
-    if (
-        shape.values is not None
-        and _scalar(value) not in (None, *shape.values)
-        and not _is_listed(path, settings.volatile_fields)
-    ):
+    is_new_value = shape.values is not None and _scalar(value) not in (None, *shape.values)
+    if is_new_value and not _is_listed(path, settings.volatile_fields):
         yield "new-value", f"{path} has a value outside its known set"
     parts = list(_parts(value, is_map=ENTRY in shape.parts)) if depth < MAX_DEPTH else []
     for step, each in parts:
@@ -199,11 +184,9 @@ def _drift(value: Any, shape: Shape, path: str, settings: ShapeSettings, depth: 
             yield "field-added", f"{path}{step} is new"
     if isinstance(value, Instance | dict | tuple):
         present = {step for step, _ in parts}
-        yield from (
-            ("field-removed", f"{path}{step} is gone")
-            for step, each in shape.parts.items()
-            if each.required and step not in present
-        )
+        for step, part in shape.parts.items():
+            if part.required and step not in present:
+                yield "field-removed", f"{path}{step} is gone"
 
 
 def check(folder: Path, baseline: ShapeBaseline, volatile_fields: list[str]) -> Report:
@@ -241,12 +224,6 @@ def check(folder: Path, baseline: ShapeBaseline, volatile_fields: list[str]) -> 
         f"{len(baseline.families) - len(compared)} with no recording now, and {opaque} opaque payloads."
     )
     incomplete = [] if compared else ["No recording is of a family in the baseline. Check the folder, or freeze again"]
-    report = Report(
-        gate="shapes",
-        runs=[],
-        causes=causes,
-        notes=[note],
-        incomplete=incomplete,
-        exit_code=2 if incomplete else int(bool(causes)),
-    )
+    exit_code = 2 if incomplete else int(bool(causes))
+    report = Report(gate="shapes", runs=[], causes=causes, notes=[note], incomplete=incomplete, exit_code=exit_code)
     return conclude(report)
