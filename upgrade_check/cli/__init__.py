@@ -15,6 +15,7 @@ from upgrade_check.cli.flags import (
     STORES,
     Output,
     app_of,
+    is_typed,
     option,
     options_of,
     project_defaults,
@@ -152,13 +153,12 @@ def report(files: tuple[Path, ...], **flags: Any) -> int:
 @option(
     "--temporal-address", "--address", "address", metavar="HOST:PORT", help="A dev server to use. Default: start one."
 )
-@click.pass_context
-def demo(context: click.Context, engine: str, address: str | None) -> None:
+def demo(engine: str, address: str | None) -> None:
     """Park real runs of a small application, change it, and check them."""
     from upgrade_check.cli.demo import demo
 
     # The demo starts workflows, so it never takes the project's server from pyproject.toml.
-    demo(engine, address if context.get_parameter_source("address") == click.core.ParameterSource.COMMANDLINE else None)
+    demo(engine, address if is_typed("address") else None)
 
 
 def main() -> None:

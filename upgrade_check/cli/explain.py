@@ -31,22 +31,18 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
             if reasons := fleet.incomplete + (bundle.problems if bundle else []):
                 raise InputError(f"{reasons[0]}.")
             family += found[:1]
-            ids += [child for one in found[:1] for child in one.observation.open_children if child not in ids][
-                : max(MAX_FAMILY - len(ids), 0)
-            ]
+            children = [child for one in found[:1] for child in one.observation.open_children if child not in ids]
+            ids += children[: max(MAX_FAMILY - len(ids), 0)]
         if not family:
             raise InputError("No run has that id. Check it against the report, and the database or namespace.")
         subject = family[0]
-        findings = subject.judgement.findings + [
-            raw
-            for parent, raw in child_not_cleared(
-                {index: each.observation.open_children for index, each in enumerate(family)},
-                [each.run.id for each in family],
-                [each.judgement.verdict == "migrate" for each in family],
-                lambda parent, name: checker.compared.has_changed(family[parent].baseline, name),
-            )
-            if parent == 0
-        ]
+        of_parents = child_not_cleared(
+            {index: each.observation.open_children for index, each in enumerate(family)},
+            [each.run.id for each in family],
+            [each.judgement.verdict == "migrate" for each in family],
+            lambda parent, name: checker.compared.has_changed(family[parent].baseline, name),
+        )
+        findings = subject.judgement.findings + [raw for parent, raw in of_parents if parent == 0]
         verdict = replace(subject.judgement, findings=findings).verdict
         sections = {
             "Findings": [
@@ -65,9 +61,8 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
         f"{verdict}  {subject.run.id}  {subject.run.workflow_name}  ({subject.run.state}, "
         f"build {subject.run.build or 'not assigned'})"
     ]
-    lines += [
-        line for title, body in sections.items() for line in ("", title, *(f"  {each}" for each in body or ["none"]))
-    ]
+    for title, body in sections.items():
+        lines += ["", title, *(f"  {each}" for each in body or ["none"])]
     return "\n".join(map(inert, lines)) + "\n", int(verdict != "migrate")
 
 
@@ -85,26 +80,16 @@ def _commands(examined: Examined) -> list[str]:
             name, mark = next(iter(stopped.commands[1:]), ""), "departs"
         recorded = conceal(each.key or each.kind) + " (open)" * (not each.completed)
         rows.append((str(each.event_index), recorded, conceal(name), mark))
-    rows += [
-        ("", "", conceal(each.key or each.kind), "")
-        for each in observation.emitted
-        if each.event_index is None and not stopped
-    ]
+    beyond = [each for each in observation.emitted if each.event_index is None and not stopped]
+    rows += [("", "", conceal(each.key or each.kind), "") for each in beyond]
     first = next((index for index, row in enumerate(rows) if row[3]), None)
     start = max((len(rows) if first is None else first + MAX_ROWS // 2) - MAX_ROWS, 0)
-    table = [
-        ("event", "recorded", "candidate", ""),
-        *(
-            (*row[:3], row[3] and f"<- {row[3]}{' (first difference)' * (index == first)}")
-            for index, row in enumerate(rows)
-            if start <= index < start + MAX_ROWS
-        ),
-    ]
+    table = [("event", "recorded", "candidate", "")]
+    for index, row in enumerate(rows[start : start + MAX_ROWS], start):
+        table.append((*row[:3], row[3] and f"<- {row[3]}{' (first difference)' * (index == first)}"))
     widths = [max(map(len, column)) for column in zip_longest(*table)]
     hidden = [f"({len(rows) - len(table) + 1} more)"] * (len(rows) >= len(table))
-    return [
-        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in table
-    ] + hidden
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table] + hidden
 
 
 def _reach(examined: Examined) -> list[str]:
@@ -113,12 +98,9 @@ def _reach(examined: Examined) -> list[str]:
         return ["unknown without manifests"]
     steps = commands_ahead(judge.excerpts[1], frontier) if judge.excerpts and frontier else None
     caveat = ["the position is not known well enough to rule out any of the workflow's commands:"] * (steps is None)
-    names = (
-        [step.key or step.kind for body in judge.comparison.new.bodies for step in body.steps]
-        if steps is None
-        else steps
-    )
-    return [*caveat, ", ".join(dict.fromkeys(names)) or "no further command"]
+    if steps is None:
+        steps = [step.key or step.kind for body in judge.comparison.new.bodies for step in body.steps]
+    return [*caveat, ", ".join(dict.fromkeys(steps)) or "no further command"]
 
 
 def _first_proof(examined: Examined) -> list[str]:
@@ -137,13 +119,9 @@ def _first_proof(examined: Examined) -> list[str]:
 
 def _second_proof(examined: Examined) -> list[str]:
     if (obstacles := examined.judgement.obstacles) is None:
-        return [
-            "not needed"
-            if not examined.judgement.findings
-            else "not tried"
-            if examined.judge.excerpts
-            else "needs --baseline-ref or --baseline-source"
-        ]
+        if not examined.judgement.findings:
+            return ["not needed"]
+        return ["not tried" if examined.judge.excerpts else "needs --baseline-ref or --baseline-source"]
     failed = {each.condition: each.reason for each in obstacles}
     # The walk follows the code ahead, so where that differs it sees only part of the state.
     unsure = "holds, as far as it was compared:" if failed else "holds "

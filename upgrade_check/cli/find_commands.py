@@ -5,7 +5,6 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
-from itertools import count
 from typing import Any, NamedTuple
 
 import yaml
@@ -49,10 +48,9 @@ def _in_yaml(node: Any, depth: int = 0) -> Iterator[str]:
     if isinstance(node, dict):
         yield _joined(_as_text(node.get("entrypoint")), f"{_as_text(node.get('command'))} {_as_text(node.get('args'))}")
         yield from map(str, node["start"] if isinstance(node.get("start"), list) else ())
-    for each in (
-        (node.values() if isinstance(node, dict) else node) if isinstance(node, dict | list) and depth < 8 else ()
-    ):
-        yield from _in_yaml(each, depth + 1)
+    if isinstance(node, dict | list) and depth < 8:
+        for each in node.values() if isinstance(node, dict) else node:
+            yield from _in_yaml(each, depth + 1)
 
 
 def _in_file(path: str, lines: list[str]) -> Iterator[str]:
@@ -125,9 +123,7 @@ class Finder:
     def commands_for(self, launcher: str) -> list[Found]:
         """Those that run the file, or else the nearest that import it."""
         rings, seen = [{launcher}], {launcher}
-        for index in count():
-            if not (ring := {each for file in rings[index] for each in self._files.importers[file]} - seen):
-                break
+        while ring := {each for file in rings[-1] for each in self._files.importers[file]} - seen:
             rings.append(ring)
             seen |= ring
         entry_points = [Found(name, "pyproject.toml") for name in self._scripts]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from structure.common.console import write
+from structure.common.console import inert, write
 from structure.common.errors import InputError
 from upgrade_check.engines import ENGINES
 from upgrade_check.reports import FORMATS, render
@@ -90,20 +90,15 @@ def defaults_for(command: click.Command, table: dict[str, Any], known: set[str])
     """Click's `default_map` for a command and those under it. `known` gains the keys that any of them takes."""
     found: dict[str, Any] = {}
     for parameter in () if isinstance(command, click.Group) or command.name == "init" else command.params:
-        keys = [
-            key
-            for key in table
-            if f"--{key.replace('_', '-')}" == parameter.opts[0] and key not in ("output", "reason", "run", "report")
-        ]
-        for key in keys:
+        for key in table:
+            if f"--{key.replace('_', '-')}" != parameter.opts[0] or key in ("output", "reason", "run", "report"):
+                continue
             known.add(key)
             values = table[key] if isinstance(table[key], list) else [table[key]]
             if len(values) != 1 and not parameter.multiple:
                 raise InputError(f"[tool.upgrade-check] in pyproject.toml gives {key} several values. Give one.")
-            texts = [
-                each if isinstance(each, bool) and getattr(parameter, "is_flag", False) else str(each)
-                for each in values
-            ]
+            is_flag = getattr(parameter, "is_flag", False)
+            texts = [each if is_flag and isinstance(each, bool) else str(each) for each in values]
             found[str(parameter.name)] = texts if parameter.multiple else texts[0]
     return found | {name: defaults_for(each, table, known) for name, each in getattr(command, "commands", {}).items()}
 
@@ -116,14 +111,20 @@ def project_defaults(root: click.Command) -> dict[str, Any]:
 
     tools = read_toml(path).get("tool")
     table = tools.get("upgrade-check", {}) if isinstance(tools, dict) else {}
+    table = table if isinstance(table, dict) else {"": table}
     known: set[str] = set()
-    defaults = defaults_for(root, table if isinstance(table, dict) else {"": table}, known)
-    if unknown := set(table if isinstance(table, dict) else [""]) - known:
+    defaults = defaults_for(root, table, known)
+    if unknown := table.keys() - known:
         raise InputError(
             f"[tool.upgrade-check] in pyproject.toml has the key '{min(unknown)}', which is no flag. "
             "Correct or remove it."
         )
     return defaults
+
+
+def is_typed(name: str) -> bool:
+    """On the command line, and not taken from pyproject.toml."""
+    return click.get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE
 
 
 def app_of(flags: dict[str, Any]) -> App:
@@ -132,7 +133,7 @@ def app_of(flags: dict[str, Any]) -> App:
     from upgrade_check.builds.launches import app_named
 
     context, name, commands = click.get_current_context(), flags.pop("app"), flags.pop("worker")
-    typed = [each for each in ("app", "worker") if context.get_parameter_source(each) == ParameterSource.COMMANDLINE]
+    typed = [each for each in ("app", "worker") if is_typed(each)]
     if len(typed) > 1:
         raise InputError("Give --worker or --app, not both.")
     if context.obj and not typed:
@@ -151,8 +152,7 @@ def app_of(flags: dict[str, Any]) -> App:
 def options_of(flags: dict[str, Any]) -> Options:
     from upgrade_check.options import Options
 
-    context = click.get_current_context()
-    typed = {name for name in flags if context.get_parameter_source(name) == ParameterSource.COMMANDLINE}
+    typed = set(filter(is_typed, flags))
     overridden = {name for group in ALTERNATIVES if typed & set(group) for name in group} - typed
     return Options.of({name: each for name, each in flags.items() if name not in overridden})
 
@@ -162,7 +162,6 @@ class Output:
         self._format, self._path, self._verbose = flags.pop("format"), flags.pop("output"), flags.pop("verbose")
 
     def show(self, report: Report) -> int:
-        from structure.common.console import inert
         from structure.common.files import write_whole
 
         text = render(report, self._format, verbose=self._verbose)

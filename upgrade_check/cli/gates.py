@@ -95,10 +95,8 @@ def replay_verify(
     rate = re.fullmatch(r"any|rate=(0?\.\d+|0|1(\.0*)?)", fail_on)
     if not rate:
         raise InputError("Write --fail-on as `any`, or as `rate=0.95` with a number from 0 to 1.")
-    output, gate = (
-        Output(flags),
-        Gate(app_of(flags), options_of(flags), allow_unregistered, dict(map(_override, overrides))),
-    )
+    output = Output(flags)
+    gate = Gate(app_of(flags), options_of(flags), allow_unregistered, dict(map(_override, overrides)))
     return output.show(gate.verify(fixtures_dir, expect=expect, minimum_rate=float(rate[1] or 1)))
 
 

@@ -61,11 +61,8 @@ def _surveyed(flags: dict[str, Any], shards: tuple[str, ...] = (), **selection: 
 
     options, check = options_of(flags), click.get_current_context().obj
     implied = [name for name, each in ENGINES.items() if each.is_implied(options)]
-    engine = (
-        engine_named_by(options)
-        or (check and check.settings and check.settings.engine)
-        or next(iter(implied or ENGINES))
-    )
+    of_the_check = check and check.settings and check.settings.engine
+    engine = engine_named_by(options) or of_the_check or next(iter(implied or ENGINES))
     stores = open_stores(options, engine)
     if {each.removeprefix("shard-") for each in shards} - {store.label.removeprefix("shard-") for store in stores}:
         raise InputError(f"There is no such shard. Choose from: {', '.join(store.label for store in stores)}.")
@@ -108,9 +105,8 @@ def _export(flags: dict[str, Any], *, finished: bool) -> int:
     from upgrade_check.bundles.export import Sampling, export, require_replaceable
 
     folder, shards = flags.pop("output_dir"), flags.pop("shard_id")
-    is_narrowed = bool(shards) or any(
-        flags[name] for name in ("workflow_name", "task_queue", "application", "query", "states")
-    )
+    filters = ("workflow_name", "task_queue", "application", "query", "states")
+    is_narrowed = bool(shards) or any(flags[name] for name in filters)
     names = ("per_workflow", "order", "payload_policy", "max_bytes", "max_total_bytes")
     sampling = Sampling(**{name: flags.pop(name) for name in names}, narrowed=is_narrowed)
     require_replaceable(folder)
@@ -118,10 +114,8 @@ def _export(flags: dict[str, Any], *, finished: bool) -> int:
     manifest = export(fleet, folder, sampling)
     _warn(sampling.payload_policy)
     _show_coverage(manifest)
-    for reason in (
-        *fleet.incomplete,
-        *(f"{each.execution_id} was dropped: {each.reason}" for each in manifest.export_failures[:10]),
-    ):
+    dropped = [f"{each.execution_id} was dropped: {each.reason}" for each in manifest.export_failures[:10]]
+    for reason in (*fleet.incomplete, *dropped):
         click.echo(f"incomplete: {inert(reason)}.", err=True)
     return 0 if manifest.status == "complete" else 2
 
@@ -154,11 +148,8 @@ def export(run_id: str, output: Path | None, payload_policy: Policy, **flags: An
     fleet = _surveyed(flags, id=run_id)
     run = next(fleet.runs(), None)
     if run is None:
-        raise InputError(
-            f"{fleet.incomplete[0]}."
-            if fleet.incomplete
-            else "No run has that id. Check it, and the database or namespace."
-        )
+        reason = next(iter(fleet.incomplete), "No run has that id. Check it, and the database or namespace")
+        raise InputError(f"{reason}.")
     text = run_file(run, payload_policy)
     write_whole(output, text, private=payload_policy == "full") if output else write(text)
     _warn(payload_policy)

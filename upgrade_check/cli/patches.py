@@ -7,7 +7,7 @@ import click
 
 from structure.common.console import inert, write
 from structure.common.errors import InputError
-from upgrade_check.cli.flags import FILTERS, REPLAY, STORES, app_of, option, options_of
+from upgrade_check.cli.flags import FILTERS, REPLAY, STORES, app_of, is_typed, option, options_of
 
 
 @click.command()
@@ -35,8 +35,7 @@ def patches(deployed_as: tuple[str, ...], format_: str, output: Path | None, **f
     from upgrade_check.reports.patch_list import render
 
     # pyproject.toml may name one of the check's other formats, which is no mistake.
-    is_typed = click.get_current_context().get_parameter_source("format_") == click.core.ParameterSource.COMMANDLINE
-    if is_typed and format_ not in ("text", "json"):
+    if is_typed("format_") and format_ not in ("text", "json"):
         raise InputError("Give --format as text or json.")
     report = survey_patches(app_of(flags), options_of(flags), set(deployed_as))
     text = to_json(report) if format_ == "json" else render(report)
