@@ -41,9 +41,8 @@ class Causes:
             code = bound_code(raw.change, baseline, comparison) if baseline and comparison else None
             files = baseline.files if baseline and raw.files else None
             if files:  # an acceptance is bound to their content too
-                code = digest(
-                    code, [(path, files.old.hashes.get(path), files.new.hashes.get(path)) for path in sorted(raw.files)]
-                )
+                hashes = [(path, files.old.hashes.get(path), files.new.hashes.get(path)) for path in sorted(raw.files)]
+                code = digest(code, hashes)
             # A changed body is known by its code, so that the id survives renaming and reformatting.
             name = digest(raw.kind, workflow_name, code, None if raw.change else raw.summary)[:6]
             self._known[key] = Cause(
@@ -100,7 +99,7 @@ def _lines(source: Source, body: Body | None, reads: list[str]) -> list[Line]:
         return []
     values = (each for each in body.reads if each.name in reads and each.name != body.name)
     parts: list[Read | Body] = [*values, body]
-    return [line for each in parts for line in source.lines(each.file)[each.line - 1 : each.last_line]]
+    return [line for each in parts for line in source.lines_of(each)]
 
 
 def tally(causes: Iterable[Cause], runs: list[RunResult]) -> list[Cause]:
@@ -116,28 +115,21 @@ def tally(causes: Iterable[Cause], runs: list[RunResult]) -> list[Cause]:
             stands = Counter(run.stands for run, _ in members if run.stands)
             place = Counter((finding.file, finding.line) for _, finding in members).most_common(1)[0][0]
             detail = Counter(finding.detail for _, finding in members).most_common(1)[0][0]
-            counted.append(
-                cause.model_copy(
-                    update={
-                        "runs": len(members),
-                        "examples": [run.execution_id for run, _ in members[:EXAMPLES]],
-                        "stands": dict(stands.most_common()),
-                        "pinned_runs": sum(run.verdict == "pin" for run, _ in members),
-                        "accepted_runs": len(reasons),
-                        "reason": next(iter(reasons), None),
-                        "file": place[0],
-                        "line": place[1],
-                        "why": detail.removeprefix(cause.detail).removeprefix(": "),
-                    }
-                )
-            )
-    return sorted(
-        counted,
-        key=lambda each: (
-            each.accepted_runs == each.runs,
-            WORST_FIRST.index(each.verdict),
-            -each.runs,
-            each.workflow_name,
-            each.id,
-        ),
-    )
+            counts = {
+                "runs": len(members),
+                "examples": [run.execution_id for run, _ in members[:EXAMPLES]],
+                "stands": dict(stands.most_common()),
+                "pinned_runs": sum(run.verdict == "pin" for run, _ in members),
+                "accepted_runs": len(reasons),
+                "reason": next(iter(reasons), None),
+                "file": place[0],
+                "line": place[1],
+                "why": detail.removeprefix(cause.detail).removeprefix(": "),
+            }
+            counted.append(cause.model_copy(update=counts))
+    return sorted(counted, key=_worst_first)
+
+
+def _worst_first(cause: Cause) -> tuple[bool, int, int, str, str]:
+    is_accepted = cause.accepted_runs == cause.runs
+    return is_accepted, WORST_FIRST.index(cause.verdict), -cause.runs, cause.workflow_name, cause.id

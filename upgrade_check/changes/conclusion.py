@@ -125,9 +125,8 @@ class Behind:
     def by_change(self, run: RunResult) -> dict[str, list[Finding]]:
         found = defaultdict(list)
         for finding in run.findings:
-            for code in dict.fromkeys(
-                code for each in self.own_findings(finding) for code in self.of_cause[each.cause]
-            ):
+            codes = (code for each in self.own_findings(finding) for code in self.of_cause[each.cause])
+            for code in dict.fromkeys(codes):
                 found[code].append(finding)
         return found
 

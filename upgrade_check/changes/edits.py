@@ -52,9 +52,8 @@ class Edits:
 
     def _trace_every_change(self) -> dict[tuple[Comparison, Pair], list[Edit]]:
         baseline, found = self._baseline, {}
-        for comparison in (
-            each for name in sorted(baseline.changed_workflows()) for each in baseline.comparisons(name)
-        ):
+        comparisons = (each for name in sorted(baseline.changed_workflows()) for each in baseline.comparisons(name))
+        for comparison in comparisons:
             for change in comparison.changes:
                 found[comparison, change.pair] = self._behind(comparison, change, {comparison})
                 bodies = list(filter(None, (change.old, change.new)))
@@ -79,11 +78,8 @@ class Edits:
     def _behind_a_boundary(self, change: Change) -> list[Edit]:
         """Its digest is of whole files, and does not say which."""
         kind = change.body.name.rpartition("<")[2].removesuffix(">")
-        paths = [
-            path
-            for path in sorted(self._files.paths)
-            if (kind != DATA_FILE if path.endswith(".py") else kind in (DATA_FILE, TOO_WIDE))
-        ]
+        of_code, of_data = kind != DATA_FILE, kind in (DATA_FILE, TOO_WIDE)
+        paths = [path for path in sorted(self._files.paths) if (of_code if path.endswith(".py") else of_data)]
         return self._files.in_files(paths)
 
     def _in_its_digest(self, change: Change) -> Iterator[Edit]:
@@ -109,9 +105,7 @@ class Edits:
         if not (imports := self._files.imports):
             return []
         places: list[Body | Read] = [change.new, *change.new.reads] if change.new else []
-        words = words_in(
-            [line for each in places for line in self._new.lines(each.file)[each.line - 1 : each.last_line]]
-        )
+        words = words_in([line for each in places for line in self._new.lines_of(each)])
         is_another = change.pair[0] != change.pair[1]
         names = {each.name.partition(".")[0] for each in (change.old, change.new) if each and is_another}
         return [each for each in imports if each.name in words or names & words_in([*(each.old or ()), *each.new])]
@@ -122,10 +116,10 @@ class Edits:
             seen.add(child)
             found += [self.of_package(upgrade_of(package, *each)) for package, each in child.upgraded.items()]
             for change in child.changes:
-                is_a_child = change.body.role == "child"
-                found += (
-                    self._of_child(str(change.body.starts), seen) if is_a_child else self._behind(child, change, seen)
-                )
+                if change.body.role == "child":
+                    found += self._of_child(str(change.body.starts), seen)
+                else:
+                    found += self._behind(child, change, seen)
         return found
 
     def _as_told(self, title: str, file: str, name: str, line: int) -> Edit:

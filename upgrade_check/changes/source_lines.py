@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from structure.common.definitions import DEFINITIONS, FUNCTIONS
+from structure.manifest import Body, Read
 from structure.source.inventory import Inventory
 from upgrade_check.changes.secrets import masked, masked_text
 
@@ -34,6 +35,9 @@ class Source:
         self.is_at_hand = bool(inventory.folder)
         self.lines, self.layout = cache(self._lines), cache(self._layout)
 
+    def lines_of(self, part: Body | Read) -> list[Line]:
+        return self.lines(part.file)[part.line - 1 : part.last_line]
+
     def _lines(self, path: str) -> list[Line]:
         texts = self._inventory.lines(path) or []
         shown = masked(texts) if path.endswith(".py") else list(map(masked_text, texts))
@@ -53,10 +57,9 @@ class Source:
         for line in lines:
             if line.number in owners:
                 node, names = owners[line.number]
+                table = found.imports if isinstance(node, IMPORTS) else found.definitions
                 for name in names:
-                    (found.imports if isinstance(node, IMPORTS) else found.definitions).setdefault(name, []).append(
-                        line
-                    )
+                    table.setdefault(name, []).append(line)
             elif _is_code(line):
                 found.rest.append(line)
         return found

@@ -231,10 +231,8 @@ class Report(BaseModel):
         return self
 
     def fails(self, run: RunResult) -> bool:
-        is_tolerated = run.verdict == "review" and (
-            self.fail_on == "pin" or (self.fail_on, run.risk) == ("breakage", "behaviour")
-        )
-        return not run.passes and not is_tolerated
+        tolerates_its_risk = self.fail_on == "pin" or (self.fail_on, run.risk) == ("breakage", "behaviour")
+        return not run.passes and not (run.verdict == "review" and tolerates_its_risk)
 
     def settle(self) -> Self:
         """Set each risk, and the check's exit code, from what it found."""

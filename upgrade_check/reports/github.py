@@ -11,25 +11,12 @@ LEVELS = {"pin": "error", "review": "warning", "accepted": "notice"}
 def render(report: Report) -> str:
     add_to_job_summary(markdown.render(report))
     lines = [log_line(report.answer)]
-    lines += [
-        annotation("error", "breaking", wording.breaking(each), file=each.file, line=each.line)
-        for each in report.breaking
-    ]
-    lines += [
-        annotation(
-            LEVELS[each.status],
-            f"{each.status}: {each.title}",
-            *text.details(each),
-            file=each.file,
-            line=each.line,
-        )
-        for each in decisions(report)
-    ]
-    lines += [
-        annotation("error" if report.exit_code > 1 else "notice", "upgrade-check", each)
-        for each in wording.remarks(report)
-    ]
-    return (
-        "\n".join([*lines, *map(log_line, [*report.basis, f"{wording.scope(report)} {wording.headline(report)}"])])
-        + "\n"
-    )
+    for found in report.breaking:
+        lines.append(annotation("error", "breaking", wording.breaking(found), file=found.file, line=found.line))
+    for each in decisions(report):
+        title = f"{each.status}: {each.title}"
+        lines.append(annotation(LEVELS[each.status], title, *text.details(each), file=each.file, line=each.line))
+    level = "error" if report.exit_code > 1 else "notice"
+    lines += [annotation(level, "upgrade-check", each) for each in wording.remarks(report)]
+    lines += map(log_line, [*report.basis, f"{wording.scope(report)} {wording.headline(report)}"])
+    return "\n".join(lines) + "\n"

@@ -24,15 +24,10 @@ def render(report: Report) -> str:
 
     for run in report.judged:
         lines = list(map(wording.finding, run.findings))
-        result = (
-            "skipped"
-            if run.outcome == "skipped"
-            else "failure"
-            if report.fails(run)
-            else "system-out"
-            if lines
-            else None
-        )
+        if run.outcome == "skipped":
+            result: str | None = "skipped"
+        else:
+            result = "failure" if report.fails(run) else "system-out" if lines else None
         case(run.workflow_name, run.execution_id, result, ": ".join([wording.word_for(run), *lines[:1]]), lines)
     for cause in report.causes if report.gate == "shapes" else ():
         case(cause.workflow_name, cause.detail, "failure", cause.kind)
@@ -46,13 +41,9 @@ def render(report: Report) -> str:
     )
     summary = [report.answer, "", *(line for each in decisions(report) for line in text.section(each))]
     ElementTree.SubElement(suite, "system-out").text = "\n".join(map(_xml, summary))
-    counts = {
-        "tests": "testcase",
-        "failures": "testcase/failure",
-        "errors": "testcase/error",
-        "skipped": "testcase/skipped",
-    }
-    suite.attrib |= {name: str(len(suite.findall(path))) for name, path in counts.items()}
+    suite.set("tests", str(len(suite.findall("testcase"))))
+    for name, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(name, str(len(suite.findall(f"testcase/{tag}"))))
     root = ElementTree.Element("testsuites")
     root.append(suite)
     ElementTree.indent(root)

@@ -18,17 +18,16 @@ def _section(decision: Decision) -> str:
     diff = _block(decision.diff, "diff")
     if len(decision.diff) > MAX_UNFOLDED:
         diff = ["<details><summary>Changed source</summary>", "", *diff, "</details>", ""]
+    outcomes = []
+    for outcome in decision.outcomes:
+        outcomes += [f"- {code(outcome.sentence)}", *(f"  - {code(each)}" for each in outcome.evidence)]
     lines = [
         f"### {decision.status}: {code(decision.title)}" + (f" at {code(decision.place)}" if decision.place else ""),
         "",
         *diff,
         f"Change {code(decision.id)} reaches {code(decision.reach)}",
         "",
-        *(
-            line
-            for each in decision.outcomes
-            for line in (f"- {code(each.sentence)}", *(f"  - {code(one)}" for one in each.evidence))
-        ),
+        *outcomes,
         *[f"- Standing at: {code(decision.stands)}"] * bool(decision.stands),
         f"- For example: {', '.join(map(code, decision.examples))}",
         "",

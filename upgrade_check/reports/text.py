@@ -23,16 +23,10 @@ def details(decision: Decision, *, verbose: bool = False) -> list[str]:
         "next:": decision.advice,
         " ": decision.command,
     }
-    return [
-        *(f"  | {each.expandtabs()}".rstrip() for each in diff),
-        f"  {decision.reach}",
-        *(
-            line
-            for each in decision.outcomes
-            for line in (f"  - {each.sentence}", *(f"      {one}" for one in each.evidence))
-        ),
-        *(f"  {label} {text}" for label, text in labelled.items() if text),
-    ]
+    lines = [*(f"  | {each.expandtabs()}".rstrip() for each in diff), f"  {decision.reach}"]
+    for outcome in decision.outcomes:
+        lines += [f"  - {outcome.sentence}", *(f"      {each}" for each in outcome.evidence)]
+    return lines + [f"  {label} {text}" for label, text in labelled.items() if text]
 
 
 def section(decision: Decision, *, verbose: bool = False) -> list[str]:
@@ -45,9 +39,8 @@ def _first_lines(diff: list[str]) -> list[str]:
 
 
 def _run(run: RunResult, *, verbose: bool) -> list[str]:
-    reason = wording.PROOFS.get(run.cleared_by or "") or "".join(
-        wording.outcome(each.kind) for each in run.findings[:1]
-    )
+    outcome = wording.outcome(run.findings[0].kind) if run.findings else ""
+    reason = wording.PROOFS.get(run.cleared_by or "", outcome)
     name, stands = run.execution_id if verbose else _short(run.execution_id), run.stands and f"[{run.stands}]"
     lines = ["  ".join(filter(None, (f"{wording.word_for(run):7}", name, run.workflow_name, stands, reason)))]
     return lines + [f"    {wording.finding(each)}" for each in run.findings if verbose]

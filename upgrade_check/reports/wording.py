@@ -86,14 +86,11 @@ def scope(report: Report) -> str:
         return "Compared recorded payloads with the frozen shapes."
     workflows = len({run.workflow_name for run in report.runs})
     if not report.runs and report.gate == "check" and not report.incomplete:
-        text = "Nothing is in flight" + (
-            " that matches the filters." if report.narrowed else " in this part." if report.partition else "."
-        )
+        extent = " that matches the filters" if report.narrowed else " in this part" if report.partition else ""
+        text = f"Nothing is in flight{extent}."
     else:
-        text = (
-            f"{'Checked' if report.gate == 'check' else 'Replayed'} {count(len(report.runs), 'run')} of "
-            f"{count(workflows, 'workflow')}."
-        )
+        verb = "Checked" if report.gate == "check" else "Replayed"
+        text = f"{verb} {count(len(report.runs), 'run')} of {count(workflows, 'workflow')}."
     if report.partition:
         text += f" This is part {report.partition[0]} of {report.partition[1]}."
     if report.out_of_scope:
@@ -102,10 +99,8 @@ def scope(report: Report) -> str:
         if coverage.in_flight is None:
             text += " Coverage of the fleet is unknown."
         else:
-            text += (
-                f" The bundle covers {coverage.sampled:,} of "
-                f"{'at least ' * coverage.is_lower_bound}{count(coverage.in_flight, 'run')}"
-            )
+            total = "at least " * coverage.is_lower_bound + count(coverage.in_flight, "run")
+            text += f" The bundle covers {coverage.sampled:,} of {total}"
             text += "." if coverage.is_whole else ": only a sample of the fleet."
     return text
 
@@ -114,11 +109,8 @@ def totals(report: Report) -> str:
     if report.gate == "shapes":
         return count(len(report.causes), "change") + " of shape"
     words = Counter(map(word_for, report.runs))
-    shown = (
-        ["migrate", *["accepted"] * bool(words["accepted"]), "review", "pin"]
-        if report.gate == "check"
-        else sorted(words)
-    )
+    verdicts = ["migrate", *["accepted"] * bool(words["accepted"]), "review", "pin"]
+    shown = verdicts if report.gate == "check" else sorted(words)
     broken = sum(not each.passes for each in report.schedules)
     schedules = f"; {count(broken, 'schedule')} in review" if broken else ""
     return (", ".join(f"{words[each]:,} {each}" for each in shown) or "0 runs") + schedules
