@@ -1,6 +1,7 @@
 """One process for each of a build's commands, which together act as a single replay worker."""
 
 from dataclasses import replace
+from functools import reduce
 
 from structure.common.errors import InputError
 from upgrade_check.model.app import ANY, Loaded
@@ -48,10 +49,7 @@ class Group:
             each.start()
 
     def loaded(self) -> Loaded:
-        first, *others = (each.loaded() for each in self._processes)
-        for each in others:
-            first = _together(first, each)
-        return first
+        return reduce(_together, [each.loaded() for each in self._processes])
 
     def replay(self, runs: list[Run]) -> list[Observation]:
         if len(self._processes) == 1:

@@ -184,19 +184,11 @@ class _Rewriter(ast.NodeTransformer):
                 before = ast.parse(ast.unparse(node.target), mode="eval").body
                 for each in ast.walk(before):
                     ast.copy_location(each, node.target)
-                operands = ast.Tuple(
-                    [
-                        before,
-                        getattr(before, "value", ast.Constant(None)),
-                        *(
-                            [before.slice]
-                            if isinstance(before, ast.Subscript) and not isinstance(before.slice, ast.Slice)
-                            else []
-                        ),
-                    ],
-                    ast.Load(),
-                )
-                node.value = _call("second", node.value, _call("keep", node.target, slot, operands), node.value)
+                operands = [before, getattr(before, "value", ast.Constant(None))]
+                if isinstance(before, ast.Subscript) and not isinstance(before.slice, ast.Slice):
+                    operands.append(before.slice)
+                kept = _call("keep", node.target, slot, ast.Tuple(operands, ast.Load()))
+                node.value = _call("second", node.value, kept, node.value)
             case ast.Return(value=ast.expr() as value) if self._has_finally:
                 node.value = _call("jump", value, "Return", value)
             case ast.Return() | ast.Break() | ast.Continue() if self._has_finally:
@@ -224,15 +216,9 @@ class _Rewriter(ast.NodeTransformer):
         }
         item.context_expr = _call("enter", item.context_expr, manager, entering, item.context_expr)
         inside = self._with(node, index + 1, hidden) if node.items[index + 1 :] else self.block(node.body, hidden)
-        body = _then(
-            [
-                _statement("keep", node, THRESHOLD),
-                _statement("keep", node, JUMP),
-                *inside,
-                _statement("keep", node, JUMP),
-            ],
-            [_statement("pending", node, outcome), _statement("keep", node, THRESHOLD, leaving)],
-        )
+        start = [_statement("keep", node, THRESHOLD), _statement("keep", node, JUMP)]
+        end = [_statement("pending", node, outcome), _statement("keep", node, THRESHOLD, leaving)]
+        body = _then([*start, *inside, _statement("keep", node, JUMP)], end)
         return _then([ast.copy_location(type(node)([item], body), node)], [_statement("keep", node, THRESHOLD)])
 
     def _try(self, node: ast.Try | ast.TryStar, hidden: Hidden) -> list[ast.stmt]:
@@ -259,11 +245,9 @@ class _Rewriter(ast.NodeTransformer):
             case ast.Call():
                 subject = self.slot()
                 self.expression(node.func, hidden)
-                self._operands(
-                    [*_field(node, "args"), *(each for keyword in node.keywords for each in _field(keyword, "value"))],
-                    (*hidden, subject),
-                    {id(each.value) for each in node.keywords if each.arg is None},
-                )
+                keywords = [each for keyword in node.keywords for each in _field(keyword, "value")]
+                mappings = {id(each.value) for each in node.keywords if each.arg is None}
+                self._operands([*_field(node, "args"), *keywords], (*hidden, subject), mappings)
                 node.func = _call("keep", node.func, subject, node.func)
                 self._site("Call", node, Site(hidden, subject))
             case ast.Await() | ast.Yield() | ast.YieldFrom():
@@ -273,15 +257,11 @@ class _Rewriter(ast.NodeTransformer):
                 node.value = _call("keep", node, subject, node.value)
                 self._site("Await" if isinstance(node, ast.Await) else "Yield", node, Site(hidden, subject))
             case ast.Dict():
-                keys, values = iter(_field(node, "keys")), _field(node, "values")
-                ordered = [
-                    each
-                    for key, value in zip(node.keys, values, strict=True)
-                    for each in ([next(keys), value] if key else [value])
-                ]
-                self._operands(
-                    ordered, hidden, {id(value) for key, value in zip(node.keys, node.values, strict=True) if not key}
-                )
+                keys, ordered = iter(_field(node, "keys")), []
+                for key, value in zip(node.keys, _field(node, "values"), strict=True):
+                    ordered += [next(keys), value] if key else [value]
+                mappings = {id(value) for key, value in zip(node.keys, node.values, strict=True) if not key}
+                self._operands(ordered, hidden, mappings)
             case ast.ListComp() | ast.SetComp() | ast.DictComp():
                 self._comprehension(node, hidden)
             case _:
@@ -337,9 +317,8 @@ class _Rewriter(ast.NodeTransformer):
 
 def compile_with_spills(source: bytes, path: str) -> tuple[CodeType, Sites]:
     tree, rewriter = ast.parse(source, path), _Rewriter()
-    for node in [
-        each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
-    ]:
+    kinds = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
+    for node in [each for each in ast.walk(tree) if isinstance(each, kinds)]:
         rewriter.function(node)
     try:
         return compile(ast.fix_missing_locations(rewriter.visit(tree)), path, "exec", dont_inherit=True), rewriter.sites

@@ -77,12 +77,9 @@ class ModuleState:
         elif kind is CellType and (parts := gc.get_referents(value)):
             self._note(value, lambda: setattr(value, "cell_contents", parts[0]))
         elif kind is FunctionType:
-            is_own = self._first_party.relative(value.__code__.co_filename)
-            return (
-                [value.__defaults__, value.__kwdefaults__, value.__closure__, vars(value)]
-                if is_own
-                else [vars(value).get("__wrapped__")]
-            )
+            if self._first_party.relative(value.__code__.co_filename):
+                return [value.__defaults__, value.__kwdefaults__, value.__closure__, vars(value)]
+            return [vars(value).get("__wrapped__")]
         elif issubclass(kind, type):
             return self._watch_class(value) if self._first_party.file_of(value) else []
         elif kind is CACHED:

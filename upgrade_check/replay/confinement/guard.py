@@ -124,13 +124,10 @@ class Guard:
             if arguments[2] & WRITE_FLAGS and arguments[0] != os.devnull:
                 self._write("a file write", arguments[0])
         elif event in WRITES:
+            follows_a_link = event not in ("os.remove", "os.rename")
             for path, folder in WRITES[event]:
-                self._write(
-                    "a file write",
-                    arguments[path],
-                    None if folder is None else arguments[folder],
-                    follows_a_link=event not in ("os.remove", "os.rename"),
-                )
+                descriptor = None if folder is None else arguments[folder]
+                self._write("a file write", arguments[path], descriptor, follows_a_link=follows_a_link)
         elif event == "sqlite3.connect":
             if not is_in_memory(arguments[0]):
                 self._write("a database", database_file(arguments[0]))

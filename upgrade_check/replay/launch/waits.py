@@ -86,11 +86,8 @@ class Waits:
                 since = self.activity
                 if result := attempt(SLICE):
                     return result
-                if (
-                    until is not None
-                    and self.now() >= until
-                    and (self.skipped > skipped or real_time() > began + SHORTEST)
-                ):
+                is_due = until is not None and self.now() >= until
+                if is_due and (self.skipped > skipped or real_time() > began + SHORTEST):
                     return result
                 self.threads[thread] = Waiting(since, until)
             return None
