@@ -99,7 +99,7 @@ class Guard:
     def _note(self, refused: Refused) -> None:
         if not self.is_on_a_bystander() or asyncio._get_running_loop():  # a codec runs on the worker's own loop
             position = self._first_party.current_position()
-            self._refused.append(refused._replace(place=position and f"{position.file}:{position.line}"))
+            self._refused.append(refused._replace(place=position and position.place))
             self._on_refusal()
 
     def _refuse(self, refused: Refused) -> NoReturn:
@@ -124,13 +124,10 @@ class Guard:
             if arguments[2] & WRITE_FLAGS and arguments[0] != os.devnull:
                 self._write("a file write", arguments[0])
         elif event in WRITES:
+            follows_a_link = event not in ("os.remove", "os.rename")
             for path, folder in WRITES[event]:
-                self._write(
-                    "a file write",
-                    arguments[path],
-                    None if folder is None else arguments[folder],
-                    follows_a_link=event not in ("os.remove", "os.rename"),
-                )
+                descriptor = None if folder is None else arguments[folder]
+                self._write("a file write", arguments[path], descriptor, follows_a_link=follows_a_link)
         elif event == "sqlite3.connect":
             if not is_in_memory(arguments[0]):
                 self._write("a database", database_file(arguments[0]))
