@@ -6,8 +6,6 @@ from pydantic import BaseModel
 
 from structure.ir import ANY, Block, Expr, Type
 
-OUTLINE_VERSION = 2  # raised when the IR changes. Outlines of another version are never read.
-
 
 class Parameter(BaseModel):
     name: str
@@ -81,7 +79,6 @@ class ModuleValue(BaseModel):
 
 
 class Outline(BaseModel):
-    version: int = OUTLINE_VERSION
     routines: dict[str, Routine] = {}
     classes: dict[str, ClassInfo] = {}
     globals: dict[str, ModuleValue] = {}
@@ -95,10 +92,9 @@ class Outline(BaseModel):
         return {name: each for name, each in self.entries.items() if not name.startswith("validator ")}
 
 
-def read_outline(text: str | None) -> Outline | None:
-    """None if there is none, or it is damaged or of another version."""
+def read_outline(text: str) -> Outline | None:
+    """None if there is none, or it is damaged."""
     try:
-        is_current = text and text.startswith(f'{{"version":{OUTLINE_VERSION},')
-        return Outline.model_validate_json(text) if text and is_current else None
+        return Outline.model_validate_json(text)
     except ValueError:
         return None

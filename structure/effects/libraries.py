@@ -77,7 +77,7 @@ WRITE_ONLY = {
 WITHOUT_SETTINGS = {
     *("abc", "builtins", "collections", "contextlib", "dataclasses", "enum", "functools", "importlib", "inspect"),
     *("pathlib", "pkgutil", "pydantic", "pydantic_core", "re", "types", "typing", "typing_extensions", "weakref"),
-    *("concurrent", "io", "queue", "threading", "_io", "_thread", *WRITE_ONLY),
+    *("annotated_types", "concurrent", "io", "queue", "threading", "_io", "_thread", *WRITE_ONLY),
 }
 # Nothing in these opens a file of the project by a name that it is given.
 WITHOUT_FILES = {

@@ -50,6 +50,7 @@ from upgrade_check.replay.confinement.stand_in import original_of
 from upgrade_check.replay.frames import NotComparable
 from upgrade_check.replay.gates import Gate, opened_by
 from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges, Heap
+from upgrade_check.replay.library_state import settings_of
 from upgrade_check.replay.logs import log_hooks
 from upgrade_check.replay.mentions import (
     Mention,
@@ -107,12 +108,15 @@ class WiringWalk(Heap):
     def _log_hooks(self) -> Iterator[Any]:
         for hook in log_hooks():
             function = getattr(hook, "__func__", getattr(hook, "func", hook))
-            code = function.__code__ if type(function) is FunctionType else None
             kind = function if isinstance(function, type) else type(function)
-            file = self._first_party.relative(code.co_filename) if code else self._first_party.file_of(kind)
-            name = code.co_qualname if code else kind.__qualname__
+            file = self._file_of(function) or self._first_party.file_of(kind)
+            name = function.__code__.co_qualname if kind is FunctionType else kind.__qualname__
             if file and f"{file}:{name}" not in self._session.setup.harmless_log_hooks:
                 yield kind if effects.is_opaque(kind) else hook
+
+    def _file_of(self, function: Any) -> str | None:
+        """If it is a first-party function."""
+        return self._first_party.relative(function.__code__.co_filename) if type(function) is FunctionType else None
 
     def _written_files(self) -> str:
         return repr(sorted((self._changed.portable(path), each) for path, each in GUARD.overlay.written().items()))
@@ -152,7 +156,7 @@ class WiringWalk(Heap):
         code = function.__code__
         return HeapNode(
             "metadata",
-            Code(str(self._first_party.relative(code.co_filename)), code.co_firstlineno, code.co_qualname, ""),
+            Code(str(self._file_of(function)), code.co_firstlineno, code.co_qualname, ""),
         )
 
     def _gate(self, gate: Gate) -> Looked:
@@ -175,9 +179,7 @@ class WiringWalk(Heap):
             return self._module(value)
         if kind is CACHED:
             tables = [each for each in gc.get_referents(value) if type(each) is dict and each is not vars(value)]
-            is_own = self._first_party.relative(
-                getattr(getattr(value.__wrapped__, "__code__", None), "co_filename", "<")
-            )
+            is_own = self._file_of(value.__wrapped__)
             return "group", "cached", [("", value.__wrapped__), *(("", each) for each in tables if is_own)]
         if kind in (staticmethod, classmethod, property, functools.cached_property):
             held = (getattr(value, name, None) for name in ("__func__", "fget", "fset", "fdel", "func"))
@@ -227,7 +229,9 @@ class WiringWalk(Heap):
         )
 
     def _library(self, value: Any, module: str, name: str, edges: Iterable[tuple[str, Any]]) -> Looked:
-        self._grant(self._opened_by_calling(value, module))
+        is_plumbing = package_of(module) in WITHOUT_SETTINGS and (isinstance(value, type) or "<locals>" in name)
+        if not (is_plumbing or name in effects.METHODS):  # as a dataclass or a model is made of
+            self._grant(self._opened_by_calling(value, module))
         return "library", name, edges
 
     def _opened_by_calling(self, value: Any, module: str) -> list[str]:
@@ -247,8 +251,7 @@ class WiringWalk(Heap):
         ]
         attributes = {name: each for name, each in vars(function).items() if not self._is_bookkeeping(name)}
         edges = [*cells, ("#defaults", (function.__defaults__, function.__kwdefaults__)), ("#attributes", attributes)]
-        file = self._first_party.relative(code.co_filename)
-        if not file:
+        if not (file := self._file_of(function)):
             module = str(function.__globals__.get("__name__"))
             if self._started.is_engines(module):
                 return "library", f"{module}.{code.co_qualname}", ()
@@ -311,16 +314,10 @@ class WiringWalk(Heap):
             edges = [("", _Body(value))]
         elif kind == "library" and callable(value) and hasattr(value, "__module__"):
             function = getattr(value, "__func__", value)
-            settings = (
-                {}
-                if self._started.is_engines(str(function.__module__))
-                else library_state.settings_of(
-                    function, lambda each: self._first_party.relative(each.__code__.co_filename)
-                )
-            )
-            edges += [("#settings", Described(library_state.public_name(function.__module__), settings))] * bool(
-                settings
-            )
+            module = str(function.__module__)
+            self._grant(self._opened_by_calling(function, module) if resolved.is_foreign else ())
+            if not self._started.is_engines(module) and (settings := settings_of(function, self._file_of)):
+                edges.append(("#settings", Described(library_state.public_name(module), settings)))
         return HeapNode("global", Global(kind, is_called, holders, type(value) in INTERNED), tuple(edges))
 
     def _kind_of(self, resolved: Resolved, holders: tuple[tuple[str, str], ...]) -> Any:
@@ -339,8 +336,8 @@ class WiringWalk(Heap):
             return "code"
         if kind is not FunctionType or (resolved.chain and value.__name__ not in (name for _, name in holders)):
             return "value"
-        is_own = self._first_party.relative(value.__code__.co_filename)
-        return "getter" if is_own and (value.__closure__ or mentions_of(value.__code__).returns_a_global) else "code"
+        keeps_a_value = self._file_of(value) and (value.__closure__ or mentions_of(value.__code__).returns_a_global)
+        return "getter" if keeps_a_value else "code"
 
     def _texts(self, function: FunctionType, mentions: Mentions) -> Edges:
         def look_up(chain: list[str]) -> object:
@@ -404,7 +401,7 @@ class WiringWalk(Heap):
                 "annotations": annotations,
             }
             inner = inspect.unwrap(definition) if is_step and type(definition) is FunctionType else None
-            if type(inner) is FunctionType and self._first_party.relative(inner.__code__.co_filename):
+            if inner and self._file_of(inner):
                 parts["docstring or annotations"] = self._only_its_metadata(inner)
             return Described("metadata", {**parts, "types": [scope.get(name) for name in quoted]})
 
@@ -439,7 +436,10 @@ class WiringWalk(Heap):
             if is_hook or calls_anything:
                 edges.append((f"!{key}", member))
                 continue
-            unnamed = (ANY_METHOD,) if callable(member) else (ANY_METHOD, "format", "format_map")
+            is_a_handler = any(map(self._is_bookkeeping, getattr(member, "__dict__", ()))) and is_the_workflow
+            unnamed = (
+                () if is_a_handler else (ANY_METHOD,) if callable(member) else (ANY_METHOD, "format", "format_map")
+            )
             edges.append((f"{'.' if is_code else ':'}{key}", Gate(name, _giving(member), True, unnamed)))
             handed = Gate(HANDED + name, _giving(member), True, () if is_the_workflow else (ANY_METHOD,))
             edges += [(f"{HANDED}{key}", handed)] * is_code
@@ -461,7 +461,7 @@ class WiringWalk(Heap):
             for owner in kind.__mro__
             if package_of(owner.__module__) not in WITHOUT_SETTINGS
             for member, each in vars(owner).items()
-            if (type(each) is FunctionType and self._first_party.relative(each.__code__.co_filename))
+            if self._file_of(each)
             or (
                 library_state.is_setting(member)
                 and not callable(each)

@@ -325,7 +325,7 @@ ROWS = [
         old="text: str",
         new="body: str",
         later=TYPED_NOTE,
-        gives="pin payload-schema-violation",
+        gives="pin payload-schema-violation payload-unchecked",
         says="a pending message",
     ),
     row(

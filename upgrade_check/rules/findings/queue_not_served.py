@@ -161,8 +161,6 @@ class Serving:
 
     def _files_that_drop(self, queue: str) -> tuple[str, ...]:
         """Where a worker's queue is computed, the changed files that named it, if none names it now."""
-        if not self.files:
-            return ()
         name = re.escape(queue)
         in_code, in_settings = rf"""["']{name}["']""", rf"(?i:queue).*(?<![\w-]){name}(?![\w-])"
         was, still = (

@@ -92,10 +92,7 @@ def _detail(problem: Problem, comparison: Comparison | None) -> str:
 
 def _has_changed(comparison: Comparison | None, what: str, name: str) -> bool:
     if comparison is None:
-        return what not in (
-            "signature",
-            "unlisted type",
-        )  # nothing evaluates those annotations, so alone they prove nothing
+        return what not in ("signature", "unlisted type")  # which alone prove nothing
     old, new = comparison.old, comparison.new
     match what:
         case "type":

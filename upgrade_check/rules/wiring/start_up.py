@@ -123,7 +123,7 @@ class StartUpChanges:
             names |= {name for each in parts.members.values() for name in (*each, *REFLECTING)}
             while names:
                 found = {(file, part) for file in users for part in self.files.new.readers(file, names)}
-                readers[origin] |= {file for file, part in found if self.has_run(file, part)}
+                readers[origin] |= {file for file, part in found if part[:1] != "=" and self.has_run(file, part)}
                 bound = {(file, part.removeprefix("=")) for file, part in found if part.startswith(signs)}
                 names = {name.lstrip(":").partition(".")[0] for _, name in bound - bindings[origin]}
                 bindings[origin] |= bound
