@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import networkx as nx
 
+from structure.common.graphs import reachable
 from structure.common.hashing import digest
 from structure.manifest import Body, Call, Lock, Manifest, Read, Workflow
 
@@ -118,16 +119,13 @@ class Comparison:
             self.graph.add_edge(caller, pair) if caller else self.graph.add_node(pair)
             old, new = self.bodies(pair)
             if is_new and old and new:
-                callees = (
-                    self.pair_calls(old.calls, new.calls)
-                    if old.digest == new.digest
-                    else [
-                        each
-                        for each in self.pair_ids([call.body for call in old.calls], [call.body for call in new.calls])
-                        if all(each)
-                    ]
-                )
-                pending += [(pair, each) for each in callees]
+                pending += [(pair, each) for each in self._callees(old, new)]
+
+    def _callees(self, old: Body, new: Body) -> list[Pair]:
+        """Call sites correspond only in equal bodies. Of others, only what both call is followed."""
+        if old.digest == new.digest:
+            return self.pair_calls(old.calls, new.calls)
+        return list(filter(all, self.pair_ids([call.body for call in old.calls], [call.body for call in new.calls])))
 
     def pair_calls(self, old: list[Call], new: list[Call]) -> list[Pair]:
         before, after = by_slot(old), by_slot(new)
@@ -152,9 +150,7 @@ class Comparison:
     def reached_from(self, pairs: list[Pair]) -> list[Pair]:
         """The pairs and all that they call, nearest first."""
         self._add(None, pairs)
-        return (
-            [pair for layer in nx.bfs_layers(self.graph, list(dict.fromkeys(pairs))) for pair in layer] if pairs else []
-        )
+        return reachable(pairs, self.graph.successors)
 
     def change(self, pair: Pair, chain: list[str] | None = None, *, behind_boundary: bool = False) -> Change:
         return Change(pair, *self.bodies(pair), chain or [], behind_boundary)
@@ -210,14 +206,8 @@ class Comparison:
 
     def children(self) -> list["Comparison | None"]:
         """Of each workflow that both builds can start from this one. None where a manifest lacks it."""
-        old, new = ({each.starts: each.file for each in side.bodies if each.starts} for side in (self.old, self.new))
-        manifests = self._manifests
-        pairs = [
-            (_started(manifests.old, name, old[name]), _started(manifests.new, name, new[name]))
-            for name in old
-            if name in new
-        ]
-        return [manifests.compare(before, after) if before and after else None for before, after in pairs]
+        old, new = ({each.starts: each for each in side.bodies if each.starts} for side in (self.old, self.new))
+        return [self._manifests.compare_started(old[name], new[name]) for name in old if name in new]
 
     def type_differs(self, name: str) -> bool | None:
         """None if a manifest lacks the class."""
@@ -234,7 +224,7 @@ class ManifestPair:
     def __init__(self, old: Manifest, new: Manifest) -> None:
         self.old, self.new = old, new
         self._comparisons: dict[tuple[int, int], Comparison] = {}
-        self._child_differs = cache(self._search_children)
+        self._family_differs = cache(self._differs_with_its_children)
 
     def compare(self, old: Workflow, new: Workflow) -> Comparison:
         key = id(old), id(new)
@@ -253,26 +243,30 @@ class ManifestPair:
             named = [each for each in named if each.root == new.root] or named
         return named[0] if len(named) == 1 else None
 
-    def child_differs(self, old: Body, new: Body) -> bool:
-        return self._child_differs((old.starts, old.file), (new.starts, new.file))
+    def compare_started(self, old: Body, new: Body) -> Comparison | None:
+        """Compares the workflows that two child bodies stand for. None if a manifest lacks one."""
+        before, after = _started(self.old, old), _started(self.new, new)
+        return self.compare(before, after) if before and after else None
 
-    def _search_children(self, *first: tuple[str | None, str]) -> bool:
-        pending = [first]
-        for sides in pending:
-            old, new = (_started(manifest, *side) for manifest, side in zip((self.old, self.new), sides, strict=True))
-            if not (old and new):
+    def child_differs(self, old: Body, new: Body) -> bool:
+        return self._family_differs(self.compare_started(old, new))
+
+    def _differs_with_its_children(self, first: Comparison | None) -> bool:
+        family = [first]
+        for comparison in family:
+            if comparison is None:
                 return True
-            comparison = self.compare(old, new)
             pairs = nx.descendants(comparison.graph, START)
             if comparison.upgraded or any(map(comparison.differs_itself, pairs)):
                 return True
-            children = {tuple((each.starts, each.file) for each in comparison.bodies(pair) if each) for pair in pairs}
-            pending += [each for each in children if each[0][0] and each not in pending]
+            bodies = map(comparison.bodies, pairs)
+            children = {self.compare_started(old, new) for old, new in bodies if old and new and old.starts}
+            family += children.difference(family)
         return False
 
 
-def _started(manifest: Manifest, name: str | None, file: str) -> Workflow | None:
-    return next((each for each in manifest.named(name or "") if each.file == file), None)
+def _started(manifest: Manifest, child: Body) -> Workflow | None:
+    return next((each for each in manifest.named(child.starts or "") if each.file == child.file), None)
 
 
 def whole_digest(manifest: Manifest, workflow: Workflow, starts: list[str] | None = None) -> str:
@@ -285,6 +279,6 @@ def whole_digest(manifest: Manifest, workflow: Workflow, starts: list[str] | Non
             body = owner.by_id[name]
             digests.append(body.digest)
             pending += [(owner, call.body) for call in body.calls]
-            if child := body.starts and _started(manifest, body.starts, body.file):
+            if child := body.starts and _started(manifest, body):
                 pending += [(child, each) for each in (*child.entries.values(), *child.arriving)]
     return digest(digests)

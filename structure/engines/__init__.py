@@ -7,6 +7,7 @@ from structure.engines.table import EngineTable
 from structure.engines.temporal import TEMPORAL
 
 TABLES = {table.name: table for table in (DBOS, TEMPORAL)}
+ENGINE_PACKAGES = {table.package for table in TABLES.values()}
 ENGINE_TITLES = " or ".join(table.title for table in TABLES.values())
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from structure import effects
 from structure.effects.effect import Shares
 from structure.effects.libraries import LOGGER
-from structure.engines import from_every_table
+from structure.engines import ENGINE_PACKAGES
 from structure.names.registry import Definition, Registry
 from structure.names.scopes import Class, External, Function, Scope, Unit, Value
 from structure.syntax.node_types import Node
@@ -61,7 +61,7 @@ class Rebinding:
         """An engine's queue or a context variable is used everywhere, which changes nothing that a workflow reads."""
         made = self._types.type_of(value.expression, value.scope) if value.expression else None
         package = effects.package_of(made.of.name) if made and isinstance(made.of, External) else ""
-        return package in ("contextvars", *from_every_table(lambda table: [table.package]))
+        return package in ("contextvars", *ENGINE_PACKAGES)
 
     def is_written(self, unit: Unit) -> bool:
         """Whether any code stores into it, or calls a method of it that may."""

@@ -6,6 +6,7 @@ from functools import cache
 from posixpath import dirname, join
 
 from structure.common.errors import Unparsable
+from structure.common.graphs import reachable
 from structure.common.hashing import digest
 from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Package, Scope, Value
 from structure.source import cache as disk
@@ -23,7 +24,7 @@ class Resolver:
         self._members: dict[tuple[Scope, str], Meaning] = {}
         self._names: dict[tuple[Scope, str], Meaning] = {}
         self.subclasses, self.code_digest = cache(self._subclasses), cache(self._code_digest)
-        self._imports = cache(lambda path: set(self.imported_files(walk(self.module(path).node), path)))
+        self._imports = cache(self._imported_files)
         self._lineages: dict[Class, list[Class | External]] = {}
 
     def module(self, path: str) -> Scope:
@@ -200,30 +201,19 @@ class Resolver:
             places = places[:1]  # only a namespace package has several parts
         return Package(places, name) if places else External(name)
 
-    def imported_files(self, nodes: list[Node], path: str) -> Iterator[str]:
-        """The first-party files that these nodes of a file import."""
-        for node in nodes:
-            if node["kind"] == "Import":
-                package = self.package(node.get("path") or node["module"], path)
-                if isinstance(package, Package):
-                    parts = filter(None, [package, self._submodule(package, node.get("member", ""))])
-                    yield from (
-                        file for each in parts for place in each.places if (file := self.modules.file_at(place))
-                    )
-
-    def is_imported(self, path: str) -> bool:
-        """Whether some other file's import statement has its name."""
-        name = self.modules.module_name(path).rpartition(".")[2]
-        return any(each != path for each in self.index.mentioning(name, "imported"))
+    def _imported_files(self, path: str) -> set[str]:
+        """The first-party files that a file imports."""
+        places: list[str] = []
+        for node in (each for each in walk(self.module(path).node) if each["kind"] == "Import"):
+            package = self.package(node.get("path") or node["module"], path)
+            if isinstance(package, Package):
+                submodule = self._submodule(package, node.get("member", ""))
+                places += package.places + (submodule.places if submodule else ())
+        return set(filter(None, map(self.modules.file_at, places)))
 
     def with_imports(self, paths: list[str]) -> list[str]:
         """The files, and every first-party file that they import, directly or not."""
-        found, added = set(paths), paths
-        while added:
-            imported = {file for path in added for file in self._imports(path)}
-            added = sorted(imported - found)
-            found.update(added)
-        return sorted(found)
+        return sorted(reachable(paths, self._imports))
 
     def with_local_sources(self, node: Node, scope: Scope) -> list[tuple[Node, Scope]]:
         """An expression, and those assigned to the locals that it reads."""
@@ -275,10 +265,9 @@ class Resolver:
         return (each for module in self.modules_at(paths) for each in module.descendants() if isinstance(each, Class))
 
     def _subclasses(self, of: Class | External) -> list[Class]:
-        found: list[Class | External] = [of]
-        for parent in found:
-            names = self.index.names_for(parent.name.rpartition(".")[2])
-            for each in self.classes_in([path for name in names for path in self.index.mentioning(name, "bases")]):
-                if each not in found and parent in self.bases(each):
-                    found.append(each)
-        return [each for each in found[1:] if isinstance(each, Class)]
+        return [each for each in reachable(self._direct_subclasses(of), self._direct_subclasses) if each is not of]
+
+    def _direct_subclasses(self, of: Class | External) -> list[Class]:
+        names = self.index.names_for(of.name.rpartition(".")[2])
+        paths = [path for name in names for path in self.index.mentioning(name, "bases")]
+        return [each for each in self.classes_in(paths) if of in self.bases(each)]

@@ -9,13 +9,14 @@ from functools import cache, cached_property
 from importlib import metadata
 from posixpath import basename, dirname, relpath
 
-from structure.engines import TABLES
+from structure.common.graphs import reachable
+from structure.engines import ENGINE_PACKAGES
 from structure.manifest import Lock
-from structure.source.lock_files import FOR_DEVELOPMENT, LOCK_FILE, normal_name, read_lock
+from structure.source.lock_files import FOR_DEVELOPMENT, LOCK_FILE, name_in, normal_name, read_lock
 from structure.source.tree import Tree
 
 # Each engine keeps old histories replayable, and the replay itself runs on the candidate's version.
-ENGINES = {"upgrade_check", *(table.package for table in TABLES.values())}
+ENGINES = {"upgrade_check", *ENGINE_PACKAGES}
 DEPLOYING = ("deploy", "deployment", "docker", "infra", "ops")  # whose scripts make no project of it
 DISTRIBUTIONS = {
     "yaml": "pyyaml",
@@ -53,15 +54,12 @@ class Environment:
 
     def requires(self, name: str) -> list[str]:
         needs = (found.requires or []) if (found := self._distribution(name)) else []
-        return [normal_name(re.split(r"[^\w.-]", each)[0]) for each in needs if "extra ==" not in each]
+        return [name_in(each) for each in needs if "extra ==" not in each]
 
     def distributions_under(self, modules: Iterable[str]) -> set[str]:
         """Those that provide the modules, and all that these require."""
         nearest = (next(filter(None, map(self.providers.get, _prefixes(each))), ()) for each in modules)
-        found = list({name for names in nearest for name in names})
-        for name in found:
-            found += set(self.requires(name)).difference(found)
-        return set(found)
+        return set(reachable((name for names in nearest for name in names), self.requires))
 
     @cached_property
     def providers(self) -> dict[str, set[str]]:
@@ -144,13 +142,13 @@ class Dependencies:
             locked = dict.fromkeys(each.packages[name] for each in locks if each.packages and name in each.packages)
             return ", ".join(locked) or self.environment.identity(name) or ""
 
-        found = {package: ", ".join(filter(None, map(identity, names))) for package, names in direct.items()}
-        pending = [name for names in direct.values() for name in names]
-        for name in pending:
+        def requires(name: str) -> list[str]:
             needs = [need for each in locks for need in each.requires.get(name, [])] or self.environment.requires(name)
-            for need in sorted(set(needs) - self._exempt - set(pending)):
-                pending.append(need)
-                found.setdefault(need, identity(need))
+            return sorted(set(needs) - self._exempt)
+
+        found = {package: ", ".join(filter(None, map(identity, names))) for package, names in direct.items()}
+        used = [name for names in direct.values() for name in names]
+        found |= {name: identity(name) for name in reachable(used, requires) if name not in used and name not in found}
         return {name: each for name, each in found.items() if each}
 
     def _find_package(self, external: str, paths: tuple[str, ...]) -> tuple[str, list[str]]:

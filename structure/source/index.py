@@ -9,6 +9,7 @@ from collections import defaultdict
 from functools import cache as memo
 from functools import cached_property
 
+from structure.common.graphs import reachable
 from structure.source import cache
 from structure.source.name_uses import Use, name_uses
 from structure.source.tree import Tree
@@ -52,18 +53,16 @@ class Index:
 
     def _names_for(self, name: str) -> list[str]:
         """The name, and every alias that some file may give what has it."""
-        names = [name]
-        for each in names:
-            aliases = {alias for path in self.naming(each) for alias in self._aliases(path, each)}
-            names += sorted(aliases.difference(names))
-        return names
+        return reachable([name], self._aliases)
 
-    def _aliases(self, path: str, name: str) -> list[str]:
-        uses = self._uses(path)
-        pairs = self._renamings(path) if uses is None else uses["aliases"]
-        return [pair.partition("=")[2] for pair in pairs if pair.startswith(f"{name}=")]
+    def _aliases(self, name: str) -> list[str]:
+        pairs = (pair for path in self.naming(name) for pair in self._renamings(path))
+        return sorted(pair.partition("=")[2] for pair in pairs if pair.startswith(f"{name}="))
 
     def _find_renamings(self, path: str) -> set[str]:
+        """Each as `name=alias`. libcst finds them in a file that this Python cannot parse."""
+        if (uses := self._uses(path)) is not None:
+            return uses["aliases"]
         module = self._tree.syntax(path)
         imports = {(node["member"], node["binds"]) for node in walk(module) if "member" in node}
         assigned = {

@@ -9,7 +9,7 @@ from typing import Any
 from structure.common.errors import InputError
 from structure.common.files import parse_json, parse_toml
 from structure.common.hashing import digest
-from structure.engines import TABLES
+from structure.engines import ENGINE_PACKAGES
 from structure.manifest import Lock
 
 _WITH_PINS = r"setup\.(?:cfg|py)|Pipfile|environment\.ya?ml|(?:[\w.-]*\.)?(?:Docker|Container)file(?:\.[\w.-]+)?"
@@ -27,7 +27,6 @@ _OPTION = re.compile(
 )
 _PIN = re.compile(r"""(?<![\w.-])([A-Za-z][\w.-]*)(?:\[.*?\])? *(?:= *["'](?===))?==? ?(\d[\w.*+!]*)""")
 _COMMIT = re.compile(r"[@#]([0-9a-f]{7,40})\b")
-ENGINE_PACKAGES = {table.package for table in TABLES.values()}
 Package = tuple[str, str, list[str]]
 
 
@@ -35,7 +34,7 @@ def normal_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def _name_in(requirement: str) -> str:
+def name_in(requirement: str) -> str:
     return normal_name(re.split(r"[^\w.-]", requirement, maxsplit=1)[0])
 
 
@@ -133,7 +132,7 @@ def read_lock(path: str, read: Callable[[str], bytes], exempt: set[str]) -> Lock
         identities, requires = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
         for name, identity, needs in packages:
             identities[normal_name(name)] |= {identity} - {""}
-            requires[normal_name(name)].update(map(_name_in, needs))
+            requires[normal_name(name)].update(map(name_in, needs))
     except (InputError, ValueError, LookupError, TypeError, AttributeError):
         return Lock(hash=digest([each.replace(b"\r\n", b"\n") for each in contents.values()]))
     every = {name: ", ".join(sorted(each)) for name, each in sorted(identities.items()) if each}

@@ -6,13 +6,13 @@ from collections import defaultdict
 from functools import cache, cached_property
 from posixpath import basename, dirname, join
 
-from structure.engines import TABLES
+from structure.common.graphs import reachable
+from structure.engines import ENGINE_PACKAGES
 from structure.source.folders import is_under
 from structure.source.tree import Tree
 
 _IMPORT = re.compile(r"\n *+(?:from|import) (\w+)")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
-_ENGINES = {table.package for table in TABLES.values()}  # a vendored copy is still the engine
 
 
 class Modules:
@@ -38,7 +38,7 @@ class Modules:
 
     def top_level(self, name: str, importer: str) -> list[str]:
         """The places that `import name` may mean in `importer`, the likeliest first."""
-        if name in _ENGINES:
+        if name in ENGINE_PACKAGES:  # a vendored copy is still the engine
             return []
         if name in sys.stdlib_module_names:  # only a file at the head of the import path hides one of those
             places = [join(root, name) for root in self._tree.roots if name not in sys.builtin_module_names]
@@ -77,16 +77,11 @@ class Modules:
 
     @cached_property
     def _imported_together(self) -> list[set[str]]:
-        """Each package with all that it imports, directly or not. Importing networkx would take longer."""
-        imports = defaultdict(set)
+        """Each package with all that it imports, directly or not."""
+        imports = defaultdict[str, set[str]](set)
         for path in self._tree.searched:
             imports[self.package_of(path)].update(_IMPORT.findall("\n" + self._tree.text(path)))
-        groups = [{package} for package in imports]
-        for group in groups:
-            added = set(group)
-            while added := {each for package in added for each in imports.get(package, ())} - group:
-                group |= added
-        return groups
+        return [set(reachable([package], lambda each: imports.get(each, ()))) for package in imports]
 
     def unconnected(self, package: str, others: set[str]) -> frozenset[str]:
         """Those of `others` that no code imports together with `package`."""

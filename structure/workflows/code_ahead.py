@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from structure import effects, ir
+from structure.common.graphs import reachable
 from structure.common.hashing import digest
 from structure.digests.normal_form import Interface, NormalForm
 from structure.digests.reader import Place, Reader
@@ -226,20 +227,12 @@ class Excerpts:
     def commands_in(self, excerpts: list[Excerpt]) -> list[str]:
         """The names of those that the excerpts and the handlers can reach."""
         workflow = self.entry.workflow
-        names = [
-            edge.target.key or edge.target.form.kind
-            for each in excerpts
-            for edge in each.edges
-            if isinstance(edge.target, Emits)
-        ]
-        pending = [
-            *(call.body for each in excerpts for call in each.calls),
-            *(each for name, each in workflow.entries.items() if name not in ("root", "constructor")),
-        ]
-        for name in pending:
-            names += [step.key or step.kind for step in workflow.by_id[name].steps]
-            pending += {call.body: None for call in workflow.by_id[name].calls if call.body not in pending}
-        return names
+        emitted = [edge.target for each in excerpts for edge in each.edges if isinstance(edge.target, Emits)]
+        starts = [call.body for each in excerpts for call in each.calls]
+        starts += [each for name, each in workflow.entries.items() if name not in ("root", "constructor")]
+        reached = reachable(starts, lambda name: (call.body for call in workflow.by_id[name].calls))
+        steps = [step for name in reached for step in workflow.by_id[name].steps]
+        return [each.key or each.form.kind for each in emitted] + [each.key or each.kind for each in steps]
 
     def libraries_set(self) -> dict[str, Function]:
         """Those that a function of the workflow calls for an effect, or stores into, each with such a function."""

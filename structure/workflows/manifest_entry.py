@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from structure import effects
+from structure.common.graphs import reachable
 from structure.common.hashing import digest
 from structure.digests.boundaries import DATA_FILE, TOO_WIDE
 from structure.digests.commands import Commands
@@ -168,9 +169,7 @@ class ManifestEntry:
         """Of a body and all that it calls."""
         if code not in self.ids:
             return self._definitions.body(code).digest if isinstance(code, Function) else ""
-        found = [self.ids[code]]
-        for name in found:
-            found += [each for each in dict.fromkeys(call.body for call in bodies[name].calls) if each not in found]
+        found = reachable([self.ids[code]], lambda name: (call.body for call in bodies[name].calls))
         return digest([bodies[name].digest for name in found if bodies[name].role != "type"])
 
     def _line(self, code: Child | Opaque) -> int:

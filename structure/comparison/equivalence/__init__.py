@@ -12,6 +12,7 @@ from functools import cached_property
 
 from structure.analysis.cfg import Wait
 from structure.analysis.cfg_builder.cursor import TooLarge
+from structure.common.graphs import reachable
 from structure.comparison.compatibility import doubts
 from structure.comparison.equivalence import declarations
 from structure.comparison.equivalence.builder import continues_as_new
@@ -33,6 +34,15 @@ class Facts:
     holds: Holds = lambda _path, _what: False
     patches: Mapping[str, bool] = field(default_factory=dict)
     runs_again: bool = False
+
+
+def _children(parent: Comparison | None) -> list[Comparison | None]:
+    """A workflow is among its own children if it starts itself, but not if it only continues as new."""
+    if parent is None:
+        return []
+    steps = (step for body in parent.new.bodies for step in body.steps)
+    starts_itself = any(each.kind == "child" and each.key in (parent.new.name, None) for each in steps)
+    return [each for each in parent.children() if each is not parent or starts_itself]
 
 
 class Equivalence:
@@ -64,27 +74,17 @@ class Equivalence:
 
     @cached_property
     def _of_its_children(self) -> str | None:
-        family, seen = [self], set[Comparison]()
-        for parent in family:
-            for child in parent._comparison.children():
-                if child is None:
-                    return "a manifest lacks a child workflow"
-                if child not in seen and (child is not parent._comparison or parent._starts_itself):
-                    seen.add(child)
-                    family.append(Equivalence(child))
-                    if child.is_changed and (found := family[-1]._of_its_own_code(Facts())):
-                        return f"child workflow {child.new.name}: {found}"
+        family = [self]
+        for child in reachable(_children(self._comparison), _children):
+            if child is None:
+                return "a manifest lacks a child workflow"
+            family.append(Equivalence(child))
+            if child.is_changed and (found := family[-1]._of_its_own_code(Facts())):
+                return f"child workflow {child.new.name}: {found}"
         steps = [step for each in family for body in each._comparison.old.bodies for step in body.steps]
         if any(each.kind == "signal" for each in steps) and any(each.new_handlers for each in family[1:]):
             return "a child workflow has a new handler, and may be sent that signal"
         return None
-
-    @property
-    def _starts_itself(self) -> bool:
-        """As a child, and not only by continuing as new."""
-        workflow = self._comparison.new
-        steps = (step for body in workflow.bodies for step in body.steps)
-        return any(each.kind == "child" and each.key in (workflow.name, None) for each in steps)
 
     def _obstacles(self, old: Side, new: Side) -> Iterator[str]:
         yield from (each.reason for each in doubts.around_the_code(self._comparison))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from structure import ir
 from structure.analysis.cfg import Compute, Load, Peek
 from structure.analysis.classes_met import ClassesMet, classes_named_by
+from structure.common.graphs import reachable
 from structure.comparison.compatibility.payloads import is_plain_json
 from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.side import Side
@@ -114,7 +115,4 @@ def _called_from_outside(workflow: Workflow) -> set[str]:
     """By the worker, by what lies behind a boundary, or to compute a value at import."""
     found = [each.id for each in workflow.bodies if each.role in ("worker", "boundary")]
     found += [call.body for each in workflow.bodies for call in each.calls if call.at_import]
-    for name in found:
-        body = workflow.by_id[name]
-        found += [each.body for each in body.calls if each.body not in found]
-    return set(found)
+    return set(reachable(found, lambda name: (call.body for call in workflow.by_id[name].calls)))
