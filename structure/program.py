@@ -117,10 +117,9 @@ class Program:
                 "Some source is nested too deeply to analyse. Exclude generated code in [tool.harvest-verify]."
             ) from None
         described = {each.reach.definition for each in self.entries}
-        unresolved = {
-            (each.file, each.line)
-            for each in (*self.discovery.unresolved(), *self.discovery.workflows.keys() - described)
-        }
+        unseen = (*self.discovery.unresolved(), *self.discovery.workflows.keys() - described)
+        unresolved = {(each.file, each.line) for each in unseen}
+        hooks = [f"{each.file}:{each.qualname}" for each in self.log_hooks.found]
         files = sorted({file for each in workflows for file in each.sources})
         locks = [*(path for each in workflows for path in each.locks), *self.dependencies.locks_for("")]
         in_use = [self.workers[name] for name in sorted({each.engine for each in workflows})]
@@ -129,9 +128,7 @@ class Program:
             workers=[worker for each in in_use for worker in each.all()],
             settings=[setting for each in in_use for setting in each.settings()],
             upgrades_runs=any(each.upgrades_runs() for each in in_use),
-            harmless_log_hooks=[f"{each.file}:{each.qualname}" for each in self.log_hooks.found]
-            if self.log_hooks.are_harmless
-            else None,
+            harmless_log_hooks=hooks if self.log_hooks.are_harmless else None,
             locks={path: self.dependencies.lock(path) for path in dict.fromkeys(locks)},
             unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
             sources={

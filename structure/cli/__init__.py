@@ -59,9 +59,8 @@ def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -
         manifest = load(Manifest, Path(build))
         return manifest, Inventory(None, manifest.files)
     if Path(build).is_dir():
-        program = _analyse(
-            tuple(Path(build, root) for root in roots) or (Path(build),), None, Path(build), may_be_empty=may_be_empty
-        )
+        inside = tuple(Path(build, root) for root in roots) or (Path(build),)
+        program = _analyse(inside, None, Path(build), may_be_empty=may_be_empty)
     else:
         program = _analyse(roots, build, may_be_empty=may_be_empty)
     return program.manifest, program.inventory
@@ -165,13 +164,11 @@ def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path
     if baseline:
         manifests = ManifestPair(_build(roots, baseline)[0], manifest)
         old = manifests.counterpart(named[0])
+        if old:
+            changed = {each.new.id for each in manifests.compare(old, named[0]).changes if each.new}
         before = old.by_id if old else {}
-        changed = {each.new.id for each in manifests.compare(old, named[0]).changes if each.new} if old else set()
-        changed |= {
-            each.id
-            for each in named[0].bodies
-            if each.id not in before and each.digest not in {body.digest for body in before.values()}
-        }
+        digests = {body.digest for body in before.values()}
+        changed |= {each.id for each in named[0].bodies if each.id not in before and each.digest not in digests}
     write(mermaid(named[0], changed))
 
 

@@ -69,7 +69,7 @@ def _own_locals(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[int]:
 
 
 def code_digest(start: ast.AST, *, with_bodies: bool = True) -> str:
-    """Without layout, docstrings, the annotations of functions and the names of their variables."""
+    """A digest that ignores layout, docstrings, the annotations of functions and the names of their variables."""
     tokens: list[object] = []
     pending: list[Any] = [start]
     variables, numbers = _own_locals(start) if isinstance(start, FUNCTIONS) and with_bodies else set(), dict[str, int]()
@@ -93,12 +93,9 @@ def code_digest(start: ast.AST, *, with_bodies: bool = True) -> str:
 
 
 def metadata_digest(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> str:
-    """Of what `code_digest` leaves out, and a library can read."""
-    inner = (
-        [each for each in nodes_in([definition]) if isinstance(each, FUNCTIONS)]
-        if isinstance(definition, FUNCTIONS)
-        else []
-    )
+    """A digest of what `code_digest` leaves out, and a library can read."""
+    nested = nodes_in([definition]) if isinstance(definition, FUNCTIONS) else []
+    inner = [each for each in nested if isinstance(each, FUNCTIONS)]
     texts = [
         getattr(each.value, "value", None)
         for owner in (definition, *inner)

@@ -158,17 +158,15 @@ class Comparison:
     @cached_property
     def changes(self) -> list[Change]:
         parents = dict(nx.bfs_predecessors(self.graph, START))
-        in_sight = nx.descendants(
-            nx.subgraph_view(self.graph, filter_node=lambda pair: self._role(pair) != "boundary"), START
-        )
+        without_boundaries = nx.subgraph_view(self.graph, filter_node=lambda pair: self._role(pair) != "boundary")
+        in_sight = nx.descendants(without_boundaries, START)
         found = []
         for pair in filter(self.differs, parents):
             path = [pair]
             while parents[path[-1]] != START:
                 path.append(parents[path[-1]])
-            change = self.change(
-                pair, [self.change(each).body.name for each in reversed(path)], behind_boundary=pair not in in_sight
-            )
+            chain = [self.change(each).body.name for each in reversed(path)]
+            change = self.change(pair, chain, behind_boundary=pair not in in_sight)
             if not self._is_told_by_its_readers(change):
                 found.append(change)
         return found

@@ -1,7 +1,7 @@
 """What source shows of an agent: the settings that it sends to its model, and the functions that are only its tools."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 
 from structure.common.hashing import digest
 from structure.digests.normal_form import NormalForm, Use
@@ -17,21 +17,24 @@ class Agents:
     def __init__(self, registry: Registry, engine: str) -> None:
         self._registry, self._engine = registry, engine
         self._origins = Origins(registry, lambda _: ())
-        self._listed_in, self._tools_are_steps = cache(self._tools_listed_in), cache(self._has_no_opt_out)
+        self._listed_in = cache(self._tools_listed_in)
 
-    def _has_no_opt_out(self, index: int) -> bool:
-        framework, tree = FRAMEWORKS[index], self._registry.tree
-        is_in_use = self._engine in framework.tools_are_steps_on and tree.containing(*framework.packages)
-        return bool(is_in_use) and not tree.containing("", patterns=(framework.opt_outs,))
+    @cached_property
+    def _frameworks(self) -> list[Framework]:
+        """The frameworks in use that run every tool in a step."""
+        tree = self._registry.tree
+        on_this_engine = (each for each in FRAMEWORKS if self._engine in each.tools_are_steps_on)
+        in_use = (each for each in on_this_engine if tree.containing(*each.packages))
+        return [each for each in in_use if not tree.containing("", patterns=(each.opt_outs,))]
 
     def _framework_of(self, node: Node, scope: Scope) -> Framework | None:
         found = self._registry.types.target(node["value"] if node["kind"] == "Subscript" else node, scope)
         framework = framework_of(found.name) if isinstance(found, External) else None
-        return framework if framework and self._tools_are_steps(FRAMEWORKS.index(framework)) else None
+        return framework if framework in self._frameworks else None
 
     def is_step_code(self, function: Function, use: Use) -> bool:
         """It is handed to an agent that runs its tools in steps. The walk of the started application checks that."""
-        if use.call or not any(map(self._tools_are_steps, range(len(FRAMEWORKS)))):
+        if use.call or not self._frameworks:
             return False
         applied = decorators(function.node)
         if len(applied) == 1 and (framework := self._framework_of(callee(applied[0]), function.parent)):
@@ -40,7 +43,7 @@ class Agents:
 
     def _tools_listed_in(self, scope: Scope) -> set[Meaning]:
         given: list[Expression] = []
-        for call in (each for each in scope.nodes if each["kind"] == "Call"):
+        for call in scope.calls:
             maker = call["func"]["value"] if call["func"]["kind"] == "Subscript" else call["func"]
             if (framework := self._framework_of(maker, scope)) and last_name(maker) in framework.tool_takers:
                 first = None if last_name(maker) in framework.agent_makers else 0
@@ -70,5 +73,5 @@ class Agents:
 
 def _call_at(site: Node, scope: Scope) -> Node:
     """`Agent[Deps](...)` names its class inside a subscript."""
-    calls = (each for each in scope.nodes if each["kind"] == "Call" and each["func"].get("value") is site)
+    calls = (each for each in scope.calls if each["func"].get("value") is site)
     return site if site["kind"] == "Call" else next(calls, site)

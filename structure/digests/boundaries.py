@@ -58,10 +58,8 @@ def reached_by(name: str, call: Node | None, scope: Scope, registry: Registry) -
     elif name == "builtins.globals":
         yield Opaque("module-as-value", Package((scope.file.removesuffix(".py"),), scope.module.qualname))
     elif name in ("operator.attrgetter", "operator.methodcaller"):
-        texts = [
-            types.text_of(each["value"], scope)
-            for each in (call or {}).get("args", [])[: 1 if "method" in name else None]
-        ]
+        given = (call or {}).get("args", [])
+        texts = [types.text_of(each["value"], scope) for each in (given[:1] if "method" in name else given)]
         for text in texts or [None]:
             yield from map(Method, text.split(".")) if text else [Opaque("computed-attribute", Method("*"))]
     elif name == "builtins.vars" and first and is_class(first, scope, types):
@@ -78,11 +76,8 @@ def reached_by(name: str, call: Node | None, scope: Scope, registry: Registry) -
 
 
 def is_class(node: Node, scope: Scope, types: Inference) -> bool:
-    return isinstance(types.names.meaning(node, scope), Class) or last_name(callee(node)) in (
-        "type",
-        "__class__",
-        "cls",
-    )
+    is_named_so = last_name(callee(node)) in ("type", "__class__", "cls")
+    return isinstance(types.names.meaning(node, scope), Class) or is_named_so
 
 
 def _imported(name: Node | None, scope: Scope, types: Inference) -> Iterator[Opaque]:

@@ -27,19 +27,17 @@ class Closures:
         self.definitions, self.data_files, self.digests = definitions, data_files, dict[Data, str](digests)
         self.with_digests = cache(lambda given: Closures(definitions, data_files, given) if given else self)
         self.of = cache(self._closure)
-        self.files_read_by = cache(
-            lambda function: self.data_files.read_by(definitions.body(function), follow_calls=False)
-        )
+        self.files_read_by = cache(lambda function: data_files.read_by(definitions.body(function), follow_calls=False))
 
     def contents_read_by(self, function: Function) -> list[str] | None:
         paths = self.files_read_by(function)
         return paths and self.data_files.contents(paths)
 
-    def _as_data(self, use: Use) -> Data | None:
+    def _as_data(self, use: Use, user: Data) -> Data | None:
+        """A workflow's class is data only to another class."""
         target = use.target
-        if isinstance(target, Class) and self.definitions.registry.role(target) == "workflow":
-            return None
-        return target if isinstance(target, Data) else None
+        is_a_workflow = isinstance(target, Class) and self.definitions.registry.role(target) == "workflow"
+        return target if isinstance(target, Data) and (isinstance(user, Class) or not is_a_workflow) else None
 
     def _closure(self, start: Data) -> Closure:
         members, numbers, parts = [start], {start: 0}, list[object]()
@@ -49,9 +47,7 @@ class Closures:
             normal = self.definitions.data(member)
             parts.append(self.digests.get(member, normal.digest))
             for use in normal.uses:
-                data = self._as_data(use) or (
-                    use.target if isinstance(use.target, Class) and isinstance(member, Class) else None
-                )
+                data = self._as_data(use, member)
                 if data and data not in numbers:
                     numbers[data] = len(members)
                     members.append(data)
@@ -59,15 +55,13 @@ class Closures:
                 if member in near and data and not isinstance(data, Class):
                     near.add(data)
                 elif member in near:
-                    uses.append(
-                        use._replace(at_import=use.call is not None and not isinstance(member, Interface), in_loop=True)
-                    )
+                    at_import = use.call is not None and not isinstance(member, Interface)
+                    uses.append(use._replace(at_import=at_import, in_loop=True))
             if isinstance(member, Value | Class):
                 paths = self.data_files.read_by(normal)
                 parts.append(paths and self.data_files.contents(paths))
                 files += paths or ()
                 if paths is None:
-                    uses.append(
-                        Use(Opaque(DATA_FILE), member.scope if isinstance(member, Value) else member, member.line)
-                    )
+                    scope = member.scope if isinstance(member, Value) else member
+                    uses.append(Use(Opaque(DATA_FILE), scope, member.line))
         return Closure(digest(parts), members, uses, files)

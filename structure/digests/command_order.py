@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from structure.digests.commands import Commands
 from structure.digests.definitions import Definitions
 from structure.manifest import Hazard
 from structure.names.origins import Origins
 from structure.names.scopes import Function, Local, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import COMPREHENSIONS, argument, last_name, unawaited, walk
+from structure.syntax.nodes import COMPREHENSIONS, argument, is_reference, last_name, unawaited, walk
 
 SETS = {
     f"{module}.{name}" for module in ("builtins", "typing", "collections.abc") for name in ("set", "frozenset", "Set")
@@ -22,7 +21,7 @@ DEEPEST = 6
 class CommandOrder:
     def __init__(self, definitions: Definitions) -> None:
         self._definitions, self._table, self._types = definitions, definitions.table, definitions.registry.types
-        self._commands = Commands(definitions.registry, definitions.table)
+        self._commands = definitions.commands
         self._issuing: dict[Function, bool] = {}
 
     def hazards_in(self, function: Function) -> Iterator[Hazard]:
@@ -37,9 +36,8 @@ class CommandOrder:
         for node in function.nodes:
             if node["kind"] in ("For", *COMPREHENSIONS):
                 sources = [node["iter"]] if "iter" in node else [each["iter"] for each in walk(node) if "iter" in each]
-                if any(self._is_set(each, function) for each in sources) and self._issues(
-                    node.get("body") or [node], function
-                ):
+                is_over_a_set = any(self._is_set(each, function) for each in sources)
+                if is_over_a_set and self._issues(node.get("body") or [node], function):
                     yield hazard("order", "set", node.get("line", function.line))
             elif node["kind"] in ("If", "IfExp") and (shared := self._shared_state(node, function)):
                 leaves = any(each["kind"] in ("Return", "Continue") for each in walk(node))
@@ -56,12 +54,11 @@ class CommandOrder:
             return True
         if node["kind"] == "Call":
             name, called = last_name(node["func"]), node["func"]
-            inner = (
-                argument(node, 0, None) if name in KEEP_ORDER else called.get("value") if name in SET_METHODS else None
-            )
+            receiver = called.get("value") if name in SET_METHODS else None
+            inner = argument(node, 0, None) if name in KEEP_ORDER else receiver
             parts = [(inner, scope)] if inner else []
         elif isinstance(found := self._types.names.meaning(node, scope), Local):
-            values = (each.plain_value(found.name) for each in found.function.bindings[found.name])
+            values = (each.plain_value(found.name) for each in found.bindings)
             parts = [(each, found.function) for each in values if each]
         return any(self._is_set(each, where, depth + 1) for each, where in parts)
 
@@ -70,7 +67,7 @@ class CommandOrder:
         tests = [each["test"] for each in choice.get("branches", [choice])]
         for source, scope in (each for test in tests for each in self._types.names.with_local_sources(test, function)):
             for node in walk(source):
-                found = self._types.names.meaning(node, scope) if node["kind"] in ("Name", "Attribute") else None
+                found = self._types.names.meaning(node, scope) if is_reference(node) else None
                 if isinstance(found, Value) and self._changes_as_runs_go(found, function):
                     return found
         return None

@@ -5,7 +5,7 @@ from structure.engines.table import CommandForm, EngineTable
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, last_name, walk
+from structure.syntax.nodes import argument, has_star, last_name, walk
 
 WAIT = Issues(CommandForm("wait"))
 Name = Function | Class | str | Local | None
@@ -18,11 +18,9 @@ class Commands:
 
     def api_name(self, call: Node, scope: Scope) -> str | None:
         target = self._types.target(call["func"], scope)
-        return (
-            self._table.api_name(target.name)
-            if isinstance(target, External) and not self._table.role_of(target.name)
-            else None
-        )
+        if isinstance(target, External) and not self._table.role_of(target.name):
+            return self._table.api_name(target.name)
+        return None
 
     def form(self, call: Node, scope: Scope) -> CommandForm | None:
         if name := self.api_name(call, scope):
@@ -44,25 +42,24 @@ class Commands:
             return None, None
         if form.topic:
             topic = argument(call, *form.topic)
-            is_default = (not topic or topic.get("literal") == "None") and not _has_star(call)
+            is_default = (not topic or topic.get("literal") == "None") and not has_star(call)
             text = self._types.text_of(topic, scope) if topic else None
             return Issues(form, topic="" if is_default else text), None
         if not form.named_by:
             return Issues(form), None
         named = argument(call, *form.named_by)
         if named is None:
-            return Issues(form, () if form.kind == "continue_as_new" and not _has_star(call) else (None,)), None
+            return Issues(form, () if form.kind == "continue_as_new" and not has_star(call) else (None,)), None
         if form.inline:
             return Issues(form, (self._inline_name(argument(call, *form.inline) or {}, named, scope),)), named
         return Issues(form, tuple(self.names(named, scope))), named
 
     def _inline_name(self, options: Node, code: Node, scope: Scope) -> str | None:
+        elements = options.get("elements", [])
         if options.get("kind") == "Call":
             name = argument(options, None, "name")
-        elif options.get("kind") == "Dict" and all("key" in each for each in options.get("elements", [])):
-            name = next(
-                (each["value"] for each in options.get("elements", []) if each["key"].get("text") == "name"), None
-            )
+        elif options.get("kind") == "Dict" and all("key" in each for each in elements):
+            name = next((each["value"] for each in elements if each["key"].get("text") == "name"), None)
         elif options.get("literal") == "None":
             name = None
         else:
@@ -84,10 +81,9 @@ class Commands:
         if node["kind"] == "IfExp":
             options = [(node["when_true"], scope), (node["when_false"], scope)]
         elif isinstance(found, Local):
-            bindings = found.function.bindings[found.name]
-            if [each.node["kind"] for each in bindings] == ["Param"]:
+            if [each.node["kind"] for each in found.bindings] == ["Param"]:
                 return [found]
-            options = [(each.plain_value(found.name), found.function) for each in bindings]
+            options = [(each.plain_value(found.name), found.function) for each in found.bindings]
         return [name for value, where in options for name in (self.names(value, where, depth + 1) if value else [None])]
 
     def query_handler(self, call: Node, scope: Scope) -> Node | None:
@@ -101,18 +97,16 @@ class Commands:
         parent = function.parent
         given = {
             id(argument(node, *form.named_by))
-            for node in parent.nodes
-            if node["kind"] == "Call"
-            and last_name(node["func"]) in self._table.inline_steps
+            for node in parent.calls
+            if last_name(node["func"]) in self._table.inline_steps
             and (form := self.form(node, parent))
             and form.inline
             and form.named_by
         }
         if not given or "name" not in function.node:
             return id(function.node) in given
-        mentions = {
-            id(node) for node in walk(parent.statements) if node["kind"] == "Name" and node["id"] == function.name
-        }
+        names = (node for node in walk(parent.statements) if node["kind"] == "Name")
+        mentions = {id(node) for node in names if node["id"] == function.name}
         return bool(mentions) and mentions <= given and len(parent.bindings[function.name]) == 1
 
     def is_unnamed_wait(self, awaited: Node, scope: Scope) -> bool:
@@ -123,13 +117,8 @@ class Commands:
             return False
         target = self._types.target(awaited["func"], scope)
         if target == External("asyncio.gather"):
-            return any(
-                self.is_unnamed_wait(each["value"], scope) for each in awaited.get("args", []) if "keyword" not in each
-            )
-        return isinstance(target, External | Local | Value | Class) or (
-            target is None and "attr" not in awaited["func"]
-        )
-
-
-def _has_star(call: Node) -> bool:
-    return any("star" in each for each in call.get("args", []))
+            gathered = (each["value"] for each in awaited.get("args", []) if "keyword" not in each)
+            return any(self.is_unnamed_wait(each, scope) for each in gathered)
+        if target is None:
+            return "attr" not in awaited["func"]
+        return isinstance(target, External | Local | Value | Class)

@@ -55,7 +55,7 @@ class DataFiles:
 
     @cached_property
     def everything(self) -> list[str]:
-        """Less the project's own papers, and the manifests, reports and bundles that get written into it."""
+        """The digest of every data file, less the project's papers and our own manifests, reports and bundles."""
         paths = [path for path in self._tree.folder.paths if may_be_data(path) and not is_outside(path)]
         contents = zip(paths, self._tree.folder.stream(paths), strict=True)
         return self.contents([path for path, each in contents if each and content_hash(path, each)])
@@ -83,24 +83,12 @@ class DataFiles:
         forms, seen = [start], set()
         for normal in forms:
             for use in normal.uses:
-                is_followed = (
-                    follow_calls
-                    and use.call
-                    and not self._definitions.registry.role(use.target if isinstance(use.target, Function) else None)
-                )
-                if use.target not in seen and isinstance(use.target, Function if is_followed else Value):
-                    seen.add(use.target)
-                    forms.append(
-                        self._definitions.body(use.target)
-                        if isinstance(use.target, Function)
-                        else self._definitions.data(use.target)
-                    )
-        named = {
-            (text, path)
-            for normal in forms
-            for text in normal.strings
-            for path in self._by_name.get(basename(text), [])
-        }
+                target, kind = use.target, Function if follow_calls and use.call else Value
+                if isinstance(target, kind) and target not in seen and not self._definitions.registry.role(target):
+                    seen.add(target)
+                    forms.append(self._definitions.of(target))
+        texts = {text for normal in forms for text in normal.strings}
+        named = {(text, path) for text in texts for path in self._by_name.get(basename(text), [])}
         if not any(map(_opens_files, forms)):  # a library may still read a file that it is given
             given = {path for text, path in named if path.endswith(DATA_SUFFIXES) and path.endswith(text.lstrip("./"))}
             return sorted(given)
@@ -109,7 +97,7 @@ class DataFiles:
         if paths and not is_listed and not any("FormattedString" in normal.tokens for normal in forms):
             return paths
         # A name is computed, so it may be that of any file in a folder which the code spells.
-        folders = {text.rpartition("/")[0] or text for normal in forms for text in normal.strings}
+        folders = {text.rpartition("/")[0] or text for text in texts}
         inside = {path for folder in folders for path in self._by_folder.get(basename(folder), [])}
         return sorted({*paths, *inside}) if inside or (paths and not is_listed) else None
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Container
 from functools import cache, partial
 
 from structure.digests.agents import Agents
+from structure.digests.commands import Commands
 from structure.digests.normal_form import Interface, NormalForm
 from structure.digests.reader import Place, Reader
 from structure.engines.table import EngineTable
@@ -26,12 +27,15 @@ class Definitions:
         self.discovery, self.registry, self.rebinding, self.table = discovery, discovery.registry, rebinding, table
         self.lowering, self.searches = lowering, rebinding.searches
         self.agents = Agents(self.registry, table.name)
+        self.commands = Commands(self.registry, table)
         self.body = cache(self._of_function)
         self.data = cache(self._data)
         self.read = cache(self._read)
-        self.of_function = cache(self._of_function)
         self.implicit_methods = cache(partial(implicit_methods, self.registry))
         self._set_as_handlers = cache(self._names_set_as_handlers)
+
+    def of(self, unit: Function | Data) -> NormalForm:
+        return self.body(unit) if isinstance(unit, Function) else self.data(unit)
 
     def _of_function(
         self, function: Function, dead_nodes: frozenset[int] = frozenset(), *, drop_dead: bool = False
@@ -49,9 +53,7 @@ class Definitions:
 
     def _evaluates_annotations(self, function: Function) -> bool:
         is_entered = self.registry.role(function) or self.table.constructor_mark in function.decorator_names
-        if self.table.reads_annotations and is_entered:
-            return True
-        if self.table.reads_annotations and function.name in self._set_as_handlers(function.parent):
+        if self.table.reads_annotations and (is_entered or function.name in self._set_as_handlers(function.parent)):
             return True
         return bool(function.decorator_names & READS_ANNOTATIONS) or any(
             argument(each, None, option)
@@ -80,12 +82,10 @@ class Definitions:
     def _read(self, data: Data) -> Read:
         unit = data.of if isinstance(data, Interface) else data
         body = data.of.statements if isinstance(data, Interface) else []
-        last_line = (
-            max(unit.line, body[0].get("line", unit.line) - 1) if body else unit.last_line
-        )  # a step's body is no part
-        return Read(
-            name=unit.qualname, digest=self.data(data).digest, file=unit.file, line=unit.line, last_line=last_line
-        )
+        # A step's body is no part of its interface.
+        last_line = max(unit.line, body[0].get("line", unit.line) - 1) if body else unit.last_line
+        digest = self.data(data).digest
+        return Read(name=unit.qualname, digest=digest, file=unit.file, line=unit.line, last_line=last_line)
 
     def _interface(self, reader: Reader, function: Function) -> None:
         registration = self.registry.registration(function)

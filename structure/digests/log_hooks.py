@@ -33,8 +33,7 @@ class LogHooks:
 
     @cached_property
     def found(self) -> list[Definition]:
-        modules = self._names.modules_at(self._tree.containing(*LEVELS, patterns=SIGNS))
-        scopes = [each for module in modules for each in (module, *module.descendants())]
+        scopes = self._names.scopes_in(self._tree.containing(*LEVELS, patterns=SIGNS))
         return list(dict.fromkeys(each for scope in scopes for each in self._in(scope)))
 
     def _in(self, scope: Scope) -> Iterator[Definition]:
@@ -42,7 +41,7 @@ class LogHooks:
             bases = (effects.package_of(each) for each in self._names.outside_bases(scope))
             if "filter" in scope.bindings or any("log" in each for each in bases):
                 yield scope
-        for call in (each for each in scope.nodes if each["kind"] == "Call" and self._installs(each, scope)):
+        for call in (each for each in scope.calls if self._installs(each, scope)):
             sources = (each for given in call.get("args", []) for each in self._names.with_local_sources(given, scope))
             for nodes, where in ((walk(each, into_scopes=False), where) for each, where in sources):
                 called = {id(each["func"]) for each in nodes if "func" in each}
@@ -59,16 +58,11 @@ class LogHooks:
     @cached_property
     def active(self) -> list[Definition]:
         """Those that may write to what is logged, keep it, or raise."""
+        return list(filter(self._is_active, self.found))
 
-        def functions(hook: Definition) -> list[Function]:
-            owners = self._names.ancestors(hook) if isinstance(hook, Class) else []
-            return [hook] if isinstance(hook, Function) else [each for owner in owners for each in owner.methods]
-
-        return [
-            hook
-            for hook in self.found
-            if any(self.has_effects(each, True) for each in functions(hook) if each.name != "__init__")
-        ]
+    def _is_active(self, hook: Definition) -> bool:
+        functions = [hook] if isinstance(hook, Function) else self._names.methods_of(hook)
+        return any(self.has_effects(each, True) for each in functions if each.name != "__init__")
 
     @property
     def are_harmless(self) -> bool:
@@ -77,10 +71,8 @@ class LogHooks:
 
     def acts_when_shown(self, of: Class) -> bool:
         """Whether formatting an instance runs code that stores something or raises."""
-        bodies = (
-            self._lowering.body(each) for each in of.methods if each.name in ("__str__", "__repr__", "__format__")
-        )
-        nodes = [node for each in bodies for node in ir.walk(each)]
+        showing = (each for each in of.methods if each.name in ("__str__", "__repr__", "__format__"))
+        nodes = [node for each in showing for node in ir.walk(self._lowering.body(each))]
         stores = (each for node in nodes for each in ir.targets(node) if isinstance(each, ir.Attribute | ir.Global))
         return any(stores) or any(isinstance(each, ir.Raise) for each in nodes)
 
@@ -92,7 +84,7 @@ class LogHooks:
         parameters = {each["parameter"] for each in function.parameters}
         nodes = ir.walk(self._lowering.body(function))
         owned = parameters - {function.receiver} if owns_its_parameters else set()
-        found = any(_Hook(self, self._lowering, nodes, parameters, owned).acts(each) for each in nodes)
+        found = any(map(_Hook(self, self._lowering, nodes, parameters, owned).acts, nodes))
         self._following.remove(function)
         return found
 
@@ -141,9 +133,8 @@ class _Hook:
             case ir.Attribute(owner, name) if name not in (*OF_LOGGING, "log"):
                 writes = effects.of_method(DATA, name).writes
                 is_of_a_library = isinstance(target, External) and all(map(_is_a_scalar, given))
-                return writes >= Writes.ITEMS and not (
-                    is_of_a_library or (writes < Writes.ALL and self._is_its_own(owner))
-                )
+                writes_its_own = writes < Writes.ALL and self._is_its_own(owner)
+                return writes >= Writes.ITEMS and not (is_of_a_library or writes_its_own)
         return not isinstance(call.callee, ir.Attribute)
 
 

@@ -91,11 +91,8 @@ def _calls_in(function: Function, normal: NormalForm, types: Inference) -> list[
         if scope is function and (node["kind"] == "Call" or kind == "environment") and not _is_harmless(name, node)
     ]
     if normal.attributes & FILE_METHODS:
-        found += [
-            ("io", node["func"]["attr"], node, node["line"])
-            for node in function.nodes
-            if node["kind"] == "Call" and node["func"].get("attr") in FILE_METHODS
-        ]
+        on_files = (call for call in function.calls if call["func"].get("attr") in FILE_METHODS)
+        found += [("io", call["func"]["attr"], call, call["line"]) for call in on_files]
     logged = _only_logged(function, types) if found else set()
     return [
         Hazard(kind=kind, what=name.removeprefix("builtins."), file=function.file, line=line)

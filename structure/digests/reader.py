@@ -16,6 +16,7 @@ from structure.names.scopes import Class, External, Function, Local, Package, Sc
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import SCOPES, callee, decorators, dotted, last_name, walk
 
+HANDLERS = ("signal", "update", "query")
 PUBLISHERS = ("fastapi.", "flask.", "starlette.", "quart.")  # whose decorators give back the function as it is
 
 
@@ -38,6 +39,7 @@ class Context(Protocol):
     registry: Registry
     table: EngineTable
     lowering: Lowering
+    commands: Commands
 
     @property
     def body(self) -> Callable[[Function], NormalForm]: ...
@@ -49,7 +51,7 @@ class Reader:
         self.normal = NormalForm()
         self._definitions, self._registry, self._lowering = definitions, definitions.registry, definitions.lowering
         self._names, self._types = self._registry.names, self._registry.types
-        self._commands = Commands(definitions.registry, definitions.table)
+        self._commands = definitions.commands
         self._dead_nodes, self._drop_dead = dead_nodes, drop_dead
         self.token = self.normal.tokens.append
 
@@ -172,7 +174,7 @@ class Reader:
             if isinstance(found, Value) and isinstance(owner := self._names.meaning(node["value"], at.scope), Class):
                 bases = self._names.outside_bases(owner)
                 self.token((owner.name, found.name, *bases) if owner.node.get("bases") else "member")
-        bindings = found.function.bindings[found.name] if isinstance(found, Local) else None
+        bindings = found.bindings if isinstance(found, Local) else None
         is_spelled = bindings is None or any(each.node["kind"] == "Import" for each in bindings)
         if is_spelled and not at.is_type and node["kind"] != "Store" and (name := dotted(node) or node.get("binds")):
             self.normal.spelled.append((name, found))
@@ -186,9 +188,7 @@ class Reader:
         elif found is None:
             self.token(last_name(node))
             self.use(Opaque("unbound-name", last_name(node) or node["binds"]), plain)
-        elif (
-            isinstance(found, Function) and self._registry.role(found) in ("signal", "update", "query") and not at.call
-        ):
+        elif isinstance(found, Function) and self._registry.role(found) in HANDLERS and not at.call:
             self.token("handler")
             self.use(Interface(found), at)
         else:

@@ -8,6 +8,7 @@ from structure.engines.temporal import TEMPORAL
 
 TABLES = {table.name: table for table in (DBOS, TEMPORAL)}
 ENGINE_PACKAGES = {table.package for table in TABLES.values()}
+IMPORT_WRAPPERS = tuple(each for table in TABLES.values() for each in table.import_wrappers)
 ENGINE_TITLES = " or ".join(table.title for table in TABLES.values())
 
 

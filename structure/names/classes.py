@@ -37,9 +37,7 @@ def needs_whole_class(registry: Registry, owner: Class, member: Meaning) -> bool
         return False
     bases = registry.names.outside_bases(owner)
     if any(base.startswith("enum.") for base in bases):
-        return (
-            bool(implicit_methods(registry, owner) or owner.methods) or (member.expression or {}).get("kind") != "Const"
-        )
+        return bool(owner.methods) or (member.expression or {}).get("kind") != "Const"
     return bool(bases or owner.node.get("keywords") or owner.node.get("decorators"))
 
 

@@ -29,8 +29,7 @@ class Discovery:
                 for name, bindings in scope.bindings.items():
                     if name not in names and any(self._wraps(each.node, scope, role, names) for each in bindings):
                         names.add(name)
-                        users = [each for each in dict.fromkeys(self._may_import(name)) if each not in files]
-                        files += users
+                        files += [each for each in dict.fromkeys(self._may_import(name)) if each not in files]
         return files
 
     def _may_import(self, name: str) -> list[str]:
@@ -50,21 +49,17 @@ class Discovery:
         if binder["kind"] == "ClassDef":
             return False
         inside = scope.inner.get(id(binder))
-        scopes = (
-            [(each, each.nodes) for each in (inside, *inside.descendants())]
-            if inside
-            else [(scope, list(walk(binder)))]
-        )
-        return any(
-            self._is_decorator(node, where, role)
-            or (
-                node["kind"] == "Name"
-                and node["id"] in house_names
-                and not isinstance(self.names.meaning(node, where), Local)
-            )
-            for where, nodes in scopes
-            for node in nodes
-        )
+        nodes: list[tuple[Node, Scope]]
+        if inside:
+            nodes = [(node, where) for where in (inside, *inside.descendants()) for node in where.nodes]
+        else:
+            nodes = [(node, scope) for node in walk(binder)]
+
+        def is_house_name(node: Node, where: Scope) -> bool:
+            is_listed = node["kind"] == "Name" and node["id"] in house_names
+            return is_listed and not isinstance(self.names.meaning(node, where), Local)
+
+        return any(self._is_decorator(node, where, role) or is_house_name(node, where) for node, where in nodes)
 
     def _is_decorator(self, node: Node, scope: Scope, role: str) -> bool:
         return (
@@ -79,15 +74,15 @@ class Discovery:
     def _registered_in(self, files: list[str], role: str) -> Iterator[tuple[Definition, Registration]]:
         for path in files:
             module = self.names.module(path)
-            for node in module.nodes:
-                self._register_by_call(node, module)
+            for call in module.calls:
+                self._register_by_call(call, module)
             for definition in module.descendants():
                 if (found := self.registry.registration(definition)) and found.role == role:
                     yield definition, found
 
     def _register_by_call(self, node: Node, module: Scope) -> None:
         """`DBOS.workflow()(function)` and `workflow.defn(Class)`."""
-        if node["kind"] == "Call" and (first := argument(node, 0, None)) and is_reference(first):
+        if (first := argument(node, 0, None)) and is_reference(first):
             decorator = node["func"] if node["func"]["kind"] == "Call" else node
             if self._is_decorator(callee(decorator), module, "workflow"):
                 definition = self.names.meaning(first, module)
@@ -96,13 +91,9 @@ class Discovery:
 
     @cached_property
     def _workflow_files(self) -> list[str]:
-        seeds = sorted(
-            {
-                path
-                for table in TABLES.values()
-                for path in self.tree.containing(*table.workflow_marks, patterns=table.workflow_patterns)
-            }
-        )
+        tables = TABLES.values()
+        found = (self.tree.containing(*table.workflow_marks, patterns=table.workflow_patterns) for table in tables)
+        seeds = sorted({path for paths in found for path in paths})
         for path in seeds:
             if re.search(rf"(?m)^\s*@[\w.]*({'|'.join(_LAST_NAMES['workflow'])})\b", self.tree.text(path)):
                 self.names.parsed(path)
@@ -135,29 +126,17 @@ class Discovery:
 
     def unresolved(self) -> list[Unresolved]:
         places = [(each.file, each.line) for each, found in self.workflows.items() if found.name is None]
-        for path in self._workflow_files:
-            module = self.names.module(path)
-            places += [
-                (path, node["line"])
-                for scope in (module, *module.descendants())
-                for node in scope.nodes
-                if node["kind"] == "Call"
-                and id(node["func"]) not in self.registry.explained
-                and self._is_decorator(node["func"], scope, "workflow")
-            ]
+        for call, scope in self.names.calls_in(self._workflow_files):
+            if id(call["func"]) not in self.registry.explained and self._is_decorator(call["func"], scope, "workflow"):
+                places.append((scope.file, call["line"]))
         return [Unresolved(file=file, line=line) for file, line in sorted(set(places))]
-
-    def _step_files(self) -> list[str]:
-        return self.tree.containing(*from_every_table(lambda table: table.step_marks))
 
     @cached_property
     def named_steps(self) -> dict[Definition, Registration]:
         """The steps that a string can name."""
-        return {
-            each: found
-            for each, found in self._registered_in(self._files_using(self._step_files(), "step"), "step")
-            if found.table.steps_by_string
-        }
+        seeds = self.tree.containing(*from_every_table(lambda table: table.step_marks))
+        steps = self._registered_in(self._files_using(seeds, "step"), "step")
+        return {each: found for each, found in steps if found.table.steps_by_string}
 
     def _listing_files(self) -> list[str]:
         return self.tree.containing(
@@ -168,10 +147,8 @@ class Discovery:
     def _count_listings(self, name: str) -> int:
         """How often it is the last name of an element, in the modules that may build a worker's list of activities."""
         element = re.compile(rf"{name}(?<!\w{name})\s*[,#()\]}}]")
-        modules = self.names.modules_at(
-            [path for path in self._listing_files() if element.search(self.tree.text(path))]
-        )
-        return sum(self._listed_in(module)[name] for module in modules)
+        paths = [path for path in self._listing_files() if element.search(self.tree.text(path))]
+        return sum(self._listed_in(module)[name] for module in self.names.modules_at(paths))
 
 
 def _listed_in(module: Scope) -> Counter[str]:

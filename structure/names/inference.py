@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from structure.names.resolver import Resolver
-from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Scope, Value
+from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Scope, Value, loop_over
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import last_name, unawaited, walk
+from structure.syntax.nodes import is_reference, last_name, unawaited, walk
 
 DISPLAYS = {
     "List": "list",
@@ -33,6 +33,9 @@ class Type:
 def unquoted(annotation: Node) -> Node:
     """A forward reference as the expression that it spells. Types need only names, subscripts and unions."""
 
+    def element(item: ast.expr, *, has_comma: bool) -> Node:
+        return {"kind": "SubscriptElement", "index": {"kind": "Index", "value": convert(item)}, "tuple": has_comma}
+
     def convert(node: ast.expr) -> Node:
         match node:
             case ast.Name(name):
@@ -40,26 +43,12 @@ def unquoted(annotation: Node) -> Node:
             case ast.Attribute(value, name):
                 return {"kind": "Attribute", "value": convert(value), "attr": name}
             case ast.BinOp(left, ast.BitOr(), right):
-                return {
-                    "kind": "BinaryOperation",
-                    "left": convert(left),
-                    "operator": {"kind": "BitOr"},
-                    "right": convert(right),
-                }
+                operator: Node = {"kind": "BitOr"}
+                return {"kind": "BinaryOperation", "left": convert(left), "operator": operator, "right": convert(right)}
             case ast.Subscript(value, inside):
                 items = inside.elts if isinstance(inside, ast.Tuple) else [inside]
-                return {
-                    "kind": "Subscript",
-                    "value": convert(value),
-                    "slice": [
-                        {
-                            "kind": "SubscriptElement",
-                            "index": {"kind": "Index", "value": convert(item)},
-                            "tuple": item is not items[-1],
-                        }
-                        for item in items
-                    ],
-                }
+                elements = [element(each, has_comma=each is not items[-1]) for each in items]
+                return {"kind": "Subscript", "value": convert(value), "slice": elements}
         return {"kind": "Const", "literal": ast.unparse(node)}
 
     try:
@@ -101,7 +90,7 @@ class Inference:
         for node in walk(annotation):
             if (inner := unquoted(node)) is not node:
                 yield from self.named_in(inner, scope, seen)
-            elif node["kind"] in ("Name", "Attribute"):
+            elif is_reference(node):
                 found = self.names.meaning(node, scope)
                 if isinstance(found, Value) and found not in seen:
                     for each in found.bindings:
@@ -123,13 +112,9 @@ class Inference:
                 return self.annotated(target.node["returns"], target.parent) if "returns" in target.node else None
             return Type(target) if isinstance(target, Class | External) else None
         found = self.names.meaning(node, scope)
-        if isinstance(found, Local):
-            if found.name == found.function.receiver and isinstance(found.function.parent, Class):
-                return Type(found.function.parent)
-            return self._agreed(
-                [(each, found.function, found.name) for each in found.function.bindings[found.name]], depth
-            )
-        if isinstance(found, Value):
+        if isinstance(found, Local) and found.name == found.scope.receiver and isinstance(found.scope.parent, Class):
+            return Type(found.scope.parent)
+        if isinstance(found, Local | Value):
             bindings = found.scope.bindings.get(found.name, [])  # none, if a module's `__getattr__` makes it
             return self._agreed([(each, found.scope, found.name) for each in bindings], depth)
         if isinstance(found, External):
@@ -181,8 +166,8 @@ class Inference:
         found = self.names.meaning(node, scope)
         if isinstance(found, Value) and found.expression and found.expression["kind"] == "Attribute" and depth < 8:
             return self.target(found.expression, found.scope, depth + 1) or found
-        if isinstance(found, Local) and len(bindings := found.function.bindings[found.name]) == 1:
-            return found.function.inner.get(id(bindings[0].node), found)
+        if isinstance(found, Local) and len(found.bindings) == 1:
+            return found.function.inner.get(id(found.bindings[0].node), found)
         if found is None and node["kind"] == "Attribute" and (base := self.type_of(node["value"], scope, depth + 1)):
             return self.names.attribute(base.of, node["attr"])
         return found
@@ -192,14 +177,10 @@ class Inference:
         if (text := self.text_of(node, scope)) is not None:
             return [text]
         found = self.names.meaning(node, scope)
-        bindings = found.function.bindings[found.name] if isinstance(found, Local) else []
-        loop = bindings[0].node if len(bindings) == 1 else None
-        if not (isinstance(found, Local) and loop and "iter" in loop and loop["target"]["kind"] == "Store"):
+        if not (isinstance(found, Local) and (iterated := loop_over(found))):
             return []
-        source = self.names.meaning(loop["iter"], found.function)
-        listed, where = (
-            (source.expression, source.scope) if isinstance(source, Value) else (loop["iter"], found.function)
-        )
+        source = self.names.meaning(iterated, found.function)
+        listed, where = (source.expression, source.scope) if isinstance(source, Value) else (iterated, found.function)
         elements = listed.get("elements", []) if listed and listed["kind"] == "Tuple" else []
         texts = [self.text_of(each, where) for each in elements]
         return [] if None in texts else list(map(str, texts))
@@ -223,7 +204,7 @@ class Inference:
         if isinstance(found, Value) and found.expression:
             return of(found.expression, found.scope)
         if isinstance(found, Local):
-            only, *others = found.function.bindings[found.name]
+            only, *others = found.bindings
             value = None if others else only.plain_value(found.name)
             return of(value, found.function) if value else (given or {}).get(found)
         if node["kind"] == "Attribute" and node["attr"] in ("value", "name", "__name__"):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from structure import effects
 from structure.effects.effect import DATA, Writes
 from structure.names.registry import Registry
-from structure.names.scopes import Binding, Class, External, Function, Local, Meaning, Scope, Value
+from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Value, loop_over
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import COMPREHENSIONS, argument, decorators, is_main_guard, is_reference, last_name, walk
 
@@ -22,11 +22,12 @@ class Expression(NamedTuple):
     scope: Scope
 
 
+Arguments = dict[Meaning, Expression]  # by parameter
 CallSites = Callable[[Function | Class], Iterable[tuple[Node, Scope]]]
 
 
 class Origins:
-    def __init__(self, registry: Registry, call_sites: CallSites, given: dict[Local, Expression] | None = None) -> None:
+    def __init__(self, registry: Registry, call_sites: CallSites, given: Arguments | None = None) -> None:
         """`given` holds the arguments of the one call that is being followed."""
         self._registry, self._names, self._types = registry, registry.names, registry.types
         self._call_sites, self._given = call_sites, given or {}
@@ -42,14 +43,12 @@ class Origins:
     def settled(self, of: Expression) -> Expression:
         """Behind the names that are bound once and never changed."""
         for _ in range(MAX_DEPTH):
-            found, value = self._names.meaning(*of), None
-            if isinstance(found, Value) and len(found.bindings) == 1:
-                plain = found.bindings[0].plain_value(found.name)
-                value = Expression(plain, found.scope) if plain else None
-            elif isinstance(found, Local) and len(bindings := found.function.bindings[found.name]) == 1:
-                plain = bindings[0].plain_value(found.name)
-                value = Expression(plain, found.function) if plain else self._given.get(found)
-            if value is None or self.is_changed(found):
+            found = self._names.meaning(*of)
+            if not isinstance(found, Local | Value) or len(found.bindings) != 1:
+                break
+            plain = found.bindings[0].plain_value(found.name)
+            value = Expression(plain, found.scope) if plain else self._given.get(found)
+            if value is None or any(self.changes(found)):
                 break
             of = value
         return of
@@ -66,11 +65,8 @@ class Origins:
 
     def entry(self, mapping: Expression, key: str) -> tuple[Expression | None, bool]:
         node, scope = mapping
-        if (
-            node["kind"] == "Call"
-            and last_name(node["func"]).endswith(("dict", "Config"))
-            and not argument(node, 0, None)
-        ):
+        makes_a_dict = node["kind"] == "Call" and last_name(node["func"]).endswith(("dict", "Config"))
+        if makes_a_dict and not argument(node, 0, None):
             return self.option(mapping, None, key)
         if node["kind"] != "Dict" or not all("text" in each.get("key", {}) for each in node.get("elements", [])):
             return mapping, False
@@ -90,7 +86,7 @@ class Origins:
                 return [of]
         elif isinstance(found, External) and found.name in COPIERS and (first := argument(node, 0, None)):
             parts = [first]
-        elif isinstance(found, Local | Value) and (loop := _loop_over(found)):
+        elif isinstance(found, Local | Value) and (loop := loop_over(found)):
             parts = [loop]
         elif isinstance(found, Local | Value) and (grown := self._grown(found, depth)) is not None:
             return grown
@@ -102,15 +98,12 @@ class Origins:
 
     def _grown(self, variable: Local | Value, depth: int) -> list[Expression] | None:
         """Of a list that is only ever added to: its first items, and each statement that adds more."""
-        (only, *others), changes = _bindings(variable), list(self.changes(variable))
-        first, scope = (
-            only.plain_value(variable.name),
-            variable.scope if isinstance(variable, Value) else variable.function,
-        )
+        (only, *others), changes = variable.bindings, list(self.changes(variable))
+        first = only.plain_value(variable.name)
         only_adds = all(last_name(each.node.get("func", {})) in ("append", "extend") for each in changes)
         if others or not (first and only_adds) or depth > MAX_DEPTH:
             return None
-        return [*self.items(Expression(first, scope), depth + 1), *changes]
+        return [*self.items(Expression(first, variable.scope), depth + 1), *changes]
 
     def text(self, of: Expression) -> str | None:
         return self._types.text_of(*self.settled(of))
@@ -146,8 +139,8 @@ class Origins:
 
     def _sources(self, found: Meaning) -> Iterator[Expression]:
         if isinstance(found, Value | Local):
-            owner = found.scope if isinstance(found, Value) else found.function
-            for each in _bindings(found):
+            owner = found.scope
+            for each in found.bindings:
                 if value := each.node.get("value") or each.node.get("iter"):
                     yield Expression(value, owner)
                     yield from guards_of(Expression(each.node, owner))
@@ -163,22 +156,16 @@ class Origins:
             for node in filter(_hands_back, found.nodes):
                 yield from (Expression(node["value"], found), *guards_of(Expression(node, found)))
 
-    def _calls_of(self, function: Function) -> list[dict[Local, Expression]]:
+    def _calls_of(self, function: Function) -> list[Arguments]:
         return [_bound(function, *each) for each in self._call_sites(_as_called(function))]
 
-    def is_changed(self, variable: Meaning) -> bool:
-        return any(self.changes(variable))
-
-    def changes(self, variable: Meaning) -> Iterator[Expression]:
+    def changes(self, variable: Local | Value) -> Iterator[Expression]:
         """The calls and statements that add to it or take from it."""
         if isinstance(variable, Local):
             scopes: list[Scope] = [variable.function]
-        elif isinstance(variable, Value):
-            sign = rf"{re.escape(variable.name)}(\.({MUTATORS})\(|\[.*\] *= | *[+|]= )"
-            modules = self._names.modules_at(self._registry.tree.containing(variable.name, patterns=(sign,)))
-            scopes = [each for module in modules for each in (module, *module.descendants())]
         else:
-            return
+            sign = rf"{re.escape(variable.name)}(\.({MUTATORS})\(|\[.*\] *= | *[+|]= )"
+            scopes = self._names.scopes_in(self._registry.tree.containing(variable.name, patterns=(sign,)))
         for scope in scopes:
             for node in scope.nodes:
                 if (changed := _changed_by(node)) and self._names.meaning(changed, scope) == variable:
@@ -198,15 +185,6 @@ def _as_called(function: Function) -> Function | Class:
     return function.parent if function.name == "__init__" and isinstance(function.parent, Class) else function
 
 
-def _bindings(variable: Local | Value) -> list[Binding]:
-    return variable.bindings if isinstance(variable, Value) else variable.function.bindings[variable.name]
-
-
-def _loop_over(variable: Local | Value) -> Node | None:
-    only, *others = (each.node for each in _bindings(variable))
-    return only["iter"] if not others and "iter" in only and only["target"]["kind"] == "Store" else None
-
-
 def _hands_back(node: Node) -> bool:
     return node["kind"] in ("Return", "Yield") and "value" in node
 
@@ -220,8 +198,8 @@ def _changed_by(node: Node) -> Node | None:
     return target["value"] if target and target["kind"] == "Subscript" else None
 
 
-def _bound(function: Function, call: Node, caller: Scope) -> dict[Local, Expression]:
-    bound = {}
+def _bound(function: Function, call: Node, caller: Scope) -> Arguments:
+    bound: Arguments = {}
     for position, parameter in enumerate(function.parameters, -bool(function.receiver)):
         if given := argument(call, position, parameter["parameter"]):
             bound[Local(function, parameter["parameter"])] = Expression(given, caller)

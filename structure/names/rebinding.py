@@ -83,18 +83,16 @@ class Rebinding:
         return sorted(found, key=lambda each: (each.file != unit.file, each.file, each.line, each.qualname))
 
     def _has_a_registry(self, function: Function) -> bool:
-        """As `singledispatch` gives one."""
+        """Whether other code may register functions on it, as with `singledispatch`."""
         is_plain = not function.node.get("decorators") or function.parent.parent or self._registry.role(function)
         return not is_plain and bool(self._registry.tree.containing(f"{function.name}."))
 
     def _keepers(self, value: Value) -> Iterator[Function]:
         """The outermost functions that name it, in the files that may."""
-        index = self._names.index
-        for module in self._names.modules_at([value.file, *index.mentioning(value.name, "written")]):
-            for each in (one for one in module.descendants() if not isinstance(one.parent, Function)):
-                is_plain = isinstance(each, Function) and not self._registry.role(each)
-                if isinstance(each, Function) and is_plain and value.name in map(last_name, walk(each.statements)):
-                    yield each
+        scopes = self._names.scopes_in([value.file, *self._names.index.mentioning(value.name, "written")])
+        for each in (one for one in scopes if isinstance(one, Function) and not isinstance(one.parent, Function)):
+            if not self._registry.role(each) and value.name in map(last_name, walk(each.statements)):
+                yield each
 
     def _beside(self, unit: Value | Function) -> Iterator[Definition]:
         index = self._names.index
@@ -109,16 +107,12 @@ class Rebinding:
                 nodes = walk(decorators(statement) if defined else statement, into_scopes=False)
                 if statement["kind"] != "Import" and any(means_it(each, module) for each in nodes):
                     called = {id(each["func"]) for each in nodes if "func" in each}
-                    named = (
-                        each for each in nodes if id(each) not in called and (is_reference(each) or "body" in each)
-                    )
+                    uncalled = (each for each in nodes if id(each) not in called)
+                    named = (each for each in uncalled if is_reference(each) or "body" in each)
                     held = [defined] if defined else [self._names.meaning(each, module) for each in named]
                     yield from (each for each in held if isinstance(each, Function | Class) and each is not unit)
 
     def call_sites(self, unit: Function | Class) -> Iterator[tuple[Node, Scope]]:
-        for module in self._names.modules_at(self._names.index.mentioning(unit.name, "invoked")):
-            for scope in (module, *module.descendants()):
-                calls = (
-                    each for each in scope.nodes if each["kind"] == "Call" and last_name(each["func"]) == unit.name
-                )
-                yield from ((each, scope) for each in calls if self._types.target(each["func"], scope) is unit)
+        for call, scope in self._names.calls_in(self._names.index.mentioning(unit.name, "invoked")):
+            if last_name(call["func"]) == unit.name and self._types.target(call["func"], scope) is unit:
+                yield call, scope

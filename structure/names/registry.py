@@ -28,19 +28,15 @@ class Registry:
         self._registrations: dict[Definition, Registration | None] = {}
 
     def declare(self, definition: Definition, registration: Registration | None) -> None:
-        """For one that no decorator shows."""
+        """Records a registration that no decorator shows."""
         self.registration(definition)
         self._registrations[definition] = registration
 
     def registration(self, definition: Definition) -> Registration | None:
         if definition not in self._registrations:
             self._registrations[definition] = None
-            found = [
-                each
-                for node in decorators(definition.node)
-                if (each := self.applied(node, definition.parent, definition)) and each.role != "neutral"
-            ]
-            self._registrations[definition] = found[0] if found else None
+            applied = [self.applied(each, definition.parent, definition) for each in decorators(definition.node)]
+            self._registrations[definition] = next((each for each in applied if each and each.role != "neutral"), None)
         return self._registrations[definition]
 
     def role(self, meaning: Meaning) -> str | None:
@@ -75,7 +71,7 @@ class Registry:
                 made = {**made, "func": inner, "args": made["args"][1:] + decorator.get("args", [])}
             return self.applied(made, target.scope, to, outer, given, depth + 1)
         if isinstance(target, Function) and target is not to:
-            bound = self._bind(target, decorator, scope, to, given or {})
+            bound = self._bind(target, decorator, scope, given or {})
             for mention, where in self._mentions(target):
                 if depth < 1 or isinstance(self.types.target(callee(mention), where), External):
                     found = self.applied(mention, where, to, (decorator, scope), bound, depth + 1)
@@ -92,18 +88,13 @@ class Registry:
                 elif node["kind"] == "Decorator" and is_reference(node["decorator"]):
                     yield node["decorator"], scope
 
-    def _bind(
-        self, house: Function, call: Node, scope: Scope, to: Definition, given: dict[Local, str]
-    ) -> dict[Local, str]:
+    def _bind(self, house: Function, call: Node, scope: Scope, given: dict[Local, str]) -> dict[Local, str]:
         bound = {}
         for position, parameter in enumerate(house.parameters[bool(house.receiver) :]):
             passed = argument(call, position, parameter["parameter"])
             value, where = (passed, scope) if passed else (parameter.get("default"), house.parent)
-            if (
-                value
-                and (text := "" if value.get("literal") == "None" else self.types.text_of(value, where, given))
-                is not None
-            ):
+            text = value and ("" if value.get("literal") == "None" else self.types.text_of(value, where, given))
+            if isinstance(text, str):
                 bound[Local(house, parameter["parameter"])] = text
         return bound
 
@@ -129,8 +120,7 @@ class Registry:
 
     def _with_own_name(self, node: Node, scope: Scope, to: Definition) -> Node:
         """Inside a house decorator, `func.__name__` is the decorated definition's."""
-        if node.get("attr") in ("__name__", "__qualname__") and isinstance(
-            self.names.meaning(node["value"], scope), Local
-        ):
+        is_a_name = node.get("attr") in ("__name__", "__qualname__")
+        if is_a_name and isinstance(self.names.meaning(node["value"], scope), Local):
             return {"kind": "Const", "text": to.name if node["attr"] == "__name__" else to.qualname}
         return with_children(node, lambda each: self._with_own_name(each, scope, to))

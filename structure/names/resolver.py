@@ -14,24 +14,22 @@ from structure.source.index import Index
 from structure.source.modules import Modules
 from structure.source.tree import Tree
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import walk, without_positions
+from structure.syntax.nodes import is_reference, walk, without_positions
 
 
 class Resolver:
     def __init__(self, tree: Tree) -> None:
         self.tree, self.modules, self.index = tree, Modules(tree), Index(tree)
-        self._scopes: dict[str, Scope] = {}
+        self.module = cache(self._module)
         self._members: dict[tuple[Scope, str], Meaning] = {}
         self._names: dict[tuple[Scope, str], Meaning] = {}
         self.subclasses, self.code_digest = cache(self._subclasses), cache(self._code_digest)
         self._imports = cache(self._imported_files)
         self._lineages: dict[Class, list[Class | External]] = {}
 
-    def module(self, path: str) -> Scope:
+    def _module(self, path: str) -> Scope:
         """A file that does not parse is empty here. Importing from it is the error."""
-        if path not in self._scopes:
-            self._scopes[path] = Scope(self.tree.syntax(path), None, path, self.modules.module_name(path))
-        return self._scopes[path]
+        return Scope(self.tree.syntax(path), None, path, self.modules.module_name(path))
 
     def _code_digest(self, path: str) -> str:
         name = self.modules.module_name(path)
@@ -40,6 +38,13 @@ class Resolver:
 
     def modules_at(self, paths: list[str]) -> list[Scope]:
         return [self.module(path) for path in paths]
+
+    def scopes_in(self, paths: list[str]) -> list[Scope]:
+        """The modules, and every class and function in them."""
+        return [each for module in self.modules_at(paths) for each in (module, *module.descendants())]
+
+    def calls_in(self, paths: list[str]) -> list[tuple[Node, Scope]]:
+        return [(call, scope) for scope in self.scopes_in(paths) for call in scope.calls]
 
     def parsed(self, path: str) -> Scope:
         module = self.module(path)
@@ -76,7 +81,7 @@ class Resolver:
         if isinstance(base, External):
             return External(f"{base.name}.{name}")
         if isinstance(base, Class):
-            return self.inherited(self.lineage(base), name)
+            return next(filter(None, (self.member(each, name) for each in self.ancestors(base))), None)
         if not isinstance(base, Package):
             return None
         for module in self.modules_of(base):
@@ -140,11 +145,10 @@ class Resolver:
         if not others and first.node is first.statement and id(first.node) in scope.inner:
             return scope.inner[id(first.node)]
         value = Value(scope, name, bindings)
-        if (alias := value.expression) and alias["kind"] in ("Name", "Attribute") and not isinstance(scope, Class):
+        if (alias := value.expression) and is_reference(alias) and not isinstance(scope, Class):
             target = self.meaning(alias, scope)
-            if isinstance(target, Function | Class | Package | External) or (
-                isinstance(target, Value) and not target.scope.parent
-            ):
+            is_of_a_module = isinstance(target, Value) and not target.scope.parent
+            if is_of_a_module or isinstance(target, Function | Class | Package | External):
                 return target
         return value
 
@@ -223,11 +227,8 @@ class Resolver:
                 local = self.meaning(each, where) if each["kind"] == "Name" else None
                 if isinstance(local, Local) and local not in seen:
                     seen.add(local)
-                    found += [
-                        (value, local.function)
-                        for binding in local.function.bindings[local.name]
-                        if (value := binding.source(local.name))
-                    ]
+                    sources = filter(None, (binding.source(local.name) for binding in local.bindings))
+                    found += [(source, local.function) for source in sources]
         return found
 
     def bases(self, of: Class) -> Iterator[Meaning]:
@@ -235,7 +236,7 @@ class Resolver:
             base = each["value"]
             found = self.meaning(base["value"] if base["kind"] == "Subscript" else base, of.parent)
             if isinstance(found, Local):
-                found = found.function.inner.get(id(found.function.bindings[found.name][0].node))
+                found = found.function.inner.get(id(found.bindings[0].node))
             yield found
 
     def lineage(self, of: Class) -> list[Class | External]:
@@ -244,11 +245,10 @@ class Resolver:
             self._lineages[of] = [of]
             order: list[Class | External] = [of]
             for base in self.bases(of):
-                order += (
-                    self.lineage(base)
-                    if isinstance(base, Class)
-                    else [base if isinstance(base, External) else External("unknown.Base")]
-                )
+                if isinstance(base, Class):
+                    order += self.lineage(base)
+                else:
+                    order.append(base if isinstance(base, External) else External("unknown.Base"))
             self._lineages[of] = list(dict.fromkeys(reversed(order)))[::-1]
         return self._lineages[of]
 
@@ -258,11 +258,12 @@ class Resolver:
     def outside_bases(self, of: Class) -> list[str]:
         return [each.name for each in self.lineage(of) if isinstance(each, External)]
 
-    def inherited(self, lineage: list[Class | External], name: str) -> Meaning:
-        return next((found for each in lineage if isinstance(each, Class) and (found := self.member(each, name))), None)
+    def methods_of(self, of: Class) -> list[Function]:
+        """Its own and all that it inherits, even those that it overrides, nearest first."""
+        return [each for owner in self.ancestors(of) for each in owner.methods]
 
     def classes_in(self, paths: list[str]) -> Iterator[Class]:
-        return (each for module in self.modules_at(paths) for each in module.descendants() if isinstance(each, Class))
+        return (each for each in self.scopes_in(paths) if isinstance(each, Class))
 
     def _subclasses(self, of: Class | External) -> list[Class]:
         return [each for each in reachable(self._direct_subclasses(of), self._direct_subclasses) if each is not of]

@@ -7,11 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from structure.engines import from_every_table
+from structure.engines import IMPORT_WRAPPERS
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import BINDS, FUNCTIONS, SCOPES, callee, decorators, last_line, last_name, walk
-
-IMPORT_WRAPPERS = from_every_table(lambda table: table.import_wrappers)
 
 
 @dataclass(eq=False)
@@ -24,9 +22,8 @@ class Binding:
     def plain_value(self, name: str) -> Node | None:
         """The `value` of `name = value`."""
         targets = self.node.get("targets") or [self.node.get("target", {})]
-        is_plain = self.node["kind"] in ("Assign", "AnnAssign", "NamedExpr") and any(
-            t.get("id") == name for t in targets
-        )
+        is_assignment = self.node["kind"] in ("Assign", "AnnAssign", "NamedExpr")
+        is_plain = is_assignment and any(each.get("id") == name for each in targets)
         return self.node.get("value") if is_plain else None
 
     def source(self, name: str) -> Node | None:
@@ -81,6 +78,10 @@ class Scope:
     @cached_property
     def nodes(self) -> list[Node]:
         return walk(self.statements, into_scopes=False)
+
+    @cached_property
+    def calls(self) -> list[Node]:
+        return [each for each in self.nodes if each["kind"] == "Call"]
 
     @cached_property
     def type_parameters(self) -> set[str]:
@@ -199,8 +200,7 @@ class Function(Scope):
     @cached_property
     def first_line(self) -> int:
         """As a code object gives it: the line of the first decorator."""
-        line: int = self.node.get("decorators", [self.node])[0]["line"]
-        return line
+        return self.node.get("decorators", [self.node])[0]["line"]
 
 
 @dataclass(eq=False)
@@ -221,8 +221,7 @@ class Value:
 
     @property
     def line(self) -> int:
-        line: int = self.bindings[0].statement["line"]
-        return line
+        return self.bindings[0].statement["line"]
 
     @cached_property
     def last_line(self) -> int:
@@ -239,6 +238,14 @@ class Value:
 class Local:
     function: Function
     name: str
+
+    @property
+    def scope(self) -> Function:
+        return self.function
+
+    @property
+    def bindings(self) -> list[Binding]:
+        return self.function.bindings[self.name]
 
 
 @dataclass(frozen=True)
@@ -258,3 +265,9 @@ class External:
 
 Unit = Function | Class | Value
 Meaning = Unit | Local | Package | External | None
+
+
+def loop_over(variable: Local | Value) -> Node | None:
+    """What the loop goes through, if the variable is bound only as a loop's whole target."""
+    only, *others = (each.node for each in variable.bindings)
+    return only["iter"] if not others and "iter" in only and only["target"]["kind"] == "Store" else None

@@ -32,7 +32,7 @@ DISTRIBUTIONS = {
 
 
 def _prefixes(dotted: str) -> list[str]:
-    """The longest first."""
+    """The name and each package that it lies in, the longest first."""
     parts = dotted.split(".")
     return [".".join(parts[:end]) for end in range(len(parts), 0, -1)]
 
@@ -100,7 +100,7 @@ class Dependencies:
 
     @cached_property
     def _lock_files(self) -> dict[str, str]:
-        """Each with the folder that it speaks for."""
+        """Maps each lock file to the folder that it speaks for."""
         found = (match for path in self._tree.folder.paths if (match := LOCK_FILE.search(path)))
         return {
             each.string: each.string[: each.start()] for each in found if not FOR_DEVELOPMENT.search(each[1].lower())
@@ -148,7 +148,9 @@ class Dependencies:
 
         found = {package: ", ".join(filter(None, map(identity, names))) for package, names in direct.items()}
         used = [name for names in direct.values() for name in names]
-        found |= {name: identity(name) for name in reachable(used, requires) if name not in used and name not in found}
+        for name in reachable(used, requires):
+            if name not in used:
+                found.setdefault(name, identity(name))
         return {name: each for name, each in found.items() if each}
 
     def _find_package(self, external: str, paths: tuple[str, ...]) -> tuple[str, list[str]]:

@@ -10,24 +10,13 @@ from typing import Any
 
 from structure.common.definitions import DEFINITIONS, FUNCTIONS, code_digest, metadata_digest, nodes_in, spelling
 from structure.common.hashing import digest
-from structure.engines import from_every_table
+from structure.engines import IMPORT_WRAPPERS, from_every_table
 from structure.source.touches import Toucher
 
 # Decorators that make something, and change nothing that exists.
 INERT = {
-    *(
-        "wraps",
-        "contextmanager",
-        "staticmethod",
-        "classmethod",
-        "dataclass",
-        "property",
-        "setter",
-        "cached_property",
-        "abstractmethod",
-        "cache",
-        "lru_cache",
-    ),
+    *("wraps", "contextmanager", "dataclass", "cache", "lru_cache"),
+    *("staticmethod", "classmethod", "abstractmethod", "property", "setter", "cached_property"),
     *("overload", "override", "final", "asynccontextmanager", "field_validator", "model_validator", "computed_field"),
     *(name.rpartition(".")[2] for name in from_every_table(lambda table: table.decorators)),
     *from_every_table(lambda table: filter(None, [table.validator_mark])),
@@ -53,7 +42,6 @@ REGISTERS = {
 TOP_LEVEL, MAIN = "", "__main__"  # in the place of a function's name
 CALLED_LATER, PLAIN_LISTS = "#called later", "#plain lists"  # likewise, for the names of such definitions and lists
 LONGEST_FILE_NAME = 100
-IMPORT_WRAPPERS = from_every_table(lambda table: table.import_wrappers)
 
 
 def _last_name(node: ast.expr) -> str:
@@ -87,10 +75,8 @@ def _is_inert(node: ast.AST, calls: Toucher) -> bool:
         if any(_last_name(each) not in INERT | ROUTES for each in node.decorator_list):
             return False
         if isinstance(node, ast.ClassDef):
-            bases = [_last_name(each) for each in node.bases]
-            is_plain = not node.keywords and all(
-                each in INERT_BASES or each.endswith(("Error", "Exception")) for each in bases
-            )
+            bases = set(map(_last_name, node.bases)) - INERT_BASES
+            is_plain = not node.keywords and all(each.endswith(("Error", "Exception")) for each in bases)
             return is_plain and all(_is_inert(each, calls) for each in _statements(node.body))
         return bool({_last_name(each) for each in node.decorator_list} & ROUTES) or _is_inert(node.args, calls)
     if isinstance(node, ast.stmt) and not isinstance(node, ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom):
@@ -110,10 +96,8 @@ def _bound_by(statement: ast.stmt) -> Iterator[tuple[str, str]]:
     elif isinstance(statement, DEFINITIONS):
         yield statement.name, code_digest(statement, with_bodies=False)
     else:
-        stored = (
-            each.id for each in nodes_in([statement]) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
-        )
-        yield from ((name, code_digest(statement)) for name in stored)
+        names = (each for each in nodes_in([statement]) if isinstance(each, ast.Name))
+        yield from ((each.id, code_digest(statement)) for each in names if isinstance(each.ctx, ast.Store))
 
 
 def _imported(statement: ast.Import | ast.ImportFrom) -> list[str]:
@@ -133,7 +117,7 @@ def _definitions(nodes: list[ast.AST], prefix: str = "") -> Iterator[tuple[str, 
 def _mentions(nodes: Iterable[ast.AST]) -> set[str]:
     """Names, and after a quotation mark, the last part of each string that could be a path."""
     found = set()
-    for node in (node for each in nodes for node in nodes_in([each])):
+    for node in nodes_in(nodes):
         if isinstance(node, ast.Name | ast.Attribute):
             found.add(node.id if isinstance(node, ast.Name) else node.attr)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and len(node.value) < LONGEST_FILE_NAME:
@@ -210,9 +194,8 @@ class _File:
         statements, self._calls = list(_statements(module.body)), Toucher(module)
         self.main = [each for each in statements if _is_main_guard(each)]
         self.top = [each for each in statements if not _is_main_guard(each)]
-        self.effects = [
-            node for each in self.top if not _is_inert(each, self._calls) for node in _run_by_defining(each)
-        ]
+        acting = (each for each in self.top if not _is_inert(each, self._calls))
+        self.effects = [node for each in acting for node in _run_by_defining(each)]
         self.definitions = list(_definitions([module]))
         self.imports = _imports_in(module)
         wrappers = (each for each in module.body if isinstance(each, ast.With) and _wraps_imports(each))
@@ -220,12 +203,11 @@ class _File:
 
     def parts(self) -> dict[str, Any]:
         bindings, functions, metadata, members = (defaultdict[str, list[str]](list) for _ in range(4))
-        for name, value in (
-            each for node in self.top if isinstance(node, ast.ClassDef) for each in _members(node, self._calls)
-        ):
-            members[name].append(value)
-        for name, value in (each for statement in self.top for each in _bound_by(statement)):
-            bindings[name].append(value)
+        for statement in self.top:
+            for name, value in _members(statement, self._calls) if isinstance(statement, ast.ClassDef) else ():
+                members[name].append(value)
+            for name, value in _bound_by(statement):
+                bindings[name].append(value)
         for name, node in self.definitions:
             metadata[name].append(metadata_digest(node))
             if isinstance(node, FUNCTIONS):
@@ -244,7 +226,7 @@ class _File:
         }
 
     def _touches(self) -> dict[str, dict[str, list[str]]]:
-        """Less those of workflows and steps, which only the engine runs."""
+        """What each part can change. Workflows and steps are left out, since only the engine runs them."""
         code = defaultdict[str, list[ast.AST]](list, {TOP_LEVEL: [*self.effects], MAIN: [*self.main]})
         registered = {name for name, node in self.definitions if {*map(_last_name, node.decorator_list)} & REGISTERS}
         for name, node in self.definitions:
@@ -266,9 +248,8 @@ class _File:
             for name, value in _bound_by(statement):
                 is_import = isinstance(statement, ast.Import | ast.ImportFrom)
                 found[f"={name}"] |= {value.rpartition(".")[2]} if is_import else _mentions(_run_by_defining(statement))
-            if isinstance(getattr(statement, "value", None), ast.List | ast.Tuple) and _is_inert(
-                statement, self._calls
-            ):
+            is_a_list = isinstance(getattr(statement, "value", None), ast.List | ast.Tuple)
+            if is_a_list and _is_inert(statement, self._calls):
                 found[PLAIN_LISTS] |= {name for name, _ in _bound_by(statement)}
         found[CALLED_LATER] = {
             name for name, node in self.definitions if {*map(_last_name, node.decorator_list)} & (REGISTERS | ROUTES)

@@ -46,11 +46,8 @@ def content_hash(path: str, content: bytes) -> str | None:
     """The same whatever a text's line endings. None for our own manifests, reports and bundles."""
     if len(content) <= LARGEST_TEXT and b"\0" not in content:
         content = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
-    return (
-        None
-        if path.endswith((".json", ".toml")) and _OURS.search(content)
-        else hashlib.sha256(content).hexdigest()[:20]
-    )
+    is_ours = path.endswith((".json", ".toml")) and _OURS.search(content)
+    return None if is_ours else hashlib.sha256(content).hexdigest()[:20]
 
 
 def stream_hash(path: str, stream: IO[bytes]) -> str | None:
@@ -110,7 +107,9 @@ class Folder:
         return self._contents(paths)
 
     def _contents(self, paths: list[str]) -> Iterator[bytes]:
-        return (read_file(self.base / path, path) for path in paths)
+        for path in paths:
+            with open_file(self.base / path, path) as stream:
+                yield stream.read()
 
     def hashes(self) -> dict[str, str]:
         found = {path: self._hash(path) for path in self.paths}
@@ -132,8 +131,3 @@ def open_file(file: Path, name: str) -> IO[bytes]:
         return file.open("rb") if file.is_file() else io.BytesIO()  # else a dangling link, a socket or a pipe
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Fix its permissions.") from None
-
-
-def read_file(file: Path, name: str) -> bytes:
-    with open_file(file, name) as stream:
-        return stream.read()

@@ -129,14 +129,13 @@ class GitRef(Folder):
         return self._read_from_top([self._from_top[path] for path in paths])
 
     def _read_from_top(self, paths: list[str]) -> Iterator[bytes]:
-        return (stream.read() for stream in self._opened(paths))
-
-    def _opened(self, paths: list[str]) -> Iterator[IO[bytes]]:
-        """One at a time. Each is closed when the next is asked for."""
         for path in paths:
-            source = self._sources[path]
-            with self._blob(source, path) if isinstance(source, Blob) else open_file(source, path) as stream:
-                yield stream
+            with self._open(path) as stream:
+                yield stream.read()
+
+    def _open(self, path: str) -> IO[bytes]:
+        source = self._sources[path]
+        return self._blob(source, path) if isinstance(source, Blob) else open_file(source, path)
 
     def _blob(self, blob: Blob, path: str) -> IO[bytes]:
         reader = self._readers(blob.repository)
@@ -158,7 +157,8 @@ class GitRef(Folder):
         """Only code is needed whole. Of any other file, its object id says whether it changed."""
         for path in paths:
             try:
-                yield from ((path, stream) for stream in self._opened([path]))
+                with self._open(path) as stream:
+                    yield path, stream
             except Lacking:
                 if path.endswith(".py"):
                     raise
@@ -176,12 +176,10 @@ class GitRef(Folder):
         return open_file(file, path) if file.is_file() else None
 
     def hashes(self) -> dict[str, str]:
-        found = {
-            self.from_base(path): stream_hash(path, stream)
-            if stream
-            else f"git {getattr(self._sources[path], 'id', '')}"
-            for path, stream in self._each_at_hand([self._from_top[each] for each in self.paths])
-        }
+        found = {}
+        for path, stream in self._each_at_hand([self._from_top[each] for each in self.paths]):
+            identity = getattr(self._sources[path], "id", "")
+            found[self.from_base(path)] = stream_hash(path, stream) if stream else f"git {identity}"
         return {path: each for path, each in found.items() if each}
 
     def _environment_files(self) -> list[str]:

@@ -54,12 +54,9 @@ class Inventory:
         content = self.folder.read([path])[0]
         if content.isascii() and not any(name.encode() in content for name in names):
             return []
-        found = self.mentions(path)
-        return (
-            [part for part, mentioned in found.items() if mentioned & names and part[:1] != "#"]
-            if found
-            else [TOP_LEVEL]
-        )
+        if not (found := self.mentions(path)):
+            return [TOP_LEVEL]
+        return [part for part, mentioned in found.items() if mentioned & names and part[:1] != "#"]
 
     def mentions(self, path: str) -> dict[str, set[str]]:
         """The names in each part of a file. There are none if it cannot be read."""
@@ -71,11 +68,9 @@ class Inventory:
     def lines(self, path: str) -> list[str] | None:
         """None if its text is not at hand."""
         content = self.folder.read([path])[0] if self.folder else None
-        return (
-            None
-            if content is None or len(content) > LONGEST_SHOWN
-            else content.decode("utf-8-sig", "replace").splitlines()
-        )
+        if content is None or len(content) > LONGEST_SHOWN:
+            return None
+        return content.decode("utf-8-sig", "replace").splitlines()
 
     def whole(self) -> dict[str, File]:
         """Tests are many and seldom loaded. If one is, any change to it counts as a change to all its parts."""

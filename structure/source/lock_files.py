@@ -56,11 +56,8 @@ def _from_toml(entry: dict[str, Any]) -> Package:
 
 def _from_pipfile(lock: dict[str, Any]) -> Iterator[Package]:
     for name, entry in lock["default"].items():
-        yield (
-            name,
-            f"{entry.get('version', '').lstrip('=')} {_origin(entry.get('ref') or entry.get('file'))}".strip(),
-            [],
-        )
+        version, origin = entry.get("version", "").lstrip("="), _origin(entry.get("ref") or entry.get("file"))
+        yield name, f"{version} {origin}".strip(), []
 
 
 def _from_pyproject(tables: dict[str, Any]) -> Iterator[Package]:
@@ -117,9 +114,8 @@ def read_lock(path: str, read: Callable[[str], bytes], exempt: set[str]) -> Lock
 
     try:
         if re.fullmatch(_WITH_PINS, basename(path)):
-            packages: list[Package] = [
-                (name, pin, []) for name, pin in _PIN.findall(noting(path).decode(errors="replace"))
-            ]
+            pins = _PIN.findall(noting(path).decode(errors="replace"))
+            packages: list[Package] = [(name, pin, []) for name, pin in pins]
         elif "requirements" in "/".join(path.split("/")[-2:]) or path.endswith((".txt", ".in")):
             packages = list(_from_requirements(path, noting, {path}))
         elif basename(path) == "pyproject.toml":

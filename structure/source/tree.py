@@ -14,8 +14,6 @@ from structure.source.folders import Folder, is_hidden, is_under
 from structure.syntax.node_types import Node
 
 TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|build/lib/)")
-
-
 IMPORT = re.compile(r"(?m)^[ \t]*(?:from (\w[\w.]*) )?import (\([^)]*|.*)")
 WORKER = re.compile(rb"Worker\(|DBOS\(")
 DEFINES_MORE = re.compile(rb"Worker\(|DBOS[(.]|\.defn\b|(?m:^class )")
@@ -42,13 +40,13 @@ class Tree:
         self._content = dict(zip(self.searched, folder.read(self.searched), strict=True))
         if any(WORKER.search(each) for each in self._content.values()):
             self.searched = [path for path in self.searched if not is_gate(self._content[path])]
-        self._texts: dict[str, str] = {}
+        self.text = memo(self._text)
         self.digest = memo(lambda path: text_digest(self.text(path)))
         self.holds = memo(lambda path, needle: needle in self.text(path))
         self.containing = memo(self._containing)
 
     def _is_searched(self, path: str) -> bool:
-        """Other files can still be imported, but are not searched for workflows, subclasses or writes."""
+        """Other files can still be imported, but are not searched for workflows, subclasses or uses of a name."""
 
         def matches(patterns: list[str]) -> bool:
             return any(fnmatch(path, pattern) or is_under(path, pattern.rstrip("/")) for pattern in patterns)
@@ -58,14 +56,12 @@ class Tree:
             return False
         return matches(self.config.include) or not all(map(TEST_CODE.search, inside))
 
-    def text(self, path: str) -> str:
-        if path not in self._texts:
-            content = self._content[path] if path in self._content else self.folder.read([path])[0]
-            try:
-                self._texts[path] = decode_source(content)
-            except (SyntaxError, ValueError):
-                self._texts[path] = "\0" + content.decode("latin-1")  # searchable, and as unparsable as Python finds it
-        return self._texts[path]
+    def _text(self, path: str) -> str:
+        content = self._content[path] if path in self._content else self.folder.read([path])[0]
+        try:
+            return decode_source(content)
+        except (SyntaxError, ValueError):
+            return "\0" + content.decode("latin-1")  # searchable, and as unparsable as Python finds it
 
     def syntax(self, path: str) -> Node:
         return cache.kept(self.digest(path), lambda: _parse(self.text(path)))

@@ -62,8 +62,7 @@ def walk(start: Node | list[Node], *, into_scopes: bool = True) -> list[Node]:
 def last_line(start: Node) -> int:
     while start["kind"] in ("FunctionDef", "ClassDef") and start["body"]:
         start = start["body"][-1]
-    line: int = max(node["end"][0] if "end" in node else node.get("line", 0) for node in walk(start))
-    return line
+    return max(node["end"][0] if "end" in node else node.get("line", 0) for node in walk(start))
 
 
 def argument(call: Node, position: int | None, keyword: str | None) -> Node | None:
@@ -71,20 +70,21 @@ def argument(call: Node, position: int | None, keyword: str | None) -> Node | No
         if "star" in each:
             position = None
         elif each["keyword"] == keyword if "keyword" in each else index == position:
-            value: Node = each["value"]
-            return value
+            return each["value"]
     return None
 
 
+def has_star(call: Node) -> bool:
+    return any("star" in each for each in call.get("args", []))
+
+
 def unawaited(node: Node) -> Node:
-    inner: Node = node["expression"] if node["kind"] == "Await" else node
-    return inner
+    return node["expression"] if node["kind"] == "Await" else node
 
 
 def callee(node: Node) -> Node:
     """`f` from either `f` or `f(...)`, the two ways to write a decorator."""
-    inner: Node = node["func"] if node["kind"] == "Call" else node
-    return inner
+    return node["func"] if node["kind"] == "Call" else node
 
 
 def decorators(definition: Node) -> list[Node]:
@@ -92,8 +92,7 @@ def decorators(definition: Node) -> list[Node]:
 
 
 def last_name(node: Node) -> str:
-    name: str = node.get("attr") or node.get("id") or ""
-    return name
+    return node.get("attr") or node.get("id") or ""
 
 
 def is_main_guard(statement: Node) -> bool:

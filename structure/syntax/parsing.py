@@ -150,9 +150,8 @@ class _Converter:
         return lowered
 
     def anonymous(self, node: cst.Lambda) -> Node:
-        return self.plain(
-            node, body=[{"kind": "Return", "value": self.lower(node.body), "line": self._positions.lines[id(node)]}]
-        )
+        statement = {"kind": "Return", "value": self.lower(node.body), "line": self._positions.lines[id(node)]}
+        return self.plain(node, body=[statement])
 
     def name(self, node: cst.Name) -> Node:
         if node.value in ("True", "False", "None"):
@@ -175,10 +174,9 @@ class _Converter:
             for part in node.parts:
                 if isinstance(part, cst.FormattedStringText):
                     text = part.value.replace("{{", "{").replace("}}", "}")
-                    escaped = text.encode("latin-1", "backslashreplace")
-                    yield _constant(
-                        text if "r" in node.prefix else escaped.decode("unicode_escape", "backslashreplace")
-                    )
+                    if "r" not in node.prefix:
+                        text = text.encode("latin-1", "backslashreplace").decode("unicode_escape", "backslashreplace")
+                    yield _constant(text)
                 else:
                     yield self.lower(part)
         else:

@@ -52,24 +52,17 @@ class CallGraph:
         self._links: dict[tuple[int, int], list[Edge]] = {}
         self._guesses = 0  # answers that a later pass may change
         self._is_settled = False  # the callers and the held classes are known, so what is still unknown is really so
-        for each in started_with(definitions, entries.root) if self._finds_payloads else ():
-            self.receivers.add_payload_class(each)
+        if self._finds_payloads:
+            self.receivers.add_payload_classes(started_with(self.registry, entries.root))
         self._grow()
         self._is_settled = True
         self._grow()
 
     def _grow(self) -> None:
         entries, size = self.entries, None
-        starts = [
-            entries.root,
-            entries.constructor,
-            *entries.handlers.values(),
-            entries.owner,
-            *self.worker.roots,
-        ]
-        while size != (
-            size := (len(self.receivers.classes), len(self.receivers.arriving), len(self.edges), len(self.forms_read))
-        ):
+        starts = [entries.root, entries.constructor, *entries.handlers.values(), entries.owner, *self.worker.roots]
+        held, arriving = self.receivers.classes, self.receivers.arriving
+        while size != (size := (len(held), len(arriving), len(self.edges), len(self.forms_read))):
             self.edges = {}
             self.setting = self.link(entries.setting) if entries.setting else []
             callers = defaultdict(list)
@@ -100,14 +93,11 @@ class CallGraph:
         if isinstance(code, Class):
             self.receivers.hold(code)
             has_own_constructor = self.entries.constructor and code in self._own_classes
-            return [
-                *self.read("", Use(code, code, code.line), code),
-                *(
-                    Edge(each.name, Use(each, code, each.line, in_loop=True), each)
-                    for each in self.definitions.implicit_methods(code)
-                    if not (has_own_constructor and each.name == "__init__")
-                ),
-            ]
+            edges = self.read("", Use(code, code, code.line), code)
+            for each in self.definitions.implicit_methods(code):
+                if not (has_own_constructor and each.name == "__init__"):
+                    edges.append(Edge(each.name, Use(each, code, each.line, in_loop=True), each))
+            return edges
         members = self.behind(code) if isinstance(code, Opaque) else None
         return [
             edge
@@ -120,9 +110,8 @@ class CallGraph:
         reach = None if self.is_wide else boundary.reach
         if isinstance(reach, Method):
             return {each.qualname: each for each in self.receivers.methods(reach)}
-        if not isinstance(reach, Package) or not all(
-            f"{place}.py" in self.registry.tree.paths for place in reach.places
-        ):
+        paths = self.registry.tree.paths
+        if not isinstance(reach, Package) or not all(f"{place}.py" in paths for place in reach.places):
             return None
         return {
             name: found
@@ -147,15 +136,18 @@ class CallGraph:
         return self._is_settled
 
     def guess_callers(self, function: Function) -> list[Use]:
-        """Those of the last pass."""
+        """The callers that the last pass found. A later pass may find more."""
         self._guesses += 1
         return self.callers.get(function, [])
 
     def _note(self, normal: NormalForm) -> None:
         if id(normal) not in self.forms_read:
             self.forms_read[id(normal)] = normal
-            for each in normal.annotated:
-                (self.receivers.add_payload_class if self._finds_payloads else self.receivers.hold)(each)
+            if self._finds_payloads:
+                self.receivers.add_payload_classes(normal.annotated)
+            else:
+                for each in normal.annotated:
+                    self.receivers.hold(each)
 
     def _resolve(self, slot: str, use: Use) -> list[Edge]:
         target = use.target
@@ -177,12 +169,9 @@ class CallGraph:
         if isinstance(target, Opaque):
             return [Edge(slot, use, target)]
         if isinstance(target, Class):
-            is_other_workflow = self.registry.role(target) == "workflow" and target not in self._own_classes
-            return (
-                [Edge(slot, use, Child(target))]
-                if is_other_workflow
-                else [Edge(slot, use, target), Edge(slot, use, Reads(target))]
-            )
+            if self.registry.role(target) == "workflow" and target not in self._own_classes:
+                return [Edge(slot, use, Child(target))]
+            return [Edge(slot, use, target), Edge(slot, use, Reads(target))]
         return self.read(slot, use, target)
 
     def read(self, slot: str, use: Use, data: Data) -> list[Edge]:
@@ -200,23 +189,18 @@ class CallGraph:
         return edges
 
     def _function(self, slot: str, use: Use, function: Function) -> list[Edge]:
-        found = self.registry.registration(function)
+        role = self.registry.role(function)
         if self.definitions.agents.is_step_code(function, use):
             return []
         if not use.call or function.is_generator:
             use = use.repeated()
-        if found and found.role == "step" and (self.table.steps_are_calls or not use.call):
+        if role == "step" and (self.table.steps_are_calls or not use.call):
             return self._targets.step(slot, use, CommandForm(self.table.step_kind), function)
-        if found and found.role == "workflow":
+        if role == "workflow":
             also = [Edge(slot, use, Emits(form, form.key)) for form in self.table.direct_child]
             return [*self._targets.child(slot, use, CommandForm("child"), function), *also]
-        if (
-            found
-            and found.role == "entry"
-            and not use.call
-            and isinstance(function.parent, Class)
-            and function.parent not in self._own_classes
-        ):
-            return self._targets.child(slot, use, CommandForm("child"), function.parent)
+        owner = function.parent
+        if role == "entry" and not use.call and isinstance(owner, Class) and owner not in self._own_classes:
+            return self._targets.child(slot, use, CommandForm("child"), owner)
         is_detached = function.node.get("asynchronous") and not use.awaited  # gather or a task may take its error
         return [Edge(slot, use._replace(caught=True) if is_detached else use, function)]

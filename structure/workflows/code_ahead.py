@@ -18,7 +18,7 @@ from structure.manifest import Call
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, last_name, walk
-from structure.workflows.edges import Child, Code, Edge, Emits, Reads
+from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
 from structure.workflows.manifest_entry import ManifestEntry
 
 Position = tuple[str, int, int]
@@ -108,27 +108,18 @@ class Excerpts:
     def _excerpt(self, normal: NormalForm, owner: Unit, live: list[str]) -> Excerpt:
         edges = self._reach.link(normal)
         if unreached := [edge for edge in edges if isinstance(edge.target, Code) and edge.target not in self.entry.ids]:
-            raise Unseen(
-                f"{getattr(unreached[0].target, 'qualname', owner.qualname)} is held, and the analysis did not reach it"
-            )
-        return Excerpt(
-            self.entry.digest([normal.tokens], edges),
-            self.entry.calls(edges),
-            normal,
-            edges,
-            owner.file,
-            owner.line,
-            live,
-        )
+            name = getattr(unreached[0].target, "qualname", owner.qualname)
+            raise Unseen(f"{name} is held, and the analysis did not reach it")
+        whole = self.entry.digest([normal.tokens], edges)
+        return Excerpt(whole, self.entry.calls(edges), normal, edges, owner.file, owner.line, live)
 
     def _reference(self, unit: Unit) -> Excerpt:
         """A function or class held as a value. `live` names what a function has captured."""
         reader = Reader(self._definitions)
         if isinstance(unit, Class) and unit not in self.entry.ids:
             # A payload's class that no code names: only its own text can say what it does.
-            reader.token(
-                [self._reach.closures.of(unit).digest, [self._registry.tree.text(unit.file)] if unit.methods else []]
-            )
+            text = [self._registry.tree.text(unit.file)] if unit.methods else []
+            reader.token([self._reach.closures.of(unit).digest, text])
         else:
             reader.use(unit, Place(unit.scope if isinstance(unit, Value) else unit, unit.line))
         captured = self._definitions.body(unit).variables if isinstance(unit, Function) else {}
@@ -138,7 +129,7 @@ class Excerpts:
         code = self.code.get(name)
         if not isinstance(code, Function | Class):
             return None
-        normal = self._definitions.body(code) if isinstance(code, Function) else self._definitions.data(code)
+        normal = self._definitions.of(code)
         body = self.entry.workflow.by_id[name]
         return Excerpt(body.digest, body.calls, normal, self._reach.edges[code], code.file, code.line, [])
 
@@ -168,11 +159,8 @@ class Excerpts:
             if sharers := self._sharers(local, is_stored=local.name in stored):
                 reader.token((index, sharers))
                 live.add(local.name)
-        names = [
-            each.name
-            for each in normal.variables
-            if each.name in live and ("#" not in each.name or each.name in under_way)
-        ]
+        used = (each.name for each in normal.variables if each.name in live)
+        names = [name for name in used if "#" not in name or name in under_way]
         reader.token([each.name in names for each in normal.variables])
         plain = [name.partition("#")[0] for name in names]
         if normal.sees_all_variables or len(set(plain)) < len(plain) or any(name.startswith("__") for name in plain):
@@ -193,23 +181,14 @@ class Excerpts:
         return sorted((digest(normal.tokens), normal.variables[local]) for normal in forms if local in normal.variables)
 
     def _needs(self, excerpt: Excerpt) -> Needs:
-        members = [
-            member
-            for edge in excerpt.edges
-            if isinstance(edge.target, Reads)
-            for member in self._reach.closures.of(edge.target.data).members
-        ]
+        members = [each for data in data_read_by(excerpt.edges) for each in self._reach.closures.of(data).members]
         forms = [excerpt.normal, *map(self._definitions.data, members)]
         functions = [edge.target for edge in excerpt.edges if isinstance(edge.target, Function)]
         table = self._reach.table
         return Needs(
             {name for normal in forms for name in normal.attributes},
             {each.qualname for each in (*members, *functions) if not isinstance(each, Interface)},
-            {
-                edge.target.key
-                for edge in excerpt.edges
-                if isinstance(edge.target, Emits) and edge.target.form.kind == "patch"
-            },
+            {each.key for each in emitted_by(excerpt.edges) if each.form.kind == "patch"},
             any(table.api_name(name) in table.draws for normal in forms for name in normal.externals),
             {effects.package_of(name) for normal in forms for name in normal.externals},
             set(self._references(excerpt)),
@@ -227,7 +206,7 @@ class Excerpts:
     def commands_in(self, excerpts: list[Excerpt]) -> list[str]:
         """The names of those that the excerpts and the handlers can reach."""
         workflow = self.entry.workflow
-        emitted = [edge.target for each in excerpts for edge in each.edges if isinstance(edge.target, Emits)]
+        emitted = [each for excerpt in excerpts for each in emitted_by(excerpt.edges)]
         starts = [call.body for each in excerpts for call in each.calls]
         starts += [each for name, each in workflow.entries.items() if name not in ("root", "constructor")]
         reached = reachable(starts, lambda name: (call.body for call in workflow.by_id[name].calls))
@@ -257,11 +236,8 @@ class Excerpts:
                 name = of.of.name if isinstance(of.of, External) else "builtins.object"
                 is_an_object = isinstance(node, ir.Local) and name.rpartition(".")[2][:1].isupper()
                 is_stateful = effects.of_function(name).writes is Writes.ALL and not is_an_object
-                return (
-                    effects.package_of(name)
-                    if is_stateful and effects.package_of(name) not in WITHOUT_SETTINGS
-                    else None
-                )
+                package = effects.package_of(name)
+                return package if is_stateful and package not in WITHOUT_SETTINGS else None
         return None
 
     def stateful(self) -> list[Unit]:
@@ -302,9 +278,7 @@ class Excerpts:
             marks = new.normal.lines
             # An added statement begins where the old code had one too, or ended its block.
             return marks[max(bisect_right(marks, (index, 2**31)) - 1, 0)][1], None
-        known = {
-            before._reach.closures.of(edge.target.data).digest for edge in old.edges if isinstance(edge.target, Reads)
-        }
+        known = {before._reach.closures.of(data).digest for data in data_read_by(old.edges)}
         for edge in new.edges:
             if isinstance(edge.target, Reads) and self._reach.closures.of(edge.target.data).digest not in known:
                 data = edge.target.data
@@ -314,11 +288,9 @@ class Excerpts:
 
 def _node_at(function: Function, site: Position) -> Node:
     kind, line, place = site
-    found: list[Node]
     if kind in ("Enter", "Exit"):
-        found = [
-            each["items"][place]["item"] for each in function.nodes if each["kind"] == "With" and each["line"] == line
-        ]
+        blocks = (each for each in function.nodes if each["kind"] == "With" and each["line"] == line)
+        found = [each["items"][place]["item"] for each in blocks]
     else:
         found = [each for each in function.nodes if each["kind"] == kind and each.get("end") == [line, place]]
     if len(found) != 1:

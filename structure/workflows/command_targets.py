@@ -2,13 +2,13 @@
 
 from typing import Protocol
 
-from structure.digests.commands import Commands, Name
+from structure.digests.commands import Name
 from structure.digests.definitions import Data, Definitions
 from structure.digests.normal_form import Interface, Issues, Method, Use
 from structure.engines.table import CommandForm
 from structure.names.registry import DYNAMIC, Definition
 from structure.names.scopes import Class, Function, Local
-from structure.syntax.nodes import argument
+from structure.syntax.nodes import argument, has_star
 from structure.workflows.edges import Child, Edge, Emits
 from structure.workflows.entry_points import Entries
 from structure.workflows.payload_classes import built_by_step, sent_on
@@ -42,42 +42,30 @@ class CommandTargets:
         function = self._registry.names.attribute(step, "__call__") if isinstance(step, Class) else step
         if not isinstance(function, Function):
             return [emits]
-        if self._table.objects_travel and function not in self._steps_seen:
-            self._steps_seen.add(function)
-            for each in built_by_step(self._registry, function):
-                self._graph.receivers.add_payload_class(each)
+        self._add_results_of(function)
         return [emits, *self._graph.read(f"{slot}.{name}", use, Interface(function))]
 
     def child(self, slot: str, use: Use, form: CommandForm, workflow: Definition) -> list[Edge]:
         name = self._registry.recorded_name(workflow)
         edges = [Edge(slot, use, Emits(form, name)), Edge(slot, use, Child(workflow))]
-        entry = (
-            workflow
-            if isinstance(workflow, Function)
-            else next(
-                (
-                    each
-                    for owner in self._registry.names.ancestors(workflow)
-                    for each in owner.methods
-                    if self._registry.role(each) == "entry"
-                ),
-                None,
-            )
-        )
-        if entry and self._table.objects_travel and entry not in self._steps_seen:
-            self._steps_seen.add(entry)
-            for each in built_by_step(self._registry, entry):
-                self._graph.receivers.add_payload_class(each)
-        return edges + (
-            self._graph.read(f"{slot}.{name}", use, Interface(entry)) if entry and self._table.reads_annotations else []
-        )
+        methods = self._registry.names.methods_of(workflow) if isinstance(workflow, Class) else []
+        entries = (each for each in methods if self._registry.role(each) == "entry")
+        if entry := workflow if isinstance(workflow, Function) else next(entries, None):
+            self._add_results_of(entry)
+            if self._table.reads_annotations:
+                edges += self._graph.read(f"{slot}.{name}", use, Interface(entry))
+        return edges
+
+    def _add_results_of(self, function: Function) -> None:
+        if self._table.objects_travel and function not in self._steps_seen:
+            self._steps_seen.add(function)
+            self._graph.receivers.add_payload_classes(built_by_step(self._registry, function))
 
     def command(self, slot: str, use: Use, command: Issues) -> list[Edge]:
         form = command.form
         if form.topic and command.topic not in self._topics_seen:
             self._topics_seen.add(command.topic)
-            for each in sent_on(self._definitions, command.topic):
-                self._graph.receivers.add_payload_class(each)
+            self._graph.receivers.add_payload_classes(sent_on(self._registry, self._table, command.topic))
         names = [name for each in command.names for name in self._passed_for(each, 0)]
         if form.kind == "continue_as_new" and not names:
             names = [self._graph.definition]
@@ -97,8 +85,8 @@ class CommandTargets:
         if form.inline:
             code = use.call and form.named_by and argument(use.call, *form.named_by)
             step = self._registry.types.target(code, use.scope) if code else None
-            for each in built_by_step(self._registry, step) if isinstance(step, Function) else []:
-                self._graph.receivers.add_payload_class(each)
+            if isinstance(step, Function):
+                self._graph.receivers.add_payload_classes(built_by_step(self._registry, step))
         if form.inline or not (starts_workflow or form.payload_only):
             return [Edge(slot, use, Emits(form, key))]
         known = self._definitions.discovery.workflows if starts_workflow else self._definitions.discovery.named_steps
@@ -109,29 +97,20 @@ class CommandTargets:
         ]
         if key is None and not self._graph.can_conclude():
             matches = []
-        edges = [
-            edge
-            for each in self._nearest(matches, use, key)
-            for edge in (self.child if starts_workflow else self.step)(slot, use, form, each)
-        ]
+        edges_to = self.child if starts_workflow else self.step
+        edges = [edge for each in self._nearest(matches, use, key) for edge in edges_to(slot, use, form, each)]
         step = next((edge.target.step for edge in edges if isinstance(edge.target, Emits) and key), None)
-        return [
-            Edge(slot, use, Emits(form, key, step)),
-            *(edge for edge in edges if not isinstance(edge.target, Emits)),
-        ]
+        others = [edge for edge in edges if not isinstance(edge.target, Emits)]
+        return [Edge(slot, use, Emits(form, key, step)), *others]
 
     def _nearest(self, matches: list[Definition], use: Use, key: str | None) -> list[Definition]:
         """In a tree of several applications, a name means the one in the same application."""
-        application = (
-            use.scope.module.qualname.partition(".")[0],
-            self._registry.names.modules.source_root(use.scope.file),
-        )
-        near = [
-            each
-            for each in matches
-            if (each.module.qualname.partition(".")[0], self._registry.names.modules.source_root(each.file))
-            == application
-        ]
+        modules = self._registry.names.modules
+
+        def application(file: str) -> tuple[str, str]:
+            return modules.package_of(file), modules.source_root(file)
+
+        near = [each for each in matches if application(each.file) == application(use.scope.file)]
         return sorted((key and near) or matches, key=lambda each: (each.name, each.file))
 
     def _passed_for(self, name: Name, depth: int) -> list[Name]:
@@ -143,13 +122,9 @@ class CommandTargets:
         for use in self._graph.guess_callers(function):
             through_instance = bool(function.receiver) and isinstance(use.target, Method)
             given = use.call and argument(use.call, position - through_instance, name.name)
-            is_starred = use.call and any("star" in each for each in use.call.get("args", []))
-            default = None if is_starred or not use.call else function.parameters[position].get("default")
+            default = None if not use.call or has_star(use.call) else function.parameters[position].get("default")
             node, scope = (given, use.scope) if given else (default, function.parent)
-            options = Commands(self._registry, self._table).names(node, scope) if node and depth < 4 else [None]
+            options = self._definitions.commands.names(node, scope) if node and depth < 4 else [None]
             passed += [each for option in options for each in self._passed_for(option, depth + 1)]
-        return (
-            passed
-            if passed and function not in (self._graph.entries.root, *self._graph.entries.handlers.values())
-            else [None]
-        )
+        is_an_entry = function in (self._graph.entries.root, *self._graph.entries.handlers.values())
+        return passed if passed and not is_an_entry else [None]

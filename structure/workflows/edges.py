@@ -37,3 +37,11 @@ class Edge:
     slot: str
     use: Use
     target: Code | Reads | Emits
+
+
+def data_read_by(edges: list[Edge]) -> list[Data]:
+    return [edge.target.data for edge in edges if isinstance(edge.target, Reads)]
+
+
+def emitted_by(edges: list[Edge]) -> list[Emits]:
+    return [edge.target for edge in edges if isinstance(edge.target, Emits)]

@@ -22,11 +22,8 @@ class Entries:
 def entries_of(definitions: Definitions, definition: Definition) -> Entries | None:
     registry = definitions.registry
     if isinstance(definition, Function):
-        return Entries(
-            definition,
-            definition.parent if isinstance(definition.parent, Class) else None,
-            setting=_setting(definitions, definition),
-        )
+        its_class = definition.parent if isinstance(definition.parent, Class) else None
+        return Entries(definition, its_class, setting=_setting(definitions, definition))
     root: Meaning = None
     handlers = {}
     for owner in reversed(registry.names.ancestors(definition)):
@@ -40,9 +37,8 @@ def entries_of(definitions: Definitions, definition: Definition) -> Entries | No
             for decorator in decorators(method.node):
                 if decorator.get("attr", "") == definitions.table.validator_mark:
                     handlers[f"validator of {last_name(decorator['value'])}"] = override
-    root = root or registry.names.attribute(
-        definition, definitions.table.usual_entry or ""
-    )  # a declared workflow may get its decorators at run time
+    # A declared workflow may get its decorators at run time.
+    root = root or registry.names.attribute(definition, definitions.table.usual_entry or "")
     constructor = registry.names.attribute(definition, "__init__")
     if not isinstance(root, Function):
         return None
@@ -57,10 +53,8 @@ def _setting(definitions: Definitions, workflow: Function) -> NormalForm | None:
     if isinstance(maker, Function):
         for local in definitions.body(workflow).variables:
             if local.function is not workflow:
-                bound = [each.statement for each in local.function.bindings[local.name]]
-                reader.statements(
-                    [each for each in bound if each is not workflow.node], Place(local.function, maker.line)
-                )
+                bound = [each.statement for each in local.bindings if each.statement is not workflow.node]
+                reader.statements(bound, Place(local.function, maker.line))
     makers = [maker, *definitions.registry.names.subclasses(maker)] if isinstance(maker, Class) else [maker]
     for each in makers:
         for call, scope in definitions.rebinding.call_sites(each):

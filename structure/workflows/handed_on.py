@@ -1,29 +1,27 @@
 """The parts of a body that hand nothing on to later code (rule 8 of the passed-helper proof)."""
 
-from collections.abc import Callable
 from functools import cache
 
 from structure import effects, ir
-from structure.digests.commands import Commands
 from structure.digests.definitions import Definitions
+from structure.digests.normal_form import Method
 from structure.effects.effect import DATA, ITERATOR, Calls, Effect, Writes
 from structure.lowering.expressions import Source
 from structure.lowering.logs import SIZED
 from structure.names.scopes import Class, External, Function, Local
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import SCOPES, argument
+from structure.workflows.receivers import Receivers
 
 ACTING = (ir.Await, ir.Yield, ir.Generator, ir.With, ir.Update, ir.Delete, ir.Unknown, ir.Fault)
 
 
 class HandedOn:
-    def __init__(
-        self, definitions: Definitions, methods_named: Callable[[str], list[Function]], *, holds_only_data: bool
-    ) -> None:
+    def __init__(self, definitions: Definitions, receivers: Receivers, *, holds_only_data: bool) -> None:
         """`holds_only_data` says that the workflow can come by no object of a class that nothing is known of."""
-        self._definitions, self._registry, self._methods_named = definitions, definitions.registry, methods_named
+        self._definitions, self._registry, self._receivers = definitions, definitions.registry, receivers
         self._lowering, self._types, self._holds_only_data = definitions.lowering, self._registry.types, holds_only_data
-        self._commands = Commands(definitions.registry, definitions.table)
+        self._commands = definitions.commands
         self._payloads = cache(self._payloads_in)
         self._pure: dict[Function, bool] = {}
 
@@ -103,7 +101,7 @@ class HandedOn:
                 return False
             case ir.Item(owner) if not (self._is_container(owner) or self._holds_only_data):
                 return False  # a defaultdict gains the key that is looked up
-            case ir.Attribute(_, name) if not all(map(self._is_pure, self._methods_named(name))):
+            case ir.Attribute(_, name) if not all(map(self._is_pure, self._receivers.methods(Method(name)))):
                 return False
             case (
                 ir.For(_, _, consumed)
@@ -149,18 +147,11 @@ class HandedOn:
 
     def _is_pure_call(self, call: ir.Call) -> bool:
         source, effect = self._lowering.source(call.callee), self._effect(call)
+        takes_a_generator = any(isinstance(each.value, ir.Generator) for each in call.arguments)
         if not source or isinstance(source.meaning, Function):  # a comprehension's own, or one that is judged as a name
-            return not any(isinstance(each.value, ir.Generator) for each in call.arguments)
+            return not takes_a_generator
         if isinstance(source.meaning, Class):
-            return all(
-                not self._definitions.implicit_methods(each)
-                and all(
-                    node["value"].get("id") in ("list", "dict", "set")
-                    for node in each.nodes
-                    if node.get("keyword") == "default_factory"
-                )
-                for each in self._registry.names.ancestors(source.meaning)
-            ) and not any(isinstance(each.value, ir.Generator) for each in call.arguments)
+            return all(map(self._is_plain, self._registry.names.ancestors(source.meaning))) and not takes_a_generator
         given = [each.value for each in call.arguments if not each.keyword]
         options = [each.value for each in call.arguments if each.keyword]
         are_compared = call.callee in (ir.Library("builtins.min"), ir.Library("builtins.max")) and len(given) > 1
@@ -177,6 +168,11 @@ class HandedOn:
             and (effect.calls is Calls.SPECIAL_METHODS or (not effect.is_lazy and all(map(_is_a_constant, options))))
             and effect.calls is not Calls.TASKS
         )
+
+    def _is_plain(self, of: Class) -> bool:
+        """Making an instance runs none of the application's code."""
+        factories = [node["value"].get("id") for node in of.nodes if node.get("keyword") == "default_factory"]
+        return not self._definitions.implicit_methods(of) and {*factories} <= {"list", "dict", "set"}
 
     def _is_pure(self, function: Function) -> bool:
         if function not in self._pure:

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 
 from structure import effects
 from structure.common.graphs import reachable
 from structure.common.hashing import digest
 from structure.digests.boundaries import DATA_FILE, TOO_WIDE
-from structure.digests.commands import Commands
 from structure.digests.definitions import Data
 from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque
@@ -22,7 +22,7 @@ from structure.source.dependencies import Dependencies
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators
 from structure.workflows.call_graph import CallGraph
-from structure.workflows.edges import Child, Code, Edge, Emits, Reads
+from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
 from structure.workflows.handed_on import HandedOn
 from structure.workflows.linking import outline_of
 from structure.workflows.unread_settings import unread_settings
@@ -45,14 +45,7 @@ class ManifestEntry:
         self._loose_keywords = {name for normal in forms for name in normal.loose_keywords}
         self._names_matter = any(normal.reads_names for normal in forms)
         self._mentioned = {name for normal in forms for name in (*normal.attributes, *normal.externals)}
-        self._handed_on = HandedOn(
-            self._definitions,
-            lambda name: reach.receivers.methods(Method(name)),
-            holds_only_data=not any(
-                map(self._may_make_anything, (each for normal in forms for each in normal.externals.items()))
-            )
-            and not reach.receivers.methods(Method("__missing__")),
-        )
+        self._handed_on = HandedOn(self._definitions, reach.receivers, holds_only_data=self._holds_only_data(forms))
         self._roles: dict[Code | None, Role] = {
             **dict.fromkeys(reach.worker.roots, "worker"),
             **dict.fromkeys(self._entries.handlers.values(), "handler"),
@@ -72,13 +65,15 @@ class ManifestEntry:
             taken[name] += 1
             self.ids[code] = name if taken[name] == 1 else f"{name}#{taken[name]}"
 
-    def _may_make_anything(self, external: tuple[str, list[tuple[Scope, Node, int]]]) -> bool:
-        name, sites = external
-        is_the_engines = effects.package_of(name) == self.reach.table.package or effects.logger_family(
-            name.rpartition(".")[0]
-        )
+    def _holds_only_data(self, forms: list[NormalForm]) -> bool:
+        externals = (each for normal in forms for each in normal.externals.items())
+        called = {name for name, sites in externals if any(node["kind"] == "Call" for _, node, _ in sites)}
+        return not any(map(self._may_make_anything, called)) and not self.reach.receivers.methods(Method("__missing__"))
+
+    def _may_make_anything(self, name: str) -> bool:
+        is_the_engines = effects.package_of(name) == self.reach.table.package
         is_harmless = effects.of_function(name).gives in (DATA, ITERATOR, LOGGER) or name == "dataclasses.dataclass"
-        return not (is_the_engines or is_harmless) and any(each["kind"] == "Call" for _, each, _ in sites)
+        return not (is_the_engines or is_harmless or effects.logger_family(name.rpartition(".")[0]))
 
     def _exposed(self) -> Touches:
         reach, rebinding = self.reach, self._definitions.rebinding
@@ -125,21 +120,16 @@ class ManifestEntry:
             bodies.append(self._settings())
             named["settings"] = WORKER
         files = {each.of.file if isinstance(each, Interface) else each.file for each in reach.data}
-        files |= {body.file for body in bodies} | {
-            use.scope.file for normal in reach.forms_read.values() for use in normal.uses
-        }
+        files |= {body.file for body in bodies}
+        files |= {use.scope.file for normal in reach.forms_read.values() for use in normal.uses}
         by_id = {body.id: body for body in bodies}
         packages = {package for body in bodies for package in body.packages}
-        externals = {
-            name
-            for normal in reach.forms_read.values()
-            for name in normal.externals
-            if name.partition(".")[0] in packages
-        }
+        externals = {name for normal in reach.forms_read.values() for name in normal.externals}
+        externals = {name for name in externals if effects.package_of(name) in packages}
+        sites = {code: self._sites[code] for code in reach.edges if isinstance(code, Opaque)}
         boundaries = [
-            Boundary(kind=code.kind, body=self.ids[code], file=self._sites[code].scope.file, line=self._line(code))
-            for code in reach.edges
-            if isinstance(code, Opaque)
+            Boundary(kind=code.kind, body=self.ids[code], file=site.scope.file, line=site.line)
+            for code, site in sites.items()
         ]
         if reach.is_wide:
             # As an entry, it lies ahead of every run.
@@ -166,14 +156,11 @@ class ManifestEntry:
         )
 
     def _digest_below(self, code: Code, bodies: dict[str, Body]) -> str:
-        """Of a body and all that it calls."""
+        """The digest of a body together with all that it calls."""
         if code not in self.ids:
             return self._definitions.body(code).digest if isinstance(code, Function) else ""
         found = reachable([self.ids[code]], lambda name: (call.body for call in bodies[name].calls))
         return digest([bodies[name].digest for name in found if bodies[name].role != "type"])
-
-    def _line(self, code: Child | Opaque) -> int:
-        return self._sites[code].line
 
     def _settings(self) -> Body:
         worker, tokens = self.reach.worker, self._entries.setting and self._entries.setting.tokens
@@ -193,30 +180,18 @@ class ManifestEntry:
         if isinstance(code, Function):
             return self._function(code, edges)
         if isinstance(code, Class):
-            return self._assemble(
-                name,
-                self._roles.get(code, "type"),
-                code.file,
-                code.line,
-                code.last_line,
-                [self._reflected(code), [each.slot for each in edges]],
-                edges,
-            ).model_copy(update={"leaves_out": [each["target"]["id"] for each in self._unread.get(code, ())]})
-        file, line = self._sites[code].scope.file, self._line(code)
+            own: list[object] = [self._reflected(code), [each.slot for each in edges]]
+            body = self._assemble(name, self._roles.get(code, "type"), code.file, code.line, code.last_line, own, edges)
+            body.leaves_out = [each["target"]["id"] for each in self._unread.get(code, ())]
+            return body
         if isinstance(code, Child):
-            starts = self._registry.recorded_name(code.workflow)
-            return self._assemble(
-                name, "child", code.workflow.file, code.workflow.line, code.workflow.last_line, [starts], []
-            ).model_copy(update={"starts": starts})
-        body = self._assemble(
-            name,
-            "boundary",
-            file,
-            line,
-            line,
-            [code.kind, self._unseen(code), sorted({each.slot for each in edges})],
-            edges,
-        )
+            child, starts = code.workflow, self._registry.recorded_name(code.workflow)
+            body = self._assemble(name, "child", child.file, child.line, child.last_line, [starts], [])
+            body.starts = starts
+            return body
+        file, line = self._sites[code].scope.file, self._sites[code].line
+        own = [code.kind, self._unseen(code), sorted({each.slot for each in edges})]
+        body = self._assemble(name, "boundary", file, line, line, own, edges)
         if code.kind != DATA_FILE and self.reach.behind(code) is None:
             body.steps.append(Command(kind="unknown", in_loop=True, line=line))
         return body
@@ -240,35 +215,22 @@ class ManifestEntry:
     def _function(self, function: Function, edges: list[Edge]) -> Body:
         files = self.reach.closures.contents_read_by(function)
         own = [self._significant_names(function), self._reflected(function), files]
-        role = self._roles.get(function, "helper")
-        body = self._assemble(
-            self.ids[function],
-            role,
-            function.file,
-            function.first_line,
-            function.last_line,
-            [own, self._definitions.body(function).digest],
-            edges,
-        )
+        name, role, normal = self.ids[function], self._roles.get(function, "helper"), self._definitions.body(function)
+        first, last = function.first_line, function.last_line
+        body = self._assemble(name, role, function.file, first, last, [own, normal.digest], edges)
         body.files = sorted({*body.files, *(self.reach.closures.files_read_by(function) or ())})
         body.hazards = self._hazards.of(function)
-        body.facets |= self._definitions.agents.facets([self._definitions.body(function)])
-        body.names = self.names_in(self._definitions.body(function))
-        body.packages = sorted({*body.packages, *self._packages([self._definitions.body(function)])})
+        body.facets |= self._definitions.agents.facets([normal])
+        body.names = self.names_in(normal)
+        body.packages = sorted({*body.packages, *self._packages([normal])})
         if role == "helper":
             for caught, field in ((False, "hands_on"), (True, "hands_on_if_caught")):
                 dead_nodes = frozenset(self._handed_on.dead_nodes(function, can_be_caught=caught))
-                normal = (
-                    self._definitions.of_function(function, dead_nodes, drop_dead=True)
-                    if dead_nodes
-                    else self._definitions.body(function)
-                )
-                setattr(body, field, self.digest([own, normal.digest], self.reach.link(normal), results_only=True))
+                alive = self._definitions.body(function, dead_nodes, drop_dead=True) if dead_nodes else normal
+                setattr(body, field, self.digest([own, alive.digest], self.reach.link(alive), results_only=True))
             if dead_nodes:
-                body.calls = self.calls(
-                    self.reach.link(self._definitions.of_function(function, dead_nodes))
-                    + [e for e in edges if e.slot == "file"]
-                )
+                marked = self.reach.link(self._definitions.body(function, dead_nodes))
+                body.calls = self.calls(marked + [edge for edge in edges if edge.slot == "file"])
         return body
 
     def names_in(self, normal: NormalForm) -> list[str]:
@@ -280,22 +242,10 @@ class ManifestEntry:
             return f"{name}={self.reach.closures.of(meaning).digest[:8]}" if is_data else name
 
         names = [with_digest(*each) for each in normal.spelled]
-        inner = (
-            use.target for use in normal.uses if isinstance(use.target, Function) and use.target.parent is use.scope
-        )
-        return list(
-            dict.fromkeys(
-                [
-                    *names,
-                    *(
-                        name
-                        for each in inner
-                        if isinstance(each.parent, Function)
-                        for name in self.names_in(self._definitions.body(each))
-                    ),
-                ]
-            )
-        )
+        for use in normal.uses:
+            if isinstance(use.target, Function) and use.target.parent is use.scope and isinstance(use.scope, Function):
+                names += self.names_in(self._definitions.body(use.target))
+        return list(dict.fromkeys(names))
 
     def _reflected(self, definition: Function | Class) -> list[object]:
         """Docstrings and annotations count in a workflow that reads some."""
@@ -325,7 +275,7 @@ class ManifestEntry:
         self, name: str, role: Role, file: str, line: int, last_line: int, own: list[object], edges: list[Edge]
     ) -> Body:
         whole = self.digest(own, edges)
-        read = {edge.target.data: None for edge in edges if isinstance(edge.target, Reads)}
+        read = data_read_by(edges)
         members = {member: None for data in read for member in self.reach.closures.of(data).members}
         return Body(
             id=name,
@@ -354,7 +304,7 @@ class ManifestEntry:
         return sorted({package for name in externals if (package := self._dependencies.package_of(name))})
 
     def digest(self, own: list[object], edges: list[Edge], *, results_only: bool = False) -> str:
-        """Of a form's tokens and the data that it reads. Code that it calls is compared on its own."""
+        """The digest of a form's tokens and the data that it reads. Code that it calls is compared on its own."""
         parts: list[object] = []
         for edge in edges:
             if isinstance(edge.target, Reads):
@@ -379,11 +329,8 @@ class ManifestEntry:
         reader = Reader(self._definitions)
         for each in annotations:
             reader.annotation(each, Place(function.parent, function.line)) if each else reader.token(None)
-        named = [
-            self.reach.closures.of(use.target).digest
-            for use in reader.normal.uses
-            if isinstance(use.target, Class | Value)
-        ]
+        used = (use.target for use in reader.normal.uses)
+        named = [self.reach.closures.of(each).digest for each in used if isinstance(each, Class | Value)]
         return digest(reader.normal.tokens, named)
 
     def calls(self, edges: list[Edge]) -> list[Call]:
@@ -402,12 +349,8 @@ class ManifestEntry:
         ]
 
     def _step(self, edge: Edge, emits: Emits) -> Command:
-        listings = (
-            self._definitions.discovery.listings(emits.step.name)
-            if emits.step and self.reach.table.steps_by_string
-            else None
-        )
-        call, scope = edge.use.call, edge.use.scope
+        call, scope, step = edge.use.call, edge.use.scope, emits.step
+        discovery, table = self._definitions.discovery, self.reach.table
         return Command(
             queue=self._workers.queue_of(call, scope) if call and emits.form.payload_only else None,
             attributes=self._workers.attributes_set_by(call, scope) if call else [],
@@ -417,20 +360,16 @@ class ManifestEntry:
             line=edge.use.line,
             topic=emits.topic,
             deprecates=emits.form.deprecates,
-            listings=listings,
-            parameters=[each["parameter"] for each in emits.step.parameters if each.get("star") in (None, "/")]
-            if emits.step
-            else None,
+            listings=discovery.listings(step.name) if step and table.steps_by_string else None,
+            parameters=_positional_parameters(step) if step else None,
         )
 
     def _signals(self) -> list[str]:
         names = {name.removeprefix("signal ") for name in self._entries.handlers if name.startswith("signal ")}
-        commands = Commands(self._registry, self.reach.table)
+        commands, setters = self._definitions.commands, self.reach.table.handler_setters
         for normal in self.reach.forms_read.values():
-            for scope, call, _ in (
-                site for sites in normal.externals.values() for site in sites if site[1]["kind"] == "Call"
-            ):
-                if self.reach.table.handler_setters.get(commands.api_name(call, scope) or "") == "signal":
+            for scope, call, _ in chain.from_iterable(normal.externals.values()):
+                if call["kind"] == "Call" and setters.get(commands.api_name(call, scope) or "") == "signal":
                     names.add((call.get("args") and self._types.text_of(call["args"][0]["value"], scope)) or DYNAMIC)
         return sorted({DYNAMIC if name.startswith(DYNAMIC) else name for name in names})
 
@@ -438,19 +377,17 @@ class ManifestEntry:
         if self.reach.table.reads_annotations:
             return {}
         root = self._entries.root
-        results = {
-            edge.target.key: edge.target.step
-            for edges in self.reach.edges.values()
-            for edge in edges
-            if isinstance(edge.target, Emits) and edge.target.step and edge.target.key
-        }
-        found = {
-            key: self._annotations(step, [step.node["returns"]])
-            for key, step in results.items()
-            if "returns" in step.node
-        }
-        return found | {
-            f"({each['parameter']})": self._annotations(root, [each["annotation"]])
-            for each in root.parameters
-            if "annotation" in each
-        }
+        emitted = (each for edges in self.reach.edges.values() for each in emitted_by(edges))
+        steps = {each.key: each.step for each in emitted if each.step and each.key}
+        found = {}
+        for key, step in steps.items():
+            if "returns" in step.node:
+                found[key] = self._annotations(step, [step.node["returns"]])
+        for each in root.parameters:
+            if "annotation" in each:
+                found[f"({each['parameter']})"] = self._annotations(root, [each["annotation"]])
+        return found
+
+
+def _positional_parameters(function: Function) -> list[str]:
+    return [each["parameter"] for each in function.parameters if each.get("star") in (None, "/")]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from structure.digests.definitions import Definitions
+from structure.engines.table import EngineTable
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Meaning, Scope, Value
 from structure.syntax.node_types import Node
@@ -11,42 +11,33 @@ from structure.syntax.nodes import argument, callee, last_name, walk
 UNTYPED = ("Any", "object", "dict", "list")
 
 
-def started_with(definitions: Definitions, workflow: Function) -> Iterator[Class]:
+def started_with(registry: Registry, workflow: Function) -> Iterator[Class]:
     parameters = workflow.parameters[bool(workflow.receiver) :]
     if any("annotation" not in each or each["annotation"].get("id") in UNTYPED for each in parameters):
-        for call, scope in _calls(definitions, definitions.registry.tree.containing(workflow.name)):
+        for call, scope in registry.names.calls_in(registry.tree.containing(workflow.name)):
             parts = [call["func"], *(each["value"] for each in call.get("args", []))]
-            if any(
-                last_name(each) == workflow.name and definitions.registry.types.target(each, scope) is workflow
-                for each in parts
-            ):
-                yield from _built_for(definitions, call, scope)
+            namesakes = (each for each in parts if last_name(each) == workflow.name)
+            if any(registry.types.target(each, scope) is workflow for each in namesakes):
+                yield from _built_for(registry, call, scope)
 
 
-def sent_on(definitions: Definitions, topic: str | None) -> Iterator[Class]:
+def sent_on(registry: Registry, table: EngineTable, topic: str | None) -> Iterator[Class]:
     """`topic` is None if it may be any."""
-    table, registry = definitions.table, definitions.registry
     paths = registry.tree.containing(*(f".{name}(" for name in table.senders), patterns=(table.title, table.package))
-    for call, scope in _calls(definitions, paths):
+    for call, scope in registry.names.calls_in(paths):
         if (form := table.senders.get(last_name(call["func"]))) and form.topic and form.named_by:
             given = argument(call, *form.topic)
             sent = registry.types.text_of(given, scope) if given else ""
             if None in (topic, sent) or topic == sent:
-                yield from _built_for(definitions, argument(call, *form.named_by) or call["func"], scope)
+                yield from _built_for(registry, argument(call, *form.named_by) or call["func"], scope)
 
 
-def _calls(definitions: Definitions, paths: list[str]) -> Iterator[tuple[Node, Scope]]:
-    for module in definitions.registry.names.modules_at(paths):
-        for scope in (module, *module.descendants()):
-            yield from ((node, scope) for node in scope.nodes if node["kind"] == "Call")
-
-
-def _built_for(definitions: Definitions, expression: Node, scope: Scope) -> Iterator[Class]:
-    for source, where in definitions.registry.names.with_local_sources(expression, scope):
+def _built_for(registry: Registry, expression: Node, scope: Scope) -> Iterator[Class]:
+    for source, where in registry.names.with_local_sources(expression, scope):
         for node in walk(source, into_scopes=False):
             if node["kind"] in ("Call", "Name"):
-                typed = definitions.registry.types.type_of(node, where)
-                named = definitions.registry.names.meaning(callee(node), where)
+                typed = registry.types.type_of(node, where)
+                named = registry.names.meaning(callee(node), where)
                 yield from (each for each in (typed and typed.of, named) if isinstance(each, Class))
 
 

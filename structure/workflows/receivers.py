@@ -5,6 +5,7 @@ import decimal
 import logging
 import pathlib
 import re
+from collections.abc import Iterable
 
 from structure.digests.definitions import Definitions
 from structure.digests.normal_form import Method
@@ -12,26 +13,17 @@ from structure.names.scopes import Class, External, Function
 
 _BUILT_IN = {f"builtins.{kind.__name__}" for kind in (str, bytes, int, float, bool, list, dict, set, frozenset, tuple)}
 _PASS_ON = ("asyncio.wait", "builtins.", "copy.", "typing.")
-_COMMON_METHODS = {
-    name
-    for kind in (
-        str,
-        bytes,
-        int,
-        float,
-        list,
-        dict,
-        set,
-        datetime.datetime,
-        datetime.timedelta,
-        decimal.Decimal,
-        logging.Logger,
-        pathlib.Path,
-        re.Pattern,
-        re.Match,
-    )
-    for name in dir(kind)
-}
+_BUILT_IN_TYPES = (str, bytes, int, float, list, dict, set)
+_LIBRARY_TYPES = (
+    datetime.datetime,
+    datetime.timedelta,
+    decimal.Decimal,
+    logging.Logger,
+    pathlib.Path,
+    re.Pattern,
+    re.Match,
+)
+_COMMON_METHODS = {name for kind in (*_BUILT_IN_TYPES, *_LIBRARY_TYPES) for name in dir(kind)}
 
 
 class Receivers:
@@ -50,8 +42,12 @@ class Receivers:
             for name in {name for each in self._names.ancestors(of) for name in each.bindings}:
                 self._by_member.setdefault(name, []).append(of)
 
-    def add_payload_class(self, of: Class) -> None:
-        """A payload can be an instance of it, and where objects travel, of a subclass too."""
+    def add_payload_classes(self, classes: Iterable[Class]) -> None:
+        """A payload can be an instance of each, and where objects travel, of a subclass too."""
+        for each in classes:
+            self._add_payload_class(each)
+
+    def _add_payload_class(self, of: Class) -> None:
         pending = [of]
         for each in pending:
             if each not in self.arriving and self._registry.role(each) != "workflow":
@@ -59,12 +55,8 @@ class Receivers:
                 self.hold(each)
                 for owner in self._names.ancestors(each):
                     declared = [node["annotation"] for node in owner.nodes if node["kind"] == "AnnAssign"]
-                    pending += [
-                        found
-                        for node in declared
-                        for found in self._types.named_in(node, owner)
-                        if isinstance(found, Class)
-                    ]
+                    named = (found for node in declared for found in self._types.named_in(node, owner))
+                    pending += [found for found in named if isinstance(found, Class)]
                 if self._definitions.table.objects_travel and self._definitions.searches:
                     pending += self._names.subclasses(each)
 
@@ -79,9 +71,7 @@ class Receivers:
         is_known = name in self._by_member or name in _COMMON_METHODS or name in self._definitions.table.methods
         if is_untyped and not is_known and not name.endswith("__"):
             paths = self._registry.tree.containing(f"def {name}", patterns=(rf"def(?<=[ \t]def) {name}\b",))
-            for each in self._names.classes_in(paths):
-                if name in each.bindings:
-                    self.add_payload_class(each)
+            self.add_payload_classes(each for each in self._names.classes_in(paths) if name in each.bindings)
 
     def methods(self, method: Method) -> list[Function]:
         if method not in self._methods:
@@ -102,21 +92,16 @@ class Receivers:
 
     def _declares(self, of: Class, name: str) -> bool:
         """An annotation that lacks the member is wrong, and narrows nothing."""
-        return bool(self._types.field_bindings(of, name)) or any(
-            of in self._names.lineage(each) for each in self._by_member.get(name, [])
-        )
+        holders = self._by_member.get(name, [])
+        return bool(self._types.field_bindings(of, name)) or any(of in self._names.lineage(each) for each in holders)
 
     def _members(self, of: Class, method: Method) -> list[Function]:
         owners = self._names.ancestors(of)
         if method.after:
             owners = owners[owners.index(method.after) + 1 :]
         if method.name.endswith("*"):
-            return [
-                each
-                for owner in owners
-                for each in owner.methods
-                if self._registry.role(each) not in ("entry", "query") and each.name.startswith(method.name[:-1])
-            ]
+            named = (each for owner in owners for each in owner.methods if each.name.startswith(method.name[:-1]))
+            return [each for each in named if self._registry.role(each) not in ("entry", "query")]
         for owner in owners:
             found = [
                 owner.inner.get(id(each.node)) or self._names.meaning(each.plain_value(method.name) or each.node, owner)

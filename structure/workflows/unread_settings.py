@@ -16,7 +16,7 @@ Holders = dict[Value | Function, Node]  # each with the call that makes its inst
 
 
 def unread_settings(reach: CallGraph) -> dict[Class, list[Node]]:
-    """The statements that declare them."""
+    """For each settings class, the statements that declare the fields which the workflow never reads."""
     holders = defaultdict[Class, Holders](dict)
     for each in () if reach.is_wide else (*reach.data, *reach.edges):
         if isinstance(each, Value | Function) and (held := instance_held_by(reach.registry, each)):
@@ -42,38 +42,32 @@ def _is_a_record(reach: CallGraph, of: Class) -> bool:
 def _is_read_by_field(reach: CallGraph, of: Class, holders: Holders) -> bool:
     """What start-up writes to a holder is in the holder's own form, and counts there."""
     definitions, units = reach.definitions, {of, *holders}
-    own = [definitions.body(each) if isinstance(each, Function) else definitions.data(each) for each in units]
+    own = list(map(definitions.of, units))
     methods = [definitions.body(each) for each in of.methods if each in reach.edges]
     behind = (unit for each in reach.edges if isinstance(each, Opaque) for unit in (reach.behind(each) or {}).values())
+    arguments = (each for call in holders.values() for each in call.get("args", []))
+    others = (each for each in reach.forms_read.values() if all(each is not one for one in own))
     return not (
         of in reach.receivers.arriving
-        or any(
-            "keyword" not in each and each.get("star") != "**"
-            for call in holders.values()
-            for each in call.get("args", [])
-        )
+        or any("keyword" not in each and each.get("star") != "**" for each in arguments)
         or any(each.passes_self or each.attributes & READS_EVERY_FIELD for each in methods)
         or any(each in units for each in behind)
-        or any(
-            _uses_whole(each, of, units) for each in reach.forms_read.values() if all(each is not one for one in own)
-        )
+        or any(_uses_whole(each, of, units) for each in others)
     )
 
 
 def _uses_whole(normal: NormalForm, of: Class, units: set[Class | Value | Function]) -> bool:
     used = Counter(each.target for each in normal.uses if each.target in units)
-    return bool(used) and used != Counter(
-        each for each, name in normal.read_off if each in units and name in _fields(of)
-    )
+    by_field = Counter(each for each, name in normal.read_off if each in units and name in _fields(of))
+    return bool(used) and used != by_field
 
 
 def _unread(reach: CallGraph, of: Class, holders: Holders) -> Iterator[Node]:
-    """Less those that name other code or values, which the manifest goes on to follow."""
+    """A field that names other code or values is never left out, since the manifest goes on to follow those."""
     named = {each.get("keyword") for call in holders.values() for each in call.get("args", [])}
+    forms = reach.forms_read.values()
     for name, statement in _fields(of).items():
-        is_named = name in named or any(
-            name in each.attributes or name in each.strings for each in reach.forms_read.values()
-        )
+        is_named = name in named or any(name in each.attributes or name in each.strings for each in forms)
         reader = Reader(reach.definitions)
         reader.statements([statement], Place(of, of.line))
         if not (is_named or reader.normal.uses):

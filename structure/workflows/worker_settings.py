@@ -13,7 +13,7 @@ from structure.syntax.nodes import argument, callee, last_name, walk
 
 
 def worker_files(tree: Tree, table: EngineTable) -> list[str]:
-    """Those that may give the worker a setting."""
+    """The files that may give the worker a setting."""
     setting = re.compile("|".join(rf"{name}\s*=" for name in table.worker_settings))
     return [
         path
@@ -24,8 +24,6 @@ def worker_files(tree: Tree, table: EngineTable) -> list[str]:
 
 
 class WorkerSettings:
-    """What every workflow of the engine runs under."""
-
     def __init__(self, closures: Closures, foreign: frozenset[str], log_hooks: list[Definition]) -> None:
         """`foreign` holds the packages of other applications in the same tree."""
         self._closures, definitions = closures, closures.definitions
@@ -50,17 +48,16 @@ class WorkerSettings:
 
     @cached_property
     def settings(self) -> dict[tuple[str, ...], tuple[str, int]]:
-        """Each with the file and line that first gives it."""
+        """Maps each setting to the file and line that first gives it."""
         table = self._definitions.table
-        modules = self._names.modules_at(list(filter(self._is_ours, worker_files(self._registry.tree, table))))
+        paths = list(filter(self._is_ours, worker_files(self._registry.tree, table)))
         found: dict[tuple[str, ...], tuple[str, int]] = {}
-        for scope in (each for module in modules for each in (module, *module.descendants())):
-            for call in scope.nodes:
-                if call["kind"] == "Call" and last_name(call["func"]) in table.worker_calls:
-                    for name in table.worker_settings:
-                        given = argument(call, None, name)
-                        if given and (parts := _named_by(self._closures, given, scope, self._relevant, name)):
-                            found.setdefault((name, *parts), (scope.file, call["line"]))
+        for call, scope in self._names.calls_in(paths):
+            if last_name(call["func"]) in table.worker_calls:
+                for name in table.worker_settings:
+                    given = argument(call, None, name)
+                    if given and (parts := _named_by(self._closures, given, scope, self._relevant, name)):
+                        found.setdefault((name, *parts), (scope.file, call["line"]))
         return found
 
 
@@ -88,19 +85,16 @@ def _named_by(closures: Closures, setting: Node, scope: Scope, relevant: set[Sco
                 parts.append(found.name)
             elif isinstance(found, Value | Function) and found not in seen:
                 seen.add(found)
-                sources = (
-                    [each.node for each in found.bindings]
-                    if isinstance(found, Value)
-                    else [each for each in found.nodes if each["kind"] == "Return"]
-                )
-                owner = found.scope if isinstance(found, Value) else found
-                pending += [
-                    each
-                    for source in sources
-                    if "value" in source
-                    for each in registry.names.with_local_sources(source["value"], owner)
-                ]
+                for value, owner in _values_of(found):
+                    pending += registry.names.with_local_sources(value, owner)
     return list(dict.fromkeys(parts))
+
+
+def _values_of(unit: Value | Function) -> list[tuple[Node, Scope]]:
+    """What a value is assigned, or what a function returns."""
+    if isinstance(unit, Value):
+        return [(each.node["value"], unit.scope) for each in unit.bindings if "value" in each.node]
+    return [(each["value"], unit) for each in unit.nodes if each["kind"] == "Return" and "value" in each]
 
 
 def _constant(closures: Closures, node: Node, scope: Scope) -> str | None:

@@ -21,8 +21,7 @@ class Workers:
     @cached_property
     def _calls(self) -> list[Expression]:
         files = self._registry.tree.containing(self._table.package, patterns=self._table.worker_patterns)
-        scopes = (each for module in self._registry.names.modules_at(files) for each in (module, *module.descendants()))
-        return [Expression(node, scope) for scope in scopes for node in scope.nodes if node["kind"] == "Call"]
+        return [Expression(*each) for each in self._registry.names.calls_in(files)]
 
     def given(self, name: str) -> Iterator[tuple[Expression, Expression]]:
         """Each call that surely gives a worker or a client this setting, with the value."""
@@ -30,11 +29,10 @@ class Workers:
             if (taker := self._callee(call)) in self._table.setting_takers:
                 holder = self._table.setting_takers[taker]
                 inside = self._origins.option(call, None, holder)[0] if holder else None
-                value, is_certain = (
-                    self._origins.entry(self._origins.settled(inside), name)
-                    if inside
-                    else self._origins.option(call, None, name)
-                )
+                if inside:
+                    value, is_certain = self._origins.entry(self._origins.settled(inside), name)
+                else:
+                    value, is_certain = self._origins.option(call, None, name)
                 if value and is_certain and value.node.get("literal") != "None" and self._origins.items(value):
                     yield call, value
 
@@ -87,7 +85,7 @@ class Workers:
         return worker
 
     def _queue_named(self, origins: Origins, queue: Expression) -> str | None:
-        """By a string, or by the object that declares it."""
+        """The name of a queue that is given as a string, or as the object that declares it."""
         form = self._form_of(queue := origins.settled(queue))
         name = origins.option(queue, *form.queues)[0] if form and form.queues else queue
         return origins.text(name) if name else None
@@ -97,10 +95,9 @@ class Workers:
 
         def name_of(each: Expression) -> str | None:
             found = origins.meaning(Expression(callee(each.node), each.scope))
-            is_registered = self._registry.role(found) in ("workflow", "step")
-            return (
-                self._registry.recorded_name(found) if is_registered and isinstance(found, Class | Function) else None
-            )
+            if isinstance(found, Class | Function) and self._registry.role(found) in ("workflow", "step"):
+                return self._registry.recorded_name(found)
+            return None
 
         given = origins.option(call, None, keyword)[0]
         items = origins.items(given) if given else []
@@ -138,7 +135,7 @@ class Workers:
         )
 
     def queue_of(self, call: Node, scope: Scope) -> str | None:
-        """That a command goes to: "" for the run's own, and None if it is not known."""
+        """The queue that a command goes to: "" for the run's own, and None if it is not known."""
         if last_name(call["func"]).startswith(self._table.enqueuers):
             queues = [call["func"].get("value"), argument(call, 0, self._table.queue_option)]
             named = (self._queue_named(self._origins, Expression(each, scope)) for each in queues if each)
@@ -164,6 +161,6 @@ class Workers:
 
 
 def _keys_set_by(node: Node) -> list[str | None]:
-    """As a keyword, in a dict, or by `config["name"] = ...`."""
+    """The keys that a node sets: as a keyword, in a dict, or by `config["name"] = ...`."""
     indexes = [each for target in node.get("targets", []) for each in walk(target.get("slice", []))]
     return [node.get("keyword"), *(each.get("text") for each in (node.get("key", {}), *indexes))]

@@ -69,9 +69,8 @@ class _Classes:
         has_same_bases = old.bases == new.bases or (new.form == "plain" and old.outside_bases == new.outside_bases)
         if not (is_named_alike and has_same_bases and old.declared.items() <= new.declared.items()):
             return False
-        if (old.form, old.rules) != (new.form, new.rules) or [*old.fields] != [
-            e for e in new.fields if e in old.fields
-        ]:
+        kept = [each for each in new.fields if each in old.fields]
+        if (old.form, old.rules) != (new.form, new.rules) or [*old.fields] != kept:
             return False
         if not added:
             return True

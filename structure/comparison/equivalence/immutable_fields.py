@@ -47,10 +47,9 @@ class ImmutableFields:
         self._filling = set[Node]()  # the stores by which a record is made
         for before, node in zip(graph.nodes, graph.nodes[1:], strict=False):
             if isinstance(node.op, Store) and isinstance(node.operands[0].op, New):
-                is_next = before is node.operands[0] or (
-                    before in self._filling and before.operands[0] is node.operands[0]
-                )
-                self._filling |= {node} if is_next else set()
+                record = node.operands[0]
+                if before is record or (before in self._filling and before.operands[0] is record):
+                    self._filling.add(node)
         self._inputs = points_to.within(points_to.of(*(each for each in graph.nodes if self._is_input(each))))
 
     def _is_input(self, node: Node) -> bool:
@@ -86,12 +85,10 @@ class ImmutableFields:
         owners = self._points_to.meant_by(self._points_to.of(load.operands[0]))
         writers = self.writers(str(load.part), owners)
         if load.operands[0].op == INSTANCE:
-            return bool(self.first_store(load)) and all(
-                each in self._opening and isinstance(each.op, Store) for each in writers
-            )
-        is_the_runs = all(
-            each.payload is not None or isinstance(each.op, New) for each in self._points_to.nodes(owners)
-        )
+            is_set_at_opening = all(each in self._opening and isinstance(each.op, Store) for each in writers)
+            return bool(self.first_store(load)) and is_set_at_opening
+        makers = self._points_to.nodes(owners)
+        is_the_runs = all(each.payload is not None or isinstance(each.op, New) for each in makers)
         return bool(owners) and is_the_runs and self._filling.issuperset(writers)
 
     def origin(self, node: Node) -> Origin:

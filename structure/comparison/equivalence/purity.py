@@ -180,11 +180,8 @@ class Purity:
 
     def _type_loaded(self, node: Node, load: Load) -> ir.Type:
         owner, points_to = node.operands[0], self._points_to
-        stores = [
-            each
-            for each in self._fields.writers(load.part, points_to.meant_by(points_to.of(owner)))
-            if each.part != SHAPE
-        ]
+        writers = self._fields.writers(load.part, points_to.meant_by(points_to.of(owner)))
+        stores = [each for each in writers if each.part != SHAPE]
         is_written = any(not isinstance(each.op, Store) for each in stores)
         stored = ir.ANY if is_written else self._types_of(each.operands[1] for each in stores)
         if load.part == CONTENT or (owner.op == INSTANCE and self._fields.first_store(node)):

@@ -22,6 +22,7 @@ DECLARERS = ("Field", "field", "ib", "attrib")
 ONLY_DESCRIBING = ("description", "title", "examples", "deprecated", "default", "default_factory", "factory")
 WRAPPERS = ("Final", "Required", "ReadOnly")
 CONFIGS = ("model_config", "Config", "__pydantic_config__")
+PROPERTIES = {"property", "cached_property", "setter", "getter", "deleter"}
 DEEPEST = 12
 
 
@@ -36,34 +37,25 @@ class Classes:
     ) -> None:
         self._reach, self._outline, self._names = reach, outline, reach.registry.names
         self._name_of, self._routine, self._digest_of = name_of, routine, digest_of
-        self._unfinished: dict[str, Class] = {}
+        self._begun: set[str] = set()
 
     def add(self, of: Class) -> str:
         name = self._name_of(of)
-        if name not in self._unfinished:
-            self._unfinished[name] = of
+        if name not in self._begun:
+            self._begun.add(name)
             self._outline.classes[name] = self._info(of)
         return name
 
     def _info(self, of: Class) -> ClassInfo:
-        names, owners = self._names, self._names.ancestors(of)
+        names, owners, definitions = self._names, self._names.ancestors(of), self._reach.definitions
         bases = names.outside_bases(of)
         is_enum = any(each.startswith("enum.") for each in bases)
         is_record = any(has_fields(self._reach.registry, each) for each in owners)
-        implicit = [
-            each
-            for owner in owners
-            for each in self._reach.definitions.implicit_methods(owner)
-            if each not in self._reach.entries.handlers.values()
-        ]
-        dunders = [
-            each
-            for each in implicit
-            if each.name.endswith("__") and not each.name.startswith((*MAKERS, *SHOWING, *OF_THE_CLASS))
-        ]
-        others = [
-            each for each in implicit if each not in dunders and each.name not in MAKERS and not is_property(each)
-        ]
+        handlers = self._reach.entries.handlers.values()
+        implicit = [each for owner in owners for each in definitions.implicit_methods(owner) if each not in handlers]
+        special = (each for each in implicit if each.name.endswith("__"))
+        dunders = [each for each in special if not each.name.startswith((*MAKERS, *SHOWING, *OF_THE_CLASS))]
+        others = (each for each in implicit if each not in dunders and not is_property(each))
         options = [
             (node, scope)
             for owner in owners
@@ -74,6 +66,7 @@ class Classes:
         ]
         is_error = any(each.endswith(("Error", "Exception")) for each in bases)
         remade = [names.attribute(of, "__init__")] * (is_error and self._reach.table.objects_travel)  # by unpickling
+        fields = map(self._members if is_enum else self._fields, reversed(owners)) if is_enum or is_record else ()
         return ClassInfo(
             name=of.name,
             module=of.module.qualname,
@@ -81,13 +74,7 @@ class Classes:
             line=of.line,
             form="enum" if is_enum else "record" if is_record else "plain",
             bases=[*(each.name for each in owners[1:]), *bases],
-            fields={
-                name: field
-                for owner in reversed(owners)
-                for name, field in (
-                    self._members(owner) if is_enum else self._fields(owner) if is_record else {}
-                ).items()
-            },
+            fields={name: field for each in fields for name, field in each.items()},
             attributes=sorted({name for each in owners for name in (*each.bindings, *each.assigned_attributes)}),
             makers=[self._routine(each) for name in MAKERS if isinstance(each := names.attribute(of, name), Function)],
             hooks=[self._routine(each) for each in dunders],
@@ -96,11 +83,11 @@ class Classes:
                 [self._digest_of(each) for each in implicit if not is_property(each) and each.name != "__init__"],
                 [self._digest_of(each) for each in remade if isinstance(each, Function)],
             ),
-            methods=sorted({each.name for owner in owners for each in owner.methods}),
+            methods=sorted({each.name for each in names.methods_of(of)}),
             is_strict=any(
                 "forbid" in (each.get("text"), each.get("attr")) for node, _ in options for each in walk(node)
             ),
-            has_validators=any(each.name not in SHOWING for each in others),
+            has_validators=any(each.name not in (*MAKERS, *SHOWING) for each in others),
             declared={name: each for owner in reversed(owners) for name, each in self._declared(owner).items()}
             | {each.name: self._digest_of(each) for each in implicit if is_property(each) and _is_a_librarys(each)},
             outside_bases=bases,
@@ -113,11 +100,7 @@ class Classes:
             inner = owner.inner.get(id(each))
             if isinstance(inner, Class):
                 found[inner.name].append(self._reach.closures.of(inner).digest)
-            elif (
-                not inner
-                and each["kind"] != "Pass"
-                and not (each["kind"] == "AnnAssign" and self._is_inert(each, owner))
-            ):
+            elif not inner and not (each["kind"] == "AnnAssign" and self._is_inert(each, owner)):
                 found[binding.get(id(each), "#")].append(self.digest(each, owner))
         return {name: digest(each) for name, each in found.items()}
 
@@ -130,19 +113,16 @@ class Classes:
         return bool(kind and kind.form == "record" and value.name in kind.fields and not is_set)
 
     def digest(self, node: Node, scope: Scope) -> str:
-        """With the values and the code that it names."""
+        """The digest of a statement or expression, together with the values and the code that it names."""
         reader = Reader(self._reach.definitions)
         at = Place(scope, node.get("line", scope.line))
         reader.statements([node], at) if any(node is each for each in scope.statements) else reader.expression(node, at)
         used = [each.target for each in reader.normal.uses]
+        code = [each for each in used if isinstance(each, Function | Class)]
         return digest(
             reader.normal.tokens,
             [self._reach.closures.of(each).digest for each in used if isinstance(each, Value)],
-            [
-                each.name if isinstance(each, Class) else self._digest_of(each)
-                for each in used
-                if isinstance(each, Function | Class)
-            ],
+            [each.name if isinstance(each, Class) else self._digest_of(each) for each in code],
         )
 
     def _members(self, owner: Class) -> dict[str, Field]:
@@ -174,9 +154,8 @@ class Classes:
             default, is_on_class = factory or argument(default, 0, "default"), not factory
         bases = self._names.outside_bases(owner)
         is_partial = any(each["value"].get("literal") == "False" for each in owner.node.get("keywords", []))
-        may_lack = (is_partial and any("TypedDict" in each for each in bases)) or getattr(
-            of[0], "name", ""
-        ) == "NotRequired"
+        is_a_typed_dict = any("TypedDict" in each for each in bases)
+        may_lack = (is_partial and is_a_typed_dict) or getattr(of[0], "name", "") == "NotRequired"
         has_default = default is not None and default.get("literal") != "Ellipsis"
         return Field(
             type=of,
@@ -199,10 +178,8 @@ class Classes:
         if node["kind"] == "Subscript":
             name, arguments = last_name(node["value"]), type_arguments(node)
             if name in ("Optional", "Union", *WRAPPERS):
-                return (
-                    *(option for each in arguments for option in inner(each)),
-                    *[ir.NONE_TYPE] * (name == "Optional"),
-                )
+                options = tuple(option for each in arguments for option in inner(each))
+                return (*options, ir.NONE_TYPE) if name == "Optional" else options
             if name == "Literal":
                 return tuple(ir.LiteralType(self.digest(each, scope)) for each in arguments)
             if name == "Annotated":
@@ -226,12 +203,12 @@ class Classes:
 
 
 def is_property(function: Function) -> bool:
-    return bool(function.decorator_names & {"property", "cached_property", "setter", "getter", "deleter"})
+    return bool(function.decorator_names & PROPERTIES)
 
 
 def _is_a_librarys(method: Function) -> bool:
     """As a computed field is: something other than an attribute's read may run it."""
-    return bool(method.decorator_names - {"property", "cached_property", "setter", "getter", "deleter"})
+    return bool(method.decorator_names - PROPERTIES)
 
 
 def _is_plain_default(default: Node, *, is_factory: bool) -> bool:

@@ -10,7 +10,6 @@ from decimal import Decimal
 from structure import ir
 from structure.digests import boundaries
 from structure.digests.boundaries import method_named
-from structure.digests.commands import Commands
 from structure.digests.normal_form import Opaque
 from structure.lowering.expressions import Source
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Value
@@ -117,7 +116,7 @@ class Linker(References):
 
     def _definition(self, inner: Meaning) -> ir.Expr:
         assert isinstance(inner, Function | Class)
-        is_step = isinstance(inner, Function) and Commands(self.registry, self.table).is_step_code(inner)
+        is_step = isinstance(inner, Function) and self.reach.definitions.commands.is_step_code(inner)
         if isinstance(inner, Function) and (self.registry.role(inner) or not is_step):
             return self.form(inner, "")
         self.leave_out()  # what it captures
@@ -137,7 +136,7 @@ class Linker(References):
             function = ir.Library(external)
         elif external in BY_NAME and self._is_unseen(external, node, scope):
             function = ir.Unknown(external)
-        command, named = Commands(self.registry, self.table).issued_by(node, scope)
+        command, named = self.reach.definitions.commands.issued_by(node, scope)
         arguments: list[ir.Argument] = []
         for each, given in zip(call.arguments, (each["value"] for each in node.get("args", [])), strict=True):
             if command and given is named and command.form.inline:
@@ -154,22 +153,17 @@ class Linker(References):
     def _by_name(self, external: str, call: ir.Call, node: Node, scope: Scope) -> ir.Expr | None:
         """`getattr`, where the source shows the names."""
         first, second = argument(node, 0, None), argument(node, 1, None)
-        if (
-            external != "builtins.getattr"
-            or not (first and second)
-            or isinstance(self.names.meaning(first, scope), External)
-        ):
+        if external != "builtins.getattr" or not (first and second):
+            return None
+        if isinstance(self.names.meaning(first, scope), External):
             return None
         name = self._text(second, scope)
         if name and len(call.arguments) == 2:
             return self._member(first, name, scope)
         names = [name] if name else self.registry.types.texts_of(second, scope)
         members = [replace(self._member(first, each, scope), may_be_missing=True) for each in names]
-        return (
-            ir.Operation("Either", (*members, *(self.linked(each.value) for each in call.arguments[1:])))
-            if names
-            else None
-        )
+        others = (self.linked(each.value) for each in call.arguments[1:])
+        return ir.Operation("Either", (*members, *others)) if names else None
 
     def _folded(self, external: str, node: Node, scope: Scope) -> ir.Const | None:
         def literal(part: Node, where: Scope) -> object:
@@ -189,7 +183,7 @@ class Linker(References):
     def _spread(self, given: Node, scope: Scope) -> list[ir.Argument] | None:
         """`**OPTIONS`, as the keywords that it always holds."""
         found = self.names.meaning(given, scope)
-        if not (isinstance(found, Value) and (made := found.expression)) or self.is_altered(found):
+        if not (isinstance(found, Value) and (made := found.expression)) or self._rebinding.is_altered(found):
             return None
         if made["kind"] == "Dict":
             pairs = [(each.get("key", {}).get("text"), each["value"]) for each in made.get("elements", [])]

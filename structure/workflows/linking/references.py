@@ -16,7 +16,7 @@ from structure.names.classes import needs_whole_class
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.outline import ModuleValue, Outline
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, callee, children, decorators, last_name, walk
+from structure.syntax.nodes import argument, callee, children, decorators, is_reference, last_name, walk
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits
 from structure.workflows.linking.classes import Classes
@@ -27,11 +27,8 @@ CONSTANT_PARTS = {"Const", "Name", "Attribute", "Tuple", "BinaryOperation", "Una
 class References(ABC):
     def __init__(self, reach: CallGraph, outline: Outline, digest_of: Callable[[Code], str]) -> None:
         self.reach, self.registry, self.table, self._outline = reach, reach.registry, reach.table, outline
-        self.names, self.lowering, self._rebinding = (
-            self.registry.names,
-            reach.definitions.lowering,
-            reach.definitions.rebinding,
-        )
+        self.names, self.lowering = self.registry.names, reach.definitions.lowering
+        self._rebinding = reach.definitions.rebinding
         self.pending: list[tuple[Function, str]] = []
         self.set_as_handlers: set[str] = set()
         self._ids: dict[Scope | Value, str] = {}
@@ -79,7 +76,7 @@ class References(ABC):
             return None
         body = definition
         if isinstance(definition, Class):
-            methods = [each for owner in self.names.ancestors(definition) for each in owner.methods]
+            methods = self.names.methods_of(definition)
             entries = (each for each in methods if self.registry.role(each) == "entry" or each.name == "__call__")
             body = next(entries, definition)
         interface = self.reach.closures.of(Interface(body)).digest if isinstance(body, Function) else ""
@@ -167,14 +164,13 @@ class References(ABC):
         if not value.expression or depth > 10 or self._rebinding.is_rebound(value):
             return False
         if self.registry.types.text_of(value.expression, value.scope) is not None:
-            parts = [each for each in walk(value.expression) if each["kind"] in ("Name", "Attribute")]
-            named = (self.names.meaning(each, value.scope) for each in parts)
+            named = (self.names.meaning(each, value.scope) for each in walk(value.expression) if is_reference(each))
             return all(self.is_constant(each, depth + 1) for each in named if isinstance(each, Value))
         is_written = self._rebinding.is_mutable(value) and self._rebinding.is_written(value)
         return not is_written and self._is_constant_part(value.expression, value.scope, depth)
 
     def _is_constant_part(self, node: Node, scope: Scope, depth: int) -> bool:
-        if node["kind"] in ("Name", "Attribute"):
+        if is_reference(node):
             found = self.registry.names.meaning(node, scope)
             return isinstance(found, Value) and self.is_constant(found, depth + 1)
         parts = [each for each in children(node) if each is not node.get("operator") and each is not node.get("func")]
@@ -184,9 +180,6 @@ class References(ABC):
                 return False
             parts = [item for each in parts for item in each["value"].get("elements", [each])]
         return node["kind"] in CONSTANT_PARTS and all(self._is_constant_part(each, scope, depth) for each in parts)
-
-    def is_altered(self, value: Value) -> bool:
-        return self._rebinding.is_altered(value)
 
     def _value(self, value: Value) -> ir.Expr:
         if value.expression and self.is_constant(value):
@@ -205,9 +198,8 @@ class References(ABC):
         made = [effects.of_function(name) for name in externals if not is_declaration(name)]
         entry.code = [form for form in map(self._held, edges) if form]
         entry.is_rebound = self._rebinding.is_rebound(value)
-        entry.is_unseen = any(
-            isinstance(each.target, Opaque) and each.target.kind != DATA_FILE for each in edges
-        ) or any(self.may_issue_commands(name) for name in externals)
+        has_boundary = any(isinstance(each.target, Opaque) and each.target.kind != DATA_FILE for each in edges)
+        entry.is_unseen = has_boundary or any(map(self.may_issue_commands, externals))
         types = {each.gives for each in made} - {DATA} or {DATA}
         has_constructor = any(isinstance(each, Class) and "__init__" in each.bindings for each in members)
         if len(types) == 1 and not (is_computed or has_constructor or entry.is_rebound):
@@ -220,10 +212,9 @@ class References(ABC):
     def may_issue_commands(self, external: str) -> bool:
         """A library that builds on the engine, or an agent."""
         package, framework = self.table.package, framework_of(external)
-        is_an_agent = framework and any(
-            each.endswith((*framework.agent_makers, "Runner")) for each in external.split(".")
-        )
-        return bool(is_an_agent) or (package in external.lower() and not external.startswith(f"{package}."))
+        makers = (*framework.agent_makers, "Runner") if framework else ()
+        is_an_agent = any(each.endswith(makers) for each in external.split("."))
+        return is_an_agent or (package in external.lower() and not external.startswith(f"{package}."))
 
     def _held(self, edge: Edge) -> ir.Expr | None:
         held = edge.target
