@@ -122,6 +122,18 @@ class Workflow(BaseModel):
     def by_id(self) -> dict[str, Body]:
         return {body.id: body for body in self.bodies}
 
+    @property
+    def root_body(self) -> Body:
+        return self.by_id[self.root]
+
+    @cached_property
+    def sites(self) -> list[tuple[Body, Command]]:
+        return [(body, step) for body in self.bodies for step in body.steps]
+
+    @cached_property
+    def commands(self) -> list[Command]:
+        return [step for _, step in self.sites]
+
     @model_validator(mode="after")
     def _names_only_its_own_bodies(self) -> Self:
         named = {

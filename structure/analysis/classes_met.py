@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from structure import ir
 from structure.analysis.cfg import ITEMS, SHAPE, Compute, Load, Made, New, Node, Peek, Store
 from structure.analysis.points_to import PointsTo
+from structure.common.graphs import closure
 from structure.outline import Outline
 
 TESTS = (Peek("builtins.isinstance"), Peek("builtins.issubclass"), Peek("is caught"))
@@ -40,14 +41,10 @@ class ClassesMet:
         return [name for each in (declared if attribute else [node.payload]) for name in _named_in(each)]
 
     def with_their_fields(self, names: Iterable[str]) -> set[str]:
-        found, pending = set[str](), list(names)
-        for name in pending:
-            if name not in found:
-                found.add(name)
-                pending += [
-                    inner for each in self._outline.classes[name].fields.values() for inner in _named_in(each.type)
-                ]
-        return found
+        def inside(name: str) -> list[str]:
+            return [inner for each in self._outline.classes[name].fields.values() for inner in _named_in(each.type)]
+
+        return closure(names, inside)
 
 
 def classes_named_by(node: Node) -> list[str]:

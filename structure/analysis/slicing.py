@@ -28,6 +28,7 @@ from structure.analysis.cfg import (
     Wait,
 )
 from structure.analysis.points_to import READING_ALL, Objects, PointsTo, overlap
+from structure.common.graphs import closure
 from structure.effects.effect import Calls
 
 Next = dict[Node, set[Node]]
@@ -160,11 +161,7 @@ class Slice:
     def can_issue(self) -> set[Node]:
         """The nodes from which some command or wait can still come."""
         found = [each for each in self.kept if isinstance(each.op, Command | Wait) or each in self.runs]
-        seen = set(found)
-        for node in found:
-            found += [each for each in self.before[node] if each not in seen]
-            seen.update(self.before[node])
-        return seen
+        return closure(found, self.before.__getitem__)
 
     def running(self) -> list[Node]:
         """The nodes of the entries, and of the procedures that something may run."""

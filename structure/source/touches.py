@@ -46,7 +46,7 @@ def aliases_made_by(node: ast.AST) -> Iterator[tuple[str, Chain]]:
 def _handed_on(node: ast.AST) -> Iterable[ast.AST | None]:
     match node:
         case ast.Call(called, given):
-            is_copied = effects.of_function(f"builtins.{chain_of(called)[0]}").shares < Shares.ANYTHING
+            is_copied = effects.of_function(".".join(("builtins", *chain_of(called)))).shares < Shares.ANYTHING
             return [called, *(() if is_copied else given), *(each.value for each in node.keywords if each.arg)]
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             return node.decorator_list

@@ -67,13 +67,12 @@ def test_start_up_code_can_fill_what_a_guard_gets_from_a_function(tmp_path, gett
     assert "which the change to worker.py may have set" in diff(tmp_path, "old", "new").out
 
 
-def test_manifests_give_what_folders_give_unless_one_has_no_outline(builds):
+def test_manifests_give_what_folders_give_unless_one_is_older(builds):
     for name in ("old", "compatible"):
         command(builds / name, "structure", "--emit-structure", f"../{name}.json")
     assert diff(builds, "old.json", "compatible.json").out == diff(builds, "old", "compatible").out
     manifest = json.loads((builds / "old.json").read_text())
-    del manifest["workflows"][0]["outline"]
-    (builds / "older.json").write_text(json.dumps(manifest))
+    (builds / "older.json").write_text(json.dumps(manifest | {"model_version": 2}))
     older = diff(builds, "older.json", "compatible.json", "--fail-on=undecided")
     assert older.code == 1 and "--emit-structure" in older.out
 

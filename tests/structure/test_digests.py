@@ -2,7 +2,6 @@ import re
 
 import pytest
 
-from structure.comparison.diff import diff
 from tests.structure.digest_cases import TABLES
 from tests.structure.indirect_cases import ROWS as INDIRECT
 from tests.structure.trees import compared, manifest_of
@@ -36,8 +35,7 @@ def test_a_method_of_the_same_name_elsewhere_is_no_change(tmp_path):
     box = "class Box:\n    def grow(self):\n        return {}\n"
     flow = "def first(box):\n    return box.grow()\n@DBOS.workflow()\ndef flow():\n    return first(Box())\n"
     source = f"#: flows.py\n@DBOS@{box.format(1)}{flow}#: other.py\n{box}"
-    old, new = (manifest_of(tmp_path / str(number), source.format(number)) for number in (1, 2))
-    assert diff(old, new).workflows[0].status == "unchanged"
+    assert compared(tmp_path, source.format(1), source.format(2)).workflows[0].status == "unchanged"
 
 
 @pytest.mark.parametrize(
@@ -51,8 +49,29 @@ def test_a_method_of_the_same_name_elsewhere_is_no_change(tmp_path):
 def test_dependencies_come_from_the_lock_file_unless_trusted(tmp_path, name, text):
     def upgraded(config):
         source = f"#: a.py\n@DBOS@import yaml\n@DBOS.workflow()\ndef flow(): yaml.dump(1)\n{config}#: {name}\n"
-        builds = (manifest_of(tmp_path / version, source + text.format(version)) for version in ("5", "6"))
-        return diff(*builds).workflows[0].dependencies
+        return compared(tmp_path, *(source + text.format(version) for version in "56")).workflows[0].dependencies
 
     assert upgraded("") == {"yaml": ["5", "6"]}
     assert upgraded('#: pyproject.toml\n[tool.harvest-verify]\ntrusted = ["yaml"]\n') == {}
+
+
+def test_the_level_of_a_relative_import_is_part_of_what_it_binds():
+    assert parts_of(b"from .rates import RATE")["bindings"] != parts_of(b"from ..rates import RATE")["bindings"]
+
+
+def test_a_method_of_what_is_named_like_a_builtin_may_keep_its_argument():
+    assert "TABLE" in parts_of(b"import format\nTABLE = {}\nformat.register(TABLE)")["touches"][""]["uses"]
+
+
+def test_two_children_of_one_name_are_both_compared(tmp_path):
+    child = "@TEMPORAL@@workflow.defn\nclass Child:\n    @workflow.run\n    async def run(self):\n        return {}\n"
+    starts = "".join(f"        await workflow.execute_child_workflow({each}.Child.run)\n" for each in "ab")
+    parent = (
+        f"@TEMPORAL@import a, b\n@workflow.defn\nclass Parent:\n    @workflow.run\n    async def run(self):\n{starts}"
+    )
+    old, new = (
+        manifest_of(tmp_path / each, f"#: a.py\n{child.format(each)}#: b.py\n{child.format(0)}#: parent.py\n{parent}")
+        for each in "12"
+    )
+    children = ManifestPair(old, new).compare(*old.named("Parent"), *new.named("Parent")).children()
+    assert [each.is_changed for each in children] == [True, False]

@@ -2,9 +2,8 @@
 
 import pytest
 
-from structure.comparison.diff import diff
 from structure.workflows import call_graph
-from tests.structure.trees import manifest_of
+from tests.structure.trees import compared, manifest_of
 from tests.support.project import edited
 
 APPLICATION = """
@@ -55,9 +54,5 @@ def test_it_lists_what_is_surely_called_and_one_boundary(tmp_path):
     ],
 )
 def test_the_boundary_stands_for_all_code_data_and_packages(tmp_path, old, new, status):
-    before, after = (
-        manifest_of(tmp_path / "old", APPLICATION),
-        manifest_of(tmp_path / "new", edited(APPLICATION, old, new)),
-    )
-    [workflow] = diff(before, after).workflows
+    [workflow] = compared(tmp_path, APPLICATION, edited(APPLICATION, old, new)).workflows
     assert (workflow.status, workflow.compatibility) == (status, "undecided")

@@ -2,7 +2,6 @@ from textwrap import indent
 
 import pytest
 
-from structure.comparison.diff import diff
 from tests.structure.trees import compared, manifest_of
 from tests.structure.write_cases import CFG, FILES, STATEMENTS
 
@@ -41,8 +40,7 @@ def test_a_write_is_found_however_it_is_spelled(tmp_path, read, other):
 def test_a_workers_setting_is_found_however_it_is_spelled(tmp_path, worker):
     flow = "#: flows.py\n@TEMPORAL@@workflow.defn\nclass Flow:\n    @workflow.run\n    async def run(self): ...\n"
     source = f"{flow}#: house.py\nfrom temporalio.worker import Worker\n#: serve.py\n{worker}\n"
-    old, new = (manifest_of(tmp_path / error, source.format(error)) for error in ("KeyError", "OSError"))
-    assert diff(old, new).workflows[0].status == "changed"
+    assert compared(tmp_path, source.format("KeyError"), source.format("OSError")).workflows[0].status == "changed"
 
 
 def test_a_house_decorator_is_found_through_a_commented_import(tmp_path):

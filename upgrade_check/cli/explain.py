@@ -99,7 +99,7 @@ def _reach(examined: Examined) -> list[str]:
     steps = commands_ahead(judge.excerpts[1], frontier) if judge.excerpts and frontier else None
     caveat = ["the position is not known well enough to rule out any of the workflow's commands:"] * (steps is None)
     if steps is None:
-        steps = [step.key or step.kind for body in judge.comparison.new.bodies for step in body.steps]
+        steps = [step.key or step.kind for step in judge.comparison.new.commands]
     return [*caveat, ", ".join(dict.fromkeys(steps)) or "no further command"]
 
 

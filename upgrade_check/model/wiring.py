@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from structure.common.graphs import reachable
 from upgrade_check.model.app import Watched
 from upgrade_check.model.observation import HeapNode
 
@@ -63,15 +64,9 @@ class Wiring:
     @property
     def settings_hold_code(self) -> bool:
         """Whether the application has put functions of its own into a plugin, as a graph's nodes are."""
-        found = [self.roots[SETTINGS]] if SETTINGS in self.roots else []
-        seen = set(found)
-        for node in (self.nodes[index] for index in found):
-            if node.kind == "code":
-                return True
-            below = {index for _, index in node.edges if node.kind != "class"} - seen
-            found += below
-            seen |= below
-        return False
+        nodes, starts = self.nodes, [self.roots[SETTINGS]] if SETTINGS in self.roots else []
+        held = reachable(starts, lambda at: [index for _, index in nodes[at].edges if nodes[at].kind != "class"])
+        return any(nodes[each].kind == "code" for each in held)
 
 
 @dataclass

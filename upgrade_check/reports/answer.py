@@ -1,5 +1,7 @@
 """The first line of every report: whether to deploy."""
 
+import re
+
 from upgrade_check.model.report import Report
 from upgrade_check.reports.wording import count, first_few
 
@@ -17,7 +19,8 @@ def answer(report: Report) -> str:
         return f"Deploy at your own risk: {decisions}, which --fail-on {report.fail_on} lets pass."
     is_sample = report.coverage and not report.coverage.is_whole
     extent = " for the runs that were checked" if report.narrowed or report.partition or is_sample else ""
-    if broken := sorted({each.workflow_name for each in report.breaking}):
+    # Every format puts the answer in a heading, where a name must not become markup.
+    if broken := sorted({re.sub(r"[^\w.-]", "?", each.workflow_name) for each in report.breaking}):
         return (
             f"Safe to deploy only if no run starts or moves on first: {decisions}, "
             f"but the new code cannot replay every run of {first_few(broken)}."

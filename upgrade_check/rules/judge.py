@@ -201,7 +201,7 @@ class Judge:
     def _new_patches(self) -> list[str]:
         assert self.comparison
         old, new = (
-            {step.key for body in side.bodies for step in body.steps if step.kind == "patch" and step.key}
+            {step.key for step in side.commands if step.kind == "patch" and step.key}
             for side in (self.comparison.old, self.comparison.new)
         )
         return sorted(new - old)

@@ -53,7 +53,7 @@ class Commands(Values, ABC):
         """A patch that is not among `old_patches` gets the answer that every old history gives."""
         super().__init__(outline, fixed_attributes)
         self.table, self._old_patches = TABLES[workflow.engine], old_patches
-        keys = {step.key for body in workflow.bodies for step in body.steps if step.key}
+        keys = {step.key for step in workflow.commands if step.key}
         self._texts = {digest(text): text for key in keys for text in (key, key.removeprefix(self.table.patch_prefix))}
 
     def closure(self, name: str, procedure: Procedure | None) -> Node:

@@ -36,7 +36,7 @@ ANY_NAME = "*"
 
 
 def compatibility(comparison: Comparison, builds: tuple[Manifest, Manifest], files: FileChanges) -> Answer:
-    root, texts = comparison.new.by_id[comparison.new.root], (comparison.old.outline, comparison.new.outline)
+    root, texts = comparison.new.root_body, (comparison.old.outline, comparison.new.outline)
     place = root.file or None, root.line or None
     if not comparison.is_changed and not files.paths:
         return Answer("compatible", "nothing changed")
@@ -54,7 +54,7 @@ def compatibility(comparison: Comparison, builds: tuple[Manifest, Manifest], fil
 
 def removal(old: Workflow) -> Answer:
     reason = "is removed or renamed, so no worker can take its open runs"
-    return Answer("breaking", reason, old.file, old.by_id[old.root].line, "Keep it under its old name until they end")
+    return Answer("breaking", reason, old.file, old.root_body.line, "Keep it under its old name until they end")
 
 
 def _sliced(graph: ControlFlowGraph) -> Slice:

@@ -6,6 +6,7 @@ from functools import cache
 
 from structure.analysis.cfg import Command, Exit, Issued, Load, Node, Pass, Procedure, Wait
 from structure.analysis.slicing import Slice
+from structure.common.graphs import reachable
 from structure.comparison.compatibility.answer import Answer
 from structure.engines.table import EngineTable
 from structure.manifest import Workflow
@@ -68,11 +69,7 @@ class Orders:
         for each in self._side.graph.nodes:
             for later in self.after(each):
                 before[later].append(each)
-        found, seen = [node], {node}
-        for each in found:
-            found += [earlier for earlier in before[each] if earlier not in seen]
-            seen.update(before[each])
-        return frozenset(map(_by_place, found))
+        return frozenset(map(_by_place, reachable([node], before.__getitem__)))
 
 
 def _by_place(node: Node) -> tuple[str, int]:
@@ -97,7 +94,7 @@ class Breaks:
 
     def _patches(self) -> Iterator[Answer]:
         table, now = self._table, self._new.graph.patches
-        root = self._candidate.by_id[self._candidate.root]
+        root = self._candidate.root_body
         for (key, was_deprecated), node in self._old.graph.patches.items():
             name = (key or "").removeprefix(table.patch_prefix)
             if key is None or (None, False) in now or (key, False) in now or (key, was_deprecated) in now:
@@ -148,7 +145,7 @@ class Breaks:
         added = next((node for node, each in offered.items() if after[each] > before[each]), None)
         is_gone, place = after[was] < before[was], added or next(iter(offered), last)
         gate = next((node for node in self._new.graph.patches.values() if isinstance(node.op, Pass)), None)
-        spelled = {Issued(each.kind, each.key) for body in self._candidate.bodies for each in body.steps}
+        spelled = {Issued(each.kind, each.key) for each in self._candidate.commands}
         fix = f"Keep the old code for runs where {patch} is false"
         if added and is_gone:
             reason = f"replaces {was} with {offered[added]}, with no gate"

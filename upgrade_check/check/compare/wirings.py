@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from structure.common.errors import InputError
+from structure.common.graphs import closure, reachable
 from structure.comparison.compatibility.doubts import own_code
 from structure.comparison.pairing import Comparison
 from structure.manifest import Manifest, Workflow
@@ -21,7 +22,7 @@ from upgrade_check.rules.wiring.facts import Difference
 from upgrade_check.rules.wiring.noise import steady_wiring
 from upgrade_check.rules.wiring.not_run import NotRun
 from upgrade_check.rules.wiring.set_unseen import logs_are_read, set_unseen
-from upgrade_check.rules.wiring.start_up import StartUpChanges, closure
+from upgrade_check.rules.wiring.start_up import StartUpChanges
 
 
 def _children(workflow: Workflow) -> set[str]:
@@ -30,7 +31,7 @@ def _children(workflow: Workflow) -> set[str]:
 
 def _activity_queues(workflow: Workflow, loaded: Loaded) -> set[str]:
     """Those whose workers lack the workflow, and may run one of its activities."""
-    keys = {step.key for body in workflow.bodies for step in body.steps if step.kind == "activity"}
+    keys = {step.key for step in workflow.commands if step.kind == "activity"}
     others = (each for each in loaded.workers or () if workflow.name not in each.workflows and each.activities and keys)
     return {QUEUE + each.queue for each in others if None in keys or {ANY, *keys} & {*each.activities}}
 
@@ -88,10 +89,8 @@ class Wirings:
         return bool(self._below(baseline, name))
 
     def _family(self, names: Iterable[str]) -> list[str]:
-        found = list(names)
-        for name in found:
-            found += {child for each in self._candidate.manifest.named(name) for child in _children(each)} - set(found)
-        return found
+        named = self._candidate.manifest.named
+        return reachable(names, lambda name: [child for each in named(name) for child in _children(each)])
 
     def serving(self, baseline: Baseline) -> Serving:
         if baseline not in self._serving:

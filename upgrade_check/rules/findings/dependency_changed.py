@@ -17,7 +17,7 @@ def dependency_changed(comparison: Comparison, held: dict[str, tuple[str, str]])
         told | {name: each for name, each in held.items() if each not in told.values()}
     ).items():
         users = [each for each in comparison.new.bodies if package.partition(".")[0] in each.packages]
-        user = next(iter(users), comparison.new.by_id[comparison.new.root])
+        user = next(iter(users), comparison.new.root_body)
         upgrade = upgrade_of(package, old, new)
         yield RawFinding(
             "dependency-changed",

@@ -33,13 +33,8 @@ def input_drift(case: Case, cleared: set[tuple[str, str | None]]) -> Iterator[Ra
 
 
 def _site(workflow: Workflow, command: Emitted) -> tuple[str, int]:
-    root = workflow.by_id[workflow.root]
+    root = workflow.root_body
     return next(
-        (
-            (body.file, step.line)
-            for body in workflow.bodies
-            for step in body.steps
-            if step.key and step.key == command.key
-        ),
+        ((body.file, step.line) for body, step in workflow.sites if step.key and step.key == command.key),
         (root.file, root.line),
     )

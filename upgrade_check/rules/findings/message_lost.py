@@ -7,7 +7,7 @@ from upgrade_check.rules.case import Case, RawFinding
 
 
 def _topics(workflow: Workflow) -> set[str | None]:
-    return {step.topic for body in workflow.bodies for step in body.steps if step.kind in ("recv", "unknown")}
+    return {step.topic for step in workflow.commands if step.kind in ("recv", "unknown")}
 
 
 def message_lost(case: Case, fingerprint: Callable[[str], str]) -> Iterator[RawFinding]:
@@ -18,7 +18,7 @@ def message_lost(case: Case, fingerprint: Callable[[str], str]) -> Iterator[RawF
     left = set(case.baseline.pending_topics) if case.baseline and case.baseline.ending else set()
     for topic in sorted(each for each in _topics(old) - _topics(new) if each is not None and None not in _topics(new)):
         if fingerprint(topic) in set(case.observation.pending_topics) - left:
-            root = new.by_id[new.root]
+            root = new.root_body
             yield RawFinding(
                 "message-lost",
                 f"a message is pending on {f'topic {topic}' if topic else 'the default topic'}, "

@@ -15,7 +15,7 @@ ACTIVITIES = ("activity", "local_activity")
 
 def barred_ahead(comparison: Comparison, observation: Observation, baseline: Observation) -> Iterator[RawFinding]:
     """For a run in doubt: the commands that a setting now keeps it from issuing."""
-    sites = {step.key: (body.file, step.line) for body in comparison.new.bodies for step in body.steps}
+    sites = {step.key: (body.file, step.line) for body, step in comparison.new.sites}
     for name in sorted(observation.barred.keys() - baseline.barred.keys()):
         if name in sites and name != observation.workflow_name:
             summary = f"{name} has {observation.barred[name]} that the run lacks"
@@ -24,7 +24,7 @@ def barred_ahead(comparison: Comparison, observation: Observation, baseline: Obs
 
 def missing_flags(comparison: Comparison, serving: Serving, needs: dict[str, str]) -> Iterator[Difference]:
     """`needs` is as in `Loaded`. Such a command fails in a replay too, so it counts wherever a run stands."""
-    before = {(step.kind, step.key) for body in comparison.old.bodies for step in body.steps}
+    before = {(step.kind, step.key) for step in comparison.old.commands}
     needed_before = (serving.settings[0] or serving.settings[1]).needs
     for body in comparison.new.bodies:
         for step in body.steps:
@@ -35,8 +35,8 @@ def missing_flags(comparison: Comparison, serving: Serving, needs: dict[str, str
 
 def missing_ahead(comparison: Comparison, serving: Serving, has_attribute: Callable[[str], bool]) -> list[Difference]:
     """What the baseline lacked in the same way is not the candidate's doing."""
-    old = [step for body in comparison.old.bodies for step in body.steps]
-    sites = [(body.file, step) for body in comparison.new.bodies for step in body.steps]
+    old = comparison.old.commands
+    sites = [(body.file, step) for body, step in comparison.new.sites]
     before = {(step.kind, step.key): step for step in old}
     attributes = {name for step in old for name in step.attributes}
     has_lists = any(step.listings for _, step in sites)

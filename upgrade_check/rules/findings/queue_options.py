@@ -33,14 +33,14 @@ def of_the_runs_queue(
     settings: tuple[Loaded | None, Loaded], queue: str | None, comparison: Comparison | None
 ) -> Iterator[RawFinding]:
     if pair := _pairs(settings).get(queue or ""):
-        steps = (step for body in comparison.new.bodies for step in body.steps) if comparison else ()
+        steps = comparison.new.commands if comparison else ()
         for what, _ in _changes(*pair, awaits_its_own=any(_may_go_to(each, queue) for each in steps)):
             yield RawFinding("wiring-changed", f"queue {queue} {what}")
 
 
 def of_queues_ahead(settings: tuple[Loaded | None, Loaded], comparison: Comparison) -> Iterator[Difference]:
     """A command whose queue source does not show may go to any."""
-    sites = [(body.file, step) for body in comparison.new.bodies for step in body.steps]
+    sites = [(body.file, step) for body, step in comparison.new.sites]
     for name, pair in _pairs(settings).items():
         for what, breaks in _changes(*pair, awaits_its_own=False):
             for file, step in (each for each in sites if _may_go_to(each[1], name)):

@@ -40,7 +40,7 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
         if problem.position:
             raw = replace(raw, file=problem.position.file, line=problem.position.line)
         elif case.comparison and problem.kind not in NOT_IN_THE_CODE:
-            root = case.comparison.new.by_id[case.comparison.new.root]
+            root = case.comparison.new.root_body
             raw = replace(raw, file=root.file, line=root.line)
         if is_old and verdict_of(problem.kind) == "pin":
             summary = f"the baseline fails too: {raw.summary}"
@@ -112,5 +112,5 @@ def _has_changed(comparison: Comparison | None, what: str, name: str) -> bool:
 
 def _is_defined(workflow: Workflow, activity: str) -> bool | None:
     """None if no site names it."""
-    sites = [step for body in workflow.bodies for step in body.steps if step.key == activity]
+    sites = [step for step in workflow.commands if step.key == activity]
     return any(step.listings is not None for step in sites) if sites else None

@@ -140,7 +140,7 @@ def _may_start(workflows: list[Workflow]) -> dict[str, set[str]]:
     graph: networkx.DiGraph[str] = networkx.DiGraph()
     names = {each.name for each in workflows}
     for workflow in workflows:
-        for step in (step for body in workflow.bodies for step in body.steps):
+        for step in workflow.commands:
             if step.kind in ("child", "continue_as_new", "unknown"):
                 started = names if step.key is None else [step.key if step.key in names else DYNAMIC]
                 graph.add_edges_from((workflow.name, each) for each in started)

@@ -56,7 +56,7 @@ class FrontierProof:
         if old.entry.reach.is_wide or new.entry.reach.is_wide:
             self.unreadable.append(Obstacle(CODE, "the workflow reaches too much for the code ahead to be known"))
         before, after = (
-            {step.key: step.parameters for body in side.bodies for step in body.steps if step.parameters}
+            {step.key: step.parameters for step in side.commands if step.parameters}
             for side in (comparison.old, comparison.new)
         )
         self.reordered = {name for name, each in before.items() if after.get(name, each)[: len(each)] != each}

@@ -110,8 +110,7 @@ class _Side:
         """How often the run can start a child of that name, if that is bounded."""
         sites = [
             (body, step)
-            for body in self.workflow.bodies
-            for step in body.steps
+            for body, step in self.workflow.sites
             if step.kind == "unknown" or (step.kind in ("child", "continue_as_new") and step.key in (child, None))
         ]
         is_bounded = all(

@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from functools import cache, cached_property
 
+from structure.common.graphs import closure
 from structure.manifest import Manifest
 from structure.source.file_parts import CALLED_LATER, MAIN, PLAIN_LISTS, TOP_LEVEL
 from structure.source.tree import TEST_CODE
 from upgrade_check.rules.wiring.facts import Difference
-from upgrade_check.rules.wiring.start_up import GIVE_WORKER, StartUpChanges, closure
+from upgrade_check.rules.wiring.start_up import GIVE_WORKER, StartUpChanges
 
 Part = tuple[str, str]  # a file, and a function, a binding (`=name`), its top level or its main block
 UNANSWERED = "it follows a refused connection, which --allow-connect would allow, or a call to the engine"

@@ -1,13 +1,14 @@
 """Changes to start-up code, where no pair of imports shows what they did."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
 from posixpath import dirname
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from structure.common.graphs import closure, reachable
 from structure.common.papers import may_be_data
 from structure.comparison.files import ChangedParts, FileChanges
 from structure.effects import package_of
@@ -15,7 +16,6 @@ from structure.source.file_parts import TOP_LEVEL
 from upgrade_check.model.wiring import METADATA, StartUp
 from upgrade_check.rules.wiring.facts import Difference, Reached
 
-Item = TypeVar("Item")
 REFLECTING = ("vars", "dir", "getattr", "getmembers", "__dict__")
 GIVE_SOURCE = "the baseline's source would settle it (--baseline-ref)"
 GIVE_WORKER = "check with --worker, which runs it"
@@ -28,14 +28,6 @@ class _Exposure(NamedTuple):
     in_hand: set[str]
     within_reach: set[str]
     packages: set[str]
-
-
-def closure(start: Iterable[Item], following: Callable[[Item], set[Item]]) -> set[Item]:
-    found = set(start)
-    for each in (pending := list(found)):
-        pending += (more := following(each) - found)
-        found |= more
-    return found
 
 
 def _constructors_that_only_fill_in(parts: ChangedParts) -> set[str]:
@@ -96,9 +88,8 @@ class StartUpChanges:
 
     def _effects_imported(self, names: list[str]) -> list[str]:
         """The files with effects that these imports run, in order."""
-        found = list(dict.fromkeys(path for name in names for path in self.files.run_by_importing(name)))
-        for path in found:
-            found += sorted(self.files.imports(path).difference(found))
+        first = (path for name in names for path in self.files.run_by_importing(name))
+        found = reachable(first, lambda path: sorted(self.files.imports(path)))
         entries = {path: (self.files.old.get(path), self.files.new.get(path)) for path in found}
         return [
             path for path, sides in entries.items() if any(each.effects or each.functions is None for each in sides)

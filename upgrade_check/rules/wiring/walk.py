@@ -10,6 +10,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+from structure.common.graphs import closure
 from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_of
 from structure.manifest import Body, Workflow
@@ -17,7 +18,7 @@ from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
-from upgrade_check.rules.wiring.start_up import StartUpChanges, closure
+from upgrade_check.rules.wiring.start_up import StartUpChanges
 
 PATHS = "#paths"
 
