@@ -13,7 +13,7 @@ from structure.effects.effect import DATA, ITERATOR, Effect
 UNKNOWN = Effect()
 FUNCTIONS = python.FUNCTIONS | libraries.FUNCTIONS
 OPERATORS = python.OPERATORS
-OF_A_MAPPING = ("keys", "items")  # `dict(value)` and `**value` call these, so they count as special methods
+OF_A_MAPPING = ("keys", "items", "values", "get")  # `dict(value)` and the like call these, as they do special methods
 OF_DATA = python.OF_DATA | libraries.OF_DATA
 _OF_ANY_DATA = {
     name: reduce(Effect.join, (each[name] for each in OF_DATA.values() if name in each))

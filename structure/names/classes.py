@@ -20,7 +20,6 @@ PLAIN_DECORATORS = {
 }
 # A passive base calls no method of a subclass, other than its special ones and those with one of these prefixes.
 HOOK_PREFIXES = ("model_", "_missing_", "_generate_next_value_", "settings_")
-CONTAINER_HOOKS = {"keys", "items", "values", "get"}
 
 
 def has_fields(registry: Registry, of: Class) -> bool:
@@ -59,7 +58,7 @@ def implicit_methods(registry: Registry, of: Class) -> list[Function]:
             is_called_by_base
             or method.name.endswith("__")
             or (bool(bases) and method.name.startswith(HOOK_PREFIXES))
-            or (is_container and method.name in CONTAINER_HOOKS)
+            or (is_container and method.name in effects.OF_A_MAPPING)
             or any(
                 not isinstance(registry.names.meaning(callee(each), of), Function) or "attr" in callee(each)
                 for each in wrapped

@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+from structure.comparison.pairing import ManifestPair
+from structure.source.file_parts import parts_of
 from tests.structure.digest_cases import TABLES
 from tests.structure.indirect_cases import ROWS as INDIRECT
 from tests.structure.trees import compared, manifest_of

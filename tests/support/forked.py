@@ -24,7 +24,7 @@ PRELOADED = [
     "py_landlock",
     "pyseccomp",
     "detect_secrets.core.plugins.util",
-    "structure.syntax.lowering",
+    "structure.syntax.parsing",
 ]
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(PRELOADED)

@@ -330,14 +330,8 @@ class Heap:
         cells = list(zip(code.co_freevars, function.__closure__ or (), strict=True))
         if file := self._first_party.relative(code.co_filename):
             attributes = {name: each for name, each in vars(function).items() if not self._is_bookkeeping(name)}
-            return (
-                "function",
-                code_label(code, file),
-                [
-                    *cells,
-                    ("#defaults", Described("defaults", [function.__defaults__, function.__kwdefaults__, attributes])),
-                ],
-            )
+            defaults = Described("defaults", [function.__defaults__, function.__kwdefaults__, attributes])
+            return "function", code_label(code, file), [*cells, ("#defaults", defaults)]
         return "group", f"{function.__module__}.{code.co_qualname}", cells
 
     def _suspendable(self, value: Any) -> tuple[str, Any, Edges]:
@@ -407,25 +401,15 @@ class Heap:
             return [base.maxlen.__get__(value), *base.__iter__(value)]
         if issubclass(base, dict):
             factory = vars(base)["default_factory"].__get__(value) if base is defaultdict else None
-            return [
-                factory,
-                *(
-                    part
-                    for item in (OrderedDict if isinstance(value, OrderedDict) else dict).items(value)
-                    for part in item
-                ),
-            ]
+            items = (OrderedDict if isinstance(value, OrderedDict) else dict).items(value)
+            return [factory, *(part for item in items for part in item)]
         if base in (set, frozenset):
             return self._in_order(list(base.__iter__(value)))
         if base in (int, float, str, bytes):
             return base.__getnewargs__(value)  # type: ignore[no-any-return]
         if issubclass(base, BaseException):
-            return [
-                vars(BaseException)["args"].__get__(value),
-                value.__cause__,
-                value.__context__,
-                getattr(value, "exceptions", None) if issubclass(base, BaseExceptionGroup) else None,
-            ]
+            members = getattr(value, "exceptions", None) if issubclass(base, BaseExceptionGroup) else None
+            return [vars(BaseException)["args"].__get__(value), value.__cause__, value.__context__, members]
         if base.__module__.partition(".")[0] not in sys.stdlib_module_names and not base.__module__.startswith(
             "pydantic_core"
         ):

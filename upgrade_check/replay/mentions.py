@@ -28,6 +28,7 @@ BY_COMPUTED_NAME = {
     "__getattribute__",
 }
 PATH_MAKERS = {"Path", "PurePath", "PosixPath", "join", "joinpath", "glob", "rglob"}
+PATH_MODULES = {"path", "os", "pathlib", "resources", "glob"}
 SAME_PATH = {"str", "fspath", "resolve", "absolute", "abspath", "realpath", "normpath", "as_posix", "format"}
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(\(\w+\))?[sdr]")
 
@@ -147,13 +148,7 @@ def _pieces(node: ast.AST) -> list[ast.expr] | None:
             "with_name",
             "files",
         }:
-            is_method = isinstance(called, ast.Attribute) and spelling(called.value)[-1:] not in (
-                ["path"],
-                ["os"],
-                ["pathlib"],
-                ["resources"],
-                ["glob"],
-            )
+            is_method = isinstance(called, ast.Attribute) and PATH_MODULES.isdisjoint(spelling(called.value)[-1:])
             return [called.value, *given] if isinstance(called, ast.Attribute) and is_method else given
     return None
 

@@ -456,18 +456,10 @@ class WiringWalk(Heap):
         name = f"{kind.__module__}.{kind.__qualname__}"
         if self._started.is_engines(kind.__module__):
             return "library", name, ()
+        owners = (each for each in kind.__mro__ if package_of(each.__module__) not in WITHOUT_SETTINGS)
+        members = ((owner.__name__, *each) for owner in owners for each in vars(owner).items())
         edges = [
-            (f"{owner.__name__}.{member}", each)
-            for owner in kind.__mro__
-            if package_of(owner.__module__) not in WITHOUT_SETTINGS
-            for member, each in vars(owner).items()
-            if self._file_of(each)
-            or (
-                library_state.is_setting(member)
-                and not callable(each)
-                and not hasattr(type(each), "__get__")
-                and not member.startswith("_abc_")
-            )
+            (f"{owner}.{key}", each) for owner, key, each in members if self._file_of(each) or _is_a_table(key, each)
         ]
         return self._library(kind, kind.__module__, name, edges)
 
@@ -484,6 +476,11 @@ def _pydantic_hooks(model: Any) -> set[str]:
     """The validators, serialisers and computed fields, which no code calls by name."""
     found = vars(model).get("__pydantic_decorators__")
     return {name for each in dataclasses.fields(found) for name in getattr(found, each.name)} if found else set()
+
+
+def _is_a_table(name: str, member: Any) -> bool:
+    is_code = callable(member) or hasattr(type(member), "__get__")
+    return library_state.is_setting(name) and not is_code and not name.startswith("_abc_")
 
 
 def _giving(value: Any) -> Callable[[], Any]:

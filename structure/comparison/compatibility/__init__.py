@@ -162,13 +162,8 @@ class _Inquiry:
                 or is_set_later
                 or any(each.startswith(f"{role} {ANY_NAME}") for each in self._old.entries)
             ):
-                yield Answer(
-                    "undecided",
-                    f"adds a handler of {name}, which may take recorded messages",
-                    routine.file,
-                    routine.line,
-                    RUN_THE_CHECK,
-                )
+                reason = f"adds a handler of {name}, which may take recorded messages"
+                yield Answer("undecided", reason, routine.file, routine.line, RUN_THE_CHECK)
 
 
 def _parted(old: Node, new: Node) -> Answer:

@@ -23,13 +23,8 @@ def around_the_code(comparison: Comparison) -> Iterator[Answer]:
     starts = [pair for name, pair in comparison.entries.items() if name == "settings" or name.startswith("worker ")]
     for pair in filter(comparison.differs_itself, comparison.reached_from(starts)):
         change = comparison.change(pair)
-        yield Answer(
-            "undecided",
-            f"{change.summary}, and every replay runs under that",
-            change.body.file,
-            change.body.line,
-            RUN_THE_CHECK,
-        )
+        reason = f"{change.summary}, and every replay runs under that"
+        yield Answer("undecided", reason, change.body.file, change.body.line, RUN_THE_CHECK)
 
 
 def behind_boundaries(comparison: Comparison, new: Slice) -> Iterator[Answer]:

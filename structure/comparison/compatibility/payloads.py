@@ -42,12 +42,8 @@ class Payloads:
                 if old.fields[field].default not in (None, new.fields[field].default) and (
                     field in self._relevant or self._seen_whole
                 ):
-                    yield Answer(
-                        "undecided",
-                        f"changes the default of {new.name}.{field}, which a guard may read",
-                        new.file,
-                        new.fields[field].line,
-                    )
+                    reason = f"changes the default of {new.name}.{field}, which a guard may read"
+                    yield Answer("undecided", reason, new.file, new.fields[field].line)
             if (old.hooks or new.hooks or new.has_validators or old.has_validators) and old.rules != new.rules:
                 yield Answer("undecided", f"changes code that runs whenever a {new.name} is used", new.file, new.line)
 
@@ -91,19 +87,11 @@ class Payloads:
             elif was and self._table.reads_annotations:
                 yield from self.fit(was.type, each.type, f"{each.name} of {what}", place)
             elif was and was.name != each.name and self._table.starts_by_keyword and was.star != "/":
-                yield Answer(
-                    "undecided",
-                    f"renames {was.name} of {what}, which a run may have been given by keyword",
-                    *place,
-                    "Keep the name",
-                )
+                reason = f"renames {was.name} of {what}, which a run may have been given by keyword"
+                yield Answer("undecided", reason, *place, "Keep the name")
         if len(new.parameters) < len(before) and not takes_more:
-            yield Answer(
-                "breaking",
-                f"drops {before[-1].name} of {what}, which recorded inputs hold",
-                *place,
-                "Keep the parameter",
-            )
+            reason = f"drops {before[-1].name} of {what}, which recorded inputs hold"
+            yield Answer("breaking", reason, *place, "Keep the parameter")
         elif (
             len(new.parameters) > len(before)
             and self._table.reads_annotations
@@ -157,13 +145,8 @@ class Payloads:
         for name in added if new.form != "enum" else ():
             field = new.fields[name]
             if field.default is None:
-                yield Answer(
-                    "breaking",
-                    f"requires {new.name}.{name}, which stored payloads lack",
-                    new.file,
-                    field.line,
-                    "Give it a default",
-                )
+                reason = f"requires {new.name}.{name}, which stored payloads lack"
+                yield Answer("breaking", reason, new.file, field.line, "Give it a default")
             elif self._table.objects_travel and not field.is_on_class and (name in self._attributes or not new.bases):
                 # A dataclass reads every field whenever it is shown, compared or copied.
                 reason = f"may read the new field {new.name}.{name}, and unpickling does not fill in its default"

@@ -32,14 +32,8 @@ class Judges:
         self._judge_for, self._code_names = cache(self._make_judge), cache(_code_names)
 
     def of(self, run: Run, observation: Observation, baseline: Baseline | None) -> Judge:
-        return self._judge_for(
-            baseline,
-            None if baseline else run.build,
-            run.workflow_name,
-            observation.source_digest,
-            observation.source_module,
-            observation.is_engines_own,
-        )
+        imported = observation.source_digest, observation.source_module, observation.is_engines_own
+        return self._judge_for(baseline, None if baseline else run.build, run.workflow_name, *imported)
 
     def _make_judge(
         self,

@@ -59,18 +59,18 @@ class Wirings:
     def of(self, baseline: Baseline, comparison: Comparison) -> Rewiring:
         """With what differs for the workflows that it can start, itself included."""
         own = self._own_of(baseline, comparison)
-        children = [
-            Difference(
-                "wiring-changed",
-                f"child workflow {name} differs in the started application",
-                files=tuple(files),
-                reached_by=frozenset([("child", name)]),
-                is_told=name == comparison.new.name,
-            )
-            for name in sorted(_children(comparison.new))
-            if (found := self._below(baseline, name))
-            for files in [dict.fromkeys(file for each in found for file in each.files)]
-        ]
+        children = []
+        for name in sorted(_children(comparison.new)):
+            if found := self._below(baseline, name):
+                summary, starts = (
+                    f"child workflow {name} differs in the started application",
+                    frozenset([("child", name)]),
+                )
+                files, is_told = (
+                    tuple(dict.fromkeys(file for each in found for file in each.files)),
+                    name == comparison.new.name,
+                )
+                children.append(Difference("wiring-changed", summary, files=files, reached_by=starts, is_told=is_told))
         family = (each for name in self._family([comparison.new.name]) for each in baseline.comparisons(name))
         beyond = [one for each in family for one in self._own_of(baseline, each).beyond_the_pairs]
         return replace(own, differences=[*own.differences, *children], beyond_the_pairs=beyond)

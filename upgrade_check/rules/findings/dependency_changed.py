@@ -19,10 +19,5 @@ def dependency_changed(comparison: Comparison, held: dict[str, tuple[str, str]])
         users = [each for each in comparison.new.bodies if package.partition(".")[0] in each.packages]
         user = next(iter(users), comparison.new.root_body)
         upgrade = upgrade_of(package, old, new)
-        yield RawFinding(
-            "dependency-changed",
-            f"{upgrade}, and {user.name} {'calls' if users else 'depends on'} it",
-            file=user.file,
-            line=user.line,
-            upgrade=upgrade,
-        )
+        summary = f"{upgrade}, and {user.name} {'calls' if users else 'depends on'} it"
+        yield RawFinding("dependency-changed", summary, file=user.file, line=user.line, upgrade=upgrade)

@@ -19,10 +19,6 @@ def message_lost(case: Case, fingerprint: Callable[[str], str]) -> Iterator[RawF
     for topic in sorted(each for each in _topics(old) - _topics(new) if each is not None and None not in _topics(new)):
         if fingerprint(topic) in set(case.observation.pending_topics) - left:
             root = new.root_body
-            yield RawFinding(
-                "message-lost",
-                f"a message is pending on {f'topic {topic}' if topic else 'the default topic'}, "
-                "which the candidate never receives",
-                file=root.file,
-                line=root.line,
-            )
+            where = f"topic {topic}" if topic else "the default topic"
+            summary = f"a message is pending on {where}, which the candidate never receives"
+            yield RawFinding("message-lost", summary, file=root.file, line=root.line)

@@ -10,6 +10,7 @@ from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair
 from structure.engines import TABLES
 from structure.manifest import Manifest, Worker
+from structure.source.inventory import Inventory
 from structure.source.tree import TEST_CODE
 from upgrade_check.model.app import ANY, Loaded
 from upgrade_check.model.observation import Observation
@@ -163,15 +164,12 @@ class Serving:
         """Where a worker's queue is computed, the changed files that named it, if none names it now."""
         name = re.escape(queue)
         in_code, in_settings = rf"""["']{name}["']""", rf"(?i:queue).*(?<![\w-]){name}(?![\w-])"
-        was, still = (
-            [
-                path
-                for path in sorted(self.files.paths)
-                if not path.endswith(PROSE) and not TEST_CODE.search(path)
-                if re.search(in_code if path.endswith(".py") else in_settings, "\n".join(side.lines(path) or ()))
-            ]
-            for side in (self.files.old, self.files.new)
-        )
+        paths = [each for each in sorted(self.files.paths) if not (each.endswith(PROSE) or TEST_CODE.search(each))]
+
+        def names_it(side: Inventory, path: str) -> bool:
+            return bool(re.search(in_code if path.endswith(".py") else in_settings, "\n".join(side.lines(path) or ())))
+
+        was, still = ([each for each in paths if names_it(side, each)] for side in (self.files.old, self.files.new))
         return () if len(still) >= len(was) else tuple(path for path in was if path not in still)
 
     def _changed_files(self) -> tuple[str, ...]:

@@ -28,13 +28,8 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
             )
         ):
             continue
-        raw = RawFinding(
-            problem.kind,
-            _detail(problem, case.comparison),
-            problem.particulars,
-            event_index=problem.event_index,
-            commands=problem.commands,
-        )
+        detail = _detail(problem, case.comparison)
+        raw = RawFinding(problem.kind, detail, problem.particulars, problem.event_index, commands=problem.commands)
         if problem.skipped_marker:
             raw = skipped_marker(raw, problem.skipped_marker, case)
         if problem.position:
@@ -44,14 +39,8 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
             raw = replace(raw, file=root.file, line=root.line)
         if is_old and verdict_of(problem.kind) == "pin":
             summary = f"the baseline fails too: {raw.summary}"
-            raw = replace(
-                raw,
-                kind="already-broken",
-                summary=summary,
-                particulars=raw.particulars
-                if problem.skipped_marker
-                else "; ".join(filter(None, (raw.particulars, _advice(case)))),
-            )
+            particulars = "; ".join(filter(None, (raw.particulars, "" if problem.skipped_marker else _advice(case))))
+            raw = replace(raw, kind="already-broken", summary=summary, particulars=particulars)
         elif problem.kind in DEPARTURES and not case.baseline and _is_unchanged(case):
             summary = f"nothing that the workflow reaches has changed, and yet {raw.summary}"
             raw = replace(raw, kind="already-broken", summary=summary, particulars=_lack(case))

@@ -4,17 +4,16 @@ The two replays' heaps are walked side by side from the tasks. Each frame met ad
 says which variables, attributes and module values must be walked next.
 """
 
-from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 from structure.comparison.pairing import Comparison, Pair
-from structure.names.scopes import Function
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
 from upgrade_check.rules.findings.changed_code import RUNS_AGAIN
+from upgrade_check.rules.heap_diff import Indexes, Pairs
 from upgrade_check.rules.wiring.changed import Rewiring
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE
 from upgrade_check.rules.wiring.walk import prefixes
@@ -84,12 +83,9 @@ class FrontierProof:
             old, new = self.old.of_body(pair[0] or ""), self.new.of_body(pair[1] or "")
             if not obstacle and self.comparison.differs(pair):
                 change = self.comparison.change(pair)
+                body, reason = change.body, f"{change.summary}, and the run can still reach it"
                 obstacle = (
-                    self._changed(old, new, change.body.name)
-                    if old and new
-                    else Obstacle(
-                        CODE, f"{change.summary}, and the run can still reach it", change.body.file, change.body.line
-                    )
+                    self._changed(old, new, body.name) if old and new else Obstacle(CODE, reason, body.file, body.line)
                 )
             needs += [side.needs(each) for side, each in ((self.old, old), (self.new, new)) if each]
         return obstacle, [_merged(needs)]
@@ -115,8 +111,7 @@ def _merged(needs: list[Needs]) -> Needs:
 class _Walk:
     def __init__(self, proof: FrontierProof, old: Frontier, new: Frontier) -> None:
         self._proof, self._old, self._new = proof, old, new
-        self._pending: deque[tuple[int | None, int | None, _Trail]] = deque()
-        self._seen: set[tuple[int, int]] = set()
+        self._pairs = Pairs[Indexes, _Trail]()
         self._partners: tuple[dict[int, int], dict[int, int]] = ({}, {})
         self._obstacles = list(proof.unreadable)
         self._needs: dict[int, Needs] = {}
@@ -129,26 +124,19 @@ class _Walk:
         self._add_code(*self._proof.always_ahead)
         if len(old.tasks) != len(new.tasks):
             self._obstacles.append(Obstacle(PLACE, "the run has other tasks under the candidate"))
-        self._pending += [
-            (*each, _Trail(HIDDEN, "what a task waits for")) for each in zip(old.tasks, new.tasks, strict=False)
-        ]
+        for each in zip(old.tasks, new.tasks, strict=False):
+            self._pairs.add(each, _Trail(HIDDEN, "what a task waits for"))
         self._walk()
-        self._pending += [
-            (
-                old.engine.get(name),
-                index,
-                _Trail(PLACE if name in PLACE_IN_THE_ENGINE else STATE if name == "self" else HIDDEN, name),
-            )
-            for name, index in new.engine.items()
-        ]
-        asked: set[str] = set()
-        while self._pending:
+        for name, index in new.engine.items():
+            condition = PLACE if name in PLACE_IN_THE_ENGINE else STATE if name == "self" else HIDDEN
+            self._pairs.add((old.engine.get(name), index), _Trail(condition, name))
+        while True:  # each frame or function that is met has more code ahead, which reads more values
             self._walk()
             needs = _merged(list(self._needs.values()))
-            wanted = {name: each for name, each in self._read_ahead(needs).items() if name not in asked}
-            asked |= wanted.keys()
-            self._pending += wanted.values()
-        needs = _merged(list(self._needs.values()))
+            for first, second, trail in self._read_ahead(needs).values():
+                self._pairs.add((first, second), trail)
+            if not self._pairs.pending:
+                break
         for name in sorted(baseline.patches | candidate.patches):
             if needs.patches & {name, None} and baseline.patches.get(name) != candidate.patches.get(name):
                 self._obstacles.append(Obstacle(HIDDEN, "the answer to a patch id that is still ahead differs"))
@@ -169,12 +157,8 @@ class _Walk:
             return []
         ahead: set[Hashable] = {ALWAYS, BY_THE_ENGINE, *needs.references, *self._classes}
         ahead.update(("command", name) for name in candidate.waiting_for)
-        ahead.update(
-            ("name", each[1], name)
-            for each in needs.references
-            if each[0] == "name" and each[2]
-            for name in prefixes(each[2])
-        )
+        names = ((each[1], each[2]) for each in needs.references if each[0] == "name" and each[2])
+        ahead.update(("name", file, each) for file, name in names for each in prefixes(name))
         return [
             Obstacle(CODE, f"{STILL_AHEAD}{each.summary}")
             for each in differences
@@ -184,15 +168,11 @@ class _Walk:
     def _read_ahead(self, needs: Needs) -> dict[str, tuple[int | None, int | None, _Trail]]:
         old, new = self._old, self._new
         before, after = self._instance
-        wanted = {
-            f"self.{name}": (
-                before.get(name),
-                after.get(name),
-                _Trail(STATE, f"self.{name}" if name in needs.attributes else "self"),
-            )
-            for name in before | after
-            if self._escapes or name in needs.attributes or name.startswith("#") or "__" in name
-        }
+        wanted = {}
+        for name in before | after:
+            if self._escapes or name in needs.attributes or name.startswith("#") or "__" in name:
+                trail = _Trail(STATE, f"self.{name}" if name in needs.attributes else "self")
+                wanted[f"self.{name}"] = before.get(name), after.get(name), trail
         wanted |= {
             name: (old.module_values.get(name), new.module_values.get(name), _Trail(STATE, name))
             for name in old.module_values | new.module_values
@@ -210,17 +190,14 @@ class _Walk:
         self._obstacles.append(Obstacle(trail.condition, f"{trail.name} {how}", trail.file, trail.line))
 
     def _walk(self) -> None:
-        while self._pending:
-            first, second, trail = self._pending.popleft()
-            if first is None or second is None:
-                if first is not second:
-                    self._fail(trail, "is set under only one build")
-            elif (first, second) not in self._seen:
-                self._seen.add((first, second))
-                try:
+        for (first, second), trail in self._pairs:
+            try:
+                if first is not None and second is not None:
                     self._compare(first, second, trail)
-                except Unseen as error:
-                    self._fail(trail, f"cannot be compared: {error}")
+                elif first is not second:
+                    self._fail(trail, "is set under only one build")
+            except Unseen as error:
+                self._fail(trail, f"cannot be compared: {error}")
 
     def _compare(self, first: int, second: int, trail: _Trail) -> None:
         old, new = self._old.nodes[first], self._new.nodes[second]
@@ -251,24 +228,15 @@ class _Walk:
         elif old.kind == "path" and (files := sorted(self._proof.rewiring.readable.intersection(new.label.files))):
             self._fail(trail, f"names {files[0]}, which changed")
         else:
-            self._children(
-                old,
-                new,
-                _Trail(PLACE, "the stack of a task")
-                if old.label in ("stack", "suspended") and len(old.edges) != len(new.edges)
-                else trail,
-            )
+            is_elsewhere = old.label in ("stack", "suspended") and len(old.edges) != len(new.edges)
+            self._children(old, new, _Trail(PLACE, "the stack of a task") if is_elsewhere else trail)
 
     def _sides(self, old: HeapNode, new: HeapNode) -> list[tuple[Excerpts, HeapNode]]:
         return [(self._proof.old, old), (self._proof.new, new)]
 
     def _children(self, old: HeapNode, new: HeapNode, trail: _Trail) -> None:
-        if [name for name, _ in old.edges] != [name for name, _ in new.edges]:
+        if not self._pairs.add_children(old, new, trail):
             self._fail(trail)
-        else:
-            self._pending += [
-                (first, second, trail) for (_, first), (_, second) in zip(old.edges, new.edges, strict=True)
-            ]
 
     def _variables(
         self,
@@ -284,18 +252,13 @@ class _Walk:
         if excerpts[0].digest == excerpts[1].digest:
             label: CodeLabel = new.label
             line = label.site[1] if label.site else label.first_line
-            self._pending += [
-                (
-                    before.get(first),
-                    after.get(second),
-                    trail or _Trail(STATE, f"variable {second} of {label.name}", label.file, line),
-                )
-                for first, second in zip(excerpts[0].live, excerpts[1].live, strict=False)
-            ]
-        self._pending.append((before[extra], after[extra], extra_trail))
+            for first, second in zip(excerpts[0].live, excerpts[1].live, strict=False):
+                own = _Trail(STATE, f"variable {second} of {label.name}", label.file, line)
+                self._pairs.add((before.get(first), after.get(second)), trail or own)
+        self._pairs.add((before[extra], after[extra]), extra_trail)
 
     def _frame(self, old: HeapNode, new: HeapNode) -> None:
-        excerpts = [side.ahead(_defined(side, node.label), node.label.site) for side, node in self._sides(old, new)]
+        excerpts = [_excerpt(side, node) for side, node in self._sides(old, new)]
         label: CodeLabel = new.label
         hidden = _Trail(
             HIDDEN,
@@ -306,24 +269,21 @@ class _Walk:
         self._variables(old, new, excerpts, None, "#hidden", hidden)
 
     def _function(self, old: HeapNode, new: HeapNode, trail: _Trail) -> None:
-        excerpts = [side.reference(_defined(side, node.label)) for side, node in self._sides(old, new)]
+        excerpts = [_excerpt(side, node) for side, node in self._sides(old, new)]
         self._variables(old, new, excerpts, trail, "#defaults", trail)
 
 
-def _defined(side: Excerpts, label: CodeLabel) -> Function:
-    return side.function(label.file, label.first_line, label.name, label.last)
+def _excerpt(side: Excerpts, node: HeapNode) -> Excerpt:
+    """The code ahead of a frame, or all of a function."""
+    label: CodeLabel = node.label
+    function = side.function(label.file, label.first_line, label.name, label.last)
+    return side.ahead(function, label.site) if node.kind == "frame" else side.reference(function)
 
 
 def commands_ahead(side: Excerpts, frontier: Frontier) -> list[str] | None:
     """The commands that the run's frames, held functions and handlers can reach. None if a position is unclear."""
     try:
-        excerpts = [
-            side.ahead(_defined(side, each.label), each.label.site)
-            if each.kind == "frame"
-            else side.reference(_defined(side, each.label))
-            for each in frontier.nodes
-            if each.kind in ("frame", "function")
-        ]
+        excerpts = [_excerpt(side, each) for each in frontier.nodes if each.kind in ("frame", "function")]
     except Unseen:
         return None
     return None if any(each.kind == "opaque" for each in frontier.nodes) else side.commands_in(excerpts)

@@ -124,14 +124,10 @@ class PassedHelpers:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
         same = [pair for pair in nx.descendants(comparison.graph, START) if not comparison.differs_itself(pair)]
-        self._sides = [
-            _Side(
-                workflow,
-                (workflow.by_id.keys() - {pair[side] for pair in same})
-                | {str(each.pair[side]) for each in comparison.changes},
-            )
-            for side, workflow in enumerate((comparison.old, comparison.new))
-        ]
+        self._sides = []
+        for side, workflow in enumerate((comparison.old, comparison.new)):
+            changed = workflow.by_id.keys() - {pair[side] for pair in same}
+            self._sides.append(_Side(workflow, changed | {str(each.pair[side]) for each in comparison.changes}))
         self._hands_on_the_same = cache(self._compare_handoffs)
 
     def check(self, change: Change, history: list[Recorded]) -> Failure | set[CommandName]:
@@ -159,11 +155,9 @@ class PassedHelpers:
         completed = Counter((each.kind, each.key) for each in recorded if each.completed)
         for name, sites in (item for each in counts for item in each.items()):
             if completed[name] != sites or not all(each.completed for each in recorded):
+                is_short = completed[name] < sites
                 return Failure(
-                    6,
-                    f"the run has not completed {name[1]}"
-                    if completed[name] < sites
-                    else "the history does not fit its commands",
+                    6, f"the run has not completed {name[1]}" if is_short else "the history does not fit its commands"
                 )
         if not all(each.followed for each in recorded):
             return Failure(7, f"the history does not show that the run went on after {recorded[-1].key}")

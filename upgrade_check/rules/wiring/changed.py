@@ -32,14 +32,8 @@ class Rewiring:
 
 
 def as_finding(difference: Difference) -> RawFinding:
-    return RawFinding(
-        difference.kind,
-        difference.summary,
-        difference.particulars,
-        file=difference.file,
-        line=difference.line,
-        files=difference.files,
-    )
+    kind, summary, particulars = difference.kind, difference.summary, difference.particulars
+    return RawFinding(kind, summary, particulars, file=difference.file, line=difference.line, files=difference.files)
 
 
 def not_walked(files: FileChanges, why: str) -> Rewiring:

@@ -4,28 +4,23 @@ from dataclasses import replace
 
 from upgrade_check.model.observation import HeapNode, Observation
 from upgrade_check.model.wiring import Wiring
+from upgrade_check.rules.heap_diff import Indexes, Pairs
 
 ENVIRONMENT = "the environment"
 
 
 def steady_wiring(wiring: Wiring, again: Wiring) -> Wiring:
     """Such values all look alike afterwards, and unlike any that is steady."""
-    nodes = list(wiring.nodes)
-    pending = [(index, again.roots[name]) for name, index in wiring.roots.items() if name in again.roots]
-    seen = set(pending)
-    for first, second in pending:
+    nodes, pairs = list(wiring.nodes), Pairs[Indexes, None]()
+    for name in wiring.roots.keys() & again.roots.keys():
+        pairs.add((wiring.roots[name], again.roots[name]), None)
+    for (first, second), _ in pairs:
+        assert first is not None and second is not None
         one, other = wiring.nodes[first], again.nodes[second]
-        if (one.kind, one.label, [name for name, _ in one.edges]) != (
-            other.kind,
-            other.label,
-            [name for name, _ in other.edges],
-        ):
-            # Only plain data: code, or a container of another size, is never written off.
-            nodes[first] = HeapNode("atom", ENVIRONMENT) if one.kind == other.kind == "atom" else one
-        else:
-            parts = {(mine, theirs) for (_, mine), (_, theirs) in zip(one.edges, other.edges, strict=True)}
-            pending += parts - seen
-            seen |= parts
+        if (one.kind, one.label) == (other.kind, other.label):
+            pairs.add_children(one, other, None)
+        elif one.kind == other.kind == "atom":  # code, or a container of another size, is never written off
+            nodes[first] = HeapNode("atom", ENVIRONMENT)
     return replace(wiring, nodes=nodes)
 
 

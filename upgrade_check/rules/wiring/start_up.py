@@ -66,14 +66,8 @@ class StartUpChanges:
 
     @cached_property
     def _shared_folders(self) -> set[str]:
-        old, new = (
-            {
-                above.as_posix()
-                for folder in set(map(dirname, each.hashes))
-                for above in PurePosixPath(folder, "_").parents
-            }
-            for each in (self.files.old, self.files.new)
-        )
+        sides = (set(map(dirname, each.hashes)) for each in (self.files.old, self.files.new))
+        old, new = ({above.as_posix() for each in side for above in PurePosixPath(each, "_").parents} for side in sides)
         return old & new
 
     @cached_property

@@ -4,7 +4,7 @@ Two builds' wirings are walked side by side. With no baseline to import, the can
 and the inventories say which of the code and files that it meets have changed.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from enum import Enum, auto
@@ -16,6 +16,7 @@ from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_
 from structure.manifest import Body, Workflow
 from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
+from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
 from upgrade_check.rules.wiring.start_up import StartUpChanges
@@ -67,6 +68,9 @@ class _Side:
             node = self.nodes[node.edges[0][1]]
         return self.body(node)
 
+    def with_only_code(self, node: HeapNode) -> HeapNode:
+        return node._replace(edges=tuple(edge for edge in node.edges if edge[0][0] == "." or self.body_behind(edge[1])))
+
     def is_an_agent(self, index: int) -> bool:
         """Or a part of one, or a wrapper: the walk has better words for those than a manifest."""
         value = self.nodes[self.nodes[index].edges[0][1]] if self.nodes[index].kind == "global" else None
@@ -98,8 +102,7 @@ class WiringComparison:
         self._changed_bodies = {each.new.id for each in comparison.changes if each.new}
         self.reached = Reached()
         self._parents: dict[Hashable, set[Hashable]] = defaultdict(set)
-        self._pending: deque[tuple[_Pair, _Trail]] = deque()
-        self._seen: set[_Pair] = set()
+        self._pairs = Pairs[_Pair, _Trail]()
         self._closed: dict[str, list[tuple[_Pair, _Trail]]] = defaultdict(list)
         self._found: dict[Difference, set[Hashable]] = defaultdict(set)
         self._if_granted: list[tuple[tuple[str, ...], _Pair, Difference]] = []
@@ -117,8 +120,8 @@ class WiringComparison:
         self._walk()
 
     def _walk(self) -> None:
-        while self._pending:
-            self._compare(*self._pending.popleft())
+        for each in self._pairs:
+            self._compare(*each)
         for gates, pair, difference in self._if_granted:
             if not self.reached.granted.isdisjoint(gates):
                 self._found[difference].add(pair)
@@ -130,36 +133,23 @@ class WiringComparison:
 
     def masked(self) -> Reached:
         """The values that hold something which differs at each start, and so hides any other difference there."""
-        pairs = (each for each in self._seen if each.new is not None)
+        pairs = (each for each in self._pairs.seen if each.new is not None)
         noisy: list[Hashable] = [each for each in pairs if self._new.nodes[each.new or 0].label == ENVIRONMENT]
         above = closure(noisy, lambda each: self._parents[each] if isinstance(each, _Pair) else set())
         nodes = [self._new.nodes[each.new] for each in above if isinstance(each, _Pair) and each.new is not None]
-        return Reached(
-            globals={
-                each.label: self.reached.globals.get(each.label, SETTINGS) for each in nodes if each.kind == "global"
-            },
-            classes_with_data={each.label: None for each in nodes if each.kind == "class"},
-        )
+        names = {each.label: self.reached.globals.get(each.label, SETTINGS) for each in nodes if each.kind == "global"}
+        return Reached(globals=names, classes_with_data={each.label: None for each in nodes if each.kind == "class"})
 
     def _add(self, parent: Hashable, pair: _Pair, trail: _Trail) -> None:
         self._parents[pair].add(parent)
-        if pair not in self._seen:
-            self._seen.add(pair)
-            self._pending.append((pair, trail))
+        self._pairs.add(pair, trail)
 
     def _differs(self, place: Hashable, trail: _Trail, how: str = "differs") -> None:
         reader = trail.reader
         where = f", which {reader.qualname}() reads," if reader else ""
         summary = self._in_an_agents_words(trail) or f"{trail.path}{where} {how} in the started application"
-        self._found[
-            Difference(
-                "wiring-changed",
-                summary,
-                file=reader.file if reader else None,
-                line=reader.line if reader else None,
-                is_of_a_value=True,
-            )
-        ].add(place)
+        file, line = (reader.file, reader.line) if reader else (None, None)
+        self._found[Difference("wiring-changed", summary, file=file, line=line, is_of_a_value=True)].add(place)
 
     def _in_an_agents_words(self, trail: _Trail) -> str | None:
         if trail.is_named:
@@ -175,7 +165,7 @@ class WiringComparison:
     def _grant(self, names: frozenset[str]) -> None:
         for name in names - self.reached.granted:
             self.reached.granted.add(name)
-            self._pending += self._closed.pop(name, [])
+            self._pairs.pending += self._closed.pop(name, [])
 
     def _compare(self, pair: _Pair, trail: _Trail) -> None:
         if pair.old is None or pair.new is None:
@@ -289,12 +279,9 @@ class WiringComparison:
         """Whether the manifests report this pair as changed."""
         if self._is_alone:
             return bool(new and new.id in self._changed_bodies)
-        return bool(
-            old
-            and new
-            and old.digest != new.digest
-            and (old.id == new.id or (old.id, new.id) in self._comparison.graph)
-        )
+        if not (old and new) or old.digest == new.digest:
+            return False
+        return old.id == new.id or (old.id, new.id) in self._comparison.graph
 
     def _class(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode) -> None:
         (file, name), before, after = new.label, self._old.body(old), self._new.body(new)
@@ -312,12 +299,7 @@ class WiringComparison:
             self._differs(pair, trail)
         if self._is_told(before, after):  # its data is in its digest, and its methods may read more
             self.reached.told_classes.add(new.label)
-            old, new = (
-                each._replace(
-                    edges=tuple(edge for edge in each.edges if edge[0][0] == "." or side.body_behind(edge[1]))
-                )
-                for side, each in ((self._old, old), (self._new, new))
-            )
+            old, new = self._old.with_only_code(old), self._new.with_only_code(new)
         self._children(pair, trail, old, new)
 
     def _compare_by_inventory(self, pair: _Pair, file: str, qualname: str, line: int, *, is_described: bool) -> None:
@@ -357,14 +339,9 @@ class WiringComparison:
                 else self._changed_code(pair, code.file, code.qualname, code.line)
             )
         self._cells(pair, trail, old, new, is_told)
-        self._children(
-            pair,
-            trail,
-            *(
-                each._replace(edges=tuple(edge for edge in each.edges if edge[0] in _parts_of(is_told)))
-                for each in (old, new)
-            ),
-        )
+        parts = ("#attributes",) if is_told else ("#attributes", "#defaults", "#metadata", "#reflected")
+        kept = (each._replace(edges=tuple(edge for edge in each.edges if edge[0] in parts)) for each in (old, new))
+        self._children(pair, trail, *kept)
         # A body of the manifest is ahead when the manifest says so, unless it was reached in a way that it lacks.
         is_trusted = after and pair.use in (Use.MEMBER, Use.INSIDE)
         for name, first, second, use in self._names(old, new, is_told):
@@ -388,13 +365,8 @@ class WiringComparison:
         left = [name for name in before if name not in after]
         for name, (index, digests) in after.items():
             node = self._new.nodes[index]
-            own = (
-                name
-                if name in before
-                else next(
-                    (each for each in left if not is_told or self._is_renamed(before[each], (index, digests))), None
-                )
-            )
+            renamed = (each for each in left if not is_told or self._is_renamed(before[each], (index, digests)))
+            own = name if name in before else next(renamed, None)
             if own is None:
                 yield from [(name, None, index, Use.CALLED)] if node.kind == "missing" else []
                 continue
@@ -415,10 +387,6 @@ class WiringComparison:
             return old[1] == new[1]
         before, after = self._old.body_behind(old[0]), self._new.body_behind(new[0])
         return bool(before and after and (before.digest == after.digest or self._is_told(before, after)))
-
-
-def _parts_of(is_told: bool) -> tuple[str, ...]:
-    return ("#attributes",) if is_told else ("#attributes", "#defaults", "#metadata", "#reflected")
 
 
 def _use_along(edge: str, owner: HeapNode, use: Use) -> Use | None:
