@@ -463,3 +463,6 @@ def targets(node: Node) -> Iterator[Expr]:
 
 def variables_bound_in(nodes: Iterable[Node]) -> set[str]:
     return {each.name for node in walk(nodes) for each in targets(node) if isinstance(each, Local)}
+
+
+LIMITED = "limited "  # before the digest of its limits, in the name of a type that has some

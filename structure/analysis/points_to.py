@@ -184,6 +184,8 @@ class PointsTo:
                 yield SHAPE, first & (foreign | self._of_type["collections.defaultdict"] * (access == "item"))
             case Peek("next" | "unpack") | Wait("anext"):
                 yield SHAPE, first & used_up
+            case Compute(_, "Modulo"):  # `"%(name)s" % table` looks the name up
+                yield SHAPE, self.of(*node.operands) & (foreign | self._of_type["collections.defaultdict"])
             case Compute():
                 writes, operands = self.effect(node).writes, self.meant_by(self.of(*node.operands))
                 is_spread = "*" in node.op.keywords

@@ -1,10 +1,12 @@
 """What the changed parts of a file can set outside themselves, followed by name through the inventories."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
+from structure.common.graphs import reachable
 from structure.comparison.files import FileChanges
 from structure.manifest import Touches, Workflow
 from structure.source.file_parts import TOP_LEVEL
+from structure.source.touches import OWN
 from structure.source.tree import TEST_CODE
 
 Part = tuple[str, str]  # a file, and a function, a binding (`=name`), its top level or its main block
@@ -36,6 +38,16 @@ class Exposure:
             | {user for user in users if any(names.intersection(each.uses) for each in self._touches(*user))}
         )
 
+    def with_their_users(self, starts: Iterable[Part], among: Callable[[Part], bool]) -> list[Part]:
+        """A caller may store what they give."""
+
+        def users(used: Part) -> Iterator[Part]:
+            files = reachable([used[0]], self._files.importers.__getitem__)
+            parts = filter(among, ((file, part) for file in files for part in self._parts_of(file)))
+            return (each for each in parts if any(_name_of(used[1]) in one.uses for one in self._touches(*each)))
+
+        return reachable(starts, users)
+
     def _named(self, name: str, file: str) -> Iterator[Part]:
         """The parts that the name may mean in that file."""
         near = {file, *self._files.imports(file)}
@@ -55,6 +67,8 @@ class Exposure:
                     one for name in each.writes for named in self._named(name, file) for one in self._touches(*named)
                 )
                 writes.update(each.writes, *(one.uses for one in given))
+                if {*OWN} & {*each.writes} and not part.endswith(".__init__"):
+                    writes.add(part.rpartition(".")[0])  # an instance of that class
                 for name in (name for name in each.uses if (name, file) not in seen):
                     seen.add((name, file))
                     found += [one for one in self._named(name, file) if one not in found and one[1][0] != "="]
@@ -68,7 +82,7 @@ class Exposure:
         if self._files.parts(path).is_unread:
             return next(iter(exposed.writes or exposed.binds), None)
         touched = self.of(each for each in self.changed_parts(path, workflow.sources) if each not in less)
-        return next(iter(_overlap(touched, exposed, by_handing_on=by_handing_on)), None)
+        return next(iter(overlap(touched, exposed, by_handing_on=by_handing_on)), None)
 
 
 def _name_of(part: str) -> str:
@@ -76,7 +90,7 @@ def _name_of(part: str) -> str:
     return owner.rpartition(".")[2] if name in ("__init__", "__init_subclass__") else name
 
 
-def _overlap(touched: Touches, exposed: Touches, *, by_handing_on: bool = False) -> list[str]:
+def overlap(touched: Touches, exposed: Touches, *, by_handing_on: bool = False) -> list[str]:
     altered = {*touched.writes, *touched.uses} if by_handing_on else {*touched.writes}
     libraries = (f"the state of {each}" for each in touched.libraries if each in exposed.libraries)
     return [*sorted({*touched.binds} & {*exposed.binds} | altered & {*exposed.writes}), *libraries]

@@ -6,11 +6,11 @@ from functools import cache, cached_property
 from structure import effects, ir
 from structure.effects.effect import DATA, Shares, Writes
 from structure.lowering import Lowering
-from structure.lowering.logs import LEVELS, RESERVED_EXTRAS
+from structure.lowering.logs import LEVELS, RESERVED_EXTRAS, are_safe_extras
 from structure.names.registry import Definition, Registry
 from structure.names.scopes import Class, External, Function, Scope
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import last_name, walk
+from structure.syntax.nodes import argument, last_name, walk
 
 SIGNS = (
     r"class \w+\([^)]*(?:[lL]og|Filter|Formatter|Handler)",
@@ -67,7 +67,13 @@ class LogHooks:
     @property
     def are_harmless(self) -> bool:
         # structlog's `render_to_log_kwargs` makes extras of the keywords, some of which `logging` refuses.
-        return not self.active and not self._tree.containing("render_to_log")
+        if self.active or self._tree.containing("render_to_log"):
+            return False
+        calls = (
+            each for scope in self._names.scopes_in(self._tree.containing("LoggerAdapter")) for each in scope.calls
+        )
+        extras = (argument(each, 1, "extra") for each in calls if last_name(each["func"]).endswith("Adapter"))
+        return all(are_safe_extras(each) for each in extras if each)
 
     def acts_when_shown(self, of: Class) -> bool:
         """Whether formatting an instance runs code that stores something or raises."""
@@ -85,6 +91,7 @@ class LogHooks:
         nodes = ir.walk(self._lowering.body(function))
         owned = parameters - {function.receiver} if owns_its_parameters else set()
         found = any(map(_Hook(self, self._lowering, nodes, parameters, owned).acts, nodes))
+        found |= not function.name.startswith("format") and _may_raise(nodes, owned)  # a formatter's errors are caught
         self._following.remove(function)
         return found
 
@@ -132,10 +139,21 @@ class _Hook:
                 return not (is_harmless or all(map(_is_a_scalar, given)))
             case ir.Attribute(owner, name) if name not in (*OF_LOGGING, "log"):
                 writes = effects.of_method(DATA, name).writes
-                is_of_a_library = isinstance(target, External) and all(map(_is_a_scalar, given))
+                is_of_a_library = (
+                    writes is Writes.ALL and isinstance(target, External) and all(map(_is_a_scalar, given))
+                )
                 writes_its_own = writes < Writes.ALL and self._is_its_own(owner)
                 return writes >= Writes.ITEMS and not (is_of_a_library or writes_its_own)
         return not isinstance(call.callee, ir.Attribute)
+
+
+def _may_raise(nodes: list[ir.Node], records: set[str]) -> bool:
+    """A record is sure to have only the standard fields, and its message may be anything."""
+    stored = {id(each) for node in nodes if not isinstance(node, ir.Update) for each in ir.targets(node)}
+    safe = {*RESERVED_EXTRAS, *effects.OF_A_MAPPING, "__dict__", "setdefault", "update"} - {*OF_THE_CALLER}
+    reads = (each for each in nodes if isinstance(each, ir.Attribute | ir.Item) and id(each) not in stored)
+    own = (each for each in reads if isinstance(each.owner, ir.Local) and each.owner.name in records)
+    return any(each.name not in safe if isinstance(each, ir.Attribute) else each.key not in OWN_PARTS for each in own)
 
 
 def _is_a_scalar(node: ir.Expr) -> bool:

@@ -73,6 +73,7 @@ WRITE_ONLY = {
     *("asyncio", "logging", "loguru", "structlog", "warnings", "sys", "dbos", "temporalio", "upgrade_check"),
     *("opentelemetry", "prometheus_client", "sentry_sdk"),
 }
+WITH_CONTEXT = {"structlog", "opentelemetry"}  # a workflow can read back what it has bound in these itself
 # The values of their modules are caches and tables that any import adds to, and no setting.
 WITHOUT_SETTINGS = {
     *("abc", "builtins", "collections", "contextlib", "dataclasses", "enum", "functools", "importlib", "inspect"),
@@ -107,4 +108,10 @@ OPAQUE = {
     *("botocore.BaseClient", "boto3.ServiceResource", "grpc.Channel", "psycopg_pool.BasePool", "psycopg2.connection"),
     *("requests.Session", "urllib3.PoolManager", "loguru.Logger", "prometheus_client.MetricWrapperBase"),
     *("prometheus_client.CollectorRegistry", "sentry_sdk.BaseClient", "upgrade_check.UpgradeCheck"),
+}
+# Of those, the ones that may hold data within the process, with the methods that get at it.
+HOLD_DATA = {
+    "_io": ("read", "readline", "readlines", "seek", "tell", "buffer"),
+    "sqlite3": ("cursor", "execute", "iterdump", "serialize", "backup"),
+    "sqlalchemy": ("begin", "connect", "execute", "exec_driver_sql", "query", "raw_connection", "scalar", "scalars"),
 }

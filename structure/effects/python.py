@@ -64,6 +64,7 @@ FUNCTIONS = {
     ),
     **named("", (COMPUTES, "pathlib.Path pathlib.PurePath pathlib.PurePosixPath textwrap.dedent")),
     **named("", (CONSUMES, "urllib.parse.quote typing.NewType")),
+    **named("hashlib.", (replace(MAKES, gives="hashlib.HASH"), "md5 sha1 sha256")),
     **named("os.path.", (COMPUTES, "join basename dirname splitext")),
     **named("re.", (COMPUTES, "escape"), (MAKES, "match fullmatch search findall split")),
     **named("re.", (replace(COMPUTES, calls=Calls.FUNCTIONS), "sub")),
@@ -127,13 +128,14 @@ OF_DATA = {
     "re.Pattern": named(
         "", (MAKES, "match fullmatch search findall"), (replace(COMPUTES, calls=Calls.FUNCTIONS), "sub")
     ),
-    "re.Match": named("", (MAKES, "group groups groupdict")),
+    "re.Match": named("", (on_value(MAKES), "group groups groupdict")),
 }
 METHODS = {
     "collections.defaultdict": OF_DATA["builtins.dict"],
     "asyncio.Future": named("", (PEEKS, "done cancelled"), (on_value(SELECTS), "result exception")),
     "asyncio.Event": named("", (PEEKS, "is_set locked"), (replace(SCHEDULES, writes=Writes.ITEMS), "wait acquire"))
     | named("", (ALTERS, "set clear release")),
+    "hashlib.HASH": named("", (COMPUTES, "digest hexdigest")),
     "contextvars.ContextVar": named("", (on_value(replace(SELECTS, gives=FOREIGN)), "get")),
 }
 

@@ -23,6 +23,7 @@ LEVELS = {
 }
 STANDARD_KEYWORDS = {"exc_info", "stack_info", "stacklevel", "extra"}
 RESERVED_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+REFUSED_LOG = "logs"  # how the reason for such a fault begins
 SHOWING = ("builtins.str", "builtins.repr", "builtins.type")
 SIZED = {"builtins.list", "builtins.dict", "builtins.set", "builtins.tuple", "builtins.str"}
 COMPOUND = (ir.If, ir.Branch, ir.While, ir.For, ir.Try, ir.Handler, ir.With)
@@ -45,18 +46,22 @@ def _refusal(call: Node) -> str | None:
     """Why `logging` is sure to raise."""
     keywords = {each["keyword"]: each["value"] for each in call.get("args", []) if "keyword" in each}
     if unknown := sorted(keywords.keys() - STANDARD_KEYWORDS - {"msg"}):
-        return f"logs with the keyword {unknown[0]}, which logging refuses"
+        return f"{REFUSED_LOG} with the keyword {unknown[0]}, which logging refuses"
     extras = {each.get("key", {}).get("text") for each in keywords.get("extra", {}).get("elements", [])}
     reserved = sorted(RESERVED_EXTRAS & extras)
-    return f"logs an extra named {reserved[0]}, which logging refuses" if reserved else None
+    return f"{REFUSED_LOG} an extra named {reserved[0]}, which logging refuses" if reserved else None
+
+
+def are_safe_extras(extra: Node) -> bool:
+    keys = (each.get("key", {}).get("text") for each in extra.get("elements", []))
+    return extra["kind"] == "Dict" and all(each and each not in RESERVED_EXTRAS for each in keys)
 
 
 def _fits(family: str, given: list[Node], keywords: dict[str, Node]) -> bool:
     """`logging` swallows the errors of formatting a message, and the other two raise them."""
-    if family == "logging":
-        extra = keywords.get("extra", {"kind": "Dict"})
-        return extra["kind"] == "Dict" and all("text" in each.get("key", {}) for each in extra.get("elements", []))
     text, values = given[0].get("text"), given[1:]
+    if family == "logging":  # `%(name)s` looks its value up, which adds it to a defaultdict
+        return are_safe_extras(keywords.get("extra", {"kind": "Dict"})) and "%(" not in (text or "")
     if family == "structlog":
         is_filled = not values or re.findall("%.?", text or "").count("%s") == len(values) == str(text).count("%")
         return is_filled and not keywords.keys() & {"event", "self"}

@@ -52,7 +52,7 @@ class Inventory:
         if not (self.folder and (self.folder.base / path).is_file()):
             return [TOP_LEVEL]
         content = self.folder.read([path])[0]
-        if content.isascii() and not any(name.encode() in content for name in names):
+        if content.isascii() and not any(name.lstrip("'").encode() in content for name in names):
             return []
         if not (found := self.mentions(path)):
             return [TOP_LEVEL]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from structure import effects
 from structure.common.definitions import DEFINITIONS, nodes_in
+from structure.common.facts import CALLBACK, GIVEN
 from structure.effects.effect import DATA, Calls, Effect, Shares, Writes
 from structure.effects.libraries import WRITE_ONLY
 
@@ -73,6 +74,8 @@ class Toucher:
                     self._imported[each.asname or path[0]] = (*start, *path)
             elif isinstance(node, DEFINITIONS):
                 self._shared.add(node.name)
+            elif isinstance(node, ast.arg) and node.arg not in OWN:
+                self._aliases[node.arg].add((GIVEN, node.arg))
             for name, chain in aliases_made_by(node):
                 self._aliases[name].add(chain)
         top = nodes_in(each for each in module.body if not isinstance(each, DEFINITIONS))
@@ -81,7 +84,7 @@ class Toucher:
     def _spellings(self, chain: Chain, followed: frozenset[str] = frozenset()) -> Iterator[Chain]:
         """The ways to say it that start from something which other code can see."""
         root, *rest = chain
-        if root in self._shared or "*" in self._shared:
+        if root in self._shared or root == GIVEN or "*" in self._shared:
             yield (*self._imported.get(root, (root,)), *rest)
         for each in self._aliases.get(root, ()) if root not in followed and len(followed) < 3 else ():
             yield from self._spellings((*each, *rest), followed | {root})
@@ -92,12 +95,15 @@ class Toucher:
         for node in nodes_in(code):
             for field, names in self._of_node(node):
                 found[field].update(names)
-        return {field: sorted(kept) for field, names in found.items() if (kept := names - {"", CALL, ITEM, *OWN})}
+        return {field: sorted(kept) for field, names in found.items() if (kept := names - {"", CALL, ITEM})}
 
     def _of_node(self, node: ast.AST) -> Iterator[tuple[str, Iterable[str]]]:
         for chain in map(chain_of, filter(None, _handed_on(node))):
             is_a_method = isinstance(node, ast.Call) and len(chain) > 1
-            yield "uses", chain[-1:] if is_a_method else (each[-1] for each in self._spellings(chain))
+            own = (each[-1] for each in self._spellings(chain) if each[0] != GIVEN and each[-1] not in OWN)
+            yield "uses", chain[-1:] if is_a_method else own
+        if isinstance(node, ast.Call) and self._is_a_value(chain_of(node.func)):
+            yield "writes", [CALLBACK]
         match node:
             case ast.Global(names):
                 yield "binds", names
@@ -118,6 +124,9 @@ class Toucher:
             ):
                 yield "libraries", self._packages(chain_of(called))
 
+    def _is_a_value(self, called: Chain) -> bool:
+        return called[-1] in (CALL, ITEM) or (len(called) == 1 and called[0] in self._aliases)
+
     def _effect(self, called: Chain) -> Effect:
         """Of a call of a library's function, or of a method on what one gives."""
         root, *rest = called
@@ -132,6 +141,8 @@ class Toucher:
     def _stored(self, target: Chain) -> Iterator[tuple[str, Iterable[str]]]:
         for chain in self._spellings(target):
             yield "writes", chain[:-1]
+            if chain[0] == GIVEN:
+                continue
             if "__dict__" in chain or chain[0] == "globals":
                 yield "binds", [chain[chain.index("__dict__") - 1] if "__dict__" in chain else "globals"]
             elif not {CALL, ITEM} & {*chain} and (chain[0] != "self" or "__class__" in chain):

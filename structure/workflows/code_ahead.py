@@ -11,7 +11,7 @@ from structure.common.hashing import digest
 from structure.digests.normal_form import Interface, NormalForm
 from structure.digests.reader import Place, Reader
 from structure.effects.effect import Writes
-from structure.effects.libraries import WITHOUT_SETTINGS
+from structure.effects.libraries import WITH_CONTEXT, WITHOUT_SETTINGS
 from structure.lowering.continuation import Continuation, continuation
 from structure.lowering.definite import live_variables, variables_read_in
 from structure.manifest import Call
@@ -190,7 +190,7 @@ class Excerpts:
             {each.qualname for each in (*members, *functions) if not isinstance(each, Interface)},
             {each.key for each in emitted_by(excerpt.edges) if each.form.kind == "patch"},
             any(table.api_name(name) in table.draws for normal in forms for name in normal.externals),
-            {effects.package_of(name) for normal in forms for name in normal.externals},
+            {effects.package_of(name) for normal in forms for name in normal.externals - effects.FUNCTIONS.keys()},
             set(self._references(excerpt)),
         )
 
@@ -237,7 +237,7 @@ class Excerpts:
                 is_an_object = isinstance(node, ir.Local) and name.rpartition(".")[2][:1].isupper()
                 is_stateful = effects.of_function(name).writes is Writes.ALL and not is_an_object
                 package = effects.package_of(name)
-                return package if is_stateful and package not in WITHOUT_SETTINGS else None
+                return package if is_stateful and package not in WITHOUT_SETTINGS - WITH_CONTEXT else None
         return None
 
     def stateful(self) -> list[Unit]:

@@ -85,6 +85,7 @@ class ManifestEntry:
             for each in units
             if isinstance(each, Value) and rebinding.is_mutable(each) and not rebinding.is_write_only(each)
         ]
+        values += (each.name for each in units if isinstance(each, Function) and each.decorator_names)  # a cache, say
         return Touches(
             binds=sorted(
                 {name for each in units for name in rebinding.names_that_rebind(each)}

@@ -84,7 +84,7 @@ HOOKS = {
         False,
     ),
 }
-LOGGED = "log.warning('sent %(name)s', order)"
+LOGGED = "log.warning('sent %s', order)"
 
 
 @pytest.fixture(scope="module")

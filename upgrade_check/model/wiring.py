@@ -60,6 +60,9 @@ class Wiring:
     roots: dict[str, int]
     grants: dict[int, frozenset[str]]
     is_whole: bool  # the walk stayed within its budget
+    aliases: frozenset[str] = (
+        frozenset()
+    )  # the attributes, variables and classes through which other code holds its values
 
     @property
     def settings_hold_code(self) -> bool:

@@ -48,3 +48,15 @@ def log_hooks() -> Iterator[Any]:
         yield loguru.logger._core.patcher
         for each in loguru.logger._core.handlers.values():
             yield from (each._filter, each._formatter, *vars(each._sink).values())
+
+
+def kept_in(handler: logging.Handler) -> list[Any]:
+    """The objects through which code could read the records."""
+    held = (vars(handler).get(name) for name in ("stream", "buffer", "queue"))
+    return [handler, *(each for each in held if each is not None and each not in (sys.stdout, sys.stderr))]
+
+
+def log_levels() -> str:
+    loggers = (logging.root, *logging.root.manager.loggerDict.values())
+    levels = {each.name: each.level for each in loggers if isinstance(each, logging.Logger) and each.level}
+    return repr((sorted(levels.items()), logging.root.manager.disable))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 from upgrade_check.model.wiring import Missing
 from upgrade_check.replay.confinement.guard import GUARD, EffectBlocked
+from upgrade_check.replay.confinement.stand_in import original_of
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.heap import ATOMS, Described, EngineView
 from upgrade_check.replay.mentions import LazyImport, Mentions, source_of
@@ -83,7 +84,7 @@ class Namespaces:
         while used < len(chain) and (inner := self._member(owner := self._started.unwrap(value), chain[used], line)):
             value, used, module = inner[0], used + 1, owner if isinstance(owner, ModuleType) else module
         value = self._started.unwrap(value)
-        return Resolved(value, chain[:used], chain[used:], module, self._is_foreign(value, module))
+        return Resolved(value, chain[:used], chain[used:], module, self._is_foreign(original_of(value), module))
 
     def _member(self, owner: Any, name: str, line: int) -> tuple[Any] | None:
         kind = type(owner)

@@ -10,9 +10,11 @@ import enum
 import functools
 import gc
 import inspect
+import logging
 import math
 import os
 import re
+import sys
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,7 +27,7 @@ from structure import effects
 from structure.common.definitions import spelling
 from structure.effects import package_of
 from structure.effects.effect import Calls, Writes
-from structure.effects.libraries import PASSIVE_BASES, WITHOUT_FILES, WITHOUT_SETTINGS, WRITE_ONLY
+from structure.effects.libraries import HOLD_DATA, PASSIVE_BASES, WITHOUT_FILES, WITHOUT_SETTINGS, WRITE_ONLY
 from structure.frameworks import framework_of
 from upgrade_check.model.observation import HeapNode, PathLabel
 from upgrade_check.model.wiring import (
@@ -45,13 +47,15 @@ from upgrade_check.model.wiring import (
 )
 from upgrade_check.replay import library_state
 from upgrade_check.replay.agents import AgentParts
+from upgrade_check.replay.aliases import aliases_of
+from upgrade_check.replay.audit import address
 from upgrade_check.replay.confinement.guard import GUARD
 from upgrade_check.replay.confinement.stand_in import original_of
 from upgrade_check.replay.frames import NotComparable
 from upgrade_check.replay.gates import Gate, opened_by
 from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges, Heap
 from upgrade_check.replay.library_state import settings_of
-from upgrade_check.replay.logs import log_hooks
+from upgrade_check.replay.logs import kept_in, log_hooks, log_levels
 from upgrade_check.replay.mentions import (
     Mention,
     Mentions,
@@ -90,7 +94,7 @@ class WiringWalk(Heap):
         self._session, self._started, self._namespaces = session, started, namespaces
         self._changed = session.first_party.changed
         self._grants: dict[int, frozenset[str]] = {}
-        self._granted: set[str] = set()
+        self._granted, self._read_by_field = set[str](), set[int]()
         self._closed: dict[str, list[tuple[int, Gate]]] = defaultdict(list)
         self._contexts = [session.start_up_context]
         self._agents = AgentParts(session.first_party, started.engine, self._only_its_metadata)
@@ -103,7 +107,10 @@ class WiringWalk(Heap):
         }
         indexes["#ambient"] = self.add(HeapNode("library", "decimal", tuple(ambient.items())))
         indexes[LOGGING] = self.add(Described("hooks", list(self._log_hooks())))
-        return Wiring(self.nodes, indexes, self._grants, len(self.nodes) <= BUDGET)
+        mutable = {id(value) for index, value in self._known.values() if self.nodes[index].kind == "object"}
+        mutable |= self._read_by_field
+        aliases = aliases_of(mutable, self._first_party) if mutable else ()
+        return Wiring(self.nodes, indexes, self._grants, len(self.nodes) <= BUDGET, frozenset(aliases))
 
     def _log_hooks(self) -> Iterator[Any]:
         for hook in log_hooks():
@@ -113,6 +120,8 @@ class WiringWalk(Heap):
             name = function.__code__.co_qualname if kind is FunctionType else kind.__qualname__
             if file and f"{file}:{name}" not in self._session.setup.harmless_log_hooks:
                 yield kind if effects.is_opaque(kind) else hook
+            elif isinstance(hook, logging.Handler) and any(address(each) in self._known for each in kept_in(hook)):
+                yield kind  # the workflow can read what it keeps
 
     def _file_of(self, function: Any) -> str | None:
         """If it is a first-party function."""
@@ -191,8 +200,15 @@ class WiringWalk(Heap):
         if kind is CodeType:
             return "atom", bytecode_digest(value), ()
         if effects.is_opaque(kind) and not self._first_party.file_of(kind):
-            return "library", f"{kind.__module__}.{kind.__qualname__}", ()
+            return "library", f"{kind.__module__}.{kind.__qualname__}", self._if_it_is_read(value)
         return None
+
+    def _if_it_is_read(self, opaque: Any) -> Edges:
+        """A file or a database in memory holds data, which workflow code gets at by calling it."""
+        kind = type(opaque)
+        if package_of(kind.__module__) in HOLD_DATA and opaque not in (sys.stdin, sys.stdout, sys.stderr):
+            unseen = _giving(HeapNode("opaque", f"a {kind.__qualname__}"))
+            yield "#read", Gate("#read", unseen, also=tuple(HOLD_DATA[package_of(kind.__module__)]))
 
     def _environment(self) -> dict[str, str | None]:
         """The variables that start-up has set."""
@@ -286,6 +302,7 @@ class WiringWalk(Heap):
             is_piece = all(one and one.is_piece for _, one in found)
             node = self._global(resolved, is_called=is_called, is_piece=is_piece)
             if (fields := read_by_field(found, self._first_party)) is not None:
+                self._read_by_field.add(id(resolved.value))
                 gates = tuple((f".{key}", Gate(key, _giving(each), is_member=True)) for key, each in fields.items())
                 node = node._replace(edges=(("", HeapNode("object", "fields", gates)),))  # type: ignore[arg-type]
             elif effects.is_opaque(type(resolved.value)):
@@ -310,6 +327,11 @@ class WiringWalk(Heap):
         edges: list[tuple[str, Any]] = [("", value)]
         if is_piece and (type(value) is str or issubclass(type(value), PurePath)):  # the whole path names the files
             edges = [("", HeapNode("atom", self._fingerprint(value)))]
+        elif (
+            isinstance(value, logging.Logger | logging.LoggerAdapter)
+            or getattr(resolved.module, "__name__", "") == "logging"
+        ):
+            edges.append(("#levels", log_levels()))  # they decide whether a call that does not fit raises
         elif is_called and not resolved.rest and self._started.runs_inline(value):
             edges = [("", _Body(value))]
         elif kind == "library" and callable(value) and hasattr(value, "__module__"):

@@ -40,7 +40,7 @@ from structure.analysis.cfg_builder.cursor import Label, Region
 from structure.common.hashing import digest
 from structure.effects.effect import DATA, FOREIGN, Effect, Raises
 from structure.effects.libraries import PASSIVE_BASES
-from structure.effects.python import PEEKS, RUNS_CODE, SELECTS
+from structure.effects.python import CONSUMES, PEEKS, RUNS_CODE, SELECTS, on_value
 from structure.outline import ClassInfo
 
 DEEPEST, DEEPEST_GUESS, MOST_CANDIDATES = 40, 8, 2
@@ -280,6 +280,10 @@ class Invocations(Commands, ABC):
                 given[name] = self.emit(Given("default", each.default, each.default))
                 given[name].holds = DATA if each.is_plain else FOREIGN
         for name, value in sorted(given.items()):
+            if name in info.fields and (check := _validation(info, name)):
+                self.opaque(
+                    Compute("own", "validate", digest(repr(info.fields[name].type))), [], [(None, value)], check
+                )
             self.emit(Store(name), made, value)
         lacking = [name for name, each in info.fields.items() if each.default is None and name not in given]
         if (lacking or (given.keys() - info.fields.keys() and not info.bases)) and self.at.is_live:
@@ -371,3 +375,12 @@ def _identity(function: Node) -> object:
         case ir.Node():
             return function.op, function.known
     return function
+
+
+def _validation(info: ClassInfo, name: str) -> Effect | None:
+    """A model goes through what it is given for a collection, and refuses a value that is outside a field's limits."""
+    kinds = {each.name for each in ir.walk(info.fields[name].type) if isinstance(each, ir.LibraryType)}
+    if not any(each.startswith("pydantic") for each in info.outside_bases):
+        return None
+    has_limits = any(ir.LIMITED in each for each in kinds)
+    return on_value(CONSUMES) if has_limits else CONSUMES if kinds & {"list", "set", "tuple", "Sequence"} else None

@@ -10,6 +10,7 @@ from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
 from structure.effects.effect import Raises
+from structure.lowering.logs import REFUSED_LOG
 from structure.outline import Outline
 
 
@@ -28,7 +29,7 @@ def _partial(side: Slice) -> list[Node]:
     def is_partial(node: Node) -> bool:
         match node.op:
             case Compute():
-                return side.points_to.effect(node).raises is Raises.ON_VALUE
+                return side.points_to.effect(node).raises is Raises.ON_VALUE or "strict" in node.op.keywords
             case Load(part, "item"):
                 return part == ITEMS
         return isinstance(node.op, Peek) and node.op.name == "unpack"
@@ -37,9 +38,9 @@ def _partial(side: Slice) -> list[Node]:
 
 
 def sure_faults(old: ControlFlowGraph, new: ControlFlowGraph) -> Iterator[Answer]:
-    return (
-        Answer("undecided", what, node.file, node.line) for what, node in new.faults.items() if what not in old.faults
-    )
+    """One that logs counts although it is old, since a new level can bring it to life."""
+    faults = (each for each in new.faults.items() if each[0] not in old.faults or each[0].startswith(REFUSED_LOG))
+    return (Answer("undecided", what, node.file, node.line) for what, node in faults)
 
 
 def partial_operations(old: Slice, new: Slice) -> Iterator[Answer]:
@@ -77,7 +78,7 @@ class MissingParts:
         for name, node in _uses_of_optionals(self._new, self._after):
             were[name] -= 1
             if were[name] < 0:
-                reason = f"uses {name}, which may be None in an open run"
+                reason = f"uses {'an item' if name[:1] == ITEMS else name}, which may be None in an open run"
                 yield Answer("undecided", reason, node.file, node.line, "Test the value first")
 
     def _is_of_recorded_data(self, load: Node) -> bool:
@@ -97,6 +98,8 @@ def _uses_of_optionals(side: Slice, outline: Outline) -> Iterator[tuple[str, Nod
     fields = [(name, field) for each in outline.classes.values() for name, field in each.fields.items()]
     optional = {name for name, field in fields if ir.NONE_TYPE in field.type}
     optional -= {name for name, field in fields if ir.NONE_TYPE not in field.type}
+    items = (each for each in nodes if isinstance(each.op, Load) and each.op.is_of_items)
+    optional |= {str(each.part) for each in items if side.points_to.of(each) & side.points_to.payloads}
     optional -= {each.part for node in nodes if isinstance(node.op, Branch | Peek) for each in node.operands}
     for node in (each for each in nodes if each.operands and isinstance(each.operands[0].op, Load)):
         is_used = _is_a_demand(node) or (isinstance(node.op, Compute) and node.op.of == "method")

@@ -149,7 +149,7 @@ class Classes:
         if default and last_name(default.get("func", {})) in DECLARERS:
             given = [each for each in default.get("args", []) if "keyword" in each or "star" in each]
             if limits := [self.digest(each, owner) for each in given if each.get("keyword") not in ONLY_DESCRIBING]:
-                of = (ir.LibraryType(digest(limits), (of,)),)
+                of = (ir.LibraryType(ir.LIMITED + digest(limits), (of,)),)
             factory = argument(default, None, "default_factory") or argument(default, None, "factory")
             default, is_on_class = factory or argument(default, 0, "default"), not factory
         bases = self._names.outside_bases(owner)
@@ -184,7 +184,7 @@ class Classes:
                 return tuple(ir.LiteralType(self.digest(each, scope)) for each in arguments)
             if name == "Annotated":
                 marks = digest([self.digest(each, scope) for each in arguments[1:]])
-                return (ir.LibraryType(marks, (inner(arguments[0]),)),)
+                return (ir.LibraryType(ir.LIMITED + marks, (inner(arguments[0]),)),)
             match inner(node["value"]):
                 case (ir.LibraryType(name),):
                     return (ir.LibraryType(name, tuple(map(inner, arguments))),)

@@ -21,7 +21,7 @@ from upgrade_check.rules.wiring.changed import Rewiring, not_walked, wiring_chan
 from upgrade_check.rules.wiring.facts import Difference
 from upgrade_check.rules.wiring.noise import steady_wiring
 from upgrade_check.rules.wiring.not_run import NotRun
-from upgrade_check.rules.wiring.set_unseen import logs_are_read, set_unseen
+from upgrade_check.rules.wiring.set_unseen import logs_are_read, may_arrive, set_unseen
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 
 
@@ -168,7 +168,8 @@ class Wirings:
             own.unsettled += not_run.by_an_import(each.new.file) if skipped is None else skipped
             own.unsettled += [] if own.unsettled else options_unseen
             code = own_code(each, (baseline.build.manifest, self._candidate.manifest))
-            own.unsettled += [] if own.unsettled else set_unseen(start_up, each.new, code)
+            own.unsettled += [] if own.unsettled else set_unseen(start_up, each.new, new.workflows[each.new.name], code)
+            own.differences += may_arrive(start_up, each.new)
             if self._candidate.manifest.harmless_log_hooks is not None:
                 own.unsettled += logs_are_read(new.workflows[each.new.name], each.new, start_up)
 

@@ -1,0 +1,38 @@
+"""The other names by which the application's code can come to what a workflow reaches."""
+
+import gc
+from collections.abc import Container, Iterator
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any
+
+from structure.common.facts import CALLBACK
+from upgrade_check.replay.first_party import FirstParty
+
+
+def aliases_of(reached: Container[int], first_party: FirstParty) -> set[str]:
+    """`reached` holds the ids of the values that can change. An instance goes by the name of its class too."""
+    gc.unfreeze()  # or the collector would not list what start-up made
+    objects = gc.get_objects()
+    gc.freeze()
+    kinds = {kind for kind in set(map(type, objects)) if first_party.file_of(kind)}
+    codes = ((each, getattr(each, "__func__", each)) for each in objects if type(each) in (FunctionType, MethodType))
+    holders = [
+        each for each, code in codes if type(code) is FunctionType and first_party.relative(code.__code__.co_filename)
+    ]
+    holders += (each for each in objects if type(each) is partial or type(each) in kinds)
+    return {name for each in holders for name, held in _held_by(each) if id(held) in reached}
+
+
+def _held_by(value: Any) -> Iterator[tuple[str, Any]]:
+    kind = type(value)
+    if kind is FunctionType:
+        cells = zip(value.__code__.co_freevars, map(gc.get_referents, value.__closure__ or ()), strict=True)
+        yield from ((name, each) for variable, held in cells for each in held for name in (variable, CALLBACK))
+    elif kind is MethodType:
+        yield CALLBACK, value.__self__
+    elif kind is partial:
+        yield from ((CALLBACK, each) for each in (*value.args, *value.keywords.values()))
+    else:
+        yield from ((each.__qualname__, value) for each in kind.__mro__)
+        yield from object.__getattribute__(value, "__dict__").items() if kind.__dictoffset__ else ()
