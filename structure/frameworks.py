@@ -43,6 +43,7 @@ PYDANTIC_AI = Framework(
                 "_model": MODEL,
                 "model_settings": SETTINGS,
             },
+            repeats=("_capability_resolutions",),
         ),
         "pydantic_ai.models.Model": Form("model", "_model_name", {"_settings": SETTINGS}),
         "pydantic_ai.toolsets.function.FunctionToolset": Form(

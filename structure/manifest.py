@@ -248,6 +248,11 @@ class Manifest(BaseModel):
         )
         self.workflows.append(entry)
 
+    @cached_property
+    def things_read(self) -> set[tuple[str, str]]:
+        """The steps, values and classes of all its workflows, each by its file and name."""
+        return {(one.file, one.name) for each in self.workflows for body in each.bodies for one in body.reads}
+
     def named(self, name: str) -> list[Workflow]:
         return [each for each in self.workflows if each.name == name]
 

@@ -1,6 +1,7 @@
 """What the changed parts of a file can set outside themselves, followed by name through the inventories."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable
+from functools import cache
 
 from structure.common.graphs import reachable
 from structure.comparison.files import FileChanges
@@ -15,16 +16,23 @@ Part = tuple[str, str]  # a file, and a function, a binding (`=name`), its top l
 class Exposure:
     def __init__(self, files: FileChanges) -> None:
         self._files = files
+        self._touches, self._parts_of = cache(self._find_touches), cache(self._find_parts)
+        self._named, self.of = cache(self._find_named), cache(self._of)
+        self._changed_parts, self._users = cache(self._find_changed_parts), cache(self._find_users)
+        self._importers = cache(lambda file: frozenset(reachable([file], files.importers.__getitem__)))
 
-    def _touches(self, file: str, part: str) -> list[Touches]:
+    def _find_touches(self, file: str, part: str) -> list[Touches]:
         sides = (self._files.old, self._files.new) if file in self._files.paths else (self._files.new,)
         return [found for side in sides if (found := side.get(file).touches.get(part))]
 
-    def _parts_of(self, file: str) -> set[str]:
+    def _find_parts(self, file: str) -> set[str]:
         return {*self._files.new.get(file).touches, *self._files.old.get(file).touches}
 
-    def changed_parts(self, path: str, near: Iterable[str], less: Container[Part] = ()) -> set[Part]:
+    def changed_parts(self, path: str, near: Iterable[str] = (), less: frozenset[Part] = frozenset()) -> set[Part]:
         """With those that use one of them, in that file or in one that is `near`, and what it newly imports."""
+        return self._changed_parts(path, self._importers(path).intersection(near), less)
+
+    def _find_changed_parts(self, path: str, near: frozenset[str], less: frozenset[Part]) -> set[Part]:
         parts = self._files.parts(path)
         own = {*parts.functions, *(f"={each}" for each in parts.bindings), *[TOP_LEVEL] * parts.effects}
         own = {each for each in own if (path, each) not in less}
@@ -40,21 +48,19 @@ class Exposure:
 
     def with_their_users(self, starts: Iterable[Part], among: Callable[[Part], bool]) -> list[Part]:
         """A caller may store what they give."""
+        return reachable(starts, lambda used: filter(among, self._users(used)))
 
-        def users(used: Part) -> Iterator[Part]:
-            files = reachable([used[0]], self._files.importers.__getitem__)
-            parts = filter(among, ((file, part) for file in files for part in self._parts_of(file)))
-            return (each for each in parts if any(_name_of(used[1]) in one.uses for one in self._touches(*each)))
+    def _find_users(self, used: Part) -> list[Part]:
+        parts = ((file, part) for file in self._importers(used[0]) for part in self._parts_of(file))
+        return [each for each in parts if any(_name_of(used[1]) in one.uses for one in self._touches(*each))]
 
-        return reachable(starts, users)
-
-    def _named(self, name: str, file: str) -> Iterator[Part]:
+    def _find_named(self, name: str, file: str) -> list[Part]:
         """The parts that the name may mean in that file."""
         near = {file, *self._files.imports(file)}
         near |= {path for each in near if each.endswith("__init__.py") for path in self._files.imports(each)}
-        return ((each, part) for each in near for part in self._parts_of(each) if _name_of(part) == name)
+        return [(each, part) for each in near for part in self._parts_of(each) if _name_of(part) == name]
 
-    def of(self, starts: Iterable[Part]) -> Touches:
+    def _of(self, starts: frozenset[Part]) -> Touches:
         """Of those parts, and all that they call. Writing to what a function gives writes to all that it hands on."""
         found, seen = list(starts), set[tuple[str, str]]()
         binds, writes, libraries, uses = (set[str]() for _ in range(4))
@@ -81,8 +87,11 @@ class Exposure:
         exposed = workflow.exposed
         if self._files.parts(path).is_unread:
             return next(iter(exposed.writes or exposed.binds), None)
-        touched = self.of(each for each in self.changed_parts(path, workflow.sources) if each not in less)
+        touched = self.of(frozenset(each for each in self.changed_parts(path, workflow.sources) if each not in less))
         return next(iter(overlap(touched, exposed, by_handing_on=by_handing_on)), None)
+
+
+exposure_of = cache(Exposure)
 
 
 def _name_of(part: str) -> str:

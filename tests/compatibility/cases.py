@@ -33,6 +33,10 @@ def main(body, above=""):
     )
 
 
+USED_UP = main(
+    "rows = iter([1, 2])\npass\nfor each in rows:\n    await a(each)",
+    "import pydantic\nclass Sheet(BaseModel):\n    rows: list[int] = []\n    size: int = pydantic.Field(1, le=5)",
+)
 STRAIGHT = main("await a(1)\nawait b(2)")
 GUARDED = main("count = await b()\nif count > LIMIT:\n    await a(count)\nawait c(FEE)", "LIMIT = 1\nFEE = 5")
 PATCHED = main("await a()\nif await gate('rush'):\n    await b()\nawait c()")
@@ -160,6 +164,12 @@ OF_GUARDS = [
         says="an extra named name",
         replays=False,
     ),
+    edit("a_sum_before_a_loop", USED_UP, "pass", "total = sum(rows)", gives="undecided", replays=False),
+    edit("a_model_before_a_loop", USED_UP, "pass", "Sheet(rows=rows)", gives="undecided", replays=False),
+    edit(
+        "a_limit_of_a_field", USED_UP.replace("pass", "Sheet(size=3)"), "le=5", "le=2", gives="undecided", replays=False
+    ),
+    edit("a_conversion", STRAIGHT, "a(1)", "a(int(SECRET))", gives="undecided", replays=False),
     edit("an_unbound_name", STRAIGHT, "a(1)", "a(missing)", gives="undecided", replays=False),
 ]
 KEYED = main(

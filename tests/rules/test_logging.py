@@ -70,13 +70,17 @@ def test_a_log_line_is_harmless_only_if_it_fits_its_logger(runs, row):
 MASK = "record.args['card'] = '****'"
 CLASS = "import logging\nclass Hook(logging.{0}):\n    def {1}(self, record):\n        {2}\n        return 'kept'\n"
 HANDLER = "handler = logging.StreamHandler()\nlogging.root.addHandler(handler)\n"
-# What each sets up, and whether it can write to what is logged.
+# What each sets up, and whether it can write to what is logged, or raise.
 HOOKS = {
     "a filter": (CLASS.format("Filter", "filter", MASK) + "logging.getLogger('shop').addFilter(Hook())", True),
     "a formatter": (CLASS.format("Formatter", "format", MASK) + HANDLER + "handler.setFormatter(Hook())", True),
     "a handler": (CLASS.format("Handler", "emit", MASK) + "logging.root.addHandler(Hook())", True),
     "a filter that source does not show": (
         f"import logging\ndef hook(record):\n    {MASK}\nvars(logging.getLogger('shop'))['filters'] += [hook]",
+        True,
+    ),
+    "a filter that may raise": (
+        CLASS.format("Filter", "filter", "'health' in record.msg") + "logging.getLogger('shop').addFilter(Hook())",
         True,
     ),
     "a filter that only adds to the record": (

@@ -328,7 +328,7 @@ def get():
 """
 HELD_BY = """
 #: parts.py
-import io, logging, queue, threading, weakref
+import io, logging, queue, sqlite3, threading, weakref
 TABLE = {0}
 def get():
     return TABLE{2}
@@ -367,6 +367,37 @@ def put_terms(days):
 @app.post('/total')
 def get_total():
     return 41
+"""
+ALIASED = """
+#: parts.py
+class Prices:
+    def __init__(self):
+        self.price = 0
+    def set_price(self, price):
+        self.price = price
+PRICES, COURIERS = Prices(), {}
+def get():
+    return PRICES.price, COURIERS
+#: start.py
+from PKG import parts, routes
+ADMIN = routes.Admin(parts.COURIERS)
+routes.LISTENERS.append(parts.PRICES.set_price)
+#: routes.py
+LISTENERS = []
+class App:
+    def post(self, path):
+        return lambda route: route
+app = App()
+class Admin:
+    def __init__(self, table):
+        self.held = table
+    @app.post("/courier")
+    def choose(self):
+        self.held["courier"] = "post"
+@app.post("/price")
+def publish():
+    for each in LISTENERS:
+        each(3)
 """
 PRIVATE = """
 #: parts.py
@@ -433,6 +464,15 @@ ROWS = [
     Wired("a_loggers_level", HELD_BY.format("logging.Logger('a')", "table.setLevel(KEPT.fee)", ".level"), "1", "2"),
     Wired("a_file_that_a_payload_names", BY_PAYLOAD, "Dear", "Hello", says="letter.tpl changed"),
     Wired("set_by_a_request", LATER, "days + 1", "days + 2", says="after start-up"),
+    Wired("set_through_an_attribute", ALIASED, '= "post"', '= "express"', says="after start-up"),
+    Wired("set_by_a_callback", ALIASED.replace("held", "kept"), "(3)", "(4)", says="after start-up"),
+    Wired(
+        "set_from_what_a_helper_gives",
+        LATER.replace("days + 1", "most()").replace("TERMS", "MOST") + "def most():\n    return 7\n",
+        "7",
+        "8",
+    ),
+    Wired("a_database_in_memory", HELD_BY.format("sqlite3.connect(':memory:')", "", ".execute('select 2')"), "1", "3"),
     Wired("a_request_that_sets_nothing", LATER.replace("TERMS", "DUE"), "41", "42", gives=SAME),
     Wired("a_librarys_private_state", PRIVATE, "text/one", "text/two"),
     Wired("start_up_that_is_not_run", UNRUN, "LIMITS, 5", "LIMITS, 6", says="--worker"),

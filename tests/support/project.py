@@ -118,7 +118,7 @@ class Project:
         (file := self.root / f"driver-{len(list(self.root.glob('driver-*')))}.json").write_text(json.dumps(given))
         return subprocess.Popen(
             [python, APPS / f"{self.engine}_driver.py", file],
-            cwd=next(each for each in (self.root / build, self.old) if each.exists()),
+            cwd=self.root / build if build != "v1" and (self.root / build).exists() else self.old,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=file.with_suffix(".log").open("w"),

@@ -1,8 +1,9 @@
 """The other names by which the application's code can come to what a workflow reaches."""
 
 import gc
-from collections.abc import Container, Iterator
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -10,8 +11,9 @@ from structure.common.facts import CALLBACK
 from upgrade_check.replay.first_party import FirstParty
 
 
-def aliases_of(reached: Container[int], first_party: FirstParty) -> set[str]:
-    """`reached` holds the ids of the values that can change. An instance goes by the name of its class too."""
+@cache
+def aliases(first_party: FirstParty) -> dict[int, set[str]]:
+    """By each value's id. An instance goes by the name of its class too."""
     gc.unfreeze()  # or the collector would not list what start-up made
     objects = gc.get_objects()
     gc.freeze()
@@ -21,7 +23,10 @@ def aliases_of(reached: Container[int], first_party: FirstParty) -> set[str]:
         each for each, code in codes if type(code) is FunctionType and first_party.relative(code.__code__.co_filename)
     ]
     holders += (each for each in objects if type(each) is partial or type(each) in kinds)
-    return {name for each in holders for name, held in _held_by(each) if id(held) in reached}
+    found = defaultdict(set)
+    for name, held in (one for each in holders for one in _held_by(each)):
+        found[id(held)].add(name)
+    return found
 
 
 def _held_by(value: Any) -> Iterator[tuple[str, Any]]:

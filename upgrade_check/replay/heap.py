@@ -257,6 +257,8 @@ class Heap:
         kind = type(value)
         if kind is tuple:
             return Described("tuple", value)
+        if kind is functools.cached_property:
+            return Described("cached property", [value.func])
         if kind is StandIn:
             return Described(value.__name__)
         if kind is MethodType:

@@ -47,7 +47,7 @@ from upgrade_check.model.wiring import (
 )
 from upgrade_check.replay import library_state
 from upgrade_check.replay.agents import AgentParts
-from upgrade_check.replay.aliases import aliases_of
+from upgrade_check.replay.aliases import aliases
 from upgrade_check.replay.audit import address
 from upgrade_check.replay.confinement.guard import GUARD
 from upgrade_check.replay.confinement.stand_in import original_of
@@ -108,9 +108,8 @@ class WiringWalk(Heap):
         indexes["#ambient"] = self.add(HeapNode("library", "decimal", tuple(ambient.items())))
         indexes[LOGGING] = self.add(Described("hooks", list(self._log_hooks())))
         mutable = {id(value) for index, value in self._known.values() if self.nodes[index].kind == "object"}
-        mutable |= self._read_by_field
-        aliases = aliases_of(mutable, self._first_party) if mutable else ()
-        return Wiring(self.nodes, indexes, self._grants, len(self.nodes) <= BUDGET, frozenset(aliases))
+        others = (name for each in mutable | self._read_by_field for name in aliases(self._first_party).get(each, ()))
+        return Wiring(self.nodes, indexes, self._grants, len(self.nodes) <= BUDGET, frozenset(others))
 
     def _log_hooks(self) -> Iterator[Any]:
         for hook in log_hooks():

@@ -8,7 +8,7 @@ from structure.analysis.cfg import Compute, Given, Node
 from structure.analysis.slicing import Slice
 from structure.common.papers import may_be_data
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.exposure import Exposure, Part
+from structure.comparison.exposure import Part, exposure_of
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from structure.manifest import Manifest
@@ -47,9 +47,8 @@ def behind_boundaries(comparison: Comparison, new: Slice) -> Iterator[Answer]:
 
 def own_code(comparison: Comparison, builds: Sequence[Manifest]) -> set[Part]:
     """The workflow's bodies, and each workflow's steps and values, whose changes the manifests tell."""
-    bodies = (body for build in builds for each in build.workflows for body in each.bodies)
-    own = {(each.file, each.name) for body in bodies for each in body.reads}
-    own |= {(each.file, each.name) for side in (comparison.old, comparison.new) for each in side.bodies}
+    own = {(each.file, each.name) for side in (comparison.old, comparison.new) for each in side.bodies}
+    own = own.union(*(each.things_read for each in builds))
     return own | {(file, f"={name}") for file, name in own}
 
 
@@ -58,7 +57,7 @@ def set_from_outside(
 ) -> Iterator[tuple[str, str]]:
     """Each changed file whose code can set something that the workflow reaches, with the name of that."""
     for path in sorted(files.paths):
-        if name := Exposure(files).sets(path, comparison.new, own, by_handing_on=by_handing_on):
+        if name := exposure_of(files).sets(path, comparison.new, own, by_handing_on=by_handing_on):
             yield path, name
 
 

@@ -1,10 +1,12 @@
 """Changes that no walk can compare: what is set later or within a library, and objects that are yet to arrive."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from structure.common.facts import CALLBACK, GIVEN
 from structure.common.papers import is_paper, may_be_data
-from structure.comparison.exposure import Exposure, Part, overlap
+from structure.comparison.exposure import Part, exposure_of, overlap
+from structure.comparison.files import FileChanges
 from structure.manifest import Workflow
 from upgrade_check.model.wiring import LOGGING, Wiring
 from upgrade_check.rules.wiring.facts import Difference
@@ -15,19 +17,17 @@ SEEN_WHOLE = {"csv", "decimal", "locale", "os"}  # the walk reads all of these l
 
 def set_unseen(start_up: StartUpChanges, workflow: Workflow, wiring: Wiring, own: set[Part]) -> Iterator[Difference]:
     """`own` is the code whose changes the manifests tell, and the steps."""
-    files, loaded, exposure = start_up.files, start_up.notes.loaded, Exposure(start_up.files)
+    files, loaded, exposure = start_up.files, start_up.notes.loaded, exposure_of(start_up.files)
     exposed = workflow.exposed.model_copy(update={"writes": [*workflow.exposed.writes, *wiring.aliases]})
 
     def runs_later(part: Part) -> bool:
         return part[0] in loaded and part not in own and not start_up.has_run(*part)
 
     for path in sorted(each for each in files.paths if each in loaded or may_be_data(each)):
-        words = {f"'{each}" for each in path.split("/")[-2:]}
-        readers = {(file, part) for file in loaded if path not in loaded for part in files.new.readers(file, words)}
-        parts = readers or exposure.changed_parts(path, workflow.sources) - own
-        later = set(filter(runs_later, exposure.with_their_users(parts, runs_later)))
-        touched = exposure.of(later)
-        ran = exposure.changed_parts(path, workflow.sources, less=later | own) - later - own
+        changed = exposure.changed_parts(path) if path in loaded else start_up.naming(path)
+        later = frozenset(filter(runs_later, exposure.with_their_users(changed - own, runs_later)))
+        not_run = frozenset(changed & own | later)
+        touched, ran = exposure.of(later), frozenset(exposure.changed_parts(path, less=not_run) - not_run)
         if names := overlap(touched, exposed, by_handing_on=GIVEN in touched.writes):
             what = "a value that it holds" if names[0] == CALLBACK else names[0]
             summary = f"{path} changed, and code that runs after start-up may then set {what} otherwise"
@@ -40,17 +40,25 @@ def set_unseen(start_up: StartUpChanges, workflow: Workflow, wiring: Wiring, own
 
 def may_arrive(start_up: StartUpChanges, workflow: Workflow) -> Iterator[Difference]:
     """A message that is yet to be sent may be a pickled object of any class, unless something shows which."""
-    files, shown = start_up.files, {(each.file, each.name) for each in workflow.bodies if each.role == "type"}
+    shown = {(each.file, each.name) for each in workflow.bodies if each.role == "type"}
     waits = frozenset(("command", each.key) for each in workflow.commands if each.kind == "recv")
-    for path in sorted(each for each in files.paths if waits and each.endswith(".py") and not is_paper(each)):
+    for path, name in changed_classes(start_up.files) if waits else ():
+        if (path, name) not in shown:
+            summary = f"class {name} changed, and a message that no annotation describes may hold one"
+            yield Difference("wiring-changed", summary, file=path, files=(path,), reached_by=waits)
+
+
+@cache
+def changed_classes(files: FileChanges) -> list[Part]:
+    """In more than their constructors and their plain methods, which count by name."""
+    found = []
+    for path in sorted(each for each in files.paths if each.endswith(".py") and not is_paper(each)):
         old, new, parts = files.old.get(path), files.new.get(path), files.parts(path)
         declared = {name for name in old.members.keys() & new.members.keys() if old.members[name] != new.members[name]}
         methods = (each.rpartition(".") for each in parts.functions & (old.functions or {}).keys() - new.members.keys())
         hooked = {owner for owner, _, name in methods if name not in ("__init__", "__post_init__")}
-        for name in sorted(each for each in declared | hooked if each in new.members and "." not in each):
-            if (path, name) not in shown:
-                summary = f"class {name} changed, and a message that no annotation describes may hold one"
-                yield Difference("wiring-changed", summary, file=path, files=(path,), reached_by=waits)
+        found += [(path, each) for each in sorted(declared | hooked) if each in new.members and "." not in each]
+    return found
 
 
 def logs_are_read(wiring: Wiring, workflow: Workflow, start_up: StartUpChanges) -> Iterator[Difference]:

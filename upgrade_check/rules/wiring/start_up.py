@@ -39,7 +39,7 @@ class StartUpChanges:
 
     def __init__(self, files: FileChanges, notes: StartUp) -> None:
         self.files, self.notes = files, notes
-        self._spread = cache(self._spread_bindings)
+        self._spread, self.naming = cache(self._spread_bindings), cache(self._find_naming)
         self._acting_otherwise, self._exposure = cache(self._find_acting_otherwise), cache(self._find_exposure)
 
     @cached_property
@@ -74,6 +74,11 @@ class StartUpChanges:
     def touched_files(self) -> list[str]:
         """Every changed file that had a part in start-up. With none, the two builds start alike."""
         return sorted({*self.read, *(self.files.paths & self.notes.loaded.keys())})
+
+    def _find_naming(self, data: str) -> set[tuple[str, str]]:
+        """The parts of the loaded files that spell the name of a data file, or of its folder."""
+        words = {f"'{each}" for each in data.split("/")[-2:]}
+        return {(file, part) for file in self.notes.loaded for part in self.files.new.readers(file, words)}
 
     def has_run(self, file: str, part: str) -> bool:
         return file in self.notes.loaded and (
