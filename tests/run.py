@@ -1,6 +1,7 @@
 """Sets up all that the tests need under .tools/, and runs every check.
 
 python tests/run.py                 lint, types, layers, and the tests on each Python and engine version
+python tests/run.py fast            the tests that need no server
 python tests/run.py pytest -k plan  any one command, in that set-up
 """
 
@@ -18,7 +19,8 @@ MAIN, PROGRAMS = TOOLS / "main", TOOLS / "programs"
 OLDEST_ENGINES = ["dbos==2.31.1", "temporalio==1.20.0"]
 OTHER_PYTHONS = [each for each in ("3.11", "3.12", "3.13") if each != "{}.{}".format(*sys.version_info)]
 # The frontier reads frames and heaps, and the guard and DBOS's pickles lean on the interpreter too.
-ON_THE_NEWEST_PYTHON = ["tests/rules/test_frontier.py", "-k", "not on_temporal"]
+ON_THE_NEWEST_PYTHON = ["tests/rules/test_frontier.py", "-k", "async-"]
+WITH_NO_SERVER = ["tests/structure", "tests/compatibility/test_payloads.py", "tests/rules/test_workers.py"]
 ON_THE_OLDEST_ENGINES = [
     "tests/engines/dbos/test_findings.py",
     *(f"tests/engines/temporal/test_{each}.py" for each in ("findings", "sandbox_reuse")),
@@ -97,6 +99,8 @@ def set_up():
 
 def main():
     set_up()
+    if sys.argv[1:] == ["fast"]:
+        return run("pytest", "--quiet", "--numprocesses=auto", *WITH_NO_SERVER)
     if sys.argv[1:]:
         return run(*sys.argv[1:])
     run("ruff", "check", ".")
@@ -104,7 +108,7 @@ def main():
     run("lint-imports")
     oldest, *others = ([TOOLS / each / "bin/python", "-m", "pytest", "--quiet"] for each in OTHER_PYTHONS)
     run_side_by_side(
-        ["pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder"],
+        ["pytest", "--quiet", "--numprocesses=3", "--dist=loadfile", "--no-loadscope-reorder"],
         ["mypy"],
         [*oldest, *ON_THE_OLDEST_ENGINES],
         *([*each, *ON_THE_NEWEST_PYTHON] for each in others),

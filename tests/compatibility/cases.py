@@ -169,7 +169,14 @@ OF_GUARDS = [
     edit(
         "a_limit_of_a_field", USED_UP.replace("pass", "Sheet(size=3)"), "le=5", "le=2", gives="undecided", replays=False
     ),
-    edit("a_conversion", STRAIGHT, "a(1)", "a(int(SECRET))", gives="undecided", replays=False),
+    edit(
+        "a_conversion",
+        main("await b(f'n{await a()}')"),
+        "f'n{await a()}'",
+        "int(f'n{await a()}')",
+        gives="undecided",
+        replays=False,
+    ),
     edit("an_unbound_name", STRAIGHT, "a(1)", "a(missing)", gives="undecided", replays=False),
 ]
 KEYED = main(

@@ -27,28 +27,20 @@ def module_of(name, source):
     return module_in(name.rpartition("_")[2], name, source)
 
 
-def checked(project, rows):
+@pytest.fixture(scope="module")
+def runs(request, tmp_path_factory):
+    rows, engine = NAMED[request.param], "temporal" if request.param == "temporal" else "dbos"
+    project = table.build(tmp_path_factory.mktemp(engine), engine, rows, module_of)
+    project.on_dbos() if engine == "dbos" else project.on_temporal(*request.getfixturevalue("temporal").new_namespace())
     table.park(project, rows)
     return project.check(*BY_SOURCE).runs
 
 
-@pytest.fixture(scope="module")
-def dbos_runs(tmp_path_factory):
-    rows = NAMED["sync"] + NAMED["async"]
-    return checked(table.build(tmp_path_factory.mktemp("dbos"), "dbos", rows, module_of).on_dbos(), rows)
-
-
-@pytest.fixture(scope="module")
-def temporal_runs(tmp_path_factory, temporal):
-    project = table.build(tmp_path_factory.mktemp("temporal"), "temporal", NAMED["temporal"], module_of)
-    return checked(project.on_temporal(*temporal.new_namespace()), NAMED["temporal"])
-
-
-@pytest.mark.parametrize("row", NAMED["sync"] + NAMED["async"], ids=lambda row: row.name)
-def test_on_dbos(dbos_runs, row):
-    table.expect(dbos_runs[row.name], row.gives, row.says)
-
-
-@pytest.mark.parametrize("row", NAMED["temporal"], ids=lambda row: row.name)
-def test_on_temporal(temporal_runs, row):
-    table.expect(temporal_runs[row.name], row.gives, row.says)
+@pytest.mark.parametrize(
+    ("runs", "row"),
+    [pytest.param(dialect, each, id=f"{dialect}-{each.name}") for dialect, rows in NAMED.items() for each in rows],
+    indirect=["runs"],
+    scope="module",
+)
+def test_only_the_same_frontier_is_cleared(runs, row):
+    table.expect(runs[row.name], row.gives, row.says)

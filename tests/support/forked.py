@@ -24,6 +24,7 @@ PRELOADED = [
     "py_landlock",
     "pyseccomp",
     "detect_secrets.core.plugins.util",
+    "structure.cli",
     "structure.syntax.parsing",
 ]
 _FORKS = multiprocessing.get_context("forkserver")
@@ -41,11 +42,11 @@ def _main(folder, module, arguments, environment, streams):
     runpy.run_module(module, run_name="__main__", alter_sys=True)
 
 
-def run(folder, module, arguments, seconds):
+def run(folder, module, arguments, environment, seconds):
     """The exit code, the output and the errors."""
     with tempfile.NamedTemporaryFile() as out, tempfile.NamedTemporaryFile() as err:
         streams = [out.name, err.name]
-        process = _FORKS.Process(target=_main, args=(folder, module, arguments, dict(os.environ), streams))
+        process = _FORKS.Process(target=_main, args=(folder, module, arguments, environment, streams))
         process.start()
         try:
             process.join(seconds)

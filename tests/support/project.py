@@ -53,10 +53,11 @@ def checked(code, out, err):
 
 
 def command(folder, module, *arguments, env=None, python=sys.executable, fresh=False):
-    """`fresh` asks for a new interpreter. The analyser always gets one, so that each manifest has another hash seed."""
+    """`fresh` asks for a new interpreter. Each manifest is written by one, so that it has another hash seed."""
     arguments = list(map(str, arguments))
-    if module == "upgrade_check" and python == sys.executable and not (fresh or env):
-        return checked(*forked.run(folder, module, arguments, SECONDS))
+    fresh |= "--emit-structure" in arguments or any(each.startswith(("PYTHON", "LC_", "LANG")) for each in env or ())
+    if python == sys.executable and not fresh and (module == "structure" or not env):
+        return checked(*forked.run(folder, module, arguments, os.environ | (env or {}), SECONDS))
     done = subprocess.run(
         [python, "-m", module, *arguments],
         cwd=folder,

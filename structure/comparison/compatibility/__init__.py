@@ -90,9 +90,7 @@ class _Inquiry:
 
     def objections(self, files: FileChanges, builds: Sequence[Manifest]) -> Iterator[Answer]:
         before, after = self._before, self._after
-        if before is not after:
-            yield from self._of_the_code()
-        yield from sure_faults(before.graph, after.graph)
+        yield from sure_faults(before.graph, after.graph) if before is after else self._of_the_code()
         yield from doubts.around_the_code(self._comparison)
         yield from doubts.behind_boundaries(self._comparison, after)
         handing_on = handing_methods_on(after, self._new, self._classes)
@@ -123,6 +121,7 @@ class _Inquiry:
             yield from self._classes_handed_on(old, new, payloads)
         yield from payloads.of_defaults()
         yield from changed_and_inspected(self._old, self._new, inspected)
+        yield from sure_faults(before.graph, after.graph)
         yield from MissingParts(
             before, after, self._old, self._new, objects_travel=self._table.objects_travel
         ).objections()
