@@ -77,3 +77,24 @@ def test_two_children_of_one_name_are_both_compared(tmp_path):
     )
     children = ManifestPair(old, new).compare(*old.named("Parent"), *new.named("Parent")).children()
     assert [each.is_changed for each in children] == [True, False]
+
+
+def test_a_decorated_function_may_read_the_table_that_holds_it(tmp_path):
+    source = """
+    #: flows.py
+    from dbos import DBOS
+    def traced(function):
+        def inner(value):
+            return function(value)
+        return inner
+    @traced
+    def rate(value):
+        return len(RULES) + value
+    RULES = [rate]
+    @DBOS.step()
+    def ship(value): ...
+    @DBOS.workflow()
+    def flow():
+        ship((rate(1), {}))
+    """
+    assert compared(tmp_path, source.format(1), source.format(2)).workflows[0].compatibility == "compatible"

@@ -102,7 +102,8 @@ class Invocations(Commands, ABC):
         node = self.closure(name, procedure)
         node.known = known if isinstance(known, ir.Class) else None
         if is_new and procedure:
-            stack, self._stack[:] = list(self._stack), []
+            stack = list(self._stack)
+            self._stack[:] = [each for each in stack if each.startswith("@")]  # a function is not decorated again
             with self.at.building(procedure):
                 itself = self.closure(name, procedure)
                 result = self.call(value, [("*", self.at.emit(Argument(), itself))], is_awaited=self._is_async(value))

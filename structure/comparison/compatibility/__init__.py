@@ -46,7 +46,7 @@ def compatibility(comparison: Comparison, builds: tuple[Manifest, Manifest], fil
         if not (old and new):
             raise TooLarge
         found = list(_Inquiry(comparison, old, new).objections(files, builds))
-    except TooLarge:
+    except (TooLarge, RecursionError):
         return Answer("undecided", "it reaches too much code to follow", *place, RUN_THE_CHECK)
     worst = next((each for each in found if each.compatibility == "breaking"), next(iter(found), None))
     return worst or Answer("compatible", SAME_COMMANDS)

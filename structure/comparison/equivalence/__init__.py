@@ -60,7 +60,7 @@ class Equivalence:
             return None
         try:
             return Side(workflows[0], old, old.entries, {}, None), Side(workflows[1], new, new.entries, {}, None)
-        except TooLarge:
+        except (TooLarge, RecursionError):
             return None
 
     @cached_property
