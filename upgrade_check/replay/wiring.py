@@ -435,7 +435,8 @@ class WiringWalk(Heap):
         bases = [each for each in kind.__mro__ if each not in own]
         packages = {package_of(each.__module__) for each in bases}
         calls_anything = any(each not in PASSIVE_BASES and not self._started.is_engines(each) for each in packages)
-        hooks, is_the_workflow = _pydantic_hooks(kind), any(each is kind for each in self._started.roots.values())
+        hooks, roots = _pydantic_hooks(kind), self._started.roots.values()
+        is_the_workflow = any(isinstance(each, type) and kind in each.__mro__ for each in roots)
         edges: list[tuple[str, Any]] = [("!bases", tuple(bases)), *self._metadata(kind)]
         seen: dict[str, int] = defaultdict(int)
         for name, member in ((name, each) for owner in own for name, each in vars(owner).items()):
