@@ -39,10 +39,8 @@ class UpgradeCheck:
         **worker: Any,
     ) -> UpgradeCheck:
         """Takes the keywords of `Worker`, and the client's `data_converter`, `interceptors` and `plugins`."""
-        return cls(
-            Settings("temporal", {"workflows": list(workflows), "activities": activities, **worker}, start_up),
-            sys._getframe(1).f_globals,
-        )
+        options = {"workflows": list(workflows), "activities": activities, **worker}
+        return cls(Settings("temporal", options, start_up), sys._getframe(1).f_globals)
 
     @classmethod
     def dbos(
@@ -78,11 +76,8 @@ class UpgradeCheck:
             attribute = next((name for name, each in home.items() if each is self), None)
             if attribute and os.path.isfile(home.get("__file__", "")):
                 module = getattr(home.get("__spec__"), "name", "__main__")
-                return (
-                    App(None, attribute, os.path.realpath(home["__file__"]))
-                    if module == "__main__"
-                    else App(module, attribute)
-                )
+                script = os.path.realpath(home["__file__"])
+                return App(None, attribute, script) if module == "__main__" else App(module, attribute)
         try:
             return App(pickled=pickle.dumps(self.settings))
         except Exception:

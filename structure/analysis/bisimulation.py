@@ -49,11 +49,7 @@ class Bisimulation:
         left, lone = list(after), []
         for old in before:
             known = self.partners.get(old)
-            options = (
-                [each for each in left if each is known]
-                if known
-                else (each for each in left if each not in self._taken)
-            )
+            options = (each for each in left if (each is known if known else each not in self._taken))
             if new := next((each for each in options if self.are_alike(old, each)), None):
                 self._pair(old, new)
                 self.met[old, new] = None

@@ -191,10 +191,8 @@ class PointsTo:
                 is_spread = "*" in node.op.keywords
                 yield SHAPE, operands & used_up * (writes >= Writes.ITERATORS or is_spread)
                 changed = ~self.procedures & (operands if writes is Writes.ALL else first * (writes is Writes.ITEMS))
-                yield (
-                    ANY_FIELD,
-                    changed & (-1 if writes is Writes.ALL else (self._with_parts & ~self.payloads) | foreign),
-                )
+                unlisted = -1 if writes is Writes.ALL else (self._with_parts & ~self.payloads) | foreign
+                yield ANY_FIELD, changed & unlisted
                 yield from ((name, changed) for name in (ITEMS, SHAPE))
 
     def changes(self, node: Node) -> bool:

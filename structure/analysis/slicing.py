@@ -88,11 +88,8 @@ class Slice:
 
     def _writers_of_what_is_read(self) -> Iterator[Node]:
         for written, writes in self._writes.items():
-            read = (
-                reduce(or_, (objects for name, objects in self._read.items() if overlap(name, written)), 0)
-                if writes
-                else 0
-            )
+            overlapping = (objects for name, objects in self._read.items() if overlap(name, written))
+            read = reduce(or_, overlapping, 0) if writes else 0
             yield from (node for objects, node in writes if objects & read)
             writes[:] = [each for each in writes if not each[0] & read]
 

@@ -70,14 +70,9 @@ def diff(old: Manifest, new: Manifest, files: FileChanges) -> Diff:
     manifests = ManifestPair(old, new)
     pairs = [(manifests.counterpart(each), each) for each in new.workflows]
     kept = {id(before) for before, _ in pairs}
-    found = [
-        _added(after)
-        if not before
-        else _unknown(after, outdated)
-        if outdated
-        else _compare(manifests, before, after, files)
-        for before, after in pairs
-    ]
+    found = [_added(after) for before, after in pairs if not before]
+    for before, after in ((before, after) for before, after in pairs if before):
+        found.append(_unknown(after, outdated) if outdated else _compare(manifests, before, after, files))
     found += [_removed(each) for each in old.workflows if id(each) not in kept]
     return Diff(workflows=sorted(found, key=lambda each: (each.name, each.file)))
 

@@ -143,10 +143,8 @@ class Logs:
             case ir.Attribute(owner) if source and self._is_there(source, chain(value) in known):
                 parts = [owner]
             case ir.Call(_, callee, arguments) if source and self._only_shows(value, source):
-                parts = [
-                    *([callee.owner] if isinstance(callee, ir.Attribute) else []),
-                    *(each.value for each in arguments),
-                ]
+                parts = [callee.owner] if isinstance(callee, ir.Attribute) else []
+                parts += (each.value for each in arguments)
         for each in [value] if parts is None else parts:
             yield from [each] if parts is None else self._risky(each, known, function)
 

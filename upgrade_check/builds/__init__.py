@@ -37,12 +37,9 @@ class Build:
         found: dict[str, list[Watched]] = {}
         for workflow in self.manifest.workflows:
             if workflow.name in names and self.program and (excerpts := self.excerpts(workflow)):
-                found.setdefault(workflow.name, []).extend(
-                    dict.fromkeys(
-                        Watched(self.program.names.modules.module_name(each.file), each.qualname)
-                        for each in excerpts.stateful()
-                    )
-                )
+                module_of = self.program.names.modules.module_name
+                values = (Watched(module_of(each.file), each.qualname) for each in excerpts.stateful())
+                found.setdefault(workflow.name, []).extend(dict.fromkeys(values))
         return found
 
 

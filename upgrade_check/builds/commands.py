@@ -53,10 +53,8 @@ def command_of(text: str) -> Command:
         python = program if folder.name else None
     else:
         flags, python = [], str(folder / "python") if is_installed else None
-        kind, rest = (
-            "script" if program.endswith(".py") else "program",
-            [Path(program).name if is_installed else program, *rest],
-        )
+        kind = "script" if program.endswith(".py") else "program"
+        rest = [Path(program).name if is_installed else program, *rest]
     label = rest[0] if kind != "code" and PLAIN_WORD.fullmatch(rest[0]) else "the command"
     return Command(text, label, kind, rest[0], tuple(rest[1:]), tuple(environment), python, tuple(flags))
 

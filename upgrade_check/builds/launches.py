@@ -70,12 +70,8 @@ def candidate_launch(
         confinement=confinement_of(options.allow_connect, stores),
         start_up_seconds=START_UP_TIMEOUTS * options.timeout if app.commands else 0,
     )
-    environment = {
-        name: stand_in
-        for engine in ENGINES.values()
-        for name, stand_in in engine.withheld(stores).items()
-        if name in os.environ
-    }
+    withheld = (each for engine in ENGINES.values() for each in engine.withheld(stores).items())
+    environment = {name: stand_in for name, stand_in in withheld if name in os.environ}
     other = None if options.python else likely_python()
     hint = f" If its packages are in another environment, add --python {other}." if other else ""
     name = "the worker" if app.commands else "the application"

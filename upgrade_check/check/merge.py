@@ -73,15 +73,9 @@ def _children_in_other_parts(report: Report) -> list[Cause]:
     ):
         run = runs[parent]
         if not any(each.kind == raw.kind for each in run.findings):
+            name, workflow = digest(raw.summary, run.workflow_name)[:6], run.workflow_name
             causes.append(
-                Cause(
-                    id=digest(raw.summary, run.workflow_name)[:6],
-                    kind=raw.kind,
-                    verdict="review",
-                    runs=0,
-                    workflow_name=run.workflow_name,
-                    detail=raw.summary,
-                )
+                Cause(id=name, kind=raw.kind, verdict="review", runs=0, workflow_name=workflow, detail=raw.summary)
             )
             add_findings(run, [Finding(kind=raw.kind, detail=raw.detail, cause=causes[-1].id, child=raw.child_run)])
             run.accepted = False

@@ -41,11 +41,8 @@ def survey_patches(app: App, options: Options, deployed_as: set[str]) -> PatchRe
             named = named or [each for each in workflows if each.name == DYNAMIC]
             return patch_keys(named) if named else {None}  # code that was not read may compute any id
 
-        runs = [
-            standing_of(each.run, each.observation, patches_of(each.run.workflow_name))
-            for each in Replays(checker).of_fleet(fleet)
-            if not each.run.finished
-        ]
+        open_runs = (each for each in Replays(checker).of_fleet(fleet) if not each.run.finished)
+        runs = [standing_of(each.run, each.observation, patches_of(each.run.workflow_name)) for each in open_runs]
     runs.sort(key=lambda each: each.run_id)
     partial = [
         *fleet.incomplete,

@@ -62,10 +62,8 @@ class Replays:
                 if examined.judge.may_be_unsteady and any(
                     each.kind == "input-drift" for each in examined.judgement.findings
                 ):
-                    after, before = (
-                        self._steady(*each, examined.run)
-                        for each in ((self._pool.candidate, examined.observation), (launch, before))
-                    )
+                    after = self._steady(self._pool.candidate, examined.observation, examined.run)
+                    before = self._steady(launch, before, examined.run)
                     with self._judging:
                         examined.judgement = examined.judge(after, before)
         return list(map(_worst, looks))
@@ -106,7 +104,5 @@ def _is_worth_a_baseline_replay(examined: Examined) -> bool:
     if examined.observation.is_engines_own and examined.observation.turned_away:  # no wiring is compared for it
         return True
     kinds = {each.kind for each in examined.judgement.findings}
-    return bool(kinds - {"dependency-changed", "structure-unavailable", "queue-not-served"}) and not kinds & {
-        "replay-timed-out",
-        "workflow-not-registered",
-    }
+    is_settled = kinds & {"replay-timed-out", "workflow-not-registered"}
+    return not is_settled and bool(kinds - {"dependency-changed", "structure-unavailable", "queue-not-served"})

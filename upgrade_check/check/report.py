@@ -106,11 +106,8 @@ def _start_up(loaded: Loaded) -> str:
 
 
 def _confinement() -> list[str]:
-    gaps = [
-        what
-        for what, is_kept in (("files", kernel.guards_files()), ("connections", kernel.guards_network()))
-        if not is_kept
-    ]
+    guarded = {"files": kernel.guards_files(), "connections": kernel.guards_network()}
+    gaps = [what for what, is_kept in guarded.items() if not is_kept]
     return [f"Confinement: only Python guarded {' and '.join(gaps)}, since this system's kernel could not."] * bool(
         gaps
     )

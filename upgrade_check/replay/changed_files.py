@@ -52,20 +52,14 @@ class ChangedFiles:
             folder, _, rest = pattern.partition("*")
             under = self.named_by(os.path.dirname(folder))
             whole = normpath(f"{folder}*{rest}").replace("[", "[[]")
-            return tuple(
-                each
-                for each in under
-                if any(fnmatchcase(normpath(f"{self._root}/{each}"), whole + end) for end in ("", "/*"))
-            )
+            paths = ((each, normpath(f"{self._root}/{each}")) for each in under)
+            return tuple(each for each, path in paths if fnmatchcase(path, whole) or fnmatchcase(path, f"{whole}/*"))
         return self._match(self._data, pattern)
 
     def modules_matching(self, pattern: str) -> tuple[str, ...]:
         path = pattern.replace(".", "/")
-        return tuple(
-            each
-            for each in (*self._match(self._data, f"{path}.py"), *self._match(self._code, path))
-            if each.endswith(".py")
-        )
+        found = (*self._match(self._data, f"{path}.py"), *self._match(self._code, path))
+        return tuple(each for each in found if each.endswith(".py"))
 
     def modules_holding(self, dotted: str) -> tuple[str, ...]:
         parts = re.split("[.:]", dotted)

@@ -235,11 +235,8 @@ class Heap:
     def _fingerprint(self, value: Any) -> str:
         kind = type(value)
         is_text = kind is str or issubclass(kind, pathlib.PurePath)
-        return fingerprint(
-            self._key,
-            kind.__name__,
-            self._first_party.changed.portable(str(value)) if is_text else hex(value) if kind is int else value,
-        )
+        content = self._first_party.changed.portable(str(value)) if is_text else hex(value) if kind is int else value
+        return fingerprint(self._key, kind.__name__, content)
 
     def _atom(self, value: Any) -> tuple[Literal["atom", "path"], Any]:
         is_text = type(value) is str or issubclass(type(value), pathlib.PurePath)
@@ -299,17 +296,11 @@ class Heap:
             return "group", "generic", _numbered([generic, *vars(kind)["__pydantic_generic_metadata__"]["args"]])
         if not file:
             return "atom", f"{kind.__module__}.{kind.__qualname__}", ()
-        state = [
-            (name, part)
-            for name, each in vars(kind).items()
-            if not self._is_bookkeeping(name) and not issubclass(kind, enum.Enum)
-            for part in self._state_in(kind, name, each)
-        ]
-        return (
-            "class",
-            (file, kind.__qualname__),
-            [*sorted(state, key=lambda each: each[0]), *_numbered(kind.__bases__)],
+        names = (
+            () if issubclass(kind, enum.Enum) else sorted(name for name in vars(kind) if not self._is_bookkeeping(name))
         )
+        state = [(name, part) for name in names for part in self._state_in(kind, name, vars(kind)[name])]
+        return "class", (file, kind.__qualname__), [*state, *_numbered(kind.__bases__)]
 
     def _state_in(self, owner: type, name: str, member: Any) -> list[Any]:
         """Nothing, for a member that the class's source tells all about."""
@@ -368,19 +359,13 @@ class Heap:
         if kind is CellType:
             return "object", "cell", _numbered(gc.get_referents(value))
         if hasattr(kind, "SerializeToString") and hasattr(kind, "DESCRIPTOR"):
-            return (
-                "object",
-                "message",
-                _numbered([kind.DESCRIPTOR.full_name, value.SerializeToString(deterministic=True)]),
-            )
+            encoded = value.SerializeToString(deterministic=True)
+            return "object", "message", _numbered([kind.DESCRIPTOR.full_name, encoded])
         if issubclass(kind, asyncio.Future):
             return "object", "future", future_state(value).items()
         if issubclass(kind, asyncio.Handle):
-            return (
-                "object",
-                "callback",
-                [(name, getattr(value, name, None)) for name in ("_callback", "_args", "_cancelled", "_when")],
-            )
+            names = ("_callback", "_args", "_cancelled", "_when")
+            return "object", "callback", [(name, getattr(value, name, None)) for name in names]
         content = self._content(value, base)
         is_folded = base in (list, deque, dict, defaultdict, OrderedDict) and len(content) >= self.folds_from
         held = Described("folded", Fold(self._label_of).of(content)) if is_folded else Described("content", content)
@@ -450,11 +435,8 @@ def _cached_by(wrapper: Any) -> list[Any]:
     is_bounded = wrapper.cache_info().maxsize is not None
     table = [each for each in gc.get_referents(wrapper) if type(each) is dict and each is not vars(wrapper)][-1]
     held = gc.get_referents(wrapper) if is_bounded else [table]
-    return [
-        each
-        for each in held
-        if not isinstance(each, type) and not (is_bounded and each is table) and each is not vars(wrapper)
-    ]
+    values = (each for each in held if not isinstance(each, type) and each is not vars(wrapper))
+    return [each for each in values if not (is_bounded and each is table)]
 
 
 def _name_of(value: Any) -> str:

@@ -208,10 +208,8 @@ class _Reader:
         elif isinstance(node, ast.MatchClass):
             self._note_attributes(node.kwd_attrs, False)
         elif isinstance(node, ast.Return) and node.value:
-            is_part = not isinstance(node.value, ast.Call) or spelling(node.value.func)[-1:] in (
-                ["get"],
-                ["setdefault"],
-            )
+            called = spelling(node.value.func)[-1:] if isinstance(node.value, ast.Call) else None
+            is_part = called in (None, ["get"], ["setdefault"])
             found.returns_a_global |= is_part and bool(self._globals & {*spelling(node.value, through_calls=True)[:1]})
         self._around.append(node)
         for child in ast.iter_child_nodes(node):

@@ -124,11 +124,8 @@ class Namespaces:
                 self._imported[key] = self._guarded(importing, wanted.managers)
             except (Exception, EffectBlocked, SystemExit) as error:
                 refuser = self._started.refusal(error)
-                problem = (
-                    f"{refuser} refuses to import {what}"
-                    if refuser
-                    else f"importing {what} raises {type(error).__name__}"
-                )
+                failure = f"importing {what} raises {type(error).__name__}"
+                problem = f"{refuser} refuses to import {what}" if refuser else failure
                 self._imported[key] = ABSENT if wanted.is_optional else Missing(problem, wanted.line, what)
         return self._imported[key]
 

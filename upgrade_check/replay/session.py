@@ -138,8 +138,5 @@ class Session:
         return None
 
     def blocked(self, what: str) -> Problem:
-        return Problem(
-            "effect-blocked",
-            f"workflow code reached for {what}, outside any step (ERR_REPLAY_UNRECORDED)",
-            position=self.first_party.current_position(),
-        )
+        detail = f"workflow code reached for {what}, outside any step (ERR_REPLAY_UNRECORDED)"
+        return Problem("effect-blocked", detail, position=self.first_party.current_position())

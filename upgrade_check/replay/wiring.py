@@ -142,12 +142,9 @@ class WiringWalk(Heap):
             return self._gate(value)
         if kind is _Body:
             return self._function(value.function)
-        if kind is str and _DOTTED.fullmatch(value) and self._first_party.has_package(re.split("[.:]", value)[0]):
-            return (
-                "group",
-                "name",
-                [("", HeapNode(*self._atom(value))), ("", Gate(IMPORTS, lambda: self._by_name(value)))],
-            )
+        if kind is str and self._may_name_code(value):
+            imported = Gate(IMPORTS, lambda: self._by_name(value))
+            return "group", "name", [("", HeapNode(*self._atom(value))), ("", imported)]
         if kind is float and value in self._session.modification_times:  # which each checkout has its own of
             return "atom", "a time of modification", ()
         if kind in ATOMS or kind in (Described, HeapNode):
@@ -159,13 +156,13 @@ class WiringWalk(Heap):
             return "object", "object", parts
         return self._special(value) or super()._look(value)
 
+    def _may_name_code(self, text: str) -> bool:
+        return bool(_DOTTED.fullmatch(text)) and self._first_party.has_package(re.split("[.:]", text)[0])
+
     def _only_its_metadata(self, function: FunctionType) -> HeapNode:
         """What the framework made of that is compared in its place. This is for a check that has only the inventory."""
         code = function.__code__
-        return HeapNode(
-            "metadata",
-            Code(str(self._file_of(function)), code.co_firstlineno, code.co_qualname, ""),
-        )
+        return HeapNode("metadata", Code(str(self._file_of(function)), code.co_firstlineno, code.co_qualname, ""))
 
     def _gate(self, gate: Gate) -> Looked:
         names = [gate.name, *gate.also, *[ANY_MEMBER, *with_its_start(gate.name)] * gate.is_member]
@@ -178,11 +175,8 @@ class WiringWalk(Heap):
     def _special(self, value: Any) -> Looked | None:
         kind = type(value)
         if value is os.environ:
-            return (
-                "group",
-                "environment",
-                [(f".{name}", Gate(name, _giving(each))) for name, each in self._environment().items()],
-            )
+            variables = [(f".{name}", Gate(name, _giving(each))) for name, each in self._environment().items()]
+            return "group", "environment", variables
         if issubclass(kind, ModuleType):
             return self._module(value)
         if kind is CACHED:
@@ -231,17 +225,12 @@ class WiringWalk(Heap):
         """What a string stands for, if code imports it."""
         self._grant([FILES])
         found = self._namespaces.named(name)
-        unloaded = tuple(
-            each
-            for each in self._changed.modules_matching(name.partition(":")[0])
-            if each not in self._session.watch.loaded
-        )
+        matching = self._changed.modules_matching(name.partition(":")[0])
+        unloaded = tuple(each for each in matching if each not in self._session.watch.loaded)
         if not found and "*" not in name:  # the baseline may have had it, in a module that has changed
             unloaded += self._changed.modules_holding(name)
-        return Described(
-            "imported",
-            {**{f".{key}": each for key, each in found.items()}, "#paths": HeapNode("path", PathLabel("", unloaded))},
-        )
+        parts = {f".{key}": each for key, each in found.items()}
+        return Described("imported", parts | {"#paths": HeapNode("path", PathLabel("", unloaded))})
 
     def _library(self, value: Any, module: str, name: str, edges: Iterable[tuple[str, Any]]) -> Looked:
         is_plumbing = package_of(module) in WITHOUT_SETTINGS and (isinstance(value, type) or "<locals>" in name)
@@ -276,11 +265,8 @@ class WiringWalk(Heap):
         mentions = mentions_of(code)
         self._grant(mentions.attributes)
         label = Code(file, code.co_firstlineno, code.co_qualname, mentions.digest)
-        return (
-            "code",
-            label,
-            [*edges, *self._metadata(function), *self._names(function, mentions), *self._texts(function, mentions)],
-        )
+        edges += [*self._metadata(function), *self._names(function, mentions), *self._texts(function, mentions)]
+        return "code", label, edges
 
     def _names(self, function: FunctionType, mentions: Mentions) -> Edges:
         uses = defaultdict[str, list[tuple[Resolved, Mention | None]]](list)
@@ -386,15 +372,9 @@ class WiringWalk(Heap):
         self._grant(each for each in telling if each.isupper())  # the names of the environment's variables
         files = tuple(dict.fromkeys(file for each in telling for file in self._changed.matching(each)))
         yield "#paths", HeapNode("path", PathLabel("", self._changed.data + files if may_read_any() else files))
-        modules = [
-            each
-            for each in telling
-            if _DOTTED.fullmatch(each) and self._first_party.has_package(re.split("[.:]", each)[0])
-        ]
-        yield (
-            "#modules",
-            Gate(IMPORTS, lambda: Described("modules", {f".{each}": self._by_name(each) for each in modules})),
-        )
+        modules = list(filter(self._may_name_code, telling))
+        imported = Gate(IMPORTS, lambda: Described("modules", {f".{each}": self._by_name(each) for each in modules}))
+        yield "#modules", imported
 
     def _may_open_a_file(self, callee: Resolved) -> bool:
         value = original_of(callee.value)

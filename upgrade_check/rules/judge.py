@@ -24,7 +24,7 @@ from upgrade_check.rules.findings.queue_not_served import Serving
 from upgrade_check.rules.findings.replay_problems import replay_problems
 from upgrade_check.rules.findings.wedges_if_passed import wedges_if_passed
 from upgrade_check.rules.proofs.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle
-from upgrade_check.rules.proofs.passed_helper import PassedHelpers
+from upgrade_check.rules.proofs.passed_helper import CommandName, PassedHelpers
 from upgrade_check.rules.proofs.same_behaviour import SameBehaviour
 from upgrade_check.rules.wiring.changed import Rewiring, as_finding
 from upgrade_check.rules.wiring.start_up import GIVE_WORKER
@@ -73,11 +73,8 @@ class Judge:
         has_agents = any(
             map(framework_of, {*self.rewiring.libraries, *(name for each in bodies for name in each.packages)})
         )
-        return (
-            self.rewiring.has_noise
-            or has_agents
-            or any(each.kind in ("clock", "randomness") for body in bodies for each in body.hazards)
-        )
+        has_hazards = any(each.kind in ("clock", "randomness") for body in bodies for each in body.hazards)
+        return self.rewiring.has_noise or has_agents or has_hazards
 
     @cached_property
     def _frontier(self) -> FrontierProof:
@@ -118,21 +115,17 @@ class Judge:
         return names - (self.code_names or set())
 
     def _judge(self, observation: Observation, baseline: Observation | None) -> Judgement:
-        is_rewired, is_observed = (
-            bool(self.rewiring or self.held_upgrades),
-            bool(self.serving and self.serving.is_observed),
-        )
+        is_rewired = bool(self.rewiring or self.held_upgrades)
+        is_observed = bool(self.serving and self.serving.is_observed)
         case = Case(observation, self.comparison, baseline, is_rewired, self.shares_packages, is_observed)
         findings = [*map(self._unless_set_up, replay_problems(case)), *message_lost(case, self.fingerprint)]
         if any(each.kind == "workflow-not-registered" for each in findings):
             return Judgement(findings)
         findings += (of_its_workers := list(self._of_its_workers(observation)))
         is_changed = self.comparison and self.comparison.changes
-        doubts, cleared = (
-            changed_code(self.comparison, self.passed_helpers, observation)
-            if self.comparison and is_changed
-            else ([], set())
-        )
+        doubts, cleared = list[RawFinding](), set[CommandName]()
+        if self.comparison and is_changed:
+            doubts, cleared = changed_code(self.comparison, self.passed_helpers, observation)
         doubts += [as_finding(each) for each in self.rewiring.differences if not (each.is_told and doubts)]
         doubts += input_drift(case, cleared)
         judgement = Judgement([*findings])
@@ -140,11 +133,9 @@ class Judge:
             judgement.cleared_by = "passed-helper" if is_changed else "unchanged"
         if doubts and baseline and self.excerpts and not observation.is_cut_short:
             judgement.obstacles = self._frontier.obstacles(baseline, observation)
-            doubts = (
-                [self._with_obstacle(each, judgement.obstacles, observation) for each in doubts]
-                if judgement.obstacles
-                else []
-            )
+            doubts = [
+                self._with_obstacle(each, judgement.obstacles, observation) for each in doubts if judgement.obstacles
+            ]
             judgement.cleared_by = None if doubts else "frontier"
         is_a_matter_of_code = doubts and not findings and all(each.change for each in doubts)
         if is_a_matter_of_code and (baseline or not self.excerpts) and not observation.is_cut_short:
@@ -190,11 +181,8 @@ class Judge:
         raw = replace(raw, particulars="; ".join(filter(None, (reason, raw.particulars))))
         if raw.kind == "step-not-passed" and first.condition != CODE:
             raw = replace(raw, kind="value-drift")
-        is_inside = (
-            raw.change
-            and raw.file == first.file
-            and raw.change.body.line <= (first.line or 0) <= raw.change.body.last_line
-        )
+        body = raw.change and raw.change.body
+        is_inside = body and raw.file == first.file and body.line <= (first.line or 0) <= body.last_line
         return replace(raw, line=first.line) if is_inside and first.condition == CODE else raw
 
     @cached_property

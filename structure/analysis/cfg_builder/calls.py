@@ -248,10 +248,8 @@ class Invocations(Commands, ABC):
     def _make(self, of: Node, name: str, arguments: Arguments) -> Node:
         info, routines = self.outline.classes[name], self.outline.routines
         constructor = next((each for each in info.makers if each.rstrip("'").endswith(".__init__")), None)
-        is_spread, new = (
-            any(keyword in ("*", "**") for keyword, _ in arguments),
-            New(digest(info.name, info.bases), name),
-        )
+        is_spread = any(keyword in ("*", "**") for keyword, _ in arguments)
+        new = New(digest(info.name, info.bases), name)
         is_an_error = any(map(effects.is_exception, info.bases))
         is_plain = is_an_error or all(effects.package_of(each) in PASSIVE_BASES for each in info.outside_bases)
         is_a_container = any(each.endswith(("NamedTuple", "TypedDict")) for each in info.bases)

@@ -158,12 +158,10 @@ class Values(ABC):
                 self.emit(Peek("unpack", f"{len(targets)} {starred}"), value)
                 for index, each in enumerate(targets):
                     is_plain = starred is None
-                    self.assign(
-                        each,
-                        self.item(value, constant(index), "other")
-                        if is_plain
-                        else self.own("part", [value], GOES_THROUGH, str(index)),
-                    )
+                    if is_plain:
+                        self.assign(each, self.item(value, constant(index), "other"))
+                    else:
+                        self.assign(each, self.own("part", [value], GOES_THROUGH, str(index)))
             case _:  # a library's or a class's own attribute
                 self.compute(Compute("function", getattr(target, "name", ""), "set"), [value], effects.UNKNOWN)
 

@@ -42,11 +42,8 @@ class Orders:
     def after(self, node: Node) -> list[Node]:
         run = self._side.runs.get(node, ()) if node in self._side.kept else ()
         procedures = sorted((each.procedure.entry for each in run if each.procedure), key=_by_place)
-        return [
-            *node.next,
-            *procedures,
-            *(self._runners[node.owner] if isinstance(node.op, Exit) and node.owner else []),
-        ]
+        runners = self._runners[node.owner] if isinstance(node.op, Exit) and node.owner else []
+        return [*node.next, *procedures, *runners]
 
     def reached(self, starts: Iterable[Node], stops: Callable[[Node], bool] = lambda _: False) -> list[Node]:
         found, pending = dict[Node, None](), list(starts)[::-1]
@@ -104,11 +101,8 @@ class Breaks:
                 reason = f"deprecates patch {name}, which fails any run that passed the place without its marker"
                 yield Answer("breaking", reason, deprecation.file, deprecation.line, f"Wait until none is open: {ask}")
             else:
-                fix = (
-                    f"Wait until none is open: {ask}"
-                    if was_deprecated
-                    else f'Keep {table.deprecation_call}("{name}") in its place'
-                )
+                keep = f'Keep {table.deprecation_call}("{name}") in its place'
+                fix = f"Wait until none is open: {ask}" if was_deprecated else keep
                 place = (node.file, node.line) if node.file in self._candidate.sources else (root.file, root.line)
                 yield Answer(
                     "breaking", f"removes patch {name}, which fails any run that carries its marker", *place, fix
@@ -168,12 +162,8 @@ class Breaks:
         """A new command that only some runs come to, by a guard on values that old runs have."""
         before, after = self._before, self._after
         known = {_subject(each) for node in self._old.graph.nodes for each in (node, *node.operands)}
-        read = {
-            _subject(each)
-            for node in self._new.kept
-            for each in (node, *node.operands)
-            if isinstance(each.op, Load) or each.literal_type == "str"
-        }
+        used = (each for node in self._new.kept for each in (node, *node.operands))
+        read = {_subject(each) for each in used if isinstance(each.op, Load) or each.literal_type == "str"}
         for node in after.sites if read <= known else ():
             later = (after.symbols[each] for each in after.reached(node.next[:1]) if each in after.symbols)
             following = next((each for each in later if before.counts[each]), None)

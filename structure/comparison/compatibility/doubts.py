@@ -29,11 +29,8 @@ def around_the_code(comparison: Comparison) -> Iterator[Answer]:
 
 def behind_boundaries(comparison: Comparison, new: Slice) -> Iterator[Answer]:
     if any(each.is_unseen for each in new.kept):
-        boundaries = [
-            pair
-            for pair in comparison.graph
-            if any(each and each.role == "boundary" for each in comparison.bodies(pair))
-        ]
+        roles = ((pair, {each.role for each in comparison.bodies(pair) if each}) for pair in comparison.graph)
+        boundaries = [pair for pair, of_both in roles if "boundary" in of_both]
         for pair in filter(
             comparison.differs_itself,
             sorted(

@@ -71,11 +71,8 @@ class Payloads:
     def _parameters(self, what: str, old: Routine, new: Routine) -> Iterator[Answer]:
         place, before = (new.file, new.line), old.parameters
         takes_more = any(each.star == "*" for each in new.parameters)
-        fix = (
-            "Give it a default"
-            if not self._table.reads_annotations
-            else "Add a field with a default to an input class instead"
-        )
+        by_a_class = "Add a field with a default to an input class instead"
+        fix = by_a_class if self._table.reads_annotations else "Give it a default"
         for index, each in enumerate(new.parameters):
             was = before[index] if index < len(before) else None
             if each.star in ("*", "**") and not (was and was.star == each.star):

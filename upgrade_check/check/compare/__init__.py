@@ -20,10 +20,8 @@ class Compared:
         """Workers note frontiers only where something differs, so what this finds may need them started again."""
         if not (self.wirings and self._candidate):
             return
-        manifests, loaded = (
-            [self._candidate.manifest, *(each.build.manifest for each in self._baselines)],
-            self._pool.loaded(),
-        )
+        manifests = [self._candidate.manifest, *(each.build.manifest for each in self._baselines)]
+        loaded = self._pool.loaded()
         for name in [name for name in loaded.of_libraries if not any(each.named(name) for each in manifests)]:
             for manifest in manifests:
                 manifest.add_library_workflow(name, loaded.engine)

@@ -48,11 +48,8 @@ class Judges:
         if not (self.candidate and self._wirings):
             return judge(None, unavailable=self._unavailable)
         if not baseline:
-            return judge(
-                None,
-                unavailable=f"the run is on build {build}, and no baseline is named for it. "
-                f"Add --baseline-build {build}",
-            )
+            why = f"the run is on build {build}, and no baseline is named for it. Add --baseline-build {build}"
+            return judge(None, unavailable=why)
         judge = partial(judge, serving=self._wirings.serving(baseline), code_names=self._code_names(baseline))
         if is_engines_own:
             return judge(None)
@@ -60,11 +57,8 @@ class Judges:
         old = new and baseline.against_candidate.counterpart(new)
         if not (old and new):
             side, manifest = ("baseline", baseline.build.manifest) if new else ("candidate", self.candidate.manifest)
-            problem = (
-                f"has no single workflow {name} that is the one imported"
-                if manifest.named(name)
-                else f"lacks workflow {name}"
-            )
+            lacks = f"lacks workflow {name}"
+            problem = f"has no single workflow {name} that is the one imported" if manifest.named(name) else lacks
             return judge(None, unavailable=f"the {side}'s manifest {problem}. See what harvest-verify reports")
         before, after = baseline.build.excerpts(old), self.candidate.excerpts(new)
         comparison = baseline.against_candidate.compare(old, new)

@@ -62,14 +62,9 @@ class Wirings:
         children = []
         for name in sorted(_children(comparison.new)):
             if found := self._below(baseline, name):
-                summary, starts = (
-                    f"child workflow {name} differs in the started application",
-                    frozenset([("child", name)]),
-                )
-                files, is_told = (
-                    tuple(dict.fromkeys(file for each in found for file in each.files)),
-                    name == comparison.new.name,
-                )
+                summary = f"child workflow {name} differs in the started application"
+                files = tuple(dict.fromkeys(file for each in found for file in each.files))
+                starts, is_told = frozenset([("child", name)]), name == comparison.new.name
                 children.append(Difference("wiring-changed", summary, files=files, reached_by=starts, is_told=is_told))
         family = (each for name in self._family([comparison.new.name]) for each in baseline.comparisons(name))
         beyond = [one for each in family for one in self._own_of(baseline, each).beyond_the_pairs]
@@ -224,13 +219,9 @@ def _rewiring(
 
 
 def _steady(surveyed: Surveyed, again: Surveyed | None) -> Surveyed:
-    steady = {
-        name: list(map(steady_wiring, own, _each_process(again, name) or own))
-        for name in surveyed.workflows
-        for own in [_each_process(surveyed, name)]
-    }
-    return Surveyed(
-        {name: each[0] for name, each in steady.items()},
-        surveyed.start_up,
-        {name: each[1:] for name, each in steady.items() if each[1:]},
-    )
+    steady = Surveyed({}, surveyed.start_up)
+    for name in surveyed.workflows:
+        own = _each_process(surveyed, name)
+        steady.workflows[name], *others = map(steady_wiring, own, _each_process(again, name) or own)
+        steady.elsewhere |= {name: others} if others else {}
+    return steady

@@ -1,6 +1,7 @@
 """A command in the candidate's code needs an activity, a workflow, a queue or a search attribute that is not there."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from structure.comparison.pairing import Comparison
 from structure.manifest import Command
@@ -54,13 +55,10 @@ def missing_ahead(comparison: Comparison, serving: Serving, has_attribute: Calla
             if name not in attributes and not has_attribute(name):
                 yield f"search attribute {name} is not known to be in the namespace"
 
-    found = {
-        summary: Difference(
-            "breaks-ahead", summary, file=file, line=step.line, reached_by=frozenset([("command", step.key)])
-        )
-        for file, step in reversed(sites)
-        for summary in lacks(step)
-    }
+    found: dict[str, Difference] = {}
+    for file, step in reversed(sites):
+        at_the_site = partial(Difference, file=file, line=step.line, reached_by=frozenset([("command", step.key)]))
+        found |= {summary: at_the_site("breaks-ahead", summary) for summary in lacks(step)}
     return list(found.values())
 
 

@@ -26,14 +26,9 @@ def _workers_of(manifest: Manifest, loaded: Loaded | None, engine: str) -> list[
     if not loaded or loaded.workers is None:
         return [each for each in manifest.workers if each.engine == engine]
     seen = partial(Worker, engine=engine, file="", line=0)
+    worker = partial(seen, role="worker")
     serving = [
-        seen(
-            role="worker",
-            queues=[each.queue],
-            takes_any=each.queue == ANY,
-            workflows=each.workflows,
-            steps=each.activities,
-        )
+        worker(queues=[each.queue], takes_any=each.queue == ANY, workflows=each.workflows, steps=each.activities)
         for each in loaded.workers
     ]
     return serving + [
@@ -113,11 +108,8 @@ class Serving:
         """Both builds name all their queues, and this is none of them."""
         workers = [each for side in self._workers() for each in side]
         is_shared = not queue or queue.startswith(self._table.own_queues)
-        return (
-            bool(workers)
-            and not is_shared
-            and not any(each.unread or _surely_serve([each], str(queue)) for each in workers)
-        )
+        may_be_served = any(each.unread or _surely_serve([each], str(queue)) for each in workers)
+        return bool(workers) and not (is_shared or may_be_served)
 
     def has_step(self, workflow: str, step: str, queue: str = "") -> tuple[bool | None, ...]:
         """For each build: whether a worker of the queue, or of the workflow's own, lists it. None if unknown."""

@@ -72,11 +72,8 @@ def _essence(problem: Problem) -> object:
 
 def _detail(problem: Problem, comparison: Comparison | None) -> str:
     what, name = problem.if_changed or ("", "")
-    return (
-        f"signal {name} has no handler"
-        if what == "signal" and comparison and name in comparison.old.signals
-        else problem.detail
-    )
+    was_handled = what == "signal" and comparison and name in comparison.old.signals
+    return f"signal {name} has no handler" if was_handled else problem.detail
 
 
 def _has_changed(comparison: Comparison | None, what: str, name: str) -> bool:

@@ -124,8 +124,8 @@ class _Walk:
         self._add_code(*self._proof.always_ahead)
         if len(old.tasks) != len(new.tasks):
             self._obstacles.append(Obstacle(PLACE, "the run has other tasks under the candidate"))
-        for each in zip(old.tasks, new.tasks, strict=False):
-            self._pairs.add(each, _Trail(HIDDEN, "what a task waits for"))
+        for tasks in zip(old.tasks, new.tasks, strict=False):
+            self._pairs.add(tasks, _Trail(HIDDEN, "what a task waits for"))
         self._walk()
         for name, index in new.engine.items():
             condition = PLACE if name in PLACE_IN_THE_ENGINE else STATE if name == "self" else HIDDEN
@@ -140,11 +140,10 @@ class _Walk:
         for name in sorted(baseline.patches | candidate.patches):
             if needs.patches & {name, None} and baseline.patches.get(name) != candidate.patches.get(name):
                 self._obstacles.append(Obstacle(HIDDEN, "the answer to a patch id that is still ahead differs"))
-        self._obstacles += [
-            Obstacle(HIDDEN, f"{each.name} sets the state of {library}, which cannot be compared", each.file, each.line)
-            for library, each in self._proof.libraries_set.items()
-            if library in (*needs.libraries, *AMBIENT)
-        ]
+        for library, each in self._proof.libraries_set.items():
+            if library in (*needs.libraries, *AMBIENT):
+                reason = f"{each.name} sets the state of {library}, which cannot be compared"
+                self._obstacles.append(Obstacle(HIDDEN, reason, each.file, each.line))
         if candidate.runs_again:
             self._obstacles.append(Obstacle(CODE, RUNS_AGAIN))
         for step in self._proof.reordered.intersection(candidate.waiting_for):
@@ -159,11 +158,8 @@ class _Walk:
         ahead.update(("command", name) for name in candidate.waiting_for)
         names = ((each[1], each[2]) for each in needs.references if each[0] == "name" and each[2])
         ahead.update(("name", file, each) for file, name in names for each in prefixes(name))
-        return [
-            Obstacle(CODE, f"{STILL_AHEAD}{each.summary}")
-            for each in differences
-            if not ahead.isdisjoint(each.reached_by)
-        ]
+        reached = (each for each in differences if not ahead.isdisjoint(each.reached_by))
+        return [Obstacle(CODE, f"{STILL_AHEAD}{each.summary}") for each in reached]
 
     def _read_ahead(self, needs: Needs) -> dict[str, tuple[int | None, int | None, _Trail]]:
         old, new = self._old, self._new
@@ -173,11 +169,9 @@ class _Walk:
             if self._escapes or name in needs.attributes or name.startswith("#") or "__" in name:
                 trail = _Trail(STATE, f"self.{name}" if name in needs.attributes else "self")
                 wanted[f"self.{name}"] = before.get(name), after.get(name), trail
-        wanted |= {
-            name: (old.module_values.get(name), new.module_values.get(name), _Trail(STATE, name))
-            for name in old.module_values | new.module_values
-            if name in needs.module_values or name in old.written or name in new.written
-        }
+        for name in old.module_values | new.module_values:
+            if name in needs.module_values or name in old.written or name in new.written:
+                wanted[name] = old.module_values.get(name), new.module_values.get(name), _Trail(STATE, name)
         return wanted | (
             {"#random": (old.random, new.random, _Trail(HIDDEN, "the random generator"))} if needs.draws else {}
         )
@@ -260,12 +254,8 @@ class _Walk:
     def _frame(self, old: HeapNode, new: HeapNode) -> None:
         excerpts = [_excerpt(side, node) for side, node in self._sides(old, new)]
         label: CodeLabel = new.label
-        hidden = _Trail(
-            HIDDEN,
-            f"an iterator, context manager, operand or exception in {label.name}",
-            label.file,
-            label.site and label.site[1],
-        )
+        what = f"an iterator, context manager, operand or exception in {label.name}"
+        hidden = _Trail(HIDDEN, what, label.file, label.site and label.site[1])
         self._variables(old, new, excerpts, None, "#hidden", hidden)
 
     def _function(self, old: HeapNode, new: HeapNode, trail: _Trail) -> None:

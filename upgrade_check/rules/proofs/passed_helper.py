@@ -76,11 +76,8 @@ class _Side:
             return Failure(2, "it can start more than once")
         own = [name]
         for caller in own:
-            own += [
-                call.body
-                for call in bodies[caller].calls
-                if not call.in_loop and len(self._callers[call.body]) == 1 and call.body not in self._from_other_roots
-            ]
+            once = (call.body for call in bodies[caller].calls if not call.in_loop)
+            own += [each for each in once if len(self._callers[each]) == 1 and each not in self._from_other_roots]
         for shared in (bodies[each] for each in sorted(nx.descendants(self._graph, name) - set(own))):
             if shared.steps or (
                 shared.id in self._changed and shared.role != "child" and (shared.role != "type" or shared.calls)
@@ -90,20 +87,15 @@ class _Side:
         if not steps:
             return Failure(4, "the changed code emits no command, so no history can show that it ran")
         if unfit := next((step for step in steps if step.in_loop or not step.key), None):
-            return Failure(
-                4,
-                f"it emits {_name(unfit)} " + ("in a loop or callback" if unfit.key else "that leaves no named record"),
-            )
+            how = "in a loop or callback" if unfit.key else "that leaves no named record"
+            return Failure(4, f"it emits {_name(unfit)} {how}")
         commands = Counter[CommandName]((step.kind, step.key) for step in steps)
         kinds = {"unknown", *(step.kind for step in steps)}
         for body in (bodies[each] for each in sorted(bodies.keys() - set(own))):
             for step in body.steps:
                 if (step.kind, step.key) in commands or (step.key is None and step.kind in kinds):
-                    return Failure(
-                        5,
-                        f"{body.name} "
-                        + (f"emits {step.key} too" if step.key else f"emits a {step.kind} of unknown name"),
-                    )
+                    what = f"{step.key} too" if step.key else f"a {step.kind} of unknown name"
+                    return Failure(5, f"{body.name} emits {what}")
         return commands
 
     def starts_of(self, child: str | None) -> int | None:
@@ -164,11 +156,8 @@ class PassedHelpers:
         can_be_caught = any(
             call.caught for side, name in zip(self._sides, pair, strict=True) if name for call in side.links(name) or ()
         )
-        return (
-            names
-            if self._hands_on_the_same(pair, can_be_caught)
-            else Failure(8, "what it returns, writes or draws may differ")
-        )
+        is_same = self._hands_on_the_same(pair, can_be_caught)
+        return names if is_same else Failure(8, "what it returns, writes or draws may differ")
 
     def _compare_handoffs(self, start: Pair, start_can_be_caught: bool) -> bool:
         pending = [(start, start_can_be_caught)]
@@ -189,11 +178,8 @@ class PassedHelpers:
     @staticmethod
     def _feeding(body: Body, side: _Side) -> list[list[Call]]:
         """By site, in order. A class with no code of its own is already in the digest."""
-        calls = [
-            call
-            for call in body.calls
-            if call.feeds and ((callee := side.workflow.by_id[call.body]).role != "type" or callee.calls)
-        ]
+        callees = ((call, side.workflow.by_id[call.body]) for call in body.calls if call.feeds)
+        calls = [call for call, callee in callees if callee.role != "type" or callee.calls]
         return [[call for call in calls if call.slot == slot] for slot in by_slot(calls)]
 
     def _child(self, change: Change, history: list[Recorded]) -> Failure | set[CommandName]:

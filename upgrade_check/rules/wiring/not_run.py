@@ -88,8 +88,7 @@ class NotRun:
         for path in self._files.paths & self._notes.loaded.keys():
             parts, near = self._files.parts(path), {path, *self._files.imports(path)}
             ran = [
-                *(each for each in parts.functions if self._start_up.has_run(path, each)),
-                *[TOP_LEVEL] * parts.effects,
+                each for each in (*parts.functions, *[TOP_LEVEL] * parts.effects) if self._start_up.has_run(path, each)
             ]
             values = {name for file, name in bindings if file in near and self._is_a_value(file, name)}
             for side in (self._files.old, self._files.new) if ran and values else ():

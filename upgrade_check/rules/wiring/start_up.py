@@ -162,11 +162,8 @@ class StartUpChanges:
         rebound = {path: set[str]() for path, each in self._spread(False)[0].items() if each and holds_anything}
         for path, actors in sorted((rebound | self.acting_otherwise(reached)).items()):
             if value := "what the workflow was built from" if holds_anything else self._could_have_set(actors, reached):
-                summary = (
-                    f"start-up code in {path} changed"
-                    if path.endswith(".py")
-                    else f"{path} changed, and start-up reads it"
-                )
+                summary = f"start-up code in {path} changed"
+                summary = summary if path.endswith(".py") else f"{path} changed, and start-up reads it"
                 yield Difference(
                     "wiring-changed", summary, f"it may have set {value}; {GIVE_SOURCE}", path, files=(path,)
                 )

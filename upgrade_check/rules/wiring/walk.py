@@ -50,11 +50,8 @@ class _Trail(NamedTuple):
 class _Side:
     def __init__(self, wiring: Wiring, workflow: Workflow) -> None:
         self.nodes, self.grants = wiring.nodes, wiring.grants
-        self._functions = {
-            (each.file, each.line, each.name.rpartition(".")[2]): each
-            for each in workflow.bodies
-            if each.role not in ("type", "boundary", "child")
-        }
+        functions = (each for each in workflow.bodies if each.role not in ("type", "boundary", "child"))
+        self._functions = {(each.file, each.line, each.name.rpartition(".")[2]): each for each in functions}
         self._classes = {(each.file, each.name): each for each in workflow.bodies if each.role in ("type", "worker")}
 
     def body(self, node: HeapNode) -> Body | None:
@@ -333,11 +330,9 @@ class WiringComparison:
             self._compare_by_inventory(pair, code.file, code.qualname, code.line, is_described=bool(after))
         elif not is_told and (before.digest != after.digest if before and after else old.label.digest != code.digest):
             is_other = old.label.qualname != code.qualname
-            return (
-                self._differs(pair, trail)
-                if is_other
-                else self._changed_code(pair, code.file, code.qualname, code.line)
-            )
+            if is_other:
+                return self._differs(pair, trail)
+            return self._changed_code(pair, code.file, code.qualname, code.line)
         self._cells(pair, trail, old, new, is_told)
         parts = ("#attributes",) if is_told else ("#attributes", "#defaults", "#metadata", "#reflected")
         kept = (each._replace(edges=tuple(edge for edge in each.edges if edge[0] in parts)) for each in (old, new))
