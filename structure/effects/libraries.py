@@ -78,7 +78,7 @@ WITH_CONTEXT = {"structlog", "opentelemetry"}  # a workflow can read back what i
 WITHOUT_SETTINGS = {
     *("abc", "builtins", "collections", "contextlib", "dataclasses", "enum", "functools", "importlib", "inspect"),
     *("pathlib", "pkgutil", "pydantic", "pydantic_core", "re", "types", "typing", "typing_extensions", "weakref"),
-    *("annotated_types", "concurrent", "io", "queue", "threading", "_io", "_thread", *WRITE_ONLY),
+    *("annotated_types", "concurrent", "io", "queue", "threading", "time", "_io", "_thread", *WRITE_ONLY),
 }
 # Nothing in these opens a file of the project by a name that it is given.
 WITHOUT_FILES = {

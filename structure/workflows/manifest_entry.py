@@ -14,7 +14,7 @@ from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque
 from structure.digests.reader import Place, Reader
 from structure.effects.effect import DATA, ITERATOR
-from structure.effects.libraries import LOGGER, WRITE_ONLY
+from structure.effects.libraries import LOGGER, WITHOUT_SETTINGS
 from structure.manifest import Body, Boundary, Call, Command, Read, Role, Touches, Workflow
 from structure.names.registry import DYNAMIC
 from structure.names.scopes import Class, External, Function, Meaning, Package, Scope, Unit, Value
@@ -92,7 +92,7 @@ class ManifestEntry:
                 | {name.rpartition(".")[2] for name in externals}
             ),
             writes=sorted({*values, *["environ"] * any(name.startswith("os.") for name in stateful)}),
-            libraries=sorted({"decimal", *map(effects.package_of, stateful)} - WRITE_ONLY),
+            libraries=sorted({"decimal", *map(effects.package_of, stateful)} - WITHOUT_SETTINGS),
         )
 
     def _name(self, code: Code) -> str:
