@@ -21,10 +21,8 @@ OTHER_PYTHONS = [each for each in ("3.11", "3.12", "3.13") if each != "{}.{}".fo
 # The frontier reads frames and heaps, and the guard and DBOS's pickles lean on the interpreter too.
 ON_THE_NEWEST_PYTHON = ["tests/rules/test_frontier.py", "-k", "async-"]
 WITH_NO_SERVER = ["tests/structure", "tests/compatibility/test_payloads.py", "tests/rules/test_workers.py"]
-ON_THE_OLDEST_ENGINES = [
-    "tests/engines/dbos/test_findings.py",
-    *(f"tests/engines/temporal/test_{each}.py" for each in ("findings", "sandbox_reuse")),
-]
+LEFT_TO_THAT = "--deselect=tests/rules/test_frontier.py::test_only_the_same_frontier_is_cleared[async-"
+ON_THE_OLDEST_ENGINES = [f"tests/engines/{each}/test_findings.py" for each in ("dbos", "temporal")]
 FETCH_MICROMAMBA = """
 import asyncio, sys, rattler
 async def fetch():
@@ -108,7 +106,7 @@ def main():
     run("lint-imports")
     oldest, *others = ([TOOLS / each / "bin/python", "-m", "pytest", "--quiet"] for each in OTHER_PYTHONS)
     run_side_by_side(
-        ["pytest", "--quiet", "--numprocesses=3", "--dist=loadfile", "--no-loadscope-reorder"],
+        ["pytest", "--quiet", "--numprocesses=3", "--dist=loadfile", "--no-loadscope-reorder", LEFT_TO_THAT],
         ["mypy"],
         [*oldest, *ON_THE_OLDEST_ENGINES],
         *([*each, *ON_THE_NEWEST_PYTHON] for each in others),

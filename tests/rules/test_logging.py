@@ -70,17 +70,13 @@ def test_a_log_line_is_harmless_only_if_it_fits_its_logger(runs, row):
 MASK = "record.args['card'] = '****'"
 CLASS = "import logging\nclass Hook(logging.{0}):\n    def {1}(self, record):\n        {2}\n        return 'kept'\n"
 HANDLER = "handler = logging.StreamHandler()\nlogging.root.addHandler(handler)\n"
-# What each sets up, and whether it can write to what is logged, or raise.
+# What each sets up, and whether it can write to what is logged.
 HOOKS = {
     "a filter": (CLASS.format("Filter", "filter", MASK) + "logging.getLogger('shop').addFilter(Hook())", True),
     "a formatter": (CLASS.format("Formatter", "format", MASK) + HANDLER + "handler.setFormatter(Hook())", True),
     "a handler": (CLASS.format("Handler", "emit", MASK) + "logging.root.addHandler(Hook())", True),
     "a filter that source does not show": (
         f"import logging\ndef hook(record):\n    {MASK}\nvars(logging.getLogger('shop'))['filters'] += [hook]",
-        True,
-    ),
-    "a filter that may raise": (
-        CLASS.format("Filter", "filter", "'health' in record.msg") + "logging.getLogger('shop').addFilter(Hook())",
         True,
     ),
     "a filter that only adds to the record": (
@@ -106,3 +102,11 @@ def test_a_log_line_counts_if_a_hook_can_write_to_what_it_is_given(parked, set_u
     for place in ("ahead", "behind"):
         (parked.new / f"{place}.py").write_text(module_in("sync", place, flow("logging", **{place: LOGGED})))
     assert parked.check(*BY_SOURCE).verdicts == dict.fromkeys(("ahead", "behind"), "review" if writes else "migrate")
+
+
+def test_a_log_line_ahead_counts_if_a_filter_may_raise(parked):
+    hook = CLASS.format("Filter", "filter", "'health' in record.msg") + "logging.getLogger('shop').addFilter(Hook())"
+    for folder in (parked.old, parked.new):
+        (folder / "app.py").write_text(f"import ahead, behind\n{hook}\n")
+    (parked.new / "ahead.py").write_text(module_in("sync", "ahead", flow("logging", ahead="log.warning(1)")))
+    assert parked.check(*BY_SOURCE).verdicts["ahead"] == "review"

@@ -20,26 +20,35 @@ def files_of(row, text, dialect):
     return files | {f"{package}/__init__.py": "", f"{row.name}.py": flow}
 
 
-@pytest.fixture(scope="module", params=["dbos", "temporal"])
+TABLES = {"dbos": ROWS, "temporal": ROWS[::4]}  # the walk is the same, but for the sandbox
+EACH_ROW = pytest.mark.parametrize(
+    ("both_ways", "row"),
+    [pytest.param(engine, each, id=f"{engine}-{each.name}") for engine, rows in TABLES.items() for each in rows],
+    indirect=["both_ways"],
+    scope="module",
+)
+
+
+@pytest.fixture(scope="module")
 def both_ways(request, tmp_path_factory):
     engine, old, new = request.param, {}, {}
     dialect = "sync" if engine == "dbos" else engine
-    for row in ROWS:
+    for row in TABLES[engine]:
         old |= files_of(row, row.files, dialect)
         new |= files_of(row, edited(row.files, row.old, row.new), dialect)
-    app = "".join(f"import {each.name}, {each.name}_package.start\n" for each in ROWS)
+    app = "".join(f"import {each.name}, {each.name}_package.start\n" for each in TABLES[engine])
     project = Project(tmp_path_factory.mktemp(engine), engine, old | {"app.py": app}, new)
     project.on_dbos() if engine == "dbos" else project.on_temporal(*request.getfixturevalue("temporal").new_namespace())
-    table.park(project, [table.Row(each.name, "", "", each.gives) for each in ROWS])
+    table.park(project, [table.Row(each.name, "", "", each.gives) for each in TABLES[engine]])
     return table.check_both_ways(project)
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+@EACH_ROW
 def test_from_manifests(both_ways, row):
     table.expect(both_ways[0][row.name], row.gives)
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+@EACH_ROW
 def test_with_the_baselines_source(both_ways, row):
     table.expect(both_ways[1][row.name], row.with_source or row.gives, row.says)
 

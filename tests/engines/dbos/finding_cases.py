@@ -325,7 +325,7 @@ ROWS = [
         old="text: str",
         new="body: str",
         later=TYPED_NOTE,
-        gives="pin payload-schema-violation payload-unchecked",
+        gives="pin payload-schema-violation payload-unchecked wiring-changed",
         says="a pending message",
     ),
     row(

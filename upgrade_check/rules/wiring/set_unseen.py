@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from structure.common.facts import CALLBACK, GIVEN
+from structure.common.graphs import closure
 from structure.common.papers import is_paper, may_be_data
 from structure.comparison.exposure import Part, exposure_of, overlap
 from structure.comparison.files import FileChanges
@@ -39,11 +40,13 @@ def set_unseen(start_up: StartUpChanges, workflow: Workflow, wiring: Wiring, own
 
 
 def may_arrive(start_up: StartUpChanges, workflow: Workflow) -> Iterator[Difference]:
-    """A message that is yet to be sent may be a pickled object of any class, unless something shows which."""
+    """A message that is yet to be sent may be a pickled object of any class in the workflow's packages."""
     shown = {(each.file, each.name) for each in workflow.bodies if each.role == "type"}
     waits = frozenset(("command", each.key) for each in workflow.commands if each.kind == "recv")
+    near = closure(workflow.sources if waits else (), start_up.files.imports)
+    packages = {each.partition("/")[0] for each in near}  # or modules, where a file is in none
     for path, name in changed_classes(start_up.files) if waits else ():
-        if (path, name) not in shown:
+        if (path, name) not in shown and path.partition("/")[0] in packages:
             summary = f"class {name} changed, and a message that no annotation describes may hold one"
             yield Difference("wiring-changed", summary, file=path, files=(path,), reached_by=waits)
 
