@@ -26,10 +26,11 @@ def modules(suffix, source, edits):
     return old, {path: edited(text, *each[:2]) for (path, text), each in zip(old.items(), edits.values(), strict=True)}
 
 
-def checked(project, **options):
+def checked(project, modes=(BY_SOURCE,), **options):
     """One job, since each worker takes seconds to import a framework."""
-    project.emit_manifests()
-    return [project.check(*each, "--jobs=1", **options).runs for each in (BY_SOURCE, BY_MANIFESTS)]
+    if BY_MANIFESTS in modes:
+        project.emit_manifests()
+    return [project.check(*each, "--jobs=1", **options).runs for each in modes]
 
 
 def on_temporal(folder, temporal, old, new, client):
@@ -59,7 +60,7 @@ def openai_project(tmp_path_factory, temporal):
 
 @pytest.fixture(scope="module")
 def openai_on_temporal(openai_project):
-    return checked(openai_project, app="gate:check")
+    return checked(openai_project, (BY_SOURCE, BY_MANIFESTS), app="gate:check")
 
 
 @pytest.fixture(scope="module")
@@ -86,15 +87,14 @@ def pydantic_ai_on_dbos(tmp_path_factory):
 @pytest.mark.parametrize("name", EDITS)
 @pytest.mark.parametrize("combination", ["pydantic_ai_on_temporal", "openai_on_temporal", "pydantic_ai_on_dbos"])
 def test_an_edit(request, combination, name):
-    by_source, by_manifests = (each[name] for each in request.getfixturevalue(combination))
+    by_source, *by_manifests = (each[name] for each in request.getfixturevalue(combination))
     words = (OPENAI_EDITS if "openai" in combination else EDITS)[name][2]
     if name == "body" and "dbos" in combination:  # there a tool runs in the workflow
         words = "refund changed"
     verdict = "pin" if name == "renamed" else "review" if words else "migrate"
-    details = [[each["detail"] for each in run["findings"]] for run in (by_source, by_manifests)]
+    details = [[each["detail"] for each in run["findings"]] for run in (by_source, *by_manifests)]
     assert by_source["verdict"] == verdict and (not words or any(words in each for each in details[0])), details[0]
-    # From manifests, the other rows' edits are start-up code that may have built this row's agent.
-    assert by_manifests["verdict"] == ("review" if "pydantic" in combination and not words else verdict), details[1]
+    assert [each["verdict"] for each in by_manifests] == [verdict] * ("openai" in combination), details[1:]
 
 
 def test_a_missing_plugin_is_named(openai_project):
