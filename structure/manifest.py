@@ -37,6 +37,7 @@ class Command(BaseModel):
     queue: str | None = None  # that it goes to, if that is known: "" for the run's own
     attributes: list[str] = []  # the search attributes that it may set
     deprecates: bool = False  # for a patch: the call is `deprecate_patch`
+    is_undeclared: bool = False  # it gives a message that is used, and whose class no annotation states
 
 
 class Read(BaseModel):

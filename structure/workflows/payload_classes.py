@@ -41,13 +41,27 @@ def _built_for(registry: Registry, expression: Node, scope: Scope) -> Iterator[C
                 yield from (each for each in (typed and typed.of, named) if isinstance(each, Class))
 
 
+def _declares(registry: Registry, annotation: Node | None, scope: Scope) -> bool:
+    """Whether it rules out every class that it does not name."""
+    if annotation is None or last_name(annotation).lower() in ("dict", "list", "tuple", "set"):
+        return False
+    outside = (each for each in registry.types.named_in(annotation, scope) if isinstance(each, External))
+    return not any(each.name.rpartition(".")[2] in ("Any", "object") for each in outside)
+
+
+def is_undeclared(registry: Registry, call: Node | None, scope: Scope) -> bool:
+    """Whether the call's result is used, other than as the value of a variable with a telling annotation."""
+    for node in (each for each in scope.nodes if each["kind"] in ("Expr", "AnnAssign") and "value" in each):
+        if call is (node["value"]["expression"] if node["value"]["kind"] == "Await" else node["value"]):
+            return node["kind"] == "AnnAssign" and not _declares(registry, node["annotation"], scope)
+    return True
+
+
 def built_by_step(registry: Registry, step: Function) -> list[Class]:
     """The classes that a step can hand back: its result, and what it raises."""
     returns = step.node.get("returns")
     named = list(registry.types.named_in(returns, step.parent)) if returns else []
-    outside = {each.name.rpartition(".")[2] for each in named if isinstance(each, External)}
-    is_bare = returns and last_name(returns).lower() in ("dict", "list", "tuple", "set")
-    is_declared = returns and not is_bare and not outside & {"Any", "object"}
+    is_declared = _declares(registry, returns, step.parent)
     classes = [each for each in named if isinstance(each, Class)]
     functions = [step]
     for function in functions:

@@ -20,8 +20,8 @@ from upgrade_check.rules.judge import Judge
 
 def _code_names(baseline: Baseline) -> frozenset[str]:
     manifests = baseline.against_candidate
-    bodies = (body for side in (manifests.old, manifests.new) for each in side.workflows for body in each.bodies)
-    return frozenset(step.key for body in bodies for step in body.steps if step.key)
+    workflows = (*manifests.old.workflows, *manifests.new.workflows)
+    return frozenset(step.key for each in workflows for step in each.commands if step.key)
 
 
 class Judges:

@@ -163,10 +163,11 @@ class Wirings:
             own.unsettled += not_run.by_an_import(each.new.file) if skipped is None else skipped
             own.unsettled += [] if own.unsettled else options_unseen
             code = own_code(each, (baseline.build.manifest, self._candidate.manifest))
-            own.unsettled += [] if own.unsettled else set_unseen(start_up, each.new, new.workflows[each.new.name], code)
-            own.differences += may_arrive(start_up, each.new)
+            walked = _each_process(new, each.new.name)
+            own.unsettled += [] if own.unsettled else set_unseen(start_up, each.new, walked, code)
+            own.differences += may_arrive(baseline.files, each.new)
             if self._candidate.manifest.harmless_log_hooks is not None:
-                own.unsettled += logs_are_read(new.workflows[each.new.name], each.new, start_up)
+                own.unsettled += logs_are_read(walked, each.new, start_up)
 
     def _sets_the_worker_up(self, notes: StartUp) -> set[str]:
         """The loaded files that give a worker, a gate or a queue its options."""

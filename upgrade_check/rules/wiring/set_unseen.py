@@ -1,13 +1,14 @@
 """Changes that no walk can compare: what is set later or within a library, and objects that are yet to arrive."""
 
 from collections.abc import Iterator
-from functools import cache
 
 from structure.common.facts import CALLBACK, GIVEN
 from structure.common.graphs import closure
 from structure.common.papers import is_paper, may_be_data
 from structure.comparison.exposure import Part, exposure_of, overlap
 from structure.comparison.files import FileChanges
+from structure.effects import package_of
+from structure.engines import TABLES
 from structure.manifest import Workflow
 from upgrade_check.model.wiring import LOGGING, Wiring
 from upgrade_check.rules.wiring.facts import Difference
@@ -16,10 +17,13 @@ from upgrade_check.rules.wiring.start_up import StartUpChanges
 SEEN_WHOLE = {"csv", "decimal", "locale", "os"}  # the walk reads all of these libraries' state
 
 
-def set_unseen(start_up: StartUpChanges, workflow: Workflow, wiring: Wiring, own: set[Part]) -> Iterator[Difference]:
+def set_unseen(
+    start_up: StartUpChanges, workflow: Workflow, wirings: list[Wiring], own: set[Part]
+) -> Iterator[Difference]:
     """`own` is the code whose changes the manifests tell, and the steps."""
     files, loaded, exposure = start_up.files, start_up.notes.loaded, exposure_of(start_up.files)
-    exposed = workflow.exposed.model_copy(update={"writes": [*workflow.exposed.writes, *wiring.aliases]})
+    aliases = (name for each in wirings for name in each.aliases)
+    exposed = workflow.exposed.model_copy(update={"writes": [*workflow.exposed.writes, *aliases]})
 
     def runs_later(part: Part) -> bool:
         return part[0] in loaded and part not in own and not start_up.has_run(*part)
@@ -39,34 +43,38 @@ def set_unseen(start_up: StartUpChanges, workflow: Workflow, wiring: Wiring, own
         yield Difference("wiring-changed", summary, file=path, files=(path,))
 
 
-def may_arrive(start_up: StartUpChanges, workflow: Workflow) -> Iterator[Difference]:
-    """A message that is yet to be sent may be a pickled object of any class in the workflow's packages."""
+def may_arrive(files: FileChanges, workflow: Workflow) -> Iterator[Difference]:
+    """A message that is yet to be sent may be a pickled object of any class in a package that it or a sender imports."""
+    waits = frozenset(("command", each.key) for each in workflow.commands if each.is_undeclared)
+    if not (changed := waits and list(_changed_classes(files))):
+        return
+    table = TABLES[workflow.engine]
+    users = (each for each in files.new.hashes if table.package in map(package_of, files.new.get(each).imports))
+    senders = [
+        each for each in users if any(table.senders.keys() & one.uses for one in files.new.get(each).touches.values())
+    ]
+    packages = {each.partition("/")[0] for each in closure([*workflow.sources, *senders], files.imports)}
     shown = {(each.file, each.name) for each in workflow.bodies if each.role == "type"}
-    waits = frozenset(("command", each.key) for each in workflow.commands if each.kind == "recv")
-    near = closure(workflow.sources if waits else (), start_up.files.imports)
-    packages = {each.partition("/")[0] for each in near}  # or modules, where a file is in none
-    for path, name in changed_classes(start_up.files) if waits else ():
+    for path, name in changed:
         if (path, name) not in shown and path.partition("/")[0] in packages:
             summary = f"class {name} changed, and a message that no annotation describes may hold one"
-            yield Difference("wiring-changed", summary, file=path, files=(path,), reached_by=waits)
+            advice = "annotate the variable that receives the message"
+            yield Difference("wiring-changed", summary, advice, path, files=(path,), reached_by=waits)
 
 
-@cache
-def changed_classes(files: FileChanges) -> list[Part]:
+def _changed_classes(files: FileChanges) -> Iterator[Part]:
     """In more than their constructors and their plain methods, which count by name."""
-    found = []
     for path in sorted(each for each in files.paths if each.endswith(".py") and not is_paper(each)):
         old, new, parts = files.old.get(path), files.new.get(path), files.parts(path)
         declared = {name for name in old.members.keys() & new.members.keys() if old.members[name] != new.members[name]}
         methods = (each.rpartition(".") for each in parts.functions & (old.functions or {}).keys() - new.members.keys())
         hooked = {owner for owner, _, name in methods if name not in ("__init__", "__post_init__")}
-        found += [(path, each) for each in sorted(declared | hooked) if each in new.members and "." not in each]
-    return found
+        yield from ((path, each) for each in sorted(declared | hooked) if each in new.members and "." not in each)
 
 
-def logs_are_read(wiring: Wiring, workflow: Workflow, start_up: StartUpChanges) -> Iterator[Difference]:
+def logs_are_read(wirings: list[Wiring], workflow: Workflow, start_up: StartUpChanges) -> Iterator[Difference]:
     """For a manifest whose digests leave log calls out, since its source showed no hook that acts."""
     edited = tuple(sorted(start_up.files.paths.intersection(workflow.sources)))
-    if edited and wiring.nodes[wiring.roots[LOGGING]].edges:
+    if edited and any(each.nodes[each.roots[LOGGING]].edges for each in wirings):
         summary = f"{edited[0]} changed, and its log calls go to {LOGGING} that source does not show"
         yield Difference("wiring-changed", summary, file=edited[0], files=edited)
