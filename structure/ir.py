@@ -20,13 +20,14 @@ class Node:
 
 
 Same = TypeVar("Same", bound=Node)
+End = tuple[int, int]  # the line and column by which a frame tells which expression it waits in
 _PARTS: dict[type, list[str]] = {}
 
 
 @dataclass_transform(frozen_default=True)
 def _node(kind: type[Same]) -> type[Same]:
     """Makes a frozen dataclass, with the tag by which JSON tells it from the others."""
-    _PARTS[kind] = [name for name in kind.__annotations__ if name != "line"]
+    _PARTS[kind] = [name for name in kind.__annotations__ if name not in ("line", "end")]
     kind.__annotations__["tag"] = Literal[kind.__name__]
     setattr(kind, "tag", field(default=kind.__name__, repr=False, compare=False))  # noqa: B010
     return dataclass(frozen=True)(kind)
@@ -137,11 +138,13 @@ class Call(Node):
     line: int
     callee: Expr
     arguments: tuple[Argument, ...] = ()
+    end: End | None = None
 
 
 @_node
 class Await(Node):
     value: Expr
+    end: End | None = None
 
 
 @_node

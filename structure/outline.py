@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from structure.ir import ANY, Block, Expr, Type
+from structure.ir import ANY, Block, Declare, Expr, Log, Type
 
 
 class Parameter(BaseModel):
@@ -70,6 +70,7 @@ class Interface(BaseModel):
 class ModuleValue(BaseModel):
     """A module's or a class's value that is no plain constant."""
 
+    file: str = ""
     digest: str
     type: str  # as `effects` names it
     code: list[Expr] = []  # what it holds, or was computed by
@@ -90,6 +91,12 @@ class Outline(BaseModel):
     @property
     def replayed(self) -> dict[str, str]:
         return {name: each for name, each in self.entries.items() if not name.startswith("validator ")}
+
+    def only_logs(self, entry: str) -> bool:
+        """Whether it is a signal's handler that does nothing else, so that a run acts alike without it."""
+        routine = self.routines.get(self.entries.get(entry, "")) if entry.startswith("signal ") else None
+        is_idle = routine and all(isinstance(each, Declare) or each == Log(each.line, ()) for each in routine.body)
+        return bool(routine and is_idle and not routine.decorators)
 
 
 def read_outline(text: str) -> Outline | None:

@@ -19,10 +19,12 @@ class Bisimulation:
         self.alone: set[Node] = set()  # those that were met with no partner
         self.met: dict[Pair, None] = {}
 
+    def starts(self) -> list[Pair]:
+        return [(each.entry, self._new.graph.entries[name].entry) for name, each in self._old.graph.entries.items()]
+
     def parting(self) -> Pair | None:
         """The first two nodes that differ."""
-        for name, procedure in self._old.graph.entries.items():
-            self._pending.append((procedure.entry, self._new.graph.entries[name].entry))
+        self._pending += self.starts()
         while self._pending:
             old, new = self._pending.popleft()
             if self.is_past_caring(old):
@@ -61,14 +63,17 @@ class Bisimulation:
         return (lone[0], left[0]) if lone and left else None
 
     def is_same(self, old: Node, new: Node) -> bool:
-        if old.op != new.op or isinstance(old.op, Constant | Shared):
+        if isinstance(old.op, Constant | Shared):
             return old.op == new.op
         if isinstance(old.op, Cell) and old not in self.partners:
-            return new not in self._taken
+            return old.op == new.op and new not in self._taken
         return self.partners.get(old) is new
 
+    def do_the_same(self, old: Node, new: Node) -> bool:
+        return old.op == new.op
+
     def are_alike(self, old: Node, new: Node) -> bool:
-        if (old.op, len(old.operands), len(old.next)) != (new.op, len(new.operands), len(new.next)):
+        if (len(old.operands), len(old.next)) != (len(new.operands), len(new.next)) or not self.do_the_same(old, new):
             return False
         if old.procedure and self._procedures.get(old.procedure, new.procedure) is not new.procedure:
             return False

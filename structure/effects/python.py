@@ -20,6 +20,9 @@ _HASHES = replace(COPIES, inspects=True)
 _SEARCHES = replace(CONSUMES, is_lazy=True)
 _ORDERS = replace(_HASHES, calls=Calls.FUNCTIONS)
 _REORDERS = replace(ALTERS, inspects=True)
+_GROUPS = replace(DEFERS, calls=Calls.FUNCTIONS, inspects=True)
+# It makes an object that may do anything with what it is given, except call a method that is not a special one.
+_HOLDS = Effect(calls=Calls.SPECIAL_METHODS, uses_module_state=False)
 
 
 def named(prefix: str, *groups: tuple[Effect, str]) -> dict[str, Effect]:
@@ -75,6 +78,11 @@ FUNCTIONS = {
     **named("collections.", (COPIES, "deque"), (_HASHES, "Counter OrderedDict")),
     **named("collections.", (replace(_ORDERS, shares=Shares.ANYTHING, gives="collections.defaultdict"), "defaultdict")),
     **named("itertools.", (DEFERS, "chain chain.from_iterable islice product zip_longest pairwise count")),
+    **named("itertools.", (_GROUPS, "groupby accumulate starmap takewhile dropwhile filterfalse")),
+    **named("operator.", (replace(SELECTS, gives=FOREIGN), "attrgetter itemgetter")),
+    **named("", (_HOLDS, "string.Template io.StringIO io.BytesIO collections.ChainMap")),
+    **named("csv.", (replace(_HOLDS, uses_module_state=True), "reader DictReader")),
+    **named("queue.", (_HOLDS, "Queue PriorityQueue LifoQueue")),
     **named("functools.", (RUNS_CODE, "partial wraps")),
     **named("heapq.", (_REORDERS, "heappush heapify"), (on_value(_REORDERS), "heappop")),
     **named("typing.", (SELECTS, "cast"), (COMPUTES, "TypeVar")),

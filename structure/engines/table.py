@@ -74,6 +74,7 @@ class EngineTable:
     unordered: tuple[str, ...] = ()  # calls whose results come in another order at each replay
     has_sandbox: bool = False
     reads_annotations: bool = False  # payloads are decoded to the annotated types
+    without_results: tuple[str, ...] = ()  # the kinds of command that give back no payload
     objects_travel: bool = False  # a payload can be of any class, as with pickle
     step_marks: tuple[str, ...] = ()  # text of a file that may define a step which is named by a string
     worker_calls: tuple[str, ...] = ()  # the worker's own class first

@@ -1,6 +1,7 @@
 """Definite assignment and liveness, at the level of statements."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 
 from structure import ir
 
@@ -9,10 +10,26 @@ LEAVING = (ir.Return, ir.Raise, ir.Jump)
 
 
 def chain(node: ir.Node) -> str | None:
-    """The text of a plain `a.b.c` that starts at a variable."""
-    if isinstance(node, ir.Attribute):
-        return (owner := chain(node.owner)) and f"{owner}.{node.name}"
+    """The text of a plain `a.b.c` that starts at a variable. Taking a length counts as reading an attribute."""
+    match node:
+        case ir.Attribute(inner, name):
+            return (owner := chain(inner)) and f"{owner}.{name}"
+        case ir.Call(_, ir.Library("builtins.len"), (ir.Argument(None, inner),)):
+            return chain(ir.Attribute(inner, "__len__"))
     return node.name if isinstance(node, ir.Local) else None
+
+
+def read_first_by(statement: ir.Stmt) -> set[str]:
+    """The chains that it reads before it does anything else."""
+
+    def in_order(node: ir.Node) -> Iterator[ir.Node]:
+        if isinstance(node, ir.Call | ir.Argument | ir.Await | ir.Attribute):
+            yield from (each for child in ir.children(node) for each in in_order(child))
+        yield node
+
+    nodes = in_order(statement.value) if isinstance(statement, ir.Assign | ir.Eval | ir.Return) else ()
+    reads = takewhile(lambda each: isinstance(each, ir.Reference | ir.Const | ir.Attribute | ir.Argument), nodes)
+    return {name for each in reads if isinstance(each, ir.Attribute) and (name := chain(each))}
 
 
 def header(statement: ir.Stmt) -> list[ir.Node]:
@@ -37,7 +54,7 @@ def _always_evaluated(node: ir.Node) -> Iterator[ir.Node]:
 def _after(known: set[str], nodes: Iterable[ir.Node]) -> set[str]:
     """What is known once the nodes have run: the variables that have a value, and the chains that were just read."""
     evaluated = [each for node in nodes for each in _always_evaluated(node) if not isinstance(each, ir.For)]
-    read = {name for each in evaluated if isinstance(each, ir.Attribute) and (name := chain(each))}
+    read = {name for each in evaluated if not isinstance(each, ir.Local) and (name := chain(each))}
     bound = {each.name for node in evaluated for each in ir.targets(node) if isinstance(each, ir.Local)}
     return {name for name in known | read if name.partition(".")[0] not in bound} | bound
 
@@ -88,8 +105,8 @@ def _through(statement: ir.Stmt, known: set[str], visit: Visit) -> set[str] | No
             return after and _whatever_runs(after, statement)
         case ir.With(_, manager, target, body):
             entered = _after(_whatever_runs(known, statement), [manager, *_binding(target)])
-            with_known(body, entered, visit)
-            return entered  # since a context manager may swallow an error halfway
+            done = with_known(body, entered, visit)
+            return entered if statement.may_suppress or done is None else done
         case ir.While() | ir.For():
             stable = _whatever_runs(known, statement)
             target = statement.target if isinstance(statement, ir.For) else None

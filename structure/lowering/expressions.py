@@ -4,16 +4,17 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from structure import ir
 from structure.common.hashing import digest
 from structure.names.classes import needs_whole_class
-from structure.names.inference import unquoted
+from structure.names.inference import type_arguments, unquoted
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Local, Meaning, Package, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import COMPREHENSIONS, SCOPES, children, fields, last_name
+from structure.syntax.nodes import COMPREHENSIONS, SCOPES, children, dotted, fields, is_reference, last_name
 
 DISPLAYS: dict[str, Literal["list", "tuple", "set", "dict"]] = {
     "List": "list",
@@ -22,6 +23,10 @@ DISPLAYS: dict[str, Literal["list", "tuple", "set", "dict"]] = {
     "Dict": "dict",
 }
 OPERATIONS = {"FormattedString": "Join", "FormattedStringExpression": "Format", "Slice": "Slice"}
+TYPE_ALIASES = {
+    **{f"typing.{each}": f"builtins.{each.lower()}" for each in ("List", "Dict", "Set", "FrozenSet", "Tuple", "Type")},
+    **{f"typing.{each}": f"collections.abc.{each}" for each in ("Sequence", "Mapping", "Iterable", "Callable")},
+}
 
 
 class Source(NamedTuple):
@@ -62,6 +67,8 @@ class Expressions(ABC):
 
     def _expression(self, node: Node) -> ir.Expr:
         of, kind, parts = self.expression, node["kind"], fields(node)
+        if self._is_type and (spelled_one_way := self._type(node)):
+            return spelled_one_way
         match kind:
             case "Const":
                 return _constant(node)
@@ -76,12 +83,14 @@ class Expressions(ABC):
                 return ir.Attribute(of(node["value"]), self.scope.mangled(node["attr"]))
             case "Call" if self._is_type:
                 return self._in_mode(node, is_type=False)
+            case "Call" if template := _as_an_f_string(node):
+                return self.operation(template)
             case "Call":
                 given = (
                     ir.Argument(each.get("keyword") or each.get("star"), of(each["value"]))
                     for each in node.get("args", [])
                 )
-                return ir.Call(node["line"], of(node["func"]), tuple(given))
+                return ir.Call(node["line"], of(node["func"]), tuple(given), _end_of(node))
             case "Subscript" if self._is_type and last_name(node["value"]) == "Literal":
                 return self._in_mode(node, is_type=False)
             case "Subscript":
@@ -89,7 +98,7 @@ class Expressions(ABC):
                 is_one = len(keys) == 1 and not node["slice"][0].get("tuple")
                 return ir.Item(of(node["value"]), keys[0] if is_one else ir.Operation("Keys", keys))
             case "Await":
-                return ir.Await(of(node["expression"]))
+                return ir.Await(of(node["expression"]), _end_of(node))
             case "Yield":
                 value = of(node["value"]) if "value" in node else ir.NONE
                 return ir.Yield(ir.Unknown("yield from", (value,)) if "star" in node else value)
@@ -116,6 +125,27 @@ class Expressions(ABC):
         if kind in DISPLAYS:
             return ir.Display(DISPLAYS[kind], tuple(map(self._element, node.get("elements", []))))
         return self._comprehension(node) if kind in COMPREHENSIONS else self.operation(node)
+
+    def _type(self, node: Node) -> ir.Expr | None:
+        """`List[X]` as `list[X]`, and `Optional[X]` as `X | None`."""
+        if is_reference(node) and (name := self._external(node)) in TYPE_ALIASES:
+            return self.reference(External(TYPE_ALIASES[name]), node)
+        maker = self._external(node["value"]) if node["kind"] == "Subscript" else ""
+        if maker in ("typing.Optional", "typing.Union"):
+            options = [*map(self.expression, type_arguments(node)), *[ir.NONE] * (maker == "typing.Optional")]
+        elif node["kind"] == "BinaryOperation" and node["operator"]["kind"] == "BitOr":
+            options = [self.expression(node["left"]), self.expression(node["right"])]
+        else:
+            return None
+        flat = [
+            one
+            for each in options
+            for one in (each.operands if isinstance(each, ir.Operation) and each.operator == "Either" else [each])
+        ]
+        return ir.Operation("Either", tuple(sorted(flat, key=lambda each: each == ir.NONE)))
+
+    def _external(self, node: Node) -> str:
+        return found.name if isinstance(found := self.registry.types.target(node, self.scope), External) else ""
 
     def operation(self, node: Node) -> ir.Expr:
         """Its own words and the names of its fields tell it apart, and its parts are its operands."""
@@ -184,6 +214,24 @@ class Expressions(ABC):
         if kind == "GeneratorExp":
             return ir.Generator((last,))
         return ir.Compound((ir.Assign(line, (result,), ir.Display(DISPLAYS[kind.removesuffix("Comp")])), last), result)
+
+
+def _end_of(node: Node) -> ir.End | None:
+    return (node["end"][0], node["end"][1]) if "end" in node else None
+
+
+def _as_an_f_string(call: Node) -> Node | None:
+    """For `"{} of {}".format(a, b.c)`, where each argument is only read, and fills one plain place in its turn."""
+    template, given = call["func"].get("value", {}), call.get("args", [])
+    if call["func"].get("attr") != "format" or "text" not in template:
+        return None
+    pieces = template["text"].split("{}")
+    is_plain = all(dotted(each["value"]) and not each.keys() & {"keyword", "star"} for each in given)
+    if not (given and is_plain and len(pieces) == len(given) + 1) or {"{", "}"} & {*"".join(pieces)}:
+        return None
+    places: list[Node] = [{"kind": "FormattedStringExpression", "expression": each["value"]} for each in given]
+    texts: list[Node | None] = [{"kind": "Const", "text": each} if each else None for each in pieces]
+    return {"kind": "FormattedString", "parts": [each for pair in zip_longest(texts, places) for each in pair if each]}
 
 
 def _constant(node: Node) -> ir.Const:

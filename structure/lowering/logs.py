@@ -5,11 +5,12 @@ import re
 import string
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
 from structure import effects, ir
 from structure.effects.effect import Raises, Writes
 from structure.effects.libraries import LOGGER, PLAIN_VALUES
-from structure.lowering.definite import chain, with_known
+from structure.lowering.definite import chain, read_first_by, with_known
 from structure.lowering.expressions import Source
 from structure.names.inference import Inference
 from structure.names.scopes import Class, External, Function, Local, Scope
@@ -26,7 +27,8 @@ RESERVED_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 REFUSED_LOG = "logs"  # how the reason for such a fault begins
 SHOWING = ("builtins.str", "builtins.repr", "builtins.type")
 SIZED = {"builtins.list", "builtins.dict", "builtins.set", "builtins.tuple", "builtins.str"}
-COMPOUND = (ir.If, ir.Branch, ir.While, ir.For, ir.Try, ir.Handler, ir.With)
+WITH_BLOCKS = (ir.If, ir.While, ir.For, ir.Try, ir.With)
+COMPOUND = (*WITH_BLOCKS, ir.Branch, ir.Handler)
 REDIRECTS = r"redirect_std(?:out|err)|sys\.std(?:out|err) *=(?!=)"
 
 
@@ -109,17 +111,21 @@ class Logs:
         )
 
     def without_safe_operands(self, body: ir.Block, function: Function) -> ir.Block:
-        reduced: dict[int, ir.Log] = {}
+        reduced, nodes = dict[int, ir.Log](), ir.walk(body)
 
         def visit(statement: ir.Stmt, known: set[str]) -> None:
             if isinstance(statement, ir.Log):
+                # What the next statement reads first would fail there just the same.
+                known = known | (read_first_by(following[id(statement)]) if id(statement) in following else set())
                 risky = (part for each in statement.operands for part in self._risky(each, known, function))
                 reduced[id(statement)] = ir.Log(statement.line, tuple(risky))
 
         def change(node: ir.Node) -> ir.Node | None:
             return reduced.get(id(node)) or (None if isinstance(node, COMPOUND) else node)
 
-        if any(isinstance(each, ir.Log) for each in ir.walk(body)):
+        if any(isinstance(each, ir.Log) for each in nodes):
+            blocks = [body, *(one for each in nodes if isinstance(each, WITH_BLOCKS) for one in ir.blocks(each))]
+            following = {id(each): after for block in blocks for each, after in pairwise(block)}
             with_known(body, {each["parameter"] for each in function.parameters}, visit)
         return tuple(ir.rewritten(each, change) for each in body) if reduced else body
 
@@ -140,9 +146,9 @@ class Logs:
             case ir.Local(_, name) if source and isinstance(local := source.meaning, Local):
                 is_outer = local.function is not function and local.function.bindings[name][0].node["kind"] == "Param"
                 parts = [] if name in known or is_outer else None
-            case ir.Attribute(owner) if source and self._is_there(source, chain(value) in known):
+            case ir.Attribute(owner) if source and self._is_there(value, source, known):
                 parts = [owner]
-            case ir.Call(_, callee, arguments) if source and self._only_shows(value, source):
+            case ir.Call(_, callee, arguments) if source and (chain(value) in known or self._only_shows(value, source)):
                 parts = [callee.owner] if isinstance(callee, ir.Attribute) else []
                 parts += (each.value for each in arguments)
         for each in [value] if parts is None else parts:
@@ -160,16 +166,20 @@ class Logs:
             return name in SHOWING or bool(of and not of.optional and of.of.name in SIZED)
         return effect.raises is Raises.NEVER and effect.writes is Writes.NOTHING
 
-    def _is_there(self, attribute: Source, was_just_read: bool) -> bool:
+    def _is_there(self, read: ir.Attribute, attribute: Source, known: set[str]) -> bool:
         base, name, scope = attribute.node["value"], attribute.node["attr"], attribute.scope
-        owner = None if self._is_only_annotated(base, scope) else self._types.type_of(base, scope)
+        owner, was_just_read = self._types.type_of(base, scope), chain(read) in known
         if not (owner and isinstance(owner.of, Class)):
-            return was_just_read or bool(owner and f"{owner.of.name}.{name}" in PLAIN_VALUES)
+            is_plain = bool(owner and f"{owner.of.name}.{name}" in PLAIN_VALUES)
+            return was_just_read or (is_plain and not self._is_only_annotated(base, scope))
+        others = (each.rpartition(".") for each in known)
+        is_borne_out = any(of == chain(read.owner) and self._types.field_bindings(owner.of, it) for of, _, it in others)
+        is_of_its_class = is_borne_out or not (owner.optional or self._is_only_annotated(base, scope))
         bindings = self._types.field_bindings(owner.of, name)
         kinds = [
             each.node["kind"] for each, where, _ in bindings if isinstance(where, Class) or where.name == "__init__"
         ]
-        return "FunctionDef" not in kinds and (was_just_read or bool(kinds and not owner.optional))
+        return "FunctionDef" not in kinds and (was_just_read or bool(kinds and is_of_its_class))
 
     def _is_only_annotated(self, node: Node, scope: Scope) -> bool:
         """Nothing decodes a command's result by a variable's annotation, so it may be a dict or None."""

@@ -7,13 +7,14 @@ from structure.lowering.expressions import Expressions, Source
 from structure.lowering.logs import Logs
 from structure.names.classes import has_fields
 from structure.names.registry import Registry
-from structure.names.scopes import Class, External, Function, Local, Scope
+from structure.names.scopes import Class, Function, Local, Scope
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, fields, is_reference, walk
 
 CATCH_ALL = ("builtins.Exception", "builtins.BaseException")
 FROM_WAITING = ("asyncio.", "builtins.TimeoutError", *(f"{each.package}." for each in TABLES.values()))
 PASS_ERRORS_ON = ("asyncio.", "builtins.open", "contextlib.nullcontext", "dbos.", "decimal.", "temporalio.")
+SWALLOWING = ("With", "Return", "Break", "Continue")  # besides `except`, these can stop an error on its way
 
 
 class Statements(Expressions):
@@ -84,9 +85,6 @@ class Statements(Expressions):
         target = self.reference(bound, node) if isinstance(bound, Local) else ir.Declared(node["binds"])
         return [ir.Assign(node["line"], (target,), self.reference(self._names.imported(node, self.scope), node))]
 
-    def _external(self, node: Node) -> str:
-        return found.name if isinstance(found := self.registry.types.target(node, self.scope), External) else ""
-
     def _handler(self, node: Node) -> ir.Handler:
         caught = fields(node).get("type")
         errors = caught.get("elements", [caught]) if caught else []
@@ -101,9 +99,14 @@ class Statements(Expressions):
         manager = self.expression(first["item"])
         target = self.target(first["asname"]) if "asname" in first else None
         body = (self._with(node, *rest),) if rest else self.block(node["body"])
-        maker = self._external(callee(first["item"]))
-        may_suppress = not (maker.startswith(PASS_ERRORS_ON) or effects.logger_family(maker.rpartition(".")[0]))
-        return ir.With(node["line"], manager, target, body, "asynchronous" in node, may_suppress)
+        return ir.With(node["line"], manager, target, body, "asynchronous" in node, self._may_suppress(first["item"]))
+
+    def _may_suppress(self, manager: Node) -> bool:
+        found = self.registry.types.target(callee(manager), self.scope)
+        if isinstance(found, Function) and found.decorator_names in ({"contextmanager"}, {"asynccontextmanager"}):
+            return any(each["kind"] in SWALLOWING or "handlers" in each for each in found.nodes)
+        maker = self._external(callee(manager))
+        return not (maker.startswith(PASS_ERRORS_ON) or effects.logger_family(maker.rpartition(".")[0]))
 
     def _match(self, node: Node) -> list[ir.Stmt]:
         with self.temporary() as subject:

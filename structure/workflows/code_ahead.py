@@ -1,9 +1,10 @@
 """The code that can still run from a position in a function, and the values that it may read."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 from structure import effects, ir
 from structure.common.graphs import reachable
@@ -14,12 +15,14 @@ from structure.effects.effect import Writes
 from structure.effects.libraries import WITH_CONTEXT, WITHOUT_SETTINGS
 from structure.lowering.continuation import Continuation, continuation
 from structure.lowering.definite import live_variables, variables_read_in
-from structure.manifest import Call
+from structure.manifest import Body, Call
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, last_name, walk
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
 from structure.workflows.manifest_entry import ManifestEntry
+from structure.workflows.payload_classes import brought_by
+from structure.workflows.receivers import Receivers
 
 Position = tuple[str, int, int]
 CACHES = (External("functools.cache"), External("functools.lru_cache"))
@@ -203,14 +206,39 @@ class Excerpts:
             elif isinstance(edge.target, Child):
                 yield "child", self._registry.recorded_name(edge.target.workflow)
 
+    def below(self, bodies: Iterable[str]) -> list[Body]:
+        """They, and all that they call."""
+        by_id = self.entry.workflow.by_id
+        return [by_id[name] for name in reachable(bodies, lambda name: (call.body for call in by_id[name].calls))]
+
+    def arriving_with(self, commands: Iterable[str | None]) -> set[str]:
+        """The ids of the classes that a payload of those commands can be, where no annotation decodes it."""
+        everything = set(self.entry.workflow.arriving)
+        return (
+            set[str]().union(*(self._brought.get(each, everything) for each in commands)) if everything else everything
+        )
+
+    @cached_property
+    def _brought(self) -> dict[str | None, set[str]]:
+        found, everything = defaultdict[str | None, set[str]](set), self.entry.workflow.arriving
+        for edge in (each for edges in self._reach.edges.values() for each in edges):
+            if isinstance(emits := edge.target, Emits):
+                named, receivers = (
+                    brought_by(self._registry, self._reach.table, edge.use, emits),
+                    Receivers(self._definitions),
+                )
+                receivers.add_payload_classes(named or ())
+                own = (self.entry.ids[each] for each in receivers.arriving if each in self.entry.ids)
+                found[emits.key].update(everything if named is None else own)
+        return dict(found)
+
     def commands_in(self, excerpts: list[Excerpt]) -> list[str]:
         """The names of those that the excerpts and the handlers can reach."""
         workflow = self.entry.workflow
         emitted = [each for excerpt in excerpts for each in emitted_by(excerpt.edges)]
         starts = [call.body for each in excerpts for call in each.calls]
         starts += [each for name, each in workflow.entries.items() if name not in ("root", "constructor")]
-        reached = reachable(starts, lambda name: (call.body for call in workflow.by_id[name].calls))
-        steps = [step for name in reached for step in workflow.by_id[name].steps]
+        steps = [step for body in self.below(starts) for step in body.steps]
         return [each.key or each.form.kind for each in emitted] + [each.key or each.kind for each in steps]
 
     def libraries_set(self) -> dict[str, Function]:

@@ -25,7 +25,7 @@ from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
 from structure.workflows.handed_on import HandedOn
 from structure.workflows.linking import outline_of
-from structure.workflows.payload_classes import is_undeclared
+from structure.workflows.payload_classes import declared_for
 from structure.workflows.unread_settings import unread_settings
 from structure.workflows.workers import Workers
 
@@ -362,8 +362,7 @@ class ManifestEntry:
             line=edge.use.line,
             topic=emits.topic,
             deprecates=emits.form.deprecates,
-            is_undeclared=bool(emits.form.topic and table.objects_travel)
-            and is_undeclared(self._registry, call, scope),
+            is_undeclared=bool(emits.form.topic) and declared_for(self._registry, call, scope) is None,
             listings=discovery.listings(step.name) if step and table.steps_by_string else None,
             parameters=_positional_parameters(step) if step else None,
         )

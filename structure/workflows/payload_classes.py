@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from structure.digests.normal_form import Use
 from structure.engines.table import EngineTable
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Meaning, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, callee, last_name, walk
+from structure.syntax.nodes import argument, callee, last_name, unawaited, walk
+from structure.workflows.edges import Emits
 
 UNTYPED = ("Any", "object", "dict", "list")
 
@@ -41,27 +43,37 @@ def _built_for(registry: Registry, expression: Node, scope: Scope) -> Iterator[C
                 yield from (each for each in (typed and typed.of, named) if isinstance(each, Class))
 
 
-def _declares(registry: Registry, annotation: Node | None, scope: Scope) -> bool:
-    """Whether it rules out every class that it does not name."""
+def _declared(registry: Registry, annotation: Node | None, scope: Scope) -> list[Class] | None:
+    """The classes that it names. None unless it rules out all others."""
     if annotation is None or last_name(annotation).lower() in ("dict", "list", "tuple", "set"):
-        return False
-    outside = (each for each in registry.types.named_in(annotation, scope) if isinstance(each, External))
-    return not any(each.name.rpartition(".")[2] in ("Any", "object") for each in outside)
+        return None
+    named = list(registry.types.named_in(annotation, scope))
+    is_open = any(isinstance(each, External) and each.name.rpartition(".")[2] in ("Any", "object") for each in named)
+    return None if is_open else [each for each in named if isinstance(each, Class)]
 
 
-def is_undeclared(registry: Registry, call: Node | None, scope: Scope) -> bool:
-    """Whether the call's result is used, other than as the value of a variable with a telling annotation."""
+def declared_for(registry: Registry, call: Node | None, scope: Scope) -> list[Class] | None:
+    """The classes that the call's result is annotated with. None if it is used, and may be of any class."""
     for node in (each for each in scope.nodes if each["kind"] in ("Expr", "AnnAssign") and "value" in each):
-        if call is (node["value"]["expression"] if node["value"]["kind"] == "Await" else node["value"]):
-            return node["kind"] == "AnnAssign" and not _declares(registry, node["annotation"], scope)
-    return True
+        if call is unawaited(node["value"]):
+            return _declared(registry, node["annotation"], scope) if "annotation" in node else []
+    return None
+
+
+def brought_by(registry: Registry, table: EngineTable, use: Use, emits: Emits) -> list[Class] | None:
+    """The classes that a command's result or error can be made of, less their subclasses. None if it may be any."""
+    if emits.step and _declared(registry, emits.step.node.get("returns"), emits.step.parent) is not None:
+        return built_by_step(registry, emits.step)
+    if emits.form.topic and (declared := declared_for(registry, use.call, use.scope)) is not None:
+        return [*declared, *sent_on(registry, table, emits.topic)]
+    return [] if emits.form.kind in table.without_results else None
 
 
 def built_by_step(registry: Registry, step: Function) -> list[Class]:
     """The classes that a step can hand back: its result, and what it raises."""
     returns = step.node.get("returns")
     named = list(registry.types.named_in(returns, step.parent)) if returns else []
-    is_declared = _declares(registry, returns, step.parent)
+    is_declared = _declared(registry, returns, step.parent) is not None
     classes = [each for each in named if isinstance(each, Class)]
     functions = [step]
     for function in functions:

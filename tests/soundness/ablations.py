@@ -34,7 +34,7 @@ OF_THE_EVIDENCE = {
 }
 OF_THE_BEHAVIOUR = {
     "the walk of both graphs": patch.object(WholeBisimulation, "parting", lambda _: None),
-    "the comparison of classes": patch.object(declarations, "differences", lambda *_: iter(())),
+    "the comparison of classes": patch.object(declarations.Classes, "_acts_alike", lambda *_: True),
 }
 ALL = OF_THE_FRONTIER | OF_THE_EVIDENCE | OF_THE_BEHAVIOUR
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from upgrade_check.model.kinds import Kind
 
 AFTER, AT_ITS_START = "after ", "its start"  # in a position that is known only from a history
+MEMBER = "member "  # before the names of an enum and its member, in the label of one
 
 
 class Position(NamedTuple):

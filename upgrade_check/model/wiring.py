@@ -44,6 +44,7 @@ class Global(NamedTuple):
     is_called: bool  # and used in no other way
     holders: tuple[tuple[str, str], ...]  # the files that bind it, each with its name there
     is_interned: bool  # so a holder may have made the same value by itself
+    is_as_written: bool = False  # it is a constant, with the value that its source spells
 
 
 class Missing(NamedTuple):

@@ -34,11 +34,12 @@ from types import (
     MethodWrapperType,
     ModuleType,
     SimpleNamespace,
+    UnionType,
     WrapperDescriptorType,
 )
 from typing import Any, Literal, Protocol
 
-from upgrade_check.model.observation import HeapNode, PathLabel
+from upgrade_check.model.observation import MEMBER, HeapNode, PathLabel
 from upgrade_check.replay.audit import address
 from upgrade_check.replay.confinement.stand_in import StandIn
 from upgrade_check.replay.first_party import FirstParty
@@ -270,7 +271,8 @@ class Heap:
             return Described("runtime")
         if issubclass(kind, enum.Enum):
             attributes = [each for each in vars(value).items() if not each[0].endswith("_")]
-            return Described("member", [kind, value._name_, value._value_, *attributes])
+            name = value._name_ if value._name_ in kind.__members__ else ""  # another may come from a payload
+            return Described(f"{MEMBER}{kind.__qualname__}.{name}", [kind, value._name_, value._value_, *attributes])
         if kind is contextvars.ContextVar:
             values = [(each[value],) if value in each else () for each in self._contexts]
             return Described("context variable", [*gc.get_referents(value), *values])
@@ -281,7 +283,8 @@ class Heap:
         if kind in (datetime.datetime, datetime.time):
             return Described(kind.__name__, [value.replace(tzinfo=None).isoformat(), value.fold, value.tzinfo])
         if kind.__module__ in ("typing", "types") and typing.get_origin(value):
-            return Described("generic", [typing.get_origin(value), *typing.get_args(value)])
+            origin = typing.get_origin(value)
+            return Described("generic", [typing.Union if origin is UnionType else origin, *typing.get_args(value)])
         if kind.__module__ == "typing":
             return Described("typing", [getattr(value, "__name__", None), getattr(value, "__supertype__", None)])
         if kind is MappingProxyType:

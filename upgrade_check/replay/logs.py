@@ -56,7 +56,12 @@ def kept_in(handler: logging.Handler) -> list[Any]:
     return [handler, *(each for each in held if each is not None and each not in (sys.stdout, sys.stderr))]
 
 
-def log_levels() -> str:
-    loggers = (logging.root, *logging.root.manager.loggerDict.values())
-    levels = {each.name: each.level for each in loggers if isinstance(each, logging.Logger) and each.level}
-    return repr((sorted(levels.items()), logging.root.manager.disable))
+def log_levels(logger: object) -> str:
+    """Those that bear on a logger and its children. For anything else that `logging` has, all of them."""
+    while isinstance(logger, logging.LoggerAdapter):
+        logger = logger.logger
+    start = logger if isinstance(logger, logging.Logger) else logging.root
+    known = (each for each in logging.root.manager.loggerDict.values() if isinstance(each, logging.Logger))
+    below = (each for each in known if start is logging.root or each.name.startswith(f"{start.name}."))
+    levels = sorted((each.name, each.level) for each in below if each.level)
+    return repr((start.getEffectiveLevel(), start.disabled, levels, logging.root.manager.disable))

@@ -67,7 +67,7 @@ class Mentions:
 
 class _Source(NamedTuple):
     functions: dict[tuple[int, str], list[ast.AST]]
-    literals: dict[str, str]  # the repr of what the top level assigns to each name
+    assigned: dict[str, ast.expr]  # to each name, by the top level
     rebound: set[str]  # declared `global` somewhere, or bound under `if __name__ == ...`
 
 
@@ -77,7 +77,7 @@ def source_of(path: str) -> _Source:
         module = ast.parse(Path(path).read_bytes())
     except (OSError, SyntaxError, ValueError):  # a template's compiled code, say
         module = ast.Module([], [])
-    functions, literals, rebound = defaultdict[tuple[int, str], list[ast.AST]](list), dict[str, str](), set[str]()
+    functions, assigned, rebound = defaultdict[tuple[int, str], list[ast.AST]](list), dict[str, ast.expr](), set[str]()
     for node in ast.walk(module):
         if isinstance(node, (*FUNCTIONS, ast.Lambda)):
             first = getattr(node, "decorator_list", None) or [node]
@@ -87,10 +87,10 @@ def source_of(path: str) -> _Source:
     for node in module.body:
         if isinstance(node, ast.If) and ast.unparse(node.test).startswith("__name__ =="):
             rebound.update(each.id for each in ast.walk(node) if type(each) is ast.Name and type(each.ctx) is ast.Store)
-        if isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Constant):
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            literals |= {each.id: repr(node.value.value) for each in targets if isinstance(each, ast.Name)}
-    return _Source(functions, literals, rebound)
+            assigned |= {each.id: node.value for each in targets if isinstance(each, ast.Name)}
+    return _Source(functions, assigned, rebound)
 
 
 def _within(code: CodeType) -> Iterator[CodeType]:

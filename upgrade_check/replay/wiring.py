@@ -19,6 +19,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -53,7 +54,7 @@ from upgrade_check.replay.confinement.guard import GUARD
 from upgrade_check.replay.confinement.stand_in import original_of
 from upgrade_check.replay.frames import NotComparable
 from upgrade_check.replay.gates import Gate, opened_by
-from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges, Heap
+from upgrade_check.replay.heap import ATOMS, CACHED, PRINTABLE, Described, Edges, Heap
 from upgrade_check.replay.library_state import settings_of
 from upgrade_check.replay.logs import kept_in, log_hooks, log_levels
 from upgrade_check.replay.mentions import (
@@ -63,12 +64,12 @@ from upgrade_check.replay.mentions import (
     granted_by,
     mentions_of,
     pattern_of,
-    source_of,
     with_its_start,
 )
 from upgrade_check.replay.namespaces import ABSENT, Namespaces, Resolved, Started
 from upgrade_check.replay.session import Session
 from upgrade_check.replay.settings_objects import read_by_field
+from upgrade_check.replay.written_constants import written_in
 
 BUDGET = 200_000
 _DOTTED = re.compile(r"\w+(\.[\w*]+)+(:[\w.]+)?|\w+:[\w.]+")
@@ -190,6 +191,8 @@ class WiringWalk(Heap):
             return self._library(value, str(value.__module__), f"{value.__module__}.{value.__name__}", ())
         if issubclass(kind, weakref.ref):
             return "group", "weak reference", [("", value())]
+        if kind is attrgetter:
+            self._grant(_granted_by_getting(value.__reduce__()[1]))
         if kind is CodeType:
             return "atom", bytecode_digest(value), ()
         if effects.is_opaque(kind) and not self._first_party.file_of(kind):
@@ -274,7 +277,7 @@ class WiringWalk(Heap):
             resolved = self._namespaces.resolve(function, mentions, mention.chain, mention.line)
             # `Child.run` names a workflow to start, and reads nothing of any other class.
             read = [] if self._started.leaf(resolved.value) else resolved.rest
-            self._grant({*granted_by(read, mention.is_called), *self._granted_by_naming(resolved)})
+            self._grant({*granted_by(read, mention.is_called), *self._granted_by_naming(resolved, mention)})
             uses[".".join(resolved.chain)].append((resolved, mention))
         for name, imports in mentions.imports.items():
             if not any(each.partition(".")[0] == name for each in uses):
@@ -297,8 +300,11 @@ class WiringWalk(Heap):
             yield f"={name}", node
 
     @staticmethod
-    def _granted_by_naming(resolved: Resolved) -> set[str]:
+    def _granted_by_naming(resolved: Resolved, mention: Mention) -> set[str]:
         """Calling `open` or `import_module` opens gates as calling a method of that name does."""
+        paths = [each.value if isinstance(each, ast.Constant) else None for each in mention.given]
+        if original_of(resolved.value) is attrgetter and paths and all(paths):
+            return _granted_by_getting(map(str, paths))
         is_library = (
             type(original_of(resolved.value)) in (BuiltinFunctionType, FunctionType, type) and resolved.is_foreign
         )
@@ -316,7 +322,7 @@ class WiringWalk(Heap):
             isinstance(value, logging.Logger | logging.LoggerAdapter)
             or getattr(resolved.module, "__name__", "") == "logging"
         ):
-            edges.append(("#levels", log_levels()))  # they decide whether a call that does not fit raises
+            edges.append(("#levels", log_levels(value)))  # they decide whether a call that does not fit raises
         elif is_called and not resolved.rest and self._started.runs_inline(value):
             edges = [("", _Body(value))]
         elif kind == "library" and callable(value) and hasattr(value, "__module__"):
@@ -325,7 +331,13 @@ class WiringWalk(Heap):
             self._grant(self._opened_by_calling(function, module) if resolved.is_foreign else ())
             if not self._started.is_engines(module) and (settings := settings_of(function, self._file_of)):
                 edges.append(("#settings", Described(library_state.public_name(module), settings)))
-        return HeapNode("global", Global(kind, is_called, holders, type(value) in INTERNED), tuple(edges))
+        label = Global(kind, is_called, holders, type(value) in INTERNED, self._is_as_written(value, holders))
+        return HeapNode("global", label, tuple(edges))
+
+    def _is_as_written(self, value: Any, holders: tuple[tuple[str, str], ...]) -> bool:
+        written = (written_in(os.path.join(self._session.setup.root, file), name) for file, name in holders)
+        digest = Heap(self._key, self._first_party, self._engine).digest
+        return any(digest(each) == digest(value) for found in written for each in found)
 
     def _kind_of(self, resolved: Resolved, holders: tuple[tuple[str, str], ...]) -> Any:
         value = original_of(self._started.unwrap(resolved.value))
@@ -333,10 +345,7 @@ class WiringWalk(Heap):
         if resolved.is_foreign or effects.is_opaque(kind):
             return "library"
         if kind in ATOMS:
-            paths = ((os.path.join(self._session.setup.root, file), name) for file, name in holders)
-            return (
-                "literal" if any(source_of(path).literals.get(name) == repr(value) for path, name in paths) else "value"
-            )
+            return "literal" if kind in PRINTABLE and self._is_as_written(value, holders) else "value"
         if kind is CACHED:
             return "getter"
         if self._started.leaf(value) is not None or issubclass(kind, type | ModuleType):
@@ -420,7 +429,9 @@ class WiringWalk(Heap):
         edges: list[tuple[str, Any]] = [("!bases", tuple(bases)), *self._metadata(kind)]
         seen: dict[str, int] = defaultdict(int)
         for name, member in ((name, each) for owner in own for name, each in vars(owner).items()):
-            is_code = callable(member) or hasattr(type(member), "__get__")
+            is_a_member = issubclass(kind, enum.Enum) and name in kind.__members__
+            member = kind.__members__[name] if is_a_member else member  # type: ignore[attr-defined]
+            is_code = not is_a_member and (callable(member) or hasattr(type(member), "__get__"))
             is_hook = (
                 name in IMPLICIT
                 or (name in effects.OF_A_MAPPING and hasattr(kind, "__getitem__"))
@@ -472,6 +483,10 @@ class WiringWalk(Heap):
             if base.__reduce__ is object.__reduce__:
                 raise
             return list(base.__reduce__(value))
+
+
+def _granted_by_getting(paths: Iterable[str]) -> set[str]:
+    return {gate for each in paths for gate in granted_by(each.split("."), False)}
 
 
 def _pydantic_hooks(model: Any) -> set[str]:

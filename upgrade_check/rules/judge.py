@@ -137,11 +137,14 @@ class Judge:
                 self._with_obstacle(each, judgement.obstacles, observation) for each in doubts if judgement.obstacles
             ]
             judgement.cleared_by = None if doubts else "frontier"
-        is_a_matter_of_code = doubts and not findings and all(each.change for each in doubts)
-        if is_a_matter_of_code and (baseline or not self.excerpts) and not observation.is_cut_short:
-            judgement.acts_otherwise = self._behaviour.obstacle(observation, baseline)
+        is_edited = any(each.change for each in doubts) and not (findings or observation.is_cut_short)
+        if is_edited and (baseline or not self.excerpts):
+            has_drifted = any(each.kind == "input-drift" for each in doubts)
+            judgement.acts_otherwise = self._behaviour.obstacle(observation, baseline, has_drifted=has_drifted)
             if not judgement.acts_otherwise:
                 doubts, judgement.cleared_by, judgement.obstacles = [], "same-behaviour", None
+            elif baseline and self.excerpts and self._behaviour.holds_ahead(self._frontier, observation, baseline):
+                doubts, judgement.cleared_by, judgement.obstacles, judgement.acts_otherwise = [], "frontier", [], None
         if any(each.change for each in doubts):  # so that accepting the edit does not let these through
             doubts += map(as_finding, self.rewiring.also_set)
         if doubts and baseline and self.comparison:

@@ -50,6 +50,7 @@ class Region:
     cleanup: Callable[[], object] | None = None
     exits: dict[str, Label] = field(default_factory=dict)  # for `break`, `continue` and `return`
     guard: Node | None = None
+    holds: tuple[Node, ...] = ()  # what the statement keeps in no variable: an iterator, a manager or an error
 
 
 class Cursor:

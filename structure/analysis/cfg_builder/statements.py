@@ -285,7 +285,8 @@ class Builder(Invocations):
 
     def _in_frame(self, frame: Frame, statements: ir.Block) -> None:
         self.frame, inner = frame, self.frame
-        self.run(statements)
+        with self.at.inside(Region(holds=(Node(Pass()),))):  # the error or the jump that is under way
+            self.run(statements)
         self.frame = inner
 
     def _loop(self, loop: ir.While | ir.For, test: Callable[[], Node], body: Callable[[], None]) -> None:
@@ -313,7 +314,8 @@ class Builder(Invocations):
 
         def turn() -> None:
             self.assign(loop.target, self.emit(Load(EACH_ITEM), source, position))
-            self.run(loop.body)
+            with self.at.inside(Region(holds=(source, position))):
+                self.run(loop.body)
 
         self._loop(loop, has_more, turn)
 
@@ -335,7 +337,8 @@ class Builder(Invocations):
             at.go_on_at(caught)
             if handler.target:
                 self.assign(handler.target, error)
-            self.run(handler.body)
+            with at.inside(Region(holds=(error,))):
+                self.run(handler.body)
             at.jump(end)
             at.go_on_at(onward)
         at.jump(at.error_label)
@@ -359,10 +362,14 @@ class Builder(Invocations):
         def use(how: str) -> Node:
             return self.wait(how, manager) if block.is_async else self.own(how, [manager], RUNS_CODE.join(ALTERS))
 
+        def inside() -> None:
+            with self.at.inside(Region(holds=(manager,))):
+                self.run(block.body)
+
         entered = use("enter")
         if block.target:
             self.assign(block.target, entered)
-        self._finally(partial(self.run, block.body), partial(use, "exit"), may_suppress=block.may_suppress)
+        self._finally(inside, partial(use, "exit"), may_suppress=block.may_suppress)
 
 
 def _set_first(constructor: Routine) -> set[str]:

@@ -2,23 +2,28 @@
 
 `builder` makes a graph of all that it does. `purity` says which nodes matter only for their results, and
 `immutable_fields` which fields never change. `settled` drops the branches that a run's input rules out. `side` walks
-what is left of both graphs, and `declarations` compares what no graph holds.
+what is left of both graphs from their start, and `resumed` from one of their `stops`. `declarations` compares what no
+graph holds.
 """
 
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from structure.analysis.cfg import Wait
 from structure.analysis.cfg_builder.cursor import TooLarge
 from structure.common.graphs import reachable
 from structure.comparison.compatibility import doubts
 from structure.comparison.equivalence import declarations
-from structure.comparison.equivalence.builder import continues_as_new
+from structure.comparison.equivalence.builder import continues_as_new as continues_as_new
 from structure.comparison.equivalence.settled import Holds, Settled
-from structure.comparison.equivalence.side import Side, WholeBisimulation
+from structure.comparison.equivalence.side import Side
+from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
+from structure.comparison.equivalence.variant import Variant
 from structure.comparison.pairing import Comparison
+from structure.manifest import Body
 from structure.outline import read_outline
 from structure.syntax.nodes import RECURSION_LIMIT
 
@@ -36,6 +41,13 @@ class Facts:
     runs_again: bool = False
 
 
+class Observed(NamedTuple):
+    """The module values, by file and name, that were compared in the two started applications."""
+
+    compared: frozenset[tuple[str, str]] = frozenset()
+    extended: frozenset[tuple[str, str]] = frozenset()  # the tables among them that have rows for new enum members
+
+
 def _children(parent: Comparison | None) -> list[Comparison | None]:
     """A workflow is among its own children if it starts itself, but not if it only continues as new."""
     if parent is None:
@@ -45,10 +57,18 @@ def _children(parent: Comparison | None) -> list[Comparison | None]:
     return [each for each in parent.children() if each is not parent or starts_itself]
 
 
+def _takes_any(side: Side) -> bool:
+    """Whether a message of any name may find a handler."""
+    waits = (each.op for each in side.graph.nodes if isinstance(each.op, Wait))
+    return any("*" in name for name in side.outline.entries) or any(
+        each.name in side.table.handler_setters for each in waits
+    )
+
+
 class Equivalence:
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
-        self._variants: dict[tuple[Answers, Patches], tuple[str | None, bool]] = {}
+    def __init__(self, comparison: Comparison, observed: Observed) -> None:
+        self._comparison, self._observed = comparison, observed
+        self._variants: dict[tuple[Answers, Patches], Variant] = {}
 
     @cached_property
     def _whole(self) -> tuple[Side, Side] | None:
@@ -58,6 +78,10 @@ class Equivalence:
         old, new = (read_outline(each.outline) for each in workflows)
         if not (old and new and old.is_whole and new.is_whole):
             return None
+        for name, value in new.globals.items():  # what they hold counts, and not how source spells it
+            was, is_compared = old.globals.get(name), (value.file, name.rstrip("'")) in self._observed.compared
+            if was and is_compared and was.file == value.file and was.set_by == value.set_by == "source":
+                value.digest = was.digest
         try:
             return Side(workflows[0], old, old.entries, {}, None), Side(workflows[1], new, new.entries, {}, None)
         except (TooLarge, RecursionError):
@@ -69,16 +93,21 @@ class Equivalence:
         return [name for name in new if name not in old and name != "constructor"]
 
     @cached_property
+    def unfollowed(self) -> list[Body]:
+        """The changed bodies that something other than the graph's own code may call."""
+        return list(declarations.unfollowed_changes(*self._whole)) if self._whole else []
+
+    @cached_property
     def _for_any_run(self) -> str | None:
         return next(self._obstacles(*self._whole), None) if self._whole else "its code cannot be followed whole"
 
     @cached_property
-    def _of_its_children(self) -> str | None:
+    def of_its_children(self) -> str | None:
         family = [self]
         for child in reachable(_children(self._comparison), _children):
             if child is None:
                 return "a manifest lacks a child workflow"
-            family.append(Equivalence(child))
+            family.append(Equivalence(child, self._observed))
             if child.is_changed and (found := family[-1]._of_its_own_code(Facts())):
                 return f"child workflow {child.new.name}: {found}"
         steps = [step for each in family for step in each._comparison.old.commands]
@@ -88,16 +117,14 @@ class Equivalence:
 
     def _obstacles(self, old: Side, new: Side) -> Iterator[str]:
         yield from (each.reason for each in doubts.around_the_code(self._comparison))
-        yield from declarations.unfollowed_changes(old, new)
-        yield from (f"{name} is gone" for name in old.outline.entries.keys() - new.outline.entries.keys())
-        takes_any = any("*" in name for name in old.outline.entries) or any(
-            isinstance(each.op, Wait) and each.op.name in old.table.handler_setters for each in old.graph.nodes
-        )
+        for name in old.outline.entries.keys() - new.outline.entries.keys():
+            if not old.outline.only_logs(name) or _takes_any(new):
+                yield f"{name} is gone"
         for name in self.new_handlers:
             is_for_an_old_update = name.startswith("validator ") and any(
                 each.rpartition(".")[2] == name.rpartition(" ")[2] for each in old.outline.entries.values()
             )
-            if takes_any or "*" in name or is_for_an_old_update:
+            if _takes_any(old) or "*" in name or is_for_an_old_update:
                 yield f"the new {name} takes messages that the baseline took"
 
     @cached_property
@@ -110,42 +137,45 @@ class Equivalence:
 
     def difference(self, facts: Facts) -> str | None:
         """None if the run, and each that follows from it, does the same under both builds."""
-        return self._of_its_own_code(facts) or self._of_its_children
+        return self._of_its_own_code(facts) or self.of_its_children
 
     def _of_its_own_code(self, facts: Facts) -> str | None:
-        if self._for_any_run or not self._whole:
-            return self._for_any_run
-        found, continues = self._difference(self._answers(facts, only_lasting=False), frozenset(facts.patches.items()))
-        if not found and (continues or facts.runs_again):
-            return self._difference(self._answers(facts, only_lasting=continues), frozenset())[0]
-        return found
+        for body in self.unfollowed[:1]:
+            return f"{body.name} changed, and something other than the workflow's own code may call it"
+        if isinstance(own := self.variant(facts), str):
+            return own
+        if own.difference or not (own.continues or facts.runs_again):
+            return own.difference
+        later = self._variant(self._answers(facts, only_lasting=own.continues), frozenset())
+        return later if isinstance(later, str) else later.difference
+
+    def variant(self, facts: Facts) -> Variant | str:
+        """The graphs for that run, or why they can prove nothing."""
+        patches = frozenset(facts.patches.items())
+        return self._for_any_run or self._variant(self._answers(facts, only_lasting=False), patches)
 
     def _answers(self, facts: Facts, *, only_lasting: bool) -> Answers:
         found = (each.answers(facts.holds, only_lasting=only_lasting) for each in self._settled)
         return frozenset(answer for each in found for answer in each.items())
 
-    def _difference(self, answers: Answers, patches: Patches) -> tuple[str | None, bool]:
+    def _variant(self, answers: Answers, patches: Patches) -> Variant | str:
         if (answers, patches) not in self._variants:
             if len(self._variants) >= MOST_VARIANTS:
-                return "its runs differ in too many ways", False
-            self._variants[answers, patches] = self._first_difference(answers, patches)
-        return self._variants[answers, patches]
-
-    def _first_difference(self, answers: Answers, patches: Patches) -> tuple[str | None, bool]:
-        """Also says whether the run can continue as new."""
-        assert self._whole
-        before = self._whole[0]
-        dropped = {key: True for key, is_deprecated in before.graph.patches if key and is_deprecated}
-        dropped = {key: True for key in dropped if (key, False) not in before.graph.patches}
-        names = [*before.outline.entries, "constructor"]
-        old, new = (
-            Side(
-                each.workflow, each.outline, each.outline.entries.keys() & names, dict(answers), dropped | dict(patches)
+                return "its runs differ in too many ways"
+            assert self._whole
+            before, after = self._whole
+            known = before.graph.patches
+            dropped = {key: True for key, is_deprecated in known if key and is_deprecated and (key, False) not in known}
+            names = {*before.outline.entries.keys() & after.outline.entries.keys(), "constructor"}
+            old, new = (
+                Side(
+                    each.workflow,
+                    each.outline,
+                    each.outline.entries.keys() & names,
+                    dict(answers),
+                    dropped | dict(patches),
+                )
+                for each in self._whole
             )
-            for each in self._whole
-        )
-        continues = any(map(continues_as_new, new.graph.nodes))
-        if parting := WholeBisimulation(old, new).parting():
-            return f"it acts otherwise at {parting[1].file}:{parting[1].line}", continues
-        faults = (each for each in new.graph.faults if each not in old.graph.faults)
-        return next(faults, None) or next(declarations.differences(old, new), None), continues
+            self._variants[answers, patches] = Variant(old, new, self._observed.extended)
+        return self._variants[answers, patches]

@@ -23,8 +23,8 @@ from structure.analysis.cfg import (
 )
 from structure.analysis.cfg_builder.arguments import pick
 from structure.analysis.cfg_builder.cursor import Region
-from structure.analysis.cfg_builder.statements import Builder
 from structure.common.hashing import digest
+from structure.comparison.equivalence.stops import StopsBuilder
 from structure.effects.effect import Calls, Effect, Raises
 from structure.effects.python import COMPUTES
 from structure.engines.table import CommandForm
@@ -33,9 +33,12 @@ from structure.outline import Outline
 
 SENDS = "sends"
 READS = replace(COMPUTES, calls=Calls.FUNCTIONS)
+HANDS_OVER = replace(
+    READS, inspects=False
+)  # to code that is compared apart, or not at all, so a new field may go along
 
 
-class WholeBuilder(Builder):
+class WholeBuilder(StopsBuilder):
     def __init__(
         self,
         workflow: Workflow,
@@ -80,6 +83,7 @@ class WholeBuilder(Builder):
         self.own("cause", [cause], READS)
 
     def begin(self, frame: Frame) -> None:
+        super().begin(frame)
         routine, table = frame.routine, self.table
         self._begun[frame] = self.at.procedure, sum("continue" in each.exits for each in self.at.regions)
         is_decoded = table.reads_annotations or routine.validation
@@ -132,7 +136,7 @@ class WholeBuilder(Builder):
 
     def call(self, function: Node, arguments: Arguments, *, is_awaited: bool = False) -> Node:
         if isinstance(function.constant, ir.Step | ir.Wrapped) and self.table.steps_are_calls:
-            self.opaque(Compute("own", SENDS), [], arguments, READS)
+            self.opaque(Compute("own", SENDS), [], arguments, HANDS_OVER)
         return super().call(function, arguments, is_awaited=is_awaited)
 
     def issue_by(self, form: CommandForm, verb: str, receiver: Node | None, arguments: Arguments) -> Node:
@@ -145,7 +149,8 @@ class WholeBuilder(Builder):
         sent = [each for each in sent if each[1] not in left_out]
         if form.kind != "patch":
             target = [constant(self.name_of(named)[0]), *filter(None, [receiver])]
-            self.opaque(Compute("own", SENDS, verb), target, sent, READS)
+            is_an_input = form.payload_only or form.kind == "continue_as_new"
+            self.opaque(Compute("own", SENDS, verb), target, sent, HANDS_OVER if is_an_input else READS)
         return super().issue_by(form, verb, receiver, arguments)
 
     def patch(self, issued: Issued, compared: list[Node], *, is_deprecated: bool) -> Node:

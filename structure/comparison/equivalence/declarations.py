@@ -1,34 +1,29 @@
 """What a graph leaves out: the classes, the steps' interfaces, and code that only a library calls."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from structure import ir
-from structure.analysis.cfg import Compute, Load, Peek
+from structure.analysis.cfg import Compute, Given, Load, Node, Peek
 from structure.analysis.classes_met import ClassesMet, classes_named_by
 from structure.common.graphs import reachable
 from structure.comparison.compatibility.payloads import is_plain_json
-from structure.comparison.equivalence.builder import continues_as_new
+from structure.comparison.equivalence.builder import SENDS
 from structure.comparison.equivalence.side import Side
-from structure.manifest import Workflow
+from structure.manifest import Body, Workflow
 from structure.outline import ClassInfo, Interface
 
 # They copy an instance into its own class, and read each field to do so. A decoded payload has them all.
 COPYING = ("dataclasses.replace", "model_copy")
 
 
-def differences(old: Side, new: Side) -> Iterator[str]:
-    yield from _of_interfaces(old, new)
-    yield from _Classes(old, new).differences()
-
-
-def _of_interfaces(old: Side, new: Side) -> Iterator[str]:
+def changed_interfaces(old: Side, new: Side) -> Iterator[str]:
     issued = {each.command.key for each in new.graph.nodes if each.command and each.command.kind != "timer"}
     for name, before in old.outline.interfaces.items():
         after = new.outline.interfaces.get(name)
         if after is None and not issued & {name, None} and "." not in name:
             continue
         if not (after and _takes_the_same_calls(before, after, is_decoded=new.table.reads_annotations)):
-            yield f"the interface of {name} changed"
+            yield name
 
 
 def _takes_the_same_calls(old: Interface, new: Interface, *, is_decoded: bool) -> bool:
@@ -42,26 +37,31 @@ def _takes_the_same_calls(old: Interface, new: Interface, *, is_decoded: bool) -
     )
 
 
-class _Classes:
-    def __init__(self, old: Side, new: Side) -> None:
-        self._old, self._new = old, new
+class Classes:
+    def __init__(self, old: Side, new: Side, extended_tables: Container[tuple[str, str]]) -> None:
+        """`extended_tables` are the module values, by file and name, that have rows for an enum's new members."""
+        self._old, self._new, self._extended_tables = old, new, extended_tables
         met = ClassesMet(new.outline, new.points_to, objects_travel=new.table.objects_travel)
         kept, is_pickled = new.slice.kept, new.table.objects_travel
         copied = [each for each in kept if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
-        self._seen_whole = met.inspected_by(each for each in kept if is_pickled or not continues_as_new(each))
-        self._seen_whole |= met.within(each for node in copied for each in node.operands)
+        self._seen_whole = met.inspected_by(kept) | met.within(each for node in copied for each in node.operands)
+        self._sent = met.within(each for node in kept if node.is_own(SENDS) for each in node.operands)
         self._handed_on = met.with_their_fields(name for node in kept for name in classes_named_by(node))
         self._asks_for_a_class = any(each.op in (Peek("builtins.type"), Load("__class__")) for each in kept)
         self._probes = any(each.op == Peek("builtins.hasattr") for each in kept)
         self._read_before = {each.part for each in old.graph.nodes}
+        self.changed: list[str] = []
+        self.gained: dict[str, set[str]] = {}  # for each class that acts alike, the members that only the candidate has
+        for name, before in old.outline.classes.items():
+            after = new.outline.classes.get(name)
+            if after and self._acts_alike(name, before, after):
+                self.gained[name] = after.declared.keys() - before.declared.keys()
+            elif after or name in old.outline.arriving:
+                self.changed.append(name.rstrip("'"))
 
-    def differences(self) -> Iterator[str]:
-        for name, old in self._old.outline.classes.items():
-            new = self._new.outline.classes.get(name)
-            if new is None and name in self._old.outline.arriving:
-                yield f"class {old.name} is gone"
-            elif new and not self._acts_alike(name, old, new):
-                yield f"class {old.name} changed"
+    @property
+    def sends_new_fields(self) -> bool:
+        return any(self.gained.get(each) and self._new.outline.classes[each].form == "record" for each in self._sent)
 
     def _acts_alike(self, name: str, old: ClassInfo, new: ClassInfo) -> bool:
         added = [each for each in new.declared if each not in old.declared]
@@ -85,6 +85,8 @@ class _Classes:
         has_defaults = all(new.fields[each].is_plain for each in added if each in new.fields)
         is_last = [*new.fields][: len(old.fields)] == [*old.fields] or bool(new.outside_bases)
         is_a_tuple = any(each.endswith(("NamedTuple", "TypedDict")) for each in new.bases)
+        if self._new.table.objects_travel and name in self._sent:  # unpickling fills in no default for a step to read
+            has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
 
     def _may_gain_members(self, name: str, old: ClassInfo, new: ClassInfo, added: list[str]) -> bool:
@@ -94,10 +96,30 @@ class _Classes:
             and not any(new.fields[each].default in values for each in added if each in new.fields)
             and not (name in self._handed_on or self._asks_for_a_class or new.has_validators)
             and not any("Flag" in each for each in new.bases)
+            and self._misses_the_new_rows(equals_plain_values=new.outside_bases != ["enum.Enum"])
         )
 
+    def _misses_the_new_rows(self, *, equals_plain_values: bool) -> bool:
+        """Whether code only looks up the tables that gained rows, and by no key that could find one of those."""
+        for node in self._new.slice.kept:
+            for place in (place for place, each in enumerate(node.operands) if self._is_an_extended_table(each)):
+                is_a_lookup = isinstance(node.op, Load) and node.op.access in ("item", "item or default")
+                is_a_lookup |= isinstance(node.op, Compute) and (node.op.of, node.op.name) == ("method", "get")
+                if not (place == 1 if node.op == Compute("operator", "In") else place == 0 and is_a_lookup):
+                    return False
+                key = node.operands[1 - place]
+                types = self._new.purity.type_of(key)
+                is_a_member = isinstance(key.constant, ir.Member) or {*map(type, types)} == {ir.ClassType}
+                if equals_plain_values and not is_a_member:
+                    return False
+        return True
 
-def unfollowed_changes(old: Side, new: Side) -> Iterator[str]:
+    def _is_an_extended_table(self, node: Node) -> bool:
+        name = node.op.name if isinstance(node.op, Given) and node.op.role == "global" else None
+        return name is not None and (self._new.outline.globals[name].file, name.rstrip("'")) in self._extended_tables
+
+
+def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
     """Each side has every entry and branch. A body that only one build has must be one that its graph follows."""
     for side, other in ((old, new), (new, old)):
         known = {each.digest for each in other.workflow.bodies}
@@ -107,7 +129,7 @@ def unfollowed_changes(old: Side, new: Side) -> Iterator[str]:
         for body in side.workflow.bodies:
             is_followed = (body.file, body.line, body.name) in followed and body.id not in outside
             if body.digest not in known and body.role not in ("type", "child") and not is_followed:
-                yield f"{body.name} changed, and something other than the workflow's own code may call it"
+                yield body
 
 
 def _called_from_outside(workflow: Workflow) -> set[str]:

@@ -62,7 +62,7 @@ class Purity:
         self._shared = points_to.within(points_to.of(*(each for each in given if not self._is_the_runs_own(each))))
         has_hooks = any(each.hooks or "__slots__" in each.declared for each in self._classes_with_entries())
         is_probed = any(each.op == Peek("builtins.hasattr") for each in graph.nodes)
-        self._is_instance_plain = fields.is_closed and table.has_own_instance and not (has_hooks or is_probed)
+        self.is_instance_plain = fields.is_closed and table.has_own_instance and not (has_hooks or is_probed)
         self.nodes = set(filter(self._is_pure, graph.nodes))
         self.movable = set(filter(self._is_movable, self.nodes))  # their results are the same wherever they stand
 
@@ -111,8 +111,8 @@ class Purity:
         if load.access not in ("attribute", "member"):
             return False
         if owner.op == INSTANCE:
-            return self._is_instance_plain and bool(self._fields.first_store(node))
-        types = self._type_of(owner)
+            return self.is_instance_plain and bool(self._fields.first_store(node))
+        types = self.type_of(owner)
         return bool(types) and all(
             isinstance(each, ir.ClassType) and self._has_field(each, load.part) for each in types
         )
@@ -128,7 +128,7 @@ class Purity:
         if value.op == DELETED:
             return False
         if target.op == INSTANCE:
-            return self._is_instance_plain and not part.startswith("__")
+            return self.is_instance_plain and not part.startswith("__")
         if is_a_default(value):  # defaults are compared class by class
             return True
         objects = self._points_to.of(target)
@@ -142,10 +142,10 @@ class Purity:
         return part[:1] == ITEMS and (self._is_among(target, {"list", "deque"}) or part != ITEMS)
 
     def _is_among(self, node: Node, names: set[str]) -> bool:
-        found = self._type_of(node)
+        found = self.type_of(node)
         return bool(found) and all(isinstance(each, ir.LibraryType) and each.name in names for each in found)
 
-    def _type_of(self, node: Node) -> ir.Type:
+    def type_of(self, node: Node) -> ir.Type:
         """A value that is made from itself adds nothing to its own type."""
         if node in self._asked:
             return ()
@@ -156,7 +156,7 @@ class Purity:
             self._asked.remove(node)
 
     def _types_of(self, nodes: Iterable[Node]) -> ir.Type:
-        return tuple(each for node in nodes for each in self._type_of(node))
+        return tuple(each for node in nodes for each in self.type_of(node))
 
     def _worked_out(self, node: Node) -> ir.Type:
         if node.payload is not None:
@@ -192,7 +192,7 @@ class Purity:
             return stored + self._types_of(node.operands[2:])
         if load.part == EACH_ITEM and is_made_here and self._is_among(owner, {"list"}):
             return stored
-        for each in self._type_of(owner):
+        for each in self.type_of(owner):
             match each:
                 case ir.ClassType(name) if load.part in self._outline.classes[name].fields:
                     stored += self._outline.classes[name].fields[load.part].type

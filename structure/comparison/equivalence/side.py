@@ -4,12 +4,13 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from structure.analysis.bisimulation import Bisimulation, Pair
-from structure.analysis.cfg import ITEMS, SHAPE, Cell, Compute, Node, Shared, Store
+from structure.analysis.cfg import INSTANCE, ITEMS, SHAPE, Cell, Compute, Node, Shared, Store
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
-from structure.comparison.equivalence.builder import WholeBuilder
+from structure.comparison.equivalence.builder import SENDS, WholeBuilder
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.purity import Purity
+from structure.digests.boundaries import DATA_FILE
 from structure.engines import TABLES
 from structure.manifest import Workflow
 from structure.outline import Outline
@@ -26,12 +27,11 @@ class Side:
     ) -> None:
         self.workflow, self.outline, self.table = workflow, outline, TABLES[workflow.engine]
         builder = WholeBuilder(workflow, outline, answers, patches)
-        self.graph, self.values = builder.with_entries(entries), builder.values
+        self.graph, self.values, self.stops = builder.with_entries(entries), builder.values, builder.stops
         self.points_to = PointsTo(self.graph)
-        is_open = workflow.boundaries or any(
-            each.is_unseen or (isinstance(each.op, Compute) and each.op.name.endswith(".instance"))
-            for each in self.graph.nodes
-        )
+        has_unseen_code = any(each.kind != DATA_FILE for each in workflow.boundaries)
+        asks_for_its_instance = "instance" in workflow.exposed.binds
+        is_open = has_unseen_code or asks_for_its_instance or any(each.is_unseen for each in self.graph.nodes)
         self.fields = ImmutableFields(
             self.graph, self.points_to, is_closed=not is_open, has_own_instance=self.table.has_own_instance
         )
@@ -39,6 +39,14 @@ class Side:
     @cached_property
     def purity(self) -> Purity:
         return Purity(self.graph, self.points_to, self.fields, self.outline, self.table)
+
+    @cached_property
+    def hides_its_attributes(self) -> bool:
+        """Whether the attributes of the workflow's instance are only ever used by the names that the graph shows."""
+        calls = (each for each in self.graph.nodes if isinstance(each.op, Compute))
+        seeing = (each for each in calls if each.is_own(SENDS) or self.points_to.effect(each).inspects)
+        seen = self.points_to.within(self.points_to.of(*(one for each in seeing for one in each.operands)))
+        return self.purity.is_instance_plain and all(each.op != INSTANCE for each in self.points_to.nodes(seen))
 
     @cached_property
     def slice(self) -> Slice:
@@ -57,14 +65,46 @@ class Side:
             needed = needed | more
 
 
+class Renames:
+    """Attributes of the workflow's instance that only one build has. They pair up as the walk meets them."""
+
+    def __init__(self, old: Side, new: Side) -> None:
+        before, after = ({each.part for each in side.graph.nodes} | _declared(side.outline) for side in (old, new))
+        are_free = old.hides_its_attributes and new.hides_its_attributes
+        self._gone, self._added = (before - after, after - before) if are_free else (set(), set())
+        self.chosen: dict[str, str] = {}
+
+    def pairs(self, old: Node, new: Node) -> bool:
+        if not (old.part and new.part and type(old.op) is type(new.op)):
+            return False
+        if any(each.operands[0].op != INSTANCE for each in (old, new)):
+            return False
+        if old.part in self._gone and new.part in self._added and new.part not in self.chosen.values():
+            self.chosen.setdefault(old.part, new.part)
+        return self.chosen.get(old.part) == new.part
+
+
+def _declared(outline: Outline) -> set[str]:
+    return {name for each in outline.classes.values() for name in (*each.declared, *each.methods)}
+
+
 class WholeBisimulation(Bisimulation):
     """Every node must have its partner, under the same handler, unless it can stand anywhere."""
 
-    def __init__(self, old: Side, new: Side) -> None:
+    def __init__(self, old: Side, new: Side, renames: Renames, *, from_the_start: bool = True) -> None:
+        """Unless `from_the_start`, only the handlers are compared."""
         super().__init__(old.slice, new.slice)
+        self._renames, self._from_the_start = renames, from_the_start
         self._movable = old.purity.movable | new.purity.movable
         self._pure = old.purity.nodes | new.purity.nodes
         self._lone: Pair | None = None
+
+    def starts(self) -> list[Pair]:
+        root = self._old.graph.entries["root"].entry
+        return [each for each in super().starts() if self._from_the_start or each[0] is not root]
+
+    def do_the_same(self, old: Node, new: Node) -> bool:
+        return old.op == new.op or self._renames.pairs(old, new)
 
     def parting(self) -> Pair | None:
         return super().parting() or self._lone

@@ -10,9 +10,10 @@ from decimal import Decimal
 from structure import ir
 from structure.digests import boundaries
 from structure.digests.boundaries import method_named
-from structure.digests.normal_form import Opaque
+from structure.digests.normal_form import Method, Opaque
 from structure.lowering.expressions import Source
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Value
+from structure.outline import Parameter, Routine
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import COMPREHENSIONS, SCOPES, argument, dotted, last_name, walk
 from structure.workflows.linking.references import References
@@ -127,6 +128,8 @@ class Linker(References):
         external = target.name if isinstance(target, External) else ""
         if special := self._by_name(external, call, node, scope) or self._folded(external, node, scope):
             return special
+        if external == "operator.attrgetter" and (getter := self._getter(node, scope)):
+            return getter
         if setter := self.table.handler_setters.get(self.table.api_name(external) or ""):
             if setter == "query":
                 return ir.NONE
@@ -148,7 +151,7 @@ class Linker(References):
                 arguments.append(replace(each, value=ir.Step("", None, self.classes.type_of(given, scope))))
             else:
                 arguments += (each.keyword == "**" and self._spread(given, scope)) or [self.linked(each)]
-        return ir.Call(call.line, function, tuple(arguments))
+        return replace(call, callee=function, arguments=tuple(arguments))
 
     def _by_name(self, external: str, call: ir.Call, node: Node, scope: Scope) -> ir.Expr | None:
         """`getattr`, where the source shows the names."""
@@ -164,6 +167,21 @@ class Linker(References):
         members = [replace(self._member(first, each, scope), may_be_missing=True) for each in names]
         others = (self.linked(each.value) for each in call.arguments[1:])
         return ir.Operation("Either", (*members, *others)) if names else None
+
+    def _getter(self, call: Node, scope: Scope) -> ir.Function | None:
+        """`attrgetter` with names that the source shows, as the lambda that it stands for."""
+        paths = [self._text(each["value"], scope) or "" for each in call.get("args", [])]
+        if not (paths and all(paths)):
+            return None
+        name, read = f"<lambda> of {' '.join(paths)}".replace(".", "/"), list[ir.Expr]()
+        for path in paths:
+            read.append(ir.Local(name, "it"))
+            for each in path.split("."):
+                read[-1] = ir.Attribute(read[-1], each, self.members(Method(each)))
+        result = ir.Display("tuple", tuple(map(ir.Element, read))) if read[1:] else read[0]
+        body, parameters = (ir.Return(call["line"], result),), [Parameter(name="it", star="/")]
+        self._outline.routines[name] = Routine(file=scope.file, line=call["line"], parameters=parameters, body=body)
+        return ir.Function(name)
 
     def _folded(self, external: str, node: Node, scope: Scope) -> ir.Const | None:
         def literal(part: Node, where: Scope) -> object:

@@ -186,7 +186,9 @@ class References(ABC):
             return self.expression(value.expression, value.scope)
         name = self.name_of(value)
         if name not in self._outline.globals:
-            self._outline.globals[name] = entry = ModuleValue(digest=self.reach.closures.of(value).digest, type=FOREIGN)
+            self._outline.globals[name] = entry = ModuleValue(
+                file=value.file, digest=self.reach.closures.of(value).digest, type=FOREIGN
+            )
             self._describe(value, entry)
         return ir.Global(name)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from structure.common.errors import InputError
 from structure.common.graphs import closure, reachable
 from structure.comparison.compatibility.doubts import own_code
+from structure.comparison.equivalence import Observed
 from structure.comparison.pairing import Comparison
 from structure.manifest import Manifest, Workflow
 from upgrade_check.builds import Baseline, Build
@@ -18,7 +19,7 @@ from upgrade_check.rules.findings.missing_settings import missing_settings
 from upgrade_check.rules.findings.queue_not_served import Serving
 from upgrade_check.rules.findings.queue_options import of_queues_ahead
 from upgrade_check.rules.wiring.changed import Rewiring, not_walked, wiring_changed
-from upgrade_check.rules.wiring.facts import Difference
+from upgrade_check.rules.wiring.facts import ALWAYS, Difference
 from upgrade_check.rules.wiring.noise import steady_wiring
 from upgrade_check.rules.wiring.not_run import NotRun
 from upgrade_check.rules.wiring.set_unseen import logs_are_read, may_arrive, set_unseen
@@ -67,8 +68,16 @@ class Wirings:
                 starts, is_told = frozenset([("child", name)]), name == comparison.new.name
                 children.append(Difference("wiring-changed", summary, files=files, reached_by=starts, is_told=is_told))
         family = (each for name in self._family([comparison.new.name]) for each in baseline.comparisons(name))
-        beyond = [one for each in family for one in self._own_of(baseline, each).beyond_the_pairs]
-        return replace(own, differences=[*own.differences, *children], beyond_the_pairs=beyond)
+        others = [self._own_of(baseline, each) for each in family if each is not comparison]
+        starts = frozenset(("child", name) for name in _children(comparison.new))
+        beyond = [replace(one, reached_by=starts) for each in others for one in each.beyond_the_pairs]
+        seen = [each.observed for each in (own, *others)]
+        return replace(
+            own,
+            differences=[*own.differences, *children],
+            beyond_the_pairs=[*own.beyond_the_pairs, *beyond],
+            observed=Observed(*(frozenset().union(*each) for each in zip(*seen, strict=True))),
+        )
 
     def _own_of(self, baseline: Baseline, comparison: Comparison) -> Rewiring:
         if comparison in self._own:
@@ -164,7 +173,8 @@ class Wirings:
             own.unsettled += [] if own.unsettled else options_unseen
             code = own_code(each, (baseline.build.manifest, self._candidate.manifest))
             walked = _each_process(new, each.new.name)
-            own.unsettled += [] if own.unsettled else set_unseen(start_up, each.new, walked, code)
+            for found in [] if own.unsettled else list(set_unseen(start_up, each.new, walked, code)):
+                (own.unsettled if ALWAYS in found.reached_by else own.differences).append(found)
             own.differences += may_arrive(baseline.files, each.new)
             if self._candidate.manifest.harmless_log_hooks is not None:
                 own.unsettled += logs_are_read(walked, each.new, start_up)

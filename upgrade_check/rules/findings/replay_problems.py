@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from structure.comparison.pairing import Comparison
 from structure.manifest import Workflow
+from structure.outline import Outline, read_outline
 from upgrade_check.model.kinds import verdict_of
 from upgrade_check.model.observation import Problem
 from upgrade_check.rules.case import Case, RawFinding
@@ -90,10 +92,16 @@ def _has_changed(comparison: Comparison | None, what: str, name: str) -> bool:
                 name
             )
         case "signal":
-            return comparison.is_changed and bool({name, "*"} & {*old.signals}) and not {name, "*"} & {*new.signals}
+            is_gone = comparison.is_changed and bool({name, "*"} & {*old.signals}) and not {name, "*"} & {*new.signals}
+            return is_gone and not _only_logged(comparison, name)
         case "activity":
             return _is_defined(old, name) is not False and not _is_defined(new, name) and comparison.is_changed
     return comparison.is_changed
+
+
+@lru_cache
+def _only_logged(comparison: Comparison, signal: str) -> bool:
+    return (read_outline(comparison.old.outline) or Outline()).only_logs(f"signal {signal}")
 
 
 def _is_defined(workflow: Workflow, activity: str) -> bool | None:

@@ -4,18 +4,19 @@ The two replays' heaps are walked side by side from the tasks. Each frame met ad
 says which variables, attributes and module values must be walked next.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 from structure.comparison.pairing import Comparison, Pair
+from structure.effects import package_of
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
 from upgrade_check.rules.findings.changed_code import RUNS_AGAIN
 from upgrade_check.rules.heap_diff import Indexes, Pairs
 from upgrade_check.rules.wiring.changed import Rewiring
-from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE
+from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference
 from upgrade_check.rules.wiring.walk import prefixes
 
 PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4
@@ -33,7 +34,7 @@ class Obstacle:
     line: int | None = None
 
 
-class _Trail(NamedTuple):
+class Trail(NamedTuple):
     """How a value was reached, in words that come from the source."""
 
     condition: int
@@ -48,8 +49,8 @@ class FrontierProof:
     def __init__(self, comparison: Comparison, old: Excerpts, new: Excerpts, rewiring: Rewiring) -> None:
         self.comparison, self.old, self.new, self.rewiring = comparison, old, new, rewiring
         self.code_ahead = cache(self._code_ahead)
-        handlers = [pair for name, pair in comparison.entries.items() if name not in ("root", "constructor")]
-        self.always_ahead = self._bodies([*handlers, *comparison.arriving])
+        self.bodies = cache(self._bodies)
+        self.handlers = tuple(pair for name, pair in comparison.entries.items() if name not in ("root", "constructor"))
         self.libraries_set = old.libraries_set() | new.libraries_set()
         self.unreadable: list[Obstacle] = []
         if old.entry.reach.is_wide or new.entry.reach.is_wide:
@@ -66,7 +67,7 @@ class FrontierProof:
             is_new = not (baseline.is_cut_short or candidate.is_cut_short or candidate.recorded)
             return [Obstacle(PLACE, "the run has yet to start" if is_new else "a replay did not come to rest")]
         found: dict[int, Obstacle] = {}
-        for each in _Walk(self, baseline.frontier, candidate.frontier).run(baseline, candidate):
+        for each in Walk(self, baseline.frontier, candidate.frontier).run(baseline, candidate):
             if each.condition in CONDITIONS:
                 found.setdefault(each.condition, each)
         return [found[each] for each in (CODE, STATE, HIDDEN, PLACE) if each in found]
@@ -74,12 +75,12 @@ class FrontierProof:
     def _code_ahead(self, old: Excerpt, new: Excerpt) -> tuple[Obstacle | None, list[Needs]]:
         if old.digest != new.digest:
             return self._changed(old, new, "the code ahead"), []
-        obstacle, needs = self._bodies(self.comparison.pair_calls(old.calls, new.calls))
-        return obstacle, [_merged([self.old.needs(old), self.new.needs(new), *needs])]
+        obstacle, needs = self.bodies(tuple(self.comparison.pair_calls(old.calls, new.calls)))
+        return obstacle, [merged([self.old.needs(old), self.new.needs(new), *needs])]
 
-    def _bodies(self, pairs: list[Pair]) -> tuple[Obstacle | None, list[Needs]]:
+    def _bodies(self, pairs: tuple[Pair, ...]) -> tuple[Obstacle | None, list[Needs]]:
         needs, obstacle = [], None
-        for pair in self.comparison.reached_from(pairs):
+        for pair in self.comparison.reached_from(list(pairs)):
             old, new = self.old.of_body(pair[0] or ""), self.new.of_body(pair[1] or "")
             if not obstacle and self.comparison.differs(pair):
                 change = self.comparison.change(pair)
@@ -88,7 +89,7 @@ class FrontierProof:
                     self._changed(old, new, body.name) if old and new else Obstacle(CODE, reason, body.file, body.line)
                 )
             needs += [side.needs(each) for side, each in ((self.old, old), (self.new, new)) if each]
-        return obstacle, [_merged(needs)]
+        return obstacle, [merged(needs)]
 
     def _changed(self, old: Excerpt, new: Excerpt, what: str) -> Obstacle:
         line, name = self.new.first_difference(old, self.old, new)
@@ -97,7 +98,7 @@ class FrontierProof:
         )
 
 
-def _merged(needs: list[Needs]) -> Needs:
+def merged(needs: list[Needs]) -> Needs:
     return Needs(
         {name for each in needs for name in each.attributes},
         {name for each in needs for name in each.module_values},
@@ -108,34 +109,37 @@ def _merged(needs: list[Needs]) -> Needs:
     )
 
 
-class _Walk:
+class Walk:
     def __init__(self, proof: FrontierProof, old: Frontier, new: Frontier) -> None:
         self._proof, self._old, self._new = proof, old, new
-        self._pairs = Pairs[Indexes, _Trail]()
+        self._pairs = Pairs[Indexes, Trail]()
         self._partners: tuple[dict[int, int], dict[int, int]] = ({}, {})
         self._obstacles = list(proof.unreadable)
         self._needs: dict[int, Needs] = {}
         self._classes: set[Hashable] = set()
+        self._libraries: set[str] = set()  # whose classes or functions the state holds
         self._instance: tuple[dict[str, int], dict[str, int]] = ({}, {})
         self._escapes = proof.old.instance_escapes or proof.new.instance_escapes
 
     def run(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
         old, new = self._old, self._new
-        self._add_code(*self._proof.always_ahead)
+        self._add_handlers()
         if len(old.tasks) != len(new.tasks):
             self._obstacles.append(Obstacle(PLACE, "the run has other tasks under the candidate"))
         for tasks in zip(old.tasks, new.tasks, strict=False):
-            self._pairs.add(tasks, _Trail(HIDDEN, "what a task waits for"))
+            self._pairs.add(tasks, Trail(HIDDEN, "what a task waits for"))
         self._walk()
         for name, index in new.engine.items():
             condition = PLACE if name in PLACE_IN_THE_ENGINE else STATE if name == "self" else HIDDEN
-            self._pairs.add((old.engine.get(name), index), _Trail(condition, name))
+            self._pairs.add((old.engine.get(name), index), Trail(condition, name))
         while True:  # each frame or function that is met has more code ahead, which reads more values
             self._walk()
-            needs = _merged(list(self._needs.values()))
+            needs = merged(list(self._needs.values()))
             for first, second, trail in self._read_ahead(needs).values():
                 self._pairs.add((first, second), trail)
-            if not self._pairs.pending:
+            known = len(self._needs)
+            self._add_arriving([*commands_in(needs), *candidate.waiting_for])
+            if not self._pairs.pending and known == len(self._needs):
                 break
         for name in sorted(baseline.patches | candidate.patches):
             if needs.patches & {name, None} and baseline.patches.get(name) != candidate.patches.get(name):
@@ -151,36 +155,54 @@ class _Walk:
         self._obstacles += self._wiring_ahead(needs, candidate)
         return self._obstacles
 
+    def _add_handlers(self) -> None:
+        self._add_bodies(self._proof.handlers)
+
+    def _add_arriving(self, commands: list[str | None]) -> None:
+        """A class counts only while an instance is held, can be made, or can come with a command's result."""
+        old, new = (side.arriving_with(commands) for side in (self._proof.old, self._proof.new))
+        self._add_bodies(tuple(each for each in self._proof.comparison.arriving if each[0] in old or each[1] in new))
+
+    def _add_bodies(self, pairs: tuple[Pair, ...]) -> None:
+        self._add_code(*self._proof.bodies(pairs))
+
+    def _wiring_differences(self) -> list[Difference]:
+        return self._proof.rewiring.differences
+
     def _wiring_ahead(self, needs: Needs, candidate: Observation) -> list[Obstacle]:
-        if not (differences := self._proof.rewiring.differences):
+        if not (differences := self._wiring_differences()):
             return []
         ahead: set[Hashable] = {ALWAYS, BY_THE_ENGINE, *needs.references, *self._classes}
+        ahead.update(("library", name) for name in (*needs.libraries, *self._libraries))
         ahead.update(("command", name) for name in candidate.waiting_for)
         names = ((each[1], each[2]) for each in needs.references if each[0] == "name" and each[2])
         ahead.update(("name", file, each) for file, name in names for each in prefixes(name))
         reached = (each for each in differences if not ahead.isdisjoint(each.reached_by))
         return [Obstacle(CODE, f"{STILL_AHEAD}{each.summary}") for each in reached]
 
-    def _read_ahead(self, needs: Needs) -> dict[str, tuple[int | None, int | None, _Trail]]:
+    def _read_ahead(self, needs: Needs) -> dict[str, tuple[int | None, int | None, Trail]]:
         old, new = self._old, self._new
         before, after = self._instance
         wanted = {}
-        for name in before | after:
-            if self._escapes or name in needs.attributes or name.startswith("#") or "__" in name:
-                trail = _Trail(STATE, f"self.{name}" if name in needs.attributes else "self")
-                wanted[f"self.{name}"] = before.get(name), after.get(name), trail
+        for first, second in self._attributes(before | after, needs):
+            trail = Trail(STATE, f"self.{second}" if second in needs.attributes else "self")
+            wanted[f"self.{second}"] = before.get(first), after.get(second), trail
         for name in old.module_values | new.module_values:
             if name in needs.module_values or name in old.written or name in new.written:
-                wanted[name] = old.module_values.get(name), new.module_values.get(name), _Trail(STATE, name)
+                wanted[name] = old.module_values.get(name), new.module_values.get(name), Trail(STATE, name)
         return wanted | (
-            {"#random": (old.random, new.random, _Trail(HIDDEN, "the random generator"))} if needs.draws else {}
+            {"#random": (old.random, new.random, Trail(HIDDEN, "the random generator"))} if needs.draws else {}
         )
+
+    def _attributes(self, names: Iterable[str], needs: Needs) -> list[tuple[str, str]]:
+        """Those of the workflow's instance that count, each by its name in both builds."""
+        return [(each, each) for each in names if self._escapes or each in needs.attributes or is_special(each)]
 
     def _add_code(self, obstacle: Obstacle | None, needs: list[Needs]) -> None:
         self._obstacles += [obstacle] if obstacle else []
         self._needs |= {id(each): each for each in needs}
 
-    def _fail(self, trail: _Trail, how: str = "differs") -> None:
+    def _fail(self, trail: Trail, how: str = "differs") -> None:
         self._obstacles.append(Obstacle(trail.condition, f"{trail.name} {how}", trail.file, trail.line))
 
     def _walk(self) -> None:
@@ -193,12 +215,12 @@ class _Walk:
             except Unseen as error:
                 self._fail(trail, f"cannot be compared: {error}")
 
-    def _compare(self, first: int, second: int, trail: _Trail) -> None:
+    def _compare(self, first: int, second: int, trail: Trail) -> None:
         old, new = self._old.nodes[first], self._new.nodes[second]
         if "opaque" in (old.kind, new.kind):
             raise Unseen(new.label if new.kind == "opaque" else old.label)
         if old.kind != new.kind:
-            return self._fail(_Trail(PLACE, "the stack of a task") if "frame" in (old.kind, new.kind) else trail)
+            return self._fail(Trail(PLACE, "the stack of a task") if "frame" in (old.kind, new.kind) else trail)
         if old.kind in ("object", "instance") and (
             self._partners[0].setdefault(first, second) != second
             or self._partners[1].setdefault(second, first) != first
@@ -214,21 +236,29 @@ class _Walk:
             self._fail(trail)  # it was not moved, since the candidate holds both
         elif old.kind == "class":
             self._classes.add(("class", *new.label))
-            references = [side.reference(side.definition(*node.label)) for side, node in self._sides(old, new)]
-            self._add_code(*self._proof.code_ahead(*references))
-            self._children(old, new, trail)
+            self._class(old, new, trail)
         elif old.label != new.label:
             self._fail(trail)
         elif old.kind == "path" and (files := sorted(self._proof.rewiring.readable.intersection(new.label.files))):
             self._fail(trail, f"names {files[0]}, which changed")
+        elif old.label in ("stack", "suspended"):
+            self._stack(old, new, trail)
         else:
-            is_elsewhere = old.label in ("stack", "suspended") and len(old.edges) != len(new.edges)
-            self._children(old, new, _Trail(PLACE, "the stack of a task") if is_elsewhere else trail)
+            self._libraries.add(package_of(new.label).lstrip("_"))
+            self._children(old, new, trail)
+
+    def _class(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
+        references = [side.reference(side.definition(*node.label)) for side, node in self._sides(old, new)]
+        self._add_code(*self._proof.code_ahead(*references))
+        self._children(old, new, trail)
+
+    def _stack(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
+        self._children(old, new, trail if len(old.edges) == len(new.edges) else Trail(PLACE, "the stack of a task"))
 
     def _sides(self, old: HeapNode, new: HeapNode) -> list[tuple[Excerpts, HeapNode]]:
         return [(self._proof.old, old), (self._proof.new, new)]
 
-    def _children(self, old: HeapNode, new: HeapNode, trail: _Trail) -> None:
+    def _children(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
         if not self._pairs.add_children(old, new, trail):
             self._fail(trail)
 
@@ -237,9 +267,9 @@ class _Walk:
         old: HeapNode,
         new: HeapNode,
         excerpts: list[Excerpt],
-        trail: _Trail | None,
+        trail: Trail | None,
         extra: str,
-        extra_trail: _Trail,
+        extra_trail: Trail,
     ) -> None:
         before, after = dict(old.edges), dict(new.edges)
         self._add_code(*self._proof.code_ahead(*excerpts))
@@ -247,23 +277,32 @@ class _Walk:
             label: CodeLabel = new.label
             line = label.site[1] if label.site else label.first_line
             for first, second in zip(excerpts[0].live, excerpts[1].live, strict=False):
-                own = _Trail(STATE, f"variable {second} of {label.name}", label.file, line)
+                own = Trail(STATE, f"variable {second} of {label.name}", label.file, line)
                 self._pairs.add((before.get(first), after.get(second)), trail or own)
         self._pairs.add((before[extra], after[extra]), extra_trail)
 
     def _frame(self, old: HeapNode, new: HeapNode) -> None:
-        excerpts = [_excerpt(side, node) for side, node in self._sides(old, new)]
+        excerpts = [excerpt_of(side, node) for side, node in self._sides(old, new)]
         label: CodeLabel = new.label
         what = f"an iterator, context manager, operand or exception in {label.name}"
-        hidden = _Trail(HIDDEN, what, label.file, label.site and label.site[1])
+        hidden = Trail(HIDDEN, what, label.file, label.site and label.site[1])
         self._variables(old, new, excerpts, None, "#hidden", hidden)
 
-    def _function(self, old: HeapNode, new: HeapNode, trail: _Trail) -> None:
-        excerpts = [_excerpt(side, node) for side, node in self._sides(old, new)]
+    def _function(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
+        excerpts = [excerpt_of(side, node) for side, node in self._sides(old, new)]
         self._variables(old, new, excerpts, trail, "#defaults", trail)
 
 
-def _excerpt(side: Excerpts, node: HeapNode) -> Excerpt:
+def is_special(attribute: str) -> bool:
+    """Whether code can use it by no name that the source shows."""
+    return attribute.startswith("#") or "__" in attribute
+
+
+def commands_in(needs: Needs) -> list[str | None]:
+    return [each[1] for each in needs.references if each[0] == "command"]
+
+
+def excerpt_of(side: Excerpts, node: HeapNode) -> Excerpt:
     """The code ahead of a frame, or all of a function."""
     label: CodeLabel = node.label
     function = side.function(label.file, label.first_line, label.name, label.last)
@@ -273,7 +312,7 @@ def _excerpt(side: Excerpts, node: HeapNode) -> Excerpt:
 def commands_ahead(side: Excerpts, frontier: Frontier) -> list[str] | None:
     """The commands that the run's frames, held functions and handlers can reach. None if a position is unclear."""
     try:
-        excerpts = [_excerpt(side, each) for each in frontier.nodes if each.kind in ("frame", "function")]
+        excerpts = [excerpt_of(side, each) for each in frontier.nodes if each.kind in ("frame", "function")]
     except Unseen:
         return None
     return None if any(each.kind == "opaque" for each in frontier.nodes) else side.commands_in(excerpts)

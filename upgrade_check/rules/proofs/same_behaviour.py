@@ -1,10 +1,12 @@
-"""The third proof: the code differs, and for this run it does the same."""
+"""The third proof: the code differs, and for this run it does the same, from its start or from where it stands."""
 
 from collections.abc import Callable
 
 from structure.comparison.equivalence import Equivalence, Facts
 from structure.comparison.pairing import Comparison
 from upgrade_check.model.observation import Observation
+from upgrade_check.rules.proofs.equivalent_ahead import EquivalentAhead
+from upgrade_check.rules.proofs.frontier import FrontierProof
 from upgrade_check.rules.wiring.changed import Rewiring
 
 
@@ -12,19 +14,37 @@ class SameBehaviour:
     """For one workflow."""
 
     def __init__(self, comparison: Comparison, rewiring: Rewiring, fingerprint: Callable[..., str]) -> None:
-        self._comparison, self._rewiring, self._fingerprint = comparison, rewiring, fingerprint
-        self._equivalence = Equivalence(comparison)
+        self._rewiring, self._fingerprint = rewiring, fingerprint
+        self._equivalence = Equivalence(comparison, rewiring.observed)
 
-    def obstacle(self, observation: Observation, baseline: Observation | None) -> str | None:
+    def obstacle(self, observation: Observation, baseline: Observation | None, *, has_drifted: bool) -> str | None:
+        """Against all of the code. `has_drifted` says that the replay gave some command other arguments."""
         if self._rewiring.differences or self._rewiring.beyond_the_pairs:
             return "the started application may differ"
+        if isinstance(facts := self._facts(observation, baseline), str):
+            return facts
+        if found := self._equivalence.difference(facts):
+            return found
+        variant = self._equivalence.variant(facts)
+        is_explained = not isinstance(variant, str) and variant.classes.sends_new_fields
+        return "the replay computes other arguments" if has_drifted and not is_explained else None
+
+    def holds_ahead(self, frontier: FrontierProof, observation: Observation, baseline: Observation) -> bool:
+        facts = self._facts(observation, baseline)
+        if isinstance(facts, str) or not (baseline.frontier and observation.frontier):
+            return False
+        if isinstance(variant := self._equivalence.variant(facts), str):
+            return False
+        walk = EquivalentAhead(frontier, baseline.frontier, observation.frontier, self._equivalence, variant)
+        return walk.holds(baseline, observation)
+
+    def _facts(self, observation: Observation, baseline: Observation | None) -> Facts | str:
         names = (each.partition(" ")[2] for each in self._equivalence.new_handlers)
         if waiting := next((each for each in names if self._fingerprint(each) in observation.messages), None):
             return f"a signal is waiting for the new handler of {waiting}"
         patches = observation.patches | (baseline.patches if baseline else {})
         if not observation.patches.items() <= patches.items():
             return "a patch gives the two builds different answers"
-        facts = Facts(
+        return Facts(
             lambda path, what: self._fingerprint(path, what) in observation.input_facts, patches, observation.runs_again
         )
-        return self._equivalence.difference(facts)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from structure.common.papers import is_paper
+from structure.comparison.equivalence import Observed
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from upgrade_check.model.wiring import FILES, Wiring
@@ -18,10 +19,11 @@ DIFFERS_AT_EACH_START = "that differs at each start, so the builds cannot be com
 class Rewiring:
     differences: list[Difference] = field(default_factory=list)  # which a run's frontier may have behind it
     unsettled: list[Difference] = field(default_factory=list)  # which no replay can speak for
-    # Code that moved has no partner to be walked beside, so there the candidate is judged as from manifests.
+    # In the values that only edited or moved code reads. They count where that code is shown to do the same.
     beyond_the_pairs: list[Difference] = field(default_factory=list)
     # Changed start-up code that may have set a value which the walk leaves to the manifests.
     also_set: list[Difference] = field(default_factory=list)
+    observed: Observed = field(default_factory=Observed)
     readable: frozenset[str] = frozenset()  # the changed files, if the workflow reads any file
     libraries: set[str] = field(default_factory=set)
     start_up: StartUpChanges | None = None
@@ -76,7 +78,6 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
     if old and comparison.changes:
         alone = WiringComparison(None, new, comparison, start_up)
         left_out = alone.reached.without(reached)
-        unpaired = start_up.unseen(left_out, holds_anything=holds_anything)
         found.also_set = [
             replace(each, particulars=each.particulars.removesuffix(f"; {GIVE_SOURCE}"))
             for each in start_up.unseen(left_out, holds_anything=False)
@@ -84,9 +85,11 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         # Whatever holds a function that is new differs in the walk of both.
         added = {(each.new.file, each.new.line) for each in comparison.changes if each.new and not each.old}
         own = [each for each in alone.differences() if not (each.is_told and (each.file, each.line) in added)]
-        found.beyond_the_pairs = [*own, *unpaired]
-        walk.go_on(alone.reached.granted)
-        found.beyond_the_pairs += [each for each in walk.differences() if each.is_of_a_value]
+        found.observed = walk.go_on(alone.reached)
+        left_out = alone.reached.without(reached)
+        left_out.globals = {label: name for label, name in left_out.globals.items() if not label.is_as_written}
+        found.beyond_the_pairs = [*own, *start_up.unseen(left_out, holds_anything=holds_anything)]
+        found.beyond_the_pairs += [each for each in walk.differences() if each.is_of_a_value] + _opaque(reached, blamed)
     elif not old:
         found.unsettled += start_up.unseen(reached, holds_anything=holds_anything)
     return found

@@ -21,7 +21,7 @@ class Difference:
     is_of_a_value: bool = False  # which a second import might give otherwise too
     is_told: bool = False  # the manifests report it too, though not this way to it
     # A run has it ahead if it has one of these: ALWAYS, or ("name", file, name), ("class", file, name),
-    # ("command", name) or ("child", name).
+    # ("command", name), ("child", name) or ("library", package).
     reached_by: frozenset[Hashable] = frozenset([ALWAYS])
 
 

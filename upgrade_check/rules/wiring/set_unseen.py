@@ -36,15 +36,16 @@ def set_unseen(
         if names := overlap(touched, exposed, by_handing_on=GIVEN in touched.writes):
             what = "a value that it holds" if names[0] == CALLBACK else names[0]
             summary = f"{path} changed, and code that runs after start-up may then set {what} otherwise"
-        elif libraries := {*exposure.of(ran).libraries} & {*exposed.libraries} - SEEN_WHOLE:
-            summary = f"start-up code in {path} changed, and may set the private state of {min(libraries)}"
-        else:
-            continue
-        yield Difference("wiring-changed", summary, file=path, files=(path,))
+            yield Difference("wiring-changed", summary, file=path, files=(path,))
+        for library in sorted({*exposure.of(ran).libraries} & {*exposed.libraries} - SEEN_WHOLE):
+            summary = f"start-up code in {path} changed, and may set the private state of {library}"
+            yield Difference(
+                "wiring-changed", summary, file=path, files=(path,), reached_by=frozenset([("library", library)])
+            )
 
 
 def may_arrive(files: FileChanges, workflow: Workflow) -> Iterator[Difference]:
-    """A message that is yet to be sent may be a pickled object of any class in a package that it or a sender imports."""
+    """A future message may be a pickled object of any class in a package that the workflow or a sender imports."""
     waits = frozenset(("command", each.key) for each in workflow.commands if each.is_undeclared)
     if not (changed := waits and list(_changed_classes(files))):
         return

@@ -11,6 +11,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from structure.common.graphs import closure
+from structure.comparison.equivalence import Observed
 from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_of
 from structure.manifest import Body, Workflow
@@ -18,6 +19,7 @@ from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
+from upgrade_check.rules.wiring.new_rows import without_new_rows
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 
@@ -74,6 +76,14 @@ class _Side:
         kinds = (self.nodes[each] for name, each in (value.edges if value else ()) if name == "#class")
         return any(each.kind == "library" and framework_of(each.label) for each in kinds)
 
+    def globals(self) -> Iterator[tuple[Code, str, int, list[Hashable]]]:
+        """Each that some code reads, with its spelling and with what another reading of the same has in common."""
+        for node in (each for each in self.nodes if each.kind == "code"):
+            for name, (index, _) in self.names(node).items():
+                if (found := self.nodes[index]).kind == "global" and found.label.kind != "code":
+                    shape = found.label.is_called, len(found.edges), self.nodes[found.edges[0][1]].label == "fields"
+                    yield node.label, name, index, [(each, shape) for each in found.label.holders]
+
     def names(self, node: HeapNode) -> dict[str, tuple[int, frozenset[str]]]:
         """The globals that count, each with the digests that the manifest has for what is read through it."""
         edges, body = {name[1:]: index for name, index in node.edges if name[0] == "="}, self.body(node)
@@ -102,6 +112,7 @@ class WiringComparison:
         self._pairs = Pairs[_Pair, _Trail]()
         self._closed: dict[str, list[tuple[_Pair, _Trail]]] = defaultdict(list)
         self._found: dict[Difference, set[Hashable]] = defaultdict(set)
+        self._left: list[tuple[Hashable, _Pair, _Trail]] = []  # to the manifests, which report a change there
         self._if_granted: list[tuple[tuple[str, ...], _Pair, Difference]] = []
         for name, index in new.roots.items():
             if name in (old or new).roots:
@@ -109,12 +120,39 @@ class WiringComparison:
                 self._add(parent, _Pair((old or new).roots[name], index, Use.MEMBER), _Trail(name.removeprefix("#")))
         self._walk()
 
-    def go_on(self, granted: set[str]) -> None:
-        """Through the gates that both builds open, each from code that has no partner in the other."""
-        for name in granted - self.reached.granted:
+    def go_on(self, alone: Reached) -> Observed:
+        """To the values that the candidate reaches `alone`, and that were left to the manifests or had no partner."""
+        for name in alone.granted - self.reached.granted:  # both builds open these, from code that has no partner
             self._closed[name] = [each for each in self._closed[name] if None not in each[0]]
-        self._grant(frozenset(granted))
-        self._walk()
+        self._grant(frozenset(alone.granted))
+        self._new.nodes, extended = list(self._new.nodes), set[tuple[str, str]]()
+        unpaired = (
+            each for each in self._by_their_holders() if self._new.nodes[each[1].new or 0].label in alone.globals
+        )
+        self._left += unpaired
+        while True:
+            self._walk()
+            if not self._left:
+                break
+            parent, pair, trail = self._left.pop()
+            assert pair.old is not None and pair.new is not None
+            if (narrowed := without_new_rows(self._old.nodes, self._new.nodes, pair.new)) is not None:
+                extended.update(self._new.nodes[narrowed].label.holders)
+            self._add(parent, pair._replace(new=narrowed or pair.new), trail)
+        self.reached.told_classes.clear()
+        walked = ((self._old.nodes[old], self._new.nodes[new]) for old, new, _ in self._pairs.seen if old and new)
+        labels = ((old.label, new.label) for old, new in walked if old.kind == new.kind == "global")
+        compared = frozenset(each for old, new in labels for each in new.holders if each in old.holders)
+        return Observed(compared, frozenset(extended))
+
+    def _by_their_holders(self) -> Iterator[tuple[Hashable, _Pair, _Trail]]:
+        """Pairs each global that has not been walked with one that the same module binds in the baseline."""
+        walked = {each.new for each in self._pairs.seen} | {each[1].new for each in self._left}
+        known = {key: (code, name, index) for code, name, index, keys in self._old.globals() for key in keys}
+        for code, name, index, keys in self._new.globals():
+            if index not in walked and (found := next((known[each] for each in keys if each in known), None)):
+                use = Use.CALLED if self._new.nodes[index].label.is_called else Use.HANDED
+                yield ("name", code.file, name), _Pair(found[2], index, use), _Trail(name, code)
 
     def _walk(self) -> None:
         for each in self._pairs:
@@ -296,6 +334,9 @@ class WiringComparison:
             self._differs(pair, trail)
         if self._is_told(before, after):  # its data is in its digest, and its methods may read more
             self.reached.told_classes.add(new.label)
+            data = {edge: index for edge, index in old.edges if edge[0] == ":"}
+            shared = ((edge, data[edge], index) for edge, index in new.edges if edge in data)
+            self._left += ((pair, _Pair(was, now, Use.HANDED), _along(trail, edge)) for edge, was, now in shared)
             old, new = self._old.with_only_code(old), self._new.with_only_code(new)
         self._children(pair, trail, old, new)
 
@@ -339,10 +380,11 @@ class WiringComparison:
         self._children(pair, trail, *kept)
         # A body of the manifest is ahead when the manifest says so, unless it was reached in a way that it lacks.
         is_trusted = after and pair.use in (Use.MEMBER, Use.INSIDE)
-        for name, first, second, use in self._names(old, new, is_told):
+        for name, first, second, use, is_left in self._names(old, new, is_told):
             key = ("name", code.file, name if name[0] != "#" else None)
             self._parents[key] |= set() if is_trusted else {pair}
-            self._add(key, _Pair(first, second, use), _Trail(name if name[0] != "#" else "what a string names", code))
+            named = key, _Pair(first, second, use), _Trail(name if name[0] != "#" else "what a string names", code)
+            self._left.append(named) if is_left else self._add(*named)
             if not after and second is not None and (node := self._new.nodes[second]).kind == "global":
                 self.reached.undescribed.setdefault(node.label, (name, code))
         return None
@@ -355,7 +397,10 @@ class WiringComparison:
         for first, second in (*((name, name) for name in before if name in after), *(() if is_told else renamed)):
             self._add(pair, _Pair(before[first], after[second], pair.use), trail)
 
-    def _names(self, old: HeapNode, new: HeapNode, is_told: bool) -> Iterator[tuple[str, int | None, int | None, Use]]:
+    def _names(
+        self, old: HeapNode, new: HeapNode, is_told: bool
+    ) -> Iterator[tuple[str, int | None, int | None, Use, bool]]:
+        """Each comes with whether the manifests report its change, in every body that reads it."""
         before, after = self._old.names(old), self._new.names(new)
         left = [name for name in before if name not in after]
         for name, (index, digests) in after.items():
@@ -363,19 +408,18 @@ class WiringComparison:
             renamed = (each for each in left if not is_told or self._is_renamed(before[each], (index, digests)))
             own = name if name in before else next(renamed, None)
             if own is None:
-                yield from [(name, None, index, Use.CALLED)] if node.kind == "missing" else []
+                yield from [(name, None, index, Use.CALLED, False)] if node.kind == "missing" else []
                 continue
             left = [each for each in left if each != own]
             has_own_words = self._has_step_tools or self._new.is_an_agent(index)
-            if is_told and before[own][1] != digests and node.kind != "missing" and not has_own_words:
-                continue  # the manifests have this change, in every body that reads it
+            is_left = is_told and before[own][1] != digests and node.kind != "missing" and not has_own_words
             is_value = (
                 bool(digests) and node.kind == "global" and self._new.nodes[node.edges[0][1]].kind in ("code", "object")
             )
             is_called = node.kind == "global" and node.label.is_called and not is_value
-            yield name, before[own][0], index, Use.CALLED if is_called else Use.HANDED
+            yield name, before[own][0], index, Use.CALLED if is_called else Use.HANDED, is_left
         before_edges, after_edges = dict(old.edges), dict(new.edges)
-        yield from ((name, before_edges[name], after_edges[name], Use.HANDED) for name in (PATHS, "#modules"))
+        yield from ((name, before_edges[name], after_edges[name], Use.HANDED, False) for name in (PATHS, "#modules"))
 
     def _is_renamed(self, old: tuple[int, frozenset[str]], new: tuple[int, frozenset[str]]) -> bool:
         if old[1] or new[1]:

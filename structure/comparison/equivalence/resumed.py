@@ -1,0 +1,138 @@
+"""Walks two graphs from where a task is at rest, and says which of its values must be equal for them to act alike."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from structure.analysis.bisimulation import Pair
+from structure.analysis.cfg import CONTENT, Cell, Closure, Constant, Node, Shared, Store
+from structure.common.graphs import reachable
+from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
+from structure.comparison.equivalence.stops import Stack, Stop, Variable
+
+
+@dataclass
+class Resumption:
+    """The task acts alike under both builds, if these are equal."""
+
+    values: list[tuple[list[Variable], list[Variable]]]  # any variable of a list stands for them all
+    variables: list[tuple[Variable, Variable]]  # which may both be unbound
+    statements: tuple[list[int], list[int]]  # how many are under way in each frame. What they hold pairs up in order.
+
+
+def resumption(old: Side, new: Side, stacks: tuple[Stack, Stack], renames: Renames) -> Resumption | None:
+    """None if the graphs part, or if they do not show one place for each stack."""
+    found = [side.stops.get(stack, []) for side, stack in zip((old, new), stacks, strict=True)]
+    if [len(each) for each in found] != [1, 1]:
+        return None
+    (before,), (after,) = found
+    if _shape(before) != _shape(after) or _shares_a_variable(old, before) or _shares_a_variable(new, after):
+        return None
+    walk = _Resumed(old, new, renames, before, after)
+    return None if walk.parting() else walk.needed()
+
+
+def _guards(stop: Stop) -> list[Node]:
+    return reachable(stop.nodes[-1:], lambda each: filter(None, [each.guard]))[1:]
+
+
+def _held(stop: Stop) -> list[tuple[Node, ...]]:
+    return [each for level in stop.levels for each in level.holds]
+
+
+def _shape(stop: Stop) -> object:
+    waits = [(each.op, each.payload, len(each.next)) for each in stop.nodes]
+    return waits, len(_guards(stop)), list(map(len, _held(stop)))
+
+
+def _shares_a_variable(side: Side, stop: Stop) -> bool:
+    """With a closure or another task, so that its value alone does not say who sees it change."""
+    cells = {each for level in stop.levels for each in level.frame.cells.values()}
+    return any(each.owner is not stop.nodes[0].owner and cells.intersection(each.operands) for each in side.graph.nodes)
+
+
+def _successors(node: Node) -> list[Node]:
+    return [*node.next, node.procedure.entry] if node.procedure else node.next
+
+
+def _starts(stop: Stop) -> list[Node]:
+    """What follows the wait, and the handlers of each `try` that it lies in."""
+    return [*stop.nodes[-1].next, *(each.next[1] for each in _guards(stop))]
+
+
+def _live(side: Side, starts: list[Node], ahead: list[Node]) -> set[Node]:
+    """The values and variables that may be used before they are worked out again."""
+    before, users = defaultdict(list), defaultdict(list)
+    for node in ahead:
+        for each in _successors(node):
+            before[each].append(node)
+        for each in node.operands[_is_a_binding(node) :] if node in side.slice.kept else ():
+            users[each].append(node)
+
+    def is_live(value: Node) -> bool:
+        def earlier(node: Node) -> list[Node]:
+            return [each for each in before[node] if value is not (each.operands[0] if _is_a_binding(each) else each)]
+
+        return not set(starts).isdisjoint(reachable(users[value], earlier))
+
+    return {each for each in users if not isinstance(each.op, Constant | Shared) and is_live(each)}
+
+
+def _is_a_binding(node: Node) -> bool:
+    return node.op == Store(CONTENT) and isinstance(node.operands[0].op, Cell)
+
+
+class _Resumed(WholeBisimulation):
+    """Two live values are taken to be equal when they are first used alike, and the heaps must bear that out."""
+
+    def __init__(self, old: Side, new: Side, renames: Renames, before: Stop, after: Stop) -> None:
+        super().__init__(old, new, renames)
+        self._stops, self._variables = (before, after), (before.variables(), after.variables())
+        self._ahead, self._live = set[Node](), set[Node]()
+        for side, stop in ((old, before), (new, after)):
+            ahead = reachable(_starts(stop), _successors)
+            self._ahead.update(ahead)
+            self._live |= _live(side, _starts(stop), ahead)
+        given = ([*each.nodes, *_guards(each), *(one for held in _held(each) for one in held)] for each in self._stops)
+        self._given = list(zip(*given, strict=True))
+        self._assumed = [(first, second) for first, second in self._given if self._are_held(first, second)]
+        for first, second in self._given:
+            self.partners.setdefault(first, second)
+            self._taken.add(second)
+
+    def starts(self) -> list[Pair]:
+        return list(zip(*map(_starts, self._stops), strict=True))
+
+    def _are_held(self, old: Node, new: Node) -> bool:
+        return old in self._variables[0] and new in self._variables[1]
+
+    def is_same(self, old: Node, new: Node) -> bool:
+        if isinstance(old.op, Cell) or isinstance(new.op, Cell) or self._live.isdisjoint((old, new)):
+            return super().is_same(old, new)
+        owners = [each.nodes[0].owner for each in self._stops]
+        if all(isinstance(each.op, Closure) for each in (old, new)) and [old.procedure, new.procedure] == owners:
+            return True  # the task itself, which takes its result
+        is_free = old not in self.partners and new not in self._taken
+        if is_free and {old, new} <= self._live and self._are_held(old, new):
+            self.partners[old] = new
+            self._taken.add(new)
+            self._assumed.append((old, new))
+        # The walk meets each value that a loop works out again, except one that can stand anywhere.
+        comes_again = self._ahead & self._movable & {old, new}
+        return self.partners.get(old) is new and (
+            not comes_again or (len(comes_again) == 2 and self.are_alike(old, new))
+        )
+
+    def needed(self) -> Resumption | None:
+        before, after = self._variables
+        pairs = (each for each in self.partners.items() if isinstance(each[0].op, Cell))
+        cells = [each for each in pairs if not self._live.isdisjoint(each)]
+        if not all(self._are_held(*each) for each in cells) or any(
+            self.partners[one] is not it for one, it in self._given
+        ):
+            return None
+        old, new = ([len(level.holds) for level in each.levels] for each in self._stops)
+        return Resumption(
+            [(before[first], after[second]) for first, second in self._assumed],
+            [(before[first][0], after[second][0]) for first, second in cells],
+            (old, new),
+        )

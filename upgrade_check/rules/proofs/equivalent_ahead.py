@@ -1,0 +1,145 @@
+"""The frontier's walk, for code ahead that differs in its text and may still do the same.
+
+Where a task's frames or the handlers differ, both builds' graphs are walked from there. That says which variables must
+be equal, whatever they are called, and how the attributes were renamed.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from structure.comparison.equivalence import Equivalence
+from structure.comparison.equivalence.resumed import Resumption
+from structure.comparison.equivalence.stops import Stack, Variable
+from structure.comparison.equivalence.variant import Variant
+from structure.comparison.pairing import Pair
+from structure.manifest import Body
+from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
+from upgrade_check.model.observation import Frontier, HeapNode, Observation
+from upgrade_check.rules.proofs.frontier import FrontierProof, Trail, Walk, commands_in, excerpt_of, is_special, merged
+from upgrade_check.rules.wiring.facts import Difference
+
+
+class EquivalentAhead(Walk):
+    def __init__(
+        self, proof: FrontierProof, old: Frontier, new: Frontier, equivalence: Equivalence, variant: Variant
+    ) -> None:
+        super().__init__(proof, old, new)
+        self._equivalence, self._variant = equivalence, variant
+        self._bodies: list[Body] = []  # of either build, those that differing code ahead can reach
+
+    def holds(self, baseline: Observation, candidate: Observation) -> bool:
+        if self._variant.new_faults or self.run(baseline, candidate):
+            return False
+        commands = {*commands_in(merged(list(self._needs.values()))), *candidate.waiting_for}
+        if any("." in each or commands & {each.rstrip("'"), None} for each in self._variant.changed_interfaces):
+            return False
+        if {each.id for each in self._bodies} & {each.id for each in self._equivalence.unfollowed}:
+            return False
+        classes = (each.name for each in self._bodies if each.role == "type")
+        if not all(map(self._is_alike_or_unshared, classes)):
+            return False
+        children = {each.starts for each in self._bodies if each.starts}
+        return not (children and (self._proof.comparison.new.name in children or self._equivalence.of_its_children))
+
+    def _is_alike_or_unshared(self, name: str) -> bool:
+        """A class that only one build has makes the graphs part, wherever it is used."""
+        is_alike = name in self._variant.classes.gained or not self._proof.comparison.type_differs(name)
+        return is_alike and name not in self._variant.classes.changed
+
+    def _add_each_builds(self, side: Excerpts, starts: Iterable[str]) -> None:
+        self._bodies += (bodies := side.below(starts))
+        excerpts = filter(None, (side.of_body(each.id) for each in bodies))
+        self._add_code(None, list(map(side.needs, excerpts)))
+
+    def _add_handlers(self) -> None:
+        """A new handler takes no part, as no signal waits for it."""
+        shared = tuple(filter(all, self._proof.handlers))
+        if self._proof.bodies(shared)[0] and not self._variant.handlers_act_alike:
+            self._fail(Trail(0, "a handler"))
+        self._add_bodies(shared)
+
+    def _add_bodies(self, pairs: tuple[Pair, ...]) -> None:
+        obstacle, needs = self._proof.bodies(pairs)
+        self._add_code(None, needs)
+        for index, side in enumerate((self._proof.old, self._proof.new) if obstacle else ()):
+            self._add_each_builds(side, filter(None, (each[index] for each in pairs)))
+
+    def _wiring_differences(self) -> list[Difference]:
+        return [*super()._wiring_differences(), *self._proof.rewiring.beyond_the_pairs]
+
+    def _attributes(self, names: Iterable[str], needs: Needs) -> list[tuple[str, str]]:
+        if (read := self._variant.attributes_read) is None:
+            return super()._attributes(names, needs)
+        new_names = self._variant.renames.chosen
+        old_names = {second: first for first, second in new_names.items()}
+        wanted = (each for each in names if is_special(each) or (each in read and each in needs.attributes))
+        return [(old_names.get(each, each), new_names.get(each, each)) for each in wanted]
+
+    def _class(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
+        if old.label[1] != (name := new.label[1]) or name not in self._variant.classes.gained:
+            return super()._class(old, new, trail)
+        for side, node in self._sides(old, new):
+            self._add_each_builds(side, (each.body for each in side.reference(side.definition(*node.label)).calls))
+        return super()._children(old, self._less_new_members(new, name), trail)
+
+    def _children(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
+        kind = self._new.nodes[new.edges[0][1]] if new.label == "object" else None
+        super()._children(
+            old, self._less_new_members(new, kind.label[1]) if kind and kind.kind == "class" else new, trail
+        )
+
+    def _less_new_members(self, node: HeapNode, owner: str) -> HeapNode:
+        gained = self._variant.classes.gained.get(owner, ())
+        return node._replace(edges=tuple(each for each in node.edges if each[0] not in gained))
+
+    def _stack(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
+        before, after = _Task(self._proof.old, self._old, old), _Task(self._proof.new, self._new, new)
+        is_as_deep = len(before.frames) == len(after.frames)
+        if is_as_deep and not any(
+            self._proof.code_ahead(*each)[0] for each in zip(before.ahead, after.ahead, strict=True)
+        ):
+            return super()._stack(old, new, trail)
+        found = self._variant.resumption(before.stack, after.stack)
+        if not found or len(before.others) != len(after.others):
+            return self._fail(trail)
+        for task in (before, after):
+            self._add_code(None, list(map(task.side.needs, task.ahead)))
+            self._add_each_builds(task.side, (call.body for each in task.ahead for call in each.calls))
+        for pair in (*zip(before.others, after.others, strict=True), *_values(found, before, after)):
+            self._pairs.add(pair, trail)
+        return None
+
+
+class _Task:
+    """One stack of one build."""
+
+    def __init__(self, side: Excerpts, frontier: Frontier, stack: HeapNode) -> None:
+        self.side, self._nodes = side, frontier.nodes
+        self.frames = [self._nodes[index] for _, index in stack.edges if self._nodes[index].kind == "frame"]
+        self.others = [index for _, index in stack.edges if self._nodes[index].kind != "frame"]  # the engine's own
+        self.ahead: list[Excerpt] = [excerpt_of(side, each) for each in self.frames]
+        labels = (each.label for each in self.frames)
+        self.stack: Stack = tuple((each.file, each.first_line, (each.site or ("", 0, -1))[1:]) for each in labels)
+
+    def value_of(self, variable: Variable) -> int | None:
+        return dict(self.frames[variable[0]].edges).get(variable[1])
+
+    def held_in_any(self, variables: list[Variable]) -> int:
+        if (found := next((each for each in map(self.value_of, variables) if each is not None), None)) is None:
+            raise Unseen("a value that no frame holds")
+        return found
+
+    def held_by_statements(self, counts: list[int]) -> Iterator[int]:
+        """In each frame they come before the operands of a half-evaluated expression."""
+        for frame, count in zip(self.frames, counts, strict=True):
+            hidden = self._nodes[dict(frame.edges)["#hidden"]].edges
+            if len(hidden) < count:
+                raise Unseen("a statement that the frame does not show")
+            yield from (index for _, index in hidden[:count])
+
+
+def _values(found: Resumption, old: _Task, new: _Task) -> Iterator[tuple[int | None, int | None]]:
+    yield from ((old.held_in_any(first), new.held_in_any(second)) for first, second in found.values)
+    yield from ((old.value_of(first), new.value_of(second)) for first, second in found.variables)
+    yield from zip(
+        old.held_by_statements(found.statements[0]), new.held_by_statements(found.statements[1]), strict=True
+    )
