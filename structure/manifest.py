@@ -1,6 +1,7 @@
 """The manifest file: what each workflow of one build can reach."""
 
 import sys
+from collections.abc import Collection
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
@@ -33,11 +34,12 @@ class Command(BaseModel):
     line: int
     topic: str | None = None
     listings: int | None = None  # how many of the source's activity lists hold it, if the source defines it
+    defined_in: str = ""  # the file of its step, if the source has one
     parameters: list[str] | None = None  # those that take arguments by position
     queue: str | None = None  # that it goes to, if that is known: "" for the run's own
     attributes: list[str] = []  # the search attributes that it may set
     deprecates: bool = False  # for a patch: the call is `deprecate_patch`
-    is_undeclared: bool = False  # it gives a message that is used, and whose class no annotation states
+    brings: list[str] | None = None  # where objects travel: the classes that its result can be, if that is known
 
 
 class Read(BaseModel):
@@ -134,6 +136,13 @@ class Workflow(BaseModel):
     @cached_property
     def commands(self) -> list[Command]:
         return [step for _, step in self.sites]
+
+    def brought_by(self, keys: Collection[str | None]) -> set[str]:
+        """The ids of the classes that can come with the results of those commands, where no annotation decodes them."""
+        sites = [each.brings for each in self.commands if each.key in keys]
+        if None in sites or not {each.key for each in self.commands}.issuperset(keys):
+            return set(self.arriving)
+        return {name for each in sites for name in each or ()}
 
     @model_validator(mode="after")
     def _names_only_its_own_bodies(self) -> Self:

@@ -1,19 +1,21 @@
 """Which of an outline's classes some objects of its graph may be instances of."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 from structure import ir
 from structure.analysis.cfg import ITEMS, SHAPE, Compute, Load, Made, New, Node, Peek, Store
 from structure.analysis.points_to import PointsTo
 from structure.common.graphs import closure
+from structure.manifest import Workflow
 from structure.outline import Outline
 
 TESTS = (Peek("builtins.isinstance"), Peek("builtins.issubclass"), Peek("is caught"))
 
 
 class ClassesMet:
-    def __init__(self, outline: Outline, points_to: PointsTo, *, objects_travel: bool) -> None:
-        self._outline, self._points_to, self._objects_travel = outline, points_to, objects_travel
+    def __init__(self, workflow: Workflow, outline: Outline, points_to: PointsTo) -> None:
+        self._workflow, self._outline, self._points_to = workflow, outline, points_to
 
     def within(self, values: Iterable[Node]) -> set[str]:
         """Of the values, and of all that they hold."""
@@ -36,9 +38,25 @@ class ClassesMet:
         if node.payload is None:
             return classes_named_by(node)
         declared = [each.fields[attribute].type for each in self._outline.classes.values() if attribute in each.fields]
-        if self._objects_travel and not declared:
-            return [*self._outline.arriving, *_named_in(node.payload)]
+        if self._outline.arriving and not declared:
+            return self._unpickled(node, node.payload, is_a_part=bool(attribute))
         return [name for each in (declared if attribute else [node.payload]) for name in _named_in(each)]
+
+    def _unpickled(self, node: Node, of: ir.Type, *, is_a_part: bool) -> Iterable[str]:
+        """An annotation is taken at its word, and allows for subclasses."""
+        classes, arriving = self._outline.classes, self._outline.arriving
+        if node.command:
+            names = {self._workflow.by_id[each].name for each in self._workflow.brought_by([node.command.key])}
+            return [each for each in arriving if each.rstrip("'") in names]
+        named = self.with_their_fields(_named_in(of))
+        types = (each.type for name in named for each in classes[name].fields.values() if classes[name].form != "enum")
+        if any(map(_is_open, ir.walk(chain(of, *types)))) or any(classes[each].form == "plain" for each in named):
+            return [*arriving, *named]
+        inner = (
+            name for each in _named_in(of) for field in classes[each].fields.values() for name in _named_in(field.type)
+        )
+        found = self.with_their_fields(inner) if is_a_part else named
+        return [*found, *(each for each in arriving if {classes[one].name for one in named} & {*classes[each].bases})]
 
     def with_their_fields(self, names: Iterable[str]) -> set[str]:
         def inside(name: str) -> list[str]:
@@ -51,6 +69,11 @@ def classes_named_by(node: Node) -> list[str]:
     """Other than to test what something is."""
     known = (each.known for each in node.operands if node.op not in TESTS)
     return [each.name for each in known if isinstance(each, Made | ir.Class)]
+
+
+def _is_open(of: ir.Node) -> bool:
+    is_bare = isinstance(of, ir.LibraryType) and of.name in ("list", "dict", "set", "tuple") and not of.arguments
+    return is_bare or isinstance(of, ir.AnyType)
 
 
 def _named_in(of: ir.Type) -> list[str]:

@@ -1,7 +1,7 @@
 """What differs for a workflow between two manifests. Bodies pair up by call site, not by name."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from operator import attrgetter
@@ -91,8 +91,9 @@ def _readability(lock: Lock | None) -> str:
 
 
 class Comparison:
-    def __init__(self, manifests: "ManifestPair", old: Workflow, new: Workflow) -> None:
-        self._manifests, self.old, self.new = manifests, old, new
+    def __init__(self, manifests: "ManifestPair", old: Workflow, new: Workflow, unloaded: Container[str] = ()) -> None:
+        """Edits in the `unloaded` files do not count."""
+        self._manifests, self.old, self.new, self._unloaded = manifests, old, new, unloaded
         self.graph: Graph = nx.DiGraph()
         self.graph.add_node(START)
         self.entries = {
@@ -139,7 +140,7 @@ class Comparison:
 
     def differs_itself(self, pair: Pair) -> bool:
         old, new = self.bodies(pair)
-        return not (old and new and old.digest == new.digest)
+        return not (old and new and (old.digest == new.digest or (old.file == new.file and new.file in self._unloaded)))
 
     def differs(self, pair: Pair) -> bool:
         old, new = self.bodies(pair)

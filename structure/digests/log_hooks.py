@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 
 from structure import effects, ir
-from structure.effects.effect import DATA, Shares, Writes
+from structure.effects.effect import DATA, Raises, Shares, Writes
 from structure.lowering import Lowering
 from structure.lowering.logs import LEVELS, RESERVED_EXTRAS, are_safe_extras
 from structure.names.registry import Definition, Registry
@@ -22,6 +22,7 @@ OF_THE_CALLER = ("args", "msg", "exc_info")  # the attributes of a record that h
 # Methods of a record, a formatter or a handler that give a text, or hand the record to the next hook.
 OF_LOGGING = ("getMessage", "format", "formatTime", "formatException", "formatStack", "formatMessage", "filter", "emit")
 OWN_PARTS = (ir.literal("extra"),)
+TOTAL_OPERATORS = ("Equal", "NotEqual", "Is", "IsNot", "In", "NotIn")
 
 
 class LogHooks:
@@ -148,12 +149,29 @@ class _Hook:
 
 
 def _may_raise(nodes: list[ir.Node], records: set[str]) -> bool:
-    """A record is sure to have only the standard fields, and its message may be anything."""
+    """A record is sure to have only the standard fields. What was logged may be anything, until its type is tested."""
     stored = {id(each) for node in nodes if not isinstance(node, ir.Update) for each in ir.targets(node)}
     safe = {*RESERVED_EXTRAS, *effects.OF_A_MAPPING, "__dict__", "setdefault", "update"} - {*OF_THE_CALLER}
-    reads = (each for each in nodes if isinstance(each, ir.Attribute | ir.Item) and id(each) not in stored)
+    tested = {id(each) for node in nodes if isinstance(node, ir.Branch) for each in _tested_in(node)}
+    reads = (each for each in nodes if isinstance(each, ir.Attribute | ir.Item) and id(each) not in stored | tested)
     own = (each for each in reads if isinstance(each.owner, ir.Local) and each.owner.name in records)
     return any(each.name not in safe if isinstance(each, ir.Attribute) else each.key not in OWN_PARTS for each in own)
+
+
+def _tested_in(branch: ir.Branch) -> list[ir.Node]:
+    """The reads of a value under `if isinstance(value, dict)`, where its items are only gone through and passed on."""
+    match branch.test:
+        case ir.Call(_, ir.Library("builtins.isinstance"), (ir.Argument(_, value), ir.Argument(_, ir.Library(kind)))):
+            nodes = ir.walk(branch.body)
+            called = [each.callee for each in nodes if isinstance(each, ir.Call)]
+            on_it = [each for each in called if isinstance(each, ir.Attribute) and each.owner == value]
+            is_total = all(effects.of_method(kind, each.name).raises < Raises.ON_VALUE for each in on_it)
+            operators = {each.operator for each in nodes if isinstance(each, ir.Operation)}
+            reads = (each for each in nodes if isinstance(each, ir.Attribute | ir.Item))
+            others = (each for each in reads if not isinstance(each.owner, ir.Temporary))
+            is_plain = all(each == value or each in on_it for each in others) and operators <= {*TOTAL_OPERATORS}
+            return [value, *(each.owner for each in on_it)] if is_total and is_plain and called == on_it else []
+    return []
 
 
 def _is_a_scalar(node: ir.Expr) -> bool:

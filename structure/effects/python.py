@@ -81,7 +81,7 @@ FUNCTIONS = {
     **named("itertools.", (_GROUPS, "groupby accumulate starmap takewhile dropwhile filterfalse")),
     **named("operator.", (replace(SELECTS, gives=FOREIGN), "attrgetter itemgetter")),
     **named("", (_HOLDS, "string.Template io.StringIO io.BytesIO collections.ChainMap")),
-    **named("csv.", (replace(_HOLDS, uses_module_state=True), "reader DictReader")),
+    **named("csv.", (replace(_HOLDS, uses_module_state=True), "reader DictReader"), (Effect(), "writer DictWriter")),
     **named("queue.", (_HOLDS, "Queue PriorityQueue LifoQueue")),
     **named("functools.", (RUNS_CODE, "partial wraps")),
     **named("heapq.", (_REORDERS, "heappush heapify"), (on_value(_REORDERS), "heappop")),
@@ -160,3 +160,10 @@ OPERATORS = named(
 )
 # These raise on no number.
 CONVERSIONS = ("builtins.int", "builtins.float", "decimal.Decimal")
+# Nothing in these reads the docstring or the annotations of what it is given.
+WITHOUT_REFLECTION = {
+    *("base64", "bisect", "calendar", "collections", "contextlib", "contextvars", "copy", "csv", "datetime", "decimal"),
+    *("difflib", "fractions", "hashlib", "heapq", "hmac", "html", "io", "itertools", "json", "math", "mimetypes"),
+    *("operator", "os", "pathlib", "queue", "random", "re", "secrets", "statistics", "string", "struct", "textwrap"),
+    *("threading", "time", "tomllib", "unicodedata", "urllib", "uuid", "weakref", "zlib", "zoneinfo", "functools"),
+}

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from structure import ir
 from structure.common.hashing import digest
 from structure.names.classes import needs_whole_class
-from structure.names.inference import type_arguments, unquoted
+from structure.names.inference import TYPE_ALIASES, type_arguments, unquoted
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Local, Meaning, Package, Scope, Value
 from structure.syntax.node_types import Node
@@ -23,10 +23,6 @@ DISPLAYS: dict[str, Literal["list", "tuple", "set", "dict"]] = {
     "Dict": "dict",
 }
 OPERATIONS = {"FormattedString": "Join", "FormattedStringExpression": "Format", "Slice": "Slice"}
-TYPE_ALIASES = {
-    **{f"typing.{each}": f"builtins.{each.lower()}" for each in ("List", "Dict", "Set", "FrozenSet", "Tuple", "Type")},
-    **{f"typing.{each}": f"collections.abc.{each}" for each in ("Sequence", "Mapping", "Iterable", "Callable")},
-}
 
 
 class Source(NamedTuple):

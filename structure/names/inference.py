@@ -21,6 +21,10 @@ DISPLAYS = {
 }
 SEQUENCES = {"list", "List", "set", "Set", "frozenset", "Sequence", "Iterable", "Collection", "deque"}
 TRANSPARENT = {"Annotated", "Final", "ClassVar"}
+TYPE_ALIASES = {
+    **{f"typing.{each}": f"builtins.{each.lower()}" for each in ("List", "Dict", "Set", "FrozenSet", "Tuple", "Type")},
+    **{f"typing.{each}": f"collections.abc.{each}" for each in ("Sequence", "Mapping", "Iterable", "Callable")},
+}
 
 
 @dataclass(frozen=True)
@@ -81,9 +85,8 @@ class Inference:
         found = self.names.meaning(node, scope)
         if isinstance(found, Class):
             return None if any(base.endswith(".Protocol") for base in self.names.outside_bases(found)) else Type(found)
-        if isinstance(found, External) and not found.name.startswith("typing") and found.name != "builtins.object":
-            return Type(found)
-        return None
+        name = TYPE_ALIASES.get(found.name, found.name) if isinstance(found, External) else "builtins.object"
+        return None if name.startswith("typing") or name == "builtins.object" else Type(External(name))
 
     def named_in(self, annotation: Node, scope: Scope, seen: frozenset[Value] = frozenset()) -> Iterator[Meaning]:
         """Everything that an annotation names, through forward references and aliases."""

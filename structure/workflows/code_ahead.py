@@ -1,10 +1,9 @@
 """The code that can still run from a position in a function, and the values that it may read."""
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 
 from structure import effects, ir
 from structure.common.graphs import reachable
@@ -21,8 +20,6 @@ from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, last_name, walk
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
 from structure.workflows.manifest_entry import ManifestEntry
-from structure.workflows.payload_classes import brought_by
-from structure.workflows.receivers import Receivers
 
 Position = tuple[str, int, int]
 CACHES = (External("functools.cache"), External("functools.lru_cache"))
@@ -187,13 +184,13 @@ class Excerpts:
         members = [each for data in data_read_by(excerpt.edges) for each in self._reach.closures.of(data).members]
         forms = [excerpt.normal, *map(self._definitions.data, members)]
         functions = [edge.target for edge in excerpt.edges if isinstance(edge.target, Function)]
-        table = self._reach.table
+        table, externals = self._reach.table, {name for normal in forms for name in normal.externals}
         return Needs(
             {name for normal in forms for name in normal.attributes},
             {each.qualname for each in (*members, *functions) if not isinstance(each, Interface)},
             {each.key for each in emitted_by(excerpt.edges) if each.form.kind == "patch"},
-            any(table.api_name(name) in table.draws for normal in forms for name in normal.externals),
-            {effects.package_of(name) for normal in forms for name in normal.externals - effects.FUNCTIONS.keys()},
+            any(table.api_name(name) in table.draws for name in externals),
+            {effects.package_of(name) for name in externals if effects.of_function(name).uses_module_state},
             set(self._references(excerpt)),
         )
 
@@ -211,27 +208,6 @@ class Excerpts:
         by_id = self.entry.workflow.by_id
         return [by_id[name] for name in reachable(bodies, lambda name: (call.body for call in by_id[name].calls))]
 
-    def arriving_with(self, commands: Iterable[str | None]) -> set[str]:
-        """The ids of the classes that a payload of those commands can be, where no annotation decodes it."""
-        everything = set(self.entry.workflow.arriving)
-        return (
-            set[str]().union(*(self._brought.get(each, everything) for each in commands)) if everything else everything
-        )
-
-    @cached_property
-    def _brought(self) -> dict[str | None, set[str]]:
-        found, everything = defaultdict[str | None, set[str]](set), self.entry.workflow.arriving
-        for edge in (each for edges in self._reach.edges.values() for each in edges):
-            if isinstance(emits := edge.target, Emits):
-                named, receivers = (
-                    brought_by(self._registry, self._reach.table, edge.use, emits),
-                    Receivers(self._definitions),
-                )
-                receivers.add_payload_classes(named or ())
-                own = (self.entry.ids[each] for each in receivers.arriving if each in self.entry.ids)
-                found[emits.key].update(everything if named is None else own)
-        return dict(found)
-
     def commands_in(self, excerpts: list[Excerpt]) -> list[str]:
         """The names of those that the excerpts and the handlers can reach."""
         workflow = self.entry.workflow
@@ -244,7 +220,8 @@ class Excerpts:
     def libraries_set(self) -> dict[str, Function]:
         """Those that a function of the workflow calls for an effect, or stores into, each with such a function."""
         lowering, found = self._definitions.lowering, dict[str, Function]()
-        for function in (each for each in self._reach.edges if isinstance(each, Function)):
+        at_import = {each for each, uses in self._reach.callers.items() if all(use.at_import for use in uses)}
+        for function in (each for each in self._reach.edges if isinstance(each, Function) and each not in at_import):
             nodes = ir.walk(lowering.body(function))
             stored = [each for node in nodes for each in ir.targets(node) if not isinstance(each, ir.Local)]
             called: list[ir.Expr] = [
@@ -262,7 +239,8 @@ class Excerpts:
                 return self._library_behind(inner)
             case ir.Library() | ir.Local() if source and (of := self._types.type_of(source.node, source.scope)):
                 name = of.of.name if isinstance(of.of, External) else "builtins.object"
-                is_an_object = isinstance(node, ir.Local) and name.rpartition(".")[2][:1].isupper()
+                makes_an_object = name.rpartition(".")[2][:1].isupper() or name in effects.FUNCTIONS
+                is_an_object = isinstance(node, ir.Local) and makes_an_object
                 is_stateful = effects.of_function(name).writes is Writes.ALL and not is_an_object
                 package = effects.package_of(name)
                 return package if is_stateful and package not in WITHOUT_SETTINGS - WITH_CONTEXT else None

@@ -11,7 +11,7 @@ from structure.common.hashing import digest
 from structure.digests.boundaries import DATA_FILE, TOO_WIDE
 from structure.digests.definitions import Data
 from structure.digests.nondeterminism import Hazards
-from structure.digests.normal_form import Interface, Method, NormalForm, Opaque
+from structure.digests.normal_form import Interface, Method, NormalForm, Opaque, Use
 from structure.digests.reader import Place, Reader
 from structure.effects.effect import DATA, ITERATOR
 from structure.effects.libraries import LOGGER, WITHOUT_SETTINGS
@@ -25,7 +25,8 @@ from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
 from structure.workflows.handed_on import HandedOn
 from structure.workflows.linking import outline_of
-from structure.workflows.payload_classes import declared_for
+from structure.workflows.payload_classes import brought_by
+from structure.workflows.receivers import Receivers
 from structure.workflows.unread_settings import unread_settings
 from structure.workflows.workers import Workers
 
@@ -362,10 +363,18 @@ class ManifestEntry:
             line=edge.use.line,
             topic=emits.topic,
             deprecates=emits.form.deprecates,
-            is_undeclared=bool(emits.form.topic) and declared_for(self._registry, call, scope) is None,
+            brings=self._brought_by(edge.use, emits) if table.objects_travel else None,
             listings=discovery.listings(step.name) if step and table.steps_by_string else None,
+            defined_in=step.file if step else "",
             parameters=_positional_parameters(step) if step else None,
         )
+
+    def _brought_by(self, use: Use, emits: Emits) -> list[str] | None:
+        if (named := brought_by(self._registry, self.reach.table, use, emits)) is None:
+            return None
+        receivers = Receivers(self._definitions)
+        receivers.add_payload_classes(named)
+        return sorted(self.ids[each] for each in receivers.arriving if each in self.ids)
 
     def _signals(self) -> list[str]:
         names = {name.removeprefix("signal ") for name in self._entries.handlers if name.startswith("signal ")}

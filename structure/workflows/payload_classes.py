@@ -52,7 +52,7 @@ def _declared(registry: Registry, annotation: Node | None, scope: Scope) -> list
     return None if is_open else [each for each in named if isinstance(each, Class)]
 
 
-def declared_for(registry: Registry, call: Node | None, scope: Scope) -> list[Class] | None:
+def _declared_for(registry: Registry, call: Node | None, scope: Scope) -> list[Class] | None:
     """The classes that the call's result is annotated with. None if it is used, and may be of any class."""
     for node in (each for each in scope.nodes if each["kind"] in ("Expr", "AnnAssign") and "value" in each):
         if call is unawaited(node["value"]):
@@ -64,7 +64,7 @@ def brought_by(registry: Registry, table: EngineTable, use: Use, emits: Emits) -
     """The classes that a command's result or error can be made of, less their subclasses. None if it may be any."""
     if emits.step and _declared(registry, emits.step.node.get("returns"), emits.step.parent) is not None:
         return built_by_step(registry, emits.step)
-    if emits.form.topic and (declared := declared_for(registry, use.call, use.scope)) is not None:
+    if emits.form.topic and (declared := _declared_for(registry, use.call, use.scope)) is not None:
         return [*declared, *sent_on(registry, table, emits.topic)]
     return [] if emits.form.kind in table.without_results else None
 

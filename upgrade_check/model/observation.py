@@ -26,7 +26,7 @@ class Problem:
     detail: str
     event_index: int | None = None
     position: Position | None = None
-    # It is the candidate's doing only if this workflow, type, signature, signal or activity changed: (which, name).
+    # It counts only if this workflow, type, signature, signal, activity or step changed: (which, name).
     if_changed: tuple[str, str] | None = None
     commands: tuple[str, ...] = ()  # the recorded one and the issued one, where they part
     skipped_marker: str | None = None  # the recorded name of a patch marker that the code went past, if that is why

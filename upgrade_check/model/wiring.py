@@ -19,6 +19,7 @@ OPTIONS = "the worker's options"  # a root, with each that is not known to be ha
 LOGGING = "a log filter, formatter or handler"  # a root, with those that the manifest does not call harmless
 QUEUE = "#queue "  # before its name: in the place of a workflow, it stands for the options of that queue's workers
 NAMED = "%"  # before an edge's name: up to any `|`, it is what a report calls all that lies behind it
+CALLED = "()"  # before an attribute's name: it is called, or read off `self`
 HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
 
 

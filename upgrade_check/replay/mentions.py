@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from structure.common.definitions import FUNCTIONS, code_digest, spelling
 from structure.common.hashing import digest
-from upgrade_check.model.wiring import ANY_MEMBER, HANDED
+from upgrade_check.model.wiring import ANY_MEMBER, CALLED, HANDED
 from upgrade_check.replay.gates import READS_A_PATH
 
 BY_COMPUTED_NAME = {
@@ -116,7 +116,9 @@ def _mentions_in(_: str, code: CodeType) -> Mentions:
     globals_ = {each.argval for each in loads if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     nodes = source_of(code.co_filename).functions.get((code.co_firstlineno, code.co_name))
     if not nodes:
-        attributes = {prefix + name for each in _within(code) for name in each.co_names for prefix in ("", HANDED)}
+        attributes = {
+            prefix + name for each in _within(code) for name in each.co_names for prefix in ("", HANDED, CALLED)
+        }
         names = [Mention([name], code.co_firstlineno, False, False) for name in sorted(globals_)]
         return Mentions(bytecode_digest(code), names, attributes=attributes)
     # Lambdas on one line share their source, so their own code tells them apart.
@@ -196,6 +198,7 @@ class _Reader:
         if isinstance(node, ast.Name | ast.Attribute) and (chain := spelling(node)):
             if chain[0] not in self._globals:
                 self._note_attributes(chain[1:], is_called)
+                found.attributes.update(CALLED + each for each in chain[1:2] if chain[0] == "self")
             is_stored = not isinstance(node.ctx, ast.Load)
             then_reads = self._read_off_the_result() if is_called else None
             call: Any = self._around[-1] if is_called else ast.Call(node, [], [])
@@ -234,6 +237,7 @@ class _Reader:
         match name:
             case ast.Constant(text):
                 self._note_attributes([str(text)], False)
+                self._note_attributes([str(text)], True)
             case ast.JoinedStr([ast.Constant(str(start)), *_]) if "_" in start:
                 self._note_attributes([with_its_start(start)[-1]], False)
             case ast.Name() if source and source[0] in self._globals:
@@ -260,8 +264,8 @@ class _Reader:
 
 def granted_by(attributes: list[str], is_called: bool) -> set[str]:
     """The gates that reading these, one off the other, opens."""
-    handed = [] if is_called else [HANDED + each for each in attributes[-1:]]
-    return {*attributes, *handed, *[ANY_MEMBER] * bool(BY_COMPUTED_NAME.intersection(attributes))}
+    uses = [(CALLED if is_called else HANDED) + each for each in attributes[-1:]]
+    return {*attributes, *uses, *[ANY_MEMBER] * bool(BY_COMPUTED_NAME.intersection(attributes))}
 
 
 def with_its_start(name: str) -> list[str]:

@@ -29,11 +29,13 @@ from structure.common.definitions import spelling
 from structure.effects import package_of
 from structure.effects.effect import Calls, Writes
 from structure.effects.libraries import HOLD_DATA, PASSIVE_BASES, WITHOUT_FILES, WITHOUT_SETTINGS, WRITE_ONLY
+from structure.effects.python import WITHOUT_REFLECTION
 from structure.frameworks import framework_of
 from upgrade_check.model.observation import HeapNode, PathLabel
 from upgrade_check.model.wiring import (
     ANY_MEMBER,
     ANY_METHOD,
+    CALLED,
     FILES,
     HANDED,
     IMPORTS,
@@ -247,7 +249,9 @@ class WiringWalk(Heap):
             return []
         effect = library_state.effect_of(value, package)
         may_read = effect.uses_module_state and effect.writes is Writes.ALL and package not in WITHOUT_FILES
-        return [ANY_METHOD, METADATA] * (effect.calls is Calls.ANY_METHOD and value is not open) + [FILES] * may_read
+        may_call = effect.calls is Calls.ANY_METHOD and value is not open
+        may_reflect = may_call and library_state.MODULES_OF.get(package, package) not in WITHOUT_REFLECTION
+        return [ANY_METHOD] * may_call + [METADATA] * may_reflect + [FILES] * may_read
 
     def _function(self, function: FunctionType) -> Looked:
         code = function.__code__
@@ -449,10 +453,11 @@ class WiringWalk(Heap):
             if is_hook or calls_anything:
                 edges.append((f"!{key}", member))
                 continue
-            is_a_handler = any(map(self._is_bookkeeping, getattr(member, "__dict__", ()))) and is_the_workflow
-            unnamed = (
-                () if is_a_handler else (ANY_METHOD,) if callable(member) else (ANY_METHOD, "format", "format_map")
-            )
+            if is_the_workflow and any(map(self._is_bookkeeping, getattr(member, "__dict__", ()))):
+                # A query is often named after the field that it shows.
+                edges.append((f".{key}", Gate(CALLED + name, _giving(member), True, tuple(with_its_start(name)))))
+                continue
+            unnamed = (ANY_METHOD,) if callable(member) else (ANY_METHOD, "format", "format_map")
             edges.append((f"{'.' if is_code else ':'}{key}", Gate(name, _giving(member), True, unnamed)))
             handed = Gate(HANDED + name, _giving(member), True, () if is_the_workflow else (ANY_METHOD,))
             edges += [(f"{HANDED}{key}", handed)] * is_code

@@ -68,7 +68,7 @@ class _Inquiry:
         self._arities = {name: len(old.routines[old.entries[name]].parameters) for name in kept}
         self._before = _sliced(Builder(comparison.old, old, None, {}).build(self._arities))
         self._after = self._before if old == new else _sliced(self._candidates_graph())
-        self._classes = ClassesMet(new, self._after.points_to, objects_travel=self._table.objects_travel)
+        self._classes = ClassesMet(comparison.new, new, self._after.points_to)
 
     def _candidates_graph(self) -> ControlFlowGraph:
         """As old histories run it: without its new patches, and with the flags that only those or new handlers set."""

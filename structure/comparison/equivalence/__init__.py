@@ -9,7 +9,7 @@ graph holds.
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from structure.analysis.cfg import Wait
@@ -69,6 +69,7 @@ class Equivalence:
     def __init__(self, comparison: Comparison, observed: Observed) -> None:
         self._comparison, self._observed = comparison, observed
         self._variants: dict[tuple[Answers, Patches], Variant] = {}
+        self._as_one_function = cache(self._compare_function)
 
     @cached_property
     def _whole(self) -> tuple[Side, Side] | None:
@@ -94,8 +95,42 @@ class Equivalence:
 
     @cached_property
     def unfollowed(self) -> list[Body]:
-        """The changed bodies that something other than the graph's own code may call."""
-        return list(declarations.unfollowed_changes(*self._whole)) if self._whole else []
+        """The changed bodies that something other than the graph's own code may call, and that may act otherwise."""
+        found = list(declarations.unfollowed_changes(*self._whole)) if self._whole else []
+        alike = [pair for each in found if (pair := self._as_one_function(each.file, each.name))]
+        followed = {name.rstrip("'") for pair in alike for each in pair for name in each.graph.inlined}
+        shared = (
+            set.intersection(*({body.name for body in each.workflow.bodies} for each in self._whole or ()))
+            if found
+            else ()
+        )
+        return [
+            each
+            for each in found
+            if not (self._as_one_function(each.file, each.name) if each.name in shared else each.name in followed)
+        ]
+
+    def acts_alike(self, file: str | None, line: int | None) -> bool:
+        """Whether the candidate's function there does the same as the baseline's of that name, whoever calls it."""
+        bodies = (each for each in self._comparison.new.bodies if (each.file, each.line) == (file, line))
+        return any(self._as_one_function(each.file, each.name) for each in bodies)
+
+    def _compare_function(self, file: str, name: str) -> tuple[Side, Side] | None:
+        """Its two graphs, if they are alike."""
+        routines = [each.outline.routines.get(name) for each in self._whole or ()]
+        if not (self._whole and all(each and each.file == file and not each.is_nested for each in routines)):
+            return None
+        if len({(each.is_async, *((one.name, one.star) for one in each.parameters)) for each in routines if each}) > 1:
+            return None
+        outlines = [each.outline.model_copy(update={"entries": {"root": name}}) for each in self._whole]
+        try:
+            old, new = (
+                Side(each.workflow, outline, ["root"], {}, None, is_one_function=True)
+                for each, outline in zip(self._whole, outlines, strict=True)
+            )
+        except (TooLarge, RecursionError):
+            return None
+        return None if Variant(old, new, self._observed.extended).difference else (old, new)
 
     @cached_property
     def _for_any_run(self) -> str | None:

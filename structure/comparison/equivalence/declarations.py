@@ -41,7 +41,7 @@ class Classes:
     def __init__(self, old: Side, new: Side, extended_tables: Container[tuple[str, str]]) -> None:
         """`extended_tables` are the module values, by file and name, that have rows for an enum's new members."""
         self._old, self._new, self._extended_tables = old, new, extended_tables
-        met = ClassesMet(new.outline, new.points_to, objects_travel=new.table.objects_travel)
+        met = ClassesMet(new.workflow, new.outline, new.points_to)
         kept, is_pickled = new.slice.kept, new.table.objects_travel
         copied = [each for each in kept if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
         self._seen_whole = met.inspected_by(kept) | met.within(each for node in copied for each in node.operands)

@@ -4,13 +4,14 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from structure.analysis.bisimulation import Bisimulation, Pair
-from structure.analysis.cfg import INSTANCE, ITEMS, SHAPE, Cell, Compute, Node, Shared, Store
+from structure.analysis.cfg import INSTANCE, ITEMS, SHAPE, Cell, Compute, Given, Node, Shared, Store
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.equivalence.builder import SENDS, WholeBuilder
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.purity import Purity
 from structure.digests.boundaries import DATA_FILE
+from structure.effects.effect import FOREIGN
 from structure.engines import TABLES
 from structure.manifest import Workflow
 from structure.outline import Outline
@@ -24,14 +25,24 @@ class Side:
         entries: Collection[str],
         answers: Mapping[int, bool],
         patches: Mapping[str, bool] | None,
+        *,
+        is_one_function: bool = False,
     ) -> None:
+        """With `is_one_function`, the root is a function that any code may call, with any values."""
         self.workflow, self.outline, self.table = workflow, outline, TABLES[workflow.engine]
         builder = WholeBuilder(workflow, outline, answers, patches)
         self.graph, self.values, self.stops = builder.with_entries(entries), builder.values, builder.stops
+        for each in self.graph.nodes if is_one_function else ():
+            each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
         self.points_to = PointsTo(self.graph)
         has_unseen_code = any(each.kind != DATA_FILE for each in workflow.boundaries)
         asks_for_its_instance = "instance" in workflow.exposed.binds
-        is_open = has_unseen_code or asks_for_its_instance or any(each.is_unseen for each in self.graph.nodes)
+        is_open = (
+            is_one_function
+            or has_unseen_code
+            or asks_for_its_instance
+            or any(each.is_unseen for each in self.graph.nodes)
+        )
         self.fields = ImmutableFields(
             self.graph, self.points_to, is_closed=not is_open, has_own_instance=self.table.has_own_instance
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
+from functools import cached_property
 
 from structure import ir
 from structure.digests import boundaries
@@ -113,7 +114,25 @@ class Linker(References):
             receiver = self.form(Local(outermost, outermost.receiver), "")
         else:
             receiver = self.linked(lowered.owner) if isinstance(lowered, ir.Attribute) else self.expression(base, scope)
-        return ir.Attribute(receiver, spelled, self.members(method), bool(is_sure) and spelled == name)
+        others = () if owner else self._only_of_self
+        members = tuple(
+            each for each in self.members(method) if not (isinstance(each, ir.Function) and each.name in others)
+        )
+        return ir.Attribute(receiver, spelled, members, bool(is_sure) and spelled == name)
+
+    @cached_property
+    def _only_of_self(self) -> set[str]:
+        """The workflow's handlers, unless its instance is ever handed on. A field is often named like one."""
+        reach, owner = self.reach, self.reach.entries.owner
+        own = self.names.ancestors(owner) if owner and self.table.has_own_instance else []
+        functions = [each for each in reach.edges if isinstance(each, Function)]
+        methods = [each for each in functions if each.parent in own]
+        inside = [one for each in methods for one in (each, *each.descendants()) if one in functions]
+        externals = (name for normal in reach.forms_read.values() for name in normal.externals)
+        is_handed_on = any(reach.definitions.body(each).passes_self for each in inside)
+        if is_handed_on or any(name.endswith(".instance") for name in externals):
+            return set()
+        return {self.name_of(each) for each in methods if self.registry.role(each)}
 
     def _definition(self, inner: Meaning) -> ir.Expr:
         assert isinstance(inner, Function | Class)

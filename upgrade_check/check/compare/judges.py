@@ -4,6 +4,7 @@ import sys
 from functools import cache, partial
 
 from structure.comparison.pairing import Comparison, differing
+from structure.digests.boundaries import DATA_FILE
 from structure.effects.libraries import WRITE_ONLY
 from structure.engines import TABLES
 from structure.manifest import Workflow
@@ -16,6 +17,7 @@ from upgrade_check.model.run import Run
 from upgrade_check.pool import Pool
 from upgrade_check.replay.heap import fingerprint
 from upgrade_check.rules.judge import Judge
+from upgrade_check.rules.wiring.changed import Rewiring
 
 
 def _code_names(baseline: Baseline) -> frozenset[str]:
@@ -66,13 +68,23 @@ class Judges:
         platform = platform_upgrades(baseline, self.candidate, TABLES[new.engine].package)
         are_frames_alike = baseline.build.python.version == self.candidate.python.version
         return judge(
-            comparison,
+            self._as_observed(baseline, comparison, rewiring),
             rewiring=rewiring,
             held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries) | platform,
             shares_packages=baseline.build.python.path == self.candidate.python.path,
             lacks=self._wirings.lacks(baseline, new),
             compatibility=partial(baseline.compatibility, comparison),
             excerpts=(before, after) if before and after and are_frames_alike else None,
+        )
+
+    def _as_observed(self, baseline: Baseline, comparison: Comparison, rewiring: Rewiring) -> Comparison:
+        """Source takes each module that would register something to be imported. The real worker shows which are."""
+        start_up, is_bounded = rewiring.start_up, all(each.kind == DATA_FILE for each in comparison.new.boundaries)
+        if not (start_up and is_bounded and self.pool.loaded().workers is not None):
+            return comparison
+        unloaded = start_up.never_loaded & {each.body.file for each in comparison.changes}
+        return (
+            Comparison(baseline.against_candidate, comparison.old, comparison.new, unloaded) if unloaded else comparison
         )
 
     def _upgraded(self, baseline: Baseline, comparison: Comparison, libraries: set[str]) -> dict[str, tuple[str, str]]:

@@ -254,7 +254,7 @@ class TraceCheck:
             if each.recorded and each.recorded.event_id in still_open:
                 for what in _stricter(each.recorded.attributes, each.proto.schedule_activity, run_timeout):
                     detail = f"the open activity {each.key} keeps a {what} than the candidate gives it"
-                    yield Problem("breaks-ahead", detail, each.recorded.event_id, if_changed=("workflow", ""))
+                    yield Problem("breaks-ahead", detail, each.recorded.event_id, if_changed=("step", str(each.key)))
 
     async def _check_input(self, command: Command, activity: Any, context: Any, trace: Trace) -> None:
         hints, what = private_api.activity_definition(activity).arg_types, f"the open activity {command.key}"

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from structure.common.graphs import closure
+from structure.common.papers import may_be_data
 from structure.comparison.pairing import Comparison
 from structure.manifest import Workflow
 from structure.outline import Outline, read_outline
@@ -22,13 +24,8 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
     before = {_essence(each) for each in case.baseline.problems} if case.baseline else set()
     for problem in case.observation.problems:
         is_old = _essence(problem) in before
-        if problem.if_changed and (
-            (is_old and problem.kind != "payload-unchecked")
-            or not (
-                _has_changed(case.comparison, *problem.if_changed)
-                or (case.is_rewired and problem.if_changed[0] == "workflow")
-            )
-        ):
+        is_excused = is_old and problem.kind != "payload-unchecked"
+        if problem.if_changed and (is_excused or not _is_the_candidates_doing(case, *problem.if_changed)):
             continue
         detail = _detail(problem, case.comparison)
         raw = RawFinding(problem.kind, detail, problem.particulars, problem.event_index, commands=problem.commands)
@@ -76,6 +73,20 @@ def _detail(problem: Problem, comparison: Comparison | None) -> str:
     what, name = problem.if_changed or ("", "")
     was_handled = what == "signal" and comparison and name in comparison.old.signals
     return f"signal {name} has no handler" if was_handled else problem.detail
+
+
+def _is_the_candidates_doing(case: Case, what: str, name: str) -> bool:
+    if what == "step" and _runs_the_same_code(case, name):
+        return False
+    return _has_changed(case.comparison, what, name) or (case.is_rewired and what in ("workflow", "step"))
+
+
+def _runs_the_same_code(case: Case, step: str) -> bool:
+    """Whether the step's file and all that it imports are unchanged, and so are the packages and the data."""
+    if not (case.comparison and case.files) or case.is_rewired or any(map(may_be_data, case.files.paths)):
+        return False
+    own = [each.defined_in for each in case.comparison.new.commands if each.key == step]
+    return bool(own) and all(own) and case.files.paths.isdisjoint(closure(own, case.files.imports))
 
 
 def _has_changed(comparison: Comparison | None, what: str, name: str) -> bool:

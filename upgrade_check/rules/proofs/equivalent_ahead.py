@@ -20,10 +20,16 @@ from upgrade_check.rules.wiring.facts import Difference
 
 class EquivalentAhead(Walk):
     def __init__(
-        self, proof: FrontierProof, old: Frontier, new: Frontier, equivalence: Equivalence, variant: Variant
+        self,
+        proof: FrontierProof,
+        old: Frontier,
+        new: Frontier,
+        equivalence: Equivalence,
+        variant: Variant,
+        differences: list[Difference],
     ) -> None:
         super().__init__(proof, old, new)
-        self._equivalence, self._variant = equivalence, variant
+        self._equivalence, self._variant, self._differences = equivalence, variant, differences
         self._bodies: list[Body] = []  # of either build, those that differing code ahead can reach
 
     def holds(self, baseline: Observation, candidate: Observation) -> bool:
@@ -64,10 +70,10 @@ class EquivalentAhead(Walk):
             self._add_each_builds(side, filter(None, (each[index] for each in pairs)))
 
     def _wiring_differences(self) -> list[Difference]:
-        return [*super()._wiring_differences(), *self._proof.rewiring.beyond_the_pairs]
+        return self._differences
 
     def _attributes(self, names: Iterable[str], needs: Needs) -> list[tuple[str, str]]:
-        if (read := self._variant.attributes_read) is None:
+        if (read := self._variant.attributes_read) is None or self._holds_unfollowed_code:
             return super()._attributes(names, needs)
         new_names = self._variant.renames.chosen
         old_names = {second: first for first, second in new_names.items()}

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+from structure.common.graphs import closure
 from structure.comparison.pairing import Comparison, Pair
 from structure.effects import package_of
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
@@ -49,7 +50,7 @@ class FrontierProof:
     def __init__(self, comparison: Comparison, old: Excerpts, new: Excerpts, rewiring: Rewiring) -> None:
         self.comparison, self.old, self.new, self.rewiring = comparison, old, new, rewiring
         self.code_ahead = cache(self._code_ahead)
-        self.bodies = cache(self._bodies)
+        self.bodies, self.is_untouched = cache(self._bodies), cache(self._is_untouched)
         self.handlers = tuple(pair for name, pair in comparison.entries.items() if name not in ("root", "constructor"))
         self.libraries_set = old.libraries_set() | new.libraries_set()
         self.unreadable: list[Obstacle] = []
@@ -71,6 +72,12 @@ class FrontierProof:
             if each.condition in CONDITIONS:
                 found.setdefault(each.condition, each)
         return [found[each] for each in (CODE, STATE, HIDDEN, PLACE) if each in found]
+
+    def _is_untouched(self, code: CodeLabel) -> bool:
+        """Whether the manifest lacks the function, and yet neither its file nor any that this imports has changed."""
+        if not (files := self.rewiring.files) or files.paths & closure([code.file], files.imports):
+            return False
+        return not any((each.file, each.line) == code[:2] for each in self.comparison.new.bodies)
 
     def _code_ahead(self, old: Excerpt, new: Excerpt) -> tuple[Obstacle | None, list[Needs]]:
         if old.digest != new.digest:
@@ -119,6 +126,7 @@ class Walk:
         self._classes: set[Hashable] = set()
         self._libraries: set[str] = set()  # whose classes or functions the state holds
         self._instance: tuple[dict[str, int], dict[str, int]] = ({}, {})
+        self._holds_unfollowed_code = False  # which may use any value, and call any method of what it is given
         self._escapes = proof.old.instance_escapes or proof.new.instance_escapes
 
     def run(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
@@ -138,20 +146,26 @@ class Walk:
             for first, second, trail in self._read_ahead(needs).values():
                 self._pairs.add((first, second), trail)
             known = len(self._needs)
-            self._add_arriving([*commands_in(needs), *candidate.waiting_for])
+            self._add_arriving([*commands_in(needs), *candidate.waiting_for, *[None] * self._holds_unfollowed_code])
             if not self._pairs.pending and known == len(self._needs):
                 break
         for name in sorted(baseline.patches | candidate.patches):
-            if needs.patches & {name, None} and baseline.patches.get(name) != candidate.patches.get(name):
+            if (needs.patches & {name, None} or self._holds_unfollowed_code) and baseline.patches.get(
+                name
+            ) != candidate.patches.get(name):
                 self._obstacles.append(Obstacle(HIDDEN, "the answer to a patch id that is still ahead differs"))
         for library, each in self._proof.libraries_set.items():
-            if library in (*needs.libraries, *AMBIENT):
+            if library in (*needs.libraries, *AMBIENT) or self._holds_unfollowed_code:
                 reason = f"{each.name} sets the state of {library}, which cannot be compared"
                 self._obstacles.append(Obstacle(HIDDEN, reason, each.file, each.line))
         if candidate.runs_again:
             self._obstacles.append(Obstacle(CODE, RUNS_AGAIN))
         for step in self._proof.reordered.intersection(candidate.waiting_for):
             self._obstacles.append(Obstacle(PLACE, f"{step} is open, and takes its arguments as other parameters now"))
+        for change in self._proof.comparison.changes if self._holds_unfollowed_code else ():
+            if change.body.role not in ("root", "constructor") and "." in change.body.name:
+                reason = f"{change.summary}, and code that cannot be followed may call it"
+                self._obstacles.append(Obstacle(CODE, reason, change.body.file, change.body.line))
         self._obstacles += self._wiring_ahead(needs, candidate)
         return self._obstacles
 
@@ -160,7 +174,7 @@ class Walk:
 
     def _add_arriving(self, commands: list[str | None]) -> None:
         """A class counts only while an instance is held, can be made, or can come with a command's result."""
-        old, new = (side.arriving_with(commands) for side in (self._proof.old, self._proof.new))
+        old, new = (side.entry.workflow.brought_by(commands) for side in (self._proof.old, self._proof.new))
         self._add_bodies(tuple(each for each in self._proof.comparison.arriving if each[0] in old or each[1] in new))
 
     def _add_bodies(self, pairs: tuple[Pair, ...]) -> None:
@@ -177,7 +191,7 @@ class Walk:
         ahead.update(("command", name) for name in candidate.waiting_for)
         names = ((each[1], each[2]) for each in needs.references if each[0] == "name" and each[2])
         ahead.update(("name", file, each) for file, name in names for each in prefixes(name))
-        reached = (each for each in differences if not ahead.isdisjoint(each.reached_by))
+        reached = (each for each in differences if self._holds_unfollowed_code or ahead & each.reached_by)
         return [Obstacle(CODE, f"{STILL_AHEAD}{each.summary}") for each in reached]
 
     def _read_ahead(self, needs: Needs) -> dict[str, tuple[int | None, int | None, Trail]]:
@@ -188,10 +202,12 @@ class Walk:
             trail = Trail(STATE, f"self.{second}" if second in needs.attributes else "self")
             wanted[f"self.{second}"] = before.get(first), after.get(second), trail
         for name in old.module_values | new.module_values:
-            if name in needs.module_values or name in old.written or name in new.written:
+            if self._holds_unfollowed_code or name in needs.module_values or name in old.written | new.written:
                 wanted[name] = old.module_values.get(name), new.module_values.get(name), Trail(STATE, name)
         return wanted | (
-            {"#random": (old.random, new.random, Trail(HIDDEN, "the random generator"))} if needs.draws else {}
+            {"#random": (old.random, new.random, Trail(HIDDEN, "the random generator"))}
+            if needs.draws or self._holds_unfollowed_code
+            else {}
         )
 
     def _attributes(self, names: Iterable[str], needs: Needs) -> list[tuple[str, str]]:
@@ -226,10 +242,8 @@ class Walk:
             or self._partners[1].setdefault(second, first) != first
         ):
             return self._fail(trail, "is shared with other values under one build than under the other")
-        if old.kind == "frame":
-            self._frame(old, new)
-        elif old.kind == "function":
-            self._function(old, new, trail)
+        if old.kind in ("frame", "function"):
+            self._code(old, new, trail)
         elif old.kind == "instance":
             self._instance = dict(old.edges), dict(new.edges)
         elif old.kind == "class" and old.label != new.label and old.label in self._proof.new.classes:
@@ -245,6 +259,16 @@ class Walk:
             self._stack(old, new, trail)
         else:
             self._libraries.add(package_of(new.label).lstrip("_"))
+            self._children(old, new, trail)
+
+    def _code(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
+        """Code that cannot be followed still does the same, if it is the same and is given the same values."""
+        try:
+            self._frame(old, new) if old.kind == "frame" else self._function(old, new, trail)
+        except Unseen:
+            if old.label != new.label or not self._proof.is_untouched(new.label):
+                raise
+            self._escapes = self._holds_unfollowed_code = True
             self._children(old, new, trail)
 
     def _class(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:

@@ -1,6 +1,7 @@
 """The third proof: the code differs, and for this run it does the same, from its start or from where it stands."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from structure.comparison.equivalence import Equivalence, Facts
 from structure.comparison.pairing import Comparison
@@ -8,6 +9,7 @@ from upgrade_check.model.observation import Observation
 from upgrade_check.rules.proofs.equivalent_ahead import EquivalentAhead
 from upgrade_check.rules.proofs.frontier import FrontierProof
 from upgrade_check.rules.wiring.changed import Rewiring
+from upgrade_check.rules.wiring.facts import Difference
 
 
 class SameBehaviour:
@@ -17,9 +19,16 @@ class SameBehaviour:
         self._rewiring, self._fingerprint = rewiring, fingerprint
         self._equivalence = Equivalence(comparison, rewiring.observed)
 
+    @cached_property
+    def _differences(self) -> list[Difference]:
+        """Those of the wiring, less the edited functions that do the same wherever they are handed."""
+        found = (*self._rewiring.differences, *self._rewiring.beyond_the_pairs)
+        own = (each for each in found if each.file or not each.is_told)  # and not again as those of its next run
+        return [each for each in own if not (each.is_told and self._equivalence.acts_alike(each.file, each.line))]
+
     def obstacle(self, observation: Observation, baseline: Observation | None, *, has_drifted: bool) -> str | None:
         """Against all of the code. `has_drifted` says that the replay gave some command other arguments."""
-        if self._rewiring.differences or self._rewiring.beyond_the_pairs:
+        if self._differences:
             return "the started application may differ"
         if isinstance(facts := self._facts(observation, baseline), str):
             return facts
@@ -35,7 +44,9 @@ class SameBehaviour:
             return False
         if isinstance(variant := self._equivalence.variant(facts), str):
             return False
-        walk = EquivalentAhead(frontier, baseline.frontier, observation.frontier, self._equivalence, variant)
+        walk = EquivalentAhead(
+            frontier, baseline.frontier, observation.frontier, self._equivalence, variant, self._differences
+        )
         return walk.holds(baseline, observation)
 
     def _facts(self, observation: Observation, baseline: Observation | None) -> Facts | str:

@@ -46,10 +46,13 @@ def set_unseen(
 
 def may_arrive(files: FileChanges, workflow: Workflow) -> Iterator[Difference]:
     """A future message may be a pickled object of any class in a package that the workflow or a sender imports."""
-    waits = frozenset(("command", each.key) for each in workflow.commands if each.is_undeclared)
+    table = TABLES[workflow.engine]
+    receiving = {each.kind for each in table.commands.values() if each.topic}
+    waits = frozenset(
+        ("command", each.key) for each in workflow.commands if each.kind in receiving and each.brings is None
+    )
     if not (changed := waits and list(_changed_classes(files))):
         return
-    table = TABLES[workflow.engine]
     users = (each for each in files.new.hashes if table.package in map(package_of, files.new.get(each).imports))
     senders = [
         each for each in users if any(table.senders.keys() & one.uses for one in files.new.get(each).touches.values())

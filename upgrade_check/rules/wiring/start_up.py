@@ -75,6 +75,12 @@ class StartUpChanges:
         """Every changed file that had a part in start-up. With none, the two builds start alike."""
         return sorted({*self.read, *(self.files.paths & self.notes.loaded.keys())})
 
+    @cached_property
+    def never_loaded(self) -> set[str]:
+        """The changed modules that start-up did not load, and that no module which it did load can import."""
+        importable = closure(self.notes.loaded, self.files.imports)
+        return {each for each in self.files.paths if each.endswith(".py") and each not in importable}
+
     def _find_naming(self, data: str) -> set[tuple[str, str]]:
         """The parts of the loaded files that spell the name of a data file, or of its folder."""
         words = {f"'{each}" for each in data.split("/")[-2:]}

@@ -15,7 +15,7 @@ from structure.comparison.equivalence import Observed
 from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_of
 from structure.manifest import Body, Workflow
-from upgrade_check.model.observation import HeapNode
+from upgrade_check.model.observation import MEMBER, HeapNode
 from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
@@ -63,7 +63,7 @@ class _Side:
 
     def body_behind(self, index: int) -> Body | None:
         node = self.nodes[index]
-        while node.kind in ("gate", "global", "group") and node.edges:
+        while node.kind in ("gate", "global", "group") and node.edges and not str(node.label).startswith(MEMBER):
             node = self.nodes[node.edges[0][1]]
         return self.body(node)
 
@@ -375,9 +375,13 @@ class WiringComparison:
                 return self._differs(pair, trail)
             return self._changed_code(pair, code.file, code.qualname, code.line)
         self._cells(pair, trail, old, new, is_told)
-        parts = ("#attributes",) if is_told else ("#attributes", "#defaults", "#metadata", "#reflected")
-        kept = (each._replace(edges=tuple(edge for edge in each.edges if edge[0] in parts)) for each in (old, new))
-        self._children(pair, trail, *kept)
+        for (name, first), (_, second) in zip(*(_parts_of(each) for each in (old, new)), strict=True):
+            if use := _use_along(name, new, pair.use):
+                part = pair, _Pair(first, second, use), _along(trail, name)
+                if not is_told or name == "#attributes":
+                    self._add(*part)
+                elif pair.use is Use.HANDED:
+                    self._left.append(part)
         # A body of the manifest is ahead when the manifest says so, unless it was reached in a way that it lacks.
         is_trusted = after and pair.use in (Use.MEMBER, Use.INSIDE)
         for name, first, second, use, is_left in self._names(old, new, is_told):
@@ -426,6 +430,10 @@ class WiringComparison:
             return old[1] == new[1]
         before, after = self._old.body_behind(old[0]), self._new.body_behind(new[0])
         return bool(before and after and (before.digest == after.digest or self._is_told(before, after)))
+
+
+def _parts_of(function: HeapNode) -> list[tuple[str, int]]:
+    return [each for each in function.edges if each[0] in ("#attributes", "#defaults", "#metadata", "#reflected")]
 
 
 def _use_along(edge: str, owner: HeapNode, use: Use) -> Use | None:
