@@ -75,6 +75,7 @@ class Body(BaseModel):
     packages: list[str] = []
     # The globals and imports that it and its inner functions spell, in order, as `name` or `name=digest of the value`.
     names: list[str] = []
+    looked_up: list[str] = []  # those of the names whose functions it finds, and that its callers never call
     facets: dict[str, str] = {}  # digests of what the agents that it makes or reads send to their models
     leaves_out: list[str] = []  # for a settings class: the fields that the workflow never reads
     starts: str | None = None  # for a child: the workflow's name

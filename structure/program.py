@@ -4,6 +4,7 @@ import hashlib
 import sys
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Literal
 
 from structure.common.errors import InputError
 from structure.common.hashing import digest
@@ -15,12 +16,14 @@ from structure.digests.nondeterminism import Hazards
 from structure.engines import ENGINE_TITLES, TABLES
 from structure.lowering import Lowering
 from structure.manifest import Manifest, Source, Unresolved
+from structure.names.classes import PLAIN_DECORATORS
 from structure.names.discovery import Discovery
 from structure.names.inference import Inference
 from structure.names.origins import Origins
 from structure.names.rebinding import Rebinding
 from structure.names.registry import Definition, Registry
 from structure.names.resolver import Resolver
+from structure.names.scopes import Function
 from structure.source import cache as disk
 from structure.source.dependencies import Dependencies
 from structure.source.folders import Folder
@@ -141,6 +144,13 @@ class Program:
     @cached_property
     def inventory(self) -> Inventory:
         return Inventory(self.tree.folder)
+
+    def kind_of(self, file: str, qualname: str) -> Literal["step", "undecorated", "other"]:
+        inside = self.names.module(file).descendants() if file in self.tree.paths else ()
+        found = [each for each in inside if each.qualname == qualname and isinstance(each, Function)]
+        if found and all(self.discovery.registry.role(each) == "step" for each in found):
+            return "step"
+        return "undecorated" if found and all(each.decorator_names <= PLAIN_DECORATORS for each in found) else "other"
 
     def require_workflows(self) -> None:
         if not self.manifest.workflows:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from structure.common.hashing import digest
 from structure.engines.table import CommandForm
+from structure.lowering.fates import Fate
 from structure.names.scopes import Class, External, Function, Local, Meaning, Package, Scope, Unit
 from structure.syntax.node_types import Node
 
@@ -53,6 +54,7 @@ class Use(NamedTuple):
     awaited: bool = False
     feeds: bool = True
     at_import: bool = False
+    fate: Fate = "used"  # of the target, or of its result if it is called
 
     def repeated(self) -> "Use":
         return self if self.in_loop else self._replace(in_loop=True)
@@ -67,6 +69,7 @@ class NormalForm:
     annotated: list[Class] = field(default_factory=list)
     externals: dict[str, list[tuple[Scope, Node, int]]] = field(default_factory=dict)
     spelled: list[tuple[str, Meaning]] = field(default_factory=list)  # globals and imports, as the code writes them
+    fates: dict[str, set[Fate]] = field(default_factory=dict)  # of each of those, wherever it is not called
     attributes: set[str] = field(default_factory=set)
     read_off: list[tuple[Meaning, str]] = field(default_factory=list)  # each `value.name` and `function().name`
     strings: list[str] = field(default_factory=list)

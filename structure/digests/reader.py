@@ -11,6 +11,7 @@ from structure.digests.normal_form import Interface, Issues, Method, NormalForm,
 from structure.engines.table import EngineTable
 from structure.lowering import Lowering
 from structure.lowering.expressions import Source
+from structure.lowering.fates import Fate
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Package, Scope, Unit, Value
 from structure.syntax.node_types import Node
@@ -31,6 +32,7 @@ class Place(NamedTuple):
     is_type: bool = False
     call: Node | None = None  # of which it is the callee
     awaited: bool = False
+    fate: Fate = "used"
 
 
 class Context(Protocol):
@@ -68,7 +70,8 @@ class Reader:
         self.read(self._lowering.inside(at.scope).annotation(node), at)
 
     def use(self, target: Unit | Interface | Method | Opaque | Issues, at: Place) -> None:
-        self.normal.uses.append(Use(target, at.scope, at.line, at.call, at.in_loop, at.caught, at.awaited, at.feeds))
+        how = at.call, at.in_loop, at.caught, at.awaited, at.feeds
+        self.normal.uses.append(Use(target, at.scope, at.line, *how, fate=at.fate))
 
     def variable(self, local: Local) -> None:
         self.token(self.normal.variables.setdefault(local, len(self.normal.variables)))
@@ -94,6 +97,8 @@ class Reader:
             return self._declaration(source)
         if isinstance(node, ir.Log) and not node.operands:
             return None
+        if not at.call and at.fate != (fate := self._lowering.fate(node)):  # a callee takes that of its call
+            at = at._replace(fate=fate)
         if line:
             at = at._replace(line=line)
             self.normal.lines.append((len(self.normal.tokens), line))
@@ -178,6 +183,7 @@ class Reader:
         is_spelled = bindings is None or any(each.node["kind"] == "Import" for each in bindings)
         if is_spelled and not at.is_type and node["kind"] != "Store" and (name := dotted(node) or node.get("binds")):
             self.normal.spelled.append((name, found))
+            self.normal.fates.setdefault(name, set()).add("used" if at.call else at.fate)
         if isinstance(found, Local):
             self.normal.passes_self |= found.name == found.function.receiver and node["kind"] != "Store"
             self.variable(found)

@@ -4,6 +4,7 @@ from functools import cache
 
 from structure import ir
 from structure.lowering.expressions import Source
+from structure.lowering.fates import Fate, fates
 from structure.lowering.logs import Logs
 from structure.lowering.statements import Statements
 from structure.names.registry import Registry
@@ -15,11 +16,14 @@ class Lowering:
     def __init__(self, registry: Registry, *, logs_are_harmless: bool) -> None:
         self.registry, self._sources = registry, dict[int, Source]()
         self._logs = Logs(registry.types, self._sources) if logs_are_harmless else None
-        self.body = cache(self._body)
+        self.body, self._fates = cache(self._body), dict[int, Fate]()
 
     def source(self, node: ir.Node) -> Source | None:
         """None for a node that stands for no syntax of its own."""
         return self._sources.get(id(node))
+
+    def fate(self, node: ir.Node) -> Fate:
+        return self._fates.get(id(node), "used")
 
     def inside(self, scope: Scope) -> Statements:
         return Statements(self.registry, scope, self._sources, self._logs)
@@ -29,4 +33,8 @@ class Lowering:
 
     def _body(self, function: Function) -> ir.Block:
         body = self.inside(function).block(function.statements)
-        return self._logs.without_safe_operands(body, function) if self._logs else body
+        body = self._logs.without_safe_operands(body, function) if self._logs else body
+        if not any(each.get("id") in ("locals", "vars") for each in function.nodes):
+            captured = {node.get("id") for each in function.descendants() for node in each.nodes}
+            self._fates |= fates(body, function.bindings.keys() - captured - {*function.outer_names})
+        return body

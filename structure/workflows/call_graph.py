@@ -9,7 +9,7 @@ from structure.digests.definitions import Data
 from structure.digests.normal_form import Issues, Method, NormalForm, Opaque, Use
 from structure.engines.table import CommandForm
 from structure.names.registry import Definition
-from structure.names.scopes import Class, Function, Package, Unit
+from structure.names.scopes import Class, Function, Package, Scope, Unit, Value
 from structure.workflows.command_targets import CommandTargets
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.entry_points import Entries
@@ -22,6 +22,15 @@ MOST_BODIES, MOST_IF_WIDE = 1500, 100
 
 class TooWide(Exception):
     """The graph is so large that one boundary for the whole build says as much."""
+
+
+def _returns_a_function(edge: Edge) -> bool:
+    return (
+        isinstance(edge.target, Function)
+        and edge.use.fate == "returned"
+        and edge.use.target is edge.target
+        and not edge.use.call
+    )
 
 
 class CallGraph:
@@ -62,15 +71,24 @@ class CallGraph:
         entries, size = self.entries, None
         starts = [entries.root, entries.constructor, *entries.handlers.values(), entries.owner, *self.worker.roots]
         held, arriving = self.receivers.classes, self.receivers.arriving
-        while size != (size := (len(held), len(arriving), len(self.edges), len(self.forms_read))):
+        while size != (
+            size := (
+                len(held),
+                len(arriving),
+                len(self.edges),
+                sum(map(len, self.edges.values())),
+                len(self.forms_read),
+            )
+        ):
             self.edges = {}
             self.setting = self.link(entries.setting) if entries.setting else []
             callers = defaultdict(list)
-            pending: list[Code] = [
+            self._starts: list[Code] = [
                 *filter(None, starts),
                 *self.receivers.arriving,
                 *(edge.target for edge in self.setting if isinstance(edge.target, Code)),
             ]
+            pending = list(self._starts)
             for code in pending:
                 if len(self.edges) > MOST_BODIES and not (self._is_sure or self.is_wide):
                     raise TooWide
@@ -85,6 +103,8 @@ class CallGraph:
     def _edges_of(self, code: Code) -> list[Edge]:
         if isinstance(code, Function):
             edges = self.link(self.definitions.body(code))
+            if any(map(_returns_a_function, edges)) and self.is_only_tested(code):
+                edges = [each for each in edges if not _returns_a_function(each)]
             # A function that runs only at import is covered by the value that it computes.
             at_import = all(use.at_import for use in self.callers.get(code) or [Use(code, code, 0)])
             if self.closures.files_read_by(code) is None and not at_import:
@@ -104,6 +124,18 @@ class CallGraph:
             for name, each in (members or {}).items()
             for edge in self._resolve(name, Use(each, self.entries.root, each.line, in_loop=True))
         ]
+
+    def is_only_tested(self, function: Scope, depth: int = 0) -> bool:
+        """Whether no caller does more with its result than test it, as far as the last pass found callers."""
+        if not isinstance(function, Function) or function.node.get("decorators") or function.is_generator or depth > 3:
+            return False
+        if function in self._starts or (self._is_settled and function not in self.callers):
+            return False
+        return all(
+            use.call
+            and (use.fate == "tested" or (use.fate == "returned" and self.is_only_tested(use.scope, depth + 1)))
+            for use in self.callers.get(function, [])
+        )
 
     def behind(self, boundary: Opaque) -> dict[str, Unit] | None:
         """The definitions that a boundary reaches. None where it reaches whole folders."""
@@ -164,7 +196,7 @@ class CallGraph:
         if isinstance(target, Issues):
             return self._targets.command(slot, use, target)
         if isinstance(target, Function):
-            return self._function(slot, use, target)
+            return [] if use.fate == "tested" and not use.call else self._function(slot, use, target)
         use = use.repeated()
         if isinstance(target, Opaque):
             return [Edge(slot, use, target)]
@@ -183,8 +215,10 @@ class CallGraph:
         edges = [Edge(slot, use, Reads(data))]
         if data not in self._reading:
             self._reading.append(data)
+            is_a_table = isinstance(data, Value) and bool(data.expression and data.expression["kind"] == "Dict")
             for index, inner in enumerate(closure.uses):
-                edges += self._resolve(f"{slot}.{index}", inner._replace(feeds=use.feeds, line=use.line))
+                fate = use.fate if is_a_table and not (use.call or inner.call) else "used"
+                edges += self._resolve(f"{slot}.{index}", inner._replace(feeds=use.feeds, line=use.line, fate=fate))
             self._reading.pop()
         return edges
 

@@ -225,6 +225,8 @@ class ManifestEntry:
         body.hazards = self._hazards.of(function)
         body.facets |= self._definitions.agents.facets([normal])
         body.names = self.names_in(normal)
+        harmless = {"tested", *["returned"] * self.reach.is_only_tested(function)}
+        body.looked_up = [name for name, each in normal.fates.items() if each <= harmless and not function.inner]
         body.packages = sorted({*body.packages, *self._packages([normal])})
         if role == "helper":
             for caught, field in ((False, "hands_on"), (True, "hands_on_if_caught")):

@@ -8,6 +8,8 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from structure.common.facts import CALLBACK
+from structure.effects import package_of
+from structure.effects.libraries import WITHOUT_SETTINGS
 from upgrade_check.replay.first_party import FirstParty
 
 
@@ -22,11 +24,18 @@ def aliases(first_party: FirstParty) -> dict[int, set[str]]:
     holders = [
         each for each, code in codes if type(code) is FunctionType and first_party.relative(code.__code__.co_filename)
     ]
-    holders += (each for each in objects if type(each) is partial or type(each) in kinds)
+    holders += (
+        each for each in objects if type(each) in kinds or (type(each) is partial and not _is_plumbing(each.func))
+    )
     found = defaultdict(set)
     for name, held in (one for each in holders for one in _held_by(each)):
         found[id(held)].add(name)
     return found
+
+
+def _is_plumbing(function: Any) -> bool:
+    """As what pydantic keeps for each model is. No code of the application's calls it."""
+    return type(function) is FunctionType and package_of(function.__module__) in WITHOUT_SETTINGS
 
 
 def _held_by(value: Any) -> Iterator[tuple[str, Any]]:

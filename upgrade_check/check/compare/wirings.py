@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
 from structure.common.errors import InputError
 from structure.common.graphs import closure, reachable
@@ -167,13 +168,14 @@ class Wirings:
         not_run = self._not_run(baseline, start_up)
         skipped = None if loaded.workers is None else not_run.by_a_command()
         options_unseen = [] if old else list(start_up.options_unseen(self._sets_the_worker_up(new.start_up)))
+        kind_of = cache(self._candidate.program.kind_of) if self._candidate.program else lambda *_: "other"
         for each in comparisons:
             own = self._own[each]
             own.unsettled += not_run.by_an_import(each.new.file) if skipped is None else skipped
             own.unsettled += [] if own.unsettled else options_unseen
             code = own_code(each, (baseline.build.manifest, self._candidate.manifest))
             walked = _each_process(new, each.new.name)
-            for found in [] if own.unsettled else list(set_unseen(start_up, each.new, walked, code)):
+            for found in [] if own.unsettled else list(set_unseen(start_up, each.new, walked, code, kind_of)):
                 (own.unsettled if ALWAYS in found.reached_by else own.differences).append(found)
             own.differences += may_arrive(baseline.files, each.new)
             if self._candidate.manifest.harmless_log_hooks is not None:

@@ -1,6 +1,6 @@
 """Changes that no walk can compare: what is set later or within a library, and objects that are yet to arrive."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from structure.common.facts import CALLBACK, GIVEN
 from structure.common.graphs import closure
@@ -18,7 +18,11 @@ SEEN_WHOLE = {"csv", "decimal", "locale", "os"}  # the walk reads all of these l
 
 
 def set_unseen(
-    start_up: StartUpChanges, workflow: Workflow, wirings: list[Wiring], own: set[Part]
+    start_up: StartUpChanges,
+    workflow: Workflow,
+    wirings: list[Wiring],
+    own: set[Part],
+    kind_of: Callable[[str, str], str],
 ) -> Iterator[Difference]:
     """`own` is the code whose changes the manifests tell, and the steps."""
     files, loaded, exposure = start_up.files, start_up.notes.loaded, exposure_of(start_up.files)
@@ -28,11 +32,24 @@ def set_unseen(
     def runs_later(part: Part) -> bool:
         return part[0] in loaded and part not in own and not start_up.has_run(*part)
 
+    def serves_only_steps(part: Part) -> bool:
+        """Steps are seen to call it, and nothing else is."""
+        callers = (
+            [] if kind_of(*part) == "step" else exposure.with_their_users([part], lambda each: kind_of(*each) != "step")
+        )
+        return all(
+            runs_later(each) and kind_of(*each) == "undecorated" and exposure.with_their_users([each], bool)[1:]
+            for each in callers
+        )
+
     for path in sorted(each for each in files.paths if each in loaded or may_be_data(each)):
         changed = exposure.changed_parts(path) if path in loaded else start_up.naming(path)
         later = frozenset(filter(runs_later, exposure.with_their_users(changed - own, runs_later)))
         not_run = frozenset(changed & own | later)
-        touched, ran = exposure.of(later), frozenset(exposure.changed_parts(path, less=not_run) - not_run)
+        touched = exposure.of(later)
+        if overlap(touched, exposed, by_handing_on=True):  # finding the steps takes time
+            touched = exposure.of(frozenset(each for each in later if not serves_only_steps(each)))
+        ran = frozenset(exposure.changed_parts(path, less=not_run) - not_run)
         if names := overlap(touched, exposed, by_handing_on=GIVEN in touched.writes):
             what = "a value that it holds" if names[0] == CALLBACK else names[0]
             summary = f"{path} changed, and code that runs after start-up may then set {what} otherwise"

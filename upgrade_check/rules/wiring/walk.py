@@ -33,6 +33,7 @@ class Use(Enum):
     MEMBER = auto()  # as the engine or an attribute finds it, which the manifests follow for their own bodies
     INSIDE = auto()  # as part of a class that is only called
     HANDED = auto()  # as data
+    LOOKED_UP = auto()  # as a function, or a table of them, that is only tested
 
 
 class _Pair(NamedTuple):
@@ -75,6 +76,13 @@ class _Side:
         value = self.nodes[self.nodes[index].edges[0][1]] if self.nodes[index].kind == "global" else None
         kinds = (self.nodes[each] for name, each in (value.edges if value else ()) if name == "#class")
         return any(each.kind == "library" and framework_of(each.label) for each in kinds)
+
+    def is_code_or_a_dict(self, index: int) -> bool:
+        """Of a global's value."""
+        value = self.nodes[self.nodes[index].edges[0][1]] if self.nodes[index].kind == "global" else self.nodes[index]
+        return value.kind == "code" or (
+            value.label == "object" and self.nodes[value.edges[0][1]].label == "builtins.dict"
+        )
 
     def globals(self) -> Iterator[tuple[Code, str, int, list[Hashable]]]:
         """Each that some code reads, with its spelling and with what another reading of the same has in common."""
@@ -362,6 +370,8 @@ class WiringComparison:
         )
 
     def _code(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode) -> None:
+        if pair.use is Use.LOOKED_UP:
+            return None
         code: Code = new.label
         before, after = self._old.body(old), self._new.body(new)
         is_told = self._is_told(before, after)
@@ -386,6 +396,12 @@ class WiringComparison:
         is_trusted = after and pair.use in (Use.MEMBER, Use.INSIDE)
         for name, first, second, use, is_left in self._names(old, new, is_told):
             key = ("name", code.file, name if name[0] != "#" else None)
+            callee = second is not None and self._new.body_behind(second)
+            is_looked_up = before and after and name in before.looked_up and name in after.looked_up
+            if is_looked_up and pair.use is not Use.HANDED and second and self._new.is_code_or_a_dict(second):
+                use = Use.LOOKED_UP
+            elif not after and callee and callee.looked_up:  # no manifest knows what this caller does with the result
+                use = Use.HANDED
             self._parents[key] |= set() if is_trusted else {pair}
             named = key, _Pair(first, second, use), _Trail(name if name[0] != "#" else "what a string names", code)
             self._left.append(named) if is_left else self._add(*named)
@@ -445,7 +461,8 @@ def _use_along(edge: str, owner: HeapNode, use: Use) -> Use | None:
     if owner.kind == "class":
         by_sign = {".": Use.MEMBER, "!": Use.HANDED if use is Use.HANDED and "fields" in edge else Use.INSIDE}
         return by_sign.get(edge[0], Use.HANDED)
-    return Use.HANDED if owner.kind == "object" and use is not Use.INSIDE else use
+    is_a_table = use is Use.LOOKED_UP and [name for name, _ in owner.edges] == ["#class", "#content"]
+    return Use.HANDED if owner.kind == "object" and use is not Use.INSIDE and not is_a_table else use
 
 
 def _by_attribute(before: dict[str, int], after: dict[str, int]) -> dict[str, int]:
