@@ -91,9 +91,9 @@ def _readability(lock: Lock | None) -> str:
 
 
 class Comparison:
-    def __init__(self, manifests: "ManifestPair", old: Workflow, new: Workflow, unloaded: Container[str] = ()) -> None:
-        """Edits in the `unloaded` files do not count."""
-        self._manifests, self.old, self.new, self._unloaded = manifests, old, new, unloaded
+    def __init__(self, manifests: "ManifestPair", old: Workflow, new: Workflow, excused: Container[str] = ()) -> None:
+        """What differs in the `excused` files does not count."""
+        self._manifests, self.old, self.new, self._excused = manifests, old, new, excused
         self.graph: Graph = nx.DiGraph()
         self.graph.add_node(START)
         self.entries = {
@@ -138,14 +138,21 @@ class Comparison:
             for before, after in pair_up([self.old.by_id[each] for each in old], [self.new.by_id[each] for each in new])
         ]
 
+    def _is_excused(self, pair: Pair) -> bool:
+        return all(each.file in self._excused for each in self.bodies(pair) if each)
+
     def differs_itself(self, pair: Pair) -> bool:
         old, new = self.bodies(pair)
-        return not (old and new and (old.digest == new.digest or (old.file == new.file and new.file in self._unloaded)))
+        return not (old and new and old.digest == new.digest) and not self._is_excused(pair)
 
     def differs(self, pair: Pair) -> bool:
         old, new = self.bodies(pair)
         return self.differs_itself(pair) or bool(
-            old and new and new.role == "child" and self._manifests.child_differs(old, new)
+            old
+            and new
+            and new.role == "child"
+            and not self._is_excused(pair)
+            and self._manifests.child_differs(old, new)
         )
 
     def reached_from(self, pairs: list[Pair]) -> list[Pair]:

@@ -100,25 +100,33 @@ class Slip(BaseModel):
     @pydantic.field_validator('size')
     def same(cls, n): return n
 """
-LOGGED = "return one.size", "print(one.size)\nreturn one.size"
+LOGGED = "return 1", "print(one.size)\nreturn 1"
+BOX = "from typing import List, Optional\nclass Box(BaseModel):\n    sizes: Optional[List[int]]"
+RESPELLED = "Optional[List[int]]", "list[int] | None"
+FEES = f"{TIER}\nFEES = {{Tier.LOW: 5}}"
+WITH_A_ROW = (MEMBER[0], "5}"), (MEMBER[1], "5, Tier.HIGH: 7}")
 OF_TYPES = [
     case(
         "a_log_of_what_a_list_holds",
         "for each in [Slip(size=n) for n in (1, 2)]:\n    await a(show(each))",
         *LOGGED,
-        above=CHECKED + SHOWN,
+        above=CHECKED + SHOWN.replace("one.size", "1"),
         gives=SAME,
     ),
     case(
         "a_log_of_what_a_list_may_lack",
         "for each in [Slip(size=1), None]:\n    await a(show(each))",
-        "return 1",
-        "print(one.size)\nreturn 1",
+        *LOGGED,
         above=CHECKED + SHOWN.replace("one.size", "1"),
         gives="review step-not-passed",
     ),
     case("a_field", "await a(Ticket(1).size)", *NOTE, above=TICKET, gives=SAME),
-    case("a_field_that_is_sent", "await a([Ticket(1)])", *NOTE, above=TICKET),
+    case("a_field_that_is_sent", "await a([Ticket(1)])", *NOTE, above=TICKET, gives=SAME),
+    case("a_field_that_is_shown", "await a(str([Ticket(1)]))", *NOTE, above=TICKET),
+    case("a_field_that_is_returned", "return Ticket(1)", *NOTE, above=TICKET),
+    case("a_field_that_is_set", "await a(Ticket(1))", *zip(NOTE, ("t(1)", "t(1, 'x')"), strict=True), above=TICKET),
+    case("a_type_respelled", "await a(str(Box([])))", *RESPELLED, above=BOX, gives="migrate unchanged"),
+    case("a_type_narrowed", "await a(str(Box([])))", "List[int]", "List[str]", above=BOX),
     case("a_field_that_is_listed", "await a(len(vars(Ticket(1))))", *NOTE, above=TICKET),
     case(
         "a_field_in_front",
@@ -131,6 +139,10 @@ OF_TYPES = [
     case("a_member", "await a(Tier.LOW.value)", *MEMBER, above=f"{TIER}\n    def rank(self): ...", gives=SAME),
     case("a_member_that_is_counted", "await a(len(Tier))", *MEMBER, above=TIER),
     case("a_member_that_is_met", "for each in Tier:\n    await a(each.value)", *MEMBER, above=TIER),
+    case("a_row", "await a(FEES[Tier.LOW])", *WITH_A_ROW, above=FEES, gives=SAME),
+    case("a_row_that_is_summed", "await a(sum(FEES.values()))", *WITH_A_ROW, above=FEES),
+    case("a_row_and_an_old_one", "await a(FEES[Tier.LOW])", WITH_A_ROW[0], (MEMBER[1], "6, Tier.HIGH: 7}"), above=FEES),
+    case("a_row_that_a_number_finds", "await a(FEES.get(await b()))", *WITH_A_ROW, above=FEES.replace(".E", ".IntE")),
     case("a_member_that_is_made", "await a(Tier(await b()).value)", *MEMBER, above=TIER),
 ]
 
@@ -150,7 +162,101 @@ RULED_OUT = [
     branch("a_flag_that_is_set_later", "order['rush']", first="order['rush'] = await c()"),
     branch("a_flag_that_a_call_sets", "order['rush']", first="order.update(rush=await c())"),
 ]
-ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT]
+
+
+def mixed(name, body, old, new, *, above="", gives="review root-changed input-drift", **more):
+    """A real change to `a(0)`, which is in the history, with an edit further on. The body says where the run stands."""
+    lines = "".join(f"    {each}\n" for each in ["await a(0)", *body.split("\n")])
+    edits = [("a(0)", "a(9)"), *([(old, new)] if isinstance(old, str) else zip(old, new, strict=True))]
+    old, new = zip(*edits, strict=True)
+    source = f"\n{above}\nasync def main():\n{lines}"
+    return row(name, source=source, old=old, new=new, gives=gives, args=ORDER, **more)
+
+
+def extracted(name, body, old, new, helper, **more):
+    return mixed(name, body, (old, "async def main"), (new, f"{helper}\nasync def main"), **more)
+
+
+AHEAD = "migrate frontier"
+TWO = "x, y = await b(), await c()\nawait stop()\nawait b(x + 1)\nawait c(y)"
+MORE = "def more(n):\n    return n + 1"
+INSIDE = "await stop()\nawait b(x + 1)", "await rest({})", "async def rest(n):\n    await stop()\n    await b(n + 1)"
+TURNS = "total = 0\nfor n in (1, 2, 3):\n    await stop()\n    total += n + 1\nawait b(total)"
+GUARDED = "x = await b()\ntry:\n    await stop()\n    await b(x + 1)\nexcept KeyError:\n    await c(4)"
+ALIASED = "x = [await b()]\ny = x\nawait stop()\nx.append(await b() + 1)\nawait c(y)"
+SHARED = "x = 1\nread = lambda: x\nawait stop()\nx = await b() + 1\nawait c(read())"
+RANKED = f"{TICKET}\n    def __lt__(self, other): return self.size < other.size"
+LOOKED_UP = (
+    "def tool(): return 1\ndef find(name):\n    if name == 'basic':\n        return tool\nTOOLS = {'basic': tool}"
+)
+TRACED = "@contextlib.contextmanager\ndef traced():\n    try:\n        yield\n    finally:\n        pass"
+BOUND_INSIDE = "with traced():\n    x = await a()\nawait b()", "await b()", "print(x)\nawait b()"
+ADDING_UP = [
+    extracted("ahead", TWO, "x + 1", "more(x)", MORE, gives=AHEAD),
+    extracted("ahead_of_another_value", TWO, "x + 1", "more(y)", MORE),
+    extracted("around_the_run", TWO, INSIDE[0], INSIDE[1].format("x"), INSIDE[2], gives=AHEAD),
+    extracted(
+        "around_the_run_wrongly",
+        TWO,
+        INSIDE[0],
+        INSIDE[1].format("y"),
+        INSIDE[2],
+        on_temporal="review root-changed value-drift input-drift",
+    ),
+    extracted("in_a_loop", TURNS, "n + 1", "more(n)", MORE, gives=AHEAD),
+    mixed("in_a_loop_from_another_total", TURNS, ("= 0", "n + 1"), ("= 5", "(m := n) + 1")),
+    mixed("in_a_longer_loop", TURNS, ("2, 3", "n + 1"), ("2, 4", "(m := n) + 1")),
+    extracted("in_a_try", GUARDED, "x + 1", "more(x)", MORE, gives=AHEAD),
+    mixed("in_a_try_with_another_handler", GUARDED, ("c(4)", "x + 1"), ("c(5)", "(m := x) + 1")),
+    extracted("beside_an_alias", ALIASED, "await b() + 1", "more(await b())", MORE, gives=AHEAD),
+    mixed("beside_a_copy", ALIASED, ("y = x", "await b() + 1"), ("y = list(x)", "(m := await b()) + 1")),
+    mixed(
+        "beside_a_closure", SHARED, "x = await b() + 1", "z = await b() + 1", gives="review root-changed input-drift"
+    ),
+    mixed(
+        "a_hook_behind",
+        "Ticket(1) < Ticket(2)\nawait stop()",
+        "size < other",
+        "size > other",
+        above=RANKED,
+        gives=AHEAD,
+    ),
+    mixed(
+        "a_hook_of_what_is_held",
+        "held = [Ticket(1), Ticket(2)]\nawait stop()\nawait b(min(held).size)",
+        "size < other",
+        "size > other",
+        above=RANKED,
+        gives="review root-changed input-drift step-not-passed",
+    ),
+    *(
+        case(name, body, "return 1", "return 2", above=LOOKED_UP, gives=gives)
+        for name, body, gives in (
+            (
+                "a_tool_that_is_found",
+                "found = find(order['tier'])\nif found is None:\n    await a()",
+                "migrate unchanged",
+            ),
+            ("a_tool_that_is_listed", "await a(order['tier'] in TOOLS)", "migrate unchanged"),
+            (
+                "a_tool_that_is_run",
+                "found = find(order['tier'])\nif found:\n    await a(found())",
+                "review step-not-passed",
+            ),
+            ("a_listed_tool_that_is_run", "if TOOLS[order['tier']]():\n    await a()", "review step-not-passed"),
+        )
+    ),
+    case("a_log_after_a_manager", *BOUND_INSIDE, above=TRACED, gives="migrate unchanged"),
+    case("a_log_after_one_that_swallows", *BOUND_INSIDE, above=TRACED.replace("finally", "except Exception")),
+    case(
+        "a_template_as_an_f_string",
+        "await a('{}!'.format(order))",
+        "'{}!'.format(order)",
+        "f'{order}!'",
+        gives="migrate unchanged",
+    ),
+]
+ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT, *ADDING_UP]
 
 
 def flow(name, old, new, *, body="await a()", rest="", gives=CHANGED, **more):
@@ -182,6 +288,10 @@ TIP = "@workflow.signal\ndef tip(self, cents: int):\n    self.turns += cents"
 DOUBLED, SPENT = ("+= cents", "+= cents * 2"), "await b(self.turns)"
 # The worker is down when the wait ends, so a signal can still arrive before the next line runs.
 WOKEN = {"rest": TIP, "later": "await finish(run, '1', 0)"}
+COUNTS = "self.turns += 2\nawait a(self.turns)"
+RENAMED = ("turns += 2", "a(self.turns)", "turns, self"), ("laps += 2", "a(self.laps)", "laps, self")
+NOTED = "@workflow.signal\ndef note(self, text: str):\n    workflow.logger.info(text)", ""
+COUNTING = NOTED[0].replace("workflow.logger.info(text)", "self.turns += 1")
 ON_TEMPORAL = [
     flow("a_handler_that_sets_a_field", *DOUBLED, body=SPENT, rest=TIP, gives=ADDED),
     flow("a_log_with_a_keyword", "await a()", "workflow.logger.warning('x', size=1)\nawait a()"),
@@ -210,6 +320,19 @@ ON_TEMPORAL = [
         "a_handler_for_any_name", *handler("self.turns += 1", "signal(dynamic=True)", "name: str, *texts"), gives=ADDED
     ),
     flow("state_for_a_query", *COUNTED, rest="@workflow.query\ndef count(self):\n    return self.turns", gives=SAME),
+    flow("state_renamed", *RENAMED, body=COUNTS, gives=SAME),
+    flow("state_renamed_in_part", RENAMED[0][::2], RENAMED[1][::2], body=COUNTS),
+    flow("state_renamed_and_listed", *RENAMED, body=f"{COUNTS}\nawait b(list(vars(self)))"),
+    flow("a_handler_that_only_logged", *NOTED, rest=NOTED[0], then="await signal(run, 'note', 'x')", gives=SAME),
+    flow(
+        "a_handler_that_counted",
+        COUNTING,
+        "",
+        rest=COUNTING,
+        body="await a(self.turns)",
+        then="await signal(run, 'note', 'x')",
+        gives="pin message-lost step-not-passed",
+    ),
     flow("state_for_an_update", *COUNTED, rest="@workflow.update\ndef count(self):\n    return self.turns"),
     flow("state_for_a_validator", *COUNTED, rest=VALIDATED),
     flow(

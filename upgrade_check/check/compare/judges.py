@@ -4,7 +4,6 @@ import sys
 from functools import cache, partial
 
 from structure.comparison.pairing import Comparison, differing
-from structure.digests.boundaries import DATA_FILE
 from structure.effects.libraries import WRITE_ONLY
 from structure.engines import TABLES
 from structure.manifest import Workflow
@@ -79,12 +78,19 @@ class Judges:
 
     def _as_observed(self, baseline: Baseline, comparison: Comparison, rewiring: Rewiring) -> Comparison:
         """Source takes each module that would register something to be imported. The real worker shows which are."""
-        start_up, is_bounded = rewiring.start_up, all(each.kind == DATA_FILE for each in comparison.new.boundaries)
-        if not (start_up and is_bounded and self.pool.loaded().workers is not None):
+        start_up, files, bodies = rewiring.start_up, baseline.files, [*comparison.old.bodies, *comparison.new.bodies]
+        if not (start_up and comparison.changes) or any(each.role == "boundary" for each in bodies):
             return comparison
-        unloaded = start_up.never_loaded & {each.body.file for each in comparison.changes}
+        is_observed = self.pool.loaded().workers is not None
+        excused = {each for each in start_up.never_loaded if is_observed or each not in files.new.hashes}
+        read = {path for each in bodies for path in each.files}
+        if not (
+            start_up.touched_files or {each for each in files.paths if each.endswith(".py") or each in read} - excused
+        ):
+            excused |= {each.file for each in bodies}  # their digests differ only by what a search found in dead code
+        excused -= {each.file for each in bodies if each.role == "worker"}
         return (
-            Comparison(baseline.against_candidate, comparison.old, comparison.new, unloaded) if unloaded else comparison
+            Comparison(baseline.against_candidate, comparison.old, comparison.new, excused) if excused else comparison
         )
 
     def _upgraded(self, baseline: Baseline, comparison: Comparison, libraries: set[str]) -> dict[str, tuple[str, str]]:

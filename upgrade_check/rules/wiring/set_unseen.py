@@ -32,15 +32,17 @@ def set_unseen(
     def runs_later(part: Part) -> bool:
         return part[0] in loaded and part not in own and not start_up.has_run(*part)
 
+    def is_called(part: Part) -> bool:
+        name, near = part[1].rpartition(".")[2], {part[0], *files.importers[part[0]]}
+        readers = ((file, each) for file in near for each in files.new.readers(file, {name}))
+        return bool(exposure.with_their_users([part], bool)[1:]) or any(kind_of(*each) == "step" for each in readers)
+
     def serves_only_steps(part: Part) -> bool:
         """Steps are seen to call it, and nothing else is."""
         callers = (
             [] if kind_of(*part) == "step" else exposure.with_their_users([part], lambda each: kind_of(*each) != "step")
         )
-        return all(
-            runs_later(each) and kind_of(*each) == "undecorated" and exposure.with_their_users([each], bool)[1:]
-            for each in callers
-        )
+        return all(runs_later(each) and kind_of(*each) == "undecorated" and is_called(each) for each in callers)
 
     for path in sorted(each for each in files.paths if each in loaded or may_be_data(each)):
         changed = exposure.changed_parts(path) if path in loaded else start_up.naming(path)
