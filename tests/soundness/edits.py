@@ -80,11 +80,21 @@ EDITS = [
 ]
 
 
+def change_an_early_line(tree, random):
+    """Most runs have passed it."""
+    if numbers := [
+        each for line in tree.body[-1].body[:4] for each in nodes(line, ast.Constant) if type(each.value) is int
+    ]:
+        random.choice(numbers).value += 1
+
+
 def edit(source, random, *, refactors):
     while True:
         tree = ast.parse(source)
         for each in random.choices(REFACTORINGS if refactors else EDITS, k=random.choice([1, 1, 2])):
             each(tree, random)
+        if refactors and random.random() < 0.5:
+            change_an_early_line(tree, random)
         if (changed := ast.unparse(tree) + "\n") != source:
             return changed
 

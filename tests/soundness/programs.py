@@ -18,13 +18,26 @@ class Scope:
 @dataclass
 class Ticket:
     size: int = 0
+    def __lt__(self, other):
+        return self.size % 2 < other.size % 2
 class Tier(enum.Enum):
     LOW = 1
+FEES = {{Tier.LOW: 3}}
+def tool():
+    return 4
+def find():
+    return tool
 def count(n):
     while True:
         yield n
         n += {3}
 """
+# In each group, some edits to a class, a table or a function change one value and leave the other alone.
+NEAR_MISSES = [
+    ["Ticket(x).size", "len(vars(Ticket(y)))", "min(Ticket(x), Ticket(y)).size"],
+    ["Tier.LOW.value", "len(Tier)", "FEES[Tier.LOW]", "len(FEES)"],
+    ["(1 if find() else 0)", "find()()"],
+]
 
 
 def indented(lines):
@@ -45,7 +58,7 @@ class Writer:
         if self.random.random() < 0.25:
             return f"({self.value()} {self.random.choice('+-*')} {self.value()})"
         atoms = ["x", "y", "x", "y", "RATE", "box.size", "len(items)", "sum(other)", "next(numbers)"]
-        atoms += [self.random.choice(["Ticket(x).size", "len(vars(Ticket(y)))", "Tier.LOW.value", "len(Tier)"])]
+        atoms += [self.random.choice(each) for each in NEAR_MISSES if self.random.random() < 0.4]
         return self.random.choice([*atoms, *self.wired, *self.wired, *(str(self.number()) for _ in range(5))])
 
     def command(self):
@@ -120,7 +133,9 @@ class Writer:
         parts += [self.statement() for _ in range(self.random.randint(3, 6))]
         parts += [["y = await receive()"]] * (self.random.random() < 0.4)
         parts += [["order['rush'] = x % 3"]] * (self.random.random() < 0.25)
+        parts += [["OWN.tally += x"], ["await s1(OWN.tally)"]] * (has_a_tally := self.random.random() < 0.4)
         self.random.shuffle(parts)
+        parts[:0] = [["OWN.tally = 0"]] * has_a_tally
         kept = self.random.sample(["x", "y", "items", "other", "box.size", "OWN.level"], self.random.randint(0, 2))
         body = [
             f"x, y, items = {self.number()}, {self.number()}, [{self.number()}]",

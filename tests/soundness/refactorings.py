@@ -100,7 +100,17 @@ def add_a_field(tree, random):
 
 def add_a_member(tree, random):
     members = _class(tree, "Tier").body
-    members += statements(f"NEXT{len(members)} = {len(members) + 1}")
+    name, fees = f"NEXT{len(members)}", next(each for each in nodes(tree, ast.Dict) if "Tier" in ast.unparse(each))
+    members += statements(f"{name} = {len(members) + 1}")
+    fees.keys.append(ast.parse(f"Tier.{name}", mode="eval").body)
+    fees.values.append(ast.Constant(7))
+
+
+def rename_an_attribute(tree, random):
+    """It may miss the last use."""
+    uses = sorted((each for each in nodes(tree, ast.Attribute) if each.attr == "tally"), key=lambda each: each.lineno)
+    for each in uses[: len(uses) - _slips(random)]:
+        each.attr = "count"
 
 
 def add_a_branch_on_the_input(tree, random):
@@ -117,5 +127,6 @@ def keep_an_attribute(tree, random):
 
 REFACTORINGS = [
     *[extract_statements, add_a_temporary] * 2,
+    rename_an_attribute,
     *(extract_a_value, name_a_constant, add_a_field, add_a_member, add_a_branch_on_the_input, keep_an_attribute),
 ]
