@@ -18,7 +18,7 @@ from upgrade_check.rules.findings.changed_code import RUNS_AGAIN
 from upgrade_check.rules.heap_diff import Indexes, Pairs
 from upgrade_check.rules.wiring.changed import Rewiring
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference
-from upgrade_check.rules.wiring.walk import prefixes
+from upgrade_check.rules.wiring.side import prefixes
 
 PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4
 TITLES = {PLACE: "same place", CODE: "same code ahead", STATE: "same state", HIDDEN: "same hidden state"}

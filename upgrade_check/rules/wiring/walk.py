@@ -13,15 +13,17 @@ from typing import NamedTuple
 from structure.common.graphs import closure
 from structure.comparison.equivalence import Observed
 from structure.comparison.pairing import Comparison
-from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS, framework_of
-from structure.manifest import Body, Workflow
-from upgrade_check.model.observation import MEMBER, HeapNode
+from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS
+from structure.manifest import Body
+from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 from upgrade_check.rules.wiring.new_rows import without_new_rows
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
+from upgrade_check.rules.wiring.side import Side
 from upgrade_check.rules.wiring.start_up import StartUpChanges
+from upgrade_check.rules.wiring.trails import Trail, along
 
 PATHS = "#paths"
 
@@ -42,90 +44,23 @@ class _Pair(NamedTuple):
     use: Use
 
 
-class _Trail(NamedTuple):
-    """How a value was reached, in names that come from code."""
-
-    path: str
-    reader: Code | None = None
-    is_named: bool = False  # as a part of an agent, which then stands for all that is inside it
-
-
-class _Side:
-    def __init__(self, wiring: Wiring, workflow: Workflow) -> None:
-        self.nodes, self.grants = wiring.nodes, wiring.grants
-        functions = (each for each in workflow.bodies if each.role not in ("type", "boundary", "child"))
-        self._functions = {(each.file, each.line, each.name.rpartition(".")[2]): each for each in functions}
-        self._classes = {(each.file, each.name): each for each in workflow.bodies if each.role in ("type", "worker")}
-
-    def body(self, node: HeapNode) -> Body | None:
-        if node.kind == "code":
-            return self._functions.get((node.label.file, node.label.line, node.label.qualname.rpartition(".")[2]))
-        return self._classes.get(node.label) if node.kind == "class" else None
-
-    def body_behind(self, index: int) -> Body | None:
-        node = self.nodes[index]
-        while node.kind in ("gate", "global", "group") and node.edges and not str(node.label).startswith(MEMBER):
-            node = self.nodes[node.edges[0][1]]
-        return self.body(node)
-
-    def with_only_code(self, node: HeapNode) -> HeapNode:
-        return node._replace(edges=tuple(edge for edge in node.edges if edge[0][0] == "." or self.body_behind(edge[1])))
-
-    def is_an_agent(self, index: int) -> bool:
-        """Or a part of one, or a wrapper: the walk has better words for those than a manifest."""
-        value = self.nodes[self.nodes[index].edges[0][1]] if self.nodes[index].kind == "global" else None
-        kinds = (self.nodes[each] for name, each in (value.edges if value else ()) if name == "#class")
-        return any(each.kind == "library" and framework_of(each.label) for each in kinds)
-
-    def is_code_or_a_dict(self, index: int) -> bool:
-        """Of a global's value."""
-        value = self.nodes[self.nodes[index].edges[0][1]] if self.nodes[index].kind == "global" else self.nodes[index]
-        return value.kind == "code" or (
-            value.label == "object" and self.nodes[value.edges[0][1]].label == "builtins.dict"
-        )
-
-    def globals(self) -> Iterator[tuple[Code, str, int, list[Hashable]]]:
-        """Each that some code reads, with its spelling and with what another reading of the same has in common."""
-        for node in (each for each in self.nodes if each.kind == "code"):
-            for name, (index, _) in self.names(node).items():
-                if (found := self.nodes[index]).kind == "global" and found.label.kind != "code":
-                    shape = found.label.is_called, len(found.edges), self.nodes[found.edges[0][1]].label == "fields"
-                    yield node.label, name, index, [(each, shape) for each in found.label.holders]
-
-    def names(self, node: HeapNode) -> dict[str, tuple[int, frozenset[str]]]:
-        """The globals that count, each with the digests that the manifest has for what is read through it."""
-        edges, body = {name[1:]: index for name, index in node.edges if name[0] == "="}, self.body(node)
-        if body is None:
-            return {name: (index, frozenset()) for name, index in edges.items()}
-        digests: dict[str, set[str]] = {}
-        for spelled, _, digest in (each.partition("=") for each in body.names):
-            for name in filter(edges.__contains__, prefixes(spelled)):
-                digests.setdefault(name, set()).update({digest} - {""})
-        return {name: (edges[name], frozenset(each)) for name, each in digests.items()}
-
-
-def prefixes(dotted: str) -> list[str]:
-    parts = dotted.split(".")
-    return [".".join(parts[: end + 1]) for end in range(len(parts))]
-
-
 class WiringComparison:
     def __init__(self, old: Wiring | None, new: Wiring, comparison: Comparison, start_up: StartUpChanges) -> None:
         self._comparison, self._start_up, self._files, self._is_alone = comparison, start_up, start_up.files, not old
-        self._new = _Side(new, comparison.new)
-        self._old = _Side(old, comparison.old) if old else self._new
+        self._new = Side(new, comparison.new)
+        self._old = Side(old, comparison.old) if old else self._new
         self._changed_bodies = {each.new.id for each in comparison.changes if each.new}
         self.reached = Reached()
         self._parents: dict[Hashable, set[Hashable]] = defaultdict(set)
-        self._pairs = Pairs[_Pair, _Trail]()
-        self._closed: dict[str, list[tuple[_Pair, _Trail]]] = defaultdict(list)
+        self._pairs = Pairs[_Pair, Trail]()
+        self._closed: dict[str, list[tuple[_Pair, Trail]]] = defaultdict(list)
         self._found: dict[Difference, set[Hashable]] = defaultdict(set)
-        self._left: list[tuple[Hashable, _Pair, _Trail]] = []  # to the manifests, which report a change there
+        self._left: list[tuple[Hashable, _Pair, Trail]] = []  # to the manifests, which report a change there
         self._if_granted: list[tuple[tuple[str, ...], _Pair, Difference]] = []
         for name, index in new.roots.items():
             if name in (old or new).roots:
                 parent = BY_THE_ENGINE if name == OPTIONS else ALWAYS
-                self._add(parent, _Pair((old or new).roots[name], index, Use.MEMBER), _Trail(name.removeprefix("#")))
+                self._add(parent, _Pair((old or new).roots[name], index, Use.MEMBER), Trail(name.removeprefix("#")))
         self._walk()
 
     def go_on(self, alone: Reached) -> Observed:
@@ -153,14 +88,14 @@ class WiringComparison:
         compared = frozenset(each for old, new in labels for each in new.holders if each in old.holders)
         return Observed(compared, frozenset(extended))
 
-    def _by_their_holders(self) -> Iterator[tuple[Hashable, _Pair, _Trail]]:
+    def _by_their_holders(self) -> Iterator[tuple[Hashable, _Pair, Trail]]:
         """Pairs each global that has not been walked with one that the same module binds in the baseline."""
         walked = {each.new for each in self._pairs.seen} | {each[1].new for each in self._left}
         known = {key: (code, name, index) for code, name, index, keys in self._old.globals() for key in keys}
         for code, name, index, keys in self._new.globals():
             if index not in walked and (found := next((known[each] for each in keys if each in known), None)):
                 use = Use.CALLED if self._new.nodes[index].label.is_called else Use.HANDED
-                yield ("name", code.file, name), _Pair(found[2], index, use), _Trail(name, code)
+                yield ("name", code.file, name), _Pair(found[2], index, use), Trail(name, code)
 
     def _walk(self) -> None:
         for each in self._pairs:
@@ -183,18 +118,18 @@ class WiringComparison:
         names = {each.label: self.reached.globals.get(each.label, SETTINGS) for each in nodes if each.kind == "global"}
         return Reached(globals=names, classes_with_data={each.label: None for each in nodes if each.kind == "class"})
 
-    def _add(self, parent: Hashable, pair: _Pair, trail: _Trail) -> None:
+    def _add(self, parent: Hashable, pair: _Pair, trail: Trail) -> None:
         self._parents[pair].add(parent)
         self._pairs.add(pair, trail)
 
-    def _differs(self, place: Hashable, trail: _Trail, how: str = "differs") -> None:
+    def _differs(self, place: Hashable, trail: Trail, how: str = "differs") -> None:
         reader = trail.reader
         where = f", which {reader.qualname}() reads," if reader else ""
         summary = self._in_an_agents_words(trail) or f"{trail.path}{where} {how} in the started application"
         file, line = (reader.file, reader.line) if reader else (None, None)
         self._found[Difference("wiring-changed", summary, file=file, line=line, is_of_a_value=True)].add(place)
 
-    def _in_an_agents_words(self, trail: _Trail) -> str | None:
+    def _in_an_agents_words(self, trail: Trail) -> str | None:
         if trail.is_named:
             return f"{trail.path} changed"
         owner, _, part = trail.path.removeprefix(SETTINGS).partition("'s ")
@@ -210,7 +145,7 @@ class WiringComparison:
             self.reached.granted.add(name)
             self._pairs.pending += self._closed.pop(name, [])
 
-    def _compare(self, pair: _Pair, trail: _Trail) -> None:
+    def _compare(self, pair: _Pair, trail: Trail) -> None:
         if pair.old is None or pair.new is None:
             return self._one_sided(pair, trail)
         old, new = self._old.nodes[pair.old], self._new.nodes[pair.new]
@@ -247,7 +182,7 @@ class WiringComparison:
             self._children(pair, trail, old, new)
         return None
 
-    def _metadata(self, pair: _Pair, trail: _Trail, code: Code) -> None:
+    def _metadata(self, pair: _Pair, trail: Trail, code: Code) -> None:
         name, start_up = code.qualname.partition(".<locals>")[0], self._start_up
         parts = self._files.parts(code.file)
         is_nested = name != code.qualname and name in parts.functions
@@ -263,14 +198,14 @@ class WiringComparison:
             summary = f"{path} changed, and the workflow can read it"
             self._if_granted.append(((FILES,), pair, Difference("wiring-changed", summary, file=path, files=(path,))))
 
-    def _is_open(self, pair: _Pair, trail: _Trail, gate: HeapNode) -> bool:
+    def _is_open(self, pair: _Pair, trail: Trail, gate: HeapNode) -> bool:
         if self.reached.granted.isdisjoint(gate.label):
             for name in gate.label:
                 self._closed[name].append((pair, trail))
             return False
         return True
 
-    def _one_sided(self, pair: _Pair, trail: _Trail) -> None:
+    def _one_sided(self, pair: _Pair, trail: Trail) -> None:
         side, index = (self._new, pair.new) if pair.old is None else (self._old, pair.old)
         assert index is not None
         node = side.nodes[index]
@@ -281,14 +216,14 @@ class WiringComparison:
             self._differs(pair, trail, "is only in one build")
         return None
 
-    def _breaks(self, place: Hashable, trail: _Trail, missing: Missing) -> None:
+    def _breaks(self, place: Hashable, trail: Trail, missing: Missing) -> None:
         reader = trail.reader
         summary = f"{reader.qualname}() cannot work: {missing.problem}" if reader else missing.problem
         self._found[Difference("breaks-ahead", summary, file=reader.file if reader else None, line=missing.line)].add(
             place
         )
 
-    def _children(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode) -> None:
+    def _children(self, pair: _Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
         if any(not name for name, _ in (*old.edges, *new.edges)):
             if len(old.edges) != len(new.edges):
                 return self._differs(pair, trail)
@@ -303,10 +238,10 @@ class WiringComparison:
         for name, first, second in edges:
             use = _use_along(name, new, pair.use)
             if use:
-                self._add(pair, _Pair(first, second, use), _along(trail, name))
+                self._add(pair, _Pair(first, second, use), along(trail, name))
         return None
 
-    def _tools(self, pair: _Pair, trail: _Trail, before: dict[str, int], after: dict[str, int]) -> None:
+    def _tools(self, pair: _Pair, trail: Trail, before: dict[str, int], after: dict[str, int]) -> None:
         """Reports those that only one build has, and takes them out."""
         gone, added = ([name for name in one if name not in other] for one, other in ((before, after), (after, before)))
         is_renamed = len(gone) == len(added) == 1
@@ -326,10 +261,10 @@ class WiringComparison:
             return False
         return old.id == new.id or (old.id, new.id) in self._comparison.graph
 
-    def _class(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode) -> None:
+    def _class(self, pair: _Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
         (file, name), before, after = new.label, self._old.body(old), self._new.body(new)
         self._parents[pair].add(("class", file, name))
-        trail = trail if trail.is_named or trail.path.rpartition(".")[2] == name else _Trail(name, trail.reader)
+        trail = trail if trail.is_named or trail.path.rpartition(".")[2] == name else Trail(name, trail.reader)
         if any(edge[0] == ":" and self._new.nodes[index].edges for edge, index in new.edges):
             self.reached.classes_with_data[new.label] = None
         if self._is_alone:
@@ -344,7 +279,7 @@ class WiringComparison:
             self.reached.told_classes.add(new.label)
             data = {edge: index for edge, index in old.edges if edge[0] == ":"}
             shared = ((edge, data[edge], index) for edge, index in new.edges if edge in data)
-            self._left += ((pair, _Pair(was, now, Use.HANDED), _along(trail, edge)) for edge, was, now in shared)
+            self._left += ((pair, _Pair(was, now, Use.HANDED), along(trail, edge)) for edge, was, now in shared)
             old, new = self._old.with_only_code(old), self._new.with_only_code(new)
         self._children(pair, trail, old, new)
 
@@ -369,7 +304,7 @@ class WiringComparison:
             pair
         )
 
-    def _code(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode) -> None:
+    def _code(self, pair: _Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
         if pair.use is Use.LOOKED_UP:
             return None
         code: Code = new.label
@@ -387,7 +322,7 @@ class WiringComparison:
         self._cells(pair, trail, old, new, is_told)
         for (name, first), (_, second) in zip(*(_parts_of(each) for each in (old, new)), strict=True):
             if use := _use_along(name, new, pair.use):
-                part = pair, _Pair(first, second, use), _along(trail, name)
+                part = pair, _Pair(first, second, use), along(trail, name)
                 if not is_told or name == "#attributes":
                     self._add(*part)
                 elif pair.use is Use.HANDED:
@@ -403,13 +338,13 @@ class WiringComparison:
             elif not after and callee and callee.looked_up:  # no manifest knows what this caller does with the result
                 use = Use.HANDED
             self._parents[key] |= set() if is_trusted else {pair}
-            named = key, _Pair(first, second, use), _Trail(name if name[0] != "#" else "what a string names", code)
+            named = key, _Pair(first, second, use), Trail(name if name[0] != "#" else "what a string names", code)
             self._left.append(named) if is_left else self._add(*named)
             if not after and second is not None and (node := self._new.nodes[second]).kind == "global":
                 self.reached.undescribed.setdefault(node.label, (name, code))
         return None
 
-    def _cells(self, pair: _Pair, trail: _Trail, old: HeapNode, new: HeapNode, is_told: bool) -> None:
+    def _cells(self, pair: _Pair, trail: Trail, old: HeapNode, new: HeapNode, is_told: bool) -> None:
         before, after = ({name: index for name, index in each.edges if name[0] == "@"} for each in (old, new))
         renamed = zip(
             (each for each in before if each not in after), (each for each in after if each not in before), strict=False
@@ -469,21 +404,3 @@ def _by_attribute(before: dict[str, int], after: dict[str, int]) -> dict[str, in
     """The baseline's edges under the candidate's names, which differ once an agent is renamed."""
     names = {name.partition("|")[2]: name for name in after if "|" in name}
     return {names.get(name.partition("|")[2], name): index for name, index in before.items()}
-
-
-def _along(trail: _Trail, edge: str) -> _Trail:
-    if edge.startswith(NAMED):
-        return _Trail(edge[1:].partition("|")[0], trail.reader, is_named=True)
-    return trail if trail.is_named else trail._replace(path=_extended(trail.path, edge))
-
-
-def _extended(path: str, edge: str) -> str:
-    """A container's keys may be secrets, so they are left out."""
-    name = edge.lstrip(".:!&").rstrip("^")
-    if edge in ("#metadata", "#reflected"):
-        return f"{path}'s"
-    if path.endswith("'s"):
-        return f"{path} {name}".rstrip()
-    if edge == "#content":
-        return path if path.endswith("[...]") else f"{path}[...]"
-    return f"{path}.{name}" if name.isidentifier() and path.count(".") < 8 else path
