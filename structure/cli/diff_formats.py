@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from structure.cli.text import chain, page
 from structure.common.files import to_json
-from structure.common.markup import MAX_BYTES, add_to_job_summary, annotation, code, log_line
+from structure.common.markup import MAX_BYTES, add_to_job_summary, annotation, code, log_line, prose
 from structure.comparison.diff import Diff, WorkflowDiff
 
 WORST_FIRST = ("breaking", "undecided", "compatible")
@@ -38,7 +38,7 @@ def _text(found: Diff, _: str) -> str:
 def _markdown(found: Diff, _: str) -> str:
     text, noted = f"<!-- harvest-verify:diff -->\n## harvest-verify: {_headline(found)}\n\n", _of_note(found)
     for shown, each in enumerate(noted):
-        item = f"- **{each.compatibility}** {code(each.name)}: {code(str(each.why))}\n"
+        item = f"- **{each.compatibility}** {code(each.name)}: {prose(str(each.why))}\n"
         if len((text + item).encode(errors="replace")) > MAX_BYTES:
             return f"{text}\n... and {len(noted) - shown:,} more, which the JSON format holds.\n"
         text += item

@@ -50,7 +50,8 @@ class DefaultGroup(click.Group):
         return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        click.Command.format_options(self.commands["default"], ctx, formatter)
+        both = click.Command(None, params=[*self.commands["default"].params, *self.params])
+        both.format_options(ctx, formatter)
         self.format_commands(ctx, formatter)
 
 

@@ -8,6 +8,9 @@ from structure.common.console import inert
 
 MAX_BYTES = 60_000  # of a comment. GitHub allows 65,536 characters.
 MAX_TEXT = 500
+_PLAIN = re.compile(
+    r"\(?(?:[A-Za-z][a-z]*(?:['-][a-z]+)*|\d[\d,]*|BREAKING|INCOMPLETE|DBOS|JSON|HTML)\)?[,.;:]?|[,.;:]"
+)
 
 
 def fence(text: str, least: int) -> str:
@@ -17,7 +20,23 @@ def fence(text: str, least: int) -> str:
 def code(text: str) -> str:
     """Nothing in a code span is markup, a link or a mention."""
     text = inert(text)[:MAX_TEXT]
-    return f"{fence(text, 1)} {text} {fence(text, 1)}"
+    padding = " " * (not text.strip() or "`" in (text[0], text[-1]) or text != text.strip())
+    return f"{fence(text, 1)}{padding}{text}{padding}{fence(text, 1)}"
+
+
+def prose(text: str) -> str:
+    """Plain words and numbers stay as they are. All else is taken for code, so none of it can become markup."""
+
+    def word(found: re.Match[str]) -> str:
+        if found[1] or _PLAIN.fullmatch(found[0]):
+            return code(found[1]) if found[1] else found[0]
+        core = found[0].rstrip(",.;:") or found[0]
+        opens = core[0] == "(" and (core[-1] == ")" or ")" not in core) and len(core) > 2
+        closes = core[-1] == ")" and core[opens:].count(")") > core[opens:].count("(") and len(core) > 2
+        end = len(core) - closes
+        return "(" * opens + code(core[opens:end]) + found[0][end:]
+
+    return re.sub(r"(?<!\S)`([^`]+)`(?=[,.;:]?(?:\s|$))|\S+", word, inert(text)[: 4 * MAX_TEXT])
 
 
 def log_line(text: str) -> str:

@@ -67,7 +67,7 @@ def require_one_toolchain(old: Manifest, new: Manifest) -> None:
 def diff(old: Manifest, new: Manifest, files: FileChanges) -> Diff:
     if not (outdated := old.outdated("the baseline's") or new.outdated("the candidate's")):
         require_one_toolchain(old, new)
-    manifests = ManifestPair(old, new)
+    manifests = ManifestPair(old, new, files)
     pairs = [(manifests.counterpart(each), each) for each in new.workflows]
     kept = {id(before) for before, _ in pairs}
     found = [_added(after) for before, after in pairs if not before]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from operator import attrgetter
 from typing import TypeAlias
@@ -11,6 +11,8 @@ import networkx as nx
 
 from structure.common.graphs import reachable
 from structure.common.hashing import digest
+from structure.comparison.files import FileChanges
+from structure.comparison.summaries import summary_of
 from structure.manifest import Body, Call, Lock, Manifest, Read, Workflow
 
 Pair = tuple[str | None, str | None]
@@ -27,6 +29,7 @@ class Change:
     new: Body | None
     chain: list[str]
     behind_boundary: bool
+    comparison: "Comparison" = field(repr=False)
 
     @property
     def body(self) -> Body:
@@ -44,18 +47,7 @@ class Change:
 
     @cached_property
     def summary(self) -> str:
-        body = self.body
-        what = {
-            "type": f"class {body.name}",
-            "child": f"child workflow {body.starts}",
-            "boundary": f"what {body.name} can reach",
-        }.get(body.role, "the worker's or instance's set-up" if body.name == "<worker>" else f"{body.name}()")
-        names = ", ".join(each.name for each in self.reads[:3] if each.name != body.name)
-        verb = "changed" if self.old and self.new else "was added" if self.new else "was removed"
-        before, after = (each.facets if each else {} for each in (self.old, self.new))
-        facets = [name for name, each in after.items() if before.get(name, each) != each]
-        told = f"{what} {verb}" + (f" ({names})" if names else "")
-        return f"{', '.join(f'{each} changed' for each in facets)}, so {told}" if facets else told
+        return summary_of(self, self.comparison.files)
 
 
 def pair_up(old: list[Body], new: list[Body]) -> Iterator[tuple[Body | None, Body | None]]:
@@ -92,7 +84,7 @@ def _readability(lock: Lock | None) -> str:
 
 class Comparison:
     def __init__(self, manifests: "ManifestPair", old: Workflow, new: Workflow) -> None:
-        self._manifests, self.old, self.new = manifests, old, new
+        self._manifests, self.old, self.new, self.files = manifests, old, new, manifests.files
         self.graph: Graph = nx.DiGraph()
         self.graph.add_node(START)
         self.entries = {
@@ -153,7 +145,7 @@ class Comparison:
         return reachable(pairs, self.graph.successors)
 
     def change(self, pair: Pair, chain: list[str] | None = None, *, behind_boundary: bool = False) -> Change:
-        return Change(pair, *self.bodies(pair), chain or [], behind_boundary)
+        return Change(pair, *self.bodies(pair), chain or [], behind_boundary, self)
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -225,8 +217,8 @@ class Comparison:
 class ManifestPair:
     """A baseline's manifest and a candidate's."""
 
-    def __init__(self, old: Manifest, new: Manifest) -> None:
-        self.old, self.new = old, new
+    def __init__(self, old: Manifest, new: Manifest, files: FileChanges | None = None) -> None:
+        self.old, self.new, self.files = old, new, files
         self._comparisons: dict[tuple[int, int], Comparison] = {}
         self._family_differs = cache(self._differs_with_its_children)
 

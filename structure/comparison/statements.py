@@ -9,7 +9,7 @@ from structure import ir
 from structure.common.hashing import digest
 from structure.lowering.definite import header
 from structure.manifest import Body, Workflow
-from structure.outline import Outline, read_outline
+from structure.outline import Outline, Routine, read_outline
 
 
 class Way(NamedTuple):
@@ -24,13 +24,18 @@ class Statement:
     line: int
     ways: tuple[Way, ...]
     meaning: str  # less the blocks that it holds
+    jump: str = ""  # its keyword, if the statement after it does not run next
     is_edited: bool = False
+
+
+def routines_by_place(outline: Outline) -> dict[tuple[str, int], Routine]:
+    return {(each.file, each.first_line): each for each in outline.routines.values()}
 
 
 class Statements:
     def __init__(self, workflow: Workflow) -> None:
         self._outline = read_outline(workflow.outline) or Outline()
-        self._routines = {(each.file, each.first_line): each for each in self._outline.routines.values()}
+        self._routines = routines_by_place(self._outline)
 
     def of(self, body: Body | None) -> list[Statement]:
         """Where the outline lacks the body, only its commands, with no branches."""
@@ -49,7 +54,7 @@ class Statements:
                 rest = ir.If(each.branches[1].line, each.branches[1:], each.orelse)
                 each = ir.If(each.line, each.branches[:1], (rest,))
             if not isinstance(each, ir.Declare) and each != ir.Log(each.line, ()):
-                yield Statement(each.line, ways, digest(list(map(self._meaning, header(each)))))
+                yield Statement(each.line, ways, digest(list(map(self._meaning, header(each)))), _jump(each))
             for keyword, inner in zip(_keywords(each), ir.blocks(each), strict=False):
                 yield from self._block(inner, (*ways, Way(each.line, keyword)) if keyword else ways)
 
@@ -57,6 +62,12 @@ class Statements:
         if isinstance(node, ir.Global):
             return self._outline.globals[node.name].digest
         return type(node).__name__, [each for each in ir.parts(node) if not isinstance(each, ir.Node | tuple)]
+
+
+def _jump(statement: ir.Stmt) -> str:
+    if isinstance(statement, ir.Jump):
+        return statement.word
+    return {ir.Return: "return", ir.Raise: "raise"}.get(type(statement), "")
 
 
 def _keywords(statement: ir.Stmt) -> list[str]:

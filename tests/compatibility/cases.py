@@ -75,7 +75,9 @@ async def second(): ...
 
 OF_COMMANDS = [
     edit("an_argument", STRAIGHT, "a(1)", "a(7)", gives="compatible"),
-    edit("added", STRAIGHT, "await b(2)", "await c()\nawait b(2)", gives="breaking", says="adds ... with no gate. Put"),
+    edit(
+        "added", STRAIGHT, "await b(2)", "await c()\nawait b(2)", gives="breaking", says="adds ... with no patch. Put"
+    ),
     edit("removed", STRAIGHT, "await a(1)", "pass", gives="breaking", says="removes"),
     edit("replaced", STRAIGHT, "await a(1)", "await c(1)", gives="breaking", says="replaces"),
     edit("swapped", STRAIGHT, "await a(1)\nawait b(2)", "await b(2)\nawait a(1)", gives="breaking", says="moves"),

@@ -27,7 +27,7 @@ EDITS = {
     "undecided": ("> 1", "> 2"),
     "breaking": ("    ship(", "    notify()\n    ship("),
 }
-TOLD = 'flows.py:10 adds step notify before step ship, with no gate. Put it behind DBOS.patch("...")'
+TOLD = 'flows.py:10 adds step notify before step ship, with no patch. Put it behind DBOS.patch("...")'
 INSERTED = ("return await c(1)", "await b()\n    return await c(1)")
 
 

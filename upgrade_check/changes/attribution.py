@@ -1,21 +1,21 @@
-"""Traces each cause to the edits that it follows from."""
+"""Traces each cause to the edits that it follows from, and makes as few decisions of those as it can."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 
 from structure.comparison.pairing import Comparison
-from upgrade_check.builds import Baseline
+from upgrade_check.changes.description import described
 from upgrade_check.changes.edits import Edits
 from upgrade_check.changes.file_edits import Edit
-from upgrade_check.changes.source_lines import Source
-from upgrade_check.model.change_ids import id_of
+from upgrade_check.changes.groups import Group
+from upgrade_check.model.kinds import OF_AN_EDIT
 from upgrade_check.model.report import Change, RunResult
 from upgrade_check.rules.case import RawFinding
 
 # These say that the check lacks something, whatever was edited.
 OF_NO_EDIT = ("structure-unavailable", "already-broken", "payload-offloaded", "replay-timed-out")
+MOST_SUSPECTS = 3
 
 
 @dataclass
@@ -24,30 +24,55 @@ class Origin:
 
     cause: str
     raw: RawFinding
-    baseline: Baseline
     comparison: Comparison | None
-    edits: list[Edit] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
 
 
-def changes_behind(origins: list[Origin], runs: Iterable[RunResult], candidate: Source) -> list[Change]:
-    """A cause that none of them lists is left to stand alone."""
-    edits_of = cache(lambda baseline: Edits(baseline, candidate))
-    direct = defaultdict[str, list[Edit]](list)
+def changes_behind(origins: list[Origin], runs: Iterable[RunResult], edits: Edits) -> list[Change]:
+    """For the causes of one baseline. A cause that none of the changes lists is left to stand alone."""
+    direct = defaultdict[str, list[Group]](list)
     for each in origins:
-        each.edits = _named_by(each, edits_of(each.baseline))
-        direct[each.cause] += each.edits
-    beside = defaultdict[str, dict[Edit, None]](dict)
+        each.groups = edits.groups.of(_named_by(each, edits))
+        direct[each.cause] += each.groups
+    beside = defaultdict[str, dict[Group, None]](dict)  # what the same runs have yet to be cleared of
     for causes in dict.fromkeys(tuple(each.cause for each in run.findings) for run in runs):
+        of_these = dict.fromkeys(group for each in causes for group in direct[each])
         for cause in causes:
-            beside[cause] |= dict.fromkeys(edit for each in causes for edit in direct[each])
-    changes: dict[str, Change] = {}
+            beside[cause] |= of_these
     for each in origins:
-        for edit in each.edits or _inferred(each, list(beside[each.cause]), edits_of(each.baseline)):
-            name = id_of(edit.code)
-            if name not in changes:
-                changes[name] = Change(id=name, title=edit.title, file=edit.file, line=edit.line, diff=edit.diff)
-            changes[name].causes.append(each.cause)
-    return list(changes.values())
+        each.groups = each.groups or _inferred(each, list(beside[each.cause]), edits)
+    hosts, parts, causes_of = _hosts(origins, beside), defaultdict[Group, dict[Group, None]](dict), defaultdict(list)
+    for each in origins:
+        for group in each.groups:
+            host = hosts.get(group, group)
+            parts[host] |= {host: None, group: None}
+            causes_of[host].append(each.cause)
+    return [described(list(each), causes_of[host], edits) for host, each in parts.items()]
+
+
+def _hosts(origins: list[Origin], beside: dict[str, dict[Group, None]]) -> dict[Group, Group]:
+    """Maps each group that is no decision of its own to the one that it is decided with."""
+    groups = sorted({group for each in origins for group in each.groups}, key=_by_place)
+    # A move is the culprit where a run may break, or where a body differs and nothing else was edited.
+    culprits = {
+        group
+        for each in origins
+        if each.raw.kind not in OF_AN_EDIT or (each.raw.change and all(one.is_incidental for one in each.groups))
+        for group in each.groups
+    }
+    riders = dict.fromkeys(each for each in groups if each.is_incidental and each not in culprits)
+    suspects = [each for each in groups if not each.is_traced and each not in riders]
+    hosts = dict.fromkeys(suspects, suspects[0]) if len(suspects) > MOST_SUSPECTS else {}
+    for each in origins:
+        others = [one for one in each.groups if one not in riders] or set(beside[each.cause]).difference(riders)
+        if host := min(others, key=_by_place, default=None):
+            hosts = {one: hosts.get(host, host) for one in each.groups if one in riders} | hosts
+    alone = [each for each in riders if each not in hosts]
+    return hosts | (dict.fromkeys(alone, alone[0]) if alone else {})
+
+
+def _by_place(group: Group) -> tuple[bool, str, str]:
+    return not group.is_traced, str(group.edits[0].file), group.edits[0].title
 
 
 def _named_by(origin: Origin, edits: Edits) -> list[Edit]:
@@ -55,25 +80,33 @@ def _named_by(origin: Origin, edits: Edits) -> list[Edit]:
     if raw.change and comparison:
         return edits.of_change(comparison, raw.change)
     if raw.files:
-        return edits.of_files(raw.files)
+        return edits.files.in_files(raw.files)
     if raw.child_workflow:
         return edits.of_child(raw.child_workflow)
     return [edits.of_package(raw.upgrade)] if raw.upgrade else []
 
 
-def _inferred(origin: Origin, beside: list[Edit], edits: Edits) -> list[Edit]:
-    """For what a replay showed. `beside` are the edits that the same runs have yet to be cleared of."""
+def _inferred(origin: Origin, beside: list[Group], edits: Edits) -> list[Group]:
+    """For what a replay showed."""
     raw, comparison = origin.raw, origin.comparison
     if raw.kind in OF_NO_EDIT or raw.child_run or raw.child_workflow:
         return []
-    suspects = beside or (edits.of_workflow(comparison) if comparison else []) or edits.sole(comparison)
+    suspects = beside or edits.groups.of(
+        (edits.of_workflow(comparison) if comparison else []) or edits.sole(comparison)
+    )
     if len(suspects) < 2:
         return suspects
     words = set(f"{raw.summary} {raw.particulars}".replace(",", " ").split())
-    is_of_a_payload = raw.kind.startswith("payload-")
-    narrowed = (
-        [each for each in suspects if is_of_a_payload and each.name in words]
-        or [each for each in suspects if each.commands.intersection(raw.commands)]
-        or [each for each in suspects if each.covers(raw.file, raw.line)]
-    )
-    return narrowed or (suspects if raw.kind == "input-drift" else [])
+    for is_to_blame in (
+        lambda edit: raw.kind.startswith("payload-") and edit.name in words,
+        lambda edit: _commands_of(edit).intersection(raw.commands),
+        lambda edit: edit.covers(raw.file, raw.line),
+    ):
+        if narrowed := [each for each in suspects if any(map(is_to_blame, each.edits))]:
+            return narrowed
+    real = [each for each in suspects if not each.is_incidental]
+    return suspects if raw.kind == "input-drift" else real if len(real) == 1 else []
+
+
+def _commands_of(edit: Edit) -> set[str | None]:
+    return {step.key for each in edit.changes for body in (each.old, each.new) if body for step in body.steps}

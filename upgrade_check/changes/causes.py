@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 
 from structure.common.hashing import digest
@@ -10,8 +11,8 @@ from structure.manifest import Body, Read
 from structure.source.inventory import Inventory
 from upgrade_check.builds import Baseline, Build
 from upgrade_check.changes.attribution import Origin, changes_behind
-from upgrade_check.changes.edits import bound_code
-from upgrade_check.changes.source_lines import Line, Source, diff_of, edited_line
+from upgrade_check.changes.edits import Edits, bound_code
+from upgrade_check.changes.source_lines import Line, Source, diff_of, edited_line, renumbered
 from upgrade_check.model import report
 from upgrade_check.model.kinds import verdict_of
 from upgrade_check.model.report import WORST_FIRST, Cause, Finding, RunResult
@@ -24,8 +25,9 @@ class Causes:
     def __init__(self, candidate: Build | None = None) -> None:
         self.source = Source(candidate.inventory if candidate else Inventory(None))
         self._source_of = cache(lambda baseline: Source(baseline.build.inventory))
+        self.in_the_candidate = cache(self._in_the_candidate)
         self._known: dict[object, Cause] = {}
-        self._origins: list[Origin] = []
+        self._origins = defaultdict[Baseline, list[Origin]](list)
 
     def finding(
         self,
@@ -37,6 +39,8 @@ class Causes:
         of_schedule: bool = False,
     ) -> Finding:
         key = raw.kind, raw.summary, raw.change and raw.change.pair, workflow_name, id(comparison)
+        if baseline and raw.change and raw.file and raw.line and not raw.change.new:
+            raw = replace(raw, line=self.in_the_candidate(baseline, raw.file, raw.line))
         if key not in self._known:
             code = bound_code(raw.change, baseline, comparison) if baseline and comparison else None
             files = baseline.files if baseline and raw.files else None
@@ -54,13 +58,13 @@ class Causes:
                 workflow_name=workflow_name,
                 detail=raw.summary,
                 file=raw.file,
-                line=raw.change.body.line if raw.change else raw.line,
+                line=raw.change.new.line if raw.change and raw.change.new else raw.line,
                 code=code,
                 fix=raw.fix,
                 source=self._source(raw.change, baseline) if raw.change and baseline else [],
             )
             if baseline:
-                self._origins.append(Origin(name, raw, baseline, comparison))
+                self._origins[baseline].append(Origin(name, raw, comparison))
             if baseline and files:
                 self._locate(self._known[key], raw, baseline)
         return Finding(
@@ -77,7 +81,15 @@ class Causes:
         return tally(self._known.values(), runs)
 
     def changes(self, runs: list[RunResult]) -> list[report.Change]:
-        return changes_behind(self._origins, runs, self.source)
+        return [
+            change
+            for baseline, origins in self._origins.items()
+            for change in changes_behind(origins, runs, Edits(baseline, self._source_of(baseline), self.source))
+        ]
+
+    def _in_the_candidate(self, baseline: Baseline, file: str, line: int) -> int:
+        """A report's line numbers are all the candidate's."""
+        return renumbered(line, self._source_of(baseline).lines(file), self.source.lines(file))
 
     def _locate(self, cause: Cause, raw: RawFinding, baseline: Baseline) -> None:
         """At the edit."""
@@ -86,12 +98,12 @@ class Causes:
         if raw.kind != "breaks-ahead" and not (raw.file == path and raw.line):
             cause.file, cause.line = path, (old and edited_line(old, new)) or 1
         if old and new and path.endswith(".py"):
-            cause.source = diff_of(old, new)
+            cause.source = [each.text for each in diff_of(old, new)]
 
     def _source(self, change: Change, baseline: Baseline) -> list[str]:
         before, reads = self._source_of(baseline), [each.name for each in change.reads]
         old, new = _lines(before, change.old, reads), _lines(self.source, change.new, reads)
-        return diff_of(old if before.is_at_hand else None, new)
+        return [each.text for each in diff_of(old if before.is_at_hand else None, new)]
 
 
 def _lines(source: Source, body: Body | None, reads: list[str]) -> list[Line]:

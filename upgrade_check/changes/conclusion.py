@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from structure.common.hashing import digest
 from upgrade_check.changes.causes import EXAMPLES
 from upgrade_check.model.change_ids import code_of, id_of
-from upgrade_check.model.kinds import Verdict
+from upgrade_check.model.kinds import Verdict, gravity
 from upgrade_check.model.report import WORST_FIRST, Cause, Change, Finding, Report, RunResult
 from upgrade_check.reports.answer import answer
+from upgrade_check.reports.wording import position
 
 
 def conclude(report: Report) -> Report:
     """Gives the report its changes and its answer. For one of the first release, each cause stands alone."""
     known = grouped(report)
-    behind, causes = Behind(report, known), {each.id: each for each in report.causes}
+    behind, causes = Behind(report, known), {each.id: (place, each) for place, each in enumerate(report.causes)}
     counts = {code: _Count(causes=dict.fromkeys(each.causes)) for code, each in known.items()}
     groups = [(each, behind.by_change(each.runs[0])) for each in _alike(report)]
     for group, by_change in groups:
@@ -45,7 +46,7 @@ def _alike(report: Report) -> list[_Alike]:
     for place, run in enumerate(each for each in report.judged if each.findings):
         is_schedule = id(run) in schedules
         findings = tuple((each.cause, each.kind, each.accepted, each.child) for each in run.findings)
-        group = groups.setdefault((is_schedule, run.verdict, run.stands, findings), _Alike(is_schedule))
+        group = groups.setdefault((is_schedule, run.verdict, position(run), findings), _Alike(is_schedule))
         group.runs.append(run)
         if len(group.first) < EXAMPLES:
             group.first[place] = run.execution_id
@@ -63,25 +64,25 @@ def grouped(report: Report) -> dict[str, Change]:
     of_children = {each.cause for run in report.judged for each in run.findings if each.child}
     listed = of_children | {cause for each in report.changes for cause in each.causes}
     unexplained = [each for each in report.causes if each.id not in listed]
-    misfits = {each.id: misfit for each in unexplained if (misfit := _misfit_behind(each, report))}
+    misfits, sequels = _misfits_behind(report), defaultdict[str, list[str]](list)
+    for each in unexplained:
+        sequels[misfits.get(each.id, "")].append(each.id)
     for change in [*report.changes, *(_alone(each) for each in unexplained if each.id not in misfits)]:
-        change.causes += [name for name, misfit in misfits.items() if misfit in change.causes]
+        change.causes += [name for each in change.causes for name in sequels[each]]
         first = found.setdefault(code_of(change.id), change)
         first.causes = [each for each in dict.fromkeys([*first.causes, *change.causes]) if each not in of_children]
         first.reason = change.reason and first.reason
     return found
 
 
-def _misfit_behind(cause: Cause, report: Report) -> str | None:
-    """The cause that says a payload no longer fits, if every replay that went astray in this way has met it."""
-    if cause.kind not in ("replay-failed", "nondeterminism"):
-        return None
-    met = [
-        {each.cause for each in run.findings if each.kind == "payload-schema-violation"}
-        for run in report.judged
-        if any(each.cause == cause.id for each in run.findings)
-    ]
-    return min(set.intersection(*met), default=None) if met else None
+def _misfits_behind(report: Report) -> dict[str, str]:
+    """For each way that replays went astray, the cause that says a payload no longer fits, if they all met one."""
+    met: dict[str, set[str]] = {}
+    for run in report.judged:
+        misfits = {each.cause for each in run.findings if each.kind == "payload-schema-violation"}
+        for cause in (each.cause for each in run.findings if each.kind in ("replay-failed", "nondeterminism")):
+            met[cause] = met.get(cause, misfits) & misfits
+    return {cause: min(each) for cause, each in met.items() if each}
 
 
 def _alone(cause: Cause) -> Change:
@@ -139,6 +140,7 @@ class _Count:
     pinned: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
     outcomes: Counter[str] = field(default_factory=Counter)
+    worst: Counter[str] = field(default_factory=Counter)
     stands: Counter[str] = field(default_factory=Counter)
     first: dict[int, str] = field(default_factory=dict)
 
@@ -149,14 +151,15 @@ class _Count:
         self.pinned += count * (run.verdict == "pin")
         self.causes |= dict.fromkeys(each.cause for each in findings)
         self.outcomes.update(dict.fromkeys((each.kind for each in findings), count))
+        self.worst[min((each.kind for each in findings), key=gravity)] += count
         if run.stands:
-            self.stands[run.stands] += count
+            self.stands[position(run)] += count
         self.first = dict(sorted((self.first | group.first).items())[:EXAMPLES])
         if all(each.accepted for each in findings):
             self.reasons[str(findings[0].accepted)] += count
 
-    def into(self, change: Change, known: dict[str, Cause]) -> Change:
-        causes = [each for name, each in known.items() if name in self.causes]
+    def into(self, change: Change, known: dict[str, tuple[int, Cause]]) -> Change:
+        causes = [cause for _, cause in sorted(known[each] for each in self.causes if each in known)]
         examples = list(self.first.values())
         if causes and not self.outcomes:  # the shapes gate lists no runs
             self.runs, examples = sum(each.runs for each in causes), causes[0].examples
@@ -175,6 +178,7 @@ class _Count:
                 "runs": self.runs,
                 "schedules": self.schedules,
                 "outcomes": dict(self.outcomes),
+                "worst_outcomes": dict(self.worst or self.outcomes),
                 "pinned_runs": self.pinned,
                 "accepted_runs": accepted,
                 "reason": reason if verdict == "review" else None,

@@ -45,24 +45,37 @@ class _Diagram:
         placed: list[tuple[Statement, Command | Call | None]] = [
             (_holding(statements, each.line), each) for each in sites
         ]
-        if not any(holder.is_edited for holder, _ in placed[: len(body.steps)]):
-            placed += [(each, None) for each in statements if each.is_edited][:1]
-        # A call among a command's arguments runs before it.
-        for holder, site in sorted(placed, key=lambda each: (each[0].line, isinstance(each[1], Command))):
-            branches = [*outer, *(self._branch(body, each) for each in holder.ways)]
+        has_an_edited_command = any(holder.is_edited for holder, _ in placed[: len(body.steps)])
+        if sites:
+            placed += [(each, None) for each in statements if each.jump and each.ways]
+        forks = {way.line for holder, _ in placed for way in holder.ways}
+        shown = {id(holder) for holder, site in placed if not isinstance(site, Call)}
+        edited = [each for each in statements if each.is_edited]
+        if not (has_an_edited_command or any(each.line in forks or id(each) in shown for each in edited)):
+            placed += [(each, None) for each in edited[:1]]
+        edited_lines = {each.line for each in edited}
+        # A call among a command's arguments runs before it, and both before a return.
+        for holder, site in sorted(placed, key=lambda each: (each[0].line, not each[1], isinstance(each[1], Command))):
+            branches = [*outer, *(self._branch(body, each, edited_lines) for each in holder.ways)]
             if isinstance(site, Call):
                 yield self._workflow.by_id[site.body], branches
-            else:
-                name = site.key or site.kind if site else "(no command)"
-                at = f"{body.file}:{(site or holder).line}"
-                yield Stage(name=name, within=body.name, at=at, changed=holder.is_edited, branches=branches)
+                continue
+            leaves = not site and bool(holder.jump and holder.ways)
+            name = (site.key or site.kind) if site else holder.jump if leaves else self._quoted(body, holder.line)
+            at = f"{body.file}:{(site or holder).line}"
+            yield Stage(name=name, within=body.name, at=at, changed=holder.is_edited, leaves=leaves, branches=branches)
 
-    def _branch(self, body: Body, way: Way) -> Branch:
-        quoted = "".join(each.shown for each in self._source.lines(body.file)[way.line - 1 : way.line]).strip(" \t:")
-        label = quoted or f"{way.keyword}, at line {way.line}"
+    def _branch(self, body: Body, way: Way, edited_lines: set[int]) -> Branch:
+        label = condition = self._quoted(body, way.line)
         if way.keyword.startswith(("else", "except")):
             label = way.keyword.replace("except 1", "except")
-        return Branch(fork=f"{body.file}:{way.line}", label=label[:MAX_LABEL] + "..." * (len(label) > MAX_LABEL))
+        return Branch(
+            fork=f"{body.file}:{way.line}", label=label, condition=condition, changed=way.line in edited_lines
+        )
+
+    def _quoted(self, body: Body, line: int) -> str:
+        text = "".join(each.shown for each in self._source.lines(body.file)[line - 1 : line]).strip(" \t:")
+        return text[:MAX_LABEL] + "..." * (len(text) > MAX_LABEL) or f"line {line}"
 
 
 def _holding(statements: list[Statement], line: int) -> Statement:

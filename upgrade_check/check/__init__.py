@@ -5,7 +5,8 @@ from pathlib import Path
 
 from structure.comparison.pairing import Comparison
 from upgrade_check.bundles.store import Bundle
-from upgrade_check.changes.acceptance import apply_acceptances, read_acceptances
+from upgrade_check.changes.acceptance import read_acceptances
+from upgrade_check.changes.accepted import apply_acceptances
 from upgrade_check.changes.causes import Causes
 from upgrade_check.changes.conclusion import conclude
 from upgrade_check.changes.diagram import stages_of

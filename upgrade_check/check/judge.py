@@ -4,26 +4,31 @@ from upgrade_check.changes.causes import Causes
 from upgrade_check.check.checker import Checker
 from upgrade_check.check.replay import Examined
 from upgrade_check.model.kinds import Verdict
-from upgrade_check.model.observation import Position
+from upgrade_check.model.observation import Observation, Position
 from upgrade_check.model.report import WORST_FIRST, Finding, RunResult
 
 ALL_FIELDS = set(RunResult.model_fields)  # shared, since a set for each run is half of its size
 
 
-def standing(examined: Examined) -> tuple[str | None, Position | None]:
-    """Where a replay that went astray stopped is not where the run stands."""
+def standing(examined: Examined) -> tuple[str | None, str | None, Position | None, Observation]:
+    """What is ready for it, its command, its place, and which replay shows them. One that went astray shows none."""
     own, is_pinned = examined.observation, examined.judgement.verdict == "pin"
     witness = examined.before if own.is_cut_short or is_pinned else own
+    if (first := witness or own).ready:
+        return *first.ready, first
     if witness and not witness.is_cut_short and (witness is own or all(each.if_changed for each in witness.problems)):
         position = next(iter(witness.stands), None)
-        return witness.ending or next(iter(witness.waiting_for), None) or ("wait" if position else None), position
-    return own.recorded_ending or own.recorded_position, None
+        command = witness.ending or next(iter(witness.waiting_for), None) or ("wait" if position else None)
+        return None, command, position, witness
+    return None, own.recorded_ending or own.recorded_position, None, own
 
 
-def result_of(examined: Examined, verdict: Verdict) -> RunResult:
+def result_of(examined: Examined, verdict: Verdict, causes: Causes) -> RunResult:
     """`verdict` holds until a finding is added."""
     run, observation = examined.run, examined.observation
-    stands, position = standing(examined)
+    ready, stands, position, witness = standing(examined)
+    if position and examined.baseline and witness is not observation:
+        position = position._replace(line=causes.in_the_candidate(examined.baseline, position.file, position.line))
     return RunResult.model_construct(
         ALL_FIELDS,
         execution_id=run.id,
@@ -31,6 +36,7 @@ def result_of(examined: Examined, verdict: Verdict) -> RunResult:
         verdict=verdict,
         stands=stands and examined.conceal(stands),
         at=position and f"{position.file}:{position.line}",
+        ready=ready,
         shard=run.shard,
         state=run.state,
         build=run.build,
@@ -47,7 +53,7 @@ def result_of(examined: Examined, verdict: Verdict) -> RunResult:
 
 def judge(examined: Examined, checker: Checker, causes: Causes) -> RunResult:
     name, judgement, builds = examined.run.workflow_name, examined.judgement, checker.builds
-    result, upgrades_itself = result_of(examined, judgement.verdict), examined.observation.upgrades_itself
+    result, upgrades_itself = result_of(examined, judgement.verdict, causes), examined.observation.upgrades_itself
     result.cleared_by, result.compatibility = judgement.cleared_by, judgement.compatibility
     result.is_foreign = not checker.compared.is_known(name) if builds.baselines else None
     if upgrades_itself or (upgrades_itself is None and builds.candidate and builds.candidate.manifest.upgrades_runs):

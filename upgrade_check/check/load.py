@@ -64,7 +64,7 @@ def load(options: BuildOptions, own: Interpreter, cleanup: ExitStack) -> Builds:
         require_one_toolchain(build.manifest, candidate.manifest)
         ids = options.baseline_build if count == 1 else [options.baseline_build[index]]
         changes = FileChanges(build.inventory, candidate.inventory)
-        baselines.append(Baseline(build, ids, ManifestPair(build.manifest, candidate.manifest), changes))
+        baselines.append(Baseline(build, ids, ManifestPair(build.manifest, candidate.manifest, changes), changes))
     return Builds(candidate, baselines)
 
 

@@ -54,6 +54,7 @@ def merge(parts: list[Report]) -> Report:
             "unused_acceptances": [
                 name for name in first.unused_acceptances if all(name in each.unused_acceptances for each in parts)
             ],
+            "standing_rules": list(dict.fromkeys(name for each in parts for name in each.standing_rules)),
             "stages": {name: stages for each in parts for name, stages in each.stages.items()},
         }
     )

@@ -69,8 +69,8 @@ def _own_queues(checker: Checker, fleet: Fleet) -> set[str]:
 
 
 def _result(examined: Examined, causes: Causes) -> RunResult:
-    result, run = result_of(examined, "migrate"), examined.run
-    result.stands = result.at = None
+    result, run = result_of(examined, "migrate", causes), examined.run
+    result.stands = result.at = result.ready = None
     for raw in [each for each in examined.judgement.findings if each.kind in CANNOT_START][:1]:
         told = replace(raw, kind="breaks-ahead", summary=f"schedule {run.id} cannot start its run: {raw.summary}")
         finding = causes.finding(

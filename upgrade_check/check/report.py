@@ -71,8 +71,15 @@ def _wiring(checker: Checker, baseline: Baseline) -> str:
 
 def _dependencies(checker: Checker, baseline: Baseline) -> str:
     manifests = baseline.against_candidate
-    if locks := [path for path, each in manifests.old.locks.items() if each.packages and path in manifests.new.locks]:
-        return f"dependencies compared by {', '.join(locks[:2])}"
+    old, new = ([path for path, each in side.locks.items() if each.packages] for side in (manifests.old, manifests.new))
+    gone, came = [each for each in old if each not in new], [each for each in new if each not in old]
+    if gone and came:
+        return f"dependencies compared by the baseline's {gone[0]} and the candidate's {came[0]}"
+    if kept := [each for each in old if each in new]:
+        return f"dependencies compared by {', '.join(kept[:2])}"
+    if old or new:
+        whose, other = ("baseline", "candidate") if old else ("candidate", "baseline")
+        return f"dependencies compared by the {whose}'s {(old or new)[0]}, and what is installed for the {other}"
     if baseline.build.program is None:
         return "dependencies compared only as installed where each manifest was written"
     if baseline.build.python.path != checker.pool.candidate.python:

@@ -7,6 +7,7 @@ from typing import Any, get_args
 import click
 
 from structure.common.console import DefaultGroup, exit_with, write
+from structure.common.errors import InputError
 from upgrade_check.cli.flags import (
     BUILDS,
     FILTERS,
@@ -90,7 +91,9 @@ def explain(run_id: str, **flags: Any) -> int:
 
 
 @upgrade_check.command()
-@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@option("--path", "patterns", multiple=True, metavar="GLOB", help="A standing rule, for edits to these files.")
+@option("--patched", is_flag=True, help="A standing rule, for edits that lie wholly behind a new patch.")
 @option("--report", type=Path, metavar="FILE.json", help="The check's report. Only a cause's id needs it.")
 @option("--reason", required=True, help="Why these runs are safe.")
 @option(
@@ -111,15 +114,38 @@ def explain(run_id: str, **flags: Any) -> int:
     help=f"Default: {ACCEPTANCE_FILE}.",
 )
 def accept(
-    ids: list[str], report: Path | None, reason: str, despite: list[Review], runs: list[str], path: Path
+    ids: list[str],
+    patterns: list[str],
+    patched: bool,
+    report: Path | None,
+    reason: str,
+    despite: list[Review],
+    runs: list[str],
+    path: Path,
 ) -> None:
-    """Record that the runs of some changes in review may go ahead."""
+    """Record that the runs of some changes in review may go ahead.
+
+    Give each change's ID, or write a standing rule. A rule never lapses, and covers only risk behaviour.
+    """
     from structure.common.files import load
-    from upgrade_check.changes.acceptance import accept
+    from upgrade_check.changes.acceptance import accept, add_rules
     from upgrade_check.changes.conclusion import conclude
     from upgrade_check.model.report import Report
 
-    accept(ids, conclude(load(Report, report)) if report else None, reason, despite, runs, path)
+    if not (ids or patterns or patched):
+        raise InputError(
+            "Say what to accept: a change's id from the report, or a standing rule with --path or --patched."
+        )
+    if not (patterns or patched):
+        accept(ids, conclude(load(Report, report)) if report else None, reason, despite, runs, path)
+    elif ids:
+        raise InputError("A standing rule takes no id. If the shell expanded a pattern, quote it: --path 'prompts/**'.")
+    elif report or despite or runs:
+        raise InputError(
+            "A standing rule is for all runs, and only for risk behaviour. Drop --report, --despite and --run."
+        )
+    else:
+        add_rules(patterns, reason, path, patched=patched)
     write(f"Recorded in {path}. Commit it, and check with --accept {path}.\n")
 
 

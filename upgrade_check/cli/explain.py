@@ -13,6 +13,7 @@ from upgrade_check.check.select import select
 from upgrade_check.model.app import App
 from upgrade_check.model.run import Selection
 from upgrade_check.options import FleetOptions, Options
+from upgrade_check.reports.wording import PROOFS
 from upgrade_check.rules.findings.child_not_cleared import child_not_cleared
 from upgrade_check.rules.proofs.frontier import TITLES, commands_ahead
 from upgrade_check.rules.proofs.passed_helper import RULES, Failure
@@ -114,7 +115,7 @@ def _first_proof(examined: Examined) -> list[str]:
             + f": {examined.conceal(failed.reason)}" * (rule == failed.rule)
             for rule, title in enumerate(RULES, 1)
         ]
-    return lines or ["nothing that the workflow can reach has changed" if judge.comparison else "needs both manifests"]
+    return lines or [PROOFS["unchanged"] if judge.comparison else "needs both manifests"]
 
 
 def _second_proof(examined: Examined) -> list[str]:

@@ -84,6 +84,7 @@ ALTERNATIVES = (
     ("bundle", *(flag.option for each in ENGINES.values() for flag in each.flags if flag.locates)),
     ("baseline_ref", "baseline_source"),
 )
+ONLY_TYPED = ("output", "reason", "run", "report", "path", "patched")
 
 
 def defaults_for(command: click.Command, table: dict[str, Any], known: set[str]) -> dict[str, Any]:
@@ -91,7 +92,7 @@ def defaults_for(command: click.Command, table: dict[str, Any], known: set[str])
     found: dict[str, Any] = {}
     for parameter in () if isinstance(command, click.Group) or command.name == "init" else command.params:
         for key in table:
-            if f"--{key.replace('_', '-')}" != parameter.opts[0] or key in ("output", "reason", "run", "report"):
+            if f"--{key.replace('_', '-')}" != parameter.opts[0] or key in ONLY_TYPED:
                 continue
             known.add(key)
             values = table[key] if isinstance(table[key], list) else [table[key]]

@@ -46,7 +46,10 @@ class Gate:
         with ExitStack() as cleanup:
             checker = Checker(self.app, self.options, cleanup, self.overrides)
             for each in Replays(checker).of_fleet(select(checker, FleetOptions(limit=2**62), bundle.stores())):
-                found, result = findings_of(each), result_of(each, "migrate")  # a gate's word for a clean replay
+                found, result = (
+                    findings_of(each),
+                    result_of(each, "migrate", causes),
+                )  # a gate's word for a clean replay
                 blocking = next((raw for raw in found if raw.kind in UNJUDGED), None)
                 if blocking and blocking.kind == "workflow-not-registered" and self.allow_unregistered:
                     result.outcome, result.verdict, found = "skipped", "review", []

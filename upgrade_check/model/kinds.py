@@ -46,3 +46,9 @@ FailOn = Literal["review", "breakage", "pin"]
 
 def verdict_of(kind: str) -> Verdict:
     return "pin" if kind in get_args(Pin) else "review"
+
+
+def gravity(kind: str) -> tuple[bool, int]:
+    """Sorts the gravest first, and what a replay showed before what the source only suggests."""
+    order = (*get_args(Pin), "input-drift", *get_args(Review), kind)
+    return kind in OF_AN_EDIT, order.index(kind)

@@ -113,6 +113,8 @@ class Observation:
     emitted: list[Emitted] = field(default_factory=list)
     stands: list[Position] = field(default_factory=list)
     waiting_for: list[str] = field(default_factory=list)
+    # What has come for it that no worker has taken, with its command and place. The replay takes it, and goes further.
+    ready: tuple[str, str, Position | None] | None = None
     recorded_position: str | None = None  # as far as the history alone shows
     ending: str | None = None  # completed, failed, continued or cancelled, if the workflow's body ended
     recorded_ending: str | None = None

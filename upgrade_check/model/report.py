@@ -39,7 +39,8 @@ class RunResult(BaseModel):
     accepted: bool = False
     outcome: str | None = None  # a gate's own word for it
     stands: str | None = None  # the command that it waits for
-    at: str | None = None  # file:line
+    at: str | None = None  # file:line, in the candidate
+    ready: str | None = None  # what has come for it there, and no worker has taken yet
     shard: str = ""
     state: str = ""
     build: str | None = None
@@ -80,14 +81,25 @@ class Cause(BaseModel):
     reason: str | None = None
 
 
+class EditedPart(BaseModel):
+    title: str
+    file: str | None = None
+    line: int | None = None
+
+
 class Change(BaseModel):
-    """One decision: an edited definition, value, file or package, and all that follows from it."""
+    """One decision: an edit, or edits that only make sense together, and all that follows from that."""
 
     id: str
     title: str
     file: str | None = None
     line: int | None = None
     diff: list[str] = []  # or the candidate's lines, where the baseline's source is not at hand
+    diff_lines: list[tuple[int | None, int | None]] = []  # each line's number in the baseline and in the candidate
+    edits: list[EditedPart] = []
+    files: list[str] = []  # that it may come from, if those are known. A standing rule must match them all.
+    is_patched: bool = False  # all that it changes lies behind patches that the baseline lacks
+    cures: dict[str, str] = {}  # by the kind of finding, where the usual advice would not work
     is_an_edit: bool = True  # False for findings that no edit is known to explain
     causes: list[str] = []
     verdict: Verdict = "review"
@@ -96,6 +108,7 @@ class Change(BaseModel):
     runs: int = 0  # with their parents
     schedules: int = 0
     outcomes: dict[str, int] = {}  # how many of those have each kind of finding
+    worst_outcomes: dict[str, int] = {}  # the same, with each counted once, under its gravest kind
     pinned_runs: int = 0  # for this change or another
     accepted_runs: int = 0
     reason: str | None = None  # once it is accepted for all its runs
@@ -130,15 +143,18 @@ class Branch(BaseModel):
 
     fork: str  # the same for all the ways through one statement
     label: str
+    condition: str = ""  # the statement's own first line
+    changed: bool = False  # that line is edited
 
 
 class Stage(BaseModel):
-    """A command in a workflow's diagram."""
+    """A command in a workflow's diagram, or a statement that is edited or that leaves its branch."""
 
     name: str
     within: str
     at: str
     changed: bool = False
+    leaves: bool = False  # so its way does not join the others again
     branches: list[Branch] = []  # that it lies in, from the outermost
 
 
@@ -193,6 +209,7 @@ class Report(BaseModel):
     partition: tuple[int, int] | None = None
     schema_name: str | None = None
     unused_acceptances: list[str] = []
+    standing_rules: list[str] = []  # those that accepted a finding
     stages: dict[str, list[Stage]] = {}
     acceptance_file: str | None = None  # that the check was given
     explain_flags: str | None = None  # with which `explain` sees what the check saw, for a shell

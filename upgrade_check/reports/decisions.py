@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from upgrade_check.model.kinds import OF_AN_EDIT
-from upgrade_check.model.report import WORST_FIRST, Cause, Change, Report
+from upgrade_check.model.kinds import OF_AN_EDIT, gravity
+from upgrade_check.model.report import Cause, Change, Report
 from upgrade_check.reports.next_step import next_step
-from upgrade_check.reports.wording import count, first_few, outcome, place_of, placed
+from upgrade_check.reports.wording import at_most, count, first_few, outcome, place_of, placed
 
-MOST_EVIDENCE = 3
 RISKS = {"behaviour": "only their behaviour is at stake", "breakage": "they may break"}
 
 
 @dataclass
 class Outcome:
-    """What one kind of finding means for the runs that have it."""
+    """What one kind of finding means. A run is counted once, under its gravest, so the counts add up."""
 
     sentence: str
     evidence: list[str]
@@ -29,6 +28,8 @@ class Decision:
     line: int | None
     place: str
     diff: list[str]
+    diff_lines: list[tuple[int | None, int | None]]
+    edits: list[str]  # if there are several
     reach: str
     outcomes: list[Outcome]
     stands: str
@@ -40,7 +41,7 @@ class Decision:
 def decisions(report: Report, *, verbose: bool = False) -> Iterator[Decision]:
     known = {each.id: each for each in report.causes}
     for change in report.changes:
-        causes = sorted((known[each] for each in change.causes), key=_most_telling)
+        causes = sorted((known[each] for each in change.causes), key=lambda each: (gravity(each.kind), -each.runs))
         advice, command = next_step(report, change, causes)
         yield Decision(
             id=change.id,
@@ -50,6 +51,8 @@ def decisions(report: Report, *, verbose: bool = False) -> Iterator[Decision]:
             line=change.line,
             place=place_of(change),
             diff=change.diff,
+            diff_lines=change.diff_lines,
+            edits=[f"{each.title} at {place_of(each)}" for each in change.edits if change.edits[1:]],
             reach=_reach(change),
             outcomes=list(_outcomes(change, causes, verbose=verbose)),
             stands=first_few([f"{name} ({number:,})" for name, number in change.stands.items()]),
@@ -57,10 +60,6 @@ def decisions(report: Report, *, verbose: bool = False) -> Iterator[Decision]:
             advice=advice,
             command=command,
         )
-
-
-def _most_telling(cause: Cause) -> tuple[int, bool, int]:
-    return WORST_FIRST.index(cause.verdict), cause.kind in OF_AN_EDIT, -cause.runs
 
 
 def _reach(change: Change) -> str:
@@ -78,10 +77,9 @@ def _outcomes(change: Change, causes: list[Cause], *, verbose: bool) -> Iterator
             continue  # runs that cannot replay do not get to act differently
         noun = "schedule" if all(each.of_schedules for each in alike) else "run"
         lines = list(dict.fromkeys(filter(None, (_evidence(change, each, verbose=verbose) for each in alike))))
-        shown = lines if verbose else lines[:MOST_EVIDENCE]
-        more = [f"and {len(lines) - len(shown):,} more"] * (len(shown) < len(lines))
-        number = change.outcomes.get(kind) or sum(each.runs for each in alike)
-        yield Outcome(f"{count(number, noun)} {outcome(kind)}", shown + more)
+        number, is_one = change.worst_outcomes.get(kind), change.runs + change.schedules == 1
+        subject = count(number, noun) if number else f"also, {'it' if is_one else 'some of them'}"
+        yield Outcome(f"{subject} {outcome(kind)}", lines if verbose else at_most(lines))
 
 
 def _is_a_pin(kind: str, causes: list[Cause]) -> bool:
@@ -89,7 +87,7 @@ def _is_a_pin(kind: str, causes: list[Cause]) -> bool:
 
 
 def _evidence(change: Change, cause: Cause, *, verbose: bool) -> str:
-    is_the_edit = cause.detail == change.title
+    is_the_edit = cause.detail in (change.title, *(each.title for each in change.edits[:1]))
     is_said = is_the_edit or cause.why.startswith(cause.detail)
     text = ": ".join(filter(None, ("" if is_said else cause.detail, cause.why)))
     place = "" if is_the_edit or place_of(cause) == place_of(change) else place_of(cause)

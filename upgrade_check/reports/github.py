@@ -18,5 +18,5 @@ def render(report: Report) -> str:
         lines.append(annotation(LEVELS[each.status], title, *text.details(each), file=each.file, line=each.line))
     level = "error" if report.exit_code > 1 else "notice"
     lines += [annotation(level, "upgrade-check", each) for each in wording.remarks(report)]
-    lines += map(log_line, [*report.basis, f"{wording.scope(report)} {wording.headline(report)}"])
+    lines += map(log_line, [*wording.basis(report), f"{wording.scope(report)} {wording.headline(report)}"])
     return "\n".join(lines) + "\n"

@@ -23,7 +23,8 @@ def _stage_of(stands: str, at: str | None, stages: list[Stage]) -> Stage:
     matching = [
         each
         for each in stages
-        if each.name == stands or (each.at == at and each.name in ("wait", "timer") and stands == "timer")
+        if (each.name == stands and not each.leaves)
+        or (each.at == at and each.name in ("wait", "timer") and stands == "timer")
     ]
     if matching:
         return min(matching, key=distance)
@@ -34,15 +35,16 @@ def _stage_of(stands: str, at: str | None, stages: list[Stage]) -> Stage:
 
 
 def _diagrams(report: Report) -> list[dict[str, Any]]:
-    places = defaultdict[str, Counter[tuple[str, str | None, str]]](Counter)
+    places = defaultdict[str, Counter[tuple[str, str | None, str, str | None]]](Counter)
     for run in report.runs:
-        places[run.workflow_name][run.stands or "an unknown place", run.at, wording.word_for(run)] += 1
+        places[run.workflow_name][run.stands or "an unknown place", run.at, wording.word_for(run), run.ready] += 1
     diagrams = []
     for name, found in sorted(places.items()):
-        stages, counts = list(report.stages.get(name, [])), defaultdict[int, Counter[str]](Counter)
-        for (stands, at, word), number in found.items():
-            counts[id(_stage_of(stands, at, stages))][word] += number
-        diagrams.append({"name": name, "stages": [each.model_dump() | {"counts": counts[id(each)]} for each in stages]})
+        stages, counts = list(report.stages.get(name, [])), defaultdict[int, Counter[tuple[str, str | None]]](Counter)
+        for (stands, at, word, ready), number in found.items():
+            counts[id(_stage_of(stands, at, stages))][word, ready] += number
+        drawn = [each.model_dump() | {"counts": list(counts[id(each)].items())} for each in stages]
+        diagrams.append({"name": name, "stages": drawn})
     return diagrams
 
 
@@ -52,11 +54,12 @@ def _row(run: RunResult) -> list[object]:
         run.execution_id,
         run.workflow_name,
         wording.word_for(run),
-        run.stands or "",
+        wording.position(run),
         ", ".join(filter(None, (run.at, run.state, run.build and f"build {run.build}", run.shard))),
         wording.outcome(run.findings[0].kind) if run.findings else proof,
         list(map(wording.finding, run.findings)),
         run.changes or (),
+        run.shard,
     ]
 
 
@@ -72,7 +75,7 @@ def render(report: Report) -> str:
             if report.gate == "check" and (word != "accepted" or word in words)
         },
         "remarks": [*map(wording.breaking, report.breaking), *wording.remarks(report)],
-        "basis": report.basis,
+        "basis": wording.basis(report),
         "diagrams": _diagrams(report),
         "changes": list(map(asdict, decisions(report))),
         "explain": report.explain_flags,

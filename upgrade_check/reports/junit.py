@@ -31,13 +31,18 @@ def render(report: Report) -> str:
         case(run.workflow_name, run.execution_id, result, ": ".join([wording.word_for(run), *lines[:1]]), lines)
     for cause in report.causes if report.gate == "shapes" else ():
         case(cause.workflow_name, cause.detail, "failure", cause.kind)
-    # So that a gate which failed for another reason than a run is never green here.
+    # So that a check which failed for another reason than a run is never green here.
     case(
         "upgrade-check",
         "completeness",
         "error" if report.exit_code > 1 else "system-out",
         " ".join(wording.remarks(report)[:1]),
-        [*map(wording.breaking, report.breaking), wording.scope(report), *wording.remarks(report), *report.basis],
+        [
+            *map(wording.breaking, report.breaking),
+            wording.scope(report),
+            *wording.remarks(report),
+            *wording.basis(report),
+        ],
     )
     summary = [report.answer, "", *(line for each in decisions(report) for line in text.section(each))]
     ElementTree.SubElement(suite, "system-out").text = "\n".join(map(_xml, summary))

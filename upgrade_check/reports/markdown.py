@@ -1,55 +1,72 @@
-"""A pull request comment."""
+"""A pull request comment. One decision fits in 25 lines, and the rest is folded."""
 
 from structure.common.console import inert
-from structure.common.markup import MAX_BYTES, MAX_TEXT, code, fence
+from structure.common.markup import MAX_BYTES, MAX_TEXT, code, fence, prose
 from upgrade_check.model.report import Report
 from upgrade_check.reports import wording
 from upgrade_check.reports.decisions import Decision, decisions
 
-MAX_UNFOLDED = 12  # lines of a diff
+MOST_DIFF, MOST_REMARKS, MOST_FOLDED = 6, 3, 15  # lines
 
 
 def _block(lines: list[str], language: str) -> list[str]:
     text = "\n".join(inert(line.expandtabs())[:MAX_TEXT] for line in lines)
-    return [fence(text, 3) + language, text, fence(text, 3), ""] if lines else []
+    return [fence(text, 3) + language, text, fence(text, 3)] if lines else []
+
+
+def _folded(summary: str, lines: list[str]) -> list[str]:
+    return ["", f"<details><summary>{summary}</summary>", "", *lines, "", "</details>", ""] if lines else []
+
+
+def _items(lines: list[str], depth: int = 0) -> list[str]:
+    return [f"{'  ' * depth}- {prose(each)}" for each in lines]
+
+
+def _excerpt(diff: list[str]) -> list[str]:
+    """The whole of a short diff, or else its first edited lines."""
+    lines = diff if len(diff) <= MOST_DIFF else [each for each in diff if each.startswith(("+", "-"))] or diff
+    return lines if len(lines) <= MOST_DIFF else [*lines[: MOST_DIFF - 1], " ..."]
 
 
 def _section(decision: Decision) -> str:
-    diff = _block(decision.diff, "diff")
-    if len(decision.diff) > MAX_UNFOLDED:
-        diff = ["<details><summary>Changed source</summary>", "", *diff, "</details>", ""]
-    outcomes = []
-    for outcome in decision.outcomes:
-        outcomes += [f"- {code(outcome.sentence)}", *(f"  - {code(each)}" for each in outcome.evidence)]
+    excerpt, outcomes = _excerpt(decision.diff), [each.sentence for each in decision.outcomes]
+    details = [
+        *(line for each in decision.outcomes for line in (*_items([each.sentence]), *_items(each.evidence, 1))),
+        *[f"- Standing at: {prose(decision.stands)}"] * bool(decision.stands),
+        *[f"- For example: {', '.join(map(code, decision.examples))}"] * bool(decision.examples),
+        *(["- Edits:", *_items(wording.at_most(decision.edits, MOST_FOLDED), 1)] if decision.edits else []),
+        f"- Change id: {code(decision.id)}",
+        *_block(decision.diff if excerpt != decision.diff else [], "diff"),
+    ]
     lines = [
-        f"### {decision.status}: {code(decision.title)}" + (f" at {code(decision.place)}" if decision.place else ""),
+        f"### {decision.status}: {prose(decision.title)}" + (f", at {code(decision.place)}" if decision.place else ""),
+        *_block(excerpt, "diff"),
+        f"It reaches {prose(decision.reach)}. " + f"{prose('; '.join(outcomes))}." * bool(outcomes),
         "",
-        *diff,
-        f"Change {code(decision.id)} reaches {code(decision.reach)}",
-        "",
-        *outcomes,
-        *[f"- Standing at: {code(decision.stands)}"] * bool(decision.stands),
-        f"- For example: {', '.join(map(code, decision.examples))}",
-        "",
-        f"**Next:** {code(decision.advice)}",
-        "",
+        f"**Next:** {prose(decision.advice)}",
         *_block([decision.command] * bool(decision.command), "sh"),
+        *_folded("Details", details),
     ]
     return "\n".join(lines) + "\n"
 
 
 def render(report: Report) -> str:
-    remarks = "".join(
-        f"- {code(each)}\n" for each in [*map(wording.breaking, report.breaking), *wording.remarks(report)][:15]
-    )
-    page = (
-        f"<!-- upgrade-check:{report.gate} -->\n## {report.answer}\n\n"
-        f"upgrade-check: {inert(wording.headline(report))}. {wording.scope(report)}\n\n{remarks}\n"
-    )
-    basis = "".join(f"- {code(each)}\n" for each in report.basis)
-    for shown, section in enumerate(map(_section, decisions(report))):
-        if len((page + section).encode(errors="replace")) > MAX_BYTES:
-            more = wording.count(len(report.changes) - shown, "more change")
-            return f"{page}... and {more}, which the JSON and HTML reports hold.\n\n{basis}"
+    remarks, first = wording.remarks(report), len(report.incomplete)
+    remarks[first:first] = map(wording.breaking, report.breaking)
+    shown = remarks if len(remarks) <= MOST_REMARKS else wording.at_most(remarks, MOST_REMARKS - 1)
+    head = [
+        f"<!-- upgrade-check:{report.gate} -->",
+        f"## {report.answer}",
+        f"upgrade-check: {inert(wording.headline(report))}. {wording.scope(report)}",
+        *([""] if shown else []),
+        *_items(shown),
+    ]
+    page = "\n".join(head) + "\n\n"
+    rest = wording.at_most(remarks[MOST_REMARKS - 1 :], MOST_FOLDED) if shown != remarks else []
+    foot = "\n".join(_folded("Notes, and what the verdicts rest on", _items([*rest, *wording.basis(report)])))
+    for number, section in enumerate(map(_section, decisions(report))):
+        if len((page + section + foot).encode(errors="replace")) > MAX_BYTES:
+            more = wording.count(len(report.changes) - number, "more change")
+            return f"{page}... and {more}, which the JSON and HTML reports hold.\n{foot}"
         page += section
-    return page + basis
+    return page + foot

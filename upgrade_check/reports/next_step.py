@@ -7,15 +7,24 @@ from upgrade_check.model.kinds import OF_AN_EDIT, Review
 from upgrade_check.model.report import LACKS, Cause, Change, Report
 from upgrade_check.reports import ACCEPTANCE_FILE
 
+# A change's own cure, where it has one, takes the place of these.
 FIXES = {
     "workflow-not-registered": "keep the workflow under its old name",
     "activity-not-registered": "keep the activity registered under its old name",
     "queue-not-served": "keep a worker with the old queue and settings until its runs have finished",
-    "nondeterminism": "put the change behind a patch",
-    "replay-failed": "mend the error",
-    "payload-schema-violation": "make the type accept what is recorded",
-    "message-lost": "keep receiving the message",
     "history-undecodable": "keep the old encoding readable",
+    "payload-schema-violation": "make the types take what is recorded, under the names that it was recorded with",
+    "message-lost": "keep receiving the message, under its old name and type",
+    "nondeterminism": "put the edit behind a patch, and keep the old code for the runs where that is false",
+    "replay-failed": "mend the error",
+    "extra-command": "put the edit behind a patch, and keep the old code for the runs where that is false",
+    "payload-lossy": "keep each recorded field under its old name",
+    "payload-unchecked": "make sure that the new code takes what was sent to the old",
+    "effect-blocked": "take that call out of the workflow's code, and make it in a step",
+    "replay-timed-out": "mend the code that does not come to rest, or check with a higher --timeout or --memory-limit",
+    "payload-offloaded": "let the check read the external storage, with --worker and --allow-connect",
+    "structure-unavailable": "give the check the baseline of these runs",
+    "already-broken": "find out why the replay fails, with `upgrade-check explain`",
 }
 OF_A_GATE = {
     "shapes": "if the change is meant, and its consumers are ready, run `upgrade-check shapes freeze` again",
@@ -37,7 +46,7 @@ def next_step(report: Report, change: Change, causes: list[Cause]) -> NextStep:
     if change.reason:
         return NextStep(f"nothing. It is accepted: {change.reason}")
     if report.gate != "check":
-        return NextStep(OF_A_GATE.get(report.gate, FIXES.get(causes[0].kind, "mend the code")))
+        return NextStep(OF_A_GATE.get(report.gate, _fix(change, causes[0])))
     build = report.baseline_builds[0] if len(report.baseline_builds) == 1 else "their build"
     keep = f"keep {'the pinned' if change.verdict == 'pin' else 'these'} runs on {build}"
     open_causes = [each for each in causes if each.accepted_runs < each.runs] or causes
@@ -50,9 +59,13 @@ def next_step(report: Report, change: Change, causes: list[Cause]) -> NextStep:
     words += ["--accept", report.acceptance_file] if report.acceptance_file not in (None, ACCEPTANCE_FILE) else []
     command = f'{shlex.join(map(str, words))} --reason "..."'
     if change.risk == "breakage":
-        advice = f"these runs may break: make the change safe to replay, or {keep}. Only if you know that none can:"
-        return NextStep(partly + advice, command)
+        fix = "" if open_causes[0].kind in OF_AN_EDIT else f"{_fix(change, open_causes[0])}, or "
+        return NextStep(f"{partly}{fix}{keep}. Accept this only if you know that none of them can break:", command)
     return NextStep(f"{partly}{keep}, or if they are meant to get this change, say why:", command)
+
+
+def _fix(change: Change, cause: Cause) -> str:
+    return change.cures.get(cause.kind) or FIXES.get(cause.kind, "mend the code")
 
 
 def _remedy(change: Change, causes: list[Cause], keep: str) -> str | None:
@@ -62,7 +75,7 @@ def _remedy(change: Change, causes: list[Cause], keep: str) -> str | None:
         return "give the check that setting, and check again"
     if worst.verdict == "pin":
         is_a_patch = any("deprecate_patch(" in each.why for each in causes)
-        fix = "put the patch back as deprecate_patch" if is_a_patch else FIXES.get(worst.kind, "mend the code")
+        fix = "put the patch back as deprecate_patch" if is_a_patch else _fix(change, worst)
         return f"{fix}, or {keep}"
     if any(each.of_schedules for each in causes):
         return "update or delete the schedule, or keep its workflow able to take what it stores"

@@ -1,7 +1,7 @@
 "use strict";
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const PAGE = 200, FILTERS = ["search", "verdict", "change"];
+const PAGE = 200, FILTERS = ["search", "verdict", "change"], NO_REASON = '--reason "..."';
 const number = n => n.toLocaleString("en");
 
 // Strings become text nodes, never markup.
@@ -19,20 +19,49 @@ function tag(word, text = word) {
 
 const list = items => items.length && make("ul", {}, ...items.map(each => make("li", {}, ...[each].flat())));
 
+const quoted = text => /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+
+// A page that is served without TLS, or shown in a frame, may not have the clipboard API.
+async function copied(element) {
+  getSelection().selectAllChildren(element);
+  try {
+    await navigator.clipboard.writeText(element.textContent);
+    return true;
+  } catch {
+    return document.execCommand("copy");
+  }
+}
+
 function command(text, id) {
-  const shown = make("pre", {}, text), copy = make("button", {id}, "Copy");
-  copy.onclick = async () => {
-    getSelection().selectAllChildren(shown);  // for where the clipboard is refused
-    await navigator.clipboard.writeText(text);
-    copy.textContent = "Copied";
+  const shown = make("pre", {}, text), copy = make("button", {id}, "Copy"), status = make("small", {className: "copied"});
+  const reason = text.endsWith(NO_REASON) && make("input", {id: `reason-${id}`, placeholder: "Why may these runs go ahead?", ariaLabel: "Reason"});
+  status.setAttribute("role", "status");
+  if (reason) reason.oninput = () => {
+    shown.textContent = text.slice(0, -NO_REASON.length) + (reason.value.trim() ? `--reason=${quoted(reason.value.trim())}` : NO_REASON);
+    status.textContent = "";
   };
-  return make("div", {className: "command"}, shown, copy);
+  copy.onclick = async () => {
+    const rest = reason && !reason.value.trim() ? " Put your reason in place of the dots." : "";
+    status.textContent = await copied(shown) ? `Copied.${rest}` : "The browser refused. The command is selected, so copy it with your keyboard.";
+  };
+  return make("div", {className: "command"}, reason, shown, copy, status);
 }
 
 // Changes
 
+function diffLine(text, [before, after] = []) {
+  const className = {"+": "added", "-": "removed", "@": "heading"}[text[0]] || "";
+  const numbers = [["baseline", before], ["candidate", after]].map(([build, line]) => {
+    const cell = make("span", {className: "number", title: line ? `Line ${line} of the ${build}` : ""});
+    cell.dataset.line = line || "";
+    return cell;
+  });
+  return make("div", {className}, ...numbers, make("span", {}, text));
+}
+
 function changeCard(change) {
-  const lines = change.diff.map(line => make("div", {className: {"+": "added", "-": "removed"}[line[0]] || ""}, line));
+  const lines = change.diff.map((text, index) => diffLine(text, change.diff_lines[index]));
+  const diff = lines.length && make("pre", {className: "diff"}, ...lines);
   const link = make("a", {id: `runs-of-${change.id}`, href: `#change=${change.id}`}, "Show these runs");
   link.onclick = event => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -43,7 +72,8 @@ function changeCard(change) {
   };
   return make("article", {className: "card"},
     make("h3", {}, tag(change.status), change.title, " ", make("code", {}, `${change.place} [${change.id}]`)),
-    lines.length && make("pre", {className: "diff"}, ...lines),
+    change.edits.length && make("details", {}, make("summary", {}, `${number(change.edits.length)} edits`), list(change.edits)),
+    diff,
     make("p", {}, change.reach, ". ", runs.some(run => run.changes.includes(change.id)) && link),
     list(change.outcomes.map(each => [each.sentence, list(each.evidence)])),
     make("p", {}, make("b", {}, "Next: "), change.advice),
@@ -53,9 +83,9 @@ function changeCard(change) {
 // Diagrams
 
 function stageBox(stage) {
-  return make("div", {className: "stage"}, make("div", {className: stage.changed ? "box changed" : "box", title: stage.at},
+  return make("div", {className: stage.leaves ? "stage leaves" : "stage"}, make("div", {className: stage.changed ? "box changed" : "box", title: stage.at},
     make("code", {}, stage.name), " ", make("small", {}, stage.within && `in ${stage.within}`, stage.changed && ", edited"),
-    ...Object.entries(stage.counts).map(([word, count]) => tag(word, `${number(count)} ${word}`))));
+    ...stage.counts.map(([[word, ready], count]) => tag(word, `${number(count)} ${word}${ready ? `, with ${ready} waiting` : ""}`))));
 }
 
 // Neighbours with the same key. Those with none stand alone.
@@ -68,14 +98,30 @@ function runsOf(stages, key) {
   return groups;
 }
 
-const way = (label, content) => make("div", {className: "way"}, make("code", {}, label), content);
+// A way that leaves has no arrow down to the line where the others join.
+function way(label, isEdited, content, leaves) {
+  const heading = make("div", {className: isEdited ? "label changed" : "label"}, make("code", {}, label), isEdited && make("small", {}, " edited"));
+  return make("div", {className: leaves ? "way leaves" : "way joins"}, make("div", {className: "inside"}, heading, content));
+}
+
+// Whether every path through these stages ends in a return, a raise or a jump.
+function leaves(stages, depth) {
+  const last = runsOf(stages, stage => stage.branches[depth]?.fork).at(-1);
+  if (!last[0].branches[depth]) return last[0].leaves;
+  const groups = runsOf(last, stage => stage.branches[depth].label);
+  return groups.length > 1 && groups.at(-1)[0].branches[depth].label === "else" && groups.every(group => leaves(group, depth + 1));
+}
 
 function fork(stages, depth) {
-  const groups = runsOf(stages, stage => stage.branches[depth].label), first = groups[0][0].branches[depth].label;
-  const ways = groups.map(group => way(group[0].branches[depth].label, flow(group, depth + 1)));
-  const isSkippable = groups.length === 1 && /^((el)?if|else|case|except)\b/.test(first);
-  return make("div", {className: "fork"},
-    make("div", {className: "ways"}, ...ways, isSkippable && way("otherwise", make("small", {}, "no command"))));
+  const groups = runsOf(stages, stage => stage.branches[depth].label), first = groups[0][0].branches[depth];
+  const ways = groups.map(group => {
+    const {label, changed} = group[0].branches[depth];
+    return way(label, changed && label !== "else", flow(group, depth + 1), leaves(group, depth + 1));
+  });
+  const empty = (label, isEdited) => way(label, isEdited, make("small", {}, "no command"));
+  if (first.label === "else") ways.unshift(empty(first.condition || "if", first.changed));
+  else if (/^((el)?if|case|match|assert|except)\b/.test(first.label) && groups.at(-1)[0].branches[depth].label !== "else") ways.push(empty("otherwise"));
+  return make("div", {className: "fork"}, make("div", {className: "ways"}, ...ways));
 }
 
 function flow(stages, depth = 0) {
@@ -85,12 +131,18 @@ function flow(stages, depth = 0) {
 
 // Runs
 
-const runs = data.runs.map(([id, workflow, word, stands, where, why, findings, changes], index) =>
-  ({index, id, workflow, word, stands, where, why, findings, changes, text: [id, workflow, stands, why, findings].join(" ").toLowerCase()}));
+const titles = new Map(data.changes.map(each => [each.id, each.title]));
+const searchable = text => text.toLowerCase().replace(/\s+/g, " ").trim();
+const seen = new Set();
+const runs = data.runs.map(([id, workflow, word, stands, where, why, findings, changes, shard], index) => {
+  const key = seen.has(id) ? `${id}@${shard}` : id;  // two shards can each have a run of one id
+  const text = [id, workflow, word, stands, where, why, ...findings, ...changes, ...changes.map(each => titles.get(each))];
+  seen.add(id);
+  return {index, key, id, workflow, word, stands, where, why, findings, changes, text: searchable(text.join(" "))};
+});
 
 function explainCommand(id) {
-  const quoted = /^[\w@%+=:,./-]+$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
-  return id.startsWith("-") ? `upgrade-check explain ${data.explain} -- ${quoted}` : `upgrade-check explain ${quoted} ${data.explain}`;
+  return id.startsWith("-") ? `upgrade-check explain ${data.explain} -- ${quoted(id)}` : `upgrade-check explain ${quoted(id)} ${data.explain}`;
 }
 
 function runDetails(run) {
@@ -102,13 +154,14 @@ function runDetails(run) {
 }
 
 function runRows(run, view) {
-  const isOpen = view.run === String(run.index), button = make("button", {className: "id", id: `run-${run.index}`}, run.id);
+  const isOpen = view.run === run.key, button = make("button", {className: "id", id: `run-${run.index}`}, run.id);
   button.setAttribute("aria-expanded", isOpen);
   const cells = [button, run.workflow, tag(run.word), run.stands, run.why].map(each => make("td", {}, each));
   const row = make("tr", {className: "run"}, ...cells);
-  row.onclick = () => {
+  row.onclick = event => {
+    if (event.target !== button && !getSelection().isCollapsed && getSelection().containsNode(row, true)) return;
     button.focus();
-    go({...view, run: isOpen ? "" : run.index}, button.id);
+    go({...view, run: isOpen ? "" : run.key}, button.id);
   };
   return isOpen ? [row, runDetails(run)] : [row];
 }
@@ -124,14 +177,27 @@ function go(view, focus, isSameEntry = false) {
   showView();
 }
 
+function whyNone(view, needle) {
+  if (view.change && !titles.has(view.change)) return `This report has no change ${view.change}. Its code may have been edited since.`;
+  const demands = [
+    view.verdict && `has the verdict ${view.verdict}`,
+    view.change && `is reached by "${titles.get(view.change)}"`,
+    needle && `matches "${view.search.trim()}"`,
+  ];
+  return `No run ${demands.filter(Boolean).join(" and ")}.`;
+}
+
 function showView() {
-  const view = currentView(), needle = (view.search || "").toLowerCase();
+  const view = currentView(), needle = searchable(view.search || "");
   const matching = runs.filter(run => (!view.verdict || run.word === view.verdict)
     && (!view.change || run.changes.includes(view.change)) && run.text.includes(needle));
-  const limit = Math.max(Number(view.rows) || PAGE, matching.findIndex(run => String(run.index) === view.run) + 1);
+  const limit = Math.max(Number(view.rows) || PAGE, matching.findIndex(run => run.key === view.run) + 1);
   for (const id of FILTERS) if (byId(id).value !== (view[id] || "")) byId(id).value = view[id] || "";
   byId("runs").replaceChildren(...matching.slice(0, limit).flatMap(run => runRows(run, view)));
-  byId("shown").textContent = `${number(matching.length)} of ${number(runs.length)} runs`;
+  const isGone = view.run && !runs.some(run => run.key === view.run);
+  byId("shown").textContent = `${number(matching.length)} of ${number(runs.length)} runs${isGone ? `. This report has no run ${view.run}.` : ""}`;
+  byId("none").hidden = matching.length > 0;
+  byId("why-none").textContent = whyNone(view, needle);
   byId("more").hidden = matching.length <= limit;
   byId("more").onclick = () => go({...view, rows: limit + PAGE}, `run-${matching[limit].index}`, true);
   byId(history.state?.focus)?.focus();
@@ -156,6 +222,7 @@ for (const [id, items] of [["changes", data.changes], ["diagrams", data.diagrams
   byId(id).closest("section").hidden = !items.length;
 }
 for (const id of FILTERS) byId(id).oninput = () => filterBy(id);
+byId("clear").onclick = () => go({}, "search");
 addEventListener("popstate", showView);
 showView();
-if (location.hash.length > 1) (byId(`run-${currentView().run}`) || byId("fleet")).scrollIntoView();
+if (location.hash.length > 1) (document.querySelector(".id[aria-expanded=true]") || byId("fleet")).scrollIntoView();

@@ -18,6 +18,7 @@ def _short(run_id: str) -> str:
 def details(decision: Decision, *, verbose: bool = False) -> list[str]:
     diff = decision.diff if verbose else _first_lines(decision.diff)
     labelled = {
+        "edits:": "; ".join(decision.edits if verbose else wording.at_most(decision.edits)),
         "standing at:": decision.stands,
         "e.g.": ", ".join(map(_short, decision.examples)),
         "next:": decision.advice,
@@ -41,7 +42,10 @@ def _first_lines(diff: list[str]) -> list[str]:
 def _run(run: RunResult, *, verbose: bool) -> list[str]:
     outcome = wording.outcome(run.findings[0].kind) if run.findings else ""
     reason = wording.PROOFS.get(run.cleared_by or "", outcome)
-    name, stands = run.execution_id if verbose else _short(run.execution_id), run.stands and f"[{run.stands}]"
+    name, stands = (
+        run.execution_id if verbose else _short(run.execution_id),
+        run.stands and f"[{wording.position(run)}]",
+    )
     lines = ["  ".join(filter(None, (f"{wording.word_for(run):7}", name, run.workflow_name, stands, reason)))]
     return lines + [f"    {wording.finding(each)}" for each in run.findings if verbose]
 
@@ -57,4 +61,4 @@ def render(report: Report, *, verbose: bool = False) -> str:
     remarks = wording.remarks(report)
     if not verbose and len(remarks) > MAX_REMARKS:
         remarks[MAX_REMARKS:] = [f"... and {len(remarks) - MAX_REMARKS:,} more. {SEE_ALL}"]
-    return "\n".join(map(inert, [*lines, *remarks, *report.basis, wording.headline(report)])) + "\n"
+    return "\n".join(map(inert, [*lines, *remarks, *wording.basis(report), wording.headline(report)])) + "\n"

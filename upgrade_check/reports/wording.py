@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from upgrade_check.model.report import Break, Cause, Change, Finding, Report, RunResult
+from upgrade_check.model.report import Break, Cause, Change, EditedPart, Finding, Report, RunResult
 
 VERDICTS = {
     "migrate": "From where it stands, the run will do under the new build what it would have done under the old.",
@@ -11,7 +11,7 @@ VERDICTS = {
     "accepted": "It is in review, and someone has recorded why it may go ahead.",
 }
 PROOFS = {
-    "unchanged": "nothing that it can reach has changed",
+    "unchanged": "its workflow's code is unchanged (step bodies are not compared)",
     "passed-helper": "it has passed every changed helper",
     "frontier": "same place, same state and same code ahead",
     "same-behaviour": "the code changed, and for this run it does the same",
@@ -26,7 +26,7 @@ OUTCOMES = {
     "nondeterminism": "will fail to replay",
     "replay-failed": "will stop on an error",
     "result-differs": "would end with another result",
-    "root-changed": "will go on with the edit",
+    "root-changed": "may be affected by an edit to the workflow's own code",
     "step-not-passed": "may still run the edited code",
     "value-drift": "may go on with other values",
     "input-drift": "would give a step other arguments",
@@ -48,6 +48,7 @@ OUTCOMES = {
 }
 # The sentence says all that these names do, so only `explain` and the JSON give them.
 LEFT_UNNAMED = ("input-drift",)
+BODIES = "The bodies of steps and activities are not compared."
 
 
 def count(number: int, noun: str) -> str:
@@ -56,6 +57,10 @@ def count(number: int, noun: str) -> str:
 
 def first_few(names: list[str]) -> str:
     return ", ".join(names[:4] + ["..."] * (len(names) > 4))
+
+
+def at_most(lines: list[str], most: int = 3) -> list[str]:
+    return lines[:most] + [f"and {len(lines) - most:,} more"] * (len(lines) > most)
 
 
 def outcome(kind: str) -> str:
@@ -77,7 +82,11 @@ def word_for(run: RunResult) -> str:
     return run.outcome or ("accepted" if run.accepted else run.verdict)
 
 
-def place_of(found: Change | Cause | Finding) -> str:
+def position(run: RunResult) -> str:
+    return f"{run.stands}, with {run.ready} waiting" if run.ready else run.stands or ""
+
+
+def place_of(found: Change | EditedPart | Cause | Finding) -> str:
     return ":".join(map(str, filter(None, (found.file, found.line)))) if found.file else ""
 
 
@@ -128,8 +137,13 @@ def remarks(report: Report) -> list[str]:
     return [
         *(f"Incomplete: {each}." for each in report.incomplete),
         *report.notes,
+        *(f"The standing rule {each} was applied." for each in report.standing_rules),
         *(
             f"The acceptance of {each} matches nothing: its code has changed, or its runs are gone. Remove it."
             for each in report.unused_acceptances
         ),
     ]
+
+
+def basis(report: Report) -> list[str]:
+    return [*report.basis, *[BODIES] * (report.gate == "check")]

@@ -171,13 +171,15 @@ class Judge:
 
     def _with_obstacle(self, raw: RawFinding, obstacles: list[Obstacle], observation: Observation) -> RawFinding:
         first = obstacles[0]
-        gates = [name for name in self._new_patches if name not in observation.patches]
+        ahead = [name for name in self._new_patches if name not in observation.patches]
         reason = first.reason if first.reason != STILL_AHEAD + raw.summary else "the run can still reach it"
         if first.condition == PLACE and observation.stands:
             reason += f", at {observation.stands[0].file}:{observation.stands[0].line}"
-        if gates and self.comparison:
+        if ahead and self.comparison:
             prefix = TABLES[self.comparison.new.engine].patch_prefix
-            reason += f"; the run has not passed patch {gates[0].removeprefix(prefix)}"
+            reason += f"; the run has not passed patch {ahead[0].removeprefix(prefix)}"
+        elif passed := [name for name in self._new_patches if observation.patches.get(name) is False]:
+            reason += f"; the run keeps the old branch of patch {passed[0]} until it ends or continues as new"
         raw = replace(raw, particulars="; ".join(filter(None, (reason, raw.particulars))))
         if raw.kind == "step-not-passed" and first.condition != CODE:
             raw = replace(raw, kind="value-drift")

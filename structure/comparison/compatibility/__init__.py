@@ -108,10 +108,10 @@ class _Inquiry:
         inspected = self._classes.inspected_by(after.kept)
         payloads = Payloads(self._old, self._new, self._table, after, inspected)
         parting = walk.parting()
+        yield from self._handlers()  # these two come first, since no patch would mend them
+        yield from payloads.of_entries()
         if parting:
             yield from islice(Breaks(before, after, self._comparison.new, self._table).found(), 1)
-        yield from self._handlers()
-        yield from payloads.of_entries()
         for old, new in walk.met:
             if old.command:
                 yield from payloads.of_result(old, new)

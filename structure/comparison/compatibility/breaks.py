@@ -81,6 +81,9 @@ class Breaks:
     def __init__(self, old: Slice, new: Slice, candidate: Workflow, table: EngineTable) -> None:
         self._old, self._new, self._table, self._candidate = old, new, table, candidate
         self._before, self._after = Orders(old), Orders(new)
+        # Runs have passed a patch that is deployed, so an edit inside it needs another.
+        self._lacking = "new patch" if old.graph.patches else "patch"
+        self._patch = f'{table.patch_call}("{"a-new-id" if old.graph.patches else "..."}")'
 
     def found(self) -> Iterator[Answer]:
         yield from self._patches()
@@ -134,7 +137,7 @@ class Breaks:
                     pending.append((*state, matches[0]))
 
     def _told(self, was: Issued, options: dict[Node, Issued], last: Node) -> Answer:
-        before, after, patch = self._before.counts, self._after.counts, f'{self._table.patch_call}("...")'
+        before, after, patch = self._before.counts, self._after.counts, self._patch
         offered = {node: each for node, each in options.items() if each != PAUSE}
         added = next((node for node, each in offered.items() if after[each] > before[each]), None)
         is_gone, place = after[was] < before[was], added or next(iter(offered), last)
@@ -142,15 +145,15 @@ class Breaks:
         spelled = {Issued(each.kind, each.key) for each in self._candidate.commands}
         fix = f"Keep the old code for runs where {patch} is false"
         if added and is_gone:
-            reason = f"replaces {was} with {offered[added]}, with no gate"
+            reason = f"replaces {was} with {offered[added]}, with no {self._lacking}"
         elif added:
-            reason, fix = f"adds {offered[added]} before {was}, with no gate", f"Put it behind {patch}"
+            reason, fix = f"adds {offered[added]} before {was}, with no {self._lacking}", f"Put it behind {patch}"
         elif is_gone and gate and was in spelled:
             reason, place = f"puts {was} behind a new patch, which old runs do not have", gate
         elif is_gone or not offered:
-            reason = f"removes {was}, with no gate"
+            reason = f"removes {was}, with no {self._lacking}"
         else:
-            reason = f"moves {offered[place]} before {was}, with no gate"
+            reason = f"moves {offered[place]} before {was}, with no {self._lacking}"
         return self._wedge(reason, place, fix)
 
     def _wedge(self, reason: str, place: Node, fix: str) -> Answer:
@@ -168,5 +171,5 @@ class Breaks:
             later = (after.symbols[each] for each in after.reached(node.next[:1]) if each in after.symbols)
             following = next((each for each in later if before.counts[each]), None)
             if node.command and following and not any(map(node.command.may_be, before.counts)):
-                reason = f"adds {node.command} before {following} for some runs, with no gate"
-                yield self._wedge(reason, node, f'Put it behind {self._table.patch_call}("...")')
+                reason = f"adds {node.command} before {following} for some runs, with no {self._lacking}"
+                yield self._wedge(reason, node, f"Put it behind {self._patch}")

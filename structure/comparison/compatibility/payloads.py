@@ -143,7 +143,7 @@ class Payloads:
             field = new.fields[name]
             if field.default is None:
                 reason = f"requires {new.name}.{name}, which stored payloads lack"
-                yield Answer("breaking", reason, new.file, field.line, "Give it a default")
+                yield Answer("breaking", reason, new.file, field.line, self._for_a_new_field(old, new))
             elif self._table.objects_travel and not field.is_on_class and (name in self._attributes or not new.bases):
                 # A dataclass reads every field whenever it is shown, compared or copied.
                 reason = f"may read the new field {new.name}.{name}, and unpickling does not fill in its default"
@@ -157,6 +157,12 @@ class Payloads:
         elif self._table.objects_travel and new.form == "plain":
             for name in sorted({*new.attributes} - {*old.attributes} & self._attributes)[:1]:
                 yield Answer("undecided", f"reads {new.name}.{name}, which stored instances may lack", *place)
+
+    def _for_a_new_field(self, old: ClassInfo, new: ClassInfo) -> str:
+        if gone := [name for name in old.fields if name not in new.fields]:
+            return f"Keep the name {gone[0]}, which stored payloads hold the value under"
+        is_unpickled_without = self._table.objects_travel and new.outside_bases
+        return "Fill it in with __setstate__" if is_unpickled_without else "Give it a default"
 
     def _field(
         self, info: ClassInfo, name: str, of: ir.Type, default: str | None, has_new_fields: bool

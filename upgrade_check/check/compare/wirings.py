@@ -7,6 +7,7 @@ from structure.common.errors import InputError
 from structure.common.graphs import closure, reachable
 from structure.comparison.compatibility.doubts import own_code
 from structure.comparison.pairing import Comparison
+from structure.comparison.summaries import started_workflow
 from structure.manifest import Manifest, Workflow
 from upgrade_check.builds import Baseline, Build
 from upgrade_check.model.app import ANY, Loaded, Watched
@@ -62,7 +63,7 @@ class Wirings:
         children = []
         for name in sorted(_children(comparison.new)):
             if found := self._below(baseline, name):
-                summary = f"child workflow {name} differs in the started application"
+                summary = f"{started_workflow(comparison.new, name)} differs in the started application"
                 files = tuple(dict.fromkeys(file for each in found for file in each.files))
                 starts, is_told = frozenset([("child", name)]), name == comparison.new.name
                 children.append(Difference("wiring-changed", summary, files=files, reached_by=starts, is_told=is_told))

@@ -71,13 +71,17 @@ class Playback:
         found = next((each for each in self.messages if each.topic == (NO_TOPIC if topic is None else topic)), None)
         if found:
             self.messages.remove(found)
-            self._took_fresh_event = True
+            self._take("a message", "DBOS.recv")
         return found
 
     def took_result(self, function_id: int) -> None:
         if self._run.finished:
             self.wait(function_id, "DBOS.getResult", lambda: None)
+        self._take("a result", "DBOS.getResult")
+
+    def _take(self, what: str, command: str) -> None:
         self._took_fresh_event = True
+        self.observation.ready = self.observation.ready or (what, command, self._session.first_party.current_position())
 
     def sleep_until(self, function_id: int, wake_time: float) -> None:
         if wake_time > self.record["read_at"]:

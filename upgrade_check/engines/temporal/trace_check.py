@@ -19,7 +19,7 @@ from upgrade_check.engines.temporal.commands import ENDS, Issued, content, pair,
 from upgrade_check.engines.temporal.history import Command, HistoryIndex
 from upgrade_check.engines.temporal.probes import ConverterSpy, Trace, arity_problems
 from upgrade_check.model.kinds import Kind
-from upgrade_check.model.observation import Emitted, Observation, Position, Problem, position_in
+from upgrade_check.model.observation import AT_ITS_START, Emitted, Observation, Position, Problem, position_in
 from upgrade_check.model.run import Run
 from upgrade_check.replay.frames import where_tasks_stand
 from upgrade_check.replay.session import Session
@@ -87,6 +87,13 @@ class TraceCheck:
 
     def before_a_pending_task(self, trace: Trace) -> None:
         """A message or a cancellation can still join that task, so all that it runs is ahead."""
+        unread = self._history.events[self._history.last_completed_task :]
+        if not self.observation.ready and any(
+            each.HasField("workflow_execution_signaled_event_attributes") for each in unread
+        ):
+            places = where_tasks_stand([each for each in trace.tasks if not each.done()], self._session.first_party)
+            command = next(iter(self.observation.waiting_for), "wait" if places else AT_ITS_START)
+            self.observation.ready = "a message", command, next(iter(places), None)
         if self._wants_frontier and self._history.last_completed_task and not self.observation.frontier:
             self._take_the_frontier(trace)
 

@@ -42,7 +42,7 @@ def replay_problems(case: Case) -> Iterator[RawFinding]:
             particulars = "; ".join(filter(None, (raw.particulars, "" if problem.skipped_marker else _advice(case))))
             raw = replace(raw, kind="already-broken", summary=summary, particulars=particulars)
         elif problem.kind in DEPARTURES and not case.baseline and _is_unchanged(case):
-            summary = f"nothing that the workflow reaches has changed, and yet {raw.summary}"
+            summary = f"the workflow's code is unchanged, and yet {raw.summary}"
             raw = replace(raw, kind="already-broken", summary=summary, particulars=_lack(case))
         yield raw
     for problem in case.observation.turned_away:

@@ -1,4 +1,4 @@
-"""A command changes with no gate, at a place that the run has yet to pass."""
+"""A command changes with no patch, at a place that the run has yet to pass."""
 
 from collections.abc import Iterator
 

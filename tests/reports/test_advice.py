@@ -1,0 +1,100 @@
+"""Advice is tested by following it: the run resumes on a real engine, under the mended code, and finishes."""
+
+import json
+import re
+from functools import cache
+
+import pytest
+
+from tests.reports.advice_cases import ON_DBOS, ON_TEMPORAL
+from tests.support.dialects import module_in
+from tests.support.project import BY_SOURCE, Project, edited, write
+from tests.support.table import block
+from upgrade_check.model.report import Report
+from upgrade_check.reports import render
+from upgrade_check.reports.decisions import decisions
+
+ROWS = {"dbos": ON_DBOS, "temporal": ON_TEMPORAL}
+RESUME = {
+    "dbos": """
+        started += RUNS
+        while any(DBOS.get_workflow_status(each).status in ("PENDING", "ENQUEUED") for each in RUNS):
+            time.sleep(0.1)
+        print(json.dumps({each: DBOS.get_workflow_status(each).output for each in RUNS}))
+        started.clear()
+    """,
+    "temporal": """
+        for each in map(client.get_workflow_handle, RUNS):
+            for open_ in (await each.describe()).raw_description.pending_activities:
+                with suppress(RPCError):
+                    await finish(each.id, open_.activity_id, 0)
+        results = [await client.get_workflow_handle(each).result() for each in RUNS]
+        print(json.dumps(dict(zip(RUNS, results))))
+    """,
+}
+
+
+def modules(engine, *stages):
+    files, dialect = {"app.py": f"import {', '.join(ROWS[engine])}\n"}, "sync" if engine == "dbos" else engine
+    for name, row in ROWS[engine].items():
+        source = edited(row.source, *(text for each in stages for text in getattr(row, each) or ()))
+        module = module_in(dialect, name, source)
+        files[f"{name}.py"] = module.replace(f"name={name!r}", "name='other'") if "# renamed" in source else module
+    return files
+
+
+def script(engine, field):
+    return "".join(f"run = {name!r}\n{getattr(row, field)}\n" for name, row in ROWS[engine].items())
+
+
+@pytest.fixture(scope="module")
+def followed(request, tmp_path_factory):
+    @cache
+    def on(engine):
+        project = Project(tmp_path_factory.mktemp(engine), engine, modules(engine), modules(engine, "edit"))
+        runs = f"RUNS = {list(ROWS[engine])}\n"
+        if engine == "dbos":
+            starts = "for name in RUNS: start(name, getattr(app, name).main)\nrest()\n"
+            project.on_dbos().drive(runs + starts + script(engine, "then"))
+        else:
+            project.on_temporal(*request.getfixturevalue("temporal").new_namespace())
+            starts = "for name in RUNS: await start(name, name)\nawait rest()\n"
+            project.drive(runs + starts + script(engine, "then"), later=script(engine, "later"))
+        report = Report.model_validate(project.check(*BY_SOURCE, "--jobs=1").json)
+        write(project.old, modules(engine, "edit", "mend"))
+        results = project.drive(runs + block(RESUME[engine]), seconds=60, parking=False)
+        return report, json.loads(results)
+
+    return on
+
+
+@pytest.mark.parametrize(("engine", "name"), [(engine, name) for engine, rows in ROWS.items() for name in rows])
+def test_a_run_finishes_once_the_advice_is_followed(followed, engine, name):
+    (report, results), row = followed(engine), ROWS[engine][name]
+    [run] = [each for each in report.runs if each.execution_id == name]
+    advice = [each.advice for each in decisions(report) if each.id in run.changes]
+    assert row.kind in {each.kind for each in run.findings} and len(advice) == 1, (run, advice)
+    assert row.advice in advice[0]
+    assert row.fix in "".join(each.fix for each in report.breaking if each.workflow_name == name)
+    assert results[name] == "done"
+
+
+def findings_of(report, name):
+    return " ".join(each.detail for run in report.runs if run.execution_id == name for each in run.findings)
+
+
+def test_a_handler_that_has_another_name_is_not_called_removed(followed):
+    report = followed("temporal")[0]
+    assert "Flow.approve() no longer handles signal approve" in findings_of(report, "renamed_signal_queued")
+    assert "Flow.approve() was removed" in findings_of(report, "renamed_signal")
+
+
+def test_a_run_whose_signal_is_queued_stands_where_it_waited(followed):
+    [run] = [each for each in followed("temporal")[0].runs if each.execution_id == "renamed_signal_queued"]
+    assert (run.stands, run.ready) == ("wait", "a message")
+
+
+def test_continuing_as_new_is_no_child_and_a_patch_keeps_its_answer(followed):
+    report = followed("temporal")[0]
+    assert "keeps the old branch of patch new" in findings_of(report, "patch_in_a_loop")
+    assert not re.search("child workflow|will go on with the edit", render(report, "text", verbose=True))

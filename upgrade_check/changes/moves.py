@@ -1,0 +1,89 @@
+"""Finds the edits that only give code another place or another name."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from difflib import SequenceMatcher
+
+from upgrade_check.changes.file_edits import ADDED, CHANGED, REMOVED, Edit, FileEdits
+from upgrade_check.changes.layout import Layout, Part
+
+Renames = set[tuple[str, str]]
+
+
+def last_name(dotted: str | None) -> str:
+    return (dotted or "").rpartition(".")[2]
+
+
+def find_moves(files: FileEdits) -> dict[Edit, Edit]:
+    """Marks them. Each definition that was removed is mapped to the added one that it became, which tells of both."""
+    edits = [each for each in files.in_python if each.name or each.verb == CHANGED]
+    gone = [each for each in edits if each.old and (each.verb == REMOVED or _gave_way_to_an_import(each))]
+    new = [each for each in edits if each.verb == ADDED]
+    became = dict(_paired(gone, new, lambda edit, _: edit.name))
+    gone, new = [each for each in gone if each not in became], [each for each in new if each not in became.values()]
+    became |= _paired(gone, new, _shape)
+    renames = {(last_name(old.name), last_name(new.name)) for old, new in became.items()}
+    for before, after in became.items():
+        after.old = before.old
+    for edit in edits:
+        edit.is_a_move = _leads_to_the_same(edit, files) if edit.form == "import" else _is_renaming(edit, renames)
+    for before, after in became.items():
+        before.is_a_move = after.is_a_move
+        if before.name != after.name:
+            after.subject, after.verb = before.subject, f"was renamed to {after.name}"
+        else:
+            after.verb = f"{'' if after.is_a_move else 'changed, and '}moved from {before.file}"
+    return became
+
+
+def _gave_way_to_an_import(edit: Edit) -> bool:
+    return edit.form == "import" and edit.old is not None and edit.old.tokens[0].shape[:6] != "Import"
+
+
+def _shape(edit: Edit, part: Part) -> Hashable:
+    return tuple((shape, "" if name == last_name(edit.name) else name) for shape, name in part.tokens)
+
+
+def _paired(gone: list[Edit], new: list[Edit], key: Callable[[Edit, Part], Hashable]) -> Iterator[tuple[Edit, Edit]]:
+    waiting = defaultdict(list)
+    for each in new:
+        waiting[key(each, each.new)].append(each)
+    for before in gone:
+        old = before.old or Part()
+        namesakes = waiting[key(before, old)]
+        alike = (each for each in namesakes if SequenceMatcher(None, old.tokens, each.new.tokens).quick_ratio() > 0.5)
+        if after := next(alike, None):
+            namesakes.remove(after)
+            yield before, after
+
+
+def _is_renaming(edit: Edit, renames: Renames) -> bool:
+    """Whether it differs only in its local names, and in the names of what was renamed."""
+    old, new = edit.old or Part(), edit.new
+    if not old.nodes or [each.shape for each in old.tokens] != [each.shape for each in new.tokens]:
+        return False
+    pairs = {(before.name, after.name) for before, after in zip(old.tokens, new.tokens, strict=True)}
+    is_consistent = len(pairs) == len(dict(pairs)) == len({after for _, after in pairs})
+    return is_consistent and all(
+        before == after
+        or (before.lstrip("."), after.lstrip(".")) in renames
+        or (before in old.local_names - new.local_names and after in new.local_names - old.local_names)
+        for before, after in pairs
+    )
+
+
+def _leads_to_the_same(edit: Edit, files: FileEdits) -> bool:
+    def definitions(layout_of: Callable[[str], Layout]) -> set[object]:
+        found, places = set[object](), [(str(edit.file), str(edit.name))]
+        for path, name in places:
+            layout = layout_of(path)
+            if name in layout.definitions:
+                found.add(tuple(layout.definitions[name].tokens))
+            elif target := layout.targets.get(name):
+                module, _, member = target.rpartition(".")
+                places += sorted({(each, member) for each in files.files.files_of(module)}.difference(places))
+                modules = (layout_of(each).whole for each in files.files.files_of(target))
+                found |= {tuple(each.tokens) for each in modules if each.lines}
+        return found
+
+    return bool(before := definitions(files.old_layout)) and before == definitions(files.new_layout)
