@@ -48,7 +48,7 @@ class _Unpatched:
     """Gives code as plain data, without positions, as it runs where some patches answer False."""
 
     def __init__(self, outline: Outline, ids: set[str]) -> None:
-        self._outline, self._ids = outline, set(map(ir.literal, ids))
+        self._outline, self._ids = outline, ids
         self._varying, self._inner, self._answers = set[str](), set[str](), dict[ir.Node, bool]()
 
     def routine(self, routine: Routine) -> object:
@@ -94,8 +94,8 @@ class _Unpatched:
     def _truth(self, test: ir.Node) -> bool | None:
         """None if the patches do not decide it."""
         match test:
-            case ir.Call(_, ir.Library(name), (ir.Argument(_, given),)) if name.rpartition(".")[2] in PATCH_CALLS:
-                return False if given in self._ids else None
+            case ir.Call(_, ir.Library(name), (ir.Argument(_, ir.Step(_, given)),)):
+                return False if given in self._ids and name.rpartition(".")[2] in PATCH_CALLS else None
             case ir.Await(value):
                 return self._truth(value)
             case ir.Not(value):

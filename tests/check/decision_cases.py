@@ -8,7 +8,7 @@ HEAD = "from dbos import DBOS, SetWorkflowID\nfrom kit import SECRET, a, b, c, s
 
 
 class Row(NamedTuple):
-    """In the files, ROW stands for the package. An edit is a file, a text and what replaces it, or a new file's text."""
+    """ROW stands for the package. An edit is a file, and then a text and what replaces it, or a new file's text."""
 
     files: dict[str, str]
     edits: list[tuple[str, ...]]

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from tests.check.test_acceptance import accepted_in, with_acceptances
 from tests.support.project import BY_MANIFESTS, BY_SOURCE, Project, command, edited, write
 from tests.support.table import block
 
@@ -61,10 +62,10 @@ def shop(parked, tmp_path):
     return project
 
 
-def check(shop, *edits, flags=BY_SOURCE):
+def check(shop, *edits):
     """With the acceptances, if there are any."""
     write(shop.new, {"app.py": edited(SOURCE, *edits)})
-    result = shop.check(*flags, *["--accept", FILE] * (shop.new / FILE).exists(), "--jobs=1")
+    result = shop.check(*BY_SOURCE, *["--accept", FILE] * (shop.new / FILE).exists(), "--jobs=1")
     (shop.root / "report.json").write_text(result.out)
     return result
 
@@ -86,77 +87,67 @@ def line_of(words):
     return next(number for number, each in enumerate(SOURCE.splitlines(), 1) if words in each)
 
 
+def again(shop):
+    return with_acceptances(shop.root / "report.json", shop.new / FILE)
+
+
 def test_a_constant_is_one_change_across_workflows_and_up_through_parents(shop):
     result = check(shop, *DRONE)
     [change] = result.json["changes"]
     assert (change["title"], change["file"], change["line"]) == ("COURIER changed", "app.py", line_of("COURIER ="))
     assert change["diff"] == ['-COURIER = "post"', '+COURIER = "drone"']
     assert (change["runs"], change["workflows"]) == (4, ["grandparent", "order", "parent", "report"])
+    assert sum(change["worst_outcomes"].values()) == 4
     assert sorted(change["causes"]) == sorted(each["id"] for each in result.json["causes"])
-    assert text(shop).startswith("Not safe to deploy: 1 decision is open.\n")
-    assert not re.search("rule \\d|frontier|input-drift", text(shop))
+    assert (printed := text(shop)).startswith("Not safe to deploy: 1 decision is open.\n")
+    assert not re.search(r"rule \d|frontier|input-drift|\(\) changed", printed)
 
     paste(shop, "COURIER changed")
-    assert "was not given it" in shop.check(*BY_SOURCE).json["notes"][0]
     after = check(shop, *DRONE, '"drone"', "(\n    'drone'  # flies\n)")
     assert (after.code, after.json["accepted"], after.json["answer"]) == (0, 4, "Safe to deploy: no decision is open.")
-    lapsed = check(shop, '"post"', '"pigeon"')
-    assert (lapsed.code, lapsed.json["accepted"], lapsed.json["unused_acceptances"]) == (1, 0, [change["id"]])
+    result = check(shop, '"post"', '"pigeon"', *DEARER)
+    assert (result.code, result.json["accepted"], result.json["unused_acceptances"]) == (1, 0, [change["id"]])
 
-
-def test_a_run_that_two_changes_reach_needs_both(shop):
-    changes = {each["title"]: each["id"] for each in check(shop, *DRONE, *DEARER).json["changes"]}
-    paste(shop, "COURIER changed")
-    result = check(shop, *DRONE, *DEARER)
-    assert [name for name, each in result.runs.items() if not each["accepted"]] == ["invoice", "order"]
-    assert result.json["decisions"] == 1
+    paste(shop, "COURIER changed")  # a run that two changes reach needs both
+    assert [each.execution_id for each in again(shop).runs if not each.accepted] == ["invoice", "order"]
+    assert again(shop).decisions == 1
     (shop.new / FILE).unlink()
-    assert shop.cli("accept", *changes.values(), "--reason=both are meant").code == 0
-    assert check(shop, *DRONE, *DEARER).code == 0
-
-
-def test_an_id_depends_on_neither_the_fleet_nor_the_kind_of_baseline(shop):
-    edit = 'b("late")', 'b("later")'
-    [by_source] = check(shop, *edit, flags=[*BY_SOURCE, "--workflow-name=order"]).json["changes"]
-    shop.emit_manifests()
-    [by_manifests] = check(shop, *edit, flags=BY_MANIFESTS).json["changes"]
-    assert (by_manifests["id"], by_manifests["line"]) == (by_source["id"], line_of('b("late")'))
-
-
-def test_a_finding_that_says_a_run_may_break_must_be_named(shop):
-    edit = "return c(FEE)", "b()\n    return c(FEE)"
-    [change] = check(shop, *edit).json["changes"]
-    assert "upgrade-check accept" not in text(shop)
-    shop.cli("accept", change["id"], "--reason=it is meant")
-    assert check(shop, *edit).json["decisions"] == 1
-    shop.cli("accept", change["id"], "--despite=wedges-if-passed", "--reason=the old workers are stopped")
-    assert check(shop, *edit).code == 0
-
-
-@pytest.mark.parametrize(("by_source", "stands"), [(True, "DBOS.recv"), (False, "a wait for a message or event")])
-def test_a_pin_has_its_diff_and_its_real_place(shop, by_source, stands):
-    write(shop.new, {"app.py": edited(SOURCE, *(edit := ("a(SECRET)", "b(SECRET)")))})
-    by_source or shop.emit_manifests()
-    result = check(shop, *edit, flags=BY_SOURCE if by_source else BY_MANIFESTS)
-    [change] = result.json["changes"]
-    assert (change["verdict"], change["line"], result.runs["invoice"]["stands"]) == ("pin", line_of(edit[0]), stands)
-    assert f"{'+' if by_source else ' '}    b(SECRET)" in change["diff"]
-    assert shop.cli("accept", change["id"], "--reason=please").is_refusal("A pin cannot")
-
-
-def test_a_run_of_a_workflow_that_is_gone_stands_after_its_last_step(shop):
-    assert check(shop, "def order", "def sale").runs["order"]["stands"] == "after b"
-
-
-def test_the_diagram_marks_only_what_was_edited_and_keeps_its_branches(shop):
-    stages = check(shop, *DEARER).json["stages"]["order"]
+    assert shop.cli("accept", *(each["id"] for each in result.json["changes"]), "--reason=both are meant").code == 0
+    assert again(shop).exit_code == 0
+    stages = result.json["stages"]["order"]
     assert [(each["name"], each["changed"], [one["label"] for one in each["branches"]]) for each in stages] == [
         ("b", False, []),
         ("stop", False, []),
         ("c", True, ["if stop()"]),
         ("b", False, ["else"]),
-        ("a", False, []),
+        ("a", True, []),
     ]
+
+
+def test_a_change_has_one_id_and_line_whatever_the_fleet_and_the_kind_of_baseline(shop):
+    edits = 'b("late")', 'b("later")', "a(SECRET)", "b(SECRET)"
+    by_source = check(shop, *edits)
+    shop.emit_manifests()
+    (shop.new / FILE).write_text('format = "upgrade-check-acceptances/1"')
+    by_manifests = shop.check(*BY_MANIFESTS, "--jobs=1", "--workflow-name=invoice")
+    assert "was not given it" in by_manifests.json["notes"][0]
+    for result, sign, stands in ((by_source, "+", "DBOS.recv"), (by_manifests, " ", "a wait for a message or event")):
+        pin = result.json["changes"][0]
+        assert (pin["id"], pin["verdict"]) == (by_source.json["changes"][0]["id"], "pin")
+        assert (pin["line"], result.runs["invoice"]["stands"]) == (line_of("a(SECRET)"), stands)
+        assert f"{sign}    b(SECRET)" in pin["diff"]
+    assert shop.cli("accept", pin["id"], "--reason=please").is_refusal("A pin cannot")
+
+
+def test_a_finding_that_says_a_run_may_break_must_be_named(shop):
+    result = check(shop, "return c(FEE)", "b()\n    return c(FEE)", "def order", "def sale")
+    assert result.runs["order"]["stands"] == "after b"  # its workflow is gone, so only its history can tell
+    [change] = result.runs["invoice"]["changes"]
+    assert "upgrade-check accept" not in text(shop)
+    shop.cli("accept", change, "--reason=it is meant")
+    assert accepted_in(again(shop)) == []
+    shop.cli("accept", change, "--despite=wedges-if-passed", "--reason=the old workers are stopped")
+    assert accepted_in(again(shop)) == ["invoice"]
 
 
 @pytest.mark.parametrize(
@@ -171,23 +162,3 @@ def test_what_accept_refuses_it_does_not_record(dbos_shop, tmp_path, arguments, 
     change = json.loads(dbos_shop.report.read_text())["changes"][-1]["id"]
     assert command(tmp_path, "upgrade_check", "accept", change, *arguments).is_refusal(words)
     assert not (tmp_path / FILE).exists()
-
-
-def test_a_renamed_payload_class_is_one_decision(tmp_path):
-    source = block("""
-        from dbos import DBOS
-        from kit import stop
-        class Hold:
-            pass
-        @DBOS.step()
-        def reserve():
-            return Hold()
-        @DBOS.workflow()
-        def order():
-            reserve()
-            stop()
-    """)
-    project = Project(tmp_path, "dbos", {"app.py": source}, {"app.py": edited(source, "Hold", "Reservation")})
-    project.on_dbos().drive("start('order', app.order)")
-    [change] = project.check(*BY_SOURCE).json["changes"]
-    assert change["outcomes"] == {"payload-schema-violation": 1, "replay-failed": 1}

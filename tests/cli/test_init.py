@@ -104,3 +104,8 @@ def test_a_nearby_environment_is_named_and_nothing_is_overwritten(tmp_path):
 
 def test_a_folder_with_no_workflow(tmp_path):
     assert init(tmp_path).is_refusal("workflow was found") and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("module", ["upgrade_check", "structure"])
+def test_the_help_names_the_version_flag(tmp_path, module):
+    assert "  --version  " in command(tmp_path, module, "--help").out

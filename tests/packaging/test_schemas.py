@@ -5,6 +5,7 @@ import tomllib
 
 import jsonschema
 import pytest
+import tomli_w
 
 from structure.common.files import validate
 from tests.packaging.formats import MODELS, ROOT, schema_of, schema_path
@@ -58,7 +59,8 @@ def test_a_manifest_of_an_earlier_release_gives_review_and_the_command_to_write_
     }
 
 
-@pytest.mark.parametrize("sample", ["accept.toml", "accept-change.toml"])
-def test_an_acceptance_of_an_earlier_release_is_reported_as_lapsed(shop, sample):
-    result = shop[1]("--baseline-source=../v1", "--accept", ROOT / "fixtures/1" / sample)
-    assert result.code == 1 and len(json.loads(result.out)["unused_acceptances"]) == 1
+def test_the_acceptances_of_earlier_releases_are_reported_as_lapsed(shop):
+    first, second = (SAMPLES[ROOT / "fixtures/1" / each] for each in ("accept.toml", "accept-change.toml"))
+    (file := shop[0] / "both.toml").write_text(tomli_w.dumps({**second, **first, "change": second["change"]}))
+    result = shop[1]("--baseline-source=../v1", "--accept", file)
+    assert result.code == 1 and len(json.loads(result.out)["unused_acceptances"]) == 2

@@ -78,6 +78,7 @@ RECEIVES = main("await stop()", "return DBOS.recv('approval', 9)")
 TOPIC, RAISES = ("'approval'", "'consent'"), ("await stop()", "[].pop()\n    await stop()")
 UNBOUND = "await c(1)", "await c(json.dumps(1))"
 REACHES_OUT = "await stop()", "open('/note', 'w')\n    await stop()"
+ACTIONS = "SHIP = 'SHIP'\nclass Actions:\n    def ship(self):\n        return c(1)\n"
 PARENT = "@DBOS.workflow(name='its_child')\ndef child():\n    stop()\n    c(1)\n"
 
 ON_DBOS = of_patches("DBOS.patch") | {
@@ -155,6 +156,18 @@ ON_DBOS = of_patches("DBOS.patch") | {
         main("total = await helper()", "await stop()", "await b(total)", "return 'done'", above=HELPER),
         ("c(1)", "c(1) + 1"),
         ACCEPT,
+    ),
+    "boundary": Row(
+        "unknown-boundary",
+        main("await stop()", "getattr(Actions(), SHIP.lower())()", "return 'done'", above=ACTIONS),
+        ("c(1)", "c(2)"),
+        "Accept this only if",
+    ),
+    "package": Row(
+        "dependency-changed",
+        main("await stop()", "return yaml.safe_load('done')", above="import yaml\n"),
+        (),
+        "Accept this only if",
     ),
     "parent": Row(
         "child-not-cleared",

@@ -5,6 +5,7 @@ import re
 from functools import cache
 
 import pytest
+from markdown_it import MarkdownIt
 
 from tests.reports.advice_cases import ON_DBOS, ON_TEMPORAL
 from tests.support.dialects import module_in
@@ -14,7 +15,9 @@ from upgrade_check.model.report import Report
 from upgrade_check.reports import render
 from upgrade_check.reports.decisions import decisions
 
+LOCK = '[[package]]\nname = "pyyaml"\nversion = "{}"\n'
 ROWS = {"dbos": ON_DBOS, "temporal": ON_TEMPORAL}
+LOCKS = [{"poetry.lock": LOCK.format("6.0.1")}, {"uv.lock": LOCK.format("6.0.2")}]
 RESUME = {
     "dbos": """
         started += RUNS
@@ -40,7 +43,7 @@ def modules(engine, *stages):
         source = edited(row.source, *(text for each in stages for text in getattr(row, each) or ()))
         module = module_in(dialect, name, source)
         files[f"{name}.py"] = module.replace(f"name={name!r}", "name='other'") if "# renamed" in source else module
-    return files
+    return files | LOCKS[bool(stages)]
 
 
 def script(engine, field):
@@ -52,6 +55,7 @@ def followed(request, tmp_path_factory):
     @cache
     def on(engine):
         project = Project(tmp_path_factory.mktemp(engine), engine, modules(engine), modules(engine, "edit"))
+        (project.new / "poetry.lock").unlink()
         runs = f"RUNS = {list(ROWS[engine])}\n"
         if engine == "dbos":
             starts = "for name in RUNS: start(name, getattr(app, name).main)\nrest()\n"
@@ -98,3 +102,19 @@ def test_continuing_as_new_is_no_child_and_a_patch_keeps_its_answer(followed):
     report = followed("temporal")[0]
     assert "keeps the old branch of patch new" in findings_of(report, "patch_in_a_loop")
     assert not re.search("child workflow|will go on with the edit", render(report, "text", verbose=True))
+
+
+def test_a_lock_file_that_became_another_format_is_named(followed):
+    assert "by the baseline's poetry.lock and the candidate's uv.lock" in followed("dbos")[0].basis[0]
+
+
+@pytest.mark.parametrize("name", ["inserted", "inserted_ahead", "renamed_field", "body"])
+def test_the_comment_for_one_edit_is_short_and_has_only_code_in_code_spans(followed, name):
+    report = followed("dbos")[0]
+    [ids] = [each.changes for each in report.runs if each.execution_id == name]
+    page = render(
+        report.model_copy(update={"changes": [each for each in report.changes if each.id in ids]}), "markdown"
+    )
+    assert len(page.partition("<details>")[0].splitlines()) < 25
+    spans = re.findall("(?<!<pre>)<code>(.*?)</code>", MarkdownIt().render(page))
+    assert "main()" in spans and [each for each in spans if " " in each and not each.startswith("upgrade-check")] == []

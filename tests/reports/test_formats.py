@@ -7,6 +7,9 @@ from markdown_it import MarkdownIt
 
 from tests.packaging.formats import ROOT
 from tests.support.shop import HOSTILE, IN_FLIGHT
+from upgrade_check import Report, reports
+
+MARKUP = "@team (#12) *very* [a](//example.com) www.example.com :smile: ` `<b>` \\ `x`<b>"
 
 
 def render(shop, format_, *flags, report=None, **options):
@@ -85,9 +88,9 @@ def test_text_and_markdown_stay_small(dbos_shop, tmp_path):
 def with_hostile_examples(shop, folder):
     report = json.loads(shop.report.read_text())
     for cause in report["causes"]:
-        cause |= {"examples": [HOSTILE], "workflow_name": HOSTILE, "detail": HOSTILE}
+        cause |= {"examples": [HOSTILE], "workflow_name": HOSTILE, "detail": f"{HOSTILE} {MARKUP}"}
     for change in report["changes"]:
-        change |= {"title": HOSTILE, "diff": [*change["diff"], *["```", "</details><img src=x>"] * 6]}
+        change |= {"title": f"{HOSTILE} {MARKUP}", "diff": [*change["diff"], *["```", "</details><img src=x>"] * 6]}
     (folder / "hostile.json").write_text(json.dumps(report))
     return folder / "hostile.json"
 
@@ -95,7 +98,7 @@ def with_hostile_examples(shop, folder):
 def test_markdown_keeps_users_text_as_text(dbos_shop, tmp_path):
     page = MarkdownIt().render(render(dbos_shop, "markdown", report=with_hostile_examples(dbos_shop, tmp_path)).out)
     assert "<img" not in page and "&lt;img" in page
-    assert "@team" not in re.sub(r"(?s)<code.*?</code>", "", page)
+    assert not re.search(r"@team|#12|example|:smile|<(a|em|b)\b", re.sub(r"(?s)<code.*?</code>|For example", "", page))
     assert re.search(r"(?s)<details>.*\+    return c\(2\).*</details>", page)
 
 
@@ -116,8 +119,8 @@ def test_junit_has_a_case_for_each_run(shop):
     assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == (str(len(IN_FLIGHT) + 1), "5", "0")
 
 
-@pytest.mark.parametrize("format_", ["text", "markdown", "github", "junit", "html"])
-def test_every_format_of_a_gate_shows_that_it_could_not_judge(dbos_shop, tmp_path, format_):
+def test_every_format_of_a_gate_shows_that_it_could_not_judge(dbos_shop, tmp_path):
     (tmp_path / "bad.json").write_text("{")
-    result = dbos_shop.cli("replay-drift-gate", tmp_path, "--app=app", "--format", format_)
-    assert result.code == 2 and "bad.json is not valid JSON" in result.out
+    result = dbos_shop.cli("replay-drift-gate", tmp_path, "--app=app", "--format=json")
+    pages = [reports.render(Report.model_validate(result.json), each) for each in reports.FORMATS]
+    assert result.code == 2 and all(re.search("bad.json`? is not valid JSON", each) for each in pages)

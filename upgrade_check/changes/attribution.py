@@ -80,7 +80,9 @@ def _named_by(origin: Origin, edits: Edits) -> list[Edit]:
     if raw.change and comparison:
         return edits.of_change(comparison, raw.change)
     if raw.files:
-        return edits.files.in_files(raw.files)
+        found = edits.files.in_files(raw.files)
+        # What cannot work has a line of its own, where other findings only have files to suspect.
+        return [each for each in found if raw.kind == "breaks-ahead" and each.covers(raw.file, raw.line)] or found
     if raw.child_workflow:
         return edits.of_child(raw.child_workflow)
     return [edits.of_package(raw.upgrade)] if raw.upgrade else []

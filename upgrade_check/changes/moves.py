@@ -1,8 +1,9 @@
 """Finds the edits that only give code another place or another name."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from difflib import SequenceMatcher
+from posixpath import commonpath
 
 from upgrade_check.changes.file_edits import ADDED, CHANGED, REMOVED, Edit, FileEdits
 from upgrade_check.changes.layout import Layout, Part
@@ -18,10 +19,7 @@ def find_moves(files: FileEdits) -> dict[Edit, Edit]:
     """Marks them. Each definition that was removed is mapped to the added one that it became, which tells of both."""
     edits = [each for each in files.in_python if each.name or each.verb == CHANGED]
     gone = [each for each in edits if each.old and (each.verb == REMOVED or _gave_way_to_an_import(each))]
-    new = [each for each in edits if each.verb == ADDED]
-    became = dict(_paired(gone, new, lambda edit, _: edit.name))
-    gone, new = [each for each in gone if each not in became], [each for each in new if each not in became.values()]
-    became |= _paired(gone, new, _shape)
+    became = _paired(gone, [each for each in edits if each.verb == ADDED])
     renames = {(last_name(old.name), last_name(new.name)) for old, new in became.items()}
     for before, after in became.items():
         after.old = before.old
@@ -44,17 +42,30 @@ def _shape(edit: Edit, part: Part) -> Hashable:
     return tuple((shape, "" if name == last_name(edit.name) else name) for shape, name in part.tokens)
 
 
-def _paired(gone: list[Edit], new: list[Edit], key: Callable[[Edit, Part], Hashable]) -> Iterator[tuple[Edit, Edit]]:
-    waiting = defaultdict(list)
+def _paired(gone: list[Edit], new: list[Edit]) -> dict[Edit, Edit]:
+    """Each with one that has its code, or else its name and much of its code. The nearest go first."""
+    by_key, options, became = defaultdict[Hashable, list[Edit]](list), [], dict[Edit, Edit]()
     for each in new:
-        waiting[key(each, each.new)].append(each)
+        by_key[each.name].append(each)
+        by_key[_shape(each, each.new)].append(each)
     for before in gone:
         old = before.old or Part()
-        namesakes = waiting[key(before, old)]
-        alike = (each for each in namesakes if SequenceMatcher(None, old.tokens, each.new.tokens).quick_ratio() > 0.5)
-        if after := next(alike, None):
-            namesakes.remove(after)
-            yield before, after
+        options += [(before, each) for each in by_key[_shape(before, old)]]
+        options += [
+            (before, each)
+            for each in by_key[before.name]
+            if SequenceMatcher(None, old.tokens, each.new.tokens).quick_ratio() > 0.5
+        ]
+    taken = set[Edit]()
+    for before, after in sorted(options, key=_distance):
+        if before not in became and after not in taken:
+            became[before] = after
+            taken.add(after)
+    return became
+
+
+def _distance(pair: tuple[Edit, Edit]) -> tuple[int, bool]:
+    return -len(commonpath([str(each.file) for each in pair])), pair[0].name != pair[1].name
 
 
 def _is_renaming(edit: Edit, renames: Renames) -> bool:
