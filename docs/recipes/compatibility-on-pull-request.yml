@@ -14,7 +14,11 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install "$SOURCE"
+      - name: Install upgrade-check, apart from the application
+        run: |
+          pip install uv
+          uv tool install --python 3.12 "upgrade-check[dbos,temporal] @ $SOURCE"
+          uv tool dir --bin >>"$GITHUB_PATH"
         env:
-          SOURCE: ${{ vars.UPGRADE_CHECK_SOURCE }} # where you install upgrade-check from, such as git+https://...@TAG
+          SOURCE: ${{ vars.UPGRADE_CHECK_SOURCE }} # where you install it from, such as git+https://...@TAG
       - run: harvest-verify diff HEAD^ HEAD --fail-on breaking --format github

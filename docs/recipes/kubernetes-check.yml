@@ -40,7 +40,7 @@ spec:
             - |
               part=`expr "$JOB_COMPLETION_INDEX" + 1`
               rm -f "/reports/part-$part.json"
-              upgrade-check --app upgrade_gate:check --python /app/.venv/bin/python --build-id v2 \
+              upgrade-check --worker "python worker.py" --python /app/.venv/bin/python --build-id v2 \
                 --baseline-source /baseline --baseline-python /baseline/.venv/bin/python --baseline-build v1 \
                 --partition "$part/2" --format json --output "/reports/part-$part.json"
               test -f "/reports/part-$part.json"

@@ -1,4 +1,5 @@
 # Attaches a manifest to each release. Use the Python minor version that the check will use.
+# The versions of packages come from your lock or requirements file, so pin them there.
 name: manifest
 on:
   push:
@@ -13,7 +14,13 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install -r requirements.txt # with upgrade-check in it
+      - name: Install upgrade-check, apart from the application
+        run: |
+          pip install uv
+          uv tool install --python 3.12 "upgrade-check[dbos,temporal] @ $SOURCE"
+          uv tool dir --bin >>"$GITHUB_PATH"
+        env:
+          SOURCE: ${{ vars.UPGRADE_CHECK_SOURCE }} # where you install it from, such as git+https://...@TAG
       - run: harvest-verify --emit-structure "$RUNNER_TEMP/structure.json"
       - run: |
           gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --generate-notes

@@ -13,7 +13,16 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install -r requirements.txt # with upgrade-check in it
-      - run: upgrade-check replay-drift-gate "$BUNDLE" --worker "python worker.py" --require-complete-coverage --format github
+      - name: Install upgrade-check, apart from the application
+        run: |
+          pip install uv
+          uv tool install --python 3.12 "upgrade-check[dbos,temporal] @ $SOURCE"
+          uv tool dir --bin >>"$GITHUB_PATH"
+        env:
+          SOURCE: ${{ vars.UPGRADE_CHECK_SOURCE }} # where you install it from, such as git+https://...@TAG
+      - run: python -m venv .venv && .venv/bin/pip install -r requirements.txt # the application's own packages
+      - run: >-
+          upgrade-check replay-drift-gate "$BUNDLE" --worker "python worker.py" --python .venv/bin/python
+          --require-complete-coverage --format github
         env:
           BUNDLE: ${{ vars.BUNDLE_FOLDER }}

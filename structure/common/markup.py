@@ -9,7 +9,7 @@ from structure.common.console import inert
 MAX_BYTES = 60_000  # of a comment. GitHub allows 65,536 characters.
 MAX_TEXT = 500
 _PLAIN = re.compile(
-    r"\(?(?:[A-Za-z][a-z]*(?:['-][a-z]+)*|\d[\d,]*|BREAKING|INCOMPLETE|DBOS|JSON|HTML)\)?[,.;:]?|[,.;:]"
+    r"\(?(?:[A-Za-z][a-z]*(?:['-][a-z]+)*|\d[\d,]*|BREAKING|INCOMPLETE|DBOS|JSON|HTML)\)?[,.;:]?|[,.;:]+"
 )
 
 

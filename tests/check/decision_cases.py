@@ -26,6 +26,8 @@ LABEL = "def label(item):\n    return f'<{item}>'\n"
 GREETING = {"prompts/texts.py": "GREETING = 'hello'\nTURNS = 1\n"}
 TEXTS = "from ROW.prompts.texts import GREETING, TURNS"
 WELCOME = ("prompts/texts.py", "hello", "welcome")
+PAGES = [f"prompts/{each}.txt" for each in "abcd"]
+READ_PAGES = ", ".join(f"Path('ROW/{each}').read_text()" for each in PAGES)
 PATCHED = (F, "    return c(1)", "    if DBOS.patch('new'):\n        b()\n    return c(1)")
 CHILD = "@DBOS.workflow(name='ROW-child')\ndef child():\n    stop()\n    return c(1)\n"
 STARTS_IT = "with SetWorkflowID('ROW-child'):\n    return DBOS.start_workflow(child).get_result()"
@@ -82,6 +84,13 @@ ROWS = {
         ["class Hold was renamed to Reservation, with 1 related edit"],
     ),
     "a_text": Row(flow("stop()\nreturn c(GREETING)", TEXTS) | GREETING, [WELCOME], ["GREETING changed"], True),
+    "many_text_files": Row(
+        flow("stop()\nreturn c(PAGES)", f"from pathlib import Path\nPAGES = [{READ_PAGES}]")
+        | dict.fromkeys(PAGES, "hello"),
+        [(each, "welcome") for each in PAGES],
+        ["code or data changed in ROW/prompts/a.txt and 3 more files"],
+        True,
+    ),
     "a_text_and_code": Row(
         flow("stop()\nreturn c(GREETING, 1)", TEXTS) | GREETING,
         [WELCOME, (F, "1)", "2)")],

@@ -16,7 +16,10 @@ from tests.support.project import BY_SOURCE, checked, write
 from tests.support.shop import IN_FLIGHT
 
 JOBS = list(yaml.safe_load_all((ROOT / "docs/recipes/kubernetes-check.yml").read_text()))
-GATE = "import only_here\nfrom upgrade_check import UpgradeCheck\ncheck = UpgradeCheck.dbos(modules=['app'])\n"
+WORKER = (
+    "import app, only_here\nfrom dbos import DBOS\nDBOS(config={'name': 'shop', 'executor_id': 'v1'})\nDBOS.launch()\n"
+)
+CHECK_FILE = "import only_here\nfrom upgrade_check import UpgradeCheck\ncheck = UpgradeCheck.dbos(modules=['app'])\n"
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +31,7 @@ def images(shop_on, folder):
         install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", environment]
         subprocess.run([*install, f"dbos=={importlib.metadata.version('dbos')}", "pydantic"], check=True)
         write(next(environment.glob("lib/*/site-packages")), {"only_here.py": ""})
-    write(folder / "v2", {"upgrade_gate.py": GATE})
+        write(folder / build.name, {"worker.py": WORKER, "check_file.py": CHECK_FILE})
     return folder / "v1", folder / "v2"
 
 
@@ -62,7 +65,7 @@ def test_the_recipes_commands(dbos_shop, images, tmp_path):
 
 def test_a_missing_module_suggests_the_environment(dbos_shop, images, monkeypatch):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
-    result = dbos_shop.check(*BY_SOURCE, app="upgrade_gate:check", folder=images[1])
+    result = dbos_shop.check(*BY_SOURCE, app="check_file:check", folder=images[1])
     assert result.is_refusal("no module named only_here") and "add --python .venv/bin/python" in result.err
 
 

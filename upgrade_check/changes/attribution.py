@@ -15,7 +15,7 @@ from upgrade_check.rules.case import RawFinding
 
 # These say that the check lacks something, whatever was edited.
 OF_NO_EDIT = ("structure-unavailable", "already-broken", "payload-offloaded", "replay-timed-out")
-MOST_SUSPECTS = 3
+MOST_APART = 3  # any more suspects, or data files, are decided together
 
 
 @dataclass
@@ -62,7 +62,8 @@ def _hosts(origins: list[Origin], beside: dict[str, dict[Group, None]]) -> dict[
     }
     riders = dict.fromkeys(each for each in groups if each.is_incidental and each not in culprits)
     suspects = [each for each in groups if not each.is_traced and each not in riders]
-    hosts = dict.fromkeys(suspects, suspects[0]) if len(suspects) > MOST_SUSPECTS else {}
+    data_files = [each for each in groups if each.is_traced and each.is_a_data_file]
+    hosts = {each: pool[0] for pool in (suspects, data_files) if len(pool) > MOST_APART for each in pool}
     for each in origins:
         others = [one for one in each.groups if one not in riders] or set(beside[each.cause]).difference(riders)
         if host := min(others, key=_by_place, default=None):

@@ -26,6 +26,10 @@ class Group:
         return any(each.changes or each.form == "unplaced" for each in self.edits)
 
     @property
+    def is_a_data_file(self) -> bool:
+        return self.edits[0].form == "file" and not str(self.edits[0].file).endswith(".py")
+
+    @property
     def is_incidental(self) -> bool:
         """Whether it only moves or renames code, or is a test's."""
         return all(each.is_a_move or (_is_a_tests(each) and not each.changes) for each in self.edits)

@@ -64,7 +64,11 @@ class Part:
 def _token(node: ast.AST, others: Container[ast.AST] = ()) -> Token:
     key = next((each for each in ("id", "attr", "arg", "name") if isinstance(getattr(node, each, None), str)), "")
     rest = [
-        sum(each not in others for each in value) if isinstance(value, list) else isinstance(value, ast.AST) or value
+        [
+            isinstance(each, ast.AST) or each
+            for each in (value if isinstance(value, list) else [value])
+            if each not in others
+        ]
         for name, value in ast.iter_fields(node)
         if name != key
     ]

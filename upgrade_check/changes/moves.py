@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from posixpath import commonpath
 
 from upgrade_check.changes.file_edits import ADDED, CHANGED, REMOVED, Edit, FileEdits
-from upgrade_check.changes.layout import Layout, Part
+from upgrade_check.changes.layout import IMPORTS, Layout, Part
 
 Renames = set[tuple[str, str]]
 
@@ -18,13 +18,16 @@ def last_name(dotted: str | None) -> str:
 def find_moves(files: FileEdits) -> dict[Edit, Edit]:
     """Marks them. Each definition that was removed is mapped to the added one that it became, which tells of both."""
     edits = [each for each in files.in_python if each.name or each.verb == CHANGED]
-    gone = [each for each in edits if each.old and (each.verb == REMOVED or _gave_way_to_an_import(each))]
+    gone = [each for each in edits if _is_gone(each)]
     became = _paired(gone, [each for each in edits if each.verb == ADDED])
     renames = {(last_name(old.name), last_name(new.name)) for old, new in became.items()}
     for before, after in became.items():
         after.old = before.old
     for edit in edits:
-        edit.is_a_move = _leads_to_the_same(edit, files) if edit.form == "import" else _is_renaming(edit, renames)
+        if edit.form == "import":
+            edit.is_a_move = _leads_to_the_same(edit, files)
+        else:
+            edit.is_a_move = _is_renaming(edit, renames) or _only_imports_what_moved(edit, renames, files)
     for before, after in became.items():
         before.is_a_move = after.is_a_move
         if before.name != after.name:
@@ -34,8 +37,10 @@ def find_moves(files: FileEdits) -> dict[Edit, Edit]:
     return became
 
 
-def _gave_way_to_an_import(edit: Edit) -> bool:
-    return edit.form == "import" and edit.old is not None and edit.old.tokens[0].shape[:6] != "Import"
+def _is_gone(edit: Edit) -> bool:
+    """A definition that an import has taken the place of is gone too."""
+    was_defined = edit.old is not None and any(not isinstance(each, IMPORTS) for each in edit.old.nodes)
+    return was_defined and (edit.verb == REMOVED or edit.form == "import")
 
 
 def _shape(edit: Edit, part: Part) -> Hashable:
@@ -81,6 +86,14 @@ def _is_renaming(edit: Edit, renames: Renames) -> bool:
         or (before in old.local_names - new.local_names and after in new.local_names - old.local_names)
         for before, after in pairs
     )
+
+
+def _only_imports_what_moved(edit: Edit, renames: Renames, files: FileEdits) -> bool:
+    if edit.name or not edit.old or edit.old is not (old := files.old_layout(str(edit.file))).whole:
+        return False
+    new = files.new_layout(str(edit.file))
+    names = {last_name(target) for _, target in old.targets.items() ^ new.targets.items()}
+    return bool(names) and old.rest.tokens == new.rest.tokens and names <= {name for each in renames for name in each}
 
 
 def _leads_to_the_same(edit: Edit, files: FileEdits) -> bool:

@@ -55,7 +55,7 @@ def decisions(report: Report, *, verbose: bool = False) -> Iterator[Decision]:
             edits=[f"{each.title} at {place_of(each)}" for each in change.edits if change.edits[1:]],
             reach=_reach(change),
             outcomes=list(_outcomes(change, causes, verbose=verbose)),
-            stands=first_few([f"{name} ({number:,})" for name, number in change.stands.items()]),
+            stands=first_few([f"{name} ({number:,})" for name, number in change.stands.items()], "; "),
             examples=change.examples,
             advice=advice,
             command=command,
@@ -71,7 +71,7 @@ def _reach(change: Change) -> str:
 
 def _outcomes(change: Change, causes: list[Cause], *, verbose: bool) -> Iterator[Outcome]:
     are_all_pinned = change.runs in (number for kind, number in change.outcomes.items() if _is_a_pin(kind, causes))
-    for kind in dict.fromkeys(each.kind for each in causes):
+    for kind in sorted(dict.fromkeys(each.kind for each in causes), key=lambda each: each not in change.worst_outcomes):
         alike = [each for each in causes if each.kind == kind]
         if are_all_pinned and kind in OF_AN_EDIT and not verbose:
             continue  # runs that cannot replay do not get to act differently

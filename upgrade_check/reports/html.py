@@ -49,14 +49,13 @@ def _diagrams(report: Report) -> list[dict[str, Any]]:
 
 
 def _row(run: RunResult) -> list[object]:
-    proof = wording.PROOFS.get(run.cleared_by or "", "")
     return [
         run.execution_id,
         run.workflow_name,
         wording.word_for(run),
         wording.position(run),
         ", ".join(filter(None, (run.at, run.state, run.build and f"build {run.build}", run.shard))),
-        wording.outcome(run.findings[0].kind) if run.findings else proof,
+        wording.reason_for(run),
         list(map(wording.finding, run.findings)),
         run.changes or (),
         run.shard,

@@ -100,7 +100,7 @@ function runsOf(stages, key) {
 
 // A way that leaves has no arrow down to the line where the others join.
 function way(label, isEdited, content, leaves) {
-  const heading = make("div", {className: isEdited ? "label changed" : "label"}, make("code", {}, label), isEdited && make("small", {}, " edited"));
+  const heading = make("div", {className: isEdited ? "label changed" : "label"}, make("code", {}, label), isEdited && make("small", {}, ", edited"));
   return make("div", {className: leaves ? "way leaves" : "way joins"}, make("div", {className: "inside"}, heading, content));
 }
 

@@ -40,13 +40,9 @@ def _first_lines(diff: list[str]) -> list[str]:
 
 
 def _run(run: RunResult, *, verbose: bool) -> list[str]:
-    outcome = wording.outcome(run.findings[0].kind) if run.findings else ""
-    reason = wording.PROOFS.get(run.cleared_by or "", outcome)
-    name, stands = (
-        run.execution_id if verbose else _short(run.execution_id),
-        run.stands and f"[{wording.position(run)}]",
-    )
-    lines = ["  ".join(filter(None, (f"{wording.word_for(run):7}", name, run.workflow_name, stands, reason)))]
+    name, stands = run.execution_id if verbose else _short(run.execution_id), wording.position(run)
+    cells = f"{wording.word_for(run):7}", name, run.workflow_name, stands and f"[{stands}]", wording.reason_for(run)
+    lines = ["  ".join(filter(None, cells))]
     return lines + [f"    {wording.finding(each)}" for each in run.findings if verbose]
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from upgrade_check.model.kinds import gravity
 from upgrade_check.model.report import Break, Cause, Change, EditedPart, Finding, Report, RunResult
 
 VERDICTS = {
@@ -55,8 +56,8 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def first_few(names: list[str]) -> str:
-    return ", ".join(names[:4] + ["..."] * (len(names) > 4))
+def first_few(names: list[str], between: str = ", ") -> str:
+    return between.join(names[:4] + ["..."] * (len(names) > 4))
 
 
 def at_most(lines: list[str], most: int = 3) -> list[str]:
@@ -76,6 +77,12 @@ def finding(found: Finding) -> str:
     event = "" if found.event_index is None else f", at event {found.event_index}"
     accepted = f" (accepted: {found.accepted})" if found.accepted else ""
     return f"{outcome(found.kind)}: {placed(found.detail, place_of(found))}{event}{accepted}"
+
+
+def reason_for(run: RunResult) -> str:
+    """Its gravest finding, or else its proof."""
+    kind = min((each.kind for each in run.findings), key=gravity, default=None)
+    return outcome(kind) if kind else PROOFS.get(run.cleared_by or "", "")
 
 
 def word_for(run: RunResult) -> str:

@@ -1,6 +1,7 @@
 """Starts three runs and leaves them in flight. Run beside shop.py, with the server's address and a task queue."""
 
 import asyncio
+import logging
 import sys
 from datetime import timedelta
 from importlib import import_module
@@ -27,7 +28,7 @@ async def park(address: str, queue: str) -> None:
         for run_id, name, item, length in RUNS:
             # The timeout clears them from a server that outlives the demo.
             handle = await client.start_workflow(
-                name, item, id=f"{run_id}-{queue[-4:]}", task_queue=queue, execution_timeout=timedelta(minutes=5)
+                name, item, id=f"{run_id}-{queue[-4:]}", task_queue=queue, execution_timeout=timedelta(hours=1)
             )
             while len((await handle.fetch_history()).events) < length:
                 await asyncio.sleep(0.05)
@@ -36,4 +37,5 @@ async def park(address: str, queue: str) -> None:
 
 
 if __name__ == "__main__":
+    logging.disable()  # one activity fails on purpose, to keep its run open
     asyncio.run(park(*sys.argv[1:]))
