@@ -53,7 +53,8 @@ def test_every_format_gives_the_reason_the_line_and_the_fix(builds, tmp_path):
     assert f"breaking: {TOLD}" in diff(builds, "old", "breaking").out
     annotated = diff(builds, "old", "breaking", "--format=github", env={"GITHUB_STEP_SUMMARY": str(tmp_path / "job")})
     assert annotated.out.startswith("::error ") and "file=flows.py,line=10" in annotated.out
-    assert TOLD in (tmp_path / "job").read_text() == diff(builds, "old", "breaking", "--format=markdown").out
+    assert (summary := (tmp_path / "job").read_text()) == diff(builds, "old", "breaking", "--format=markdown").out
+    assert TOLD in summary.replace("`", "")
 
 
 @pytest.mark.parametrize(

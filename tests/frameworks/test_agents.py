@@ -16,7 +16,7 @@ WORKER = (
 START = "start(name, getattr(app, name).durable.dbos_wrapped_run_workflow, 'MARKER', deps=None)"
 OPENAI_EDITS = EDITS | {
     "settings": ("temperature=0", "temperature=1", EDITS["settings"][2]),
-    "renamed": ('_refund"', '_pay_back"', "run() changed"),
+    "renamed": ('_refund"', '_pay_back"', "run() uses refund, which changed"),
 }
 
 

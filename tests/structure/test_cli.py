@@ -54,7 +54,7 @@ def test_a_ref_gives_the_bytes_that_its_checkout_gives(repository, tmp_path):
 
 def test_diff_names_the_body_and_its_chain(repository):
     result = harvest(repository, "diff", "v1")
-    assert result.code == 1 and "fee() changed (RATE)  via flow > fee" in result.out
+    assert result.code == 1 and "fee() uses RATE, which changed  via flow > fee" in result.out
     assert "unchanged  child" in result.out
     assert harvest(repository, "diff", "v1", "HEAD").code == 0
     assert harvest(repository, "diff", "v9").is_refusal("git cannot read that ref")

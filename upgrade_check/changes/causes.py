@@ -63,7 +63,8 @@ class Causes:
                 fix=raw.fix,
                 source=self._source(raw.change, baseline) if raw.change and baseline else [],
             )
-            if baseline:
+            # No edit explains a run of a workflow that neither build has.
+            if baseline and (raw.kind != "workflow-not-registered" or baseline.has(workflow_name)):
                 self._origins[baseline].append(Origin(name, raw, comparison))
             if baseline and files:
                 self._locate(self._known[key], raw, baseline)
