@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Change, Comparison
 from upgrade_check.model.kinds import Kind
 from upgrade_check.model.observation import Observation
@@ -39,4 +38,3 @@ class Case:
     is_rewired: bool = False  # the started application may differ, where the manifests do not
     shares_packages: bool = True  # the baseline was replayed with the candidate's
     is_observed: bool = False  # the real worker replayed it
-    files: FileChanges | None = None

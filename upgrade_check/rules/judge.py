@@ -117,8 +117,7 @@ class Judge:
     def _judge(self, observation: Observation, baseline: Observation | None) -> Judgement:
         is_rewired = bool(self.rewiring or self.held_upgrades)
         is_observed = bool(self.serving and self.serving.is_observed)
-        files = self.rewiring.files
-        case = Case(observation, self.comparison, baseline, is_rewired, self.shares_packages, is_observed, files)
+        case = Case(observation, self.comparison, baseline, is_rewired, self.shares_packages, is_observed)
         findings = [*map(self._unless_set_up, replay_problems(case)), *message_lost(case, self.fingerprint)]
         if any(each.kind == "workflow-not-registered" for each in findings):
             return Judgement(findings)

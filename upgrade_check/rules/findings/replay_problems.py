@@ -83,10 +83,14 @@ def _is_the_candidates_doing(case: Case, what: str, name: str) -> bool:
 
 def _runs_the_same_code(case: Case, step: str) -> bool:
     """Whether the step's file and all that it imports are unchanged, and so are the packages and the data."""
-    if not (case.comparison and case.files) or case.is_rewired or any(map(may_be_data, case.files.paths)):
+    if (
+        not (case.comparison and (files := case.comparison.files))
+        or case.is_rewired
+        or any(map(may_be_data, files.paths))
+    ):
         return False
     own = [each.defined_in for each in case.comparison.new.commands if each.key == step]
-    return bool(own) and all(own) and case.files.paths.isdisjoint(closure(own, case.files.imports))
+    return bool(own) and all(own) and files.paths.isdisjoint(closure(own, files.imports))
 
 
 def _has_changed(comparison: Comparison | None, what: str, name: str) -> bool:

@@ -75,7 +75,7 @@ class FrontierProof:
 
     def _is_untouched(self, code: CodeLabel) -> bool:
         """Whether the manifest lacks the function, and yet neither its file nor any that this imports has changed."""
-        if not (files := self.rewiring.files) or files.paths & closure([code.file], files.imports):
+        if not (files := self.comparison.files) or files.paths & closure([code.file], files.imports):
             return False
         return not any((each.file, each.line) == code[:2] for each in self.comparison.new.bodies)
 

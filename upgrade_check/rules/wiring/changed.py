@@ -29,10 +29,6 @@ class Rewiring:
     start_up: StartUpChanges | None = None
     has_noise: bool = False
 
-    @property
-    def files(self) -> FileChanges | None:
-        return self.start_up.files if self.start_up else None
-
     def __bool__(self) -> bool:
         return bool(self.differences or self.unsettled)
 
