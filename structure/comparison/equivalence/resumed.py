@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from structure.analysis.bisimulation import Pair
 from structure.analysis.cfg import CONTENT, Cell, Closure, Constant, Node, Shared, Store
-from structure.common.graphs import reachable
+from structure.common.graphs import closure, reachable
 from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
 from structure.comparison.equivalence.stops import Stack, Stop, Variable
 
@@ -46,8 +46,13 @@ def _shape(stop: Stop) -> object:
 
 def _shares_a_variable(side: Side, stop: Stop) -> bool:
     """With a closure or another task, so that its value alone does not say who sees it change."""
-    cells = {each for level in stop.levels for each in level.frame.cells.values()}
-    return any(each.owner is not stop.nodes[0].owner and cells.intersection(each.operands) for each in side.graph.nodes)
+    own, ahead = (
+        {each for level in stop.levels for each in level.frame.cells.values()},
+        closure(_starts(stop), _successors),
+    )
+    used = {each for node in ahead for each in node.operands if isinstance(each.op, Cell)}
+    others = (each for each in side.graph.nodes if each.owner is not stop.nodes[0].owner)
+    return any(one in own or (one in used and each not in ahead) for each in others for one in each.operands)
 
 
 def _successors(node: Node) -> list[Node]:
