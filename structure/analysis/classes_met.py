@@ -40,7 +40,7 @@ class ClassesMet:
         declared = [each.fields[attribute].type for each in self._outline.classes.values() if attribute in each.fields]
         if self._outline.arriving and not declared:
             return self._unpickled(node, node.payload, is_a_part=bool(attribute))
-        return [name for each in (declared if attribute else [node.payload]) for name in _named_in(each)]
+        return [name for each in (declared if attribute else [node.payload]) for name in named_in(each)]
 
     def _unpickled(self, node: Node, of: ir.Type, *, is_a_part: bool) -> Iterable[str]:
         """An annotation is taken at its word, and allows for subclasses."""
@@ -48,19 +48,19 @@ class ClassesMet:
         if node.command:
             names = {self._workflow.by_id[each].name for each in self._workflow.brought_by([node.command.key])}
             return [each for each in arriving if each.rstrip("'") in names]
-        named = self.with_their_fields(_named_in(of))
+        named = self.with_their_fields(named_in(of))
         types = (each.type for name in named for each in classes[name].fields.values() if classes[name].form != "enum")
         if any(map(_is_open, ir.walk(chain(of, *types)))) or any(classes[each].form == "plain" for each in named):
             return [*arriving, *named]
         inner = (
-            name for each in _named_in(of) for field in classes[each].fields.values() for name in _named_in(field.type)
+            name for each in named_in(of) for field in classes[each].fields.values() for name in named_in(field.type)
         )
         found = self.with_their_fields(inner) if is_a_part else named
         return [*found, *(each for each in arriving if {classes[one].name for one in named} & {*classes[each].bases})]
 
     def with_their_fields(self, names: Iterable[str]) -> set[str]:
         def inside(name: str) -> list[str]:
-            return [inner for each in self._outline.classes[name].fields.values() for inner in _named_in(each.type)]
+            return [inner for each in self._outline.classes[name].fields.values() for inner in named_in(each.type)]
 
         return closure(names, inside)
 
@@ -76,5 +76,5 @@ def _is_open(of: ir.Node) -> bool:
     return is_bare or isinstance(of, ir.AnyType)
 
 
-def _named_in(of: ir.Type) -> list[str]:
+def named_in(of: ir.Type) -> list[str]:
     return [each.name for each in ir.walk(of) if isinstance(each, ir.ClassType)]

@@ -51,6 +51,7 @@ CONSTANT_MAKERS = ("datetime.timedelta", "decimal.Decimal", "temporalio.common.R
 PLAIN_VALUES = {
     *("builtins.__name__", "builtins.type.__name__", "dbos.DBOS.workflow_id", "dbos.DBOS.application_version"),
     *named("temporalio.workflow.info.", (PEEKS, "workflow_id run_id workflow_type attempt task_queue")),
+    *named("temporalio.exceptions.", (PEEKS, "ActivityError.cause ChildWorkflowError.cause ApplicationError.type")),
 }
 # By what makes or names one.
 LOGGERS = {

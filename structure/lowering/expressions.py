@@ -79,7 +79,7 @@ class Expressions(ABC):
                 return ir.Attribute(of(node["value"]), self.scope.mangled(node["attr"]))
             case "Call" if self._is_type:
                 return self._in_mode(node, is_type=False)
-            case "Call" if template := _as_an_f_string(node):
+            case "Call" | "BinaryOperation" if template := self._as_an_f_string(node):
                 return self.operation(template)
             case "Call":
                 given = (
@@ -139,6 +139,16 @@ class Expressions(ABC):
             for one in (each.operands if isinstance(each, ir.Operation) and each.operator == "Either" else [each])
         ]
         return ir.Operation("Either", tuple(sorted(flat, key=lambda each: each == ir.NONE)))
+
+    def _as_an_f_string(self, node: Node) -> Node | None:
+        """For `"{} of {}".format(a, b.c)` and `"%s of %s" % (a, b.c)`."""
+        if node.get("func", {}).get("attr") == "format":
+            given = [each if each.keys() & {"keyword", "star"} else each["value"] for each in node.get("args", [])]
+            return _filled(node["func"]["value"], "{}", given)
+        if node.get("operator", {}).get("kind") != "Modulo" or node["right"]["kind"] != "Tuple":
+            return None
+        found = _filled(node["left"], "%s", node["right"].get("elements", []))
+        return None if found and self.registry.tree.containing("def __format__") else found  # `%s` does not call that
 
     def _external(self, node: Node) -> str:
         return found.name if isinstance(found := self.registry.types.target(node, self.scope), External) else ""
@@ -216,16 +226,14 @@ def _end_of(node: Node) -> ir.End | None:
     return (node["end"][0], node["end"][1]) if "end" in node else None
 
 
-def _as_an_f_string(call: Node) -> Node | None:
-    """For `"{} of {}".format(a, b.c)`, where each argument is only read, and fills one plain place in its turn."""
-    template, given = call["func"].get("value", {}), call.get("args", [])
-    if call["func"].get("attr") != "format" or "text" not in template:
+def _filled(template: Node, mark: str, given: list[Node]) -> Node | None:
+    """An f-string, if each value is only read, and fills one plain place in its turn."""
+    pieces = template.get("text", "").split(mark)
+    if not (given and all(map(dotted, given)) and len(pieces) == len(given) + 1) or {*mark.strip("s")} & {
+        *"".join(pieces)
+    }:
         return None
-    pieces = template["text"].split("{}")
-    is_plain = all(dotted(each["value"]) and not each.keys() & {"keyword", "star"} for each in given)
-    if not (given and is_plain and len(pieces) == len(given) + 1) or {"{", "}"} & {*"".join(pieces)}:
-        return None
-    places: list[Node] = [{"kind": "FormattedStringExpression", "expression": each["value"]} for each in given]
+    places: list[Node] = [{"kind": "FormattedStringExpression", "expression": each} for each in given]
     texts: list[Node | None] = [{"kind": "Const", "text": each} if each else None for each in pieces]
     return {"kind": "FormattedString", "parts": [each for pair in zip_longest(texts, places) for each in pair if each]}
 

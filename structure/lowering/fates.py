@@ -38,5 +38,7 @@ def _standing_for(value: ir.Expr) -> Iterator[ir.Expr]:
     match value:
         case ir.Await(inner):
             yield from _standing_for(inner)
+        case ir.Either(_, first, second) | ir.Choice(_, first, second):
+            yield from (*_standing_for(first), *_standing_for(second))
         case ir.Item(ir.Global() as table) | ir.Call(_, ir.Attribute(ir.Global() as table, "get")):
             yield table

@@ -12,9 +12,10 @@ from structure.effects.effect import Raises, Writes
 from structure.effects.libraries import LOGGER, PLAIN_VALUES
 from structure.lowering.definite import chain, read_first_by, with_known
 from structure.lowering.expressions import Source
-from structure.names.inference import Inference
+from structure.names.inference import Inference, Type
 from structure.names.scopes import Class, External, Function, Local, Scope
 from structure.syntax.node_types import Node
+from structure.syntax.nodes import fields
 
 _COMMON = {"debug", "info", "warning", "error", "exception", "critical"}
 LEVELS = {
@@ -168,18 +169,30 @@ class Logs:
 
     def _is_there(self, read: ir.Attribute, attribute: Source, known: set[str]) -> bool:
         base, name, scope = attribute.node["value"], attribute.node["attr"], attribute.scope
-        owner, was_just_read = self._types.type_of(base, scope), chain(read) in known
+        owner, was_just_read = self._types.type_of(base, scope) or self._caught(base, scope), chain(read) in known
         if not (owner and isinstance(owner.of, Class)):
             is_plain = bool(owner and f"{owner.of.name}.{name}" in PLAIN_VALUES)
             return was_just_read or (is_plain and not self._is_only_annotated(base, scope))
         others = (each.rpartition(".") for each in known)
         is_borne_out = any(of == chain(read.owner) and self._types.field_bindings(owner.of, it) for of, _, it in others)
         is_of_its_class = is_borne_out or not (owner.optional or self._is_only_annotated(base, scope))
+        if name in ("name", "value") and "enum" in map(effects.package_of, self._types.names.outside_bases(owner.of)):
+            return is_of_its_class
         bindings = self._types.field_bindings(owner.of, name)
         kinds = [
             each.node["kind"] for each, where, _ in bindings if isinstance(where, Class) or where.name == "__init__"
         ]
         return "FunctionDef" not in kinds and (was_just_read or bool(kinds and is_of_its_class))
+
+    def _caught(self, node: Node, scope: Scope) -> Type | None:
+        """The class of the error that an `except` binds to a variable."""
+        found = self._types.names.meaning(node, scope)
+        binders = [each.node for each in found.bindings] if isinstance(found, Local) else []
+        kinds = {
+            self._types.annotated(fields(each)["type"], scope) if each["kind"] == "ExceptHandler" else None
+            for each in binders
+        }
+        return kinds.pop() if len(kinds) == 1 else None
 
     def _is_only_annotated(self, node: Node, scope: Scope) -> bool:
         """Nothing decodes a command's result by a variable's annotation, so it may be a dict or None."""

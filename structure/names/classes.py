@@ -69,11 +69,17 @@ def implicit_methods(registry: Registry, of: Class) -> list[Function]:
 
 
 def instance_held_by(registry: Registry, holder: Meaning) -> tuple[Class, Node] | None:
-    """The class and the call, for `name = Class(...)` at the top level, or a getter that only returns one."""
+    """The class and the call, for `name = Class(...)` at the top level, or a getter or class method that makes one."""
     call, scope = None, holder.scope if isinstance(holder, Value) else holder
     if isinstance(holder, Value) and not holder.scope.parent:
         call = holder.expression
     elif isinstance(holder, Function) and not holder.parameters and holder.decorator_names <= CACHING:
         call = next((each.get("value") for each in holder.statements[:1] if each["kind"] == "Return"), None)
     made = registry.names.meaning(call["func"], scope) if call and "func" in call and isinstance(scope, Scope) else None
+    if isinstance(made, Function) and isinstance(made.parent, Class) and made.decorator_names == {"classmethod"}:
+        inner = made.statements[-1].get("value", {})
+        uses = sum(each.get("id") == made.receiver for each in made.nodes)
+        reads = sum("attr" in each and each["value"].get("id") == made.receiver for each in made.nodes)
+        is_plain = inner.get("func", {}).get("id") == made.receiver and uses == reads + 1 and len(made.parameters) == 1
+        return (made.parent, inner) if is_plain else None
     return (made, call) if call and isinstance(made, Class) else None

@@ -11,7 +11,7 @@ Kind = Literal[
     "List", "ListComp", "Module", "Name", "NamedExpr", "Nonlocal", "Param", "Pass", "Raise", "Return", "Set",
     "SetComp", "StarredElement", "Store", "Subscript", "SubscriptElement", "Try", "TryStar", "Tuple",
     "UnaryOperation", "Unparsable", "While", "With", "WithItem", "Yield",
-    "Add", "BitOr", "In", "NotIn",  # operators
+    "Add", "BitOr", "Modulo", "In", "NotIn",  # operators
 ]  # fmt: skip
 
 

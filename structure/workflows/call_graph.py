@@ -62,7 +62,7 @@ class CallGraph:
         self._guesses = 0  # answers that a later pass may change
         self._is_settled = False  # the callers and the held classes are known, so what is still unknown is really so
         if self._finds_payloads:
-            self.receivers.add_payload_classes(started_with(self.registry, entries.root))
+            self.receivers.add_payload_classes(started_with(definitions.lowering, entries.root))
         self._grow()
         self._is_settled = True
         self._grow()

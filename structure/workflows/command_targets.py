@@ -11,7 +11,7 @@ from structure.names.scopes import Class, Function, Local
 from structure.syntax.nodes import argument, has_star
 from structure.workflows.edges import Child, Edge, Emits
 from structure.workflows.entry_points import Entries
-from structure.workflows.payload_classes import built_by_step, sent_on
+from structure.workflows.payload_classes import built_by_step, message_at, sent_on
 from structure.workflows.receivers import Receivers
 
 
@@ -66,6 +66,8 @@ class CommandTargets:
         if form.topic and command.topic not in self._topics_seen:
             self._topics_seen.add(command.topic)
             self._graph.receivers.add_payload_classes(sent_on(self._registry, self._table, command.topic))
+        if form.topic and self._table.objects_travel:
+            self._graph.receivers.add_payload_classes(message_at(self._definitions.lowering, use).classes)
         names = [name for each in command.names for name in self._passed_for(each, 0)]
         if form.kind == "continue_as_new" and not names:
             names = [self._graph.definition]

@@ -25,7 +25,7 @@ from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
 from structure.workflows.handed_on import HandedOn
 from structure.workflows.linking import outline_of
-from structure.workflows.payload_classes import brought_by
+from structure.workflows.payload_classes import brought_by, message_at
 from structure.workflows.receivers import Receivers
 from structure.workflows.unread_settings import unread_settings
 from structure.workflows.workers import Workers
@@ -367,12 +367,14 @@ class ManifestEntry:
             deprecates=emits.form.deprecates,
             brings=self._brought_by(edge.use, emits) if table.objects_travel else None,
             listings=discovery.listings(step.name) if step and table.steps_by_string else None,
+            uses_message=message_at(self._definitions.lowering, edge.use).extent if emits.form.topic else "attributes",
             defined_in=step.file if step else "",
             parameters=_positional_parameters(step) if step else None,
         )
 
     def _brought_by(self, use: Use, emits: Emits) -> list[str] | None:
-        if (named := brought_by(self._registry, self.reach.table, use, emits)) is None:
+        named = brought_by(self._definitions.lowering, self.reach.table, use, emits, self.reach.receivers.arriving)
+        if named is None:
             return None
         receivers = Receivers(self._definitions)
         receivers.add_payload_classes(named)

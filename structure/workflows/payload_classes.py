@@ -1,21 +1,29 @@
 """The classes that callers, senders and steps can hand to a workflow, whatever its annotations say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from structure.digests.normal_form import Use
 from structure.engines.table import EngineTable
+from structure.lowering import Lowering
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Meaning, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, callee, last_name, unawaited, walk
+from structure.syntax.nodes import argument, callee, children, last_name, unawaited, walk
 from structure.workflows.edges import Emits
+from structure.workflows.undeclared import Extent, classes_with, usage_of
 
 UNTYPED = ("Any", "object", "dict", "list")
+HOLDING = ("Return", "List", "Tuple", "Dict", "IfExp", "BooleanOperation")  # their parts are in their value
 
 
-def started_with(registry: Registry, workflow: Function) -> Iterator[Class]:
-    parameters = workflow.parameters[bool(workflow.receiver) :]
-    if any("annotation" not in each or each["annotation"].get("id") in UNTYPED for each in parameters):
+def started_with(lowering: Lowering, workflow: Function) -> Iterator[Class]:
+    registry, parameters = lowering.registry, workflow.parameters[bool(workflow.receiver) :]
+    untyped = [each for each in parameters if "annotation" not in each or each["annotation"].get("id") in UNTYPED]
+    for each in untyped:
+        attributes = usage_of(lowering, workflow, each["parameter"]).attributes
+        yield from (attributes and classes_with(lowering, attributes)) or ()
+    if untyped:
         for call, scope in registry.names.calls_in(registry.tree.containing(workflow.name)):
             parts = [call["func"], *(each["value"] for each in call.get("args", []))]
             namesakes = (each for each in parts if last_name(each) == workflow.name)
@@ -52,21 +60,50 @@ def _declared(registry: Registry, annotation: Node | None, scope: Scope) -> list
     return None if is_open else [each for each in named if isinstance(each, Class)]
 
 
-def _declared_for(registry: Registry, call: Node | None, scope: Scope) -> list[Class] | None:
-    """The classes that the call's result is annotated with. None if it is used, and may be of any class."""
-    for node in (each for each in scope.nodes if each["kind"] in ("Expr", "AnnAssign") and "value" in each):
-        if call is unawaited(node["value"]):
-            return _declared(registry, node["annotation"], scope) if "annotation" in node else []
-    return None
+class Message(NamedTuple):
+    classes: list[Class]  # that its annotation names, or that have the attributes which are read off it
+    extent: Extent  # anything but "attributes" means that it may be, or hold, any other class too
 
 
-def brought_by(registry: Registry, table: EngineTable, use: Use, emits: Emits) -> list[Class] | None:
-    """The classes that a command's result or error can be made of, less their subclasses. None if it may be any."""
-    if emits.step and _declared(registry, emits.step.node.get("returns"), emits.step.parent) is not None:
-        return built_by_step(registry, emits.step)
-    if emits.form.topic and (declared := _declared_for(registry, use.call, use.scope)) is not None:
-        return [*declared, *sent_on(registry, table, emits.topic)]
+def message_at(lowering: Lowering, use: Use) -> Message:
+    """What a call that receives a message can be given."""
+    scope, kinds = use.scope, ("Expr", "Assign", "AnnAssign")
+    taking = (each for each in scope.nodes if each["kind"] in kinds and "value" in each)
+    node = next((each for each in taking if use.call is unawaited(each["value"])), None)
+    if node is None or not isinstance(scope, Function):
+        return Message([], "whole")
+    if (declared := _declared(lowering.registry, node.get("annotation"), scope)) is not None or node["kind"] == "Expr":
+        return Message(declared or [], "attributes")
+    target, *others = node.get("targets") or [node["target"]]
+    if others or target.get("id") not in scope.bindings or target["id"] in scope.outer_names:
+        return Message([], "whole")
+    attributes, extent = usage_of(lowering, scope, target["id"])
+    found = classes_with(lowering, attributes) if attributes else []
+    return Message([], "whole") if found is None else Message(found, extent)
+
+
+def brought_by(
+    lowering: Lowering, table: EngineTable, use: Use, emits: Emits, known: Iterable[Class]
+) -> list[Class] | None:
+    """Of the `known` classes, those that a command's result or error can be made of. None if it may be any."""
+    registry, step = lowering.registry, emits.step
+    if step and _declared(registry, step.node.get("returns"), step.parent) is not None:
+        return built_by_step(registry, step)
+    if step:
+        returned = (each for node in step.nodes if node["kind"] == "Return" for each in walk(node))
+        given = {each["parameter"] for each in step.parameters}
+        gives_back = any(
+            each["kind"] in HOLDING and any(one.get("id") in given for one in _held_by(each)) for each in returned
+        )
+        named = (each for each in known if registry.tree.holds(step.file, each.name))
+        return None if gives_back else [*built_by_step(registry, step), *named]
+    if emits.form.topic and (message := message_at(lowering, use)).extent == "attributes":
+        return [*message.classes, *sent_on(registry, table, emits.topic)]
     return [] if emits.form.kind in table.without_results else None
+
+
+def _held_by(node: Node) -> list[Node]:
+    return [each["value"] if each["kind"] == "DictElement" else each for each in children(node)]
 
 
 def built_by_step(registry: Registry, step: Function) -> list[Class]:

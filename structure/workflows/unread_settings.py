@@ -43,7 +43,8 @@ def _is_read_by_field(reach: CallGraph, of: Class, holders: Holders) -> bool:
     """What start-up writes to a holder is in the holder's own form, and counts there."""
     definitions, units = reach.definitions, {of, *holders}
     own = list(map(definitions.of, units))
-    methods = [definitions.body(each) for each in of.methods if each in reach.edges]
+    makers = [each for each in of.methods if any(call is node for call in holders.values() for node in each.nodes)]
+    methods = [definitions.body(each) for each in of.methods if each in reach.edges and each not in makers]
     behind = (unit for each in reach.edges if isinstance(each, Opaque) for unit in (reach.behind(each) or {}).values())
     arguments = (each for call in holders.values() for each in call.get("args", []))
     others = (each for each in reach.forms_read.values() if all(each is not one for one in own))

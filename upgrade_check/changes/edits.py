@@ -27,7 +27,7 @@ class Edits:
         self._by_change = self._trace_every_change()
 
     def of_change(self, comparison: Comparison, change: Change) -> list[Edit]:
-        return self._by_change[comparison, change.pair]
+        return self._by_change[id(comparison.new), change.pair]
 
     def of_workflow(self, comparison: Comparison) -> list[Edit]:
         return _once(each for change in comparison.changes for each in self.of_change(comparison, change))
@@ -59,12 +59,12 @@ class Edits:
         named = (each for each in data if each.name in text or (each.parent.name and f'"{each.parent.name}' in text))
         return {*(sources & changed), *map(str, named)}
 
-    def _trace_every_change(self) -> dict[tuple[Comparison, Pair], list[Edit]]:
+    def _trace_every_change(self) -> dict[tuple[int, Pair], list[Edit]]:
         baseline, found = self._baseline, {}
         comparisons = (each for name in sorted(baseline.changed_workflows()) for each in baseline.comparisons(name))
         for comparison in comparisons:
             for change in comparison.changes:
-                edits = found[comparison, change.pair] = self._behind(change)
+                edits = found[id(comparison.new), change.pair] = self._behind(change)
                 # These two only stand for edits that have digests of their own.
                 is_a_stand_in = _is_a_boundary(change) or change.body.starts == comparison.new.name
                 for edit in (each for each in edits if not is_a_stand_in or each.form == "unplaced"):

@@ -44,6 +44,8 @@ DELETED = Constant("deleted")
 
 class Builder(Invocations):
     _collecting: tuple[Node, Procedure | None, Frame] | None = None
+    _tested: ir.Expr | None = None  # the expression whose truth an `if` is about to branch on
+    _answering: tuple[str, int, Procedure | None] | None = None  # the routine that it calls, and where that is inlined
 
     def build(self, arities: dict[str, int]) -> ControlFlowGraph:
         """Each entry is given as many arguments as the baseline took."""
@@ -180,9 +182,26 @@ class Builder(Invocations):
             spread = value.known if each.keyword in ("*", "**") else None
             arguments += spread.arguments if isinstance(spread, Spread) else [(each.keyword, value)]
         self.at.line = call.line
+        outer = self._answering
+        if call is self._tested:
+            name = self._surely_called(callee, is_awaited)
+            self._answering = (name, len(self._stack) + 1, self.at.procedure) if name else None
         if isinstance(callee, ir.Attribute):
-            return self.method(first, callee, arguments, is_awaited)
-        return self.call(first, arguments, is_awaited=is_awaited)
+            value = self.method(first, callee, arguments, is_awaited)
+        else:
+            value = self.call(first, arguments, is_awaited=is_awaited)
+        self._answering = outer
+        return value
+
+    def _surely_called(self, callee: ir.Expr, is_awaited: bool) -> str | None:
+        """The routine whose result is the call's."""
+        is_sure = isinstance(callee, ir.Attribute) and callee.is_sure and len(callee.members) == 1
+        called = callee.members[0] if isinstance(callee, ir.Attribute) and is_sure else callee
+        if not isinstance(called, ir.Function):
+            return None
+        routine = self.outline.routines[called.name]
+        is_direct = not (routine.decorators or routine.is_generator) and routine.binds != "property"
+        return called.name if is_direct and routine.is_async == is_awaited else None
 
     def _collect(self, statements: ir.Block) -> Node:
         """A generator expression, as the list of what it yields."""
@@ -202,9 +221,18 @@ class Builder(Invocations):
         self.at.known.pop(cell, None)
         return value
 
-    def _choose(self, test: Node, yes: Callable[[], object], no: Callable[[], object]) -> None:
+    def _branch_on(self, test: ir.Expr, yes: Label, no: Label) -> None:
+        """A helper that returns a constant leads straight to its arm, as the same code would in place."""
+        if isinstance(test, ir.Not):
+            return self._branch_on(test.value, no, yes)
+        with self.at.inside(Region(exits={"True": yes, "False": no})):
+            outer, self._tested = self._tested, test.value if isinstance(test, ir.Await) else test
+            value, self._tested = self.evaluate(test), outer
+        return self.at.branch(value, yes, no)
+
+    def _choose(self, test: Node | ir.Expr, yes: Callable[[], object], no: Callable[[], object]) -> None:
         labels, end = (Label(), Label()), Label()
-        self.at.branch(test, *labels)
+        self.at.branch(test, *labels) if isinstance(test, Node) else self._branch_on(test, *labels)
         for label, arm in zip(labels, (yes, no), strict=True):
             self.at.go_on_at(label)
             arm()
@@ -255,8 +283,16 @@ class Builder(Invocations):
                 in_place = replace(effect, shares=Shares.NOTHING) if values[1].literal_type else effect.join(ALTERS)
                 self.assign(target, self.compute(Compute("operator", operator), values, in_place))
             case ir.Return(_, given):
-                self.write(self.frame.name, "#result", self.evaluate(given))
-                self.at.leave("return")
+                value = self.evaluate(given)
+                if value.truth is not None and self._answering == (
+                    self.frame.name,
+                    len(self._stack),
+                    self.at.procedure,
+                ):
+                    self.at.leave(str(value.truth))
+                else:
+                    self.write(self.frame.name, "#result", value)
+                    self.at.leave("return")
             case ir.Raise(_, error, cause):
                 raised = self.evaluate(error) if error else None
                 if cause:
@@ -267,7 +303,7 @@ class Builder(Invocations):
             case ir.If(_, branches, orelse):
                 first, *others = branches
                 rest: ir.Block = (ir.If(others[0].line, tuple(others), orelse),) if others else orelse
-                self._choose(self.evaluate(first.test), partial(self.run, first.body), partial(self.run, rest))
+                self._choose(first.test, partial(self.run, first.body), partial(self.run, rest))
             case ir.While(_, test, body):
                 self._loop(form, partial(self.evaluate, test), partial(self.run, body))
             case ir.For():

@@ -53,6 +53,7 @@ class WholeBuilder(StopsBuilder):
         super().__init__(workflow, outline, None, {})
         self._answers, self._patches = answers, patches
         self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
+        self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
         self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
         self._bound_marks: dict[Frame, dict[str, Node]] = defaultdict(lambda: defaultdict(self.at.cell))
 
@@ -147,6 +148,8 @@ class WholeBuilder(StopsBuilder):
             left_out.append(named)
             sent += named.known.arguments if isinstance(named.known, Bound) and self.table.steps_are_calls else []
         sent = [each for each in sent if each[1] not in left_out]
+        if declared := pick(arguments, None, "result_type"):
+            self.result_types.append(self.name_of(declared)[1])
         if form.kind != "patch":
             target = [constant(self.name_of(named)[0]), *filter(None, [receiver])]
             is_an_input = form.payload_only or form.kind == "continue_as_new"

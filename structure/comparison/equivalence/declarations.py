@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 
 from structure import ir
 from structure.analysis.cfg import Compute, Given, Load, Node, Peek
-from structure.analysis.classes_met import ClassesMet, classes_named_by
+from structure.analysis.classes_met import ClassesMet, classes_named_by, named_in
 from structure.common.graphs import reachable
 from structure.comparison.compatibility.payloads import is_plain_json
 from structure.comparison.equivalence.builder import SENDS
@@ -47,6 +47,9 @@ class Classes:
         self._seen_whole = met.inspected_by(kept) | met.within(each for node in copied for each in node.operands)
         self._sent = met.within(each for node in kept if node.is_own(SENDS) for each in node.operands)
         self._handed_on = met.with_their_fields(name for node in kept for name in classes_named_by(node))
+        makes = (node for node in kept if not node.is_own("make") or {"*", "**"} & {*getattr(node.op, "keywords", ())})
+        decoded = [*(name for node in makes for name in classes_named_by(node)), *named_in(sum(new.result_types, ()))]
+        self._filled_from_data = met.with_their_fields(decoded)  # which may have the new field's name already
         self._asks_for_a_class = any(each.op in (Peek("builtins.type"), Load("__class__")) for each in kept)
         self._probes = any(each.op == Peek("builtins.hasattr") for each in kept)
         self._read_before = {each.part for each in old.graph.nodes}
@@ -85,6 +88,10 @@ class Classes:
         has_defaults = all(new.fields[each].is_plain for each in added if each in new.fields)
         is_last = [*new.fields][: len(old.fields)] == [*old.fields] or bool(new.outside_bases)
         is_a_tuple = any(each.endswith(("NamedTuple", "TypedDict")) for each in new.bases)
+        if name in self._filled_from_data and any(
+            new.fields[each].type != ir.ANY for each in added if each in new.fields
+        ):
+            return False
         if self._new.table.objects_travel and name in self._sent:  # unpickling fills in no default for a step to read
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole

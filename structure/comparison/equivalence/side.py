@@ -32,6 +32,7 @@ class Side:
         self.workflow, self.outline, self.table = workflow, outline, TABLES[workflow.engine]
         builder = WholeBuilder(workflow, outline, answers, patches)
         self.graph, self.values, self.stops = builder.with_entries(entries), builder.values, builder.stops
+        self.result_types = builder.result_types
         for each in self.graph.nodes if is_one_function else ():
             each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
         self.points_to = PointsTo(self.graph)

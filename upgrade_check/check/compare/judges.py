@@ -88,7 +88,7 @@ class Judges:
             start_up.touched_files or {each for each in files.paths if each.endswith(".py") or each in read} - excused
         ):
             excused |= {each.file for each in bodies}  # their digests differ only by what a search found in dead code
-        excused -= {each.file for each in bodies if each.role == "worker"}
+        excused &= {each.file for each in bodies} - {each.file for each in bodies if each.role == "worker"}
         return (
             Comparison(baseline.against_candidate, comparison.old, comparison.new, excused) if excused else comparison
         )

@@ -22,9 +22,10 @@ from upgrade_check.rules.findings.queue_not_served import Serving
 from upgrade_check.rules.findings.queue_options import of_queues_ahead
 from upgrade_check.rules.wiring.changed import Rewiring, not_walked, wiring_changed
 from upgrade_check.rules.wiring.facts import ALWAYS, Difference
+from upgrade_check.rules.wiring.may_arrive import may_arrive
 from upgrade_check.rules.wiring.noise import steady_wiring
 from upgrade_check.rules.wiring.not_run import NotRun
-from upgrade_check.rules.wiring.set_unseen import logs_are_read, may_arrive, set_unseen
+from upgrade_check.rules.wiring.set_unseen import logs_are_read, set_unseen
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 
 

@@ -11,6 +11,7 @@ import types
 import typing
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from upgrade_check.engines.dbos.playback import Playback
@@ -45,10 +46,12 @@ class Payloads:
         self._first_party = first_party
         self._fields: Callable[[type], dict[str, Any] | None] = cache(self._declared_fields)
         self._is_mentioned = cache(self._search_sources)
+        self._module: str | None = None  # of the workflow whose payloads are being checked
         self._position = cache(self._position_of)
         self._if_unlisted: Callable[[type], list[Flaw]] = cache(self._find_if_unlisted)
 
     def problems(self, playback: Playback, workflow: Any, steps: Callable[[str], Any]) -> Iterator[Problem]:
+        self._module = getattr(workflow, "__module__", None)
         status, parameters = playback.record["status"], partial(self._parameters, playback, workflow)
         yield from self._check("the input", None, decode_inputs, status["inputs"], status["serialization"], parameters)
         for index, row in playback.rows.items():
@@ -170,30 +173,34 @@ class Payloads:
         return getattr(kind, "__pydantic_fields__", None) or attrs or None
 
     def _compare(self, kind: type, fields: dict[str, Any], stored: dict[str, Any]) -> Iterator[Flaw]:
-        name, position = kind.__qualname__, self._position(kind)
+        name, position, module = kind.__qualname__, self._position(kind), self._module
         missing = [each for each in fields if each not in stored and getattr(fields[each], "init", True) is not False]
         has_lost = any(each not in fields and not each.startswith("_") and not hasattr(kind, each) for each in stored)
         for field in missing:
-            is_optional = hasattr(fields[field], "is_required") and not fields[field].is_required()
             default_shows_through = hasattr(kind, field) and not inspect.ismemberdescriptor(getattr(kind, field))
-            if default_shows_through:
+            is_a_models, hint = hasattr(fields[field], "is_required"), _hints(kind).get(field)
+            if default_shows_through or (
+                is_a_models and _has_a_default(fields[field]) and not self._is_mentioned(field)
+            ):
                 if has_lost:
                     detail = f"loses a recorded field of {name}, while {field} takes its default"
-                    yield Flaw("payload-lossy", detail, None, position, _hints(kind).get(field))
-            elif is_optional and not self._is_mentioned(field):
-                detail = f"is a {name} without {field}: a stored model does not get a new field's default"
-                yield Flaw("payload-lossy", detail, None, position, _hints(kind).get(field))
+                    yield Flaw("payload-lossy", detail, None, position, hint)
+            elif _has_a_default(fields[field]) and not self._is_mentioned(field, module):
+                detail = f"is a {name} without {field}: a stored object does not get a new field's default"
+                yield Flaw("payload-lossy", detail, None, position, hint)
             else:
                 detail = f"is a {name} without {field}, and reading that raises AttributeError"
-                yield Flaw("payload-schema-violation", detail, None, position, _hints(kind).get(field))
+                yield Flaw("payload-schema-violation", detail, None, position, hint)
         for field in (each for each in stored if each in fields):
             value, hint = stored[field], _hints(kind).get(field)
             if not (fits(value, hint) and _meets_constraints(value, fields[field])):
                 detail = f"holds a {name} whose {field} no longer fits its type"
                 yield Flaw("payload-schema-violation", detail, ("type", name), position, hint)
 
-    def _search_sources(self, field: str) -> bool:
-        return any(map(re.compile(rf"""[.'"]{re.escape(field)}\b""").search, self._first_party.texts()))
+    def _search_sources(self, field: str, module: str | None = None) -> bool:
+        path = getattr(sys.modules.get(module or ""), "__file__", None)
+        texts = [Path(path).read_text(errors="replace")] if path else self._first_party.texts()
+        return any(map(re.compile(rf"""[.'"]{re.escape(field)}\b""").search, texts))
 
     def _position_of(self, definition: Any) -> Position | None:
         path = getattr(sys.modules.get(definition.__module__), "__file__", None)
@@ -202,6 +209,12 @@ class Payloads:
             return Position(file, inspect.getsourcelines(definition)[1], definition.__qualname__) if file else None
         except (OSError, TypeError):
             return None
+
+
+def _has_a_default(field: Any) -> bool:
+    if isinstance(field, dataclasses.Field):
+        return field.default is not dataclasses.MISSING or field.default_factory is not dataclasses.MISSING
+    return hasattr(field, "is_required") and not field.is_required()
 
 
 def _meets_constraints(value: Any, field: Any) -> bool:

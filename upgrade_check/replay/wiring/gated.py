@@ -1,5 +1,6 @@
 """The heap that the wiring is walked with: its gates, and what a library's code opens."""
 
+import dataclasses
 import functools
 import inspect
 import math
@@ -40,6 +41,15 @@ Looked = tuple[str, Any, Edges]
 
 def giving(value: Any) -> Callable[[], Any]:
     return lambda: value
+
+
+def _docstring_of(definition: Any) -> object:
+    """A dataclass with none is given its signature as one, which only repeats the fields."""
+    text = getattr(definition, "__doc__", None)
+    is_made_up = dataclasses.is_dataclass(definition) and str(text).startswith(
+        f"{getattr(definition, '__name__', '')}("
+    )
+    return None if is_made_up else text
 
 
 class GatedHeap(Heap):
@@ -117,7 +127,7 @@ class GatedHeap(Heap):
             )
             parts = {
                 "name": getattr(definition, "__name__", None),
-                "docstring": getattr(definition, "__doc__", None),
+                "docstring": _docstring_of(definition),
                 "annotations": annotations,
             }
             inner = inspect.unwrap(definition) if is_step and type(definition) is FunctionType else None

@@ -1,14 +1,10 @@
-"""Changes that no walk can compare: what is set later or within a library, and objects that are yet to arrive."""
+"""Changes that no walk can compare: what is set later, or within a library."""
 
 from collections.abc import Callable, Iterator
 
 from structure.common.facts import CALLBACK, GIVEN
-from structure.common.graphs import closure
-from structure.common.papers import is_paper, may_be_data
+from structure.common.papers import may_be_data
 from structure.comparison.exposure import Part, exposure_of, overlap
-from structure.comparison.files import FileChanges
-from structure.effects import package_of
-from structure.engines import TABLES
 from structure.manifest import Workflow
 from upgrade_check.model.wiring import LOGGING, Wiring
 from upgrade_check.rules.wiring.facts import Difference
@@ -61,38 +57,6 @@ def set_unseen(
             yield Difference(
                 "wiring-changed", summary, file=path, files=(path,), reached_by=frozenset([("library", library)])
             )
-
-
-def may_arrive(files: FileChanges, workflow: Workflow) -> Iterator[Difference]:
-    """A future message may be a pickled object of any class in a package that the workflow or a sender imports."""
-    table = TABLES[workflow.engine]
-    receiving = {each.kind for each in table.commands.values() if each.topic}
-    waits = frozenset(
-        ("command", each.key) for each in workflow.commands if each.kind in receiving and each.brings is None
-    )
-    if not (changed := waits and list(_changed_classes(files))):
-        return
-    users = (each for each in files.new.hashes if table.package in map(package_of, files.new.get(each).imports))
-    senders = [
-        each for each in users if any(table.senders.keys() & one.uses for one in files.new.get(each).touches.values())
-    ]
-    packages = {each.partition("/")[0] for each in closure([*workflow.sources, *senders], files.imports)}
-    shown = {(each.file, each.name) for each in workflow.bodies if each.role == "type"}
-    for path, name in changed:
-        if (path, name) not in shown and path.partition("/")[0] in packages:
-            summary = f"class {name} changed, and a message that no annotation describes may hold one"
-            advice = "annotate the variable that receives the message"
-            yield Difference("wiring-changed", summary, advice, path, files=(path,), reached_by=waits)
-
-
-def _changed_classes(files: FileChanges) -> Iterator[Part]:
-    """In more than their constructors and their plain methods, which count by name."""
-    for path in sorted(each for each in files.paths if each.endswith(".py") and not is_paper(each)):
-        old, new, parts = files.old.get(path), files.new.get(path), files.parts(path)
-        declared = {name for name in old.members.keys() & new.members.keys() if old.members[name] != new.members[name]}
-        methods = (each.rpartition(".") for each in parts.functions & (old.functions or {}).keys() - new.members.keys())
-        hooked = {owner for owner, _, name in methods if name not in ("__init__", "__post_init__")}
-        yield from ((path, each) for each in sorted(declared | hooked) if each in new.members and "." not in each)
 
 
 def logs_are_read(wirings: list[Wiring], workflow: Workflow, start_up: StartUpChanges) -> Iterator[Difference]:

@@ -1,0 +1,75 @@
+"""A message that is yet to be sent, and that no annotation describes, may be a pickled object of any class."""
+
+import ast
+from collections.abc import Iterator
+from contextlib import suppress
+
+from structure.common.definitions import FUNCTIONS
+from structure.common.graphs import closure
+from structure.common.papers import is_paper
+from structure.comparison.files import FileChanges
+from structure.effects import package_of
+from structure.engines import TABLES
+from structure.manifest import Workflow
+from structure.source.inventory import Inventory
+from upgrade_check.rules.wiring.facts import Difference
+
+CONSTRUCTORS = ("__init__", "__post_init__")  # which unpickling does not run
+
+
+def may_arrive(files: FileChanges, workflow: Workflow) -> Iterator[Difference]:
+    """The class lies in a package that the workflow or a sender imports."""
+    sites = [each for each in workflow.commands if each.uses_message != "attributes"]
+    is_seen_whole = any(each.uses_message == "whole" for each in sites)
+    if not (
+        changed := [
+            each for each in (_changed_classes(files) if sites else ()) if _matters(files, *each, is_seen_whole)
+        ]
+    ):
+        return
+    table = TABLES[workflow.engine]
+    users = (each for each in files.new.hashes if table.package in map(package_of, files.new.get(each).imports))
+    senders = [
+        each for each in users if any(table.senders.keys() & one.uses for one in files.new.get(each).touches.values())
+    ]
+    packages = {each.partition("/")[0] for each in closure([*workflow.sources, *senders], files.imports)}
+    shown = {(each.file, each.name) for each in workflow.bodies if each.role == "type"}
+    waits = frozenset(("command", each.key) for each in sites)
+    for path, name in changed:
+        if (path, name) not in shown and path.partition("/")[0] in packages:
+            summary = f"class {name} changed, and a message that no annotation describes may hold one"
+            advice = "annotate the variable that receives the message"
+            yield Difference("wiring-changed", summary, advice, path, files=(path,), reached_by=waits)
+
+
+def _changed_classes(files: FileChanges) -> Iterator[tuple[str, str]]:
+    """In more than their constructors and their plain methods, which count by name."""
+    for path in sorted(each for each in files.paths if each.endswith(".py") and not is_paper(each)):
+        old, new, parts = files.old.get(path), files.new.get(path), files.parts(path)
+        declared = {name for name in old.members.keys() & new.members.keys() if old.members[name] != new.members[name]}
+        methods = (each.rpartition(".") for each in parts.functions & (old.functions or {}).keys() - new.members.keys())
+        hooked = {owner for owner, _, name in methods if name not in CONSTRUCTORS}
+        yield from ((path, each) for each in sorted(declared | hooked) if each in new.members and "." not in each)
+
+
+def _matters(files: FileChanges, path: str, name: str, is_seen_whole: bool) -> bool:
+    """A new field or member shows only to code that uses an instance whole."""
+    old, new = (_parts_of(side, path, name) for side in (files.old, files.new))
+    if old is None or new is None or old[0] != new[0]:
+        return True
+    return old[1] != new[1] if is_seen_whole else not {*old[1]} <= {*new[1]}
+
+
+def _parts_of(side: Inventory, path: str, name: str) -> tuple[list[str], list[str]] | None:
+    """What an unpickled instance can feel of a class: its header and hooks, and its data. None without its source."""
+    with suppress(SyntaxError, ValueError):
+        module = ast.parse("\n".join(side.lines(path) or ()))
+        (found,) = (each for each in module.body if isinstance(each, ast.ClassDef) and each.name == name)
+        methods = [each for each in found.body if isinstance(each, FUNCTIONS) and each.name not in CONSTRUCTORS]
+        hooks = [each for each in methods if each.name.endswith("_") or each.decorator_list]
+        data = [each for each in found.body if not isinstance(each, FUNCTIONS)]
+        for each in (one for one in data if isinstance(one, ast.AnnAssign)):
+            each.annotation = ast.Constant(None)
+        header = [*found.decorator_list, *found.bases, *found.keywords]
+        return list(map(ast.dump, [*header, *hooks])), list(map(ast.dump, data))
+    return None
