@@ -119,6 +119,7 @@ class Workflow(BaseModel):
     outline: str = ""  # JSON. Empty if it reaches too much.
     locks: list[str] = []  # the lock and requirements files that speak for it, nearest first
     exposed: Touches = Touches()
+    reflects: bool = False  # it reads docstrings or annotations, so its digests hold them as they are spelled
 
     @property
     def is_a_librarys(self) -> bool:

@@ -90,7 +90,7 @@ DBOS = EngineTable(
     steps_are_calls=True,
     records_qualnames=True,
     starts_by_keyword=True,
-    without_results=("patch", "sleep", "send", "send_bulk", "set_event", "write_stream", "close_stream"),
+    without_results=("child", "patch", "sleep", "send", "send_bulk", "set_event", "write_stream", "close_stream"),
     objects_travel=True,
     worker_forms={
         "dbos.DBOS.launch": WorkerForm("worker"),

@@ -20,7 +20,7 @@ from structure.names.registry import DYNAMIC
 from structure.names.scopes import Class, External, Function, Meaning, Package, Scope, Unit, Value
 from structure.source.dependencies import Dependencies
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import callee, decorators
+from structure.syntax.nodes import callee, decorators, without_positions
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
 from structure.workflows.handed_on import HandedOn
@@ -31,6 +31,11 @@ from structure.workflows.unread_settings import unread_settings
 from structure.workflows.workers import Workers
 
 WORKER = "<worker>"
+READS_DOCSTRINGS = {"__doc__", "inspect.getdoc"}
+READS_ANNOTATIONS = {
+    *("__annotations__", "typing.get_type_hints", "inspect.get_annotations", "typing.get_origin", "typing.get_args"),
+    *("dataclasses.fields", "__dataclass_fields__", "model_fields"),
+}
 
 
 class ManifestEntry:
@@ -156,6 +161,7 @@ class ManifestEntry:
             outline=outline_of(reach, lambda code: self._digest_below(code, by_id)),
             locks=self._dependencies.locks_for(reach.definition.file),
             exposed=self._exposed(),
+            reflects=bool(self._mentioned & {*READS_ANNOTATIONS, *READS_DOCSTRINGS}),
         )
 
     def _digest_below(self, code: Code, bodies: dict[str, Body]) -> str:
@@ -255,12 +261,13 @@ class ManifestEntry:
     def _reflected(self, definition: Function | Class) -> list[object]:
         """Docstrings and annotations count in a workflow that reads some."""
         found: list[object] = []
-        if self._mentioned & {"__doc__", "inspect.getdoc"}:
+        if self._mentioned & READS_DOCSTRINGS:
             found.append(definition.node.get("doc"))
-        if self._mentioned & {"__annotations__", "typing.get_type_hints", "inspect.get_annotations"}:
+        if self._mentioned & READS_ANNOTATIONS:
             parts = definition.parameters if isinstance(definition, Function) else definition.statements
             declared = [each["annotation"] for each in parts if "annotation" in each]
-            found.append(self._annotations(definition, [*declared, definition.node.get("returns")]))
+            declared += filter(None, [definition.node.get("returns")])
+            found += self._annotations(definition, [*declared]), list(map(without_positions, declared))
         return found
 
     def _significant_names(self, function: Function) -> list[str | None]:

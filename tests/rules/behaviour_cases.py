@@ -126,6 +126,14 @@ OF_TYPES = [
     case("a_field_that_is_returned", "return Ticket(1)", *NOTE, above=TICKET),
     case("a_field_that_is_set", "await a(Ticket(1))", *zip(NOTE, ("t(1)", "t(1, 'x')"), strict=True), above=TICKET),
     case("a_type_respelled", "await a(str(Box([])))", *RESPELLED, above=BOX, gives="migrate unchanged"),
+    case(
+        "a_type_respelled_and_read",
+        "await a(str(Box.model_fields))",
+        *RESPELLED,
+        above=BOX,
+        gives="review step-not-passed",
+    ),
+    case("a_field_that_data_may_fill", "await a(Ticket(**{'size': 1}).size)", *NOTE, above=TICKET),
     case("a_type_narrowed", "await a(str(Box([])))", "List[int]", "List[str]", above=BOX),
     case("a_field_that_is_listed", "await a(len(vars(Ticket(1))))", *NOTE, above=TICKET),
     case(
@@ -142,6 +150,7 @@ OF_TYPES = [
     case("a_row", "await a(FEES[Tier.LOW])", *WITH_A_ROW, above=FEES, gives=SAME),
     case("a_row_that_is_summed", "await a(sum(FEES.values()))", *WITH_A_ROW, above=FEES),
     case("a_row_and_an_old_one", "await a(FEES[Tier.LOW])", WITH_A_ROW[0], (MEMBER[1], "6, Tier.HIGH: 7}"), above=FEES),
+    case("a_row_that_no_member_finds", "await a(FEES.get(Tier.LOW))", *WITH_A_ROW, above=FEES, gives=SAME),
     case("a_row_that_a_number_finds", "await a(FEES.get(await b()))", *WITH_A_ROW, above=FEES.replace(".E", ".IntE")),
     case("a_member_that_is_made", "await a(Tier(await b()).value)", *MEMBER, above=TIER),
 ]
@@ -191,6 +200,11 @@ LOOKED_UP = (
 )
 TRACED = "@contextlib.contextmanager\ndef traced():\n    try:\n        yield\n    finally:\n        pass"
 BOUND_INSIDE = "with traced():\n    x = await a()\nawait b()", "await b()", "print(x)\nawait b()"
+ASKED = "for n in (1, 2):\n    if await b(n):\n        return await c()\nawait a()"
+ASKING = "if {}await all_pass():\n    return await c()\nawait a()"
+ANSWER = (
+    "async def all_pass():\n    for n in (1, 2):\n        if await b(n):\n            return False\n    return True"
+)
 ADDING_UP = [
     extracted("ahead", TWO, "x + 1", "more(x)", MORE, gives=AHEAD),
     extracted("ahead_of_another_value", TWO, "x + 1", "more(y)", MORE),
@@ -246,6 +260,8 @@ ADDING_UP = [
             ("a_listed_tool_that_is_run", "if TOOLS[order['tier']]():\n    await a()", "review step-not-passed"),
         )
     ),
+    with_helper("an_answer_extracted", ASKED, ASKED, ASKING.format("not "), ANSWER, gives=SAME),
+    with_helper("an_answer_inverted", ASKED, ASKED, ASKING.format(""), ANSWER, on_temporal=WITH_A_HELPER),
     case("a_log_after_a_manager", *BOUND_INSIDE, above=TRACED, gives="migrate unchanged"),
     case("a_log_after_one_that_swallows", *BOUND_INSIDE, above=TRACED.replace("finally", "except Exception")),
     case(
@@ -320,6 +336,12 @@ ON_TEMPORAL = [
         "a_handler_for_any_name", *handler("self.turns += 1", "signal(dynamic=True)", "name: str, *texts"), gives=ADDED
     ),
     flow("state_for_a_query", *COUNTED, rest="@workflow.query\ndef count(self):\n    return self.turns", gives=SAME),
+    flow(
+        "a_field_that_a_result_may_have",
+        *NOTE,
+        body="await workflow.execute_activity('two', result_type=Ticket, **T)",
+        above=TICKET,
+    ),
     flow("state_renamed", *RENAMED, body=COUNTS, gives=SAME),
     flow("state_renamed_in_part", RENAMED[0][::2], RENAMED[1][::2], body=COUNTS),
     flow("state_renamed_and_listed", *RENAMED, body=f"{COUNTS}\nawait b(list(vars(self)))"),

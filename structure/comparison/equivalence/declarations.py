@@ -55,9 +55,11 @@ class Classes:
         self._read_before = {each.part for each in old.graph.nodes}
         self.changed: list[str] = []
         self.gained: dict[str, set[str]] = {}  # for each class that acts alike, the members that only the candidate has
+        were, are = ({(each.name, each.digest) for each in side.workflow.bodies} for side in (old, new))
+        respelled = {name for name, _ in were ^ are} if new.workflow.reflects else set()
         for name, before in old.outline.classes.items():
             after = new.outline.classes.get(name)
-            if after and self._acts_alike(name, before, after):
+            if after and name.rstrip("'") not in respelled and self._acts_alike(name, before, after):
                 self.gained[name] = after.declared.keys() - before.declared.keys()
             elif after or name in old.outline.arriving:
                 self.changed.append(name.rstrip("'"))
@@ -110,6 +112,8 @@ class Classes:
         """Whether code only looks up the tables that gained rows, and by no key that could find one of those."""
         for node in self._new.slice.kept:
             for place in (place for place, each in enumerate(node.operands) if self._is_an_extended_table(each)):
+                if node.op == Load("get") and not equals_plain_values:
+                    continue
                 is_a_lookup = isinstance(node.op, Load) and node.op.access in ("item", "item or default")
                 is_a_lookup |= isinstance(node.op, Compute) and (node.op.of, node.op.name) == ("method", "get")
                 if not (place == 1 if node.op == Compute("operator", "In") else place == 0 and is_a_lookup):

@@ -54,13 +54,13 @@ def _changed_classes(files: FileChanges) -> Iterator[tuple[str, str]]:
 
 def _matters(files: FileChanges, path: str, name: str, is_seen_whole: bool) -> bool:
     """A new field or member shows only to code that uses an instance whole."""
-    old, new = (_parts_of(side, path, name) for side in (files.old, files.new))
+    old, new = (_parts_of(side, path, name, is_seen_whole) for side in (files.old, files.new))
     if old is None or new is None or old[0] != new[0]:
         return True
     return old[1] != new[1] if is_seen_whole else not {*old[1]} <= {*new[1]}
 
 
-def _parts_of(side: Inventory, path: str, name: str) -> tuple[list[str], list[str]] | None:
+def _parts_of(side: Inventory, path: str, name: str, with_types: bool) -> tuple[list[str], list[str]] | None:
     """What an unpickled instance can feel of a class: its header and hooks, and its data. None without its source."""
     with suppress(SyntaxError, ValueError):
         module = ast.parse("\n".join(side.lines(path) or ()))
@@ -68,7 +68,7 @@ def _parts_of(side: Inventory, path: str, name: str) -> tuple[list[str], list[st
         methods = [each for each in found.body if isinstance(each, FUNCTIONS) and each.name not in CONSTRUCTORS]
         hooks = [each for each in methods if each.name.endswith("_") or each.decorator_list]
         data = [each for each in found.body if not isinstance(each, FUNCTIONS)]
-        for each in (one for one in data if isinstance(one, ast.AnnAssign)):
+        for each in (one for one in data if isinstance(one, ast.AnnAssign) and not with_types):
             each.annotation = ast.Constant(None)
         header = [*found.decorator_list, *found.bases, *found.keywords]
         return list(map(ast.dump, [*header, *hooks])), list(map(ast.dump, data))
