@@ -26,6 +26,7 @@ from structure.source.dependencies import Dependencies
 from structure.source.folders import Folder
 from structure.source.git_ref import GitRef
 from structure.source.inventory import Inventory
+from structure.source.modules import PROJECT_FILES
 from structure.source.tree import Tree
 from structure.syntax.nodes import RECURSION_LIMIT
 from structure.workflows.call_graph import CallGraph, TooWide
@@ -154,6 +155,11 @@ class Program:
             )
 
 
+def _is_a_top(folder: Path) -> bool:
+    """Whatever it holds, a commit's files are named from the working folder, and a project's from its own."""
+    return folder == Path.cwd().resolve() or any((folder / name).exists() for name in (".git", *PROJECT_FILES))
+
+
 def open_program(roots: list[Path], ref: str | None = None, base: Path | None = None) -> Program:
     """Paths are relative to `base`, or else to the working folder, or to a lone root that lies outside that."""
     here = Path.cwd()
@@ -163,7 +169,7 @@ def open_program(roots: list[Path], ref: str | None = None, base: Path | None = 
             raise InputError(f"{given} is not a folder. Give the folders that hold the source.")
     if base or (len(resolved) == 1 and not resolved[0].is_relative_to(here)):
         here = base.resolve() if base else resolved[0]
-        while (here / "__init__.py").exists():
+        while (here / "__init__.py").exists() and not _is_a_top(here):
             here = here.parent
     if not all(root.is_relative_to(here) for root in resolved):
         raise InputError("Several roots must all lie under the working folder. Run from a folder above them.")

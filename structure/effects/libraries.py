@@ -31,6 +31,7 @@ FUNCTIONS: dict[str, Effect] = {
     **named("dbos.", (COMPUTES, "Queue DBOS.register_queue DBOS.span.set_attribute DBOS.span.add_event")),
     **named("", (_GIVES_A_LOGGER, "logging.getLogger structlog.get_logger structlog.getLogger loguru.logger.bind")),
     **named("pydantic.", (SELECTS, "Field ConfigDict TypeAdapter PrivateAttr")),
+    **named("", (on_value(SELECTS), "fastapi.HTTPException starlette.exceptions.HTTPException")),
 }
 OF_DATA = {
     "pydantic.BaseModel": named("", (MAKES, "model_dump dict"), (COMPUTES, "model_dump_json json"))

@@ -136,7 +136,7 @@ METHODS = {
     "asyncio.Event": named("", (PEEKS, "is_set locked"), (replace(SCHEDULES, writes=Writes.ITEMS), "wait acquire"))
     | named("", (ALTERS, "set clear release")),
     "hashlib.HASH": named("", (COMPUTES, "digest hexdigest")),
-    "contextvars.ContextVar": named("", (on_value(replace(SELECTS, gives=FOREIGN)), "get")),
+    "contextvars.ContextVar": named("", (on_value(replace(SELECTS, gives=FOREIGN)), "get"), (ALTERS, "set")),
 }
 
 _COMBINES = replace(SELECTS, inspects=True)

@@ -3,6 +3,7 @@
 What start-up really does to a value is for the started application to show.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
@@ -23,11 +24,27 @@ def owner_of(unit: Unit) -> Scope:
     return unit.scope if isinstance(unit, Value) else unit.parent
 
 
+def _names_spelled_in(function: Function) -> set[str]:
+    return set(map(last_name, walk(function.statements)))
+
+
+def _top_level_by_name(module: Scope) -> dict[str, list[tuple[Scope | None, list[Node]]]]:
+    """Each statement under every name that it mentions at import, with what it defines and the nodes that run then."""
+    found = defaultdict(list)
+    for statement in (each for each in module.statements if each["kind"] != "Import"):
+        defined = module.inner.get(id(statement))
+        nodes = walk(decorators(statement) if defined else statement, into_scopes=False)
+        for name in set(map(last_name, nodes)):
+            found[name].append((defined, nodes))
+    return found
+
+
 class Rebinding:
     def __init__(self, registry: Registry, *, searches: bool) -> None:
         """Without `searches` it finds nothing, for a graph whose boundary stands for every file."""
         self._registry, self._names, self._types, self.searches = registry, registry.names, registry.types, searches
         self.is_rebound = cache(self._is_rebound)
+        self._spelled_in, self._top_level = cache(_names_spelled_in), cache(_top_level_by_name)
 
     def names_that_rebind(self, unit: Unit) -> list[str]:
         """Its own, and its owner's, since `setattr` with a computed name may set any member."""
@@ -94,7 +111,7 @@ class Rebinding:
         """The outermost functions that name it, in the files that may."""
         scopes = self._names.scopes_in([value.file, *self._names.index.mentioning(value.name, "written")])
         for each in (one for one in scopes if isinstance(one, Function) and not isinstance(one.parent, Function)):
-            if not self._registry.role(each) and value.name in map(last_name, walk(each.statements)):
+            if not self._registry.role(each) and value.name in self._spelled_in(each):
                 yield each
 
     def _beside(self, unit: Value | Function) -> Iterator[Definition]:
@@ -105,10 +122,8 @@ class Rebinding:
             return last_name(node) in names and self._types.target(node, module) is unit
 
         for module in self._names.modules_at([path for each in names for path in index.mentioning(each, "at_import")]):
-            for statement in module.statements:
-                defined = module.inner.get(id(statement))
-                nodes = walk(decorators(statement) if defined else statement, into_scopes=False)
-                if statement["kind"] != "Import" and any(means_it(each, module) for each in nodes):
+            for defined, nodes in (each for name in names for each in self._top_level(module).get(name, ())):
+                if any(means_it(each, module) for each in nodes):
                     called = {id(each["func"]) for each in nodes if "func" in each}
                     uncalled = (each for each in nodes if id(each) not in called)
                     named = (each for each in uncalled if is_reference(each) or "body" in each)

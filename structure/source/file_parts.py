@@ -3,7 +3,6 @@
 import ast
 import copy
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from structure.common.definitions import DEFINITIONS, FUNCTIONS, code_digest, metadata_digest, nodes_in, spelling
 from structure.common.hashing import digest
 from structure.engines import IMPORT_WRAPPERS, from_every_table
+from structure.source.newer_syntax import parse
 from structure.source.touches import Toucher
 
 # Decorators that make something, and change nothing that exists.
@@ -263,8 +263,7 @@ def _digests(parts: dict[str, list[str]]) -> dict[str, str]:
 
 def _read(content: bytes, how: Callable[[_File], dict[str, Any]]) -> dict[str, Any]:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return how(_File(ast.parse(content)))
+        return how(_File(parse(content)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return {}
 

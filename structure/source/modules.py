@@ -12,7 +12,7 @@ from structure.source.folders import is_under
 from structure.source.tree import Tree
 
 _IMPORT = re.compile(r"\n *+(?:from|import) (\w+)")
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 class Modules:
@@ -60,7 +60,7 @@ class Modules:
         return (
             folder in self._tree.roots
             or basename(folder) in ("src", "lib")
-            or any(join(folder, name) in self._tree.paths for name in _PROJECT_FILES)
+            or any(join(folder, name) in self._tree.paths for name in PROJECT_FILES)
         )
 
     def source_root(self, path: str) -> str:

@@ -1,11 +1,11 @@
 """How one file uses each name, by `ast`, which is many times as fast as libcst."""
 
 import ast
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import Literal, get_args
 
 from structure.common.definitions import nodes_in
+from structure.source.newer_syntax import parse
 from structure.source.touches import CALL, ITEM, Toucher, aliases_made_by, chain_of
 
 Use = Literal[
@@ -37,8 +37,7 @@ def _at_import(statements: Iterable[ast.AST]) -> Iterator[ast.AST]:
 def name_uses(text: str) -> dict[Use, set[str]] | None:
     """None if this Python cannot parse it."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(text)
+        module = parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     uses: dict[Use, set[str]] = {use: set() for use in get_args(Use)}

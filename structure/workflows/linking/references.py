@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cache
 from typing import Literal
 
 from structure import effects, ir
@@ -35,6 +36,7 @@ class References(ABC):
         self._taken: set[str] = set()
         self._interface_names: list[str] = []
         self._listed: set[Function] = set()
+        self.members = cache(self._members)
         self.classes = Classes(reach, outline, self.name_of, self.routine, digest_of)
 
     @abstractmethod
@@ -143,7 +145,7 @@ class References(ABC):
             self.table.role_of(found.name) or found.name.startswith((*TRANSPARENT_DECORATORS, *self.table.api))
         )
 
-    def members(self, method: Method) -> tuple[ir.Expr, ...]:
+    def _members(self, method: Method) -> tuple[ir.Expr, ...]:
         """The methods, properties and class-level values that an attribute of some object may be."""
         receivers, names = self.reach.receivers, self.names
         known = method.receiver if isinstance(method.receiver, Class) else None
