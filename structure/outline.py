@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from structure.ir import ANY, Block, Expr, Type
+from structure.ir import ANY, Block, Const, Expr, Type
 
 
 class Parameter(BaseModel):
@@ -30,6 +30,11 @@ class Routine(BaseModel):
     passed_on: list[str] = []  # star parameters that it only ever spreads into calls
     validation: str = ""  # a digest of the options by which the engine checks its arguments
     declared: str = ""  # a digest of the engine's decorators on it, and of the files that it reads
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether something of it is made at import, as a cache or a default is."""
+        return bool(self.decorators) or any(not isinstance(each.default, Const | None) for each in self.parameters)
 
 
 class Field(BaseModel):

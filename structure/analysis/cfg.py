@@ -12,6 +12,7 @@ from structure.outline import Routine
 # Fields of an object, besides its attributes. The items of a container go by "[" and their key's digest.
 ANY_FIELD, SHAPE, ITEMS, CONTENT, RESULT, ARGUMENTS, HOOKS = "*", "#shape", "[", "", "#result", "#arguments", "#hooks"
 EACH_ITEM = "[*"
+TEXT = "#text"  # of a text that is an object. Every read of it sees this, but for `STARTS_WITH`.
 SCALARS = ("str", "int", "float", "bool", "NoneType")
 
 
@@ -124,6 +125,7 @@ Operation = (
     Unplaced | Pass | Given | Argument | New | Closure | Load | Store | Peek | Compute | Command | Wait | Branch | Exit
 )
 INSTANCE, ERRORS, GLOBALS = Shared("instance"), Shared("errors"), Shared("globals")
+STARTS_WITH = Compute("method", "startswith", "by its label", ("",))
 Arguments = list[tuple[str | None, "Node"]]  # each with its keyword, or "*" or "**"
 
 

@@ -1,10 +1,11 @@
 """Which of an outline's classes some objects of its graph may be instances of."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from structure import ir
 from structure.analysis.cfg import ITEMS, SHAPE, Compute, Load, Made, New, Node, Peek, Store
-from structure.analysis.points_to import PointsTo
+from structure.analysis.points_to import Objects, PointsTo
 from structure.common.graphs import closure
 from structure.outline import Outline
 
@@ -14,11 +15,16 @@ TESTS = (Peek("builtins.isinstance"), Peek("builtins.issubclass"), Peek("is caug
 class ClassesMet:
     def __init__(self, outline: Outline, points_to: PointsTo, *, objects_travel: bool) -> None:
         self._outline, self._points_to, self._objects_travel = outline, points_to, objects_travel
+        self._among, self._classes_of = cache(self._find_among), cache(self._find_classes_of)
 
     def within(self, values: Iterable[Node]) -> set[str]:
         """Of the values, and of all that they hold."""
-        objects = self._points_to.described(self._points_to.within(self._points_to.of(*values)))
-        return self.with_their_fields(name for each in objects for name in self._classes_of(*each))
+        return self._among(self._points_to.within(self._points_to.of(*values)))
+
+    def _find_among(self, objects: Objects) -> set[str]:
+        return self.with_their_fields(
+            name for each in self._points_to.described(objects) for name in self._classes_of(*each)
+        )
 
     def inspected_by(self, nodes: Iterable[Node]) -> set[str]:
         """Those whose fields the nodes may all see, as by showing, comparing or hashing an instance."""
@@ -30,9 +36,9 @@ class ClassesMet:
 
         return self.within(each for node in nodes for each in operands(node))
 
-    def _classes_of(self, node: Node, attribute: str | None) -> Iterable[str]:
+    def _find_classes_of(self, node: Node, attribute: str | None) -> list[str]:
         if isinstance(node.op, New):
-            return filter(None, [node.op.class_name])
+            return [node.op.class_name] if node.op.class_name else []
         if node.payload is None:
             return classes_named_by(node)
         declared = [each.fields[attribute].type for each in self._outline.classes.values() if attribute in each.fields]

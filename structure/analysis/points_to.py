@@ -7,10 +7,8 @@ known, so that even reading an item of it may change it.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
-
-import networkx as nx
 
 from structure import effects, ir
 from structure.analysis.cfg import (
@@ -24,6 +22,7 @@ from structure.analysis.cfg import (
     ITEMS,
     RESULT,
     SHAPE,
+    TEXT,
     Argument,
     Branch,
     Cell,
@@ -47,14 +46,19 @@ from structure.effects.effect import DATA, FOREIGN, ITERATOR, Calls, Effect, Sha
 from structure.effects.python import RUNS_CODE
 
 Objects = int
-DEEPEST_PART = 3
+Stores = dict[str, dict[Node, tuple[Objects, Objects]]]  # by field and by node: its targets and its values
+DEEPEST_PART, MANY = 3, 64
+LABEL = "#label"  # what `STARTS_WITH` reads
 # What these make holds objects that no node made, so it stands for its own parts too.
 WITH_PARTS = (Given, Command, Compute, Wait, Shared, Constant)
 READING_ALL = (Compute, Wait, Command)
 CONTAINERS = ("list", "dict", "set", "tuple", "deque")
+_joined = cache(Effect.join)
 
 
 def overlap(read: str, written: str) -> bool:
+    if written == TEXT:
+        return read != LABEL
     if ANY_FIELD in (read, written) or read == written:
         return True
     return read[:1] == written[:1] == ITEMS and (ITEMS in (read, written) or read == EACH_ITEM)
@@ -79,13 +83,21 @@ class PointsTo:
         self._numbers: dict[object, int] = {}
         self._values: dict[Node, Objects] = defaultdict(int)
         self._fields: dict[int, dict[str, Objects]] = defaultdict(lambda: defaultdict(int))
-        self._set_through_views: dict[tuple[Node, str], tuple[Objects, Objects]] = {}
+        self._owners: dict[str, Objects] = defaultdict(int)  # of each name that is stored: those with it in `_fields`
+        self._set_in_many: Stores = defaultdict(dict)
+        self._set_through_views: Stores = defaultdict(dict)
+        self._holds: dict[int, Objects] = {}
         self._within: dict[int, Objects] = {}
+        # These are kept for one pass. The last changes nothing, so its answers stand.
+        self._in_fields_this_pass, self._in_stores_this_pass = cache(self._in_fields), cache(self._in_stores)
+        self._among_many = self._among_viewed = 0  # the targets of all those stores
         self._of_type: dict[str, Objects] = defaultdict(int)
         self._effects: dict[Node, Effect] = {}
         self._reached_by: dict[int, str] = {}  # for a part of a payload, the last attribute on the way to it
         self.procedures = self.started = self.unseen = self.payloads = 0
-        self._views = self._with_parts = self._hooked = self._trees = self._containers = 0
+        self._views = self._with_parts = self._hooked = self._trees = self._containers = self._holders = (
+            self._holding_started
+        ) = 0
         nodes = [each for each in graph.nodes if not isinstance(each.op, Pass | Branch | Exit)]
         for waits in (False, True):  # what a wait gives depends on where the coroutines are
             state = None
@@ -96,7 +108,8 @@ class PointsTo:
 
     def _state(self) -> object:
         fields = [dict(each) for each in self._fields.values() if each]
-        return dict(self._values), fields, dict(self._set_through_views), dict(self._effects)
+        stores = [dict(each) for of in (self._set_in_many, self._set_through_views) for each in of.values()]
+        return dict(self._values), fields, stores, dict(self._effects), self._trees
 
     def _own(self, node: Node, key: object = None) -> Objects:
         number = self._numbers.get(key or node)
@@ -125,7 +138,8 @@ class PointsTo:
         if (whole, name) not in self._numbers:
             if attribute := self._reached_by.get(whole) if name == ITEMS else name:
                 self._reached_by[len(self._objects)] = attribute
-            self._fields[whole][name] |= self._new(self._objects[whole], (whole, name), self._depths[whole] + 1)
+            node = self._objects[whole]
+            self._store(node, 1 << whole, name, self._new(node, (whole, name), self._depths[whole] + 1))
 
     def described(self, objects: Objects) -> list[tuple[Node, str | None]]:
         return [(self._objects[each], self._reached_by.get(each)) for each in _bits(objects)]
@@ -144,7 +158,11 @@ class PointsTo:
 
     def within(self, objects: Objects) -> Objects:
         """They, and all that they hold."""
-        return reduce(or_, (self._within.get(each, 0) for each in _bits(objects)), objects)
+        pending = objects & self._holders
+        while pending:
+            below = self._within[pending.bit_length() - 1]
+            objects, pending = objects | below, pending & ~below
+        return objects
 
     def meant_by(self, objects: Objects) -> Objects:
         return objects | self.within(objects & self._views)
@@ -167,7 +185,7 @@ class PointsTo:
                 found.append(node.effect)
             elif not found:  # on plain data it can only be a function in an attribute
                 found.append(RUNS_CODE if self.meant_by(self.of(*held)) & self.procedures else effects.UNKNOWN)
-            effect = reduce(Effect.join, found)
+            effect = reduce(_joined, found)
         else:
             effect = node.effect
         called = node.operands[:1] if node.is_own("call") else node.operands if op.of != "own" else []
@@ -203,16 +221,35 @@ class PointsTo:
         return bool(objects & self._views)
 
     def held(self, objects: Objects, name: str) -> Objects:
-        found = 0 if name == HOOKS else objects & self._with_parts
+        if (trees := objects & self._trees).bit_count() >= MANY:  # too many to give each a part of every name
+            self._trees, self._with_parts = self._trees & ~trees, self._with_parts | trees
         for each in _bits(objects & self._trees) if not name.startswith("#") else ():
             self._part(each, ITEMS if name[:1] in (ITEMS, ANY_FIELD) else name)
-        for each in _bits(objects & ~self._views):
-            for written, values in self._fields.get(each, {}).items():
-                found |= values if overlap(name, written) and (name == HOOKS) == (written == HOOKS) else 0
-        meant = self.meant_by(objects) if self._set_through_views and name != HOOKS else 0
-        for (_, written), (targets, values) in self._set_through_views.items() if meant else ():
-            found |= values if targets & meant and overlap(name, written) else 0
-        return found
+        plain = objects & ~self._views
+        in_fields = self._in_fields_this_pass if plain.bit_count() >= MANY else self._in_fields
+        found = in_fields(plain, name) | self._in_stores_this_pass(plain & self._among_many, name, False)
+        if name == HOOKS:
+            return found
+        meant = self.meant_by(objects) & self._among_viewed
+        return found | objects & self._with_parts | self._in_stores_this_pass(meant, name, True)
+
+    def _in_fields(self, objects: Objects, name: str) -> Objects:
+        names = self._names_read_by(name)
+        return reduce(
+            or_, (self._fields[one][each] for each in names for one in _bits(objects & self._owners[each])), 0
+        )
+
+    def _in_stores(self, objects: Objects, name: str, is_through_views: bool) -> Objects:
+        stores = self._set_through_views if is_through_views else self._set_in_many
+        found = (one for each in self._names_read_by(name) for one in stores.get(each, {}).values()) if objects else ()
+        return reduce(or_, (values for targets, values in found if targets & objects), 0)
+
+    def _names_read_by(self, name: str) -> list[str]:
+        if name == HOOKS or name[:1] not in (ITEMS, ANY_FIELD):
+            candidates = [name] if name == HOOKS else [name, ANY_FIELD, TEXT]
+        else:
+            candidates = [each for each in self._owners if each != HOOKS and overlap(name, each)]
+        return [each for each in candidates if each in self._owners]
 
     def hooks(self, objects: Objects) -> Objects:
         return self.held(self.meant_by(objects) & self._hooked, HOOKS)
@@ -236,22 +273,45 @@ class PointsTo:
         return reached & (self.procedures | self.unseen)
 
     def _close(self) -> None:
-        holding = nx.DiGraph()  # type: ignore[var-annotated]
+        """Works out what each object holds, at any depth. Each search stops at the objects that are already done."""
+        self._holds = holds = defaultdict[int, Objects](int)
+        grouped = defaultdict[Objects, Objects](int)
         for owner, fields in self._fields.items():
-            held = reduce(or_, (values for name, values in fields.items() if name != ARGUMENTS), 0)
-            holding.add_edges_from((owner, each) for each in _bits(held))
-        groups = nx.condensation(holding)
-        below: dict[int, Objects] = {}
-        for group in reversed(list(nx.topological_sort(groups))):
-            members = groups.nodes[group]["members"]
-            below[group] = reduce(or_, (below[each] for each in groups[group]), sum(1 << each for each in members))
-            self._within |= dict.fromkeys(members, below[group])
+            holds[owner] = reduce(or_, (values for name, values in fields.items() if name != ARGUMENTS), 0)
+        for targets, values in (
+            each for name, stores in self._set_in_many.items() if name != ARGUMENTS for each in stores.values()
+        ):
+            grouped[targets] |= values
+        for targets, values in grouped.items():
+            for owner in _bits(targets):
+                holds[owner] |= values
+        holders, done = sum(1 << each for each in holds), 0
+        for owner in holds:
+            found, searched = 1 << owner, 0
+            while pending := found & holders & ~searched:
+                each = (pending & done or pending).bit_length() - 1
+                is_done = done >> each & 1
+                found |= self._within[each] if is_done else holds[each]
+                searched |= self._within[each] if is_done else 1 << each
+            self._within[owner] = found
+            done |= 1 << owner
+        self._holders = holders
+        self._holding_started = sum(1 << each for each in holds if self._within[each] & self.started)
+        self._in_fields_this_pass.cache_clear()
+        self._in_stores_this_pass.cache_clear()
 
     def _store(self, node: Node, targets: Objects, name: str, values: Objects) -> None:
-        for each in _bits(targets & ~self._views) if values else ():
+        owners = targets & ~self._views if values else 0
+        if owners.bit_count() >= MANY:
+            self._among_many |= owners
+            earlier = self._set_in_many[name].get(node, (0, 0))
+            self._set_in_many[name][node], owners = (earlier[0] | owners, earlier[1] | values), 0
+        for each in _bits(owners):
             self._fields[each][name] |= values
+        self._owners[name] |= owners
         if values and targets & self._views:
-            self._set_through_views[node, name] = self.meant_by(targets & self._views), values
+            self._set_through_views[name][node] = (meant := self.meant_by(targets & self._views)), values
+            self._among_viewed |= meant
         self._hooked |= targets * (name == HOOKS)
 
     def _view(self, node: Node, over: Objects) -> Objects:
@@ -316,7 +376,7 @@ class PointsTo:
         """All but the coroutines, which have run by then, and what holds them."""
         found, seen = 0, 0
         while objects := objects & ~seen:
-            seen, holders = seen | objects, [each for each in _bits(objects) if self.within(1 << each) & self.started]
-            found |= objects & ~sum(1 << each for each in holders)
-            objects = reduce(or_, (values for each in holders for values in self._fields.get(each, {}).values()), 0)
+            seen, holders = seen | objects, objects & (self._holding_started | self.started)
+            found |= objects & ~holders
+            objects = reduce(or_, (self._holds.get(each, 0) for each in _bits(holders)), 0)
         return found

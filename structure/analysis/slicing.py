@@ -11,6 +11,7 @@ from structure.analysis.cfg import (
     EACH_ITEM,
     RESULT,
     SHAPE,
+    STARTS_WITH,
     Argument,
     Branch,
     Cell,
@@ -27,7 +28,7 @@ from structure.analysis.cfg import (
     Unplaced,
     Wait,
 )
-from structure.analysis.points_to import READING_ALL, Objects, PointsTo, overlap
+from structure.analysis.points_to import LABEL, READING_ALL, Objects, PointsTo, overlap
 from structure.common.graphs import closure
 from structure.effects.effect import Calls
 
@@ -130,7 +131,9 @@ class Slice:
     def _note_reads(self, node: Node, is_valued: bool) -> None:
         points_to, read = self.points_to, self._read
         objects, first = points_to.of(*node.operands), points_to.of(*node.operands[:1])
-        if isinstance(node.op, READING_ALL) or node in self.runs:
+        if node.op == STARTS_WITH:
+            read[LABEL] |= points_to.meant_by(first)
+        elif isinstance(node.op, READING_ALL) or node in self.runs:
             reached = points_to.within(objects) if is_valued else self._short_of_results(objects)
             read[ANY_FIELD] |= reached & ~points_to.procedures
             for name in (RESULT, POSITION) if is_valued else ():
@@ -157,8 +160,12 @@ class Slice:
     @cached_property
     def can_issue(self) -> set[Node]:
         """The nodes from which some command or wait can still come."""
-        found = [each for each in self.kept if isinstance(each.op, Command | Wait) or each in self.runs]
-        return closure(found, self.before.__getitem__)
+        runners = defaultdict(list)
+        for node, run in self.runs.items():
+            for each in run:
+                runners[each.procedure and each.procedure.entry].append(node)
+        found = [each for each in self.kept if isinstance(each.op, Command | Wait)]
+        return closure([*found, *runners[None]], lambda each: (*self.before[each], *runners.get(each, ())))
 
     def running(self) -> list[Node]:
         """The nodes of the entries, and of the procedures that something may run."""

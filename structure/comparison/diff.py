@@ -5,9 +5,9 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from structure.common.errors import InputError
-from structure.comparison.compatibility import compatibility, removal
+from structure.comparison.compatibility import answer_for, removal
 from structure.comparison.compatibility.answer import Answer, Compatibility
-from structure.comparison.compatibility.doubts import own_code, set_from_outside
+from structure.comparison.compatibility.start_up import StartUp
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair
 from structure.manifest import WRITE_AGAIN, Manifest, Workflow
@@ -93,11 +93,11 @@ def _removed(old: Workflow) -> WorkflowDiff:
 
 def _compare(manifests: ManifestPair, old: Workflow, new: Workflow, files: FileChanges) -> WorkflowDiff:
     comparison = manifests.compare(old, new)
-    answer = compatibility(comparison, (manifests.old, manifests.new), files)
-    own = own_code(comparison, (manifests.old, manifests.new))
+    start_up = StartUp(comparison, (manifests.old, manifests.new), files)
+    answer = answer_for(comparison, start_up)
     outside = [
-        ChangedBody(summary=f"code that can set {name} changed", file=path, line=1, chain=[])
-        for path, name in set_from_outside(comparison, files, own, by_handing_on=True)
+        ChangedBody(summary=f"code that can set {names[0]} changed", file=path, line=1, chain=[])
+        for path, names in start_up.set_from_outside()
     ]
     return WorkflowDiff(
         name=new.name,

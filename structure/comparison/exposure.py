@@ -1,14 +1,13 @@
 """What the changed parts of a file can set outside themselves, followed by name through the inventories."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from structure.common.graphs import reachable
 from structure.comparison.files import FileChanges
-from structure.manifest import Touches, Workflow
+from structure.manifest import Touches
 from structure.source.file_parts import TOP_LEVEL
 from structure.source.touches import OWN
-from structure.source.tree import TEST_CODE
 
 Part = tuple[str, str]  # a file, and a function, a binding (`=name`), its top level or its main block
 
@@ -33,38 +32,33 @@ class Exposure:
         return self._changed_parts(path, self._importers(path).intersection(near), less)
 
     def _find_changed_parts(self, path: str, near: frozenset[str], less: frozenset[Part]) -> set[Part]:
-        parts = self._files.parts(path)
-        own = {*parts.functions, *(f"={each}" for each in parts.bindings), *[TOP_LEVEL] * parts.effects}
-        own = {each for each in own if (path, each) not in less}
-        names = {_name_of(each) for each in own}
-        users = ((file, part) for file in {path, *near} for part in self._parts_of(file))
-        old, new = ({*side.get(path).imports} for side in (self._files.old, self._files.new))
-        imported = {(file, TOP_LEVEL) for name in old ^ new for file in self._files.run_by_importing(name)}
-        return (
-            {(path, each) for each in own}
-            | imported
-            | {user for user in users if any(names.intersection(each.uses) for each in self._touches(*user))}
-        )
+        own = {(path, each) for each in self._files.parts(path).names} - less
+        old, new = self._files.imported_by(path)
+        imported = {(file, TOP_LEVEL) for file in {*old} ^ {*new}}
+        return own | imported | {user for each in own for user in self._users(each, near | {path})}
 
     def with_their_users(self, starts: Iterable[Part], among: Callable[[Part], bool]) -> list[Part]:
         """A caller may store what they give."""
-        return reachable(starts, lambda used: filter(among, self._users(used)))
+        return reachable(starts, lambda used: filter(among, self._users(used, self._importers(used[0]))))
 
-    def _find_users(self, used: Part) -> list[Part]:
-        parts = ((file, part) for file in self._importers(used[0]) for part in self._parts_of(file))
+    def _find_users(self, used: Part, files: frozenset[str]) -> list[Part]:
+        parts = ((file, part) for file in files for part in self._parts_of(file))
         return [each for each in parts if any(_name_of(used[1]) in one.uses for one in self._touches(*each))]
 
     def _find_named(self, name: str, file: str) -> list[Part]:
         """The parts that the name may mean in that file."""
-        near = {file, *self._files.imports(file)}
-        near |= {path for each in near if each.endswith("__init__.py") for path in self._files.imports(each)}
-        return [(each, part) for each in near for part in self._parts_of(each) if _name_of(part) == name]
+        return [
+            (each, part) for each in self._files.near(file) for part in self._parts_of(each) if _name_of(part) == name
+        ]
+
+    def _called_by(self, caller: Part) -> list[Part]:
+        names = (name for each in self._touches(*caller) for name in each.uses)
+        return [each for name in names for each in self._named(name, caller[0]) if each[1][0] != "="]
 
     def _of(self, starts: frozenset[Part]) -> Touches:
         """Of those parts, and all that they call. Writing to what a function gives writes to all that it hands on."""
-        found, seen = list(starts), set[tuple[str, str]]()
         binds, writes, libraries, uses = (set[str]() for _ in range(4))
-        for file, part in found:
+        for file, part in reachable(starts, self._called_by):
             for each in self._touches(file, part):
                 binds.update(each.binds)
                 libraries.update(each.libraries)
@@ -75,23 +69,11 @@ class Exposure:
                 writes.update(each.writes, *(one.uses for one in given))
                 if {*OWN} & {*each.writes} and not part.endswith(".__init__"):
                     writes.add(part.rpartition(".")[0])  # an instance of that class
-                for name in (name for name in each.uses if (name, file) not in seen):
-                    seen.add((name, file))
-                    found += [one for one in self._named(name, file) if one not in found and one[1][0] != "="]
         return Touches(binds=sorted(binds), writes=sorted(writes), libraries=sorted(libraries), uses=sorted(uses))
 
-    def sets(self, path: str, workflow: Workflow, less: Container[Part], *, by_handing_on: bool = False) -> str | None:
-        """A name of the workflow's that changed code in the file can set."""
-        if not path.endswith(".py") or TEST_CODE.search(path):
-            return None
-        exposed = workflow.exposed
-        if self._files.parts(path).is_unread:
-            return next(iter(exposed.writes or exposed.binds), None)
-        touched = self.of(frozenset(each for each in self.changed_parts(path, workflow.sources) if each not in less))
-        return next(iter(overlap(touched, exposed, by_handing_on=by_handing_on)), None)
 
-
-exposure_of = cache(Exposure)
+def exposure_of(files: FileChanges) -> Exposure:
+    return files.kept(Exposure)
 
 
 def _name_of(part: str) -> str:

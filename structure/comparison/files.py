@@ -1,12 +1,23 @@
 """Which files differ between two inventories, and which parts of the Python ones."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from posixpath import basename, dirname, join
+from typing import Any, Self, TypeVar, cast
 
 from structure.common.errors import InputError
+from structure.source.file_parts import TOP_LEVEL
 from structure.source.inventory import Inventory
+from structure.source.modules import PROJECT_FILES
 from structure.source.tree import TEST_CODE
+
+Analysis = TypeVar("Analysis")
+
+
+def is_code(path: str) -> bool:
+    return path.endswith(".py") and not TEST_CODE.search(path)
 
 
 @dataclass
@@ -18,6 +29,11 @@ class ChangedParts:
     effects: bool
     # The classes that differ only in plain methods and in fields that the constructor fills in, with those names.
     members: dict[str, set[str]] = field(default_factory=dict)
+
+    @property
+    def names(self) -> set[str]:
+        """As an inventory's `touches` has them."""
+        return {*self.functions, *(f"={each}" for each in self.bindings), *[TOP_LEVEL] * self.effects}
 
 
 def _differing(old: dict[str, str] | None, new: dict[str, str] | None) -> set[str]:
@@ -33,7 +49,15 @@ class FileChanges:
                 "Run `git submodule update --init --recursive`, or give actions/checkout `submodules: recursive`. "
                 "If it is gone from that path, check the baseline out into a folder, and name that folder."
             )
-        self.parts, self.imports = cache(self._parts), cache(self._imports)
+        self.parts, self.imports, self.near = cache(self._parts), cache(self._imports), cache(self._near)
+        self.project_of = cache(self._project_of)
+        self._kept: dict[object, Any] = {}
+
+    def kept(self, analysis: Callable[[Self], Analysis]) -> Analysis:
+        """Makes each analysis of these changes once, and keeps it no longer than them."""
+        if analysis not in self._kept:
+            self._kept[analysis] = analysis(self)
+        return cast(Analysis, self._kept[analysis])
 
     @cached_property
     def paths(self) -> set[str]:
@@ -81,14 +105,45 @@ class FileChanges:
 
     def _imports(self, file: str) -> set[str]:
         """The files that it imports, in either build."""
-        names = (name for side in (self.old, self.new) for name in side.get(file).imports)
-        return {path for name in names for path in self.run_by_importing(name)} - {file}
+        return set[str]().union(*self.imported_by(file)) - {file}
+
+    def imported_by(self, file: str) -> list[list[str]]:
+        """In order, for the baseline and for the candidate."""
+        names = (side.get(file).imports for side in (self.old, self.new))
+        return [list({path: None for name in each for path in self._meant_by(name, file)}) for each in names]
+
+    def _meant_by(self, dotted: str, importer: str) -> list[str]:
+        """Where several projects have a module of that name, a project's own hides those inside other packages."""
+        found = self.run_by_importing(dotted)
+        project = self.project_of(importer)
+        own = {basename(each) for each in found if project and self.project_of(each) == project} - {"__init__.py"}
+        others = (each for each in found if basename(each) in own and self.project_of(each) not in (project, ""))
+        packaged = (each for each in others if join(dirname(each), "__init__.py") in self.new.hashes)
+        hidden = {each for each in packaged if basename(dirname(each)) not in dotted.split(".")}
+        return [each for each in found if each not in hidden]
+
+    def _project_of(self, path: str) -> str:
+        """The nearest folder above it that declares a project, or else the empty name."""
+        folder = dirname(path)
+        declared = (join(folder, name) for name in (*PROJECT_FILES, "requirements.txt"))
+        is_one = any(each in self.old.hashes or each in self.new.hashes for each in declared)
+        return folder if is_one or not folder else self.project_of(folder)
+
+    def _near(self, file: str) -> set[str]:
+        """The files whose definitions it can name."""
+        found = {file, *self.imports(file)}
+        return found | {path for each in found if each.endswith("__init__.py") for path in self.imports(each)}
+
+    @cached_property
+    def code(self) -> list[str]:
+        """The Python files of either build that are not tests."""
+        return sorted(filter(is_code, self.old.hashes.keys() | self.new.hashes.keys()))
 
     @cached_property
     def importers(self) -> defaultdict[str, set[str]]:
         """Of each file, among the candidate's that are not tests."""
         found = defaultdict[str, set[str]](set)
-        for file in (each for each in self.new.hashes if each.endswith(".py") and not TEST_CODE.search(each)):
+        for file in filter(is_code, self.new.hashes):
             for path in self.imports(file):
                 found[path].add(file)
         return found

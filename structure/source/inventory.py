@@ -60,10 +60,15 @@ class Inventory:
 
     def mentions(self, path: str) -> dict[str, set[str]]:
         """The names in each part of a file. There are none if it cannot be read."""
-        if not (self.folder and (self.folder.base / path).is_file()):
+        folder = self.folder
+        if not (folder and (path in self._listed or (folder.base / path).is_file())):
             return {}
-        content = self.folder.read([path])[0]
-        return cache.kept(f"readers-{self.hashes.get(path) or digest(content)}", lambda: readers_in(content))
+        key = self.hashes.get(path) or digest(folder.read([path])[0])
+        return cache.kept(f"readers-{key}", lambda: readers_in(folder.read([path])[0]))
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        return set(self.folder.paths if self.folder else ())
 
     def lines(self, path: str) -> list[str] | None:
         """None if its text is not at hand."""

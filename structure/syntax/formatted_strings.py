@@ -1,4 +1,4 @@
-"""Rewrites f-strings, whose grammar grew in Python 3.12, as tuples of their source, their words and their expressions."""
+"""Rewrites f-strings, whose grammar grew in Python 3.12, as tuples of their source, words and expressions."""
 
 import libcst as cst
 from libcst import matchers

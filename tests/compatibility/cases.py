@@ -258,12 +258,38 @@ OF_IMPORTS = [
 MARKED = main(
     "note = f'### {await a()} sent'\nif note.startswith('###'):\n    await b(note)",
 )
+TOLD = main(
+    "todo = []\ntodo.append(f'### step {await a()} is done')\nnote = todo.pop()\nif note.startswith('###'):\n    await b(note)"
+)
+REWORDED = "is done", "went well"
+CALLED_BACK = main(
+    "check = refuse if await a() == 1 else accept\ntry:\n    check('')\nexcept Exception:\n    await c()",
+    "def refuse(_):\n    raise ValueError\ndef accept(_): ...",
+)
 QUEUED = main(
     "todo = deque()\ntodo.extend([1, 2])\nwhile todo:\n    await a(todo.popleft())", "from collections import deque"
 )
 POPPED = main("due = {1: 'a', 2: 'b'}\ndue.pop(1)\nif 1 in due:\n    await a()")
 OF_WHAT_A_GUARD_READS = [
     edit("text_that_a_guard_reads", MARKED, "f'### ", "f'## ", gives="undecided", replays=False),
+    edit("text_after_a_tested_prefix", TOLD, *REWORDED, gives="compatible"),
+    *(
+        edit(
+            f"text_after_a_prefix_{name}",
+            TOLD.replace("'):", f"') and {test}:"),
+            *REWORDED,
+            gives="undecided",
+            replays=False,
+        )
+        for name, test in {
+            "that_is_searched": "'ne' in note",
+            "that_is_measured": "len(note) < 19",
+            "that_is_indexed": "note[-1] == 'e'",
+            "and_a_longer_one": "note.startswith('### step 1 i')",
+            "among_several": "note.startswith(('### step 1 i', '!'))",
+        }.items()
+    ),
+    edit("a_handler_of_what_a_callback_raises", CALLED_BACK, "await c()", "await a()", gives="breaking"),
     edit("what_a_queue_holds", QUEUED, "[1, 2]", "[1, 3]", gives="compatible"),
     edit("how_much_a_queue_holds", QUEUED, "[1, 2]", "[1]", gives="undecided", replays=False),
     edit(
@@ -288,7 +314,29 @@ CART = main(
     "@dataclass\nclass Cart:\n    size: int = 1\n@DBOS.step(name='NAME')\nasync def fetch():\n    return Cart()",
 )
 AWAITED = main("todo = []\ntodo.append(await a())\nawait workflow.wait_condition(lambda: todo)\nawait c()")
+ROUTED = main(
+    "name = 'one' if await a() else 'two'\nif name == 'two':\n    await workflow.execute_activity(name.lower(), 1, **T)\nawait b(2)"
+)
 OF_TEMPORAL = [
+    edit(
+        "added_beside_a_computed_name",
+        ROUTED,
+        "await b(2)",
+        "await c()\nawait b(2)",
+        gives="breaking",
+        says="adds",
+        on="temporal",
+    ),
+    edit("patched_beside_a_computed_name", ROUTED, "await b(2)", BEHIND, gives="compatible", on="temporal"),
+    edit(
+        "a_name_that_becomes_computed",
+        ACTIVITY,
+        "(one,",
+        "('ONE'.lower(),",
+        gives="undecided",
+        replays=True,
+        on="temporal",
+    ),
     edit("what_a_condition_does_not_read", AWAITED, "(await a())", "(-await a())", gives="compatible", on="temporal"),
     edit(
         "what_a_condition_reads",

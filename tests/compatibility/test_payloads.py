@@ -17,6 +17,12 @@ class Tier(str, enum.Enum):
 class Order:
     tier: Tier
     size: int = 1
+    sizes: tuple = ()
+@dataclass
+class Parcel:
+    weight: int
+@activity.defn(name="ship_NAME")
+async def ship(parcel: Parcel): ...
 @activity.defn(name="quote_NAME")
 async def quote(order: Order) -> int: ...
 @workflow.defn(name="NAME")
@@ -28,6 +34,7 @@ class Flow:
     async def run(self, order: Order):
         self.is_approved = False
         await workflow.execute_activity(quote, order)
+        await workflow.execute_activity(ship, Parcel(*order.sizes))
         await workflow.wait_condition(lambda: self.is_approved)
 """
 DBOS = """
@@ -50,6 +57,9 @@ EDITS = {
     "message_retyped": (TEMPORAL, "by: str", "by: int", "breaking"),
     "handler_added": (TEMPORAL, "    @workflow.run", NEW_HANDLER, "compatible"),
     "handler_renamed": (TEMPORAL, "def approve", "def accept", "breaking"),
+    "activitys_optional_field": (TEMPORAL, "weight: int", "weight: int\n    code: int = 0", "compatible"),
+    "activitys_required_field": (TEMPORAL, "weight: int", "weight: int\n    code: int", "undecided"),
+    "activitys_second_input": (TEMPORAL, "parcel: Parcel", "parcel: Parcel, rush=False", "undecided"),
     "optional_parameter": (DBOS, "size=1", "size=1, note=None", "compatible"),
     "required_parameter": (DBOS, "item,", "item, buyer,", "breaking"),
     "parameter_dropped": (DBOS, ", size=1", "", "breaking"),

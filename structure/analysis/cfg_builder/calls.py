@@ -1,7 +1,7 @@
 """Calls: a helper is inlined, a function that is handed on becomes a procedure, and a library's call is one node."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -299,13 +299,16 @@ class Invocations(Commands, ABC):
         return self._awaited(body(), is_awaited and not routine.is_async)
 
     def inline(self, callee: Callee, arguments: Arguments) -> Node:
+        return self._run_body(callee, partial(self._bound, callee, arguments))
+
+    def _run_body(self, callee: Callee, parameters: Callable[[], dict[str, Node]]) -> Node:
         at, routine = self.at, self.outline.routines[callee.name]
         caller, place, result, end = self.frame, (at.file, at.line), at.cell(), Label()
         self.frame = frame = Frame(callee.name, routine, callee.frame, {"#result": result})
         self._stack.append(callee.name)
         at.graph.inlined.add(callee.name)
         self.begin(frame)
-        for name, value in self._bound(callee, arguments).items():
+        for name, value in parameters().items():
             self.write(callee.name, name, value)
         at.file, at.line = routine.file, routine.line
         with at.inside(Region(exits={"return": end})):

@@ -5,14 +5,12 @@ bisimilar, and `payloads`, `new_faults` and `doubts` find nothing, the answer is
 """
 
 import sys
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 from structure.analysis.bisimulation import Bisimulation
-from structure.analysis.cfg import Compute, ControlFlowGraph, Exit, Node, Store, Wait
+from structure.analysis.cfg import ControlFlowGraph, Exit, Issued, Node, Wait
 from structure.analysis.cfg_builder.cursor import TooLarge
-from structure.analysis.cfg_builder.statements import Builder
 from structure.analysis.classes_met import ClassesMet, classes_named_by
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
@@ -20,12 +18,13 @@ from structure.comparison.compatibility import doubts
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.breaks import Breaks
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
+from structure.comparison.compatibility.graphs import Graphs
 from structure.comparison.compatibility.inspected_classes import changed_and_inspected, handing_methods_on
 from structure.comparison.compatibility.new_faults import MissingParts, partial_operations, sure_faults
 from structure.comparison.compatibility.payloads import Payloads
+from structure.comparison.compatibility.start_up import StartUp
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
-from structure.effects.effect import FOREIGN
 from structure.engines import TABLES
 from structure.manifest import Manifest, Workflow
 from structure.outline import Outline, read_outline
@@ -36,16 +35,20 @@ ANY_NAME = "*"
 
 
 def compatibility(comparison: Comparison, builds: tuple[Manifest, Manifest], files: FileChanges) -> Answer:
+    return answer_for(comparison, StartUp(comparison, builds, files))
+
+
+def answer_for(comparison: Comparison, start_up: StartUp) -> Answer:
     root, texts = comparison.new.root_body, (comparison.old.outline, comparison.new.outline)
     place = root.file or None, root.line or None
-    if not comparison.is_changed and not files.paths:
+    if not comparison.is_changed and not start_up.files.paths:
         return Answer("compatible", "nothing changed")
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     try:
         old, new = map(read_outline, texts)
         if not (old and new):
             raise TooLarge
-        found = list(_Inquiry(comparison, old, new).objections(files, builds))
+        found = list(_Inquiry(comparison, old, new).objections(start_up))
     except (TooLarge, RecursionError):
         return Answer("undecided", "it reaches too much code to follow", *place, RUN_THE_CHECK)
     worst = next((each for each in found if each.compatibility == "breaking"), next(iter(found), None))
@@ -64,41 +67,22 @@ def _sliced(graph: ControlFlowGraph) -> Slice:
 class _Inquiry:
     def __init__(self, comparison: Comparison, old: Outline, new: Outline) -> None:
         self._comparison, self._old, self._new, self._table = comparison, old, new, TABLES[comparison.new.engine]
-        kept = old.replayed.keys() & new.replayed.keys()
-        self._arities = {name: len(old.routines[old.entries[name]].parameters) for name in kept}
-        self._before = _sliced(Builder(comparison.old, old, None, {}).build(self._arities))
-        self._after = self._before if old == new else _sliced(self._candidates_graph())
+        changed = {each.body.name for each in comparison.changes}
+        self._graphs = graphs = Graphs((comparison.old, old), (comparison.new, new), changed)
+        self._before = _sliced(graphs.old)
+        self._after = self._before if graphs.new is graphs.old else _sliced(graphs.new)
         self._classes = ClassesMet(new, self._after.points_to, objects_travel=self._table.objects_travel)
 
-    def _candidates_graph(self) -> ControlFlowGraph:
-        """As old histories run it: without its new patches, and with the flags that only those or new handlers set."""
-        patches = {key for key, _ in self._before.graph.patches}
-        known = {each.part for each in self._before.graph.nodes}
-        fixed: dict[str, bool] = {}
-        while True:
-            builder = Builder(self._comparison.new, self._new, patches, fixed)
-            graph, truths = builder.build(self._arities), defaultdict(set)
-            for node in graph.nodes:
-                if isinstance(node.op, Store) and node.part not in known:
-                    truths[node.op.part].add(node.operands[1].truth if node.operands[0] is builder.instance else None)
-            calls = (each for each in graph.nodes if isinstance(each.op, Compute) and each.effect.gives == FOREIGN)
-            is_handed_on = any(builder.instance in each.operands for each in calls)
-            found = {name: True in each for name, each in truths.items() if each in ({True}, {False})}
-            if is_handed_on or found.keys() <= fixed.keys():
-                return graph
-            fixed = fixed | found
-
-    def objections(self, files: FileChanges, builds: Sequence[Manifest]) -> Iterator[Answer]:
+    def objections(self, start_up: StartUp) -> Iterator[Answer]:
         before, after = self._before, self._after
         yield from sure_faults(before.graph, after.graph) if before is after else self._of_the_code()
         yield from doubts.around_the_code(self._comparison)
         yield from doubts.behind_boundaries(self._comparison, after)
         handing_on = handing_methods_on(after, self._new, self._classes)
-        yield from doubts.start_up(
-            self._comparison, after, files, doubts.own_code(self._comparison, builds), handing_on
-        )
-        for body in (each.body for each in self._comparison.changes if "." in each.body.name):
-            if any(body.name.rpartition(".")[2] in names for names in handing_on.values()):
+        yield from start_up.doubts(after, self._new, handing_on)
+        owners = {name for each in handing_on.values() for info in each for name in (info.name, *info.bases)}
+        for body in (each.body for each in self._comparison.changes):
+            if owners.intersection(body.name.split(".")[:-1]):
                 yield Answer(
                     "undecided", f"changes {body.name}, which a library may call", body.file, body.line, RUN_THE_CHECK
                 )
@@ -112,6 +96,7 @@ class _Inquiry:
             yield from islice(Breaks(before, after, self._comparison.new, self._table).found(), 1)
         yield from self._handlers()
         yield from payloads.of_entries()
+        yield from self._activities()
         for old, new in walk.met:
             if old.command:
                 yield from payloads.of_result(old, new)
@@ -128,9 +113,7 @@ class _Inquiry:
         if not parting:
             yield from partial_operations(before, after)
         if after.graph.patches.keys() - before.graph.patches.keys():  # a run that has yet to ask takes the new branch
-            yield from sure_faults(
-                before.graph, Builder(self._comparison.new, self._new, None, {}).build(self._arities)
-            )
+            yield from sure_faults(before.graph, self._graphs.with_new_patches())
 
     def _classes_handed_on(self, old: Node, new: Node, payloads: Payloads) -> Iterator[Answer]:
         """Those that a relevant call is handed, and that it may decode to or go through."""
@@ -141,6 +124,15 @@ class _Inquiry:
             if any(payloads.of_class(first, second)) or (members[0] != members[1] and not only_makes_one):
                 reason = f"a guard rests on {now.name}, which changed"
                 yield Answer("undecided", reason, now.file, now.line, RUN_THE_CHECK)
+
+    def _activities(self) -> Iterator[Answer]:
+        """One that is scheduled or being retried is run by the candidate with the input that the baseline recorded."""
+        issued = {each.command: each for each in self._after.graph.nodes if each.command}
+        payloads = Payloads(self._old, self._new, self._table, None, set())
+        for name in sorted(self._old.interfaces.keys() & self._new.interfaces.keys()):
+            site = issued.get(Issued(self._table.step_kind, name)) or issued.get(Issued(self._table.step_kind, None))
+            if site and self._table.reads_annotations:
+                yield from payloads.of_step(name, (site.file, site.line))
 
     def _handlers(self) -> Iterator[Answer]:
         root = self._new.routines[self._new.entries["root"]]

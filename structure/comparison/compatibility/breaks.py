@@ -32,14 +32,14 @@ class Orders:
                 self.symbols[node] = PAUSE
             elif any(each.is_unseen for each in run) and (isinstance(node.op, Wait) or side.points_to.changes(node)):
                 self.symbols[node] = UNSEEN
-        self.first_from = cache(self._first_from)
+        self.first_from, self.after = cache(self._first_from), cache(self._after)
         self.in_the_body = self.reached([side.graph.entries["root"].entry])
         reached = set(self.reached(each.entry for each in side.graph.entries.values()))
         self.sites = [each for each in self.symbols if each in reached]
         self.order = [self.symbols[each] for each in self.sites]
         self.counts = Counter(self.order)
 
-    def after(self, node: Node) -> list[Node]:
+    def _after(self, node: Node) -> list[Node]:
         run = self._side.runs.get(node, ()) if node in self._side.kept else ()
         procedures = sorted((each.procedure.entry for each in run if each.procedure), key=_by_place)
         runners = self._runners[node.owner] if isinstance(node.op, Exit) and node.owner else []
@@ -120,7 +120,7 @@ class Breaks:
                 yield self._told(PAUSE, are, last)
             options = after.first_from(new, (PAUSE,))
             for node, symbol in before.first_from(old, (PAUSE,)).items():
-                matches = [each for each, other in options.items() if symbol.may_be(other)]
+                matches = [each for each, other in options.items() if self._may_stand_for(symbol, other)]
                 if symbol == PAUSE or (
                     not matches
                     and (may_hide_any or (symbol == UNSEEN and after.counts[UNSEEN] < before.counts[UNSEEN]))
@@ -132,6 +132,13 @@ class Breaks:
                 elif state not in seen:
                     seen.add(state)
                     pending.append((*state, matches[0]))
+
+    def _may_stand_for(self, was: Issued, now: Issued) -> bool:
+        """A computed name is taken to give what it gave, unless a command has moved into or out of one."""
+        if was == now or not was.may_be(now):
+            return was == now
+        before, after = self._before.counts, self._after.counts
+        return after[was] < before[was] or (now.key is None and after[now] > before[now])
 
     def _told(self, was: Issued, options: dict[Node, Issued], last: Node) -> Answer:
         before, after, patch = self._before.counts, self._after.counts, f'{self._table.patch_call}("...")'
@@ -167,6 +174,10 @@ class Breaks:
         for node in after.sites if read <= known else ():
             later = (after.symbols[each] for each in after.reached(node.next[:1]) if each in after.symbols)
             following = next((each for each in later if before.counts[each]), None)
-            if node.command and following and not any(map(node.command.may_be, before.counts)):
+            if (
+                node.command
+                and following
+                and not any(self._may_stand_for(each, node.command) for each in before.counts)
+            ):
                 reason = f"adds {node.command} before {following} for some runs, with no gate"
                 yield self._wedge(reason, node, f'Put it behind {self._table.patch_call}("...")')

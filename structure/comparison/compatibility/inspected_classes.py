@@ -27,12 +27,12 @@ def changed_and_inspected(old: Outline, new: Outline, inspected: set[str]) -> It
             yield Answer("undecided", reason, info.file, info.line, RUN_THE_CHECK)
 
 
-def handing_methods_on(side: Slice, outline: Outline, classes: ClassesMet) -> dict[Node, set[str]]:
-    """The calls that may run any method of a first-party object, each with those methods' names."""
+def handing_methods_on(side: Slice, outline: Outline, classes: ClassesMet) -> dict[Node, list[ClassInfo]]:
+    """The calls that may run any method of a first-party object, each with those objects' classes."""
     calls = (each for each in side.kept if isinstance(each.op, Compute))
     found = {
-        node: {method for name in classes.within(node.operands) for method in outline.classes[name].methods}
+        node: [outline.classes[name] for name in classes.within(node.operands) if outline.classes[name].methods]
         for node in calls
         if side.points_to.effect(node).calls is Calls.ANY_METHOD
     }
-    return {node: names for node, names in found.items() if names}
+    return {node: each for node, each in found.items() if each}

@@ -1,6 +1,7 @@
 """Whether the payloads that old histories hold still fit the candidate's entries and classes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from structure import ir
 from structure.analysis.cfg import Load, Node
@@ -27,10 +28,14 @@ def is_plain_json(of: ir.Type) -> bool:
 
 
 class Payloads:
-    def __init__(self, old: Outline, new: Outline, table: EngineTable, after: Slice, inspected: set[str]) -> None:
+    def __init__(
+        self, old: Outline, new: Outline, table: EngineTable, after: Slice | None, inspected: set[str]
+    ) -> None:
+        """Without a slice it asks only whether payloads can be decoded, and not what the workflow reads of them."""
         self._old, self._new, self._table = old, new, table
-        self._attributes = {each.part for each in after.graph.nodes if isinstance(each.op, Load)}
-        self._relevant = {each.part for each in after.kept if isinstance(each.op, Load)}
+        loads = [each for each in after.graph.nodes if isinstance(each.op, Load)] if after else []
+        self._attributes = {each.part for each in loads}
+        self._relevant = {each.part for each in loads if after and each in after.kept}
         self._seen_whole = {new.classes[each].name for each in inspected}
         self._seen: set[object] = set()
 
@@ -55,6 +60,16 @@ class Payloads:
         if self._table.objects_travel:
             for name in self._old.arriving:
                 yield from self._pickled(self._old.classes[name])
+
+    def of_step(self, name: str, place: Place) -> Iterator[Answer]:
+        """A history still replays, so a misfit is no more than a doubt."""
+        old, new = (
+            Routine(file=place[0], line=place[1], parameters=each.interfaces[name].parameters)
+            for each in (self._old, self._new)
+        )
+        for each in self._parameters(f"{self._table.step_kind} {name}", old, new):
+            reason = f"{each.reason}, so {self._table.step_kind} {name} may fail where it is already scheduled"
+            yield replace(each, compatibility="undecided", reason=reason)
 
     def _pickled(self, old: ClassInfo) -> Iterator[Answer]:
         named = {name: each for name, each in self._new.classes.items() if each.name == old.name}

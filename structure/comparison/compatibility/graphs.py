@@ -1,0 +1,128 @@
+"""The graphs that compatibility compares: the baseline's, and the candidate's as old histories run it."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+
+from structure import ir
+from structure.analysis.cfg import (
+    STARTS_WITH,
+    TEXT,
+    Arguments,
+    Compute,
+    ControlFlowGraph,
+    Given,
+    New,
+    Node,
+    Pass,
+    Store,
+)
+from structure.analysis.cfg_builder.arguments import bind
+from structure.analysis.cfg_builder.cursor import MOST_NODES, TooLarge
+from structure.analysis.cfg_builder.summaries import Summarising
+from structure.common.hashing import digest
+from structure.effects.effect import DATA, FOREIGN, Calls, Effect
+from structure.effects.python import COMPUTES
+from structure.manifest import Workflow
+from structure.outline import Outline
+
+WORTH_A_SUMMARY = MOST_NODES // 50  # nodes that went into inlining one function again
+
+
+class _Builder(Summarising):
+    def evaluate(self, form: ir.Expr) -> Node:
+        """A text whose opening words settle each test of a prefix is an object, and such a test reads its label."""
+        value = super().evaluate(form)
+        start = (
+            form.operands[0] if isinstance(form, ir.Operation) and form.operator == "Join" and form.operands else form
+        )
+        if not (isinstance(start, ir.Const) and start.digest in self.outline.prefixes):
+            return value
+        text = self.emit(New(digest(self.outline.prefixes[start.digest])))
+        self.emit(Store(TEXT), text, value)
+        return text
+
+    def method(self, owner: Node, named: ir.Attribute, arguments: Arguments, is_awaited: bool) -> Node:
+        match named, arguments:
+            case ir.Attribute(_, "startswith", ()), [(None, Node(known=ir.Const(prefix)))] if any(
+                prefix in each for each in self.outline.prefixes.values()
+            ):
+                return self.opaque(STARTS_WITH, [owner], arguments, COMPUTES, is_awaited)
+        if not named.is_sure:
+            possible = (each for each in named.members if self._may_be_called(each, owner, arguments))
+            named = replace(named, members=tuple(possible))
+        return super().method(owner, named, arguments, is_awaited)
+
+    def compute(self, op: Compute, operands: list[Node], effect: Effect) -> Node:
+        """A function that it runs may raise whatever `except Exception` catches."""
+        node = super().compute(op, operands, effect)
+        is_given_code = op.of == "own" or any(each.procedure for each in node.operands)
+        return (
+            self.at.may_be_caught(node, is_partial=True) if is_given_code and effect.calls >= Calls.FUNCTIONS else node
+        )
+
+    def attribute(self, owner: Node, read: ir.Attribute) -> Node:
+        match owner.constant, read.members:
+            case ir.Class(), [ir.Global() as value] if read.is_sure and read.name not in self._assigned:
+                return self.evaluate(value)
+        return super().attribute(owner, read)
+
+    def _may_be_called(self, member: ir.Expr, owner: Node, arguments: Arguments) -> bool:
+        """Of a method that was found by its name alone. One that the call does not fit can only raise."""
+        if owner.literal_type or (isinstance(owner.op, Given) and owner.holds not in (DATA, FOREIGN)):
+            return False
+        routine = self.outline.routines[member.name] if isinstance(member, ir.Function) else None
+        if not routine or routine.decorators or routine.binds not in ("self", "cls") or owner.constant:
+            return True
+        if {"*", "**"} & dict(arguments).keys() or bind(routine.parameters, [(None, owner), *arguments]) is not None:
+            return True
+        self.at.graph.faults.setdefault(f"calls {member.name} with arguments that do not fit it", self.at.emit(Pass()))
+        return False
+
+
+class Graphs:
+    """Each call is inlined while that fits. Past that, both builds summarise the unchanged functions that cost most."""
+
+    def __init__(self, old: tuple[Workflow, Outline], new: tuple[Workflow, Outline], changed: Collection[str]) -> None:
+        self._new, self._changed, self._summarised = new, changed, set[str]()
+        kept = old[1].replayed.keys() & new[1].replayed.keys()
+        self._arities = {name: len(old[1].routines[old[1].entries[name]].parameters) for name in kept}
+        count = None
+        while count != len(self._summarised):
+            self.old = self._build(old, None, {})[0]
+            count = len(self._summarised)
+            self.new = self.old if old[1] == new[1] else self._as_old_histories_run_it()
+
+    def with_new_patches(self) -> ControlFlowGraph:
+        return self._build(self._new, None, {})[0]
+
+    def _build(
+        self, side: tuple[Workflow, Outline], patches: set[str | None] | None, fixed: dict[str, bool]
+    ) -> tuple[ControlFlowGraph, Node]:
+        """Gives the workflow's instance too."""
+        while True:
+            builder = _Builder(*side, patches, fixed)
+            builder.summarised = self._summarised
+            try:
+                return builder.build(self._arities), builder.instance
+            except TooLarge:
+                costly = {name for name, cost in builder.repeated.items() if cost > WORTH_A_SUMMARY}
+                if not (more := costly.difference(self._changed, self._summarised)):
+                    raise
+                self._summarised |= more
+
+    def _as_old_histories_run_it(self) -> ControlFlowGraph:
+        """Without its new patches, and with the flags that only those or new handlers set."""
+        patches, known = {key for key, _ in self.old.patches}, {each.part for each in self.old.nodes}
+        fixed: dict[str, bool] = {}
+        while True:
+            (graph, instance), truths = self._build(self._new, patches, fixed), defaultdict(set)
+            for node in graph.nodes:
+                if isinstance(node.op, Store) and node.part not in known:
+                    truths[node.op.part].add(node.operands[1].truth if node.operands[0] is instance else None)
+            calls = (each for each in graph.nodes if isinstance(each.op, Compute) and each.effect.gives == FOREIGN)
+            is_handed_on = any(instance in each.operands for each in calls)
+            found = {name: True in each for name, each in truths.items() if each in ({True}, {False})}
+            if is_handed_on or found.keys() <= fixed.keys():
+                return graph
+            fixed = fixed | found

@@ -1,0 +1,131 @@
+"""Whether changed code or data outside a workflow can set something that decides its commands."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from structure.analysis.cfg import Compute, Given, Node
+from structure.analysis.slicing import Slice
+from structure.common.graphs import closure
+from structure.common.papers import may_be_data
+from structure.comparison.compatibility.answer import Answer
+from structure.comparison.compatibility.doubts import RUN_THE_CHECK, own_code
+from structure.comparison.exposure import exposure_of, overlap
+from structure.comparison.files import FileChanges, is_code
+from structure.comparison.influence import Definition, Influence, top_name
+from structure.comparison.pairing import Comparison
+from structure.effects import package_of
+from structure.manifest import Manifest, Touches
+from structure.outline import ClassInfo, Outline
+from structure.source.file_parts import TOP_LEVEL
+from structure.source.folders import is_under
+
+FELT_BY_OPERATORS = ("decimal",)
+
+
+class StartUp:
+    def __init__(self, comparison: Comparison, builds: Sequence[Manifest], files: FileChanges) -> None:
+        self.files, self._workflow, self._influence = files, comparison.new, files.kept(Influence)
+        self._own = own_code(comparison, builds)
+        self._always_loaded = {*comparison.old.sources} & {*comparison.new.sources}
+
+    @cached_property
+    def _changed_code(self) -> list[str]:
+        """A deleted module that leads to the workflow's may have been what started the worker."""
+        return [
+            path
+            for path in sorted(filter(is_code, self.files.paths))
+            if not self._influence.is_dead(path) or self._workflow.file in closure([path], self.files.imports)
+        ]
+
+    @cached_property
+    def _touched(self) -> dict[str, Touches]:
+        exposure, workflow, found = exposure_of(self.files), self._workflow, {}
+        for path in self._changed_code:
+            parts = frozenset(exposure.changed_parts(path, workflow.sources) - self._own)
+            anything = Touches(writes=workflow.exposed.writes) if workflow.exposed.writes else workflow.exposed
+            found[path] = anything if self.files.parts(path).is_unread else exposure.of(parts)
+        return found
+
+    def set_from_outside(self) -> Iterator[tuple[str, list[str]]]:
+        """Each changed file whose code is seen to set something that the workflow reaches, with the names of that."""
+        for path, touched in self._touched.items():
+            if names := overlap(touched, self._workflow.exposed, by_handing_on=True):
+                yield path, names
+
+    def doubts(self, new: Slice, outline: Outline, handed_on: dict[Node, list[ClassInfo]]) -> Iterator[Answer]:
+        """`handed_on` has the calls that may run any method of some classes."""
+        kept = [each for each in new.graph.nodes if each in new.kept]
+        outside = [each for each in kept if each.set_by != "source" or each in handed_on]
+        for path, touched in self._touched.items():
+            for name in overlap(touched, self._felt_by(outside)):
+                reason = f"rests on {name}, which the change to {path} may set"
+                yield Answer("undecided", reason, path, None, RUN_THE_CHECK)
+        for path in filter(self._may_be_its_data, sorted(self.files.paths)) if outside else ():
+            yield _rests_on(outside[0], path)
+        read = [each for each in outside if each.set_by == "start-up" or each in handed_on]
+        paths = [each for each in self._changed_code if self._is_more_than_told(each)] if read else []
+        if paths and self._can_influence(read, outline, handed_on, self._changed_code):
+            blamed = (each for each in paths if self._can_influence(read, outline, handed_on, [each]))
+            yield _rests_on(read[0], next(blamed, paths[0]))
+
+    def _felt_by(self, outside: list[Node]) -> Touches:
+        """A library's state counts only if the slice calls it, or reads a value that may have come from anywhere."""
+        exposed = self._workflow.exposed
+        called = {
+            package_of(each.op.name) if isinstance(each.op, Compute) and each.op.of == "function" else None
+            for each in outside
+        }
+        libraries = [each for each in exposed.libraries if called & {each, None} or each in FELT_BY_OPERATORS]
+        return Touches(binds=exposed.binds, writes=["environ"] * ("os" in libraries), libraries=libraries)
+
+    def _may_be_its_data(self, path: str) -> bool:
+        """All data may be, but that of another project, none of whose code shares a process with the workflow."""
+        if not may_be_data(path):
+            return False
+        project = self.files.project_of(path)
+        code = [each for each in self.files.code if project and is_under(each, project)]
+        return not code or not self._same_program.isdisjoint(code)
+
+    @cached_property
+    def _same_program(self) -> set[str]:
+        return closure(closure(self._workflow.sources, self.files.importers.__getitem__), self.files.imports)
+
+    def _is_more_than_told(self, path: str) -> bool:
+        """Whether the file changed in more than new names, and the functions whose changes the manifests tell."""
+        parts, old, new = self.files.parts(path), self.files.old.get(path), self.files.new.get(path)
+        others = {(path, each) for each in parts.functions} - self._own
+        rebound = parts.bindings & old.bindings.keys()
+        return bool(parts.is_unread or parts.effects or rebound or old.imports != new.imports or others)
+
+    def _can_influence(
+        self, read: list[Node], outline: Outline, handed_on: dict[Node, list[ClassInfo]], paths: list[str]
+    ) -> bool:
+        is_nameless = any(isinstance(each.op, Given) and each.op.role == "outside" for each in read)
+        if is_nameless or not self._influence.can_tell or any(self.files.parts(each).is_unread for each in paths):
+            return True
+        changed = {each for path in paths for each in self._changed_in(path)}
+        told = {(file, top_name(name)) for file, name in self._own if "." not in name}
+        classes = {name for each in handed_on.values() for info in each for name in (info.name, *info.bases)}
+        holders = {*self._workflow.exposed.writes, *map(top_name, outline.globals)}
+        holders |= {top_name(name) for name, each in outline.routines.items() if each.keeps_state}
+        sources = self._workflow.sources if any(each.set_by == "start-up" for each in read) else []
+        held = {(file, name) for file in sources for name in holders}
+        return any(
+            not held.isdisjoint(in_hand) or any(name in classes for _, name in affected)
+            for affected, in_hand in self._influence.spread(changed, told)
+        )
+
+    def _changed_in(self, path: str) -> set[Definition]:
+        """With the top level of each module that may now be run, or run at another time."""
+        files = self.files
+        old, new = files.imported_by(path)
+        is_in_order = [each for each in old if each in new] == [each for each in new if each in old]
+        moved = {*old} ^ {*new} if is_in_order else {*old, *new}
+        run = closure(moved - self._always_loaded, lambda each: files.imports(each) - self._always_loaded)
+        return {(path, top_name(each)) for each in files.parts(path).names} | {(each, TOP_LEVEL) for each in run}
+
+
+def _rests_on(read: Node, path: str) -> Answer:
+    what = read.op.name if isinstance(read.op, Given | Compute) and not read.is_own("call") else ""
+    reason = f"rests on {what or 'a value that outlives a run'}, which the change to {path} may have set"
+    return Answer("undecided", reason, read.file, read.line, RUN_THE_CHECK)

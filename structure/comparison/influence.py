@@ -1,0 +1,151 @@
+"""Which top-level definitions changed code can have a hand in, by every name that source spells.
+
+`Exposure` follows only what is called or handed on, which tells what is likely to be set. This follows every mention,
+so that what it leaves out is sure not to be.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from posixpath import basename
+
+from structure.common.facts import GIVEN
+from structure.common.graphs import closure
+from structure.comparison.files import FileChanges
+from structure.manifest import Touches
+from structure.source.file_parts import MAIN, TOP_LEVEL
+
+Definition = tuple[str, str]  # a file, and a top-level name, its top level or its main block
+LOADERS = {"import_module", "__import__", "resolve_name", "locate", "run_module", "run_path", "exec", "eval"}
+LOADERS |= {"spec_from_file_location", "iter_modules", "walk_packages", "entry_points"}
+LOADED_UNASKED = re.compile(r"__\w+__|\w+customize")
+
+
+def top_name(part: str) -> str:
+    return part.removeprefix("=").partition(".")[0].rstrip("'")
+
+
+class Influence:
+    def __init__(self, files: FileChanges) -> None:
+        self._files = files
+        self._mentions, self._in_sight = cache(self._find_mentions), cache(self._find_in_sight)
+        self._named_by, self._naming = cache(self._find_named_by), cache(self._find_naming)
+        self._touches, self._set_by = cache(self._find_touches), cache(self._find_set_by)
+        self._handed_on_by = cache(self._find_handed_on_by)
+
+    @cached_property
+    def can_tell(self) -> bool:
+        """It needs the source of both builds, which a manifest does not hold."""
+        files = self._files
+        is_at_hand = files.old.folder and files.new.folder
+        return bool(is_at_hand) and not any(files.new.get(each).functions is None for each in files.code)
+
+    def _find_mentions(self, file: str) -> dict[str, set[str]]:
+        """In either build. Workflows and steps are left out, as they are from `touches`."""
+        found, files = defaultdict[str, set[str]](set), self._files
+        for side in (files.old, files.new) if file in files.paths else (files.new,):
+            registered = (side.get(file).functions or {}).keys() - side.get(file).touches.keys()
+            for part, names in side.mentions(file).items():
+                if part[:1] not in ("#", ":") and part not in registered:
+                    found[top_name(part)] |= {each.lstrip("'").rpartition(":")[2] for each in names} - {""}
+        return dict(found)
+
+    @cached_property
+    def _by_mention(self) -> dict[str, list[Definition]]:
+        found = defaultdict(list)
+        for file in self._files.code:
+            for name, mentioned in self._mentions(file).items():
+                for each in mentioned:
+                    found[each].append((file, name))
+        return found
+
+    @cached_property
+    def _definers(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for file in self._files.code:
+            for name in self._mentions(file):
+                found[name].append(file)
+        return found
+
+    @cached_property
+    def _loaders(self) -> set[str]:
+        return {file for name in LOADERS for file, _ in self._by_mention.get(name, ())}
+
+    def _find_in_sight(self, file: str) -> set[str]:
+        """One that loads modules by name may see any, and one that imports a `*` sees all that its source does."""
+        files = self._files
+        if file in self._loaders:
+            return set(files.code)
+        return closure(files.near(file), lambda each: files.imports(each) if "*" in self._mentions(each) else ())
+
+    def _defining(self, names: Iterable[str], file: str) -> list[Definition]:
+        names, in_sight = set(names), self._in_sight(file)
+        return [(each, name) for name in names for each in self._definers.get(name, ()) if each in in_sight]
+
+    def _find_named_by(self, user: Definition) -> list[Definition]:
+        """A file's top level may fill in what the file defines."""
+        file, name = user
+        filling = [(file, TOP_LEVEL)] * (name in self._mentions(file).get(TOP_LEVEL, ()))
+        return self._defining(self._mentions(file).get(name, set()) - {MAIN}, file) + filling
+
+    def _find_naming(self, used: Definition) -> list[Definition]:
+        users = self._by_mention.get(used[1], ()) if used[1] != MAIN else ()
+        return [each for each in users if used[0] in self._in_sight(each[0])]
+
+    def _find_set_by(self, setter: Definition) -> list[Definition]:
+        """What it may bind or write to. A statement such as `if` binds the names that nothing else does."""
+        (file, name), described = setter, self._files.new.get(setter[0])
+        found = self._defining((one for each in self._touches(setter) for one in (*each.binds, *each.writes)), file)
+        imported = {part for each in described.imports for part in each.split(".")}
+        in_blocks = self._mentions(file).keys() - map(top_name, described.touches) - {*described.metadata, *imported}
+        return found + [(file, each) for each in in_blocks if name == TOP_LEVEL]
+
+    def _find_touches(self, of: Definition) -> list[Touches]:
+        sides = (self._files.old, self._files.new) if of[0] in self._files.paths else (self._files.new,)
+        return [each for side in sides for part, each in side.get(of[0]).touches.items() if top_name(part) == of[1]]
+
+    def _find_handed_on_by(self, user: Definition) -> list[Definition]:
+        handed = self._defining((name for each in self._touches(user) for name in each.uses), user[0])
+        return [(file, name) for file, name in handed if f"={name}" in self._files.new.get(file).touches]
+
+    @cached_property
+    def _users_of_libraries(self) -> dict[str, set[Definition]]:
+        found, files = defaultdict(set), self._files
+        own = {part for each in files.code for part in each.removesuffix(".py").split("/")}
+        for file in files.code:
+            for parts in (each.split(".") for each in files.new.get(file).imports):
+                users = (name for name, each in self._mentions(file).items() if not each.isdisjoint(parts))
+                found[parts[0]].update((file, name) for name in users if parts[0] not in own)
+        return found
+
+    def _altered_by(self, in_hand: set[Definition]) -> set[Definition]:
+        touches = [each for one in in_hand for each in self._touches(one)]
+        found = {each for one in in_hand for each in self._set_by(one)}
+        if any(GIVEN in each.writes for each in touches):
+            found.update(each for one in in_hand for each in self._handed_on_by(one))
+        libraries = {name for each in touches for name in each.libraries}
+        return found.union(*(self._users_of_libraries.get(each, ()) for each in libraries))
+
+    def spread(self, changed: set[Definition], told: set[Definition]) -> Iterator[tuple[set[Definition], ...]]:
+        """Yields the definitions that may act otherwise, and those that they can lay hands on, as both grow.
+
+        The changes to those that are `told` are known, so they count only through the code that names them.
+        """
+        affected: set[Definition] = set()
+        while not changed <= affected:
+            affected = closure(affected | changed, self._naming)
+            yield affected, (in_hand := closure(affected - told, self._named_by))
+            changed = self._altered_by(in_hand)
+
+    def is_dead(self, path: str) -> bool:
+        """Whether it is a deleted module that is no script, and that no file imports, names or can load by name."""
+        files, stem = self._files, basename(path).removesuffix(".py")
+        if path in files.new.hashes or LOADED_UNASKED.fullmatch(stem) or not (files.old.folder and self.can_tell):
+            return False
+        functions = files.old.get(path).functions
+        if self._loaders or functions is None or MAIN in functions:
+            return False
+        named = re.compile(rb"\b%s\b" % re.escape(stem.encode()))
+        others = [each for each in files.old.folder.paths if each != path]
+        return not any(map(named.search, files.old.folder.stream(others)))
