@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from pathlib import PurePosixPath
 from posixpath import basename
 
 from structure.common.facts import GIVEN
@@ -32,7 +33,8 @@ class Influence:
         self._mentions, self._in_sight = cache(self._find_mentions), cache(self._find_in_sight)
         self._named_by, self._naming = cache(self._find_named_by), cache(self._find_naming)
         self._touches, self._set_by = cache(self._find_touches), cache(self._find_set_by)
-        self._handed_on_by = cache(self._find_handed_on_by)
+        self._handed_on_by, self._members_imported = cache(self._find_handed_on_by), cache(self._find_members_imported)
+        self._modules_held = cache(lambda file: set(self._modules_held_by(file)))
 
     @cached_property
     def can_tell(self) -> bool:
@@ -72,16 +74,35 @@ class Influence:
     def _loaders(self) -> set[str]:
         return {file for name in LOADERS for file, _ in self._by_mention.get(name, ())}
 
-    def _find_in_sight(self, file: str) -> set[str]:
-        """One that loads modules by name may see any, and one that imports a `*` sees all that its source does."""
+    def _find_members_imported(self, file: str) -> set[Definition]:
+        names = (each.rpartition(".") for side in (self._files.old, self._files.new) for each in side.get(file).imports)
+        above = [str(each / "__init__.py") for each in PurePosixPath(file).parents]  # for `from . import name`
+        return {
+            (each, name) for module, _, name in names for each in (self._files.files_of(module) if module else above)
+        }
+
+    def _modules_held_by(self, file: str) -> Iterator[str]:
+        """Those that it imports whole or by `*`, and those from which it imports what may be a module."""
         files = self._files
+        for dotted in (each for side in (files.old, files.new) for each in side.get(file).imports):
+            yield from files.run_by_importing(dotted) if files.files_of(dotted) else ()
+        for source, name in self._members_imported(file):
+            if name == "*" or any(map(files.files_of, self._mentions(source).get(name, ()))):
+                yield source
+
+    def _find_in_sight(self, file: str) -> set[str]:
+        """The files of which it can name anything. One that loads modules by name may see any."""
         if file in self._loaders:
-            return set(files.code)
-        return closure(files.near(file), lambda each: files.imports(each) if "*" in self._mentions(each) else ())
+            return set(self._files.code)
+        spelled = {name for each in self._mentions(file).values() for name in each}
+        return closure([file], self._modules_held).union(*map(self._files.files_of, spelled))
+
+    def _can_name(self, file: str, used: Definition) -> bool:
+        return used[0] in self._in_sight(file) or used in self._members_imported(file)
 
     def _defining(self, names: Iterable[str], file: str) -> list[Definition]:
-        names, in_sight = set(names), self._in_sight(file)
-        return [(each, name) for name in names for each in self._definers.get(name, ()) if each in in_sight]
+        found = ((each, name) for name in set(names) for each in self._definers.get(name, ()))
+        return [each for each in found if self._can_name(file, each)]
 
     def _find_named_by(self, user: Definition) -> list[Definition]:
         """A file's top level may fill in what the file defines."""
@@ -91,7 +112,7 @@ class Influence:
 
     def _find_naming(self, used: Definition) -> list[Definition]:
         users = self._by_mention.get(used[1], ()) if used[1] != MAIN else ()
-        return [each for each in users if used[0] in self._in_sight(each[0])]
+        return [each for each in users if self._can_name(each[0], used)]
 
     def _find_set_by(self, setter: Definition) -> list[Definition]:
         """What it may bind or write to. A statement such as `if` binds the names that nothing else does."""
@@ -111,7 +132,7 @@ class Influence:
 
     @cached_property
     def _users_of_libraries(self) -> dict[str, set[Definition]]:
-        found, files = defaultdict(set), self._files
+        found, files = defaultdict[str, set[Definition]](set), self._files
         own = {part for each in files.code for part in each.removesuffix(".py").split("/")}
         for file in files.code:
             for parts in (each.split(".") for each in files.new.get(file).imports):
@@ -136,7 +157,8 @@ class Influence:
         while not changed <= affected:
             affected = closure(affected | changed, self._naming)
             yield affected, (in_hand := closure(affected - told, self._named_by))
-            changed = self._altered_by(in_hand)
+            run = {each for each in in_hand if each in affected or each[1] in self._files.new.get(each[0]).metadata}
+            changed = self._altered_by(run)  # a module's statements run whoever reads their values
 
     def is_dead(self, path: str) -> bool:
         """Whether it is a deleted module that is no script, and that no file imports, names or can load by name."""

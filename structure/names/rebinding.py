@@ -28,7 +28,7 @@ def _names_spelled_in(function: Function) -> set[str]:
     return set(map(last_name, walk(function.statements)))
 
 
-def _top_level_by_name(module: Scope) -> dict[str, list[tuple[Scope | None, list[Node]]]]:
+def _top_level_by_name(module: Scope) -> dict[str, list[tuple[Definition | None, list[Node]]]]:
     """Each statement under every name that it mentions at import, with what it defines and the nodes that run then."""
     found = defaultdict(list)
     for statement in (each for each in module.statements if each["kind"] != "Import"):

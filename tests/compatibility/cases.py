@@ -259,7 +259,8 @@ MARKED = main(
     "note = f'### {await a()} sent'\nif note.startswith('###'):\n    await b(note)",
 )
 TOLD = main(
-    "todo = []\ntodo.append(f'### step {await a()} is done')\nnote = todo.pop()\nif note.startswith('###'):\n    await b(note)"
+    "todo = []\ntodo.append(f'### step {await a()} is done')\n"
+    "note = todo.pop()\nif note.startswith('###'):\n    await b(note)"
 )
 REWORDED = "is done", "went well"
 CALLED_BACK = main(
@@ -315,7 +316,8 @@ CART = main(
 )
 AWAITED = main("todo = []\ntodo.append(await a())\nawait workflow.wait_condition(lambda: todo)\nawait c()")
 ROUTED = main(
-    "name = 'one' if await a() else 'two'\nif name == 'two':\n    await workflow.execute_activity(name.lower(), 1, **T)\nawait b(2)"
+    "name = 'one' if await a() else 'two'\nif name == 'two':\n"
+    "    await workflow.execute_activity(name.lower(), 1, **T)\nawait b(2)"
 )
 OF_TEMPORAL = [
     edit(

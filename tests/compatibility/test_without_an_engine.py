@@ -60,6 +60,7 @@ rate = 1
 size = 1
 """
 DELETED = '#: retired.py\nfrom limits import LIMITS\nLIMITS["size"] = 9\n', ""
+SHARED = edited(AROUND, "    if size", "    from limits import widen\n    widen({'size': 0}, 1)\n    if size")
 GREETS = 'print("hello")'
 OF_START_UP = {
     "code that names nothing of the workflow's": (AROUND, GREETS, 'print("hi")', "compatible"),
@@ -68,6 +69,16 @@ OF_START_UP = {
     "through a block and a star": (AROUND, 'NAME = "eu"', 'NAME = "us"', "undecided"),
     "state that the setter reads": (AROUND, GREETS, "import modes; modes.STATE[1] = 1", "undecided"),
     "the environment that it reads": (AROUND, GREETS, 'import os; os.environ["TUNE"] = "1"', "undecided"),
+    "a module that another hands on": (AROUND, GREETS, "from tuning import limits; limits.LIMITS.clear()", "undecided"),
+    "a function that a module imported": (AROUND, GREETS, "import worker; worker.tuning.tune()", "undecided"),
+    "a namesake in a module that it imports": (
+        AROUND,
+        GREETS,
+        "from modes import PORT; print(PORT.LIMITS)",
+        "compatible",
+    ),
+    "a helper that start-up calls too": (SHARED, "+= by", "-= by", "undecided"),
+    "the workflow's own code": (AROUND, "        ship()", "        ship()\n    return 1", "compatible"),
     "whether the setter is called": (AROUND, "tuning.tune()", "pass", "undecided"),
     "an import that leads to a setter": (AROUND, "import flows, tuning", "import flows, tuning, bundle", "undecided"),
     "another project's data": (AROUND, "rate = 1", "rate = 2", "compatible"),
@@ -157,3 +168,11 @@ def test_a_root_package_does_not_differ_from_its_own_commit(tmp_path):
     for each in (["init"], ["add", "."], ["commit", "-m", "first"]):
         git(shop, *each)
     assert "nothing changed" in command(shop, "structure", "diff", "HEAD", "--format=json").out
+
+
+@pytest.mark.parametrize(
+    "name", ["code that names nothing of the workflow's", "a constant that the setter tests", "its own data"]
+)
+def test_a_workflow_that_cannot_be_followed_is_judged_by_what_changed_around_it(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(cursor, "MOST_NODES", 0)
+    test_a_guard_rests_on_what_start_up_can_set(tmp_path, name)

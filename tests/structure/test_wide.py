@@ -55,4 +55,4 @@ def test_it_lists_what_is_surely_called_and_one_boundary(tmp_path):
 )
 def test_the_boundary_stands_for_all_code_data_and_packages(tmp_path, old, new, status):
     [workflow] = compared(tmp_path, APPLICATION, edited(APPLICATION, old, new)).workflows
-    assert (workflow.status, workflow.compatibility) == (status, "undecided")
+    assert (workflow.status, workflow.compatibility) == (status, "undecided" if status == "changed" else "compatible")

@@ -4,6 +4,7 @@ Each build's outline becomes a graph, which is sliced down to all that feeds a g
 bisimilar, and `payloads`, `new_faults` and `doubts` find nothing, the answer is yes. If `breaks` finds any, it is no.
 """
 
+import re
 import sys
 from collections.abc import Iterator
 from itertools import islice
@@ -32,6 +33,7 @@ from structure.syntax.nodes import RECURSION_LIMIT
 
 SAME_COMMANDS = "it issues the same commands in the same order, up to patches, and stored payloads still fit"
 ANY_NAME = "*"
+POSITIONS = re.compile(r'"(first_)?line":\d+')  # in the JSON of an outline
 
 
 def compatibility(comparison: Comparison, builds: tuple[Manifest, Manifest], files: FileChanges) -> Answer:
@@ -45,11 +47,14 @@ def answer_for(comparison: Comparison, start_up: StartUp) -> Answer:
         return Answer("compatible", "nothing changed")
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     try:
-        old, new = map(read_outline, texts)
+        new = read_outline(texts[1])
+        old = new if POSITIONS.sub("", texts[0]) == POSITIONS.sub("", texts[1]) else read_outline(texts[0])
         if not (old and new):
             raise TooLarge
         found = list(_Inquiry(comparison, old, new).objections(start_up))
     except (TooLarge, RecursionError):
+        if not comparison.is_changed and not start_up.may_reach_the_workflow():
+            return Answer("compatible", "nothing that it reaches changed")
         return Answer("undecided", "it reaches too much code to follow", *place, RUN_THE_CHECK)
     worst = next((each for each in found if each.compatibility == "breaking"), next(iter(found), None))
     return worst or Answer("compatible", SAME_COMMANDS)

@@ -71,8 +71,10 @@ class _Builder(Summarising):
         """Of a method that was found by its name alone. One that the call does not fit can only raise."""
         if owner.literal_type or (isinstance(owner.op, Given) and owner.holds not in (DATA, FOREIGN)):
             return False
-        routine = self.outline.routines[member.name] if isinstance(member, ir.Function) else None
-        if not routine or routine.decorators or routine.binds not in ("self", "cls") or owner.constant:
+        if not isinstance(member, ir.Function):
+            return True
+        routine = self.outline.routines[member.name]
+        if routine.decorators or routine.binds not in ("self", "cls") or owner.constant:
             return True
         if {"*", "**"} & dict(arguments).keys() or bind(routine.parameters, [(None, owner), *arguments]) is not None:
             return True
@@ -91,7 +93,7 @@ class Graphs:
         while count != len(self._summarised):
             self.old = self._build(old, None, {})[0]
             count = len(self._summarised)
-            self.new = self.old if old[1] == new[1] else self._as_old_histories_run_it()
+            self.new = self.old if old[1] is new[1] else self._as_old_histories_run_it()
 
     def with_new_patches(self) -> ControlFlowGraph:
         return self._build(self._new, None, {})[0]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from structure import ir
 from structure.analysis.cfg import Compute, Given, Node
 from structure.analysis.slicing import Slice
 from structure.common.graphs import closure
@@ -56,25 +57,53 @@ class StartUp:
         """`handed_on` has the calls that may run any method of some classes."""
         kept = [each for each in new.graph.nodes if each in new.kept]
         outside = [each for each in kept if each.set_by != "source" or each in handed_on]
+        felt = self._felt_by(new)
         for path, touched in self._touched.items():
-            for name in overlap(touched, self._felt_by(outside)):
+            for name in overlap(touched, felt):
                 reason = f"rests on {name}, which the change to {path} may set"
                 yield Answer("undecided", reason, path, None, RUN_THE_CHECK)
         for path in filter(self._may_be_its_data, sorted(self.files.paths)) if outside else ():
             yield _rests_on(outside[0], path)
-        read = [each for each in outside if each.set_by == "start-up" or each in handed_on]
-        paths = [each for each in self._changed_code if self._is_more_than_told(each)] if read else []
-        if paths and self._can_influence(read, outline, handed_on, self._changed_code):
-            blamed = (each for each in paths if self._can_influence(read, outline, handed_on, [each]))
-            yield _rests_on(read[0], next(blamed, paths[0]))
+        if not (read := [each for each in outside if each.set_by == "start-up" or each in handed_on]):
+            return
+        is_nameless = any(isinstance(each.op, Given) and each.op.role == "outside" for each in read)
+        classes = {name for each in handed_on.values() for info in each for name in (info.name, *info.bases)}
+        holders = {*self._workflow.exposed.writes, *map(top_name, outline.globals)}
+        holders |= {top_name(name) for name, each in outline.routines.items() if each.keeps_state}
+        holders = holders if any(each.set_by == "start-up" for each in read) else set()
+        paths = self._changed_code
+        if is_nameless or not self._can_tell:
+            blamed = next(filter(self._is_more_than_told, paths), None)
+        elif self._can_influence(paths, holders, classes):
+            blamed = next((each for each in paths if self._can_influence([each], holders, classes)), paths[0])
+        else:
+            blamed = None
+        if blamed:
+            yield _rests_on(read[0], blamed)
 
-    def _felt_by(self, outside: list[Node]) -> Touches:
-        """A library's state counts only if the slice calls it, or reads a value that may have come from anywhere."""
-        exposed = self._workflow.exposed
-        called = {
-            package_of(each.op.name) if isinstance(each.op, Compute) and each.op.of == "function" else None
-            for each in outside
-        }
+    @cached_property
+    def _can_tell(self) -> bool:
+        is_unread = any(self.files.parts(each).is_unread for each in self._changed_code)
+        return not self._changed_code or (not is_unread and self._influence.can_tell)
+
+    def may_reach_the_workflow(self) -> bool:
+        """For one that has no graph, so that all that it reaches may decide its commands."""
+        workflow, paths = self._workflow, self.files.paths
+        if not paths.isdisjoint(workflow.sources) or any(map(self._may_be_its_data, paths)):
+            return True
+        names = {top_name(each.name) for body in workflow.bodies for each in (body, *body.reads)}
+        return (
+            not self._can_tell or any(self.set_from_outside()) or self._can_influence(self._changed_code, names, names)
+        )
+
+    def _felt_by(self, new: Slice) -> Touches:
+        """A library's state counts only if the slice uses the library, or something that may have used any."""
+        exposed, called = self._workflow.exposed, set[str | None]()
+        for node in new.kept:
+            called.update(package_of(each.known.name) for each in node.operands if isinstance(each.known, ir.Library))
+            op = node.op if isinstance(node.op, Compute) else None
+            if node.set_by != "source" or (op and new.points_to.effect(node).uses_module_state):
+                called.add(package_of(op.name) if op and op.of == "function" else None)
         libraries = [each for each in exposed.libraries if called & {each, None} or each in FELT_BY_OPERATORS]
         return Touches(binds=exposed.binds, writes=["environ"] * ("os" in libraries), libraries=libraries)
 
@@ -97,19 +126,11 @@ class StartUp:
         rebound = parts.bindings & old.bindings.keys()
         return bool(parts.is_unread or parts.effects or rebound or old.imports != new.imports or others)
 
-    def _can_influence(
-        self, read: list[Node], outline: Outline, handed_on: dict[Node, list[ClassInfo]], paths: list[str]
-    ) -> bool:
-        is_nameless = any(isinstance(each.op, Given) and each.op.role == "outside" for each in read)
-        if is_nameless or not self._influence.can_tell or any(self.files.parts(each).is_unread for each in paths):
-            return True
+    def _can_influence(self, paths: list[str], holders: set[str], classes: set[str]) -> bool:
+        """Whether the changes can lay hands on one of the workflow's `holders` of state, or alter what a class does."""
         changed = {each for path in paths for each in self._changed_in(path)}
         told = {(file, top_name(name)) for file, name in self._own if "." not in name}
-        classes = {name for each in handed_on.values() for info in each for name in (info.name, *info.bases)}
-        holders = {*self._workflow.exposed.writes, *map(top_name, outline.globals)}
-        holders |= {top_name(name) for name, each in outline.routines.items() if each.keeps_state}
-        sources = self._workflow.sources if any(each.set_by == "start-up" for each in read) else []
-        held = {(file, name) for file in sources for name in holders}
+        held = {(file, name) for file in self._workflow.sources for name in holders}
         return any(
             not held.isdisjoint(in_hand) or any(name in classes for _, name in affected)
             for affected, in_hand in self._influence.spread(changed, told)
@@ -122,7 +143,12 @@ class StartUp:
         is_in_order = [each for each in old if each in new] == [each for each in new if each in old]
         moved = {*old} ^ {*new} if is_in_order else {*old, *new}
         run = closure(moved - self._always_loaded, lambda each: files.imports(each) - self._always_loaded)
-        return {(path, top_name(each)) for each in files.parts(path).names} | {(each, TOP_LEVEL) for each in run}
+        sides = files.old.get(path), files.new.get(path)
+        started = {
+            name for each in sides for name in (each.functions or {}).keys() - each.touches.keys()
+        }  # by the engine
+        parts = files.parts(path).names - started
+        return {(path, top_name(each)) for each in parts} | {(each, TOP_LEVEL) for each in run}
 
 
 def _rests_on(read: Node, path: str) -> Answer:
