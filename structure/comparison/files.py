@@ -118,7 +118,7 @@ class FileChanges:
         project = self.project_of(importer)
         own = {basename(each) for each in found if project and self.project_of(each) == project} - {"__init__.py"}
         others = (each for each in found if basename(each) in own and self.project_of(each) not in (project, ""))
-        packaged = (each for each in others if join(dirname(each), "__init__.py") in self.new.hashes)
+        packaged = (each for each in others if join(dirname(each), "__init__.py") in self.code)
         hidden = {each for each in packaged if basename(dirname(each)) not in dotted.split(".")}
         return [each for each in found if each not in hidden]
 
@@ -135,9 +135,9 @@ class FileChanges:
         return found | {path for each in found if each.endswith("__init__.py") for path in self.imports(each)}
 
     @cached_property
-    def code(self) -> list[str]:
+    def code(self) -> set[str]:
         """The Python files of either build that are not tests."""
-        return sorted(filter(is_code, self.old.hashes.keys() | self.new.hashes.keys()))
+        return set(filter(is_code, self.old.hashes.keys() | self.new.hashes.keys()))
 
     @cached_property
     def importers(self) -> defaultdict[str, set[str]]:

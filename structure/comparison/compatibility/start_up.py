@@ -91,7 +91,9 @@ class StartUp:
         workflow, paths = self._workflow, self.files.paths
         if not paths.isdisjoint(workflow.sources) or any(map(self._may_be_its_data, paths)):
             return True
-        names = {top_name(each.name) for body in workflow.bodies for each in (body, *body.reads)}
+        names = {
+            top_name(name) for body in workflow.bodies for name in (body.name, *(each.name for each in body.reads))
+        }
         return (
             not self._can_tell or any(self.set_from_outside()) or self._can_influence(self._changed_code, names, names)
         )
@@ -102,7 +104,7 @@ class StartUp:
         for node in new.kept:
             called.update(package_of(each.known.name) for each in node.operands if isinstance(each.known, ir.Library))
             op = node.op if isinstance(node.op, Compute) else None
-            if node.set_by != "source" or (op and new.points_to.effect(node).uses_module_state):
+            if node.set_by != "source" or (op and op.of != "method" and node.effect.uses_module_state):
                 called.add(package_of(op.name) if op and op.of == "function" else None)
         libraries = [each for each in exposed.libraries if called & {each, None} or each in FELT_BY_OPERATORS]
         return Touches(binds=exposed.binds, writes=["environ"] * ("os" in libraries), libraries=libraries)
