@@ -118,8 +118,8 @@ class FileChanges:
         project = self.project_of(importer)
         own = {basename(each) for each in found if project and self.project_of(each) == project} - {"__init__.py"}
         others = (each for each in found if basename(each) in own and self.project_of(each) not in (project, ""))
-        packaged = (each for each in others if join(dirname(each), "__init__.py") in self.code)
-        hidden = {each for each in packaged if basename(dirname(each)) not in dotted.split(".")}
+        packaged = (each for each in others if dirname(each) != self.project_of(each))
+        hidden = {each for each in packaged if basename(dirname(each)) not in (*dotted.split("."), "src", "lib")}
         return [each for each in found if each not in hidden]
 
     def _project_of(self, path: str) -> str:

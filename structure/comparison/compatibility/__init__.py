@@ -134,9 +134,10 @@ class _Inquiry:
         """One that is scheduled or being retried is run by the candidate with the input that the baseline recorded."""
         issued = {each.command: each for each in self._after.graph.nodes if each.command}
         payloads = Payloads(self._old, self._new, self._table, None, set())
+        children = {each.name for each in self._comparison.new.bodies if each.starts}  # each has its own answer
         for name in sorted(self._old.interfaces.keys() & self._new.interfaces.keys()):
             site = issued.get(Issued(self._table.step_kind, name)) or issued.get(Issued(self._table.step_kind, None))
-            if site and self._table.reads_annotations:
+            if site and self._table.reads_annotations and name.rpartition(".")[0] not in children:
                 yield from payloads.of_step(name, (site.file, site.line))
 
     def _handlers(self) -> Iterator[Answer]:
