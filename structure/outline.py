@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from structure.ir import ANY, Block, Declare, Expr, Log, Type
+from structure.ir import ANY, Block, Const, Declare, Expr, Log, Type
 
 
 class Parameter(BaseModel):
@@ -30,6 +30,11 @@ class Routine(BaseModel):
     passed_on: list[str] = []  # star parameters that it only ever spreads into calls
     validation: str = ""  # a digest of the options by which the engine checks its arguments
     declared: str = ""  # a digest of the engine's decorators on it, and of the files that it reads
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether something of it is made at import, as a cache or a default is."""
+        return bool(self.decorators) or any(not isinstance(each.default, Const | None) for each in self.parameters)
 
 
 class Field(BaseModel):
@@ -86,6 +91,8 @@ class Outline(BaseModel):
     entries: dict[str, str] = {}  # the routine of each of the manifest's entries that is the workflow's own code
     arriving: list[str] = []  # the classes that a payload can be, where no annotation decides
     interfaces: dict[str, Interface] = {}
+    # For each text that settles every test of a prefix in the code, and passes some: the prefixes that it has.
+    prefixes: dict[str, list[str]] = {}
     is_whole: bool = True  # False if it leaves out something that the code does, and that no replay rests on
 
     @property

@@ -4,15 +4,14 @@ Each build's outline becomes a graph, which is sliced down to all that feeds a g
 bisimilar, and `payloads`, `new_faults` and `doubts` find nothing, the answer is yes. If `breaks` finds any, it is no.
 """
 
+import re
 import sys
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 from structure.analysis.bisimulation import Bisimulation
-from structure.analysis.cfg import Compute, ControlFlowGraph, Exit, Node, Store, Wait
+from structure.analysis.cfg import ControlFlowGraph, Exit, Issued, Node, Wait
 from structure.analysis.cfg_builder.cursor import TooLarge
-from structure.analysis.cfg_builder.statements import Builder
 from structure.analysis.classes_met import ClassesMet, classes_named_by
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
@@ -20,12 +19,13 @@ from structure.comparison.compatibility import doubts
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.breaks import Breaks
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
+from structure.comparison.compatibility.graphs import Graphs
 from structure.comparison.compatibility.inspected_classes import changed_and_inspected, handing_methods_on
 from structure.comparison.compatibility.new_faults import MissingParts, partial_operations, sure_faults
 from structure.comparison.compatibility.payloads import Payloads
+from structure.comparison.compatibility.start_up import StartUp
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
-from structure.effects.effect import FOREIGN
 from structure.engines import TABLES
 from structure.manifest import Manifest, Workflow
 from structure.outline import Outline, read_outline
@@ -33,20 +33,28 @@ from structure.syntax.nodes import RECURSION_LIMIT
 
 SAME_COMMANDS = "it issues the same commands in the same order, up to patches, and stored payloads still fit"
 ANY_NAME = "*"
+POSITIONS = re.compile(r'"(first_)?line":\d+')  # in the JSON of an outline
 
 
 def compatibility(comparison: Comparison, builds: tuple[Manifest, Manifest], files: FileChanges) -> Answer:
+    return answer_for(comparison, StartUp(comparison, builds, files))
+
+
+def answer_for(comparison: Comparison, start_up: StartUp) -> Answer:
     root, texts = comparison.new.root_body, (comparison.old.outline, comparison.new.outline)
     place = root.file or None, root.line or None
-    if not comparison.is_changed and not files.paths:
+    if not comparison.is_changed and not start_up.files.paths:
         return Answer("compatible", "nothing changed")
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     try:
-        old, new = map(read_outline, texts)
+        new = read_outline(texts[1])
+        old = new if POSITIONS.sub("", texts[0]) == POSITIONS.sub("", texts[1]) else read_outline(texts[0])
         if not (old and new):
             raise TooLarge
-        found = list(_Inquiry(comparison, old, new).objections(files, builds))
+        found = list(_Inquiry(comparison, old, new).objections(start_up))
     except (TooLarge, RecursionError):
+        if not comparison.is_changed and not start_up.may_reach_the_workflow():
+            return Answer("compatible", "nothing that it reaches changed")
         return Answer("undecided", "it reaches too much code to follow", *place, RUN_THE_CHECK)
     worst = next((each for each in found if each.compatibility == "breaking"), next(iter(found), None))
     return worst or Answer("compatible", SAME_COMMANDS)
@@ -64,41 +72,22 @@ def _sliced(graph: ControlFlowGraph) -> Slice:
 class _Inquiry:
     def __init__(self, comparison: Comparison, old: Outline, new: Outline) -> None:
         self._comparison, self._old, self._new, self._table = comparison, old, new, TABLES[comparison.new.engine]
-        kept = old.replayed.keys() & new.replayed.keys()
-        self._arities = {name: len(old.routines[old.entries[name]].parameters) for name in kept}
-        self._before = _sliced(Builder(comparison.old, old, None, {}).build(self._arities))
-        self._after = self._before if old == new else _sliced(self._candidates_graph())
+        changed = {each.body.name for each in comparison.changes}
+        self._graphs = graphs = Graphs((comparison.old, old), (comparison.new, new), changed)
+        self._before = _sliced(graphs.old)
+        self._after = self._before if graphs.new is graphs.old else _sliced(graphs.new)
         self._classes = ClassesMet(comparison.new, new, self._after.points_to)
 
-    def _candidates_graph(self) -> ControlFlowGraph:
-        """As old histories run it: without its new patches, and with the flags that only those or new handlers set."""
-        patches = {key for key, _ in self._before.graph.patches}
-        known = {each.part for each in self._before.graph.nodes}
-        fixed: dict[str, bool] = {}
-        while True:
-            builder = Builder(self._comparison.new, self._new, patches, fixed)
-            graph, truths = builder.build(self._arities), defaultdict(set)
-            for node in graph.nodes:
-                if isinstance(node.op, Store) and node.part not in known:
-                    truths[node.op.part].add(node.operands[1].truth if node.operands[0] is builder.instance else None)
-            calls = (each for each in graph.nodes if isinstance(each.op, Compute) and each.effect.gives == FOREIGN)
-            is_handed_on = any(builder.instance in each.operands for each in calls)
-            found = {name: True in each for name, each in truths.items() if each in ({True}, {False})}
-            if is_handed_on or found.keys() <= fixed.keys():
-                return graph
-            fixed = fixed | found
-
-    def objections(self, files: FileChanges, builds: Sequence[Manifest]) -> Iterator[Answer]:
+    def objections(self, start_up: StartUp) -> Iterator[Answer]:
         before, after = self._before, self._after
         yield from sure_faults(before.graph, after.graph) if before is after else self._of_the_code()
         yield from doubts.around_the_code(self._comparison)
         yield from doubts.behind_boundaries(self._comparison, after)
         handing_on = handing_methods_on(after, self._new, self._classes)
-        yield from doubts.start_up(
-            self._comparison, after, files, doubts.own_code(self._comparison, builds), handing_on
-        )
-        for body in (each.body for each in self._comparison.changes if "." in each.body.name):
-            if any(body.name.rpartition(".")[2] in names for names in handing_on.values()):
+        yield from start_up.doubts(after, self._new, handing_on)
+        owners = {name for each in handing_on.values() for info in each for name in (info.name, *info.bases)}
+        for body in (each.body for each in self._comparison.changes):
+            if owners.intersection(body.name.split(".")[:-1]):
                 yield Answer(
                     "undecided", f"changes {body.name}, which a library may call", body.file, body.line, RUN_THE_CHECK
                 )
@@ -108,8 +97,9 @@ class _Inquiry:
         inspected = self._classes.inspected_by(after.kept)
         payloads = Payloads(self._old, self._new, self._table, after, inspected)
         parting = walk.parting()
-        yield from self._handlers()  # these two come first, since no patch would mend them
+        yield from self._handlers()  # these three come first, since no patch would mend them
         yield from payloads.of_entries()
+        yield from self._activities()
         if parting:
             yield from islice(Breaks(before, after, self._comparison.new, self._table).found(), 1)
         for old, new in walk.met:
@@ -128,9 +118,7 @@ class _Inquiry:
         if not parting:
             yield from partial_operations(before, after)
         if after.graph.patches.keys() - before.graph.patches.keys():  # a run that has yet to ask takes the new branch
-            yield from sure_faults(
-                before.graph, Builder(self._comparison.new, self._new, None, {}).build(self._arities)
-            )
+            yield from sure_faults(before.graph, self._graphs.with_new_patches())
 
     def _classes_handed_on(self, old: Node, new: Node, payloads: Payloads) -> Iterator[Answer]:
         """Those that a relevant call is handed, and that it may decode to or go through."""
@@ -142,10 +130,22 @@ class _Inquiry:
                 reason = f"a guard rests on {now.name}, which changed"
                 yield Answer("undecided", reason, now.file, now.line, RUN_THE_CHECK)
 
+    def _activities(self) -> Iterator[Answer]:
+        """One that is scheduled or being retried is run by the candidate with the input that the baseline recorded."""
+        issued = {each.command: each for each in self._after.graph.nodes if each.command}
+        payloads = Payloads(self._old, self._new, self._table, None, set())
+        children = {each.name for each in self._comparison.new.bodies if each.starts}  # each has its own answer
+        for name in sorted(self._old.interfaces.keys() & self._new.interfaces.keys()):
+            site = issued.get(Issued(self._table.step_kind, name)) or issued.get(Issued(self._table.step_kind, None))
+            if site and self._table.reads_annotations and name.rpartition(".")[0] not in children:
+                yield from payloads.of_step(name, (site.file, site.line))
+
     def _handlers(self) -> Iterator[Answer]:
         root = self._new.routines[self._new.entries["root"]]
         for name in self._old.replayed.keys() - self._new.replayed.keys() - {"constructor"}:
             is_taken = any(each.startswith(f"{name.split()[0]} {ANY_NAME}") for each in self._new.entries)
+            if self._old.only_logs(name) and not is_taken:
+                continue
             reason = f"removes the handler of {name}, which open histories may hold"
             yield Answer(
                 "undecided" if is_taken else "breaking", reason, root.file, root.line, "Keep it until those runs end"
