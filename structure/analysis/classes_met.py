@@ -45,7 +45,7 @@ class ClassesMet:
             return classes_named_by(node)
         declared = [each.fields[attribute].type for each in self._outline.classes.values() if attribute in each.fields]
         if self._outline.arriving and not declared:
-            return self._unpickled(node, node.payload, is_a_part=bool(attribute))
+            return [*self._unpickled(node, node.payload, is_a_part=bool(attribute))]
         return [name for each in (declared if attribute else [node.payload]) for name in named_in(each)]
 
     def _unpickled(self, node: Node, of: ir.Type, *, is_a_part: bool) -> Iterable[str]:
