@@ -71,10 +71,10 @@ def _checks(project, runs):
 
 def _fleet(project, server, dialect, rounds):
     ours, peer = medians(1, _checks(project, PARKED)[0], partial(_recovery, project, server))
-    yield PEERS, f"DBOS, {PARKED:,} {dialect} runs of 10 steps", ours, peer, peer / ours, ""
+    yield PEERS, f"DBOS, {PARKED:,} {dialect} runs of 10 steps", ours, peer, peer / ours
     _multiply(project, 10, "x")
     ours, proved = medians(rounds, *_checks(project, 10_000))
-    yield PROOF, f"DBOS, 10,000 {dialect} runs", proved, proved.memory, proved / ours, "", "2.5 times that without"
+    yield PROOF, f"DBOS, 10,000 {dialect} runs", proved, proved.memory, proved / ours, ""
 
 
 def _transactions(server, project):
@@ -90,7 +90,7 @@ def sync_fleet(folder, rounds):
         yield from partitioned("DBOS, 10,000 runs", project, project.where, 10_000, requests)
         _multiply(project, 10, "y")
         large = _checks(project, 100_000)[1]()
-        yield PROOF, "DBOS, 100,000 sync runs", large, large.memory, "", "", "600 MB"
+        yield PROOF, "DBOS, 100,000 sync runs", large, large.memory, "", ""
 
 
 def async_fleet(folder, rounds):
@@ -107,13 +107,13 @@ def small_fleets(folder, rounds):
             partial(timed, project.new, "-c", "import app"),
             *_checks(project, 10),
         )
-        yield OTHER, "`--help`", helped, "0.3 s"
+        yield OTHER, "`--help`", helped
         measured = f"{by_manifests} with manifests, {by_source} with source"
-        yield OTHER, f"10 DBOS runs, of an application that imports in {imported}", measured, "1.5 s more than that"
-        yield OTHER, "The same by `--baseline-ref`, with 1 GB of assets", _with_assets(project).memory, "2 GB"
+        yield OTHER, f"10 DBOS runs, of an application that imports in {imported}", measured
+        yield OTHER, "The same by `--baseline-ref`, with 1 GB of assets", _with_assets(project).memory
         source = edited(SOURCE, "    await stop(total)", LARGE_STATE)
         large = _checks(parked(folder / "large", server.new_database(), "sync", 1, source), 1)[1]()
-        yield OTHER, "One run whose state is 100,000 small dicts", f"{large}, {large.memory}", "300 MB"
+        yield OTHER, "One run whose state is 100,000 small dicts", f"{large}, {large.memory}"
 
 
 def _with_assets(project):
@@ -137,4 +137,4 @@ def fixtures(folder, rounds):
         _multiply(project, 500, "x")
         export(project, "finished", "--payload-policy=full", "--per-workflow=500", command="export-batch")
     timing = check(project, "replay-verify", "--fixtures-dir=finished", verdict="migrate", runs=1000)
-    yield OTHER, "`replay-verify`, 1,000 DBOS runs of 1,000 steps", timing, "60 s"
+    yield OTHER, "`replay-verify`, 1,000 DBOS runs of 1,000 steps", timing

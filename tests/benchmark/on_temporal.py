@@ -72,20 +72,20 @@ def parked(folder, server, runs, steps):
     return project
 
 
-def _against_the_peer(project, what, flags, source, runs, rounds, targets):
+def _against_the_peer(project, what, flags, source, runs, rounds):
     ours, peer, proved = medians(
         rounds,
         partial(check, project, *flags, *BY_MANIFESTS, verdict="review", runs=runs),
         partial(timed, project.new, "-c", PEER, *source),
         partial(check, project, *flags, *BY_SOURCE, verdict="migrate", runs=runs),
     )
-    yield PEERS, what, ours, peer, peer / ours, targets[0]
-    yield PROOF, what, proved, proved.memory, proved / ours, peer / proved, targets[1]
+    yield PEERS, what, ours, peer, peer / ours
+    yield PROOF, what, proved, proved.memory, proved / ours, peer / proved
 
 
-def _from_the_server(project, runs, events, rounds, targets):
+def _from_the_server(project, runs, events, rounds):
     what = f"Temporal, {runs:,} runs of {events:,} events, from the server"
-    return _against_the_peer(project, what, [*project.where, UNCAPPED], project.where[1::2], runs, rounds, targets)
+    return _against_the_peer(project, what, [*project.where, UNCAPPED], project.where[1::2], runs, rounds)
 
 
 def _requests(port):
@@ -96,14 +96,14 @@ def _requests(port):
 def short_runs(folder, rounds):
     with temporal_server(1, f"--metrics-port={(port := free_port())}") as server:
         project = parked(folder, server, 2000, 4)
-        yield from _from_the_server(project, 2000, 28, rounds, ("3", "2 times as fast"))
+        yield from _from_the_server(project, 2000, 28, rounds)
         flags = [*project.where, UNCAPPED]
         yield from partitioned("Temporal, 2,000 runs", project, flags, 2000, partial(_requests, port))
         export(project, "../bundle", "--payload-policy=full", "--per-workflow=500", UNCAPPED)
     what = "Temporal, 500 of those, from files"
-    yield from _against_the_peer(project, what, ["--bundle=../bundle"], ["../bundle"], 500, rounds, ("2.5", ""))
+    yield from _against_the_peer(project, what, ["--bundle=../bundle"], ["../bundle"], 500, rounds)
 
 
 def long_runs(folder, rounds):
     with temporal_server(1) as server:
-        yield from _from_the_server(parked(folder, server, 50, 83), 50, 502, rounds, ("", ""))
+        yield from _from_the_server(parked(folder, server, 50, 83), 50, 502, rounds)

@@ -1,8 +1,8 @@
 """The tables of docs/measurements.md. A part of the benchmark yields rows, each beginning with its table's head."""
 
-PEERS = ("Work", "Check", "Peer", "Faster by", "Target")
-PROOF = ("With the proof on every run", "Check", "Memory", "Times that without", "Faster than the peer by", "Target")
-OTHER = ("Other work", "Measured", "Target")
+PEERS = ("Work", "Check", "Peer", "Faster by")
+PROOF = ("With the proof on every run", "Check", "Memory", "Times that without", "Faster than the peer by")
+OTHER = ("Other work", "Measured")
 PARTS = ("Partitioned work", "Parts", "Slowest part", "All parts", "Requests to the store")
 CLONES = (
     "Repository",
