@@ -52,6 +52,10 @@ class Slice:
             self._index(node)
         self.next_kept = self._settle()
 
+    def reads(self, part: str) -> Objects:
+        """The objects of which it reads that part."""
+        return self._read.get(part, 0)
+
     def _index(self, node: Node) -> None:
         points_to, run = self.points_to, self.points_to.run_by(node)
         for each in node.next:

@@ -18,6 +18,7 @@ class Exposure:
         self._touches, self._parts_of = cache(self._find_touches), cache(self._find_parts)
         self._named, self.of = cache(self._find_named), cache(self._of)
         self._changed_parts, self._users = cache(self._find_changed_parts), cache(self._find_users)
+        self._mentions = cache(files.new.mentions)
         self._importers = cache(lambda file: frozenset(reachable([file], files.importers.__getitem__)))
 
     def _find_touches(self, file: str, part: str) -> list[Touches]:
@@ -43,7 +44,13 @@ class Exposure:
 
     def _find_users(self, used: Part, files: frozenset[str]) -> list[Part]:
         parts = ((file, part) for file in files for part in self._parts_of(file))
-        return [each for each in parts if any(_name_of(used[1]) in one.uses for one in self._touches(*each))]
+        name, is_a_value = _name_of(used[1]), used[1].startswith("=")  # which code may test without handing it on
+        return [
+            each
+            for each in parts
+            if any(name in one.uses for one in self._touches(*each))
+            or (is_a_value and name in self._mentions(each[0]).get(each[1], ()))
+        ]
 
     def _find_named(self, name: str, file: str) -> list[Part]:
         """The parts that the name may mean in that file."""

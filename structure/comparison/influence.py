@@ -4,12 +4,10 @@
 so that what it leaves out is sure not to be.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import PurePosixPath
-from posixpath import basename
 
 from structure.common.facts import GIVEN
 from structure.common.graphs import closure
@@ -20,7 +18,6 @@ from structure.source.file_parts import MAIN, TOP_LEVEL
 Definition = tuple[str, str]  # a file, and a top-level name, its top level or its main block
 LOADERS = {"import_module", "__import__", "resolve_name", "locate", "run_module", "run_path", "exec", "eval"}
 LOADERS |= {"spec_from_file_location", "iter_modules", "walk_packages", "entry_points"}
-LOADED_UNASKED = re.compile(r"__\w+__|\w+customize")
 
 
 def top_name(part: str) -> str:
@@ -159,15 +156,3 @@ class Influence:
             yield affected, (in_hand := closure(affected - told, self._named_by))
             run = {each for each in in_hand if each in affected or each[1] in self._files.new.get(each[0]).metadata}
             changed = self._altered_by(run)  # a module's statements run whoever reads their values
-
-    def is_dead(self, path: str) -> bool:
-        """Whether it is a deleted module that is no script, and that no file imports, names or can load by name."""
-        files, stem = self._files, basename(path).removesuffix(".py")
-        if path in files.new.hashes or LOADED_UNASKED.fullmatch(stem) or not (files.old.folder and self.can_tell):
-            return False
-        functions = files.old.get(path).functions
-        if self._loaders or functions is None or MAIN in functions:
-            return False
-        named = re.compile(rb"\b%s\b" % re.escape(stem.encode()))
-        others = [each for each in files.old.folder.paths if each != path]
-        return not any(map(named.search, files.old.folder.stream(others)))

@@ -89,15 +89,7 @@ OF_START_UP = {
         "undecided",
     ),
     "its own data": (AROUND, "size = 1", "size = 2", "undecided"),
-    "a dead module deleted": (AROUND, *DELETED, "compatible"),
-    "a named module deleted": (edited(AROUND, "-m worker", "-m worker retired"), *DELETED, "undecided"),
-    "a module deleted beside a loader": (edited(AROUND, GREETS, "__import__(input())"), *DELETED, "undecided"),
-    "a script deleted": (
-        edited(AROUND, "#: retired.py\n", "#: retired.py\nimport flows\n"),
-        DELETED[0].replace("py\n", "py\nimport flows\n"),
-        "",
-        "undecided",
-    ),
+    "a setter that only a framework may load": (AROUND, *DELETED, "undecided"),
 }
 
 

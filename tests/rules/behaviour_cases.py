@@ -23,6 +23,7 @@ def with_helper(name, body, old, new, helper, **more):
 PAIR = "x = await a()\nawait b(x + 1)\nawait c(x)"
 TAKEN = "todo = [1, 2]\nawait a(todo.pop())\nawait b(todo.pop())"
 CAUGHT = "share = 6 // await a()\ntry:\n    await b(share)\nexcept Exception:\n    await c()"
+KEYED = "try:\n    max([1, 2], key=rank)\nexcept Exception:\n    await b()"
 LATER = "undo = []\nfor n in (1, 2):\n    undo.append(lambda: a(n))\nfor each in undo:\n    await each()"
 KILN = """
 class Base:
@@ -86,6 +87,7 @@ REFACTORED = [
     case(
         "a_private_name_moved_to_a_base", "await a(Kiln().code())", *MOVED, above=KILN, gives="review step-not-passed"
     ),
+    case("a_handler_of_what_a_key_raises", KEYED, "b()", "b(1)", above="def rank(n):\n    raise ValueError"),
     case("the_order_of_a_dict", "await a(dict(x=1, y=2))", "x=1, y=2", "y=2, x=1"),
     case("the_result", "return await a()", "return await", "await"),
     case("the_cause_of_an_error", "raise ValueError('no')", "('no')", "('no') from KeyError()"),

@@ -51,6 +51,7 @@ def test_from_manifests(both_ways, row):
 @EACH_ROW
 def test_with_the_baselines_source(both_ways, row):
     table.expect(both_ways[1][row.name], row.with_source or row.gives, row.says)
+    assert row.risk in (None, both_ways[1][row.name].get("risk"))
 
 
 def test_a_refactoring_does_not_hide_what_start_up_sets(tmp_path):

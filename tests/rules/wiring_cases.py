@@ -20,6 +20,7 @@ class Wired:
     gives: str = WIRING
     with_source: str | None = None
     says: str = ""  # with the baseline's source
+    risk: str | None = None  # likewise
 
 
 SETTINGS = """
@@ -368,6 +369,33 @@ def put_terms(days):
 def get_total():
     return 41
 """
+TESTED_LATER = LATER.replace("days + 1", "9 if days > LONGEST else 1").replace("class App", "LONGEST = 5\nclass App")
+GOALS = """
+#: parts.py
+from dataclasses import dataclass
+@dataclass
+class Goal:
+    name: str
+    words: str
+    @property
+    def is_long(self):
+        return len(self.words) > 1
+GOALS = []
+def get():
+    goal = GOALS[0]
+    if GUARD:
+        raise ValueError
+    return goal.words
+#: start.py
+from PKG.parts import GOALS, Goal
+GOALS.append(Goal("first", "1"))
+"""
+
+
+def reworded(name, guard, risk):
+    return Wired(name, GOALS.replace("GUARD", guard), '"1"', '"22"', risk=risk)
+
+
 ALIASED = """
 #: parts.py
 class Prices:
@@ -464,6 +492,12 @@ ROWS = [
     Wired("a_loggers_level", HELD_BY.format("logging.Logger('a')", "table.setLevel(KEPT.fee)", ".level"), "1", "2"),
     Wired("a_file_that_a_payload_names", BY_PAYLOAD, "Dear", "Hello", says="letter.tpl changed"),
     Wired("set_by_a_request", LATER, "days + 1", "days + 2", says="after start-up"),
+    Wired("set_by_what_a_request_tests", TESTED_LATER, "= 5", "= 6", says="after start-up"),
+    reworded("words_beside_a_guard", "goal.name == 'last'", "behaviour"),
+    reworded("words_in_a_guard", "goal.words == '22'", "breakage"),
+    reworded("words_behind_a_property", "goal.is_long", "breakage"),
+    reworded("words_in_a_whole_record", "goal == Goal('first', '22')", "breakage"),
+    reworded("words_that_may_raise", "1 // (int(goal.words) - 22) and False", "breakage"),
     Wired("set_through_an_attribute", ALIASED, '= "post"', '= "express"', says="after start-up"),
     Wired("set_by_a_callback", ALIASED.replace("held", "kept"), "(3)", "(4)", says="after start-up"),
     Wired(

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from structure.comparison.compatibility import compatibility, removal
 from structure.comparison.files import FileChanges
@@ -52,7 +52,7 @@ class Baseline:
 
     def __post_init__(self) -> None:
         manifests = self.against_candidate
-        self.compatibility = cache(lambda each: compatibility(each, (manifests.old, manifests.new), self.files))
+        self.compatibility = cache(partial(compatibility, builds=(manifests.old, manifests.new), files=self.files))
 
     def breaking(self, engine: str) -> list[Break]:
         manifests = self.against_candidate

@@ -33,7 +33,7 @@ from structure.analysis.cfg import (
 )
 from structure.analysis.cfg_builder.cursor import Cursor, Label
 from structure.common.hashing import digest
-from structure.effects.effect import DATA, FOREIGN, Effect, Raises
+from structure.effects.effect import DATA, FOREIGN, Calls, Effect, Raises
 from structure.effects.libraries import WRITE_ONLY
 from structure.effects.python import CONVERSIONS, COPIES, DEFERS, RUNS_CODE, SELECTS
 from structure.outline import Outline
@@ -95,7 +95,9 @@ class Values(ABC):
         node = self.emit(op, *operands, *([self.shared(package)] if package else []))
         node.effect = replace(effect, raises=Raises.ON_TYPE) if _raises_on_no_value(op, operands) else effect
         node.set_by = "environment" if package and package not in WRITE_ONLY else "source"
-        return self.at.may_be_caught(node, is_partial=node.effect.raises is Raises.ON_VALUE)
+        is_given_code = op.of == "own" or any(each.procedure for each in operands)
+        runs_code = is_given_code and effect.calls >= Calls.FUNCTIONS  # which may raise anything
+        return self.at.may_be_caught(node, is_partial=runs_code or node.effect.raises is Raises.ON_VALUE)
 
     def own(self, name: str, operands: list[Node], effect: Effect = SELECTS, detail: str = "") -> Node:
         return self.compute(Compute("own", name, detail), operands, effect)

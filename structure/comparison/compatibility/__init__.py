@@ -22,6 +22,7 @@ from structure.comparison.compatibility.doubts import RUN_THE_CHECK
 from structure.comparison.compatibility.graphs import Graphs
 from structure.comparison.compatibility.inspected_classes import changed_and_inspected, handing_methods_on
 from structure.comparison.compatibility.new_faults import MissingParts, partial_operations, sure_faults
+from structure.comparison.compatibility.other_values import OtherValues, resting_on
 from structure.comparison.compatibility.payloads import Payloads
 from structure.comparison.compatibility.start_up import StartUp
 from structure.comparison.files import FileChanges
@@ -36,11 +37,13 @@ ANY_NAME = "*"
 POSITIONS = re.compile(r'"(first_)?line":\d+')  # in the JSON of an outline
 
 
-def compatibility(comparison: Comparison, builds: tuple[Manifest, Manifest], files: FileChanges) -> Answer:
-    return answer_for(comparison, StartUp(comparison, builds, files))
+def compatibility(
+    comparison: Comparison, builds: tuple[Manifest, Manifest], files: FileChanges, observed: OtherValues | None = None
+) -> Answer:
+    return answer_for(comparison, StartUp(comparison, builds, files), observed)
 
 
-def answer_for(comparison: Comparison, start_up: StartUp) -> Answer:
+def answer_for(comparison: Comparison, start_up: StartUp, observed: OtherValues | None = None) -> Answer:
     root, texts = comparison.new.root_body, (comparison.old.outline, comparison.new.outline)
     place = root.file or None, root.line or None
     if not comparison.is_changed and not start_up.files.paths:
@@ -51,7 +54,7 @@ def answer_for(comparison: Comparison, start_up: StartUp) -> Answer:
         old = new if POSITIONS.sub("", texts[0]) == POSITIONS.sub("", texts[1]) else read_outline(texts[0])
         if not (old and new):
             raise TooLarge
-        found = list(_Inquiry(comparison, old, new).objections(start_up))
+        found = list(_Inquiry(comparison, old, new).objections(start_up, observed))
     except (TooLarge, RecursionError):
         if not comparison.is_changed and not start_up.may_reach_the_workflow():
             return Answer("compatible", "nothing that it reaches changed")
@@ -78,13 +81,13 @@ class _Inquiry:
         self._after = self._before if graphs.new is graphs.old else _sliced(graphs.new)
         self._classes = ClassesMet(comparison.new, new, self._after.points_to)
 
-    def objections(self, start_up: StartUp) -> Iterator[Answer]:
+    def objections(self, start_up: StartUp, observed: OtherValues | None) -> Iterator[Answer]:
         before, after = self._before, self._after
         yield from sure_faults(before.graph, after.graph) if before is after else self._of_the_code()
         yield from doubts.around_the_code(self._comparison)
         yield from doubts.behind_boundaries(self._comparison, after)
         handing_on = handing_methods_on(after, self._new, self._classes)
-        yield from start_up.doubts(after, self._new, handing_on)
+        yield from resting_on(observed, after) if observed else start_up.doubts(after, self._new, handing_on)
         owners = {name for each in handing_on.values() for info in each for name in (info.name, *info.bases)}
         for body in (each.body for each in self._comparison.changes):
             if owners.intersection(body.name.split(".")[:-1]):

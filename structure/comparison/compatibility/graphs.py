@@ -21,7 +21,7 @@ from structure.analysis.cfg_builder.arguments import bind
 from structure.analysis.cfg_builder.cursor import MOST_NODES, TooLarge
 from structure.analysis.cfg_builder.summaries import Summarising
 from structure.common.hashing import digest
-from structure.effects.effect import DATA, FOREIGN, Calls, Effect
+from structure.effects.effect import DATA, FOREIGN
 from structure.effects.python import COMPUTES
 from structure.manifest import Workflow
 from structure.outline import Outline
@@ -52,14 +52,6 @@ class _Builder(Summarising):
             possible = (each for each in named.members if self._may_be_called(each, owner, arguments))
             named = replace(named, members=tuple(possible))
         return super().method(owner, named, arguments, is_awaited)
-
-    def compute(self, op: Compute, operands: list[Node], effect: Effect) -> Node:
-        """A function that it runs may raise whatever `except Exception` catches."""
-        node = super().compute(op, operands, effect)
-        is_given_code = op.of == "own" or any(each.procedure for each in node.operands)
-        return (
-            self.at.may_be_caught(node, is_partial=True) if is_given_code and effect.calls >= Calls.FUNCTIONS else node
-        )
 
     def attribute(self, owner: Node, read: ir.Attribute) -> Node:
         match owner.constant, read.members:

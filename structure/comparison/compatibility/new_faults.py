@@ -23,7 +23,7 @@ def _members(outline: Outline) -> set[str]:
     return {name for each in outline.classes.values() for name in (*each.fields, *each.attributes)}
 
 
-def _partial(side: Slice) -> list[Node]:
+def partial_in(side: Slice) -> list[Node]:
     """The operations that raise on some values."""
 
     def is_partial(node: Node) -> bool:
@@ -45,10 +45,10 @@ def sure_faults(old: ControlFlowGraph, new: ControlFlowGraph) -> Iterator[Answer
 
 def partial_operations(old: Slice, new: Slice) -> Iterator[Answer]:
     """Each that the candidate has must be one that the baseline ran, at the same place and on the same values."""
-    if not (wanted := dict.fromkeys(_partial(new))):
+    if not (wanted := dict.fromkeys(partial_in(new))):
         return
     kinds = {each.op for each in wanted}
-    before = Slice(old.graph, old.points_to, {each for each in _partial(old) if each.op in kinds})
+    before = Slice(old.graph, old.points_to, {each for each in partial_in(old) if each.op in kinds})
     walk = Bisimulation(before, Slice(new.graph, new.points_to, wanted))
     parting = walk.parting()
     if node := next((each for each in wanted if each in walk.alone), parting and parting[1]):

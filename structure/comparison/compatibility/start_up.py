@@ -27,16 +27,8 @@ class StartUp:
     def __init__(self, comparison: Comparison, builds: Sequence[Manifest], files: FileChanges) -> None:
         self.files, self._workflow, self._influence = files, comparison.new, files.kept(Influence)
         self._own = own_code(comparison, builds)
+        self._changed_code = sorted(filter(is_code, files.paths))
         self._always_loaded = {*comparison.old.sources} & {*comparison.new.sources}
-
-    @cached_property
-    def _changed_code(self) -> list[str]:
-        """A deleted module that leads to the workflow's may have been what started the worker."""
-        return [
-            path
-            for path in sorted(filter(is_code, self.files.paths))
-            if not self._influence.is_dead(path) or self._workflow.file in closure([path], self.files.imports)
-        ]
 
     @cached_property
     def _touched(self) -> dict[str, Touches]:

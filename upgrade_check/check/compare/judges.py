@@ -72,7 +72,7 @@ class Judges:
             held_upgrades=self._upgraded(baseline, comparison, rewiring.libraries) | platform,
             shares_packages=baseline.build.python.path == self.candidate.python.path,
             lacks=self._wirings.lacks(baseline, new),
-            compatibility=partial(baseline.compatibility, comparison),
+            compatibility=partial(baseline.compatibility, comparison, observed=rewiring.other_values),
             excerpts=(before, after) if before and after and are_frames_alike else None,
         )
 

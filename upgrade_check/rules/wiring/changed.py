@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from structure.common.papers import is_paper
+from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.equivalence import Observed
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
@@ -28,6 +29,7 @@ class Rewiring:
     libraries: set[str] = field(default_factory=set)
     start_up: StartUpChanges | None = None
     has_noise: bool = False
+    other_values: OtherValues | None = None  # if both builds were walked, and no more than these differ
 
     def __bool__(self) -> bool:
         return bool(self.differences or self.unsettled)
@@ -92,4 +94,6 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         found.beyond_the_pairs += [each for each in walk.differences() if each.is_of_a_value] + _opaque(reached, blamed)
     elif not old:
         found.unsettled += start_up.unseen(reached, holds_anything=holds_anything)
+    is_all_walked = old and not found.also_set and all(each.is_of_a_value for each in found.beyond_the_pairs)
+    found.other_values = walk.other_values() if is_all_walked else None
     return found

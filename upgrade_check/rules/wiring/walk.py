@@ -11,6 +11,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from structure.common.graphs import closure
+from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.equivalence import Observed
 from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS
@@ -21,6 +22,7 @@ from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 from upgrade_check.rules.wiring.new_rows import without_new_rows
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
+from upgrade_check.rules.wiring.other_values import other_values
 from upgrade_check.rules.wiring.side import Side
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 from upgrade_check.rules.wiring.trails import Trail, along
@@ -108,6 +110,20 @@ class WiringComparison:
         for difference, places in self._found.items():
             above = closure(places, self._parents.__getitem__)
             yield replace(difference, reached_by=frozenset(each for each in above if type(each) is tuple))
+
+    def other_values(self) -> OtherValues | None:
+        """None if more differs than the plain values in some fields."""
+        fields, nodes = set[tuple[int, str]](), self._new.nodes
+        for place in (each for places in self._found.values() for each in places):
+            if not isinstance(place, _Pair) or place.old is None or place.new is None:
+                return None
+            owners = (getattr(each, "new", None) for each in self._parents[place])
+            edges = [(at, name) for at in owners for name, part in nodes[at or 0].edges if part == place.new]
+            is_plain = self._old.nodes[place.old].kind == nodes[place.new].kind == "atom"
+            if not (is_plain and edges and all(at is not None and name.isidentifier() for at, name in edges)):
+                return None
+            fields.update((at or 0, name) for at, name in edges)
+        return other_values(nodes, fields)
 
     def masked(self) -> Reached:
         """The values that hold something which differs at each start, and so hides any other difference there."""
