@@ -218,7 +218,7 @@ def test_a_queued_message_a_branch_that_returns_and_line_numbers(browser, tmp_pa
     assert texts(browser, ".way.joins .label") == ["otherwise"] and texts(browser, ".box.changed") == []
 
     numbers = "return [...document.querySelectorAll(arguments[0])].map(each => each.dataset.line)"
-    assert browser.execute_script(numbers, ".removed .number, .added .number") == ["11", "", "", "12", "6", "", "", "7"]
+    assert browser.execute_script(numbers, ".removed .number, .added .number") == ["6", "", "", "7", "11", "", "", "12"]
     assert len(texts(browser, "article")) == 1
     assert sum(int(each[0]) for each in texts(browser, "article > ul > li") if each[0].isdigit()) == 2
 

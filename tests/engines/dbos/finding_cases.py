@@ -247,7 +247,7 @@ ROWS = [
             tags: list = field(default_factory=list)
         """,
         args=ORDER,
-        gives="pin payload-schema-violation step-not-passed",
+        gives="review payload-lossy step-not-passed",
     ),
     row(
         "class_renamed",
