@@ -182,6 +182,11 @@ class File(BaseModel):
     wrapped: list[str] = []  # the imports that an engine's sandbox is told to pass through
     touches: dict[str, Touches] = {}  # by function, by binding (`=name`), and for the top level
 
+    @property
+    def registered(self) -> set[str]:
+        """The workflows and steps, which only the engine starts."""
+        return (self.functions or {}).keys() - self.touches.keys()
+
 
 class Lock(BaseModel):
     hash: str

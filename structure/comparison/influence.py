@@ -44,7 +44,7 @@ class Influence:
         """In either build. Workflows and steps are left out, as they are from `touches`."""
         found, files = defaultdict[str, set[str]](set), self._files
         for side in (files.old, files.new) if file in files.paths else (files.new,):
-            registered = (side.get(file).functions or {}).keys() - side.get(file).touches.keys()
+            registered = side.get(file).registered
             for part, names in side.mentions(file).items():
                 if part[:1] not in ("#", ":") and part not in registered:
                     found[top_name(part)] |= {each.lstrip("'").rpartition(":")[2] for each in names} - {""}

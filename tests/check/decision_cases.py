@@ -30,6 +30,15 @@ PAGES = [f"prompts/{each}.txt" for each in "abcd"]
 READ_PAGES = ", ".join(f"Path('ROW/{each}').read_text()" for each in PAGES)
 PATCHED = (F, "    return c(1)", "    if DBOS.patch('new'):\n        b()\n    return c(1)")
 CHILD = "@DBOS.workflow(name='ROW-child')\ndef child():\n    stop()\n    return c(1)\n"
+HOLD = """import dataclasses
+from dbos import DBOS
+@dataclasses.dataclass
+class Hold:
+    code: str
+@DBOS.step()
+def hold() -> Hold:
+    return Hold("made by the step")
+"""
 STARTS_IT = "with SetWorkflowID('ROW-child'):\n    return DBOS.start_workflow(child).get_result()"
 
 ROWS = {
@@ -46,6 +55,12 @@ ROWS = {
         flow("stop()\nreturn c(label(1))", LABEL),
         [(F, "(item):", "(item, end):"), (F, "{item}>", "{item}{end}"), (F, "label(1)", "label(1, '!')")],
         ["main() changed, with 1 related edit"],
+    ),
+    "a_class_that_a_step_makes": Row(
+        flow("held: Hold = hold()\nstop()\nreturn c(held.code)", "from ROW.steps import Hold, hold")
+        | {"steps.py": HOLD},
+        [(each, "Hold", "Claim") for each in (F, "steps.py")],
+        ["class Hold was renamed to Claim, with 2 related edits"],
     ),
     "unrelated_edits": Row(
         flow("stop()\nreturn c(label(1), 2)", LABEL),

@@ -52,6 +52,11 @@ def test_a_decision_shows_all_that_accepting_it_covers(report):
     assert (added["+def label(item):"], change.files) == ((None, 2), [f"{name}/flow.py", f"{name}/tools.py"])
 
 
+def test_a_step_that_follows_a_rename_is_shown_without_its_body(report):
+    [change] = changes_of(report, "a_class_that_a_step_makes")[1]
+    assert "+def hold() -> Claim:" in change.diff and "made by the step" not in report.model_dump_json()
+
+
 def test_a_function_that_only_reads_an_edit_is_not_called_changed(report):
     assert [each.detail.partition(":")[0] for each in changes_of(report, "a_text")[0].findings] == [
         "main() uses GREETING, which changed"

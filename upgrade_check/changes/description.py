@@ -55,7 +55,8 @@ def _diff(edits: list[Edit]) -> list[DiffLine]:
     for each in edits:
         if len(lines) > MOST_LINES:
             return [*lines, DiffLine(" ... and more")]
-        imports, own = [] if each.file in seen else each.imports, each.diff
+        imports = [] if each.file in seen else each.imports
+        own = each.diff if each is edits[0] else each.diff_beside_others
         seen.add(each.file)
         heading = [DiffLine(f"@@ {each.file}: {each.title}")] * (len(edits) > 1)
         lines += [*heading, *imports, *[GAP] * bool(imports and own), *own]

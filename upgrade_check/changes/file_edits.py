@@ -43,6 +43,7 @@ class Edit:
     changes: list[Change] = field(default_factory=list)  # the bodies that differ because of it
     imports: list[DiffLine] = field(default_factory=list)  # that its file gains or loses, which accepting it covers
     last_line: int | None = None  # of a step's signature, since its body is no part of what a workflow reads
+    is_registered: bool = False  # as a step or a workflow
     is_a_move: bool = False  # code has another place or name, and is otherwise the same
     is_a_guess: bool = False  # it is blamed for being the only edit near a workflow
 
@@ -76,14 +77,25 @@ class Edit:
             return []
         old, new = self._old_lines, self.new.lines
         if self.last_line and new and new[-1].number > self.last_line:
-            ends = (index for index, each in enumerate(old or ()) if each.text.partition("#")[0].rstrip()[-1:] == ":")
-            old, new = old and old[: next(ends, 0) + 1], [each for each in new if each.number <= self.last_line]
+            old, new = old and _signature(old), [each for each in new if each.number <= self.last_line]
         return diff_of(old, [each for each in new if old is not None or each.number >= (self.line or 0) - CONTEXT])
+
+    @property
+    def diff_beside_others(self) -> list[DiffLine]:
+        """A step that only goes along with another edit is shown without its body, whose literals become payloads."""
+        if self.changes or not self.is_registered:
+            return self.diff
+        return diff_of(self.old and _signature(self.old.lines), _signature(self.new.lines))
 
     def covers(self, file: str | None, line: int | None) -> bool:
         spans = [(each.body.file, each.body.line, each.body.last_line) for each in self.changes]
         spans += [(str(self.file), each.number, each.number) for each in self.new.lines if self.name]
         return any(file == path and first <= (line or 0) <= last for path, first, last in spans)
+
+
+def _signature(lines: list[Line]) -> list[Line]:
+    ends = (index for index, each in enumerate(lines) if each.text.partition("#")[0].rstrip()[-1:] == ":")
+    return lines[: next(ends, 0) + 1]
 
 
 def _verb(was: object, is_now: object) -> str:
@@ -191,7 +203,9 @@ class FileEdits:
         is_gone = old.lines and not new.lines
         line = renumbered(old.lines[0].number, self._old.lines(path), self._new.lines(path)) if is_gone else 1
         digests = {self._digest(path, {name}), rest}
-        return Edit(subject, verb, form, path, name, self._if_at_hand(old), new, line, digests)
+        edit = Edit(subject, verb, form, path, name, self._if_at_hand(old), new, line, digests)
+        edit.is_registered = any(name in each.registered for each in sides)
+        return edit
 
     def _whole(self, path: str, code: str) -> Edit:
         edit = Edit(path, _verb(path in self.files.old.hashes, path in self.files.new.hashes), "file", path)

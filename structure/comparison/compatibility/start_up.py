@@ -137,11 +137,7 @@ class StartUp:
         is_in_order = [each for each in old if each in new] == [each for each in new if each in old]
         moved = {*old} ^ {*new} if is_in_order else {*old, *new}
         run = closure(moved - self._always_loaded, lambda each: files.imports(each) - self._always_loaded)
-        sides = files.old.get(path), files.new.get(path)
-        started = {
-            name for each in sides for name in (each.functions or {}).keys() - each.touches.keys()
-        }  # by the engine
-        parts = files.parts(path).names - started
+        parts = files.parts(path).names - files.old.get(path).registered - files.new.get(path).registered
         return {(path, top_name(each)) for each in parts} | {(each, TOP_LEVEL) for each in run}
 
 
