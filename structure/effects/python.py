@@ -152,6 +152,7 @@ _COMBINES = replace(SELECTS, inspects=True)
 OPERATORS = named(
     "",
     (COMPUTES, "Equal NotEqual LessThan LessThanEqual GreaterThan GreaterThanEqual Chain Match Format Join"),
+    (on_value(COMPUTES), "FormatAs"),
     (PEEKS, "Is IsNot"),
     (_SEARCHES, "In NotIn"),
     (SELECTS, "Add Multiply Plus Minus BitInvert Slice Keys Capture Annotation Either"),

@@ -22,6 +22,7 @@ DISPLAYS: dict[str, Literal["list", "tuple", "set", "dict"]] = {
     "Set": "set",
     "Dict": "dict",
 }
+SYNONYMS = {"asyncio.TimeoutError": "builtins.TimeoutError"}  # one object, since Python 3.11
 OPERATIONS = {"FormattedString": "Join", "FormattedStringExpression": "Format", "Slice": "Slice"}
 
 
@@ -156,6 +157,7 @@ class Expressions(ABC):
     def operation(self, node: Node) -> ir.Expr:
         """Its own words and the names of its fields tell it apart, and its parts are its operands."""
         operator = node["operator"]["kind"] if "operator" in node else OPERATIONS.get(node["kind"])
+        operator = "FormatAs" if operator == "Format" and "format_spec" in node else operator
         operands = tuple(self.expression(each) for each in children(node) if each is not node.get("operator"))
         words = [(name, each if isinstance(each, str | bool) else None) for name, each in fields(node).items()]
         detail = "" if "operator" in node else digest([each for each in words if each[0] not in ("line", "end")])
@@ -166,7 +168,7 @@ class Expressions(ABC):
         if isinstance(found, Local):
             lowered = ir.Local(found.function.qualname, found.name)
         elif isinstance(found, External):
-            lowered = ir.Library(found.name)
+            lowered = ir.Library(SYNONYMS.get(found.name, found.name))
         elif found:
             lowered = ir.Global(found.name if isinstance(found, Package | Value) else found.qualname)
         else:

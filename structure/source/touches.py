@@ -44,6 +44,21 @@ def aliases_made_by(node: ast.AST) -> Iterator[tuple[str, Chain]]:
             yield from ((each.id, (*chain_of(value), ITEM)) for each in nodes_in([target]) if type(each) is ast.Name)
 
 
+def _aliases_in(nodes: list[ast.AST]) -> Iterator[tuple[str, Chain]]:
+    for node in nodes:
+        if isinstance(node, ast.arg) and node.arg not in OWN:
+            yield node.arg, (GIVEN, node.arg)
+        yield from aliases_made_by(node)
+
+
+def _outside_functions(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
+    for each in statements:
+        if isinstance(each, ast.ClassDef):
+            yield from _outside_functions(each.body)
+        elif not isinstance(each, DEFINITIONS):
+            yield each
+
+
 def _handed_on(node: ast.AST) -> Iterable[ast.AST | None]:
     match node:
         case ast.Call(called, given):
@@ -61,12 +76,12 @@ def _handed_on(node: ast.AST) -> Iterable[ast.AST | None]:
 
 
 class Toucher:
-    """For one file. A variable stands for all that any statement of the file assigns to its name."""
+    """For one file. A variable stands for all that its function, or the module, assigns to its name."""
 
     def __init__(self, module: ast.Module) -> None:
-        self._imported, self._aliases = dict[str, Chain](), defaultdict[str, set[Chain]](set)
-        self._shared = {*OWN, "globals"}
-        for node in nodes_in([module]):
+        self._imported, self._shared = dict[str, Chain](), {*OWN, "globals"}
+        rebound = set[str]()
+        for node in (nodes := nodes_in([module])):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 start = node.module.split(".") if isinstance(node, ast.ImportFrom) and node.module else []
                 for each in node.names:
@@ -74,10 +89,11 @@ class Toucher:
                     self._imported[each.asname or path[0]] = (*start, *path)
             elif isinstance(node, DEFINITIONS):
                 self._shared.add(node.name)
-            elif isinstance(node, ast.arg) and node.arg not in OWN:
-                self._aliases[node.arg].add((GIVEN, node.arg))
-            for name, chain in aliases_made_by(node):
-                self._aliases[name].add(chain)
+            elif isinstance(node, ast.Global):
+                rebound.update(node.names)
+        self._of_the_module = [*_aliases_in(nodes_in(_outside_functions(module.body)))]
+        self._of_the_module += (each for each in (_aliases_in(nodes) if rebound else ()) if each[0] in rebound)
+        self._aliases = defaultdict[str, set[Chain]](set)  # of the code in hand
         top = nodes_in(each for each in module.body if not isinstance(each, DEFINITIONS))
         self._shared |= {each.id for each in top if type(each) is ast.Name} | self._imported.keys()
 
@@ -91,8 +107,11 @@ class Toucher:
 
     def of(self, code: Iterable[ast.AST]) -> dict[str, list[str]]:
         """The fields of a `Touches`."""
-        found = defaultdict[str, set[str]](set)
-        for node in nodes_in(code):
+        found, nodes = defaultdict[str, set[str]](set), nodes_in(code)
+        self._aliases.clear()
+        for name, chain in (*self._of_the_module, *_aliases_in(nodes)):
+            self._aliases[name].add(chain)
+        for node in nodes:
             for field, names in self._of_node(node):
                 found[field].update(names)
         return {field: sorted(kept) for field, names in found.items() if (kept := names - {"", CALL, ITEM})}
@@ -150,4 +169,11 @@ class Toucher:
         yield "libraries", self._packages(target)
 
     def _packages(self, chain: Chain) -> set[str]:
-        return {each[0] for each in self._spellings(chain)} & {each[0] for each in self._imported.values()} - WRITE_ONLY
+        roots = {each[0] for each in self._spellings(chain) if not _is_a_new_value(each)}
+        return roots & {each[0] for each in self._imported.values()} - WRITE_ONLY
+
+
+def _is_a_new_value(chain: Chain) -> bool:
+    """It starts with a library's call whose result nothing else holds."""
+    effect = effects.of_function(".".join(chain[: chain.index(CALL)])) if CALL in chain else effects.UNKNOWN
+    return effect.shares is Shares.NOTHING and not effect.uses_module_state

@@ -31,7 +31,7 @@ WRAPPERS: dict[type, str] = {
 }  # fmt: skip
 RENAMED = {
     ("IfExp", "body"): "when_true", ("IfExp", "orelse"): "when_false", ("SubscriptElement", "slice"): "index",
-    ("MatchKeywordElement", "key"): "attribute", ("FormattedStringText", "value"): "piece",
+    ("MatchKeywordElement", "key"): "attribute",
     ("TemplatedStringText", "value"): "piece", ("Param", "name"): "parameter",
 }  # fmt: skip
 ENDS_MATTER = (cst.Call, cst.Await, cst.Yield, cst.Lambda)
@@ -260,6 +260,7 @@ SPECIAL: dict[type, Callable[[_Converter, Any], Any]] = {
     cst.If: _Converter.branches,
     cst.Parameters: _Converter.parameters,
     **dict.fromkeys((cst.FormattedStringExpression, cst.TemplatedStringExpression), _Converter.interpolation),
+    cst.FormattedStringText: lambda self, node: _constant(node.value),  # of a format specification
     cst.Ellipsis: lambda self, node: _constant(...),
     **dict.fromkeys((cst.FunctionDef, cst.ClassDef), _Converter.definition),
     **dict.fromkeys((cst.Import, cst.ImportFrom), _Converter.imports),

@@ -92,6 +92,10 @@ REFACTORED = [
     case("the_result", "return await a()", "return await", "await"),
     case("the_cause_of_an_error", "raise ValueError('no')", "('no')", "('no') from KeyError()"),
 ]
+DUE = "due = await a()\nif await b():\n    due = due + 2"
+TAIL = "try:\n    paid = await c(due)\nexcept ValueError:\n    return 0\nreturn paid"
+PAYING = "async def pay(due):\n    " + TAIL.replace("\n", "\n    ")
+SHOW = "def shown(n):\n    return f'{n:.2f}'"
 TICKET = "@dataclass\nclass Ticket:\n    size: int"
 TIER = "class Tier(enum.Enum):\n    LOW = 1"
 NOTE, MEMBER = ("size: int", "size: int\nnote: str = ''"), ("LOW = 1", "LOW = 1\nHIGH = 2")
@@ -107,6 +111,7 @@ BOX = "from typing import List, Optional\nclass Box(BaseModel):\n    sizes: Opti
 RESPELLED = "Optional[List[int]]", "list[int] | None"
 FEES = f"{TIER}\nFEES = {{Tier.LOW: 5}}"
 WITH_A_ROW = (MEMBER[0], "5}"), (MEMBER[1], "5, Tier.HIGH: 7}")
+INDEXED = "held = [Ticket(1)]\nfor n in range(1):\n    one = held[n]\n    await b(n)"
 OF_TYPES = [
     case(
         "a_log_of_what_a_list_holds",
@@ -122,6 +127,8 @@ OF_TYPES = [
         above=CHECKED + SHOWN.replace("one.size", "1"),
         gives="review step-not-passed",
     ),
+    case("a_log_of_an_item", INDEXED, "await b(n)", "print(n + 1, one.size)\nawait b(n)", above=TICKET, gives=SAME),
+    case("a_log_of_a_slice", INDEXED.replace("[n]", "[n:]"), "await b(n)", "print(one.size)\nawait b(n)", above=TICKET),
     case("a_field", "await a(Ticket(1).size)", *NOTE, above=TICKET, gives=SAME),
     case("a_field_that_is_sent", "await a([Ticket(1)])", *NOTE, above=TICKET, gives=SAME),
     case("a_field_that_is_shown", "await a(str([Ticket(1)]))", *NOTE, above=TICKET),
@@ -263,6 +270,26 @@ ADDING_UP = [
         )
     ),
     with_helper("an_answer_extracted", ASKED, ASKED, ASKING.format("not "), ANSWER, gives=SAME),
+    with_helper("a_tail_extracted", f"{DUE}\n{TAIL}", TAIL, "return await pay(due)", PAYING, gives=SAME),
+    with_helper(
+        "a_tail_with_another_result",
+        f"{DUE}\n{TAIL}",
+        TAIL,
+        "return await pay(due)",
+        PAYING.replace("0", "1"),
+        on_temporal=WITH_A_HELPER,
+    ),
+    with_helper(
+        "a_variable_captured_too_early",
+        f"{DUE}\ndue = due + 1\nawait b(due)",
+        "due = due + 1\nawait b(due)",
+        "show = keep(due)\ndue = due + 1\nawait b(show())",
+        "def keep(due):\n    return lambda: due",
+    ),
+    with_helper(
+        "a_formatted_number", "await a(f'{await b():.2f}')", "f'{await b():.2f}'", "shown(await b())", SHOW, gives=SAME
+    ),
+    with_helper("another_format", "await a(f'{await b():.3f}')", "f'{await b():.3f}'", "shown(await b())", SHOW),
     with_helper("an_answer_inverted", ASKED, ASKED, ASKING.format(""), ANSWER, on_temporal=WITH_A_HELPER),
     case("a_log_after_a_manager", *BOUND_INSIDE, above=TRACED, gives="migrate unchanged"),
     case("a_log_after_one_that_swallows", *BOUND_INSIDE, above=TRACED.replace("finally", "except Exception")),

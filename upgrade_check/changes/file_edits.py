@@ -85,7 +85,7 @@ class Edit:
         """A step that only goes along with another edit is shown without its body, whose literals become payloads."""
         if self.changes or not self.is_registered:
             return self.diff
-        return diff_of(self.old and _signature(self.old.lines), _signature(self.new.lines))
+        return diff_of(self._old_lines and _signature(self._old_lines), _signature(self.new.lines))
 
     def covers(self, file: str | None, line: int | None) -> bool:
         spans = [(each.body.file, each.body.line, each.body.last_line) for each in self.changes]

@@ -303,7 +303,7 @@ class Invocations(Commands, ABC):
 
     def _run_body(self, callee: Callee, parameters: Callable[[], dict[str, Node]]) -> Node:
         at, routine = self.at, self.outline.routines[callee.name]
-        caller, place, result, end = self.frame, (at.file, at.line), at.cell(), Label()
+        caller, place, result, end = self.frame, (at.file, at.line), self.result_cell(), Label()
         self.frame = frame = Frame(callee.name, routine, callee.frame, {"#result": result})
         self._stack.append(callee.name)
         at.graph.inlined.add(callee.name)
@@ -317,11 +317,15 @@ class Invocations(Commands, ABC):
         at.go_on_at(end)
         at.file, at.line = place
         value = at.get(result)
-        for cell in frame.cells.values():
+        for cell in {*frame.cells.values()} - {caller.cells.get("#result")}:
             at.known.pop(cell, None)
         self._stack.pop()
         self.frame = caller
         return value
+
+    def result_cell(self) -> Node:
+        """For the function that is about to be inlined."""
+        return self.at.cell()
 
     def begin(self, frame: Frame) -> None:
         """Called as each function is inlined."""

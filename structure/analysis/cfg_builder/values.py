@@ -267,7 +267,8 @@ def _item(key: Node) -> str:
 def _raises_on_no_value(op: Compute, operands: list[Node]) -> bool:
     """Whether the operands rule out the errors that only some runs would get."""
     if op.of == "operator":
-        return bool(operands[1:] and operands[1].truth) or (op.name == "Modulo" and operands[0].literal_type == "str")
+        has_a_divisor = op.name != "FormatAs" and bool(operands[1:] and operands[1].truth)
+        return has_a_divisor or (op.name == "Modulo" and operands[0].literal_type == "str")
     if op.name in CONVERSIONS and len(operands) == 1 and getattr(operands[0].op, "name", "") in OF_NUMBERS:
         return True
     has_a_default = {"builtins.min": 2, "builtins.max": 2, "builtins.next": 2, "pop": 3}.get(op.name, 0)

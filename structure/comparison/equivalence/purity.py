@@ -97,7 +97,7 @@ class Purity:
             case Compute("operator", name) if name in ARITHMETIC:
                 return all(self._is_among(each, NUMBERS) for each in node.operands)
             case Compute("operator", name):
-                return name == "Join" or (name == "Format" and len(node.operands) == 1)
+                return name in ("Join", "Format")
             case Compute("function"):
                 return not node.operands and node.effect.raises is Raises.NEVER
         return False
@@ -170,7 +170,7 @@ class Purity:
                 return (ir.ClassType(made.name),) if self._outline.classes[made.name].form == "record" else ir.ANY
             case Compute("operator", name) if name in ARITHMETIC:
                 return self._types_of(node.operands)
-            case Compute("operator", "Join" | "Format"):
+            case Compute("operator", "Join" | "Format" | "FormatAs"):
                 return _named("str")
             case Peek("builtins.len"):
                 return _named("int")
@@ -190,13 +190,16 @@ class Purity:
         is_made_here = all(isinstance(each.op, New) and each.set_by == "source" for each in makers)
         if load.access == "item or default" and is_made_here and self._is_among(owner, {"dict"}):
             return stored + self._types_of(node.operands[2:])
-        if load.part == EACH_ITEM and is_made_here and self._is_among(owner, {"list"}):
+        if load.part == EACH_ITEM and isinstance(owner.op, Compute) and owner.op.name == "builtins.range":
+            return _named("int")
+        is_one_item = load.part == EACH_ITEM or (load.access == "item" and self._is_among(node.operands[1], {"int"}))
+        if is_one_item and is_made_here and self._is_among(owner, {"list"}):
             return stored
         for each in self.type_of(owner):
             match each:
                 case ir.ClassType(name) if load.part in self._outline.classes[name].fields:
                     stored += self._outline.classes[name].fields[load.part].type
-                case ir.LibraryType("list", (item,)) if load.part == EACH_ITEM:
+                case ir.LibraryType("list", (item,)) if is_one_item:
                     stored += item
                 case _:
                     stored += ir.ANY
