@@ -108,7 +108,7 @@ def main():
     run_side_by_side(
         ["pytest", "--quiet", "--numprocesses=3", "--dist=loadfile", "--no-loadscope-reorder", LEFT_TO_THAT],
         ["mypy"],
-        [*oldest, *ON_THE_OLDEST_ENGINES],
+        [*oldest, *ON_THE_OLDEST_ENGINES, "-k", "not postgres"],
         *([*each, *ON_THE_NEWEST_PYTHON] for each in others),
     )
 

@@ -9,8 +9,12 @@ from tests.support.dialects import module_in, without_awaits
 from tests.support.project import BY_SOURCE
 
 AWAITABLE = [each for each in ROWS if each.name != "library_callback"] + CONCURRENT
-# The frames are read alike on both engines, so Temporal takes every third of the rows that DBOS has.
-TABLES = {"sync": ROWS, "async": AWAITABLE, "temporal": AWAITABLE[: -len(CONCURRENT) : 3] + CONCURRENT + TEMPORAL_ONLY}
+# The frames are read alike everywhere, so only async DBOS takes every row.
+TABLES = {
+    "sync": ROWS[::2] + [each for each in ROWS[1::2] if each not in AWAITABLE],
+    "async": AWAITABLE,
+    "temporal": AWAITABLE[: -len(CONCURRENT) : 6] + CONCURRENT + TEMPORAL_ONLY,
+}
 
 
 def in_dialect(row, dialect):

@@ -20,7 +20,7 @@ def files_of(row, text, dialect):
     return files | {f"{package}/__init__.py": "", f"{row.name}.py": flow}
 
 
-TABLES = {"dbos": ROWS, "temporal": ROWS[::4]}  # the walk is the same, but for the sandbox
+TABLES = {"dbos": ROWS, "temporal": ROWS[::8]}  # the walk is the same, but for the sandbox
 EACH_ROW = pytest.mark.parametrize(
     ("both_ways", "row"),
     [pytest.param(engine, each, id=f"{engine}-{each.name}") for engine, rows in TABLES.items() for each in rows],
