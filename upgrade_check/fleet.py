@@ -1,13 +1,14 @@
 """The runs to check: which stores the options name, and a stream of what they hold."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Self
 
 from structure.common.errors import InputError
 from upgrade_check.engines import ENGINES
-from upgrade_check.model.run import CurrentBuild, Listed, Run, Selection, Store, StoreError
+from upgrade_check.model.run import CurrentBuild, Key, Listed, Run, Selection, Store, StoreError
 from upgrade_check.options import FleetOptions
 
 
@@ -33,6 +34,10 @@ def open_stores(options: FleetOptions, engine: str, scope: str | None = None) ->
         return ENGINES[engine].open_stores(options, scope)
     except ModuleNotFoundError:
         raise InputError(f"This needs the {engine} extra. Install upgrade-check[{engine}].") from None
+
+
+def key_of(store: Store, run: Listed | Run) -> Key:
+    return store.label, run.id, run.engine_run_id or ""
 
 
 class Fleet:
@@ -62,6 +67,27 @@ class Fleet:
         for store in self.stores:
             with self._reading(store.label):
                 self.listed[store] = sorted(store.listing(self.selection), key=lambda each: (each.started_ms, each.id))
+        if self.selection.latest is not None:  # of all the stores together
+            runs = [(each.started_ms, key_of(store, each)) for store, own in self.listed.items() for each in own]
+            self.leave_out({key for _, key in sorted(runs, reverse=True)[self.selection.latest :]})
+
+    def finished_runs(self, most: int) -> "Fleet":
+        """The latest so many of each workflow that has runs here."""
+        whole = Fleet(self.stores, replace(self.selection, states=(), finished=True))
+        for name in sorted({each.workflow_name for listed in self.listed.values() for each in listed}):
+            part = Fleet(self.stores, replace(whole.selection, workflow_name=name, latest=most))
+            part.survey()
+            whole.unavailable |= part.unavailable
+            for store, listed in part.listed.items():
+                whole.listed.setdefault(store, []).extend(listed)
+        return whole
+
+    def keys(self) -> set[Key]:
+        return {key_of(store, each) for store, listed in self.listed.items() for each in listed}
+
+    def leave_out(self, keys: Container[Key]) -> None:
+        for store, listed in self.listed.items():
+            listed[:] = [each for each in listed if key_of(store, each) not in keys]
 
     def narrow(self, limit: int, partition: tuple[int, int] | None) -> None:
         self._partition = partition
@@ -100,7 +126,9 @@ class Fleet:
     def runs(self) -> Iterator[Run]:
         for store, listed in self.listed.items():
             with self._reading(store.label):
-                yield from store.read(listed, self.selection)
+                for run in store.read(listed, self.selection):
+                    run.key = key_of(store, run)
+                    yield run
 
     def schedules(self) -> Iterator[Run]:
         queues = self.selection.task_queues

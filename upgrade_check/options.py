@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from structure.common.cores import available_cores
 from structure.common.files import validate
@@ -67,6 +67,7 @@ class Options(BuildOptions, WorkerOptions, FleetOptions):
 
     accept: Path | None = None
     fail_on: FailOn = "review"
+    rehearse: NonNegativeInt = 100
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:

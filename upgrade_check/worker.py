@@ -39,6 +39,7 @@ from upgrade_check.replay.failures import refusal_for
 from upgrade_check.replay.hidden_state import KEEPER
 from upgrade_check.replay.import_hook import after_import
 from upgrade_check.replay.launch.start import Start
+from upgrade_check.replay.lines import LINES
 from upgrade_check.replay.logs import drop_log_output
 from upgrade_check.replay.module_state import ModuleState, keep_caches_restorable
 from upgrade_check.replay.session import Replayer, Session, Unsupported
@@ -191,7 +192,10 @@ def _serve(session: Session, load: Callable[[], Replayer], inbox: Inbox, answers
             answer((surveyed, loaded == session.watch.loaded))  # what it imported would colour the replays
             continue
         for run in request:
+            if run.is_rehearsed:
+                LINES.start(session.first_party.relative)
             observation = replayer.replay(run)
+            observation.lines = LINES.stop()
             observation.workflow_name, observation.queue = run.workflow_name, run.task_queue
             observation.computed_names = spelled.computed_in(observation)
             KEEPER.held.clear()

@@ -5,18 +5,20 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import signal
 import tempfile
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
 from structure.common.errors import InputError
-from structure.common.files import to_json, write_whole
+from structure.common.files import load, to_json, write_whole
 from upgrade_check.bundles.format import (
+    FINISHED,
     MANIFEST_NAME,
     Entry,
     ExportFailure,
@@ -73,16 +75,29 @@ def require_replaceable(folder: Path) -> None:
         )
 
 
-def export(fleet: Fleet, folder: Path, sampling: Sampling) -> SampleManifest:
+def export(fleet: Fleet, folder: Path, sampling: Sampling, finished: Fleet | None = None) -> SampleManifest:
+    """The `finished` runs become a bundle of their own, inside it."""
     try:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700 if sampling.payload_policy == "full" else 0o777)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".exporting-") as staging:
-            manifest = _stage(fleet, Path(staging), sampling)
+            manifest = _stage(fleet, Path(staging), sampling, has_finished_runs=finished is not None)
             if manifest.status != "unavailable" or not (folder / MANIFEST_NAME).exists():  # an outage keeps the old one
+                if finished is not None:
+                    export(finished, folder / FINISHED, replace(sampling, per_workflow=len(finished), narrowed=True))
+                elif _has_finished_runs(folder):
+                    shutil.rmtree(folder / FINISHED)
                 _replace(folder, Path(staging))
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder, or free space.") from None
     return manifest
+
+
+def _has_finished_runs(folder: Path) -> bool:
+    """By its own manifest's word, so that no folder is deleted that an export did not write."""
+    with contextlib.suppress(InputError):
+        is_there = (folder / FINISHED / MANIFEST_NAME).is_file() and not (folder / FINISHED).is_symlink()
+        return is_there and load(SampleManifest, folder / MANIFEST_NAME).has_finished_runs
+    return False
 
 
 def _choose(fleet: Fleet, sampling: Sampling) -> None:
@@ -97,7 +112,7 @@ def _choose(fleet: Fleet, sampling: Sampling) -> None:
     fleet.listed = {store: [each for owner, each in chosen if owner is store] for store in fleet.listed}
 
 
-def _stage(fleet: Fleet, staging: Path, sampling: Sampling) -> SampleManifest:
+def _stage(fleet: Fleet, staging: Path, sampling: Sampling, *, has_finished_runs: bool) -> SampleManifest:
     listed = [each for runs in fleet.listed.values() for each in runs]
     totals = Counter(each.workflow_name for each in listed)
     states = sorted({*(each.state for each in listed), *fleet.selection.states})
@@ -138,6 +153,7 @@ def _stage(fleet: Fleet, staging: Path, sampling: Sampling) -> SampleManifest:
         export_failures=failures,
         truncated_by_size=bool(failures),
         files=files,
+        has_finished_runs=has_finished_runs,
     )
     write_whole(staging / MANIFEST_NAME, to_json(manifest), private=is_private)
     return manifest

@@ -21,12 +21,13 @@ def _refuse(error: OSError) -> None:
     raise InputError(f"Cannot read {error.filename}: {error.strerror}. Make it readable, or move it out of the folder.")
 
 
-def files_in(folder: Path) -> tuple[list[str], list[str]]:
+def files_in(folder: Path, apart: list[str]) -> tuple[list[str], list[str]]:
     """The histories, and what was passed over that someone might take for one."""
     histories, passed_over, seen = list[str](), list[str](), set[str]()
     for parent, folders, files in os.walk(folder, onerror=_refuse, followlinks=True):
         seen.add(os.path.realpath(parent))
         inside = Path(parent).relative_to(folder)
+        folders[:] = [each for each in folders if (inside / each).as_posix() not in apart]
         hidden = [each for each in folders if each.startswith(".")]
         passed_over += [f"{(inside / each).as_posix()}/" for each in hidden if not each.startswith((".git", ".."))]
         folders[:] = [

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from upgrade_check.engines.seam import EngineName
 
 MANIFEST_NAME = "harvest-sample-manifest.json"
+FINISHED = "finished"  # the folder of a bundle that holds a second one, of finished runs
 Policy = Literal["redacted", "full"]
 
 
@@ -58,3 +59,4 @@ class SampleManifest(BaseModel):
     export_failures: list[ExportFailure]
     truncated_by_size: bool
     files: dict[str, Entry]
+    has_finished_runs: bool = False

@@ -3,12 +3,14 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from structure.common.errors import InputError
 from structure.common.files import MAX_JSON_BYTES, load, parse_json, read_bytes, validate
 from upgrade_check.bundles.folder import files_in
-from upgrade_check.bundles.format import MANIFEST_NAME, Entry, RunFile, SampleManifest
+from upgrade_check.bundles.format import FINISHED, MANIFEST_NAME, Entry, RunFile, SampleManifest
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.report import Coverage, Report
 from upgrade_check.model.run import CurrentBuild, Listed, Run, Selection, Store
@@ -21,6 +23,10 @@ PACKED = (".gz", ".tgz", ".zip", ".bz2", ".xz", ".zst", ".tar", ".7z")
 def _some(names: Iterable[str]) -> str:
     ordered = sorted(names)
     return ", ".join(ordered[:5]) + (f" and {len(ordered) - 5} more" if len(ordered) > 5 else "")
+
+
+def _version_of(file: RunFile) -> str | None:
+    return ":".join(filter(None, (file.deployment, file.build))) if file.build else None
 
 
 class Bundle:
@@ -38,7 +44,8 @@ class Bundle:
         self.engine: str = self.manifest.engine if self.manifest else ""
         self._entries: dict[str, Entry] = {}
         self._listed: dict[str, Listed] = {}
-        self._names, passed_over = files_in(folder)
+        self._has_finished = bool(self.manifest and self.manifest.has_finished_runs)
+        self._names, passed_over = files_in(folder, [FINISHED] * self._has_finished)
         self.notes = [f"Taken for no histories, and not read: {_some(passed_over)}."] if passed_over else []
         redacted = [name for name in self._names if self._take_stock(name) == "redacted"]
         if redacted:
@@ -83,6 +90,9 @@ class Bundle:
                     workflow_name=run.workflow_name,
                     shard="",
                     state=run.state,
+                    build=run.build,
+                    deployment=run.deployment,
+                    engine_run_id=run.engine_run_id,
                     payload_policy="full",
                     history=None,
                 )
@@ -102,11 +112,20 @@ class Bundle:
             workflow_name=file.workflow_name,
         )
         if file.payload_policy == "full":
-            self._listed[name] = Listed(file.execution_id, file.workflow_name, file.state, 0, name)
+            self._listed[name] = Listed(
+                file.execution_id, file.workflow_name, file.state, 0, file.engine_run_id, _version_of(file), name
+            )
         return file.payload_policy
 
     def stores(self) -> list[Store]:
         return [self] if self._listed else []
+
+    @cached_property
+    def finished(self) -> list[Store]:
+        """The runs that it holds for a rehearsal. Whatever is wrong with those, the bundle is still whole."""
+        with suppress(InputError):
+            return Bundle(self._folder / FINISHED).stores() if self._has_finished else []
+        return []
 
     def listing(self, selection: Selection) -> list[Listed]:
         if selection.query or selection.application:
@@ -121,7 +140,7 @@ class Bundle:
         ]
 
     def read(self, listed: Iterable[Listed], selection: Selection) -> Iterator[Run]:
-        for name in (str(each.engine_run_id) for each in listed):
+        for name in (each.file for each in listed):
             try:
                 run = self._run(name, *self._open(name)[1:])
             except InputError as error:

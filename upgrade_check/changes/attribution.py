@@ -1,7 +1,7 @@
 """Traces each cause to the edits that it follows from, and makes as few decisions of those as it can."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from structure.comparison.pairing import Comparison
@@ -28,7 +28,9 @@ class Origin:
     groups: list[Group] = field(default_factory=list)
 
 
-def changes_behind(origins: list[Origin], runs: Iterable[RunResult], edits: Edits) -> list[Change]:
+def changes_behind(
+    origins: list[Origin], runs: Iterable[RunResult], edits: Edits
+) -> Iterator[tuple[Change, list[Edit]]]:
     """For the causes of one baseline. A cause that none of the changes lists is left to stand alone."""
     direct = defaultdict[str, list[Group]](list)
     for each in origins:
@@ -47,7 +49,8 @@ def changes_behind(origins: list[Origin], runs: Iterable[RunResult], edits: Edit
             host = hosts.get(group, group)
             parts[host] |= {host: None, group: None}
             causes_of[host].append(each.cause)
-    return [described(list(each), causes_of[host], edits) for host, each in parts.items()]
+    for host, groups in parts.items():
+        yield described(list(groups), causes_of[host], edits), [each for group in groups for each in group.edits]
 
 
 def _hosts(origins: list[Origin], beside: dict[str, dict[Group, None]]) -> dict[Group, Group]:

@@ -11,7 +11,9 @@ from structure.manifest import Body, Read
 from structure.source.inventory import Inventory
 from upgrade_check.builds import Baseline, Build
 from upgrade_check.changes.attribution import Origin, changes_behind
+from upgrade_check.changes.edited_lines import Edited, edited_lines
 from upgrade_check.changes.edits import Edits, bound_code
+from upgrade_check.changes.file_edits import Edit
 from upgrade_check.changes.source_lines import Line, Source, diff_of, edited_line, renumbered
 from upgrade_check.model import report
 from upgrade_check.model.kinds import verdict_of
@@ -25,6 +27,8 @@ class Causes:
     def __init__(self, candidate: Build | None = None) -> None:
         self.source = Source(candidate.inventory if candidate else Inventory(None))
         self._source_of = cache(lambda baseline: Source(baseline.build.inventory))
+        self._edits = cache(lambda baseline: Edits(baseline, self._source_of(baseline), self.source))
+        self._edits_of: dict[tuple[Baseline, str], list[Edit]] = {}
         self.in_the_candidate = cache(self._in_the_candidate)
         self._known: dict[object, Cause] = {}
         self._origins = defaultdict[Baseline, list[Origin]](list)
@@ -82,11 +86,17 @@ class Causes:
         return tally(self._known.values(), runs)
 
     def changes(self, runs: list[RunResult]) -> list[report.Change]:
-        return [
-            change
-            for baseline, origins in self._origins.items()
-            for change in changes_behind(origins, runs, Edits(baseline, self._source_of(baseline), self.source))
-        ]
+        found, current = [], {each.cause for run in runs for each in run.findings}
+        for baseline, known in self._origins.items():
+            origins = [each for each in known if each.cause in current]  # `watch` keeps those of runs that have gone
+            for change, edits in changes_behind(origins, runs, self._edits(baseline)) if origins else ():
+                self._edits_of[baseline, change.id] = edits
+                found.append(change)
+        return found
+
+    def edited_lines(self, baseline: Baseline, change: report.Change, workflow_name: str) -> Edited | None:
+        edits = self._edits_of.get((baseline, change.id), [])
+        return edited_lines(edits, workflow_name, (self._source_of(baseline), self.source))
 
     def _in_the_candidate(self, baseline: Baseline, file: str, line: int) -> int:
         """A report's line numbers are all the candidate's."""

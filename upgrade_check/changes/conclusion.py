@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from structure.common.hashing import digest
 from upgrade_check.changes.causes import EXAMPLES
 from upgrade_check.model.change_ids import code_of, id_of
 from upgrade_check.model.kinds import Verdict, gravity
+from upgrade_check.model.rehearsal import Rehearsed, summed
 from upgrade_check.model.report import WORST_FIRST, Cause, Change, Finding, Report, RunResult
 from upgrade_check.reports.answer import answer
 from upgrade_check.reports.wording import position
@@ -23,6 +25,7 @@ def conclude(report: Report) -> Report:
         for code, findings in by_change.items():
             counts[code].add(group, findings)
     changes = {code: counts[code].into(each, causes) for code, each in known.items()}
+    _add_rehearsals(changes, report.rehearsals)
     for group, by_change in groups:
         ids = tuple(changes[code].id for code in by_change)
         for run in group.runs:
@@ -33,11 +36,23 @@ def conclude(report: Report) -> Report:
     return report
 
 
+def _add_rehearsals(changes: dict[str, Change], rehearsals: list[Rehearsed]) -> None:
+    """A change whose lines were not traced is given every difference of its workflows."""
+    by_change = defaultdict[str | None, dict[str, Rehearsed]](dict)
+    for each in rehearsals:
+        by_change[each.change][each.workflow_name] = each
+    for code, change in changes.items():
+        whole = [by_change[None][name] for name in change.workflows if name in by_change[None]]
+        parts = list(by_change[code].values()) or whole
+        change.rehearsal = summed(parts) if parts else None
+
+
 @dataclass
 class _Alike:
     is_schedule: bool
     runs: list[RunResult] = field(default_factory=list)
     first: dict[int, str] = field(default_factory=dict)  # ids, by their place in the report
+    shares: Counter[float] = field(default_factory=Counter)  # how many of the runs have each likelihood
 
 
 def _alike(report: Report) -> list[_Alike]:
@@ -48,6 +63,8 @@ def _alike(report: Report) -> list[_Alike]:
         findings = tuple((each.cause, each.kind, each.accepted, each.child) for each in run.findings)
         group = groups.setdefault((is_schedule, run.verdict, position(run), findings), _Alike(is_schedule))
         group.runs.append(run)
+        if run.likelihood and run.likelihood.share is not None:
+            group.shares[run.likelihood.share] += 1
         if len(group.first) < EXAMPLES:
             group.first[place] = run.execution_id
     return list(groups.values())
@@ -142,6 +159,7 @@ class _Count:
     outcomes: Counter[str] = field(default_factory=Counter)
     worst: Counter[str] = field(default_factory=Counter)
     stands: Counter[str] = field(default_factory=Counter)
+    shares: Counter[float] = field(default_factory=Counter)
     first: dict[int, str] = field(default_factory=dict)
 
     def add(self, group: _Alike, findings: list[Finding]) -> None:
@@ -152,6 +170,7 @@ class _Count:
         self.causes |= dict.fromkeys(each.cause for each in findings)
         self.outcomes.update(dict.fromkeys((each.kind for each in findings), count))
         self.worst[min((each.kind for each in findings), key=gravity)] += count
+        self.shares += group.shares
         if run.stands:
             self.stands[position(run)] += count
         self.first = dict(sorted((self.first | group.first).items())[:EXAMPLES])
@@ -184,5 +203,7 @@ class _Count:
                 "reason": reason if verdict == "review" else None,
                 "stands": dict(self.stands.most_common()),
                 "examples": examples,
+                "likelihood": fmean(list(self.shares), list(self.shares.values())) if self.shares else None,
+                "runs_with_a_likelihood": self.shares.total(),
             }
         )

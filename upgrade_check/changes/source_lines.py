@@ -86,6 +86,15 @@ def edited_line(old: list[Line] | None, new: list[Line]) -> int | None:
     return after[min(next(starts, 0), len(after) - 1)].number if after else None
 
 
+def differing_lines(old: list[Line], new: list[Line]) -> tuple[set[int], set[int]]:
+    before, after = ([each for each in side if each.is_code] for side in (old, new))
+    spans = [each[1:] for each in _matcher(before, after).get_opcodes() if each[0] != "equal"]
+    return (
+        {line.number for each in spans for line in before[each[0] : each[1]]},
+        {line.number for each in spans for line in after[each[2] : each[3]]},
+    )
+
+
 def renumbered(number: int, old: list[Line], new: list[Line]) -> int:
     """The candidate's number for a line of the baseline, or for what took its place."""
     for _, start, end, new_start, new_end in _matcher(old, new).get_opcodes() if new else ():

@@ -1,24 +1,29 @@
 """The check: every run of the fleet, examined, in one report."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
 
-from structure.comparison.pairing import Comparison
+from structure.comparison.pairing import Comparison as Comparison
 from upgrade_check.bundles.store import Bundle
-from upgrade_check.changes.acceptance import read_acceptances
+from upgrade_check.changes.acceptance import Acceptances, read_acceptances
 from upgrade_check.changes.accepted import apply_acceptances
 from upgrade_check.changes.causes import Causes
 from upgrade_check.changes.conclusion import conclude
 from upgrade_check.changes.diagram import stages_of
 from upgrade_check.check.checker import Checker
-from upgrade_check.check.judge import judge
-from upgrade_check.check.relate import Parents, broken_schedules, hold_parents
+from upgrade_check.check.judge import Judged, judge
+from upgrade_check.check.rehearse import Rehearsal
+from upgrade_check.check.relate import broken_schedules, hold_parents
 from upgrade_check.check.replay import Replays
 from upgrade_check.check.report import report_of
 from upgrade_check.check.select import select
+from upgrade_check.fleet import Fleet
 from upgrade_check.model.app import App
-from upgrade_check.model.observation import Observation
-from upgrade_check.model.report import Report, RunResult
+from upgrade_check.model.observation import Observation as Observation
+from upgrade_check.model.report import Report, RunResult as RunResult
+from upgrade_check.model.run import Run
 from upgrade_check.options import FleetOptions, Options
 from upgrade_check.reports import ACCEPTANCE_FILE
 
@@ -29,39 +34,56 @@ UNDECODABLE = (
 NOT_GIVEN = f"{ACCEPTANCE_FILE} lies in this folder, and the check was not given it. Add --accept {ACCEPTANCE_FILE}."
 
 
-def run_check(app: App, options: Options) -> Report:
-    acceptances = read_acceptances(options.accept) if options.accept else None
-    with ExitStack() as cleanup:
-        checker = Checker(app, options, cleanup)
-        bundle = Bundle(options.bundle) if options.bundle else None  # while the worker imports the application
-        fleet = select(checker, options.part(FleetOptions), bundle.stores() if bundle else None)
-        causes, results, parents = Causes(checker.builds.candidate), list[RunResult](), Parents()
-        comparisons, notes = dict[str, Comparison](), list[str]()
-        has_decoded = False  # under either build
-        for each in Replays(checker).of_fleet(fleet):
-            if each.observation.open_children:
-                parents[len(results)] = each.baseline, each.judge.comparison
-            if each.judge.comparison:
-                comparisons.setdefault(each.run.workflow_name, each.judge.comparison)
-            notes += {*filter(None, [each.observation.remark])}.difference(notes)
-            has_decoded |= any(map(_decodes, filter(None, (each.observation, each.before))))
-            results.append(judge(each, checker, causes))
-        hold_parents(checker, results, parents, causes)
-        schedules = broken_schedules(checker, fleet, causes, notes)
-        report = report_of(checker, fleet, options, results, schedules)
+class Check:
+    """It keeps its workers, so `watch` can ask it for one report after another."""
+
+    def __init__(self, app: App, options: Options, cleanup: ExitStack) -> None:
+        self._options, self._checker = options, Checker(app, options, cleanup)
+        self._bundle = Bundle(options.bundle) if options.bundle else None  # while the worker imports the application
+        self._stores = self._bundle.stores() if self._bundle else None
+        self._causes, self._replays = Causes(self._checker.builds.candidate), Replays(self._checker)
+        self._rehearsal = Rehearsal(self._checker, self._replays, self._causes, options.rehearse)
+        self._stages_of = cache(partial(stages_of, source=self._causes.source))
+
+    def select(self) -> Fleet:
+        fleet = select(self._checker, self._options.part(FleetOptions), self._stores)
+        self._stores = fleet.stores
+        return fleet
+
+    def judge(self, fleet: Fleet) -> Iterator[tuple[Run, Judged]]:
+        return ((each.run, judge(each, self._checker, self._causes)) for each in self._replays.of_fleet(fleet))
+
+    def report(self, fleet: Fleet, judged: list[Judged], acceptances: Acceptances | None) -> Report:
+        """It adds to the results that it is given."""
+        checker, causes, bundle, rehearsal = self._checker, self._causes, self._bundle, self._rehearsal
+        rehearsal.run(bundle.finished if bundle else list(fleet.listed), fleet.selection, judged)
+        hold_parents(checker, judged, causes)
+        notes = list(dict.fromkeys(each.remark for each in judged if each.remark))
+        results, schedules = [each.result for each in judged], broken_schedules(checker, fleet, causes, notes)
+        report = report_of(checker, fleet, self._options, results, schedules)
         report.notes, report.changes = notes, causes.changes([*results, *schedules])
-        report.stages = {name: stages_of(each, causes.source) for name, each in sorted(comparisons.items())}
-    if bundle:
-        bundle.qualify(report)
-    if results and not has_decoded and not app.commands:
-        report.notes.append(UNDECODABLE)
-    report.causes = causes.of(report.judged)
-    if acceptances:
-        apply_acceptances(report, acceptances)
-    elif Path(ACCEPTANCE_FILE).is_file():
-        report.notes.append(NOT_GIVEN)
-    return conclude(report.settle())
+        compared = {each.result.workflow_name: each.comparison for each in reversed(judged) if each.comparison}
+        report.stages = {name: self._stages_of(compared[name]) for name in sorted(compared)}
+        rehearsal.add_to(report)
+        if bundle:
+            bundle.qualify(report)
+        if judged and not (checker.app.commands or any(each.has_decoded for each in judged)):
+            report.notes.append(UNDECODABLE)
+        report.causes = causes.of(report.judged)
+        if acceptances:
+            apply_acceptances(report, acceptances)
+        elif Path(ACCEPTANCE_FILE).is_file():
+            report.notes.append(NOT_GIVEN)
+        return conclude(report.settle())
 
 
-def _decodes(observation: Observation) -> bool:
-    return all(each.kind != "history-undecodable" for each in observation.problems)
+def acceptances_of(options: Options) -> Acceptances | None:
+    return read_acceptances(options.accept) if options.accept else None
+
+
+def run_check(app: App, options: Options) -> Report:
+    acceptances = acceptances_of(options)
+    with ExitStack() as cleanup:
+        check = Check(app, options, cleanup)
+        fleet = check.select()
+        return check.report(fleet, [each for _, each in check.judge(fleet)], acceptances)

@@ -1,11 +1,17 @@
 """The sixth stage: makes a run's line in the report from its judgement."""
 
+from dataclasses import dataclass
+from functools import lru_cache
+
+from structure.comparison.pairing import Comparison
+from upgrade_check.builds import Baseline
 from upgrade_check.changes.causes import Causes
 from upgrade_check.check.checker import Checker
 from upgrade_check.check.replay import Examined
 from upgrade_check.model.kinds import Verdict
 from upgrade_check.model.observation import Observation, Position
 from upgrade_check.model.report import WORST_FIRST, Finding, RunResult
+from upgrade_check.rules.rehearsal.trial import Place, place_of
 
 ALL_FIELDS = set(RunResult.model_fields)  # shared, since a set for each run is half of its size
 
@@ -51,7 +57,33 @@ def result_of(examined: Examined, verdict: Verdict, causes: Causes) -> RunResult
     )
 
 
-def judge(examined: Examined, checker: Checker, causes: Causes) -> RunResult:
+@dataclass(slots=True)
+class Judged:
+    """All that the later stages need of a run, which is little enough to keep."""
+
+    result: RunResult
+    baseline: Baseline | None
+    comparison: Comparison | None
+    place: Place | None
+    remark: str | None
+    has_decoded: bool  # under either build
+
+    @property
+    def is_cleared(self) -> bool:
+        return self.result.verdict == "migrate"
+
+
+@lru_cache(1024)
+def _shared(place: Place | None) -> Place | None:
+    """Most runs stand at a few places."""
+    return place
+
+
+def _decodes(observation: Observation | None) -> bool:
+    return bool(observation and all(each.kind != "history-undecodable" for each in observation.problems))
+
+
+def judge(examined: Examined, checker: Checker, causes: Causes) -> Judged:
     name, judgement, builds = examined.run.workflow_name, examined.judgement, checker.builds
     result, upgrades_itself = result_of(examined, judgement.verdict, causes), examined.observation.upgrades_itself
     result.cleared_by, result.compatibility = judgement.cleared_by, judgement.compatibility
@@ -60,7 +92,8 @@ def judge(examined: Examined, checker: Checker, causes: Causes) -> RunResult:
         result.is_pinned = False
     traced = (examined.baseline, examined.judge.comparison)
     add_findings(result, [causes.finding(raw, name, *traced) for raw in judgement.findings])
-    return result
+    own = examined.observation
+    return Judged(result, *traced, _shared(place_of(own)), own.remark, _decodes(own) or _decodes(examined.before))
 
 
 def add_findings(result: RunResult, findings: list[Finding]) -> None:

@@ -7,6 +7,7 @@ from structure.common.hashing import digest
 from upgrade_check.changes.causes import tally
 from upgrade_check.changes.conclusion import conclude
 from upgrade_check.check.judge import add_findings, in_order
+from upgrade_check.model.rehearsal import fullest
 from upgrade_check.model.report import Cause, Finding, Report
 from upgrade_check.rules.findings.child_not_cleared import child_not_cleared
 
@@ -40,14 +41,16 @@ def merge(parts: list[Report]) -> Report:
         problems.append(
             "The parts come from different builds, stores, flags or partitionings. Check them all again, on one commit"
         )
+    unseen = {cause.workflow_name for each in parts for cause in each.causes if cause.kind == "rehearsal-differs"}
     merged = first.model_copy(
         update={
             "runs": in_order(
                 list({(run.shard, run.execution_id): run for each in parts for run in each.runs}.values())
             ),
             "schedules": in_order([schedule for each in parts for schedule in each.schedules]),
-            "unchanged_workflows": sorted({name for each in parts for name in each.unchanged_workflows}),
+            "unchanged_workflows": sorted({name for each in parts for name in each.unchanged_workflows} - unseen),
             "changes": [change for each in parts for change in each.changes],
+            "rehearsals": fullest(one for each in parts for one in each.rehearsals),
             "partition": None,
             "incomplete": list(dict.fromkeys([*problems, *(reason for each in parts for reason in each.incomplete)])),
             "notes": list(dict.fromkeys(note for each in parts for note in each.notes)),

@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-from structure.comparison.pairing import Comparison
-from upgrade_check.builds import Baseline
 from upgrade_check.changes.causes import Causes
 from upgrade_check.check.checker import Checker
-from upgrade_check.check.judge import add_findings, in_order, result_of
+from upgrade_check.check.judge import Judged, add_findings, in_order, result_of
 from upgrade_check.check.replay import Examined, Replays
 from upgrade_check.fleet import Fleet
 from upgrade_check.model.report import RunResult
@@ -23,17 +21,15 @@ CANNOT_START = (
 )
 
 
-Parents = dict[int, tuple[Baseline | None, Comparison | None]]  # by their places among the results
-
-
-def hold_parents(checker: Checker, results: list[RunResult], parents: Parents, causes: Causes) -> None:
-    for parent, raw in child_not_cleared(
-        {index: results[index].open_children or {} for index in parents},
-        [each.execution_id for each in results],
-        [each.verdict == "migrate" for each in results],
-        lambda parent, name: checker.compared.has_changed(parents[parent][0], name),
+def hold_parents(checker: Checker, judged: list[Judged], causes: Causes) -> None:
+    for index, raw in child_not_cleared(
+        {index: each.result.open_children for index, each in enumerate(judged) if each.result.open_children},
+        [each.result.execution_id for each in judged],
+        [each.is_cleared for each in judged],
+        lambda parent, name: checker.compared.has_changed(judged[parent].baseline, name),
     ):
-        add_findings(results[parent], [causes.finding(raw, results[parent].workflow_name, *parents[parent])])
+        parent, result = judged[index], judged[index].result
+        add_findings(result, [causes.finding(raw, result.workflow_name, parent.baseline, parent.comparison)])
 
 
 def broken_schedules(checker: Checker, fleet: Fleet, causes: Causes, notes: list[str]) -> list[RunResult]:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from upgrade_check.builds import Baseline
@@ -34,36 +35,45 @@ class Examined:
 class Replays:
     def __init__(self, checker: Checker) -> None:
         self._pool, self._launches, self._judges = checker.pool, checker.workers.launches, checker.judges
-        self._baselines, self._twins = checker.builds.baselines, dict[int, Launch]()
+        self._baselines, self._twins = checker.builds.baselines, dict[Baseline | None, Launch]()
+        self.map = self._pool.map
         self._judging = threading.Lock()  # the analysis fills its caches as it goes
 
     def of(self, runs: Iterable[Run]) -> Iterator[Examined]:
-        return self._pool.map(self._examine_batch, runs)
+        return self.map(self._examine_batch, runs)
 
     def of_fleet(self, fleet: Fleet) -> Iterable[Examined]:
         return with_progress(self.of(fleet.runs()), len(fleet), "Replaying")
 
+    def under(self, baseline: Baseline | None, runs: list[Run], *, in_a_twin: bool = False) -> list[Observation]:
+        """With no baseline, under the candidate. A twin is another process of the same build."""
+        launch = self._launches[baseline] if baseline else self._pool.candidate
+        return self._pool.replay(self._twins.setdefault(baseline, replace(launch)) if in_a_twin else launch, runs)
+
+    @contextmanager
+    def judging(self, run: Run, observation: Observation, baseline: Baseline) -> Iterator[Judge]:
+        with self._judging:
+            yield self._judges.of(run, observation, baseline)
+
     def _examine_batch(self, runs: list[Run]) -> list[Examined]:
-        observations = self._pool.replay(self._pool.candidate, runs)
+        observations = self.under(None, runs)
         with self._judging:
             looks = [
                 [replace(self._first_look(one, each), run=run) for one in self._as_each_build_has_it(run)]
                 for run, each in zip(runs, observations, strict=True)
             ]
         batch = [each for of_one_run in looks for each in of_one_run]
-        for baseline, launch in self._launches.items():
+        for baseline in self._launches:
             doubtful = [each for each in batch if each.baseline is baseline and _is_worth_a_baseline_replay(each)]
-            for examined, before in zip(
-                doubtful, self._pool.replay(launch, [each.run for each in doubtful]), strict=True
-            ):
+            for examined, before in zip(doubtful, self.under(baseline, [each.run for each in doubtful]), strict=True):
                 examined.before = before
                 with self._judging:
                     examined.judgement = examined.judge(examined.observation, before)
                 if examined.judge.may_be_unsteady and any(
                     each.kind == "input-drift" for each in examined.judgement.findings
                 ):
-                    after = self._steady(self._pool.candidate, examined.observation, examined.run)
-                    before = self._steady(launch, before, examined.run)
+                    after = self._steady(None, examined.observation, examined.run)
+                    before = self._steady(baseline, before, examined.run)
                     with self._judging:
                         examined.judgement = examined.judge(after, before)
         return list(map(_worst, looks))
@@ -75,10 +85,9 @@ class Replays:
         ramping = replace(run, build=run.ramping_build, next_build=None)
         return [ramping] if run.ramps_wholly else [run, ramping]
 
-    def _steady(self, launch: Launch, observation: Observation, run: Run) -> Observation:
+    def _steady(self, baseline: Baseline | None, observation: Observation, run: Run) -> Observation:
         """Less the arguments that another process of the same build computes otherwise."""
-        twin = self._twins.setdefault(id(launch), replace(launch))
-        return steady_arguments(observation, self._pool.replay(twin, [run])[0])
+        return steady_arguments(observation, self.under(baseline, [run], in_a_twin=True)[0])
 
     def _first_look(self, run: Run, observation: Observation) -> Examined:
         builds = filter(None, (run.next_build, run.build))

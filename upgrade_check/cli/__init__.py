@@ -11,6 +11,7 @@ from structure.common.errors import InputError
 from upgrade_check.cli.flags import (
     BUILDS,
     FILTERS,
+    JUDGING,
     OUTPUT,
     REPLAY,
     STORES,
@@ -52,14 +53,7 @@ def upgrade_check(context: click.Context) -> None:
 @BUILDS
 @STORES
 @FILTERS
-@option("--limit", type=int, metavar="N", help="The most runs to check in each shard. Default: 10,000.")
-@option("--partition", metavar="K/N", help="Check only the Kth of N parts of the fleet.")
-@option("--accept", type=Path, metavar="FILE", help="Apply the acceptances in this file.")
-@option(
-    "--fail-on",
-    type=click.Choice(["review", "breakage", "pin"]),
-    help="What gives exit 1. Each includes those after it. Default: review.",
-)
+@JUDGING
 @OUTPUT
 def check(**flags: Any) -> int:
     from upgrade_check.check import run_check

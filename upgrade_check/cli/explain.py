@@ -10,6 +10,7 @@ from upgrade_check.bundles.store import Bundle
 from upgrade_check.check.checker import Checker
 from upgrade_check.check.replay import Examined, Replays
 from upgrade_check.check.select import select
+from upgrade_check.cli.explain_finished import explain_finished
 from upgrade_check.model.app import App
 from upgrade_check.model.run import Selection
 from upgrade_check.options import FleetOptions, Options
@@ -28,9 +29,14 @@ def explain(app: App, options: Options, run_id: str) -> tuple[str, int]:
         family, ids, stores = list[Examined](), [run_id], bundle.stores() if bundle else None
         for each in ids:  # its open descendants too, since its verdict rests on theirs
             fleet = select(checker, options.part(FleetOptions), stores, Selection(id=each))
-            stores, found = fleet.stores, list(Replays(checker).of(fleet.runs()))
+            stores, runs = fleet.stores, list(fleet.runs())
             if reasons := fleet.incomplete + (bundle.problems if bundle else []):
                 raise InputError(f"{reasons[0]}.")
+            if bundle and not (runs or family):
+                runs = list(select(checker, options.part(FleetOptions), bundle.finished, Selection(id=each)).runs())
+            if runs and runs[0].finished and not family and checker.workers.launches:
+                return explain_finished(checker, runs[0])
+            found = list(Replays(checker).of(runs))
             family += found[:1]
             children = [child for one in found[:1] for child in one.observation.open_children if child not in ids]
             ids += children[: max(MAX_FAMILY - len(ids), 0)]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 option = click.option
+MOST_REHEARSED = 10_000
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -73,6 +74,22 @@ REPLAY = together(
     option("--jobs", type=int, metavar="N", help="Replay workers. Default: the cores available."),
     option("--timeout", type=float, metavar="SECONDS", help="For one run's replay. Default: 30."),
     option("--memory-limit", type=int, metavar="MIB", help="For one replay worker. Default: 4096."),
+)
+JUDGING = together(
+    option("--limit", type=int, metavar="N", help="The most runs to check in each shard. Default: 10,000."),
+    option("--partition", metavar="K/N", help="Check only the Kth of N parts of the fleet."),
+    option(
+        "--rehearse",
+        type=click.IntRange(0, MOST_REHEARSED),
+        metavar="N",
+        help="Finished runs of each workflow to replay under both builds. 0 for none. Default: 100.",
+    ),
+    option("--accept", type=Path, metavar="FILE", help="Apply the acceptances in this file."),
+    option(
+        "--fail-on",
+        type=click.Choice(["review", "breakage", "pin"]),
+        help="What gives exit 1. Each includes those after it. Default: review.",
+    ),
 )
 OUTPUT = together(
     option("--format", "--report", "format", type=click.Choice(FORMATS), default="text", help="Default: text."),

@@ -9,7 +9,7 @@ import click
 
 from structure.common.console import inert, write
 from structure.common.errors import InputError
-from upgrade_check.cli.flags import FILTERS, STORES, option, options_of, together
+from upgrade_check.cli.flags import FILTERS, MOST_REHEARSED, STORES, option, options_of, together
 from upgrade_check.engines import ENGINES
 
 if TYPE_CHECKING:
@@ -101,19 +101,24 @@ def _show_coverage(manifest: SampleManifest) -> None:
     write(summary + "\n")
 
 
-def _export(flags: dict[str, Any], *, finished: bool) -> int:
+def _export(flags: dict[str, Any], *, finished: bool, rehearse: int = 0) -> int:
     from upgrade_check.bundles.export import Sampling, export, require_replaceable
+    from upgrade_check.bundles.format import FINISHED
 
     folder, shards = flags.pop("output_dir"), flags.pop("shard_id")
     filters = ("workflow_name", "task_queue", "application", "query", "states")
     is_narrowed = bool(shards) or any(flags[name] for name in filters)
     names = ("per_workflow", "order", "payload_policy", "max_bytes", "max_total_bytes")
     sampling = Sampling(**{name: flags.pop(name) for name in names}, narrowed=is_narrowed)
-    require_replaceable(folder)
+    for each in (folder, *[folder / FINISHED] * bool(rehearse)):
+        require_replaceable(each)
     fleet = _surveyed(flags, shards, finished=finished)
-    manifest = export(fleet, folder, sampling)
+    to_rehearse = fleet.finished_runs(rehearse) if rehearse else None
+    manifest = export(fleet, folder, sampling, to_rehearse)
     _warn(sampling.payload_policy)
     _show_coverage(manifest)
+    if to_rehearse is not None:
+        write(f"{len(to_rehearse):,} finished runs were chosen for rehearsals, and lie in {FINISHED}/.\n")
     dropped = [f"{each.execution_id} was dropped: {each.reason}" for each in manifest.export_failures[:10]]
     for reason in (*fleet.incomplete, *dropped):
         click.echo(f"incomplete: {inert(reason)}.", err=True)
@@ -121,10 +126,17 @@ def _export(flags: dict[str, Any], *, finished: bool) -> int:
 
 
 @history.command()
+@option(
+    "--rehearse",
+    type=click.IntRange(0, MOST_REHEARSED),
+    default=0,
+    metavar="N",
+    help="Also export the latest N finished runs of each workflow, for the check to rehearse. Default: none.",
+)
 @BUNDLE
-def export_sample(**flags: Any) -> int:
+def export_sample(rehearse: int, **flags: Any) -> int:
     """Write a sample of the in-flight runs to a bundle."""
-    return _export(flags, finished=False)
+    return _export(flags, finished=False, rehearse=rehearse)
 
 
 @history.command()

@@ -68,6 +68,9 @@ class Engine(Protocol):
 
     def history_format(self) -> HistoryFormat: ...
 
+    def cut(self, run: Run, event_index: int | None) -> Run:
+        """A finished run as it was while open, just before it issued that command, or else before it ended."""
+
     def plan(self, plan: Plan) -> str: ...
 
     def demo_store(self, address: str | None, cleanup: ExitStack) -> tuple[list[str], list[str]]:

@@ -22,6 +22,7 @@ Review = Literal[
     "wiring-changed",
     "breaks-ahead",
     "wedges-if-passed",
+    "rehearsal-differs",
     "extra-command",
     "child-not-cleared",
     "unknown-boundary",

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from upgrade_check.model.kinds import Kind
 
+Line = tuple[str, int]  # a file and a number
 AFTER, AT_ITS_START = "after ", "its start"  # in a position that is known only from a history
 MEMBER = "member "  # before the names of an enum and its member, in the label of one
 
@@ -14,6 +15,7 @@ class Position(NamedTuple):
     file: str
     line: int
     function: str
+    callers: tuple[Line, ...] = ()  # the application's frames above it, where a run waits
 
     @property
     def place(self) -> str:
@@ -48,6 +50,14 @@ class Recorded(NamedTuple):
     is_optional: bool = False  # a deprecated patch marker, which the engine passes over if no call asks for it
 
 
+class Argument(NamedTuple):
+    """A parameter of a command, or a field inside one."""
+
+    name: str
+    fingerprint: str
+    is_default: bool
+
+
 class Emitted(NamedTuple):
     """A command that the replay issued."""
 
@@ -56,6 +66,8 @@ class Emitted(NamedTuple):
     event_index: int | None  # None beyond the end of the history
     arguments: str | None = None
     differs_from_history: bool = False
+    parts: dict[str, Argument] | None = None  # in a rehearsal, by a path that is the same in every build
+    lines_before: int = 0  # in a rehearsal: how many of the observation's lines had run by then
 
 
 class HeapNode(NamedTuple):
@@ -139,6 +151,7 @@ class Observation:
     upgrades_itself: bool | None = None  # if the workflow or its settings say whether the engine may move the run
     remark: str | None = None  # for the report, about what the deploy must mind
     is_cut_short: bool = False  # the replay never came to rest
+    lines: dict[Line, int] = field(default_factory=dict)  # in a rehearsal: those that ran, numbered as each first did
 
 
 def position_in(recorded: list[Recorded], waits_for: str | None) -> str:

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, computed_field, model_validator
 
 from upgrade_check.model.kinds import OF_BEHAVIOUR, FailOn, Risk, Verdict, verdict_of
+from upgrade_check.model.rehearsal import Likelihood, Rehearsal, Rehearsed
 from upgrade_check.model.run import CurrentBuild
 
 Proof = Literal["unchanged", "passed-helper", "frontier", "same-behaviour"]
@@ -34,6 +35,7 @@ class RunResult(BaseModel):
     findings: list[Finding] = []
     changes: tuple[str, ...] | None = None  # that its findings follow from
     risk: Risk | None = None  # of a run in review
+    likelihood: Likelihood | None = None  # of a run in review, if its workflow was rehearsed
     compatibility: str | None = None  # of its workflow, where it has findings
     cleared_by: Proof | None = None
     accepted: bool = False
@@ -114,6 +116,9 @@ class Change(BaseModel):
     reason: str | None = None  # once it is accepted for all its runs
     stands: dict[str, int] = {}
     examples: list[str] = []
+    rehearsal: Rehearsal | None = None
+    likelihood: float | None = None  # the mean share, over those of its runs that have one
+    runs_with_a_likelihood: int = 0
 
     @property
     def is_moot(self) -> bool:
@@ -190,6 +195,7 @@ class Report(BaseModel):
     schedules: list[RunResult] = []  # those whose next run would not work, each under the schedule's id
     breaking: list[Break] = []  # whether or not a run of it is in flight
     causes: list[Cause] = []
+    rehearsals: list[Rehearsed] = []
     incomplete: list[str] = []
     notes: list[str] = []
     basis: list[str] = []  # what the verdicts rest on

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+Key = tuple[str, str, str]  # tells a run from all others: its store, its id and the engine's own id of it
+
 
 @dataclass(frozen=True)
 class CurrentBuild:
@@ -21,7 +23,8 @@ class Listed:
     state: str
     started_ms: int
     engine_run_id: str | None = None
-    build: str | None = None
+    build: str | None = None  # after its deployment and a colon, where the engine has deployments
+    file: str = ""  # in a bundle
 
 
 @dataclass
@@ -43,6 +46,8 @@ class Run:
     ramps_wholly: bool = False  # or surely will
     progress: int | None = None  # its last event that is more than an attempt at a task
     application: str | None = None
+    is_rehearsed: bool = False  # its replay notes the lines that run and each argument, and takes no frontier
+    key: Key = ("", "", "")  # set by the fleet
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Selection:
     states: tuple[str, ...] = ()  # none: the engine's in-flight states, or its final ones if `finished`
     finished: bool = False
     id: str | None = None  # this run, in whatever state
+    latest: int | None = None  # only so many finished runs, of those that came to an end by themselves
 
 
 def is_named_like_code(name: str) -> bool:

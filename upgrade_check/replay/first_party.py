@@ -141,7 +141,11 @@ class FirstParty:
         return None
 
     def standing_at(self, frames: Iterable[FrameType]) -> Position | None:
-        return self.position((frame, frame.f_lineno) for frame in frames)
+        lines = ((frame, frame.f_lineno) for frame in frames)
+        if position := self.position(lines):
+            above = ((self.relative(frame.f_code.co_filename), line) for frame, line in lines)
+            return position._replace(callers=tuple((file, line) for file, line in above if file))
+        return None
 
     def raised_at(self, error: BaseException) -> Position | None:
         return self.position(reversed(list(traceback.walk_tb(error.__traceback__))))

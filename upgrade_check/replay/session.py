@@ -77,7 +77,7 @@ class Session:
         return self.module_state.moved() if self.module_state else set()
 
     def wants_frontier(self, run: Run) -> bool:
-        return self._watched_name(run) in self.setup.watched
+        return not run.is_rehearsed and self._watched_name(run) in self.setup.watched
 
     def _watched_name(self, run: Run) -> str:
         return run.workflow_name if run.workflow_name in self.setup.watched else "*"  # a dynamic workflow

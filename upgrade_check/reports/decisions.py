@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from upgrade_check.model.kinds import OF_AN_EDIT, gravity
 from upgrade_check.model.report import Cause, Change, Report
+from upgrade_check.reports import rehearsal
 from upgrade_check.reports.next_step import next_step
 from upgrade_check.reports.wording import at_most, count, first_few, outcome, place_of, placed
 
@@ -34,6 +35,8 @@ class Decision:
     outcomes: list[Outcome]
     stands: str
     examples: list[str]
+    rehearsal: str
+    finished_examples: list[str]  # that would have differed
     advice: str
     command: str
 
@@ -57,6 +60,8 @@ def decisions(report: Report, *, verbose: bool = False) -> Iterator[Decision]:
             outcomes=list(_outcomes(change, causes, verbose=verbose)),
             stands=first_few([f"{name} ({number:,})" for name, number in change.stands.items()], "; "),
             examples=change.examples,
+            rehearsal=rehearsal.of_a_change(change),
+            finished_examples=rehearsal.examples(change),
             advice=advice,
             command=command,
         )

@@ -3,6 +3,7 @@
 from structure.common.markup import add_to_job_summary, annotation, log_line
 from upgrade_check.model.report import Report
 from upgrade_check.reports import markdown, text, wording
+from upgrade_check.reports.basis import basis
 from upgrade_check.reports.decisions import decisions
 
 LEVELS = {"pin": "error", "review": "warning", "accepted": "notice"}
@@ -18,5 +19,5 @@ def render(report: Report) -> str:
         lines.append(annotation(LEVELS[each.status], title, *text.details(each), file=each.file, line=each.line))
     level = "error" if report.exit_code > 1 else "notice"
     lines += [annotation(level, "upgrade-check", each) for each in wording.remarks(report)]
-    lines += map(log_line, [*wording.basis(report), f"{wording.scope(report)} {wording.headline(report)}"])
+    lines += map(log_line, [*basis(report), f"{wording.scope(report)} {wording.headline(report)}"])
     return "\n".join(lines) + "\n"

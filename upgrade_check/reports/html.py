@@ -8,8 +8,11 @@ from typing import Any
 
 from upgrade_check.model.observation import AFTER, AT_ITS_START
 from upgrade_check.model.report import Report, RunResult, Stage
-from upgrade_check.reports import wording
+from upgrade_check.reports import rehearsal, wording
+from upgrade_check.reports.basis import basis
 from upgrade_check.reports.decisions import decisions
+
+Kind = tuple[str, str | None, str]  # of the runs at one stage: their verdict, what has come for them, their likelihood
 
 
 def _stage_of(stands: str, at: str | None, stages: list[Stage]) -> Stage:
@@ -35,14 +38,15 @@ def _stage_of(stands: str, at: str | None, stages: list[Stage]) -> Stage:
 
 
 def _diagrams(report: Report) -> list[dict[str, Any]]:
-    places = defaultdict[str, Counter[tuple[str, str | None, str, str | None]]](Counter)
+    places = defaultdict[str, Counter[tuple[str, str | None, Kind]]](Counter)
     for run in report.runs:
-        places[run.workflow_name][run.stands or "an unknown place", run.at, wording.word_for(run), run.ready] += 1
+        kind = wording.word_for(run), run.ready, rehearsal.of_a_run(run.likelihood)
+        places[run.workflow_name][run.stands or "an unknown place", run.at, kind] += 1
     diagrams = []
     for name, found in sorted(places.items()):
-        stages, counts = list(report.stages.get(name, [])), defaultdict[int, Counter[tuple[str, str | None]]](Counter)
-        for (stands, at, word, ready), number in found.items():
-            counts[id(_stage_of(stands, at, stages))][word, ready] += number
+        stages, counts = list(report.stages.get(name, [])), defaultdict[int, Counter[Kind]](Counter)
+        for (stands, at, kind), number in found.items():
+            counts[id(_stage_of(stands, at, stages))][kind] += number
         drawn = [each.model_dump() | {"counts": list(counts[id(each)].items())} for each in stages]
         diagrams.append({"name": name, "stages": drawn})
     return diagrams
@@ -59,6 +63,8 @@ def _row(run: RunResult) -> list[object]:
         list(map(wording.finding, run.findings)),
         run.changes or (),
         run.shard,
+        rehearsal.of_a_run(run.likelihood),
+        run.likelihood and run.likelihood.share,
     ]
 
 
@@ -74,7 +80,7 @@ def render(report: Report) -> str:
             if report.gate == "check" and (word != "accepted" or word in words)
         },
         "remarks": [*map(wording.breaking, report.breaking), *wording.remarks(report)],
-        "basis": wording.basis(report),
+        "basis": basis(report),
         "diagrams": _diagrams(report),
         "changes": list(map(asdict, decisions(report))),
         "explain": report.explain_flags,

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 from structure.common.console import inert
 from upgrade_check.model.report import Report
 from upgrade_check.reports import text, wording
+from upgrade_check.reports.basis import basis
 from upgrade_check.reports.decisions import decisions
 
 
@@ -41,7 +42,7 @@ def render(report: Report) -> str:
             *map(wording.breaking, report.breaking),
             wording.scope(report),
             *wording.remarks(report),
-            *wording.basis(report),
+            *basis(report),
         ],
     )
     summary = [report.answer, "", *(line for each in decisions(report) for line in text.section(each))]

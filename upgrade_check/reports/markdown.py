@@ -4,6 +4,7 @@ from structure.common.console import inert
 from structure.common.markup import MAX_BYTES, MAX_TEXT, code, fence, prose
 from upgrade_check.model.report import Report
 from upgrade_check.reports import wording
+from upgrade_check.reports.basis import basis
 from upgrade_check.reports.decisions import Decision, decisions
 
 MOST_DIFF, MOST_REMARKS, MOST_FOLDED = 6, 3, 15  # lines
@@ -30,10 +31,12 @@ def _excerpt(diff: list[str]) -> list[str]:
 
 def _section(decision: Decision) -> str:
     excerpt, outcomes = _excerpt(decision.diff), [each.sentence for each in decision.outcomes]
+    finished, rehearsal = decision.finished_examples, f" {prose(decision.rehearsal)}" * bool(decision.rehearsal)
     details = [
         *(line for each in decision.outcomes for line in (*_items([each.sentence]), *_items(each.evidence, 1))),
         *[f"- Standing at: {prose(decision.stands)}"] * bool(decision.stands),
         *[f"- For example: {', '.join(map(code, decision.examples))}"] * bool(decision.examples),
+        *[f"- Would have differed: {', '.join(map(code, finished))}"] * bool(finished),
         *(["- Edits:", *_items(wording.at_most(decision.edits, MOST_FOLDED), 1)] if decision.edits else []),
         f"- Change id: {code(decision.id)}",
         *_block(decision.diff if excerpt != decision.diff else [], "diff"),
@@ -41,7 +44,7 @@ def _section(decision: Decision) -> str:
     lines = [
         f"### {decision.status}: {prose(decision.title)}" + (f", at {code(decision.place)}" if decision.place else ""),
         *_block(excerpt, "diff"),
-        f"It reaches {prose(decision.reach)}. " + f"{prose('; '.join(outcomes))}." * bool(outcomes),
+        f"It reaches {prose(decision.reach)}. " + f"{prose('; '.join(outcomes))}." * bool(outcomes) + rehearsal,
         "",
         f"**Next:** {prose(decision.advice)}",
         *_block([decision.command] * bool(decision.command), "sh"),
@@ -63,7 +66,7 @@ def render(report: Report) -> str:
     ]
     page = "\n".join(head) + "\n\n"
     rest = wording.at_most(remarks[MOST_REMARKS - 1 :], MOST_FOLDED) if shown != remarks else []
-    foot = "\n".join(_folded("Notes, and what the verdicts rest on", _items([*rest, *wording.basis(report)])))
+    foot = "\n".join(_folded("Notes, and what the verdicts rest on", _items([*rest, *basis(report)])))
     for number, section in enumerate(map(_section, decisions(report))):
         if len((page + section + foot).encode(errors="replace")) > MAX_BYTES:
             more = wording.count(len(report.changes) - number, "more change")

@@ -18,6 +18,7 @@ FIXES = {
     "nondeterminism": "put the edit behind a patch, and keep the old code for the runs where that is false",
     "replay-failed": "mend the error",
     "extra-command": "put the edit behind a patch, and keep the old code for the runs where that is false",
+    "rehearsal-differs": "see what would have differed, with `upgrade-check explain` on that finished run",
     "payload-lossy": "keep each recorded field under its old name",
     "payload-unchecked": "make sure that the new code takes what was sent to the old",
     "effect-blocked": "take that call out of the workflow's code, and make it in a step",

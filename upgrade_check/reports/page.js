@@ -1,7 +1,7 @@
 "use strict";
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const PAGE = 200, FILTERS = ["search", "verdict", "change"], NO_REASON = '--reason "..."';
+const PAGE = 200, FILTERS = ["search", "verdict", "change", "order"], NO_REASON = '--reason "..."';
 const number = n => n.toLocaleString("en");
 
 // Strings become text nodes, never markup.
@@ -76,6 +76,8 @@ function changeCard(change) {
     diff,
     make("p", {}, change.reach, ". ", runs.some(run => run.changes.includes(change.id)) && link),
     list(change.outcomes.map(each => [each.sentence, list(each.evidence)])),
+    change.rehearsal && make("p", {className: "rehearsal"}, make("b", {}, "Rehearsal: "), change.rehearsal,
+      change.finished_examples.length && ` For example: ${change.finished_examples.join(", ")}.`),
     make("p", {}, make("b", {}, "Next: "), change.advice),
     change.command && command(change.command, `copy-${change.id}`));
 }
@@ -85,7 +87,9 @@ function changeCard(change) {
 function stageBox(stage) {
   return make("div", {className: stage.leaves ? "stage leaves" : "stage"}, make("div", {className: stage.changed ? "box changed" : "box", title: stage.at},
     make("code", {}, stage.name), " ", make("small", {}, stage.within && `in ${stage.within}`, stage.changed && ", edited"),
-    ...stage.counts.map(([[word, ready], count]) => tag(word, `${number(count)} ${word}${ready ? `, with ${ready} waiting` : ""}`))));
+    ...stage.counts.flatMap(([[word, ready, likelihood], count]) => [
+      tag(word, `${number(count)} ${word}${ready ? `, with ${ready} waiting` : ""}`),
+      likelihood && make("small", {className: "share"}, ` ${likelihood} of the finished runs went on from here to differ`)])));
 }
 
 // Neighbours with the same key. Those with none stand alone.
@@ -134,11 +138,11 @@ function flow(stages, depth = 0) {
 const titles = new Map(data.changes.map(each => [each.id, each.title]));
 const searchable = text => text.toLowerCase().replace(/\s+/g, " ").trim();
 const seen = new Set();
-const runs = data.runs.map(([id, workflow, word, stands, where, why, findings, changes, shard], index) => {
+const runs = data.runs.map(([id, workflow, word, stands, where, why, findings, changes, shard, likelihood, share], index) => {
   const key = seen.has(id) ? `${id}@${shard}` : id;  // two shards can each have a run of one id
   const text = [id, workflow, word, stands, where, why, ...findings, ...changes, ...changes.map(each => titles.get(each))];
   seen.add(id);
-  return {index, key, id, workflow, word, stands, where, why, findings, changes, text: searchable(text.join(" "))};
+  return {index, key, id, workflow, word, stands, where, why, findings, changes, likelihood, share, text: searchable(text.join(" "))};
 });
 
 function explainCommand(id) {
@@ -146,7 +150,7 @@ function explainCommand(id) {
 }
 
 function runDetails(run) {
-  return make("tr", {className: "details"}, make("td", {colSpan: 5},
+  return make("tr", {className: "details"}, make("td", {colSpan: 6},
     make("p", {}, `Stands at: ${run.stands || "an unknown place"} (${run.where})`),
     list(run.findings.length ? run.findings : [run.why].filter(Boolean)),
     data.explain && command(explainCommand(run.id), "copy-explain"),
@@ -156,7 +160,7 @@ function runDetails(run) {
 function runRows(run, view) {
   const isOpen = view.run === run.key, button = make("button", {className: "id", id: `run-${run.index}`}, run.id);
   button.setAttribute("aria-expanded", isOpen);
-  const cells = [button, run.workflow, tag(run.word), run.stands, run.why].map(each => make("td", {}, each));
+  const cells = [button, run.workflow, tag(run.word), run.stands, run.why, run.likelihood].map(each => make("td", {}, each));
   const row = make("tr", {className: "run"}, ...cells);
   row.onclick = event => {
     if (event.target !== button && !getSelection().isCollapsed && getSelection().containsNode(row, true)) return;
@@ -191,6 +195,7 @@ function showView() {
   const view = currentView(), needle = searchable(view.search || "");
   const matching = runs.filter(run => (!view.verdict || run.word === view.verdict)
     && (!view.change || run.changes.includes(view.change)) && run.text.includes(needle));
+  if (view.order) matching.sort((first, second) => (second.share ?? -1) - (first.share ?? -1));
   const limit = Math.max(Number(view.rows) || PAGE, matching.findIndex(run => run.key === view.run) + 1);
   for (const id of FILTERS) if (byId(id).value !== (view[id] || "")) byId(id).value = view[id] || "";
   byId("runs").replaceChildren(...matching.slice(0, limit).flatMap(run => runRows(run, view)));
@@ -221,6 +226,7 @@ byId("change").append(...data.changes.map(each => new Option(each.title.slice(0,
 for (const [id, items] of [["changes", data.changes], ["diagrams", data.diagrams], ["runs", runs]]) {
   byId(id).closest("section").hidden = !items.length;
 }
+byId("fleet").classList.toggle("unrehearsed", !runs.some(run => run.likelihood));
 for (const id of FILTERS) byId(id).oninput = () => filterBy(id);
 byId("clear").onclick = () => go({}, "search");
 addEventListener("popstate", showView);

@@ -4,7 +4,8 @@ from itertools import islice
 
 from structure.common.console import inert
 from upgrade_check.model.report import Report, RunResult
-from upgrade_check.reports import wording
+from upgrade_check.reports import rehearsal, wording
+from upgrade_check.reports.basis import basis
 from upgrade_check.reports.decisions import Decision, decisions
 
 MAX_CHANGES, MAX_DIFF, MAX_RUNS, MAX_REMARKS, MAX_ID = 6, 12, 12, 8, 60
@@ -21,6 +22,8 @@ def details(decision: Decision, *, verbose: bool = False) -> list[str]:
         "edits:": "; ".join(decision.edits if verbose else wording.at_most(decision.edits)),
         "standing at:": decision.stands,
         "e.g.": ", ".join(map(_short, decision.examples)),
+        "rehearsal:": decision.rehearsal,
+        "would have differed:": ", ".join(map(_short, decision.finished_examples)),
         "next:": decision.advice,
         " ": decision.command,
     }
@@ -42,7 +45,8 @@ def _first_lines(diff: list[str]) -> list[str]:
 def _run(run: RunResult, *, verbose: bool) -> list[str]:
     name, stands = run.execution_id if verbose else _short(run.execution_id), wording.position(run)
     cells = f"{wording.word_for(run):7}", name, run.workflow_name, stands and f"[{stands}]", wording.reason_for(run)
-    lines = ["  ".join(filter(None, cells))]
+    share = rehearsal.of_a_run(run.likelihood)
+    lines = ["  ".join(filter(None, (*cells, share and f"likelihood {share}")))]
     return lines + [f"    {wording.finding(each)}" for each in run.findings if verbose]
 
 
@@ -57,4 +61,4 @@ def render(report: Report, *, verbose: bool = False) -> str:
     remarks = wording.remarks(report)
     if not verbose and len(remarks) > MAX_REMARKS:
         remarks[MAX_REMARKS:] = [f"... and {len(remarks) - MAX_REMARKS:,} more. {SEE_ALL}"]
-    return "\n".join(map(inert, [*lines, *remarks, *wording.basis(report), wording.headline(report)])) + "\n"
+    return "\n".join(map(inert, [*lines, *remarks, *basis(report), wording.headline(report)])) + "\n"

@@ -34,6 +34,7 @@ OUTCOMES = {
     "wiring-changed": "may meet other settings, objects or files",
     "breaks-ahead": "may fail further on",
     "wedges-if-passed": "will break if the old build gets past the edit first",
+    "rehearsal-differs": "may be affected in a way that only a finished run showed",
     "extra-command": "would issue a further command at once",
     "child-not-cleared": "must wait on a child that is affected",
     "unknown-boundary": "may reach the edit by a way that the check cannot follow",
@@ -49,7 +50,6 @@ OUTCOMES = {
 }
 # The sentence says all that these names do, so only `explain` and the JSON give them.
 LEFT_UNNAMED = ("input-drift",)
-BODIES = "The bodies of steps and activities are not compared."
 
 
 def count(number: int, noun: str) -> str:
@@ -150,7 +150,3 @@ def remarks(report: Report) -> list[str]:
             for each in report.unused_acceptances
         ),
     ]
-
-
-def basis(report: Report) -> list[str]:
-    return [*report.basis, *[BODIES] * (report.gate == "check")]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from upgrade_check.engines.options import StoreOptions
     from upgrade_check.model.app import Settings
     from upgrade_check.model.plan import Plan
-    from upgrade_check.model.run import Store
+    from upgrade_check.model.run import Run, Store
     from upgrade_check.replay.session import Replayer, Session
 
 URL_VARIABLE = "DBOS_SYSTEM_DATABASE_URL"
@@ -74,6 +74,11 @@ class Dbos:
         from upgrade_check.engines.dbos import bundle
 
         return bundle
+
+    def cut(self, run: Run, event_index: int | None) -> Run:
+        from upgrade_check.engines.dbos.history import cut
+
+        return cut(run, event_index)
 
     def plan(self, plan: Plan) -> str:
         from upgrade_check.engines.dbos.plan import script

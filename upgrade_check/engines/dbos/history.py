@@ -75,3 +75,14 @@ def run_of(record: Record, shard: str) -> Run:
         task_queue=status.get("queue_name"),
         application=status.get("application_name"),
     )
+
+
+def cut(run: Run, event_index: int | None) -> Run:
+    record: Record = run.record
+    rows = [row for row in record["rows"] if event_index is None or row[0] < event_index]
+    started = {Row._make(each).child_workflow_id for each in rows}
+    children = {name: each for name, each in record["children"].items() if name in started}
+    status = record["status"] | {"status": "PENDING", "output": None, "error": None, "recovery_attempts": 1}
+    return run_of(
+        Record(status=status, rows=rows, messages=[], children=children, read_at=record["read_at"]), run.shard
+    )

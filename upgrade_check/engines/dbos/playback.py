@@ -9,7 +9,9 @@ from upgrade_check.engines.dbos.history import FINISHED, IN_FLIGHT, NO_TOPIC, Ch
 from upgrade_check.engines.dbos.scheduler import Scheduler
 from upgrade_check.model.observation import Emitted, Observation, Position, Problem, Recorded, position_in
 from upgrade_check.model.run import Run
+from upgrade_check.replay.arguments import Given, Parts
 from upgrade_check.replay.heap import Described, EngineView
+from upgrade_check.replay.lines import LINES
 from upgrade_check.replay.session import Session
 
 TIMED_WAITS = ("DBOS.recv", "DBOS.getEvent")  # each writes its deadline as a sleep, at the next id
@@ -27,7 +29,7 @@ class Playback:
             history_length=len(self.rows), recorded_ending={"SUCCESS": "completed", "ERROR": "failed"}.get(run.state)
         )
         self.scheduler = Scheduler(is_engine_call, lambda: bool(self._unused))
-        self.wants_frontier = session.wants_frontier(run)
+        self.wants_frontier, self.is_rehearsed = session.wants_frontier(run), run.is_rehearsed
         self.pending: list[Described] = []
         self.step_calls: dict[int, Any] = {}
         self.context: Any = None
@@ -63,9 +65,13 @@ class Playback:
     def emit(self, name: str, row: Row | None, arguments: Arguments) -> None:
         digest = self._session.heap(self._view).digest(arguments()) if self.wants_frontier else None
         kind = command_kind(name, starts_child=bool(row and row.child_workflow_id))
-        self.observation.emitted.append(Emitted(kind, name, row and row.function_id, digest))
+        command = Emitted(kind, name, row and row.function_id, digest)
+        self.observation.emitted.append(self.rehearsed(command, _given(arguments())) if self.is_rehearsed else command)
         if row:
             self._unused.discard(row.function_id)
+
+    def rehearsed(self, command: Emitted, given: list[Given]) -> Emitted:
+        return command._replace(lines_before=len(LINES.seen), parts=Parts(self._session, self._view, given).parts)
 
     def take_message(self, topic: str | None) -> Message | None:
         found = next((each for each in self.messages if each.topic == (NO_TOPIC if topic is None else topic)), None)
@@ -201,6 +207,14 @@ class Playback:
             position,
             ("workflow", "") if is_plausible else None,
         )
+
+
+def _given(arguments: Any) -> list[Given]:
+    if type(arguments) is not Described:
+        return [Given("", arguments)]
+    if isinstance(arguments.parts, dict):  # of one of DBOS's own calls
+        return [Given(*each) for each in arguments.parts.items() if each[0] != "self"]
+    return list(arguments.parts)
 
 
 def _frame_that_raises(error: BaseException) -> FrameType | None:

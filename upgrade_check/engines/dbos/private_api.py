@@ -26,6 +26,7 @@ import sqlalchemy as sa
 
 from upgrade_check.engines.dbos.history import IN_FLIGHT, Row
 from upgrade_check.engines.dbos.playback import Playback
+from upgrade_check.replay.arguments import Given, by_parameter
 from upgrade_check.replay.confinement.guard import GUARD
 from upgrade_check.replay.confinement.stand_in import wrap
 from upgrade_check.replay.first_party import stack
@@ -202,13 +203,16 @@ def is_engine_call(call: Any) -> bool:
     return code is not None and (code.co_filename.startswith(FOLDER) or code.co_filename == __file__)
 
 
-def _arguments() -> Any:
+def _arguments(command: str) -> Any:
     """What the workflow passed to the command that is under way."""
     outermost: FrameType | None = None
     for frame in stack(sys._getframe()):
         function = frame.f_code.co_name
         if function == "_check_and_init" or (function == "check_and_init" and "inputs" in frame.f_locals):
-            return frame.f_locals["inputs"]
+            inputs = frame.f_locals["inputs"]
+            if not _current().is_rehearsed:
+                return inputs
+            return Described("child", by_parameter(workflows().get(command), inputs["args"], inputs["kwargs"]))
         if frame.f_code.co_filename.startswith(FOLDER):
             outermost = frame
         elif not VIEW.owns(frame):
@@ -271,7 +275,7 @@ class _Database(SQLiteSystemDatabase):  # type: ignore[misc]
     ) -> Any:
         current = _current()
         step_call = current.step_calls.pop(function_id, None)
-        arguments = (lambda: step_call) if step_call else _arguments
+        arguments = (lambda: step_call) if step_call else functools.partial(_arguments, function_name)
         if function_name == "DBOS.sleep" and sys._getframe(1).f_code.co_name == "replay":
             return self._pause_between_retries(function_id)
         row = current.look_up(function_id, function_name, arguments)
@@ -501,13 +505,19 @@ def _inline_step(run: Any, *arguments: Any) -> Any:
 def _noting_step(
     invoke: Any, owner: Any, context: Any, function: Any, arguments: Any, keywords: Any, **options: Any
 ) -> Any:
-    if playback and playback.wants_frontier:
+    if playback and (playback.wants_frontier or playback.is_rehearsed):
         is_partial = isinstance(function, functools.partial)
         code = inspect.unwrap(function.func if is_partial else function)
         cells = () if hasattr(function, "dbos_function_name") else getattr(code, "__closure__", None) or ()
         captured = [cell.cell_contents for cell in cells]
         bound = (function.args, function.keywords) if is_partial else getattr(function, "__self__", None)
         call = Described("step", [arguments, keywords, bound, *captured, Described("options", options)])
+        if playback.is_rehearsed:
+            held = [*map(Given, code.__code__.co_freevars, captured)] if captured else []
+            given = (
+                ([*function.args, *arguments], function.keywords | keywords) if is_partial else (arguments, keywords)
+            )
+            call = Described("step", [*by_parameter(code, *given), *held])
         attempts = options["max_attempts"] if options.get("durable_retries") else 1
         playback.step_calls |= {context.function_id + 2 * attempt: call for attempt in range(attempts)}
     return invoke(owner, context, function, arguments, keywords, **options)

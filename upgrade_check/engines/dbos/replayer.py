@@ -12,8 +12,9 @@ from upgrade_check.engines.dbos.payloads import Payloads
 from upgrade_check.engines.dbos.playback import Playback
 from upgrade_check.engines.dbos.started import StartedWorkflow
 from upgrade_check.model.app import ANY, Loaded, Served, Settings
-from upgrade_check.model.observation import Frontier, Observation, Problem, not_registered
+from upgrade_check.model.observation import Emitted, Frontier, Observation, Problem, not_registered
 from upgrade_check.model.run import Run
+from upgrade_check.replay.arguments import Given
 from upgrade_check.replay.confinement.guard import GUARD
 from upgrade_check.replay.first_party import stack
 from upgrade_check.replay.frames import where_tasks_stand
@@ -130,6 +131,11 @@ class Replayer:
             observation.turned_away += admission.problems(playback.record["status"], workflow, self.loaded.declared)
         if run.finished and observation.ending == "completed" and run.state == "SUCCESS":
             observation.result_differs = self._result_differs(playback)
+        if run.is_rehearsed and observation.ending:
+            outcome = type(playback.failure).__name__ if playback.failure else _result_of(playback)
+            observation.emitted.append(
+                playback.rehearsed(Emitted(observation.ending, None, None), [Given("", outcome)])
+            )
         if playback.wants_frontier and not observation.is_cut_short:
             observation.frontier = self._frontier(run, playback)
         self._stopped_threads += len(playback.scheduler.stopped_threads)
@@ -172,18 +178,21 @@ class Replayer:
         return len({self._session.heap(private_api.VIEW).digest(each) for each in values}) > 1
 
     def _frontier(self, run: Run, playback: Playback) -> Frontier:
-        scheduler, status = playback.scheduler, playback.record["status"]
+        scheduler = playback.scheduler
         tasks = [Stack(list(stack(frame))[::-1], context) for frame, context in scheduler.stopped_threads]
-        ended = playback.failure or (playback.result and private_api.decode(playback.result, status["serialization"]))
         engine = {
             "the command that the run waits for": tuple(playback.pending),
-            "the outcome": (playback.observation.ending, ended),
+            "the outcome": (playback.observation.ending, playback.failure or _result_of(playback)),
             "the step counter": playback.context and playback.context.function_id,
             "the messages left": tuple(playback.observation.pending_topics),
             "a timer or callback": [private_api.loop_state(each) for each in scheduler.loops],
         }
         unfinished = [each for each in scheduler.tasks if not each.done()]
         return self._session.frontier(run, self._session.heap(private_api.VIEW), [*tasks, *unfinished], engine)
+
+
+def _result_of(playback: Playback) -> Any:
+    return playback.result and private_api.decode(playback.result, playback.record["status"]["serialization"])
 
 
 def _with_inputs(status: dict[str, Any]) -> list[Problem]:

@@ -15,6 +15,7 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from upgrade_check.replay.confinement.guard import GUARD
+from upgrade_check.replay.lines import LINES
 
 MAX_CLOCK_JUMPS = 10_000
 _local = threading.local()
@@ -46,6 +47,7 @@ class Scheduler:
 
         def body() -> None:
             _local.baton, _local.inline = baton, 0
+            LINES.follow_this_thread()
             try:
                 outcome.append((call(), None))
             except BaseException as error:

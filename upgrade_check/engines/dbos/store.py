@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -52,6 +53,7 @@ STATUS_COLUMNS = (
     "recovery_attempts",
     "serialization",
 )
+LISTED_COLUMNS = ("workflow_uuid", "name", "status", "created_at", "queue_name", "application_version")
 FILTER_COLUMNS = {"workflow name": "name", "task queue": "queue_name", "application": "application_name"}
 # Only a role with pg_read_all_stats sees when the last message came. A primary sends one at least every 30 s.
 REPLICATION = sa.text("""
@@ -100,6 +102,11 @@ def _of_the_application(table: sa.TableClause, selection: Selection) -> list[Any
     if selection.application is None or (owner := table.c.get("application_name")) is None:
         return []
     return [sa.or_(owner == selection.application, owner.is_(None))]
+
+
+def _listed(row: sa.Row[Any]) -> Listed:
+    run_id, name, state, created_at, _, build = row
+    return Listed(run_id, sys.intern(name or ""), sys.intern(state), created_at, build=build and sys.intern(build))
 
 
 class DbosStore:
@@ -197,6 +204,8 @@ class DbosStore:
 
     def listing(self, selection: Selection) -> list[Listed]:
         listed: list[Listed] = []
+        if selection.latest is not None:
+            return list(map(_listed, within(self._timeout, self._latest, selection)))
         self.out_of_scope, after = 0, None
         if not self._is_sqlite:
             within(2 * self._timeout, self._require_a_fresh_view)
@@ -204,7 +213,7 @@ class DbosStore:
             page = within(self._timeout, self._listing_page, selection, after)
             wanted = [row for row in page if not selection.task_queues or row.queue_name in selection.task_queues]
             self.out_of_scope += len(page) - len(wanted)
-            listed += [Listed(row.workflow_uuid, row.name or "", row.status, row.created_at) for row in wanted]
+            listed += map(_listed, wanted)
             if len(page) < LISTING_PAGE:
                 if not (listed or selection.id or selection.states or selection.finished):
                     within(self._timeout, self._confirm_idle)
@@ -258,12 +267,19 @@ class DbosStore:
         return True
 
     def _listing_page(self, selection: Selection, after: str | None) -> list[sa.Row[Any]]:
+        ids = self._tables["workflow_status"].c.workflow_uuid
+        return self._list(selection, [] if after is None else [ids > after], [ids], LISTING_PAGE)
+
+    def _latest(self, selection: Selection) -> list[sa.Row[Any]]:
         status = self._tables["workflow_status"].c
-        query = sa.select(status.workflow_uuid, status.name, status.status, status.created_at, status.queue_name).where(
-            *self._conditions(selection), *([] if after is None else [status.workflow_uuid > after])
-        )
+        on_its_queues = [status.queue_name.in_(selection.task_queues)] if selection.task_queues else []
+        return self._list(selection, on_its_queues, [status.created_at.desc(), status.workflow_uuid], selection.latest)
+
+    def _list(self, selection: Selection, also: list[Any], order: list[Any], most: int | None) -> list[sa.Row[Any]]:
+        columns = self._tables["workflow_status"].c
+        query = sa.select(*(columns[name] for name in LISTED_COLUMNS)).where(*self._conditions(selection), *also)
         with self._snapshot() as connection:
-            return list(connection.execute(query.order_by(status.workflow_uuid).limit(LISTING_PAGE)))
+            return list(connection.execute(query.order_by(*order).limit(most)))
 
     def knows(self, filter_name: str, value: str) -> bool:
         def ask() -> bool:

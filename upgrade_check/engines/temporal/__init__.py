@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from upgrade_check.model.app import Settings
     from upgrade_check.model.confinement import Address
     from upgrade_check.model.plan import Plan
-    from upgrade_check.model.run import Store
+    from upgrade_check.model.run import Run, Store
     from upgrade_check.replay.session import Replayer, Session
 
 
@@ -64,6 +64,11 @@ class Temporal:
         from upgrade_check.engines.temporal import bundle
 
         return bundle
+
+    def cut(self, run: Run, event_index: int | None) -> Run:
+        from upgrade_check.engines.temporal.history import cut
+
+        return cut(run, event_index)
 
     def plan(self, plan: Plan) -> str:
         from upgrade_check.engines.temporal.plan import script

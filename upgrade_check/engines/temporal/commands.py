@@ -50,6 +50,7 @@ class Issued:
     proto: Any
     context: Any = None  # for a codec that needs one
     recorded: Command | None = None
+    lines_before: int = 0
 
     @property
     def name(self) -> str:

@@ -216,3 +216,11 @@ def run_of(
         is_pinned=is_pinned,
         progress=next(each.event_id for each in reversed(history.events) if kind_of(each) not in ATTEMPTS),
     )
+
+
+def cut(run: Run, event_index: int | None) -> Run:
+    """It ends with the scheduling of the task that issued the command."""
+    events = History.FromString(run.record).events[:event_index]
+    completed = [attributes(each) for each in events if kind_of(each) == "workflow_task_completed"]
+    kept = events[: completed[-1].scheduled_event_id if completed else 1]
+    return run_of(run.id, History(events=kept), run.shard, run.engine_run_id)

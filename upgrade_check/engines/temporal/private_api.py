@@ -77,6 +77,18 @@ def note_tasks(runtime: Any, tasks: list[Any]) -> None:
     runtime._register_task = noting
 
 
+def note_commands(runtime: Any, note: Callable[[], None]) -> None:
+    """As each is issued. A task's completion shows them only once it has ended."""
+    add = runtime._add_command
+
+    def noting() -> Any:
+        command = add()
+        note()
+        return command
+
+    runtime._add_command = noting
+
+
 def serialization_context(instance: Any, kind: str, sequence: int) -> Any:
     types = import_module("temporalio.api.enums.v1").CommandType
     command = {
@@ -244,3 +256,6 @@ class View:
         state = {name: getattr(handle, name, None) for name in ("_seq", "_start_fut", "_result_fut")}
         task = handle if isinstance(handle, asyncio.Task) else handle._task
         return Described(type(handle).__name__, {**options, **state, **future_state(task)})
+
+
+VIEW = View()

@@ -15,8 +15,9 @@ from temporalio.worker import WorkflowInboundInterceptor, WorkflowInstance, Work
 from upgrade_check.engines.temporal import private_api
 from upgrade_check.engines.temporal.commands import Issued, issued
 from upgrade_check.engines.temporal.sandboxes import Sandboxes
-from upgrade_check.model.observation import Problem
+from upgrade_check.model.observation import Argument, Problem
 from upgrade_check.replay.confinement.guard import GUARD, EffectBlocked
+from upgrade_check.replay.lines import LINES
 from upgrade_check.replay.misfit import misfit
 from upgrade_check.replay.type_check import fits
 
@@ -33,6 +34,9 @@ class Trace:
     at_rest: Callable[["Trace"], None]
     before_a_pending_task: Callable[["Trace"], None]
     at_start: Callable[[Sequence[Any]], None]
+    take_apart: Callable[[Any], dict[str, Argument]] | None = None  # in a rehearsal
+    parts: dict[bytes, dict[str, Argument]] = field(default_factory=dict)  # of each value, by its payload's data
+    lines_before: list[int] = field(default_factory=list)  # each command of the task that is under way
     event_id: int = 0
     commands: list[Issued] = field(default_factory=list)
     signals: list[tuple[str, int | None]] = field(default_factory=list)
@@ -79,7 +83,10 @@ class ConverterSpy(PayloadConverter, WithSerializationContext):
         return self if inner is self._inner else ConverterSpy(inner, self._trace)
 
     def to_payloads(self, values: Sequence[Any]) -> list[Payload]:
-        return self._inner.to_payloads(values)
+        payloads = self._inner.to_payloads(values)
+        if take_apart := self._trace.take_apart:
+            self._trace.parts |= {one.data: take_apart(each) for one, each in zip(payloads, values, strict=False)}
+        return payloads
 
     def from_payloads(self, payloads: Sequence[Payload], type_hints: list[type] | None = None) -> list[Any]:
         try:
@@ -188,6 +195,8 @@ def _interceptor(watch: Watch) -> type[WorkflowInboundInterceptor]:
             super().__init__(inner)
             watch.trace.runtime = private_api.runtime_of(inner)
             private_api.note_tasks(watch.trace.runtime, watch.trace.tasks)
+            if watch.trace.take_apart:
+                private_api.note_commands(watch.trace.runtime, lambda: watch.trace.lines_before.append(len(LINES.seen)))
 
         async def execute_workflow(self, input: Any) -> Any:
             watch.trace.problems += arity_problems("the workflow", input.args, watch.trace.definition.arg_types, 1)
@@ -227,6 +236,8 @@ class _Instance:
             ]
         # Eviction unwinds the workflow's `finally` blocks, which a resumed run would not.
         GUARD.on_effect = lambda what: None if is_eviction else trace.problems.append(trace.blocked(what))
+        LINES.follow_this_thread()
+        trace.lines_before.clear()
         started = time.thread_time()
         try:
             completion = self._inner.activate(activation)
@@ -251,8 +262,10 @@ class _Instance:
         if completion.HasField("failed"):
             trace.failure = type(completion.failed.failure).FromString(completion.failed.failure.SerializeToString())
             return
+        counts = iter(trace.lines_before)
         for command in completion.successful.commands:
             each = issued(command, trace.event_id, is_replaying=is_replaying)
+            each.lines_before = next(counts, 0)
             if trace.has_codec and each.payloads:
                 each.context = private_api.serialization_context(self._inner, each.kind, each.sequence)
             trace.commands.append(each)

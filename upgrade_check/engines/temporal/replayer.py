@@ -6,6 +6,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,6 +18,7 @@ from temporalio.service import ConnectConfig
 from temporalio.worker import Interceptor, Worker
 
 from upgrade_check.engines.temporal import edge, private_api
+from upgrade_check.engines.temporal.arguments import take_apart
 from upgrade_check.engines.temporal.feeds import REPLAYER_KEYWORDS, Feeds
 from upgrade_check.engines.temporal.history import (
     HistoryIndex,
@@ -30,7 +32,7 @@ from upgrade_check.engines.temporal.options import compared
 from upgrade_check.engines.temporal.probes import ProbingPlugin, Trace, Watch
 from upgrade_check.engines.temporal.sandboxes import Sandboxes
 from upgrade_check.engines.temporal.started import SANDBOX, StartedWorkflow, sandbox_refusal
-from upgrade_check.engines.temporal.trace_check import VIEW, TraceCheck, WorkerFacts
+from upgrade_check.engines.temporal.trace_check import TraceCheck, WorkerFacts
 from upgrade_check.model.app import ANY, Loaded, Served, Settings
 from upgrade_check.model.observation import Observation, Problem, not_registered
 from upgrade_check.model.run import Run
@@ -107,7 +109,7 @@ def _options_of(worker: edge.RealWorker) -> dict[str, Any]:
 
 
 class Replayer:
-    view: EngineView = VIEW
+    view: EngineView = private_api.VIEW
 
     def __init__(self, session: Session, options: dict[str, Any], start_up: Callable[[], None]) -> None:
         if unknown := options.keys() - REPLAYER_KEYWORDS - OTHER_KEYWORDS:
@@ -250,6 +252,7 @@ class Replayer:
             check.at_rest,
             check.before_a_pending_task,
             check.at_start,
+            partial(take_apart, self._session) if run.is_rehearsed else None,
         )
         own = model.options.get("namespace")
         namespace = self._session.setup.overrides.get("namespace") or run.shard or own or "default"

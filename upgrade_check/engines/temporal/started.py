@@ -28,7 +28,7 @@ def sandbox_refusal(error: BaseException | None) -> BaseException | None:
 
 class StartedWorkflow:
     engine = "temporal"
-    view: EngineView = private_api.View()
+    view: EngineView = private_api.VIEW
 
     def __init__(self, registered: Any, runner: Any, settings: dict[str, Any]) -> None:
         """`settings` are further roots, and with no workflow the only ones."""

@@ -1,8 +1,10 @@
 """Reads runs from one Temporal namespace, within a request rate, since production workers share that budget."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 from typing import Any, TypeVar
@@ -29,6 +31,7 @@ Result = TypeVar("Result")
 IN_FLIGHT_REQUESTS, PAGE, PAGE_BYTES = 8, 64, 32 * 2**20
 STATUSES = {number: name.partition("STATUS_")[2].lower() for name, number in WorkflowExecutionStatus.items() if number}
 STATES = {each.replace("_", ""): each.title().replace("_", "") for each in STATUSES.values()}  # as a query spells them
+OWN_ENDS = ("completed", "failed", "continued_as_new", "canceled")
 VERSION_ATTRIBUTE = "TemporalWorkerDeploymentVersion"
 FILTER_ATTRIBUTES = {"workflow name": "WorkflowType", "task queue": "TaskQueue"}
 CAUSES = {
@@ -151,6 +154,8 @@ class TemporalStore:
         return bool((await self._call("list_workflow_executions", request)).executions)
 
     def listing(self, selection: Selection) -> list[Listed]:
+        if selection.latest is not None:  # the server lists closed runs from the last to close
+            return self._run(self._list(self._query(replace(selection, states=OWN_ENDS)), selection.latest))
         return self._run(self._listing(selection) if selection.id is None else self._latest(selection.id))
 
     async def _listing(self, selection: Selection) -> list[Listed]:
@@ -184,14 +189,14 @@ class TemporalStore:
                 return None
             raise
 
-    async def _list(self, query: str) -> list[Listed]:
-        request = service.ListWorkflowExecutionsRequest(query=query, page_size=1000)
+    async def _list(self, query: str, most: int = sys.maxsize) -> list[Listed]:
+        request = service.ListWorkflowExecutionsRequest(query=query, page_size=min(most, 1000))
         listed: dict[tuple[str, str | None], Listed] = {}
         while True:
             page = await self._call("list_workflow_executions", request)
             listed |= {(each.id, each.engine_run_id): each for each in map(_listed, page.executions)}
-            if not page.next_page_token:
-                return list(listed.values())
+            if not page.next_page_token or len(listed) >= most:
+                return list(listed.values())[:most]
             request.next_page_token = page.next_page_token
 
     def knows(self, filter_name: str, value: str) -> bool:

@@ -15,8 +15,10 @@ from temporalio.converter import DataConverter
 from temporalio.workflow import NondeterminismError
 
 from upgrade_check.engines.temporal import private_api
+from upgrade_check.engines.temporal.arguments import parts_of
 from upgrade_check.engines.temporal.commands import ENDS, Issued, content, pair, recorded_payloads
 from upgrade_check.engines.temporal.history import Command, HistoryIndex
+from upgrade_check.engines.temporal.private_api import VIEW
 from upgrade_check.engines.temporal.probes import ConverterSpy, Trace, arity_problems
 from upgrade_check.model.kinds import Kind
 from upgrade_check.model.observation import AT_ITS_START, Emitted, Observation, Position, Problem, position_in
@@ -28,7 +30,6 @@ _FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
 _EVENT = re.compile(r"HistoryEvent\(id: (\d+)")
 # Once one of these has happened, whatever else went wrong is its consequence.
 ROOT_CAUSES = ("effect-blocked", "payload-offloaded", "history-undecodable", "replay-failed")
-VIEW = private_api.View()
 
 
 @dataclass
@@ -121,7 +122,7 @@ class TraceCheck:
         ending = next((each for each in trace.commands if each.kind in ENDS), None)
         observation.ending = ending.kind if ending else None
         observation.emitted = [
-            await self._emitted(each) for each in trace.commands if each.key or each.kind in ("timer", *ENDS)
+            await self._emitted(each, trace) for each in trace.commands if each.key or each.kind in ("timer", *ENDS)
         ]
         observation.result_differs = any(each.differs_from_history for each in observation.emitted if each.kind in ENDS)
         stopped = list(self._stoppage(trace, replay_failure, *unmatched))
@@ -226,8 +227,15 @@ class TraceCheck:
         raw = await self._converter(context).decode(payloads, [RawValue] * len(payloads))
         return [each.payload for each in raw]
 
-    async def _emitted(self, command: Issued) -> Emitted:
+    async def _emitted(self, command: Issued, trace: Trace) -> Emitted:
         recorded, differs = command.recorded, False
+        emitted = Emitted(command.kind, command.key, recorded.event_id if recorded else None)
+        if self._run.is_rehearsed:
+            whole = self._session.first_party.changed.portable(repr(content(command.payloads)))
+            parts = parts_of(self._session, command, trace.parts, self._worker.activities.get(command.key or ""))
+            return emitted._replace(
+                arguments=self._session.fingerprint(whole), parts=parts, lines_before=command.lines_before
+            )
         if recorded and command.kind in ("activity", "child", "signal", "nexus", "completed", "continued"):
             try:
                 before = await self._decoded(recorded_payloads(recorded), command.context)
@@ -236,7 +244,7 @@ class TraceCheck:
             except Exception:
                 differs = True
         arguments = self._session.fingerprint(content(command.payloads)) if self._wants_frontier else None
-        return Emitted(command.kind, command.key, recorded.event_id if recorded else None, arguments, differs)
+        return emitted._replace(arguments=arguments, differs_from_history=differs)
 
     async def _check_open_activities(self, trace: Trace) -> None:
         worker = self._worker

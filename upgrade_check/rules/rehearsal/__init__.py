@@ -1,0 +1,1 @@
+"""What a finished run shows when it is replayed under both builds."""

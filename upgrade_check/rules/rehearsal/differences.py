@@ -1,0 +1,91 @@
+"""Where the candidate's replay of a finished run differs from the baseline's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from upgrade_check.model.observation import Emitted, Observation
+from upgrade_check.rules.case import RawFinding
+
+ENDINGS = {
+    "completed": ("returned", "returned another result"),
+    "failed": ("failed", "failed with another error"),
+    "continued": ("continued as new", "continued as new with other arguments"),
+    "cancelled": ("ended as cancelled", "ended otherwise"),
+}
+MOST_NAMES = 3
+Key = int | tuple[int]  # of a command: its event, or else its number beyond the history
+
+
+@dataclass(frozen=True)
+class Difference:
+    key: Key | None  # None after the baseline's last command
+    command: str
+    deed: str  # what the run would have done
+    lines_before: tuple[int, int]  # how many lines had run by then, under the baseline and under the candidate
+    parts: tuple[str, ...] = ()  # the parameters and fields
+    problem: RawFinding | None = None  # if the replay broke there
+
+    @property
+    def event_index(self) -> int | None:
+        return self.key if isinstance(self.key, int) else None
+
+    @property
+    def words(self) -> str:
+        names = [each for each in self.parts if each]
+        shown = ", ".join([*names[:MOST_NAMES], *["..."] * (len(names) > MOST_NAMES)])
+        return self.deed + f" ({shown})" * bool(names)
+
+
+def commands_of(observation: Observation) -> dict[Key, Emitted]:
+    """A patch's marker only says which code ran."""
+    commands = [each for each in observation.emitted if each.kind != "patch"]
+    beyond = (each for each in commands if each.event_index is None)
+    found: dict[Key, Emitted] = {each.event_index: each for each in commands if each.event_index is not None}
+    return found | {(number,): each for number, each in enumerate(beyond)}
+
+
+def differences(before: Observation, after: Observation, problem: RawFinding | None) -> Iterator[Difference]:
+    """They end with the first command that is not the baseline's. `problem` is what broke the candidate's replay."""
+    old, new = commands_of(before), commands_of(after)
+    parted = next((key for key in (*old, *new) if _name(old.get(key)) != _name(new.get(key))), None)
+    for key, was in old.items():
+        if key == parted:
+            break
+        if parts := _differing_parts(was, new[key]):
+            deed = ENDINGS[was.kind][1] if was.kind in ENDINGS else f"called {_name(was)} with other arguments"
+            yield Difference(key, _name(was), deed, (was.lines_before, new[key].lines_before), parts)
+    if parted is None and not problem:
+        return
+    was, now = (None, None) if parted is None else (old.get(parted), new.get(parted))
+    lines = was.lines_before if was else len(before.lines), now.lines_before if now else len(after.lines)
+    if problem:
+        yield Difference(parted, _name(was), f"broken, since {problem.summary}", lines, problem=problem)
+    else:
+        instead = _deed(now) if now else f"gone on to {next(iter(after.waiting_for), 'a wait')}"
+        yield Difference(parted, _name(now or was), f"{instead} where the baseline {_deed(was)}", lines)
+
+
+def _name(command: Emitted | None) -> str:
+    return "" if command is None else command.key or command.kind
+
+
+def _deed(command: Emitted | None) -> str:
+    if command is None:
+        return "did nothing more"
+    return ENDINGS[command.kind][0] if command.kind in ENDINGS else f"called {_name(command)}"
+
+
+def _differing_parts(was: Emitted, now: Emitted) -> tuple[str, ...]:
+    """Neither a renamed parameter is a difference, nor a field that one build lacks and the other leaves unset."""
+    old, new = was.parts or {}, now.parts or {}
+    if was.arguments and was.arguments == now.arguments:
+        return ()
+    changed = [each for path, each in new.items() if path in old and each.fingerprint != old[path].fingerprint]
+    gone, came = (
+        [each for path, each in one.items() if path not in other and not each.is_default]
+        for one, other in ((old, new), (new, old))
+    )
+    if [each.fingerprint for each in gone] != [each.fingerprint for each in came]:
+        changed += came or gone
+    is_encoded_otherwise = was.arguments != now.arguments and old.keys() == new.keys()
+    return tuple(dict.fromkeys(each.name for each in changed)) or ("",) * is_encoded_otherwise
