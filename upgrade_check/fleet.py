@@ -1,15 +1,20 @@
 """The runs to check: which stores the options name, and a stream of what they hold."""
 
 import zlib
-from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Self
 
 from structure.common.errors import InputError
 from upgrade_check.engines import ENGINES
-from upgrade_check.model.run import CurrentBuild, Key, Listed, Run, Selection, Store, StoreError
+from upgrade_check.model.app import App, Loaded
+from upgrade_check.model.run import BuildsInUse, CurrentBuild, Key, Listed, Run, Selection, Store, StoreError
 from upgrade_check.options import FleetOptions
+
+
+class Outage(InputError):
+    """A store could not be read, where no report can be made without it."""
 
 
 def engine_named_by(options: FleetOptions) -> str | None:
@@ -34,6 +39,17 @@ def open_stores(options: FleetOptions, engine: str, scope: str | None = None) ->
         return ENGINES[engine].open_stores(options, scope)
     except ModuleNotFoundError:
         raise InputError(f"This needs the {engine} extra. Install upgrade-check[{engine}].") from None
+
+
+def stores_of(app: App, options: FleetOptions, loaded: Callable[[], Loaded], cleanup: ExitStack) -> list[Store]:
+    """Those that the options name. `loaded` waits for a worker, whose own settings say the rest."""
+    may_imply = app.has_settings and not (options.namespace or options.schema_name)
+    stores = open_stores(
+        options, engine_named_by(options) or loaded().engine, loaded().namespace if may_imply else None
+    )
+    for store in stores:
+        cleanup.callback(store.close)
+    return stores
 
 
 def key_of(store: Store, run: Listed | Run) -> Key:
@@ -82,6 +98,31 @@ class Fleet:
                 whole.listed.setdefault(store, []).extend(listed)
         return whole
 
+    def builds(self) -> BuildsInUse:
+        following = list[str]()
+        for store, listed in self.listed.items():
+            with self._reading(f"the deployments of {store.label}"):
+                following += store.next_builds(listed, self.selection)
+        runs = sorted((each for listed in self.listed.values() for each in listed), key=lambda each: -each.started_ms)
+        own = dict.fromkeys(each.build for each in runs)
+        return BuildsInUse(following, list(filter(None, own)), not all(own))
+
+    def unmoved(self, marks: Mapping[Key, Hashable]) -> set[Key]:
+        """The runs that still have those marks."""
+        found = set[Key]()
+        for store, listed in self.listed.items():
+            known = {key: each for each in listed if marks.get(key := key_of(store, each))}
+            with self._reading(store.label):
+                now = zip(known, store.marks(list(known.values())), strict=True)
+                found.update(key for key, mark in now if marks[key] == mark)
+        return found
+
+    def live_builds(self, shard: str, task_queue: str) -> set[str] | None:
+        """None where that is not known. No verdict rests on it, so a failure leaves the fleet complete."""
+        with suppress(StoreError):
+            return next((each.live_builds(task_queue) for each in self.listed if each.label == shard), None)
+        return None
+
     def keys(self) -> set[Key]:
         return {key_of(store, each) for store, listed in self.listed.items() for each in listed}
 
@@ -118,7 +159,7 @@ class Fleet:
                         f"No run, in any state, has that {kind}. Check its spelling, or leave the filter out."
                     )
             except StoreError as error:
-                raise InputError(f"The {kind} could not be looked up: {error}.") from None
+                raise Outage(f"The {kind} could not be looked up: {error}.") from None
 
     def __len__(self) -> int:
         return sum(map(len, self.listed.values()))
@@ -150,7 +191,7 @@ class Fleet:
         try:
             return all(store.has_search_attribute(name) for store, listed in self.listed.items() if listed)
         except StoreError as error:
-            raise InputError(f"A search attribute could not be looked up: {error}.") from None
+            raise Outage(f"A search attribute could not be looked up: {error}.") from None
 
     @property
     def incomplete(self) -> list[str]:

@@ -23,6 +23,7 @@ class BuildOptions(BaseModel):
     baseline_ref: Many[str] = []
     baseline_python: Many[str] = []
     candidate_structure: Path | None = None
+    candidate_ref: str | None = None
 
 
 class WorkerOptions(BaseModel):

@@ -6,7 +6,7 @@ from structure.common.errors import InputError
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.plan import Plan, refusal
 from upgrade_check.model.report import Report, RunResult
-from upgrade_check.reports import wording
+from upgrade_check.reports import rollout, wording
 
 SECOND_CHECK = (
     "Runs move on after a check, and a verdict holds for where a run stood. After the cut-over, check a second time, "
@@ -14,7 +14,7 @@ SECOND_CHECK = (
 )
 
 
-def plan(report: Report, build_id: str | None, deployment: str | None) -> str:
+def plan(report: Report, build_id: str | None, deployment: str | None, ramp: float | None = None) -> str:
     if report.gate != "check" or report.engine not in ENGINES:
         raise InputError("A plan needs the report of a check. Write one with --format json.")
     if report.incomplete or report.partition:
@@ -35,18 +35,20 @@ def plan(report: Report, build_id: str | None, deployment: str | None) -> str:
         if not _is_foreign(run) or run.deployment or run.build in builds
     ]
     is_sample = bool(report.coverage and not report.coverage.is_whole)
-    is_partial = is_sample or ((report.narrowed or report.out_of_scope > 0) and not report.whole_for)
-    steps = Plan(report, runs, build_id or report.candidate_build, deployment, application, is_partial)
+    if ramp and not deployment:
+        raise InputError("--ramp needs a Worker Deployment, which only Temporal has. Name it with --deployment.")
+    steps = Plan(report, runs, build_id or report.candidate_build, deployment, application, report.is_partial, ramp)
     steps.notes = [f"{wording.scope(report)} {wording.totals(report)}."]
     if others := len(report.runs) - len(runs):
         steps.notes.append(
             f"Left alone, as another deployment's or of a workflow that no build has: {wording.count(others, 'run')}."
         )
-    if is_partial:
+    if report.is_partial:
         steps.notes.append(
             f"WARNING: this report covers only {'a sample' if is_sample else 'a filtered part'} of the fleet. "
             "The other runs were not checked: keep them where they are, and retire no build on its word."
         )
+    steps.notes += filter(None, [rollout.way_back(report)])
     steps.notes += _builds_to_keep(steps, builds)
     steps.last_note = SECOND_CHECK
     if schedules := [each.execution_id for each in report.schedules if not each.passes]:
@@ -71,13 +73,13 @@ def _only(names: set[str | None], what: str, fix: str) -> str | None:
 
 
 def _builds_to_keep(steps: Plan, builds: set[str]) -> list[str]:
-    held = Counter(run.next_build or run.build or "no build" for run in steps.held)
+    held = Counter(run.holder or "" for run in steps.held)
     notes = [
-        f"Keep workers of {build} running: it still holds {wording.count(number, 'run')}."
+        f"Keep workers of {build or 'the baseline'} running: it still holds {wording.count(number, 'run')}."
         for build, number in sorted(held.items())
     ]
     free = sorted(builds - held.keys() - {steps.new_build})
-    if free and not (steps.is_partial or steps.report.out_of_scope or "no build" in held):
+    if free and not (steps.is_partial or steps.report.out_of_scope or "" in held):
         notes.append(
             f"Once the second check finds no run left on them, these builds can be retired: {', '.join(free)}."
         )

@@ -10,6 +10,7 @@ from structure.comparison.compatibility.answer import Answer, Compatibility
 from structure.comparison.compatibility.start_up import StartUp
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair
+from structure.comparison.rollout import WayBack, Ways, of_a_new_workflow
 from structure.manifest import WRITE_AGAIN, Manifest, Workflow
 
 
@@ -43,6 +44,14 @@ class WorkflowDiff(BaseModel):
     dependencies: dict[str, list[str]] = {}
     compatibility: Compatibility = "undecided"  # which a diff of the first release is taken to say
     why: Reason | None = None
+    rollback: Compatibility = "undecided"  # whether the baseline can replay whatever the candidate records
+    why_no_rollback: Reason | None = None
+    side_by_side: Compatibility = "undecided"  # whether workers of both builds can share its runs
+
+    def with_rollout(self, found: Ways) -> Self:
+        self.rollback, self.side_by_side = found.rollback.compatibility, found.side_by_side
+        self.why_no_rollback = None if self.rollback == "compatible" else Reason.of(found.rollback)
+        return self
 
 
 class Diff(BaseModel):
@@ -68,18 +77,20 @@ def diff(old: Manifest, new: Manifest, files: FileChanges) -> Diff:
     if not (outdated := old.outdated("the baseline's") or new.outdated("the candidate's")):
         require_one_toolchain(old, new)
     manifests = ManifestPair(old, new, files)
+    way_back = WayBack(manifests, files)
     pairs = [(manifests.counterpart(each), each) for each in new.workflows]
     kept = {id(before) for before, _ in pairs}
     found = [_added(after) for before, after in pairs if not before]
     for before, after in ((before, after) for before, after in pairs if before):
-        found.append(_unknown(after, outdated) if outdated else _compare(manifests, before, after, files))
+        found.append(_unknown(after, outdated) if outdated else _compare(manifests, before, after, files, way_back))
     found += [_removed(each) for each in old.workflows if id(each) not in kept]
     return Diff(workflows=sorted(found, key=lambda each: (each.name, each.file)))
 
 
 def _added(new: Workflow) -> WorkflowDiff:
     why = Reason(reason="it is new, and has no runs")
-    return WorkflowDiff(name=new.name, file=new.file, status="added", compatibility="compatible", why=why)
+    found = WorkflowDiff(name=new.name, file=new.file, status="added", compatibility="compatible", why=why)
+    return found.with_rollout(of_a_new_workflow(new))
 
 
 def _unknown(new: Workflow, why: str) -> WorkflowDiff:
@@ -88,10 +99,13 @@ def _unknown(new: Workflow, why: str) -> WorkflowDiff:
 
 def _removed(old: Workflow) -> WorkflowDiff:
     why = Reason.of(removal(old))
-    return WorkflowDiff(name=old.name, file=old.file, status="removed", compatibility="breaking", why=why)
+    found = WorkflowDiff(name=old.name, file=old.file, status="removed", compatibility="breaking", why=why)
+    return found.with_rollout(Ways(Answer("compatible", "the candidate records nothing"), "breaking"))
 
 
-def _compare(manifests: ManifestPair, old: Workflow, new: Workflow, files: FileChanges) -> WorkflowDiff:
+def _compare(
+    manifests: ManifestPair, old: Workflow, new: Workflow, files: FileChanges, way_back: WayBack
+) -> WorkflowDiff:
     comparison = manifests.compare(old, new)
     start_up = StartUp(comparison, (manifests.old, manifests.new), files)
     answer = answer_for(comparison, start_up)
@@ -111,4 +125,4 @@ def _compare(manifests: ManifestPair, old: Workflow, new: Workflow, files: FileC
         dependencies={name: list(versions) for name, versions in comparison.upgraded.items()},
         compatibility=answer.compatibility,
         why=Reason.of(answer),
-    )
+    ).with_rollout(way_back.of(comparison, answer))

@@ -56,6 +56,12 @@ def is_ref(folder: Path, word: str) -> bool:
         return False
 
 
+def is_earlier(folder: Path, ref: str, other: str) -> bool:
+    """Whether the first is an ancestor of the second, as far as this clone shows."""
+    first, second = (resolve_ref(folder, each) for each in (ref, other))
+    return first != second and not git(folder, "rev-list", "--max-count=1", first, f"^{second}").strip()
+
+
 def tracked(top: Path) -> dict[str, tuple[str, str]] | None:
     """The mode and object id of each path in the index. None where git cannot say."""
     try:

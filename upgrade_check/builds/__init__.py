@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from structure.comparison.compatibility import compatibility, removal
+from structure.comparison.compatibility.answer import Answer
+from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison, ManifestPair
+from structure.comparison.rollout import WayBack, Ways, of_a_new_workflow
 from structure.manifest import Manifest, Workflow
 from structure.program import Program
 from structure.source.inventory import Inventory
@@ -16,6 +19,7 @@ from upgrade_check.builds.interpreters import Interpreter
 from upgrade_check.builds.interpreters import interpreter as interpreter
 from upgrade_check.model.app import App, Watched
 from upgrade_check.model.report import Break
+from upgrade_check.model.rollout import Rollout
 
 
 @dataclass(eq=False)
@@ -52,7 +56,20 @@ class Baseline:
 
     def __post_init__(self) -> None:
         manifests = self.against_candidate
-        self.compatibility = cache(partial(compatibility, builds=(manifests.old, manifests.new), files=self.files))
+        self._compatibility = cache(partial(compatibility, builds=(manifests.old, manifests.new), files=self.files))
+        self.rollout = cache(self._rollout)
+
+    def compatibility(self, comparison: Comparison, observed: OtherValues | None = None) -> Answer:
+        return self._compatibility(comparison, observed=observed)
+
+    def _rollout(self, engine: str) -> list[Rollout]:
+        manifests, way_back = self.against_candidate, WayBack(self.against_candidate, self.files)
+        changed = [each for name in sorted(self.changed_workflows()) for each in self.comparisons(name)]
+        found = [(each.new, way_back.of(each, self.compatibility(each))) for each in changed if each.is_changed]
+        found += [
+            (each, of_a_new_workflow(each)) for each in manifests.new.workflows if not manifests.old.named(each.name)
+        ]
+        return [_summed_up(workflow.name, each) for workflow, each in found if workflow.engine == engine]
 
     def breaking(self, engine: str) -> list[Break]:
         manifests = self.against_candidate
@@ -99,8 +116,17 @@ class Baseline:
         return {name for name in names if any(each.is_changed for each in self.comparisons(name))}
 
 
+def _summed_up(workflow_name: str, found: Ways) -> Rollout:
+    back, side_by_side, brings = found
+    whole = Rollout(workflow_name=workflow_name, rollback=back.compatibility, side_by_side=side_by_side)
+    if back.compatibility != "compatible":
+        whole.reason, whole.file, whole.line, whole.brings = back.reason, back.file, back.line, list(brings)
+    return whole
+
+
 @dataclass(frozen=True)
 class Builds:
     candidate: Build | None
     baselines: list[Baseline]
     unavailable: str | None = None  # why there are none
+    committed: Build | None = None  # the candidate, if it is a commit and not the working tree

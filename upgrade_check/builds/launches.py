@@ -78,7 +78,8 @@ def candidate_launch(
     return Launch(name, setup, options.timeout, options.memory_limit * 2**20, python.path, environment, hint)
 
 
-def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watched: set[str]) -> Launch:
+def launch_of_another(candidate: Launch, name: str, build: Build, build_id: str | None, watched: set[str]) -> Launch:
+    """The launch of the working tree, moved to the tree of a baseline or of a commit."""
     assert build.program
     folder, here, top = build.program.tree.folder, Path(candidate.setup.root), Path(candidate.setup.top)
     root = folder.base
@@ -101,7 +102,7 @@ def baseline_launch(candidate: Launch, build: Build, build_id: str | None, watch
         top=str(folder.top),
         foreign=(str(here), str(top)) if here != root else None,
     )
-    return dataclasses.replace(candidate, name="the baseline", setup=setup, python=build.python.path)
+    return dataclasses.replace(candidate, name=name, setup=setup, python=build.python.path)
 
 
 def _harmless_log_hooks(build: Build | None) -> frozenset[str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -23,10 +23,6 @@ PACKED = (".gz", ".tgz", ".zip", ".bz2", ".xz", ".zst", ".tar", ".7z")
 def _some(names: Iterable[str]) -> str:
     ordered = sorted(names)
     return ", ".join(ordered[:5]) + (f" and {len(ordered) - 5} more" if len(ordered) > 5 else "")
-
-
-def _version_of(file: RunFile) -> str | None:
-    return ":".join(filter(None, (file.deployment, file.build))) if file.build else None
 
 
 class Bundle:
@@ -113,7 +109,7 @@ class Bundle:
         )
         if file.payload_policy == "full":
             self._listed[name] = Listed(
-                file.execution_id, file.workflow_name, file.state, 0, file.engine_run_id, _version_of(file), name
+                file.execution_id, file.workflow_name, file.state, 0, file.engine_run_id, file.build, file=name
             )
         return file.payload_policy
 
@@ -159,6 +155,15 @@ class Bundle:
 
     def current_builds(self) -> dict[str, CurrentBuild]:
         return {}
+
+    def marks(self, listed: list[Listed]) -> list[Hashable]:
+        return [None] * len(listed)
+
+    def next_builds(self, listed: list[Listed], selection: Selection) -> list[str]:
+        return []
+
+    def live_builds(self, task_queue: str) -> set[str] | None:
+        return None
 
     def has_search_attribute(self, name: str) -> bool:
         return False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from structure.common.hashing import digest
+from upgrade_check.changes.builds import by_build
 from upgrade_check.changes.causes import EXAMPLES
 from upgrade_check.model.change_ids import code_of, id_of
 from upgrade_check.model.kinds import Verdict, gravity
@@ -32,6 +33,7 @@ def conclude(report: Report) -> Report:
             run.changes = ids
     report.changes = sorted((each for each in changes.values() if each.causes), key=_worst_first)
     report.decisions = sum(each.is_open for each in report.changes)
+    report.by_build = by_build(report)
     report.answer = answer(report)
     return report
 

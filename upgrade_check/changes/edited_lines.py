@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 
 from structure.common.definitions import FUNCTIONS
+from structure.common.graphs import closure
+from structure.comparison.pairing import Change
 from upgrade_check.changes.file_edits import CHANGED, Edit
 from upgrade_check.changes.layout import Part
 from upgrade_check.changes.source_lines import Source, differing_lines
@@ -17,8 +19,10 @@ def edited_lines(edits: list[Edit], workflow_name: str, sources: tuple[Source, S
     """None where no line of the workflow stands for an edit, as with a data file, a class or start-up code."""
     found: Edited = set(), set()
     for edit in edits:
-        changes = [each for each in edit.changes if each.comparison.new.name == workflow_name]
+        changes = [each for each in edit.changes if each.comparison.new.name == workflow_name and not each.body.starts]
         bodies = [(side, body) for each in changes for side, body in enumerate((each.old, each.new)) if body]
+        if not all(map(_runs_in_a_replay, changes)):
+            return None
         is_run = edit.form == "function" and any(
             body.file == edit.file and f"{body.name}.".startswith(f"{edit.name}.") for _, body in bodies
         )
@@ -32,9 +36,16 @@ def edited_lines(edits: list[Edit], workflow_name: str, sources: tuple[Source, S
                 lines = sources[side].lines_of(body)
                 spelled = [each for each in lines if spelling.search(each.text)]
                 found[side].update((body.file, each.number) for each in spelled or lines)
-        elif edit.verb == CHANGED and not edit.is_a_move and not edit.is_registered:
+        elif bodies or (edit.verb == CHANGED and not (edit.changes or edit.is_a_move or edit.is_registered)):
             return None
     return found if any(found) else None
+
+
+def _runs_in_a_replay(change: Change) -> bool:
+    workflow = change.comparison.new
+    at_import = [call.body for body in workflow.bodies for call in body.calls if call.at_import]
+    below = closure(at_import, lambda name: [call.body for call in workflow.by_id[name].calls])
+    return change.body.role in ("root", "constructor", "handler", "helper") and change.body.id not in below
 
 
 def _statements_at(numbers: set[int], part: Part) -> Iterator[int]:

@@ -15,14 +15,15 @@ from upgrade_check.changes.diagram import stages_of
 from upgrade_check.check.checker import Checker
 from upgrade_check.check.judge import Judged, judge
 from upgrade_check.check.rehearse import Rehearsal
-from upgrade_check.check.relate import broken_schedules, hold_parents
+from upgrade_check.check.relate import broken_schedules, hold_parents, mark_the_stranded
 from upgrade_check.check.replay import Replays
 from upgrade_check.check.report import report_of
 from upgrade_check.check.select import select
 from upgrade_check.fleet import Fleet
 from upgrade_check.model.app import App
 from upgrade_check.model.observation import Observation as Observation
-from upgrade_check.model.report import Report, RunResult as RunResult
+from upgrade_check.model.report import Report
+from upgrade_check.model.report import RunResult as RunResult
 from upgrade_check.model.run import Run
 from upgrade_check.options import FleetOptions, Options
 from upgrade_check.reports import ACCEPTANCE_FILE
@@ -50,6 +51,14 @@ class Check:
         self._stores = fleet.stores
         return fleet
 
+    def lacks_a_baseline_for(self, fleet: Fleet) -> bool:
+        """Whether its pattern would now find another build, or another for the runs that are on none."""
+        if not self._checker.pattern:
+            return False
+        then, now = self._checker.builds_in_use, fleet.builds()
+        is_new = not {*then.all}.issuperset(now.all) or (now.has_unassigned and now.following[:1] != then.following[:1])
+        return is_new and not fleet.unavailable
+
     def judge(self, fleet: Fleet) -> Iterator[tuple[Run, Judged]]:
         return ((each.run, judge(each, self._checker, self._causes)) for each in self._replays.of_fleet(fleet))
 
@@ -58,10 +67,11 @@ class Check:
         checker, causes, bundle, rehearsal = self._checker, self._causes, self._bundle, self._rehearsal
         rehearsal.run(bundle.finished if bundle else list(fleet.listed), fleet.selection, judged)
         hold_parents(checker, judged, causes)
+        mark_the_stranded(fleet, judged)
         notes = list(dict.fromkeys(each.remark for each in judged if each.remark))
         results, schedules = [each.result for each in judged], broken_schedules(checker, fleet, causes, notes)
         report = report_of(checker, fleet, self._options, results, schedules)
-        report.notes, report.changes = notes, causes.changes([*results, *schedules])
+        report.notes, report.changes = [*report.notes, *notes], causes.changes([*results, *schedules])
         compared = {each.result.workflow_name: each.comparison for each in reversed(judged) if each.comparison}
         report.stages = {name: self._stages_of(compared[name]) for name in sorted(compared)}
         rehearsal.add_to(report)

@@ -5,18 +5,22 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+from upgrade_check.builds.by_id import pattern_in, with_each_build
 from upgrade_check.builds.commands import python_named_by
 from upgrade_check.builds.interpreters import interpreter
 from upgrade_check.builds.launches import candidate_launch
+from upgrade_check.bundles.store import Bundle
 from upgrade_check.check.compare import Compared
 from upgrade_check.check.compare.judges import Judges
 from upgrade_check.check.load import load
 from upgrade_check.check.start import start
 from upgrade_check.engines.options import StoreOptions
-from upgrade_check.fleet import engine_named_by
+from upgrade_check.fleet import Fleet, Outage, engine_named_by, stores_of
 from upgrade_check.model.app import App
+from upgrade_check.model.run import BuildsInUse
 from upgrade_check.options import BuildOptions, Options, WorkerOptions
 from upgrade_check.pool import Pool
+from upgrade_check.pool.process import Launch
 
 
 class Checker:
@@ -33,9 +37,10 @@ class Checker:
         of_workers = options.part(WorkerOptions).model_copy(update={"python": options.python or python_named_by(app)})
         launch_of = partial(candidate_launch, app, of_workers, options.part(StoreOptions), key, overrides=overrides)
         engine_named_by(options)  # flags that contradict each other fail before the analysis, which can take minutes
-        if app.commands:  # and so does a bad command
-            with Pool(launch_of(), 1, []) as trial:
-                trial.loaded()
+        self.pattern, self.builds_in_use = pattern_in(options), BuildsInUse([], [], False)
+        if self.pattern or (app.commands and not options.candidate_ref):  # and so does a bad command
+            options = self._after_a_trial(options, launch_of())
+        self.options = options
         self.builds = load(options.part(BuildOptions), interpreter(of_workers.python, "--python"), cleanup)
         for each in self.builds.baselines:
             each.leave_out_a_new_gate(app)
@@ -43,3 +48,20 @@ class Checker:
         self.pool = self.workers.pool
         self.compared = Compared(self.builds, self.workers)
         self.judges = Judges(self.builds, self.pool, key, self.compared.wirings)
+
+    def _after_a_trial(self, options: Options, launch: Launch) -> Options:
+        """A worker shows where its runs are, and those say which builds a pattern stands for."""
+        with Pool(launch, 1, []) as trial, ExitStack() as cleanup:
+            if self.app.commands and not options.candidate_ref:
+                trial.loaded()
+            if not self.pattern:
+                return options
+            bundle = Bundle(options.bundle) if options.bundle else None
+            stores = bundle.stores() if bundle else stores_of(self.app, options, trial.loaded, cleanup)
+            fleet = Fleet(stores, options.selection())
+            fleet.survey()
+            in_use = fleet.builds()
+            if fleet.unavailable:
+                raise Outage(f"{fleet.incomplete[0]}.")
+            self.builds_in_use = in_use
+            return with_each_build(options, in_use)

@@ -10,7 +10,7 @@ from upgrade_check.model.app import App
 
 OF_THE_BUILDS = (
     *("python", "build_id", "bundle", "baseline_ref", "baseline_source", "baseline_build", "baseline_python"),
-    *("baseline_structure", "candidate_structure", "allow_connect"),
+    *("baseline_structure", "candidate_structure", "candidate_ref", "allow_connect"),
 )
 MAY_HOLD_A_CREDENTIAL = re.compile(r"[@?=]")
 

@@ -65,6 +65,7 @@ class Judged:
     baseline: Baseline | None
     comparison: Comparison | None
     place: Place | None
+    task_queue: str | None
     remark: str | None
     has_decoded: bool  # under either build
 
@@ -87,13 +88,15 @@ def judge(examined: Examined, checker: Checker, causes: Causes) -> Judged:
     name, judgement, builds = examined.run.workflow_name, examined.judgement, checker.builds
     result, upgrades_itself = result_of(examined, judgement.verdict, causes), examined.observation.upgrades_itself
     result.cleared_by, result.compatibility = judgement.cleared_by, judgement.compatibility
+    result.is_freed = judgement.is_freed or None
     result.is_foreign = not checker.compared.is_known(name) if builds.baselines else None
     if upgrades_itself or (upgrades_itself is None and builds.candidate and builds.candidate.manifest.upgrades_runs):
         result.is_pinned = False
     traced = (examined.baseline, examined.judge.comparison)
     add_findings(result, [causes.finding(raw, name, *traced) for raw in judgement.findings])
     own = examined.observation
-    return Judged(result, *traced, _shared(place_of(own)), own.remark, _decodes(own) or _decodes(examined.before))
+    has_decoded = _decodes(own) or _decodes(examined.before)
+    return Judged(result, *traced, _shared(place_of(own)), examined.run.task_queue, own.remark, has_decoded)
 
 
 def add_findings(result: RunResult, findings: list[Finding]) -> None:

@@ -35,7 +35,8 @@ def load(options: BuildOptions, own: Interpreter, cleanup: ExitStack) -> Builds:
     count = max(len(folders), len(options.baseline_structure))
     if options.baseline_python and not folders:
         raise InputError("--baseline-python needs the baseline's source. Add --baseline-ref or --baseline-source.")
-    if not folders and bool(count) != bool(options.candidate_structure):
+    has_source = bool(folders or options.candidate_ref)
+    if not has_source and bool(count) != bool(options.candidate_structure):
         raise InputError("Give both --baseline-structure and --candidate-structure, or neither, or use --baseline-ref.")
     given: list[Sized] = [
         options.baseline_structure,
@@ -48,24 +49,27 @@ def load(options: BuildOptions, own: Interpreter, cleanup: ExitStack) -> Builds:
             "With several baselines, repeat each baseline flag that you use, and --baseline-build, "
             "once for each, in order."
         )
-    if not count:
+    if not (count or has_source):
         return Builds(None, [], NO_MANIFESTS)
-    here = Folder(Path.cwd())
+    here = _export(options.candidate_ref, cleanup) if options.candidate_ref else Folder(Path.cwd())
     for folder in folders:
         _keep_apart(here, folder)
-    candidate = _build("candidate", here if folders else None, options.candidate_structure, own)
-    candidate.inventory = Inventory(here, None if folders else candidate.manifest.files)
+    candidate = _build("candidate", here if has_source else None, options.candidate_structure, own)
+    candidate.inventory = Inventory(here, None if has_source else candidate.manifest.files)
+    committed = candidate if options.candidate_ref else None
+    if not count:
+        return Builds(None, [], NO_MANIFESTS, committed)
     baselines = []
     pythons = options.baseline_python * count if len(options.baseline_python) == 1 else options.baseline_python
     for index, (folder, file, python) in enumerate(zip_longest(folders, options.baseline_structure, pythons)):
         build = _build("baseline", folder, file, own.for_a_baseline(python))
         if why := build.manifest.outdated("the baseline's") or candidate.manifest.outdated("the candidate's"):
-            return Builds(None, [], f"{why}. {WRITE_AGAIN}")
+            return Builds(None, [], f"{why}. {WRITE_AGAIN}", committed)
         require_one_toolchain(build.manifest, candidate.manifest)
         ids = options.baseline_build if count == 1 else [options.baseline_build[index]]
         changes = FileChanges(build.inventory, candidate.inventory)
         baselines.append(Baseline(build, ids, ManifestPair(build.manifest, candidate.manifest, changes), changes))
-    return Builds(candidate, baselines)
+    return Builds(candidate, baselines, None, committed)
 
 
 def _keep_apart(first: Folder, second: Folder) -> None:

@@ -1,4 +1,4 @@
-"""A second pass, over the latest finished runs: how often a change would have mattered, and whether the check sees it."""
+"""A second pass, over finished runs: how often a change would have mattered, and whether the check sees it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator

@@ -1,6 +1,7 @@
 """The seventh stage: a parent is only as safe as its open children, and a schedule as the run that it starts next."""
 
 from dataclasses import replace
+from functools import cache
 
 from upgrade_check.changes.causes import Causes
 from upgrade_check.check.checker import Checker
@@ -30,6 +31,13 @@ def hold_parents(checker: Checker, judged: list[Judged], causes: Causes) -> None
     ):
         parent, result = judged[index], judged[index].result
         add_findings(result, [causes.finding(raw, result.workflow_name, parent.baseline, parent.comparison)])
+
+
+def mark_the_stranded(fleet: Fleet, judged: list[Judged]) -> None:
+    live_builds = cache(fleet.live_builds)
+    for result, queue in ((each.result, each.task_queue) for each in judged if each.result.deployment):
+        if queue and (live := live_builds(result.shard, queue)) is not None:
+            result.is_stranded = result.holder not in live
 
 
 def broken_schedules(checker: Checker, fleet: Fleet, causes: Causes, notes: list[str]) -> list[RunResult]:

@@ -59,7 +59,7 @@ class Replays:
         observations = self.under(None, runs)
         with self._judging:
             looks = [
-                [replace(self._first_look(one, each), run=run) for one in self._as_each_build_has_it(run)]
+                [self._first_look(one, each) for one in self._as_each_build_has_it(run)]
                 for run, each in zip(runs, observations, strict=True)
             ]
         batch = [each for of_one_run in looks for each in of_one_run]
@@ -80,28 +80,37 @@ class Replays:
 
     def _as_each_build_has_it(self, run: Run) -> list[Run]:
         """While a version ramps, it may take the run's next task. If it is the candidate, that is the deploy itself."""
-        if run.ramping_build in (None, self._pool.candidate.setup.build_id) or not self._baselines:
+        if not (run.ramping_build and self._baselines):
             return [run]
-        ramping = replace(run, build=run.ramping_build, next_build=None)
-        return [ramping] if run.ramps_wholly else [run, ramping]
+        ramping = replace(run, next_build=run.ramping_build)
+        if run.ramping_build == self._pool.candidate.setup.build_id:
+            is_there = run.build == run.ramping_build and self._baseline_of(ramping)
+            return [ramping if is_there else run]
+        return [ramping] if run.ramps_wholly else [ramping, run] if run.build == run.ramping_build else [run, ramping]
 
     def _steady(self, baseline: Baseline | None, observation: Observation, run: Run) -> Observation:
         """Less the arguments that another process of the same build computes otherwise."""
         return steady_arguments(observation, self.under(baseline, [run], in_a_twin=True)[0])
 
-    def _first_look(self, run: Run, observation: Observation) -> Examined:
-        builds = filter(None, (run.next_build, run.build))
+    def _baseline_of(self, run: Run) -> Baseline | None:
+        """That of the build which takes its next task. Only for the current version does its own build stand in."""
+        is_ramping = run.next_build and run.next_build == run.ramping_build
+        builds = filter(None, (run.next_build, None if is_ramping else run.build))
         names = [name for each in builds for name in (each, f"{run.deployment}:{each}", f"{run.deployment}.{each}")]
         named = (each for name in names for each in self._baselines if name in each.ids)
-        baseline = next(named if run.build else iter(self._baselines), None)
-        judge = self._judges.of(run, observation, baseline)
+        return next(named if run.build else iter(self._baselines), None)
+
+    def _first_look(self, run: Run, observation: Observation) -> Examined:
+        judge = self._judges.of(run, observation, baseline := self._baseline_of(run))
         return Examined(run, observation, baseline, judge, judge(observation))
 
 
 def _worst(looks: list[Examined]) -> Examined:
     """A finding is traced to the edits of one baseline, so those of another are only summed up."""
 
-    worst, *others = sorted(looks, key=lambda each: WORST_FIRST.index(each.judgement.verdict))
+    worst, *others = sorted(
+        looks, key=lambda each: (WORST_FIRST.index(each.judgement.verdict), not each.judgement.is_freed)
+    )
     told = {each.summary for each in worst.judgement.findings}
     for raw in (each for other in others for each in other.judgement.findings if each.summary not in told):
         summary = f"against another build that may take its next task, {raw.summary}"
@@ -111,6 +120,8 @@ def _worst(looks: list[Examined]) -> Examined:
 
 def _is_worth_a_baseline_replay(examined: Examined) -> bool:
     if examined.observation.is_engines_own and examined.observation.turned_away:  # no wiring is compared for it
+        return True
+    if examined.observation.is_stuck and not examined.observation.is_cut_short:  # the candidate may free it
         return True
     kinds = {each.kind for each in examined.judgement.findings}
     is_settled = kinds & {"replay-timed-out", "workflow-not-registered"}

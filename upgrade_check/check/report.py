@@ -1,8 +1,10 @@
 """The last stage: the report, with what it rests on."""
 
+from pathlib import Path
+
 from structure.common.hashing import digest
 from structure.source.folders import content_hash
-from structure.source.git import tracked
+from structure.source.git import is_earlier, tracked
 from upgrade_check.builds import Baseline, Build
 from upgrade_check.check.checker import Checker
 from upgrade_check.check.explain_flags import explain_flags
@@ -10,13 +12,16 @@ from upgrade_check.check.judge import in_order
 from upgrade_check.fleet import Fleet
 from upgrade_check.model.app import Loaded
 from upgrade_check.model.report import Report, RunResult, Worker
+from upgrade_check.model.rollout import Rollout
 from upgrade_check.options import BuildOptions, Options
 from upgrade_check.pool import kernel
+from upgrade_check.reports.wording import first_few
 
 
 def report_of(
     checker: Checker, fleet: Fleet, options: Options, runs: list[RunResult], schedules: list[RunResult]
 ) -> Report:
+    """`options` are as they were given, and the checker's own name each baseline."""
     loaded, baselines = checker.pool.loaded(), checker.builds.baselines
     builds = [each for each in (checker.builds.candidate, *(each.build for each in baselines)) if each]
     breaks = {(each.workflow_name, each.reason): each for one in baselines for each in one.breaking(loaded.engine)}
@@ -28,15 +33,19 @@ def report_of(
         runs=in_order(runs),
         schedules=schedules,
         breaking=[each for each in breaks.values() if options.workflow_name in (None, each.workflow_name)],
+        rollout=_rollout(checker, options.workflow_name),
+        is_a_rollback=_is_a_rollback(checker.options),
+        drains=bool(checker.pattern),
+        notes=_builds_not_found(checker),
         acceptance_file=options.accept.as_posix() if options.accept else None,
         explain_flags=explain_flags(checker.app, options.model_dump(by_alias=True, exclude_defaults=True)),
         fail_on=options.fail_on,
         current_builds=fleet.current_builds(),
         incomplete=fleet.incomplete,
-        basis=_basis(checker, options),
+        basis=_basis(checker, checker.options),
         shards=[each.label for each in fleet.stores],
         out_of_scope=sum(each.out_of_scope for each in fleet.stores),
-        baseline_builds=options.baseline_build,
+        baseline_builds=checker.options.baseline_build,
         candidate_build=options.build_id,
         narrowed=is_cut or bool(wholes),
         whole_for=[] if is_cut or options.bundle else wholes,
@@ -46,6 +55,30 @@ def report_of(
         scope=digest(options.selection(), [(each.label, each.place) for each in fleet.stores]),
         schema_name=next(filter(None, (getattr(each, "schema", None) for each in fleet.stores)), None),
     )
+
+
+def _rollout(checker: Checker, only: str | None) -> list[Rollout] | None:
+    """The way back leads to the first baseline, which is the deployed one if a pattern found them."""
+    if not ((baseline := next(iter(checker.builds.baselines), None)) and (wirings := checker.compared.wirings)):
+        return None
+    found = {each.workflow_name: each for each in baseline.rollout(checker.pool.loaded().engine)}
+    for name in (each.name for each in baseline.build.manifest.workflows if wirings.is_surveyed(each.name)):
+        is_cleared = name not in found or found[name].rollback == "compatible"
+        if is_cleared and wirings.has_changed(baseline, name):
+            why = "meets other settings, objects or files, which may change what it records"
+            found[name] = Rollout(workflow_name=name, rollback="undecided", side_by_side="undecided", reason=why)
+    return [found[name] for name in sorted(found) if only in (None, name)]
+
+
+def _is_a_rollback(options: BuildOptions) -> bool:
+    later = options.baseline_ref or ["HEAD"]
+    return bool((ref := options.candidate_ref) and any(is_earlier(Path.cwd(), ref, each) for each in later))
+
+
+def _builds_not_found(checker: Checker) -> list[str]:
+    missing = sorted({*checker.builds_in_use.all} - {*checker.options.baseline_build})
+    note = f"{checker.pattern} names no commit for these builds: {first_few(missing)}. Fetch or add their tags."
+    return [note] * bool(missing)
 
 
 def _content_of(build: Build, is_a_part: bool) -> object:

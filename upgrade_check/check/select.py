@@ -4,7 +4,7 @@ from functools import cache
 
 from structure.common.errors import InputError
 from upgrade_check.check.checker import Checker
-from upgrade_check.fleet import Fleet, engine_named_by, open_stores
+from upgrade_check.fleet import Fleet, stores_of
 from upgrade_check.model.run import Selection, Store
 from upgrade_check.options import FleetOptions
 
@@ -15,11 +15,7 @@ def select(
     """Without `stores`, it opens those that the options name."""
     pool = checker.pool
     if stores is None:
-        may_imply = checker.app.has_settings and not (options.namespace or options.schema_name)
-        engine = engine_named_by(options) or pool.loaded().engine
-        stores = open_stores(options, engine, pool.loaded().namespace if may_imply else None)
-        for store in stores:
-            checker.cleanup.callback(store.close)
+        stores = stores_of(checker.app, options, pool.loaded, checker.cleanup)
     fleet = Fleet(stores, selection or options.selection())
     fleet.survey()
     fleet.narrow(options.limit, options.partition)

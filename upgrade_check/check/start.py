@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from upgrade_check.builds import Baseline, Builds
-from upgrade_check.builds.launches import baseline_launch
+from upgrade_check.builds.launches import launch_of_another
 from upgrade_check.pool import Pool
 from upgrade_check.pool.process import Launch
 
@@ -26,9 +26,13 @@ def start(
         if each.build.program
     }
     files = frozenset(path for each in builds.baselines for path in each.files.paths)
-    launch = launch_of(builds.candidate, set().union(*watched.values()), files)
+    wanted = set[str]().union(*watched.values())
+    launch = launch_of(builds.candidate, wanted, files)
     launches = {
-        each: baseline_launch(launch, each.build, next(iter(each.ids), None), watched[each]) for each in watched
+        each: launch_of_another(launch, "the baseline", each.build, next(iter(each.ids), None), watched[each])
+        for each in watched
     }
+    if builds.committed:
+        launch = launch_of_another(launch, launch.name, builds.committed, launch.setup.build_id, wanted)
     likely = [launches[each] for each in watched if watched[each] or files & each.build.manifest.sources.keys()]
     return Workers(cleanup.enter_context(Pool(launch, jobs, likely[: jobs - 1])), launches)

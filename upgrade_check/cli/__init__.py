@@ -25,6 +25,7 @@ from upgrade_check.cli.flags import (
 from upgrade_check.cli.gates import replay_drift_gate, replay_verify, shapes
 from upgrade_check.cli.history import history
 from upgrade_check.cli.patches import patches
+from upgrade_check.cli.watch import watch
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.kinds import Review
 from upgrade_check.reports import ACCEPTANCE_FILE
@@ -32,7 +33,7 @@ from upgrade_check.reports import ACCEPTANCE_FILE
 
 @click.group(
     cls=DefaultGroup,
-    commands=[history, patches, replay_drift_gate, replay_verify, shapes],
+    commands=[history, patches, replay_drift_gate, replay_verify, shapes, watch],
     subcommand_metavar="[COMMAND [ARGS]...]",
 )
 @click.version_option(package_name="upgrade-check")
@@ -147,13 +148,19 @@ def accept(
 @click.argument("file", type=Path)
 @option("--build-id", metavar="ID", help="The new build, if the check was not told.")
 @option("--deployment", metavar="NAME", help="Temporal: the Worker Deployment, if no run shows it.")
-def plan(file: Path, build_id: str | None, deployment: str | None) -> None:
+@option(
+    "--ramp",
+    type=click.FloatRange(0, 100, min_open=True),
+    metavar="PERCENT",
+    help="Temporal: give the new build only this share of the runs, and do not promote it yet.",
+)
+def plan(file: Path, build_id: str | None, deployment: str | None, ramp: float | None) -> None:
     """Print the steps that act on a JSON report. Executes nothing."""
     from structure.common.files import load
     from upgrade_check.model.report import Report
     from upgrade_check.plan import plan
 
-    write(plan(load(Report, file), build_id, deployment))
+    write(plan(load(Report, file), build_id, deployment, ramp))
 
 
 @upgrade_check.command()

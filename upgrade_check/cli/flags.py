@@ -56,13 +56,19 @@ FILTERS = together(
 )
 BUILDS = together(
     option("--bundle", type=Path, metavar="DIR", help="Read the runs from an exported bundle."),
-    option("--baseline-ref", multiple=True, metavar="GIT_REF", help="The baseline's source, as a git ref."),
+    option(
+        "--baseline-ref",
+        multiple=True,
+        metavar="GIT_REF",
+        help="The baseline's source, as a git ref. With {build} in it, that of each build.",
+    ),
     option("--baseline-source", multiple=True, type=Path, metavar="DIR", help="The baseline's source, as a folder."),
     option(
         "--baseline-build", multiple=True, metavar="ID", help="The version that the baseline's runs are assigned to."
     ),
     option("--baseline-python", multiple=True, metavar="EXECUTABLE", help="For a baseline with other dependencies."),
     option("--baseline-structure", multiple=True, type=Path, metavar="FILE", help="The baseline's manifest."),
+    option("--candidate-ref", metavar="GIT_REF", help="Check this commit in place of the working tree."),
     option("--candidate-structure", type=Path, metavar="FILE", help="The candidate's manifest."),
 )
 REPLAY = together(
@@ -178,12 +184,16 @@ def options_of(flags: dict[str, Any]) -> Options:
 class Output:
     def __init__(self, flags: dict[str, Any]) -> None:
         self._format, self._path, self._verbose = flags.pop("format"), flags.pop("output"), flags.pop("verbose")
+        self.is_a_file = bool(self._path)
 
-    def show(self, report: Report) -> int:
+    def write(self, report: Report) -> None:
         from structure.common.files import write_whole
 
         text = render(report, self._format, verbose=self._verbose)
         write_whole(self._path, text) if self._path else write(text)
+
+    def show(self, report: Report) -> int:
+        self.write(report)
         for reason in report.incomplete[:5] if self._path or self._format != "text" else ():
             click.echo(f"incomplete: {inert(reason)}.", err=True)
         return report.exit_code

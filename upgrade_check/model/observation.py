@@ -139,6 +139,7 @@ class Observation:
     messages: frozenset[str] = frozenset()  # a fingerprint of the name of each signal that it has been sent
     input_facts: frozenset[str] = frozenset()
     frontier: Frontier | None = None
+    is_stuck: bool = False  # by the engine's own record, the workers fail its next task
     runs_again: bool = False  # from its start, by a retry policy or a cron schedule
     workflow_name: str = ""
     queue: str | None = None

@@ -17,6 +17,7 @@ class Plan:
     deployment: str | None
     application: str | None
     is_partial: bool  # other runs of theirs were not checked
+    ramp: float | None = None  # the percentage of runs for the new build, if it is not to be promoted yet
     notes: list[str] = field(default_factory=list)
     last_note: str = ""
 

@@ -6,9 +6,10 @@ from pydantic import BaseModel, computed_field, model_validator
 
 from upgrade_check.model.kinds import OF_BEHAVIOUR, FailOn, Risk, Verdict, verdict_of
 from upgrade_check.model.rehearsal import Likelihood, Rehearsal, Rehearsed
+from upgrade_check.model.rollout import BuildStatus, Rollout
 from upgrade_check.model.run import CurrentBuild
 
-Proof = Literal["unchanged", "passed-helper", "frontier", "same-behaviour"]
+Proof = Literal["unchanged", "passed-helper", "frontier", "same-behaviour", "freed"]
 LACKS = "the check lacks the worker's"  # begins a reason that no acceptance can mend
 WORST_FIRST: tuple[Verdict, ...] = ("pin", "review", "migrate")
 
@@ -50,11 +51,18 @@ class RunResult(BaseModel):
     engine_run_id: str | None = None
     is_pinned: bool | None = None  # to its build, by the engine
     next_build: str | None = None  # that would take its next task, if not its own
+    is_stranded: bool | None = None  # no worker of that build polls its queue, where the engine shows that
+    is_freed: bool | None = None  # the candidate replays it, and the baseline cannot
     application: str | None = None
     is_foreign: bool | None = None  # neither build has its workflow, if there are manifests to tell
     history_length: int = 0
     progress: int | None = None  # its last event that is more than an attempt at a task
     open_children: dict[str, str] | None = None
+
+    @property
+    def holder(self) -> str | None:
+        """The build that it depends on."""
+        return self.next_build or self.build
 
     @property
     def passes(self) -> bool:
@@ -196,6 +204,11 @@ class Report(BaseModel):
     breaking: list[Break] = []  # whether or not a run of it is in flight
     causes: list[Cause] = []
     rehearsals: list[Rehearsed] = []
+    rollout: list[Rollout] | None = None  # None if no builds were compared
+    by_build: list[BuildStatus] = []
+    is_a_rollback: bool = False  # the candidate is an earlier commit than a baseline
+    drains: bool = False  # each build's baseline was found by its id
+    checked_at: str | None = None  # in UTC, for a report of `watch`
     incomplete: list[str] = []
     notes: list[str] = []
     basis: list[str] = []  # what the verdicts rest on
@@ -223,6 +236,12 @@ class Report(BaseModel):
     @property
     def judged(self) -> list[RunResult]:
         return [*self.runs, *self.schedules]
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether runs of the same workers may have gone unchecked."""
+        is_sample = bool(self.coverage and not self.coverage.is_whole)
+        return is_sample or ((self.narrowed or self.out_of_scope > 0) and not self.whole_for)
 
     def count(self, verdict: Verdict) -> int:
         return sum(run.verdict == verdict for run in self.runs)

@@ -1,9 +1,9 @@
 """A run, as an engine or a bundle holds it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 Key = tuple[str, str, str]  # tells a run from all others: its store, its id and the engine's own id of it
 
@@ -12,6 +12,7 @@ Key = tuple[str, str, str]  # tells a run from all others: its store, its id and
 class CurrentBuild:
     build: str
     since: str  # by the server's clock, in UTC and to the second
+    ramp_since: str = ""  # when its ramping version last changed
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +24,8 @@ class Listed:
     state: str
     started_ms: int
     engine_run_id: str | None = None
-    build: str | None = None  # after its deployment and a colon, where the engine has deployments
+    build: str | None = None
+    deployment: str | None = None
     file: str = ""  # in a bundle
 
 
@@ -47,6 +49,7 @@ class Run:
     progress: int | None = None  # its last event that is more than an attempt at a task
     application: str | None = None
     is_rehearsed: bool = False  # its replay notes the lines that run and each argument, and takes no frontier
+    mark: Hashable = None  # as `Store.marks` would give it, for as long as the run has not moved
     key: Key = ("", "", "")  # set by the fleet
 
 
@@ -60,6 +63,16 @@ class Selection:
     finished: bool = False
     id: str | None = None  # this run, in whatever state
     latest: int | None = None  # only so many finished runs, of those that came to an end by themselves
+
+
+class BuildsInUse(NamedTuple):
+    following: list[str]  # that may take runs which are not tied to a build, the likeliest first
+    own: list[str]  # that runs are on, from the newest run's
+    has_unassigned: bool  # some run is on none
+
+    @property
+    def all(self) -> list[str]:
+        return [*self.following, *self.own]
 
 
 def is_named_like_code(name: str) -> bool:
@@ -83,6 +96,15 @@ class Store(Protocol):
 
     def read(self, listed: Iterable[Listed], selection: Selection) -> Iterator[Run]:
         """Runs that have left the selected states since they were listed are left out."""
+
+    def marks(self, listed: list[Listed]) -> list[Hashable]:
+        """For each run, something that changes whenever it moves. It is cheaper than reading the run."""
+
+    def next_builds(self, listed: list[Listed], selection: Selection) -> list[str]:
+        """Those that may take one of the runs which are not tied to a build, the likeliest first."""
+
+    def live_builds(self, task_queue: str) -> set[str] | None:
+        """Those with a worker that polls the queue. None where it cannot say."""
 
     def schedules(self, selection: Selection) -> Iterator[Run]:
         """Each as the run that it would start next, under the schedule's id."""

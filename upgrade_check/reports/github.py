@@ -2,9 +2,9 @@
 
 from structure.common.markup import add_to_job_summary, annotation, log_line
 from upgrade_check.model.report import Report
-from upgrade_check.reports import markdown, text, wording
-from upgrade_check.reports.basis import basis
+from upgrade_check.reports import markdown, rollout, text, wording
 from upgrade_check.reports.decisions import decisions
+from upgrade_check.reports.remarks import basis, remarks
 
 LEVELS = {"pin": "error", "review": "warning", "accepted": "notice"}
 
@@ -18,6 +18,8 @@ def render(report: Report) -> str:
         title = f"{each.status}: {each.title}"
         lines.append(annotation(LEVELS[each.status], title, *text.details(each), file=each.file, line=each.line))
     level = "error" if report.exit_code > 1 else "notice"
-    lines += [annotation(level, "upgrade-check", each) for each in wording.remarks(report)]
-    lines += map(log_line, [*basis(report), f"{wording.scope(report)} {wording.headline(report)}"])
+    lines += [annotation(level, "upgrade-check", each) for each in remarks(report)]
+    lines += map(
+        log_line, [*rollout.builds(report), *basis(report), f"{wording.scope(report)} {wording.headline(report)}"]
+    )
     return "\n".join(lines) + "\n"

@@ -8,9 +8,9 @@ from typing import Any
 
 from upgrade_check.model.observation import AFTER, AT_ITS_START
 from upgrade_check.model.report import Report, RunResult, Stage
-from upgrade_check.reports import rehearsal, wording
-from upgrade_check.reports.basis import basis
+from upgrade_check.reports import rehearsal, rollout, wording
 from upgrade_check.reports.decisions import decisions
+from upgrade_check.reports.remarks import basis, remarks
 
 Kind = tuple[str, str | None, str]  # of the runs at one stage: their verdict, what has come for them, their likelihood
 
@@ -53,12 +53,13 @@ def _diagrams(report: Report) -> list[dict[str, Any]]:
 
 
 def _row(run: RunResult) -> list[object]:
+    stranded = "stranded" * bool(run.is_stranded)
     return [
         run.execution_id,
         run.workflow_name,
         wording.word_for(run),
         wording.position(run),
-        ", ".join(filter(None, (run.at, run.state, run.build and f"build {run.build}", run.shard))),
+        ", ".join(filter(None, (run.at, run.state, run.build and f"build {run.build}", stranded, run.shard))),
         wording.reason_for(run),
         list(map(wording.finding, run.findings)),
         run.changes or (),
@@ -79,7 +80,7 @@ def render(report: Report) -> str:
             for word, meaning in wording.VERDICTS.items()
             if report.gate == "check" and (word != "accepted" or word in words)
         },
-        "remarks": [*map(wording.breaking, report.breaking), *wording.remarks(report)],
+        "remarks": [*map(wording.breaking, report.breaking), *remarks(report), *rollout.builds(report)],
         "basis": basis(report),
         "diagrams": _diagrams(report),
         "changes": list(map(asdict, decisions(report))),

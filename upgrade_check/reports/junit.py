@@ -4,9 +4,9 @@ from xml.etree import ElementTree
 
 from structure.common.console import inert
 from upgrade_check.model.report import Report
-from upgrade_check.reports import text, wording
-from upgrade_check.reports.basis import basis
+from upgrade_check.reports import rollout, text, wording
 from upgrade_check.reports.decisions import decisions
+from upgrade_check.reports.remarks import basis, remarks
 
 
 def _xml(words: str) -> str:
@@ -37,11 +37,12 @@ def render(report: Report) -> str:
         "upgrade-check",
         "completeness",
         "error" if report.exit_code > 1 else "system-out",
-        " ".join(wording.remarks(report)[:1]),
+        " ".join(remarks(report)[:1]),
         [
             *map(wording.breaking, report.breaking),
             wording.scope(report),
-            *wording.remarks(report),
+            *remarks(report),
+            *rollout.builds(report),
             *basis(report),
         ],
     )

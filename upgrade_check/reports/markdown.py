@@ -3,9 +3,9 @@
 from structure.common.console import inert
 from structure.common.markup import MAX_BYTES, MAX_TEXT, code, fence, prose
 from upgrade_check.model.report import Report
-from upgrade_check.reports import wording
-from upgrade_check.reports.basis import basis
+from upgrade_check.reports import rollout, wording
 from upgrade_check.reports.decisions import Decision, decisions
+from upgrade_check.reports.remarks import basis, remarks
 
 MOST_DIFF, MOST_REMARKS, MOST_FOLDED = 6, 3, 15  # lines
 
@@ -54,9 +54,9 @@ def _section(decision: Decision) -> str:
 
 
 def render(report: Report) -> str:
-    remarks, first = wording.remarks(report), len(report.incomplete)
-    remarks[first:first] = map(wording.breaking, report.breaking)
-    shown = remarks if len(remarks) <= MOST_REMARKS else wording.at_most(remarks, MOST_REMARKS - 1)
+    said, first = [*remarks(report), *rollout.builds(report)], len(report.incomplete)
+    said[first:first] = map(wording.breaking, report.breaking)
+    shown = said if len(said) <= MOST_REMARKS else wording.at_most(said, MOST_REMARKS - 1)
     head = [
         f"<!-- upgrade-check:{report.gate} -->",
         f"## {report.answer}",
@@ -65,7 +65,7 @@ def render(report: Report) -> str:
         *_items(shown),
     ]
     page = "\n".join(head) + "\n\n"
-    rest = wording.at_most(remarks[MOST_REMARKS - 1 :], MOST_FOLDED) if shown != remarks else []
+    rest = wording.at_most(said[MOST_REMARKS - 1 :], MOST_FOLDED) if shown != said else []
     foot = "\n".join(_folded("Notes, and what the verdicts rest on", _items([*rest, *basis(report)])))
     for number, section in enumerate(map(_section, decisions(report))):
         if len((page + section + foot).encode(errors="replace")) > MAX_BYTES:

@@ -27,6 +27,10 @@ FIXES = {
     "structure-unavailable": "give the check the baseline of these runs",
     "already-broken": "find out why the replay fails, with `upgrade-check explain`",
 }
+KEEP_THEIR_BRANCH = (
+    "deploy a build that keeps their branch: the earlier code behind a new patch, and the deployed code where that is "
+    "false"
+)
 OF_A_GATE = {
     "shapes": "if the change is meant, and its consumers are ready, run `upgrade-check shapes freeze` again",
     "replay-verify": "mend the code, or declare the difference with --expect",
@@ -51,6 +55,8 @@ def next_step(report: Report, change: Change, causes: list[Cause]) -> NextStep:
     build = report.baseline_builds[0] if len(report.baseline_builds) == 1 else "their build"
     keep = f"keep {'the pinned' if change.verdict == 'pin' else 'these'} runs on {build}"
     open_causes = [each for each in causes if each.accepted_runs < each.runs] or causes
+    if report.is_a_rollback and change.verdict == "pin":
+        return NextStep(f"the pinned runs cannot go back, so keep them on {build}, or {KEEP_THEIR_BRANCH}")
     if remedy := _remedy(change, open_causes, keep):
         return NextStep(remedy)
     if report.incomplete or not any(each.code for each in causes):

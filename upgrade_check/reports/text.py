@@ -4,9 +4,9 @@ from itertools import islice
 
 from structure.common.console import inert
 from upgrade_check.model.report import Report, RunResult
-from upgrade_check.reports import rehearsal, wording
-from upgrade_check.reports.basis import basis
+from upgrade_check.reports import rehearsal, rollout, wording
 from upgrade_check.reports.decisions import Decision, decisions
+from upgrade_check.reports.remarks import basis, remarks
 
 MAX_CHANGES, MAX_DIFF, MAX_RUNS, MAX_REMARKS, MAX_ID = 6, 12, 12, 8, 60
 SEE_ALL = "--verbose shows all."
@@ -46,7 +46,7 @@ def _run(run: RunResult, *, verbose: bool) -> list[str]:
     name, stands = run.execution_id if verbose else _short(run.execution_id), wording.position(run)
     cells = f"{wording.word_for(run):7}", name, run.workflow_name, stands and f"[{stands}]", wording.reason_for(run)
     share = rehearsal.of_a_run(run.likelihood)
-    lines = ["  ".join(filter(None, (*cells, share and f"likelihood {share}")))]
+    lines = ["  ".join(filter(None, (*cells, share and f"likelihood {share}", "stranded" * bool(run.is_stranded))))]
     return lines + [f"    {wording.finding(each)}" for each in run.findings if verbose]
 
 
@@ -58,7 +58,8 @@ def render(report: Report, *, verbose: bool = False) -> str:
         lines += [f"... and {wording.count(more, 'more change')}. {SEE_ALL}", ""]
     if report.runs and (verbose or len(report.runs) <= MAX_RUNS):
         lines += [*(line for run in report.runs for line in _run(run, verbose=verbose)), ""]
-    remarks = wording.remarks(report)
-    if not verbose and len(remarks) > MAX_REMARKS:
-        remarks[MAX_REMARKS:] = [f"... and {len(remarks) - MAX_REMARKS:,} more. {SEE_ALL}"]
-    return "\n".join(map(inert, [*lines, *remarks, *basis(report), wording.headline(report)])) + "\n"
+    lines += [*builds, ""] if (builds := rollout.builds(report)) else []
+    said = remarks(report)
+    if not verbose and len(said) > MAX_REMARKS:
+        said[MAX_REMARKS:] = [f"... and {len(said) - MAX_REMARKS:,} more. {SEE_ALL}"]
+    return "\n".join(map(inert, [*lines, *said, *basis(report), wording.headline(report)])) + "\n"

@@ -4,6 +4,7 @@ from collections import Counter
 
 from upgrade_check.model.kinds import gravity
 from upgrade_check.model.report import Break, Cause, Change, EditedPart, Finding, Report, RunResult
+from upgrade_check.model.rollout import Rollout
 
 VERDICTS = {
     "migrate": "From where it stands, the run will do under the new build what it would have done under the old.",
@@ -16,6 +17,7 @@ PROOFS = {
     "passed-helper": "it has passed every changed helper",
     "frontier": "same place, same state and same code ahead",
     "same-behaviour": "the code changed, and for this run it does the same",
+    "freed": "it is stuck under the baseline, and the candidate frees it",
 }
 OUTCOMES = {
     "workflow-not-registered": "will find no workflow to resume",
@@ -93,7 +95,7 @@ def position(run: RunResult) -> str:
     return f"{run.stands}, with {run.ready} waiting" if run.ready else run.stands or ""
 
 
-def place_of(found: Change | EditedPart | Cause | Finding) -> str:
+def place_of(found: Change | EditedPart | Cause | Finding | Rollout) -> str:
     return ":".join(map(str, filter(None, (found.file, found.line)))) if found.file else ""
 
 
@@ -138,15 +140,3 @@ def headline(report: Report) -> str:
 
 def breaking(found: Break) -> str:
     return f"BREAKING: {found.workflow_name}: {found}"
-
-
-def remarks(report: Report) -> list[str]:
-    return [
-        *(f"Incomplete: {each}." for each in report.incomplete),
-        *report.notes,
-        *(f"The standing rule {each} was applied." for each in report.standing_rules),
-        *(
-            f"The acceptance of {each} matches nothing: its code has changed, or its runs are gone. Remove it."
-            for each in report.unused_acceptances
-        ),
-    ]

@@ -34,7 +34,8 @@ class Judges:
 
     def of(self, run: Run, observation: Observation, baseline: Baseline | None) -> Judge:
         imported = observation.source_digest, observation.source_module, observation.is_engines_own
-        return self._judge_for(baseline, None if baseline else run.build, run.workflow_name, *imported)
+        lacking = run.ramping_build if run.ramping_build and run.next_build == run.ramping_build else run.build
+        return self._judge_for(baseline, None if baseline else lacking, run.workflow_name, *imported)
 
     def _make_judge(
         self,

@@ -74,6 +74,7 @@ def run_of(record: Record, shard: str) -> Run:
         build=status.get("application_version") or None,
         task_queue=status.get("queue_name"),
         application=status.get("application_name"),
+        mark=(status["status"], status.get("application_version"), len(record["rows"]), len(record["messages"])),
     )
 
 

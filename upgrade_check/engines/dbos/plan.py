@@ -1,5 +1,6 @@
 """A Python script that moves runs to the new application version."""
 
+from structure.common.errors import InputError
 from upgrade_check.model.plan import Plan, program, refusal
 
 PATCHING = "PATCHING_ENABLED"  # the version of every build that has enable_patching and no application_version
@@ -40,6 +41,8 @@ def _obstacle(plan: Plan, old: str | None) -> str | None:
 
 
 def script(plan: Plan) -> str:
+    if plan.ramp:
+        raise InputError("--ramp is for Temporal's Worker Deployments, and DBOS cannot ramp. Leave it out.")
     report = plan.report
     builds = sorted({run.build for run in plan.runs if run.build} or report.baseline_builds)
     if not (plan.held or plan.is_partial or report.out_of_scope) and len(builds) <= 1:

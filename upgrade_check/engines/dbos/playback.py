@@ -214,7 +214,7 @@ def _given(arguments: Any) -> list[Given]:
         return [Given("", arguments)]
     if isinstance(arguments.parts, dict):  # of one of DBOS's own calls
         return [Given(*each) for each in arguments.parts.items() if each[0] != "self"]
-    return list(arguments.parts)
+    return [Given(*each) for each in arguments.parts]
 
 
 def _frame_that_raises(error: BaseException) -> FrameType | None:

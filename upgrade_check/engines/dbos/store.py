@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -31,7 +31,7 @@ from upgrade_check.engines.deadline import within
 from upgrade_check.engines.options import StoreOptions
 from upgrade_check.model.run import CurrentBuild, Listed, Run, Selection, Store, StoreError
 
-LISTING_PAGE = 20_000
+LISTING_PAGE, MARKS_PAGE = 20_000, 5_000
 MAX_PAGE, ROWS_A_PAGE = 400, 20_000
 STATUS_COLUMNS = (
     "workflow_uuid",
@@ -62,7 +62,7 @@ REPLICATION = sa.text("""
                    WHERE coalesce(last_msg_receipt_time, now()) > now() - interval '60 s') AS is_receiving,
            coalesce(pg_last_wal_receive_lsn() - '0/0', 0) AS received, pg_last_wal_replay_lsn() - '0/0' AS applied
 """)
-SCHEDULES = "workflow_schedules"
+SCHEDULES, VERSIONS = "workflow_schedules", "application_versions"
 NEEDED_TABLES = ("workflow_status", "operation_outputs", "notifications")
 PAYLOAD_TABLES = ("workflow_input", "workflow_output")
 SCHEMAS = sa.text("""
@@ -105,8 +105,8 @@ def _of_the_application(table: sa.TableClause, selection: Selection) -> list[Any
 
 
 def _listed(row: sa.Row[Any]) -> Listed:
-    run_id, name, state, created_at, _, build = row
-    return Listed(run_id, sys.intern(name or ""), sys.intern(state), created_at, build=build and sys.intern(build))
+    name, build = sys.intern(row.name or ""), row.application_version and sys.intern(row.application_version)
+    return Listed(row.workflow_uuid, name, sys.intern(row.status), row.created_at, build=build)
 
 
 class DbosStore:
@@ -164,7 +164,7 @@ class DbosStore:
     def _tables(self) -> dict[str, sa.TableClause]:
         with self._snapshot() as connection:
             self.schema = None if self._is_sqlite else self._wanted_schema or self._find_schema(connection)
-            names = [*NEEDED_TABLES, *PAYLOAD_TABLES, SCHEDULES]
+            names = [*NEEDED_TABLES, *PAYLOAD_TABLES, SCHEDULES, VERSIONS]
             found = sa.inspect(connection).get_multi_columns(self.schema, filter_names=names)
             if table := not self._is_sqlite and connection.scalar(HIDES_ROWS, {"schema": self.schema, "names": names}):
                 raise StoreError(
@@ -262,6 +262,36 @@ class DbosStore:
 
     def current_builds(self) -> dict[str, CurrentBuild]:
         return {}
+
+    def marks(self, listed: list[Listed]) -> list[Hashable]:
+        def counted(column: sa.ColumnElement[Any], ids: list[str], *also: Any) -> dict[str, int]:
+            query = sa.select(column, sa.func.count()).where(self._is_among(column, ids), *also).group_by(column)
+            with self._snapshot() as connection:
+                return dict(connection.execute(query).tuples().all())
+
+        def of_a_page(page: list[Listed]) -> list[Hashable]:
+            ids, (_, steps, mail) = [each.id for each in page], (self._tables[name].c for name in NEEDED_TABLES)
+            rows = counted(steps.workflow_uuid, ids)
+            messages = counted(mail.destination_uuid, ids, mail.consumed == sa.false())
+            return [(each.state, each.build, rows.get(each.id, 0), messages.get(each.id, 0)) for each in page]
+
+        pages = (listed[at : at + MARKS_PAGE] for at in range(0, len(listed), MARKS_PAGE))
+        return [mark for page in pages for mark in within(self._timeout, of_a_page, page)]
+
+    def next_builds(self, listed: list[Listed], selection: Selection) -> list[str]:
+        """The newest version takes the runs that have none."""
+
+        def newest() -> list[str]:
+            if (table := self._tables.get(VERSIONS)) is None:
+                return []
+            query = sa.select(table.c.version_name).order_by(table.c.version_timestamp.desc())
+            with self._snapshot() as connection:
+                return list(connection.scalars(query.where(*_of_the_application(table, selection)).limit(1)))
+
+        return [] if all(each.build for each in listed) else within(self._timeout, newest)
+
+    def live_builds(self, task_queue: str) -> set[str] | None:
+        return None  # DBOS keeps no heartbeat
 
     def has_search_attribute(self, name: str) -> bool:
         return True

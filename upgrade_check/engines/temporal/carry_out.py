@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 ATTEMPTS = ("TASK_SCHEDULED", "TASK_STARTED", "TASK_FAILED", "TASK_TIMED_OUT", "EXECUTION_OPTIONS_UPDATED")
 WAIT_SECONDS = float(os.environ.get("PLAN_WAIT_SECONDS", 130))  # an idle worker polls once a minute
+NEVER = "1970-01-01T00:00:00"
 GONE = ("not found", "already completed", "no rows")
 
 
@@ -129,22 +130,27 @@ class Deployment:
 
 
 class CutOver:
-    def __init__(self, on: Deployment, runs: list[Checked], unchanged: list[str]) -> None:
-        self.on, self.runs, self.unchanged = on, runs, unchanged
+    def __init__(self, on: Deployment, runs: list[Checked], unchanged: list[str], ramp: float | None) -> None:
+        self.on, self.runs, self.unchanged, self.ramp = on, runs, unchanged, ramp
         self.old, self.new_queues, self.to_hold = "", set[str](), list[Live]()
 
-    def unmet(self, at_the_check: tuple[str, str], baselines: list[str], *, promote: bool) -> Iterator[str]:
+    def unmet(self, at_the_check: tuple[str, str, str], baselines: list[str], *, promote: bool) -> Iterator[str]:
         """Yields each precondition that fails. It changes nothing."""
-        on, routing, (checked_with, since) = self.on, self.on.routing(), at_the_check
+        on, routing, (checked_with, since, ramp_since) = self.on, self.on.routing(), at_the_check
         current = routing["currentVersionBuildID"]
         expected = [checked_with] if checked_with else baselines or [current]
         if current not in ("", on.new, *expected):
             yield f"the current version is {current!a}, and the check was against {expected!a}. Check again"
         elif current != on.new and not routing["currentVersionChangedTime"].startswith(since):
             yield f"the deployment has been rolled back to {current!a} since the check. Check again"
-        if (ramping := routing.get("rampingVersionBuildID")) not in (None, "", on.new):
+        ramping = routing.get("rampingVersionBuildID") or ""
+        is_as_checked = (routing.get("rampingVersionChangedTime") or NEVER).startswith(ramp_since)
+        ends_a_ramp = current == on.new and ramping in baselines and is_as_checked and not self.ramp
+        if ramping not in ("", on.new) and not ends_a_ramp:
             yield f"version {ramping!a} is ramping, and would go on taking runs. Delete that ramp, and check again"
-        self.old = next((each for each in (current, checked_with, *baselines) if each and each != on.new), "")
+        elif not (ramping or is_as_checked or current == on.new):
+            yield "a ramp has been taken back since the check. Check again"
+        self.old = next((each for each in (current, ramping, checked_with, *baselines) if each and each != on.new), "")
         self.unchanged = self.unchanged if self.old in baselines else []
         old_polls = on.last_polls(self.old) if self.old else {}
         self.new_queues = on.polled_again(on.new, on.last_polls(on.new))
@@ -186,8 +192,20 @@ class CutOver:
         each_of(one, runs)
 
     def promote(self) -> None:
-        on = self.on
-        if on.current() != on.new:
+        on, routing = self.on, self.on.routing()
+        ramping, share = routing.get("rampingVersionBuildID"), routing.get("rampingVersionPercentage") or 0
+        if routing["currentVersionBuildID"] == on.new:
+            if ramping:  # the way back from a ramp
+                on.call("worker deployment set-ramping-version --yes --delete", deployment_name=on.name)
+                print(f"ended the ramp of {ramping!a} in {on.namespace!a}", flush=True)
+        elif self.ramp:
+            if ramping != on.new or share < self.ramp:  # lowering it would send runs back unchecked
+                flags = {"deployment_name": on.name, "build_id": on.new, "percentage": str(self.ramp)}
+                on.call("worker deployment set-ramping-version --yes", **flags)
+            if on.routing().get("rampingVersionBuildID") != on.new:
+                raise Stop(f"the server did not ramp {on.new!a}")
+            print(f"ramped {on.new!a} to {max(share, self.ramp):g}% in {on.namespace!a}", flush=True)
+        else:
             on.call("worker deployment set-current-version --yes", deployment_name=on.name, build_id=on.new)
             if on.current() != on.new:
                 raise Stop(f"the server did not make {on.new!a} current")
@@ -231,24 +249,27 @@ def main(
     deployment: str,
     new_build: str | None,
     baselines: list[str],
-    current: dict[str, tuple[str, str]],
+    current: dict[str, tuple[str, str, str]],
     namespaces: list[str],
     promote: bool,
+    ramp: float | None,
     unchanged: list[str],
     runs: list[tuple[str, str, str, str | None, int]],
 ) -> str | None:
-    """`current` holds each namespace's current version at the check, and since when it had been that."""
+    """`current` holds each namespace's current version at the check, and when that and its ramp last changed."""
     if not (new := new_build or os.environ.get("NEW_BUILD")):
         return "Set NEW_BUILD to the build id of the new workers. Nothing was changed."
     checked = [Checked(*each) for each in runs]
     steps = [
-        CutOver(Deployment(name, deployment, new), [each for each in checked if each.namespace == name], unchanged)
+        CutOver(
+            Deployment(name, deployment, new), [each for each in checked if each.namespace == name], unchanged, ramp
+        )
         for name in namespaces
     ]
     state = "Nothing was changed."
     try:
         for each in steps:
-            if unmet := list(each.unmet(current.get(each.on.namespace, ("", "")), baselines, promote=promote)):
+            if unmet := list(each.unmet(current.get(each.on.namespace, ("", "", "")), baselines, promote=promote)):
                 raise Stop(". Also, ".join(unmet))
         state = "No run is stranded. Run this file again."
         for each in steps:
@@ -257,7 +278,8 @@ def main(
             if promote:
                 each.promote()
                 each.hold_latecomers()
-            each.move()
+            if not ramp:
+                each.move()
     except (Stop, FileNotFoundError) as error:
         return f"Stopped: {error}. {state}"
     return None

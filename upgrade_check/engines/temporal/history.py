@@ -3,14 +3,15 @@
 import json
 import uuid
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
-from temporalio.api.enums.v1 import EventType, VersioningBehavior
+from temporalio.api.enums.v1 import EventType, VersioningBehavior, WorkflowTaskFailedCause
 from temporalio.api.history.v1 import History, HistoryEvent
 from temporalio.api.workflow.v1 import NewWorkflowExecutionInfo
 
 from upgrade_check.model.observation import Recorded
-from upgrade_check.model.run import Run
+from upgrade_check.model.run import Listed, Run
 
 ATTRIBUTES = {number: name.removeprefix("EVENT_TYPE_").lower() for name, number in EventType.items()}
 ENDINGS = {
@@ -53,6 +54,10 @@ CLOSINGS = {
 ATTEMPTS = (
     *(f"workflow_task_{each}" for each in ("scheduled", "started", "failed", "timed_out")),
     "workflow_execution_options_updated",
+)
+OF_THE_CODE = (
+    WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_NON_DETERMINISTIC_ERROR,
+    WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_WORKFLOW_WORKER_UNHANDLED_FAILURE,
 )
 CHECKS_IDS_AND_TYPES = 1  # Core's flag, without which it matches activities and children by order alone
 STORAGE_REFERENCES = (
@@ -157,6 +162,12 @@ def ends_inside_a_task(history: History) -> bool:
     return kind_of(history.events[-1]) == "workflow_task_started"
 
 
+def is_stuck(history: History) -> bool:
+    """Whether the workflow's own code has failed a task since the last that completed."""
+    since = takewhile(lambda each: kind_of(each) != "workflow_task_completed", reversed(history.events))
+    return any(kind_of(each) == "workflow_task_failed" and attributes(each).cause in OF_THE_CODE for each in since)
+
+
 def runs_again(history: History) -> bool:
     started = history.events[0].workflow_execution_started_event_attributes
     attempts = started.retry_policy.maximum_attempts  # 0 is no limit
@@ -189,12 +200,12 @@ def _is_pinned(history: History, last_task: Any) -> bool:
 
 
 def run_of(
-    workflow_id: str, history: History, namespace: str, run_id: str | None = None, version: str | None = None
+    workflow_id: str, history: History, namespace: str, run_id: str | None = None, listed: Listed | None = None
 ) -> Run:
-    """`version` is `deployment:build` from the listing, which shows an override before any task does."""
+    """The listing shows an override of its version before any task does."""
     started = history.events[0].workflow_execution_started_event_attributes
     state = FINAL_STATES.get(kind_of(history.events[-1]))
-    deployment, _, build = (version or "").partition(":")
+    deployment, build = (listed.deployment, listed.build) if listed else (None, None)
     last = next(
         (attributes(each) for each in reversed(history.events) if kind_of(each) == "workflow_task_completed"), None
     )

@@ -24,6 +24,7 @@ from upgrade_check.engines.temporal.history import (
     HistoryIndex,
     attributes,
     ends_inside_a_task,
+    is_stuck,
     kind_of,
     refers_to_storage,
     runs_again,
@@ -241,6 +242,7 @@ class Replayer:
             return check.cut_short(not_registered(run.workflow_name))
         check.observation.recorded_ending = run.state if run.finished else None
         check.observation.runs_again = not run.finished and runs_again(history)
+        check.observation.is_stuck = is_stuck(history)
         self._session.note_source(check.observation, workflow.__module__)
         if not private_api.external_storage(facts.converter) and refers_to_storage(run.record):
             detail = "payloads are in external storage. Give the check the worker's data_converter"

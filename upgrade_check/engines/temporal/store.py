@@ -3,14 +3,14 @@
 import asyncio
 import sys
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
 from temporalio.api.common.v1 import WorkflowExecution
-from temporalio.api.deployment.v1 import RoutingConfig
 from temporalio.api.enums.v1 import WorkflowExecutionStatus
 from temporalio.api.history.v1 import History
 from temporalio.api.workflowservice import v1 as service
@@ -23,6 +23,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from structure.common.errors import InputError
 from upgrade_check.engines.deadline import within
 from upgrade_check.engines.options import StoreOptions
+from upgrade_check.engines.temporal.deployments import Deployments
 from upgrade_check.engines.temporal.history import about_to_start, attributes, ends_inside_a_task, run_of
 from upgrade_check.model.confinement import Address
 from upgrade_check.model.run import CurrentBuild, Listed, Run, Selection, Store, StoreError
@@ -70,14 +71,33 @@ def _quoted(text: str) -> str:
 def _listed(run: Any) -> Listed:
     is_versioned = VERSION_ATTRIBUTE in run.search_attributes.indexed_fields
     version = decode_search_attributes(run.search_attributes)[VERSION_ATTRIBUTE] if is_versioned else []
+    deployment, _, build = str(next(iter(version), "")).partition(":")
     return Listed(
         run.execution.workflow_id,
         run.type.name,
         STATUSES.get(run.status, "paused"),  # which an older SDK has no name for
         run.start_time.ToMilliseconds(),
         run.execution.run_id,
-        str(version[0]) if version else None,
+        build or None,
+        deployment or None,
     )
+
+
+async def _for_each(work: Callable[[Listed], Awaitable[Result]], listed: list[Listed]) -> list[Result]:
+    """A few at a time. One failure ends the rest, which would each wait in their turn."""
+    waiting, results = iter(enumerate(listed)), dict[int, Result]()
+
+    async def take_turns() -> None:
+        for index, each in waiting:
+            results[index] = await work(each)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(IN_FLIGHT_REQUESTS):
+                group.create_task(take_turns())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [results[index] for index in range(len(listed))]
 
 
 class TemporalStore:
@@ -90,7 +110,7 @@ class TemporalStore:
         self._loop = asyncio.new_event_loop()
         self._client: Client | None = None
         self._next_request = 0.0
-        self._routing: dict[str, Any] = {}  # by deployment
+        self._deployments = Deployments(self._call)
         self._by_close_time = True
 
     def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
@@ -159,6 +179,7 @@ class TemporalStore:
         return self._run(self._listing(selection) if selection.id is None else self._latest(selection.id))
 
     async def _listing(self, selection: Selection) -> list[Listed]:
+        self._deployments = Deployments(self._call)  # which may have been routed anew since the last listing
         if not selection.states and await self._has_any("ExecutionStatus = 'Running'"):
             # Up to 1.26, SQL visibility gives an open run a close time. Those servers have no paused runs.
             self._by_close_time = await self._has_any("CloseTime IS NULL")
@@ -229,60 +250,45 @@ class TemporalStore:
                 return
             request.next_page_token = page.next_page_token
 
-    async def _routing_of(self, deployment: str) -> Any:
-        if deployment not in self._routing:
-            request = service.DescribeWorkerDeploymentRequest(deployment_name=deployment)
-            found = await self._about_a_run("describe_worker_deployment", request)
-            self._routing[deployment] = found.worker_deployment_info.routing_config if found else RoutingConfig()
-        return self._routing[deployment]
-
     def current_builds(self) -> dict[str, CurrentBuild]:
-        async def ask() -> dict[str, CurrentBuild]:
-            request, found = service.ListWorkerDeploymentsRequest(), dict[str, RoutingConfig]()
-            try:
-                while True:
-                    page = await self._call("list_worker_deployments", request)
-                    found |= {each.name: each.routing_config for each in page.worker_deployments}
-                    if not page.next_page_token:
-                        break
-                    request.next_page_token = page.next_page_token
-            except RPCError as error:
-                is_an_older_server = error.status in (RPCStatusCode.UNIMPLEMENTED, RPCStatusCode.PERMISSION_DENIED)
-                if not is_an_older_server:
-                    raise
-            return {
-                name: CurrentBuild(build, routing.current_version_changed_time.ToJsonString()[:19])
-                for name, routing in (found | self._routing).items()
-                if (build := routing.current_deployment_version.build_id)
-            }
+        return self._run(self._deployments.current_builds())
 
-        return self._run(ask())
+    def next_builds(self, listed: list[Listed], selection: Selection) -> list[str]:
+        return self._run(self._deployments.next_builds(sorted({each.deployment for each in listed if each.deployment})))
+
+    def live_builds(self, task_queue: str) -> set[str] | None:
+        return self._run(self._deployments.live_builds(task_queue))
+
+    def marks(self, listed: list[Listed]) -> list[Hashable]:
+        """A listing does not show how far an open run has come, so this takes one request for each."""
+
+        async def mark(one: Listed) -> Hashable:
+            execution = WorkflowExecution(workflow_id=one.id, run_id=one.engine_run_id or "")
+            request = service.DescribeWorkflowExecutionRequest(execution=execution)
+            found = await self._about_a_run("describe_workflow_execution", request)
+            return found and await self._mark(one, found.workflow_execution_info.history_length)
+
+        return self._run(_for_each(mark, listed))
+
+    async def _mark(self, listed: Listed, history_length: int) -> Hashable:
+        routing = listed.deployment and await self._deployments.routing_of(listed.deployment)
+        return history_length, listed.state, listed.build, routing and routing.SerializeToString()
 
     def read(self, listed: Iterable[Listed], selection: Selection) -> Iterator[Run]:
         remaining, size = iter(listed), IN_FLIGHT_REQUESTS
         while page := list(islice(remaining, size)):
-            runs = self._run(self._read_page(page, selection))
+            runs = list(filter(None, self._run(_for_each(partial(self._read_run, selection), page))))
             largest = max((len(run.record) for run in runs), default=1)
             size = max(2, min(PAGE, PAGE_BYTES // largest))
             yield from runs
 
-    async def _read_page(self, page: list[Listed], selection: Selection) -> list[Run]:
-        turns = asyncio.Semaphore(IN_FLIGHT_REQUESTS)
-        try:
-            async with asyncio.TaskGroup() as group:  # one failure ends the rest, which would each wait in their turn
-                reads = [group.create_task(self._read_run(each, turns, selection)) for each in page]
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
-        return [run for each in reads if (run := each.result())]
-
-    async def _read_run(self, listed: Listed, turns: asyncio.Semaphore, selection: Selection) -> Run | None:
+    async def _read_run(self, selection: Selection, listed: Listed) -> Run | None:
         run_id, was_open = listed.engine_run_id, listed.state in ("running", "paused") and selection.id is None
         for attempt in range(20):
-            async with turns:
-                history = await self._history(listed.id, run_id)
+            history = await self._history(listed.id, run_id)
             if history is None:
                 return None
-            run = run_of(listed.id, history, self.label, run_id, listed.build)
+            run = run_of(listed.id, history, self.label, run_id, listed)
             successor = getattr(attributes(history.events[-1]), "new_execution_run_id", "")
             if run.finished and was_open:
                 if not successor:
@@ -292,8 +298,9 @@ class TemporalStore:
                 await asyncio.sleep(0.2)
             else:
                 run.state = listed.state if listed.state == "paused" else run.state
+                run.mark = None if run.finished else await self._mark(listed, len(history.events))
                 if run.deployment and not (run.is_pinned or run.finished):
-                    routing = await self._routing_of(run.deployment)
+                    routing = await self._deployments.routing_of(run.deployment)
                     run.next_build = routing.current_deployment_version.build_id or None
                     if share := routing.ramping_version_percentage:
                         run.ramping_build = routing.ramping_deployment_version.build_id or "unversioned"

@@ -14,6 +14,7 @@ ENDINGS = {
 }
 MOST_NAMES = 3
 Key = int | tuple[int]  # of a command: its event, or else its number beyond the history
+Side = tuple[Observation, Emitted | None]  # one build's replay, and its next command
 
 
 @dataclass(frozen=True)
@@ -54,15 +55,18 @@ def differences(before: Observation, after: Observation, problem: RawFinding | N
         if parts := _differing_parts(was, new[key]):
             deed = ENDINGS[was.kind][1] if was.kind in ENDINGS else f"called {_name(was)} with other arguments"
             yield Difference(key, _name(was), deed, (was.lines_before, new[key].lines_before), parts)
-    if parted is None and not problem:
-        return
-    was, now = (None, None) if parted is None else (old.get(parted), new.get(parted))
+    if parted is not None or problem:
+        was_next, is_next = (None, None) if parted is None else (old.get(parted), new.get(parted))
+        yield _departure(parted, (before, was_next), (after, is_next), problem)
+
+
+def _departure(parted: Key | None, old: Side, new: Side, problem: RawFinding | None) -> Difference:
+    (before, was), (after, now) = old, new
     lines = was.lines_before if was else len(before.lines), now.lines_before if now else len(after.lines)
     if problem:
-        yield Difference(parted, _name(was), f"broken, since {problem.summary}", lines, problem=problem)
-    else:
-        instead = _deed(now) if now else f"gone on to {next(iter(after.waiting_for), 'a wait')}"
-        yield Difference(parted, _name(now or was), f"{instead} where the baseline {_deed(was)}", lines)
+        return Difference(parted, _name(was), f"broken, since {problem.summary}", lines, problem=problem)
+    instead = _deed(now) if now else f"gone on to {next(iter(after.waiting_for), 'a wait')}"
+    return Difference(parted, _name(now or was), f"{instead} where the baseline {_deed(was)}", lines)
 
 
 def _name(command: Emitted | None) -> str:

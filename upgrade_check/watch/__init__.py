@@ -1,0 +1,1 @@
+"""`upgrade-check watch`: one check after another, with the workers kept warm."""
