@@ -7,17 +7,20 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.rehearsal.fleet import rehearsed_fleet  # noqa: E402
 from tests.support.postgres import postgres_server  # noqa: E402
 from tests.support.shop import open_shop  # noqa: E402
-from tests.support.temporal import temporal_server  # noqa: E402
+from tests.support.temporal import QUICK_POLLS, temporal_server  # noqa: E402
 
 SLOWEST_FIRST = (
     "soundness",
     "faults",
+    "rollout",
     "frameworks",
     "rules",
     "worker",
     "engines",
+    "rehearsal",
     "compatibility",
     "check",
     "cli",
@@ -51,6 +54,13 @@ def temporal():
         yield server
 
 
+@pytest.fixture(scope="session")
+def quick_polls():
+    """A server for plans, which wait to see a worker poll."""
+    with temporal_server(4, QUICK_POLLS) as server:
+        yield server
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("project")
@@ -60,6 +70,15 @@ def folder(tmp_path_factory):
 def shop_on(request, tmp_path_factory):
     return cache(
         lambda engine: open_shop(tmp_path_factory.mktemp("shop"), engine, lambda: request.getfixturevalue("temporal"))
+    )
+
+
+@pytest.fixture(scope="session")
+def rehearsed_on(request, tmp_path_factory):
+    return cache(
+        lambda engine: rehearsed_fleet(
+            tmp_path_factory.mktemp("rehearsed"), engine, lambda: request.getfixturevalue("temporal")
+        )
     )
 
 

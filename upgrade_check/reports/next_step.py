@@ -3,7 +3,8 @@
 import shlex
 from typing import NamedTuple, cast
 
-from upgrade_check.model.kinds import OF_AN_EDIT, Review
+from upgrade_check.model.change_ids import id_of
+from upgrade_check.model.kinds import OF_AN_EDIT, Review, verdict_of
 from upgrade_check.model.report import LACKS, Cause, Change, Report
 from upgrade_check.reports import ACCEPTANCE_FILE
 
@@ -43,7 +44,8 @@ class NextStep(NamedTuple):
 
 
 def kinds_to_name(change: Change) -> list[Review]:
-    return [cast(Review, each) for each in sorted(change.outcomes) if change.is_an_edit and each not in OF_AN_EDIT]
+    grave = (each for each in sorted(change.outcomes) if each not in OF_AN_EDIT and verdict_of(each) == "review")
+    return [cast(Review, each) for each in grave if change.is_an_edit]
 
 
 def next_step(report: Report, change: Change, causes: list[Cause]) -> NextStep:
@@ -56,19 +58,27 @@ def next_step(report: Report, change: Change, causes: list[Cause]) -> NextStep:
     keep = f"keep {'the pinned' if change.verdict == 'pin' else 'these'} runs on {build}"
     open_causes = [each for each in causes if each.accepted_runs < each.runs] or causes
     if report.is_a_rollback and change.verdict == "pin":
-        return NextStep(f"the pinned runs cannot go back, so keep them on {build}, or {KEEP_THEIR_BRANCH}")
+        advice = f"the pinned runs cannot go back, so keep them on {build}, or {KEEP_THEIR_BRANCH}"
+        if change.runs == change.pinned_runs + change.accepted_runs or report.incomplete:
+            return NextStep(advice)
+        return NextStep(f"{advice}. To let the others go back, say why:", _accepting(report, change))
     if remedy := _remedy(change, open_causes, keep):
         return NextStep(remedy)
     if report.incomplete or not any(each.code for each in causes):
         return NextStep(f"check again, or {keep}")
     partly = f"{change.accepted_runs:,} accepted so far. " * bool(change.accepted_runs)
-    words = ["upgrade-check", "accept", change.id, *(f"--despite={each}" for each in kinds_to_name(change))]
-    words += ["--accept", report.acceptance_file] if report.acceptance_file not in (None, ACCEPTANCE_FILE) else []
-    command = f'{shlex.join(map(str, words))} --reason "..."'
+    command = _accepting(report, change)
     if change.risk == "breakage":
         fix = "" if open_causes[0].kind in OF_AN_EDIT else f"{_fix(change, open_causes[0])}, or "
         return NextStep(f"{partly}{fix}{keep}. Accept this only if you know that none of them can break:", command)
     return NextStep(f"{partly}{keep}, or if they are meant to get this change, say why:", command)
+
+
+def _accepting(report: Report, change: Change) -> str:
+    """The id is that of its runs in review, since no acceptance covers a pin."""
+    words = ["upgrade-check", "accept", id_of(change.id), *(f"--despite={each}" for each in kinds_to_name(change))]
+    words += ["--accept", report.acceptance_file] if report.acceptance_file not in (None, ACCEPTANCE_FILE) else []
+    return f'{shlex.join(map(str, words))} --reason "..."'
 
 
 def _fix(change: Change, cause: Cause) -> str:

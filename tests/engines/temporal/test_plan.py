@@ -5,13 +5,10 @@ import shutil
 import subprocess
 import time
 
-import pytest
-
 from tests.deploys.model import play
 from tests.deploys.on_temporal import OnTemporal
 from tests.support.plans import ENDS, RUNS, execute, fleet, plan_after_accepting, worker
 from tests.support.project import BY_SOURCE, edited, write
-from tests.support.temporal import QUICK_POLLS, temporal_server
 
 SHARED = """
 import os
@@ -88,14 +85,8 @@ def flow(name, first, rate):
     return FLOW.format(name=name, first=first, rate=rate, behaviour=behaviour)
 
 
-@pytest.fixture(scope="module")
-def server():
-    with temporal_server(3, QUICK_POLLS) as started:
-        yield started
-
-
-def test_every_run_ends_on_the_build_that_was_meant(tmp_path, server, monkeypatch):
-    address, namespace = server.new_namespace()
+def test_every_run_ends_on_the_build_that_was_meant(tmp_path, quick_polls, monkeypatch):
+    address, namespace = quick_polls.new_namespace()
     project = fleet(tmp_path, "temporal", SHARED, flow).on_temporal(address, namespace)
     write(project.new, {"app.py": edited((project.new / "app.py").read_text(), '"broken"\n', '"mended"\n')})
     cli, wait = ["temporal", "--address", address, "--namespace", namespace], "await asyncio.Event().wait()"
@@ -118,14 +109,14 @@ def test_every_run_ends_on_the_build_that_was_meant(tmp_path, server, monkeypatc
         promote("v1")
         time.sleep(2)
         as_client(PARK + "await rest()")
-        plan_after_accepting(project, "--task-queue=orders", also="failing")
-        runs = {each["execution_id"]: each for each in json.loads((tmp_path / "second.json").read_text())["runs"]}
-        assert (runs["retried"]["is_pinned"], runs["idle"]["build"], runs["idle"]["next_build"]) == (False, "v0", "v1")
         ramp = "worker", "deployment", "set-ramping-version", "--deployment-name=shop", "--build-id=v0", "--yes"
         until(*ramp, "--percentage=1", "--ignore-missing-task-queues")
         ramped = project.check(*BY_SOURCE, "--workflow-name=follows").runs["follows"]
         assert ramped["verdict"] == "review" and "Add --baseline-build v0" in ramped["findings"][0]["detail"]
         until(*ramp[:4], "--delete", "--yes")
+        plan_after_accepting(project, "--task-queue=orders", also="failing")
+        runs = {each["execution_id"]: each for each in json.loads((tmp_path / "second.json").read_text())["runs"]}
+        assert (runs["retried"]["is_pinned"], runs["idle"]["build"], runs["idle"]["next_build"]) == (False, "v0", "v1")
         as_client(AFTER_THE_CHECK)
         monkeypatch.setenv("TEMPORAL_ADDRESS", address)
         assert (
@@ -149,14 +140,14 @@ def test_every_run_ends_on_the_build_that_was_meant(tmp_path, server, monkeypatc
     assert ends == ENDS | {run: ["kept", "v1", 1] for run in ("continues", "late", "idle")} | {"failing": "v2"}
 
 
-def test_each_precondition_stops_a_late_plan(tmp_path, server):
+def test_each_precondition_stops_a_late_plan(tmp_path, quick_polls):
     def stops(words):
         current = fleet.current
         done = fleet.execute("v2", wait=2)
         assert words in done.stderr and "Nothing was changed" in done.stderr, done
         assert fleet.current == current
 
-    with OnTemporal(tmp_path, server, {"v1": "aa", "v2": "aa", "v3": "aa"}) as fleet:
+    with OnTemporal(tmp_path, quick_polls, {"v1": "aa", "v2": "aa", "v3": "aa"}) as fleet:
         fleet.write_plan("v2")  # with no run open
         assert "plan with --deployment" in fleet.project.cli("plan", tmp_path / "report.json").out.replace("\n#", "")
         fleet.launch("v2")
@@ -174,5 +165,5 @@ def test_each_precondition_stops_a_late_plan(tmp_path, server):
         )
 
 
-def test_no_sequence_of_events_strands_a_run(tmp_path, server):
-    assert play(OnTemporal, tmp_path, server, seed=3, events=5)["plans that acted"]
+def test_no_sequence_of_events_strands_a_run(tmp_path, quick_polls):
+    assert play(OnTemporal, tmp_path, quick_polls, seed=3, events=5)["plans that acted"]

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 ATTEMPTS = ("TASK_SCHEDULED", "TASK_STARTED", "TASK_FAILED", "TASK_TIMED_OUT", "EXECUTION_OPTIONS_UPDATED")
 WAIT_SECONDS = float(os.environ.get("PLAN_WAIT_SECONDS", 130))  # an idle worker polls once a minute
-NEVER = "1970-01-01T00:00:00"
 GONE = ("not found", "already completed", "no rows")
 
 
@@ -144,7 +143,7 @@ class CutOver:
         elif current != on.new and not routing["currentVersionChangedTime"].startswith(since):
             yield f"the deployment has been rolled back to {current!a} since the check. Check again"
         ramping = routing.get("rampingVersionBuildID") or ""
-        is_as_checked = (routing.get("rampingVersionChangedTime") or NEVER).startswith(ramp_since)
+        is_as_checked = not ramp_since or routing.get("rampingVersionChangedTime", "")[: len(ramp_since)] <= ramp_since
         ends_a_ramp = current == on.new and ramping in baselines and is_as_checked and not self.ramp
         if ramping not in ("", on.new) and not ends_a_ramp:
             yield f"version {ramping!a} is ramping, and would go on taking runs. Delete that ramp, and check again"

@@ -233,9 +233,8 @@ class TraceCheck:
         if self._run.is_rehearsed:
             whole = self._session.first_party.changed.portable(repr(content(command.payloads)))
             parts = parts_of(self._session, command, trace.parts, self._worker.activities.get(command.key or ""))
-            return emitted._replace(
-                arguments=self._session.fingerprint(whole), parts=parts, lines_before=command.lines_before
-            )
+            encoded = self._session.fingerprint(whole) if command.payloads else None
+            return emitted._replace(arguments=encoded, parts=parts, lines_before=command.lines_before)
         if recorded and command.kind in ("activity", "child", "signal", "nexus", "completed", "continued"):
             try:
                 before = await self._decoded(recorded_payloads(recorded), command.context)
