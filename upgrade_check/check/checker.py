@@ -2,7 +2,7 @@
 
 import os
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from upgrade_check.builds.by_id import pattern_in, with_each_build
@@ -16,7 +16,7 @@ from upgrade_check.check.load import load
 from upgrade_check.check.start import start
 from upgrade_check.engines.options import StoreOptions
 from upgrade_check.fleet import Fleet, Outage, engine_named_by, stores_of
-from upgrade_check.model.app import App
+from upgrade_check.model.app import App, Loaded
 from upgrade_check.model.run import BuildsInUse
 from upgrade_check.options import BuildOptions, Options, WorkerOptions
 from upgrade_check.pool import Pool
@@ -38,8 +38,9 @@ class Checker:
         launch_of = partial(candidate_launch, app, of_workers, options.part(StoreOptions), key, overrides=overrides)
         engine_named_by(options)  # flags that contradict each other fail before the analysis, which can take minutes
         self.pattern, self.builds_in_use = pattern_in(options), BuildsInUse([], [], False)
-        if self.pattern or (app.commands and not options.candidate_ref):  # and so does a bad command
-            options = self._after_a_trial(options, launch_of())
+        if self.pattern:
+            self.builds_in_use = _builds_in_use(app, options, launch_of())
+            options = with_each_build(options, self.builds_in_use)
         self.options = options
         self.builds = load(options.part(BuildOptions), interpreter(of_workers.python, "--python"), cleanup)
         for each in self.builds.baselines:
@@ -49,19 +50,18 @@ class Checker:
         self.compared = Compared(self.builds, self.workers)
         self.judges = Judges(self.builds, self.pool, key, self.compared.wirings)
 
-    def _after_a_trial(self, options: Options, launch: Launch) -> Options:
-        """A worker shows where its runs are, and those say which builds a pattern stands for."""
-        with Pool(launch, 1, []) as trial, ExitStack() as cleanup:
-            if self.app.commands and not options.candidate_ref:
-                trial.loaded()
-            if not self.pattern:
-                return options
-            bundle = Bundle(options.bundle) if options.bundle else None
-            stores = bundle.stores() if bundle else stores_of(self.app, options, trial.loaded, cleanup)
-            fleet = Fleet(stores, options.selection())
-            fleet.survey()
-            in_use = fleet.builds()
-            if fleet.unavailable:
-                raise Outage(f"{fleet.incomplete[0]}.")
-            self.builds_in_use = in_use
-            return with_each_build(options, in_use)
+
+def _builds_in_use(app: App, options: Options, launch: Launch) -> BuildsInUse:
+    @cache
+    def loaded() -> Loaded:
+        with Pool(launch, 1, []) as trial:
+            return trial.loaded()
+
+    with ExitStack() as cleanup:
+        stores = Bundle(options.bundle).stores() if options.bundle else stores_of(app, options, loaded, cleanup)
+        fleet = Fleet(stores, options.selection())
+        fleet.survey()
+        in_use = fleet.builds()
+    if fleet.unavailable:
+        raise Outage(f"{fleet.incomplete[0]}.")
+    return in_use

@@ -267,7 +267,7 @@ class DbosStore:
         def counted(column: sa.ColumnElement[Any], ids: list[str], *also: Any) -> dict[str, int]:
             query = sa.select(column, sa.func.count()).where(self._is_among(column, ids), *also).group_by(column)
             with self._snapshot() as connection:
-                return dict(connection.execute(query).tuples().all())
+                return {row[0]: row[1] for row in connection.execute(query)}
 
         def of_a_page(page: list[Listed]) -> list[Hashable]:
             ids, (_, steps, mail) = [each.id for each in page], (self._tables[name].c for name in NEEDED_TABLES)
