@@ -22,7 +22,10 @@ OTHER_PYTHONS = [each for each in ("3.11", "3.12", "3.13") if each != "{}.{}".fo
 ON_THE_NEWEST_PYTHON = ["tests/rules/test_frontier.py", "-k", "async-"]
 WITH_NO_SERVER = ["tests/structure", "tests/compatibility/test_payloads.py", "tests/rules/test_workers.py"]
 LEFT_TO_THAT = "--deselect=tests/rules/test_frontier.py::test_only_the_same_frontier_is_cleared[async-"
-ON_THE_OLDEST_ENGINES = [f"tests/engines/{each}/test_findings.py" for each in ("dbos", "temporal")]
+ON_THE_OLDEST_ENGINES = [
+    *(f"tests/engines/{each}/test_findings.py" for each in ("dbos", "temporal")),
+    "tests/rehearsal/test_rehearsal.py::test_finished_runs_show_what_an_edit_would_have_done",
+]
 FETCH_MICROMAMBA = """
 import asyncio, sys, rattler
 async def fetch():

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from structure.common.cores import available_cores
-from tests.benchmark import analyser, clones, on_dbos, on_temporal, tables
+from tests.benchmark import analyser, clones, on_dbos, on_temporal, rehearsal, tables, watch
 
 PARTS = {
     "temporal-short": on_temporal.short_runs,
@@ -19,6 +19,8 @@ PARTS = {
     "dbos-async": on_dbos.async_fleet,
     "dbos-verify": on_dbos.fixtures,
     "small": on_dbos.small_fleets,
+    "rehearsal": rehearsal.costs,
+    "watch": watch.rounds_of_a_watch,
     "analyser": analyser.growth,
 }
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)

@@ -50,7 +50,7 @@ def parked(folder, url, dialect, runs, source=SOURCE):
     return project
 
 
-def _multiply(project, times, mark):
+def multiply(project, times, mark):
     for table in ("workflow_status", "workflow_input", "workflow_output", "operation_outputs"):
         execute(project.url, COPY.format(table, times, mark))
 
@@ -72,7 +72,7 @@ def _checks(project, runs):
 def _fleet(project, server, dialect, rounds):
     ours, peer = medians(1, _checks(project, PARKED)[0], partial(_recovery, project, server))
     yield PEERS, f"DBOS, {PARKED:,} {dialect} runs of 10 steps", ours, peer, peer / ours
-    _multiply(project, 10, "x")
+    multiply(project, 10, "x")
     ours, proved = medians(rounds, *_checks(project, 10_000))
     yield PROOF, f"DBOS, 10,000 {dialect} runs", proved, proved.memory, proved / ours, ""
 
@@ -88,7 +88,7 @@ def sync_fleet(folder, rounds):
         yield from _fleet(project, server, "sync", rounds)
         requests = partial(_transactions, server, project)
         yield from partitioned("DBOS, 10,000 runs", project, project.where, 10_000, requests)
-        _multiply(project, 10, "y")
+        multiply(project, 10, "y")
         large = _checks(project, 100_000)[1]()
         yield PROOF, "DBOS, 100,000 sync runs", large, large.memory, "", ""
 
@@ -134,7 +134,7 @@ def fixtures(folder, rounds):
     with postgres_server() as server:
         project = Project(folder, "dbos", files).on_dbos(server.new_database())
         project.drive(script, parking=False)
-        _multiply(project, 500, "x")
+        multiply(project, 500, "x")
         export(project, "finished", "--payload-policy=full", "--per-workflow=500", command="export-batch")
     timing = check(project, "replay-verify", "--fixtures-dir=finished", verdict="migrate", runs=1000)
     yield OTHER, "`replay-verify`, 1,000 DBOS runs of 1,000 steps", timing

@@ -29,7 +29,7 @@ class Timing:
         return f"{self.peak_bytes / 1e6:.0f} MB"
 
 
-def _resident(process):
+def resident(process):
     with contextlib.suppress(psutil.Error):
         return sum(each.memory_info().rss for each in (process, *process.children(recursive=True)))
     return 0
@@ -39,7 +39,7 @@ def timed(folder, *arguments, code=(0,)):
     started, peak = perf_counter(), 0
     process = psutil.Popen([sys.executable, *map(str, arguments)], cwd=folder, stdout=subprocess.DEVNULL)
     while process.poll() is None:
-        peak = max(peak, _resident(process))
+        peak = max(peak, resident(process))
         with contextlib.suppress(psutil.TimeoutExpired):
             process.wait(0.25)
     assert process.returncode in code, arguments

@@ -235,3 +235,10 @@ def test_a_gates_report(browser, dbos_shop, tmp_path):
     show(browser, dbos_shop, tmp_path, report)
     assert texts(browser, "h1") == ["Not safe to deploy: 1 decision is open."]
     assert sorted(set(texts(browser, "#runs .tag"))) == ["clean", "diverged"]
+
+
+def test_the_diagram_shows_likelihoods_and_runs_can_be_sorted_by_them(browser, rehearsed_on, tmp_path):
+    show(browser, rehearsed_on("dbos"), tmp_path)
+    assert any("40% (2 of 5) of the finished runs" in each for each in texts(browser, "#diagrams .share"))
+    Select(browser.find_element("id", "order")).select_by_value("likelihood")
+    assert texts(browser, "#runs .id")[:2] == ["longer_sleep", "keys"]

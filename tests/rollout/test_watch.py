@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import sqlite3
@@ -9,14 +10,20 @@ from contextlib import ExitStack, chdir
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
+import kubernetes_validate
 import pytest
+import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.packaging.formats import ROOT
 from tests.support.project import BY_SOURCE, Project, checked, processes_in
 from tests.support.shop import CANDIDATE, modules, start
+from upgrade_check.cli.watch import watch
 from upgrade_check.model.app import App
 from upgrade_check.options import Options
+from upgrade_check.watch.metrics import Metrics
 from upgrade_check.watch.rounds import Rounds
+from upgrade_check.watch.status import Status
 
 # One run ends, one gets a message, and one begins.
 MOVES = {
@@ -57,9 +64,9 @@ def test_it_outlives_an_outage_and_never_calls_a_stale_result_safe(dbos_shop, tm
     shutil.copytree(dbos_shop.old, tmp_path / "v1")
     shutil.copytree(dbos_shop.new, tmp_path / "v2")
     command = [sys.executable, "-m", "upgrade_check", "watch", *flags, *output]
-    with subprocess.Popen(command, cwd=tmp_path / "v2", stderr=subprocess.PIPE, text=True) as watch:
+    with subprocess.Popen(command, cwd=tmp_path / "v2", stderr=subprocess.PIPE, text=True) as process:
         try:
-            port = int(watch.stderr.readline().split()[-1].rstrip("."))
+            port = int(process.stderr.readline().split()[-1].rstrip("."))
             until(lambda: fetch(port, "/healthz")[0] == 200)
             assert metrics()["upgrade_check_safe",] == metrics()["upgrade_check_runs", "v1", "migrate", "steady"] == 1
             assert "steady-1" in fetch(port, "/")[1]
@@ -75,8 +82,8 @@ def test_it_outlives_an_outage_and_never_calls_a_stale_result_safe(dbos_shop, tm
             rename("away", "workflow_status")
             until(lambda: metrics()["upgrade_check_safe",])
         finally:
-            watch.send_signal(signal.SIGTERM)
-        assert checked(watch.wait(), "", watch.stderr.read()).code == 0
+            process.send_signal(signal.SIGTERM)
+        assert checked(process.wait(), "", process.stderr.read()).code == 0
     assert processes_in(tmp_path) == []
 
 
@@ -108,3 +115,12 @@ def test_a_deadline_ends_even_a_round_that_is_under_way(dbos_shop):
 )
 def test_bad_flags_are_refused(dbos_shop, flags, words):
     assert dbos_shop.cli("watch", "--app=app", *flags).is_refusal(words)
+
+
+def test_the_recipe_fits_kubernetes_and_names_only_flags_and_metrics_that_exist():
+    deployment, _, rules = yaml.safe_load_all((ROOT / "docs/recipes/kubernetes-watch.yml").read_text())
+    assert kubernetes_validate.validate(deployment, kubernetes_validate.latest_version(), strict=True)
+    [container] = deployment["spec"]["template"]["spec"]["containers"]
+    assert watch.make_context("watch", container["command"][2:]).params["every"] == 60
+    named = {name for each in rules["spec"]["groups"][0]["rules"] for name in re.findall(r"upgrade_\w+", each["expr"])}
+    assert len(named) == 2 and named <= {each.name for each in Metrics(Status(1)).collect()}
