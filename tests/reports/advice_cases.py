@@ -146,6 +146,27 @@ ON_DBOS = of_patches("DBOS.patch") | {
         "breaks-ahead", STRAIGHT, UNBOUND, "supply what is missing", ("async def main", "import json\nasync def main")
     ),
     "reaches_out": Row("effect-blocked", STRAIGHT, REACHES_OUT, "take that call out", back(*REACHES_OUT)),
+    "untyped_message": Row(
+        "payload-unchecked",
+        main("await stop()", "note = DBOS.recv('approval', 9)", "return note['text']"),
+        ("note['text']", "note['body']"),
+        "make sure that the new code takes what was sent to the old",
+        ("note['body']", "note.get('body') or note['text']"),
+        then="from dbos import WorkflowSerializationFormat as Format\n"
+        "DBOS.send(run, {'text': 'done'}, 'approval', serialization_type=Format.PORTABLE)",
+    ),
+    "reads_its_process": Row(
+        "already-broken",
+        main(
+            "await (a() if hasattr(sys, 'is_real_worker') else b())",
+            "await stop()",
+            "return 'done'",
+            above="import sys\n",
+        ),
+        (),
+        "find out why the replay fails",
+        ("a() if hasattr(sys, 'is_real_worker') else b()", "a()"),
+    ),
     "body": Row("root-changed", STRAIGHT, ("c(1)", "c(2)"), ACCEPT),
     "arguments": Row("input-drift", STRAIGHT, ("stop()", "stop(2)"), ACCEPT),
     "helper_ahead": Row(

@@ -7,10 +7,11 @@ from functools import cache
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.reports.advice_cases import ON_DBOS, ON_TEMPORAL
+from tests.reports.advice_cases import ACCEPT, ON_DBOS, ON_TEMPORAL
 from tests.support.dialects import module_in
 from tests.support.project import BY_SOURCE, Project, edited, write
 from tests.support.table import block
+from tests.support.workers import dbos_shop, has
 from upgrade_check.model.report import Report
 from upgrade_check.reports import render
 from upgrade_check.reports.decisions import decisions
@@ -35,6 +36,12 @@ RESUME = {
         print(json.dumps(dict(zip(RUNS, results))))
     """,
 }
+FINISH = """
+    DBOS.register_queue("orders", polling_interval_sec=0.1)
+    DBOS.send("waiting", "yes", "approval")
+    (run := DBOS.retrieve_workflow("waiting")).get_result()
+    print(run.get_status().status)
+"""
 
 
 def modules(engine, *stages):
@@ -118,3 +125,24 @@ def test_the_comment_for_one_edit_is_short_and_has_only_code_in_code_spans(follo
     assert len(page.partition("<details>")[0].splitlines()) < 25
     spans = re.findall("(?<!<pre>)<code>(.*?)</code>", MarkdownIt().render(page))
     assert "main()" in spans and [each for each in spans if " " in each and not each.startswith("upgrade-check")] == []
+
+
+def test_advice_about_the_workers_and_the_checks_own_flags(tmp_path):
+    def advice(result):
+        return " ".join(each.advice for each in decisions(Report.model_validate(result.json)))
+
+    shop, slow = (
+        dbos_shop(tmp_path),
+        ("app.py", "    hold(item)\n", "    hold(item)\n    __import__('time').sleep(1)\n"),
+    )
+    rewired = shop.judge("rates.py", "fee=1", "fee=2")
+    assert has(rewired, "review", "wiring-changed") and ACCEPT in advice(rewired)
+    moved = shop.judge("worker.py", '"v1"', '"blue"')
+    assert has(moved, "pin", "queue-not-served") and "keep a worker with the old queue and settings" in advice(moved)
+    hurried = shop.judge(both=slow, flags=["--app=app"], more=["--timeout=0.2"])
+    assert has(hurried, "review", "replay-timed-out") and "check with a higher --timeout" in advice(hurried)
+    unnamed = shop.check("--baseline-source=../v1", "--baseline-build=v0")
+    assert has(unnamed, "review", "structure-unavailable") and "give the check the baseline" in advice(unnamed)
+    assert shop.judge(both=slow, flags=["--app=app"]).verdicts == {"waiting": "migrate"}
+    write(shop.old, {"app.py": shop.files["app.py"].replace("RATES = {}", "RATES = {'fee': 2}")})
+    assert shop.drive(FINISH).strip() == "SUCCESS"

@@ -64,8 +64,10 @@ def next_step(report: Report, change: Change, causes: list[Cause]) -> NextStep:
         return NextStep(f"{advice}. To let the others go back, say why:", _accepting(report, change))
     if remedy := _remedy(change, open_causes, keep):
         return NextStep(remedy)
-    if report.incomplete or not any(each.code for each in causes):
+    if report.incomplete:
         return NextStep(f"check again, or {keep}")
+    if not any(each.code for each in causes):  # so nothing can be accepted
+        return NextStep(f"{_fix(change, open_causes[0])}, or {keep}")
     partly = f"{change.accepted_runs:,} accepted so far. " * bool(change.accepted_runs)
     command = _accepting(report, change)
     if change.risk == "breakage":

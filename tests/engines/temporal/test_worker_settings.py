@@ -113,8 +113,10 @@ def test_external_storage_is_read_and_never_written(tmp_path, temporal):
     before = sorted((tmp_path / "store").iterdir())
     assert before and kinds(project) == []  # the next payload is over the limit, and would be offloaded
     assert sorted((tmp_path / "store").iterdir()) == before
-    assert kinds(project, check="gate:bare") == ["payload-offloaded"]
     assert drift_gate(project).is_refusal("external storage")
+    text = project.cli("--app=gate:bare", *project.where, *BY_SOURCE).out
+    assert "(payload-offloaded)" in text and "next: let the check read the external storage" in text
+    project.drive("await client.get_workflow_handle('run').result()")  # as the check that could read it said
 
 
 def test_code_sees_the_candidates_build_id_and_its_failure_types(tmp_path, temporal):
