@@ -20,7 +20,8 @@ PARTS = {
     "dbos-verify": on_dbos.fixtures,
     "small": on_dbos.small_fleets,
     "rehearsal": rehearsal.costs,
-    "watch": watch.rounds_of_a_watch,
+    "watch-round": watch.unmoved,
+    "watch-memory": watch.memory,
     "analyser": analyser.growth,
 }
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
