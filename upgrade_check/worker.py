@@ -14,6 +14,7 @@ import os
 import pickle
 import pkgutil
 import queue
+import random
 import re
 import shutil
 import signal
@@ -193,6 +194,7 @@ def _serve(session: Session, load: Callable[[], Replayer], inbox: Inbox, answers
             continue
         for run in request:
             if run.is_rehearsed:
+                random.seed(0)  # so that both builds draw alike
                 LINES.start(session.first_party.relative)
             observation = replayer.replay(run)
             observation.lines = LINES.stop()

@@ -1,12 +1,15 @@
 """Whether a deploy can be rolled back, and whether its old and new workers can share runs meanwhile."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+from structure.common.graphs import closure
 from structure.comparison.compatibility import compatibility
 from structure.comparison.compatibility.answer import Answer, Compatibility
-from structure.comparison.files import FileChanges
+from structure.comparison.files import FileChanges, is_code
 from structure.comparison.pairing import Comparison, ManifestPair
 from structure.engines import TABLES
 from structure.manifest import Workflow
@@ -36,12 +39,41 @@ class WayBack:
         self._swapped = ManifestPair(manifests.new, manifests.old, self._files)
 
     def of(self, comparison: Comparison, forward: Answer) -> Ways:
-        if not comparison.is_changed:  # any doubt is of the code around it, and holds in both directions
-            return Ways(forward, forward.compatibility)
         novelties = list(_novelties(comparison.old, comparison.new))
-        back = next((each for kind, each in novelties if kind == "marker"), None) or self._back(comparison, novelties)
+        back = next((each for kind, each in novelties if kind == "marker"), None)
+        # Any doubt of an unchanged workflow is of the code around it, and holds in both directions.
+        back = back or (self._back(comparison, novelties) if comparison.is_changed else forward)
+        if back.compatibility == "compatible":
+            back = self._unknown_class(comparison) or back
         worst = min(forward.compatibility, back.compatibility, key=WORST_FIRST.index)
         return Ways(back, worst, tuple(dict.fromkeys(kind for kind, _ in novelties)))
+
+    @cached_property
+    def _edited_classes(self) -> dict[str, list[str]]:
+        """By file: those that the candidate adds, or declares otherwise."""
+        files, found = self._files, {}
+        for path in sorted(filter(is_code, files.paths & files.old.hashes.keys())):
+            now, before = files.old.get(path).members, files.new.get(path).members
+            if names := [name for name in now if "." not in name and now[name] != before.get(name)]:
+                found[path] = names
+        return found
+
+    def _unknown_class(self, comparison: Comparison) -> Answer | None:
+        """Steps are not read, and where a payload is a pickle, one can return or raise any class that it imports."""
+        old, new = comparison.old, comparison.new
+        if not (TABLES[new.engine].objects_travel and self._edited_classes):
+            return None
+        near = closure({*new.sources, *filter(None, (each.defined_in for each in new.commands))}, self._files.imports)
+        compared = set.intersection(
+            *({each.name for each in side.bodies if each.role == "type"} for side in (old, new))
+        )
+        found = ((path, name) for path, names in self._edited_classes.items() if path in near for name in names)
+        for path, name in (each for each in found if each[1] not in compared):
+            lines = enumerate(self._files.old.lines(path) or (), 1)
+            line = next((number for number, text in lines if re.match(rf"class {name}\b", text)), 1)
+            reason = f"adds or changes class {name}, which a step may record and the baseline may not unpickle"
+            return Answer("undecided", reason, path, line)
+        return None
 
     def _back(self, comparison: Comparison, novelties: list[tuple[Novelty, Answer]]) -> Answer:
         swapped = self._swapped

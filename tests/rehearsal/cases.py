@@ -130,9 +130,53 @@ ROWS = {
         "clock": Row(
             main("await charge(n > 7, time.time())", above="import time\n"), ("7", "8"), (5, 0, 0, 5), "", (0, 5)
         ),
+        "noise_ahead": Row(
+            main(
+                "await charge(os.getpid(), [random.random() < 0.5, DBOS.application_version])",
+                above="import os, random\n",
+                before=["await c(1)"],
+            ),
+            ("c(1)", "c(2)"),
+            None,
+            verdict="migrate",
+            risk=None,
+        ),
+        "stack_trace": Row(
+            main(
+                "try:",
+                "    {}[n]",
+                "except KeyError:",
+                "    await charge(traceback.format_exc())",
+                above="import traceback\n",
+            ),
+            ("import traceback", "import traceback\n# a comment"),
+            None,
+            verdict="migrate",
+            risk=None,
+        ),
+        "step_default": Row(
+            main("tip()", above="@DBOS.step()\ndef tip(size=5):\n    pass\n"),
+            ("=5", "=6"),
+            (0, 5, 0, 5),
+            "tip with other arguments (size)",
+            (5, 5),
+        ),
+        "started_child": Row(
+            main("DBOS.start_workflow(child, n > 2).get_result()", above=CHILD.replace("its_", "a_")),
+            ("2", "3"),
+            (4, 1, 0, 5),
+            "a_child with other arguments (size)",
+            (1, 5),
+        ),
         "of_a_child": Row(
             main("child(n > 2)", above=CHILD), ("2", "3"), (4, 1, 0, 5), "its_child with other arguments (size)", (1, 5)
         ),
     },
-    "temporal": of_both("workflow.patched", "workflow.sleep") | {"two_changes": TWO_CHANGES},
+    "temporal": of_both("workflow.patched", "workflow.sleep")
+    | {
+        "two_changes": TWO_CHANGES,
+        "memo": Row(
+            main("workflow.upsert_memo({'size': n > 2})"), ("2", "3"), (4, 1, 0, 5), "upsert_memo with other", (1, 5)
+        ),
+    },
 }

@@ -73,7 +73,7 @@ def test_a_change_that_the_check_is_blind_to_is_caught(fleet):
     result = check_without("same code ahead", fleet, ONE)
     [finding] = result.runs["other_fee"]["findings"]
     assert (result.code, finding["kind"], result.runs["other_fee"]["risk"]) == (1, "rehearsal-differs", "breakage")
-    assert "would have called charge with other arguments (amount): other_fee-0" in finding["detail"]
+    assert "of other_fee would have called charge with other arguments (amount): other_fee-0" in finding["detail"]
 
 
 def test_a_bundle_can_hold_the_latest_finished_runs_and_is_whole_without_them(fleet, tmp_path):

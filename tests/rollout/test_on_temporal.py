@@ -62,7 +62,7 @@ def test_every_run_finishes_after_a_ramp_is_rolled_back(tmp_path, quick_polls, m
 
         result, text = releases.check("v1", "--candidate-ref=release-v1")
         assert result.verdicts == {"pinned": "migrate", "older": "migrate", "newer": "pin"}, text
-        assert "frees 1 run that the baseline has stuck: older" in text and "keeps their branch" in text
+        assert "frees 1 run that the baseline has stuck (older)" in text and "keeps their branch" in text
         assert "Keep workers of v2 running: it still holds 1 run" in releases.plan()
         assert {"held on 'v2': 'newer'", f"ended the ramp of 'v2' in {fleet.namespace!r}"} <= {
             *carry_out().splitlines()

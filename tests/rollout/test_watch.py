@@ -53,10 +53,6 @@ def test_it_outlives_an_outage_and_never_calls_a_stale_result_safe(dbos_shop, tm
         families = text_string_to_metric_families(fetch(port, "/metrics")[1])
         return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
-    def rename(old, new):
-        with sqlite3.connect(tmp_path / "runs") as database:
-            database.execute(f"ALTER TABLE {old} RENAME TO {new}")
-
     with sqlite3.connect(dbos_shop.root / "runs.sqlite") as original, sqlite3.connect(tmp_path / "runs") as copy:
         original.backup(copy)
     flags = ["--app=app", *BY_SOURCE, f"--database-url=sqlite:///{tmp_path}/runs", "--workflow-name=steady", "--jobs=1"]
@@ -72,14 +68,14 @@ def test_it_outlives_an_outage_and_never_calls_a_stale_result_safe(dbos_shop, tm
             assert "steady-1" in fetch(port, "/")[1]
             assert fetch(port, "/", Host="shop.example.invalid:80")[0] == 403
 
-            rename("workflow_status", "away")
+            (tmp_path / "runs").rename(tmp_path / "away")
             until(lambda: json.loads((tmp_path / "report.json").read_text())["exit_code"] == 2)
             stale = json.loads(fetch(port, "/report.json")[1])
             assert "is stale: shard-1 could not be read" in stale["incomplete"][0] and "Not safe" in stale["answer"]
             assert fetch(port, "/healthz")[0] == 503
             assert (metrics()["upgrade_check_safe",], metrics()["upgrade_check_stale",]) == (0, 1)
 
-            rename("away", "workflow_status")
+            (tmp_path / "away").rename(tmp_path / "runs")
             until(lambda: metrics()["upgrade_check_safe",])
         finally:
             process.send_signal(signal.SIGTERM)

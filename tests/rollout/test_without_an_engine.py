@@ -74,6 +74,27 @@ def test_diff_says_whether_there_is_a_way_back(diffed, name):
     assert words in f"{why['line']} {why['reason']}" if words else why is None
 
 
+def test_on_dbos_a_step_may_record_a_class_that_the_baseline_lacks(tmp_path):
+    source = """
+        from dbos import DBOS
+        class Payment: ...
+        @DBOS.step()
+        def pay() -> Payment:
+            return Payment()
+        @DBOS.workflow()
+        def order():
+            pay()
+    """
+    write(tmp_path, {"old/app.py": source, "new/app.py": edited(source, "return Payment", "return Card")})
+    (tmp_path / "new/app.py").write_text((tmp_path / "new/app.py").read_text() + "class Card(Payment): ...\n")
+    [found] = command(tmp_path, "structure", "diff", "old", "new", "--format=json").json["workflows"]
+    assert (found["compatibility"], found["rollback"], found["why_no_rollback"]["line"]) == (
+        "compatible",
+        "undecided",
+        9,
+    )
+
+
 @pytest.mark.parametrize(
     ("brings", "words", "absent"),
     [

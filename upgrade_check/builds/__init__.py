@@ -64,8 +64,12 @@ class Baseline:
 
     def _rollout(self, engine: str) -> list[Rollout]:
         manifests, way_back = self.against_candidate, WayBack(self.against_candidate, self.files)
-        changed = [each for name in sorted(self.changed_workflows()) for each in self.comparisons(name)]
-        found = [(each.new, way_back.of(each, self.compatibility(each))) for each in changed if each.is_changed]
+        found, unchanged = [], Answer("compatible", "nothing changed")
+        for each in (
+            each for name in sorted({each.name for each in manifests.new.workflows}) for each in self.comparisons(name)
+        ):
+            ways = way_back.of(each, self.compatibility(each) if each.is_changed else unchanged)
+            found += [(each.new, ways)] * (each.is_changed or ways.side_by_side != "compatible")
         found += [
             (each, of_a_new_workflow(each)) for each in manifests.new.workflows if not manifests.old.named(each.name)
         ]

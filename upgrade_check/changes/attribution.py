@@ -14,7 +14,7 @@ from upgrade_check.model.report import Change, RunResult
 from upgrade_check.rules.case import RawFinding
 
 # These say that the check lacks something, whatever was edited.
-OF_NO_EDIT = ("structure-unavailable", "already-broken", "payload-offloaded", "replay-timed-out")
+OF_NO_EDIT = ("structure-unavailable", "already-broken", "payload-offloaded", "replay-timed-out", "rehearsal-differs")
 MOST_APART = 3  # any more suspects, or data files, are decided together
 
 
@@ -83,7 +83,7 @@ def _named_by(origin: Origin, edits: Edits) -> list[Edit]:
     raw, comparison = origin.raw, origin.comparison
     if raw.change and comparison:
         return edits.of_change(comparison, raw.change)
-    if raw.files:
+    if raw.files and raw.kind not in OF_NO_EDIT:
         found = edits.files.in_files(raw.files)
         # What cannot work has a line of its own, where other findings only have files to suspect.
         return [each for each in found if raw.kind == "breaks-ahead" and each.covers(raw.file, raw.line)] or found

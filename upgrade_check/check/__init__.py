@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
 
-from structure.comparison.pairing import Comparison as Comparison
 from upgrade_check.bundles.store import Bundle
 from upgrade_check.changes.acceptance import Acceptances, read_acceptances
 from upgrade_check.changes.accepted import apply_acceptances
@@ -21,9 +20,7 @@ from upgrade_check.check.report import report_of
 from upgrade_check.check.select import select
 from upgrade_check.fleet import Fleet
 from upgrade_check.model.app import App
-from upgrade_check.model.observation import Observation as Observation
 from upgrade_check.model.report import Report
-from upgrade_check.model.report import RunResult as RunResult
 from upgrade_check.model.run import Run
 from upgrade_check.options import FleetOptions, Options
 from upgrade_check.reports import ACCEPTANCE_FILE

@@ -96,19 +96,36 @@ class Rehearsal:
         self._unread += fleet.incomplete
 
     def _audit(self, stage: _Stage, baseline: Baseline, cleared: list[Judged]) -> None:
-        cuts = list(_cuts(stage, {each.place for each in cleared if each.place})) if cleared else []
-        for run, event_index, difference in cuts:
-            if (run.key, event_index) not in stage.would_migrate:
-                stage.would_migrate[run.key, event_index] = self._would_migrate(run, event_index, baseline)
-            if stage.would_migrate[run.key, event_index]:
-                self._unseen.add(run.workflow_name)
-                summary = f"a finished run would have {difference.words}"
-                files = tuple(sorted(baseline.files.paths, key=lambda path: (is_paper(path), path)))
-                raw = RawFinding("rehearsal-differs", summary, f"{run.id}; {UNSEEN}", files=files)
-                for each in cleared:
-                    add_findings(each.result, [self._causes.finding(raw, run.workflow_name, baseline, each.comparison)])
-                break
         stage.would_migrate = {key: each for key, each in stage.would_migrate.items() if key[0] in stage.finished}
+        places = {each.place for each in cleared if each.place}
+        while cleared and (missed := self._first_missed(stage, baseline, places)):
+            finished, difference = missed
+            if not finished.is_confirmed:  # a process's own id, say, is no difference between the builds
+                stage.finished[finished.run.key] = self._finished.again(finished)
+                continue
+            name, ran = (
+                finished.run.workflow_name,
+                {file for file, _ in finished.trial.lines[1]} if finished.trial else (),
+            )
+            files = tuple(sorted(baseline.files.paths, key=lambda path: (path not in ran, is_paper(path), path)))
+            summary = f"a finished run of {name} would have {difference.words}"
+            raw = RawFinding("rehearsal-differs", summary, f"{finished.run.id}; {UNSEEN}", files=files)
+            for each in cleared:
+                add_findings(each.result, [self._causes.finding(raw, name, baseline, each.comparison)])
+            self._unseen.add(name)
+            return
+
+    def _first_missed(
+        self, stage: _Stage, baseline: Baseline, places: set[Place]
+    ) -> tuple[Finished, Difference] | None:
+        for key, event_index, difference in _cuts(stage, places):
+            if (key, event_index) not in stage.would_migrate:
+                stage.would_migrate[key, event_index] = self._would_migrate(
+                    stage.finished[key].run, event_index, baseline
+                )
+            if stage.would_migrate[key, event_index]:
+                return stage.finished[key], difference
+        return None
 
     def _would_migrate(self, run: Run, event_index: int | None, baseline: Baseline) -> bool:
         cut = ENGINES[run.engine].cut(run, event_index)
@@ -135,14 +152,14 @@ class Rehearsal:
         report.notes += [f"The rehearsal lacks finished runs, since {each}." for each in self._unread]
 
 
-def _cuts(stage: _Stage, places: set[Place]) -> Iterator[tuple[Run, int | None, Difference]]:
+def _cuts(stage: _Stage, places: set[Place]) -> Iterator[tuple[Key, int | None, Difference]]:
     """Just before a run's first difference, and wherever a cleared run stands that it went on from to differ."""
-    alike = defaultdict[object, list[tuple[Run, int | None, Difference]]](list)
-    for _, each in sorted(stage.finished.items()):
+    alike = defaultdict[object, list[tuple[Key, int | None, Difference]]](list)
+    for key, each in sorted(stage.finished.items()):
         if (trial := each.trial) and trial.differences and trial.could_have_been_open:
             first = trial.differences[0]
-            alike[first.words].append((each.run, first.event_index, first))
+            alike[first.words].append((key, first.event_index, first))
             for place, ahead in ((place, trial.ahead_of(place)) for place in places):
                 if ahead and ahead.differences:
-                    alike[place, ahead.differences[0].words].append((each.run, ahead.event_index, ahead.differences[0]))
+                    alike[place, ahead.differences[0].words].append((key, ahead.event_index, ahead.differences[0]))
     return (each for group in alike.values() for each in islice(group, AUDITS))

@@ -77,7 +77,7 @@ def _is_a_rollback(options: BuildOptions) -> bool:
 
 def _builds_not_found(checker: Checker) -> list[str]:
     missing = sorted({*checker.builds_in_use.all} - {*checker.options.baseline_build})
-    note = f"{checker.pattern} names no commit for these builds: {first_few(missing)}. Fetch or add their tags."
+    note = f"{checker.pattern} names no commit for some builds ({first_few(missing)}). Fetch or add their tags."
     return [note] * bool(missing)
 
 
@@ -95,6 +95,8 @@ def _content_of(build: Build, is_a_part: bool) -> object:
 def _wiring(checker: Checker, baseline: Baseline) -> str:
     wirings = checker.compared.wirings
     assert wirings
+    if not any(wirings.is_surveyed(each.name) for each in baseline.against_candidate.new.workflows):
+        return "wiring not compared, since no run was read"
     if baseline in wirings.imported:
         return "wiring compared in both builds"
     return (

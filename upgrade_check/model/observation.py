@@ -67,6 +67,7 @@ class Emitted(NamedTuple):
     arguments: str | None = None
     differs_from_history: bool = False
     parts: dict[str, Argument] | None = None  # in a rehearsal, by a path that is the same in every build
+    task_index: int | None = None  # in a rehearsal: an event of the task that issued it, if it has none of its own
     lines_before: int = 0  # in a rehearsal: how many of the observation's lines had run by then
 
 
@@ -140,6 +141,7 @@ class Observation:
     input_facts: frozenset[str] = frozenset()
     frontier: Frontier | None = None
     is_stuck: bool = False  # by the engine's own record, the workers fail its next task
+    last_ran_here: bool = False  # this build completed its last task
     runs_again: bool = False  # from its start, by a retry policy or a cron schedule
     workflow_name: str = ""
     queue: str | None = None

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from upgrade_check.replay.lines import LINES
 from upgrade_check.replay.session import Session
 
 DEEPEST, MOST_KEYS = 6, 50
+TRACEBACK_LINE = re.compile(r", line \d+(?=, in )")
 NO_DEFAULT = inspect.Parameter.empty
 
 
@@ -30,8 +32,14 @@ def by_parameter(
     except (TypeError, ValueError):
         numbered = {f"argument {number}": each for number, each in enumerate(values, 1)}
         return [Given(*each) for each in (numbered | dict(keywords)).items()]
-    own = (name for name in bound if name not in ("self", "cls"))
-    return [Given(name, bound[name], signature.parameters[name].default) for name in own]
+    own = {name: each.default for name, each in signature.parameters.items() if name not in ("self", "cls")}
+    given = (Given(name, bound.get(name, default), default) for name, default in own.items())
+    return [each for each in given if each.value is not NO_DEFAULT]
+
+
+def comparable(session: Session, text: str) -> str:
+    """Less where the build lies, and the line numbers of a traceback."""
+    return TRACEBACK_LINE.sub("", session.first_party.changed.portable(text))
 
 
 def _fields(value: Any) -> list[Given] | None:
@@ -82,7 +90,7 @@ class Parts:
 
     def _whole(self, value: Any) -> Any:
         if type(value) is str:
-            return self._session.first_party.changed.portable(value)
+            return comparable(self._session, value)
         is_plain = type(value) in PRINTABLE and type(value) is not int  # which may be too long to print
         return value if is_plain else self._heap.digest(value)
 

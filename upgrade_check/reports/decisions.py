@@ -43,6 +43,9 @@ class Decision:
 
 def decisions(report: Report, *, verbose: bool = False) -> Iterator[Decision]:
     known = {each.id: each for each in report.causes}
+    sharing = {
+        each for ids in {run.changes for run in report.runs if run.likelihood} if ids and ids[1:] for each in ids
+    }
     for change in report.changes:
         causes = sorted((known[each] for each in change.causes), key=lambda each: (gravity(each.kind), -each.runs))
         advice, command = next_step(report, change, causes)
@@ -60,7 +63,7 @@ def decisions(report: Report, *, verbose: bool = False) -> Iterator[Decision]:
             outcomes=list(_outcomes(change, causes, verbose=verbose)),
             stands=first_few([f"{name} ({number:,})" for name, number in change.stands.items()], "; "),
             examples=change.examples,
-            rehearsal=rehearsal.of_a_change(change),
+            rehearsal=rehearsal.of_a_change(change, shares_runs=change.id in sharing),
             finished_examples=rehearsal.examples(change),
             advice=advice,
             command=command,

@@ -14,7 +14,8 @@ def percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.005 else "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def of_a_change(change: Change) -> str:
+def of_a_change(change: Change, *, shares_runs: bool) -> str:
+    """With `shares_runs`, other changes reach some of its runs too."""
     if not (found := change.rehearsal) or not (change.is_an_edit or found.differences):
         return ""
     if not found.replayed:
@@ -25,11 +26,14 @@ def of_a_change(change: Change) -> str:
         return f"{NO_EVIDENCE}, since none of the {found.replayed:,} that were replayed ran this edit."
     reached = f"{found.reached:,} ran this edit, and " * found.is_traced
     text = f"Of {count(found.replayed, 'finished run')}, {reached}{_deeds(found)}."
+    if found.differences and change.is_an_edit and not found.is_traced:
+        text += " This edit has no lines in the workflow, so another may be the cause."
     if change.likelihood is not None and found.differences:
         runs = change.runs_with_a_likelihood
         which = "this run stands" if change.runs == 1 else f"these {runs:,} runs stand"
         which = which if runs == change.runs else f"{runs:,} of these runs {'stands' if runs == 1 else 'stand'}"
-        text += f" Of those that stood where {which}, {percent(change.likelihood)} would have."
+        text += f" Of those that stood where {which}, {percent(change.likelihood)} would have"
+        text += " differed, for this change or another." if shares_runs else "."
     return text
 
 

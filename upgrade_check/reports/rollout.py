@@ -2,7 +2,7 @@
 
 from upgrade_check.model.report import Report
 from upgrade_check.model.rollout import BuildStatus, Rollout
-from upgrade_check.reports.wording import count, first_few, place_of
+from upgrade_check.reports.wording import at_most, count, first_few, place_of
 
 
 def _first(report: Report, answer: str) -> str | None:
@@ -40,9 +40,9 @@ def warnings(report: Report) -> list[str]:
     freed = [each.execution_id for each in report.runs if each.cleared_by == "freed"]
     stranded = [f"{each.stranded:,} on {each.build}" for each in report.by_build if each.stranded]
     return [
-        *[f"This build frees {count(len(freed), 'run')} that the baseline has stuck: {first_few(freed)}."]
+        *[f"This build frees {count(len(freed), 'run')} that the baseline has stuck ({first_few(freed)})."]
         * bool(freed),
-        *[f"Runs are stranded, since no worker of their build polls: {first_few(stranded)}."] * bool(stranded),
+        *[f"Runs are stranded, since no worker of their build polls ({first_few(stranded)})."] * bool(stranded),
         *filter(None, [way_back(report)] * _is_closed(report)),
     ]
 
@@ -63,7 +63,7 @@ def builds(report: Report) -> list[str]:
 
 
 def _status(found: BuildStatus, titles: dict[str, str]) -> str:
-    holds = first_few([f"{titles[change]} ({runs:,})" for change, runs in found.held_by.items()], "; ")
+    holds = "; ".join(at_most([f"{titles[change]} ({runs:,})" for change, runs in found.held_by.items()]))
     workers = {
         True: "It has a live worker",
         False: "It has no live worker",

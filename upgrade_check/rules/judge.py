@@ -23,7 +23,7 @@ from upgrade_check.rules.findings.missing_ahead import barred_ahead
 from upgrade_check.rules.findings.queue_not_served import Serving
 from upgrade_check.rules.findings.replay_problems import replay_problems
 from upgrade_check.rules.findings.wedges_if_passed import wedges_if_passed
-from upgrade_check.rules.proofs.freed import MOOT, NOT_YET, is_freed
+from upgrade_check.rules.proofs.freed import MOOT, is_freed, why_not_cleared
 from upgrade_check.rules.proofs.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle
 from upgrade_check.rules.proofs.passed_helper import CommandName, PassedHelpers
 from upgrade_check.rules.proofs.same_behaviour import SameBehaviour
@@ -99,8 +99,8 @@ class Judge:
 
     def __call__(self, observation: Observation, baseline: Observation | None = None) -> Judgement:
         judgement = self._judge(observation, baseline)
-        if is_freed(observation, baseline):
-            self._free(judgement, is_stuck=observation.is_stuck)
+        if baseline and is_freed(observation, baseline):
+            self._free(judgement, observation, baseline)
         if computed := self.computed_names(observation, baseline):
             conceal = concealer(computed)
             judgement.findings = [
@@ -112,13 +112,14 @@ class Judge:
             ]
         return judgement
 
-    def _free(self, judgement: Judgement, *, is_stuck: bool) -> None:
-        """A replay can fail for lack of something that production has, so only the engine's word clears the run."""
+    def _free(self, judgement: Judgement, observation: Observation, baseline: Observation) -> None:
+        judgement.is_freed = True
+        why = why_not_cleared(observation, baseline)
         moot = [each for each in judgement.findings if each.kind in MOOT or each.summary == self.unavailable]
         judgement.findings = [each for each in judgement.findings if each not in moot]
-        judgement.findings += [] if is_stuck else [replace(each, particulars=NOT_YET) for each in moot]
-        judgement.is_freed = True
-        if is_stuck and not judgement.findings:
+        if why:
+            judgement.findings += [replace(each, particulars=why) for each in moot]
+        elif not judgement.findings:
             judgement.cleared_by, judgement.obstacles, judgement.acts_otherwise = "freed", None, None
 
     def computed_names(self, observation: Observation, baseline: Observation | None = None) -> set[str]:

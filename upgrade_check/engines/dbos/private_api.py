@@ -67,6 +67,7 @@ overrides: dict[str, Any] = {}
 configured: dict[str, Any] = {}  # all that the application and the check say
 is_launched = False  # by the application
 _session: Session
+_launched_as: str
 
 
 def _current() -> Playback:
@@ -220,9 +221,11 @@ def _arguments(command: str) -> Any:
     if outermost is None:
         return None
     names = inspect.getargvalues(outermost)
-    given = {
+    given: dict[str, Any] = {
         name: names.locals.get(name) for name in (*names.args, names.varargs, names.keywords) if name and name != "cls"
     }
+    if _current().is_rehearsed and {"func", "args", "kwargs"} <= given.keys():
+        return Described("child", by_parameter(given["func"], given["args"], given["kwargs"]))
     return Described(outermost.f_code.co_name, given)
 
 
@@ -602,6 +605,7 @@ def apply(session: Session) -> None:
 
 def launch(config: dict[str, Any]) -> None:
     """After the application's import. The check's own config wins over what the application passed."""
+    global _launched_as
     overrides.update(config | overrides)
     configured.update(overrides)
     if (instance := api._dbos_global_instance) is None:
@@ -611,6 +615,7 @@ def launch(config: dict[str, Any]) -> None:
         instance.enable_patching = True
     _launch(instance, migrate=False)
     instance._sys_db.serializer = instance._serializer
+    _launched_as = GlobalParams.app_version
 
 
 def dispatch(status: dict[str, Any]) -> None:
@@ -619,6 +624,8 @@ def dispatch(status: dict[str, Any]) -> None:
     instance._workflow_tasks = set()
     row = defaultdict(lambda: None, status, status="PENDING", app_version=status.get("application_version"))
     row["recovery_attempts"] = None  # `admission` judges that, and the replay goes on
+    # A workflow may ask for its version, which is no difference between the builds' code.
+    GlobalParams.app_version = status.get("application_version") if _current().is_rehearsed else _launched_as
     core.execute_dequeued_workflow(
         instance, row, *["upgrade-check"] * (core.execute_dequeued_workflow.__code__.co_argcount - 2)
     )

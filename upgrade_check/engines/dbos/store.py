@@ -92,6 +92,7 @@ CAUSES = {
     "timeout": "the server did not answer in time. Check the host, or raise --store-timeout",
     "not a database": "the file is not a SQLite database. Check the path",
     "malformed": "the SQLite file is damaged. Copy it again",
+    "unable to open": "the SQLite file cannot be opened. Check that it is there",
     "locked": "the SQLite file is locked. Try again",
 }
 UNREACHABLE = "the connection failed or was lost. Check the URL, and that the server is up"
@@ -146,7 +147,8 @@ class DbosStore:
         if not path.is_file():
             raise StoreError(f"there is no SQLite file named {path.name} at that path. Check the URL")
         return sa.create_engine(
-            sa.URL.create("sqlite", database=f"file:{quote(path.as_posix())}", query={"mode": "ro", "uri": "true"})
+            sa.URL.create("sqlite", database=f"file:{quote(path.as_posix())}", query={"mode": "ro", "uri": "true"}),
+            poolclass=sa.NullPool,  # an open connection would go on reading a file that has been deleted or replaced
         )
 
     @contextlib.contextmanager

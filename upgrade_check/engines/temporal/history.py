@@ -168,6 +168,16 @@ def is_stuck(history: History) -> bool:
     return any(kind_of(each) == "workflow_task_failed" and attributes(each).cause in OF_THE_CODE for each in since)
 
 
+def _last_task(history: History) -> Any:
+    completed = (each for each in reversed(history.events) if kind_of(each) == "workflow_task_completed")
+    return next(map(attributes, completed), None)
+
+
+def last_ran_on(history: History, build: str | None) -> bool:
+    last = _last_task(history)
+    return bool(build and last and build in (last.deployment_version.build_id, last.worker_version.build_id))
+
+
 def runs_again(history: History) -> bool:
     started = history.events[0].workflow_execution_started_event_attributes
     attempts = started.retry_policy.maximum_attempts  # 0 is no limit
@@ -206,9 +216,7 @@ def run_of(
     started = history.events[0].workflow_execution_started_event_attributes
     state = FINAL_STATES.get(kind_of(history.events[-1]))
     deployment, build = (listed.deployment, listed.build) if listed else (None, None)
-    last = next(
-        (attributes(each) for each in reversed(history.events) if kind_of(each) == "workflow_task_completed"), None
-    )
+    last = _last_task(history)
     if not build and last and last.deployment_version.deployment_name:
         deployment, build = last.deployment_version.deployment_name, last.deployment_version.build_id
     is_pinned = _is_pinned(history, last) if build else None

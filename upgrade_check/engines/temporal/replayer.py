@@ -26,6 +26,7 @@ from upgrade_check.engines.temporal.history import (
     ends_inside_a_task,
     is_stuck,
     kind_of,
+    last_ran_on,
     refers_to_storage,
     runs_again,
 )
@@ -243,6 +244,7 @@ class Replayer:
         check.observation.recorded_ending = run.state if run.finished else None
         check.observation.runs_again = not run.finished and runs_again(history)
         check.observation.is_stuck = is_stuck(history)
+        check.observation.last_ran_here = last_ran_on(history, self._session.setup.build_id)
         self._session.note_source(check.observation, workflow.__module__)
         if not private_api.external_storage(facts.converter) and refers_to_storage(run.record):
             detail = "payloads are in external storage. Give the check the worker's data_converter"

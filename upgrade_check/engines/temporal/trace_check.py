@@ -15,7 +15,7 @@ from temporalio.converter import DataConverter
 from temporalio.workflow import NondeterminismError
 
 from upgrade_check.engines.temporal import private_api
-from upgrade_check.engines.temporal.arguments import parts_of
+from upgrade_check.engines.temporal.arguments import ONLY_REHEARSED, rehearsed
 from upgrade_check.engines.temporal.commands import ENDS, Issued, content, pair, recorded_payloads
 from upgrade_check.engines.temporal.history import Command, HistoryIndex
 from upgrade_check.engines.temporal.private_api import VIEW
@@ -121,8 +121,9 @@ class TraceCheck:
         unmatched = pair(trace.commands, self._history.commands)
         ending = next((each for each in trace.commands if each.kind in ENDS), None)
         observation.ending = ending.kind if ending else None
+        compared = ("timer", *ENDS, *(ONLY_REHEARSED if self._run.is_rehearsed else ()))
         observation.emitted = [
-            await self._emitted(each, trace) for each in trace.commands if each.key or each.kind in ("timer", *ENDS)
+            await self._emitted(each, trace) for each in trace.commands if each.key or each.kind in compared
         ]
         observation.result_differs = any(each.differs_from_history for each in observation.emitted if each.kind in ENDS)
         stopped = list(self._stoppage(trace, replay_failure, *unmatched))
@@ -231,10 +232,9 @@ class TraceCheck:
         recorded, differs = command.recorded, False
         emitted = Emitted(command.kind, command.key, recorded.event_id if recorded else None)
         if self._run.is_rehearsed:
-            whole = self._session.first_party.changed.portable(repr(content(command.payloads)))
-            parts = parts_of(self._session, command, trace.parts, self._worker.activities.get(command.key or ""))
-            encoded = self._session.fingerprint(whole) if command.payloads else None
-            return emitted._replace(arguments=encoded, parts=parts, lines_before=command.lines_before)
+            return rehearsed(
+                self._session, command, emitted, trace.parts, self._worker.activities.get(command.key or "")
+            )
         if recorded and command.kind in ("activity", "child", "signal", "nexus", "completed", "continued"):
             try:
                 before = await self._decoded(recorded_payloads(recorded), command.context)

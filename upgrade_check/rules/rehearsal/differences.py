@@ -2,33 +2,32 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 from upgrade_check.model.observation import Emitted, Observation
 from upgrade_check.rules.case import RawFinding
 
-ENDINGS = {
+DEEDS = {
     "completed": ("returned", "returned another result"),
     "failed": ("failed", "failed with another error"),
     "continued": ("continued as new", "continued as new with other arguments"),
     "cancelled": ("ended as cancelled", "ended otherwise"),
+    "answer": ("answered an update", "given an update another answer"),
 }
 MOST_NAMES = 3
-Key = int | tuple[int]  # of a command: its event, or else its number beyond the history
+Key = int | tuple[int]  # of a command: its event, or else its number among those that have none
 Side = tuple[Observation, Emitted | None]  # one build's replay, and its next command
 
 
 @dataclass(frozen=True)
 class Difference:
     key: Key | None  # None after the baseline's last command
+    event_index: int | None
     command: str
     deed: str  # what the run would have done
     lines_before: tuple[int, int]  # how many lines had run by then, under the baseline and under the candidate
     parts: tuple[str, ...] = ()  # the parameters and fields
     problem: RawFinding | None = None  # if the replay broke there
-
-    @property
-    def event_index(self) -> int | None:
-        return self.key if isinstance(self.key, int) else None
 
     @property
     def words(self) -> str:
@@ -39,10 +38,13 @@ class Difference:
 
 def commands_of(observation: Observation) -> dict[Key, Emitted]:
     """A patch's marker only says which code ran."""
-    commands = [each for each in observation.emitted if each.kind != "patch"]
-    beyond = (each for each in commands if each.event_index is None)
-    found: dict[Key, Emitted] = {each.event_index: each for each in commands if each.event_index is not None}
-    return found | {(number,): each for number, each in enumerate(beyond)}
+    commands, unrecorded = (each for each in observation.emitted if each.kind != "patch"), count()
+    return {(next(unrecorded),) if each.event_index is None else each.event_index: each for each in commands}
+
+
+def event_of(command: Emitted | None) -> int | None:
+    """Before which a run is cut so as to have that command ahead. None stands for its end."""
+    return command and (command.task_index if command.event_index is None else command.event_index)
 
 
 def differences(before: Observation, after: Observation, problem: RawFinding | None) -> Iterator[Difference]:
@@ -53,8 +55,8 @@ def differences(before: Observation, after: Observation, problem: RawFinding | N
         if key == parted:
             break
         if parts := _differing_parts(was, new[key]):
-            deed = ENDINGS[was.kind][1] if was.kind in ENDINGS else f"called {_name(was)} with other arguments"
-            yield Difference(key, _name(was), deed, (was.lines_before, new[key].lines_before), parts)
+            deed = DEEDS[was.kind][1] if was.kind in DEEDS else f"called {_name(was)} with other arguments"
+            yield Difference(key, event_of(was), _name(was), deed, (was.lines_before, new[key].lines_before), parts)
     if parted is not None or problem:
         was_next, is_next = (None, None) if parted is None else (old.get(parted), new.get(parted))
         yield _departure(parted, (before, was_next), (after, is_next), problem)
@@ -64,9 +66,9 @@ def _departure(parted: Key | None, old: Side, new: Side, problem: RawFinding | N
     (before, was), (after, now) = old, new
     lines = was.lines_before if was else len(before.lines), now.lines_before if now else len(after.lines)
     if problem:
-        return Difference(parted, _name(was), f"broken, since {problem.summary}", lines, problem=problem)
+        return Difference(parted, event_of(was), _name(was), f"broken, since {problem.summary}", lines, problem=problem)
     instead = _deed(now) if now else f"gone on to {next(iter(after.waiting_for), 'a wait')}"
-    return Difference(parted, _name(now or was), f"{instead} where the baseline {_deed(was)}", lines)
+    return Difference(parted, event_of(was), _name(now or was), f"{instead} where the baseline {_deed(was)}", lines)
 
 
 def _name(command: Emitted | None) -> str:
@@ -76,7 +78,7 @@ def _name(command: Emitted | None) -> str:
 def _deed(command: Emitted | None) -> str:
     if command is None:
         return "did nothing more"
-    return ENDINGS[command.kind][0] if command.kind in ENDINGS else f"called {_name(command)}"
+    return DEEDS[command.kind][0] if command.kind in DEEDS else f"called {_name(command)}"
 
 
 def _differing_parts(was: Emitted, now: Emitted) -> tuple[str, ...]:

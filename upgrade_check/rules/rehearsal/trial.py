@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from upgrade_check.model.kinds import verdict_of
-from upgrade_check.model.observation import Line, Observation
+from upgrade_check.model.observation import Emitted, Line, Observation
 from upgrade_check.rules.case import Case
 from upgrade_check.rules.computed_names import concealer
 from upgrade_check.rules.findings.replay_problems import replay_problems
 from upgrade_check.rules.judge import Judge
-from upgrade_check.rules.rehearsal.differences import Difference, Key, commands_of, differences
+from upgrade_check.rules.rehearsal.differences import Difference, Key, commands_of, differences, event_of
 
 TOO_SLOW, UNREADABLE = "too slow", "undecodable"
 OF_RECORDED_DATA = ("payload-schema-violation", "history-undecodable", "message-lost")
@@ -54,7 +54,7 @@ class Ahead(NamedTuple):
 class Trial:
     differences: list[Difference]
     lines: tuple[dict[Line, int], dict[Line, int]]  # under the baseline and under the candidate
-    commands: list[tuple[Key, str, int]]  # the candidate's, each with its name and the lines that had run by then
+    commands: dict[Key, Emitted]  # the candidate's
     skipped_patches: set[str]  # whose new branch an open run may yet take
     is_down_to_a_patch: bool
 
@@ -75,13 +75,12 @@ class Trial:
         if not (place.lines <= lines.keys() and self.skipped_patches <= place.patches):
             return None
         since, issued, behind = max(map(lines.__getitem__, place.lines), default=-1), Counter(place.issued), set[Key]()
-        later = [each for each in self.commands if each[2] > since]
-        while later and issued[later[0][1]]:
-            issued[later[0][1]] -= 1
+        later = [(key, each) for key, each in self.commands.items() if each.lines_before > since]
+        while later and issued[name := later[0][1].key or later[0][1].kind]:
+            issued[name] -= 1
             behind.add(later.pop(0)[0])
-        key = later[0][0] if later else self.differences[-1].key if self.differences else None
         ahead = [each for each in self.differences if each.lines_before[1] > since and each.key not in behind]
-        return Ahead(key if isinstance(key, int) else None, ahead)
+        return Ahead(event_of(later[0][1]) if later else ahead[0].event_index if ahead else None, ahead)
 
     def after(self, edited: tuple[set[Line], set[Line]]) -> list[Difference] | None:
         """The differences that came after one of those lines had run. None if none of them ran."""
@@ -106,7 +105,7 @@ def trial_of(judge: Judge, before: Observation, after: Observation) -> Trial:
     return Trial(
         found,
         (before.lines, after.lines),
-        [(key, each.key or each.kind, each.lines_before) for key, each in commands_of(after).items()],
+        {key: each._replace(parts=None) for key, each in commands_of(after).items()},
         before.passed_unmarked | after.passed_unmarked,
         bool(retired) or any(each.skipped_marker for each in after.problems),
     )
