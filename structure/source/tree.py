@@ -56,8 +56,11 @@ class Tree:
             return False
         return matches(self.config.include) or not all(map(TEST_CODE.search, inside))
 
+    def content(self, path: str) -> bytes:
+        return self._content[path] if path in self._content else self.folder.read([path])[0]
+
     def _text(self, path: str) -> str:
-        content = self._content[path] if path in self._content else self.folder.read([path])[0]
+        content = self.content(path)
         try:
             return decode_source(content)
         except (SyntaxError, ValueError):

@@ -75,7 +75,7 @@ class _Positions(CodegenState):
 
 
 @cache
-def _fields(kind: type) -> list[str]:
+def meaningful_fields(kind: type) -> list[str]:
     return [
         field.name for field in dataclasses.fields(kind) if field.name not in LAYOUT and "whitespace" not in field.name
     ]
@@ -117,7 +117,7 @@ class _Converter:
     def plain(self, node: cst.CSTNode, **given: Any) -> Node:
         kind = type(node).__name__
         lowered: dict[str, Any] = {"kind": kind}
-        for field in _fields(type(node)):
+        for field in meaningful_fields(type(node)):
             if field in given:
                 value = given[field]
             elif value := getattr(node, field):
