@@ -94,6 +94,17 @@ class Boundary(BaseModel):
     line: int
 
 
+class BarredPatch(BaseModel):
+    """A patch at a place where it cannot work."""
+
+    reason: str
+    fix: str
+    file: str
+    line: int
+    is_sure: bool = True
+    only_before: list[str] = []  # if there are any, it fails only where a command of these kinds comes next
+
+
 class Touches(BaseModel):
     """By name: what some code can change outside itself, or what a workflow would feel the change of."""
 
@@ -119,6 +130,7 @@ class Workflow(BaseModel):
     outline: str = ""  # JSON. Empty if it reaches too much.
     locks: list[str] = []  # the lock and requirements files that speak for it, nearest first
     exposed: Touches = Touches()
+    barred_patches: list[BarredPatch] = []
     reflects: bool = False  # it reads docstrings or annotations, so its digests hold them as they are spelled
 
     @property

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from structure.engines.table import CommandForm, EngineTable, WorkerForm
+from structure.engines.table import CommandForm, EarlyPatching, EngineTable, WorkerForm
 
 
 def _row(name: str, *compares: tuple[int | None, str], duration: tuple[int, str] | None = None) -> CommandForm:
@@ -109,5 +109,9 @@ DBOS = EngineTable(
     patch_call="DBOS.patch",
     deprecation_gives=True,
     deprecation_call="DBOS.deprecate_patch",
+    awaited_suffix="_async",
+    patch_patterns=tuple(rf"{d}(?i:bos)\w*\.(deprecate_)?patch" for d in "dD"),
+    patches_by_position=True,
+    early_patching=EarlyPatching("2.", "enable_patching", ("recv", "getEvent")),
     upgrade_setting="auto_upgrade",
 )

@@ -32,6 +32,15 @@ class WorkerForm:
 
 
 @dataclass(frozen=True)
+class EarlyPatching:
+    """What a patch needs on the engine's earlier releases."""
+
+    release: str  # how their versions begin
+    setting: str
+    blind_to: tuple[str, ...]  # the commands that leave their first row empty while they wait
+
+
+@dataclass(frozen=True)
 class EngineTable:
     name: str
     title: str
@@ -98,6 +107,12 @@ class EngineTable:
     patch_call: str = ""  # as users write it
     deprecation_call: str = ""
     deprecation_gives: bool | None = None
+    awaited_suffix: str = ""  # of a call's form for async code, where the plain one raises
+    patch_patterns: tuple[str, ...] = ()  # of a file that may call a patch or its deprecation
+    patchless: dict[str, str] = field(default_factory=dict)  # decorator's last name -> the code where a patch raises
+    patches_by_position: bool = False  # a marker takes the next row, so no other task may be issuing commands
+    early_patching: EarlyPatching | None = None
+    queries_replay: bool = False  # a closed run is replayed to answer a query
 
     def role_of(self, decorator: str) -> str | None:
         return self.decorators.get(decorator) or self.decorators.get(
@@ -106,6 +121,12 @@ class EngineTable:
 
     def api_name(self, dotted: str) -> str | None:
         return dotted.rpartition(".")[2] if dotted.startswith(self.api) else None
+
+    def patch_spelling(self, *, deprecates: bool = False, is_async: bool, owner: str = "") -> str:
+        """`owner` is a file's own name for what has the call."""
+        usual, _, verb = (self.deprecation_call if deprecates else self.patch_call).partition(".")
+        call = f"{owner or usual}.{verb}"
+        return f"await {call}{self.awaited_suffix}" if is_async and self.awaited_suffix else call
 
     @cached_property
     def inline_steps(self) -> set[str]:

@@ -128,6 +128,9 @@ TEMPORAL = EngineTable(
     outside_commands={"asyncio.sleep": CommandForm("timer", duration=(0, "delay"), is_awaited=True)},
     patch_call="workflow.patched",
     deprecation_call="workflow.deprecate_patch",
+    patch_patterns=(r"patched\(", r"deprecate_patch\("),
+    patchless={"query": "a query", "validator": "an update's validator", "dynamic_config": "dynamic_config"},
+    queries_replay=True,
     attribute_option="search_attributes",
     attribute_makers=("temporalio.common.SearchAttributeKey",),
 )

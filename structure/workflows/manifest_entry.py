@@ -21,6 +21,7 @@ from structure.names.scopes import Class, External, Function, Meaning, Package, 
 from structure.source.dependencies import Dependencies
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, without_positions
+from structure.workflows.barred_patches import barred_patches
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
 from structure.workflows.handed_on import HandedOn
@@ -161,6 +162,7 @@ class ManifestEntry:
             outline=outline_of(reach, lambda code: self._digest_below(code, by_id)),
             locks=self._dependencies.locks_for(reach.definition.file),
             exposed=self._exposed(),
+            barred_patches=barred_patches(reach, self._dependencies),
             reflects=bool(self._mentioned & {*READS_ANNOTATIONS, *READS_DOCSTRINGS}),
         )
 

@@ -17,7 +17,7 @@ from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility import doubts
 from structure.comparison.compatibility.answer import Answer
-from structure.comparison.compatibility.breaks import Breaks
+from structure.comparison.compatibility.breaks import Breaks, misplaced_patches
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
 from structure.comparison.compatibility.graphs import Graphs
 from structure.comparison.compatibility.inspected_classes import changed_and_inspected, handing_methods_on
@@ -83,6 +83,7 @@ class _Inquiry:
 
     def objections(self, start_up: StartUp, observed: OtherValues | None) -> Iterator[Answer]:
         before, after = self._before, self._after
+        yield from misplaced_patches(self._comparison.old, self._comparison.new, after)
         yield from sure_faults(before.graph, after.graph) if before is after else self._of_the_code()
         yield from doubts.around_the_code(self._comparison)
         yield from doubts.behind_boundaries(self._comparison, after)

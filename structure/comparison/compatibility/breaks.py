@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 
 from structure.analysis.cfg import Command, Exit, Issued, Load, Node, Pass, Procedure, Wait
 from structure.analysis.slicing import Slice
 from structure.common.graphs import reachable
 from structure.comparison.compatibility.answer import Answer
 from structure.engines.table import EngineTable
-from structure.manifest import Workflow
+from structure.manifest import BarredPatch, Workflow
+from structure.outline import read_outline
 
 MOST_STATES = 20_000
 PAUSE, UNSEEN = Issued("a wait", None), Issued("a library's call", None)
@@ -77,13 +78,36 @@ def _subject(node: Node) -> object:
     return node.part or node.op
 
 
+def misplaced_patches(old: Workflow, new: Workflow, after: Slice) -> Iterator[Answer]:
+    """Those that the candidate brings."""
+
+    def applies(bar: BarredPatch) -> bool:
+        if not bar.only_before:
+            return True
+        asks = (each for each in after.graph.nodes if each.op == Pass("new patch"))
+        starts = frozenset(each for each in asks if _by_place(each) == (bar.file, bar.line))
+        return any(each.kind in bar.only_before for each in Orders(after).first_from(starts, ()).values())
+
+    known = {each.reason for each in old.barred_patches}
+    for each in (each for each in new.barred_patches if each.reason not in known and applies(each)):
+        yield Answer("breaking" if each.is_sure else "undecided", each.reason, each.file, each.line, each.fix)
+
+
 class Breaks:
     def __init__(self, old: Slice, new: Slice, candidate: Workflow, table: EngineTable) -> None:
         self._old, self._new, self._table, self._candidate = old, new, table, candidate
         self._before, self._after = Orders(old), Orders(new)
         # Runs have passed a patch that is deployed, so an edit inside it needs another.
         self._lacking = "new patch" if old.graph.patches else "patch"
-        self._patch = f'{table.patch_call}("{"a-new-id" if old.graph.patches else "..."}")'
+
+    @cached_property
+    def _patch(self) -> str:
+        return self._call("a-new-id" if self._old.graph.patches else "...")
+
+    def _call(self, name: str, *, deprecates: bool = False) -> str:
+        outline = read_outline(self._candidate.outline)
+        is_async = bool(outline and outline.routines[outline.entries["root"]].is_async)
+        return f'{self._table.patch_spelling(deprecates=deprecates, is_async=is_async)}("{name}")'
 
     def found(self) -> Iterator[Answer]:
         yield from self._patches()
@@ -104,7 +128,7 @@ class Breaks:
                 reason = f"deprecates patch {name}, which fails any run that passed the place without its marker"
                 yield Answer("breaking", reason, deprecation.file, deprecation.line, f"Wait until none is open: {ask}")
             else:
-                keep = f'Keep {table.deprecation_call}("{name}") in its place'
+                keep = f"Keep {self._call(name, deprecates=True)} in its place"
                 fix = f"Wait until none is open: {ask}" if was_deprecated else keep
                 place = (node.file, node.line) if node.file in self._candidate.sources else (root.file, root.line)
                 yield Answer(
