@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from structure import ir
+from structure.common.graphs import closure
 from structure.comparison.pairing import Change, Comparison
 from structure.comparison.statements import routines_by_place
 from structure.engines import TABLES
@@ -11,6 +12,7 @@ from structure.manifest import Body, Workflow
 from structure.outline import Outline, Routine, read_outline
 
 PATCH_CALLS = ("patched", "patch", "patch_async")
+NEVER_REACHES = "its new branch will never reach a run that has already"
 
 
 def patch_ids(workflow: Workflow, *bodies: Body | None, deprecated: bool = False) -> set[str]:
@@ -22,11 +24,27 @@ def patch_ids(workflow: Workflow, *bodies: Body | None, deprecated: bool = False
     }
 
 
-def is_behind_a_patch(change: Change) -> bool:
+def new_patch_ids(old: Workflow, new: Workflow, body: Body | None) -> set[str]:
     """A patch that the baseline has does not count, since open runs may have taken its new branch already."""
+    return patch_ids(new, body).difference(*(patch_ids(old, *old.bodies, deprecated=each) for each in (False, True)))
+
+
+def patches_that_miss_runs(old: Workflow, new: Workflow) -> Iterator[str]:
+    """Where the engine gives a run its first answer for good, a run that comes back to a patch keeps the old code."""
+    table = TABLES[new.engine]
+    asks = [(body, each) for body, each in new.sites if each.kind == "patch" and table.remembers_patches]
+    starts = [call.body for body in new.bodies for call in body.calls if call.in_loop] if asks else []
+    looped = closure(starts, lambda name: (each.body for each in new.by_id[name].calls))
+    for body, ask in asks:
+        is_looped = ask.in_loop or body.id in looped
+        if ask.key in new_patch_ids(old, new, body) and (is_looped or body.role == "handler"):
+            where, who = ("a loop", "been round it") if is_looped else ("a handler", "been through it")
+            yield f"{body.file}:{ask.line} patch {ask.key} is in {where}, and {NEVER_REACHES} {who}."
+
+
+def is_behind_a_patch(change: Change) -> bool:
     (before, after), comparison = (change.old, change.new), change.comparison
-    known = (patch_ids(comparison.old, *comparison.old.bodies, deprecated=each) for each in (False, True))
-    ids = patch_ids(comparison.new, after).difference(*known)
+    ids = new_patch_ids(comparison.old, comparison.new, after)
     if not (ids and before and after) or change.reads:
         return False
     old, new = _outlines(change.comparison)

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from structure.common.errors import InputError
+from structure.comparison.behind_a_patch import patches_that_miss_runs
 from structure.comparison.compatibility import answer_for, removal
 from structure.comparison.compatibility.answer import Answer, Compatibility
 from structure.comparison.compatibility.start_up import StartUp
@@ -44,6 +45,7 @@ class WorkflowDiff(BaseModel):
     dependencies: dict[str, list[str]] = {}
     compatibility: Compatibility = "undecided"  # which a diff of the first release is taken to say
     why: Reason | None = None
+    notes: list[str] = []
     rollback: Compatibility = "undecided"  # whether the baseline can replay whatever the candidate records
     why_no_rollback: Reason | None = None
     side_by_side: Compatibility = "undecided"  # whether workers of both builds can share its runs
@@ -57,6 +59,7 @@ class WorkflowDiff(BaseModel):
 class Diff(BaseModel):
     format: Literal["harvest-diff/1"] = "harvest-diff/1"
     workflows: list[WorkflowDiff]
+    edit: str | None = None  # that puts the breaking edits behind patches, as a unified diff
 
     def failing(self, fail_on: str) -> list[WorkflowDiff]:
         """A new workflow has no runs yet."""
@@ -125,4 +128,5 @@ def _compare(
         dependencies={name: list(versions) for name, versions in comparison.upgraded.items()},
         compatibility=answer.compatibility,
         why=Reason.of(answer),
+        notes=list(patches_that_miss_runs(old, new)),
     ).with_rollout(way_back.of(comparison, answer))
