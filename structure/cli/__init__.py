@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -44,7 +44,13 @@ def _analyse(
     return program
 
 
-def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -> tuple[Manifest, Inventory]:
+class Build(NamedTuple):
+    manifest: Manifest
+    inventory: Inventory
+    program: Program | None  # a manifest holds no source
+
+
+def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -> Build:
     """`build` is a manifest, a source folder or a git ref."""
     from structure.common.files import load
     from structure.manifest import Manifest
@@ -57,13 +63,13 @@ def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -
         )
     if build.endswith(".json") or Path(build).is_file():
         manifest = load(Manifest, Path(build))
-        return manifest, Inventory(None, manifest.files)
+        return Build(manifest, Inventory(None, manifest.files), None)
     if Path(build).is_dir():
         inside = tuple(Path(build, root) for root in roots) or (Path(build),)
         program = _analyse(inside, None, Path(build), may_be_empty=may_be_empty)
     else:
         program = _analyse(roots, build, may_be_empty=may_be_empty)
-    return program.manifest, program.inventory
+    return Build(program.manifest, program.inventory, program)
 
 
 @harvest_verify.command("default", hidden=True)
@@ -111,10 +117,13 @@ def verify(
 @click.option(
     "--fail-on",
     type=click.Choice(["change", "undecided", "breaking"]),
-    default="change",
-    help="What gives exit 1. Undecided includes breaking. Default: change.",
+    help="What gives exit 1. Undecided includes breaking. Default: change, or undecided with --fix or --diff.",
 )
-def diff_command(old: str, new: str, roots: tuple[Path, ...], format_: str, fail_on: str) -> int:
+@click.option("--fix", is_flag=True, help="Put each breaking edit behind a patch, where that is proved to mend it.")
+@click.option("--diff", "only_shows", is_flag=True, help="Print the edit that --fix would make, and write nothing.")
+def diff_command(
+    old: str, new: str, roots: tuple[Path, ...], format_: str, fail_on: str | None, fix: bool, only_shows: bool
+) -> int:
     """Show which workflows changed, and whether open runs can still replay.
 
     OLD and NEW are manifests, git refs or folders. NEW is the working tree unless given.
@@ -129,14 +138,29 @@ def diff_command(old: str, new: str, roots: tuple[Path, ...], format_: str, fail
         write("There is no earlier commit, so no run can be open.\n")
         return 0
     try:
-        before, old_files = _build(roots, builds[0], may_be_empty=is_the_hook)
+        before = _build(roots, builds[0], may_be_empty=is_the_hook)
     except Unparsable:
         if not is_the_hook:
             raise
-        before, old_files = _build(roots, f"{builds[0]}^", may_be_empty=True)  # no run can be on the broken commit
-    after, new_files = _build(roots, builds[1], may_be_empty=is_the_hook)
-    found = diff(before, after, FileChanges(old_files, new_files))
-    write(FORMATS[format_](found, fail_on))
+        before = _build(roots, f"{builds[0]}^", may_be_empty=True)  # no run can be on the broken commit
+    after = _build(roots, builds[1], may_be_empty=is_the_hook)
+    if (fix or only_shows) and not (before.program and after.program):
+        raise InputError("A patch is written from source, which a manifest lacks. Give git refs or folders.")
+    if fix and not only_shows and not Path(builds[1]).is_dir():
+        raise InputError("--fix edits a folder, and not a commit. Check the commit out, or use --diff.")
+    found, edit = diff(before.manifest, after.manifest, FileChanges(before.inventory, after.inventory)), b""
+    fail_on = fail_on or ("undecided" if fix or only_shows else "change")
+    is_offered = format_ in ("markdown", "github") and found.failing("breaking")
+    if before.program and after.program and (fix or only_shows or is_offered):
+        from structure.cli.fix import with_patches
+
+        how = "show" if only_shows else "write" if fix else "offer"
+        found, edit = with_patches(before.program, after.program, found, how)
+    if only_shows and format_ == "text":  # so that the output can go straight to `git apply`
+        click.echo(FORMATS[format_](found, fail_on), err=True, nl=False)
+        click.echo(edit, nl=False)
+    else:
+        write(FORMATS[format_](found, fail_on))
     return int(bool(found.failing(fail_on)))
 
 
@@ -153,7 +177,7 @@ def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path
     from structure.cli.mermaid import mermaid
     from structure.comparison.pairing import ManifestPair
 
-    manifest = _build(roots, candidate)[0]
+    manifest = _build(roots, candidate).manifest
     named = [each for each in manifest.workflows if workflow in (each.name, f"{each.file}:{each.name}")]
     if len(named) != 1:
         choices = sorted({f"{each.file}:{each.name}" if named else each.name for each in named or manifest.workflows})
@@ -162,7 +186,7 @@ def graph(workflow: str, baseline: str | None, candidate: str, roots: tuple[Path
         )
     changed = set()
     if baseline:
-        manifests = ManifestPair(_build(roots, baseline)[0], manifest)
+        manifests = ManifestPair(_build(roots, baseline).manifest, manifest)
         old = manifests.counterpart(named[0])
         if old:
             changed = {each.new.id for each in manifests.compare(old, named[0]).changes if each.new}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from structure.cli.text import chain, page
 from structure.common.files import to_json
-from structure.common.markup import MAX_BYTES, add_to_job_summary, annotation, code, log_line, prose
+from structure.common.markup import MAX_BYTES, add_to_job_summary, annotation, code, fence, log_line, prose
 from structure.comparison.diff import Diff, WorkflowDiff
 
 WORST_FIRST = ("breaking", "undecided", "compatible")
@@ -29,6 +29,7 @@ def _text(found: Diff, _: str) -> str:
     for workflow in found.workflows:
         lines.append(f"{workflow.status:11}{workflow.name}  {workflow.file}")
         lines += [f"  {workflow.compatibility}: {workflow.why}"] * _is_of_note(workflow)
+        lines += [f"  {each}" for each in workflow.notes]
         lines += [f"  {each.file}:{each.line}  {each.summary}  via {chain(each.chain)}" for each in workflow.bodies]
         lines += [f"  dependency {name} went from {old} to {new}" for name, (old, new) in workflow.dependencies.items()]
     totals = f"For open runs: {_headline(found)}\n" * bool(_of_note(found))
@@ -39,10 +40,19 @@ def _markdown(found: Diff, _: str) -> str:
     text, noted = f"<!-- harvest-verify:diff -->\n## harvest-verify: {_headline(found)}\n\n", _of_note(found)
     for shown, each in enumerate(noted):
         item = f"- **{each.compatibility}** {code(each.name)}: {prose(str(each.why))}\n"
+        item += "".join(f"  - {prose(note)}\n" for note in each.notes)
         if len((text + item).encode(errors="replace")) > MAX_BYTES:
             return f"{text}\n... and {len(noted) - shown:,} more, which the JSON format holds.\n"
         text += item
-    return text
+    if not found.edit:
+        return text
+    ticks = fence(found.edit, 3)
+    whole = f"{text}\nThe edit, for `git apply`:\n\n{ticks}diff\n{found.edit}{ticks}\n"
+    return (
+        whole
+        if len(whole.encode(errors="replace")) <= MAX_BYTES
+        else f"{text}\nThe edit is too long to show. `--diff` prints it.\n"
+    )
 
 
 def _github(found: Diff, fail_on: str) -> str:

@@ -1,0 +1,1 @@
+"""Writes patches into source, and takes them out again."""
