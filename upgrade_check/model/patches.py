@@ -26,6 +26,13 @@ class RunCounts(BaseModel):
     unknown: int = 0  # their replay failed first
 
 
+class ClosedRuns(BaseModel):
+    """Those that the engine still retains, and that could not be replayed after a step."""
+
+    count: int
+    examples: list[str]
+
+
 class Patch(BaseModel):
     id: str
     stage: Stage
@@ -36,6 +43,9 @@ class Patch(BaseModel):
     reason: str
     held_by: int  # the runs that stand in the way of the step after `keep`
     examples: list[str]  # of those
+    closed_runs: ClosedRuns | None = None  # if the step would keep any from answering a query
+    is_taken: bool = False  # `--fix` has taken the step in the source
+    by_hand: str | None = None  # or why it could not
 
 
 class PatchReport(BaseModel):
@@ -48,4 +58,4 @@ class PatchReport(BaseModel):
 
     @property
     def exit_code(self) -> int:
-        return 2 if self.partial else 0
+        return 2 if self.partial else int(any(each.by_hand for each in self.patches))

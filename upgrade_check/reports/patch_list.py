@@ -1,5 +1,7 @@
 """The patches and their next steps, for a terminal."""
 
+from collections.abc import Iterator
+
 from structure.common.console import inert
 from upgrade_check.model.patches import Patch, PatchReport
 from upgrade_check.reports.wording import count
@@ -19,8 +21,21 @@ def _patch(patch: Patch) -> list[str]:
         f"{runs.yet_to_reach:,} yet to reach it" + f", {runs.unknown:,} unknown" * bool(runs.unknown),
         f"  why: {patch.reason}",
         *([f"  e.g. {', '.join(patch.examples)}"] if patch.examples else []),
+        *_outlook(patch),
         "",
     ]
+
+
+def _outlook(patch: Patch) -> Iterator[str]:
+    if closed := patch.closed_runs:
+        yield (
+            f"  closed: after this step, {count(closed.count, 'closed run')} that the server still retains "
+            f"would no longer answer a query, e.g. {', '.join(closed.examples)}"
+        )
+    if patch.is_taken:
+        yield "  fixed: the step is taken in the source. Deploy that before the next"
+    if patch.by_hand:
+        yield f"  by hand: the source is left as it was, since {patch.by_hand}"
 
 
 def render(report: PatchReport) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import networkx
 
 from structure.manifest import Workflow
-from upgrade_check.model.patches import Patch, RunCounts, Site, Stage, Step
+from upgrade_check.model.patches import ClosedRuns, Patch, RunCounts, Site, Stage, Step
 from upgrade_check.rules.computed_names import COMPUTED
 from upgrade_check.rules.patches.ids import id_of, patch_calls
 from upgrade_check.rules.patches.standing import Standing
@@ -97,12 +97,11 @@ class PatchSteps:
     def _holds(self, key: str, stage: Stage, own: list[Standing]) -> list[Hold]:
         if stage == "unseen":
             return []
+        behind = _behind(key, stage, own)
         if stage == "patched":
-            behind = [each for each in own if key in each.passed_unmarked]
             reason, risk = "passed it without the marker, and so took the old branch", "pass it without the marker"
             witnesses = [each for each in own if each.carries(key)]
         else:
-            behind = [each for each in own if key in each.needed_markers]
             reason, risk = "cannot replay without the call, for a marker in the history", "record a marker"
             if stage == "absent":
                 reason += f'. Put it back as deprecate_patch("{id_of(key, self._engine)}")'
@@ -133,6 +132,16 @@ class PatchSteps:
                 (each, run.deployment, build) not in witnessed for each in reached
             ):
                 yield run
+
+
+def _behind(key: str, stage: Stage, runs: list[Standing]) -> list[Standing]:
+    """The runs that could not be replayed after the next step."""
+    return [each for each in runs if key in (each.passed_unmarked if stage == "patched" else each.needed_markers)]
+
+
+def broken_by_the_step(patch: Patch, key: str, closed: list[Standing]) -> ClosedRuns | None:
+    ids = [each.run_id for each in _behind(key, patch.stage, closed)]
+    return ClosedRuns(count=len(ids), examples=ids[:EXAMPLES]) if ids else None
 
 
 def _may_start(workflows: list[Workflow]) -> dict[str, set[str]]:
