@@ -21,6 +21,7 @@ OTHER_PYTHONS = [each for each in ("3.11", "3.12", "3.13") if each != "{}.{}".fo
 # The frontier reads frames and heaps, and the guard and DBOS's pickles lean on the interpreter too.
 ON_THE_NEWEST_PYTHON = ["tests/rules/test_frontier.py", "-k", "async-"]
 WITH_NO_SERVER = ["tests/structure", "tests/compatibility/test_payloads.py", "tests/rules/test_workers.py"]
+WITH_NO_SERVER += ["tests/fix/test_tables.py", "tests/fix/test_files.py"]
 LEFT_TO_THAT = "--deselect=tests/rules/test_frontier.py::test_only_the_same_frontier_is_cleared[async-"
 ON_THE_OLDEST_ENGINES = [
     *(f"tests/engines/{each}/test_findings.py" for each in ("dbos", "temporal")),
