@@ -6,9 +6,8 @@ from collections.abc import Callable
 from structure.cli.text import chain, page
 from structure.common.files import to_json
 from structure.common.markup import MAX_BYTES, add_to_job_summary, annotation, code, fence, log_line, prose
+from structure.comparison.compatibility.answer import WORST_FIRST
 from structure.comparison.diff import Diff, WorkflowDiff
-
-WORST_FIRST = ("breaking", "undecided", "compatible")
 
 
 def _is_of_note(workflow: WorkflowDiff) -> bool:
@@ -17,6 +16,16 @@ def _is_of_note(workflow: WorkflowDiff) -> bool:
 
 def _of_note(found: Diff) -> list[WorkflowDiff]:
     return sorted(filter(_is_of_note, found.workflows), key=lambda each: WORST_FIRST.index(each.compatibility))
+
+
+def _notes(workflow: WorkflowDiff) -> list[str]:
+    """Where the deploy itself breaks, the way back is not worth a line."""
+    why = workflow.why_no_rollback
+    if (workflow.status == "unchanged" and not why) or workflow.compatibility == "breaking" or why == workflow.why:
+        return workflow.notes
+    mixing = "can run" if workflow.side_by_side == "compatible" else "are not shown to be safe"
+    way_back = f"rollback: {workflow.rollback}" + (f": {why}" if why else ".")
+    return [*workflow.notes, f"{way_back} Old and new workers {mixing} side by side."]
 
 
 def _headline(found: Diff) -> str:
@@ -29,7 +38,7 @@ def _text(found: Diff, _: str) -> str:
     for workflow in found.workflows:
         lines.append(f"{workflow.status:11}{workflow.name}  {workflow.file}")
         lines += [f"  {workflow.compatibility}: {workflow.why}"] * _is_of_note(workflow)
-        lines += [f"  {each}" for each in workflow.notes]
+        lines += [f"  {each}" for each in _notes(workflow)]
         lines += [f"  {each.file}:{each.line}  {each.summary}  via {chain(each.chain)}" for each in workflow.bodies]
         lines += [f"  dependency {name} went from {old} to {new}" for name, (old, new) in workflow.dependencies.items()]
     totals = f"For open runs: {_headline(found)}\n" * bool(_of_note(found))
@@ -40,7 +49,7 @@ def _markdown(found: Diff, _: str) -> str:
     text, noted = f"<!-- harvest-verify:diff -->\n## harvest-verify: {_headline(found)}\n\n", _of_note(found)
     for shown, each in enumerate(noted):
         item = f"- **{each.compatibility}** {code(each.name)}: {prose(str(each.why))}\n"
-        item += "".join(f"  - {prose(note)}\n" for note in each.notes)
+        item += "".join(f"  - {prose(note)}\n" for note in _notes(each))
         if len((text + item).encode(errors="replace")) > MAX_BYTES:
             return f"{text}\n... and {len(noted) - shown:,} more, which the JSON format holds.\n"
         text += item
@@ -63,6 +72,7 @@ def _github(found: Diff, fail_on: str) -> str:
             "error" if each in failing else "notice" if each.compatibility == "compatible" else "warning",
             f"{each.compatibility}: {each.name}",
             str(each.why),
+            *_notes(each),
             file=(each.why and each.why.file) or each.file,
             line=each.why.line if each.why else None,
         )

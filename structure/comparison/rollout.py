@@ -8,14 +8,13 @@ from typing import Literal, NamedTuple
 
 from structure.common.graphs import closure
 from structure.comparison.compatibility import compatibility
-from structure.comparison.compatibility.answer import Answer, Compatibility
+from structure.comparison.compatibility.answer import WORST_FIRST, Answer, Compatibility
 from structure.comparison.files import FileChanges, is_code
 from structure.comparison.pairing import Comparison, ManifestPair
 from structure.engines import TABLES
 from structure.manifest import Workflow
 
 Novelty = Literal["marker", "step", "child", "handler", "workflow"]
-WORST_FIRST: tuple[Compatibility, ...] = ("breaking", "undecided", "compatible")
 
 
 class Ways(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from structure.comparison.compatibility.answer import WORST_FIRST
 from structure.comparison.diff import Diff, diff
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair
@@ -10,7 +11,7 @@ from structure.fixing.mending import Mending
 from structure.fixing.sources import ByHand, Edits
 from structure.program import Program
 
-BEST_FIRST = ("compatible", "undecided", "breaking")
+BEST_FIRST = WORST_FIRST[::-1]
 Key = tuple[str, str]  # a workflow's name and file
 
 

@@ -44,6 +44,18 @@ DBOS = """
 def order(item, size=1):
     DBOS.recv("approval")
 """
+OPTIONAL = """
+#: NAME.py
+@TEMPORAL@
+@activity.defn(name="price_NAME")
+async def quote(given) -> str | None: ...
+@workflow.defn(name="NAME")
+class Flow:
+    @workflow.run
+    async def run(self, options: dict):
+        price = await workflow.execute_activity(quote, dict(size=1))
+        await workflow.execute_activity(quote, (price or '').upper())
+"""
 NEW_HANDLER = "    @workflow.signal\n    def nudge(self): ...\n    @workflow.run"
 EDITS = {
     "optional_field": (TEMPORAL, "size: int = 1", "size: int = 1\n    note: str = ''", "compatible"),
@@ -60,6 +72,9 @@ EDITS = {
     "activitys_optional_field": (TEMPORAL, "weight: int", "weight: int\n    code: int = 0", "compatible"),
     "activitys_required_field": (TEMPORAL, "weight: int", "weight: int\n    code: int", "undecided"),
     "activitys_second_input": (TEMPORAL, "parcel: Parcel", "parcel: Parcel, rush=False", "undecided"),
+    "optional_result_used": (OPTIONAL, "(price or '')", "price", "undecided"),
+    "optional_result_tested": (OPTIONAL, "(price or '')", "(price or '0')", "compatible"),
+    "key_only_sent_on": (OPTIONAL, "size=1)", "size=1, extra={'fee': 1}, fee=options['fee'])", "undecided"),
     "optional_parameter": (DBOS, "size=1", "size=1, note=None", "compatible"),
     "required_parameter": (DBOS, "item,", "item, buyer,", "breaking"),
     "parameter_dropped": (DBOS, ", size=1", "", "breaking"),

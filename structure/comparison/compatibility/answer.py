@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Compatibility = Literal["compatible", "undecided", "breaking"]
+WORST_FIRST: tuple[Compatibility, ...] = ("breaking", "undecided", "compatible")
 
 
 @dataclass(frozen=True)

@@ -67,11 +67,13 @@ class MissingParts:
 
     def objections(self) -> Iterator[Answer]:
         known = {each.part for each in self._old.graph.nodes if _is_a_demand(each) or isinstance(each.op, Store)}
-        known |= {each.part for each in self._new.graph.nodes if isinstance(each.op, Store)} | _members(self._after)
+        known |= _members(self._after)
         gone = _members(self._before) - _members(self._after)
         for node in filter(_is_a_demand, self._new.running()):
             is_a_key = isinstance(node.op, Load) and node.op.is_of_items
-            if node.part in gone or (node.part not in known and self._is_of_recorded_data(node)):
+            if node.part in gone or (
+                node.part not in known and self._is_of_recorded_data(node) and not self._is_set(node)
+            ):
                 reason = f"reads {'a key' if is_a_key else f'attribute {node.part}'} that recorded data may lack"
                 yield Answer("undecided", reason, node.file, node.line, "Read it with a default")
         were = Counter(name for name, _ in _uses_of_optionals(self._old, self._before))
@@ -80,6 +82,12 @@ class MissingParts:
             if were[name] < 0:
                 reason = f"uses {'an item' if name[:1] == ITEMS else name}, which may be None in an open run"
                 yield Answer("undecided", reason, node.file, node.line, "Test the value first")
+
+    def _is_set(self, load: Node) -> bool:
+        """Whether the code puts that part into the same object, and not only into one that it sends on."""
+        points_to = self._new.points_to
+        stores = (each for each in self._new.graph.nodes if isinstance(each.op, Store) and each.part == load.part)
+        return any(points_to.of(each.operands[0]) & points_to.of(load.operands[0]) for each in stores)
 
     def _is_of_recorded_data(self, load: Node) -> bool:
         points_to = self._new.points_to
@@ -93,15 +101,19 @@ class MissingParts:
 
 
 def _uses_of_optionals(side: Slice, outline: Outline) -> Iterator[tuple[str, Node]]:
-    """Of the fields that may be None, and that nothing tests."""
+    """Of the fields, results and parameters that may be None, and that nothing tests."""
     nodes = side.running()
     fields = [(name, field) for each in outline.classes.values() for name, field in each.fields.items()]
     optional = {name for name, field in fields if ir.NONE_TYPE in field.type}
     optional -= {name for name, field in fields if ir.NONE_TYPE not in field.type}
     items = (each for each in nodes if isinstance(each.op, Load) and each.op.is_of_items)
     optional |= {str(each.part) for each in items if side.points_to.of(each) & side.points_to.payloads}
-    optional -= {each.part for node in nodes if isinstance(node.op, Branch | Peek) for each in node.operands}
-    for node in (each for each in nodes if each.operands and isinstance(each.operands[0].op, Load)):
-        is_used = _is_a_demand(node) or (isinstance(node.op, Compute) and node.op.of == "method")
-        if is_used and (name := node.operands[0].part) and name in optional:
-            yield name, node
+    tested = {each for node in nodes if isinstance(node.op, Branch | Peek) for each in node.operands}
+    optional -= {each.part for each in tested}
+    for node in nodes:
+        if _is_a_demand(node) or (isinstance(node.op, Compute) and node.op.of == "method"):
+            used = node.operands[0]
+            if isinstance(used.op, Load) and used.part in optional:
+                yield str(used.part), node
+            elif ir.NONE_TYPE in (used.payload or ()) and used not in tested:
+                yield f"the result of {used.command}" if used.command else "an argument", node
