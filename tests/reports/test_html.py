@@ -176,7 +176,7 @@ def test_search_a_runs_link_and_selecting_text(browser, dbos_shop, tmp_path):
         assert texts(browser, "#runs .id") == ["refund-1"] * (needle != "nowhere"), needle
     assert browser.find_element("id", "why-none").text == 'No run matches "nowhere".'
     browser.find_element("id", "clear").click()
-    cell = browser.find_element("css selector", "tr.run td:last-child")
+    cell = browser.find_element("css selector", "tr.run td:nth-child(5)")
     browser.execute_script("getSelection().selectAllChildren(arguments[0]); arguments[0].click()", cell)
     assert texts(browser, ".details") == []
     browser.find_element("id", "run-0").click()
@@ -241,4 +241,4 @@ def test_the_diagram_shows_likelihoods_and_runs_can_be_sorted_by_them(browser, r
     show(browser, rehearsed_on("dbos"), tmp_path)
     assert any("40% (2 of 5) of the finished runs" in each for each in texts(browser, "#diagrams .share"))
     Select(browser.find_element("id", "order")).select_by_value("likelihood")
-    assert texts(browser, "#runs .id")[:2] == ["longer_sleep", "keys"]
+    assert texts(browser, "#runs .id")[:2] == ["longer_sleep", "step_default"]

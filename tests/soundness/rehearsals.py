@@ -83,7 +83,7 @@ def main(engine, seed, programs, finished, edits, ablate):
             counts["wrong migrate"] += sum(judged[each]["verdict"] == "migrate" for each in wrong)
             for step, run in ((step, own[each]) for step, own in weakened.items() for each in wrong):
                 if _is_caught(run) or run["verdict"] == "migrate":
-                    net[step].update(wrong=1, shown=run["workflow_name"] in shown, caught=_is_caught(run))
+                    net[step] += Counter(wrong=1, shown=run["workflow_name"] in shown, caught=_is_caught(run))
             for run in runs:
                 if (share := judged[run].get("likelihood", {}).get("share")) is not None:
                     band = next(each for each in BANDS if share <= each)
