@@ -65,17 +65,17 @@ class Program:
         )
         closures, hazards = cache(lambda of: Closures(of, DataFiles(of))), cache(Hazards)
         workers = cache(
-            lambda of, package: WorkerSettings(closures(of), modules.unconnected(package, applications), hooks.active)
+            lambda of, package, active: WorkerSettings(closures(of), modules.unconnected(package, applications), active)
         )
 
         def graph_of(
             definition: Definition, rebinding: Rebinding, *, is_wide: bool = False, logs_are_harmless: bool = True
         ) -> CallGraph | None:
-            code = lowering(logs_are_harmless and hooks.are_harmless)
+            code = lowering(logs_are_harmless and self._are_logs_harmless(definition))
             of = definitions(workflows[definition].table.name, rebinding, code)
             if not (entries := entries_of(of, definition)):
                 return None
-            worker = workers(of, modules.package_of(definition.file))
+            worker = workers(of, modules.package_of(definition.file), self._active_hooks(definition))
             graph = CallGraph(closures(of), definition, entries, worker, is_wide=is_wide)
             if logs_are_harmless and any(map(hooks.acts_when_shown, graph.receivers.classes)):
                 return graph_of(definition, rebinding, is_wide=is_wide, logs_are_harmless=False)
@@ -93,6 +93,15 @@ class Program:
                 engine = graph.table.name
                 found.append(ManifestEntry(graph, self.dependencies, hazards(graph.definitions), self.workers[engine]))
         return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
+
+    def _active_hooks(self, workflow: Definition) -> tuple[Definition, ...]:
+        """The log hooks that act, and that may be installed where the workflow runs."""
+        found = self.discovery.workflows[workflow]
+        workers = self.workers[found.table.name]
+        return tuple(each for each in self.log_hooks.active if not workers.is_another_program(each.file, found.name))
+
+    def _are_logs_harmless(self, workflow: Definition) -> bool:
+        return not self._active_hooks(workflow) and self.log_hooks.are_extras_safe
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -123,17 +132,17 @@ class Program:
         described = {each.reach.definition for each in self.entries}
         unseen = (*self.discovery.unresolved(), *self.discovery.workflows.keys() - described)
         unresolved = {(each.file, each.line) for each in unseen}
-        hooks = [f"{each.file}:{each.qualname}" for each in self.log_hooks.found]
+        hooks = [f"{each.file}:{each.qualname}" for each in self.log_hooks.found if each not in self.log_hooks.active]
         files = sorted({file for each in workflows for file in each.sources})
         locks = [*(path for each in workflows for path in each.locks), *self.dependencies.locks_for("")]
         in_use = [self.workers[name] for name in sorted({each.engine for each in workflows})]
         return Manifest(
             workflows=workflows,
-            workers=[worker for each in in_use for worker in each.all()],
+            workers=[worker for each in in_use for worker in each.all],
             settings=[setting for each in in_use for setting in each.settings()],
             upgrades_runs=any(each.upgrades_runs() for each in in_use),
             files={},
-            harmless_log_hooks=hooks if self.log_hooks.are_harmless else None,
+            harmless_log_hooks=hooks if any(map(self._are_logs_harmless, described)) else None,
             locks={path: self.dependencies.lock(path) for path in dict.fromkeys(locks)},
             unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
             sources={

@@ -65,10 +65,10 @@ class LogHooks:
         functions = [hook] if isinstance(hook, Function) else self._names.methods_of(hook)
         return any(self.has_effects(each, True) for each in functions if each.name != "__init__")
 
-    @property
-    def are_harmless(self) -> bool:
+    @cached_property
+    def are_extras_safe(self) -> bool:
         # structlog's `render_to_log_kwargs` makes extras of the keywords, some of which `logging` refuses.
-        if self.active or self._tree.containing("render_to_log"):
+        if self._tree.containing("render_to_log"):
             return False
         calls = (
             each for scope in self._names.scopes_in(self._tree.containing("LoggerAdapter")) for each in scope.calls

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from structure.effects.effect import Calls, Effect, Raises, Shares, Writes
-from structure.effects.python import COMPUTES, MAKES, PEEKS, SCHEDULES, SELECTS, named, on_value
+from structure.effects.python import COMPUTES, MAKES, PARSES, PEEKS, SCHEDULES, SELECTS, named, on_value
 
 LOGGER = "logging.Logger"
 _GIVES_A_LOGGER = replace(SELECTS, raises=Raises.NEVER, shares=Shares.OWN, gives=LOGGER)
 _TELLS = replace(PEEKS, raises=Raises.NEVER)
 DRAWS = replace(_TELLS, writes=Writes.ALL, uses_module_state=True)
+_DECODES, _ENCODES = on_value(MAKES), replace(PARSES, calls=Calls.FUNCTIONS)
 _VALIDATES = on_value(replace(SELECTS, calls=Calls.FUNCTIONS, inspects=True))
 
 FUNCTIONS: dict[str, Effect] = {
@@ -30,6 +31,7 @@ FUNCTIONS: dict[str, Effect] = {
     **named("dbos.", (SELECTS, "SetWorkflowID SetWorkflowTimeout SetEnqueueOptions SetWorkflowAttributes")),
     **named("dbos.", (COMPUTES, "Queue DBOS.register_queue DBOS.span.set_attribute DBOS.span.add_event")),
     **named("", (_GIVES_A_LOGGER, "logging.getLogger structlog.get_logger structlog.getLogger loguru.logger.bind")),
+    **named("", (_DECODES, "orjson.loads pydantic_core.from_json"), (_ENCODES, "orjson.dumps jwt.encode")),
     **named("pydantic.", (SELECTS, "Field ConfigDict TypeAdapter PrivateAttr")),
     **named("", (on_value(SELECTS), "fastapi.HTTPException starlette.exceptions.HTTPException")),
 }

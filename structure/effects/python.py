@@ -17,6 +17,7 @@ DEFERS = replace(SELECTS, writes=Writes.ITERATORS, is_lazy=True, gives=ITERATOR)
 SCHEDULES = replace(SELECTS, calls=Calls.TASKS, gives="asyncio.Future")
 READS_STATE = replace(SELECTS, uses_module_state=True)  # it gives a text, or the default that it is given
 _HASHES = replace(COPIES, inspects=True)
+_SAMPLES = replace(COMPUTES, uses_module_state=True)  # the clock, or the system's randomness
 _SEARCHES = replace(CONSUMES, is_lazy=True)
 _ORDERS = replace(_HASHES, calls=Calls.FUNCTIONS)
 _REORDERS = replace(ALTERS, inspects=True)
@@ -92,6 +93,8 @@ FUNCTIONS = {
     **named("asyncio.", (replace(MAKES, gives="asyncio.Event"), "Event Lock Semaphore")),
     **named("asyncio.", (replace(MAKES, gives="asyncio.Future"), "Future"), (replace(MAKES, gives=FOREIGN), "Queue")),
     **named("os.", (READS_STATE, "getenv environ.get")),
+    **named("datetime.", (_SAMPLES, "datetime.now datetime.utcnow date.today")),
+    **named("", (_SAMPLES, "time.time time.monotonic time.perf_counter uuid.uuid4")),
 }
 
 _OF_TEXT = (

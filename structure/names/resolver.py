@@ -24,7 +24,7 @@ class Resolver:
         self._members: dict[tuple[Scope, str], Meaning] = {}
         self._names: dict[tuple[Scope, str], Meaning] = {}
         self.subclasses, self.code_digest = cache(self._subclasses), cache(self._code_digest)
-        self._imports = cache(self._imported_files)
+        self.imports = cache(self._imported_files)
         self._lineages: dict[Class, list[Class | External]] = {}
 
     def _module(self, path: str) -> Scope:
@@ -217,7 +217,7 @@ class Resolver:
 
     def with_imports(self, paths: list[str]) -> list[str]:
         """The files, and every first-party file that they import, directly or not."""
-        return sorted(reachable(paths, self._imports))
+        return sorted(reachable(paths, self.imports))
 
     def with_local_sources(self, node: Node, scope: Scope) -> list[tuple[Node, Scope]]:
         """An expression, and those assigned to the locals that it reads."""

@@ -12,6 +12,7 @@ from structure.digests.normal_form import Method
 from structure.names.scopes import Class, External, Function
 
 _BUILT_IN = {f"builtins.{kind.__name__}" for kind in (str, bytes, int, float, bool, list, dict, set, frozenset, tuple)}
+CONTEXT_VARIABLE = "contextvars.ContextVar"
 _PASS_ON = ("asyncio.wait", "builtins.", "copy.", "typing.")
 _BUILT_IN_TYPES = (str, bytes, int, float, list, dict, set)
 _LIBRARY_TYPES = (
@@ -81,7 +82,7 @@ class Receivers:
     def _find(self, method: Method) -> list[Function]:
         receiver = method.receiver
         classes = list(self.classes) if method.name.endswith("*") else self._by_member.get(method.name, [])
-        if isinstance(receiver, External) and receiver.name in _BUILT_IN:
+        if isinstance(receiver, External) and receiver.name in (*_BUILT_IN, CONTEXT_VARIABLE):
             classes = [each for each in classes if receiver.name in self._names.outside_bases(each)]
         elif isinstance(receiver, Class) and (
             method.after or method.name.endswith("*") or self._declares(receiver, method.name)

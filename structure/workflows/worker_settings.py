@@ -1,6 +1,7 @@
 """The interceptors, converters and failure types that every workflow of an engine runs under."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from structure.digests.closures import Closures
@@ -24,7 +25,7 @@ def worker_files(tree: Tree, table: EngineTable) -> list[str]:
 
 
 class WorkerSettings:
-    def __init__(self, closures: Closures, foreign: frozenset[str], log_hooks: list[Definition]) -> None:
+    def __init__(self, closures: Closures, foreign: frozenset[str], log_hooks: Iterable[Definition]) -> None:
         """`foreign` holds the packages of other applications in the same tree."""
         self._closures, definitions = closures, closures.definitions
         self._definitions, self._registry, self._foreign = definitions, definitions.registry, foreign

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from structure.engines.table import EngineTable, WorkerForm
 from structure.manifest import Setting, Worker
 from structure.names.origins import Expression, Origins, guards_of
-from structure.names.registry import Registry
+from structure.names.registry import DYNAMIC, Registry
 from structure.names.scopes import Class, External, Function, Scope
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, callee, is_reference, last_name, walk
+from structure.syntax.nodes import argument, callee, is_main_guard, is_reference, last_name, walk
 
 NEAR = 40  # expressions. Further back, the values of a large application flow in.
 
@@ -44,6 +45,18 @@ class Workers:
                 named = [each for each in classes if each[:1].isupper()]
                 yield Setting(name=name, classes=named, file=call.scope.file, line=call.node["line"])
 
+    def is_another_program(self, file: str, workflow: str | None) -> bool:
+        """Whether it is a script that no other code names, and whose own workers list only other workflows."""
+        names, stem = self._registry.names, PurePosixPath(file).stem
+        is_a_script = stem != "__init__" and any(map(is_main_guard, names.module(file).statements))
+        if not is_a_script or {*names.index.naming(stem)} - {file}:
+            return False
+        started = [each for each in self.all if each.file in (file, *names.imports(file))]
+        return any(each.file == file for each in started) and not any(
+            each.workflows is None or each.unlisted or {workflow, DYNAMIC} & {*each.workflows} for each in started
+        )
+
+    @cached_property
     def all(self) -> list[Worker]:
         calls = [(call, form) for call in self._calls if (form := self._form_of(call))]
         found = [

@@ -166,6 +166,9 @@ class Invocations(Commands, ABC):
                 for each in (*choices, replace(named, members=()))
             )
             return self.by_class_of(owner, members, tries, last)
+        if name == "__init__" and not members and not is_awaited and self._only_keeps(owner, arguments):
+            self._keep_in_error(owner, arguments)
+            return constant(None)
         own = [self.evaluate(each) for each in members]
         if own:  # any of them may be the one
             self.opaque(Compute("own", "members", name), [*own, owner], arguments, RUNS_CODE)
@@ -240,10 +243,19 @@ class Invocations(Commands, ABC):
     def _error(self, op: New, arguments: Arguments) -> Node:
         made = self.emit(op)
         made.truth = True
+        self._keep_in_error(made, arguments)
+        return made
+
+    def _keep_in_error(self, error: Node, arguments: Arguments) -> None:
         for keyword, value in arguments:
             for name in [keyword] if keyword else ["args", "message", "details", "value"]:
-                self.emit(Store(name), made, value)
-        return made
+                self.emit(Store(name), error, value)
+
+    def _only_keeps(self, made: Node, arguments: Arguments) -> bool:
+        """Whether the constructor that it inherits from a library does no more than keep those arguments."""
+        name = made.op.class_name if isinstance(made.op, New) else None
+        bases = self.outline.classes[name].outside_bases if name else []
+        return bool(bases) and all(map(effects.is_exception, bases)) and not {"*", "**"} & dict(arguments).keys()
 
     def _make(self, of: Node, name: str, arguments: Arguments) -> Node:
         info, routines = self.outline.classes[name], self.outline.routines
