@@ -415,7 +415,11 @@ def _nodes_among(values: Iterable[object]) -> Iterator[Node]:
 def walk(starts: Iterable[Node]) -> list[Node]:
     found = list(starts)
     for node in found:
-        found += children(node)
+        for name in _PARTS[type(node)]:
+            if isinstance(part := getattr(node, name), Node):
+                found.append(part)
+            elif part and type(part) is tuple:
+                found += part if isinstance(part[0], Node) else _nodes_among(part)
     return found
 
 

@@ -81,6 +81,7 @@ class ModuleValue(BaseModel):
     code: list[Expr] = []  # what it holds, or was computed by
     is_rebound: bool = False
     set_by: Literal["source", "environment", "start-up"] = "source"
+    reads: list[str] = []  # of one that the environment sets: the libraries whose state it reads, or the variables
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show
 
 

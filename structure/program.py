@@ -105,9 +105,11 @@ class Program:
 
     @cached_property
     def manifest(self) -> Manifest:
-        """Kept until anything that it was made from changes."""
+        """Kept until anything that it was made from changes. An edit to a file that was only searched seldom does."""
         tree, dependencies = self.tree, self.dependencies
-        key = "manifest-" + digest(tree.roots, tree.folder.paths, list(map(tree.digest, tree.searched)))
+        digests = list(map(tree.digest_to_search, tree.searched))
+        latest = "latest-" + digest(tree.roots, tree.folder.paths, tree.searched)
+        key = "manifest-" + digest(latest, digests)
 
         def inputs(paths: list[str], packages: list[str]) -> str:
             return digest(
@@ -115,11 +117,16 @@ class Program:
                 list(map(dependencies.environment.identity, packages)),
             )
 
-        if (kept := disk.get(key)) and inputs(*kept["inputs"]) == kept["digest"]:
-            return Manifest.model_validate(kept["manifest"])
+        if (kept := disk.get(key) or disk.get(disk.get(latest) or key)) and inputs(*kept["inputs"]) == kept["digest"]:
+            changed = [path for path, now, was in zip(tree.searched, digests, kept["files"], strict=True) if now != was]
+            is_read = not kept["consulted"].isdisjoint(changed)
+            if not changed or (not is_read and self.names.index.gives_the_same_answers(kept["answers"], changed)):
+                return Manifest.model_validate(kept["manifest"])
         manifest = self._make_manifest()
         used = sorted(tree.folder.asked.keys() - set(tree.searched)), list(dependencies.environment.asked)
-        disk.put(key, {"inputs": used, "digest": inputs(*used), "manifest": manifest.model_dump(exclude_defaults=True)})
+        kept = {"files": digests, "consulted": tree.consulted, "answers": tree.answers, "inputs": used}
+        disk.put(key, kept | {"digest": inputs(*used), "manifest": manifest.model_dump(exclude_defaults=True)})
+        disk.put(latest, key)
         return manifest
 
     def _make_manifest(self) -> Manifest:

@@ -294,6 +294,10 @@ class ControlFlowGraph:
     inlined: set[str] = field(default_factory=set)
 
 
+class TooLarge(Exception):
+    """A graph, or an analysis of one, has used up its budget."""
+
+
 def of_literal(literal: ir.Const) -> Node:
     return Node(Constant(literal.digest), truth=literal.truth, known=literal)
 

@@ -8,6 +8,7 @@ known, so that even reading an item of it may change it.
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, reduce
+from itertools import count
 from operator import or_
 
 from structure import effects, ir
@@ -40,6 +41,7 @@ from structure.analysis.cfg import (
     Peek,
     Shared,
     Store,
+    TooLarge,
     Wait,
 )
 from structure.effects.effect import DATA, FOREIGN, ITERATOR, Calls, Effect, Shares, Writes
@@ -48,6 +50,7 @@ from structure.effects.python import RUNS_CODE
 Objects = int
 Stores = dict[str, dict[Node, tuple[Objects, Objects]]]  # by field and by node: its targets and its values
 DEEPEST_PART, MANY = 3, 64
+MOST_VISITS = 2_000_000  # some 80 passes over the largest graph
 LABEL = "#label"  # what `STARTS_WITH` reads
 # What these make holds objects that no node made, so it stands for its own parts too.
 WITH_PARTS = (Given, Command, Compute, Wait, Shared, Constant)
@@ -72,7 +75,7 @@ def _bits(objects: Objects) -> Iterator[int]:
 
 def _is_a_librarys_object(node: Node) -> bool:
     """A constant that may be a function which does more than read, or a value that has state."""
-    name = node.known.name if isinstance(node.op, Constant) and isinstance(node.known, ir.Library) else None
+    name = node.known.name if isinstance(node.known, ir.Library) else None
     return bool(name and effects.of_function(name).writes >= Writes.ITEMS and not name.rpartition(".")[2].isupper())
 
 
@@ -90,6 +93,7 @@ class PointsTo:
         self._within: dict[int, Objects] = {}
         # These are kept for one pass. The last changes nothing, so its answers stand.
         self._in_fields_this_pass, self._in_stores_this_pass = cache(self._in_fields), cache(self._in_stores)
+        self._names_read_by = cache(self._find_names_read_by)
         self._among_many = self._among_viewed = 0  # the targets of all those stores
         self._of_type: dict[str, Objects] = defaultdict(int)
         self._effects: dict[Node, Effect] = {}
@@ -99,9 +103,12 @@ class PointsTo:
             self._holding_started
         ) = 0
         nodes = [each for each in graph.nodes if not isinstance(each.op, Pass | Branch | Exit)]
+        passes = count()
         for waits in (False, True):  # what a wait gives depends on where the coroutines are
             state = None
             while state != (state := self._state()):
+                if next(passes) * len(nodes) > MOST_VISITS:
+                    raise TooLarge
                 for node in nodes:
                     self._visit(node, waits=waits)
                 self._close()
@@ -150,10 +157,12 @@ class PointsTo:
     def of(self, *values: Node) -> Objects:
         found = 0
         for each in values:
-            if isinstance(each.op, Shared | Cell):
+            if (kind := type(each.op)) is Shared or kind is Cell:
                 found |= self._own(each)
-            else:
-                found |= self._own(each, each.op) if _is_a_librarys_object(each) else self._values.get(each, 0)
+            elif kind is not Constant:
+                found |= self._values.get(each, 0)
+            elif _is_a_librarys_object(each):
+                found |= self._own(each, each.op)
         return found
 
     def within(self, objects: Objects) -> Objects:
@@ -244,7 +253,7 @@ class PointsTo:
         found = (one for each in self._names_read_by(name) for one in stores.get(each, {}).values()) if objects else ()
         return reduce(or_, (values for targets, values in found if targets & objects), 0)
 
-    def _names_read_by(self, name: str) -> list[str]:
+    def _find_names_read_by(self, name: str) -> list[str]:
         if name == HOOKS or name[:1] not in (ITEMS, ANY_FIELD):
             candidates = [name] if name == HOOKS else [name, ANY_FIELD, TEXT]
         else:
@@ -308,6 +317,8 @@ class PointsTo:
             self._set_in_many[name][node], owners = (earlier[0] | owners, earlier[1] | values), 0
         for each in _bits(owners):
             self._fields[each][name] |= values
+        if name not in self._owners:
+            self._names_read_by.cache_clear()
         self._owners[name] |= owners
         if values and targets & self._views:
             self._set_through_views[name][node] = (meant := self.meant_by(targets & self._views)), values

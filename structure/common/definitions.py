@@ -36,7 +36,9 @@ def nodes_in(starts: Iterable[ast.AST]) -> list[Any]:
         for field in _HOLDING[type(node)]:
             value = getattr(node, field, None)
             if type(value) is list:
-                found += [each for each in value if type(each) in _HOLDING]
+                for each in value:
+                    if type(each) in _HOLDING:
+                        found.append(each)
             elif type(value) in _HOLDING:
                 found.append(value)
     return found

@@ -11,9 +11,10 @@ def reachable(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable[
     found = list(dict.fromkeys(starts))
     seen = set(found)
     for vertex in found:
-        added = [each for each in dict.fromkeys(successors(vertex)) if each not in seen]
-        seen.update(added)
-        found += added
+        for each in successors(vertex):
+            if each not in seen:
+                seen.add(each)
+                found.append(each)
     return found
 
 

@@ -1,5 +1,6 @@
 """What the changed parts of a file can set outside themselves, followed by name through the inventories."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
 
@@ -7,7 +8,7 @@ from structure.common.graphs import reachable
 from structure.comparison.files import FileChanges
 from structure.manifest import Touches
 from structure.source.file_parts import TOP_LEVEL
-from structure.source.touches import OWN
+from structure.source.touches import ENVIRON, OWN
 
 Part = tuple[str, str]  # a file, and a function, a binding (`=name`), its top level or its main block
 
@@ -18,15 +19,28 @@ class Exposure:
         self._touches, self._parts_of = cache(self._find_touches), cache(self._find_parts)
         self._named, self.of = cache(self._find_named), cache(self._of)
         self._changed_parts, self._users = cache(self._find_changed_parts), cache(self._find_users)
-        self._mentions = cache(files.new.mentions)
+        self._mentions, self._parts_using = cache(files.new.mentions), cache(self._find_parts_using)
+        self._called_by = cache(self._find_called_by)
         self._importers = cache(lambda file: frozenset(reachable([file], files.importers.__getitem__)))
 
     def _find_touches(self, file: str, part: str) -> list[Touches]:
-        sides = (self._files.old, self._files.new) if file in self._files.paths else (self._files.new,)
-        return [found for side in sides if (found := side.get(file).touches.get(part))]
+        return [found for side in self._files.sides_of(file) if (found := side.get(file).touches.get(part))]
 
-    def _find_parts(self, file: str) -> set[str]:
-        return {*self._files.new.get(file).touches, *self._files.old.get(file).touches}
+    def _find_parts(self, file: str) -> dict[str, list[Part]]:
+        """By the name that other code has for each."""
+        found = defaultdict(list)
+        for part in {part for side in self._files.sides_of(file) for part in side.get(file).touches}:
+            found[_name_of(part)].append((file, part))
+        return found
+
+    def _find_parts_using(self, file: str, is_a_value: bool) -> dict[str, list[Part]]:
+        """By the name that they use. Code may test a value without handing it on."""
+        found = defaultdict(list)
+        for part in (each for parts in self._parts_of(file).values() for each in parts):
+            handed = {name for each in self._touches(*part) for name in each.uses}
+            for name in handed.union(self._mentions(file).get(part[1], ()) if is_a_value else ()):
+                found[name].append(part)
+        return found
 
     def changed_parts(self, path: str, near: Iterable[str] = (), less: frozenset[Part] = frozenset()) -> set[Part]:
         """With those that use one of them, in that file or in one that is `near`, and what it newly imports."""
@@ -43,22 +57,14 @@ class Exposure:
         return reachable(starts, lambda used: filter(among, self._users(used, self._importers(used[0]))))
 
     def _find_users(self, used: Part, files: frozenset[str]) -> list[Part]:
-        parts = ((file, part) for file in files for part in self._parts_of(file))
-        name, is_a_value = _name_of(used[1]), used[1].startswith("=")  # which code may test without handing it on
-        return [
-            each
-            for each in parts
-            if any(name in one.uses for one in self._touches(*each))
-            or (is_a_value and name in self._mentions(each[0]).get(each[1], ()))
-        ]
+        name, is_a_value = _name_of(used[1]), used[1].startswith("=")
+        return [each for file in files for each in self._parts_using(file, is_a_value).get(name, ())]
 
     def _find_named(self, name: str, file: str) -> list[Part]:
         """The parts that the name may mean in that file."""
-        return [
-            (each, part) for each in self._files.near(file) for part in self._parts_of(each) if _name_of(part) == name
-        ]
+        return [part for each in self._files.near(file) for part in self._parts_of(each).get(name, ())]
 
-    def _called_by(self, caller: Part) -> list[Part]:
+    def _find_called_by(self, caller: Part) -> list[Part]:
         names = (name for each in self._touches(*caller) for name in each.uses)
         return [each for name in names for each in self._named(name, caller[0]) if each[1][0] != "="]
 
@@ -90,5 +96,7 @@ def _name_of(part: str) -> str:
 
 def overlap(touched: Touches, exposed: Touches, *, by_handing_on: bool = False) -> list[str]:
     altered = {*touched.writes, *touched.uses} if by_handing_on else {*touched.writes}
+    altered |= {each.partition("[")[0] for each in altered}  # one variable is a part of the whole environment
+    altered |= {each for each in exposed.writes if each.startswith(f"{ENVIRON}[") and ENVIRON in touched.writes}
     libraries = (f"the state of {each}" for each in touched.libraries if each in exposed.libraries)
     return [*sorted({*touched.binds} & {*exposed.binds} | altered & {*exposed.writes}), *libraries]

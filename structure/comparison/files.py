@@ -68,6 +68,10 @@ class FileChanges:
     def added_or_removed(self) -> set[str]:
         return self.old.hashes.keys() ^ self.new.hashes.keys()
 
+    def sides_of(self, path: str) -> tuple[Inventory, ...]:
+        """The candidate's stands for both where the file is the same."""
+        return (self.old, self.new) if path in self.paths else (self.new,)
+
     def _parts(self, path: str) -> ChangedParts:
         if path not in self.paths:
             return ChangedParts(False, set(), set(), set(), False)
@@ -109,14 +113,16 @@ class FileChanges:
 
     def imported_by(self, file: str) -> list[list[str]]:
         """In order, for the baseline and for the candidate."""
-        names = (side.get(file).imports for side in (self.old, self.new))
-        return [list({path: None for name in each for path in self._meant_by(name, file)}) for each in names]
+        names = (side.imports(file) for side in self.sides_of(file))
+        found = [list({path: None for name in each for path in self._meant_by(name, file)}) for each in names]
+        return [found[0], found[-1]]
 
     def _meant_by(self, dotted: str, importer: str) -> list[str]:
         """Where several projects have a module of that name, a project's own hides those inside other packages."""
         found = self.run_by_importing(dotted)
-        project = self.project_of(importer)
-        own = {basename(each) for each in found if project and self.project_of(each) == project} - {"__init__.py"}
+        if not (project := self.project_of(importer)):
+            return found
+        own = {basename(each) for each in found if self.project_of(each) == project} - {"__init__.py"}
         others = (each for each in found if basename(each) in own and self.project_of(each) not in (project, ""))
         packaged = (each for each in others if dirname(each) != self.project_of(each))
         hidden = {each for each in packaged if basename(dirname(each)) not in (*dotted.split("."), "src", "lib")}

@@ -31,6 +31,7 @@ class Influence:
         self._named_by, self._naming = cache(self._find_named_by), cache(self._find_naming)
         self._touches, self._set_by = cache(self._find_touches), cache(self._find_set_by)
         self._handed_on_by, self._members_imported = cache(self._find_handed_on_by), cache(self._find_members_imported)
+        self._meant_by = cache(self._find_meant_by)
         self._modules_held = cache(lambda file: set(self._modules_held_by(file)))
 
     @cached_property
@@ -43,7 +44,7 @@ class Influence:
     def _find_mentions(self, file: str) -> dict[str, set[str]]:
         """In either build. Workflows and steps are left out, as they are from `touches`."""
         found, files = defaultdict[str, set[str]](set), self._files
-        for side in (files.old, files.new) if file in files.paths else (files.new,):
+        for side in files.sides_of(file):
             registered = side.get(file).registered
             for part, names in side.mentions(file).items():
                 if part[:1] not in ("#", ":") and part not in registered:
@@ -72,7 +73,7 @@ class Influence:
         return {file for name in LOADERS for file, _ in self._by_mention.get(name, ())}
 
     def _find_members_imported(self, file: str) -> set[Definition]:
-        names = (each.rpartition(".") for side in (self._files.old, self._files.new) for each in side.get(file).imports)
+        names = (each.rpartition(".") for side in self._files.sides_of(file) for each in side.get(file).imports)
         above = [str(each / "__init__.py") for each in PurePosixPath(file).parents]  # for `from . import name`
         return {
             (each, name) for module, _, name in names for each in (self._files.files_of(module) if module else above)
@@ -81,7 +82,7 @@ class Influence:
     def _modules_held_by(self, file: str) -> Iterator[str]:
         """Those that it imports whole or by `*`, and those from which it imports what may be a module."""
         files = self._files
-        for dotted in (each for side in (files.old, files.new) for each in side.get(file).imports):
+        for dotted in (each for side in files.sides_of(file) for each in side.get(file).imports):
             yield from files.run_by_importing(dotted) if files.files_of(dotted) else ()
         for source, name in self._members_imported(file):
             if name == "*" or any(map(files.files_of, self._mentions(source).get(name, ()))):
@@ -98,8 +99,10 @@ class Influence:
         return used[0] in self._in_sight(file) or used in self._members_imported(file)
 
     def _defining(self, names: Iterable[str], file: str) -> list[Definition]:
-        found = ((each, name) for name in set(names) for each in self._definers.get(name, ()))
-        return [each for each in found if self._can_name(file, each)]
+        return [each for name in set(names) for each in self._meant_by(name, file)]
+
+    def _find_meant_by(self, name: str, file: str) -> list[Definition]:
+        return [(each, name) for each in self._definers.get(name, ()) if self._can_name(file, (each, name))]
 
     def _find_named_by(self, user: Definition) -> list[Definition]:
         """A file's top level may fill in what the file defines."""
@@ -120,7 +123,7 @@ class Influence:
         return found + [(file, each) for each in in_blocks if name == TOP_LEVEL]
 
     def _find_touches(self, of: Definition) -> list[Touches]:
-        sides = (self._files.old, self._files.new) if of[0] in self._files.paths else (self._files.new,)
+        sides = self._files.sides_of(of[0])
         return [each for side in sides for part, each in side.get(of[0]).touches.items() if top_name(part) == of[1]]
 
     def _find_handed_on_by(self, user: Definition) -> list[Definition]:

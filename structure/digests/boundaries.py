@@ -6,7 +6,7 @@ from functools import partial
 from structure.digests.normal_form import Method, Opaque
 from structure.names.inference import Inference
 from structure.names.registry import Registry
-from structure.names.scopes import Class, External, Package, Scope
+from structure.names.scopes import Class, External, Function, Package, Scope
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, last_name
 
@@ -46,6 +46,11 @@ def method_named(registry: Registry, name: str, receiver: Node, scope: Scope) ->
             scope = scope.parent
         return Method(name, scope, scope) if isinstance(scope, Class) else Method(name)
     named, inferred = registry.names.meaning(receiver, scope), registry.types.type_of(receiver, scope)
+    if not inferred and (options := registry.types.options_of(receiver, scope)):
+        family = [one for each in options for one in (each, *registry.names.subclasses(each))]
+        owners = [each for each in family if registry.types.field_bindings(each, name)]
+        if len(owners) == 1 and not isinstance(registry.names.attribute(owners[0], name), Function):  # a field
+            return Method(name, owners[0])
     return Method(name, named if isinstance(named, Class) else inferred.of if inferred else None)
 
 

@@ -5,7 +5,7 @@ the tables too, so this needs only the standard library.
 """
 
 import builtins
-from functools import reduce
+from functools import cache, reduce
 
 from structure.effects import libraries, python
 from structure.effects.effect import DATA, ITERATOR, Effect
@@ -27,6 +27,7 @@ def package_of(name: object) -> str:
     return str(name).partition(".")[0]
 
 
+@cache
 def is_exception(name: str) -> bool:
     """Only those whose constructor is known to do no more than keep its arguments."""
     found = getattr(builtins, name.removeprefix("builtins."), None)

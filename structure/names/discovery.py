@@ -37,7 +37,7 @@ class Discovery:
             path
             for each in self.names.index.names_for(name)
             for path in self.names.index.mentioning(each, "at_import")
-            if self.names.index.used(path, "imported") & {each, "*"} or self.tree.holds(path, f".{each}")
+            if self.names.index.may_import(path, each) or self.tree.holds(path, f".{each}")
         ]
 
     def _wraps(self, binder: Node, scope: Scope, role: str, house_names: set[str]) -> bool:

@@ -88,6 +88,30 @@ class Inference:
         name = TYPE_ALIASES.get(found.name, found.name) if isinstance(found, External) else "builtins.object"
         return None if name.startswith("typing") or name == "builtins.object" else Type(External(name))
 
+    def options_of(self, variable: Node, scope: Scope) -> list[Class]:
+        """The first-party classes of the union that a variable is declared as. Empty if it may be anything else."""
+        found = self.names.meaning(variable, scope)
+        declared = [each.node for each in found.bindings] if isinstance(found, Local) else []
+        if not (isinstance(found, Local) and len(declared) == 1) or declared[0].get("star") in ("*", "**"):
+            return []
+        options = list(self._options(declared[0].get("annotation", {"kind": "Const"}), found.function))
+        return [each for each in options if each] if all(options) else []
+
+    def _options(self, annotation: Node, scope: Scope, depth: int = 0) -> Iterator[Class | None]:
+        node = unquoted(annotation)
+        found, maker = self.names.meaning(node, scope), last_name(node.get("value", {})) * ("slice" in node)
+        if node["kind"] == "BinaryOperation":
+            parts = [node["left"], node["right"]]
+        elif maker in ("Union", "Optional", "Annotated"):
+            parts = type_arguments(node)[: 1 if maker == "Annotated" else None]
+        elif isinstance(found, Value) and len(found.bindings) == 1 and "value" in found.bindings[0].node and depth < 8:
+            parts, scope = [found.bindings[0].node["value"]], found.scope
+        else:
+            one = self.annotated(node, scope)
+            yield from [one.of if one and isinstance(one.of, Class) else None] * (node.get("literal") != "None")
+            return
+        yield from (each for part in parts for each in self._options(part, scope, depth + 1))
+
     def named_in(self, annotation: Node, scope: Scope, seen: frozenset[Value] = frozenset()) -> Iterator[Meaning]:
         """Everything that an annotation names, through forward references and aliases."""
         for node in walk(annotation):

@@ -53,8 +53,16 @@ def _wraps_imports(block: ast.With) -> bool:
 
 
 def _imports_in(node: ast.AST) -> list[ast.Import | ast.ImportFrom]:
-    found = (each for each in nodes_in([node]) if isinstance(each, ast.Import | ast.ImportFrom))
+    statements = [node]
+    for each in statements:
+        for field in ("body", "handlers", "cases", "orelse", "finalbody"):
+            statements += getattr(each, field, ())
+    found = (each for each in statements if isinstance(each, ast.Import | ast.ImportFrom))
     return sorted(found, key=lambda each: each.lineno)
+
+
+def _names_imported(module: ast.Module) -> list[str]:
+    return list(dict.fromkeys(name for each in _imports_in(module) for name in _imported(each)))
 
 
 def _statements(block: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -191,6 +199,7 @@ def _is_main_guard(statement: ast.stmt) -> bool:
 
 class _File:
     def __init__(self, module: ast.Module) -> None:
+        self._module = module
         statements, self._calls = list(_statements(module.body)), Toucher(module)
         self.main = [each for each in statements if _is_main_guard(each)]
         self.top = [each for each in statements if not _is_main_guard(each)]
@@ -220,7 +229,7 @@ class _File:
             "effects": digest([code_digest(each, with_bodies=False) for each in self.effects]) if self.effects else "",
             "faces": _digests(metadata),
             "members": _digests(members),
-            "imports": list(dict.fromkeys(name for each in self.imports for name in _imported(each))),
+            "imports": _names_imported(self._module),
             "wrapped": sorted({name for each in self.wrapped for name in _imported(each)}),
             "touches": self._touches(),
         }
@@ -261,18 +270,23 @@ def _digests(parts: dict[str, list[str]]) -> dict[str, str]:
     return {name: digest(each)[:12] for name, each in parts.items()}
 
 
-def _read(content: bytes, how: Callable[[_File], dict[str, Any]]) -> dict[str, Any]:
+def _read(content: bytes, how: Callable[[ast.Module], dict[str, Any]]) -> dict[str, Any]:
     try:
-        return how(_File(parse(content)))
+        return how(parse(content))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return {}
 
 
 def parts_of(content: bytes) -> dict[str, Any]:
     """The fields of a `File`. There are none if this Python cannot parse it."""
-    return _read(content, _File.parts)
+    return _read(content, lambda module: _File(module).parts())
+
+
+def imports_of(content: bytes) -> list[str]:
+    """That one field, for a tenth of the cost."""
+    return list(_read(content, lambda module: dict.fromkeys(_names_imported(module))))
 
 
 def readers_in(content: bytes) -> dict[str, set[str]]:
     """The names in each function, the top level, each binding (`=name`) and each one's annotations (`:name`)."""
-    return _read(content, _File.readers)
+    return _read(content, lambda module: _File(module).readers())

@@ -3,16 +3,18 @@
 It may name too many, and must never name too few. Whatever it suggests is confirmed on the parsed file.
 """
 
+import copy
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache as memo
 from functools import cached_property
 
 from structure.common.graphs import reachable
 from structure.source import cache
 from structure.source.name_uses import Use, name_uses
-from structure.source.tree import Tree
+from structure.source.tree import Question, Tree
 from structure.syntax.nodes import last_name, walk
 
 _IDENTIFIER = re.compile(r"[\w\x80-\U0010ffff]+")
@@ -23,11 +25,11 @@ class Index:
         self._tree = tree
         self._all_words = memo(self._words)
         self._uses = memo(self._read)
-        self._renamings = memo(self._find_renamings)
+        self._renamings = memo(self._by_original)
         self.names_for = memo(self._names_for)
 
     def _words(self, path: str) -> set[str]:
-        return set(_IDENTIFIER.findall(unicodedata.normalize("NFKC", self._tree.text(path))))
+        return set(_IDENTIFIER.findall(unicodedata.normalize("NFKC", self._tree.text_to_search(path))))
 
     @cached_property
     def _by_word(self) -> dict[str, list[str]]:
@@ -38,26 +40,54 @@ class Index:
         return found
 
     def naming(self, name: str) -> list[str]:
+        return self._tree.ask(self.find_word, name)
+
+    def find_word(self, name: str) -> list[str]:
         return self._by_word.get(name, [])
 
     def _read(self, path: str) -> dict[Use, set[str]] | None:
-        return cache.kept(f"uses-{self._tree.digest(path)}", lambda: name_uses(self._tree.text(path)))
+        tree = self._tree
+        return cache.kept(f"uses-{tree.digest_to_search(path)}", lambda: name_uses(tree.text_to_search(path)))
 
-    def used(self, path: str, use: Use) -> set[str]:
+    def _used(self, path: str, use: Use) -> set[str]:
         """A file in newer syntax than this Python's may use any of its words in any way."""
         uses = self._uses(path)
         return self._all_words(path) | {"*"} if uses is None else uses[use]
 
     def mentioning(self, name: str, *uses: Use) -> list[str]:
-        return [path for path in self.naming(name) if any(name in self.used(path, use) for use in uses)]
+        return self._tree.ask(self.find_use, name, uses)
+
+    def find_use(self, name: str, uses: tuple[Use, ...]) -> list[str]:
+        return [path for path in self.find_word(name) if any(name in self._used(path, use) for use in uses)]
+
+    def may_import(self, path: str, name: str) -> bool:
+        self._tree.consulted.add(path)
+        return not self._used(path, "imported").isdisjoint((name, "*"))
+
+    def find_alias(self, name: str) -> list[str]:
+        return [path for path in self.find_word(name) if name in self._renamings(path)]
+
+    def gives_the_same_answers(self, answers: dict[Question, list[str]], changed: list[str]) -> bool:
+        """Whether each search that was made before those files changed would list the same ones among them."""
+        tree = copy.copy(self._tree)
+        tree.searched, index, among = changed, Index(tree), set(changed)
+        searches: list[Callable[..., list[str]]] = [tree.find_text, index.find_word, index.find_use, index.find_alias]
+        by_name = {each.__name__: each for each in searches}
+        return all({*by_name[name](*terms)} == among.intersection(found) for (name, terms), found in answers.items())
 
     def _names_for(self, name: str) -> list[str]:
         """The name, and every alias that some file may give what has it."""
         return reachable([name], self._aliases)
 
     def _aliases(self, name: str) -> list[str]:
-        pairs = (pair for path in self.naming(name) for pair in self._renamings(path))
-        return sorted(pair.partition("=")[2] for pair in pairs if pair.startswith(f"{name}="))
+        self._tree.consulted.update(paths := self._tree.ask(self.find_alias, name))
+        return sorted(alias for path in paths for alias in self._renamings(path)[name])
+
+    def _by_original(self, path: str) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name, _, alias in (each.partition("=") for each in self._find_renamings(path)):
+            found[name].append(alias)
+        return found
 
     def _find_renamings(self, path: str) -> set[str]:
         """Each as `name=alias`. libcst finds them in a file that this Python cannot parse."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from structure.common.hashing import digest
 from structure.manifest import File
 from structure.source import cache
-from structure.source.file_parts import TOP_LEVEL, parts_of, readers_in
+from structure.source.file_parts import TOP_LEVEL, imports_of, parts_of, readers_in
 from structure.source.folders import Folder
 
 ABSENT = "submodule at "
@@ -40,6 +40,12 @@ class Inventory:
         if self.folder and not (known and known.hash == self.hashes[path] and known.functions is not None):
             self._files[path] = self._take_apart(self.folder, path)
         return self._files[path]
+
+    def imports(self, path: str) -> list[str]:
+        folder = self.folder
+        if not folder or path in self._files or path not in self.hashes or not path.endswith(".py"):
+            return self.get(path).imports
+        return cache.kept(f"imports-{self.hashes[path]}", lambda: imports_of(folder.read([path])[0]))
 
     def _take_apart(self, folder: Folder, path: str) -> File:
         if not path.endswith(".py"):

@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from structure import effects
 from structure.common.definitions import DEFINITIONS, nodes_in
@@ -13,15 +14,23 @@ from structure.effects.libraries import WRITE_ONLY
 Chain = tuple[str, ...]
 CALL, ITEM = "()", "[]"
 OWN = ("self", "cls")
+ENVIRON = "environ"
+_BINDERS = {ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.For, ast.AsyncFor, ast.comprehension}
+_PASSIVE = {ast.Name, ast.Constant, ast.keyword, ast.Compare, ast.If, ast.JoinedStr, ast.FormattedValue}  # for speed
+
+
+def variable(name: str) -> str:
+    """Among the names that code writes to, that of one variable of the environment."""
+    return f"{ENVIRON}[{name.upper()}]"
 
 
 def chain_of(node: ast.AST) -> Chain:
     """`a`, `b`, `[]`, `c`, `()` from `a.b[0].c()`."""
+    if type(node) is ast.Name:
+        return (node.id,)
+    if type(node) is ast.Attribute:
+        return (*chain_of(node.value), node.attr)
     match node:
-        case ast.Name(name):
-            return (name,)
-        case ast.Attribute(value, name):
-            return (*chain_of(value), name)
         case ast.Call(ast.Name("vars"), [owner]):
             return (*chain_of(owner), "__dict__")
         case ast.Call(ast.Name("type"), [owner]):
@@ -48,7 +57,15 @@ def _aliases_in(nodes: list[ast.AST]) -> Iterator[tuple[str, Chain]]:
     for node in nodes:
         if isinstance(node, ast.arg) and node.arg not in OWN:
             yield node.arg, (GIVEN, node.arg)
-        yield from aliases_made_by(node)
+        elif type(node) in _BINDERS:
+            yield from aliases_made_by(node)
+
+
+def _by_name(aliases: Iterable[tuple[str, Chain]]) -> dict[str, set[Chain]]:
+    found = defaultdict(set)
+    for name, chain in aliases:
+        found[name].add(chain)
+    return found
 
 
 def _outside_functions(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -68,6 +85,8 @@ def _handed_on(node: ast.AST) -> Iterable[ast.AST | None]:
             return node.decorator_list
         case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts) | ast.Dict(_, parts) | ast.BoolOp(_, parts):
             return parts
+        case ast.BinOp(op=ast.Sub()):  # of containers only sets have it, and their items do not change
+            return ()
         case ast.BinOp(first, _, second) | ast.IfExp(_, first, second):
             return first, second
         case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.Return() | ast.Yield() | ast.NamedExpr():
@@ -91,50 +110,58 @@ class Toucher:
                 self._shared.add(node.name)
             elif isinstance(node, ast.Global):
                 rebound.update(node.names)
-        self._of_the_module = [*_aliases_in(nodes_in(_outside_functions(module.body)))]
-        self._of_the_module += (each for each in (_aliases_in(nodes) if rebound else ()) if each[0] in rebound)
-        self._aliases = defaultdict[str, set[Chain]](set)  # of the code in hand
+        self._of_the_module = _by_name(_aliases_in(nodes_in(_outside_functions(module.body))))
+        for name, chain in (each for each in (_aliases_in(nodes) if rebound else ()) if each[0] in rebound):
+            self._of_the_module[name].add(chain)
+        self._of_the_code = _by_name(())  # that is in hand
+        self._starts = cache(self._find_starts)
         top = nodes_in(each for each in module.body if not isinstance(each, DEFINITIONS))
         self._shared |= {each.id for each in top if type(each) is ast.Name} | self._imported.keys()
 
-    def _spellings(self, chain: Chain, followed: frozenset[str] = frozenset()) -> Iterator[Chain]:
+    def _find_starts(self, root: str, followed: frozenset[str]) -> set[Chain]:
+        is_shared = root in self._shared or root == GIVEN or "*" in self._shared
+        found = {self._imported.get(root, (root,))} if is_shared else set()
+        for aliases in (self._of_the_module, self._of_the_code) if root not in followed and len(followed) < 3 else ():
+            for first, *rest in aliases.get(root, ()):
+                found.update((*each, *rest) for each in self._starts(first, followed | {root}))
+        return found
+
+    def _spellings(self, chain: Chain) -> list[Chain]:
         """The ways to say it that start from something which other code can see."""
-        root, *rest = chain
-        if root in self._shared or root == GIVEN or "*" in self._shared:
-            yield (*self._imported.get(root, (root,)), *rest)
-        for each in self._aliases.get(root, ()) if root not in followed and len(followed) < 3 else ():
-            yield from self._spellings((*each, *rest), followed | {root})
+        return [each + chain[1:] for each in self._starts(chain[0], frozenset())]
 
     def of(self, code: Iterable[ast.AST]) -> dict[str, list[str]]:
         """The fields of a `Touches`."""
-        found, nodes = defaultdict[str, set[str]](set), nodes_in(code)
-        self._aliases.clear()
-        for name, chain in (*self._of_the_module, *_aliases_in(nodes)):
-            self._aliases[name].add(chain)
+        found, nodes = defaultdict[str, set[str]](set), [each for each in nodes_in(code) if type(each) not in _PASSIVE]
+        self._of_the_code, handed, stored = _by_name(_aliases_in(nodes)), set[Chain](), set[Chain]()
+        self._starts.cache_clear()
         for node in nodes:
-            for field, names in self._of_node(node):
+            for chain in map(chain_of, filter(None, _handed_on(node))):
+                found["uses"].add(chain[-1]) if type(node) is ast.Call and len(chain) > 1 else handed.add(chain)
+            for field, names in self._of_node(node, stored):
                 found[field].update(names)
-        return {field: sorted(kept) for field, names in found.items() if (kept := names - {"", CALL, ITEM})}
+        spelled = (each for chain in handed for each in self._spellings(chain))
+        found["uses"].update(each[-1] for each in spelled if each[0] != GIVEN and each[-1] not in OWN)
+        for field, names in (each for chain in stored for each in self._stored(chain)):
+            found[field].update(names)
+        return {field: sorted(kept) for field, names in sorted(found.items()) if (kept := names - {"", CALL, ITEM})}
 
-    def _of_node(self, node: ast.AST) -> Iterator[tuple[str, Iterable[str]]]:
-        for chain in map(chain_of, filter(None, _handed_on(node))):
-            is_a_method = isinstance(node, ast.Call) and len(chain) > 1
-            own = (each[-1] for each in self._spellings(chain) if each[0] != GIVEN and each[-1] not in OWN)
-            yield "uses", chain[-1:] if is_a_method else own
+    def _of_node(self, node: ast.AST, stored: set[Chain]) -> Iterator[tuple[str, Iterable[str]]]:
+        """Adds to `stored` what the node stores to."""
         if isinstance(node, ast.Call) and self._is_a_value(chain_of(node.func)):
             yield "writes", [CALLBACK]
         match node:
-            case ast.Global(names):
-                yield "binds", names
+            case ast.Subscript(owner, ast.Constant(str(key)), ast.Store() | ast.Del()) if self._is_environ(owner):
+                yield from (("writes", [variable(key)]), ("libraries", ["os"]))
             case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
-                yield from self._stored(chain_of(node))
-            case ast.alias(name, str()):
-                yield "uses", [name]
-            case ast.AugAssign(ast.Name(name)):
-                yield from self._stored((name, ITEM))
+                stored.add(chain_of(node))
+            case ast.Call(ast.Attribute(owner, "setdefault" | "pop"), [ast.Constant(str(key)), *_]) if self._is_environ(
+                owner
+            ):
+                yield from (("writes", [variable(key)]), ("libraries", ["os"]))
             case ast.Call(called, [owner, name, *_]) if chain_of(called)[-1].strip("_") in ("setattr", "delattr"):
                 member = (str(name.value),) if isinstance(name, ast.Constant) else ("__dict__", ITEM)
-                yield from self._stored((*chain_of(owner), *member))
+                stored.add((*chain_of(owner), *member))
             case ast.Call(ast.Attribute(owner, name) as called) if effects.of_method(DATA, name).writes >= Writes.ITEMS:
                 if self._effect(chain_of(called)).writes >= Writes.ITEMS:
                     yield from (each for each in self._stored((*chain_of(owner), ITEM)) if each[0] != "libraries")
@@ -142,9 +169,20 @@ class Toucher:
                 self._effect(chain_of(called)).writes is Writes.ALL
             ):
                 yield "libraries", self._packages(chain_of(called))
+            case ast.Global(names):
+                yield "binds", names
+            case ast.alias(name, str()):
+                yield "uses", [name]
+            case ast.AugAssign(ast.Name(name)):
+                stored.add((name, ITEM))
+
+    def _is_environ(self, node: ast.AST) -> bool:
+        chain = chain_of(node)
+        return chain[-1] == ENVIRON and self._spellings(chain) == [("os", ENVIRON)]
 
     def _is_a_value(self, called: Chain) -> bool:
-        return called[-1] in (CALL, ITEM) or (len(called) == 1 and called[0] in self._aliases)
+        is_a_variable = len(called) == 1 and (called[0] in self._of_the_code or called[0] in self._of_the_module)
+        return is_a_variable or called[-1] in (CALL, ITEM)
 
     def _effect(self, called: Chain) -> Effect:
         """Of a call of a library's function, or of a method on what one gives."""

@@ -1,6 +1,7 @@
 """The Python files of a build: their texts, and their syntax, which is parsed on demand."""
 
 import re
+from collections.abc import Callable, Hashable
 from fnmatch import fnmatch
 from functools import cache as memo
 from functools import cached_property
@@ -17,6 +18,8 @@ TEST_CODE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\
 IMPORT = re.compile(r"(?m)^[ \t]*(?:from (\w[\w.]*) )?import (\([^)]*|.*)")
 WORKER = re.compile(rb"Worker\(|DBOS\(")
 DEFINES_MORE = re.compile(rb"Worker\(|DBOS[(.]|\.defn\b|(?m:^class )")
+
+Question = tuple[str, tuple[Hashable, ...]]  # the name of a search, and its terms
 
 
 def is_gate(content: bytes) -> bool:
@@ -40,10 +43,30 @@ class Tree:
         self._content = dict(zip(self.searched, folder.read(self.searched), strict=True))
         if any(WORKER.search(each) for each in self._content.values()):
             self.searched = [path for path in self.searched if not is_gate(self._content[path])]
-        self.text = memo(self._text)
-        self.digest = memo(lambda path: text_digest(self.text(path)))
+        self.text_to_search = memo(self._text)
+        self.digest_to_search = memo(lambda path: text_digest(self.text_to_search(path)))
         self.holds = memo(lambda path, needle: needle in self.text(path))
-        self.containing = memo(self._containing)
+        # All that an analysis has learned of the searched files is in these two.
+        self.consulted: set[str] = set()
+        self.answers: dict[Question, list[str]] = {}
+
+    def text(self, path: str) -> str:
+        self.consulted.add(path)
+        return self.text_to_search(path)
+
+    def digest(self, path: str) -> str:
+        self.consulted.add(path)
+        return self.digest_to_search(path)
+
+    def ask(self, search: Callable[..., list[str]], *terms: Hashable) -> list[str]:
+        """Notes the answer. A search lists files, and judges each by that file's own text alone."""
+        if (question := (search.__name__, terms)) not in self.answers:
+            self.answers[question] = search(*terms)
+        return self.answers[question]
+
+    def containing(self, *needles: str, patterns: tuple[str, ...] = ("",)) -> list[str]:
+        """Files with one of the needles and one of the patterns. A pattern is quick only if it starts with text."""
+        return self.ask(self.find_text, needles, patterns)
 
     def _is_searched(self, path: str) -> bool:
         """Other files can still be imported, but are not searched for workflows, subclasses or uses of a name."""
@@ -72,9 +95,8 @@ class Tree:
         found = (each for path in self.searched for each in IMPORT.findall(self.text(path)))
         return {f"{start}.{name}".strip(".") for start, names in found for name in re.findall(r"[\w.]+", names)}
 
-    def _containing(self, *needles: str, patterns: tuple[str, ...] = ("",)) -> list[str]:
-        """Files with one of the needles and one of the patterns. A pattern is quick only if it starts with text."""
-        texts = list(map(self.text, self.searched))
+    def find_text(self, needles: tuple[str, ...], patterns: tuple[str, ...]) -> list[str]:
+        texts = list(map(self.text_to_search, self.searched))
         found = sorted({index for needle in needles for index, text in enumerate(texts) if needle in text})
         return [self.searched[index] for index in found if any(re.search(each, texts[index]) for each in patterns)]
 

@@ -96,7 +96,7 @@ class ManifestEntry:
         return Touches(
             binds=sorted(
                 {name for each in units for name in rebinding.names_that_rebind(each)}
-                | {name.rpartition(".")[2] for name in externals}
+                | {name.rpartition(".")[2] for name in externals - {"builtins.__name__"}}
             ),
             writes=sorted({*values, *["environ"] * any(name.startswith("os.") for name in stateful)}),
             libraries=sorted({"decimal", *map(effects.package_of, stateful)} - WITHOUT_SETTINGS),

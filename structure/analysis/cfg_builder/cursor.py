@@ -23,16 +23,13 @@ from structure.analysis.cfg import (
     Peek,
     Procedure,
     Store,
+    TooLarge,
     Truth,
     Wait,
 )
 
 MOST_NODES = 25_000
 Facts = dict[Node, Node | bool]  # a variable's value, or else its truth
-
-
-class TooLarge(Exception):
-    pass
 
 
 @dataclass(eq=False)

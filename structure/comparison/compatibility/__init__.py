@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from structure.analysis.bisimulation import Bisimulation
-from structure.analysis.cfg import ControlFlowGraph, Exit, Issued, Node, Wait
-from structure.analysis.cfg_builder.cursor import TooLarge
+from structure.analysis.cfg import ControlFlowGraph, Exit, Issued, Node, TooLarge, Wait
 from structure.analysis.classes_met import ClassesMet, classes_named_by
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
@@ -54,7 +53,8 @@ def answer_for(comparison: Comparison, start_up: StartUp, observed: OtherValues 
         old = new if POSITIONS.sub("", texts[0]) == POSITIONS.sub("", texts[1]) else read_outline(texts[0])
         if not (old and new):
             raise TooLarge
-        found = list(_Inquiry(comparison, old, new).objections(start_up, observed))
+        inquiry = _Inquiry(comparison, old, new)
+        found = list(inquiry.objections()) or list(islice(inquiry.doubts(start_up, observed), 1))
     except (TooLarge, RecursionError):
         if not comparison.is_changed and not start_up.may_reach_the_workflow():
             return Answer("compatible", "nothing that it reaches changed")
@@ -81,9 +81,10 @@ class _Inquiry:
         self._after = self._before if graphs.new is graphs.old else _sliced(graphs.new)
         self._classes = ClassesMet(comparison.new, new, self._after.points_to)
 
-    def objections(self, start_up: StartUp, observed: OtherValues | None) -> Iterator[Answer]:
+    def doubts(self, start_up: StartUp, observed: OtherValues | None) -> Iterator[Answer]:
+        """None of these is `breaking`, so the first one settles the answer."""
         before, after = self._before, self._after
-        yield from sure_faults(before.graph, after.graph) if before is after else self._of_the_code()
+        yield from sure_faults(before.graph, after.graph) if before is after else self._new_faults()
         yield from doubts.around_the_code(self._comparison)
         yield from doubts.behind_boundaries(self._comparison, after)
         handing_on = handing_methods_on(after, self._new, self._classes)
@@ -95,7 +96,9 @@ class _Inquiry:
                     "undecided", f"changes {body.name}, which a library may call", body.file, body.line, RUN_THE_CHECK
                 )
 
-    def _of_the_code(self) -> Iterator[Answer]:
+    def objections(self) -> Iterator[Answer]:
+        if self._before is self._after:
+            return
         before, after, walk = self._before, self._after, Bisimulation(self._before, self._after)
         inspected = self._classes.inspected_by(after.kept)
         payloads = Payloads(self._old, self._new, self._table, after, inspected)
@@ -114,12 +117,15 @@ class _Inquiry:
             yield from self._classes_handed_on(old, new, payloads)
         yield from payloads.of_defaults()
         yield from changed_and_inspected(self._old, self._new, inspected)
+
+    def _new_faults(self) -> Iterator[Answer]:
+        """For graphs that never part."""
+        before, after = self._before, self._after
         yield from sure_faults(before.graph, after.graph)
         yield from MissingParts(
             before, after, self._old, self._new, objects_travel=self._table.objects_travel
         ).objections()
-        if not parting:
-            yield from partial_operations(before, after)
+        yield from partial_operations(before, after)
         if after.graph.patches.keys() - before.graph.patches.keys():  # a run that has yet to ask takes the new branch
             yield from sure_faults(before.graph, self._graphs.with_new_patches())
 

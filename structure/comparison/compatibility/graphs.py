@@ -16,9 +16,10 @@ from structure.analysis.cfg import (
     Node,
     Pass,
     Store,
+    TooLarge,
 )
 from structure.analysis.cfg_builder.arguments import bind
-from structure.analysis.cfg_builder.cursor import MOST_NODES, TooLarge
+from structure.analysis.cfg_builder.cursor import MOST_NODES
 from structure.analysis.cfg_builder.summaries import Summarising
 from structure.common.hashing import digest
 from structure.effects.effect import DATA, FOREIGN

@@ -19,6 +19,7 @@ from structure.manifest import Manifest, Touches
 from structure.outline import ClassInfo, Outline
 from structure.source.file_parts import TOP_LEVEL
 from structure.source.folders import is_under
+from structure.source.touches import ENVIRON
 
 FELT_BY_OPERATORS = ("decimal",)
 
@@ -49,7 +50,7 @@ class StartUp:
         """`handed_on` has the calls that may run any method of some classes."""
         kept = [each for each in new.graph.nodes if each in new.kept]
         outside = [each for each in kept if each.set_by != "source" or each in handed_on]
-        felt = self._felt_by(new)
+        felt = self._felt_by(new, outline)
         for path, touched in self._touched.items():
             for name in overlap(touched, felt):
                 reason = f"rests on {name}, which the change to {path} may set"
@@ -90,16 +91,20 @@ class StartUp:
             not self._can_tell or any(self.set_from_outside()) or self._can_influence(self._changed_code, names, names)
         )
 
-    def _felt_by(self, new: Slice) -> Touches:
+    def _felt_by(self, new: Slice, outline: Outline) -> Touches:
         """A library's state counts only if the slice uses the library, or something that may have used any."""
         exposed, called = self._workflow.exposed, set[str | None]()
         for node in new.kept:
             called.update(package_of(each.known.name) for each in node.operands if isinstance(each.known, ir.Library))
             op = node.op if isinstance(node.op, Compute) else None
-            if node.set_by != "source" or (op and op.of != "method" and node.effect.uses_module_state):
+            if isinstance(node.op, Given) and node.set_by == "environment":
+                called.update(outline.globals[node.op.name].reads)
+            elif node.set_by != "source" or (op and op.of != "method" and node.effect.uses_module_state):
                 called.add(package_of(op.name) if op and op.of == "function" else None)
         libraries = [each for each in exposed.libraries if called & {each, None} or each in FELT_BY_OPERATORS]
-        return Touches(binds=exposed.binds, writes=["environ"] * ("os" in libraries), libraries=libraries)
+        variables = sorted(each for each in called if each and each.startswith(f"{ENVIRON}["))
+        binds, writes = exposed.binds + [ENVIRON] * bool(variables), variables + [ENVIRON] * ("os" in libraries)
+        return Touches(binds=binds, writes=writes, libraries=libraries)
 
     def _may_be_its_data(self, path: str) -> bool:
         """All data may be, but that of another project, none of whose code shares a process with the workflow."""

@@ -12,8 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from structure.analysis.cfg import Wait
-from structure.analysis.cfg_builder.cursor import TooLarge
+from structure.analysis.cfg import TooLarge, Wait
 from structure.common.graphs import reachable
 from structure.comparison.compatibility import doubts
 from structure.comparison.equivalence import declarations
@@ -27,6 +26,7 @@ from structure.manifest import Body
 from structure.outline import read_outline
 from structure.syntax.nodes import RECURSION_LIMIT
 
+NOT_WHOLE = "its code cannot be followed whole"
 MOST_VARIANTS = 64  # of one workflow, for runs whose inputs and patches differ
 Answers = frozenset[tuple[int, bool]]
 Patches = frozenset[tuple[str, bool]]
@@ -134,7 +134,7 @@ class Equivalence:
 
     @cached_property
     def _for_any_run(self) -> str | None:
-        return next(self._obstacles(*self._whole), None) if self._whole else "its code cannot be followed whole"
+        return next(self._obstacles(*self._whole), None) if self._whole else NOT_WHOLE
 
     @cached_property
     def of_its_children(self) -> str | None:
@@ -202,15 +202,13 @@ class Equivalence:
             known = before.graph.patches
             dropped = {key: True for key, is_deprecated in known if key and is_deprecated and (key, False) not in known}
             names = {*before.outline.entries.keys() & after.outline.entries.keys(), "constructor"}
-            old, new = (
-                Side(
-                    each.workflow,
-                    each.outline,
-                    each.outline.entries.keys() & names,
-                    dict(answers),
-                    dropped | dict(patches),
+            known_answers = dict(answers), dropped | dict(patches)
+            try:
+                old, new = (
+                    Side(each.workflow, each.outline, each.outline.entries.keys() & names, *known_answers)
+                    for each in self._whole
                 )
-                for each in self._whole
-            )
+            except TooLarge:
+                return NOT_WHOLE
             self._variants[answers, patches] = Variant(old, new, self._observed.extended)
         return self._variants[answers, patches]

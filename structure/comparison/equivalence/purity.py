@@ -32,6 +32,7 @@ from structure.effects.effect import Raises
 from structure.engines.table import EngineTable
 from structure.outline import ClassInfo, Outline
 
+MOST_STEPS = 2000  # for the type of one value
 ARITHMETIC = ("Add", "Subtract", "Multiply")
 CONTAINERS = {"list", "dict", "tuple", "deque"}
 NUMBERS, SIZED = {"int", "float", "bool"}, {"str", *CONTAINERS}
@@ -57,7 +58,7 @@ class Purity:
         table: EngineTable,
     ) -> None:
         self._points_to, self._fields, self._outline, self._table = points_to, fields, outline, table
-        self._asked: set[Node] = set()
+        self._asked, self._steps = set[Node](), 0
         given = (each for node in graph.nodes for each in (node, *node.operands) if isinstance(each.op, Given | Shared))
         self._shared = points_to.within(points_to.of(*(each for each in given if not self._is_the_runs_own(each))))
         has_hooks = any(each.hooks or "__slots__" in each.declared for each in self._classes_with_entries())
@@ -149,6 +150,9 @@ class Purity:
         """A value that is made from itself adds nothing to its own type."""
         if node in self._asked:
             return ()
+        self._steps = self._steps + 1 if self._asked else 0
+        if self._steps > MOST_STEPS:
+            return ir.ANY
         self._asked.add(node)
         try:
             return self._worked_out(node)

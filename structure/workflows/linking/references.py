@@ -1,7 +1,7 @@
 """What a name in a workflow's code stands for, in its outline."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Literal
 
@@ -9,13 +9,15 @@ from structure import effects, ir
 from structure import outline as forms
 from structure.common.hashing import digest
 from structure.digests.boundaries import DATA_FILE
-from structure.digests.normal_form import Interface, Method, Opaque, Use
+from structure.digests.normal_form import Interface, Method, NormalForm, Opaque, Use
 from structure.effects.effect import DATA, FOREIGN
 from structure.effects.libraries import CONSTANT_MAKERS, PASSIVE_BASES, TRANSPARENT_DECORATORS
+from structure.effects.python import READS_STATE
 from structure.frameworks import framework_of
 from structure.names.classes import needs_whole_class
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.outline import ModuleValue, Outline
+from structure.source.touches import variable
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, children, decorators, is_reference, last_name, walk
 from structure.workflows.call_graph import CallGraph
@@ -212,6 +214,14 @@ class References(ABC):
             entry.set_by = "start-up"
         elif any(each.uses_module_state for each in made):
             entry.set_by = "environment"
+            entry.reads = sorted({name for each in members for name in self._state_read_by(definitions.data(each))})
+
+    def _state_read_by(self, normal: NormalForm) -> Iterator[str]:
+        for name, sites in normal.externals.items():
+            effect = effects.of_function(name)
+            for _, call, _ in sites if effect.uses_module_state else ():
+                key = effect == READS_STATE and (argument(call, 0, "key") or {}).get("text")
+                yield variable(key) if key else effects.package_of(name)
 
     def may_issue_commands(self, external: str) -> bool:
         """A library that builds on the engine, or an agent."""
