@@ -171,6 +171,13 @@ class Made:
 
 
 @dataclass
+class Unless:
+    """A method's call that is made only if the receiver is of none of these classes."""
+
+    classes: set[str]
+
+
+@dataclass
 class Spread:
     """A star parameter that is only passed on."""
 
@@ -209,6 +216,7 @@ Known = (
     | Callee
     | Bound
     | Made
+    | Unless
     | Spread
     | Parts
     | Keys

@@ -42,10 +42,11 @@ from structure.analysis.cfg import (
     Shared,
     Store,
     TooLarge,
+    Unless,
     Wait,
 )
 from structure.effects.effect import DATA, FOREIGN, ITERATOR, Calls, Effect, Shares, Writes
-from structure.effects.python import RUNS_CODE
+from structure.effects.python import RUNS_CODE, SELECTS, on_value
 
 Objects = int
 Stores = dict[str, dict[Node, tuple[Objects, Objects]]]  # by field and by node: its targets and its values
@@ -187,6 +188,8 @@ class PointsTo:
 
     def _resolved(self, node: Node, op: Compute) -> Effect:
         """What a call can do, by the types of its receiver and of the functions that it is handed."""
+        if isinstance(node.known, Unless) and self._is_among(node.operands[0], node.known.classes):
+            return on_value(SELECTS)  # it is never made, or only on a text or a number
         if op.of == "method":
             found = [effects.of_method(each, op.name) for each in self._types_of(self.of(node.operands[0]))]
             held = node.operands[1:2] if node.operands[1:] and node.operands[1].part == op.name else []
@@ -200,6 +203,11 @@ class PointsTo:
         called = node.operands[:1] if node.is_own("call") else node.operands if op.of != "own" else []
         calls_anything = effect.calls is Calls.FUNCTIONS and FOREIGN in self._types_of(self.of(*called))
         return effects.UNKNOWN if calls_anything else effect
+
+    def _is_among(self, value: Node, classes: set[str]) -> bool:
+        objects = self.meant_by(self.of(value))
+        made = (self._objects[each].op for each in _bits(objects))
+        return bool(objects) and all(isinstance(each, New) and each.class_name in classes for each in made)
 
     def written_by(self, node: Node) -> Iterator[tuple[str, Objects]]:
         first, foreign = self.meant_by(self.of(*node.operands[:1])), self._of_type[FOREIGN]

@@ -214,4 +214,4 @@ class Toucher:
 def _is_a_new_value(chain: Chain) -> bool:
     """It starts with a library's call whose result nothing else holds."""
     effect = effects.of_function(".".join(chain[: chain.index(CALL)])) if CALL in chain else effects.UNKNOWN
-    return effect.shares is Shares.NOTHING and not effect.uses_module_state
+    return effect.shares <= Shares.OWN and not effect.uses_module_state

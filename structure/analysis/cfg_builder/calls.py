@@ -31,6 +31,7 @@ from structure.analysis.cfg import (
     Spread,
     Store,
     Truth,
+    Unless,
     Wait,
     constant,
 )
@@ -161,11 +162,10 @@ class Invocations(Commands, ABC):
             return self.call(self.attribute(owner, named), arguments, is_awaited=is_awaited)
         if self.can_try_each(members) and name not in self.table.methods:
             choices = [replace(named, members=(each,), is_sure=True) for each in members]
-            *tries, last = (
-                partial(self.method, owner, each, arguments, is_awaited)
-                for each in (*choices, replace(named, members=()))
+            tries = [partial(self.method, owner, each, arguments, is_awaited) for each in choices]
+            return self.by_class_of(
+                owner, members, tries, partial(self._of_others, owner, named, arguments, is_awaited)
             )
-            return self.by_class_of(owner, members, tries, last)
         if name == "__init__" and not members and not is_awaited and self._only_keeps(owner, arguments):
             self._keep_in_error(owner, arguments)
             return constant(None)
@@ -191,6 +191,15 @@ class Invocations(Commands, ABC):
         return self.opaque(
             Compute("method", name, "or a member" * bool(own)), [owner, *own, *held], arguments, effect, is_awaited
         )
+
+    def _of_others(self, owner: Node, named: ir.Attribute, arguments: Arguments, is_awaited: bool) -> Node:
+        """The call where the receiver has none of the members that were tried."""
+        value = self.method(owner, replace(named, members=()), arguments, is_awaited)
+        call = value.operands[0] if isinstance(value.op, Wait) else value
+        if isinstance(call.op, Compute) and (call.op.of, call.op.name) == ("method", named.name):
+            tried = {each.name.rstrip("'") for each in named.members if isinstance(each, ir.Function)}
+            call.known = Unless({name for name in self.outline.classes if f"{name}.{named.name}" in tried})
+        return value
 
     def _of_items(self, owner: Node, name: str, values: list[Node]) -> Node | None:
         """A container's commonest methods, field by field. On any other object, `PointsTo` widens what they write."""

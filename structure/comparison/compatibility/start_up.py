@@ -6,7 +6,7 @@ from functools import cached_property
 from structure import ir
 from structure.analysis.cfg import Compute, Given, Node
 from structure.analysis.slicing import Slice
-from structure.common.graphs import closure
+from structure.common.graphs import closure, reachable
 from structure.common.papers import may_be_data
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK, own_code
@@ -15,7 +15,8 @@ from structure.comparison.files import FileChanges, is_code
 from structure.comparison.influence import Definition, Influence, top_name
 from structure.comparison.pairing import Comparison
 from structure.effects import package_of
-from structure.manifest import Manifest, Touches
+from structure.effects.libraries import WITHOUT_SETTINGS
+from structure.manifest import Body, Manifest, Touches
 from structure.outline import ClassInfo, Outline
 from structure.source.file_parts import TOP_LEVEL
 from structure.source.folders import is_under
@@ -27,6 +28,7 @@ FELT_BY_OPERATORS = ("decimal",)
 class StartUp:
     def __init__(self, comparison: Comparison, builds: Sequence[Manifest], files: FileChanges) -> None:
         self.files, self._workflow, self._influence = files, comparison.new, files.kept(Influence)
+        self._changed_bodies = {each.new.id for each in comparison.changes if each.new}
         self._own = own_code(comparison, builds)
         self._changed_code = sorted(filter(is_code, files.paths))
         self._always_loaded = {*comparison.old.sources} & {*comparison.new.sources}
@@ -49,6 +51,9 @@ class StartUp:
     def doubts(self, new: Slice, outline: Outline, handed_on: dict[Node, list[ClassInfo]]) -> Iterator[Answer]:
         """`handed_on` has the calls that may run any method of some classes."""
         kept = [each for each in new.graph.nodes if each in new.kept]
+        infos = {id(info): info for each in handed_on.values() for info in each}
+        others = {key for key, info in infos.items() if not self._stands_alone(info)}
+        handed_on = {node: each for node, each in handed_on.items() if not others.isdisjoint(map(id, each))}
         outside = [each for each in kept if each.set_by != "source" or each in handed_on]
         felt = self._felt_by(new, outline)
         for path, touched in self._touched.items():
@@ -73,6 +78,21 @@ class StartUp:
             blamed = None
         if blamed:
             yield _rests_on(read[0], blamed)
+
+    def _stands_alone(self, info: ClassInfo) -> bool:
+        """Whether the manifests have all its methods, and nothing below those changed or reads what outlives a run."""
+        workflow, shared = self._workflow, {*self._workflow.exposed.writes}
+        methods = [each for each in workflow.bodies if each.name.rpartition(".")[0] in (info.name, *info.bases)]
+        below = reachable((each.id for each in methods), lambda name: (one.body for one in workflow.by_id[name].calls))
+
+        def rests_on_more(body: Body) -> bool:
+            names = {body.name, *(each.name.rpartition(".")[2] for each in body.reads)}
+            is_outside = body.role == "boundary" or body.files or not WITHOUT_SETTINGS.issuperset(body.packages)
+            reads_the_process = any(each.what.startswith(("os.", "sys.")) for each in body.hazards)
+            return bool(is_outside or reads_the_process or names & shared or body.id in self._changed_bodies)
+
+        is_whole = {each.name.rpartition(".")[2] for each in methods}.issuperset(info.methods)
+        return is_whole and not any(rests_on_more(workflow.by_id[each]) for each in below)
 
     @cached_property
     def _can_tell(self) -> bool:
