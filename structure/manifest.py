@@ -50,6 +50,7 @@ class Read(BaseModel):
     file: str
     line: int
     last_line: int
+    is_fixed: bool = False  # no code is seen to change it, or to hand it on
 
 
 class Hazard(BaseModel):

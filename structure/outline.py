@@ -81,7 +81,8 @@ class ModuleValue(BaseModel):
     code: list[Expr] = []  # what it holds, or was computed by
     is_rebound: bool = False
     set_by: Literal["source", "environment", "start-up"] = "source"
-    reads: list[str] = []  # of one that the environment sets: the libraries whose state it reads, or the variables
+    reads: list[str] | None = None  # the libraries' state and the variables that it is made from, if those are known
+    is_a_tally: bool = False  # it counts from zero under any key, and no code hands it on
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show
 
 

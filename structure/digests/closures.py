@@ -10,7 +10,7 @@ from structure.digests.definitions import Data, Definitions
 from structure.digests.normal_form import Interface, Opaque, Use
 from structure.names.scopes import Class, Function, Value
 
-Digests = frozenset[tuple[Class, str]]
+Digests = frozenset[tuple[Class | Value, str]]
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Closure:
 
 class Closures:
     def __init__(self, definitions: Definitions, data_files: DataFiles, digests: Digests = frozenset()) -> None:
-        """`digests` stand in for those of some classes."""
+        """`digests` stand in for those of some classes and values."""
         self.definitions, self.data_files, self.digests = definitions, data_files, dict[Data, str](digests)
         self.with_digests = cache(lambda given: Closures(definitions, data_files, given) if given else self)
         self.of = cache(self._closure)

@@ -85,7 +85,10 @@ class Definitions:
         # A step's body is no part of its interface.
         last_line = max(unit.line, body[0].get("line", unit.line) - 1) if body else unit.last_line
         digest = self.data(data).digest
-        return Read(name=unit.qualname, digest=digest, file=unit.file, line=unit.line, last_line=last_line)
+        is_fixed = self.searches and isinstance(data, Value) and not self.rebinding.can_be_set(data)
+        return Read(
+            name=unit.qualname, digest=digest, file=unit.file, line=unit.line, last_line=last_line, is_fixed=is_fixed
+        )
 
     def _interface(self, reader: Reader, function: Function) -> None:
         registration = self.registry.registration(function)
@@ -94,9 +97,10 @@ class Definitions:
         if self.table.steps_by_string and registration and registration.role == "step":
             reader.token(bool(self.discovery.listings(function.name)))
 
-    def without(self, of: Class, fields: Collection[Node]) -> NormalForm:
-        reader = Reader(self)
-        self._class(reader, of, set(map(id, fields)))
+    def without(self, of: Class | Value, parts: Collection[Node]) -> NormalForm:
+        """Less some of a class's statements, or some arguments of the call that makes a value."""
+        reader, left_out = Reader(self), set(map(id, parts))
+        self._class(reader, of, left_out) if isinstance(of, Class) else self._value(reader, of, left_out)
         return reader.normal
 
     def _class(self, reader: Reader, of: Class, left_out: Container[int] = ()) -> None:
@@ -112,10 +116,11 @@ class Definitions:
             for subclass in self.registry.names.subclasses(of) if self.searches else ():
                 reader.use(subclass, Place(of, of.line))
 
-    def _value(self, reader: Reader, value: Value) -> None:
+    def _value(self, reader: Reader, value: Value, left_out: Container[int] = ()) -> None:
         at = Place(value.scope, value.line)
-        if value.expression:
-            reader.expression(value.expression, at)
+        if made := value.expression:
+            kept: Node = {"args": [each for each in made.get("args", []) if id(each) not in left_out]}
+            reader.expression(made | kept if left_out else made, at)
         else:
             reader.token(value.name)
             reader.statements(list({id(each.statement): each.statement for each in value.bindings}.values()), at)

@@ -6,6 +6,8 @@ from structure.effects.effect import Calls, Effect, Raises, Shares, Writes
 from structure.effects.python import COMPUTES, MAKES, PARSES, PEEKS, SCHEDULES, SELECTS, named, on_value
 
 LOGGER = "logging.Logger"
+METER = "temporalio.workflow.metric_meter"
+COUNTER = f"{METER}.create_counter"
 _GIVES_A_LOGGER = replace(SELECTS, raises=Raises.NEVER, shares=Shares.OWN, gives=LOGGER)
 _TELLS = replace(PEEKS, raises=Raises.NEVER)
 DRAWS = replace(_TELLS, writes=Writes.ALL, uses_module_state=True)

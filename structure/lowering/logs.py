@@ -9,13 +9,13 @@ from itertools import pairwise
 
 from structure import effects, ir
 from structure.effects.effect import Raises, Writes
-from structure.effects.libraries import LOGGER, PLAIN_VALUES
+from structure.effects.libraries import COUNTER, LOGGER, METER, PLAIN_VALUES
 from structure.lowering.definite import chain, read_first_by, with_known
 from structure.lowering.expressions import Source
 from structure.names.inference import Inference, Type
 from structure.names.scopes import Class, External, Function, Local, Scope
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import fields
+from structure.syntax.nodes import argument, fields, has_star, last_name
 
 _COMMON = {"debug", "info", "warning", "error", "exception", "critical"}
 LEVELS = {
@@ -87,6 +87,8 @@ class Logs:
     def statements(self, line: int, value: ir.Expr) -> list[ir.Stmt]:
         """For an expression that stands alone."""
         node, scope, *_ = self._sources[id(value)]
+        if isinstance(value, ir.Call) and isinstance(value.callee, ir.Attribute) and self._is_a_count(node, scope):
+            return [ir.Log(line, (value.callee.owner, *(each.value for each in value.arguments)))]
         if not (isinstance(value, ir.Call) and is_a_log_call(self._types, node, scope)):
             return [ir.Eval(line, value)]
         arguments = node.get("args", [])
@@ -102,6 +104,14 @@ class Logs:
             fits = value.callee == ir.Library("builtins.print") and self._is_plain_print(value)
         is_spread = any("star" in each for each in arguments)
         return [ir.Log(line, tuple(operands)) if fits and not is_spread else ir.Eval(line, value)]
+
+    def _external(self, call: Node, scope: Scope) -> str:
+        return found.name if isinstance(found := self._types.target(call["func"], scope), External) else ""
+
+    def _is_a_count(self, call: Node, scope: Scope) -> bool:
+        """The engine's counter refuses only an amount below zero, which no literal is."""
+        amount = argument(call, 0, "value") if last_name(call["func"]) == "add" and not has_star(call) else None
+        return bool(amount and amount.get("literal", "").isdigit()) and self._external(call, scope) == f"{COUNTER}.add"
 
     def _is_plain_print(self, call: ir.Call) -> bool:
         streams = ir.Library("sys.stdout"), ir.Library("sys.stderr")
@@ -158,6 +168,8 @@ class Logs:
     def _only_shows(self, call: ir.Call, source: Source) -> bool:
         if any(each.keyword in ("*", "**") for each in call.arguments):
             return False
+        if self._external(source.node, source.scope) in (METER, COUNTER):
+            return all(isinstance(each.value, ir.Const) for each in call.arguments)
         name = call.callee.name if isinstance(call.callee, ir.Library) else ""
         effect = effects.of_function(name)
         if isinstance(call.callee, ir.Attribute) and family_of(self._types, source.node["func"]["value"], source.scope):

@@ -17,6 +17,7 @@ from structure.names.scopes import Class, External, Function, Scope, Unit, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, children, decorators, is_reference, last_name, walk, without
 
+TABLES = ("Dict", "List", "Set", "DictComp", "ListComp", "SetComp")
 COMBINING = ("Tuple", "BinaryOperation", "UnaryOperation", "BooleanOperation", "IfExp")
 
 
@@ -92,6 +93,14 @@ class Rebinding:
         index = self._names.index
         is_touched = any(index.mentioning(each, "written", "handed") for each in index.names_for(value.name))
         return self.is_rebound(value) or (is_touched and self.is_mutable(value))
+
+    def can_be_set(self, value: Value) -> bool:
+        """Whether start-up code could change it in a way that source does not show."""
+        if "#" in value.name:  # a comprehension's variable
+            return False
+        made = value.expression
+        is_a_table = made and (made["kind"] in TABLES or not self.is_mutable(value))
+        return self.is_altered(value) if is_a_table else not self.is_write_only(value)
 
     def registered_in(self, unit: Value | Function) -> list[Definition]:
         """The definitions that a top-level statement mentions together with it, or with a function that names it."""

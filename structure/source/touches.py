@@ -173,6 +173,8 @@ class Toucher:
                 yield "binds", names
             case ast.alias(name, str()):
                 yield "uses", [name]
+            case ast.AugAssign(ast.Name(name), ast.Add() | ast.Sub(), amount) if _is_a_number(amount):
+                pass  # so no container is changed in place
             case ast.AugAssign(ast.Name(name)):
                 stored.add((name, ITEM))
 
@@ -209,6 +211,11 @@ class Toucher:
     def _packages(self, chain: Chain) -> set[str]:
         roots = {each[0] for each in self._spellings(chain) if not _is_a_new_value(each)}
         return roots & {each[0] for each in self._imported.values()} - WRITE_ONLY
+
+
+def _is_a_number(node: ast.expr) -> bool:
+    is_literal = isinstance(node, ast.Constant) and isinstance(node.value, int | float)
+    return is_literal or (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv))
 
 
 def _is_a_new_value(chain: Chain) -> bool:

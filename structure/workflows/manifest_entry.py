@@ -32,10 +32,10 @@ from structure.workflows.workers import Workers
 
 WORKER = "<worker>"
 READS_DOCSTRINGS = {"__doc__", "inspect.getdoc"}
-READS_ANNOTATIONS = {
-    *("__annotations__", "typing.get_type_hints", "inspect.get_annotations", "typing.get_origin", "typing.get_args"),
-    *("dataclasses.fields", "__dataclass_fields__", "model_fields"),
-}
+READS_HINTS = {"__annotations__", "typing.get_type_hints", "inspect.get_annotations"}
+READS_FIELDS = {"dataclasses.fields", "__dataclass_fields__", "model_fields"}
+READS_ANNOTATIONS = {*READS_HINTS, *READS_FIELDS, "typing.get_origin", "typing.get_args"}
+READS_SIGNATURES = {*READS_HINTS, "inspect.signature", "inspect.getfullargspec", "typing_extensions.get_type_hints"}
 
 
 class ManifestEntry:
@@ -263,7 +263,8 @@ class ManifestEntry:
         found: list[object] = []
         if self._mentioned & READS_DOCSTRINGS:
             found.append(definition.node.get("doc"))
-        if self._mentioned & READS_ANNOTATIONS:
+        can_get_at_them = isinstance(definition, Class) or self._mentioned & READS_SIGNATURES
+        if self._mentioned & READS_ANNOTATIONS and can_get_at_them:
             parts = definition.parameters if isinstance(definition, Function) else definition.statements
             declared = [each["annotation"] for each in parts if "annotation" in each]
             declared += filter(None, [definition.node.get("returns")])

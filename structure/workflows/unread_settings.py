@@ -15,14 +15,17 @@ READS_EVERY_FIELD = {"__dict__", "dict", "json", "copy", "model_dump", "model_du
 Holders = dict[Value | Function, Node]  # each with the call that makes its instance
 
 
-def unread_settings(reach: CallGraph) -> dict[Class, list[Node]]:
-    """For each settings class, the statements that declare the fields which the workflow never reads."""
+def unread_settings(reach: CallGraph) -> dict[Class | Value, list[Node]]:
+    """The statements of each settings class, and the arguments of each instance, for the fields that it never reads."""
     holders = defaultdict[Class, Holders](dict)
     for each in () if reach.is_wide else (*reach.data, *reach.edges):
         if isinstance(each, Value | Function) and (held := instance_held_by(reach.registry, each)):
             holders[held[0]][each] = held[1]
     kept = (of for of, each in holders.items() if _is_a_record(reach, of) and _is_read_by_field(reach, of, each))
-    return {of: found for of in kept if (found := list(_unread(reach, of, holders[of])))}
+    found = defaultdict[Class | Value, list[Node]](list)
+    for unit, part in (each for of in kept for each in _unread(reach, of, holders[of])):
+        found[unit].append(part)
+    return dict(found)
 
 
 def _fields(of: Class) -> dict[str, Node]:
@@ -63,13 +66,17 @@ def _uses_whole(normal: NormalForm, of: Class, units: set[Class | Value | Functi
     return bool(used) and used != by_field
 
 
-def _unread(reach: CallGraph, of: Class, holders: Holders) -> Iterator[Node]:
+def _unread(reach: CallGraph, of: Class, holders: Holders) -> Iterator[tuple[Class | Value, Node]]:
     """A field that names other code or values is never left out, since the manifest goes on to follow those."""
-    named = {each.get("keyword") for call in holders.values() for each in call.get("args", [])}
+    arguments = [(holder, each) for holder, call in holders.items() for each in call.get("args", [])]
     forms = reach.forms_read.values()
     for name, statement in _fields(of).items():
-        is_named = name in named or any(name in each.attributes or name in each.strings for each in forms)
+        given = [(holder, each) for holder, each in arguments if each.get("keyword") == name]
+        of_values = [(holder, each) for holder, each in given if isinstance(holder, Value)]
+        is_named = given != of_values or any(name in each.attributes or name in each.strings for each in forms)
         reader = Reader(reach.definitions)
         reader.statements([statement], Place(of, of.line))
+        for holder, each in of_values:
+            reader.expression(each, Place(holder.scope, holder.line))
         if not (is_named or reader.normal.uses):
-            yield statement
+            yield from ((of, statement), *of_values)

@@ -9,7 +9,9 @@ from structure.analysis.cfg import (
     STARTS_WITH,
     TEXT,
     Arguments,
+    Callee,
     Compute,
+    Constant,
     ControlFlowGraph,
     Given,
     New,
@@ -58,6 +60,8 @@ class _Builder(Summarising):
         match owner.constant, read.members:
             case ir.Class(), [ir.Global() as value] if read.is_sure and read.name not in self._assigned:
                 return self.evaluate(value)
+            case Callee(name, None), _ if read.name in ("__name__", "__qualname__") and read.name not in self._assigned:
+                return Node(Constant(digest(read.name, name.rstrip("'"))), truth=True)  # which hands no code on
         return super().attribute(owner, read)
 
     def _may_be_called(self, member: ir.Expr, owner: Node, arguments: Arguments) -> bool:

@@ -86,7 +86,7 @@ class StartUp:
         below = reachable((each.id for each in methods), lambda name: (one.body for one in workflow.by_id[name].calls))
 
         def rests_on_more(body: Body) -> bool:
-            names = {body.name, *(each.name.rpartition(".")[2] for each in body.reads)}
+            names = {body.name, *(each.name.rpartition(".")[2] for each in body.reads if not each.is_fixed)}
             is_outside = body.role == "boundary" or body.files or not WITHOUT_SETTINGS.issuperset(body.packages)
             reads_the_process = any(each.what.startswith(("os.", "sys.")) for each in body.hazards)
             return bool(is_outside or reads_the_process or names & shared or body.id in self._changed_bodies)
@@ -117,8 +117,11 @@ class StartUp:
         for node in new.kept:
             called.update(package_of(each.known.name) for each in node.operands if isinstance(each.known, ir.Library))
             op = node.op if isinstance(node.op, Compute) else None
-            if isinstance(node.op, Given) and node.set_by == "environment":
-                called.update(outline.globals[node.op.name].reads)
+            value = (
+                outline.globals[node.op.name] if isinstance(node.op, Given) and node.set_by == "environment" else None
+            )
+            if value and value.reads is not None:
+                called.update(value.reads)
             elif node.set_by != "source" or (op and op.of != "method" and node.effect.uses_module_state):
                 called.add(package_of(op.name) if op and op.of == "function" else None)
         libraries = [each for each in exposed.libraries if called & {each, None} or each in FELT_BY_OPERATORS]

@@ -20,10 +20,11 @@ from structure.comparison.equivalence.builder import continues_as_new as continu
 from structure.comparison.equivalence.settled import Holds, Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
+from structure.comparison.equivalence.tallies import drop_new_tallies
 from structure.comparison.equivalence.variant import Variant
 from structure.comparison.pairing import Comparison
 from structure.manifest import Body
-from structure.outline import read_outline
+from structure.outline import ModuleValue, read_outline
 from structure.syntax.nodes import RECURSION_LIMIT
 
 NOT_WHOLE = "its code cannot be followed whole"
@@ -57,6 +58,11 @@ def _children(parent: Comparison | None) -> list[Comparison | None]:
     return [each for each in parent.children() if each is not parent or starts_itself]
 
 
+def _is_from_source(value: ModuleValue) -> bool:
+    """What the check saw of any other may be otherwise in production's environment."""
+    return value.set_by == "source" or value.reads == []
+
+
 def _takes_any(side: Side) -> bool:
     """Whether a message of any name may find a handler."""
     waits = (each.op for each in side.graph.nodes if isinstance(each.op, Wait))
@@ -81,8 +87,17 @@ class Equivalence:
             return None
         for name, value in new.globals.items():  # what they hold counts, and not how source spells it
             was, is_compared = old.globals.get(name), (value.file, name.rstrip("'")) in self._observed.compared
-            if was and is_compared and was.file == value.file and was.set_by == value.set_by == "source":
+            if (
+                was
+                and is_compared
+                and was.file == value.file
+                and was.set_by == value.set_by
+                and _is_from_source(was)
+                and _is_from_source(value)
+            ):
                 value.digest = was.digest
+        if files := self._comparison.files:
+            drop_new_tallies(new, files.old)
         try:
             return Side(workflows[0], old, old.entries, {}, None), Side(workflows[1], new, new.entries, {}, None)
         except (TooLarge, RecursionError):

@@ -24,6 +24,7 @@ from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits
 from structure.workflows.linking.classes import Classes
 
+TALLIES = {("collections.Counter",), *(("collections.defaultdict", f"builtins.{each}") for each in ("int", "float"))}
 CONSTANT_PARTS = {"Const", "Name", "Attribute", "Tuple", "BinaryOperation", "UnaryOperation", "Arg", "Call"}
 
 
@@ -210,16 +211,25 @@ class References(ABC):
         has_constructor = any(isinstance(each, Class) and "__init__" in each.bindings for each in members)
         if len(types) == 1 and not (is_computed or has_constructor or entry.is_rebound):
             entry.type = types.pop()
-        if is_computed or any(self._can_be_set(each) for each in members if isinstance(each, Value)):
+        if is_computed or any(self._rebinding.can_be_set(each) for each in members if isinstance(each, Value)):
             entry.set_by = "start-up"
         elif any(each.uses_module_state for each in made):
             entry.set_by = "environment"
-            entry.reads = sorted({name for each in members for name in self._state_read_by(definitions.data(each))})
+        read = {name for each in members for name in self._state_read_by(definitions.data(each))}
+        entry.reads = None if is_computed or has_constructor else sorted(read)
+        entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
+
+    def _is_a_tally(self, value: Value) -> bool:
+        call = value.expression or {"kind": "Const"}
+        parts = [call["func"], *(each["value"] for each in call.get("args", []))] if "func" in call else []
+        meanings = (self.names.meaning(each, value.scope) for each in parts)
+        maker = tuple(each.name if isinstance(each, External) else "" for each in meanings)
+        return maker in TALLIES and not self.names.index.mentioning(value.name, "handed")
 
     def _state_read_by(self, normal: NormalForm) -> Iterator[str]:
         for name, sites in normal.externals.items():
             effect = effects.of_function(name)
-            for _, call, _ in sites if effect.uses_module_state else ():
+            for _, call, _ in sites if effect.uses_module_state and not is_declaration(name) else ():
                 key = effect == READS_STATE and (argument(call, 0, "key") or {}).get("text")
                 yield variable(key) if key else effects.package_of(name)
 
@@ -234,12 +244,6 @@ class References(ABC):
         held = edge.target
         target = held.step if isinstance(held, Emits) else held.workflow if isinstance(held, Child) else held
         return self.form(target, "") if isinstance(target, Function | Class) else None
-
-    def _can_be_set(self, value: Value) -> bool:
-        """Whether start-up code could change it in a way that source does not show."""
-        made = value.expression
-        is_a_table = made and (made["kind"] in ("Dict", "List", "Set") or not self._rebinding.is_mutable(value))
-        return self._rebinding.is_altered(value) if is_a_table else not self._rebinding.is_write_only(value)
 
 
 def is_declaration(external: str) -> bool:
