@@ -4,7 +4,6 @@ import ast
 import enum
 import gc
 import logging
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -143,7 +142,7 @@ class FunctionWalk(GatedHeap):
         return HeapNode("global", label, tuple(edges))
 
     def _is_as_written(self, value: Any, holders: tuple[tuple[str, str], ...]) -> bool:
-        written = (written_in(os.path.join(self._session.setup.root, file), name) for file, name in holders)
+        written = (written_in(self._session.setup.root, file, name) for file, name in holders)
         digest = Heap(self._key, self._first_party, self._engine).digest
         return any(digest(each) == digest(value) for found in written for each in found)
 
