@@ -65,6 +65,8 @@ class ManifestEntry:
             for edge in reversed(edges)
             if isinstance(edge.target, Child | Opaque)
         }
+        self._reflecting: set[str] = set()  # the bodies that themselves read a function's docstring or annotations
+        self._without_reflection: dict[str, str] = {}  # what a function's digest is where nothing reads those
         self.ids: dict[Code, str] = {}
         taken = Counter[str]()
         for code in reach.edges:
@@ -161,7 +163,7 @@ class ManifestEntry:
             outline=outline_of(reach, lambda code: self._digest_below(code, by_id)),
             locks=self._dependencies.locks_for(reach.definition.file),
             exposed=self._exposed(),
-            reflects=bool(self._mentioned & {*READS_ANNOTATIONS, *READS_DOCSTRINGS}),
+            reflects=any(map(_reflects, reach.forms_read.values())),
         )
 
     def _digest_below(self, code: Code, bodies: dict[str, Body]) -> str:
@@ -169,7 +171,8 @@ class ManifestEntry:
         if code not in self.ids:
             return self._definitions.body(code).digest if isinstance(code, Function) else ""
         found = reachable([self.ids[code]], lambda name: (call.body for call in bodies[name].calls))
-        return digest([bodies[name].digest for name in found if bodies[name].role != "type"])
+        plain = {} if self._reflecting.intersection(found) else self._without_reflection
+        return digest([plain.get(name, bodies[name].digest) for name in found if bodies[name].role != "type"])
 
     def _settings(self) -> Body:
         worker, tokens = self.reach.worker, self._entries.setting and self._entries.setting.tokens
@@ -223,10 +226,14 @@ class ManifestEntry:
 
     def _function(self, function: Function, edges: list[Edge]) -> Body:
         files = self.reach.closures.contents_read_by(function)
-        own = [self._significant_names(function), self._reflected(function), files]
+        names, reflected = self._significant_names(function), self._reflected(function)
+        own = [names, reflected, files]
         name, role, normal = self.ids[function], self._roles.get(function, "helper"), self._definitions.body(function)
         first, last = function.first_line, function.last_line
         body = self._assemble(name, role, function.file, first, last, [own, normal.digest], edges)
+        if reflected:
+            self._without_reflection[name] = self.digest([[names, [], files], normal.digest], edges)
+        self._reflecting.update([name] * _reflects(normal, READS_SIGNATURES))
         body.files = sorted({*body.files, *(self.reach.closures.files_read_by(function) or ())})
         body.hazards = self._hazards.of(function)
         body.facets |= self._definitions.agents.facets([normal])
@@ -290,6 +297,9 @@ class ManifestEntry:
         whole = self.digest(own, edges)
         read = data_read_by(edges)
         members = {member: None for data in read for member in self.reach.closures.of(data).members}
+        self._reflecting.update(
+            [name] * any(_reflects(self._definitions.data(each), READS_SIGNATURES) for each in members)
+        )
         return Body(
             id=name,
             role=role,
@@ -411,6 +421,10 @@ class ManifestEntry:
             if "annotation" in each:
                 found[f"({each['parameter']})"] = self._annotations(root, [each["annotation"]])
         return found
+
+
+def _reflects(normal: NormalForm, readers: set[str] = READS_ANNOTATIONS) -> bool:
+    return any(name in normal.attributes or name in normal.externals for name in readers | READS_DOCSTRINGS)
 
 
 def _positional_parameters(function: Function) -> list[str]:

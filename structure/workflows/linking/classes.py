@@ -109,7 +109,8 @@ class Classes:
 
     def is_field(self, value: Value) -> bool:
         kind = self._outline.classes[self.add(value.scope)] if isinstance(value.scope, Class) else None
-        is_set = self._reach.definitions.rebinding.is_rebound(value)
+        is_a_model = kind and "pydantic.BaseModel" in kind.outside_bases  # its instances never ask the class
+        is_set = not is_a_model and self._reach.definitions.rebinding.is_rebound(value)
         return bool(kind and kind.form == "record" and value.name in kind.fields and not is_set)
 
     def digest(self, node: Node, scope: Scope) -> str:
