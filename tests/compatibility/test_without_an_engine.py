@@ -2,6 +2,7 @@
 
 import pytest
 
+from structure.analysis import points_to
 from structure.analysis.cfg_builder import cursor
 from structure.comparison.compatibility import graphs
 from tests.structure.trees import compared, write_tree
@@ -146,6 +147,137 @@ def test_a_large_workflows_unchanged_functions_are_summarised(tmp_path, monkeypa
     old, new, expected = OF_SUMMARIES[name]
     [found] = compared(tmp_path, LARGE, edited(LARGE, old, new)).workflows
     assert found.compatibility == expected and "too much" not in found.why.reason, found.why
+
+
+SERVICE = """
+#: flows.py
+@TEMPORAL@
+import logging, os, uuid, vendor
+from dataclasses import dataclass
+from typing import get_args, get_type_hints
+from pydantic import BaseModel, model_validator
+from shapes import Parcel, Ticket
+log = logging.getLogger()
+KEY = os.getenv("SHOP_KEY")
+class Refused(Exception):
+    def __init__(self, sizes):
+        super().__init__(sizes)
+def traced(function):
+    @workflow.run
+    async def inner(self, order):
+        vendor.note(function.__name__)
+        return await function(self, order)
+    return inner
+def label(parcel: Parcel):
+    return parcel.route
+class Order(BaseModel):
+    sizes: list[int]
+    @model_validator(mode="after")
+    def check(self) -> "Order":
+        return self
+@workflow.defn
+class Flow:
+    @traced
+    async def run(self, order: Order):
+        log.info("got %s", order.sizes)
+        Refused(order.sizes).args, 1
+        vendor.note(get_args(get_type_hints(label)))
+        if KEY and order.sizes and label(await workflow.execute_activity("pack")) and vendor.test(Ticket()):
+            await workflow.execute_activity("ship")
+#: shapes.py
+import json, uuid
+from dataclasses import dataclass
+from rates import RATE, SEEN
+@dataclass
+class Box:
+    route: str
+@dataclass
+class Tube:
+    size: int
+Parcel = Box | Tube
+class Planner:
+    def route(self):
+        return open("routes").read() and 1
+class Ticket(uuid.UUID):
+    def price(self, planner: Planner):
+        return RATE["low"]
+#: rates.py
+RATE = {"low": 1}
+SEEN = []
+#: service.py
+import json, os, rates, shapes
+def serve(text):
+    rates.SEEN.append(shapes.Ticket)
+    print("served")
+#: probe.py
+import logging
+from temporalio.worker import Worker
+import flows
+class Keeper(logging.Filter):
+    def filter(self, record):
+        record.args[0].clear()
+if __name__ == "__main__":
+    Worker(None, task_queue="probe", workflows=[])
+"""
+SERVED = 'print("served")'
+BY_KEY = edited(SERVICE, " and vendor.test(Ticket())", "")
+UNSURE_RATE = edited(SERVICE, SERVED, f"{SERVED}; rates.RATE.update(text)")
+OF_A_SERVICE = {
+    "a log call, with a hook in another program": (SERVICE, '"got %s"', '"has %s"', "compatible"),
+    "a log call, with a hook where the workflow runs": (
+        edited(SERVICE, "workflows=[]", "workflows=[flows.Flow]"),
+        '"got %s"',
+        '"has %s"',
+        "undecided",
+    ),
+    "a log call, with a hook that other code imports": (
+        edited(SERVICE, "import json, os,", "import probe, json, os,"),
+        '"got %s"',
+        '"has %s"',
+        "undecided",
+    ),
+    "another variable of the environment": (BY_KEY, SERVED, 'os.environ["TZ_NAME"] = text', "compatible"),
+    "the variable that a guard reads": (BY_KEY, SERVED, 'os.environ.setdefault("SHOP_KEY", text)', "undecided"),
+    "a variable by a computed name": (BY_KEY, SERVED, 'os.environ[text] = ""', "undecided"),
+    "the whole environment": (BY_KEY, SERVED, "os.environ = {}", "undecided"),
+    "what an error keeps": (SERVICE, "Refused(order.sizes)", "Refused([order.sizes])", "compatible"),
+    "what a library's error is handed": (
+        edited(SERVICE, "Refused(Exception)", "Refused(vendor.Error)"),
+        "Refused(order.sizes)",
+        "Refused([order.sizes])",
+        "undecided",
+    ),
+    "a namesake of a union's field": (SERVICE, "read() and 1", "read() and 2", "compatible"),
+    "a namesake, where the union is open": (
+        edited(SERVICE, "Box | Tube", "Box | object"),
+        "read() and 1",
+        "read() and 2",
+        "undecided",
+    ),
+    "code that names a class which a library is handed": (SERVICE, SERVED, 'print("done")', "compatible"),
+    "code that can set what such a class reads": (UNSURE_RATE, "update(text)", "clear()", "undecided"),
+    "a field of a model with a validator": (SERVICE, "list[int]\n", "list[int]\n    note: str = ''\n", "compatible"),
+    "a field that the validator reflects on": (
+        edited(SERVICE, "return self\n", "return get_type_hints(self.check) and self\n"),
+        "list[int]\n",
+        "list[int]\n    note: str = ''\n",
+        "undecided",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OF_A_SERVICE)
+def test_doubt_stays_local_in_a_larger_application(tmp_path, name):
+    source, old, new, expected = OF_A_SERVICE[name]
+    [found] = compared(tmp_path, source, edited(source, old, new)).workflows
+    assert found.compatibility == expected, found.why
+
+
+def test_an_analysis_that_uses_up_its_budget_gives_doubt(tmp_path, monkeypatch):
+    monkeypatch.setattr(points_to, "MOST_VISITS", 1)
+    source, old, new, _ = OF_START_UP["the workflow's own code"]
+    [found] = compared(tmp_path, source, edited(source, old, new)).workflows
+    assert found.compatibility == "undecided" and "too much" in found.why.reason
 
 
 def test_newer_syntax_in_a_file_rebinds_none_of_its_words(tmp_path):

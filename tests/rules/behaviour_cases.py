@@ -111,6 +111,8 @@ BOX = "from typing import List, Optional\nclass Box(BaseModel):\n    sizes: Opti
 RESPELLED = "Optional[List[int]]", "list[int] | None"
 FEES = f"{TIER}\nFEES = {{Tier.LOW: 5}}"
 WITH_A_ROW = (MEMBER[0], "5}"), (MEMBER[1], "5, Tier.HIGH: 7}")
+REDUCED = "fee = FEES[Tier.LOW]\nfee -= fee // 2\nawait a(fee)"
+TALLY = "import collections\nSEEN = collections.Counter()"
 INDEXED = "held = [Ticket(1)]\nfor n in range(1):\n    one = held[n]\n    await b(n)"
 OF_TYPES = [
     case(
@@ -161,6 +163,12 @@ OF_TYPES = [
     case("a_row_and_an_old_one", "await a(FEES[Tier.LOW])", WITH_A_ROW[0], (MEMBER[1], "6, Tier.HIGH: 7}"), above=FEES),
     case("a_row_that_no_member_finds", "await a(FEES.get(Tier.LOW))", *WITH_A_ROW, above=FEES, gives=SAME),
     case("a_row_that_a_number_finds", "await a(FEES.get(await b()))", *WITH_A_ROW, above=FEES.replace(".E", ".IntE")),
+    case("a_row_that_is_reduced", REDUCED, *WITH_A_ROW, above=FEES, gives=SAME),
+    case("a_reduced_row_that_differs", REDUCED, WITH_A_ROW[0], (MEMBER[1], "6, Tier.HIGH: 7}"), above=FEES),
+    with_helper("a_new_tally", "await a()", "await a()", "SEEN['a'] += 1\nawait a()", TALLY, gives=SAME),
+    with_helper("a_new_tally_that_is_read", "await a(0)", "await a(0)", "SEEN['a'] += 1\nawait a(SEEN['a'])", TALLY),
+    case("an_old_tally", "await a()", "await a()", "SEEN['a'] += 1\nawait a()", above=TALLY),
+    with_helper("a_new_table_of_counts", "await a()", "await a()", "SEEN['a'] += 1\nawait a()", "SEEN = {}"),
     case("a_member_that_is_made", "await a(Tier(await b()).value)", *MEMBER, above=TIER),
 ]
 
@@ -337,6 +345,11 @@ COUNTS = "self.turns += 2\nawait a(self.turns)"
 RENAMED = ("turns += 2", "a(self.turns)", "turns, self"), ("laps += 2", "a(self.laps)", "laps, self")
 NOTED = "@workflow.signal\ndef note(self, text: str):\n    workflow.logger.info(text)", ""
 COUNTING = NOTED[0].replace("workflow.logger.info(text)", "self.turns += 1")
+LIMIT = "from datetime import timedelta\nLIMIT_OF_NAME = timedelta(seconds=30)"
+TIMED = "await workflow.execute_activity(one, 1, start_to_close_timeout=LIMIT_OF_NAME)"
+OPTIONS = "OPTIONS = {'start_to_close_timeout': LIMIT_OF_NAME}\n"
+RESET = "[each for key, each in globals().items() if key == 'OPTIONS'][0]['task_queue'] = 'other'\n"
+SHARING = ("start_to_close_timeout=LIMIT_OF_NAME", "async def main"), ("**OPTIONS", f"{OPTIONS}async def main")
 ON_TEMPORAL = [
     flow("a_handler_that_sets_a_field", *DOUBLED, body=SPENT, rest=TIP, gives=ADDED),
     flow("a_log_with_a_keyword", "await a()", "workflow.logger.warning('x', size=1)\nawait a()"),
@@ -431,6 +444,14 @@ ON_TEMPORAL = [
         *GOLD,
         body="await a()\nworkflow.continue_as_new({'tier': 'gold'})",
         gives=WITH_A_HELPER,
+    ),
+    flow("shared_options", *SHARING, body=TIMED, above=LIMIT, gives=SAME),
+    flow(
+        "shared_options_that_are_set",
+        SHARING[0],
+        (SHARING[1][0], f"{OPTIONS}{RESET}async def main"),
+        body=TIMED,
+        above=LIMIT,
     ),
     flow("a_summary", "1, **T", "1, summary='One', **T", body=SENT, gives=SAME),
     flow("a_priority", "1, **T", "1, task_queue=None, **T", body=SENT),

@@ -220,4 +220,43 @@ RATE = 30
 IN_BLIND = {"what getattr can reach": ("return 10", "return 11"), "what an import can reach": ("= 30", "= 31")}
 BESIDE_BLIND = {"what no boundary can reach": ("return 20", "return 21")}
 
-TABLES = [(SHOP, IN_SHOP, BESIDE_SHOP), (DESK, IN_DESK, BESIDE_DESK), (BLIND, IN_BLIND, BESIDE_BLIND)]
+TUNED = """
+#: tuned.py
+@TEMPORAL@
+import dataclasses, os
+@dataclasses.dataclass
+class Settings:
+    size: int = 10
+    level: str = "info"
+settings = Settings(size=20, level=os.getenv("LEVEL"))
+def fields_of(record: int):
+    return len(dataclasses.fields(record))
+@dataclasses.dataclass
+class Order:
+    count: bytes
+@workflow.defn(name="flow")
+class Flow:
+    @workflow.run
+    async def run(self):
+        workflow.metric_meter().create_counter("runs").add(30, {"kind": "new"})
+        return settings.size + fields_of(Order)
+"""
+IN_TUNED = {
+    "a setting that it reads": ("size=20", "size=21"),
+    "a setting that the application's code computes": ('os.getenv("LEVEL")', "fields_of(Order)"),
+    "a count that may be negative": ("add(30", "add(-30"),
+    "a count whose attributes may raise": ('"new"', "1 / settings.size"),
+    "a field's annotation, where fields are read": ("count: bytes", "count: str"),
+}
+BESIDE_TUNED = {
+    "a setting that it does not read": ('"LEVEL"', '"LOG_LEVEL"'),
+    "a count": ('"runs").add(30', '"starts").add(31'),
+    "a function's annotation, where only fields are read": ("record: int", "record: type"),
+}
+
+TABLES = [
+    (SHOP, IN_SHOP, BESIDE_SHOP),
+    (DESK, IN_DESK, BESIDE_DESK),
+    (BLIND, IN_BLIND, BESIDE_BLIND),
+    (TUNED, IN_TUNED, BESIDE_TUNED),
+]

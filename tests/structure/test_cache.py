@@ -9,7 +9,7 @@ from structure.program import Program
 from structure.source import cache
 from structure.source.folders import Folder
 from tests.structure.trees import write_tree
-from tests.support.project import command
+from tests.support.project import command, edited
 
 FLOW = "#: a.py\n@DBOS@@DBOS.workflow()\ndef flow(): return 'answer'\n"
 
@@ -63,3 +63,36 @@ def test_no_home_folder_is_needed(tmp_path, monkeypatch, home):
     result = command(tree, "structure", env={"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])})
     assert result.code == 0 and "1 clean" in result.out
     assert [each.name for each in tree.iterdir()] == ["a.py"]
+
+
+SEARCHED = """
+#: a.py
+@DBOS@from rates import RATES
+@DBOS.workflow()
+def flow(): return RATES["low"]
+#: rates.py
+RATES = {"low": 1}
+#: other.py
+def greet(): print("hello")
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_reused"),
+    [
+        ('"hello"', '"hi"', True),
+        ('"low": 1', '"low": 2', False),
+        ('print("hello")', "import rates; rates.RATES.clear()", False),
+        ('print("hello")', "from rates import RATES as TABLE", False),
+        ("def greet", "@DBOS@@DBOS.workflow()\ndef greet", False),
+    ],
+)
+def test_a_manifest_is_reused_only_if_no_search_would_find_the_edit(
+    entries, tmp_path, monkeypatch, old, new, is_reused
+):
+    assert Program(Folder(write_tree(tmp_path / "old", SEARCHED))).manifest
+    program = Program(Folder(write_tree(tmp_path / "new", edited(SEARCHED, old, new))))
+    manifest = program.manifest
+    assert ("entries" not in vars(program)) == is_reused
+    monkeypatch.setattr(cache, "get", lambda _: None)
+    assert manifest == Program(Folder(tmp_path / "new")).manifest
