@@ -81,7 +81,7 @@ class ModuleValue(BaseModel):
     code: list[Expr] = []  # what it holds, or was computed by
     is_rebound: bool = False
     set_by: Literal["source", "environment", "start-up"] = "source"
-    reads: list[str] | None = None  # the libraries' state and the variables that it is made from, if those are known
+    variables: list[str] | None = None  # of the environment, if it is made from nothing else outside the source
     is_a_tally: bool = False  # it counts from zero under any key, and no code hands it on
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show
 

@@ -105,7 +105,7 @@ class Program:
 
     @cached_property
     def manifest(self) -> Manifest:
-        """Kept until anything that it was made from changes. An edit to a file that was only searched seldom does."""
+        """Kept until a file that it was made from changes, or a search of the others would find something else."""
         tree, dependencies = self.tree, self.dependencies
         digests = list(map(tree.digest_to_search, tree.searched))
         latest = "latest-" + digest(tree.roots, tree.folder.paths, tree.searched)

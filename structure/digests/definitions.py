@@ -100,7 +100,10 @@ class Definitions:
     def without(self, of: Class | Value, parts: Collection[Node]) -> NormalForm:
         """Less some of a class's statements, or some arguments of the call that makes a value."""
         reader, left_out = Reader(self), set(map(id, parts))
-        self._class(reader, of, left_out) if isinstance(of, Class) else self._value(reader, of, left_out)
+        if isinstance(of, Class):
+            self._class(reader, of, left_out)
+        else:
+            self._value(reader, of, left_out)
         return reader.normal
 
     def _class(self, reader: Reader, of: Class, left_out: Container[int] = ()) -> None:

@@ -33,7 +33,8 @@ FUNCTIONS: dict[str, Effect] = {
     **named("dbos.", (SELECTS, "SetWorkflowID SetWorkflowTimeout SetEnqueueOptions SetWorkflowAttributes")),
     **named("dbos.", (COMPUTES, "Queue DBOS.register_queue DBOS.span.set_attribute DBOS.span.add_event")),
     **named("", (_GIVES_A_LOGGER, "logging.getLogger structlog.get_logger structlog.getLogger loguru.logger.bind")),
-    **named("", (_DECODES, "orjson.loads pydantic_core.from_json"), (_ENCODES, "orjson.dumps jwt.encode")),
+    **named("", (_DECODES, "orjson.loads pydantic_core.from_json"), (_ENCODES, "orjson.dumps")),
+    "jwt.encode": replace(_ENCODES, uses_module_state=True),
     **named("pydantic.", (SELECTS, "Field ConfigDict TypeAdapter PrivateAttr")),
     **named("", (on_value(SELECTS), "fastapi.HTTPException starlette.exceptions.HTTPException")),
 }

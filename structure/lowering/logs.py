@@ -27,6 +27,7 @@ STANDARD_KEYWORDS = {"exc_info", "stack_info", "stacklevel", "extra"}
 RESERVED_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 REFUSED_LOG = "logs"  # how the reason for such a fault begins
 SHOWING = ("builtins.str", "builtins.repr", "builtins.type")
+SCALARS = {"builtins.str", "builtins.int", "builtins.float", "builtins.bool"}
 SIZED = {"builtins.list", "builtins.dict", "builtins.set", "builtins.tuple", "builtins.str"}
 WITH_BLOCKS = (ir.If, ir.While, ir.For, ir.Try, ir.With)
 COMPOUND = (*WITH_BLOCKS, ir.Branch, ir.Handler)
@@ -109,9 +110,13 @@ class Logs:
         return found.name if isinstance(found := self._types.target(call["func"], scope), External) else ""
 
     def _is_a_count(self, call: Node, scope: Scope) -> bool:
-        """The engine's counter refuses only an amount below zero, which no literal is."""
+        """The engine's counter refuses an amount below zero, and an attribute that is no text or number."""
         amount = argument(call, 0, "value") if last_name(call["func"]) == "add" and not has_star(call) else None
-        return bool(amount and amount.get("literal", "").isdigit()) and self._external(call, scope) == f"{COUNTER}.add"
+        if not (amount and amount.get("literal", "").isdigit() and self._external(call, scope) == f"{COUNTER}.add"):
+            return False
+        given = argument(call, 1, "additional_attributes") or {"kind": "Dict"}
+        types = (self._types.type_of(each["value"], scope) for each in given.get("elements", []))
+        return are_safe_extras(given) and all(each and not each.optional and each.of.name in SCALARS for each in types)
 
     def _is_plain_print(self, call: ir.Call) -> bool:
         streams = ir.Library("sys.stdout"), ir.Library("sys.stderr")

@@ -94,7 +94,7 @@ class Inference:
         declared = [each.node for each in found.bindings] if isinstance(found, Local) else []
         if not (isinstance(found, Local) and len(declared) == 1) or declared[0].get("star") in ("*", "**"):
             return []
-        options = list(self._options(declared[0].get("annotation", {"kind": "Const"}), found.function))
+        options = list(self._options(declared[0]["annotation"], found.function)) if "annotation" in declared[0] else []
         return [each for each in options if each] if all(options) else []
 
     def _options(self, annotation: Node, scope: Scope, depth: int = 0) -> Iterator[Class | None]:

@@ -137,7 +137,10 @@ class Toucher:
         self._starts.cache_clear()
         for node in nodes:
             for chain in map(chain_of, filter(None, _handed_on(node))):
-                found["uses"].add(chain[-1]) if type(node) is ast.Call and len(chain) > 1 else handed.add(chain)
+                if type(node) is ast.Call and len(chain) > 1:
+                    found["uses"].add(chain[-1])
+                else:
+                    handed.add(chain)
             for field, names in self._of_node(node, stored):
                 found[field].update(names)
         spelled = (each for chain in handed for each in self._spellings(chain))

@@ -233,7 +233,8 @@ class ManifestEntry:
         body = self._assemble(name, role, function.file, first, last, [own, normal.digest], edges)
         if reflected:
             self._without_reflection[name] = self.digest([[names, [], files], normal.digest], edges)
-        self._reflecting.update([name] * _reflects(normal, READS_SIGNATURES))
+        if _reflects(normal, READS_SIGNATURES):
+            self._reflecting.add(name)
         body.files = sorted({*body.files, *(self.reach.closures.files_read_by(function) or ())})
         body.hazards = self._hazards.of(function)
         body.facets |= self._definitions.agents.facets([normal])
@@ -297,9 +298,8 @@ class ManifestEntry:
         whole = self.digest(own, edges)
         read = data_read_by(edges)
         members = {member: None for data in read for member in self.reach.closures.of(data).members}
-        self._reflecting.update(
-            [name] * any(_reflects(self._definitions.data(each), READS_SIGNATURES) for each in members)
-        )
+        if any(_reflects(self._definitions.data(each), READS_SIGNATURES) for each in members):
+            self._reflecting.add(name)
         return Body(
             id=name,
             role=role,

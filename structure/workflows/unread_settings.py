@@ -79,4 +79,5 @@ def _unread(reach: CallGraph, of: Class, holders: Holders) -> Iterator[tuple[Cla
         for holder, each in of_values:
             reader.expression(each, Place(holder.scope, holder.line))
         if not (is_named or reader.normal.uses):
-            yield from ((of, statement), *of_values)
+            yield of, statement
+            yield from of_values

@@ -187,7 +187,7 @@ class Flow:
 #: shapes.py
 import json, uuid
 from dataclasses import dataclass
-from rates import RATE, SEEN
+from rates import RATE
 @dataclass
 class Box:
     route: str
@@ -203,11 +203,13 @@ class Ticket(uuid.UUID):
         return RATE["low"]
 #: rates.py
 RATE = {"low": 1}
-SEEN = []
 #: service.py
-import json, os, rates, shapes
+import json, os, rates, shapes, uuid
+class Tool:
+    def tune(self):
+        uuid.reset()
 def serve(text):
-    rates.SEEN.append(shapes.Ticket)
+    assert text is not Tool
     print("served")
 #: probe.py
 import logging
@@ -254,8 +256,14 @@ OF_A_SERVICE = {
         "read() and 2",
         "undecided",
     ),
-    "code that names a class which a library is handed": (SERVICE, SERVED, 'print("done")', "compatible"),
+    "code far from a class that a library is handed": (SERVICE, SERVED, 'print("done")', "compatible"),
     "code that can set what such a class reads": (UNSURE_RATE, "update(text)", "clear()", "undecided"),
+    "a method that such a class loses": (
+        SERVICE,
+        "    def price(self, planner: Planner):",
+        "    def cost(self, planner: Planner):",
+        "undecided",
+    ),
     "a field of a model with a validator": (SERVICE, "list[int]\n", "list[int]\n    note: str = ''\n", "compatible"),
     "a field that the validator reflects on": (
         edited(SERVICE, "return self\n", "return get_type_hints(self.check) and self\n"),

@@ -348,7 +348,6 @@ COUNTING = NOTED[0].replace("workflow.logger.info(text)", "self.turns += 1")
 LIMIT = "from datetime import timedelta\nLIMIT_OF_NAME = timedelta(seconds=30)"
 TIMED = "await workflow.execute_activity(one, 1, start_to_close_timeout=LIMIT_OF_NAME)"
 OPTIONS = "OPTIONS = {'start_to_close_timeout': LIMIT_OF_NAME}\n"
-RESET = "[each for key, each in globals().items() if key == 'OPTIONS'][0]['task_queue'] = 'other'\n"
 SHARING = ("start_to_close_timeout=LIMIT_OF_NAME", "async def main"), ("**OPTIONS", f"{OPTIONS}async def main")
 ON_TEMPORAL = [
     flow("a_handler_that_sets_a_field", *DOUBLED, body=SPENT, rest=TIP, gives=ADDED),
@@ -447,9 +446,9 @@ ON_TEMPORAL = [
     ),
     flow("shared_options", *SHARING, body=TIMED, above=LIMIT, gives=SAME),
     flow(
-        "shared_options_that_are_set",
+        "other_shared_options",
         SHARING[0],
-        (SHARING[1][0], f"{OPTIONS}{RESET}async def main"),
+        (SHARING[1][0], SHARING[1][1].replace("}", ", 'task_queue': 'q'}")),
         body=TIMED,
         above=LIMIT,
     ),

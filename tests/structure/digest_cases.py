@@ -246,6 +246,7 @@ IN_TUNED = {
     "a setting that the application's code computes": ('os.getenv("LEVEL")', "fields_of(Order)"),
     "a count that may be negative": ("add(30", "add(-30"),
     "a count whose attributes may raise": ('"new"', "1 / settings.size"),
+    "a count whose attribute is no text": ('"new"', "None"),
     "a field's annotation, where fields are read": ("count: bytes", "count: str"),
 }
 BESIDE_TUNED = {

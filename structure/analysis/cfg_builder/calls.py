@@ -197,8 +197,9 @@ class Invocations(Commands, ABC):
         value = self.method(owner, replace(named, members=()), arguments, is_awaited)
         call = value.operands[0] if isinstance(value.op, Wait) else value
         if isinstance(call.op, Compute) and (call.op.of, call.op.name) == ("method", named.name):
-            tried = {each.name.rstrip("'") for each in named.members if isinstance(each, ir.Function)}
-            call.known = Unless({name for name in self.outline.classes if f"{name}.{named.name}" in tried})
+            tried = {each.name.rpartition(".")[0] for each in named.members if isinstance(each, ir.Function)}
+            having = {name for name, each in self.outline.classes.items() if named.name in each.methods}
+            call.known = None if named.name in self._assigned else Unless(tried & having)  # an attribute hides a method
         return value
 
     def _of_items(self, owner: Node, name: str, values: list[Node]) -> Node | None:

@@ -28,8 +28,7 @@ FELT_BY_OPERATORS = ("decimal",)
 class StartUp:
     def __init__(self, comparison: Comparison, builds: Sequence[Manifest], files: FileChanges) -> None:
         self.files, self._workflow, self._influence = files, comparison.new, files.kept(Influence)
-        self._changed_bodies = {each.new.id for each in comparison.changes if each.new}
-        self._own = own_code(comparison, builds)
+        self._baseline, self._own = comparison.old, own_code(comparison, builds)
         self._changed_code = sorted(filter(is_code, files.paths))
         self._always_loaded = {*comparison.old.sources} & {*comparison.new.sources}
 
@@ -81,18 +80,20 @@ class StartUp:
 
     def _stands_alone(self, info: ClassInfo) -> bool:
         """Whether the manifests have all its methods, and nothing below those changed or reads what outlives a run."""
-        workflow, shared = self._workflow, {*self._workflow.exposed.writes}
-        methods = [each for each in workflow.bodies if each.name.rpartition(".")[0] in (info.name, *info.bases)]
-        below = reachable((each.id for each in methods), lambda name: (one.body for one in workflow.by_id[name].calls))
+        workflow, shared, owners = self._workflow, {*self._workflow.exposed.writes}, {info.name, *info.bases}
+        own = [each for each in workflow.bodies if owners & {each.name, each.name.rpartition(".")[0]}]
+        below = reachable((each.id for each in own), lambda name: (one.body for one in workflow.by_id[name].calls))
 
         def rests_on_more(body: Body) -> bool:
             names = {body.name, *(each.name.rpartition(".")[2] for each in body.reads if not each.is_fixed)}
             is_outside = body.role == "boundary" or body.files or not WITHOUT_SETTINGS.issuperset(body.packages)
             reads_the_process = any(each.what.startswith(("os.", "sys.")) for each in body.hazards)
-            return bool(is_outside or reads_the_process or names & shared or body.id in self._changed_bodies)
+            was = self._baseline.by_id.get(body.id)
+            return bool(is_outside or reads_the_process or names & shared or not was or was.digest != body.digest)
 
-        is_whole = {each.name.rpartition(".")[2] for each in methods}.issuperset(info.methods)
-        return is_whole and not any(rests_on_more(workflow.by_id[each]) for each in below)
+        is_whole = {each.name.rpartition(".")[2] for each in own}.issuperset(info.methods)
+        edited = {top_name(part) for file in {each.file for each in own} for part in self.files.parts(file).names}
+        return is_whole and owners.isdisjoint(edited) and not any(rests_on_more(workflow.by_id[each]) for each in below)
 
     @cached_property
     def _can_tell(self) -> bool:
@@ -113,20 +114,17 @@ class StartUp:
 
     def _felt_by(self, new: Slice, outline: Outline) -> Touches:
         """A library's state counts only if the slice uses the library, or something that may have used any."""
-        exposed, called = self._workflow.exposed, set[str | None]()
+        exposed, called, variables = self._workflow.exposed, set[str | None](), set[str]()
         for node in new.kept:
             called.update(package_of(each.known.name) for each in node.operands if isinstance(each.known, ir.Library))
             op = node.op if isinstance(node.op, Compute) else None
-            value = (
-                outline.globals[node.op.name] if isinstance(node.op, Given) and node.set_by == "environment" else None
-            )
-            if value and value.reads is not None:
-                called.update(value.reads)
+            value = outline.globals.get(node.op.name) if isinstance(node.op, Given) else None
+            if value and node.set_by == "environment" and value.variables:
+                variables.update(value.variables)
             elif node.set_by != "source" or (op and op.of != "method" and node.effect.uses_module_state):
                 called.add(package_of(op.name) if op and op.of == "function" else None)
         libraries = [each for each in exposed.libraries if called & {each, None} or each in FELT_BY_OPERATORS]
-        variables = sorted(each for each in called if each and each.startswith(f"{ENVIRON}["))
-        binds, writes = exposed.binds + [ENVIRON] * bool(variables), variables + [ENVIRON] * ("os" in libraries)
+        binds, writes = exposed.binds + [ENVIRON] * bool(variables), [*variables] + [ENVIRON] * ("os" in libraries)
         return Touches(binds=binds, writes=writes, libraries=libraries)
 
     def _may_be_its_data(self, path: str) -> bool:

@@ -58,9 +58,9 @@ def _children(parent: Comparison | None) -> list[Comparison | None]:
     return [each for each in parent.children() if each is not parent or starts_itself]
 
 
-def _is_from_source(value: ModuleValue) -> bool:
-    """What the check saw of any other may be otherwise in production's environment."""
-    return value.set_by == "source" or value.reads == []
+def _are_from_source(old: ModuleValue, new: ModuleValue) -> bool:
+    """What the check saw of any other value may be otherwise in production's environment."""
+    return old.set_by == new.set_by and (new.set_by == "source" or old.variables == new.variables == [])
 
 
 def _takes_any(side: Side) -> bool:
@@ -87,14 +87,7 @@ class Equivalence:
             return None
         for name, value in new.globals.items():  # what they hold counts, and not how source spells it
             was, is_compared = old.globals.get(name), (value.file, name.rstrip("'")) in self._observed.compared
-            if (
-                was
-                and is_compared
-                and was.file == value.file
-                and was.set_by == value.set_by
-                and _is_from_source(was)
-                and _is_from_source(value)
-            ):
+            if was and is_compared and was.file == value.file and _are_from_source(was, value):
                 value.digest = was.digest
         if files := self._comparison.files:
             drop_new_tallies(new, files.old)

@@ -24,7 +24,7 @@ from structure.analysis.cfg import (
 from structure.analysis.cfg_builder.arguments import pick
 from structure.analysis.cfg_builder.cursor import Region
 from structure.common.hashing import digest
-from structure.comparison.equivalence.stops import StopsBuilder
+from structure.comparison.equivalence.in_place import InPlaceBuilder
 from structure.effects.effect import Calls, Effect, Raises
 from structure.effects.python import COMPUTES
 from structure.engines.table import CommandForm
@@ -38,7 +38,7 @@ HANDS_OVER = replace(
 )  # to code that is compared apart, or not at all, so a new field may go along
 
 
-class WholeBuilder(StopsBuilder):
+class WholeBuilder(InPlaceBuilder):
     def __init__(
         self,
         workflow: Workflow,
@@ -55,10 +55,6 @@ class WholeBuilder(StopsBuilder):
         self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
         self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
         self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
-        self._just_read: dict[Node, Node] = {}  # by this statement, each with the cell of a variable that is not shared
-        self._borrowed: dict[tuple[Frame, str], Node] = {}  # the parameters that were given such a variable
-        self._tail_calls: dict[Frame, ir.End | None] = {}  # where the call ends whose result a frame is returning
-        self._stored: tuple[Node, Node] | None = None  # that result, with the cell that holds it already
         self._bound_marks: dict[Frame, dict[str, Node]] = defaultdict(lambda: defaultdict(self.at.cell))
 
     def with_entries(self, names: Collection[str]) -> ControlFlowGraph:
@@ -103,35 +99,7 @@ class WholeBuilder(StopsBuilder):
         value = self.evaluate(form)
         return value if isinstance(value.op, Constant) else self.own("default", [value])
 
-    def statement(self, form: ir.Stmt) -> None:
-        self._just_read.clear()
-        if isinstance(form, ir.Return) and not (self._answering and self._answering[0] == self.frame.name):
-            call = form.value.value if isinstance(form.value, ir.Await) else form.value
-            self._tail_calls[self.frame] = call.end if isinstance(call, ir.Call) else None
-        super().statement(form)
-        self._tail_calls.pop(self.frame, None)
-
-    def result_cell(self) -> Node:
-        """What `return helper()` gives is stored where the helper returns, as its code would do in place."""
-        end, running = self._tail_calls.get(self.frame), self._running[-1:]
-        is_tail = end and running and (running[0].site.end, running[0].procedure) == (end, self.at.procedure)
-        return self.frame.cells["#result"] if is_tail else super().result_cell()
-
-    def inline(self, callee: Callee, arguments: Arguments) -> Node:
-        cell, value = self.result_cell(), super().inline(callee, arguments)
-        self._stored = (value, cell) if cell is self.frame.cells.get("#result") else None
-        return value
-
     def write(self, routine: str, name: str, value: Node) -> None:
-        frame, cell = self._variable(routine, name)
-        stored, self._stored = self._stored, None
-        if stored == (value, cell):
-            return
-        is_given = name not in frame.bound and any(each.name == name for each in frame.routine.parameters)
-        source = self._just_read.pop(value, None)
-        if source and is_given and frame.is_bound_once(name) and value.owner is self.at.procedure:
-            self._borrowed[frame, name] = source
-        self._just_read = {node: each for node, each in self._just_read.items() if each is not cell}
         super().write(routine, name, value)
         self.at.known[self._bound_marks[self.frame.of(routine) or self.frame][name]] = True
 
@@ -142,19 +110,7 @@ class WholeBuilder(StopsBuilder):
             is_bound = self._bound_marks[frame][name] in self.at.known
             if not (is_bound if procedure is self.at.procedure else name in frame.settled):
                 self.emit(Peek("variable", f"of a call inside {loops} loops"))
-        return self._read_where_it_is_used(frame, name, super().read(routine, name))
-
-    def _read_where_it_is_used(self, frame: Frame | None, name: str, value: Node) -> Node:
-        """A caller's variable stays as it is during the call, so the helper reads it as the inlined code would."""
-        if not frame or value.owner is not self.at.procedure or all(each.frame is not frame for each in self._running):
-            return value
-        if cell := self._borrowed.get((frame, name)):
-            value = self.at.get(cell)
-        elif name not in frame.routine.shared and frame is self.frame and value.operands == [frame.cells.get(name)]:
-            cell = value.operands[0]
-        if cell and value.operands == [cell]:
-            self._just_read[value] = cell
-        return value
+        return super().read(routine, name)
 
     def protect(self, region: Region, body: Callable[[], None]) -> None:
         """Nearly anything can raise, so each node notes its handler, and one edge at the start stands for them all."""

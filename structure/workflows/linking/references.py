@@ -215,8 +215,10 @@ class References(ABC):
             entry.set_by = "start-up"
         elif any(each.uses_module_state for each in made):
             entry.set_by = "environment"
-        read = {name for each in members for name in self._state_read_by(definitions.data(each))}
-        entry.reads = None if is_computed or has_constructor else sorted(read)
+        read = {name for each in members for name in _variables_read_by(definitions.data(each))}
+        bases = (self.names.outside_bases(each) for each in members if isinstance(each, Class))
+        if not (is_computed or "" in read) and all(any(one.startswith("enum.") for one in each) for each in bases):
+            entry.variables = sorted(read)
         entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
 
     def _is_a_tally(self, value: Value) -> bool:
@@ -225,13 +227,6 @@ class References(ABC):
         meanings = (self.names.meaning(each, value.scope) for each in parts)
         maker = tuple(each.name if isinstance(each, External) else "" for each in meanings)
         return maker in TALLIES and not self.names.index.mentioning(value.name, "handed")
-
-    def _state_read_by(self, normal: NormalForm) -> Iterator[str]:
-        for name, sites in normal.externals.items():
-            effect = effects.of_function(name)
-            for _, call, _ in sites if effect.uses_module_state and not is_declaration(name) else ():
-                key = effect == READS_STATE and (argument(call, 0, "key") or {}).get("text")
-                yield variable(key) if key else effects.package_of(name)
 
     def may_issue_commands(self, external: str) -> bool:
         """A library that builds on the engine, or an agent."""
@@ -244,6 +239,15 @@ class References(ABC):
         held = edge.target
         target = held.step if isinstance(held, Emits) else held.workflow if isinstance(held, Child) else held
         return self.form(target, "") if isinstance(target, Function | Class) else None
+
+
+def _variables_read_by(normal: NormalForm) -> Iterator[str]:
+    """Those of the environment. The empty name stands for any other state of the process."""
+    for name, sites in normal.externals.items():
+        effect = effects.of_function(name)
+        for _, call, _ in sites if effect.uses_module_state and not is_declaration(name) else ():
+            key = effect == READS_STATE and (argument(call, 0, "key") or {}).get("text")
+            yield variable(key) if key else ""
 
 
 def is_declaration(external: str) -> bool:

@@ -175,13 +175,12 @@ class Wirings:
             own = self._own[each]
             own.unsettled += not_run.by_an_import(each.new.file) if skipped is None else skipped
             own.unsettled += [] if own.unsettled else options_unseen
-            walked_differences = len(own.differences)
             code = own_code(each, (baseline.build.manifest, self._candidate.manifest))
             walked = _each_process(new, each.new.name)
-            for found in [] if own.unsettled else list(set_unseen(start_up, each.new, walked, code, kind_of)):
-                (own.unsettled if ALWAYS in found.reached_by else own.differences).append(found)
-            own.differences += may_arrive(baseline.files, each.new)
-            own.other_values = own.other_values if len(own.differences) == walked_differences else None
+            unseen = [] if own.unsettled else list(set_unseen(start_up, each.new, walked, code, kind_of))
+            own.unsettled += (one for one in unseen if ALWAYS in one.reached_by)
+            own.add_unwalked([one for one in unseen if ALWAYS not in one.reached_by])
+            own.add_unwalked(list(may_arrive(baseline.files, each.new)))
             if self._candidate.manifest.harmless_log_hooks is not None:
                 own.unsettled += logs_are_read(walked, each.new, start_up)
 

@@ -34,6 +34,11 @@ class Rewiring:
     def __bool__(self) -> bool:
         return bool(self.differences or self.unsettled)
 
+    def add_unwalked(self, differences: list[Difference]) -> None:
+        """With any of these, more differs than the values that the walk compared."""
+        self.differences += differences
+        self.other_values = None if differences else self.other_values
+
 
 def as_finding(difference: Difference) -> RawFinding:
     kind, summary, particulars = difference.kind, difference.summary, difference.particulars
