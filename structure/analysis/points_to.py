@@ -201,6 +201,7 @@ class PointsTo:
         else:
             effect = node.effect
         called = node.operands[:1] if node.is_own("call") else node.operands if op.of != "own" else []
+        called = called[:-1] if op.of == "function" and effect.uses_module_state else called  # less the library's state
         calls_anything = effect.calls is Calls.FUNCTIONS and FOREIGN in self._types_of(self.of(*called))
         return effects.UNKNOWN if calls_anything else effect
 

@@ -67,6 +67,9 @@ class Rebinding:
                 return False
             if node["kind"] in COMBINING:
                 return any(map(can_change, node.get("elements") or children(without(node, "operator", "test"))))
+            generic = self._types.target(node["value"], value.scope) if node["kind"] == "Subscript" else None
+            if isinstance(generic, External) and effects.package_of(generic.name) == "typing":  # it is a type's alias
+                return False
             found = self._types.target(callee(node), value.scope)
             if node["kind"] != "Call":
                 return depth > 20 or self.is_mutable(found, depth + 1) if isinstance(found, Value) else found is None

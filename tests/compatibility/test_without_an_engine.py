@@ -185,7 +185,7 @@ class Flow:
         if KEY and order.sizes and label(await workflow.execute_activity("pack")) and vendor.test(Ticket()):
             await workflow.execute_activity("ship")
 #: shapes.py
-import json, uuid
+import json, typing, uuid
 from dataclasses import dataclass
 from rates import RATE
 @dataclass
@@ -198,7 +198,9 @@ Parcel = Box | Tube
 class Planner:
     def route(self):
         return open("routes").read() and 1
+Code = typing.Annotated[str, 'code']
 class Ticket(uuid.UUID):
+    kind = Code
     def price(self, planner: Planner):
         return RATE["low"]
 #: rates.py
