@@ -1,6 +1,5 @@
 """Which file an import means, and which name a file is imported by."""
 
-import re
 import sys
 from collections import defaultdict
 from functools import cache, cached_property
@@ -11,7 +10,6 @@ from structure.engines import ENGINE_PACKAGES
 from structure.source.folders import is_under
 from structure.source.tree import Tree
 
-_IMPORT = re.compile(r"\n *+(?:from|import) (\w+)")
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
@@ -78,9 +76,10 @@ class Modules:
     @cached_property
     def _imported_together(self) -> list[set[str]]:
         """Each package with all that it imports, directly or not."""
-        imports = defaultdict[str, set[str]](set)
-        for path in self._tree.searched:
-            imports[self.package_of(path)].update(_IMPORT.findall("\n" + self._tree.text(path)))
+        imports = {self.package_of(path): set[str]() for path in self._tree.searched}
+        for package in filter(str.isidentifier, imports):
+            for path in self._tree.containing(package, patterns=(rf"(?m)^ *(?:from|import) {package}\b",)):
+                imports[self.package_of(path)].add(package)
         return [set(reachable([package], lambda each: imports.get(each, ()))) for package in imports]
 
     def unconnected(self, package: str, others: set[str]) -> frozenset[str]:
