@@ -65,17 +65,17 @@ class Program:
         )
         closures, hazards = cache(lambda of: Closures(of, DataFiles(of))), cache(Hazards)
         workers = cache(
-            lambda of, package: WorkerSettings(closures(of), modules.unconnected(package, applications), hooks.active)
+            lambda of, package, active: WorkerSettings(closures(of), modules.unconnected(package, applications), active)
         )
 
         def graph_of(
             definition: Definition, rebinding: Rebinding, *, is_wide: bool = False, logs_are_harmless: bool = True
         ) -> CallGraph | None:
-            code = lowering(logs_are_harmless and hooks.are_harmless)
+            code = lowering(logs_are_harmless and self._are_logs_harmless(definition))
             of = definitions(workflows[definition].table.name, rebinding, code)
             if not (entries := entries_of(of, definition)):
                 return None
-            worker = workers(of, modules.package_of(definition.file))
+            worker = workers(of, modules.package_of(definition.file), self._active_hooks(definition))
             graph = CallGraph(closures(of), definition, entries, worker, is_wide=is_wide)
             if logs_are_harmless and any(map(hooks.acts_when_shown, graph.receivers.classes)):
                 return graph_of(definition, rebinding, is_wide=is_wide, logs_are_harmless=False)
@@ -94,11 +94,22 @@ class Program:
                 found.append(ManifestEntry(graph, self.dependencies, hazards(graph.definitions), self.workers[engine]))
         return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
 
+    def _active_hooks(self, workflow: Definition) -> tuple[Definition, ...]:
+        """The log hooks that act, and that may be installed where the workflow runs."""
+        found = self.discovery.workflows[workflow]
+        workers = self.workers[found.table.name]
+        return tuple(each for each in self.log_hooks.active if not workers.is_another_program(each.file, found.name))
+
+    def _are_logs_harmless(self, workflow: Definition) -> bool:
+        return not self._active_hooks(workflow) and self.log_hooks.are_extras_safe
+
     @cached_property
     def manifest(self) -> Manifest:
-        """Kept until anything that it was made from changes."""
+        """Kept until a file that it was made from changes, or a search of the others would find something else."""
         tree, dependencies = self.tree, self.dependencies
-        key = "manifest-" + digest(tree.roots, tree.folder.paths, list(map(tree.digest, tree.searched)))
+        digests = list(map(tree.digest_to_search, tree.searched))
+        latest = "latest-" + digest(tree.roots, tree.folder.paths, tree.searched)
+        key = "manifest-" + digest(latest, digests)
 
         def inputs(paths: list[str], packages: list[str]) -> str:
             return digest(
@@ -106,11 +117,16 @@ class Program:
                 list(map(dependencies.environment.identity, packages)),
             )
 
-        if (kept := disk.get(key)) and inputs(*kept["inputs"]) == kept["digest"]:
-            return Manifest.model_validate(kept["manifest"])
+        if (kept := disk.get(key) or disk.get(disk.get(latest) or key)) and inputs(*kept["inputs"]) == kept["digest"]:
+            changed = [path for path, now, was in zip(tree.searched, digests, kept["files"], strict=True) if now != was]
+            is_read = not kept["consulted"].isdisjoint(changed)
+            if not changed or (not is_read and self.names.index.gives_the_same_answers(kept["answers"], changed)):
+                return Manifest.model_validate(kept["manifest"])
         manifest = self._make_manifest()
         used = sorted(tree.folder.asked.keys() - set(tree.searched)), list(dependencies.environment.asked)
-        disk.put(key, {"inputs": used, "digest": inputs(*used), "manifest": manifest.model_dump(exclude_defaults=True)})
+        kept = {"files": digests, "consulted": tree.consulted, "answers": tree.answers, "inputs": used}
+        disk.put(key, kept | {"digest": inputs(*used), "manifest": manifest.model_dump(exclude_defaults=True)})
+        disk.put(latest, key)
         return manifest
 
     def _make_manifest(self) -> Manifest:
@@ -123,17 +139,17 @@ class Program:
         described = {each.reach.definition for each in self.entries}
         unseen = (*self.discovery.unresolved(), *self.discovery.workflows.keys() - described)
         unresolved = {(each.file, each.line) for each in unseen}
-        hooks = [f"{each.file}:{each.qualname}" for each in self.log_hooks.found]
+        hooks = [f"{each.file}:{each.qualname}" for each in self.log_hooks.found if each not in self.log_hooks.active]
         files = sorted({file for each in workflows for file in each.sources})
         locks = [*(path for each in workflows for path in each.locks), *self.dependencies.locks_for("")]
         in_use = [self.workers[name] for name in sorted({each.engine for each in workflows})]
         return Manifest(
             workflows=workflows,
-            workers=[worker for each in in_use for worker in each.all()],
+            workers=[worker for each in in_use for worker in each.all],
             settings=[setting for each in in_use for setting in each.settings()],
             upgrades_runs=any(each.upgrades_runs() for each in in_use),
             files={},
-            harmless_log_hooks=hooks if self.log_hooks.are_harmless else None,
+            harmless_log_hooks=hooks if any(map(self._are_logs_harmless, described)) else None,
             locks={path: self.dependencies.lock(path) for path in dict.fromkeys(locks)},
             unresolved=[Unresolved(file=file, line=line) for file, line in sorted(unresolved)],
             sources={

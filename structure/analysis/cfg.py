@@ -171,6 +171,13 @@ class Made:
 
 
 @dataclass
+class Unless:
+    """A method's call that is made only if the receiver is of none of these classes."""
+
+    classes: set[str]
+
+
+@dataclass
 class Spread:
     """A star parameter that is only passed on."""
 
@@ -209,6 +216,7 @@ Known = (
     | Callee
     | Bound
     | Made
+    | Unless
     | Spread
     | Parts
     | Keys
@@ -292,6 +300,10 @@ class ControlFlowGraph:
     patches: dict[tuple[str | None, bool], Node] = field(default_factory=dict)  # by id, and whether it is deprecated
     faults: dict[str, Node] = field(default_factory=dict)  # what is sure to raise where it runs
     inlined: set[str] = field(default_factory=set)
+
+
+class TooLarge(Exception):
+    """A graph, or an analysis of one, has used up its budget."""
 
 
 def of_literal(literal: ir.Const) -> Node:

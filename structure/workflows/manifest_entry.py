@@ -33,10 +33,10 @@ from structure.workflows.workers import Workers
 
 WORKER = "<worker>"
 READS_DOCSTRINGS = {"__doc__", "inspect.getdoc"}
-READS_ANNOTATIONS = {
-    *("__annotations__", "typing.get_type_hints", "inspect.get_annotations", "typing.get_origin", "typing.get_args"),
-    *("dataclasses.fields", "__dataclass_fields__", "model_fields"),
-}
+READS_HINTS = {"__annotations__", "typing.get_type_hints", "inspect.get_annotations"}
+READS_FIELDS = {"dataclasses.fields", "__dataclass_fields__", "model_fields"}
+READS_ANNOTATIONS = {*READS_HINTS, *READS_FIELDS, "typing.get_origin", "typing.get_args"}
+READS_SIGNATURES = {*READS_HINTS, "inspect.signature", "inspect.getfullargspec", "typing_extensions.get_type_hints"}
 
 
 class ManifestEntry:
@@ -66,6 +66,8 @@ class ManifestEntry:
             for edge in reversed(edges)
             if isinstance(edge.target, Child | Opaque)
         }
+        self._reflecting: set[str] = set()  # the bodies that themselves read a function's docstring or annotations
+        self._without_reflection: dict[str, str] = {}  # what a function's digest is where nothing reads those
         self.ids: dict[Code, str] = {}
         taken = Counter[str]()
         for code in reach.edges:
@@ -97,7 +99,7 @@ class ManifestEntry:
         return Touches(
             binds=sorted(
                 {name for each in units for name in rebinding.names_that_rebind(each)}
-                | {name.rpartition(".")[2] for name in externals}
+                | {name.rpartition(".")[2] for name in externals - {"builtins.__name__"}}
             ),
             writes=sorted({*values, *["environ"] * any(name.startswith("os.") for name in stateful)}),
             libraries=sorted({"decimal", *map(effects.package_of, stateful)} - WITHOUT_SETTINGS),
@@ -163,7 +165,7 @@ class ManifestEntry:
             locks=self._dependencies.locks_for(reach.definition.file),
             exposed=self._exposed(),
             barred_patches=barred_patches(reach, self._dependencies),
-            reflects=bool(self._mentioned & {*READS_ANNOTATIONS, *READS_DOCSTRINGS}),
+            reflects=any(map(_reflects, reach.forms_read.values())),
         )
 
     def _digest_below(self, code: Code, bodies: dict[str, Body]) -> str:
@@ -171,7 +173,8 @@ class ManifestEntry:
         if code not in self.ids:
             return self._definitions.body(code).digest if isinstance(code, Function) else ""
         found = reachable([self.ids[code]], lambda name: (call.body for call in bodies[name].calls))
-        return digest([bodies[name].digest for name in found if bodies[name].role != "type"])
+        plain = {} if self._reflecting.intersection(found) else self._without_reflection
+        return digest([plain.get(name, bodies[name].digest) for name in found if bodies[name].role != "type"])
 
     def _settings(self) -> Body:
         worker, tokens = self.reach.worker, self._entries.setting and self._entries.setting.tokens
@@ -225,10 +228,15 @@ class ManifestEntry:
 
     def _function(self, function: Function, edges: list[Edge]) -> Body:
         files = self.reach.closures.contents_read_by(function)
-        own = [self._significant_names(function), self._reflected(function), files]
+        names, reflected = self._significant_names(function), self._reflected(function)
+        own = [names, reflected, files]
         name, role, normal = self.ids[function], self._roles.get(function, "helper"), self._definitions.body(function)
         first, last = function.first_line, function.last_line
         body = self._assemble(name, role, function.file, first, last, [own, normal.digest], edges)
+        if reflected:
+            self._without_reflection[name] = self.digest([[names, [], files], normal.digest], edges)
+        if _reflects(normal, READS_SIGNATURES):
+            self._reflecting.add(name)
         body.files = sorted({*body.files, *(self.reach.closures.files_read_by(function) or ())})
         body.hazards = self._hazards.of(function)
         body.facets |= self._definitions.agents.facets([normal])
@@ -265,7 +273,8 @@ class ManifestEntry:
         found: list[object] = []
         if self._mentioned & READS_DOCSTRINGS:
             found.append(definition.node.get("doc"))
-        if self._mentioned & READS_ANNOTATIONS:
+        can_get_at_them = isinstance(definition, Class) or self._mentioned & READS_SIGNATURES
+        if self._mentioned & READS_ANNOTATIONS and can_get_at_them:
             parts = definition.parameters if isinstance(definition, Function) else definition.statements
             declared = [each["annotation"] for each in parts if "annotation" in each]
             declared += filter(None, [definition.node.get("returns")])
@@ -291,6 +300,8 @@ class ManifestEntry:
         whole = self.digest(own, edges)
         read = data_read_by(edges)
         members = {member: None for data in read for member in self.reach.closures.of(data).members}
+        if any(_reflects(self._definitions.data(each), READS_SIGNATURES) for each in members):
+            self._reflecting.add(name)
         return Body(
             id=name,
             role=role,
@@ -412,6 +423,10 @@ class ManifestEntry:
             if "annotation" in each:
                 found[f"({each['parameter']})"] = self._annotations(root, [each["annotation"]])
         return found
+
+
+def _reflects(normal: NormalForm, readers: set[str] = READS_ANNOTATIONS) -> bool:
+    return any(name in normal.attributes or name in normal.externals for name in readers | READS_DOCSTRINGS)
 
 
 def _positional_parameters(function: Function) -> list[str]:

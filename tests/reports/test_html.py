@@ -94,7 +94,7 @@ def test_it_opens_with_the_answer_and_a_legend_in_the_systems_theme(browser, dbo
 
 def test_a_chosen_run_has_an_explain_command_that_runs(browser, shop, tmp_path):
     show(browser, shop, tmp_path)
-    browser.find_elements("css selector", "tr.run td")[-1].click()
+    browser.find_elements("css selector", "tr.run td")[-2].click()
     [details], [printed] = texts(browser, ".details"), texts(browser, ".details pre")
     assert "Stands at: " in details and "(root-changed)" in details and HOSTILE in shlex.split(printed)
     result = shop.cli(*shlex.split(printed)[1:])

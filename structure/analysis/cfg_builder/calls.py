@@ -31,6 +31,7 @@ from structure.analysis.cfg import (
     Spread,
     Store,
     Truth,
+    Unless,
     Wait,
     constant,
 )
@@ -161,11 +162,13 @@ class Invocations(Commands, ABC):
             return self.call(self.attribute(owner, named), arguments, is_awaited=is_awaited)
         if self.can_try_each(members) and name not in self.table.methods:
             choices = [replace(named, members=(each,), is_sure=True) for each in members]
-            *tries, last = (
-                partial(self.method, owner, each, arguments, is_awaited)
-                for each in (*choices, replace(named, members=()))
+            tries = [partial(self.method, owner, each, arguments, is_awaited) for each in choices]
+            return self.by_class_of(
+                owner, members, tries, partial(self._of_others, owner, named, arguments, is_awaited)
             )
-            return self.by_class_of(owner, members, tries, last)
+        if name == "__init__" and not members and not is_awaited and self._only_keeps(owner, arguments):
+            self._keep_in_error(owner, arguments)
+            return constant(None)
         own = [self.evaluate(each) for each in members]
         if own:  # any of them may be the one
             self.opaque(Compute("own", "members", name), [*own, owner], arguments, RUNS_CODE)
@@ -188,6 +191,16 @@ class Invocations(Commands, ABC):
         return self.opaque(
             Compute("method", name, "or a member" * bool(own)), [owner, *own, *held], arguments, effect, is_awaited
         )
+
+    def _of_others(self, owner: Node, named: ir.Attribute, arguments: Arguments, is_awaited: bool) -> Node:
+        """The call where the receiver has none of the members that were tried."""
+        value = self.method(owner, replace(named, members=()), arguments, is_awaited)
+        call = value.operands[0] if isinstance(value.op, Wait) else value
+        if isinstance(call.op, Compute) and (call.op.of, call.op.name) == ("method", named.name):
+            tried = {each.name.rpartition(".")[0] for each in named.members if isinstance(each, ir.Function)}
+            having = {name for name, each in self.outline.classes.items() if named.name in each.methods}
+            call.known = None if named.name in self._assigned else Unless(tried & having)  # an attribute hides a method
+        return value
 
     def _of_items(self, owner: Node, name: str, values: list[Node]) -> Node | None:
         """A container's commonest methods, field by field. On any other object, `PointsTo` widens what they write."""
@@ -240,10 +253,19 @@ class Invocations(Commands, ABC):
     def _error(self, op: New, arguments: Arguments) -> Node:
         made = self.emit(op)
         made.truth = True
+        self._keep_in_error(made, arguments)
+        return made
+
+    def _keep_in_error(self, error: Node, arguments: Arguments) -> None:
         for keyword, value in arguments:
             for name in [keyword] if keyword else ["args", "message", "details", "value"]:
-                self.emit(Store(name), made, value)
-        return made
+                self.emit(Store(name), error, value)
+
+    def _only_keeps(self, made: Node, arguments: Arguments) -> bool:
+        """Whether the constructor that it inherits from a library does no more than keep those arguments."""
+        name = made.op.class_name if isinstance(made.op, New) else None
+        bases = self.outline.classes[name].outside_bases if name else []
+        return bool(bases) and all(map(effects.is_exception, bases)) and not {"*", "**"} & dict(arguments).keys()
 
     def _make(self, of: Node, name: str, arguments: Arguments) -> Node:
         info, routines = self.outline.classes[name], self.outline.routines

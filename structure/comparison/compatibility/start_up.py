@@ -6,7 +6,7 @@ from functools import cached_property
 from structure import ir
 from structure.analysis.cfg import Compute, Given, Node
 from structure.analysis.slicing import Slice
-from structure.common.graphs import closure
+from structure.common.graphs import closure, reachable
 from structure.common.papers import may_be_data
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK, own_code
@@ -15,10 +15,12 @@ from structure.comparison.files import FileChanges, is_code
 from structure.comparison.influence import Definition, Influence, top_name
 from structure.comparison.pairing import Comparison
 from structure.effects import package_of
-from structure.manifest import Manifest, Touches
+from structure.effects.libraries import WITHOUT_SETTINGS
+from structure.manifest import Body, Manifest, Touches
 from structure.outline import ClassInfo, Outline
 from structure.source.file_parts import TOP_LEVEL
 from structure.source.folders import is_under
+from structure.source.touches import ENVIRON
 
 FELT_BY_OPERATORS = ("decimal",)
 
@@ -26,7 +28,7 @@ FELT_BY_OPERATORS = ("decimal",)
 class StartUp:
     def __init__(self, comparison: Comparison, builds: Sequence[Manifest], files: FileChanges) -> None:
         self.files, self._workflow, self._influence = files, comparison.new, files.kept(Influence)
-        self._own = own_code(comparison, builds)
+        self._baseline, self._own = comparison.old, own_code(comparison, builds)
         self._changed_code = sorted(filter(is_code, files.paths))
         self._always_loaded = {*comparison.old.sources} & {*comparison.new.sources}
 
@@ -48,8 +50,11 @@ class StartUp:
     def doubts(self, new: Slice, outline: Outline, handed_on: dict[Node, list[ClassInfo]]) -> Iterator[Answer]:
         """`handed_on` has the calls that may run any method of some classes."""
         kept = [each for each in new.graph.nodes if each in new.kept]
+        infos = {id(info): info for each in handed_on.values() for info in each}
+        others = {key for key, info in infos.items() if not self._stands_alone(info)}
+        handed_on = {node: each for node, each in handed_on.items() if not others.isdisjoint(map(id, each))}
         outside = [each for each in kept if each.set_by != "source" or each in handed_on]
-        felt = self._felt_by(new)
+        felt = self._felt_by(new, outline)
         for path, touched in self._touched.items():
             for name in overlap(touched, felt):
                 reason = f"rests on {name}, which the change to {path} may set"
@@ -73,6 +78,23 @@ class StartUp:
         if blamed:
             yield _rests_on(read[0], blamed)
 
+    def _stands_alone(self, info: ClassInfo) -> bool:
+        """Whether the manifests have all its methods, and nothing below those changed or reads what outlives a run."""
+        workflow, shared, owners = self._workflow, {*self._workflow.exposed.writes}, {info.name, *info.bases}
+        own = [each for each in workflow.bodies if owners & {each.name, each.name.rpartition(".")[0]}]
+        below = reachable((each.id for each in own), lambda name: (one.body for one in workflow.by_id[name].calls))
+
+        def rests_on_more(body: Body) -> bool:
+            names = {body.name, *(each.name.rpartition(".")[2] for each in body.reads if not each.is_fixed)}
+            is_outside = body.role == "boundary" or body.files or not WITHOUT_SETTINGS.issuperset(body.packages)
+            reads_the_process = any(each.what.startswith(("os.", "sys.")) for each in body.hazards)
+            was = self._baseline.by_id.get(body.id)
+            return bool(is_outside or reads_the_process or names & shared or not was or was.digest != body.digest)
+
+        is_whole = {each.name.rpartition(".")[2] for each in own}.issuperset(info.methods)
+        edited = {top_name(part) for file in {each.file for each in own} for part in self.files.parts(file).names}
+        return is_whole and owners.isdisjoint(edited) and not any(rests_on_more(workflow.by_id[each]) for each in below)
+
     @cached_property
     def _can_tell(self) -> bool:
         is_unread = any(self.files.parts(each).is_unread for each in self._changed_code)
@@ -90,16 +112,20 @@ class StartUp:
             not self._can_tell or any(self.set_from_outside()) or self._can_influence(self._changed_code, names, names)
         )
 
-    def _felt_by(self, new: Slice) -> Touches:
+    def _felt_by(self, new: Slice, outline: Outline) -> Touches:
         """A library's state counts only if the slice uses the library, or something that may have used any."""
-        exposed, called = self._workflow.exposed, set[str | None]()
+        exposed, called, variables = self._workflow.exposed, set[str | None](), set[str]()
         for node in new.kept:
             called.update(package_of(each.known.name) for each in node.operands if isinstance(each.known, ir.Library))
             op = node.op if isinstance(node.op, Compute) else None
-            if node.set_by != "source" or (op and op.of != "method" and node.effect.uses_module_state):
+            value = outline.globals.get(node.op.name) if isinstance(node.op, Given) else None
+            if value and node.set_by == "environment" and value.variables:
+                variables.update(value.variables)
+            elif node.set_by != "source" or (op and op.of != "method" and node.effect.uses_module_state):
                 called.add(package_of(op.name) if op and op.of == "function" else None)
         libraries = [each for each in exposed.libraries if called & {each, None} or each in FELT_BY_OPERATORS]
-        return Touches(binds=exposed.binds, writes=["environ"] * ("os" in libraries), libraries=libraries)
+        binds, writes = exposed.binds + [ENVIRON] * bool(variables), [*variables] + [ENVIRON] * ("os" in libraries)
+        return Touches(binds=binds, writes=writes, libraries=libraries)
 
     def _may_be_its_data(self, path: str) -> bool:
         """All data may be, but that of another project, none of whose code shares a process with the workflow."""

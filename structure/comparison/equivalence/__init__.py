@@ -12,8 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from structure.analysis.cfg import Wait
-from structure.analysis.cfg_builder.cursor import TooLarge
+from structure.analysis.cfg import TooLarge, Wait
 from structure.common.graphs import reachable
 from structure.comparison.compatibility import doubts
 from structure.comparison.equivalence import declarations
@@ -21,12 +20,14 @@ from structure.comparison.equivalence.builder import continues_as_new as continu
 from structure.comparison.equivalence.settled import Holds, Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
+from structure.comparison.equivalence.tallies import drop_new_tallies
 from structure.comparison.equivalence.variant import Variant
 from structure.comparison.pairing import Comparison
 from structure.manifest import Body
-from structure.outline import read_outline
+from structure.outline import ModuleValue, read_outline
 from structure.syntax.nodes import RECURSION_LIMIT
 
+NOT_WHOLE = "its code cannot be followed whole"
 MOST_VARIANTS = 64  # of one workflow, for runs whose inputs and patches differ
 Answers = frozenset[tuple[int, bool]]
 Patches = frozenset[tuple[str, bool]]
@@ -57,6 +58,11 @@ def _children(parent: Comparison | None) -> list[Comparison | None]:
     return [each for each in parent.children() if each is not parent or starts_itself]
 
 
+def _are_from_source(old: ModuleValue, new: ModuleValue) -> bool:
+    """What the check saw of any other value may be otherwise in production's environment."""
+    return old.set_by == new.set_by and (new.set_by == "source" or old.variables == new.variables == [])
+
+
 def _takes_any(side: Side) -> bool:
     """Whether a message of any name may find a handler."""
     waits = (each.op for each in side.graph.nodes if isinstance(each.op, Wait))
@@ -81,8 +87,10 @@ class Equivalence:
             return None
         for name, value in new.globals.items():  # what they hold counts, and not how source spells it
             was, is_compared = old.globals.get(name), (value.file, name.rstrip("'")) in self._observed.compared
-            if was and is_compared and was.file == value.file and was.set_by == value.set_by == "source":
+            if was and is_compared and was.file == value.file and _are_from_source(was, value):
                 value.digest = was.digest
+        if files := self._comparison.files:
+            drop_new_tallies(new, files.old)
         try:
             return Side(workflows[0], old, old.entries, {}, None), Side(workflows[1], new, new.entries, {}, None)
         except (TooLarge, RecursionError):
@@ -134,7 +142,7 @@ class Equivalence:
 
     @cached_property
     def _for_any_run(self) -> str | None:
-        return next(self._obstacles(*self._whole), None) if self._whole else "its code cannot be followed whole"
+        return next(self._obstacles(*self._whole), None) if self._whole else NOT_WHOLE
 
     @cached_property
     def of_its_children(self) -> str | None:
@@ -202,15 +210,13 @@ class Equivalence:
             known = before.graph.patches
             dropped = {key: True for key, is_deprecated in known if key and is_deprecated and (key, False) not in known}
             names = {*before.outline.entries.keys() & after.outline.entries.keys(), "constructor"}
-            old, new = (
-                Side(
-                    each.workflow,
-                    each.outline,
-                    each.outline.entries.keys() & names,
-                    dict(answers),
-                    dropped | dict(patches),
+            known_answers = dict(answers), dropped | dict(patches)
+            try:
+                old, new = (
+                    Side(each.workflow, each.outline, each.outline.entries.keys() & names, *known_answers)
+                    for each in self._whole
                 )
-                for each in self._whole
-            )
+            except TooLarge:
+                return NOT_WHOLE
             self._variants[answers, patches] = Variant(old, new, self._observed.extended)
         return self._variants[answers, patches]

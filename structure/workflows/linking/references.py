@@ -1,7 +1,7 @@
 """What a name in a workflow's code stands for, in its outline."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Literal
 
@@ -9,19 +9,22 @@ from structure import effects, ir
 from structure import outline as forms
 from structure.common.hashing import digest
 from structure.digests.boundaries import DATA_FILE
-from structure.digests.normal_form import Interface, Method, Opaque, Use
+from structure.digests.normal_form import Interface, Method, NormalForm, Opaque, Use
 from structure.effects.effect import DATA, FOREIGN
 from structure.effects.libraries import CONSTANT_MAKERS, PASSIVE_BASES, TRANSPARENT_DECORATORS
+from structure.effects.python import READS_STATE
 from structure.frameworks import framework_of
 from structure.names.classes import needs_whole_class
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.outline import ModuleValue, Outline
+from structure.source.touches import variable
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, children, decorators, is_reference, last_name, walk
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits
 from structure.workflows.linking.classes import Classes
 
+TALLIES = {("collections.Counter",), *(("collections.defaultdict", f"builtins.{each}") for each in ("int", "float"))}
 CONSTANT_PARTS = {"Const", "Name", "Attribute", "Tuple", "BinaryOperation", "UnaryOperation", "Arg", "Call"}
 
 
@@ -208,10 +211,22 @@ class References(ABC):
         has_constructor = any(isinstance(each, Class) and "__init__" in each.bindings for each in members)
         if len(types) == 1 and not (is_computed or has_constructor or entry.is_rebound):
             entry.type = types.pop()
-        if is_computed or any(self._can_be_set(each) for each in members if isinstance(each, Value)):
+        if is_computed or any(self._rebinding.can_be_set(each) for each in members if isinstance(each, Value)):
             entry.set_by = "start-up"
         elif any(each.uses_module_state for each in made):
             entry.set_by = "environment"
+        read = {name for each in members for name in _variables_read_by(definitions.data(each))}
+        bases = (self.names.outside_bases(each) for each in members if isinstance(each, Class))
+        if not (is_computed or "" in read) and all(any(one.startswith("enum.") for one in each) for each in bases):
+            entry.variables = sorted(read)
+        entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
+
+    def _is_a_tally(self, value: Value) -> bool:
+        call = value.expression or {"kind": "Const"}
+        parts = [call["func"], *(each["value"] for each in call.get("args", []))] if "func" in call else []
+        meanings = (self.names.meaning(each, value.scope) for each in parts)
+        maker = tuple(each.name if isinstance(each, External) else "" for each in meanings)
+        return maker in TALLIES and not self.names.index.mentioning(value.name, "handed")
 
     def may_issue_commands(self, external: str) -> bool:
         """A library that builds on the engine, or an agent."""
@@ -225,11 +240,14 @@ class References(ABC):
         target = held.step if isinstance(held, Emits) else held.workflow if isinstance(held, Child) else held
         return self.form(target, "") if isinstance(target, Function | Class) else None
 
-    def _can_be_set(self, value: Value) -> bool:
-        """Whether start-up code could change it in a way that source does not show."""
-        made = value.expression
-        is_a_table = made and (made["kind"] in ("Dict", "List", "Set") or not self._rebinding.is_mutable(value))
-        return self._rebinding.is_altered(value) if is_a_table else not self._rebinding.is_write_only(value)
+
+def _variables_read_by(normal: NormalForm) -> Iterator[str]:
+    """Those of the environment. The empty name stands for any other state of the process."""
+    for name, sites in normal.externals.items():
+        effect = effects.of_function(name)
+        for _, call, _ in sites if effect.uses_module_state and not is_declaration(name) else ():
+            key = effect == READS_STATE and (argument(call, 0, "key") or {}).get("text")
+            yield variable(key) if key else ""
 
 
 def is_declaration(external: str) -> bool:
