@@ -112,7 +112,7 @@ def main():
     run_side_by_side(
         ["pytest", "--quiet", "--numprocesses=3", "--dist=loadfile", "--no-loadscope-reorder", LEFT_TO_THAT],
         ["mypy"],
-        [*oldest, *ON_THE_OLDEST_ENGINES, "-k", "not postgres"],
+        [*oldest, *ON_THE_OLDEST_ENGINES, "-k", "not postgres and not (rehearsal and temporal)"],
         *([*each, *ON_THE_NEWEST_PYTHON] for each in others),
     )
 

@@ -79,7 +79,7 @@ def test_requests_to_a_dead_server_do_not_each_wait_their_turn(tmp_path):
         store._call = lambda *request: sent.append(request) or ask(*request)
         page = [Listed(each, "steady", "running", 0) for each in MANY["temporal"]]
         with pytest.raises(StoreError):
-            store._run(store._read_page(page, Selection()))
+            list(store.read(page, Selection()))
         assert IN_FLIGHT_REQUESTS <= len(sent) <= 2 * IN_FLIGHT_REQUESTS
 
 

@@ -7,9 +7,10 @@ import threading
 import psutil
 import pytest
 
-from tests.support.project import command
+from tests.support.project import command, write
 from tests.support.workers import has, outcome
 from upgrade_check import UpgradeCheck
+from upgrade_check.check.checker import QUICK_FILES
 
 W, WAIT, BEFORE, AFTER = "worker.py", "threading.Event().wait()", "pass  # before", "pass  # after"
 OTHER_FEE = "rates.py", "fee=1", "fee=2"
@@ -132,6 +133,7 @@ def lose_an_error():
 def test_a_bad_worker_fails_before_any_analysis(on_dbos, line, words):
     main = f"import os, socket, sys, threading; from retrying import *\n{line}\n"
     folder = on_dbos.build("main.py", None, main, "retrying.py", None, RETRYING)
+    write(folder, {f"large/{number}.py": "" for number in range(QUICK_FILES)})
     flags = "--worker", "python main.py MARKER", "--baseline-ref", "no-such-ref", "--timeout", "0.5"
     assert on_dbos.cli(*flags, *on_dbos.where, folder=folder).is_refusal(words)
 

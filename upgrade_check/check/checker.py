@@ -3,8 +3,10 @@
 import os
 from contextlib import ExitStack
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
+from structure.source.folders import Folder
 from upgrade_check.builds.by_id import pattern_in, with_each_build
 from upgrade_check.builds.commands import python_named_by
 from upgrade_check.builds.interpreters import interpreter
@@ -21,6 +23,8 @@ from upgrade_check.model.run import BuildsInUse
 from upgrade_check.options import BuildOptions, Options, WorkerOptions
 from upgrade_check.pool import Pool
 from upgrade_check.pool.process import Launch
+
+QUICK_FILES = 100  # so many are analysed in about the time that a trial start would take
 
 
 class Checker:
@@ -41,6 +45,8 @@ class Checker:
         if self.pattern:
             self.builds_in_use = _builds_in_use(app, options, launch_of())
             options = with_each_build(options, self.builds_in_use)
+        if app.commands and not options.candidate_ref and _may_take_long_to_analyse():  # and so does a bad command
+            _loaded_by(launch_of())
         self.options = options
         self.builds = load(options.part(BuildOptions), interpreter(of_workers.python, "--python"), cleanup)
         for each in self.builds.baselines:
@@ -51,12 +57,17 @@ class Checker:
         self.judges = Judges(self.builds, self.pool, key, self.compared.wirings)
 
 
-def _builds_in_use(app: App, options: Options, launch: Launch) -> BuildsInUse:
-    @cache
-    def loaded() -> Loaded:
-        with Pool(launch, 1, []) as trial:
-            return trial.loaded()
+def _may_take_long_to_analyse() -> bool:
+    return sum(each.endswith(".py") for each in Folder(Path.cwd()).paths) > QUICK_FILES
 
+
+def _loaded_by(launch: Launch) -> Loaded:
+    with Pool(launch, 1, []) as trial:
+        return trial.loaded()
+
+
+def _builds_in_use(app: App, options: Options, launch: Launch) -> BuildsInUse:
+    loaded = cache(partial(_loaded_by, launch))
     with ExitStack() as cleanup:
         stores = Bundle(options.bundle).stores() if options.bundle else stores_of(app, options, loaded, cleanup)
         fleet = Fleet(stores, options.selection())

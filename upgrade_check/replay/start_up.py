@@ -1,6 +1,7 @@
 """Notes what the application loads, runs, opens and lists while it starts."""
 
 import asyncio
+import inspect
 import os
 import sys
 import threading
@@ -20,11 +21,22 @@ from upgrade_check.replay.frames import await_chain
 
 # These list every folder on the import path, to find modules and packages' metadata.
 _SEARCHERS = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata", "zipimport")
+MOST_WALKS = 20  # a loop that is written in C has a coroutine at the bottom of its stack every time
+SUSPENDS = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+
+
+def _stacks_of_threads() -> list[list[FrameType]]:
+    """A coroutine that pauses during the walk loses its callers, its event loop among them, so that is walked again."""
+    for _ in range(MOST_WALKS):
+        stacks = [list(stack(each)) for each in sys._current_frames().values()]
+        if not any(each[-1].f_code.co_flags & SUSPENDS for each in stacks):
+            break
+    return stacks
 
 
 def _every_stack() -> Iterator[list[FrameType]]:
     """Of each thread and each task, innermost first."""
-    for frames in (list(stack(each)) for each in sys._current_frames().values()):
+    for frames in _stacks_of_threads():
         yield frames
         running = (each for each in frames if each.f_code is asyncio.BaseEventLoop.run_forever.__code__)
         tasks = (task for each in running for task in asyncio.all_tasks(each.f_locals["self"]))
