@@ -23,6 +23,8 @@ ON_THE_NEWEST_PYTHON = ["tests/rules/test_frontier.py", "-k", "async-"]
 WITH_NO_SERVER = ["tests/structure", "tests/compatibility/test_payloads.py", "tests/rules/test_workers.py"]
 WITH_NO_SERVER += ["tests/fix/test_tables.py", "tests/fix/test_files.py"]
 LEFT_TO_THAT = "--deselect=tests/rules/test_frontier.py::test_only_the_same_frontier_is_cleared[async-"
+# The rehearsed application does not set enable_patching, so on DBOS 2 its patch would raise.
+NOT_ON_THE_OLDEST = "not postgres and not (rehearsal and (temporal or dbos-patched))"
 ON_THE_OLDEST_ENGINES = [
     *(f"tests/engines/{each}/test_findings.py" for each in ("dbos", "temporal")),
     "tests/rehearsal/test_rehearsal.py::test_finished_runs_show_what_an_edit_would_have_done",
@@ -112,7 +114,7 @@ def main():
     run_side_by_side(
         ["pytest", "--quiet", "--numprocesses=3", "--dist=loadfile", "--no-loadscope-reorder", LEFT_TO_THAT],
         ["mypy"],
-        [*oldest, *ON_THE_OLDEST_ENGINES, "-k", "not postgres and not (rehearsal and temporal)"],
+        [*oldest, *ON_THE_OLDEST_ENGINES, "-k", NOT_ON_THE_OLDEST],
         *([*each, *ON_THE_NEWEST_PYTHON] for each in others),
     )
 
