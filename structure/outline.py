@@ -58,6 +58,7 @@ class ClassInfo(BaseModel):
     hooks: list[str] = []  # those that operators and statements call
     rules: str = ""  # a digest of its options and validators
     methods: list[str] = []
+    is_frozen: bool = False
     is_strict: bool = False  # it refuses a field that it does not have
     has_validators: bool = False
     declared: dict[str, str] = {}  # a digest of each statement of its body that is no plain method, by what it binds
@@ -78,6 +79,7 @@ class ModuleValue(BaseModel):
     file: str = ""
     digest: str
     type: str  # as `effects` names it
+    declared: Type = ANY
     code: list[Expr] = []  # what it holds, or was computed by
     is_rebound: bool = False
     set_by: Literal["source", "environment", "start-up"] = "source"

@@ -125,6 +125,7 @@ Operation = (
     Unplaced | Pass | Given | Argument | New | Closure | Load | Store | Peek | Compute | Command | Wait | Branch | Exit
 )
 INSTANCE, ERRORS, GLOBALS = Shared("instance"), Shared("errors"), Shared("globals")
+DELETED = Constant("deleted")  # what is stored where a value is taken away
 STARTS_WITH = Compute("method", "startswith", "by its label", ("",))
 Arguments = list[tuple[str | None, "Node"]]  # each with its keyword, or "*" or "**"
 

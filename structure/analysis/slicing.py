@@ -52,10 +52,6 @@ class Slice:
             self._index(node)
         self.next_kept = self._settle()
 
-    def reads(self, part: str) -> Objects:
-        """The objects of which it reads that part."""
-        return self._read.get(part, 0)
-
     def _index(self, node: Node) -> None:
         points_to, run = self.points_to, self.points_to.run_by(node)
         for each in node.next:
@@ -122,7 +118,8 @@ class Slice:
         self._pending += [(each, is_valued) for each in node.operands]
         if node.owner and (node in self._needed or self._shows_outside(node)):
             self._activate(node.owner)
-        self._note_reads(node, is_valued)
+        for part, objects in self.read_by(node):
+            self._read[part] |= objects
 
     def _shows_outside(self, node: Node) -> bool:
         if isinstance(node.op, Store):
@@ -132,27 +129,28 @@ class Slice:
         writes = self.points_to.changes(node) or any(each for _, each in self.points_to.written_by(node))
         return isinstance(node.op, Command | Wait) or writes or any(each is not node.owner for each in runs)
 
-    def _note_reads(self, node: Node, is_valued: bool) -> None:
-        points_to, read = self.points_to, self._read
+    def read_by(self, node: Node) -> Iterator[tuple[str, Objects]]:
+        """Each part that a kept node reads, with the objects that it reads it of."""
+        points_to, is_valued = self.points_to, node in self._valued
         objects, first = points_to.of(*node.operands), points_to.of(*node.operands[:1])
         if node.op == STARTS_WITH:
-            read[LABEL] |= points_to.meant_by(first)
+            yield LABEL, points_to.meant_by(first)
         elif isinstance(node.op, READING_ALL) or node in self.runs:
             reached = points_to.within(objects) if is_valued else self._short_of_results(objects)
-            read[ANY_FIELD] |= reached & ~points_to.procedures
+            yield ANY_FIELD, reached & ~points_to.procedures
             for name in (RESULT, POSITION) if is_valued else ():
-                read[name] |= reached & points_to.procedures
+                yield name, reached & points_to.procedures
         elif isinstance(node.op, Load):
-            read[node.op.part] |= points_to.meant_by(first)
-            read[SHAPE] |= points_to.meant_by(first) * (node.part == EACH_ITEM)
-            read[ANY_FIELD] |= points_to.within(points_to.of(node.operands[1])) if node.op.is_of_items else 0
+            yield node.op.part, points_to.meant_by(first)
+            yield SHAPE, points_to.meant_by(first) * (node.part == EACH_ITEM)
+            yield ANY_FIELD, points_to.within(points_to.of(node.operands[1])) if node.op.is_of_items else 0
         elif isinstance(node.op, Peek | Branch) and node.op != Peek("yield"):
-            read[SHAPE] |= points_to.meant_by(objects)
+            yield SHAPE, points_to.meant_by(objects)
         elif isinstance(node.op, Argument):
-            read[ARGUMENTS] |= objects
+            yield ARGUMENTS, objects
         elif isinstance(node.op, Store) and (node.part == SHAPE or points_to.has_views(first)):
             # A key, or a value that is lost sight of.
-            read[ANY_FIELD] |= points_to.within(points_to.of(node.operands[1])) & ~points_to.procedures
+            yield ANY_FIELD, points_to.within(points_to.of(node.operands[1])) & ~points_to.procedures
 
     def _short_of_results(self, objects: Objects) -> Objects:
         """The containers that hold the procedures, and not what those return."""

@@ -5,7 +5,7 @@ so that what it leaves out is sure not to be.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import PurePosixPath
 
@@ -28,7 +28,7 @@ class Influence:
     def __init__(self, files: FileChanges) -> None:
         self._files = files
         self._mentions, self._in_sight = cache(self._find_mentions), cache(self._find_in_sight)
-        self._named_by, self._naming = cache(self._find_named_by), cache(self._find_naming)
+        self._named_by, self.naming = cache(self._find_named_by), cache(self._find_naming)
         self._touches, self._set_by = cache(self._find_touches), cache(self._find_set_by)
         self._handed_on_by, self._members_imported = cache(self._find_handed_on_by), cache(self._find_members_imported)
         self._meant_by = cache(self._find_meant_by)
@@ -114,6 +114,15 @@ class Influence:
         users = self._by_mention.get(used[1], ()) if used[1] != MAIN else ()
         return [each for each in users if self._can_name(each[0], used)]
 
+    def registered_naming(self, used: Collection[Definition]) -> Iterator[Definition]:
+        """The workflows and steps that name one of them, in the candidate."""
+        new = self._files.new
+        for file in self._files.code:
+            for part in new.get(file).registered:
+                mentioned = new.mentions(file).get(part, set())
+                if any(each[1] in mentioned and self._can_name(file, each) for each in used):
+                    yield file, part
+
     def _find_set_by(self, setter: Definition) -> list[Definition]:
         """What it may bind or write to. A statement such as `if` binds the names that nothing else does."""
         (file, name), described = setter, self._files.new.get(setter[0])
@@ -155,7 +164,7 @@ class Influence:
         """
         affected: set[Definition] = set()
         while not changed <= affected:
-            affected = closure(affected | changed, self._naming)
+            affected = closure(affected | changed, self.naming)
             yield affected, (in_hand := closure(affected - told, self._named_by))
             run = {each for each in in_hand if each in affected or each[1] in self._files.new.get(each[0]).metadata}
             changed = self._altered_by(run)  # a module's statements run whoever reads their values

@@ -162,6 +162,8 @@ OPERATORS = named(
     (_COMBINES, "Subtract BitOr BitAnd BitXor LeftShift RightShift Power MatrixMultiply"),
     (on_value(_COMBINES), "Divide FloorDivide Modulo"),
 )
+# By the names that annotations give them.
+RESULT_TYPES = {"builtins.str": "str", "builtins.repr": "str", "builtins.int": "int", "decimal.Decimal": "Decimal"}
 # These raise on no number.
 CONVERSIONS = ("builtins.int", "builtins.float", "decimal.Decimal")
 # Nothing in these reads the docstring or the annotations of what it is given.

@@ -12,6 +12,7 @@ from structure.effects.effect import Shares
 from structure.effects.libraries import LOGGER
 from structure.effects.python import READS_STATE
 from structure.engines import ENGINE_PACKAGES
+from structure.names.classes import needs_whole_class
 from structure.names.registry import Definition, Registry
 from structure.names.scopes import Class, External, Function, Scope, Unit, Value
 from structure.syntax.node_types import Node
@@ -136,11 +137,21 @@ class Rebinding:
         for module in self._names.modules_at([path for each in names for path in index.mentioning(each, "at_import")]):
             for defined, nodes in (each for name in names for each in self._top_level(module).get(name, ())):
                 if any(means_it(each, module) for each in nodes):
-                    called = {id(each["func"]) for each in nodes if "func" in each}
-                    uncalled = (each for each in nodes if id(each) not in called)
-                    named = (each for each in uncalled if is_reference(each) or "body" in each)
+                    passed_over = {id(each["func"]) for each in nodes if "func" in each}
+                    passed_over |= {id(each["value"]) for each in nodes if self._is_in_a_namespace(each, module)}
+                    used = (each for each in nodes if id(each) not in passed_over)
+                    named = (each for each in used if is_reference(each) or "body" in each)
                     held = [defined] if defined else [self._names.meaning(each, module) for each in named]
                     yield from (each for each in held if isinstance(each, Function | Class) and each is not unit)
+
+    def _is_in_a_namespace(self, node: Node, scope: Scope) -> bool:
+        """Whether it reads a constant off a class, which hands the class to no one."""
+        if node["kind"] != "Attribute" or not isinstance(owner := self._names.meaning(node["value"], scope), Class):
+            return False
+        is_a_plain_value = isinstance(found := self._names.meaning(node, scope), Value)
+        return is_a_plain_value and not (
+            self._names.outside_bases(owner) or needs_whole_class(self._registry, owner, found)
+        )
 
     def call_sites(self, unit: Function | Class) -> Iterator[tuple[Node, Scope]]:
         for call, scope in self._names.calls_in(self._names.index.mentioning(unit.name, "invoked")):

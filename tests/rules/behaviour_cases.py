@@ -309,7 +309,101 @@ ADDING_UP = [
         gives="migrate unchanged",
     ),
 ]
-ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT, *ADDING_UP]
+CLERK = """class Clerk:
+    def __init__(self, order):
+        self.order, self.seen = order, 0
+    async def note(self):
+        self.seen += await b()
+        return self.seen
+"""
+NOTING = "clerk = Clerk(order)\nawait clerk.note()\nawait stop()\nawait c(await clerk.note() + 1)"
+RECOUNTED = ("self.seen = o", "self.seen +=", "n self.seen"), ("self.count = o", "self.count +=", "n self.count")
+SIZED = "clerk = Clerk(order)\nawait stop()\nawait c(order['size'])"
+THROUGH_THE_CLERK = "c(order[", "c(clerk.order["
+GATHERED = "x, y = [await b()], [await c()]\nx.append(await stop())\nawait c(len(x) + 1, y)"
+ADDED_UP = "total = await b()\ntotal += await stop() or 0\nawait c(total + 1)"
+LISTED = "x = [await stop() for n in (1, 2)]\nawait c(len(x) + 1)"
+TEXTS = "TEXTS = {'hello': 'Hello', 'bye': 'Bye'}"
+NEW_TEXT, SAID = ("'Bye'", "'Bye', 'again': 'Again'"), "await b(TEXTS['hello'])\nawait stop()\nawait c(TEXTS['bye'])"
+SHOWN_BY_A_CLASS = f"{TEXTS}\n{TICKET}\n    def __str__(self): return TEXTS['hello']"
+DRIFTED = "review root-changed input-drift step-not-passed"
+BOTH = "x = await a()\nif x and await b():\n    await c()"
+SHORT = "x = {}\nif x < 2:\n    await b()\nelse:\n    await c()"
+TURNED = "if x < 2:\n    await b()\nelse:\n    await c()", "if x >= 2:\n    await c()\nelse:\n    await b()"
+RATES = "from typing import NamedTuple\nclass Rate(NamedTuple):\n    fee: int\nRATES: dict[int, Rate] = {1: Rate(5)}"
+CHARGED, HOISTED = "rate = RATES[await a()]\nawait b()\nawait c(rate.fee)", ("await b()", "c(rate.fee)")
+METER = f"{TALLY}\ndef count(name):\n    SEEN[name] += 1\ndef total():\n    return sum(SEEN.values())\n"
+COUNTING_MORE = "count('a')\nawait a()", "await a()", "await a()\ncount('b')"
+CACHED = "import functools\n@functools.lru_cache(maxsize=None)\ndef fee():\n    return 1"
+OF_OBJECTS = [
+    mixed("a_helpers_attribute_renamed", NOTING, *RECOUNTED, above=CLERK, gives=AHEAD),
+    mixed(
+        "a_helpers_attribute_renamed_and_listed",
+        f"{NOTING}\nawait b(vars(clerk))",
+        *RECOUNTED,
+        above=CLERK,
+        gives=DRIFTED,
+    ),
+    mixed(
+        "a_helpers_attribute_from_another_start",
+        NOTING,
+        (*RECOUNTED[0], "order, 0"),
+        (*RECOUNTED[1], "order, 1"),
+        above=CLERK,
+        gives=DRIFTED,
+    ),
+    mixed(
+        "read_through_a_helper",
+        SIZED.replace("stop()", "stop()\nawait b(clerk.order)"),
+        *THROUGH_THE_CLERK,
+        above=CLERK,
+        gives=AHEAD,
+    ),
+    mixed(
+        "read_through_a_helper_that_is_reset",
+        SIZED.replace("stop()", "stop()\nclerk.order = {'size': await b(clerk.order)}"),
+        *THROUGH_THE_CLERK,
+        above=CLERK,
+    ),
+    extracted("amid_a_call", GATHERED, "len(x) + 1", "more(len(x))", MORE, gives=AHEAD),
+    mixed("amid_a_call_on_another_list", GATHERED, ("x.append", "len(x) + 1"), ("y.append", "(m := len(x)) + 1")),
+    extracted("amid_a_sum", ADDED_UP, "total + 1", "more(total)", MORE, gives=AHEAD),
+    mixed("amid_another_sum", ADDED_UP, ("await b()", "total + 1"), ("await b() + 1", "(m := total) + 1")),
+    extracted("amid_a_comprehension", LISTED, "len(x) + 1", "more(len(x))", MORE, gives=AHEAD),
+    mixed("amid_a_longer_comprehension", LISTED, ("1, 2", "len(x) + 1"), ("1, 2, 3", "(m := len(x)) + 1")),
+    case("a_text_that_is_not_looked_up", "await a(TEXTS['bye'])", *NEW_TEXT, above=TEXTS, gives=SAME),
+    case("a_text_that_is_counted", "await a(TEXTS['bye'], len(TEXTS))", *NEW_TEXT, above=TEXTS),
+    case("a_text_that_data_may_name", "await a(TEXTS.get(order['tier']))", *NEW_TEXT, above=TEXTS),
+    mixed("a_text_behind", SAID, "'Hello'", "'Hi'", above=TEXTS, gives=AHEAD),
+    mixed("a_text_ahead", SAID, "'Bye'", "'Ciao'", above=TEXTS, gives="review root-changed input-drift"),
+    mixed(
+        "a_text_behind_that_a_class_shows",
+        f"{SAID}\nawait b(str(Ticket(1)))",
+        "'Hello'",
+        "'Hi'",
+        above=SHOWN_BY_A_CLASS,
+        gives=DRIFTED,
+    ),
+    case("a_test_nested", BOTH, "if x and await b():", "if not x:\n    return\nif await b():", gives=SAME),
+    case("a_test_named", BOTH, "if x and await b():", "ok = x and await b()\nif ok:", gives=SAME),
+    case("a_test_with_another_word", BOTH, "if x and await b():", "ok = x or await b()\nif ok:"),
+    case("a_guard_turned_round", SHORT.format("len([await a()])"), *TURNED, gives=SAME),
+    case("a_guard_on_a_float_turned_round", SHORT.format("float(await a())"), *TURNED),
+    case(
+        "a_frozen_field_read_early", CHARGED, HOISTED, ("fee = rate.fee\nawait b()", "c(fee)"), above=RATES, gives=SAME
+    ),
+    case(
+        "a_shared_field_read_early",
+        CHARGED,
+        HOISTED,
+        ("fee = rate.fee\nawait b()", "c(fee)"),
+        above=RATES.replace("class Rate(NamedTuple)", "@dataclass\nclass Rate"),
+    ),
+    case("one_more_count", *COUNTING_MORE, above=METER, gives=SAME),
+    case("one_more_count_that_is_read", f"{COUNTING_MORE[0]}\nawait b(total())", *COUNTING_MORE[1:], above=METER),
+    case("a_cache_respelled", "await a(fee())", "lru_cache(maxsize=None)", "cache", above=CACHED, gives=SAME),
+]
+ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT, *ADDING_UP, *OF_OBJECTS]
 
 
 def flow(name, old, new, *, body="await a()", rest="", gives=CHANGED, **more):
@@ -349,7 +443,24 @@ LIMIT = "from datetime import timedelta\nLIMIT_OF_NAME = timedelta(seconds=30)"
 TIMED = "await workflow.execute_activity(one, 1, start_to_close_timeout=LIMIT_OF_NAME)"
 OPTIONS = "OPTIONS = {'start_to_close_timeout': LIMIT_OF_NAME}\n"
 SHARING = ("start_to_close_timeout=LIMIT_OF_NAME", "async def main"), ("**OPTIONS", f"{OPTIONS}async def main")
+WAITING = "await b(1)\nawait workflow.wait_condition(lambda: self.turns > 1)\nawait c(self.turns)"
+READING_STEP = "from temporalio import activity\n@activity.defn(name='NAME')\nasync def report():\n    return total()"
+
+
+def waiting(name, condition, **more):
+    edits = (
+        ("b(1)", "self.turns > 1", "c(self.turns)", "turns, self"),
+        ("b(2)", condition, "c(self.laps)", "laps, self"),
+    )
+    found = flow(name, *edits, body=WAITING, **more)
+    found.source, found.candidate = (each.replace("await stop()", "pass") for each in (found.source, found.candidate))
+    return found
+
+
 ON_TEMPORAL = [
+    waiting("a_condition_on_state_renamed", "self.laps > 1", gives=AHEAD),
+    waiting("another_condition_on_state_renamed", "self.laps > 2", gives=DRIFTED),
+    case("one_more_count_that_a_step_reads", *COUNTING_MORE, above=METER + READING_STEP),
     flow("a_handler_that_sets_a_field", *DOUBLED, body=SPENT, rest=TIP, gives=ADDED),
     flow("a_log_with_a_keyword", "await a()", "workflow.logger.warning('x', size=1)\nawait a()"),
     flow(

@@ -20,6 +20,9 @@ LOGGING = "a log filter, formatter or handler"  # a root, with those that the ma
 QUEUE = "#queue "  # before its name: in the place of a workflow, it stands for the options of that queue's workers
 NAMED = "%"  # before an edge's name: up to any `|`, it is what a report calls all that lies behind it
 CALLED = "()"  # before an attribute's name: it is called, or read off `self`
+FORMATTING = ("format", "format_map")  # a template may name any attribute
+ROW = "["  # before the fingerprint of a key's digest, in the edges of a dict whose keys are all texts
+KEYS = "#keys"  # the edge to those keys, in their order
 HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
 
 

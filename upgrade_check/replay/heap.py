@@ -369,10 +369,7 @@ class Heap:
         if issubclass(kind, asyncio.Handle):
             names = ("_callback", "_args", "_cancelled", "_when")
             return "object", "callback", [(name, getattr(value, name, None)) for name in names]
-        content = self._content(value, base)
-        is_folded = base in (list, deque, dict, defaultdict, OrderedDict) and len(content) >= self.folds_from
-        held = Described("folded", Fold(self._label_of).of(content)) if is_folded else Described("content", content)
-        edges = [("#class", kind), ("#content", held)]
+        edges = [("#class", kind), ("#content", self._held(base, self._content(value, base)))]
         for owner in kind.__mro__[: kind.__mro__.index(base)]:
             for name, slot in vars(owner).items():
                 if type(slot) is MemberDescriptorType and _has(slot, value):
@@ -381,6 +378,10 @@ class Heap:
             edges += object.__getattribute__(value, "__dict__").items()
         is_immutable = base in (tuple, frozenset, str, int) and len(edges) == 2
         return "instance" if value is self._instance else "group" if is_immutable else "object", "object", edges
+
+    def _held(self, base: type, content: Sequence[Any]) -> Described:
+        is_folded = base in (list, deque, dict, defaultdict, OrderedDict) and len(content) >= self.folds_from
+        return Described("folded", Fold(self._label_of).of(content)) if is_folded else Described("content", content)
 
     def _content(self, value: Any, base: Any) -> Sequence[Any]:
         if base in (object, SimpleNamespace):

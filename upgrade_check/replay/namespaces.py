@@ -98,7 +98,8 @@ class Namespaces:
         if issubclass(kind, type) and not issubclass(owner, enum.Enum) and self._first_party.file_of(owner):
             found = vars(owner).get(name, ABSENT)
             # The walk does not enter another workflow's class, so what is read off one must be found here.
-            is_borrowed = self._started.leaf(owner) and found is not ABSENT and type(found) is not FunctionType
+            # A step stands alone too: naming it gives no instance of its class.
+            is_borrowed = found is not ABSENT and self._started.leaf(found if type(found) is FunctionType else owner)
             return (found,) if is_borrowed or type(found) in ATOMS else None
         return None
 

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 from structure import effects, ir
 from structure.analysis.cfg import (
+    DELETED,
     EACH_ITEM,
     HOOKS,
     ITEMS,
@@ -183,7 +184,8 @@ class Invocations(Commands, ABC):
         ):
             return found
         effect = effects.of_method(DATA, name)
-        held = [self.emit(Load(name), owner)] * (effect is effects.UNKNOWN)  # it may be a function in an attribute
+        # It may be a function in an attribute.
+        held = [self.emit(Load(name), owner)] if effect is effects.UNKNOWN else []
         if owner is self.instance and not own:
             return self._of_a_value(held[0] if held else self.emit(Load(name), owner), arguments, is_awaited)
         is_typed = any(name in each for each in effects.METHODS.values())
@@ -216,7 +218,7 @@ class Invocations(Commands, ABC):
                 self.at.may_be_caught(self.emit(Peek("unpack", name), owner, *values), is_partial=True)
                 taken = self.emit(Load(EACH_ITEM), owner, *which)
                 for part in (SHAPE, ITEMS):
-                    self.emit(Store(part), owner, constant(None), *which)
+                    self.emit(Store(part), owner, Node(DELETED), *which)
                 return taken
             case "get", [Node(known=ir.Const(type="str")) as key, *fallback] if len(fallback) < 2:
                 return self.item(owner, key, fallback=next(iter(fallback), None) or constant(None))
@@ -241,6 +243,10 @@ class Invocations(Commands, ABC):
             return node
         if name == "collections.deque" and not arguments:
             return self.emit(New("deque"))
+        if name == "functools.lru_cache" and not values[1:] and "typed" not in dict(arguments):
+            # No run can rely on its size, since others share it.
+            unbounded = self.evaluate(ir.Library("functools.cache"))
+            return unbounded if all(each.literal_type for each in values) else self.call(unbounded, arguments)
         if name == "typing.cast" and len(values) == 2:
             return values[1]
         if effects.is_exception(name) and not any(keyword in ("*", "**") for keyword, _ in arguments):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from structure import ir
 from structure.analysis.cfg import (
@@ -63,6 +64,11 @@ class Cursor:
     @property
     def is_live(self) -> bool:
         return self._last is not None
+
+    @property
+    def has_cleanup(self) -> bool:
+        """Whether a `finally` or a `with` lies between here and the test that this code answers."""
+        return any(each.cleanup for each in takewhile(lambda each: "True" not in each.exits, reversed(self.regions)))
 
     def _add(self, node: Node) -> Node:
         if len(self.graph.nodes) > MOST_NODES:

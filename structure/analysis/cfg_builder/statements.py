@@ -8,6 +8,7 @@ from typing import assert_never
 
 from structure import effects, ir
 from structure.analysis.cfg import (
+    DELETED,
     EACH_ITEM,
     ERRORS,
     RESULT,
@@ -33,13 +34,13 @@ from structure.analysis.cfg import (
 )
 from structure.analysis.cfg_builder.calls import Invocations
 from structure.analysis.cfg_builder.cursor import Label, Region
+from structure.analysis.cfg_builder.named_tests import with_tests_in_place
 from structure.common.hashing import digest
 from structure.effects.effect import DATA, Shares, Writes
 from structure.effects.python import ALTERS, READS_STATE, RUNS_CODE
 from structure.outline import Routine
 
 WIDEST_FIRST: tuple[ir.Catches, ...] = ("some", "any", "none")
-DELETED = Constant("deleted")
 
 
 class Builder(Invocations):
@@ -145,7 +146,7 @@ class Builder(Invocations):
                 return self._either(self.evaluate(left), right, goes_on_if=word == "and")
             case ir.Choice(test, yes, no):
                 cell = self.at.cell()
-                self._choose(self.evaluate(test), partial(self._put, cell, yes), partial(self._put, cell, no))
+                self._choose(test, partial(self._put, cell, yes), partial(self._put, cell, no))
                 return self._take(cell)
             case ir.Compound(body, inner):
                 self.run(body)
@@ -222,9 +223,16 @@ class Builder(Invocations):
         return value
 
     def _branch_on(self, test: ir.Expr, yes: Label, no: Label) -> None:
-        """A helper that returns a constant leads straight to its arm, as the same code would in place."""
+        """Each part of a test leads straight to its arm, and so does a helper's answer, as nested code would."""
+        if not self.at.is_live:
+            return None
         if isinstance(test, ir.Not):
             return self._branch_on(test.value, no, yes)
+        if isinstance(test, ir.Either):
+            onward = Label()
+            self._branch_on(test.left, *((onward, no) if test.word == "and" else (yes, onward)))
+            self.at.go_on_at(onward)
+            return self._branch_on(test.right, yes, no)
         with self.at.inside(Region(exits={"True": yes, "False": no})):
             outer, self._tested = self._tested, test.value if isinstance(test, ir.Await) else test
             value, self._tested = self.evaluate(test), outer
@@ -258,7 +266,7 @@ class Builder(Invocations):
         return value
 
     def run(self, statements: ir.Block) -> None:
-        for each in statements:
+        for each in with_tests_in_place(statements, self.frame.routine):
             if self.at.is_live:
                 self.at.line = each.line or self.at.line
                 self.statement(each)
@@ -282,13 +290,13 @@ class Builder(Invocations):
                 values, effect = [self.evaluate(target), self.evaluate(given)], effects.of_operator(operator)
                 in_place = replace(effect, shares=Shares.NOTHING) if values[1].literal_type else effect.join(ALTERS)
                 self.assign(target, self.compute(Compute("operator", operator), values, in_place))
+            case ir.Return(line, ir.Choice(test, yes, no)):
+                self._choose(test, *(partial(self.statement, ir.Return(line, each)) for each in (yes, no)))
+            case ir.Return(_, ir.Either() | ir.Not() as given) if self._is_answering and not self.at.has_cleanup:
+                self._choose(given, partial(self.at.leave, "True"), partial(self.at.leave, "False"))
             case ir.Return(_, given):
                 value = self.evaluate(given)
-                if value.truth is not None and self._answering == (
-                    self.frame.name,
-                    len(self._stack),
-                    self.at.procedure,
-                ):
+                if value.truth is not None and self._is_answering:
                     self.at.leave(str(value.truth))
                 else:
                     self.write(self.frame.name, "#result", value)
@@ -305,7 +313,7 @@ class Builder(Invocations):
                 rest: ir.Block = (ir.If(others[0].line, tuple(others), orelse),) if others else orelse
                 self._choose(first.test, partial(self.run, first.body), partial(self.run, rest))
             case ir.While(_, test, body):
-                self._loop(form, partial(self.evaluate, test), partial(self.run, body))
+                self._loop(form, partial(self._branch_on, test), partial(self.run, body))
             case ir.For():
                 self._for(form)
             case ir.Try():
@@ -316,6 +324,10 @@ class Builder(Invocations):
             case _:
                 assert_never(form)
 
+    @property
+    def _is_answering(self) -> bool:
+        return self._answering == (self.frame.name, len(self._stack), self.at.procedure)
+
     def chain_error(self, cause: Node) -> None:
         """No replay rests on an error's cause."""
 
@@ -325,13 +337,13 @@ class Builder(Invocations):
             self.run(statements)
         self.frame = inner
 
-    def _loop(self, loop: ir.While | ir.For, test: Callable[[], Node], body: Callable[[], None]) -> None:
+    def _loop(self, loop: ir.While | ir.For, test: Callable[[Label, Label], None], body: Callable[[], None]) -> None:
         at, head, inside, done, end = self.at, Label(), Label(), Label(), Label()
         for name in (*ir.variables_bound_in([loop]), "#result"):
             at.known.pop(self.frame.cells.get(name) or head.node, None)
         at.epoch += 1  # the body may have run
         at.go_on_at(head)
-        at.branch(test(), inside, done)
+        test(inside, done)
         at.go_on_at(inside)
         with at.inside(Region(exits={"break": end, "continue": head})):
             body()
@@ -344,9 +356,10 @@ class Builder(Invocations):
         source = self.evaluate(loop.source)
         position = self.emit(New("position"))
 
-        def has_more() -> Node:
+        def has_more(yes: Label, no: Label) -> None:
             self.emit(Store(SHAPE), position, constant(None))
-            return self.wait("anext", source, position) if loop.is_async else self.emit(Peek("next"), source, position)
+            more = self.wait("anext", source, position) if loop.is_async else self.emit(Peek("next"), source, position)
+            self.at.branch(more, yes, no)
 
         def turn() -> None:
             self.assign(loop.target, self.emit(Load(EACH_ITEM), source, position))

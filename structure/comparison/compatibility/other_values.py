@@ -1,9 +1,9 @@
 """Where both builds were started and compared, what start-up does is known, and source need not guess at it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from structure.analysis.cfg import ANY_FIELD, ControlFlowGraph, Given, Node, Pass
+from structure.analysis.cfg import ANY_FIELD, ITEMS, SHAPE, ControlFlowGraph, Given, Node, Pass
 from structure.analysis.points_to import Objects, PointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
@@ -13,11 +13,17 @@ from structure.comparison.influence import top_name
 
 
 class OtherValues(NamedTuple):
-    """All that differs in the started applications, if that is no more than plain values in the fields of objects."""
+    """What differs in the started applications, if that is no more than some fields of objects and rows of tables."""
 
-    fields: frozenset[str] = frozenset()
+    fields: frozenset[str] = frozenset()  # where `ITEMS` stands for any row
     holders: frozenset[str] = frozenset()  # the module values that lead to those objects
     beside: frozenset[str] = frozenset()  # the fields that each object on the way has, and that lead to none
+    rows_beside: frozenset[str] = frozenset()  # likewise, by the fingerprints of their keys' digests
+    fingerprint: Callable[[str], str] = str
+
+    def may_lead_on(self, part: str) -> bool:
+        is_a_row_beside = part[:1] == ITEMS and self.fingerprint(part[1:]) in self.rows_beside
+        return part not in self.beside and not is_a_row_beside
 
 
 class _Tracing(PointsTo):
@@ -32,21 +38,33 @@ class _Tracing(PointsTo):
         return self._own(self._marker)
 
     def held(self, objects: Objects, name: str) -> Objects:
-        leads_on = name not in self._others.beside
-        return super().held(objects, name) | objects & self.leading * leads_on
+        is_led_on = objects & self.leading and self._others.may_lead_on(name)
+        return super().held(objects, name) | (self.leading if is_led_on else 0)
 
     def _visit(self, node: Node, *, waits: bool) -> None:
-        is_apart = isinstance(node.op, Given) and node.op.role == "global"
-        is_apart &= top_name(getattr(node.op, "name", "")) not in self._others.holders
-        self._values[node] |= self.leading * (node.set_by == "start-up" and not is_apart)
+        if isinstance(node.op, Given) and node.op.role == "global":
+            may_lead = top_name(node.op.name) in self._others.holders
+        else:
+            may_lead = node.set_by == "start-up"
+        self._values[node] |= self.leading * may_lead
         super()._visit(node, waits=waits)
+
+
+def readers_of(others: OtherValues, graph: ControlFlowGraph, needed: Collection[Node]) -> set[Node]:
+    """The nodes that may read what differs, among those that commands and the `needed` ones rest on."""
+    tracing = _Tracing(graph, others)
+    relevant = Slice(graph, tracing, needed)
+
+    def may_differ(part: str) -> bool:
+        is_of_rows = ITEMS in others.fields and (part == SHAPE or part[:1] == ITEMS)
+        return part == ANY_FIELD or part in others.fields or (is_of_rows and others.may_lead_on(part))
+
+    reads = ((node, *each) for node in relevant.kept for each in relevant.read_by(node))
+    return {node for node, part, objects in reads if objects & tracing.leading and may_differ(part)}
 
 
 def resting_on(others: OtherValues, side: Slice) -> Iterator[Answer]:
     """A field counts if a guard may read it, or an operation that raises on some values."""
-    if others.fields:
-        tracing = _Tracing(side.graph, others)
-        relevant = Slice(side.graph, tracing, set(partial_in(side)))
-        if any(relevant.reads(each) & tracing.leading for each in (*others.fields, ANY_FIELD)):
-            reason = f"may rest on field {min(others.fields)}, which differs in the started application"
-            yield Answer("undecided", reason, None, None, RUN_THE_CHECK)
+    if others.fields and readers_of(others, side.graph, set(partial_in(side))):
+        reason = f"may rest on field {min(others.fields)}, which differs in the started application"
+        yield Answer("undecided", reason, None, None, RUN_THE_CHECK)

@@ -20,7 +20,7 @@ from structure.comparison.equivalence.builder import continues_as_new as continu
 from structure.comparison.equivalence.settled import Holds, Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
-from structure.comparison.equivalence.tallies import drop_new_tallies
+from structure.comparison.equivalence.tallies import drop_tallies
 from structure.comparison.equivalence.variant import Variant
 from structure.comparison.pairing import Comparison
 from structure.manifest import Body
@@ -28,6 +28,7 @@ from structure.outline import ModuleValue, read_outline
 from structure.syntax.nodes import RECURSION_LIMIT
 
 NOT_WHOLE = "its code cannot be followed whole"
+SETTERS = ("source", "environment", "start-up")  # each can do all that the one before it can
 MOST_VARIANTS = 64  # of one workflow, for runs whose inputs and patches differ
 Answers = frozenset[tuple[int, bool]]
 Patches = frozenset[tuple[str, bool]]
@@ -60,7 +61,7 @@ def _children(parent: Comparison | None) -> list[Comparison | None]:
 
 def _are_from_source(old: ModuleValue, new: ModuleValue) -> bool:
     """What the check saw of any other value may be otherwise in production's environment."""
-    return old.set_by == new.set_by and (new.set_by == "source" or old.variables == new.variables == [])
+    return old.set_by == new.set_by == "source" or old.variables == new.variables == []
 
 
 def _takes_any(side: Side) -> bool:
@@ -89,8 +90,10 @@ class Equivalence:
             was, is_compared = old.globals.get(name), (value.file, name.rstrip("'")) in self._observed.compared
             if was and is_compared and was.file == value.file and _are_from_source(was, value):
                 value.digest = was.digest
+                value.set_by = was.set_by = max(value.set_by, was.set_by, key=SETTERS.index)
         if files := self._comparison.files:
-            drop_new_tallies(new, files.old)
+            drop_tallies(old, files)
+            drop_tallies(new, files)
         try:
             return Side(workflows[0], old, old.entries, {}, None), Side(workflows[1], new, new.entries, {}, None)
         except (TooLarge, RecursionError):

@@ -134,17 +134,31 @@ def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
     """Each side has every entry and branch. A body that only one build has must be one that its graph follows."""
     for side, other in ((old, new), (new, old)):
         known = {each.digest for each in other.workflow.bodies}
-        routines = side.outline.routines
-        followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in side.graph.inlined}
-        outside = _called_from_outside(side.workflow)
-        for body in side.workflow.bodies:
-            is_followed = (body.file, body.line, body.name) in followed and body.id not in outside
-            if body.digest not in known and body.role not in ("type", "child") and not is_followed:
-                yield body
+        # To compute a value at import.
+        at_import = [call.body for each in side.workflow.bodies for call in each.calls if call.at_import]
+        outside = {each.id for each in _below(side.workflow, [*_run_from_outside(side.workflow), *at_import])}
+        outside.update(each.id for each in _not_inlined(side))
+        changed = (each for each in side.workflow.bodies if each.digest not in known and each.id in outside)
+        yield from (each for each in changed if each.role not in ("type", "child"))
 
 
-def _called_from_outside(workflow: Workflow) -> set[str]:
-    """By the worker, by what lies behind a boundary, or to compute a value at import."""
-    found = [each.id for each in workflow.bodies if each.role in ("worker", "boundary")]
-    found += [call.body for each in workflow.bodies for call in each.calls if call.at_import]
-    return set(reachable(found, lambda name: (call.body for call in workflow.by_id[name].calls)))
+def beside_the_graph(side: Side) -> list[Body]:
+    """The code that can run, for a run, where its graph does not show it: as a validator or `__str__` does."""
+    return _below(side.workflow, [*_run_from_outside(side.workflow), *(each.id for each in _not_inlined(side))])
+
+
+def _not_inlined(side: Side) -> Iterator[Body]:
+    routines = side.outline.routines
+    followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in side.graph.inlined}
+    functions = (each for each in side.workflow.bodies if each.role not in ("type", "child"))
+    return (each for each in functions if (each.file, each.line, each.name) not in followed)
+
+
+def _run_from_outside(workflow: Workflow) -> list[str]:
+    """By the worker, or by what lies behind a boundary."""
+    return [each.id for each in workflow.bodies if each.role in ("worker", "boundary")]
+
+
+def _below(workflow: Workflow, starts: list[str]) -> list[Body]:
+    found = reachable(starts, lambda name: (call.body for call in workflow.by_id[name].calls))
+    return [workflow.by_id[each] for each in found]

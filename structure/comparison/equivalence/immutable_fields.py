@@ -18,6 +18,7 @@ from structure.analysis.cfg import (
 )
 from structure.analysis.points_to import Objects, PointsTo, overlap
 from structure.common.facts import Path
+from structure.comparison.equivalence.private_objects import PrivateObjects
 
 Origin = Path | Node
 
@@ -27,12 +28,9 @@ def is_field_read(node: Node) -> bool:
 
 
 class ImmutableFields:
-    def __init__(
-        self, graph: ControlFlowGraph, points_to: PointsTo, *, is_closed: bool, has_own_instance: bool
-    ) -> None:
-        """Unless `is_closed`, code that the graph lacks may write anything."""
-        self._points_to, self._root = points_to, graph.entries["root"]
-        self.is_closed, self._has_own_instance = is_closed, has_own_instance
+    def __init__(self, graph: ControlFlowGraph, points_to: PointsTo, private: PrivateObjects) -> None:
+        self._points_to, self._root, self._private = points_to, graph.entries["root"], private
+        self.is_closed = private.is_closed
         self._writes: dict[str, list[tuple[Objects, Node]]] = defaultdict(list)
         for node in graph.nodes:
             for name, objects in points_to.written_by(node):
@@ -65,7 +63,7 @@ class ImmutableFields:
     def first_store(self, load: Node) -> Node | None:
         """For an attribute of the workflow's instance: the last store of its opening, if that precedes the read."""
         owner = load.operands[0]
-        if not (owner.op == INSTANCE and self._has_own_instance and self.is_closed):
+        if not (owner.op == INSTANCE and self._private.has_own_instance and self.is_closed):
             return None
         stores = [
             each
@@ -87,9 +85,17 @@ class ImmutableFields:
         if load.operands[0].op == INSTANCE:
             is_set_at_opening = all(each in self._opening and isinstance(each.op, Store) for each in writers)
             return bool(self.first_store(load)) and is_set_at_opening
+        if first := self._private.first_stores(load):
+            return {*writers} <= {*first}
         makers = self._points_to.nodes(owners)
         is_the_runs = all(each.payload is not None or isinstance(each.op, New) for each in makers)
         return bool(owners) and is_the_runs and self._filling.issuperset(writers)
+
+    def stored_for(self, load: Node) -> Node | None:
+        """The value that a read must give, since the constructor of that very object stored it for good."""
+        stores = self._private.first_stores(load)
+        owner = stores and (self.stored_for(load.operands[0]) or load.operands[0])
+        return stores[0].operands[1] if stores and owner is stores[0].operands[0] and self.is_immutable(load) else None
 
     def origin(self, node: Node) -> Origin:
         """Where in the run's input the value comes from, or else the node that makes it."""
@@ -97,6 +103,8 @@ class ImmutableFields:
             return (int(node.op.identity),)
         if not is_field_read(node):
             return node
+        if stored := self.stored_for(node):
+            return self.origin(stored)
         if node.operands[0].op == INSTANCE:
             store = self.first_store(node) if self.is_immutable(node) else None
             return self.origin(store.operands[1]) if store else node

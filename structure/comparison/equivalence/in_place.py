@@ -15,7 +15,7 @@ class InPlaceBuilder(StopsBuilder):
 
     def statement(self, form: ir.Stmt) -> None:
         self._just_read.clear()
-        if isinstance(form, ir.Return) and not (self._answering and self._answering[0] == self.frame.name):
+        if isinstance(form, ir.Return) and not self._is_answering:
             call = form.value.value if isinstance(form.value, ir.Await) else form.value
             self._tail_calls[self.frame] = call.end if isinstance(call, ir.Call) else None
         super().statement(form)

@@ -1,10 +1,11 @@
 """The operations that neither raise nor do anything else, so that only their results matter."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from structure import ir
+from structure import effects, ir
 from structure.analysis.cfg import (
     CONTENT,
+    DELETED,
     EACH_ITEM,
     INSTANCE,
     ITEMS,
@@ -21,21 +22,22 @@ from structure.analysis.cfg import (
     Node,
     Pass,
     Peek,
-    Shared,
     Store,
     is_none,
 )
-from structure.analysis.cfg_builder.statements import DELETED
 from structure.analysis.points_to import PointsTo
-from structure.comparison.equivalence.immutable_fields import ImmutableFields
+from structure.comparison.equivalence.immutable_fields import ImmutableFields, is_field_read
+from structure.comparison.equivalence.private_objects import PrivateObjects
 from structure.effects.effect import Raises
-from structure.engines.table import EngineTable
-from structure.outline import ClassInfo, Outline
+from structure.effects.python import COMPUTES
+from structure.outline import Outline
 
 MOST_STEPS = 2000  # for the type of one value
 ARITHMETIC = ("Add", "Subtract", "Multiply")
 CONTAINERS = {"list", "dict", "tuple", "deque"}
 NUMBERS, SIZED = {"int", "float", "bool"}, {"str", *CONTAINERS}
+ORDERED = {"int", "bool", "str", "Decimal", "datetime", "date", "timedelta"}
+OPPOSITES = {"GreaterThanEqual": "LessThan", "LessThanEqual": "GreaterThan"}
 
 
 def _named(name: str) -> ir.Type:
@@ -54,28 +56,28 @@ class Purity:
         graph: ControlFlowGraph,
         points_to: PointsTo,
         fields: ImmutableFields,
+        private: PrivateObjects,
         outline: Outline,
-        table: EngineTable,
     ) -> None:
-        self._points_to, self._fields, self._outline, self._table = points_to, fields, outline, table
+        self._points_to, self._fields, self._private, self._outline = points_to, fields, private, outline
         self._asked, self._steps = set[Node](), 0
-        given = (each for node in graph.nodes for each in (node, *node.operands) if isinstance(each.op, Given | Shared))
-        self._shared = points_to.within(points_to.of(*(each for each in given if not self._is_the_runs_own(each))))
-        has_hooks = any(each.hooks or "__slots__" in each.declared for each in self._classes_with_entries())
-        is_probed = any(each.op == Peek("builtins.hasattr") for each in graph.nodes)
-        self.is_instance_plain = fields.is_closed and table.has_own_instance and not (has_hooks or is_probed)
         self.nodes = set(filter(self._is_pure, graph.nodes))
         self.movable = set(filter(self._is_movable, self.nodes))  # their results are the same wherever they stand
 
-    def _is_the_runs_own(self, node: Node) -> bool:
-        return node.payload is not None or (node.op == INSTANCE and self._table.has_own_instance)
-
-    def _classes_with_entries(self) -> Iterator[ClassInfo]:
-        owner = self._outline.entries["root"].rpartition(".")[0]
-        return (each for each in self._outline.classes.values() if owner in (each.name, *each.bases))
-
     def _is_movable(self, node: Node) -> bool:
-        return (isinstance(node.op, Given) and not is_a_default(node)) or self._fields.is_immutable(node)
+        if isinstance(node.op, Given):
+            return not is_a_default(node)
+        return self._fields.is_immutable(node) or (is_field_read(node) and self._is_frozen(node.operands[0]))
+
+    def _is_frozen(self, owner: Node) -> bool:
+        found = self.type_of(owner)
+        return bool(found) and all(
+            isinstance(each, ir.ClassType) and self._outline.classes[each.name].is_frozen for each in found
+        )
+
+    def is_totally_ordered(self, comparison: Node) -> bool:
+        """Whether one of `a < b` and `a >= b` must hold, which is not so of sets, or of a float that is NaN."""
+        return all(self._is_among(each, ORDERED) for each in comparison.operands)
 
     def _is_pure(self, node: Node) -> bool:
         if self._points_to.run_by(node):
@@ -95,12 +97,17 @@ class Purity:
                 return self._is_among(node.operands[0], SIZED)
             case Peek(name):
                 return name in ("Is", "Equal", "not", "builtins.bool")
-            case Compute("operator", name) if name in ARITHMETIC:
+            case Compute("operator", name) if name in (*ARITHMETIC, *OPPOSITES, *OPPOSITES.values()):
                 return all(self._is_among(each, NUMBERS) for each in node.operands)
             case Compute("operator", name):
                 return name in ("Join", "Format")
+            case Compute("function", "builtins.str" | "builtins.repr"):
+                return len(node.operands) == 1
             case Compute("function"):
                 return not node.operands and node.effect.raises is Raises.NEVER
+            case Compute("method", name) if len(node.operands) == 1:
+                owners = {each.rpartition(".")[2] for each, of in effects.OF_DATA.items() if of.get(name) == COMPUTES}
+                return self._is_among(node.operands[0], owners)
         return False
 
     def _can_load(self, node: Node, load: Load) -> bool:
@@ -112,7 +119,9 @@ class Purity:
         if load.access not in ("attribute", "member"):
             return False
         if owner.op == INSTANCE:
-            return self.is_instance_plain and bool(self._fields.first_store(node))
+            return self._private.is_instance_plain and bool(self._fields.first_store(node))
+        if self._private.first_stores(node):
+            return True
         types = self.type_of(owner)
         return bool(types) and all(
             isinstance(each, ir.ClassType) and self._has_field(each, load.part) for each in types
@@ -129,11 +138,15 @@ class Purity:
         if value.op == DELETED:
             return False
         if target.op == INSTANCE:
-            return self.is_instance_plain and not part.startswith("__")
+            return self._private.is_instance_plain and not part.startswith("__")
+        if part.isidentifier() and self._private.has(target):
+            return not part.startswith("__")
         if is_a_default(value):  # defaults are compared class by class
             return True
         objects = self._points_to.of(target)
-        is_own = not objects & self._shared and all(isinstance(each.op, New) for each in self._points_to.nodes(objects))
+        is_own = not objects & self._private.shared and all(
+            isinstance(each.op, New) for each in self._points_to.nodes(objects)
+        )
         if not (objects and is_own and self._fields.is_closed and self._is_among(target, CONTAINERS)):
             return False
         if part == SHAPE:  # a store of the item goes with it
@@ -178,6 +191,10 @@ class Purity:
                 return _named("str")
             case Peek("builtins.len"):
                 return _named("int")
+            case Compute("function", name) if name in effects.RESULT_TYPES:
+                return _named(effects.RESULT_TYPES[name])
+            case Given("global", _, name):
+                return self._outline.globals[name].declared
             case Load() as load if len(self._asked) < 12:
                 return self._type_loaded(node, load)
         return ir.ANY
@@ -185,10 +202,10 @@ class Purity:
     def _type_loaded(self, node: Node, load: Load) -> ir.Type:
         owner, points_to = node.operands[0], self._points_to
         writers = self._fields.writers(load.part, points_to.meant_by(points_to.of(owner)))
-        stores = [each for each in writers if each.part != SHAPE]
-        is_written = any(not isinstance(each.op, Store) for each in stores)
-        stored = ir.ANY if is_written else self._types_of(each.operands[1] for each in stores)
-        if load.part == CONTENT or (owner.op == INSTANCE and self._fields.first_store(node)):
+        stores = [each for each in writers if each.part != SHAPE and DELETED not in (one.op for one in each.operands)]
+        known = self._types_of(each.operands[1] for each in stores if isinstance(each.op, Store))
+        stored = known if all(isinstance(each.op, Store) for each in stores) else ir.ANY
+        if load.part == CONTENT or self._fields.first_store(node) or self._private.first_stores(node):
             return stored
         makers = points_to.nodes(points_to.of(owner))
         is_made_here = all(isinstance(each.op, New) and each.set_by == "source" for each in makers)
@@ -197,13 +214,16 @@ class Purity:
         if load.part == EACH_ITEM and isinstance(owner.op, Compute) and owner.op.name == "builtins.range":
             return _named("int")
         is_one_item = load.part == EACH_ITEM or (load.access == "item" and self._is_among(node.operands[1], {"int"}))
-        if is_one_item and is_made_here and self._is_among(owner, {"list"}):
+        if is_one_item and is_made_here and self._is_among(owner, {"list", "deque"}):
             return stored
+        stored = known  # whatever else writes to it keeps to the annotation
         for each in self.type_of(owner):
             match each:
                 case ir.ClassType(name) if load.part in self._outline.classes[name].fields:
                     stored += self._outline.classes[name].fields[load.part].type
                 case ir.LibraryType("list", (item,)) if is_one_item:
+                    stored += item
+                case ir.LibraryType("dict", (_, item)) if load.access == "item":
                     stored += item
                 case _:
                     stored += ir.ANY

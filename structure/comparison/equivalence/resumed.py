@@ -16,7 +16,9 @@ class Resumption:
 
     values: list[tuple[list[Variable], list[Variable]]]  # any variable of a list stands for them all
     variables: list[tuple[Variable, Variable]]  # which may both be unbound
-    statements: tuple[list[int], list[int]]  # how many are under way in each frame. What they hold pairs up in order.
+    # How many statements are under way in each frame. What they hold pairs up in order. None stands for all that the
+    # frames hold in no variable, since operands count too.
+    statements: tuple[list[int], list[int]] | None
 
 
 def resumption(old: Side, new: Side, stacks: tuple[Stack, Stack], renames: Renames) -> Resumption | None:
@@ -31,17 +33,32 @@ def resumption(old: Side, new: Side, stacks: tuple[Stack, Stack], renames: Renam
     return None if walk.parting() else walk.needed()
 
 
+def ahead_of(side: Side, stacks: list[Stack]) -> set[Node] | None:
+    """The nodes that can still run once the tasks stand there. None if the graph lacks one of those places."""
+    if not all(side.stops.get(each) for each in stacks):
+        return None
+    starts = [one for each in stacks for stop in side.stops[each] for one in _starts(stop)]
+    starts += (each.entry for name, each in side.graph.entries.items() if name != "root")
+    # A coroutine that was made before would be among the tasks, but any other code may be held anywhere.
+    starts += (each.procedure.entry for each in side.graph.nodes if each.procedure and each.op != Closure("call"))
+    return closure(starts, _successors)
+
+
 def _guards(stop: Stop) -> list[Node]:
     return reachable(stop.nodes[-1:], lambda each: filter(None, [each.guard]))[1:]
 
 
 def _held(stop: Stop) -> list[tuple[Node, ...]]:
-    return [each for level in stop.levels for each in level.holds]
+    return [each for level in stop.levels for each in (*level.holds, *((one,) for _, one in level.operands))]
+
+
+def _places(stop: Stop) -> list[object]:
+    return [each for level in stop.levels for each in (*map(len, level.holds), *(one for one, _ in level.operands))]
 
 
 def _shape(stop: Stop) -> object:
     waits = [(each.op, each.payload, len(each.next)) for each in stop.nodes]
-    return waits, len(_guards(stop)), list(map(len, _held(stop)))
+    return waits, len(_guards(stop)), _places(stop), bool(stop.condition)
 
 
 def _shares_a_variable(side: Side, stop: Stop) -> bool:
@@ -60,8 +77,13 @@ def _successors(node: Node) -> list[Node]:
 
 
 def _starts(stop: Stop) -> list[Node]:
-    """What follows the wait, and the handlers of each `try` that it lies in."""
-    return [*stop.nodes[-1].next, *(each.next[1] for each in _guards(stop))]
+    """What follows the wait, the handlers of each `try` that it lies in, and what it waits for."""
+    conditions = [each.procedure.entry for each in _conditions(stop) if each.procedure]
+    return [*stop.nodes[-1].next, *(each.next[1] for each in _guards(stop)), *conditions]
+
+
+def _conditions(stop: Stop) -> list[Node]:
+    return stop.nodes[-1].operands if stop.condition else []
 
 
 def _live(side: Side, starts: list[Node], ahead: list[Node]) -> set[Node]:
@@ -79,7 +101,14 @@ def _live(side: Side, starts: list[Node], ahead: list[Node]) -> set[Node]:
 
         return not set(starts).isdisjoint(reachable(users[value], earlier))
 
-    return {each for each in users if not isinstance(each.op, Constant | Shared) and is_live(each)}
+    def sources(value: Node) -> list[Node]:
+        """What stands anywhere is as good as what it was read from."""
+        reads = [value, *(each for each in users.get(value, ()) if each.operands[0] is value)]
+        stored = map(side.fields.stored_for, reads)
+        return [*(value.operands if value in side.purity.movable else ()), *filter(None, stored)]
+
+    found = closure((each for each in users if not isinstance(each.op, Constant | Shared) and is_live(each)), sources)
+    return {each for each in found if not isinstance(each.op, Constant | Shared)}
 
 
 def _is_a_binding(node: Node) -> bool:
@@ -97,7 +126,10 @@ class _Resumed(WholeBisimulation):
             ahead = reachable(_starts(stop), _successors)
             self._ahead.update(ahead)
             self._live |= _live(side, _starts(stop), ahead)
-        given = ([*each.nodes, *_guards(each), *(one for held in _held(each) for one in held)] for each in self._stops)
+        given = (
+            [*each.nodes, *_guards(each), *_conditions(each), *(one for held in _held(each) for one in held)]
+            for each in self._stops
+        )
         self._given = list(zip(*given, strict=True))
         self._assumed = [(first, second) for first, second in self._given if self._are_held(first, second)]
         for first, second in self._given:
@@ -110,9 +142,9 @@ class _Resumed(WholeBisimulation):
     def _are_held(self, old: Node, new: Node) -> bool:
         return old in self._variables[0] and new in self._variables[1]
 
-    def is_same(self, old: Node, new: Node) -> bool:
+    def are_partners(self, old: Node, new: Node) -> bool:
         if isinstance(old.op, Cell) or isinstance(new.op, Cell) or self._live.isdisjoint((old, new)):
-            return super().is_same(old, new)
+            return super().are_partners(old, new)
         owners = [each.nodes[0].owner for each in self._stops]
         if all(isinstance(each.op, Closure) for each in (old, new)) and [old.procedure, new.procedure] == owners:
             return True  # the task itself, which takes its result
@@ -123,9 +155,7 @@ class _Resumed(WholeBisimulation):
             self._assumed.append((old, new))
         # The walk meets each value that a loop works out again, except one that can stand anywhere.
         comes_again = self._ahead & self._movable & {old, new}
-        return self.partners.get(old) is new and (
-            not comes_again or (len(comes_again) == 2 and self.are_alike(old, new))
-        )
+        return self.partners.get(old) is new and not comes_again
 
     def needed(self) -> Resumption | None:
         before, after = self._variables
@@ -136,8 +166,9 @@ class _Resumed(WholeBisimulation):
         ):
             return None
         old, new = ([len(level.holds) for level in each.levels] for each in self._stops)
+        has_operands = any(level.operands for level in self._stops[0].levels)
         return Resumption(
             [(before[first], after[second]) for first, second in self._assumed],
             [(before[first][0], after[second][0]) for first, second in cells],
-            (old, new),
+            None if has_operands else (old, new),
         )

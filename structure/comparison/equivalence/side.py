@@ -1,15 +1,17 @@
 """One build's graph with all that is known of it, and the walk of two side by side."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from structure.analysis.bisimulation import Bisimulation, Pair
-from structure.analysis.cfg import INSTANCE, ITEMS, SHAPE, Cell, Compute, Given, Node, Shared, Store
+from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Node, Shared, Store
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
-from structure.comparison.equivalence.builder import SENDS, WholeBuilder
+from structure.comparison.equivalence.builder import WholeBuilder
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
-from structure.comparison.equivalence.purity import Purity
+from structure.comparison.equivalence.private_objects import PrivateObjects
+from structure.comparison.equivalence.purity import OPPOSITES, Purity
 from structure.digests.boundaries import DATA_FILE
 from structure.effects.effect import FOREIGN
 from structure.engines import TABLES
@@ -44,25 +46,32 @@ class Side:
             or asks_for_its_instance
             or any(each.is_unseen for each in self.graph.nodes)
         )
-        self.fields = ImmutableFields(
-            self.graph, self.points_to, is_closed=not is_open, has_own_instance=self.table.has_own_instance
+        self.private = PrivateObjects(
+            self.graph, self.points_to, outline, is_closed=not is_open, has_own_instance=self.table.has_own_instance
         )
+        self.fields = ImmutableFields(self.graph, self.points_to, self.private)
 
     @cached_property
     def purity(self) -> Purity:
-        return Purity(self.graph, self.points_to, self.fields, self.outline, self.table)
+        return Purity(self.graph, self.points_to, self.fields, self.private, self.outline)
 
-    @cached_property
-    def hides_its_attributes(self) -> bool:
-        """Whether the attributes of the workflow's instance are only ever used by the names that the graph shows."""
-        calls = (each for each in self.graph.nodes if isinstance(each.op, Compute))
-        seeing = (each for each in calls if each.is_own(SENDS) or self.points_to.effect(each).inspects)
-        seen = self.points_to.within(self.points_to.of(*(one for each in seeing for one in each.operands)))
-        return self.purity.is_instance_plain and all(each.op != INSTANCE for each in self.points_to.nodes(seen))
+    def _ask_one_way(self) -> None:
+        """A branch on `a >= b` becomes one on `a < b`, so that a guard can be turned round."""
+        users = defaultdict(list)
+        for node in self.graph.nodes:
+            for each in node.operands:
+                users[each].append(node)
+        for test, branches in users.items():
+            opposite = isinstance(test.op, Compute) and test.op.of == "operator" and OPPOSITES.get(test.op.name)
+            if opposite and all(each.op == Branch() for each in branches) and self.purity.is_totally_ordered(test):
+                test.op = Compute("operator", opposite)
+                for each in branches:
+                    each.next.reverse()
 
     @cached_property
     def slice(self) -> Slice:
         """What a container holds matters as soon as anything that matters is given it, in whatever way."""
+        self._ask_one_way()
         points_to, needed = self.points_to, {*self.graph.nodes} - self.purity.nodes
         stores = [
             each for each in self.purity.nodes if isinstance(each.op, Store) and each.op.part.startswith((ITEMS, SHAPE))
@@ -78,18 +87,17 @@ class Side:
 
 
 class Renames:
-    """Attributes of the workflow's instance that only one build has. They pair up as the walk meets them."""
+    """Attributes of private objects that only one build has. They pair up as the walk meets them."""
 
     def __init__(self, old: Side, new: Side) -> None:
         before, after = ({each.part for each in side.graph.nodes} | _declared(side.outline) for side in (old, new))
-        are_free = old.hides_its_attributes and new.hides_its_attributes
-        self._gone, self._added = (before - after, after - before) if are_free else (set(), set())
+        self._old, self._new, self._gone, self._added = old.private, new.private, before - after, after - before
         self.chosen: dict[str, str] = {}
 
     def pairs(self, old: Node, new: Node) -> bool:
         if not (old.part and new.part and type(old.op) is type(new.op)):
             return False
-        if any(each.operands[0].op != INSTANCE for each in (old, new)):
+        if not (old.part.isidentifier() and self._old.has(old.operands[0]) and self._new.has(new.operands[0])):
             return False
         if old.part in self._gone and new.part in self._added and new.part not in self.chosen.values():
             self.chosen.setdefault(old.part, new.part)
@@ -106,7 +114,7 @@ class WholeBisimulation(Bisimulation):
     def __init__(self, old: Side, new: Side, renames: Renames, *, from_the_start: bool = True) -> None:
         """Unless `from_the_start`, only the handlers are compared."""
         super().__init__(old.slice, new.slice)
-        self._renames, self._from_the_start = renames, from_the_start
+        self._renames, self._from_the_start, self._fields = renames, from_the_start, (old.fields, new.fields)
         self._movable = old.purity.movable | new.purity.movable
         self._pure = old.purity.nodes | new.purity.nodes
         self._lone: Pair | None = None
@@ -134,8 +142,12 @@ class WholeBisimulation(Bisimulation):
         return found
 
     def is_same(self, old: Node, new: Node) -> bool:
-        if old in self._movable and new in self._movable:
-            return self.are_alike(old, new)
+        if self.are_partners(old, new) or ({old, new} <= self._movable and self.are_alike(old, new)):
+            return True
+        first, second = (fields.stored_for(each) for fields, each in zip(self._fields, (old, new), strict=True))
+        return bool(first or second) and self.is_same(first or old, second or new)
+
+    def are_partners(self, old: Node, new: Node) -> bool:
         return super().is_same(old, new)
 
     def are_alike(self, old: Node, new: Node) -> bool:

@@ -1,10 +1,24 @@
 """The places in a graph where a task can come to rest, each with the values that its frames hold there."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from structure import ir
-from structure.analysis.cfg import Arguments, Callee, Command, ControlFlowGraph, Frame, Node, Operation, Procedure, Wait
+from structure.analysis.cfg import (
+    Arguments,
+    Callee,
+    Command,
+    Constant,
+    ControlFlowGraph,
+    Frame,
+    Node,
+    Operation,
+    Pass,
+    Procedure,
+    Shared,
+    Wait,
+)
 from structure.analysis.cfg_builder.statements import Builder
 
 Stack = tuple[tuple[str, int, ir.End | None], ...]  # each frame's file and first line, and where its expression ends
@@ -19,12 +33,14 @@ class Level:
     values: dict[str, Node]
     captured: dict[str, Frame]  # the variables of enclosing functions that it reads, with their frames
     holds: list[tuple[Node, ...]]  # for each statement that is under way, outermost first
+    operands: list[tuple[object, Node]]  # of the expressions that are half evaluated, each with its place
 
 
 @dataclass
 class Stop:
     nodes: list[Node] = field(default_factory=list)  # the commands and waits of one expression
     levels: list[Level] = field(default_factory=list)
+    condition: tuple[str, int] | None = None  # the file and line of the lambda that it waits for, if written there
 
     def variables(self) -> dict[Node, list[Variable]]:
         """Those that hold each value, and the one that each cell is."""
@@ -52,6 +68,7 @@ class _Running:
     regions: int  # how many lie around it
     site: _Site = field(default_factory=_Site)
     captured: dict[str, Frame] = field(default_factory=dict)
+    under_way: list[tuple[ir.Node, dict[int, Node]]] = field(default_factory=list)  # with their parts' values, by id
 
 
 class StopsBuilder(Builder):
@@ -71,12 +88,22 @@ class StopsBuilder(Builder):
         return value
 
     def evaluate(self, form: ir.Expr) -> Node:
-        if not (isinstance(form, ir.Call | ir.Await) and self._running):
+        if not self._running:
             return super().evaluate(form)
         running = self._running[-1]
-        outer, running.site = running.site, _Site(form.end)
+        outer, running.site = running.site, _Site(form.end) if isinstance(form, ir.Call | ir.Await) else running.site
+        running.under_way.append((form, {}))
         value, running.site = super().evaluate(form), outer
+        running.under_way.pop()
+        for _, values in running.under_way[-1:]:
+            values[id(form)] = value
         return value
+
+    def statement(self, form: ir.Stmt) -> None:
+        under_way = self._running[-1].under_way if self._running and isinstance(form, ir.Update) else []
+        under_way.append((form, {}))
+        super().statement(form)
+        under_way.pop()
 
     def read(self, routine: str, name: str) -> Node:
         if (frame := self.frame.of(routine)) and frame is not self.frame:
@@ -97,8 +124,35 @@ class StopsBuilder(Builder):
             stack = tuple((each.frame.routine.file, each.frame.routine.first_line, each.site.end) for each in frames)
             self.stops[stack].append(stop)
         stop.nodes.append(node)
+        match node.op, [each for each, _ in frames[-1].under_way[-1:]]:
+            case Wait("condition"), [ir.Await(ir.Call(arguments=[ir.Argument(_, ir.Function(name)), *_]))] if (
+                "<lambda>" in name
+            ):
+                stop.condition = self.outline.routines[name].file, self.outline.routines[name].line
         stop.levels = []
         for each, end in zip(frames, [*(one.regions for one in frames[1:]), None], strict=True):
             values = {name: one for name, cell in each.frame.cells.items() if isinstance(one := known.get(cell), Node)}
             holds = [region.holds for region in self.at.regions[each.regions : end] if region.holds]
-            stop.levels.append(Level(each.frame, values | each.frame.settled, each.captured, holds))
+            operands = [one for form, parts in each.under_way[:-1] for one in _operands_of(form, parts)]
+            stop.levels.append(Level(each.frame, values | each.frame.settled, each.captured, holds, operands))
+
+
+def _operands_of(form: ir.Node, values: dict[int, Node]) -> Iterator[tuple[object, Node]]:
+    """Those that have been worked out, and that Python holds in no variable."""
+    parts: Sequence[ir.Expr | None]
+    match form:
+        case ir.Await(ir.Call(_, callee, given)) | ir.Call(_, callee, given):
+            first, kind = (callee.owner, callee.name) if isinstance(callee, ir.Attribute) else (callee, "")
+            parts = [first, *(each.value for each in given)]
+        case ir.Operation(kind, parts):
+            pass
+        case ir.Display(kind, elements):
+            parts = [one for each in elements for one in (each.key, each.value)]
+        case ir.Item(first) | ir.Update(_, first):
+            parts, kind = [first], ""
+        case ir.Compound(_, ir.Temporary()):  # a comprehension, whose frame holds more than its loops
+            return iter([(ir.Compound, Node(Pass()))])
+        case _:
+            return iter(())
+    found = (((type(form), kind, index), values.get(id(each))) for index, each in enumerate(parts))
+    return ((place, each) for place, each in found if each and not isinstance(each.op, Constant | Shared))

@@ -1,13 +1,16 @@
 """Both builds' graphs, for the runs whose input and patches settle the same tests."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from functools import cache, cached_property
 
-from structure.analysis.cfg import Load
+from structure.analysis.cfg import ANY_FIELD, Given, Load, Node
+from structure.comparison.compatibility.other_values import OtherValues, readers_of
 from structure.comparison.equivalence.builder import continues_as_new
-from structure.comparison.equivalence.declarations import Classes, changed_interfaces
-from structure.comparison.equivalence.resumed import resumption
+from structure.comparison.equivalence.declarations import Classes, beside_the_graph, changed_interfaces
+from structure.comparison.equivalence.resumed import ahead_of, resumption
 from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
+from structure.comparison.equivalence.stops import Stack
+from structure.comparison.influence import top_name
 
 
 class Variant:
@@ -15,6 +18,7 @@ class Variant:
         self.old, self.new, self._extended_tables = old, new, extended_tables
         self.continues = any(map(continues_as_new, new.graph.nodes))
         self.resumption = cache(lambda *stacks: resumption(old, new, stacks, self.renames))
+        self._readers = cache(_readers)
 
     @cached_property
     def difference(self) -> str | None:
@@ -47,8 +51,55 @@ class Variant:
         return not WholeBisimulation(self.old, self.new, self.renames, from_the_start=False).parting()
 
     @cached_property
-    def attributes_read(self) -> set[str] | None:
-        """The names by which code that matters reads the workflow's instance. None if it may read any."""
-        if not (self.old.hides_its_attributes and self.new.hides_its_attributes):
-            return None
+    def attributes_read(self) -> set[str]:
+        """The names by which code that matters reads a private object."""
         return {each.op.part for side in (self.old, self.new) for each in side.slice.kept if isinstance(each.op, Load)}
+
+    @cached_property
+    def private_classes(self) -> set[tuple[str, str]]:
+        """By file and name."""
+        old, new = (map(each.outline.classes.__getitem__, each.private.classes) for each in (self.old, self.new))
+        return {(each.file, each.name) for each in old} & {(each.file, each.name) for each in new}
+
+    @property
+    def is_instance_private(self) -> bool:
+        return self.old.private.has_the_instance and self.new.private.has_the_instance
+
+    def conditions(self, old: Stack, new: Stack) -> list[object]:
+        """Where the lambdas are written that a task waits for in each build, as one pair, or none."""
+        before, after = self.old.stops.get(old, []), self.new.stops.get(new, [])
+        return [(one.condition, it.condition) for one in before for it in after if one.condition and it.condition]
+
+    def has_only_new_rows(self, name: str) -> bool:
+        """Whether the module value is a table that gained rows for an enum's new members, which no run can find."""
+        value, others = self.new.outline.globals.get(name), OtherValues(holders=frozenset([name]))
+        is_extended = value and (value.file, name) in self._extended_tables
+        enums = (
+            each for each in self.classes.changed if getattr(self.new.outline.classes.get(each), "form", "") == "enum"
+        )
+        return bool(is_extended) and not any(enums) and self.leaves_alone((others, others))
+
+    def leaves_alone(self, parts: tuple[OtherValues, OtherValues]) -> bool:
+        """Whether the graphs have every use of the module values that lead there, and none that alters them."""
+        return all(self._readers(*each) is not None for each in zip((self.old, self.new), parts, strict=True))
+
+    def may_read(self, parts: tuple[OtherValues, OtherValues], stacks: Sequence[tuple[Stack, Stack]] | None) -> bool:
+        """Whether a run can come upon what differs there: from where its tasks stand, or else from its start."""
+        for index, side in enumerate((self.old, self.new)):
+            if (readers := self._readers(side, parts[index])) is None:
+                return True
+            ahead = ahead_of(side, [each[index] for each in stacks]) if readers and stacks is not None else None
+            if readers if ahead is None else readers & ahead:
+                return True
+        return False
+
+
+def _readers(side: Side, others: OtherValues) -> set[Node] | None:
+    """None if the graph cannot tell."""
+    given = [each for each in side.graph.nodes if isinstance(each.op, Given) and each.op.role == "global"]
+    holders = [each for each in given if top_name(getattr(each.op, "name", "")) in others.holders]
+    unfollowed = {top_name(read.name) for body in beside_the_graph(side) for read in body.reads}
+    is_whole = side.private.is_closed and holders and unfollowed.isdisjoint(others.holders)
+    if not is_whole or side.fields.writers(ANY_FIELD, side.points_to.within(side.points_to.of(*holders))):
+        return None
+    return readers_of(others, side.graph, side.slice.kept)

@@ -14,6 +14,7 @@ from structure.effects.effect import DATA, FOREIGN
 from structure.effects.libraries import CONSTANT_MAKERS, PASSIVE_BASES, TRANSPARENT_DECORATORS
 from structure.effects.python import READS_STATE
 from structure.frameworks import framework_of
+from structure.lowering.expressions import SYNONYMS
 from structure.names.classes import needs_whole_class
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.outline import ModuleValue, Outline
@@ -64,7 +65,7 @@ class References(ABC):
         if isinstance(found, Local):
             return ir.Local(self.name_of(found.function), found.name)
         if isinstance(found, External):
-            return ir.Library(found.name)
+            return ir.Library(SYNONYMS.get(found.name, found.name))
         if isinstance(found, Value):
             return self._value(found)
         if isinstance(found, Function | Class):
@@ -161,9 +162,20 @@ class References(ABC):
 
     def member_of_class(self, owner: Class, member: Meaning, name: str) -> ir.Expr | None:
         """`Owner.name`, where that does not go through the class as an object."""
-        if isinstance(member, Value) and self._outline.classes[self.classes.add(owner)].form == "enum":
+        if isinstance(member, Value) and self._is_an_enum(owner):
             return ir.Member(self.classes.add(owner), name)
         return self.form(member, name) if member and not needs_whole_class(self.registry, owner, member) else None
+
+    def _is_an_enum(self, of: Class) -> bool:
+        return any(each.startswith("enum.") for each in self.names.outside_bases(of))
+
+    def _is_only_data(self, of: Class) -> bool:
+        """Making an instance runs none of the application's code, and reads no setting."""
+        packages = {effects.package_of(each) for each in self.names.outside_bases(of)}
+        inner = (each for owner in self.names.ancestors(of) for each in owner.descendants())
+        return packages <= PASSIVE_BASES - {"pydantic_settings"} and not any(
+            isinstance(each, Function) for each in inner
+        )
 
     def is_constant(self, value: Value, depth: int = 0) -> bool:
         if not value.expression or depth > 10 or self._rebinding.is_rebound(value):
@@ -216,9 +228,16 @@ class References(ABC):
         elif any(each.uses_module_state for each in made):
             entry.set_by = "environment"
         read = {name for each in members for name in _variables_read_by(definitions.data(each))}
-        bases = (self.names.outside_bases(each) for each in members if isinstance(each, Class))
-        if not (is_computed or "" in read) and all(any(one.startswith("enum.") for one in each) for each in bases):
+        classes = [each for each in members if isinstance(each, Class)]
+        holds_code = any(isinstance(each.target, Function) for each in edges)  # such as a default's factory
+        if not (is_computed or "" in read) and all(
+            self._is_an_enum(each) or (self._is_only_data(each) and not holds_code) for each in classes
+        ):
             entry.variables = sorted(read)
+        if len(value.bindings) == 1 and (annotation := value.bindings[0].node.get("annotation")):
+            named = self.registry.types.named_in(annotation, value.scope)
+            if all(each in classes for each in named if isinstance(each, Class)) and not entry.is_rebound:
+                entry.declared = self.classes.type_of(annotation, value.scope)
         entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
 
     def _is_a_tally(self, value: Value) -> bool:

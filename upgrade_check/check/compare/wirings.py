@@ -73,7 +73,7 @@ class Wirings:
         family = (each for name in self._family([comparison.new.name]) for each in baseline.comparisons(name))
         others = [self._own_of(baseline, each) for each in family if each is not comparison]
         starts = frozenset(("child", name) for name in _children(comparison.new))
-        beyond = [replace(one, reached_by=starts) for each in others for one in each.beyond_the_pairs]
+        beyond = [replace(one, reached_by=starts, parts=None) for each in others for one in each.beyond_the_pairs]
         seen = [each.observed for each in (own, *others)]
         return replace(
             own,

@@ -16,6 +16,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from structure import effects
+from structure.common.hashing import digest
 from structure.effects import package_of
 from structure.effects.effect import Writes as Writes
 from structure.effects.libraries import (
@@ -25,8 +26,10 @@ from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import (
     FILES,
     IMPORTS,
+    KEYS,
     LOGGING,
     NAMED,
+    ROW,
     Wiring,
 )
 from upgrade_check.replay import library_state
@@ -36,7 +39,7 @@ from upgrade_check.replay.confinement.guard import GUARD
 from upgrade_check.replay.confinement.stand_in import original_of
 from upgrade_check.replay.frames import NotComparable
 from upgrade_check.replay.gates import Gate
-from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges
+from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges, fingerprint
 from upgrade_check.replay.heap import Heap as Heap
 from upgrade_check.replay.logs import kept_in, log_hooks
 from upgrade_check.replay.mentions import (
@@ -140,6 +143,13 @@ class WiringWalk(FunctionWalk, ClassWalk):
             return Gate(name, lambda: self._global(resolved, is_called=False), is_member=True)
 
         return "group", f"module {os.path.basename(file)}", [(f".{name}", member(name)) for name in sorted(members)]
+
+    def _held(self, base: type, content: Sequence[Any]) -> Described:
+        """Rows go by their keys, so that one which no code looks up can be told from the others."""
+        if not (base is dict and (keys := tuple(content[1::2])) and all(type(each) is str for each in keys)):
+            return super()._held(base, content)
+        names = (ROW + fingerprint(self._key, digest(self._changed.portable(each))) for each in keys)
+        return Described("rows", {KEYS: keys, **dict(zip(names, content[2::2], strict=True))})
 
     def _content(self, value: Any, base: Any) -> Sequence[Any]:
         try:

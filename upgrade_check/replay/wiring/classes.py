@@ -13,6 +13,7 @@ from upgrade_check.model.wiring import (
     ANY_METHOD,
     CALLED,
     FILES,
+    FORMATTING,
     HANDED,
 )
 from upgrade_check.replay import library_state
@@ -63,7 +64,7 @@ class ClassWalk(GatedHeap):
                 # A query is often named after the field that it shows.
                 edges.append((f".{key}", Gate(CALLED + name, giving(member), True, tuple(with_its_start(name)))))
                 continue
-            unnamed = (ANY_METHOD,) if callable(member) else (ANY_METHOD, "format", "format_map")
+            unnamed = (ANY_METHOD,) if callable(member) else (ANY_METHOD, *FORMATTING)
             edges.append((f"{'.' if is_code else ':'}{key}", Gate(name, giving(member), True, unnamed)))
             handed = Gate(HANDED + name, giving(member), True, () if is_the_workflow else (ANY_METHOD,))
             edges += [(f"{HANDED}{key}", handed)] * is_code

@@ -93,8 +93,9 @@ class GatedHeap(Heap):
         }
 
     def _library(self, value: Any, module: str, name: str, edges: Iterable[tuple[str, Any]]) -> Looked:
-        is_plumbing = package_of(module) in WITHOUT_SETTINGS and (isinstance(value, type) or "<locals>" in name)
-        if not (is_plumbing or name in effects.METHODS):  # as a dataclass or a model is made of
+        is_a_part = isinstance(value, type) or "<locals>" in name or (name.endswith("__") and name.count(".") > 1)
+        is_plumbing = is_a_part and bool({package_of(module), library_state.public_name(module)} & WITHOUT_SETTINGS)
+        if not (is_plumbing or name in effects.METHODS):  # as a dataclass, an enum or a model is made of
             self._grant(self._opened_by_calling(value, module))
         return "library", name, edges
 

@@ -5,6 +5,7 @@ be equal, whatever they are called, and how the attributes were renamed.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
 from structure.comparison.equivalence import Equivalence
 from structure.comparison.equivalence.resumed import Resumption
@@ -31,9 +32,12 @@ class EquivalentAhead(Walk):
         super().__init__(proof, old, new)
         self._equivalence, self._variant, self._differences = equivalence, variant, differences
         self._bodies: list[Body] = []  # of either build, those that differing code ahead can reach
+        self._private: list[tuple[dict[str, int], dict[str, int], Trail]] = []  # which count attribute by attribute
+        self._stacks: list[tuple[Stack, Stack]] = []
+        self._walked, self._not_walked, self._relied_on = (set[object]() for _ in range(3))  # pairs of conditions
 
     def holds(self, baseline: Observation, candidate: Observation) -> bool:
-        if self._variant.new_faults or self.run(baseline, candidate):
+        if self._variant.new_faults or self.run(baseline, candidate) or self._relied_on & self._not_walked:
             return False
         commands = {*commands_in(merged(list(self._needs.values()))), *candidate.waiting_for}
         if any("." in each or commands & {each.rstrip("'"), None} for each in self._variant.changed_interfaces):
@@ -70,12 +74,28 @@ class EquivalentAhead(Walk):
             self._add_each_builds(side, filter(None, (each[index] for each in pairs)))
 
     def _wiring_differences(self) -> list[Difference]:
-        return self._differences
+        stacks = None if self._holds_unfollowed_code else self._stacks
+        return [each for each in self._differences if not each.parts or self._variant.may_read(each.parts, stacks)]
+
+    def _is_read(self, module_value: str, needs: Needs) -> bool:
+        """One that nothing alters is as start-up left it, and the wiring tells which of its parts differ."""
+        told = (each.parts for each in self._differences if each.parts and module_value in each.parts[1].holders)
+        is_told = any(map(self._variant.leaves_alone, told)) or self._variant.has_only_new_rows(module_value)
+        return super()._is_read(module_value, needs) and not is_told
+
+    def _read_ahead(self, needs: Needs) -> Iterator[tuple[int | None, int | None, Trail]]:
+        yield from super()._read_ahead(needs)
+        for before, after, trail in self._private:
+            for first, second in self._by_their_names(before | after, needs):
+                yield before.get(first), after.get(second), trail
 
     def _attributes(self, names: Iterable[str], needs: Needs) -> list[tuple[str, str]]:
-        if (read := self._variant.attributes_read) is None or self._holds_unfollowed_code:
-            return super()._attributes(names, needs)
-        new_names = self._variant.renames.chosen
+        return (self._by_their_names if self._variant.is_instance_private else super()._attributes)(names, needs)
+
+    def _by_their_names(self, names: Iterable[str], needs: Needs) -> list[tuple[str, str]]:
+        if self._holds_unfollowed_code:
+            return [(each, each) for each in names]
+        read, new_names = self._variant.attributes_read, self._variant.renames.chosen
         old_names = {second: first for first, second in new_names.items()}
         wanted = (each for each in names if is_special(each) or (each in read and each in needs.attributes))
         return [(old_names.get(each, each), new_names.get(each, each)) for each in wanted]
@@ -89,7 +109,9 @@ class EquivalentAhead(Walk):
 
     def _children(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
         kind = self._new.nodes[new.edges[0][1]] if new.label == "object" else None
-        super()._children(
+        if kind and kind.kind == "class" and kind.label in self._variant.private_classes:
+            return self._private.append((dict(old.edges), dict(new.edges), trail))
+        return super()._children(
             old, self._less_new_members(new, kind.label[1]) if kind and kind.kind == "class" else new, trail
         )
 
@@ -97,16 +119,31 @@ class EquivalentAhead(Walk):
         gained = self._variant.classes.gained.get(owner, ())
         return node._replace(edges=tuple(each for each in node.edges if each[0] not in gained))
 
+    def _function(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
+        """A lambda that a task waits for is walked with that task."""
+        if (condition := (old.label[:2], new.label[:2])) not in self._walked or new.label.name != "<lambda>":
+            return super()._function(old, new, trail)
+        self._relied_on.add(condition)
+        for side, node in self._sides(old, new):
+            self._add_each_builds(side, (each.body for each in excerpt_of(side, node).calls))
+        return None
+
     def _stack(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
         before, after = _Task(self._proof.old, self._old, old), _Task(self._proof.new, self._new, new)
+        self._stacks += [(before.stack, after.stack)] * bool(before.frames or after.frames)
+        found, conditions = None, self._variant.conditions(before.stack, after.stack)
         is_as_deep = len(before.frames) == len(after.frames)
-        if is_as_deep and not any(
+        is_the_same = is_as_deep and not any(
             self._proof.code_ahead(*each)[0] for each in zip(before.ahead, after.ahead, strict=True)
-        ):
+        )
+        if conditions or not is_the_same:
+            found = self._variant.resumption(before.stack, after.stack)
+        if is_the_same and not found:
+            self._not_walked.update(conditions)
             return super()._stack(old, new, trail)
-        found = self._variant.resumption(before.stack, after.stack)
         if not found or len(before.others) != len(after.others):
             return self._fail(trail)
+        self._walked.update(conditions)
         for task in (before, after):
             self._add_code(None, list(map(task.side.needs, task.ahead)))
             self._add_each_builds(task.side, (call.body for each in task.ahead for call in each.calls))
@@ -134,11 +171,11 @@ class _Task:
             raise Unseen("a value that no frame holds")
         return found
 
-    def held_by_statements(self, counts: list[int]) -> Iterator[int]:
-        """In each frame they come before the operands of a half-evaluated expression."""
-        for frame, count in zip(self.frames, counts, strict=True):
-            hidden = self._nodes[dict(frame.edges)["#hidden"]].edges
-            if len(hidden) < count:
+    def hidden(self, counts: list[int] | None) -> Iterator[int]:
+        """In each frame, what its statements hold comes before the operands of a half-evaluated expression."""
+        for depth, frame in enumerate(self.frames):
+            hidden, count = self._nodes[dict(frame.edges)["#hidden"]].edges, counts[depth] if counts else None
+            if len(hidden) < (count or 0):
                 raise Unseen("a statement that the frame does not show")
             yield from (index for _, index in hidden[:count])
 
@@ -146,6 +183,5 @@ class _Task:
 def _values(found: Resumption, old: _Task, new: _Task) -> Iterator[tuple[int | None, int | None]]:
     yield from ((old.held_in_any(first), new.held_in_any(second)) for first, second in found.values)
     yield from ((old.value_of(first), new.value_of(second)) for first, second in found.variables)
-    yield from zip(
-        old.held_by_statements(found.statements[0]), new.held_by_statements(found.statements[1]), strict=True
-    )
+    before, after = found.statements or (None, None)
+    yield from zip_longest(old.hidden(before), new.hidden(after))

@@ -4,7 +4,7 @@ The two replays' heaps are walked side by side from the tasks. Each frame met ad
 says which variables, attributes and module values must be walked next.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -143,7 +143,7 @@ class Walk:
         while True:  # each frame or function that is met has more code ahead, which reads more values
             self._walk()
             needs = merged(list(self._needs.values()))
-            for first, second, trail in self._read_ahead(needs).values():
+            for first, second, trail in list(self._read_ahead(needs)):
                 self._pairs.add((first, second), trail)
             known = len(self._needs)
             self._add_arriving([*commands_in(needs), *candidate.waiting_for, *[None] * self._holds_unfollowed_code])
@@ -194,21 +194,23 @@ class Walk:
         reached = (each for each in differences if self._holds_unfollowed_code or ahead & each.reached_by)
         return [Obstacle(CODE, f"{STILL_AHEAD}{each.summary}") for each in reached]
 
-    def _read_ahead(self, needs: Needs) -> dict[str, tuple[int | None, int | None, Trail]]:
+    def _read_ahead(self, needs: Needs) -> Iterator[tuple[int | None, int | None, Trail]]:
         old, new = self._old, self._new
         before, after = self._instance
-        wanted = {}
         for first, second in self._attributes(before | after, needs):
-            trail = Trail(STATE, f"self.{second}" if second in needs.attributes else "self")
-            wanted[f"self.{second}"] = before.get(first), after.get(second), trail
+            yield (
+                before.get(first),
+                after.get(second),
+                Trail(STATE, f"self.{second}" if second in needs.attributes else "self"),
+            )
         for name in old.module_values | new.module_values:
-            if self._holds_unfollowed_code or name in needs.module_values or name in old.written | new.written:
-                wanted[name] = old.module_values.get(name), new.module_values.get(name), Trail(STATE, name)
-        return wanted | (
-            {"#random": (old.random, new.random, Trail(HIDDEN, "the random generator"))}
-            if needs.draws or self._holds_unfollowed_code
-            else {}
-        )
+            if self._holds_unfollowed_code or self._is_read(name, needs) or name in old.written | new.written:
+                yield old.module_values.get(name), new.module_values.get(name), Trail(STATE, name)
+        if needs.draws or self._holds_unfollowed_code:
+            yield old.random, new.random, Trail(HIDDEN, "the random generator")
+
+    def _is_read(self, module_value: str, needs: Needs) -> bool:
+        return module_value in needs.module_values
 
     def _attributes(self, names: Iterable[str], needs: Needs) -> list[tuple[str, str]]:
         """Those of the workflow's instance that count, each by its name in both builds."""

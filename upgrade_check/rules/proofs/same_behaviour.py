@@ -1,6 +1,7 @@
 """The third proof: the code differs, and for this run it does the same, from its start or from where it stands."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from structure.comparison.equivalence import Equivalence, Facts
@@ -10,6 +11,8 @@ from upgrade_check.rules.proofs.equivalent_ahead import EquivalentAhead
 from upgrade_check.rules.proofs.frontier import FrontierProof
 from upgrade_check.rules.wiring.changed import Rewiring
 from upgrade_check.rules.wiring.facts import Difference
+
+OTHER_WIRING = "the started application may differ"
 
 
 class SameBehaviour:
@@ -23,20 +26,31 @@ class SameBehaviour:
     def _differences(self) -> list[Difference]:
         """Those of the wiring, less the edited functions that do the same wherever they are handed."""
         found = (*self._rewiring.differences, *self._rewiring.beyond_the_pairs)
-        own = (each for each in found if each.file or not each.is_told)  # and not again as those of its next run
-        return [each for each in own if not (each.is_told and self._equivalence.acts_alike(each.file, each.line))]
+        again = [each for each in found if each.is_told and not each.file]  # as those of its next run
+        own = (each for each in found if each not in again)
+        kept = [each for each in own if not (each.is_told and self._equivalence.acts_alike(each.file, each.line))]
+        return [*map(self._keyed, kept), *(again if kept else ())]
+
+    def _keyed(self, difference: Difference) -> Difference:
+        if not difference.parts:
+            return difference
+        old, new = (each._replace(fingerprint=self._fingerprint) for each in difference.parts)
+        return replace(difference, parts=(old, new))
 
     def obstacle(self, observation: Observation, baseline: Observation | None, *, has_drifted: bool) -> str | None:
         """Against all of the code. `has_drifted` says that the replay gave some command other arguments."""
-        if self._differences:
-            return "the started application may differ"
+        if not all(each.parts for each in self._differences):
+            return OTHER_WIRING
         if isinstance(facts := self._facts(observation, baseline), str):
             return facts
         if found := self._equivalence.difference(facts):
             return found
         variant = self._equivalence.variant(facts)
-        is_explained = not isinstance(variant, str) and variant.classes.sends_new_fields
-        return "the replay computes other arguments" if has_drifted and not is_explained else None
+        assert not isinstance(variant, str)
+        is_last = not (variant.continues or facts.runs_again)  # a later run may take other branches
+        if not all(is_last and each.parts and not variant.may_read(each.parts, None) for each in self._differences):
+            return OTHER_WIRING
+        return "the replay computes other arguments" if has_drifted and not variant.classes.sends_new_fields else None
 
     def holds_ahead(self, frontier: FrontierProof, observation: Observation, baseline: Observation) -> bool:
         facts = self._facts(observation, baseline)

@@ -8,7 +8,8 @@ def without_new_rows(old: list[HeapNode], new: list[HeapNode], index: int) -> in
     table = new[new[index].edges[0][1]] if new[index].kind == "global" else None
     if not (table and table.label == "object" and new[table.edges[0][1]].label == "builtins.dict"):
         return None
-    content = new[table.edges[1][1]]
+    if (content := new[table.edges[1][1]]).label != "content":
+        return None
     factory, *parts = content.edges
     rows = list(zip(parts[::2], parts[1::2], strict=True))
     keys = {key: str(new[key[1]].label) for key, _ in rows}

@@ -1,4 +1,4 @@
-"""Says which fields hold other plain values in the candidate's wiring, so that compatibility can ask who reads them."""
+"""Says which fields and rows differ between two wirings, so that the graphs can be asked who reads them."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -6,27 +6,48 @@ from collections.abc import Collection
 from structure.common.graphs import closure
 from structure.comparison.compatibility.other_values import OtherValues
 from upgrade_check.model.observation import HeapNode
+from upgrade_check.model.wiring import KEYS, ROW
+
+Parts = Collection[tuple[int, str]]  # each is an edge, with the node that it leaves
 
 
-def other_values(nodes: list[HeapNode], fields: Collection[tuple[int, str]]) -> OtherValues | None:
-    """Each field comes with its object. None if more than objects and containers lies on the way to one."""
-    if not fields:
-        return OtherValues()
-    owners = defaultdict[int, list[int]](list)
-    for index, node in enumerate(nodes):
-        for _, part in node.edges:
-            owners[part].append(index)
-    leading = closure((owner for owner, _ in fields), lambda at: () if nodes[at].kind == "global" else owners[at])
-    tops = [nodes[each].label for each in leading if nodes[each].kind == "global"]
-    objects = [nodes[each] for each in leading if nodes[each].kind != "global" and nodes[each].label != "content"]
-    if any(each.kind != "value" for each in tops) or any(each.label != "object" for each in objects):
-        return None
-    records = (each for each in objects if not _is_built_in(nodes[dict(each.edges).get("#class", 0)]))
-    apart = [{name for name, part in each.edges if part not in leading and name.isidentifier()} for each in records]
-    names = frozenset(name for _, name in fields)
-    beside = frozenset(set.intersection(*apart) if apart else ()) - names
-    return OtherValues(names, frozenset(name for each in tops for _, name in each.holders), beside)
+def is_of_rows(edge: str) -> bool:
+    return edge == KEYS or edge.startswith(ROW)
 
 
-def _is_built_in(kind: HeapNode) -> bool:
-    return str(kind.label).startswith("builtins")
+class Owners:
+    """One wiring, read upwards."""
+
+    def __init__(self, nodes: list[HeapNode]) -> None:
+        self._nodes, self._owners = nodes, defaultdict[int, list[int]](list)
+        for index, node in enumerate(nodes):
+            for _, part in node.edges:
+                self._owners[part].append(index)
+
+    def other_values(self, parts: Parts) -> OtherValues | None:
+        """None if more than objects and containers lies on the way to one of the parts."""
+        nodes = self._nodes
+        leading = closure((at for at, _ in parts), lambda at: () if nodes[at].kind == "global" else self._owners[at])
+        tops = [nodes[each].label for each in leading if nodes[each].kind == "global"]
+        below = [nodes[each] for each in leading if nodes[each].kind != "global"]
+        if any(each.kind != "value" for each in tops) or any(
+            each.label not in ("object", "content", "rows") for each in below
+        ):
+            return None
+
+        def beside(owners: list[HeapNode]) -> frozenset[str]:
+            apart = [{name for name, part in each.edges if part not in leading} for each in owners]
+            return frozenset(set.intersection(*apart) if apart else ()) - {name for _, name in parts}
+
+        records = [each for each in below if each.label == "object" and not self._is_built_in(each)]
+        return OtherValues(
+            frozenset(ROW if is_of_rows(name) else name for _, name in parts),
+            frozenset(name for each in tops for _, name in each.holders),
+            frozenset(filter(str.isidentifier, beside(records))),
+            frozenset(
+                each[1:] for each in beside([each for each in below if each.label != "object"]) if each[:1] == ROW
+            ),
+        )
+
+    def _is_built_in(self, instance: HeapNode) -> bool:
+        return str(self._nodes[dict(instance.edges).get("#class", 0)].label).startswith("builtins")

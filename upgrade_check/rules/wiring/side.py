@@ -1,6 +1,7 @@
 """One build's wiring, read beside its manifest."""
 
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 
 from structure.frameworks import framework_of
 from structure.manifest import Body, Workflow
@@ -19,6 +20,11 @@ class Side:
         if node.kind == "code":
             return self._functions.get((node.label.file, node.label.line, node.label.qualname.rpartition(".")[2]))
         return self._classes.get(node.label) if node.kind == "class" else None
+
+    @cached_property
+    def is_described(self) -> bool:
+        """Whether the manifest has all the code that the walk met."""
+        return all(self.body(each) for each in self.nodes if each.kind == "code")
 
     def body_behind(self, index: int) -> Body | None:
         node = self.nodes[index]

@@ -5,9 +5,10 @@ and the inventories say which of the code and files that it meets have changed.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from enum import Enum, auto
+from functools import cache
 from typing import NamedTuple
 
 from structure.common.graphs import closure
@@ -17,12 +18,12 @@ from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS
 from structure.manifest import Body
 from upgrade_check.model.observation import HeapNode
-from upgrade_check.model.wiring import FILES, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
+from upgrade_check.model.wiring import FILES, FORMATTING, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 from upgrade_check.rules.wiring.new_rows import without_new_rows
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
-from upgrade_check.rules.wiring.other_values import other_values
+from upgrade_check.rules.wiring.other_values import Owners, is_of_rows
 from upgrade_check.rules.wiring.side import Side
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 from upgrade_check.rules.wiring.trails import Trail, along
@@ -107,23 +108,39 @@ class WiringComparison:
                 self._found[difference].add(pair)
 
     def differences(self) -> Iterator[Difference]:
+        owners_in = cache(lambda side: Owners(side.nodes))
+        is_described = not self._is_alone and self._old.is_described and self._new.is_described
         for difference, places in self._found.items():
             above = closure(places, self._parents.__getitem__)
-            yield replace(difference, reached_by=frozenset(each for each in above if type(each) is tuple))
+            found = replace(difference, reached_by=frozenset(each for each in above if type(each) is tuple))
+            if is_described and difference.is_of_a_value and (parts := self._parts_at(places)):
+                before = owners_in(self._old).other_values([(owner.old or 0, name) for owner, name in parts])
+                after = owners_in(self._new).other_values([(owner.new or 0, name) for owner, name in parts])
+                found = replace(found, parts=before and after and (before, after))
+            yield found
+
+    def _parts_at(self, places: Iterable[Hashable]) -> list[tuple[_Pair, str]] | None:
+        """Each edge to one of them, with its owner. None unless all are rows, or fields with plain values."""
+        found = []
+        for place in places:
+            if not isinstance(place, _Pair) or not all(isinstance(each, _Pair) for each in self._parents[place]):
+                return None
+            sides = (self._old, place.old), (self._new, place.new)
+            is_plain = all(at is not None and side.nodes[at].kind == "atom" for side, at in sides)
+            side, at = sides[is_new := place.new is not None]
+            owners = {each: each.new if is_new else each.old for each in self._parents[place] if type(each) is _Pair}
+            edges = [(each, name) for each in owners for name, to in side.nodes[owners[each] or 0].edges if to == at]
+            if not (edges and all(is_of_rows(name) or (is_plain and name.isidentifier()) for _, name in edges)):
+                return None
+            found += edges
+        return found
 
     def other_values(self) -> OtherValues | None:
         """None if more differs than the plain values in some fields."""
-        fields, nodes = set[tuple[int, str]](), self._new.nodes
-        for place in (each for places in self._found.values() for each in places):
-            if not isinstance(place, _Pair) or place.old is None or place.new is None:
-                return None
-            owners = (getattr(each, "new", None) for each in self._parents[place])
-            edges = [(at, name) for at in owners for name, part in nodes[at or 0].edges if part == place.new]
-            is_plain = self._old.nodes[place.old].kind == nodes[place.new].kind == "atom"
-            if not (is_plain and edges and all(at is not None and name.isidentifier() for at, name in edges)):
-                return None
-            fields.update((at or 0, name) for at, name in edges)
-        return other_values(nodes, fields)
+        parts = self._parts_at(each for places in self._found.values() for each in places)
+        if parts is None or any(is_of_rows(name) for _, name in parts):
+            return None
+        return Owners(self._new.nodes).other_values([(owner.new or 0, name) for owner, name in parts])
 
     def masked(self) -> Reached:
         """The values that hold something which differs at each start, and so hides any other difference there."""
@@ -227,6 +244,8 @@ class WiringComparison:
         node = side.nodes[index]
         if node.kind == "missing" and pair.old is None:
             return self._breaks(pair, trail, node.label)
+        if node.kind == "gate" and pair.old is None:  # a template that names a new member is new itself
+            node = node._replace(label=[each for each in node.label if each not in FORMATTING])
         is_reached = node.kind != "gate" or (self._is_open(pair, trail, node) and node.edges)
         if is_reached and not (pair.use is not Use.HANDED and side.body_behind(index)):
             self._differs(pair, trail, "is only in one build")
