@@ -7,7 +7,7 @@ from itertools import takewhile
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
-from structure.syntax.parsing import meaningful_fields
+from structure.syntax.holes import meaningful_fields
 
 Block = cst.BaseSuite | cst.If  # an `if` stands for the `else` that it lacks
 Statements = Sequence[cst.BaseStatement]

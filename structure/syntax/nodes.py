@@ -1,11 +1,11 @@
 """Walking the plain nodes that `syntax` makes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, cast
 
 from structure.syntax.node_types import BindingField, Node
 
-RECURSION_LIMIT = 20_000  # libcst nests each `elif` and each operand of a long sum
+RECURSION_LIMIT = 20_000  # a parser nests each `elif` and each operand of a long sum
 POSITIONS = ("line", "end")
 FUNCTIONS = ("FunctionDef", "Lambda")
 SCOPES = (*FUNCTIONS, "ClassDef")
@@ -22,6 +22,35 @@ BINDS: dict[str, BindingField] = {
 def fields(node: Node) -> dict[str, Any]:
     """For code that treats every field alike."""
     return node  # type: ignore[return-value]
+
+
+def constant(value: object) -> Node:
+    return {"kind": "Const", "text": value} if isinstance(value, str) else {"kind": "Const", "literal": repr(value)}
+
+
+def joined(pieces: Iterable[Node]) -> Node:
+    """A string from its texts and interpolations."""
+    parts: list[Node] = []
+    for part in pieces:
+        if parts and "text" in part and "text" in parts[-1]:
+            part = constant(parts.pop()["text"] + part["text"])
+        parts.append(part)
+    return parts[0] if len(parts) == 1 and "text" in parts[0] else {"kind": "FormattedString", "parts": parts}
+
+
+def mark_bound(node: Node) -> Node:
+    """Marks what a new node binds."""
+    pending = [fields(node).get(BINDS[node["kind"]], [])] if node["kind"] in BINDS else []
+    for each in pending:
+        if isinstance(each, list):
+            pending += each
+        elif each["kind"] == "Name":
+            each["kind"] = "Store"
+        elif each["kind"] in ("Attribute", "Subscript"):
+            each["store"] = True
+        else:
+            pending.append(each.get("elements", each.get("value", [])))
+    return node
 
 
 def without(node: Node, *names: str) -> Node:

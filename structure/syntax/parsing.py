@@ -1,243 +1,217 @@
-"""libcst's tree, lowered to small plain nodes with no layout left in them.
+"""Source as small plain nodes with no layout left in them. `ast` parses what Python 3.11 can, and libcst the rest.
 
-A node is a dict with libcst's class name as `kind` and its fields. The differences from libcst:
-blocks are lists (a lambda's too), `elif` chains are flat, literals are `Const`, and a name being bound is `Store`.
+A node is a dict with libcst's class name as `kind`, and its fields in libcst's order, which digests rest on. Unlike
+there, blocks are lists (a lambda's too), `elif` chains are flat, literals are `Const`, and a bound name is `Store`.
 """
 
-import dataclasses
-import unicodedata
+import ast
+import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
-from functools import cache
-from typing import Any, Literal, cast
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import TYPE_CHECKING, Any, Literal, cast
 
-import libcst as cst
-from libcst._nodes.internal import CodegenState
-from libcst.helpers import get_full_name_for_node
-
+from structure.syntax.layout import Layout, end_of, start_of
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import BINDS, walk
+from structure.syntax.nodes import constant, joined, mark_bound, walk
 
-LAYOUT = {
-    "colon", "comma", "dot", "empty_lines", "end", "equal", "first_colon", "footer", "header", "lbrace", "lbracket",
-    "leading_lines", "lines_after_decorators", "lpar", "rbrace", "rbracket", "rpar", "second_colon", "semicolon",
-    "separator", "trailing_comma", "trailing_whitespace",
+if TYPE_CHECKING:
+    from structure.syntax.holes import Holes
+
+GRAMMAR = (3, 11)  # whichever Python runs, so that each construct takes the same way on all
+OPERATORS: dict[type, str] = {
+    ast.Add: "Add", ast.Sub: "Subtract", ast.Mult: "Multiply", ast.Div: "Divide", ast.FloorDiv: "FloorDivide",
+    ast.Mod: "Modulo", ast.Pow: "Power", ast.LShift: "LeftShift", ast.RShift: "RightShift", ast.BitOr: "BitOr",
+    ast.BitAnd: "BitAnd", ast.BitXor: "BitXor", ast.MatMult: "MatrixMultiply", ast.And: "And", ast.Or: "Or",
+    ast.UAdd: "Plus", ast.USub: "Minus", ast.Invert: "BitInvert", ast.Not: "Not", ast.Eq: "Equal",
+    ast.NotEq: "NotEqual", ast.Lt: "LessThan", ast.LtE: "LessThanEqual", ast.Gt: "GreaterThan",
+    ast.GtE: "GreaterThanEqual", ast.Is: "Is", ast.IsNot: "IsNot", ast.In: "In", ast.NotIn: "NotIn",
 }  # fmt: skip
-WRAPPERS: dict[type, str] = {
-    cst.Annotation: "annotation", cst.AsName: "name", cst.AssignTarget: "target", cst.Element: "value",
-    cst.Else: "body", cst.Finally: "body", cst.From: "item", cst.MatchOrElement: "pattern",
-    cst.MatchSequenceElement: "value", cst.NameItem: "name",
+# The nodes that only need other names: the kind, and each field as `ours=theirs`.
+RENAMED: dict[type, str] = {
+    ast.Assign: "Assign targets value", ast.AnnAssign: "AnnAssign target annotation value", ast.Return: "Return value",
+    ast.Raise: "Raise exc cause", ast.Assert: "Assert test msg", ast.Break: "Break", ast.Continue: "Continue",
+    ast.For: "For target iter body orelse", ast.AsyncFor: "For target iter body orelse",
+    ast.While: "While test body orelse", ast.With: "With items body", ast.AsyncWith: "With items body",
+    ast.Try: "Try body handlers orelse finalbody", ast.TryStar: "TryStar body handlers orelse finalbody",
+    ast.NamedExpr: "NamedExpr target value", ast.IfExp: "IfExp test when_true=body when_false=orelse",
+    ast.List: "List elements=elts", ast.Set: "Set elements=elts", ast.Starred: "StarredElement value",
+    ast.Await: "Await expression=value", ast.Yield: "Yield value", ast.YieldFrom: "Yield value",
+    ast.Match: "Match subject cases", ast.MatchValue: "MatchValue value", ast.MatchOr: "MatchOr patterns",
 }  # fmt: skip
-RENAMED = {
-    ("IfExp", "body"): "when_true", ("IfExp", "orelse"): "when_false", ("SubscriptElement", "slice"): "index",
-    ("MatchKeywordElement", "key"): "attribute",
-    ("TemplatedStringText", "value"): "piece", ("Param", "name"): "parameter",
-}  # fmt: skip
-ENDS_MATTER = (cst.Call, cst.Await, cst.Yield, cst.Lambda)
-UNPLACED = nullcontext()
+ASYNCHRONOUS = (ast.AsyncFor, ast.AsyncWith, ast.AsyncFunctionDef)
+# In an f-string, what `ast` drops or misplaces: `{x=}`, an empty piece, triple quotes, rare escapes, another one.
+LOST_BY_AST = re.compile(rb"""=\s*[!:}#]|(?:""|'')(?![),}])|\\[^nrt"'\\]|\{.*\b(?i:r?[fb]r?)['"]""")
+SEVERAL_BYTES = re.compile(rb"""(?i)['"\s]r?br?['"]""")  # whose pieces stay apart
 
 
-class _Positions(CodegenState):
-    """Lines, and the UTF-8 end columns that Python's code objects use, at a third of PositionProvider's cost."""
-
-    def __init__(self, module: cst.Module) -> None:
-        super().__init__(module.default_indent, module.default_newline)
-        self.line, self.column = 1, 0
-        self.lines: dict[int, int] = {}
-        self.ends: dict[int, list[int]] = {}
-        self._open: list[int] = []
-
-    def add_indent_tokens(self) -> None:
-        self.column += sum(map(len, self.indent_tokens))
-
-    def add_token(self, value: str) -> None:
-        if "\n" in value:
-            self.line += value.count("\n")
-            self.column, value = 0, value.rpartition("\n")[2]
-        self.column += len(value) if value.isascii() else len(value.encode())
-
-    def pop_trailing_newline(self) -> None:
-        pass
-
-    def record_syntactic_position(self, node: cst.CSTNode, **_: object) -> Any:
-        self.lines[id(node)] = self.line
-        if type(node) not in ENDS_MATTER:
-            return UNPLACED
-        self._open.append(id(node))
-        return self
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *_: object) -> None:
-        self.ends[self._open.pop()] = [self.line, self.column]
+def _made(kind: str, line: int | None, **fields: Any) -> Node:
+    """Empty fields are left out, except for a body."""
+    node = {"kind": kind} | {name: value for name, value in fields.items() if value or name == "body"}
+    return mark_bound(cast(Node, node | {"line": line} if line else node))
 
 
-@cache
-def meaningful_fields(kind: type) -> list[str]:
-    return [
-        field.name for field in dataclasses.fields(kind) if field.name not in LAYOUT and "whitespace" not in field.name
-    ]
-
-
-def _as_target(node: Any) -> None:
-    if isinstance(node, list):
-        for each in node:
-            _as_target(each)
-    elif node["kind"] == "Name":
-        node["kind"] = "Store"
-    elif node["kind"] in ("Attribute", "Subscript"):
-        node["store"] = True
-    else:
-        _as_target(node.get("elements", node.get("value", [])))
-
-
-def _identifier(name: cst.Name) -> str:
-    return name.value if name.value.isascii() else unicodedata.normalize("NFKC", name.value)
-
-
-def _constant(value: object) -> Node:
-    return {"kind": "Const", "text": value} if isinstance(value, str) else {"kind": "Const", "literal": repr(value)}
+def _name(name: str | None) -> Node | None:
+    return {"kind": "Name", "id": name} if name else None
 
 
 class _Converter:
-    def __init__(self, module: cst.Module) -> None:
-        self._module = module
-        self._positions = _Positions(module)
-        module._codegen(self._positions)
-        self._comprehensions = 0
+    def __init__(self, text: str, comprehensions: Iterator[int], lines_before: int = 0) -> None:
+        self._text, self._comprehensions, self._before = text, comprehensions, lines_before
+        self._holes: Holes | None = None
+
+    def module(self, *, by_libcst: bool = False) -> list[Node]:
+        if not by_libcst:
+            try:
+                module = ast.parse(self._text, feature_version=GRAMMAR)
+            except SyntaxError:
+                by_libcst = True
+        if by_libcst:
+            from structure.syntax.holes import Holes  # libcst is slow to import
+
+            self._holes = Holes(self._text, self._before, self._fragment)
+            module = ast.parse(self._holes.rest, feature_version=GRAMMAR)
+        self._layout = Layout(self._holes.rest if self._holes else self._text, self._before)
+        return self.lower((ast.increment_lineno(module, self._before) if self._before else module).body)  # type: ignore[no-any-return]
+
+    def _fragment(self, code: str, line: int, column: int, *, by_libcst: bool = False) -> Node:
+        converter = _Converter(f"_ = (\n{' ' * column}{code}\n)", self._comprehensions, line - 2)
+        return converter.module(by_libcst=by_libcst)[0]["value"]
 
     def lower(self, node: Any) -> Any:
-        return _lowerer(type(node))(self, node)
+        return _LOWERERS[type(node)](self, node)
 
-    def each(self, nodes: Sequence[cst.CSTNode]) -> list[Any]:
-        return [_lowerer(type(node))(self, node) for node in nodes]
+    def each(self, nodes: list[ast.AST]) -> list[Node]:
+        """A statement may give none, or several."""
+        found = []
+        for node in nodes:
+            lowered = _LOWERERS[type(node)](self, node)
+            found += lowered if type(lowered) is list else [lowered]
+        return found
 
-    def plain(self, node: cst.CSTNode, **given: Any) -> Node:
-        kind = type(node).__name__
-        lowered: dict[str, Any] = {"kind": kind}
-        for field in meaningful_fields(type(node)):
-            if field in given:
-                value = given[field]
-            elif value := getattr(node, field):
-                value = _lowerer(type(value))(self, value)
-            if value or field == "body":
-                lowered[RENAMED.get((kind, field), field)] = value
-        if kind in BINDS and BINDS[kind] in lowered:
-            _as_target(lowered[BINDS[kind]])
-        if line := self._positions.lines.get(id(node)):
-            lowered["line"] = line
-        if end := self._positions.ends.get(id(node)):
-            lowered["end"] = end
-        return cast(Node, lowered)
+    def renamed(self, node: Any) -> Node:
+        kind, fields = _FIELDS[type(node)]
+        lowered: Any = {"kind": kind}
+        for ours, theirs in fields:
+            if (value := self.lower(getattr(node, theirs))) or ours == "body":
+                lowered[ours] = value
+        if type(node) in ASYNCHRONOUS:
+            lowered["asynchronous"] = _made("Asynchronous", node.lineno)
+        lowered["line"] = node.lineno
+        return mark_bound(lowered)
 
-    def block(self, node: Any) -> list[Node]:
-        statements: list[Node] = []
-        for statement in node.body:
-            lowered = self.lower(statement)
-            statements += lowered if isinstance(lowered, list) else [lowered]
-        return [
-            each
-            for each in statements
-            if each["kind"] != "Pass" and not (each["kind"] == "Expr" and each["value"]["kind"] == "Const")
-        ]
+    def suspension(self, node: ast.Await | ast.Yield | ast.YieldFrom) -> Node:
+        lowered = self.renamed(node) | {"end": [*end_of(node)]}
+        return lowered | {"star": "from"} if isinstance(node, ast.YieldFrom) else lowered
 
-    def definition(self, node: cst.FunctionDef | cst.ClassDef) -> Node:
-        lowered = self.plain(node)
-        if doc := node.get_docstring():
-            lowered["doc"] = doc
-        return lowered
+    def literal(self, node: ast.Constant) -> Node:
+        if self._holes:
+            return self._holes.at(start_of(node)) or constant(node.value)
+        if type(node.value) is bytes and SEVERAL_BYTES.search(source := self._layout.source(node)):
+            return self._fragment(source.decode(), *start_of(node), by_libcst=True)
+        return constant(node.value)
 
-    def anonymous(self, node: cst.Lambda) -> Node:
-        statement = {"kind": "Return", "value": self.lower(node.body), "line": self._positions.lines[id(node)]}
-        return self.plain(node, body=[statement])
+    def statement(self, node: ast.Expr) -> Node | list[Node]:
+        value = self.lower(node.value)
+        if self._holes and self._holes.is_a_statement(start_of(node.value)):
+            return [value]
+        return [] if value["kind"] == "Const" else {"kind": "Expr", "value": value, "line": node.lineno}
 
-    def name(self, node: cst.Name) -> Node:
-        if node.value in ("True", "False", "None"):
-            return {"kind": "Const", "literal": node.value}
-        return {"kind": "Name", "id": _identifier(node)}
+    def attribute(self, node: ast.Attribute) -> Node:
+        return {"kind": "Attribute", "value": self.lower(node.value), "attr": node.attr, "line": node.lineno}
 
-    def branches(self, node: Any) -> Node:
-        lowered: Node = {"kind": "If", "line": self._positions.lines[id(node)], "branches": []}
-        while isinstance(node, cst.If):
-            lowered["branches"].append(self.plain(node, orelse=None) | {"kind": "Branch"})
-            node = node.orelse
-        lowered["orelse"] = self.lower(node) or []
-        return lowered
-
-    def string_parts(self, node: cst.BaseExpression) -> Iterator[Node]:
-        if isinstance(node, cst.ConcatenatedString):
-            yield from self.string_parts(node.left)
-            yield from self.string_parts(node.right)
-        elif isinstance(node, cst.FormattedString):
-            for part in node.parts:
-                if isinstance(part, cst.FormattedStringText):
-                    text = part.value.replace("{{", "{").replace("}}", "}")
-                    if "r" not in node.prefix:
-                        text = text.encode("latin-1", "backslashreplace").decode("unicode_escape", "backslashreplace")
-                    yield _constant(text)
-                else:
-                    yield self.lower(part)
-        else:
-            yield self.lower(node)
-
-    def string(self, node: cst.BaseExpression) -> Node:
-        parts: list[Node] = []
-        for part in self.string_parts(node):
-            if parts and "text" in part and "text" in parts[-1]:
-                part = _constant(parts.pop()["text"] + part["text"])
-            parts.append(part)
-        return parts[0] if len(parts) == 1 and "text" in parts[0] else {"kind": "FormattedString", "parts": parts}
-
-    def interpolation(self, node: cst.FormattedStringExpression | cst.TemplatedStringExpression) -> Node:
-        # f"{x=}" prints its own source, and a template always keeps it.
-        shows_source = node.equal or isinstance(node, cst.TemplatedStringExpression)
-        lowered = self.plain(node)
-        return lowered | {"source": self._module.code_for_node(node)} if shows_source else lowered
-
-    def parameters(self, node: cst.Parameters) -> list[Node]:
-        groups = {
-            "/": node.posonly_params,
-            "": node.params,
-            "*": [node.star_arg],
-            "=": node.kwonly_params,
-            "**": [node.star_kwarg],
-        }
-        return [
-            self.plain(each, name=_identifier(each.name), star=star)
-            for star, group in groups.items()
-            for each in group
-            if isinstance(each, cst.Param)
-        ]
-
-    def imports(self, node: cst.Import | cst.ImportFrom) -> list[Node]:
-        """One `Import` node for each name bound."""
-        common: Node = {"kind": "Import", "line": self._positions.lines[id(node)]}
-        if isinstance(node, cst.Import):
-            return [
-                common
-                | {
-                    "module": alias.evaluated_name if alias.asname else alias.evaluated_name.partition(".")[0],
-                    "path": alias.evaluated_name,
-                    "binds": alias.evaluated_alias or alias.evaluated_name.partition(".")[0],
-                }
-                for alias in node.names
+    def call(self, node: ast.Call) -> Node:
+        lowered: Node = {"kind": "Call", "func": self.lower(node.func)}
+        if node.args or node.keywords:
+            given: list[Any] = [*node.args, *node.keywords]
+            lowered["args"] = [
+                self._argument(each) for each in (sorted(given, key=start_of) if node.keywords else given)
             ]
-        common["module"] = "." * len(node.relative) + ((node.module and get_full_name_for_node(node.module)) or "")
-        if isinstance(node.names, cst.ImportStar):
-            return [common | {"binds": "*"}]
-        return [
-            common | {"member": alias.evaluated_name, "binds": alias.evaluated_alias or alias.evaluated_name}
-            for alias in node.names
-        ]
+        lowered["line"], lowered["end"] = node.lineno, [*end_of(node)]
+        return lowered
 
-    def comprehension(self, node: cst.BaseComp) -> Node:
+    def _argument(self, node: ast.expr | ast.keyword) -> Node:
+        if isinstance(node, ast.keyword) and node.arg:
+            return {"kind": "Arg", "value": self.lower(node.value), "keyword": node.arg, "line": node.lineno}
+        if isinstance(node, ast.keyword | ast.Starred):
+            star = "*" if isinstance(node, ast.Starred) else "**"
+            return {"kind": "Arg", "value": self.lower(node.value), "star": star, "line": node.lineno}
+        return {"kind": "Arg", "value": self.lower(node), "line": node.lineno}
+
+    def _operator(self, operator: ast.AST, left: ast.AST, right: ast.AST, suffix: str = "") -> Node:
+        spelled = "!=" * isinstance(operator, ast.NotEq)
+        return _made(OPERATORS[type(operator)] + suffix, self._layout.line_between(left, right), value=spelled)
+
+    def binary(self, node: ast.BinOp) -> Node:
+        left, operator = self.lower(node.left), self._operator(node.op, node.left, node.right)
+        return _made("BinaryOperation", node.lineno, left=left, operator=operator, right=self.lower(node.right))
+
+    def boolean(self, node: ast.BoolOp) -> Node:
+        left: Node = self.lower(node.values[0])
+        for before, each in zip(node.values, node.values[1:], strict=False):
+            operator = self._operator(node.op, before, each)
+            left = _made("BooleanOperation", node.lineno, left=left, operator=operator, right=self.lower(each))
+        return left
+
+    def comparison(self, node: ast.Compare) -> Node:
+        left = self.lower(node.left)
+        comparisons = [
+            _made("ComparisonTarget", None, operator=self._operator(sign, before, each), comparator=self.lower(each))
+            for sign, before, each in zip(node.ops, [node.left, *node.comparators], node.comparators, strict=False)
+        ]
+        return _made("Comparison", node.lineno, left=left, comparisons=comparisons)
+
+    def unary(self, node: ast.UnaryOp) -> Node:
+        operator = {"kind": OPERATORS[type(node.op)]}
+        return _made("UnaryOperation", node.lineno, operator=operator, expression=self.lower(node.operand))
+
+    def update(self, node: ast.AugAssign) -> Node:
+        target, operator = self.lower(node.target), self._operator(node.op, node.target, node.value, "Assign")
+        return _made("AugAssign", node.lineno, target=target, operator=operator, value=self.lower(node.value))
+
+    def subscript(self, node: ast.Subscript) -> Node:
+        value, inside = self.lower(node.value), node.slice
+        keys, has_comma = [inside], False
+        if isinstance(inside, ast.Tuple) and not self._layout.is_parenthesized(inside, inside.elts):
+            keys, has_comma = inside.elts, self._layout.has_comma(inside.elts[-1], inside)
+        elements = [
+            {
+                "kind": "SubscriptElement",
+                "index": self._index(each),
+                "line": each.lineno,
+                "tuple": has_comma or each is not keys[-1],
+            }
+            for each in keys
+        ]
+        return _made("Subscript", node.lineno, value=value, slice=elements)
+
+    def _index(self, node: ast.expr) -> Node:
+        if isinstance(node, ast.Slice):
+            return _made("Slice", None, **{name: self.lower(getattr(node, name)) for name in node._fields})
+        if isinstance(node, ast.Starred):
+            return {"kind": "Index", "value": self.lower(node.value), "star": "*"}
+        return {"kind": "Index", "value": self.lower(node)}
+
+    def sequence(self, node: ast.Tuple) -> Node:
+        return _made("Tuple", self._layout.line_inside(node, node.elts), elements=self.each([*node.elts]))
+
+    def mapping(self, node: ast.Dict) -> Node:
+        elements = [
+            {"kind": "DictElement", "key": self.lower(key), "value": self.lower(value), "line": key.lineno}
+            if key
+            else {"kind": "StarredDictElement", "value": self.lower(value), "line": value.lineno}
+            for key, value in zip(node.keys, node.values, strict=True)
+        ]
+        return _made("Dict", node.lineno, elements=elements)
+
+    def comprehension(self, node: Any) -> Node:
         """Its variables become `name#n`, which makes them ordinary locals of the enclosing scope."""
-        lowered = self.plain(node)
-        self._comprehensions += 1
+        results = {name: self.lower(getattr(node, name)) for name in node._fields if name != "generators"}
+        is_lazy = isinstance(node, ast.GeneratorExp)
+        line = self._layout.line_inside(node, [node.elt]) if is_lazy else node.lineno
+        lowered = _made(type(node).__name__, line, **results, for_in=self._clauses(*node.generators))
+        number, bound = next(self._comprehensions), set[str]()
         clause: Node | None = lowered["for_in"]
-        bound = set()
         while clause:
             bound |= {each["id"] for each in walk(clause["target"]) if each["kind"] == "Store"}
             clause = clause.get("inner_for_in")
@@ -245,56 +219,182 @@ class _Converter:
         for each in walk(lowered):
             field: Literal["parameter", "id"] = "parameter" if each["kind"] == "Param" else "id"
             if each.get(field) in bound and id(each) not in outside:
-                each[field] += f"#{self._comprehensions}"
+                each[field] += f"#{number}"
         return lowered
 
+    def _clauses(self, first: ast.comprehension, *rest: ast.comprehension) -> Node:
+        return _made(
+            "CompFor",
+            None,
+            target=self.lower(first.target),
+            iter=self.lower(first.iter),
+            ifs=[{"kind": "CompIf", "test": self.lower(each)} for each in first.ifs],
+            inner_for_in=rest and self._clauses(*rest),
+            asynchronous=first.is_async and _made("Asynchronous", first.target.lineno),
+        )
 
-SPECIAL: dict[type, Callable[[_Converter, Any], Any]] = {
-    cst.Name: _Converter.name,
-    cst.Attribute: lambda self, node: self.plain(node, attr=_identifier(node.attr)),
-    cst.Arg: lambda self, node: self.plain(node, keyword=node.keyword and node.keyword.value),
-    cst.MatchKeywordElement: lambda self, node: self.plain(node, key=node.key.value),
-    cst.SubscriptElement: lambda self, node: self.plain(node) | {"tuple": isinstance(node.comma, cst.Comma)},
-    cst.Lambda: _Converter.anonymous,
-    cst.Yield: lambda self, node: self.plain(node) | ({"star": "from"} if isinstance(node.value, cst.From) else {}),
-    cst.If: _Converter.branches,
-    cst.Parameters: _Converter.parameters,
-    **dict.fromkeys((cst.FormattedStringExpression, cst.TemplatedStringExpression), _Converter.interpolation),
-    cst.FormattedStringText: lambda self, node: _constant(node.value),  # of a format specification
-    cst.Ellipsis: lambda self, node: _constant(...),
-    **dict.fromkeys((cst.FunctionDef, cst.ClassDef), _Converter.definition),
-    **dict.fromkeys((cst.Import, cst.ImportFrom), _Converter.imports),
-    **dict.fromkeys((cst.ConcatenatedString, cst.FormattedString), _Converter.string),
-    **dict.fromkeys((cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp), _Converter.comprehension),
-    **dict.fromkeys(
-        (cst.Module, cst.IndentedBlock, cst.SimpleStatementLine, cst.SimpleStatementSuite), _Converter.block
-    ),
-    **dict.fromkeys(
-        (cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary), lambda self, node: _constant(node.evaluated_value)
-    ),
+    def string(self, node: ast.JoinedStr) -> Node:
+        source = self._layout.source(node)
+        has_raw_text = b"\\" in source and any(getattr(each, "format_spec", None) for each in node.values)
+        if has_raw_text or LOST_BY_AST.search(source):
+            return self._fragment(source.decode(), *start_of(node), by_libcst=True)
+        return joined(self._pieces(node))
+
+    def _pieces(self, node: Any) -> list[Node]:
+        return [self.lower(each) for each in node.values if getattr(each, "value", None) != ""] if node else []
+
+    def interpolation(self, node: ast.FormattedValue) -> Node:
+        value, conversion = self.lower(node.value), node.conversion > 0 and chr(node.conversion)
+        specification = self._pieces(node.format_spec)
+        return _made(
+            "FormattedStringExpression", None, expression=value, conversion=conversion, format_spec=specification
+        )
+
+    def anonymous(self, node: ast.Lambda) -> Node:
+        body = [_made("Return", node.lineno, value=self.lower(node.body))]
+        return _made("Lambda", node.lineno, params=self._parameters(node.args), body=body) | {"end": [*end_of(node)]}
+
+    def _parameters(self, node: ast.arguments) -> list[Node]:
+        positional = [*(("/", each) for each in node.posonlyargs), *(("", each) for each in node.args)]
+        every = [*positional, ("*", node.vararg), *(("=", each) for each in node.kwonlyargs), ("**", node.kwarg)]
+        defaults = [*[None] * (len(positional) - len(node.defaults)), *node.defaults, None, *node.kw_defaults, None]
+        return [
+            _made(
+                "Param",
+                each.lineno,
+                parameter=each.arg,
+                annotation=self.lower(each.annotation),
+                default=self.lower(default),
+                star=star,
+            )
+            for (star, each), default in zip(every, defaults, strict=True)
+            if each
+        ]
+
+    def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Node:
+        return self._definition(
+            "FunctionDef",
+            node,
+            params=self._parameters(node.args),
+            body=self.lower(node.body),
+            decorators=self._decorators(node.decorator_list),
+            returns=self.lower(node.returns),
+            asynchronous=type(node) in ASYNCHRONOUS and _made("Asynchronous", node.lineno),
+        )
+
+    def class_(self, node: ast.ClassDef) -> Node:
+        return self._definition(
+            "ClassDef",
+            node,
+            body=self.lower(node.body),
+            bases=list(map(self._argument, node.bases)),
+            keywords=list(map(self._argument, node.keywords)),
+            decorators=self._decorators(node.decorator_list),
+        )
+
+    def _decorators(self, nodes: list[ast.expr]) -> list[Node]:
+        return [_made("Decorator", self._layout.line_before(b"@", each), decorator=self.lower(each)) for each in nodes]
+
+    def _definition(self, kind: str, node: Any, **fields: Any) -> Node:
+        generic = self._holes and self._holes.at(start_of(node))
+        lowered = _made(kind, node.lineno, name=_name(node.name), **fields, type_parameters=generic)
+        return lowered | {"doc": doc} if (doc := ast.get_docstring(node)) else lowered
+
+    def branches(self, node: ast.If) -> Node:
+        chain = [node]
+        while (rest := chain[-1].orelse) and isinstance(rest[0], ast.If) and self._layout.is_elif(rest[0]):
+            chain.append(rest[0])
+        found = [_made("Branch", each.lineno, test=self.lower(each.test), body=self.lower(each.body)) for each in chain]
+        return {"kind": "If", "line": node.lineno, "branches": found, "orelse": self.lower(rest)}
+
+    def handler(self, node: ast.ExceptHandler) -> Node:
+        kind = "ExceptStarHandler" if self._layout.catches_groups(node) else "ExceptHandler"
+        return _made(kind, node.lineno, body=self.lower(node.body), type=self.lower(node.type), name=_name(node.name))
+
+    def manager(self, node: ast.withitem) -> Node:
+        line = node.context_expr.lineno
+        return _made("WithItem", line, item=self.lower(node.context_expr), asname=self.lower(node.optional_vars))
+
+    def deletion(self, node: ast.Delete) -> Node:
+        targets = self.each([*node.targets])
+        is_one = len(targets) == 1 and not self._layout.has_comma(node.targets[0], node)
+        return _made("Del", node.lineno, target=targets[0] if is_one else _made("Tuple", node.lineno, elements=targets))
+
+    def declaration(self, node: ast.Global | ast.Nonlocal) -> Node:
+        return _made(type(node).__name__, node.lineno, names=list(map(_name, node.names)))
+
+    def imports(self, node: ast.Import | ast.ImportFrom) -> list[Node]:
+        """One `Import` node for each name bound."""
+        common: Node = {"kind": "Import", "line": node.lineno}
+        if isinstance(node, ast.Import):
+            modules = [(each, each.name if each.asname else each.name.partition(".")[0]) for each in node.names]
+            return [common | {"module": top, "path": each.name, "binds": each.asname or top} for each, top in modules]
+        common["module"] = "." * node.level + (node.module or "")
+        if node.names[0].name == "*":
+            return [common | {"binds": "*"}]
+        return [common | {"member": each.name, "binds": each.asname or each.name} for each in node.names]
+
+    def case(self, node: ast.match_case) -> Node:
+        line, pattern = self._layout.line_before(b"case", node.pattern), self.lower(node.pattern)
+        return _made("MatchCase", line, pattern=pattern, body=self.lower(node.body), guard=self.lower(node.guard))
+
+    def pattern(self, node: ast.pattern) -> Node:
+        line, lower = node.lineno, self.lower
+        match node:
+            case ast.MatchSingleton(value):
+                return _made("MatchSingleton", line, value=constant(value))
+            case ast.MatchSequence(patterns):
+                kind = "MatchTuple" if self._layout.is_parenthesized(node, patterns) else "MatchList"
+                return _made(kind, line, patterns=lower(patterns))
+            case ast.MatchStar(name):
+                return _made("MatchStar", line, name=_name(name))
+            case ast.MatchAs(pattern, name):
+                return _made("MatchAs", line, pattern=lower(pattern), name=_name(name))
+            case ast.MatchMapping(keys, patterns, rest):
+                elements = [
+                    _made("MatchMappingElement", key.lineno, key=lower(key), pattern=lower(each))
+                    for key, each in zip(keys, patterns, strict=True)
+                ]
+                return _made("MatchMapping", line, elements=elements, rest=_name(rest))
+        assert isinstance(node, ast.MatchClass)
+        named = [
+            _made("MatchKeywordElement", each.lineno, attribute=name, pattern=lower(each))
+            for name, each in zip(node.kwd_attrs, node.kwd_patterns, strict=True)
+        ]
+        return _made("MatchClass", line, cls=lower(node.cls), patterns=lower(node.patterns), kwds=named)
+
+
+_FIELDS = {
+    of: (kind, [(each.partition("=")[0], each.rpartition("=")[2]) for each in fields])
+    for of, (kind, *fields) in zip(RENAMED, map(str.split, RENAMED.values()), strict=True)
 }
-
-
-def _choose_lowerer(kind: type) -> Callable[[_Converter, Any], Any]:
-    if kind in WRAPPERS:
-        return lambda self, node: self.lower(getattr(node, WRAPPERS[kind]))
-    if issubclass(kind, cst.CSTNode):
-        return SPECIAL.get(kind, _Converter.plain)
-    if kind in (list, tuple):
-        return _Converter.each
-    return lambda _, value: None if kind is cst.MaybeSentinel else value
-
-
-_lowerer: Callable[[type], Callable[[_Converter, Any], Any]] = cache(_choose_lowerer)
+_PATTERNS = (ast.MatchSingleton, ast.MatchSequence, ast.MatchStar, ast.MatchAs, ast.MatchMapping, ast.MatchClass)
+_LOWERERS: dict[type, Callable[[_Converter, Any], Any]] = {
+    **dict.fromkeys(RENAMED, _Converter.renamed),
+    **dict.fromkeys(_PATTERNS, _Converter.pattern),
+    **dict.fromkeys((ast.Await, ast.Yield, ast.YieldFrom), _Converter.suspension),
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), _Converter.comprehension),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), _Converter.function),
+    **dict.fromkeys((ast.Global, ast.Nonlocal), _Converter.declaration),
+    **dict.fromkeys((ast.Import, ast.ImportFrom), _Converter.imports),
+    list: _Converter.each, type(None): lambda *_: None, ast.Pass: lambda *_: [],
+    ast.Name: lambda _, node: {"kind": "Name", "id": node.id},
+    ast.Constant: _Converter.literal, ast.Expr: _Converter.statement, ast.Attribute: _Converter.attribute,
+    ast.Call: _Converter.call, ast.BinOp: _Converter.binary, ast.BoolOp: _Converter.boolean,
+    ast.Compare: _Converter.comparison, ast.UnaryOp: _Converter.unary, ast.AugAssign: _Converter.update,
+    ast.Subscript: _Converter.subscript, ast.Tuple: _Converter.sequence, ast.Dict: _Converter.mapping,
+    ast.JoinedStr: _Converter.string, ast.FormattedValue: _Converter.interpolation, ast.Lambda: _Converter.anonymous,
+    ast.ClassDef: _Converter.class_, ast.If: _Converter.branches, ast.ExceptHandler: _Converter.handler,
+    ast.withitem: _Converter.manager, ast.Delete: _Converter.deletion, ast.match_case: _Converter.case,
+}  # fmt: skip
 
 
 def parse(text: str) -> Node:
     """A `Module` node, or an `Unparsable` one with the line of the error."""
     try:
-        module = cst.parse_module(text)
         with warnings.catch_warnings(action="ignore"):  # bad escapes in the user's strings
-            return {"kind": "Module", "body": _Converter(module).lower(module)}
-    except cst.ParserSyntaxError as error:
-        return {"kind": "Unparsable", "line": error.raw_line, "body": []}
-    except (cst.CSTValidationError, cst.CSTLogicError, SyntaxError, ValueError):
-        return {"kind": "Unparsable", "line": 1, "body": []}
+            return {"kind": "Module", "body": _Converter(text, count(1)).module()}
+    except (SyntaxError, ValueError) as error:
+        return {"kind": "Unparsable", "line": getattr(error, "lineno", None) or 1, "body": []}
+    except MemoryError:  # which is how `ast` says that its own stack is full
+        raise RecursionError from None

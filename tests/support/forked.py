@@ -25,7 +25,7 @@ PRELOADED = [
     "pyseccomp",
     "detect_secrets.core.plugins.util",
     "structure.cli",
-    "structure.syntax.parsing",
+    "structure.syntax.holes",
 ]
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(PRELOADED)
