@@ -143,6 +143,7 @@ class Rebinding:
                     yield from (each for each in held if isinstance(each, Function | Class) and each is not unit)
 
     def call_sites(self, unit: Function | Class) -> Iterator[tuple[Node, Scope]]:
-        for call, scope in self._names.calls_in(self._names.index.mentioning(unit.name, "invoked")):
-            if last_name(call["func"]) == unit.name and self._types.target(call["func"], scope) is unit:
-                yield call, scope
+        for path in self._names.index.mentioning(unit.name, "invoked"):
+            for call, scope in self._names.calls_by_name(path).get(unit.name, ()):
+                if self._types.target(call["func"], scope) is unit:
+                    yield call, scope

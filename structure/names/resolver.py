@@ -1,6 +1,7 @@
 """What a name or attribute chain means, across files."""
 
 import builtins
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from posixpath import dirname, join
@@ -14,7 +15,7 @@ from structure.source.index import Index
 from structure.source.modules import Modules
 from structure.source.tree import Tree
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import is_reference, walk, without_positions
+from structure.syntax.nodes import is_reference, last_name, walk, without_positions
 
 
 class Resolver:
@@ -24,7 +25,7 @@ class Resolver:
         self._members: dict[tuple[Scope, str], Meaning] = {}
         self._names: dict[tuple[Scope, str], Meaning] = {}
         self.subclasses, self.code_digest = cache(self._subclasses), cache(self._code_digest)
-        self.imports = cache(self._imported_files)
+        self.imports, self.calls_by_name = cache(self._imported_files), cache(self._calls_by_name)
         self._lineages: dict[Class, list[Class | External]] = {}
 
     def _module(self, path: str) -> Scope:
@@ -45,6 +46,12 @@ class Resolver:
 
     def calls_in(self, paths: list[str]) -> list[tuple[Node, Scope]]:
         return [(call, scope) for scope in self.scopes_in(paths) for call in scope.calls]
+
+    def _calls_by_name(self, path: str) -> dict[str, list[tuple[Node, Scope]]]:
+        found = defaultdict(list)
+        for call, scope in self.calls_in([path]):
+            found[last_name(call["func"])].append((call, scope))
+        return found
 
     def parsed(self, path: str) -> Scope:
         module = self.module(path)
