@@ -1,11 +1,13 @@
 """The manifest file: what each workflow of one build can reach."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from structure.common.graphs import reachable
 
 # Raised when most source would get other digests. Manifests of two versions are never compared.
 MODEL_VERSION = 3
@@ -141,6 +143,11 @@ class Workflow(BaseModel):
     @cached_property
     def by_id(self) -> dict[str, Body]:
         return {body.id: body for body in self.bodies}
+
+    def below(self, ids: Iterable[str]) -> dict[str, Body]:
+        """Those bodies and all that they call, by id, nearest first."""
+        found = reachable(ids, lambda name: (call.body for call in self.by_id[name].calls))
+        return {name: self.by_id[name] for name in found}
 
     @property
     def root_body(self) -> Body:

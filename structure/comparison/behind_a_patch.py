@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from structure import ir
-from structure.common.graphs import closure
 from structure.comparison.pairing import Change, Comparison
 from structure.comparison.statements import routines_by_place
 from structure.engines import TABLES
@@ -34,7 +33,7 @@ def patches_that_miss_runs(old: Workflow, new: Workflow) -> Iterator[str]:
     table = TABLES[new.engine]
     asks = [(body, each) for body, each in new.sites if each.kind == "patch" and table.remembers_patches]
     starts = [call.body for body in new.bodies for call in body.calls if call.in_loop] if asks else []
-    looped = closure(starts, lambda name: (each.body for each in new.by_id[name].calls))
+    looped = new.below(starts)
     for body, ask in asks:
         is_looped = ask.in_loop or body.id in looped
         if ask.key in new_patch_ids(old, new, body) and (is_looped or body.role == "handler"):

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from structure.common.progress import with_progress
 from structure.comparison.compatibility.answer import WORST_FIRST
 from structure.comparison.diff import Diff, diff
 from structure.comparison.files import FileChanges
@@ -29,11 +30,13 @@ def _ranks(found: Diff) -> dict[Key, int]:
 def fix(baseline: Program, candidate: Program, found: Diff, wanted: Collection[str]) -> Fix:
     """`found` is the diff of the two builds, and `wanted` has the answers that call for a patch."""
     made = Fix({}, found, {})
-    for key in [(each.name, each.file) for each in found.workflows if each.status != "removed"]:
+    keys = [(each.name, each.file) for each in found.workflows if each.status != "removed"]
+    for key in with_progress(keys, len(keys), "Writing patches"):
         ranks = _ranks(made.result)
+        if BEST_FIRST[ranks[key]] not in wanted:
+            continue
         new = next(each for each in candidate.manifest.named(key[0]) if each.file == key[1])
-        old = ManifestPair(baseline.manifest, candidate.manifest).counterpart(new)
-        if not old or BEST_FIRST[ranks[key]] not in wanted:
+        if not (old := ManifestPair(baseline.manifest, candidate.manifest).counterpart(new)):
             continue
         try:
             mended = Mending(baseline, candidate, old, new).mended()

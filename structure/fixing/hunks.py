@@ -3,12 +3,11 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import partial
+from functools import cached_property, partial
 from typing import cast
 
 import libcst as cst
 
-from structure.common.graphs import reachable
 from structure.comparison.behind_a_patch import new_patch_ids
 from structure.engines import TABLES
 from structure.fixing import trees
@@ -29,6 +28,12 @@ class Function:
     body: Body
     old: cst.FunctionDef
     new: cst.FunctionDef
+
+    @cached_property
+    def locals(self) -> set[str]:
+        if "<locals>" in self.body.name:
+            return trees.names_in(self.old, self.new)
+        return (trees.locals_of(self.old) | trees.locals_of(self.new)) - {"self", "cls"}
 
 
 @dataclass(eq=False)
@@ -152,8 +157,7 @@ class Alignment:
 
 
 def _has_commands(workflow: Workflow, name: str) -> bool:
-    below = reachable([name], lambda each: (call.body for call in workflow.by_id[each].calls))
-    return any(workflow.by_id[each].steps for each in below)
+    return any(each.steps for each in workflow.below([name]).values())
 
 
 def _is_idle(statement: cst.BaseStatement) -> bool:

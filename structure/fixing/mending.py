@@ -54,6 +54,7 @@ class Mending:
         self._table = TABLES[new.engine]
         self._patch = self._choose_an_id()
 
+    @trees.stable_lines()
     def mended(self) -> Mended:
         patches = [
             {(each.key, each.deprecates) for each in side.commands if each.kind == "patch"}

@@ -27,6 +27,7 @@ def _sites(program: Program, table: EngineTable) -> set[Site]:
     }
 
 
+@trees.stable_lines()
 def retired(program: Program, table: EngineTable, patch: str, *, deletes: bool) -> tuple[Program, Edits]:
     """Gives the build after the step, and the files that differ in it."""
     source, sites, modules = Source(program), _sites(program, table), {}

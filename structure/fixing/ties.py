@@ -19,17 +19,10 @@ Variable = tuple[str, str]
 
 
 def _variables(function: Function, nodes: Iterable[cst.CSTNode]) -> set[Variable]:
-    outermost, own = function.body.id.partition(".<locals>")[0], _locals_of(function)
+    outermost, own = function.body.id.partition(".<locals>")[0], function.locals
     paths = [trees.dotted(each) for each in nodes]
     found = {(outermost, each[0]) for each in paths if len(each) == 1 and each[0] in own}
     return found | {("", each[-1]) for each in paths if len(each) > 1 or each[0] not in own}
-
-
-@cache
-def _locals_of(function: Function) -> set[str]:
-    is_nested = "<locals>" in function.body.name
-    both = function.old, function.new
-    return trees.names_in(*both) if is_nested else set[str]().union(*map(trees.locals_of, both)) - {"self", "cls"}
 
 
 def _mentioned(function: Function, code: Iterable[cst.CSTNode]) -> set[Variable]:
@@ -46,7 +39,7 @@ def _set_by(function: Function, code: Statements) -> set[Variable]:
     ]
     if any(isinstance(each, trees.JUMPS) for each in nodes):
         touched += trees.mentions(*(each.test for each in nodes if isinstance(each, cst.If)))
-    own = [each for each in touched if trees.dotted(each)[0] in {"self", *_locals_of(function)}]
+    own = [each for each in touched if trees.dotted(each)[0] in {"self", *function.locals}]
     gives = any(isinstance(each, cst.Return | cst.Yield) and each.value for each in nodes)
     return _variables(function, [*bound, *own, *[function.new.name] * gives]) - {("", ""), ("", "self")}
 

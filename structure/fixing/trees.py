@@ -1,6 +1,7 @@
 """What the rewriting asks of libcst's trees: their shape without layout, their blocks, and their names."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import takewhile
 
@@ -49,6 +50,15 @@ def statements(block: cst.CSTNode) -> Statements:
     if isinstance(block, cst.SimpleStatementSuite):
         return [_line_of(block)]
     return block.body if isinstance(block, cst.IndentedBlock | cst.Module) else []
+
+
+@contextmanager
+def stable_lines() -> Iterator[None]:
+    """While it lasts, the statements of a one-line block are the same node each time that they are asked for."""
+    try:
+        yield
+    finally:
+        _line_of.cache_clear()
 
 
 @cache

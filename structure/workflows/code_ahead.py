@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from structure import effects, ir
-from structure.common.graphs import reachable
 from structure.common.hashing import digest
 from structure.digests.normal_form import Interface, NormalForm
 from structure.digests.reader import Place, Reader
@@ -205,8 +204,7 @@ class Excerpts:
 
     def below(self, bodies: Iterable[str]) -> list[Body]:
         """They, and all that they call."""
-        by_id = self.entry.workflow.by_id
-        return [by_id[name] for name in reachable(bodies, lambda name: (call.body for call in by_id[name].calls))]
+        return list(self.entry.workflow.below(bodies).values())
 
     def commands_in(self, excerpts: list[Excerpt]) -> list[str]:
         """The names of those that the excerpts and the handlers can reach."""

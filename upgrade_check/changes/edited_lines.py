@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 
 from structure.common.definitions import FUNCTIONS
-from structure.common.graphs import closure
 from structure.comparison.pairing import Change
 from upgrade_check.changes.file_edits import CHANGED, Edit
 from upgrade_check.changes.layout import Part
@@ -44,7 +43,7 @@ def edited_lines(edits: list[Edit], workflow_name: str, sources: tuple[Source, S
 def _runs_in_a_replay(change: Change) -> bool:
     workflow = change.comparison.new
     at_import = [call.body for body in workflow.bodies for call in body.calls if call.at_import]
-    below = closure(at_import, lambda name: [call.body for call in workflow.by_id[name].calls])
+    below = workflow.below(at_import)
     return change.body.role in ("root", "constructor", "handler", "helper") and change.body.id not in below
 
 

@@ -7,6 +7,7 @@ from functools import cache, partial
 from itertools import islice
 
 from structure.common.papers import is_paper
+from structure.common.progress import with_progress
 from upgrade_check.builds import Baseline
 from upgrade_check.changes.causes import Causes
 from upgrade_check.check.checker import Checker
@@ -19,7 +20,6 @@ from upgrade_check.model.change_ids import code_of
 from upgrade_check.model.rehearsal import fullest
 from upgrade_check.model.report import Report
 from upgrade_check.model.run import Key, Run, Selection, Store
-from upgrade_check.progress import with_progress
 from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.rehearsal.differences import Difference
 from upgrade_check.rules.rehearsal.tally import counted, likelihood

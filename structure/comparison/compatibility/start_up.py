@@ -6,7 +6,7 @@ from functools import cached_property
 from structure import ir
 from structure.analysis.cfg import Compute, Given, Node
 from structure.analysis.slicing import Slice
-from structure.common.graphs import closure, reachable
+from structure.common.graphs import closure
 from structure.common.papers import may_be_data
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK, own_code
@@ -82,7 +82,7 @@ class StartUp:
         """Whether the manifests have all its methods, and nothing below those changed or reads what outlives a run."""
         workflow, shared, owners = self._workflow, {*self._workflow.exposed.writes}, {info.name, *info.bases}
         own = [each for each in workflow.bodies if owners & {each.name, each.name.rpartition(".")[0]}]
-        below = reachable((each.id for each in own), lambda name: (one.body for one in workflow.by_id[name].calls))
+        below = workflow.below(each.id for each in own).values()
 
         def rests_on_more(body: Body) -> bool:
             names = {body.name, *(each.name.rpartition(".")[2] for each in body.reads if not each.is_fixed)}
@@ -93,7 +93,7 @@ class StartUp:
 
         is_whole = {each.name.rpartition(".")[2] for each in own}.issuperset(info.methods)
         edited = {top_name(part) for file in {each.file for each in own} for part in self.files.parts(file).names}
-        return is_whole and owners.isdisjoint(edited) and not any(rests_on_more(workflow.by_id[each]) for each in below)
+        return is_whole and owners.isdisjoint(edited) and not any(map(rests_on_more, below))
 
     @cached_property
     def _can_tell(self) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Container, Iterator
 from structure import ir
 from structure.analysis.cfg import Compute, Given, Load, Node, Peek
 from structure.analysis.classes_met import ClassesMet, classes_named_by, named_in
-from structure.common.graphs import reachable
 from structure.comparison.compatibility.payloads import is_plain_json
 from structure.comparison.equivalence.builder import SENDS
 from structure.comparison.equivalence.side import Side
@@ -147,4 +146,4 @@ def _called_from_outside(workflow: Workflow) -> set[str]:
     """By the worker, by what lies behind a boundary, or to compute a value at import."""
     found = [each.id for each in workflow.bodies if each.role in ("worker", "boundary")]
     found += [call.body for each in workflow.bodies for call in each.calls if call.at_import]
-    return set(reachable(found, lambda name: (call.body for call in workflow.by_id[name].calls)))
+    return set(workflow.below(found))
