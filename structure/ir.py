@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from operator import is_
 from typing import Annotated, Literal, TypeVar, cast, dataclass_transform
 
 from pydantic import Discriminator
@@ -395,9 +396,9 @@ def literal(value: object) -> Const:
 NONE = literal(None)
 
 
-def parts(node: Node) -> Iterator[object]:
+def parts(node: Node) -> list[object]:
     """The values of its fields, less its position."""
-    return (getattr(node, name) for name in _PARTS[type(node)])
+    return [getattr(node, name) for name in _PARTS[type(node)]]
 
 
 def children(node: Node) -> Iterator[Node]:
@@ -425,16 +426,18 @@ def walk(starts: Iterable[Node]) -> list[Node]:
 
 def with_children(node: Same, change: Callable[[Node], Node]) -> Same:
     """A node in which nothing changes keeps its identity."""
-
-    def changed(part: object) -> object:
-        if isinstance(part, tuple):
-            new = tuple(map(changed, part))
-            return part if all(one is other for one, other in zip(part, new, strict=True)) else new
-        return change(part) if isinstance(part, Node) else part
-
-    old = dict(zip(_PARTS[type(node)], parts(node), strict=True))
-    new = {name: value for name, part in old.items() if (value := changed(part)) is not part}
+    new = {}
+    for name in _PARTS[type(node)]:
+        if (value := _changed(part := getattr(node, name), change)) is not part:
+            new[name] = value
     return replace(node, **new) if new else node
+
+
+def _changed(part: object, change: Callable[[Node], Node]) -> object:
+    if type(part) is tuple:
+        new = tuple([_changed(each, change) for each in part])
+        return part if all(map(is_, part, new)) else new
+    return change(part) if isinstance(part, Node) else part
 
 
 def rewritten(node: Same, change: Callable[[Node], Node | None]) -> Same:
