@@ -102,6 +102,9 @@ class _Edited(Folder):
         self.paths, self.asked, self._edits = sorted({*folder.paths, *edits}), {}, edits
         self._hashes = program.inventory.hashes | {file: content_hash(file, each) or "" for file, each in edits.items()}
 
+    def has(self, path: str) -> bool:
+        return path in self._edits or self._folder.has(path)
+
     def _contents(self, paths: list[str]) -> Iterator[bytes]:
         return (self._edits[each] if each in self._edits else self._folder.read([each])[0] for each in paths)
 

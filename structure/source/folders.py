@@ -99,6 +99,10 @@ class Folder:
         links = ((path, commit) for path, (mode, commit) in (entries or {}).items() if mode == SUBMODULE)
         return {path: commit for path, commit in links if not (self.top / path / ".git").exists()}
 
+    def has(self, path: str) -> bool:
+        """Whether it can be read, listed or not."""
+        return (self.base / path).is_file()
+
     def read(self, paths: list[str]) -> list[bytes]:
         return list(self.stream(paths))
 

@@ -125,6 +125,9 @@ class GitRef(Folder):
             if (path == target or path.startswith(target + "/")) and not link.startswith(target + "/")
         }
 
+    def has(self, path: str) -> bool:
+        return path in self._from_top
+
     def _contents(self, paths: list[str]) -> Iterator[bytes]:
         return self._read_from_top([self._from_top[path] for path in paths])
 

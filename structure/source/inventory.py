@@ -55,7 +55,7 @@ class Inventory:
 
     def readers(self, path: str, names: set[str]) -> list[str]:
         """The parts of a file that mention one of the names. If its source is not at hand, the top level may."""
-        if not (self.folder and (self.folder.base / path).is_file()):
+        if not (self.folder and self.folder.has(path)):
             return [TOP_LEVEL]
         content = self.folder.read([path])[0]
         if content.isascii() and not any(name.lstrip("'").encode() in content for name in names):
@@ -67,14 +67,10 @@ class Inventory:
     def mentions(self, path: str) -> dict[str, set[str]]:
         """The names in each part of a file. There are none if it cannot be read."""
         folder = self.folder
-        if not (folder and (path in self._listed or (folder.base / path).is_file())):
+        if not (folder and folder.has(path)):
             return {}
         key = self.hashes.get(path) or digest(folder.read([path])[0])
         return cache.kept(f"readers-{key}", lambda: readers_in(folder.read([path])[0]))
-
-    @cached_property
-    def _listed(self) -> set[str]:
-        return set(self.folder.paths if self.folder else ())
 
     def lines(self, path: str) -> list[str] | None:
         """None if its text is not at hand."""
