@@ -9,9 +9,10 @@ from structure.common.hashing import digest
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
-_SCOPES = (*FUNCTIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_NAMES_COUNT_IN = (ast.ClassDef, ast.Global, ast.Nonlocal)
+_SCOPES = {*FUNCTIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
+_NAMES_COUNT_IN = {ast.ClassDef, ast.Global, ast.Nonlocal}
 _READS_NAMES = {"locals", "vars", "dir", "eval", "exec"}
+_OF_STATEMENTS = ("body", "handlers", "cases", "orelse", "finalbody")
 _KINDS = [each for each in vars(ast).values() if isinstance(each, type) and issubclass(each, ast.AST)]
 
 
@@ -26,11 +27,13 @@ def _is_digested(with_bodies: bool, kind: type, field: str) -> bool:
 
 _DIGESTED = {each: _fields(partial(_is_digested, each)) for each in (False, True)}
 _BINDING_FIELDS = _fields(lambda _, name: name in ("arg", "name", "asname", "rest"))
-_HOLDING = _fields(lambda kind, name: kind not in (ast.Name, ast.Constant) and name != "ctx")
+_LEAVES = ("ctx", "op", "ops", "attr", "arg", "type_comment", "conversion")
+_HOLDING = _fields(lambda kind, name: kind not in (ast.Name, ast.Constant) and name not in _LEAVES)
+_BLOCKS = _fields(lambda kind, name: not issubclass(kind, ast.expr) and name in _OF_STATEMENTS)
 
 
 def nodes_in(starts: Iterable[ast.AST]) -> list[Any]:
-    """What `ast.walk` gives, less the marks of load and store, in a third of the time."""
+    """What `ast.walk` gives, less operators and the marks of load and store, in a third of the time."""
     found: list[Any] = list(starts)
     for node in found:
         for field in _HOLDING[type(node)]:
@@ -41,6 +44,15 @@ def nodes_in(starts: Iterable[ast.AST]) -> list[Any]:
                         found.append(each)
             elif type(value) in _HOLDING:
                 found.append(value)
+    return found
+
+
+def statements_in(starts: Iterable[ast.AST]) -> list[Any]:
+    """The same less all expressions, in a tenth of that."""
+    found: list[Any] = list(starts)
+    for node in found:
+        for field in _BLOCKS[type(node)]:
+            found += getattr(node, field)
     return found
 
 
@@ -60,7 +72,7 @@ def _own_locals(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[int]:
     """Each use of a variable whose name nothing can depend on, by the node's id."""
     nodes = nodes_in(function.body)
     names = [each for each in nodes if type(each) is ast.Name]
-    if any(type(each) in _NAMES_COUNT_IN for each in nodes) or any(each.id in _READS_NAMES for each in names):
+    if not (_NAMES_COUNT_IN.isdisjoint(map(type, nodes)) and _READS_NAMES.isdisjoint([each.id for each in names])):
         return set()
     inner = set(map(id, nodes_in([each for each in nodes if type(each) in _SCOPES])))
     own = {each.id for each in names if type(each.ctx) is ast.Store and id(each) not in inner}
@@ -79,14 +91,17 @@ def code_digest(start: ast.AST, *, with_bodies: bool = True) -> str:
     while pending:
         node = pending.pop()
         kind = type(node)
-        if kind is list:
-            kept = [each for each in node if not (type(each) is ast.Expr and type(each.value) is ast.Constant)]
+        if kind is ast.Name:
+            if id(node) in variables:
+                tokens.append(("variable", numbers.setdefault(node.id, len(numbers)), type(node.ctx).__name__))
+            else:
+                tokens += "Name", type(node.ctx).__name__, node.id
+        elif kind is list:
+            kept = node and [each for each in node if not (type(each) is ast.Expr and type(each.value) is ast.Constant)]
             tokens.append(len(kept))
             pending += kept
         elif kind not in fields:
             tokens.append(hex(node) if kind is int else node)
-        elif kind is ast.Name and id(node) in variables:
-            tokens.append(("variable", numbers.setdefault(node.id, len(numbers)), type(node.ctx).__name__))
         else:
             tokens.append(kind.__name__)
             for field in fields[kind]:
@@ -96,7 +111,7 @@ def code_digest(start: ast.AST, *, with_bodies: bool = True) -> str:
 
 def metadata_digest(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> str:
     """A digest of what `code_digest` leaves out, and a library can read."""
-    nested = nodes_in([definition]) if isinstance(definition, FUNCTIONS) else []
+    nested = statements_in([definition]) if isinstance(definition, FUNCTIONS) else []
     inner = [each for each in nested if isinstance(each, FUNCTIONS)]
     texts = [
         getattr(each.value, "value", None)

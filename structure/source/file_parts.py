@@ -5,9 +5,18 @@ import copy
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
-from structure.common.definitions import DEFINITIONS, FUNCTIONS, code_digest, metadata_digest, nodes_in, spelling
+from structure.common.definitions import (
+    DEFINITIONS,
+    FUNCTIONS,
+    code_digest,
+    metadata_digest,
+    nodes_in,
+    spelling,
+    statements_in,
+)
 from structure.common.hashing import digest
 from structure.engines import IMPORT_WRAPPERS, from_every_table
 from structure.source.newer_syntax import parse
@@ -53,11 +62,7 @@ def _wraps_imports(block: ast.With) -> bool:
 
 
 def _imports_in(node: ast.AST) -> list[ast.Import | ast.ImportFrom]:
-    statements = [node]
-    for each in statements:
-        for field in ("body", "handlers", "cases", "orelse", "finalbody"):
-            statements += getattr(each, field, ())
-    found = (each for each in statements if isinstance(each, ast.Import | ast.ImportFrom))
+    found = (each for each in statements_in([node]) if isinstance(each, ast.Import | ast.ImportFrom))
     return sorted(found, key=lambda each: each.lineno)
 
 
@@ -103,9 +108,12 @@ def _bound_by(statement: ast.stmt) -> Iterator[tuple[str, str]]:
             yield alias.asname or alias.name.partition(".")[0], "." * getattr(statement, "level", 0) + name
     elif isinstance(statement, DEFINITIONS):
         yield statement.name, code_digest(statement, with_bodies=False)
-    else:
-        names = (each for each in nodes_in([statement]) if isinstance(each, ast.Name))
-        yield from ((each.id, code_digest(statement)) for each in names if isinstance(each.ctx, ast.Store))
+    elif names := _stored_by(statement):
+        yield from zip(names, repeat(code_digest(statement)))
+
+
+def _stored_by(statement: ast.stmt) -> list[str]:
+    return [each.id for each in nodes_in([statement]) if type(each) is ast.Name and type(each.ctx) is ast.Store]
 
 
 def _imported(statement: ast.Import | ast.ImportFrom) -> list[str]:
@@ -117,7 +125,7 @@ def _definitions(nodes: list[ast.AST], prefix: str = "") -> Iterator[tuple[str, 
     for node in nodes:
         if isinstance(node, DEFINITIONS):
             yield prefix + node.name, node
-        if not isinstance(node, (*FUNCTIONS, ast.expr)):
+        if not isinstance(node, (*FUNCTIONS, ast.expr, ast.alias)):
             inside = f"{prefix}{node.name}." if isinstance(node, ast.ClassDef) else prefix
             yield from _definitions(list(ast.iter_child_nodes(node)), inside)
 
@@ -242,7 +250,7 @@ class _File:
             if isinstance(node, FUNCTIONS) and not {name, name.partition(".")[0]} & registered:
                 code[name].append(node)
         for statement in (each for each in self.top if isinstance(each, ast.Assign | ast.AnnAssign)):
-            for name, _ in _bound_by(statement):
+            for name in _stored_by(statement):
                 code[f"={name}"].append(statement)
         for alias in (each for statement in self.imports for each in statement.names if each.asname):
             code[f"={alias.asname}"].append(alias)
@@ -254,12 +262,17 @@ class _File:
             found[name] |= _mentioned_by_function(node, self._calls) if isinstance(node, FUNCTIONS) else set()
             found[f":{name}"] |= _mentioned_by_annotations(node)
         for statement in self.top:
-            for name, value in _bound_by(statement):
-                is_import = isinstance(statement, ast.Import | ast.ImportFrom)
-                found[f"={name}"] |= {value.rpartition(".")[2]} if is_import else _mentions(_run_by_defining(statement))
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                for name, value in _bound_by(statement):
+                    found[f"={name}"].add(value.rpartition(".")[2])
+                continue
+            names = [statement.name] if isinstance(statement, DEFINITIONS) else _stored_by(statement)
+            mentioned = _mentions(_run_by_defining(statement) if names else ())
+            for name in names:
+                found[f"={name}"] |= mentioned
             is_a_list = isinstance(getattr(statement, "value", None), ast.List | ast.Tuple)
             if is_a_list and _is_inert(statement, self._calls):
-                found[PLAIN_LISTS] |= {name for name, _ in _bound_by(statement)}
+                found[PLAIN_LISTS] |= {*names}
         found[CALLED_LATER] = {
             name for name, node in self.definitions if {*map(_last_name, node.decorator_list)} & (REGISTERS | ROUTES)
         }

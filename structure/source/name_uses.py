@@ -1,7 +1,7 @@
-"""How one file uses each name, by `ast`, which is many times as fast as libcst."""
+"""How one file uses each name, straight from `ast`."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Literal, get_args
 
 from structure.common.definitions import nodes_in
@@ -18,20 +18,23 @@ Use = Literal[
     "invoked",  # it calls something of that name
     "bases",  # its classes may derive from them
 ]
+_NAMING = {ast.Call, ast.alias, ast.ImportFrom, ast.ClassDef}
 
 
 def _names(node: ast.AST) -> list[str]:
     return [each for each in chain_of(node) if each not in (CALL, ITEM)]
 
 
-def _at_import(statements: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    pending = list(statements)
+def _at_import(statements: Iterable[ast.AST]) -> list[ast.AST]:
+    pending, plain = list(statements), []
     for node in pending:
-        yield node
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             pending += [*node.decorator_list, *node.args.defaults, *filter(None, node.args.kw_defaults)]
-        else:
+        elif hasattr(node, "body") or isinstance(node, ast.Match):
             pending += ast.iter_child_nodes(node)
+        else:
+            plain.append(node)
+    return nodes_in(plain)
 
 
 def name_uses(text: str) -> dict[Use, set[str]] | None:
@@ -41,9 +44,9 @@ def name_uses(text: str) -> dict[Use, set[str]] | None:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     uses: dict[Use, set[str]] = {use: set() for use in get_args(Use)}
-    touched = Toucher(module).of([module])
+    touched = Toucher(module).of_nodes(nodes := nodes_in([module]))
     uses["bound"], uses["written"], uses["handed"] = ({*touched.get(each, ())} for each in ("binds", "writes", "uses"))
-    for node in nodes_in([module]):
+    for node in [each for each in nodes if type(each) in _NAMING]:
         if isinstance(node, ast.Call):
             uses["invoked"].add(_names(node.func)[-1])
         elif isinstance(node, ast.alias):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from structure import effects
-from structure.common.definitions import DEFINITIONS, nodes_in
+from structure.common.definitions import DEFINITIONS, nodes_in, statements_in
 from structure.common.facts import CALLBACK, GIVEN
 from structure.effects.effect import DATA, Calls, Effect, Shares, Writes
 from structure.effects.libraries import WRITE_ONLY
@@ -16,6 +16,7 @@ CALL, ITEM = "()", "[]"
 OWN = ("self", "cls")
 ENVIRON = "environ"
 _BINDERS = {ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.For, ast.AsyncFor, ast.comprehension}
+_LINKS = {ast.Call, ast.Subscript, ast.Await}
 _PASSIVE = {ast.Name, ast.Constant, ast.keyword, ast.Compare, ast.If, ast.JoinedStr, ast.FormattedValue}  # for speed
 
 
@@ -30,6 +31,8 @@ def chain_of(node: ast.AST) -> Chain:
         return (node.id,)
     if type(node) is ast.Attribute:
         return (*chain_of(node.value), node.attr)
+    if type(node) not in _LINKS:
+        return ("",)
     match node:
         case ast.Call(ast.Name("vars"), [owner]):
             return (*chain_of(owner), "__dict__")
@@ -76,6 +79,10 @@ def _outside_functions(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield each
 
 
+def _only_reads(node: ast.AST) -> bool:
+    return (type(node) is ast.Attribute or type(node) is ast.Subscript) and type(node.ctx) is ast.Load
+
+
 def _handed_on(node: ast.AST) -> Iterable[ast.AST | None]:
     match node:
         case ast.Call(called, given):
@@ -100,7 +107,7 @@ class Toucher:
     def __init__(self, module: ast.Module) -> None:
         self._imported, self._shared = dict[str, Chain](), {*OWN, "globals"}
         rebound = set[str]()
-        for node in (nodes := nodes_in([module])):
+        for node in statements_in([module]):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 start = node.module.split(".") if isinstance(node, ast.ImportFrom) and node.module else []
                 for each in node.names:
@@ -111,7 +118,8 @@ class Toucher:
             elif isinstance(node, ast.Global):
                 rebound.update(node.names)
         self._of_the_module = _by_name(_aliases_in(nodes_in(_outside_functions(module.body))))
-        for name, chain in (each for each in (_aliases_in(nodes) if rebound else ()) if each[0] in rebound):
+        everywhere = _aliases_in(nodes_in([module])) if rebound else ()
+        for name, chain in (each for each in everywhere if each[0] in rebound):
             self._of_the_module[name].add(chain)
         self._of_the_code = _by_name(())  # that is in hand
         self._starts = cache(self._find_starts)
@@ -132,7 +140,11 @@ class Toucher:
 
     def of(self, code: Iterable[ast.AST]) -> dict[str, list[str]]:
         """The fields of a `Touches`."""
-        found, nodes = defaultdict[str, set[str]](set), [each for each in nodes_in(code) if type(each) not in _PASSIVE]
+        return self.of_nodes(nodes_in(code))
+
+    def of_nodes(self, every: list[ast.AST]) -> dict[str, list[str]]:
+        found = defaultdict[str, set[str]](set)
+        nodes = [each for each in every if type(each) not in _PASSIVE and not _only_reads(each)]
         self._of_the_code, handed, stored = _by_name(_aliases_in(nodes)), set[Chain](), set[Chain]()
         self._starts.cache_clear()
         for node in nodes:
