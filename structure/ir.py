@@ -401,8 +401,14 @@ def parts(node: Node) -> list[object]:
     return [getattr(node, name) for name in _PARTS[type(node)]]
 
 
-def children(node: Node) -> Iterator[Node]:
-    return _nodes_among(parts(node))
+def children(node: Node) -> list[Node]:
+    found: list[Node] = []
+    for name in _PARTS[type(node)]:
+        if isinstance(part := getattr(node, name), Node):
+            found.append(part)
+        elif part and type(part) is tuple:
+            found += part if isinstance(part[0], Node) else _nodes_among(part)
+    return found
 
 
 def _nodes_among(values: Iterable[object]) -> Iterator[Node]:
@@ -416,11 +422,7 @@ def _nodes_among(values: Iterable[object]) -> Iterator[Node]:
 def walk(starts: Iterable[Node]) -> list[Node]:
     found = list(starts)
     for node in found:
-        for name in _PARTS[type(node)]:
-            if isinstance(part := getattr(node, name), Node):
-                found.append(part)
-            elif part and type(part) is tuple:
-                found += part if isinstance(part[0], Node) else _nodes_among(part)
+        found += children(node)
     return found
 
 
@@ -458,17 +460,12 @@ def blocks(statement: Stmt) -> list[Block]:
     return []
 
 
-def targets(node: Node) -> Iterator[Expr]:
+def targets(node: Node) -> list[Expr]:
     """The variables, attributes and items that the node itself binds."""
-    match node:
-        case Assign(_, listed) | Delete(_, listed) | Unpack(listed):
-            found = list(listed)
-        case Update() | For() | With() | Handler() if node.target:
-            found = [node.target]
-        case _:
-            found = []
-    for each in found:
-        yield from targets(each) if isinstance(each, Unpack) else [each]
+    if not (found := getattr(node, "targets", None) or getattr(node, "target", None)):
+        return []
+    listed = found if type(found) is tuple else [found]
+    return [one for each in listed for one in (targets(each) if isinstance(each, Unpack) else [each])]
 
 
 def variables_bound_in(nodes: Iterable[Node]) -> set[str]:

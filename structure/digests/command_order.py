@@ -1,6 +1,7 @@
 """Commands whose order or presence rests on something that differs between one worker's process and the next."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from structure.digests.definitions import Definitions
 from structure.manifest import Hazard
@@ -23,6 +24,7 @@ class CommandOrder:
         self._definitions, self._table, self._types = definitions, definitions.table, definitions.registry.types
         self._commands = definitions.commands
         self._issuing: dict[Function, bool] = {}
+        self._is_written_by_runs = cache(self._find_if_written_by_runs)
 
     def hazards_in(self, function: Function) -> Iterator[Hazard]:
         def hazard(kind: str, what: str, line: int) -> Hazard:
@@ -75,6 +77,9 @@ class CommandOrder:
     def _changes_as_runs_go(self, value: Value, reader: Function) -> bool:
         if self._table.has_sandbox and value.file == reader.file:  # which is imported afresh for each run
             return False
+        return self._is_written_by_runs(value)
+
+    def _find_if_written_by_runs(self, value: Value) -> bool:
         registry = self._definitions.registry
         binding = (each for each in value.scope.module.descendants() if value.name in each.outer_names)
         writers = {*binding, *(each.scope for each in Origins(registry, lambda _: ()).changes(value))}

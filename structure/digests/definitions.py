@@ -33,6 +33,15 @@ class Definitions:
         self.read = cache(self._read)
         self.implicit_methods = cache(partial(implicit_methods, self.registry))
         self._set_as_handlers = cache(self._names_set_as_handlers)
+        self._pieces: dict[tuple[int, Scope], tuple[list[object], list[object], Node]] = {}  # the node keeps its id
+
+    def piece(self, node: Node, scope: Scope) -> tuple[list[object], list[object]]:
+        """The tokens of one statement or expression, and the targets of its uses."""
+        if (key := (id(node), scope)) not in self._pieces:
+            reader, at = Reader(self), Place(scope, node.get("line", scope.line))
+            reader.statements([node], at) if id(node) in scope.outermost else reader.expression(node, at)
+            self._pieces[key] = reader.normal.tokens, [each.target for each in reader.normal.uses], node
+        return self._pieces[key][:2]
 
     def of(self, unit: Function | Data) -> NormalForm:
         return self.body(unit) if isinstance(unit, Function) else self.data(unit)

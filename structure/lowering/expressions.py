@@ -4,6 +4,7 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
@@ -241,7 +242,14 @@ def _filled(template: Node, mark: str, given: list[Node]) -> Node | None:
 
 
 def _constant(node: Node) -> ir.Const:
+    """Always a new node, since its id tells its source."""
+    found = _evaluated(node["text"], is_text=True) if "text" in node else _evaluated(node["literal"], is_text=False)
+    return ir.Const(found.digest, found.truth, found.type)
+
+
+@lru_cache(2**14)
+def _evaluated(spelled: str, *, is_text: bool) -> ir.Const:
     try:
-        return ir.literal(node["text"] if "text" in node else ast.literal_eval(node["literal"]))
+        return ir.literal(spelled if is_text else ast.literal_eval(spelled))
     except (ValueError, SyntaxError):  # an ellipsis, an infinity, or a part of a quoted annotation
-        return ir.Const(digest(node["literal"]), True, "object")
+        return ir.Const(digest(spelled), True, "object")

@@ -36,29 +36,30 @@ class Type:
 
 def unquoted(annotation: Node) -> Node:
     """A forward reference as the expression that it spells. Types need only names, subscripts and unions."""
-
-    def element(item: ast.expr, *, has_comma: bool) -> Node:
-        return {"kind": "SubscriptElement", "index": {"kind": "Index", "value": convert(item)}, "tuple": has_comma}
-
-    def convert(node: ast.expr) -> Node:
-        match node:
-            case ast.Name(name):
-                return {"kind": "Name", "id": name}
-            case ast.Attribute(value, name):
-                return {"kind": "Attribute", "value": convert(value), "attr": name}
-            case ast.BinOp(left, ast.BitOr(), right):
-                operator: Node = {"kind": "BitOr"}
-                return {"kind": "BinaryOperation", "left": convert(left), "operator": operator, "right": convert(right)}
-            case ast.Subscript(value, inside):
-                items = inside.elts if isinstance(inside, ast.Tuple) else [inside]
-                elements = [element(each, has_comma=each is not items[-1]) for each in items]
-                return {"kind": "Subscript", "value": convert(value), "slice": elements}
-        return {"kind": "Const", "literal": ast.unparse(node)}
-
     try:
-        return convert(ast.parse(annotation["text"], mode="eval").body) if "text" in annotation else annotation
+        return _as_type(ast.parse(annotation["text"], mode="eval").body) if "text" in annotation else annotation
     except (SyntaxError, ValueError):
         return annotation
+
+
+def _as_type(node: ast.expr) -> Node:
+    match node:
+        case ast.Name(name):
+            return {"kind": "Name", "id": name}
+        case ast.Attribute(value, name):
+            return {"kind": "Attribute", "value": _as_type(value), "attr": name}
+        case ast.BinOp(left, ast.BitOr(), right):
+            operator: Node = {"kind": "BitOr"}
+            return {"kind": "BinaryOperation", "left": _as_type(left), "operator": operator, "right": _as_type(right)}
+        case ast.Subscript(value, inside):
+            items = inside.elts if isinstance(inside, ast.Tuple) else [inside]
+            elements = [_element(each, has_comma=each is not items[-1]) for each in items]
+            return {"kind": "Subscript", "value": _as_type(value), "slice": elements}
+    return {"kind": "Const", "literal": ast.unparse(node)}
+
+
+def _element(item: ast.expr, *, has_comma: bool) -> Node:
+    return {"kind": "SubscriptElement", "index": {"kind": "Index", "value": _as_type(item)}, "tuple": has_comma}
 
 
 def type_arguments(subscript: Node) -> list[Node]:

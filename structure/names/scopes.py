@@ -76,6 +76,11 @@ class Scope:
         return self.node["body"] if isinstance(self, Function) else list(_unconditional(self.node["body"]))
 
     @cached_property
+    def outermost(self) -> set[int]:
+        """The ids of its statements."""
+        return set(map(id, self.statements))
+
+    @cached_property
     def nodes(self) -> list[Node]:
         return walk(self.statements, into_scopes=False)
 

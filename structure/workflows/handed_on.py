@@ -1,6 +1,7 @@
 """The parts of a body that hand nothing on to later code (rule 8 of the passed-helper proof)."""
 
-from functools import cache
+from collections import defaultdict
+from functools import cache, lru_cache
 
 from structure import effects, ir
 from structure.digests.definitions import Definitions
@@ -22,7 +23,7 @@ class HandedOn:
         self._definitions, self._registry, self._receivers = definitions, definitions.registry, receivers
         self._lowering, self._types, self._holds_only_data = definitions.lowering, self._registry.types, holds_only_data
         self._commands = definitions.commands
-        self._payloads = cache(self._payloads_in)
+        self._payloads, self._readers = cache(self._payloads_in), lru_cache(1)(self._find_readers)
         self._pure: dict[Function, bool] = {}
 
     def dead_nodes(self, function: Function, *, can_be_caught: bool) -> set[int]:
@@ -80,15 +81,24 @@ class HandedOn:
         """An assignment to a local that only dead code reads."""
         if not (isinstance(statement, ir.Assign) and isinstance(target := statement.targets[0], ir.Local)):
             return False
-        alive, stored = list[ir.Node](self._lowering.body(function)), set[int]()
-        for node in (each for each in alive if id(each) not in dead_nodes):
-            stored.update(map(id, () if isinstance(node, ir.Update) else ir.targets(node)))
-            alive += ir.children(node)
-            if node == target and id(node) not in stored:
-                return False
+        if not dead_nodes.issuperset(self._readers(function).get(target, ())):
+            return False
         inner = (self._definitions.body(each) for each in function.descendants() if isinstance(each, Function))
         is_captured = any(Local(function, target.name) in each.variables for each in inner)
         return len(statement.targets) == 1 and not is_captured and self._is_effect_free(statement)
+
+    def _find_readers(self, function: Function) -> dict[ir.Local, set[int]]:
+        """For each variable, the ids of the outermost statements that read it, outside of payloads."""
+        found, payloads = defaultdict[ir.Local, set[int]](set), set(self._payloads(function))
+        for statement in self._lowering.body(function):
+            alive, stored = list[ir.Node]([statement]), set[int]()
+            for node in alive:
+                if isinstance(node, ir.Local):
+                    found[node].update([id(statement)] * (id(node) not in stored))
+                elif id(node) not in payloads:
+                    stored.update(map(id, () if isinstance(node, ir.Update) else ir.targets(node)))
+                    alive += ir.children(node)
+        return found
 
     def _is_effect_free(self, node: ir.Node) -> bool:
         source, parts = self._lowering.source(node), list(ir.children(node))

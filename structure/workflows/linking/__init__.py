@@ -41,6 +41,9 @@ def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
         text = outline.model_dump_json()
     except PydanticSerializationError:  # it is nested too deeply to write
         return ""
+    finally:  # the linker is in a cycle, and would keep them
+        outline.routines.clear()
+        outline.classes.clear()
     return text if read_outline(text) else ""
 
 
@@ -59,8 +62,9 @@ def _prefixes(linker: Linker) -> dict[str, list[str]]:
 def _routine(linker: Linker, function: Function) -> Routine:
     applied, outside, body = decorators(function.node), function.parent, linker.lowering.body(function)
     options = (argument(each, None, name) for each in applied for name in linker.table.validating_options)
-    repeated = [each for each in ir.walk(body) if isinstance(each, ir.For | ir.While)]
-    final = [statement for each in ir.walk(body) if isinstance(each, ir.Try) for statement in each.final]
+    nodes = ir.walk(body)
+    repeated = [each for each in nodes if isinstance(each, ir.For | ir.While)]
+    final = [statement for each in nodes if isinstance(each, ir.Try) for statement in each.final]
     bound_twice = {name for name, each in function.bindings.items() if len(each) > 1}
     return Routine(
         file=function.file,
@@ -111,8 +115,8 @@ def _binds(function: Function) -> Literal["self", "cls", "nothing", "property"]:
 
 
 def _passed_on(function: Function) -> list[str]:
-    nodes = walk(function.statements)
+    starred = [each["parameter"] for each in function.parameters if each.get("star") in ("*", "**")]
+    nodes = walk(function.statements) if starred else []
     mentions = Counter(each["id"] for each in nodes if "id" in each)
     spread = Counter(each["value"].get("id") for each in nodes if each["kind"] == "Arg" and "star" in each)
-    starred = (each["parameter"] for each in function.parameters if each.get("star") in ("*", "**"))
     return [name for name in starred if mentions[name] == spread[name]]

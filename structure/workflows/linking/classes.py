@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from structure import ir
 from structure.common.hashing import digest
-from structure.digests.reader import Place, Reader
 from structure.names.classes import has_fields
 from structure.names.inference import type_arguments, unquoted
 from structure.names.scopes import Class, External, Function, Scope, Value
@@ -115,13 +114,10 @@ class Classes:
 
     def digest(self, node: Node, scope: Scope) -> str:
         """The digest of a statement or expression, together with the values and the code that it names."""
-        reader = Reader(self._reach.definitions)
-        at = Place(scope, node.get("line", scope.line))
-        reader.statements([node], at) if any(node is each for each in scope.statements) else reader.expression(node, at)
-        used = [each.target for each in reader.normal.uses]
+        tokens, used = self._reach.definitions.piece(node, scope)
         code = [each for each in used if isinstance(each, Function | Class)]
         return digest(
-            reader.normal.tokens,
+            tokens,
             [self._reach.closures.of(each).digest for each in used if isinstance(each, Value)],
             [each.name if isinstance(each, Class) else self._digest_of(each) for each in code],
         )

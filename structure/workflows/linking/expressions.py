@@ -125,7 +125,7 @@ class Linker(References):
         """The workflow's handlers, unless its instance is ever handed on. A field is often named like one."""
         reach, owner = self.reach, self.reach.entries.owner
         own = self.names.ancestors(owner) if owner and self.table.has_own_instance else []
-        functions = [each for each in reach.edges if isinstance(each, Function)]
+        functions = {each: None for each in reach.edges if isinstance(each, Function)}
         methods = [each for each in functions if each.parent in own]
         inside = [one for each in methods for one in (each, *each.descendants()) if one in functions]
         externals = (name for normal in reach.forms_read.values() for name in normal.externals)
@@ -202,17 +202,17 @@ class Linker(References):
         self._outline.routines[name] = Routine(file=scope.file, line=call["line"], parameters=parameters, body=body)
         return ir.Function(name)
 
-    def _folded(self, external: str, node: Node, scope: Scope) -> ir.Const | None:
-        def literal(part: Node, where: Scope) -> object:
-            if isinstance(found := self.names.meaning(part, where), Value) and found.expression:
-                return literal(found.expression, found.scope) if self.is_constant(found) else None
-            return part["text"] if "text" in part else ast.literal_eval(part["literal"])
+    def _literal(self, part: Node, where: Scope) -> object:
+        if isinstance(found := self.names.meaning(part, where), Value) and found.expression:
+            return self._literal(found.expression, found.scope) if self.is_constant(found) else None
+        return part["text"] if "text" in part else ast.literal_eval(part["literal"])
 
+    def _folded(self, external: str, node: Node, scope: Scope) -> ir.Const | None:
         if external not in FOLDED:
             return None
         try:
-            positional = [literal(each["value"], scope) for each in node["args"] if "keyword" not in each]
-            given = {each["keyword"]: literal(each["value"], scope) for each in node["args"] if "keyword" in each}
+            positional = [self._literal(each["value"], scope) for each in node["args"] if "keyword" not in each]
+            given = {each["keyword"]: self._literal(each["value"], scope) for each in node["args"] if "keyword" in each}
             return ir.literal(FOLDED[external](*positional, **given))
         except (KeyError, TypeError, ValueError, SyntaxError, ArithmeticError):
             return None
