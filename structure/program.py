@@ -1,5 +1,6 @@
 """One build's source, analysed: the entry point of this package."""
 
+import gc
 import hashlib
 import sys
 from functools import cache, cached_property
@@ -8,6 +9,7 @@ from typing import Literal
 
 from structure.common.errors import InputError
 from structure.common.hashing import digest
+from structure.common.progress import with_progress
 from structure.digests.closures import Closures
 from structure.digests.data_files import DataFiles
 from structure.digests.definitions import Definitions
@@ -46,13 +48,23 @@ class Program:
         """`search_path` is where the build's packages are installed, if not in this environment."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         self.tree = Tree(folder, roots or [])
+        self.dependencies = Dependencies(self.tree, search_path or sys.path)
+        self._begin()
+
+    def _begin(self) -> None:
         self.names = Resolver(self.tree)
         self.discovery = Discovery(Registry(Inference(self.names)))
         self.rebinding = Rebinding(self.discovery.registry, searches=True)
         self.log_hooks = LogHooks(self.discovery.registry)
-        self.dependencies = Dependencies(self.tree, search_path or sys.path)
         origins = Origins(self.discovery.registry, cache(lambda unit: list(self.rebinding.call_sites(unit))))
         self.workers = {name: Workers(self.discovery.registry, origins, table) for name, table in TABLES.items()}
+
+    def release(self) -> None:
+        """Frees the memory of the analysis. The manifest stays, and all else is worked out again if it is needed."""
+        if vars(self).pop("entries", None):
+            self._begin()
+            self.tree.text_to_search.cache_clear()
+            gc.collect()
 
     @cached_property
     def entries(self) -> list[ManifestEntry]:
@@ -82,7 +94,8 @@ class Program:
             return graph
 
         found = []
-        for definition in (each for each, registration in workflows.items() if registration.name is not None):
+        named = [each for each, registration in workflows.items() if registration.name is not None]
+        for definition in with_progress(named, len(named), "Following calls"):
             try:
                 if len(self.tree.searched) > LARGE_TREE:
                     graph_of(definition, unsearched)
@@ -92,7 +105,11 @@ class Program:
             if graph:
                 engine = graph.table.name
                 found.append(ManifestEntry(graph, self.dependencies, hazards(graph.definitions), self.workers[engine]))
-        return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
+        places = {
+            each: (each.workflow.name, each.workflow.file)
+            for each in with_progress(found, len(found), "Describing workflows")
+        }
+        return sorted(found, key=places.__getitem__)
 
     def _active_hooks(self, workflow: Definition) -> tuple[Definition, ...]:
         """The log hooks that act, and that may be installed where the workflow runs."""

@@ -11,6 +11,7 @@ import click
 
 from structure.common.console import DefaultGroup, exit_with, write
 from structure.common.errors import InputError, Unparsable
+from structure.common.progress import stage
 
 if TYPE_CHECKING:
     from structure.manifest import Manifest
@@ -30,7 +31,7 @@ def harvest_verify() -> None:
 
     With no command: report on each workflow's determinism, and write the build's manifest.
     """
-    gc.disable()  # the analysis makes millions of small objects and no garbage
+    gc.disable()  # the analysis makes millions of small objects, and collects where it leaves garbage
 
 
 def _analyse(
@@ -38,9 +39,10 @@ def _analyse(
 ) -> Program:
     from structure.program import open_program
 
-    program = open_program(list(roots), ref, base)
-    if not may_be_empty:
-        program.require_workflows()
+    with stage(f"Reading {'a commit' if ref else 'the source'}"):
+        program = open_program(list(roots), ref, base)
+        if not program.manifest.workflows and not may_be_empty:
+            program.require_workflows()
     return program
 
 
@@ -62,13 +64,15 @@ def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -
             f"{build} names both a git ref and a file or folder. Write ./{build} for that, or {build}^0 for the ref."
         )
     if build.endswith(".json") or Path(build).is_file():
-        manifest = load(Manifest, Path(build))
+        with stage("Reading a manifest"):
+            manifest = load(Manifest, Path(build))
         return Build(manifest, Inventory(None, manifest.files), None)
     if Path(build).is_dir():
         inside = tuple(Path(build, root) for root in roots) or (Path(build),)
         program = _analyse(inside, None, Path(build), may_be_empty=may_be_empty)
     else:
         program = _analyse(roots, build, may_be_empty=may_be_empty)
+    program.release()  # or both builds' analyses would be in memory at once
     return Build(program.manifest, program.inventory, program)
 
 
@@ -97,7 +101,10 @@ def verify(
         return 0
     program = _analyse(roots, ref)
     if emit_structure:
-        write_whole(emit_structure, to_json(program.manifest.model_copy(update={"files": program.inventory.whole()})))
+        with stage("Writing the manifest"):
+            whole = program.manifest.model_copy(update={"files": program.inventory.whole()})
+            text = to_json(whole)
+        write_whole(emit_structure, text)
     report = determinism_report(program.manifest, program.tree.config.allow)
     write(to_json(report) if format_ == "json" else determinism_text(report))
     return int(strict and not report.is_clean)

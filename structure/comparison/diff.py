@@ -1,10 +1,12 @@
 """`harvest-verify diff`: which workflows two builds disagree on, with no engine and no runs."""
 
+import gc
 from typing import Literal, Self
 
 from pydantic import BaseModel
 
 from structure.common.errors import InputError
+from structure.common.progress import with_progress
 from structure.comparison.behind_a_patch import patches_that_miss_runs
 from structure.comparison.compatibility import answer_for, removal
 from structure.comparison.compatibility.answer import Answer, Compatibility
@@ -84,8 +86,10 @@ def diff(old: Manifest, new: Manifest, files: FileChanges) -> Diff:
     pairs = [(manifests.counterpart(each), each) for each in new.workflows]
     kept = {id(before) for before, _ in pairs}
     found = [_added(after) for before, after in pairs if not before]
-    for before, after in ((before, after) for before, after in pairs if before):
+    in_both = [(before, after) for before, after in pairs if before]
+    for before, after in with_progress(in_both, len(in_both), "Comparing workflows"):
         found.append(_unknown(after, outdated) if outdated else _compare(manifests, before, after, files, way_back))
+        gc.collect(0)
     found += [_removed(each) for each in old.workflows if id(each) not in kept]
     return Diff(workflows=sorted(found, key=lambda each: (each.name, each.file)))
 
@@ -112,6 +116,7 @@ def _compare(
     comparison = manifests.compare(old, new)
     start_up = StartUp(comparison, (manifests.old, manifests.new), files)
     answer = answer_for(comparison, start_up)
+    gc.collect(0)  # its graphs are cycles, and the command leaves the collector off
     outside = [
         ChangedBody(summary=f"code that can set {names[0]} changed", file=path, line=1, chain=[])
         for path, names in start_up.set_from_outside()

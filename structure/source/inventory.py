@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from structure.common.hashing import digest
+from structure.common.progress import with_progress
 from structure.manifest import File
 from structure.source import cache
 from structure.source.file_parts import TOP_LEVEL, imports_of, parts_of, readers_in
@@ -83,5 +84,5 @@ class Inventory:
         """Tests are many and seldom loaded. If one is, any change to it counts as a change to all its parts."""
         return {
             path: File(hash=each) if "tests" in path.split("/") else self.get(path)
-            for path, each in self.hashes.items()
+            for path, each in with_progress(self.hashes.items(), len(self.hashes), "Listing files")
         }
