@@ -10,6 +10,7 @@ from structure.common.progress import with_progress
 from structure.comparison.behind_a_patch import patches_that_miss_runs
 from structure.comparison.compatibility import answer_for, removal
 from structure.comparison.compatibility.answer import Answer, Compatibility
+from structure.comparison.compatibility.graphs import Built
 from structure.comparison.compatibility.start_up import StartUp
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair
@@ -89,7 +90,7 @@ def diff(old: Manifest, new: Manifest, files: FileChanges) -> Diff:
     in_both = [(before, after) for before, after in pairs if before]
     for before, after in with_progress(in_both, len(in_both), "Comparing workflows"):
         found.append(_unknown(after, outdated) if outdated else _compare(manifests, before, after, files, way_back))
-        gc.collect(0)
+        gc.collect(0)  # its graphs are cycles, and the command leaves the collector off
     found += [_removed(each) for each in old.workflows if id(each) not in kept]
     return Diff(workflows=sorted(found, key=lambda each: (each.name, each.file)))
 
@@ -115,8 +116,7 @@ def _compare(
 ) -> WorkflowDiff:
     comparison = manifests.compare(old, new)
     start_up = StartUp(comparison, (manifests.old, manifests.new), files)
-    answer = answer_for(comparison, start_up)
-    gc.collect(0)  # its graphs are cycles, and the command leaves the collector off
+    answer = answer_for(comparison, start_up, built=(built := Built()))
     outside = [
         ChangedBody(summary=f"code that can set {names[0]} changed", file=path, line=1, chain=[])
         for path, names in start_up.set_from_outside()
@@ -134,4 +134,4 @@ def _compare(
         compatibility=answer.compatibility,
         why=Reason.of(answer),
         notes=list(patches_that_miss_runs(old, new)),
-    ).with_rollout(way_back.of(comparison, answer))
+    ).with_rollout(way_back.of(comparison, answer, built))

@@ -7,8 +7,10 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from structure.common.graphs import closure
-from structure.comparison.compatibility import compatibility
+from structure.comparison.compatibility import answer_for
 from structure.comparison.compatibility.answer import WORST_FIRST, Answer, Compatibility
+from structure.comparison.compatibility.graphs import Built
+from structure.comparison.compatibility.start_up import StartUp
 from structure.comparison.files import FileChanges, is_code
 from structure.comparison.pairing import Comparison, ManifestPair
 from structure.engines import TABLES
@@ -37,11 +39,11 @@ class WayBack:
         self._files = FileChanges(files.new, files.old)
         self._swapped = ManifestPair(manifests.new, manifests.old, self._files)
 
-    def of(self, comparison: Comparison, forward: Answer) -> Ways:
+    def of(self, comparison: Comparison, forward: Answer, built: Built | None = None) -> Ways:
         novelties = list(_novelties(comparison.old, comparison.new))
         back = next((each for kind, each in novelties if kind == "marker"), None)
         # Any doubt of an unchanged workflow is of the code around it, and holds in both directions.
-        back = back or (self._back(comparison, novelties) if comparison.is_changed else forward)
+        back = back or (self._back(comparison, novelties, built) if comparison.is_changed else forward)
         if back.compatibility == "compatible":
             back = self._unknown_class(comparison) or back
         worst = min(forward.compatibility, back.compatibility, key=WORST_FIRST.index)
@@ -74,9 +76,10 @@ class WayBack:
             return Answer("undecided", reason, path, line)
         return None
 
-    def _back(self, comparison: Comparison, novelties: list[tuple[Novelty, Answer]]) -> Answer:
+    def _back(self, comparison: Comparison, novelties: list[tuple[Novelty, Answer]], built: Built | None) -> Answer:
         swapped = self._swapped
-        back = compatibility(swapped.compare(comparison.new, comparison.old), (swapped.old, swapped.new), self._files)
+        reverse = swapped.compare(comparison.new, comparison.old)
+        back = answer_for(reverse, StartUp(reverse, (swapped.old, swapped.new), self._files), built=built)
         if back.compatibility == "compatible":
             return back
         if novelties:

@@ -42,6 +42,10 @@ DATA_TYPES = {
 }
 
 
+def is_new_patch(key: str | None, old_patches: set[str | None] | None) -> bool:
+    return old_patches is not None and key is not None and not old_patches & {key, None}
+
+
 class Commands(Values, ABC):
     def __init__(
         self,
@@ -178,8 +182,7 @@ class Commands(Values, ABC):
         return self.wait("condition", self.started("condition", test))
 
     def patch(self, issued: Issued, compared: list[Node], *, is_deprecated: bool) -> Node:
-        known = self._old_patches
-        if known is not None and issued.key is not None and not known & {issued.key, None}:
+        if is_new_patch(issued.key, self._old_patches):
             self.at.graph.patches.setdefault((issued.key, is_deprecated), self.at.emit(Pass("new patch")))
             return constant(is_deprecated and self.table.deprecation_gives)
         node = self.emit(Command(issued, "deprecates" * is_deprecated), *compared)

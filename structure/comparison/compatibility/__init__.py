@@ -10,15 +10,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from structure.analysis.bisimulation import Bisimulation
-from structure.analysis.cfg import ControlFlowGraph, Exit, Issued, Node, TooLarge, Wait
+from structure.analysis.cfg import Exit, Issued, Node, TooLarge, Wait
 from structure.analysis.classes_met import ClassesMet, classes_named_by
-from structure.analysis.points_to import PointsTo
-from structure.analysis.slicing import Slice
 from structure.comparison.compatibility import doubts
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.breaks import Breaks, misplaced_patches
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
-from structure.comparison.compatibility.graphs import Graphs
+from structure.comparison.compatibility.graphs import Built, Graphs
 from structure.comparison.compatibility.inspected_classes import changed_and_inspected, handing_methods_on
 from structure.comparison.compatibility.new_faults import MissingParts, partial_operations, sure_faults
 from structure.comparison.compatibility.other_values import OtherValues, resting_on
@@ -28,7 +26,7 @@ from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from structure.engines import TABLES
 from structure.manifest import Manifest, Workflow
-from structure.outline import Outline, read_outline
+from structure.outline import Outline
 from structure.syntax.nodes import RECURSION_LIMIT
 
 SAME_COMMANDS = "it issues the same commands in the same order, up to patches, and stored payloads still fit"
@@ -42,18 +40,21 @@ def compatibility(
     return answer_for(comparison, StartUp(comparison, builds, files), observed)
 
 
-def answer_for(comparison: Comparison, start_up: StartUp, observed: OtherValues | None = None) -> Answer:
+def answer_for(
+    comparison: Comparison, start_up: StartUp, observed: OtherValues | None = None, built: Built | None = None
+) -> Answer:
+    built = built or Built()
     root, texts = comparison.new.root_body, (comparison.old.outline, comparison.new.outline)
     place = root.file or None, root.line or None
     if not comparison.is_changed and not start_up.files.paths:
         return Answer("compatible", "nothing changed")
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     try:
-        new = read_outline(texts[1])
-        old = new if POSITIONS.sub("", texts[0]) == POSITIONS.sub("", texts[1]) else read_outline(texts[0])
+        new = built.outline(texts[1])
+        old = new if POSITIONS.sub("", texts[0]) == POSITIONS.sub("", texts[1]) else built.outline(texts[0])
         if not (old and new):
             raise TooLarge
-        inquiry = _Inquiry(comparison, old, new)
+        inquiry = _Inquiry(comparison, old, new, built)
         found = list(inquiry.objections()) or list(islice(inquiry.doubts(start_up, observed), 1))
     except (TooLarge, RecursionError):
         if not comparison.is_changed and not start_up.may_reach_the_workflow():
@@ -68,17 +69,12 @@ def removal(old: Workflow) -> Answer:
     return Answer("breaking", reason, old.file, old.root_body.line, "Keep it under its old name until they end")
 
 
-def _sliced(graph: ControlFlowGraph) -> Slice:
-    return Slice(graph, PointsTo(graph))
-
-
 class _Inquiry:
-    def __init__(self, comparison: Comparison, old: Outline, new: Outline) -> None:
+    def __init__(self, comparison: Comparison, old: Outline, new: Outline, built: Built) -> None:
         self._comparison, self._old, self._new, self._table = comparison, old, new, TABLES[comparison.new.engine]
         changed = {each.body.name for each in comparison.changes}
-        self._graphs = graphs = Graphs((comparison.old, old), (comparison.new, new), changed)
-        self._before = _sliced(graphs.old)
-        self._after = self._before if graphs.new is graphs.old else _sliced(graphs.new)
+        self._graphs = graphs = Graphs((comparison.old, old), (comparison.new, new), changed, built)
+        self._before, self._after = built.slice_of(graphs.old), built.slice_of(graphs.new)
         self._classes = ClassesMet(comparison.new, new, self._after.points_to)
 
     def doubts(self, start_up: StartUp, observed: OtherValues | None) -> Iterator[Answer]:

@@ -2,7 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from structure import ir
 from structure.analysis.cfg import (
@@ -14,6 +17,7 @@ from structure.analysis.cfg import (
     Constant,
     ControlFlowGraph,
     Given,
+    Issued,
     New,
     Node,
     Pass,
@@ -21,18 +25,31 @@ from structure.analysis.cfg import (
     TooLarge,
 )
 from structure.analysis.cfg_builder.arguments import bind
+from structure.analysis.cfg_builder.commands import is_new_patch
 from structure.analysis.cfg_builder.cursor import MOST_NODES
 from structure.analysis.cfg_builder.summaries import Summarising
+from structure.analysis.points_to import PointsTo
+from structure.analysis.slicing import Slice
 from structure.common.hashing import digest
 from structure.effects.effect import DATA, FOREIGN
 from structure.effects.python import COMPUTES
 from structure.manifest import Workflow
-from structure.outline import Outline
+from structure.outline import Outline, read_outline
 
 WORTH_A_SUMMARY = MOST_NODES // 50  # nodes that went into inlining one function again
+Side = tuple[Workflow, Outline]
+Patches = set[str | None] | None
 
 
 class _Builder(Summarising):
+    @cached_property
+    def asked(self) -> set[str | None]:
+        return set()
+
+    def patch(self, issued: Issued, compared: list[Node], *, is_deprecated: bool) -> Node:
+        self.asked.add(issued.key)
+        return super().patch(issued, compared, is_deprecated=is_deprecated)
+
     def evaluate(self, form: ir.Expr) -> Node:
         """A text whose opening words settle each test of a prefix is an object, and such a test reads its label."""
         value = super().evaluate(form)
@@ -79,10 +96,45 @@ class _Builder(Summarising):
         return False
 
 
+class Attempt(NamedTuple):
+    built: tuple[ControlFlowGraph, Node] | None  # with the workflow's instance. None if it grew too large.
+    costly: set[str]
+    are_new: dict[str | None, bool]  # each patch that it met
+
+
+class Built:
+    """What has been made of one workflow's two builds. The way back mostly asks for the same again."""
+
+    def __init__(self) -> None:
+        self.outline = cache(read_outline)
+        self._attempts, self._slices = defaultdict[object, list[Attempt]](list), dict[int, Slice]()
+
+    def attempt(
+        self, side: Side, patches: Patches, fixed: dict[str, bool], summarised: set[str], arities: dict[str, int]
+    ) -> Attempt:
+        made = self._attempts[*map(id, side), *map(frozenset, (fixed.items(), summarised, arities.items()))]
+        for each in made:
+            if all(is_new_patch(key, patches) == was_new for key, was_new in each.are_new.items()):
+                return each
+        builder, built = _Builder(*side, patches, fixed), None
+        builder.summarised = summarised
+        with suppress(TooLarge):
+            built = builder.build(arities), builder.instance
+        costly = {name for name, cost in builder.repeated.items() if cost > WORTH_A_SUMMARY}
+        made.append(Attempt(built, costly, {key: is_new_patch(key, patches) for key in builder.asked}))
+        return made[-1]
+
+    def slice_of(self, graph: ControlFlowGraph) -> Slice:
+        if id(graph) not in self._slices:
+            self._slices[id(graph)] = Slice(graph, PointsTo(graph))
+        return self._slices[id(graph)]
+
+
 class Graphs:
     """Each call is inlined while that fits. Past that, both builds summarise the unchanged functions that cost most."""
 
-    def __init__(self, old: tuple[Workflow, Outline], new: tuple[Workflow, Outline], changed: Collection[str]) -> None:
+    def __init__(self, old: Side, new: Side, changed: Collection[str], built: Built) -> None:
+        self._built = built
         self._new, self._changed, self._summarised = new, changed, set[str]()
         kept = old[1].replayed.keys() & new[1].replayed.keys()
         self._arities = {name: len(old[1].routines[old[1].entries[name]].parameters) for name in kept}
@@ -95,20 +147,15 @@ class Graphs:
     def with_new_patches(self) -> ControlFlowGraph:
         return self._build(self._new, None, {})[0]
 
-    def _build(
-        self, side: tuple[Workflow, Outline], patches: set[str | None] | None, fixed: dict[str, bool]
-    ) -> tuple[ControlFlowGraph, Node]:
+    def _build(self, side: Side, patches: Patches, fixed: dict[str, bool]) -> tuple[ControlFlowGraph, Node]:
         """Gives the workflow's instance too."""
         while True:
-            builder = _Builder(*side, patches, fixed)
-            builder.summarised = self._summarised
-            try:
-                return builder.build(self._arities), builder.instance
-            except TooLarge:
-                costly = {name for name, cost in builder.repeated.items() if cost > WORTH_A_SUMMARY}
-                if not (more := costly.difference(self._changed, self._summarised)):
-                    raise
-                self._summarised |= more
+            attempt = self._built.attempt(side, patches, fixed, self._summarised, self._arities)
+            if attempt.built:
+                return attempt.built
+            if not (more := attempt.costly.difference(self._changed, self._summarised)):
+                raise TooLarge
+            self._summarised |= more
 
     def _as_old_histories_run_it(self) -> ControlFlowGraph:
         """Without its new patches, and with the flags that only those or new handlers set."""
