@@ -109,7 +109,7 @@ class Outline(BaseModel):
 
 
 def read_outline(text: str) -> Outline | None:
-    """None if there is none, or it is damaged."""
+    """None if there is none, or it is damaged or nested too deeply to read."""
     try:
         return Outline.model_validate_json(text)
     except ValueError:

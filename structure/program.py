@@ -44,6 +44,8 @@ LARGE_TREE = 1500  # files. Past that, a quick pass shows whether a workflow is 
 
 
 class Program:
+    keeps_analysis = True  # or else its memory is freed once the manifest is made, and it is made again if needed
+
     def __init__(self, folder: Folder, roots: list[str] | None = None, search_path: list[str] | None = None) -> None:
         """`search_path` is where the build's packages are installed, if not in this environment."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
@@ -59,12 +61,11 @@ class Program:
         origins = Origins(self.discovery.registry, cache(lambda unit: list(self.rebinding.call_sites(unit))))
         self.workers = {name: Workers(self.discovery.registry, origins, table) for name, table in TABLES.items()}
 
-    def release(self) -> None:
-        """Frees the memory of the analysis. The manifest stays, and all else is worked out again if it is needed."""
-        if vars(self).pop("entries", None):
-            self._begin()
-            self.tree.text_to_search.cache_clear()
-            gc.collect()
+    def _release(self) -> None:
+        del self.entries
+        self._begin()
+        self.tree.text_to_search.cache_clear()
+        gc.collect()
 
     @cached_property
     def entries(self) -> list[ManifestEntry]:
@@ -140,6 +141,8 @@ class Program:
             if not changed or (not is_read and self.names.index.gives_the_same_answers(kept["answers"], changed)):
                 return Manifest.model_validate(kept["manifest"])
         manifest = self._make_manifest()
+        if not self.keeps_analysis:
+            self._release()
         used = sorted(tree.folder.asked.keys() - set(tree.searched)), list(dependencies.environment.asked)
         kept = {"files": digests, "consulted": tree.consulted, "answers": tree.answers, "inputs": used}
         disk.put(key, kept | {"digest": inputs(*used), "manifest": manifest.model_dump(exclude_defaults=True)})

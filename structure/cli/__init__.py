@@ -35,12 +35,18 @@ def harvest_verify() -> None:
 
 
 def _analyse(
-    roots: tuple[Path, ...], ref: str | None, base: Path | None = None, *, may_be_empty: bool = False
+    roots: tuple[Path, ...],
+    ref: str | None,
+    base: Path | None = None,
+    *,
+    may_be_empty: bool = False,
+    is_alone: bool = False,
 ) -> Program:
     from structure.program import open_program
 
     with stage(f"Reading {'a commit' if ref else 'the source'}"):
         program = open_program(list(roots), ref, base)
+        program.keeps_analysis = is_alone  # two builds' would double the memory
         if not program.manifest.workflows and not may_be_empty:
             program.require_workflows()
     return program
@@ -72,7 +78,6 @@ def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -
         program = _analyse(inside, None, Path(build), may_be_empty=may_be_empty)
     else:
         program = _analyse(roots, build, may_be_empty=may_be_empty)
-    program.release()  # or both builds' analyses would be in memory at once
     return Build(program.manifest, program.inventory, program)
 
 
@@ -99,7 +104,7 @@ def verify(
     if list_boundaries:
         write("".join(f"{kind:20}{meaning}\n" for kind, meaning in KINDS.items()))
         return 0
-    program = _analyse(roots, ref)
+    program = _analyse(roots, ref, is_alone=True)
     if emit_structure:
         with stage("Writing the manifest"):
             whole = program.manifest.model_copy(update={"files": program.inventory.whole()})

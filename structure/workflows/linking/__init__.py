@@ -10,7 +10,7 @@ from structure import ir
 from structure.common.hashing import digest
 from structure.digests.normal_form import Interface
 from structure.names.scopes import Class, External, Function
-from structure.outline import Outline, Parameter, Routine, read_outline
+from structure.outline import Outline, Parameter, Routine
 from structure.syntax.nodes import argument, callee, decorators, last_name, walk, without_positions
 from structure.workflows.call_graph import MOST_BODIES, CallGraph
 from structure.workflows.edges import Code
@@ -38,13 +38,12 @@ def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
                 parameter.type = linker.classes.type_of(node.get("annotation"), function.parent)
     outline.prefixes = _prefixes(linker)
     try:
-        text = outline.model_dump_json()
+        return outline.model_dump_json()
     except PydanticSerializationError:  # it is nested too deeply to write
         return ""
     finally:  # the linker is in a cycle, and would keep them
         outline.routines.clear()
         outline.classes.clear()
-    return text if read_outline(text) else ""
 
 
 def _prefixes(linker: Linker) -> dict[str, list[str]]:
