@@ -3,21 +3,24 @@
 import gc
 import hashlib
 import sys
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
+from structure.common.budget import OverBudget
 from structure.common.errors import InputError
 from structure.common.hashing import digest
 from structure.common.progress import with_progress
+from structure.digests.boundaries import OVER_BUDGET
 from structure.digests.closures import Closures
 from structure.digests.data_files import DataFiles
-from structure.digests.definitions import Definitions
+from structure.digests.definitions import Definitions, Unread
 from structure.digests.log_hooks import LogHooks
 from structure.digests.nondeterminism import Hazards
 from structure.engines import ENGINE_TITLES, TABLES
 from structure.lowering import Lowering
-from structure.manifest import Manifest, Source, Unresolved
+from structure.manifest import Manifest, Source, Unresolved, Workflow
 from structure.names.classes import PLAIN_DECORATORS
 from structure.names.discovery import Discovery
 from structure.names.inference import Inference
@@ -41,6 +44,9 @@ from structure.workflows.worker_settings import WorkerSettings
 from structure.workflows.workers import Workers
 
 LARGE_TREE = 1500  # files. Past that, a quick pass shows whether a workflow is too wide to be worth the full one.
+EXCLUDE = "Exclude generated code in [tool.harvest-verify]."
+TOO_COSTLY = f"The source that declares workflows and workers takes too many steps to analyse. {EXCLUDE}"
+Named = tuple[str, str]  # a workflow's file and name
 
 
 class Program:
@@ -69,13 +75,25 @@ class Program:
 
     @cached_property
     def entries(self) -> list[ManifestEntry]:
-        modules, workflows = self.names.modules, self.discovery.workflows
+        made = self.manifest.workflows if "manifest" in vars(self) else None  # and then they must agree with it
+        unread = {(each.file, each.name) for each in made or () if OVER_BUDGET in (one.kind for one in each.boundaries)}
+        while True:
+            try:
+                with self.names.budget.for_one(None):
+                    return self._entries(unread)
+            except OverBudget as error:
+                if made is not None or error.spender in (None, *unread):
+                    raise InputError(TOO_COSTLY) from None
+                unread.add(cast(Named, error.spender))
+                self._begin()  # what was stopped halfway has left its tables incomplete
+
+    def _entries(self, unread: set[Named]) -> list[ManifestEntry]:
+        modules, workflows, budget = self.names.modules, self.discovery.workflows, self.names.budget
+        named = {each: (each.file, found.name) for each, found in workflows.items() if found.name is not None}
         applications = {modules.package_of(each.file) for each, found in workflows.items() if found.table.worker_bases}
         unsearched, hooks = Rebinding(self.discovery.registry, searches=False), self.log_hooks
         lowering = cache(lambda harmless: Lowering(self.discovery.registry, logs_are_harmless=harmless))
-        definitions = cache(
-            lambda engine, rebinding, code: Definitions(self.discovery, rebinding, TABLES[engine], code)
-        )
+        definitions = cache(lambda kind, engine, rebinding, code: kind(self.discovery, rebinding, TABLES[engine], code))
         closures, hazards = cache(lambda of: Closures(of, DataFiles(of))), cache(Hazards)
         workers = cache(
             lambda of, package, active: WorkerSettings(closures(of), modules.unconnected(package, applications), active)
@@ -85,7 +103,8 @@ class Program:
             definition: Definition, rebinding: Rebinding, *, is_wide: bool = False, logs_are_harmless: bool = True
         ) -> CallGraph | None:
             code = lowering(logs_are_harmless and self._are_logs_harmless(definition))
-            of = definitions(workflows[definition].table.name, rebinding, code)
+            kind = Unread if named[definition] in unread else Definitions
+            of = definitions(kind, workflows[definition].table.name, rebinding, code)
             if not (entries := entries_of(of, definition)):
                 return None
             worker = workers(of, modules.package_of(definition.file), self._active_hooks(definition))
@@ -94,23 +113,22 @@ class Program:
                 return graph_of(definition, rebinding, is_wide=is_wide, logs_are_harmless=False)
             return graph
 
-        found = []
-        named = [each for each, registration in workflows.items() if registration.name is not None]
-        for definition in with_progress(named, len(named), "Following calls"):
-            try:
-                if len(self.tree.searched) > LARGE_TREE:
-                    graph_of(definition, unsearched)
-                graph = graph_of(definition, self.rebinding)
-            except TooWide:
-                graph = graph_of(definition, unsearched, is_wide=True)
-            if graph:
-                engine = graph.table.name
-                found.append(ManifestEntry(graph, self.dependencies, hazards(graph.definitions), self.workers[engine]))
-        places = {
-            each: (each.workflow.name, each.workflow.file)
-            for each in with_progress(found, len(found), "Describing workflows")
-        }
-        return sorted(found, key=places.__getitem__)
+        def best_graph(definition: Definition) -> CallGraph | None:
+            if named[definition] not in unread:
+                with suppress(TooWide):
+                    if len(self.tree.searched) > LARGE_TREE:
+                        graph_of(definition, unsearched)
+                    return graph_of(definition, self.rebinding)
+            return graph_of(definition, unsearched, is_wide=True)
+
+        found = {}
+        for definition in with_progress(named, len(named), "Analysing workflows"):
+            with budget.for_one(named[definition]):
+                if graph := best_graph(definition):
+                    served_by = self.workers[graph.table.name]
+                    entry = ManifestEntry(graph, self.dependencies, hazards(graph.definitions), served_by)
+                    found[entry] = entry.workflow.name, entry.workflow.file
+        return sorted(found, key=found.__getitem__)
 
     def _active_hooks(self, workflow: Definition) -> tuple[Definition, ...]:
         """The log hooks that act, and that may be installed where the workflow runs."""
@@ -152,10 +170,14 @@ class Program:
     def _make_manifest(self) -> Manifest:
         try:
             workflows = [each.workflow for each in self.entries]
+            with self.names.budget.for_one(None):
+                return self._manifest_of(workflows)
         except RecursionError:
-            raise InputError(
-                "Some source is nested too deeply to analyse. Exclude generated code in [tool.harvest-verify]."
-            ) from None
+            raise InputError(f"Some source is nested too deeply to analyse. {EXCLUDE}") from None
+        except OverBudget:
+            raise InputError(TOO_COSTLY) from None
+
+    def _manifest_of(self, workflows: list[Workflow]) -> Manifest:
         described = {each.reach.definition for each in self.entries}
         unseen = (*self.discovery.unresolved(), *self.discovery.workflows.keys() - described)
         unresolved = {(each.file, each.line) for each in unseen}

@@ -10,7 +10,7 @@ from structure.names.scopes import Class, External, Function, Package, Scope
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, last_name
 
-DATA_FILE, TOO_WIDE = "data-file", "too-wide"
+DATA_FILE, TOO_WIDE, OVER_BUDGET = "data-file", "too-wide", "over-budget"
 KINDS = {
     "computed-attribute": (
         "getattr or the like with a computed name, or a class's __dict__. "
@@ -25,6 +25,7 @@ KINDS = {
         "The workflow may reach over 1,500 bodies, so only the nearest that it surely calls are listed. "
         "It reaches all first-party code, its packages and its data files."
     ),
+    OVER_BUDGET: "Its analysis took far more steps than source of this size needs. It reaches what too-wide does.",
 }
 REFLECTIVE = {*(f"builtins.{each}" for each in ("locals", "vars", "dir", "eval", "exec")), "sys._getframe"}
 REFLECTIVE |= {"inspect.currentframe"}

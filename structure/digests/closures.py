@@ -44,6 +44,7 @@ class Closures:
         near = {start}  # reached through no class: a class's code hangs from the class's own body
         uses, files = [], list[str]()
         for member in members:
+            self.definitions.registry.names.budget.spend()
             normal = self.definitions.data(member)
             parts.append(self.digests.get(member, normal.digest))
             for use in normal.uses:
@@ -58,7 +59,7 @@ class Closures:
                     at_import = use.call is not None and not isinstance(member, Interface)
                     uses.append(use._replace(at_import=at_import, in_loop=True))
             if isinstance(member, Value | Class):
-                paths = self.data_files.read_by(normal)
+                paths = self.data_files.behind(member)
                 parts.append(paths and self.data_files.contents(paths))
                 files += paths or ()
                 if paths is None:

@@ -24,6 +24,7 @@ class CommandOrder:
         self._definitions, self._table, self._types = definitions, definitions.table, definitions.registry.types
         self._commands = definitions.commands
         self._issuing: dict[Function, bool] = {}
+        self._shared: dict[object, Value | None] = {}  # by all that a test names
         self._is_written_by_runs = cache(self._find_if_written_by_runs)
 
     def hazards_in(self, function: Function) -> Iterator[Hazard]:
@@ -66,8 +67,16 @@ class CommandOrder:
 
     def _shared_state(self, choice: Node, function: Function) -> Value | None:
         """A module's value that the tests read, and that other runs in the process may have changed."""
-        tests = [each["test"] for each in choice.get("branches", [choice])]
-        for source, scope in (each for test in tests for each in self._types.names.with_local_sources(test, function)):
+        for test in (each["test"] for each in choice.get("branches", [choice])):
+            key = function, *(self._types.names.meaning(each, function) for each in filter(is_reference, walk(test)))
+            if key not in self._shared:
+                self._shared[key] = self._shared_behind(test, function)
+            if self._shared[key]:
+                return self._shared[key]
+        return None
+
+    def _shared_behind(self, test: Node, function: Function) -> Value | None:
+        for source, scope in self._types.names.with_local_sources(test, function):
             for node in walk(source):
                 found = self._types.names.meaning(node, scope) if is_reference(node) else None
                 if isinstance(found, Value) and self._changes_as_runs_go(found, function):

@@ -1,7 +1,7 @@
 """Data files that code reads, found from the file names that it spells out."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import basename
 
 from structure.common.hashing import digest
@@ -45,6 +45,7 @@ class DataFiles:
     def __init__(self, definitions: Definitions) -> None:
         self._definitions, self._tree = definitions, definitions.registry.tree
         self._digests: dict[str, str] = {}
+        self.behind = cache(lambda data: self.read_by(definitions.data(data)))
 
     def contents(self, paths: list[str]) -> list[str]:
         """Digests of the files."""
@@ -82,6 +83,7 @@ class DataFiles:
             return []
         forms, seen = [start], set()
         for normal in forms:
+            self._definitions.registry.names.budget.spend()
             for use in normal.uses:
                 target, kind = use.target, Function if follow_calls and use.call else Value
                 if isinstance(target, kind) and target not in seen and not self._definitions.registry.role(target):

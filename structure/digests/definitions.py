@@ -23,6 +23,8 @@ READS_ANNOTATIONS = {"validate_call", "validate_arguments", "typechecked", "bear
 
 
 class Definitions:
+    are_read = True
+
     def __init__(self, discovery: Discovery, rebinding: Rebinding, table: EngineTable, lowering: Lowering) -> None:
         self.discovery, self.registry, self.rebinding, self.table = discovery, discovery.registry, rebinding, table
         self.lowering, self.searches = lowering, rebinding.searches
@@ -145,3 +147,15 @@ class Definitions:
             reader.token("holds")
             reader.use(each, Place(each.parent, each.line, in_loop=True))
             reader.normal.set_at.append((each.file, each.line))
+
+
+class Unread(Definitions):
+    """For a workflow that is over its budget. Every form is empty, and a boundary stands for all the source."""
+
+    are_read = False
+
+    def _of_function(self, function: Function, *_: object, **__: object) -> NormalForm:
+        return NormalForm()
+
+    def _data(self, unit: Data) -> NormalForm:
+        return NormalForm()

@@ -179,8 +179,7 @@ class Reader:
             if isinstance(found, Value) and isinstance(owner := self._names.meaning(node["value"], at.scope), Class):
                 bases = self._names.outside_bases(owner)
                 self.token((owner.name, found.name, *bases) if owner.node.get("bases") else "member")
-        bindings = found.bindings if isinstance(found, Local) else None
-        is_spelled = bindings is None or any(each.node["kind"] == "Import" for each in bindings)
+        is_spelled = not isinstance(found, Local) or found.name in found.function.imported_names
         if is_spelled and not at.is_type and node["kind"] != "Store" and (name := dotted(node) or node.get("binds")):
             self.normal.spelled.append((name, found))
             self.normal.fates.setdefault(name, set()).add("used" if at.call else at.fate)

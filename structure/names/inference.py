@@ -184,6 +184,7 @@ class Inference:
 
     def target(self, node: Node, scope: Scope, depth: int = 0) -> Meaning:
         """Like `meaning`, and also through instances: `ops.inspect`, `ENGINE.instance.workflow`."""
+        self.names.budget.spend()
         if depth:
             return self._target(node, scope, depth)
         if id(node) not in self._targets:

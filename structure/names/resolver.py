@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from posixpath import dirname, join
 
+from structure.common.budget import Budget
 from structure.common.errors import Unparsable
 from structure.common.graphs import reachable
 from structure.common.hashing import digest
@@ -21,7 +22,7 @@ from structure.syntax.nodes import is_reference, last_name, walk, without_positi
 class Resolver:
     def __init__(self, tree: Tree) -> None:
         self.tree, self.modules, self.index = tree, Modules(tree), Index(tree)
-        self.module = cache(self._module)
+        self.module, self.budget = cache(self._module), Budget()
         self._members: dict[tuple[Scope, str], Meaning] = {}
         self._names: dict[tuple[Scope, str], Meaning] = {}
         self.subclasses, self.code_digest = cache(self._subclasses), cache(self._code_digest)
@@ -30,6 +31,7 @@ class Resolver:
 
     def _module(self, path: str) -> Scope:
         """A file that does not parse is empty here. Importing from it is the error."""
+        self.budget.allow_for(self.tree.text(path))
         return Scope(self.tree.syntax(path), None, path, self.modules.module_name(path))
 
     def _code_digest(self, path: str) -> str:
@@ -64,6 +66,7 @@ class Resolver:
         return module
 
     def meaning(self, node: Node, scope: Scope) -> Meaning:
+        self.budget.spend()  # every search through definitions comes by here
         if node["kind"] in ("Name", "Store"):
             return self.name(node["id"], scope)
         if node["kind"] == "Attribute":

@@ -123,6 +123,10 @@ class Scope:
         return {name: each for name, each in found.items() if name not in self.outer_names or not self.parent}
 
     @cached_property
+    def imported_names(self) -> set[str]:
+        return {each["binds"] for each in self.nodes if each["kind"] == "Import"}
+
+    @cached_property
     def only_for_typing(self) -> set[str]:
         """Names that only a type checker sees bound."""
         guarded = [_for_typing(each) for each in walk(self.node["body"], into_scopes=False)]

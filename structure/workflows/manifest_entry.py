@@ -8,7 +8,7 @@ from itertools import chain
 from structure import effects
 from structure.common.graphs import reachable
 from structure.common.hashing import digest
-from structure.digests.boundaries import DATA_FILE, TOO_WIDE
+from structure.digests.boundaries import DATA_FILE, OVER_BUDGET, TOO_WIDE
 from structure.digests.definitions import Data
 from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque, Use
@@ -145,7 +145,8 @@ class ManifestEntry:
         if reach.is_wide:
             # As an entry, it lies ahead of every run.
             bodies.append(rest := self._all_the_rest())
-            boundaries.insert(0, Boundary(kind=TOO_WIDE, body=rest.id, file=rest.file, line=rest.line))
+            kind = TOO_WIDE if self._definitions.are_read else OVER_BUDGET
+            boundaries.insert(0, Boundary(kind=kind, body=rest.id, file=rest.file, line=rest.line))
             named[TOO_WIDE] = rest.id
             externals |= {name for name in self._registry.tree.imported if self._dependencies.package_of(name)}
         return Workflow(
@@ -183,7 +184,8 @@ class ManifestEntry:
 
     def _all_the_rest(self) -> Body:
         tree, root = self._registry.tree, self._entries.root
-        files = [[(path, tree.digest(path)) for path in tree.searched], self.reach.closures.data_files.everything]
+        paths = tree.searched if self._definitions.are_read else tree.python
+        files = [[(path, tree.digest(path)) for path in paths], self.reach.closures.data_files.everything]
         name = f"{self._name_of(root)}.<{TOO_WIDE}>"
         body = self._assemble(name, "boundary", root.file, root.line, root.line, [files], [])
         body.steps.append(Command(kind="unknown", in_loop=True, line=root.line))
@@ -238,7 +240,7 @@ class ManifestEntry:
         if _reflects(normal, READS_SIGNATURES):
             self._reflecting.add(name)
         body.files = sorted({*body.files, *(self.reach.closures.files_read_by(function) or ())})
-        body.hazards = self._hazards.of(function)
+        body.hazards = self._hazards.of(function) if self._definitions.are_read else []
         body.facets |= self._definitions.agents.facets([normal])
         body.names = self.names_in(normal)
         harmless = {"tested", *["returned"] * self.reach.is_only_tested(function)}
