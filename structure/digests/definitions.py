@@ -23,6 +23,8 @@ READS_ANNOTATIONS = {"validate_call", "validate_arguments", "typechecked", "bear
 
 
 class Definitions:
+    are_read = True
+
     def __init__(self, discovery: Discovery, rebinding: Rebinding, table: EngineTable, lowering: Lowering) -> None:
         self.discovery, self.registry, self.rebinding, self.table = discovery, discovery.registry, rebinding, table
         self.lowering, self.searches = lowering, rebinding.searches
@@ -33,6 +35,15 @@ class Definitions:
         self.read = cache(self._read)
         self.implicit_methods = cache(partial(implicit_methods, self.registry))
         self._set_as_handlers = cache(self._names_set_as_handlers)
+        self._pieces: dict[tuple[int, Scope], tuple[list[object], list[object], Node]] = {}  # the node keeps its id
+
+    def piece(self, node: Node, scope: Scope) -> tuple[list[object], list[object]]:
+        """The tokens of one statement or expression, and the targets of its uses."""
+        if (key := (id(node), scope)) not in self._pieces:
+            reader, at = Reader(self), Place(scope, node.get("line", scope.line))
+            reader.statements([node], at) if id(node) in scope.outermost else reader.expression(node, at)
+            self._pieces[key] = reader.normal.tokens, [each.target for each in reader.normal.uses], node
+        return self._pieces[key][:2]
 
     def of(self, unit: Function | Data) -> NormalForm:
         return self.body(unit) if isinstance(unit, Function) else self.data(unit)
@@ -136,3 +147,15 @@ class Definitions:
             reader.token("holds")
             reader.use(each, Place(each.parent, each.line, in_loop=True))
             reader.normal.set_at.append((each.file, each.line))
+
+
+class Unread(Definitions):
+    """For a workflow that is over its budget. Every form is empty, and a boundary stands for all the source."""
+
+    are_read = False
+
+    def _of_function(self, function: Function, *_: object, **__: object) -> NormalForm:
+        return NormalForm()
+
+    def _data(self, unit: Data) -> NormalForm:
+        return NormalForm()

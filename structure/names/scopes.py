@@ -76,6 +76,11 @@ class Scope:
         return self.node["body"] if isinstance(self, Function) else list(_unconditional(self.node["body"]))
 
     @cached_property
+    def outermost(self) -> set[int]:
+        """The ids of its statements."""
+        return set(map(id, self.statements))
+
+    @cached_property
     def nodes(self) -> list[Node]:
         return walk(self.statements, into_scopes=False)
 
@@ -116,6 +121,10 @@ class Scope:
                 for name in _names_bound(node[BINDS[node["kind"]]]):
                     found[name].append(Binding(node, statement))
         return {name: each for name, each in found.items() if name not in self.outer_names or not self.parent}
+
+    @cached_property
+    def imported_names(self) -> set[str]:
+        return {each["binds"] for each in self.nodes if each["kind"] == "Import"}
 
     @cached_property
     def only_for_typing(self) -> set[str]:

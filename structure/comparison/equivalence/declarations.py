@@ -5,7 +5,6 @@ from collections.abc import Container, Iterator
 from structure import ir
 from structure.analysis.cfg import Compute, Given, Load, Node, Peek
 from structure.analysis.classes_met import ClassesMet, classes_named_by, named_in
-from structure.common.graphs import reachable
 from structure.comparison.compatibility.payloads import is_plain_json
 from structure.comparison.equivalence.builder import SENDS
 from structure.comparison.equivalence.side import Side
@@ -136,7 +135,7 @@ def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
         known = {each.digest for each in other.workflow.bodies}
         # To compute a value at import.
         at_import = [call.body for each in side.workflow.bodies for call in each.calls if call.at_import]
-        outside = {each.id for each in _below(side.workflow, [*_run_from_outside(side.workflow), *at_import])}
+        outside = set(side.workflow.below([*_run_from_outside(side.workflow), *at_import]))
         outside.update(each.id for each in _not_inlined(side))
         changed = (each for each in side.workflow.bodies if each.digest not in known and each.id in outside)
         yield from (each for each in changed if each.role not in ("type", "child"))
@@ -144,7 +143,8 @@ def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
 
 def beside_the_graph(side: Side) -> list[Body]:
     """The code that can run, for a run, where its graph does not show it: as a validator or `__str__` does."""
-    return _below(side.workflow, [*_run_from_outside(side.workflow), *(each.id for each in _not_inlined(side))])
+    starts = [*_run_from_outside(side.workflow), *(each.id for each in _not_inlined(side))]
+    return list(side.workflow.below(starts).values())
 
 
 def _not_inlined(side: Side) -> Iterator[Body]:
@@ -157,8 +157,3 @@ def _not_inlined(side: Side) -> Iterator[Body]:
 def _run_from_outside(workflow: Workflow) -> list[str]:
     """By the worker, or by what lies behind a boundary."""
     return [each.id for each in workflow.bodies if each.role in ("worker", "boundary")]
-
-
-def _below(workflow: Workflow, starts: list[str]) -> list[Body]:
-    found = reachable(starts, lambda name: (call.body for call in workflow.by_id[name].calls))
-    return [workflow.by_id[each] for each in found]
