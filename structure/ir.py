@@ -120,6 +120,7 @@ class Attribute(Node):
     members: tuple[Expr, ...] = ()  # what the classes in reach define under that name
     is_sure: bool = False  # it is one of those
     may_be_missing: bool = False
+    declared: str = ""  # the built-in type that the owner is annotated with, or made as
 
 
 @_node

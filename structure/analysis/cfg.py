@@ -179,6 +179,11 @@ class Unless:
 
 
 @dataclass
+class OnData:
+    """A method's call whose receiver is declared as plain data, whatever else it may seem to be."""
+
+
+@dataclass
 class Spread:
     """A star parameter that is only passed on."""
 
@@ -218,6 +223,7 @@ Known = (
     | Bound
     | Made
     | Unless
+    | OnData
     | Spread
     | Parts
     | Keys

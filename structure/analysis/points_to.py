@@ -37,6 +37,7 @@ from structure.analysis.cfg import (
     Load,
     New,
     Node,
+    OnData,
     Pass,
     Peek,
     Shared,
@@ -190,7 +191,7 @@ class PointsTo:
         """What a call can do, by the types of its receiver and of the functions that it is handed."""
         if isinstance(node.known, Unless) and self._is_among(node.operands[0], node.known.classes):
             return on_value(SELECTS)  # it is never made, or only on a text or a number
-        if op.of == "method":
+        if op.of == "method" and not isinstance(node.known, OnData):
             found = [effects.of_method(each, op.name) for each in self._types_of(self.of(node.operands[0]))]
             held = node.operands[1:2] if node.operands[1:] and node.operands[1].part == op.name else []
             if op.name in effects.METHODS[DATA] or op.detail:

@@ -37,9 +37,11 @@ POSITION = "#position"  # how far a generator has got
 
 
 class Slice:
-    def __init__(self, graph: ControlFlowGraph, points_to: PointsTo, needed: Collection[Node] = ()) -> None:
-        """It starts from what a replay compares, and from the `needed` nodes."""
-        self.graph, self.points_to, self._needed = graph, points_to, needed
+    def __init__(
+        self, graph: ControlFlowGraph, points_to: PointsTo, needed: Collection[Node] = (), apart: Collection[Node] = ()
+    ) -> None:
+        """It starts from what a replay compares, and from the `needed` nodes. The stores `apart` count elsewhere."""
+        self.graph, self.points_to, self._needed, self._apart = graph, points_to, needed, apart
         self.kept: set[Node] = set()
         self.runs: dict[Node, list[Node]] = {}
         self.before: dict[Node, list[Node]] = defaultdict(list)
@@ -56,7 +58,7 @@ class Slice:
         points_to, run = self.points_to, self.points_to.run_by(node)
         for each in node.next:
             self.before[each].append(node)
-        for name, objects in points_to.written_by(node):
+        for name, objects in points_to.written_by(node) if node not in self._apart else ():
             self._writes[name] += [(objects, node)] * bool(objects)
         if run:
             self.runs[node] = points_to.nodes(run)

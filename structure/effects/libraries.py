@@ -13,11 +13,12 @@ _TELLS = replace(PEEKS, raises=Raises.NEVER)
 DRAWS = replace(_TELLS, writes=Writes.ALL, uses_module_state=True)
 _DECODES, _ENCODES = on_value(MAKES), replace(PARSES, calls=Calls.FUNCTIONS)
 _VALIDATES = on_value(replace(SELECTS, calls=Calls.FUNCTIONS, inspects=True))
+_STAMPED = on_value(replace(SELECTS, uses_module_state=True))  # a record whose defaults are an id or the time
 
 FUNCTIONS: dict[str, Effect] = {
     **named(
         "temporalio.workflow.",
-        (_TELLS, "now time time_ns all_handlers_finished unsafe.is_replaying current_update_info"),
+        (_TELLS, "now time time_ns all_handlers_finished unsafe.is_replaying unsafe.in_sandbox current_update_info"),
         (replace(_TELLS, shares=Shares.OWN, gives="temporalio.workflow.Info"), "info"),
         (DRAWS, "uuid4"),
         (replace(DRAWS, shares=Shares.ANYTHING, gives="random.Random"), "random"),
@@ -25,7 +26,9 @@ FUNCTIONS: dict[str, Effect] = {
         (on_value(MAKES), "memo_value"),
         (SCHEDULES, "wait as_completed"),
         (COMPUTES, "set_current_details"),
+        (SELECTS, "ActivityConfig LocalActivityConfig ChildWorkflowConfig"),
     ),
+    "temporalio.exceptions.is_cancelled_exception": SELECTS,
     **named("temporalio.common.", (SELECTS, "RetryPolicy Priority SearchAttributePair TypedSearchAttributes")),
     **named(
         "temporalio.common.SearchAttributeKey.for_", (COMPUTES, "text keyword int float bool datetime keyword_list")
@@ -33,15 +36,18 @@ FUNCTIONS: dict[str, Effect] = {
     **named("dbos.", (SELECTS, "SetWorkflowID SetWorkflowTimeout SetEnqueueOptions SetWorkflowAttributes")),
     **named("dbos.", (COMPUTES, "Queue DBOS.register_queue DBOS.span.set_attribute DBOS.span.add_event")),
     **named("", (_GIVES_A_LOGGER, "logging.getLogger structlog.get_logger structlog.getLogger loguru.logger.bind")),
-    **named("", (_DECODES, "orjson.loads pydantic_core.from_json"), (_ENCODES, "orjson.dumps")),
+    **named("", (_DECODES, "orjson.loads pydantic_core.from_json"), (_ENCODES, "orjson.dumps pydantic_core.to_json")),
     "jwt.encode": replace(_ENCODES, uses_module_state=True),
     **named("pydantic.", (SELECTS, "Field ConfigDict TypeAdapter PrivateAttr")),
+    **named("pydantic_ai.tools.", (SELECTS, "ToolApproved ToolDenied DeferredToolResults")),
+    **named("pydantic_ai.messages.", (_STAMPED, "SystemPromptPart TextPart ToolCallPart ToolReturnPart")),
     **named("", (on_value(SELECTS), "fastapi.HTTPException starlette.exceptions.HTTPException")),
 }
 OF_DATA = {
     "pydantic.BaseModel": named("", (MAKES, "model_dump dict"), (COMPUTES, "model_dump_json json"))
-    | named("", (SELECTS, "model_copy"), (_VALIDATES, "model_validate model_validate_json")),
-    "pydantic.TypeAdapter": named("", (_VALIDATES, "validate_python validate_json")),
+    | named("", (SELECTS, "model_copy model_construct"), (_VALIDATES, "model_validate model_validate_json")),
+    "pydantic.TypeAdapter": named("", (_VALIDATES, "validate_python validate_json"))
+    | named("", (MAKES, "dump_python"), (COMPUTES, "dump_json")),
     "typing.NamedTuple": named("", (SELECTS, "_replace"), (replace(SELECTS, inspects=True), "_asdict")),
     "temporalio.common.SearchAttributeKey": named("", (SELECTS, "value_set value_unset")),
 }

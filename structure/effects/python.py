@@ -24,6 +24,7 @@ _REORDERS = replace(ALTERS, inspects=True)
 _GROUPS = replace(DEFERS, calls=Calls.FUNCTIONS, inspects=True)
 # It makes an object that may do anything with what it is given, except call a method that is not a special one.
 _HOLDS = Effect(calls=Calls.SPECIAL_METHODS, uses_module_state=False)
+_QUEUE, CACHE = "asyncio.Queue", "functools.cache"
 
 
 def named(prefix: str, *groups: tuple[Effect, str]) -> dict[str, Effect]:
@@ -59,6 +60,11 @@ FUNCTIONS = {
     **named(
         "math.", (COMPUTES, "ceil floor trunc fabs isclose isfinite isnan gcd"), (PARSES, "sqrt log log2 log10 exp")
     ),
+    **named("math.", (on_value(CONSUMES), "fsum"), (replace(CONSUMES, shares=Shares.ANYTHING), "prod")),
+    **named("statistics.", (on_value(replace(CONSUMES, shares=Shares.ANYTHING)), "mean fmean median")),
+    **named("base64.", (PARSES, "b64encode b64decode urlsafe_b64encode urlsafe_b64decode")),
+    **named("bisect.", (replace(COMPUTES, calls=Calls.FUNCTIONS), "bisect bisect_left bisect_right")),
+    **named("calendar.", (PARSES, "monthrange isleap")),
     **named("datetime.", (COMPUTES, "timedelta timezone datetime.combine"), (PARSES, "date time datetime")),
     **named(
         "datetime.", (PARSES, "date.fromisoformat datetime.fromisoformat datetime.fromtimestamp datetime.strptime")
@@ -71,6 +77,7 @@ FUNCTIONS = {
     **named("hashlib.", (replace(MAKES, gives="hashlib.HASH"), "md5 sha1 sha256")),
     **named("os.path.", (COMPUTES, "join basename dirname splitext")),
     **named("re.", (COMPUTES, "escape"), (MAKES, "match fullmatch search findall split")),
+    **named("re.", (replace(MAKES, gives=ITERATOR), "finditer")),
     **named("re.", (replace(COMPUTES, calls=Calls.FUNCTIONS), "sub")),
     **named("json.", (replace(COMPUTES, calls=Calls.FUNCTIONS), "dumps")),
     **named("json.", (on_value(replace(MAKES, calls=Calls.FUNCTIONS)), "loads")),
@@ -78,7 +85,10 @@ FUNCTIONS = {
     **named("dataclasses.", (MAKES, "asdict astuple fields"), (SELECTS, "replace field"), (PEEKS, "is_dataclass")),
     **named("collections.", (COPIES, "deque"), (_HASHES, "Counter OrderedDict")),
     **named("collections.", (replace(_ORDERS, shares=Shares.ANYTHING, gives="collections.defaultdict"), "defaultdict")),
-    **named("itertools.", (DEFERS, "chain chain.from_iterable islice product zip_longest pairwise count")),
+    **named(
+        "itertools.",
+        (DEFERS, "chain chain.from_iterable islice product zip_longest pairwise count combinations repeat cycle"),
+    ),
     **named("itertools.", (_GROUPS, "groupby accumulate starmap takewhile dropwhile filterfalse")),
     **named("operator.", (replace(SELECTS, gives=FOREIGN), "attrgetter itemgetter")),
     **named("", (_HOLDS, "string.Template io.StringIO io.BytesIO collections.ChainMap")),
@@ -91,7 +101,7 @@ FUNCTIONS = {
     **named("contextvars.", (replace(SELECTS, gives="contextvars.ContextVar"), "ContextVar")),
     **named("asyncio.", (SCHEDULES, "gather create_task ensure_future wait wait_for shield as_completed run")),
     **named("asyncio.", (replace(MAKES, gives="asyncio.Event"), "Event Lock Semaphore")),
-    **named("asyncio.", (replace(MAKES, gives="asyncio.Future"), "Future"), (replace(MAKES, gives=FOREIGN), "Queue")),
+    **named("asyncio.", (replace(MAKES, gives="asyncio.Future"), "Future"), (replace(MAKES, gives=_QUEUE), "Queue")),
     **named("os.", (READS_STATE, "getenv environ.get")),
     **named("datetime.", (_SAMPLES, "datetime.now datetime.utcnow date.today")),
     **named("", (_SAMPLES, "time.time time.monotonic time.perf_counter uuid.uuid4")),
@@ -114,7 +124,10 @@ _OF_A_LIST = (
     (replace(PEEKS, shares=Shares.ITEMS), "copy"),
     *_OF_A_SEQUENCE,
 )
-_OF_A_SET = (_HASHES, "union intersection difference"), (_SEARCHES, "issubset issuperset isdisjoint")
+_OF_A_SET = (
+    (_HASHES, "union intersection difference symmetric_difference"),
+    (_SEARCHES, "issubset issuperset isdisjoint"),
+)
 # An instance of one of these holds nothing but its items or fields, and a payload can be one.
 OF_DATA = {
     "builtins.str": named("", *_OF_TEXT),
@@ -123,11 +136,13 @@ OF_DATA = {
     "builtins.tuple": named("", *_OF_A_SEQUENCE),
     "builtins.list": named("", *_OF_A_LIST, (replace(_REORDERS, calls=Calls.FUNCTIONS), "sort")),
     "builtins.frozenset": named("", *_OF_A_SET),
-    "builtins.set": named("", *_OF_A_SET, (_REORDERS, "add discard update"), (on_value(_REORDERS), "remove")),
+    "builtins.set": named("", *_OF_A_SET, (_REORDERS, "add discard update"), (on_value(_REORDERS), "remove"))
+    | named("", (_REORDERS, "difference_update intersection_update")),
     "builtins.dict": named("", (SELECTS, "get keys values items"), (ALTERS, "update setdefault clear"))
     | named("", (on_value(ALTERS), "pop popitem"), (replace(PEEKS, shares=Shares.ITEMS), "copy")),
     "collections.deque": named("", (ALTERS, "appendleft rotate"), (on_value(ALTERS), "popleft")),
-    "datetime.datetime": named("", (COMPUTES, "isoformat strftime timestamp date time weekday isoweekday astimezone")),
+    "datetime.datetime": named("", (COMPUTES, "isoformat strftime timestamp date time weekday isoweekday astimezone"))
+    | named("", (COMPUTES, "isocalendar toordinal")),
     "datetime.timedelta": named("", (COMPUTES, "total_seconds")),
     "decimal.Decimal": named("", (COMPUTES, "quantize normalize to_integral_value is_zero")),
     "pathlib.PurePath": named(
@@ -146,8 +161,10 @@ METHODS = {
     "asyncio.Future": named("", (PEEKS, "done cancelled"), (on_value(SELECTS), "result exception")),
     "asyncio.Event": named("", (PEEKS, "is_set locked"), (replace(SCHEDULES, writes=Writes.ITEMS), "wait acquire"))
     | named("", (ALTERS, "set clear release")),
+    _QUEUE: named("", (PEEKS, "empty full qsize"), (ALTERS, "put get"), (on_value(ALTERS), "put_nowait get_nowait")),
+    "random.Random": named("", (on_value(ALTERS), "random uniform randint randrange choice sample getrandbits")),
     "hashlib.HASH": named("", (COMPUTES, "digest hexdigest")),
-    "contextvars.ContextVar": named("", (on_value(replace(SELECTS, gives=FOREIGN)), "get"), (ALTERS, "set")),
+    "contextvars.ContextVar": named("", (on_value(replace(SELECTS, gives=FOREIGN)), "get"), (ALTERS, "set reset")),
 }
 
 _COMBINES = replace(SELECTS, inspects=True)

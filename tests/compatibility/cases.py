@@ -40,6 +40,7 @@ USED_UP = main(
 STRAIGHT = main("await a(1)\nawait b(2)")
 GUARDED = main("count = await b()\nif count > LIMIT:\n    await a(count)\nawait c(FEE)", "LIMIT = 1\nFEE = 5")
 PATCHED = main("await a()\nif await gate('rush'):\n    await b()\nawait c()")
+ASKED_AGAIN = "await c(2 if await gate('rush') else 1)"
 HELPED = main(
     "await charge(await a())",
     "async def charge(amount, notify=False):\n    await b(amount)\n    if notify:\n        await c()",
@@ -331,6 +332,7 @@ OF_TEMPORAL = [
         says="adds",
         on="temporal",
     ),
+    edit("a_patch_asked_again", PATCHED, "await c()", ASKED_AGAIN, gives="compatible", on="temporal"),
     edit("patched_beside_a_computed_name", ROUTED, "await b(2)", BEHIND, gives="compatible", on="temporal"),
     edit(
         "a_name_that_becomes_computed",

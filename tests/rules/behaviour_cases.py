@@ -335,6 +335,7 @@ CHARGED, HOISTED = "rate = RATES[await a()]\nawait b()\nawait c(rate.fee)", ("aw
 METER = f"{TALLY}\ndef count(name):\n    SEEN[name] += 1\ndef total():\n    return sum(SEEN.values())\n"
 COUNTING_MORE = "count('a')\nawait a()", "await a()", "await a()\ncount('b')"
 CACHED = "import functools\n@functools.lru_cache(maxsize=None)\ndef fee():\n    return 1"
+SETTINGS = f"import functools\n{TICKET}\n@functools.cache\ndef settings():\n    return Ticket(1)"
 OF_OBJECTS = [
     mixed("a_helpers_attribute_renamed", NOTING, *RECOUNTED, above=CLERK, gives=AHEAD),
     mixed(
@@ -399,6 +400,7 @@ OF_OBJECTS = [
         ("fee = rate.fee\nawait b()", "c(fee)"),
         above=RATES.replace("class Rate(NamedTuple)", "@dataclass\nclass Rate"),
     ),
+    case("a_guard_on_a_setting_turned_round", SHORT.format("settings().size"), *TURNED, above=SETTINGS, gives=SAME),
     case("one_more_count", *COUNTING_MORE, above=METER, gives=SAME),
     case("one_more_count_that_is_read", f"{COUNTING_MORE[0]}\nawait b(total())", *COUNTING_MORE[1:], above=METER),
     case("a_cache_respelled", "await a(fee())", "lru_cache(maxsize=None)", "cache", above=CACHED, gives=SAME),
@@ -457,7 +459,13 @@ def waiting(name, condition, **more):
     return found
 
 
+MODEL = "class Mail(BaseModel):\n    size: int"
+SORTED = f"class Tier(str, enum.Enum):\n    LOW = 'low'\n{CHECKED}    tier: Tier\n"
+HIGH = "LOW = 'low'", "LOW = 'low'\nHIGH = 'high'"
 ON_TEMPORAL = [
+    case("a_models_field_that_is_sent", "await a(Mail(size=1))", *NOTE, above=MODEL, gives=SAME),
+    case("a_member_beside_a_validator", "await a(Slip(size=1, tier=Tier.LOW))", *HIGH, above=SORTED, gives=SAME),
+    case("a_member_that_data_may_name", "await a(Slip(size=1, tier=order['tier']))", *HIGH, above=SORTED),
     waiting("a_condition_on_state_renamed", "self.laps > 1", gives=AHEAD),
     waiting("another_condition_on_state_renamed", "self.laps > 2", gives=DRIFTED),
     case("one_more_count_that_a_step_reads", *COUNTING_MORE, above=METER + READING_STEP),

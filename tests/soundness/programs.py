@@ -23,6 +23,7 @@ class Ticket:
 class Tier(enum.Enum):
     LOW = 1
 FEES = {{Tier.LOW: 3}}
+WORDS = {{'w0': 2, 'w1': 3}}
 def tool():
     return 4
 def find():
@@ -36,6 +37,8 @@ def count(n):
 NEAR_MISSES = [
     ["Ticket(x).size", "len(vars(Ticket(y)))", "min(Ticket(x), Ticket(y)).size"],
     ["Tier.LOW.value", "len(Tier)", "FEES[Tier.LOW]", "len(FEES)"],
+    ["WORDS['w0']", "WORDS['w1']", "WORDS.get(f'w{x % 3}', 0)", "len(WORDS)"],
+    ["box.size", "len(str(vars(box)))"],
     ["(1 if find() else 0)", "find()()"],
 ]
 
@@ -86,7 +89,8 @@ class Writer:
         return self.random.choice(choices)
 
     def condition(self):
-        return f"{self.value()} {self.random.choice(['<', '>', '!='])} {self.value()}"
+        test = f"{self.value()} {self.random.choice(['<', '>', '!='])} {self.value()}"
+        return f"{test} and {self.condition()}" if self.random.random() < 0.2 else test
 
     def block(self, depth, *, in_loop=False):
         lines = [line for _ in range(self.random.randint(1, 2)) for line in self.statement(depth + 1, in_loop)]

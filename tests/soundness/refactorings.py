@@ -113,6 +113,38 @@ def rename_an_attribute(tree, random):
         each.attr = "count"
 
 
+def rename_the_boxs_attribute(tree, random):
+    """It may miss the use in `grow`."""
+    uses = [each for each in nodes(tree, ast.Attribute) if ast.unparse(each) == "box.size"]
+    inside = [each for each in nodes(_class(tree, "Box"), ast.Attribute) if each.attr == "size"]
+    for each in uses + [each for each in inside if each.lineno == inside[0].lineno or not _slips(random)]:
+        each.attr = "width"
+
+
+def edit_a_row(tree, random):
+    """A new one, or now and then one that code may look up."""
+    words = next(each for each in nodes(tree, ast.Dict) if "w0" in ast.unparse(each))
+    if _slips(random):
+        random.choice(words.values).value += 1
+    else:
+        words.keys.append(ast.Constant(f"w{len(words.keys)}"))
+        words.values.append(ast.Constant(7))
+
+
+def reshape_a_guard(tree, random):
+    """Its first test is given a name, or it is turned round, perhaps at the wrong edge."""
+    block, index = _after_the_opening(tree, random)
+    match guard := block[index]:
+        case ast.If(ast.BoolOp() as test):
+            test.op = ast.Or() if _slips(random) else test.op
+            block.insert(index, *statements(f"is_due = {ast.unparse(test)}"))
+            guard.test = ast.Name("is_due", ast.Load())
+        case ast.If(ast.Compare(ops=[ast.Lt() | ast.Gt() as asked]) as test):
+            wrong, right = (ast.Gt(), ast.GtE()) if isinstance(asked, ast.Lt) else (ast.Lt(), ast.LtE())
+            test.ops = [wrong if _slips(random) else right]
+            guard.body, guard.orelse = guard.orelse or [ast.Pass()], guard.body
+
+
 def add_a_branch_on_the_input(tree, random):
     block, index = _after_the_opening(tree, random)
     test = random.choice(["order['rush']", "not order['rush']", "order['rush'] == 2", "order['rush'] is None"])
@@ -127,6 +159,6 @@ def keep_an_attribute(tree, random):
 
 REFACTORINGS = [
     *[extract_statements, add_a_temporary] * 2,
-    rename_an_attribute,
+    *(rename_an_attribute, rename_the_boxs_attribute, edit_a_row, reshape_a_guard),
     *(extract_a_value, name_a_constant, add_a_field, add_a_member, add_a_branch_on_the_input, keep_an_attribute),
 ]

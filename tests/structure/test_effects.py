@@ -58,6 +58,8 @@ SPECIAL = {
     "uuid.UUID": ("0" * 32,),
     "uuid.uuid5": (uuid.NAMESPACE_URL, "k"),
     "re.sub": ("k", "j", "k"),
+    "calendar.monthrange": (2030, 1),
+    **dict.fromkeys(("base64.b64decode", "base64.urlsafe_b64decode"), (b"aw==",)),
     "with_suffix": (".k",),
     **dict.fromkeys(("asdict", "astuple", "fields", "replace"), (effects.UNKNOWN,)),
 }

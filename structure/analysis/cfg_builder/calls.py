@@ -26,6 +26,7 @@ from structure.analysis.cfg import (
     Made,
     New,
     Node,
+    OnData,
     Pass,
     Peek,
     Procedure,
@@ -42,7 +43,7 @@ from structure.analysis.cfg_builder.cursor import Label, Region
 from structure.common.hashing import digest
 from structure.effects.effect import DATA, FOREIGN, Effect, Raises
 from structure.effects.libraries import PASSIVE_BASES
-from structure.effects.python import CONSUMES, PEEKS, RUNS_CODE, SELECTS, on_value
+from structure.effects.python import CACHE, CONSUMES, PEEKS, RUNS_CODE, SELECTS, on_value
 from structure.outline import ClassInfo
 
 DEEPEST, DEEPEST_GUESS, MOST_CANDIDATES = 40, 8, 2
@@ -184,6 +185,10 @@ class Invocations(Commands, ABC):
         ):
             return found
         effect = effects.of_method(DATA, name)
+        if named.declared and not own and not is_awaited:
+            call = self.opaque(Compute("method", name), [owner], arguments, effect)
+            call.known = OnData()
+            return call
         # It may be a function in an attribute.
         held = [self.emit(Load(name), owner)] if effect is effects.UNKNOWN else []
         if owner is self.instance and not own:
@@ -245,7 +250,7 @@ class Invocations(Commands, ABC):
             return self.emit(New("deque"))
         if name == "functools.lru_cache" and not values[1:] and "typed" not in dict(arguments):
             # No run can rely on its size, since others share it.
-            unbounded = self.evaluate(ir.Library("functools.cache"))
+            unbounded = self.evaluate(ir.Library(CACHE))
             return unbounded if all(each.literal_type for each in values) else self.call(unbounded, arguments)
         if name == "typing.cast" and len(values) == 2:
             return values[1]

@@ -1,6 +1,7 @@
 """Calls that issue an engine's commands, reduced to what the engine compares on replay."""
 
 from abc import ABC
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -57,6 +58,7 @@ class Commands(Values, ABC):
         """A patch that is not among `old_patches` gets the answer that every old history gives."""
         super().__init__(outline, fixed_attributes)
         self.table, self._old_patches = TABLES[workflow.engine], old_patches
+        self._answers_to = defaultdict[Issued, Node](self.at.cell)
         keys = {step.key for step in workflow.commands if step.key}
         self._texts = {digest(text): text for key in keys for text in (key, key.removeprefix(self.table.patch_prefix))}
 
@@ -185,7 +187,12 @@ class Commands(Values, ABC):
         if is_new_patch(issued.key, self._old_patches):
             self.at.graph.patches.setdefault((issued.key, is_deprecated), self.at.emit(Pass("new patch")))
             return constant(is_deprecated and self.table.deprecation_gives)
+        is_remembered = self.table.remembers_patches and issued.key is not None and not is_deprecated
+        if is_remembered and isinstance(answer := self.at.known.get(self._answers_to[issued]), Node):
+            return answer
         node = self.emit(Command(issued, "deprecates" * is_deprecated), *compared)
+        if is_remembered:
+            self.at.known[self._answers_to[issued]] = node
         if self.at.is_live:
             self.at.graph.patches.setdefault((issued.key, is_deprecated), node)
         return constant(self.table.deprecation_gives) if is_deprecated else node

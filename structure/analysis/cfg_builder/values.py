@@ -39,7 +39,8 @@ from structure.effects.python import CONVERSIONS, COPIES, DEFERS, RUNS_CODE, SEL
 from structure.outline import Outline
 
 CODE = (ir.Function, ir.Step, ir.Wrapped)
-OF_NUMBERS = ("Multiply", "Divide", "FloorDivide", "Subtract", "builtins.len", "builtins.round", "builtins.abs")
+OF_NUMBERS = {"Multiply", "Divide", "FloorDivide", "Subtract", "builtins.len", "builtins.round", "builtins.abs"}
+OF_NUMBERS |= {"timestamp", "total_seconds"}
 GOES_THROUGH = replace(DEFERS, gives=DATA)
 
 

@@ -45,7 +45,7 @@ class Classes:
         copied = [each for each in kept if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
         self._seen_whole = met.inspected_by(kept) | met.within(each for node in copied for each in node.operands)
         self._sent = met.within(each for node in kept if node.is_own(SENDS) for each in node.operands)
-        self._handed_on = met.with_their_fields(name for node in kept for name in classes_named_by(node))
+        self._handed_on = met.with_their_fields(name for node in kept for name in self._may_decode_to(node))
         makes = (node for node in kept if not node.is_own("make") or {"*", "**"} & {*getattr(node.op, "keywords", ())})
         decoded = [*(name for node in makes for name in classes_named_by(node)), *named_in(sum(new.result_types, ()))]
         self._filled_from_data = met.with_their_fields(decoded)  # which may have the new field's name already
@@ -62,6 +62,18 @@ class Classes:
                 self.gained[name] = after.declared.keys() - before.declared.keys()
             elif after or name in old.outline.arriving:
                 self.changed.append(name.rstrip("'"))
+
+    def _may_decode_to(self, node: Node) -> list[str]:
+        """A record that is made by keywords decodes nothing from a value that is an instance already."""
+        named, keywords = classes_named_by(node), getattr(node.op, "keywords", ())
+        fields = self._new.outline.classes[named[0]].fields if node.is_own("make") and len(named) == 1 else {}
+        if not (keywords and fields.keys() >= {*keywords}) or self._new.outline.classes[named[0]].form != "record":
+            return named
+        raw = (name for name, value in zip(keywords, node.operands[1:], strict=True) if not self._is_an_instance(value))
+        return [each for name in raw for each in named_in(fields[name].type)]
+
+    def _is_an_instance(self, value: Node) -> bool:
+        return isinstance(value.constant, ir.Member) or {*map(type, self._new.purity.type_of(value))} == {ir.ClassType}
 
     @property
     def sends_new_fields(self) -> bool:
@@ -117,10 +129,7 @@ class Classes:
                 is_a_lookup |= isinstance(node.op, Compute) and (node.op.of, node.op.name) == ("method", "get")
                 if not (place == 1 if node.op == Compute("operator", "In") else place == 0 and is_a_lookup):
                     return False
-                key = node.operands[1 - place]
-                types = self._new.purity.type_of(key)
-                is_a_member = isinstance(key.constant, ir.Member) or {*map(type, types)} == {ir.ClassType}
-                if equals_plain_values and not is_a_member:
+                if equals_plain_values and not self._is_an_instance(node.operands[1 - place]):
                     return False
         return True
 

@@ -53,6 +53,19 @@ class PrivateObjects:
         self.classes = set(filter(self._is_plain, {*made.values()} - exposed)) if is_by_name else set()
         own = [each for each, name in made.items() if name in self.classes]
         self._objects, self._ways_in = points_to.of(*own), Counter(one for each in graph.nodes for one in each.next)
+        reached = self._objects | points_to.of(
+            *(one for each in graph.nodes for one in each.operands if one.op == INSTANCE)
+        )
+        uses = (
+            each for each in graph.nodes if each.part and points_to.meant_by(points_to.of(each.operands[0])) & reached
+        )
+        declared = (
+            name
+            for each in outline.classes.values()
+            if each.form == "plain"
+            for name in (*each.declared, *each.methods)
+        )
+        self.attributes = {*(each.part for each in uses), *declared}  # that any of them may have
         self._first_stores = {(each, part): store for each in own for part, store in self._constructing(each)}
 
     def _is_the_runs_own(self, node: Node) -> bool:

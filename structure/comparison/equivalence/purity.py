@@ -9,6 +9,7 @@ from structure.analysis.cfg import (
     EACH_ITEM,
     INSTANCE,
     ITEMS,
+    RESULT,
     SHAPE,
     Branch,
     Cell,
@@ -29,7 +30,7 @@ from structure.analysis.points_to import PointsTo
 from structure.comparison.equivalence.immutable_fields import ImmutableFields, is_field_read
 from structure.comparison.equivalence.private_objects import PrivateObjects
 from structure.effects.effect import Raises
-from structure.effects.python import COMPUTES
+from structure.effects.python import CACHE, COMPUTES
 from structure.outline import Outline
 
 MOST_STEPS = 2000  # for the type of one value
@@ -193,6 +194,9 @@ class Purity:
                 return _named("int")
             case Compute("function", name) if name in effects.RESULT_TYPES:
                 return _named(effects.RESULT_TYPES[name])
+            case Compute("own", "call") if (cache := node.operands[0]).op == Compute("function", CACHE, keywords=("",)):
+                results = self._fields.writers(RESULT, self._points_to.of(cache.operands[0]))
+                return self._types_of(each.operands[1] for each in results if isinstance(each.op, Store)) or ir.ANY
             case Given("global", _, name):
                 return self._outline.globals[name].declared
             case Load() as load if len(self._asked) < 12:

@@ -11,7 +11,7 @@ from structure.analysis.slicing import Slice
 from structure.comparison.equivalence.builder import WholeBuilder
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.private_objects import PrivateObjects
-from structure.comparison.equivalence.purity import OPPOSITES, Purity
+from structure.comparison.equivalence.purity import OPPOSITES, Purity, is_a_default
 from structure.digests.boundaries import DATA_FILE
 from structure.effects.effect import FOREIGN
 from structure.engines import TABLES
@@ -76,8 +76,10 @@ class Side:
         stores = [
             each for each in self.purity.nodes if isinstance(each.op, Store) and each.op.part.startswith((ITEMS, SHAPE))
         ]
+        # Defaults are compared class by class.
+        defaults = {each for each in self.purity.nodes if isinstance(each.op, Store) and is_a_default(each.operands[1])}
         while True:
-            found = Slice(self.graph, points_to, needed)
+            found = Slice(self.graph, points_to, needed, defaults)
             given = (each for node in found.kept for each in node.operands if not isinstance(each.op, Shared | Cell))
             in_use = points_to.within(points_to.of(*given))
             more = {each for each in stores if each not in found.kept and points_to.of(each.operands[0]) & in_use}
@@ -90,7 +92,7 @@ class Renames:
     """Attributes of private objects that only one build has. They pair up as the walk meets them."""
 
     def __init__(self, old: Side, new: Side) -> None:
-        before, after = ({each.part for each in side.graph.nodes} | _declared(side.outline) for side in (old, new))
+        before, after = old.private.attributes, new.private.attributes
         self._old, self._new, self._gone, self._added = old.private, new.private, before - after, after - before
         self.chosen: dict[str, str] = {}
 
@@ -102,10 +104,6 @@ class Renames:
         if old.part in self._gone and new.part in self._added and new.part not in self.chosen.values():
             self.chosen.setdefault(old.part, new.part)
         return self.chosen.get(old.part) == new.part
-
-
-def _declared(outline: Outline) -> set[str]:
-    return {name for each in outline.classes.values() for name in (*each.declared, *each.methods)}
 
 
 class WholeBisimulation(Bisimulation):

@@ -8,7 +8,7 @@ from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
 
-from structure import ir
+from structure import effects, ir
 from structure.digests import boundaries
 from structure.digests.boundaries import method_named
 from structure.digests.normal_form import Method, Opaque
@@ -118,7 +118,9 @@ class Linker(References):
         members = tuple(
             each for each in self.members(method) if not (isinstance(each, ir.Function) and each.name in others)
         )
-        return ir.Attribute(receiver, spelled, members, bool(is_sure) and spelled == name)
+        of_data = effects.OF_DATA.get(declared := getattr(method.receiver, "name", ""), {}) if not owner else {}
+        is_sure = bool(is_sure) and spelled == name
+        return ir.Attribute(receiver, spelled, members, is_sure, declared=declared if name in of_data else "")
 
     @cached_property
     def _only_of_self(self) -> set[str]:

@@ -234,11 +234,18 @@ class References(ABC):
             self._is_an_enum(each) or (self._is_only_data(each) and not holds_code) for each in classes
         ):
             entry.variables = sorted(read)
-        if len(value.bindings) == 1 and (annotation := value.bindings[0].node.get("annotation")):
-            named = self.registry.types.named_in(annotation, value.scope)
-            if all(each in classes for each in named if isinstance(each, Class)) and not entry.is_rebound:
-                entry.declared = self.classes.type_of(annotation, value.scope)
+        if len(value.bindings) == 1 and not entry.is_rebound:
+            entry.declared = self._declared_type(value, classes)
         entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
+
+    def _declared_type(self, value: Value, reached: list[Class]) -> ir.Type:
+        """By its annotation, or by the class that makes it."""
+        maker = (value.expression or {}).get("func")
+        is_an_instance = maker and isinstance(self.names.meaning(maker, value.scope), Class)
+        declared = value.bindings[0].node.get("annotation") or (maker if is_an_instance else None)
+        named = self.registry.types.named_in(declared, value.scope) if declared else ()
+        is_reached = all(each in reached for each in named if isinstance(each, Class))
+        return self.classes.type_of(declared, value.scope) if is_reached else ir.ANY
 
     def _is_a_tally(self, value: Value) -> bool:
         call = value.expression or {"kind": "Const"}
