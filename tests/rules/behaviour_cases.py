@@ -328,6 +328,7 @@ NEW_TEXT, SAID = ("'Bye'", "'Bye', 'again': 'Again'"), "await b(TEXTS['hello'])\
 SHOWN_BY_A_CLASS = f"{TEXTS}\n{TICKET}\n    def __str__(self): return TEXTS['hello']"
 DRIFTED = "review root-changed input-drift step-not-passed"
 BOTH = "x = await a()\nif x and await b():\n    await c()"
+CAPTURED = ("if x and await b():", "a(True)"), ("ok = x and await b()\nif ok:", "a((lambda: ok)())")
 SHORT = "x = {}\nif x < 2:\n    await b()\nelse:\n    await c()"
 TURNED = "if x < 2:\n    await b()\nelse:\n    await c()", "if x >= 2:\n    await c()\nelse:\n    await b()"
 RATES = "from typing import NamedTuple\nclass Rate(NamedTuple):\n    fee: int\nRATES: dict[int, Rate] = {1: Rate(5)}"
@@ -387,6 +388,7 @@ OF_OBJECTS = [
     ),
     case("a_test_nested", BOTH, "if x and await b():", "if not x:\n    return\nif await b():", gives=SAME),
     case("a_test_named", BOTH, "if x and await b():", "ok = x and await b()\nif ok:", gives=SAME),
+    case("a_named_test_that_is_captured", f"{BOTH}\nawait a(True)", *CAPTURED),
     case("a_test_with_another_word", BOTH, "if x and await b():", "ok = x or await b()\nif ok:"),
     case("a_guard_turned_round", SHORT.format("len([await a()])"), *TURNED, gives=SAME),
     case("a_guard_on_a_float_turned_round", SHORT.format("float(await a())"), *TURNED),
@@ -501,6 +503,12 @@ ON_TEMPORAL = [
         *NOTE,
         body="await workflow.execute_activity('two', result_type=Ticket, **T)",
         above=TICKET,
+    ),
+    flow(
+        "the_time_for_a_query",
+        "await a()",
+        "self.since = workflow.now().isoformat()\nawait a()",
+        gives=SAME,
     ),
     flow("state_renamed", *RENAMED, body=COUNTS, gives=SAME),
     flow("state_renamed_in_part", RENAMED[0][::2], RENAMED[1][::2], body=COUNTS),

@@ -1,18 +1,18 @@
 """A test that is given a name just before an `if` uses it branches as it would in place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from structure import ir
 from structure.outline import Routine
 
 
-def with_tests_in_place(statements: ir.Block, routine: Routine) -> Iterator[ir.Stmt]:
+def with_tests_in_place(statements: ir.Block, routines: Mapping[str, Routine]) -> Iterator[ir.Stmt]:
     pending = list(reversed(statements))
     while pending:
         match pending.pop(), pending[-1:]:
             case ir.Assign(_, [ir.Local() as name], ir.Either() as test), [ir.If(_, [first, *others]) as choice] if (
-                _first_asked(first.test) == name and _is_used_once(name, routine)
+                _first_asked(first.test) == name and _is_used_once(name, routines)
             ):
                 pending.pop()
                 yield replace(choice, branches=(replace(first, test=_with_first(first.test, test)), *others))
@@ -36,8 +36,8 @@ def _with_first(test: ir.Expr, first: ir.Expr) -> ir.Expr:
     return first
 
 
-def _is_used_once(name: ir.Local, routine: Routine) -> bool:
+def _is_used_once(name: ir.Local, routines: Mapping[str, Routine]) -> bool:
     """A function inside may read it too."""
-    nodes = ir.walk(routine.body)
-    has_closures = any(isinstance(each, ir.Function) and each.name.startswith(f"{name.routine}.") for each in nodes)
-    return nodes.count(name) == 2 and not has_closures
+    own = (each for key, each in routines.items() if key.startswith(name.routine.rstrip("'")))
+    defaults = (one.default for each in routines.values() if each.is_nested for one in each.parameters if one.default)
+    return ir.walk([*(one for each in own for one in (*each.body, *each.decorators)), *defaults]).count(name) == 2

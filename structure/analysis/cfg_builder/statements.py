@@ -266,7 +266,7 @@ class Builder(Invocations):
         return value
 
     def run(self, statements: ir.Block) -> None:
-        for each in with_tests_in_place(statements, self.frame.routine):
+        for each in with_tests_in_place(statements, self.outline.routines):
             if self.at.is_live:
                 self.at.line = each.line or self.at.line
                 self.statement(each)

@@ -94,7 +94,9 @@ class Values(ABC):
     def compute(self, op: Compute, operands: list[Node], effect: Effect) -> Node:
         package = effects.package_of(op.name) if op.of == "function" and effect.uses_module_state else None
         node = self.emit(op, *operands, *([self.shared(package)] if package else []))
-        node.effect = replace(effect, raises=Raises.ON_TYPE) if _raises_on_no_value(op, operands) else effect
+        node.effect = (
+            replace(effect, raises=min(effect.raises, Raises.ON_TYPE)) if _raises_on_no_value(op, operands) else effect
+        )
         node.set_by = "environment" if package and package not in WRITE_ONLY else "source"
         is_given_code = op.of == "own" or any(each.procedure for each in operands)
         runs_code = is_given_code and effect.calls >= Calls.FUNCTIONS  # which may raise anything
