@@ -19,6 +19,7 @@ from structure.common.hashing import digest
 
 Result = TypeVar("Result")
 MAX_BYTES = 512 * 2**20
+TAG = "CACHEDIR.TAG"
 _NO_HOME = (RuntimeError, KeyError)
 
 
@@ -45,7 +46,7 @@ def get(key: str) -> Any:
 
 def put(key: str, value: Any) -> None:
     with contextlib.suppress(InputError, OSError, ValueError, *_NO_HOME):  # ValueError: nested too deeply
-        _make_room(_folder().parent)
+        _prepare(_folder())
         content = marshal.dumps(value)
         write_whole(_folder() / key, _checksum(content) + content)
 
@@ -58,11 +59,17 @@ def kept(key: str, make: Callable[[], Result]) -> Result:
 
 
 @cache
+def _prepare(folder: Path) -> None:
+    """Once in a process. The tag keeps a cache that CI restores into the checkout out of the build."""
+    _make_room(folder.parent)
+    write_whole(folder / TAG, b"Signature: 8a477f597d28d172789f06886806bc55\n")
+
+
 def _make_room(base: Path) -> None:
-    """Once in a process. The oldest entries go, of this and of other releases, and nothing else in the folder."""
+    """The oldest entries go, of this and of other releases, and nothing else in the folder."""
     with contextlib.suppress(OSError):
         entries = [(each.stat(), each) for each in base.glob("[0-9a-f]" * len(digest()) + "/*")]
         size = 0
         for status, path in sorted(entries, key=lambda each: -each[0].st_mtime):
-            if (size := size + status.st_size) > MAX_BYTES:
+            if (size := size + status.st_size) > MAX_BYTES and path.name != TAG:
                 path.unlink(missing_ok=True)

@@ -28,6 +28,9 @@ LAYOUT = {
 # By name, since an older libcst lacks some.
 STATEMENTS = {"TypeAlias", "LazyImport", "LazyImportFrom"}
 EXPRESSIONS = {"FormattedString", "ConcatenatedString", "TemplatedString", "StarredDictComp"}
+GENERIC, HANDLERS = {"FunctionDef", "ClassDef"}, {"ExceptHandler", "ExceptStarHandler"}
+SPREADING = {"ListComp", "SetComp", "GeneratorExp"}
+_OF_NOTE = STATEMENTS | EXPRESSIONS | GENERIC | HANDLERS | SPREADING
 _NOTHING = nullcontext()
 
 
@@ -54,13 +57,15 @@ class _Spans(CodegenState):
 
     def before_codegen(self, node: Any) -> None:
         self.starts[id(node)] = len(self.tokens)
-        if (kind := type(node).__name__) in STATEMENTS or (kind in EXPRESSIONS and not _is_plain_text(node)):
+        if (kind := type(node).__name__) not in _OF_NOTE:
+            return
+        if kind in STATEMENTS or (kind in EXPRESSIONS and not _is_plain_text(node)):
             self.newer.append((node, node))
-        elif kind in ("FunctionDef", "ClassDef") and node.type_parameters:
+        elif kind in GENERIC and node.type_parameters:
             self.newer.append((node.type_parameters, node))
-        elif kind in ("ExceptHandler", "ExceptStarHandler") and isinstance(node.type, cst.Tuple):
+        elif kind in HANDLERS and isinstance(node.type, cst.Tuple):
             self.newer.append((node.type, node.type))
-        elif kind in ("ListComp", "SetComp", "GeneratorExp") and isinstance(node.elt, cst.StarredElement):
+        elif kind in SPREADING and isinstance(node.elt, cst.StarredElement):
             self.newer.append((node.elt, node.elt))
 
     def after_codegen(self, node: cst.CSTNode) -> None:

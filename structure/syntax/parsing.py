@@ -72,7 +72,9 @@ class _Converter:
             self._holes = Holes(self._text, self._before, self._fragment)
             module = ast.parse(self._holes.rest, feature_version=GRAMMAR)
         self._layout = Layout(self._holes.rest if self._holes else self._text, self._before)
-        return self.lower((ast.increment_lineno(module, self._before) if self._before else module).body)  # type: ignore[no-any-return]
+        statements = self.each([*(ast.increment_lineno(module, self._before) if self._before else module).body])
+        self._holes = None  # it refers back, and the cycle would keep libcst's tree
+        return statements
 
     def _fragment(self, code: str, line: int, column: int, *, by_libcst: bool = False) -> Node:
         converter = _Converter(f"_ = (\n{' ' * column}{code}\n)", self._comprehensions, line - 2)

@@ -1,6 +1,7 @@
 """The cache may change how long an analysis takes, and nothing else."""
 
 import os
+import shutil
 import sys
 
 import pytest
@@ -47,7 +48,7 @@ def test_the_oldest_entries_make_room_and_other_files_stay(entries, monkeypatch)
         path.write_bytes(bytes(100))
         os.utime(path, (1000 - age, 1000 - age))
     cache.put("newest", 1)
-    assert {each.name for each in entries.parent.glob("*/*")} == {"newest", "new", "old", "oldest"}
+    assert {each.name for each in entries.parent.glob("*/*")} == {"newest", "new", "old", "oldest", cache.TAG}
 
 
 @pytest.mark.parametrize("home", ["missing", "unreadable"])
@@ -96,3 +97,24 @@ def test_a_manifest_is_reused_only_if_no_search_would_find_the_edit(
     assert ("entries" not in vars(program)) == is_reused
     monkeypatch.setattr(cache, "get", lambda _: None)
     assert manifest == Program(Folder(tmp_path / "new")).manifest
+
+
+@pytest.mark.parametrize("place", ["beside", "second/.cache"])
+def test_a_restored_cache_is_warm_in_another_checkout(entries, tmp_path, monkeypatch, place):
+    first = Program(Folder(write_tree(tmp_path / "first", SEARCHED)))
+    made = first.manifest, first.inventory.whole()
+    write_tree(tmp_path / "second", SEARCHED)
+    restored = shutil.copytree(entries, tmp_path / place / entries.name, copy_function=shutil.copyfile)
+    monkeypatch.setattr(cache, "_folder", lambda: restored)
+    monkeypatch.setattr(cache, "put", lambda key, _: pytest.fail(f"{key} was made again"))
+    second = Program(Folder(tmp_path / "second"))
+    assert (second.manifest, second.inventory.whole()) == made
+
+
+def test_an_analysis_that_was_freed_is_made_again_and_still_noticed_what_it_read(entries, tmp_path):
+    program = Program(Folder(write_tree(tmp_path / "old", SEARCHED)))
+    program.keeps_analysis = False
+    assert program.manifest and "entries" not in vars(program)
+    assert [each.workflow for each in program.entries] == program.manifest.workflows
+    new = Program(Folder(write_tree(tmp_path / "new", edited(SEARCHED, '"low": 1', '"low": 2'))))
+    assert new.manifest.workflows != program.manifest.workflows

@@ -1,5 +1,11 @@
 """`harvest-verify`, as it is typed."""
 
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+
 import pytest
 
 from tests.structure.digest_cases import SHOP
@@ -104,3 +110,18 @@ def test_the_determinism_report_gives_the_nearest_places_of_a_cause(tmp_path):
     )
     lines = harvest(tmp_path).out.splitlines()[1:5]
     assert [each.split()[-1] for each in lines[:3]] == ["f0", "f1", "f2"] and "and 2 more" in lines[3]
+
+
+def test_progress_goes_to_a_terminal_and_leaves_the_output_alone(repository):
+    plain = harvest(repository, "diff", "v1")
+    screen, terminal = pty.openpty()
+    arguments, settings = [sys.executable, "-m", "structure", "diff", "v1"], os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(arguments, cwd=repository, env=settings, stdout=subprocess.PIPE, stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # which is how a terminal ends
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+        os.close(screen)
+        assert process.stdout.read().decode() == plain.out
+    assert b"Comparing workflows" in shown and not plain.err

@@ -94,3 +94,10 @@ def test_the_hook_judges_the_commits_that_it_is_given(tmp_path):
 def test_the_hook_lets_a_syntax_error_be_mended(tmp_path):
     write(commit(commit(tmp_path, {"flows.py": FLOWS}), {"flows.py": f"{FLOWS}("}), {"flows.py": FLOWS})
     assert diff(tmp_path, *HOOK, PRE_COMMIT="1", GIT_INDEX_FILE=".git/index").code == 0
+
+
+def test_two_commits_are_compared_whatever_the_working_tree_holds(tmp_path):
+    commit(tmp_path, {"flows.py": FLOWS, "gone.py": "LIMIT = 1"})
+    git(tmp_path, "rm", "gone.py")
+    write(commit(tmp_path, {}), {"gone.py": "LIMIT = 2"})
+    assert diff(tmp_path, "HEAD^", "HEAD").code == 0
