@@ -2,19 +2,23 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from structure.ir import ANY, Block, Const, Declare, Expr, Log, Type
 
 
-class Parameter(BaseModel):
+class _Model(BaseModel):
+    model_config = ConfigDict(defer_build=True)  # the IR's schema is slow to build, and a warm run seldom needs it
+
+
+class Parameter(_Model):
     name: str
     star: str = ""  # "/" by position only, "=" by keyword only, "*" or "**"
     default: Expr | None = None
     type: Type = ANY  # only where the engine calls the function
 
 
-class Routine(BaseModel):
+class Routine(_Model):
     file: str
     line: int
     first_line: int = 0  # with its decorators
@@ -37,7 +41,7 @@ class Routine(BaseModel):
         return bool(self.decorators) or any(not isinstance(each.default, Const | None) for each in self.parameters)
 
 
-class Field(BaseModel):
+class Field(_Model):
     type: Type
     default: str | None = None  # a digest
     is_on_class: bool = False  # so an instance that was made without it has it too
@@ -45,7 +49,7 @@ class Field(BaseModel):
     line: int
 
 
-class ClassInfo(BaseModel):
+class ClassInfo(_Model):
     name: str
     module: str
     file: str
@@ -65,7 +69,7 @@ class ClassInfo(BaseModel):
     outside_bases: list[str] = []
 
 
-class Interface(BaseModel):
+class Interface(_Model):
     """A step, or another workflow's handler, as its callers see it."""
 
     options: str  # a digest, which covers its result's type and whether a worker lists it
@@ -73,7 +77,7 @@ class Interface(BaseModel):
     result: Type = ANY
 
 
-class ModuleValue(BaseModel):
+class ModuleValue(_Model):
     """A module's or a class's value that is no plain constant."""
 
     file: str = ""
@@ -88,7 +92,7 @@ class ModuleValue(BaseModel):
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show
 
 
-class Outline(BaseModel):
+class Outline(_Model):
     routines: dict[str, Routine] = {}
     classes: dict[str, ClassInfo] = {}
     globals: dict[str, ModuleValue] = {}

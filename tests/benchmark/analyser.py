@@ -1,14 +1,21 @@
-"""Each generated tree at two sizes, to show how the time of `harvest-verify` grows."""
+"""Each generated tree at two sizes, to show how the CPU time and the memory of `harvest-verify` grow."""
 
 import os
+import resource
 import shutil
 from functools import partial
 
 from tests.benchmark.tables import TREES
-from tests.benchmark.timing import medians, timed
+from tests.benchmark.timing import Timing, medians, timed
 from tests.support.project import write
 
 ROOT = "from dbos import DBOS\nfrom helpers import f0\n@DBOS.workflow()\ndef flow(x):\n    return f0(x)\n"
+PARSE = """
+import ast, contextlib, pathlib
+for each in pathlib.Path().rglob("*.py"):
+    with contextlib.suppress(SyntaxError, ValueError):
+        ast.parse(each.read_bytes())
+"""
 BODY = "def f{0}(x):\n    y = x + {0}\n    if y > 3:\n        y = [each * 2 for each in range(y)]\n    return {1}\n"
 
 
@@ -33,22 +40,36 @@ def _files(count):
 
 
 SHAPES = {
-    "One file of {:,} lines, all reached": (_one_file, 25_000),
+    "One file of {:,} lines, all reached": (_one_file, 2_500),
     "A call chain {:,} deep": (_chain, 2_000),
-    "An `elif` of {:,} branches": (_branches, 500),
+    "An `elif` of {:,} branches": (_branches, 50),
     "{:,} files of 200 lines": (_files, 3_000),
 }
 
 
-def cold(tree, *arguments):
+def on_the_cpu(tree, *arguments, **options):
+    """User and system time, which a busy machine changes less than wall time."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    peak = timed(tree, *arguments, **options).peak_bytes
+    return Timing(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2]), peak)
+
+
+def parsing(tree):
+    return on_the_cpu(tree, "-P", "-Wignore", "-c", PARSE)
+
+
+def cold(tree, *arguments, **options):
     shutil.rmtree(os.environ["HARVEST_VERIFY_CACHE"], ignore_errors=True)
-    return timed(tree, *arguments)
+    return on_the_cpu(tree, *arguments, **options)
 
 
 def growth(folder, rounds):
-    for title, (make, full) in SHAPES.items():
-        small, large = (folder / f"{make.__name__}{size}" for size in (full // 10, full))
-        write(small, make(full // 10) | {"flows.py": ROOT})
-        write(large, make(full) | {"flows.py": ROOT})
-        steps = (partial(how, tree, "-m", "structure") for how, tree in ((cold, small), (cold, large), (timed, large)))
-        yield TREES, title.format(full), *medians(rounds, *steps)
+    for title, (make, usual) in SHAPES.items():
+        small, large = (folder / f"{make.__name__}{size}" for size in (usual, usual * 10))
+        write(small, make(usual) | {"flows.py": ROOT})
+        write(large, make(usual * 10) | {"flows.py": ROOT})
+        runs = ((cold, small), (on_the_cpu, small), (cold, large))
+        steps = (partial(how, tree, "-m", "structure") for how, tree in runs)
+        parse, first, warm, larger = medians(rounds, partial(parsing, small), *steps)
+        ratio = first / parse if parse.seconds > 1 else ""  # below that, it is only the time that Python takes to start
+        yield TREES, title.format(usual), first, ratio, first.memory, warm, larger, larger.memory

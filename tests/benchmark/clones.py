@@ -4,18 +4,12 @@ import os
 import shutil
 from functools import partial
 
-from tests.benchmark.analyser import cold
+from tests.benchmark.analyser import cold, on_the_cpu, parsing
 from tests.benchmark.tables import CLONES
-from tests.benchmark.timing import medians, timed
+from tests.benchmark.timing import medians
 from tests.support.project import git
 
 EMIT = ("-m", "structure", "--emit-structure", "../manifest.json")
-PARSE = """
-import ast, contextlib, pathlib
-for each in pathlib.Path().rglob("*.py"):
-    with contextlib.suppress(SyntaxError, ValueError):
-        ast.parse(each.read_bytes())
-"""
 
 
 def _after_an_edit(tree):
@@ -23,7 +17,7 @@ def _after_an_edit(tree):
     files = git(tree, "grep", "-lE", r"@(workflow\.defn|.*\.workflow\()", "--", "*.py", ":!*test*").splitlines()
     with (tree / files[0]).open("a") as file:
         file.write(f"\nEDITED_{os.urandom(4).hex()} = 1\n")
-    return timed(tree, *EMIT)
+    return on_the_cpu(tree, *EMIT)
 
 
 def real_source(repositories, folder, rounds):
@@ -32,10 +26,10 @@ def real_source(repositories, folder, rounds):
         lines = sum(each.read_bytes().count(b"\n") for each in tree.rglob("*.py"))
         parse, first, warm, diff = medians(
             rounds,
-            partial(timed, tree, "-P", "-Wignore", "-c", PARSE),
+            partial(parsing, tree),
             partial(cold, tree, *EMIT),
             partial(_after_an_edit, tree),
-            partial(timed, tree, "-m", "structure", "diff", "HEAD^", "HEAD", code=(0, 1)),
+            partial(on_the_cpu, tree, "-m", "structure", "diff", "HEAD^", "HEAD", code=(0, 1)),
         )
         name = f"{repository.name} {git(tree, 'rev-parse', '--short=10', 'HEAD').strip()}"
         size = f"{(folder / 'manifest.json').stat().st_size / 1e6:.1f} MB"

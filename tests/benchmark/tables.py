@@ -15,7 +15,7 @@ CLONES = (
     "After an edit",
     "`diff`",
 )
-TREES = ("Generated tree", "At a tenth of the size", "At full size", "Warm")
+TREES = ("Generated tree", "Cold", "Times the parse", "Memory", "Warm", "Cold, at ten times the size", "Memory")
 
 
 def line(cells):

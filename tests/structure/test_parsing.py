@@ -18,7 +18,8 @@ NODES = [
     ("del a,; del (a); del (a,), [b.c]; a.b, *c[0] = d = e; a //= 1", "007cf4d4"),
     ("x = (a\n  # +\n  + b and c and (d or\n  not e) != f < -g)", "a35d067e"),
     (
-        "x = (  # c\n  (a)\n  async for a in b if c for d in e\n), {a: lambda a=a: a for a in a}, {**a, b: (yield from c)}",
+        "x = (  # c\n  (a)\n  async for a in b if c for d in e\n), "
+        "{a: lambda a=a: a for a in a}, {**a, b: (yield from c)}",
         "c8da5d70",
     ),
     (
