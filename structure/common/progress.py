@@ -25,7 +25,7 @@ def _display() -> "Progress":
 @contextmanager
 def stage(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
     """Shows a line while it lasts, below those of the stages around it. It gives a function that counts one item."""
-    if not sys.stderr.isatty():
+    if not getattr(sys.stderr, "rich_proxied_file", sys.stderr).isatty():  # an outer stage stands in for the stream
         yield lambda: None
         return
     from rich.markup import escape

@@ -1,4 +1,4 @@
-"""Which files are worth parsing with libcst, for a question about a name.
+"""Which files are worth a full analysis, for a question about a name.
 
 It may name too many, and must never name too few. Whatever it suggests is confirmed on the parsed file.
 """
