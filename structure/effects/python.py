@@ -95,6 +95,10 @@ FUNCTIONS = {
     **named("csv.", (replace(_HOLDS, uses_module_state=True), "reader DictReader"), (Effect(), "writer DictWriter")),
     **named("queue.", (_HOLDS, "Queue PriorityQueue LifoQueue")),
     **named("functools.", (RUNS_CODE, "partial wraps")),
+    **named("functools.", (on_value(replace(RUNS_CODE, writes=Writes.ITERATORS)), "reduce")),
+    **named("operator.", (SELECTS, "add mul"), (COMPUTES, "eq ne lt le gt ge")),
+    "zoneinfo.ZoneInfo": replace(PARSES, uses_module_state=True),
+    **named("heapq.", (_ORDERS, "nsmallest nlargest")),
     **named("heapq.", (_REORDERS, "heappush heapify"), (on_value(_REORDERS), "heappop")),
     **named("typing.", (SELECTS, "cast"), (COMPUTES, "TypeVar")),
     **named("contextlib.", (SELECTS, "suppress nullcontext"), (RUNS_CODE, "contextmanager")),
@@ -183,6 +187,8 @@ OPERATORS = named(
 RESULT_TYPES = {"builtins.str": "str", "builtins.repr": "str", "builtins.int": "int", "decimal.Decimal": "Decimal"}
 # These raise on no number.
 CONVERSIONS = ("builtins.int", "builtins.float", "decimal.Decimal")
+# Its functions keep these in their tables, and do no more with them than their own entries say.
+USED_BY_THE_STANDARD_LIBRARY = ("copyreg.", "collections.abc.", "json.encoder.JSONEncoder", "json.decoder.JSONDecoder")
 # Nothing in these reads the docstring or the annotations of what it is given.
 WITHOUT_REFLECTION = {
     *("base64", "bisect", "calendar", "collections", "contextlib", "contextvars", "copy", "csv", "datetime", "decimal"),

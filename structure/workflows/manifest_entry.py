@@ -16,6 +16,7 @@ from structure.digests.reader import Place, Reader
 from structure.effects.effect import DATA, ITERATOR
 from structure.effects.libraries import LOGGER, WITHOUT_SETTINGS
 from structure.manifest import Body, Boundary, Call, Command, Read, Role, Touches, Workflow
+from structure.names.classes import CACHING, PLAIN_DECORATORS
 from structure.names.registry import DYNAMIC
 from structure.names.scopes import Class, External, Function, Meaning, Package, Scope, Unit, Value
 from structure.source.dependencies import Dependencies
@@ -95,7 +96,7 @@ class ManifestEntry:
             for each in units
             if isinstance(each, Value) and rebinding.is_mutable(each) and not rebinding.is_write_only(each)
         ]
-        values += (each.name for each in units if isinstance(each, Function) and each.decorator_names)  # a cache, say
+        values += (each.name for each in units if isinstance(each, Function) and self._may_keep_state(each))
         return Touches(
             binds=sorted(
                 {name for each in units for name in rebinding.names_that_rebind(each)}
@@ -104,6 +105,11 @@ class ManifestEntry:
             writes=sorted({*values, *["environ"] * any(name.startswith("os.") for name in stateful)}),
             libraries=sorted({"decimal", *map(effects.package_of, stateful)} - WITHOUT_SETTINGS),
         )
+
+    def _may_keep_state(self, function: Function) -> bool:
+        """In a decorator, as a cache does. The engine's own, and a property's, keep none."""
+        others = function.decorator_names - (PLAIN_DECORATORS - CACHING) - {"property"}
+        return len(others) > bool(self._registry.role(function))
 
     def _name(self, code: Code) -> str:
         if isinstance(code, Opaque):

@@ -436,8 +436,35 @@ def get():
 import mimetypes
 mimetypes.add_type("text/one", ".shop")
 """
+BESIDE_PLUMBING = """
+#: parts.py
+import copy, enum, json, re, typing
+class Tier(str, enum.Enum):
+    LOW = "low"
+class Rate(typing.NamedTuple):
+    fee: int
+class Clerk:
+    def label(self):
+        return 41
+CODE = re.compile("a")
+def get():
+    return json.dumps([Tier.LOW, copy.deepcopy(Rate(1)), bool(CODE.match("a")), bool(Clerk())])
+#: start.py
+"""
+STARTED_LATER = """
+#: parts.py
+def get():
+    return 1
+#: start.py
+import a_request_that_starts_the_workflow as flow
+def handle(body):
+    body["size"] = 41
+    return getattr(flow, "Flow", None) or flow.main
+"""
 ROWS = [
     *OF_SETTINGS,
+    Wired("a_method_that_nothing_calls", BESIDE_PLUMBING, "41", "42", gives=SAME),
+    Wired("a_request_that_starts_the_workflow", STARTED_LATER, "41", "42", gives=SAME),
     Wired("set_by_a_helper", SETTINGS, "rate=2", "rate=3", says="current.rate, which get() reads"),
     Wired("named_like_pydantics", SETTINGS, '"large"', '"huge"', says="model_name"),
     Wired("start_up_says_it_otherwise", SETTINGS, "rate=2", "rate=1 + 1", with_source=SAME),

@@ -60,6 +60,7 @@ SPECIAL = {
     "re.sub": ("k", "j", "k"),
     "calendar.monthrange": (2030, 1),
     **dict.fromkeys(("base64.b64decode", "base64.urlsafe_b64decode"), (b"aw==",)),
+    "zoneinfo.ZoneInfo": ("UTC",),
     "with_suffix": (".k",),
     **dict.fromkeys(("asdict", "astuple", "fields", "replace"), (effects.UNKNOWN,)),
 }

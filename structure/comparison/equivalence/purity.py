@@ -49,6 +49,13 @@ def is_a_default(node: Node) -> bool:
     return isinstance(node.op, Given) and node.op.role == "default"
 
 
+def _is_a_setting(node: Node) -> bool:
+    """A literal, or a field of a module's value. No threshold is set to NaN."""
+    if is_field_read(node):
+        return _is_a_setting(node.operands[0])
+    return bool(node.literal_type) or (isinstance(node.op, Given) and node.op.role == "global")
+
+
 class Purity:
     """It takes a payload's annotations at their word."""
 
@@ -78,7 +85,8 @@ class Purity:
 
     def is_totally_ordered(self, comparison: Node) -> bool:
         """Whether one of `a < b` and `a >= b` must hold, which is not so of sets, or of a float that is NaN."""
-        return all(self._is_among(each, ORDERED) for each in comparison.operands)
+        unsure = [each for each in comparison.operands if not self._is_among(each, ORDERED)]
+        return len(unsure) < len(comparison.operands) and all(map(_is_a_setting, unsure))
 
     def _is_pure(self, node: Node) -> bool:
         if self._points_to.run_by(node):

@@ -6,6 +6,7 @@ import inspect
 import math
 import os
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from types import FunctionType
@@ -15,7 +16,7 @@ from structure import effects
 from structure.effects import package_of
 from structure.effects.effect import Calls, Writes
 from structure.effects.libraries import WITHOUT_FILES, WITHOUT_SETTINGS, WRITE_ONLY
-from structure.effects.python import WITHOUT_REFLECTION
+from structure.effects.python import USED_BY_THE_STANDARD_LIBRARY, WITHOUT_REFLECTION
 from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import (
     ANY_MEMBER,
@@ -50,6 +51,17 @@ def _docstring_of(definition: Any) -> object:
         f"{getattr(definition, '__name__', '')}("
     )
     return None if is_made_up else text
+
+
+def _is_plumbing(value: Any, package: str, name: str) -> bool:
+    """Whether only a library's own code calls it, so that the function which the application names speaks for it."""
+    owner, _, last = name.rpartition(".")
+    is_private = last.startswith("_") and not last.endswith("__")
+    if package in sys.stdlib_module_names and (is_private or name.startswith(USED_BY_THE_STANDARD_LIBRARY)):
+        return True
+    is_a_part = isinstance(value, type) or "<locals>" in name or (last.endswith("__") and "." in owner)
+    # As a dataclass, an enum or a model is made of.
+    return name in effects.METHODS or (is_a_part and not WITHOUT_SETTINGS.isdisjoint((package, package_of(name))))
 
 
 class GatedHeap(Heap):
@@ -93,9 +105,7 @@ class GatedHeap(Heap):
         }
 
     def _library(self, value: Any, module: str, name: str, edges: Iterable[tuple[str, Any]]) -> Looked:
-        is_a_part = isinstance(value, type) or "<locals>" in name or (name.endswith("__") and name.count(".") > 1)
-        is_plumbing = is_a_part and bool({package_of(module), library_state.public_name(module)} & WITHOUT_SETTINGS)
-        if not (is_plumbing or name in effects.METHODS):  # as a dataclass, an enum or a model is made of
+        if not _is_plumbing(value, library_state.public_name(module), name):
             self._grant(self._opened_by_calling(value, module))
         return "library", name, edges
 
