@@ -405,6 +405,14 @@ OF_OBJECTS = [
     case("a_guard_on_a_setting_turned_round", SHORT.format("settings().size"), *TURNED, above=SETTINGS, gives=SAME),
     case("one_more_count", *COUNTING_MORE, above=METER, gives=SAME),
     case("one_more_count_that_is_read", f"{COUNTING_MORE[0]}\nawait b(total())", *COUNTING_MORE[1:], above=METER),
+    case(
+        "a_cache_switched_off",
+        "await a(fee())",
+        "maxsize=None",
+        "maxsize=0",
+        above=CACHED,
+        gives="review step-not-passed",
+    ),
     case("a_cache_respelled", "await a(fee())", "lru_cache(maxsize=None)", "cache", above=CACHED, gives=SAME),
 ]
 ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT, *ADDING_UP, *OF_OBJECTS]

@@ -36,6 +36,7 @@ from structure.analysis.cfg import (
     Unless,
     Wait,
     constant,
+    is_none,
 )
 from structure.analysis.cfg_builder.arguments import bind
 from structure.analysis.cfg_builder.commands import Commands
@@ -248,7 +249,10 @@ class Invocations(Commands, ABC):
             return node
         if name == "collections.deque" and not arguments:
             return self.emit(New("deque"))
-        if name == "functools.lru_cache" and not values[1:] and "typed" not in dict(arguments):
+        is_sized = (
+            not values[1:] and "typed" not in dict(arguments) and all(is_none(one) or one.truth for one in values)
+        )
+        if name == "functools.lru_cache" and is_sized:
             # No run can rely on its size, since others share it.
             unbounded = self.evaluate(ir.Library(CACHE))
             return unbounded if all(each.literal_type for each in values) else self.call(unbounded, arguments)

@@ -92,8 +92,8 @@ class Equivalence:
                 value.digest = was.digest
                 value.set_by = was.set_by = max(value.set_by, was.set_by, key=SETTERS.index)
         if files := self._comparison.files:
-            drop_tallies(old, files)
-            drop_tallies(new, files)
+            drop_tallies(workflows[0], old, files)
+            drop_tallies(workflows[1], new, files)
         try:
             return Side(workflows[0], old, old.entries, {}, None), Side(workflows[1], new, new.entries, {}, None)
         except (TooLarge, RecursionError):

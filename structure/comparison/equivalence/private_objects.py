@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from structure import ir
 from structure.analysis.cfg import (
     INSTANCE,
-    Branch,
-    Command,
     Compute,
     ControlFlowGraph,
     Given,
@@ -17,7 +15,6 @@ from structure.analysis.cfg import (
     Peek,
     Shared,
     Store,
-    Wait,
 )
 from structure.analysis.points_to import PointsTo
 from structure.comparison.equivalence.builder import SENDS
@@ -79,9 +76,7 @@ class PrivateObjects:
     def _constructing(self, made: Node) -> Iterator[tuple[str, Node]]:
         """The first store of each attribute that is sure to follow, before that attribute is read."""
         node, met = made, set[str | None]()
-        while (
-            node.next and self._ways_in[node := node.next[0]] == 1 and not isinstance(node.op, Branch | Command | Wait)
-        ):
+        while len(node.next) == 1 and self._ways_in[node := node.next[0]] == 1:
             if node.operands[:1] == [made] and node.part not in met:
                 met.add(node.part)
                 yield from [(node.op.part, node)] if isinstance(node.op, Store) else []

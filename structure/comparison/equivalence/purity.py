@@ -69,6 +69,8 @@ class Purity:
     ) -> None:
         self._points_to, self._fields, self._private, self._outline = points_to, fields, private, outline
         self._asked, self._steps = set[Node](), 0
+        calls = (each.op for each in graph.nodes if isinstance(each.op, Compute))
+        self._thaws = any(each.name.endswith(("__setattr__", "__dict__", "builtins.vars")) for each in calls)
         self.nodes = set(filter(self._is_pure, graph.nodes))
         self.movable = set(filter(self._is_movable, self.nodes))  # their results are the same wherever they stand
 
@@ -78,7 +80,7 @@ class Purity:
         return self._fields.is_immutable(node) or (is_field_read(node) and self._is_frozen(node.operands[0]))
 
     def _is_frozen(self, owner: Node) -> bool:
-        found = self.type_of(owner)
+        found = () if self._thaws else self.type_of(owner)
         return bool(found) and all(
             isinstance(each, ir.ClassType) and self._outline.classes[each.name].is_frozen for each in found
         )

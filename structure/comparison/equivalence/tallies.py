@@ -3,15 +3,17 @@
 from structure import ir
 from structure.common.graphs import closure
 from structure.comparison.files import FileChanges
-from structure.comparison.influence import Definition, Influence
+from structure.comparison.influence import Definition, Influence, top_name
+from structure.manifest import Workflow
 from structure.outline import Outline
 
 
-def drop_tallies(outline: Outline, files: FileChanges) -> None:
+def drop_tallies(workflow: Workflow, outline: Outline, files: FileChanges) -> None:
     for name, value in outline.globals.items():
         if value.is_a_tally and (bodies := _without(outline, ir.Global(name))):
             tally = value.file, name.rstrip("'").partition(".")[0]
-            if _is_new(tally, files) or not _feeds_a_run(tally, outline, bodies, files):
+            adders = {(outline.routines[each].file, each.rstrip("'")) for each in bodies}
+            if _is_new(tally, files) or not _feeds_a_run(tally, workflow, adders, files.kept(Influence)):
                 for routine, body in bodies.items():
                     outline.routines[routine].body = body
 
@@ -22,12 +24,13 @@ def _is_new(tally: Definition, files: FileChanges) -> bool:
     return before.functions is not None and tally[1] not in before.bindings
 
 
-def _feeds_a_run(tally: Definition, outline: Outline, adding: dict[str, ir.Block], files: FileChanges) -> bool:
+def _feeds_a_run(tally: Definition, workflow: Workflow, adders: set[Definition], influence: Influence) -> bool:
     """Whether a step or a workflow names it, or names code that does more with it than add."""
-    influence, adders = files.kept(Influence), {(outline.routines[each].file, each.rstrip("'")) for each in adding}
     if not influence.can_tell:
         return True
     readers = closure({*influence.naming(tally)} - adders - {tally}, influence.naming)
+    if any((read.file, top_name(read.name)) in readers for body in workflow.bodies for read in body.reads):
+        return True  # a step under the application's own decorator
     return not adders.issuperset(influence.registered_naming([tally])) or any(influence.registered_naming(readers))
 
 

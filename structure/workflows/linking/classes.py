@@ -83,7 +83,7 @@ class Classes:
                 [self._digest_of(each) for each in remade if isinstance(each, Function)],
             ),
             methods=sorted({each.name for each in names.methods_of(of)}),
-            is_frozen="typing.NamedTuple" in bases or any(map(_freezes, walk([node for node, _ in options]))),
+            is_frozen="typing.NamedTuple" in bases or _is_frozen([node for node, _ in options]),
             is_strict=any(
                 "forbid" in (each.get("text"), each.get("attr")) for node, _ in options for each in walk(node)
             ),
@@ -204,8 +204,8 @@ def is_property(function: Function) -> bool:
     return bool(function.decorator_names & PROPERTIES)
 
 
-def _freezes(option: Node) -> bool:
-    return option.get("keyword") == "frozen" and option["value"].get("literal") == "True"
+def _is_frozen(options: list[Node]) -> bool:
+    return {each["value"].get("literal") for each in walk(options) if each.get("keyword") == "frozen"} == {"True"}
 
 
 def _is_a_librarys(method: Function) -> bool:
