@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from functools import cache
@@ -26,6 +27,10 @@ SLOWEST_FIRST = (
     "cli",
     "gates",
 )
+
+
+def pytest_configure():
+    gc.set_threshold(50_000, 20, 20)  # as the commands do, since many tests analyse source in this process
 
 
 def pytest_collection_modifyitems(items):

@@ -15,9 +15,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = ROOT / ".tools"
-MAIN, PROGRAMS = TOOLS / "main", TOOLS / "programs"
+INSTALLER, MAIN, PROGRAMS = TOOLS / "installer", TOOLS / "main", TOOLS / "programs"
 OLDEST_ENGINES = ["dbos==2.31.1", "temporalio==1.20.0"]
-OTHER_PYTHONS = [each for each in ("3.11", "3.12", "3.13") if each != "{}.{}".format(*sys.version_info)]
+# All are conda-forge's, whose optimised builds start a worker sooner than one that pyenv has compiled.
+MAIN_PYTHON, OTHER_PYTHONS = "3.11", ["3.12", "3.13"]
 # The frontier reads frames and heaps, and the guard and DBOS's pickles lean on the interpreter too.
 ON_THE_NEWEST_PYTHON = ["tests/rules/test_frontier.py", "-k", "async-"]
 WITH_NO_SERVER = ["tests/structure", "tests/compatibility/test_payloads.py", "tests/rules/test_workers.py"]
@@ -64,7 +65,7 @@ def run_side_by_side(*commands):
 
 
 def install(python, *requirements):
-    run(MAIN / "bin/uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python, *requirements)
+    run(INSTALLER / "bin/uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python, *requirements)
 
 
 def from_conda_forge(prefix, *packages):
@@ -72,17 +73,20 @@ def from_conda_forge(prefix, *packages):
         return
     micromamba = shutil.which("micromamba") or TOOLS / "micromamba/bin/micromamba"
     if not Path(micromamba).exists():
-        install(MAIN / "bin/python", "py-rattler")
-        run(MAIN / "bin/python", "-c", FETCH_MICROMAMBA, TOOLS / "micromamba")
+        install(INSTALLER / "bin/python", "py-rattler")
+        run(INSTALLER / "bin/python", "-c", FETCH_MICROMAMBA, TOOLS / "micromamba")
     shutil.rmtree(prefix, ignore_errors=True)
     run(micromamba, "create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge", *packages)
     (prefix / "installed").touch()
 
 
 def set_up():
-    if not (MAIN / "bin/uv").exists():
-        venv.create(MAIN, with_pip=True, clear=True)
-        run(MAIN / "bin/python", "-m", "pip", "install", "--quiet", "uv")
+    if not (INSTALLER / "bin/uv").exists():
+        venv.create(INSTALLER, with_pip=True, clear=True)
+        run(INSTALLER / "bin/python", "-m", "pip", "install", "--quiet", "uv")
+    from_conda_forge(TOOLS / MAIN_PYTHON, f"python={MAIN_PYTHON}")
+    if not (MAIN / "bin/python").resolve().is_relative_to((TOOLS / MAIN_PYTHON).resolve()):
+        run(TOOLS / MAIN_PYTHON / "bin/python", "-m", "venv", "--clear", "--without-pip", MAIN)
     debians = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))[-1:]
     with ThreadPoolExecutor(1) as beside:
         packages = beside.submit(install, MAIN / "bin/python", "--editable", ".[test]")
@@ -91,13 +95,14 @@ def set_up():
         for version in OTHER_PYTHONS:
             from_conda_forge(TOOLS / version, f"python={version}")
         packages.result()
-    for version, engines in zip(OTHER_PYTHONS, (OLDEST_ENGINES, [], []), strict=False):
+    for version, engines in zip(OTHER_PYTHONS, (OLDEST_ENGINES, []), strict=True):
         install(TOOLS / version / "bin/python", "--editable", ".[dbos,temporal]", "pytest", *engines)
     run(MAIN / "bin/python", "-m", "compileall", "-q", "structure", "upgrade_check")  # replay workers write no bytecode
     folders = [MAIN / "bin", *(each.parent for each in debians), PROGRAMS / "bin"]
     os.environ["PATH"] = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     os.environ["TEST_BROWSER"] = str(TOOLS / "browser")
     os.environ["TEST_OLDEST_PYTHON"] = str(TOOLS / OTHER_PYTHONS[0] / "bin/python")
+    os.environ["GOGC"] = "400"  # Temporal's server and CLI then collect less often
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 

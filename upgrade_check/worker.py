@@ -21,6 +21,7 @@ import signal
 import sys
 import sysconfig
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import thread as executors
@@ -31,7 +32,7 @@ from typing import IO, Any, NoReturn
 from upgrade_check.api import UpgradeCheck
 from upgrade_check.engines import ENGINES
 from upgrade_check.engines.seam import Engine
-from upgrade_check.model.app import App, Imported, Refusal, Settings, WorkerSetup
+from upgrade_check.model.app import App, Imported, Refusal, Settings, Watched, WorkerSetup
 from upgrade_check.model.run import Run
 from upgrade_check.model.wiring import Survey
 from upgrade_check.replay import wire
@@ -47,7 +48,7 @@ from upgrade_check.replay.session import Replayer, Session, Unsupported
 from upgrade_check.replay.spelled_names import SpelledNames
 from upgrade_check.replay.survey import survey
 
-Inbox = queue.SimpleQueue[list[Run] | Survey]
+Inbox = queue.SimpleQueue[list[Run] | Survey | dict[str, list[Watched]]]
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
@@ -184,9 +185,12 @@ def _serve(session: Session, load: Callable[[], Replayer], inbox: Inbox, answers
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     gc.enable()
-    answer(replayer.loaded)
+    answer((replayer.loaded, time.process_time()))
     while True:
         request = inbox.get()
+        if isinstance(request, dict):
+            session.setup.watched = request
+            continue
         if isinstance(request, Survey):
             loaded = session.watch.loaded
             surveyed = session.start_up_context.copy().run(survey, session, replayer, request)

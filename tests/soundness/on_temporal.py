@@ -91,7 +91,7 @@ class OnTemporal:
     name, files = "temporal", {"steps.py": SHARED + "".join(map(STEP.format, NAMES))}
 
     def __init__(self, server):
-        self._server = server
+        self._server, self._are_parked = server, False
 
     def module(self, name, source, own_imports, *, is_concurrent):
         imports = IMPORTS + textwrap.indent(own_imports, "    ")
@@ -110,10 +110,13 @@ class OnTemporal:
         pending = [each for each in runs if "-pending-" in each]
         later = f"for run_id in {pending}:\n with suppress(RPCError): await signal(run_id, 'note', 2)"
         project.on_temporal(*self._server.new_namespace()).drive(PARK.format(runs=runs), later=later, seconds=900)
+        self._are_parked = True
 
     def stage(self, project, runs, future):
-        self.park(project, runs)
+        if not self._are_parked:
+            self.park(project, runs)
 
     def resume(self, project, build, runs):
+        self._are_parked = False
         output = project.drive(RESUME.format(runs=runs), build=build, seconds=900)
         return json.loads(next(line for line in output.splitlines() if line.startswith("[{")))  # the SDK logs there too

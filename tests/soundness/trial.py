@@ -95,14 +95,14 @@ class Trial:
     def run(self, edits, *, ablate=(), only_claims=False):
         """With `only_claims`, a run is resumed only if its verdict or its workflow's compatibility could be wrong."""
         project, runs, before = self._project, self._park(), {}
-        project.emit_manifests()
+        project.emit_manifests(project.old)
         for future in FUTURES:
             self._engine.stage(project, runs, future)
             before[future] = self._resume("v1", future, runs, trace=future == FUTURES[0])
         for _ in range(edits):
             files = {name: self._edited(name) for name in self._sources}
             write(project.new, _together(files))
-            project.emit_manifests()
+            project.emit_manifests(project.new)
             differing, compatible, resumed = set(), self._compatible(), runs
             for future in FUTURES:
                 alike = [each for each in resumed if each not in differing]

@@ -3,6 +3,7 @@
 The command still has a process, folder, environment, streams and exit code of its own, and starts its own workers.
 """
 
+import gc
 import multiprocessing
 import os
 import runpy
@@ -25,6 +26,7 @@ PRELOADED = [
     "pyseccomp",
     "detect_secrets.core.plugins.util",
     "structure.cli",
+    "structure.fixing.fix",
     "structure.syntax.parsing",
 ]
 _FORKS = multiprocessing.get_context("forkserver")
@@ -32,6 +34,7 @@ _FORKS.set_forkserver_preload(PRELOADED)
 
 
 def _main(folder, module, arguments, environment, streams):
+    gc.freeze()  # or a collection would copy every page of the imports
     for number, path in enumerate(streams, 1):
         os.dup2(os.open(path, os.O_WRONLY), number)
     os.chdir(folder)

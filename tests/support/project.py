@@ -53,9 +53,9 @@ def checked(code, out, err):
 
 
 def command(folder, module, *arguments, env=None, python=sys.executable, fresh=False):
-    """`fresh` asks for a new interpreter. Each manifest is written by one, so that it has another hash seed."""
+    """`fresh` asks for a new interpreter."""
     arguments = list(map(str, arguments))
-    fresh |= "--emit-structure" in arguments or any(each.startswith(("PYTHON", "LC_", "LANG")) for each in env or ())
+    fresh |= any(each.startswith(("PYTHON", "LC_", "LANG")) for each in env or ())
     if python == sys.executable and not fresh and (module == "structure" or not env):
         return checked(*forked.run(folder, module, arguments, os.environ | (env or {}), SECONDS))
     done = subprocess.run(
@@ -135,9 +135,11 @@ class Project:
         assert process.returncode == 0, process.args[-1].with_suffix(".log").read_text()[-1500:]
         return out
 
-    def emit_manifests(self):
-        for folder in (self.old, self.new):
-            assert command(folder, "structure", "--emit-structure", f"../{folder.name}.json").code == 0
+    def emit_manifests(self, *folders):
+        """The baseline's is written by a new interpreter, so that the two have different hash seeds."""
+        for folder in folders or (self.old, self.new):
+            arguments = "--emit-structure", f"../{folder.name}.json"
+            assert command(folder, "structure", *arguments, fresh=folder == self.old).code == 0
 
     def cli(self, *arguments, folder=None, **options):
         return command(folder or self.new, "upgrade_check", *arguments, **options)

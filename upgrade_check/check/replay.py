@@ -11,7 +11,6 @@ from upgrade_check.fleet import Fleet
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.report import WORST_FIRST
 from upgrade_check.model.run import Run
-from upgrade_check.pool.process import Launch
 from upgrade_check.progress import with_progress
 from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.computed_names import concealer
@@ -35,7 +34,7 @@ class Examined:
 class Replays:
     def __init__(self, checker: Checker) -> None:
         self._pool, self._launches, self._judges = checker.pool, checker.workers.launches, checker.judges
-        self._baselines, self._twins = checker.builds.baselines, dict[Baseline | None, Launch]()
+        self._baselines = checker.builds.baselines
         self.map = self._pool.map
         self._judging = threading.Lock()  # the analysis fills its caches as it goes
 
@@ -48,7 +47,7 @@ class Replays:
     def under(self, baseline: Baseline | None, runs: list[Run], *, in_a_twin: bool = False) -> list[Observation]:
         """With no baseline, under the candidate. A twin is another process of the same build."""
         launch = self._launches[baseline] if baseline else self._pool.candidate
-        return self._pool.replay(self._twins.setdefault(baseline, replace(launch)) if in_a_twin else launch, runs)
+        return self._pool.replay(launch, runs, in_a_twin=in_a_twin)
 
     @contextmanager
     def judging(self, run: Run, observation: Observation, baseline: Baseline) -> Iterator[Judge]:

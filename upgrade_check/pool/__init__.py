@@ -43,30 +43,32 @@ class Pool:
         """Between streams of runs only."""
         return self._crews.workers(launch)[0].loaded()
 
-    def survey(self, launch: Launch, request: Survey, *, afresh: bool = False) -> Surveyed | None:
-        """Between streams of runs only. With `afresh`, by a new process."""
-        worker = self._crews.workers(launch)[0]
-        if afresh:
-            worker.stop()
-        return worker.survey(request)
+    def survey(self, launch: Launch, request: Survey, *, in_a_twin: bool = False) -> Surveyed | None:
+        """Between streams of runs only. A twin is another process of the same build."""
+        return self._crews.workers(launch, twins=in_a_twin)[0].survey(request)
 
-    def restart(self, launch: Launch) -> None:
-        """For a launch whose set-up has changed."""
-        for worker in self._crews.workers(launch, at_least=0):
+    def stop_the_twins(self, launch: Launch) -> None:
+        for worker in self._crews.workers(launch, at_least=0, twins=True):
             worker.stop()
+
+    def follow_the_setup(self, launch: Launch) -> None:
+        """For a launch that now wants more frontiers."""
+        for twins in (False, True):
+            for worker in self._crews.workers(launch, at_least=0, twins=twins):
+                worker.follow_the_setup()
+        for worker in self._crews.workers(launch, at_least=0):
             worker.start()
 
     def warm_up(self, runs: int) -> None:
         """Start as many workers as so many runs will keep busy."""
         wanted = min(self._jobs // (1 + len(self._likely)), 1 + runs // (4 * BATCH))
-        present = len(self._crews.workers(self.candidate))
-        for worker in self._crews.workers(self.candidate, wanted)[present:]:
+        for worker in self._crews.workers(self.candidate, wanted):
             worker.start()
 
-    def replay(self, launch: Launch, runs: list[Run]) -> list[Observation]:
+    def replay(self, launch: Launch, runs: list[Run], *, in_a_twin: bool = False) -> list[Observation]:
         if not runs:
             return []
-        with self._crews.lease(launch) as worker:
+        with self._crews.lease(launch, twin=in_a_twin) as worker:
             return worker.replay(runs)
 
     def map(self, job: Callable[[list[Run]], list[Result]], runs: Iterable[Run]) -> Iterator[Result]:

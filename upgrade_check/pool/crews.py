@@ -9,7 +9,6 @@ from upgrade_check.pool.group import Group
 from upgrade_check.pool.process import Launch
 
 TICK = 0.05
-SECOND_WORKER_AFTER = 0.3  # seconds of replay: a small check is over before another import would be
 
 
 @dataclass
@@ -26,27 +25,27 @@ class _Crew:
 
 class Crews:
     def __init__(self, jobs: int) -> None:
-        self._jobs, self._crews = jobs, dict[int, _Crew]()
+        self._jobs, self._crews = jobs, dict[tuple[int, bool], _Crew]()
         self._changed = threading.Condition()
         self.closing = threading.Event()
 
-    def _crew(self, launch: Launch) -> _Crew:
+    def _crew(self, launch: Launch, of_twins: bool) -> _Crew:
         if self.closing.is_set():
             raise KeyboardInterrupt
-        return self._crews.setdefault(id(launch), _Crew(launch))
+        return self._crews.setdefault((id(launch), of_twins), _Crew(launch))
 
-    def workers(self, launch: Launch, at_least: int = 1) -> list[Group]:
+    def workers(self, launch: Launch, at_least: int = 1, *, twins: bool = False) -> list[Group]:
         """Between streams of runs only."""
         with self._changed:
-            crew = self._crew(launch)
+            crew = self._crew(launch, twins)
             while len(crew.workers) < at_least:
                 crew.hire()
             return list(crew.workers)
 
     @contextmanager
-    def lease(self, launch: Launch) -> Iterator[Group]:
+    def lease(self, launch: Launch, *, twin: bool) -> Iterator[Group]:
         with self._changed:
-            while not (crew := self._crew(launch)).idle:
+            while not (crew := self._crew(launch, twin)).idle:
                 if len(crew.workers) < self._size_due(crew):
                     crew.hire()
                 else:
@@ -60,7 +59,8 @@ class Crews:
                 self._changed.notify_all()
 
     def _size_due(self, crew: _Crew) -> int:
-        if crew.replayed_for < SECOND_WORKER_AFTER:
+        """A small check is over before another worker would have started."""
+        if not crew.workers or crew.replayed_for <= crew.workers[0].seconds_to_start:
             return 1
         return max(1, round(self._jobs * crew.replayed_for / sum(each.replayed_for for each in self._crews.values())))
 

@@ -78,6 +78,14 @@ class Group:
     def is_replaying(self) -> bool:
         return any(each.is_replaying for each in self._processes)
 
+    @property
+    def seconds_to_start(self) -> float:
+        return max(each.seconds_to_start for each in self._processes)
+
+    def follow_the_setup(self) -> None:
+        for each in self._processes:
+            each.follow_the_setup()
+
     def watch(self) -> None:
         for each in self._processes:
             each.watch()

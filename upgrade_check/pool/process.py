@@ -66,14 +66,16 @@ class WorkerProcess:
         self._stopped_for: str | None = None
         self._size = self._size_at_start = 0
         self._lock = threading.RLock()
-        self._is_closed = self._has_replayed = False
-        self._allowed = 0.0
+        self._is_closed = self._has_replayed = self._notes_hidden_state = False
+        self._allowed = self.seconds_to_start = 0.0
 
     def start(self) -> None:
         launch, app = self._launch, self._launch.setup.app
         with self._lock:
             if self._is_closed:
                 raise KeyboardInterrupt
+            if self._process:
+                return
             self._scratch = os.path.realpath(tempfile.mkdtemp(prefix="upgrade-check-"))
             confinement = replace(
                 launch.setup.confinement,
@@ -91,9 +93,16 @@ class WorkerProcess:
                 ) from None
             self._loaded = self._stopped_for = None
             self._size = self._size_at_start = 0
-            self._has_replayed = False
+            self._has_replayed, self._notes_hidden_state = False, bool(launch.setup.watched)
         own = replace(app, commands=(self._command,) if self._command else ())
         self._send(replace(launch.setup, app=own, confinement=confinement, is_the_only_command=len(app.commands) == 1))
+
+    def follow_the_setup(self) -> None:
+        """More frontiers are wanted. A process that was to take none has not compiled the application for that."""
+        if self._process and self._notes_hidden_state:
+            self._send(self._launch.setup.watched)
+        else:
+            self.stop()
 
     def _open(self) -> subprocess.Popen[bytes]:
         launch, flags = self._launch, self._command.python_flags if self._command else ()
@@ -111,9 +120,9 @@ class WorkerProcess:
 
     def loaded(self) -> Loaded:
         for is_the_last_try in (False, True):
-            if self._process is None:
-                self.start()
-            self._loaded = self._loaded or self._receive(IMPORT_DEADLINE + self._launch.setup.start_up_seconds)
+            self.start()
+            if not self._loaded and (answer := self._receive(IMPORT_DEADLINE + self._launch.setup.start_up_seconds)):
+                self._loaded, self.seconds_to_start = answer
             if self._loaded:
                 return self._loaded
             if is_the_last_try or self._stopped_for or not self._was_killed:

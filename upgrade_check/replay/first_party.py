@@ -28,6 +28,17 @@ def _is_within(path: str, root: str) -> bool:
     return f"{path}{os.sep}".startswith(root.rstrip(os.sep) + os.sep) and not is_library
 
 
+_real_folder = cache(os.path.realpath)
+
+
+def _real(path: str) -> str:
+    """As `os.path.realpath`, which would look at every folder again for each of the thousands of modules."""
+    folder, name = os.path.split(path)
+    if not os.path.isabs(path) or name in ("", os.curdir, os.pardir) or os.path.islink(path):
+        return os.path.realpath(path)
+    return os.path.join(_real_folder(folder), name)
+
+
 class FirstParty:
     def __init__(self, setup: WorkerSetup) -> None:
         self._setup, self._top = setup, setup.top or setup.root
@@ -70,7 +81,7 @@ class FirstParty:
 
     def _is_compiled_here(self, module: str, path: str) -> bool:
         """A bytecode file can be older than its source, and the manifest speaks of the source."""
-        real = os.path.realpath(path)
+        real = _real(path)
         files = [self._described[real]] if real in self._described else self._by_module.get(module, [])
         matching = [file for file in files if self._setup.sources[file][1] == self.digest(path)]
         if matching:
@@ -99,7 +110,7 @@ class FirstParty:
         """Where a file lies makes it the application's. A link in the build counts as what it leads to."""
         if path.startswith("<"):
             return None
-        real = os.path.realpath(path)
+        real = _real(path)
         if real in self._described:
             return self._described[real]
         for place in (os.path.abspath(path), real):
@@ -168,7 +179,7 @@ class FirstParty:
         if self._setup.foreign and len(sys.modules) != self._modules_checked:
             self._modules_checked = len(sys.modules)
             for name, module in list(sys.modules.items()):
-                path = os.path.realpath(getattr(module, "__dict__", {}).get("__file__") or os.sep)
+                path = _real(getattr(module, "__dict__", {}).get("__file__") or os.sep)
                 if self._is_foreign(path) and path != self._setup.app.script:
                     return (
                         f"it imported {name} from the candidate's files. Make sure that the baseline's tree holds that "

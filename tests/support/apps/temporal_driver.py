@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import builtins
+import gc
 import json
 import os
 import sys
@@ -118,6 +119,7 @@ async def main():
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000, 20, 20)  # a sandbox is made for each run
     asyncio.run(main())
     sys.stdout.flush()
     os._exit(0)  # the SDK's threads can still call into Python while it shuts down, which crashes it

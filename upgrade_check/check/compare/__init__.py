@@ -32,7 +32,7 @@ class Compared:
             for each, build in ((self._pool.candidate, self._candidate), (launch, baseline.build)):
                 if more := differing - each.setup.watched.keys():
                     each.setup = replace(each.setup, watched=each.setup.watched | build.watched(more))
-                    self._pool.restart(each)
+                    self._pool.follow_the_setup(each)
 
     def has_changed(self, baseline: Baseline | None, name: str) -> bool:
         """A workflow that neither manifest has belongs to another application."""

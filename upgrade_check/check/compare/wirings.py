@@ -162,11 +162,14 @@ class Wirings:
         old = self._survey_baseline(baseline, comparisons) if start_up.touched_files else None
         if differing := compare(old, new):
             request = _request(self._candidate.manifest, new.workflows, loaded)
-            steady = _steady(new, self._pool.survey(self._pool.candidate, request, afresh=True))
+            steady = _steady(new, self._pool.survey(self._pool.candidate, request, in_a_twin=True))
             if steady != new:
-                compare(old and _steady(old, self._survey_baseline(baseline, comparisons, afresh=True)), steady)
+                compare(old and _steady(old, self._survey_baseline(baseline, comparisons, in_a_twin=True)), steady)
                 for each in differing:
                     self._own[each].has_noise |= steady.workflows[each.new.name] != new.workflows[each.new.name]
+            if not any(self._own[each].has_noise for each in comparisons):  # so a replay will hardly need them
+                for started in filter(None, (self._pool.candidate, launch)):
+                    self._pool.stop_the_twins(started)
         not_run = self._not_run(baseline, start_up)
         skipped = None if loaded.workers is None else not_run.by_a_command()
         options_unseen = [] if old else list(start_up.options_unseen(self._sets_the_worker_up(new.start_up)))
@@ -193,7 +196,7 @@ class Wirings:
         ) & notes.loaded.keys()
 
     def _survey_baseline(
-        self, baseline: Baseline, comparisons: list[Comparison], *, afresh: bool = False
+        self, baseline: Baseline, comparisons: list[Comparison], *, in_a_twin: bool = False
     ) -> Surveyed | None:
         if baseline not in self._launches or not comparisons:
             return None
@@ -201,7 +204,7 @@ class Wirings:
         names = {name for each in comparisons for name in (each.new.name, *_activity_queues(each.new, loaded))}
         request = _request(baseline.build.manifest, names, loaded)
         try:
-            surveyed = self._pool.survey(self._launches[baseline], request, afresh=afresh)
+            surveyed = self._pool.survey(self._launches[baseline], request, in_a_twin=in_a_twin)
         except InputError:  # it is judged as from manifests, and a run that needs its replay says what is wrong
             return None
         if surveyed:
