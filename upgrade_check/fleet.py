@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Self
 
 from structure.common.errors import InputError
+from structure.common.progress import stage
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.app import App, Loaded
 from upgrade_check.model.run import BuildsInUse, CurrentBuild, Key, Listed, Run, Selection, Store, StoreError
@@ -81,7 +82,7 @@ class Fleet:
 
     def survey(self) -> None:
         for store in self.stores:
-            with self._reading(store.label):
+            with self._reading(store.label), stage(f"Listing the runs of {store.label}"):
                 self.listed[store] = sorted(store.listing(self.selection), key=lambda each: (each.started_ms, each.id))
         if self.selection.latest is not None:  # of all the stores together
             runs = [(each.started_ms, key_of(store, each)) for store, own in self.listed.items() for each in own]
@@ -91,7 +92,7 @@ class Fleet:
         """The latest so many of each workflow that has runs here."""
         whole = Fleet(self.stores, replace(self.selection, states=(), finished=True))
         for name in sorted({each.workflow_name for listed in self.listed.values() for each in listed}):
-            part = Fleet(self.stores, replace(whole.selection, workflow_name=name, latest=most))
+            part = Fleet(self.stores, replace(whole.selection, workflow_names=(name,), latest=most))
             part.survey()
             whole.unavailable |= part.unavailable
             for store, listed in part.listed.items():
@@ -112,7 +113,7 @@ class Fleet:
         found = set[Key]()
         for store, listed in self.listed.items():
             known = {key: each for each in listed if marks.get(key := key_of(store, each))}
-            with self._reading(store.label):
+            with self._reading(store.label), stage(f"Finding the runs of {store.label} that have moved"):
                 now = zip(known, store.marks(list(known.values())), strict=True)
                 found.update(key for key, mark in now if marks[key] == mark)
         return found
@@ -150,8 +151,7 @@ class Fleet:
         selection = self.selection
         filters = [("task queue", each) for each in selection.task_queues]
         filters += [("application", selection.application)] if selection.application is not None else []
-        if selection.workflow_name is not None and not is_workflow(selection.workflow_name):
-            filters.append(("workflow name", selection.workflow_name))
+        filters += [("workflow name", each) for each in selection.workflow_names if not is_workflow(each)]
         for kind, value in filters if not self.unavailable else ():
             try:
                 if not any(store.knows(kind, value) for store in self.stores):

@@ -41,7 +41,7 @@ class FleetOptions(StoreOptions):
     """Which runs to read."""
 
     bundle: Path | None = None
-    workflow_name: str | None = None
+    workflow_name: Many[str] = []
     task_queue: Many[str] = []
     states: Many[str] = []
     limit: PositiveInt = 10_000
@@ -58,7 +58,8 @@ class FleetOptions(StoreOptions):
 
     def selection(self, **more: Any) -> Selection:
         states = tuple(state.strip() for each in self.states for state in each.split(","))
-        return Selection(self.workflow_name, tuple(self.task_queue), self.application, self.query, states, **more)
+        names, queues = tuple(self.workflow_name), tuple(self.task_queue)
+        return Selection(names, queues, self.application, self.query, states, **more)
 
 
 class Options(BuildOptions, WorkerOptions, FleetOptions):

@@ -34,7 +34,6 @@ def plan(report: Report, build_id: str | None, deployment: str | None, ramp: flo
         if run.deployment in (None, deployment) and run.application in (None, application or run.application)
         if not _is_foreign(run) or run.deployment or run.build in builds
     ]
-    is_sample = bool(report.coverage and not report.coverage.is_whole)
     if ramp and not deployment:
         raise InputError("--ramp needs a Worker Deployment, which only Temporal has. Name it with --deployment.")
     steps = Plan(report, runs, build_id or report.candidate_build, deployment, application, report.is_partial, ramp)
@@ -45,7 +44,7 @@ def plan(report: Report, build_id: str | None, deployment: str | None, ramp: flo
         )
     if report.is_partial:
         steps.notes.append(
-            f"WARNING: this report covers only {'a sample' if is_sample else 'a filtered part'} of the fleet. "
+            f"WARNING: this report covers only {'a sample' if report.is_sample else 'a filtered part'} of the fleet. "
             "The other runs were not checked: keep them where they are, and retire no build on its word."
         )
     steps.notes += filter(None, [rollout.way_back(report)])

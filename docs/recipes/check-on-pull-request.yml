@@ -1,6 +1,9 @@
 # Copy .github/actions/upgrade-check into your repository, and set DEPLOYED_TAG with each deploy.
 name: upgrade-check
-on: pull_request
+on:
+  pull_request:
+  push:
+    branches: [main] # a new pull request starts from this branch's cache
 permissions:
   contents: read
   pull-requests: write
@@ -18,7 +21,7 @@ jobs:
       - name: Install upgrade-check, apart from the application
         run: |
           pip install uv
-          uv tool install --python 3.12 "upgrade-check[dbos,temporal] @ $SOURCE"
+          uv tool install --compile-bytecode --python 3.12 "upgrade-check[dbos,temporal] @ $SOURCE"
           uv tool dir --bin >>"$GITHUB_PATH"
         env:
           SOURCE: ${{ vars.UPGRADE_CHECK_SOURCE }} # where you install it from, such as git+https://...@TAG

@@ -16,7 +16,7 @@ jobs:
       - name: Install upgrade-check, apart from the application
         run: |
           pip install uv
-          uv tool install --python 3.12 "upgrade-check[dbos,temporal] @ $SOURCE"
+          uv tool install --compile-bytecode --python 3.12 "upgrade-check[dbos,temporal] @ $SOURCE"
           uv tool dir --bin >>"$GITHUB_PATH"
         env:
           SOURCE: ${{ vars.UPGRADE_CHECK_SOURCE }} # where you install it from, such as git+https://...@TAG

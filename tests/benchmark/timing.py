@@ -1,7 +1,8 @@
-"""Wall time and memory of a command, with all that it starts."""
+"""Wall time, CPU time and memory of a command, with all that it starts."""
 
 import contextlib
 import json
+import resource
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -16,17 +17,24 @@ from tests.support.project import BY_MANIFESTS
 @dataclass(order=True)
 class Timing:
     seconds: float
+    cpu_seconds: float = 0  # of its own processes, and not of a server's
     peak_bytes: int = 0
+    own_peak_bytes: int = 0  # without its workers
 
     def __str__(self):
-        return f"{self.seconds:.{1 if self.seconds > 3 else 2}f} s"
+        cpu = f" ({self.cpu_seconds:.1f} CPU)" if self.cpu_seconds else ""
+        return f"{self.seconds:.{1 if self.seconds > 3 else 2}f} s{cpu}"
 
     def __truediv__(self, other):
-        return f"{self.seconds / other.seconds:.1f}"
+        return f"{self.seconds / other.seconds:.1f} ({self.cpu_seconds / other.cpu_seconds:.1f})"
 
     @property
     def memory(self):
         return f"{self.peak_bytes / 1e6:.0f} MB"
+
+    @property
+    def own_memory(self):
+        return f"{self.own_peak_bytes / 1e6:.0f} MB"
 
 
 def resident(process):
@@ -35,15 +43,28 @@ def resident(process):
     return 0
 
 
+@contextlib.contextmanager
+def stopwatch():
+    """For the processes that start and end inside it."""
+
+    def cpu_seconds():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    timing, started, used = Timing(0), perf_counter(), cpu_seconds()
+    yield timing
+    timing.seconds, timing.cpu_seconds = perf_counter() - started, cpu_seconds() - used
+
+
 def timed(folder, *arguments, code=(0,)):
-    started, peak = perf_counter(), 0
-    process = psutil.Popen([sys.executable, *map(str, arguments)], cwd=folder, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        peak = max(peak, resident(process))
-        with contextlib.suppress(psutil.TimeoutExpired):
-            process.wait(0.25)
+    with stopwatch() as timing:
+        process = psutil.Popen([sys.executable, *map(str, arguments)], cwd=folder, stdout=subprocess.DEVNULL)
+        while process.poll() is None:
+            timing.peak_bytes = max(timing.peak_bytes, resident(process))
+            timing.own_peak_bytes = max(timing.own_peak_bytes, process.memory_info().rss)
+            with contextlib.suppress(psutil.TimeoutExpired):
+                process.wait(0.25)
     assert process.returncode in code, arguments
-    return Timing(perf_counter() - started, peak)
+    return timing
 
 
 def medians(rounds, *measures):

@@ -1,10 +1,11 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 
 from tests.packaging.formats import ROOT
-from tests.support.project import checked, git
+from tests.support.project import BY_SOURCE, checked, git
 
 ACTION = ROOT / ".github/actions/upgrade-check"
 
@@ -40,6 +41,27 @@ def test_the_actions_check_writes_the_summary_and_never_leaves_a_stale_comment(d
     assert (
         stale.split("\n")[0] == comment.split("\n")[0] and stale.split("\n")[0] in (ACTION / "comment.sh").read_text()
     )
+
+
+def test_a_restored_cache_leaves_nothing_to_analyse_on_another_runner(dbos_shop, tmp_path, monkeypatch):
+    def job(runner):
+        for build in (dbos_shop.old, dbos_shop.new):
+            shutil.copytree(build, runner / build.name, copy_function=shutil.copyfile)
+        given = os.environ | {"RUNNER_TEMP": str(runner), "GITHUB_OUTPUT": os.devnull}
+        assert subprocess.run(["bash", ACTION / "check.sh"], cwd=runner / "v2", env=given).returncode == 1
+        return json.loads((runner / "upgrade-check.json").read_text())["runs"]
+
+    def entries():
+        return {each: each.stat().st_ino for each in restored.rglob("*")}
+
+    monkeypatch.delenv("HARVEST_VERIFY_CACHE")
+    monkeypatch.setenv("ARGUMENTS", "\n".join(["--app=app", *dbos_shop.where, *BY_SOURCE]))
+    [folder] = set(re.findall(r"path: \${{ runner.temp }}/(.+)", (ACTION / "action.yml").read_text()))
+    cold = job(tmp_path / "first")
+    restored = shutil.copytree(tmp_path / "first" / folder, tmp_path / "second" / folder, copy_function=shutil.copyfile)
+    before = entries()
+    assert job(tmp_path / "second") == cold and len(before) > 10
+    assert entries() == before  # whatever is analysed is written, and to a new file
 
 
 # GitHub's side of `gh api`, with the comments in a file.

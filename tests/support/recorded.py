@@ -33,7 +33,7 @@ class Recording:
         return self.judge(self.observation, self.baseline if baseline else None)
 
     def obstacles(self):
-        return FrontierProof(self.comparison, *self.judge.excerpts, self.judge.rewiring).obstacles(
+        return FrontierProof(self.comparison, *self.judge.excerpts(), self.judge.rewiring).obstacles(
             self.baseline, self.observation
         )
 

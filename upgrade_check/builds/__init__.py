@@ -30,19 +30,23 @@ class Build:
     python: Interpreter
 
     def __post_init__(self) -> None:
-        self._excerpts = cache(lambda index: Excerpts(self.program.entries[index]) if self.program else None)
+        self._excerpts = cache(Excerpts)
 
-    def excerpts(self, workflow: Workflow) -> Excerpts | None:
-        if workflow.is_a_librarys:
-            return None
-        return self._excerpts(next(index for index, each in enumerate(self.manifest.workflows) if each is workflow))
+    def has_source_of(self, workflow: Workflow) -> bool:
+        return bool(self.program and not workflow.is_a_librarys)
+
+    def excerpts(self, workflow: Workflow) -> Excerpts:
+        """It analyses the build again, even if the cache had its manifest."""
+        assert self.program
+        index = next(index for index, each in enumerate(self.manifest.workflows) if each is workflow)
+        return self._excerpts(self.program.entries[index])
 
     def watched(self, names: set[str]) -> dict[str, list[Watched]]:
         found: dict[str, list[Watched]] = {}
         for workflow in self.manifest.workflows:
-            if workflow.name in names and self.program and (excerpts := self.excerpts(workflow)):
+            if workflow.name in names and self.program and self.has_source_of(workflow):
                 module_of = self.program.names.modules.module_name
-                values = (Watched(module_of(each.file), each.qualname) for each in excerpts.stateful())
+                values = (Watched(module_of(each.file), each.qualname) for each in self.excerpts(workflow).stateful())
                 found.setdefault(workflow.name, []).extend(dict.fromkeys(values))
         return found
 

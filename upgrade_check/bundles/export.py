@@ -17,6 +17,7 @@ from typing import cast
 
 from structure.common.errors import InputError
 from structure.common.files import load, to_json, write_whole
+from structure.common.progress import with_progress
 from upgrade_check.bundles.format import (
     FINISHED,
     MANIFEST_NAME,
@@ -31,7 +32,6 @@ from upgrade_check.engines import ENGINES
 from upgrade_check.engines.seam import EngineName
 from upgrade_check.fleet import Fleet
 from upgrade_check.model.run import Run
-from upgrade_check.progress import with_progress
 
 
 @dataclass

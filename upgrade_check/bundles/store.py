@@ -130,7 +130,7 @@ class Bundle:
         return [
             each
             for each in self._listed.values()
-            if selection.workflow_name in (None, each.workflow_name)
+            if selection.takes(each.workflow_name)
             and selection.id in (None, each.id)
             and (not states or each.state.lower() in states)
         ]

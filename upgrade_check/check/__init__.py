@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
 
+from structure.common.progress import stage
 from upgrade_check.bundles.store import Bundle
 from upgrade_check.changes.acceptance import Acceptances, read_acceptances
 from upgrade_check.changes.accepted import apply_acceptances
@@ -59,6 +60,7 @@ class Check:
     def judge(self, fleet: Fleet) -> Iterator[tuple[Run, Judged]]:
         return ((each.run, judge(each, self._checker, self._causes)) for each in self._replays.of_fleet(fleet))
 
+    @stage("Drawing conclusions")
     def report(self, fleet: Fleet, judged: list[Judged], acceptances: Acceptances | None) -> Report:
         """It adds to the results that it is given."""
         checker, causes, bundle, rehearsal = self._checker, self._causes, self._bundle, self._rehearsal

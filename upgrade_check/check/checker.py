@@ -3,10 +3,13 @@
 import os
 from contextlib import ExitStack
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from structure.source.folders import Folder
+from structure.common.hashing import digest
+from structure.source import cache as disk
+from structure.source.folders import files_under, repository_of
 from upgrade_check.builds.by_id import pattern_in, with_each_build
 from upgrade_check.builds.commands import python_named_by
 from upgrade_check.builds.interpreters import interpreter
@@ -15,7 +18,7 @@ from upgrade_check.bundles.store import Bundle
 from upgrade_check.check.compare import Compared
 from upgrade_check.check.compare.judges import Judges
 from upgrade_check.check.load import load
-from upgrade_check.check.start import start
+from upgrade_check.check.start import Starter
 from upgrade_check.engines.options import StoreOptions
 from upgrade_check.fleet import Fleet, Outage, engine_named_by, stores_of
 from upgrade_check.model.app import App, Loaded
@@ -45,24 +48,30 @@ class Checker:
         if self.pattern:
             self.builds_in_use = _builds_in_use(app, options, launch_of())
             options = with_each_build(options, self.builds_in_use)
-        if app.commands and not options.candidate_ref and _may_take_long_to_analyse():  # and so does a bad command
-            _loaded_by(launch_of())
+        analysed = "analysed-" + digest(Path.cwd().name, [each.label for each in app.commands])
+        if app.commands and not (options.candidate_ref or disk.get(analysed)) and _is_large():
+            _loaded_by(launch_of())  # and so does a bad command, unless the cache is warm
         self.options = options
-        self.builds = load(options.part(BuildOptions), interpreter(of_workers.python, "--python"), cleanup)
+        starter = Starter(launch_of, options.jobs, cleanup, every_frontier=every_frontier)
+        python = interpreter(of_workers.python, "--python")
+        self.builds = load(options.part(BuildOptions), python, cleanup, starter.start_early)
+        if self.builds.baselines and self.builds.candidate and self.builds.candidate.program:
+            disk.kept(analysed, lambda: True)
         for each in self.builds.baselines:
             each.leave_out_a_new_gate(app)
-        self.workers = start(self.builds, launch_of, options.jobs, cleanup, every_frontier=every_frontier)
+        self.workers = starter.start(self.builds)
         self.pool = self.workers.pool
         self.compared = Compared(self.builds, self.workers)
         self.judges = Judges(self.builds, self.pool, key, self.compared.wirings)
 
 
-def _may_take_long_to_analyse() -> bool:
-    return sum(each.endswith(".py") for each in Folder(Path.cwd()).paths) > QUICK_FILES
+def _is_large() -> bool:
+    sources = (each for each in files_under(repository_of(Path.cwd())) if each.suffix == ".py")
+    return any(islice(sources, QUICK_FILES, None))
 
 
 def _loaded_by(launch: Launch) -> Loaded:
-    with Pool(launch, 1, []) as trial:
+    with Pool(launch, 1) as trial:
         return trial.loaded()
 
 

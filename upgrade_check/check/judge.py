@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from structure.comparison.pairing import Comparison
 from upgrade_check.builds import Baseline
 from upgrade_check.changes.causes import Causes
 from upgrade_check.check.checker import Checker
 from upgrade_check.check.replay import Examined
+from upgrade_check.model.compact import compact
 from upgrade_check.model.kinds import Verdict
 from upgrade_check.model.observation import Observation, Position
 from upgrade_check.model.report import WORST_FIRST, Finding, RunResult
 from upgrade_check.rules.rehearsal.trial import Place, place_of
-
-ALL_FIELDS = set(RunResult.model_fields)  # shared, since a set for each run is half of its size
 
 
 def standing(examined: Examined) -> tuple[str | None, str | None, Position | None, Observation]:
@@ -36,7 +36,6 @@ def result_of(examined: Examined, verdict: Verdict, causes: Causes) -> RunResult
     if position and examined.baseline and witness is not observation:
         position = position._replace(line=causes.in_the_candidate(examined.baseline, position.file, position.line))
     return RunResult.model_construct(
-        ALL_FIELDS,
         execution_id=run.id,
         workflow_name=run.workflow_name,
         verdict=verdict,
@@ -75,9 +74,9 @@ class Judged:
 
 
 @lru_cache(1024)
-def _shared(place: Place | None) -> Place | None:
-    """Most runs stand at a few places."""
-    return place
+def _shared(value: Any) -> Any:
+    """Most runs stand at a few places, on a few queues."""
+    return value
 
 
 def _decodes(observation: Observation | None) -> bool:
@@ -96,12 +95,21 @@ def judge(examined: Examined, checker: Checker, causes: Causes) -> Judged:
     add_findings(result, [causes.finding(raw, name, *traced) for raw in judgement.findings])
     own = examined.observation
     has_decoded = _decodes(own) or _decodes(examined.before)
-    return Judged(result, *traced, _shared(place_of(own)), examined.run.task_queue, own.remark, has_decoded)
+    return Judged(
+        compact(result),
+        *traced,
+        _shared(place_of(own)),
+        _shared(examined.run.task_queue),
+        _shared(own.remark),
+        has_decoded,
+    )
 
 
 def add_findings(result: RunResult, findings: list[Finding]) -> None:
     if findings:
-        result.findings = sorted([*result.findings, *findings], key=lambda each: WORST_FIRST.index(each.verdict))
+        result.findings = sorted(
+            [*result.findings, *map(compact, findings)], key=lambda each: WORST_FIRST.index(each.verdict)
+        )
         result.verdict, result.cleared_by = result.findings[0].verdict, None
 
 

@@ -1,13 +1,14 @@
 """The first stage: reads or writes the manifest of each build."""
 
 import tempfile
-from collections.abc import Sized
+from collections.abc import Callable, Sized
 from contextlib import ExitStack
 from itertools import zip_longest
 from pathlib import Path
 
 from structure.common import files
 from structure.common.errors import InputError
+from structure.common.progress import stage
 from structure.comparison.diff import require_one_toolchain
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair
@@ -21,9 +22,10 @@ from upgrade_check.builds.interpreters import Interpreter
 from upgrade_check.options import BuildOptions
 
 NO_MANIFESTS = "no manifests were given. Add --baseline-ref, or --baseline-structure and --candidate-structure"
+Meanwhile = Callable[[Build, frozenset[str]], None]  # given a guess at the candidate, and the changed files
 
 
-def load(options: BuildOptions, own: Interpreter, cleanup: ExitStack) -> Builds:
+def load(options: BuildOptions, own: Interpreter, cleanup: ExitStack, meanwhile: Meanwhile) -> Builds:
     if options.baseline_source and options.baseline_ref:
         raise InputError("Give --baseline-source or --baseline-ref, not both.")
     for each in options.baseline_source:
@@ -54,15 +56,23 @@ def load(options: BuildOptions, own: Interpreter, cleanup: ExitStack) -> Builds:
     here = _export(options.candidate_ref, cleanup) if options.candidate_ref else Folder(Path.cwd())
     for folder in folders:
         _keep_apart(here, folder)
+    pythons = options.baseline_python * count if len(options.baseline_python) == 1 else options.baseline_python
+    olds = [
+        _build("baseline", folder, file, own.for_a_baseline(python))
+        for folder, file, python in zip_longest(folders, options.baseline_structure, pythons)
+    ]
+    inventory = Inventory(here)
+    if len(folders) == 1 and not options.candidate_ref:
+        changed = frozenset(FileChanges(olds[0].inventory, inventory).paths)
+        if changed.isdisjoint(olds[0].manifest.sources):
+            meanwhile(Build(olds[0].manifest, None, inventory, own), changed)
     candidate = _build("candidate", here if has_source else None, options.candidate_structure, own)
-    candidate.inventory = Inventory(here, None if has_source else candidate.manifest.files)
+    candidate.inventory = inventory if has_source else Inventory(here, candidate.manifest.files)
     committed = candidate if options.candidate_ref else None
     if not count:
         return Builds(None, [], NO_MANIFESTS, committed)
     baselines = []
-    pythons = options.baseline_python * count if len(options.baseline_python) == 1 else options.baseline_python
-    for index, (folder, file, python) in enumerate(zip_longest(folders, options.baseline_structure, pythons)):
-        build = _build("baseline", folder, file, own.for_a_baseline(python))
+    for index, build in enumerate(olds):
         if why := build.manifest.outdated("the baseline's") or candidate.manifest.outdated("the candidate's"):
             return Builds(None, [], f"{why}. {WRITE_AGAIN}", committed)
         require_one_toolchain(build.manifest, candidate.manifest)
@@ -82,7 +92,8 @@ def _keep_apart(first: Folder, second: Folder) -> None:
 
 def _export(ref: str, cleanup: ExitStack) -> Folder:
     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="upgrade-check-"))).resolve()
-    return GitRef(Path.cwd(), ref).export(folder)
+    with stage("Reading a commit"):
+        return GitRef(Path.cwd(), ref).export(folder)
 
 
 def _build(role: str, folder: Folder | None, file: Path | None, python: Interpreter) -> Build:
@@ -97,4 +108,5 @@ def _build(role: str, folder: Folder | None, file: Path | None, python: Interpre
             raise InputError(
                 f"The {role}'s manifest does not match its source, at {stale[0]}. Write it again, or leave it out."
             )
-    return Build(program.manifest, program, program.inventory, python)
+    with stage(f"Analysing the {role}"):
+        return Build(program.manifest, program, program.inventory, python)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from structure.common.progress import stage
 from structure.engines import TABLES
 from structure.manifest import Manifest
 from structure.program import Program
@@ -37,7 +38,8 @@ def survey_patches(app: App, options: Options, deployed_as: set[str], *, fix: bo
     with ExitStack() as cleanup:
         checker = Checker(app, options, cleanup)
         program = Program(Folder(Path.cwd()), search_path=interpreter(options.python, "--python").search_path)
-        manifest = program.manifest
+        with stage("Analysing the source"):
+            manifest = program.manifest
         fleet = select(checker, options.part(FleetOptions), bundle.stores() if bundle else None)
         engine = checker.pool.loaded().engine
         workflows = [each for each in manifest.workflows if each.engine == engine]
@@ -129,7 +131,7 @@ def _closed_runs(
     """Gives the oldest, which are the likeliest to be from before a patch, and says what was left unread."""
     found, gaps = [], []
     for name in sorted(workflows):
-        selection = replace(fleet.selection, workflow_name=None if name == DYNAMIC else name, finished=True)
+        selection = replace(fleet.selection, workflow_names=() if name == DYNAMIC else (name,), finished=True)
         closed = Fleet(fleet.stores, selection)
         closed.survey()
         closed.narrow(MOST_CLOSED_RUNS, None)

@@ -7,6 +7,7 @@ from functools import cache, partial
 from itertools import islice
 
 from structure.common.papers import is_paper
+from structure.common.progress import with_progress
 from upgrade_check.builds import Baseline
 from upgrade_check.changes.causes import Causes
 from upgrade_check.check.checker import Checker
@@ -19,7 +20,6 @@ from upgrade_check.model.change_ids import code_of
 from upgrade_check.model.rehearsal import fullest
 from upgrade_check.model.report import Report
 from upgrade_check.model.run import Key, Run, Selection, Store
-from upgrade_check.progress import with_progress
 from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.rehearsal.differences import Difference
 from upgrade_check.rules.rehearsal.tally import counted, likelihood
@@ -65,7 +65,7 @@ class Rehearsal:
         self._unread, self._unseen = [], set()
         self._stages = {key: self._stages.get(key) or _Stage() for key in self._wanted(open_runs)}
         for (baseline, name), stage in self._stages.items():
-            self._update(stage, baseline, stores, replace(selection, workflow_name=name, states=()))
+            self._update(stage, baseline, stores, replace(selection, workflow_names=(name,), states=()))
             self._audit(stage, baseline, [each for each in open_runs[baseline, name] if each.is_cleared])
             self._annotate(stage, [each for each in open_runs[baseline, name] if each.result.findings])
 
@@ -88,7 +88,7 @@ class Rehearsal:
         stage.finished = {key: each for key, each in stage.finished.items() if key in latest}
         fleet.leave_out(stage.finished)
         found = self._finished.of(fleet.runs(), baseline) if len(fleet) else iter(())
-        for each in with_progress(found, len(fleet), f"Rehearsing {selection.workflow_name}"):
+        for each in with_progress(found, len(fleet), f"Rehearsing {selection.workflow_names[0]}"):
             stage.finished[each.run.key] = each
             if not (each.trial and each.trial.differences):
                 each.run.record = None  # only a run that differs is ever cut

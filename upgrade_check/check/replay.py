@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from structure.common.progress import with_progress
 from upgrade_check.builds import Baseline
 from upgrade_check.check.checker import Checker
 from upgrade_check.fleet import Fleet
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.report import WORST_FIRST
 from upgrade_check.model.run import Run
-from upgrade_check.progress import with_progress
 from upgrade_check.rules.case import RawFinding
 from upgrade_check.rules.computed_names import concealer
 from upgrade_check.rules.judge import Judge, Judgement

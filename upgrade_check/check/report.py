@@ -13,6 +13,7 @@ from upgrade_check.fleet import Fleet
 from upgrade_check.model.app import Loaded
 from upgrade_check.model.report import Report, RunResult, Worker
 from upgrade_check.model.rollout import Rollout
+from upgrade_check.model.run import Selection
 from upgrade_check.options import BuildOptions, Options
 from upgrade_check.pool import kernel
 from upgrade_check.reports.wording import first_few
@@ -32,8 +33,8 @@ def report_of(
         workers=[Worker(**vars(each)) for each in loaded.workers or ()],
         runs=in_order(runs),
         schedules=schedules,
-        breaking=[each for each in breaks.values() if options.workflow_name in (None, each.workflow_name)],
-        rollout=_rollout(checker, options.workflow_name),
+        breaking=[each for each in breaks.values() if fleet.selection.takes(each.workflow_name)],
+        rollout=_rollout(checker, fleet.selection),
         is_a_rollback=_is_a_rollback(checker.options),
         drains=bool(checker.pattern),
         notes=_builds_not_found(checker),
@@ -57,7 +58,7 @@ def report_of(
     )
 
 
-def _rollout(checker: Checker, only: str | None) -> list[Rollout] | None:
+def _rollout(checker: Checker, selection: Selection) -> list[Rollout] | None:
     """The way back leads to the first baseline, which is the deployed one if a pattern found them."""
     if not ((baseline := next(iter(checker.builds.baselines), None)) and (wirings := checker.compared.wirings)):
         return None
@@ -67,7 +68,7 @@ def _rollout(checker: Checker, only: str | None) -> list[Rollout] | None:
         if is_cleared and wirings.has_changed(baseline, name):
             why = "meets other settings, objects or files, which may change what it records"
             found[name] = Rollout(workflow_name=name, rollback="undecided", side_by_side="undecided", reason=why)
-    return [found[name] for name in sorted(found) if only in (None, name)]
+    return [found[name] for name in sorted(found) if selection.takes(name)]
 
 
 def _is_a_rollback(options: BuildOptions) -> bool:

@@ -3,6 +3,7 @@
 from functools import cache
 
 from structure.common.errors import InputError
+from structure.common.progress import stage
 from upgrade_check.check.checker import Checker
 from upgrade_check.fleet import Fleet, stores_of
 from upgrade_check.model.run import Selection, Store
@@ -28,6 +29,7 @@ def select(
         lambda name: name in loaded.workflows or any(each.build.manifest.named(name) for each in baselines)
     )
     names = {each.workflow_name for listed in fleet.listed.values() for each in listed}
-    checker.compared.walk(names, cache(fleet.has_search_attribute))
+    with stage("Comparing the builds"):
+        checker.compared.walk(names, cache(fleet.has_search_attribute))
     pool.warm_up(len(fleet))
     return fleet

@@ -76,8 +76,12 @@ def init(worker: str | None) -> None:
 @REPLAY
 @BUILDS
 @STORES
+@FILTERS
 def explain(run_id: str, **flags: Any) -> int:
-    """Show one run's commands, its position and how each proof went."""
+    """Show one run's commands, its position and how each proof went.
+
+    It takes the check's filters, and finds the run whatever they say.
+    """
     from upgrade_check.cli.explain import explain
 
     text, exit_code = explain(app_of(flags), options_of(flags), run_id)

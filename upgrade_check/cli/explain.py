@@ -103,7 +103,7 @@ def _reach(examined: Examined) -> list[str]:
     judge, frontier = examined.judge, examined.observation.frontier
     if judge.comparison is None:
         return ["unknown without manifests"]
-    steps = commands_ahead(judge.excerpts[1], frontier) if judge.excerpts and frontier else None
+    steps = commands_ahead(judge.excerpts()[1], frontier) if judge.excerpts and frontier else None
     caveat = ["the position is not known well enough to rule out any of the workflow's commands:"] * (steps is None)
     if steps is None:
         steps = [step.key or step.kind for step in judge.comparison.new.commands]

@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from structure.common.console import inert, write
 from structure.common.errors import InputError
+from structure.common.progress import stage
 from upgrade_check.engines import ENGINES
 from upgrade_check.reports import FORMATS, render
 
@@ -49,7 +50,7 @@ STORES = together(
     option("--store-timeout", type=float, metavar="SECONDS", help="For each request to an engine. Default: 60."),
 )
 FILTERS = together(
-    option("--workflow-name", metavar="NAME", help="Only runs of this workflow."),
+    option("--workflow-name", multiple=True, metavar="NAME", help="Only runs of these workflows."),
     option("--task-queue", multiple=True, metavar="NAME", help="Only runs on these queues."),
     *_engines_own(filters=True),
     option("--states", multiple=True, metavar="A,B", help="Only runs in these states. Default: those in flight."),
@@ -189,7 +190,8 @@ class Output:
     def write(self, report: Report) -> None:
         from structure.common.files import write_whole
 
-        text = render(report, self._format, verbose=self._verbose)
+        with stage("Writing the report"):
+            text = render(report, self._format, verbose=self._verbose)
         write_whole(self._path, text) if self._path else write(text)
 
     def show(self, report: Report) -> int:

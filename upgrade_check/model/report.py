@@ -238,10 +238,17 @@ class Report(BaseModel):
         return [*self.runs, *self.schedules]
 
     @property
+    def is_sample(self) -> bool:
+        return bool(self.coverage and not self.coverage.is_whole)
+
+    @property
+    def not_side_by_side(self) -> list[Rollout]:
+        return [each for each in self.rollout or () if each.side_by_side != "compatible"]
+
+    @property
     def is_partial(self) -> bool:
         """Whether runs of the same workers may have gone unchecked."""
-        is_sample = bool(self.coverage and not self.coverage.is_whole)
-        return is_sample or ((self.narrowed or self.out_of_scope > 0) and not self.whole_for)
+        return self.is_sample or ((self.narrowed or self.out_of_scope > 0) and not self.whole_for)
 
     def count(self, verdict: Verdict) -> int:
         return sum(run.verdict == verdict for run in self.runs)

@@ -55,7 +55,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Selection:
-    workflow_name: str | None = None
+    workflow_names: tuple[str, ...] = ()
     task_queues: tuple[str, ...] = ()
     application: str | None = None
     query: str | None = None
@@ -63,6 +63,9 @@ class Selection:
     finished: bool = False
     id: str | None = None  # this run, in whatever state
     latest: int | None = None  # only so many finished runs, of those that came to an end by themselves
+
+    def takes(self, workflow_name: str) -> bool:
+        return not self.workflow_names or workflow_name in self.workflow_names
 
 
 class BuildsInUse(NamedTuple):

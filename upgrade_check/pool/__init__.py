@@ -3,9 +3,10 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self, TypeVar
 
+from structure.common.progress import stage
 from upgrade_check.model.app import Loaded
 from upgrade_check.model.observation import Observation
 from upgrade_check.model.run import Run
@@ -19,7 +20,7 @@ BATCH_SECONDS = 0.4
 
 
 class Pool:
-    def __init__(self, candidate: Launch, jobs: int, likely: list[Launch]) -> None:
+    def __init__(self, candidate: Launch, jobs: int, likely: Sequence[Launch] = ()) -> None:
         """The `likely` builds are imported beside the candidate, rather than when a run first needs them."""
         self.candidate, self._jobs, self._likely = candidate, jobs, likely
         self._crews = Crews(jobs)
@@ -32,11 +33,16 @@ class Pool:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._crews.close()
 
     def loaded(self) -> Loaded:
         """Asked once: later, that worker's pipe belongs to the thread that has leased it."""
-        self._loaded = self._loaded or self.loaded_by(self.candidate)
+        if not self._loaded:
+            with stage(f"Starting {self.candidate.name}"):
+                self._loaded = self.loaded_by(self.candidate)
         return self._loaded
 
     def loaded_by(self, launch: Launch) -> Loaded:

@@ -26,7 +26,7 @@ from upgrade_check.pool import kernel
 from upgrade_check.replay import wire
 
 IMPORT_DEADLINE = 300
-RECYCLE_AFTER_GROWTH = 150 * 2**20
+RECYCLE_AFTER_GROWTH = 120 * 2**20
 OF_DECODING = ("history-undecodable", "payload-offloaded", "payload-schema-violation")
 
 # Loads just our two packages, since a baseline's Python must not see the candidate's other dependencies.

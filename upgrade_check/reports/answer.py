@@ -17,8 +17,7 @@ def answer(report: Report) -> str:
         return f"This gate passes: {decisions}."
     if number:
         return f"Deploy at your own risk: {decisions}, which --fail-on {report.fail_on} lets pass."
-    is_sample = report.coverage and not report.coverage.is_whole
-    extent = " for the runs that were checked" if report.narrowed or report.partition or is_sample else ""
+    extent = " for the runs that were checked" if report.narrowed or report.partition or report.is_sample else ""
     # Every format puts the answer in a heading, where a name must not become markup.
     if broken := sorted({re.sub(r"[^\w.-]", "?", each.workflow_name) for each in report.breaking}):
         return (

@@ -1,7 +1,7 @@
 """The way back, mixed workers and the builds to drain, in words."""
 
 from upgrade_check.model.report import Report
-from upgrade_check.model.rollout import BuildStatus, Rollout
+from upgrade_check.model.rollout import BuildStatus
 from upgrade_check.reports.wording import at_most, count, first_few, place_of
 
 
@@ -27,10 +27,6 @@ def way_back(report: Report) -> str | None:
     return None
 
 
-def not_side_by_side(report: Report) -> list[Rollout]:
-    return [each for each in report.rollout or () if each.side_by_side != "compatible"]
-
-
 def _is_closed(report: Report) -> bool:
     """Where the deploy itself breaks, that is the news."""
     return not report.breaking and any(each.rollback == "breaking" for each in report.rollout or ())
@@ -53,7 +49,7 @@ def outlook(report: Report) -> list[str]:
         return []
     if unsure := way_back(report):
         return [unsure]
-    mixing = "are not shown to be safe" if not_side_by_side(report) else "can run"
+    mixing = "are not shown to be safe" if report.not_side_by_side else "can run"
     return [f"The deploy can be rolled back. Old and new workers {mixing} side by side."]
 
 

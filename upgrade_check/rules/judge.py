@@ -56,7 +56,7 @@ class Judge:
     unavailable: str | None = None  # why the manifests cannot support a verdict
     serving: Serving | None = None
     code_names: frozenset[str] | None = None  # of the commands that the manifests spell
-    excerpts: tuple[Excerpts, Excerpts] | None = field(default=None, repr=False)
+    excerpts: Callable[[], tuple[Excerpts, Excerpts]] | None = None  # the first call analyses both builds
     rewiring: Rewiring = field(default_factory=Rewiring)
     held_upgrades: dict[str, tuple[str, str]] = field(default_factory=dict)
     shares_packages: bool = True
@@ -81,7 +81,7 @@ class Judge:
     @cached_property
     def _frontier(self) -> FrontierProof:
         assert self.comparison and self.excerpts
-        return FrontierProof(self.comparison, *self.excerpts, self.rewiring)
+        return FrontierProof(self.comparison, *self.excerpts(), self.rewiring)
 
     @cached_property
     def _behaviour(self) -> SameBehaviour:

@@ -27,6 +27,12 @@ outputs:
 runs:
   using: composite
   steps:
+    - id: cache
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/upgrade-check-cache
+        key: upgrade-check-${{ github.job }}-${{ strategy.job-index }}-${{ github.sha }}
+        restore-keys: upgrade-check-${{ github.job }}-${{ strategy.job-index }}-
     - id: check
       shell: bash
       working-directory: ${{ inputs.working-directory }}
@@ -37,6 +43,11 @@ runs:
         BASELINE_REF: ${{ inputs.baseline-ref }}
         BASELINE_BUILD: ${{ inputs.baseline-build }}
         ARGUMENTS: ${{ inputs.arguments }}
+    - if: ${{ !cancelled() && steps.cache.outputs.cache-hit != 'true' }} # whatever the verdict
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/upgrade-check-cache
+        key: ${{ steps.cache.outputs.cache-primary-key }}
     - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request.number }}
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/comment.sh"

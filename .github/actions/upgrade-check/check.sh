@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Exits as the check does. The token is not in this step, since it runs the application's code.
 set -uo pipefail
+export HARVEST_VERIFY_CACHE="${HARVEST_VERIFY_CACHE:-$RUNNER_TEMP/upgrade-check-cache}"
 report="$RUNNER_TEMP/upgrade-check.json" comment="$RUNNER_TEMP/upgrade-check.md"
 arguments=(${APP:+"--app=$APP"} ${BASELINE_REF:+"--baseline-ref=$BASELINE_REF"} ${BASELINE_BUILD:+"--baseline-build=$BASELINE_BUILD"})
 while IFS= read -r line; do

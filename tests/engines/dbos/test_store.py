@@ -64,6 +64,10 @@ def test_an_idle_store_passes_and_an_unknown_filter_does_not(dbos_shop):
     assert dbos_shop.check("--workflow-name=qiuck").is_refusal("Check its spelling")
 
 
+def test_several_workflow_names(dbos_shop):
+    assert dbos_shop.check("--workflow-name=refund", "--workflow-name=steady").runs.keys() == {"refund-1", "steady-1"}
+
+
 def test_what_is_not_a_dbos_database_is_never_an_empty_fleet(dbos_shop, postgres, tmp_path):
     sqlite3.connect(tmp_path / "other.sqlite").execute("CREATE TABLE t (c)")
     for url in (f"sqlite:///{tmp_path}/other.sqlite", postgres.new_database()):

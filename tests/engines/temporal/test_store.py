@@ -29,7 +29,7 @@ def test_paused_runs_are_checked_and_other_queues_are_out_of_scope(project):
 
 
 def test_filters(project):
-    assert list(project.check("--workflow-name=steady").runs) == ["running"]
+    assert list(project.check("--workflow-name=steady", "--workflow-name=refund").runs) == ["running"]
     assert list(project.check("--query", "WorkflowId = 'paused'").runs) == ["paused"]
     assert project.check("--query", "no such syntax").is_refusal("refused the query")
     assert project.check("--task-queue=typo").is_refusal("Check its spelling")

@@ -62,7 +62,8 @@ class Judges:
             lacks = f"lacks workflow {name}"
             problem = f"has no single workflow {name} that is the one imported" if manifest.named(name) else lacks
             return judge(None, unavailable=f"the {side}'s manifest {problem}. See what harvest-verify reports")
-        before, after = baseline.build.excerpts(old), self.candidate.excerpts(new)
+        before, after = baseline.build, self.candidate
+        has_source = before.has_source_of(old) and after.has_source_of(new)
         comparison = baseline.against_candidate.compare(old, new)
         rewiring = self._wirings.of(baseline, comparison)
         platform = platform_upgrades(baseline, self.candidate, TABLES[new.engine].package)
@@ -74,7 +75,7 @@ class Judges:
             shares_packages=baseline.build.python.path == self.candidate.python.path,
             lacks=self._wirings.lacks(baseline, new),
             compatibility=partial(baseline.compatibility, comparison, observed=rewiring.other_values),
-            excerpts=(before, after) if before and after and are_frames_alike else None,
+            excerpts=(lambda: (before.excerpts(old), after.excerpts(new))) if has_source and are_frames_alike else None,
         )
 
     def _as_observed(self, baseline: Baseline, comparison: Comparison, rewiring: Rewiring) -> Comparison:

@@ -200,8 +200,8 @@ class DbosStore:
         if not set(states) <= {*IN_FLIGHT, *RESUMABLE, *FINISHED}:
             raise InputError(f"Unknown state. DBOS has: {', '.join(IN_FLIGHT + RESUMABLE + FINISHED)}.")
         conditions: list[Any] = [status.c.status.in_(states), status.c.name.is_distinct_from(PROBE)]
-        if selection.workflow_name is not None:
-            conditions.append(status.c.name == selection.workflow_name)
+        if selection.workflow_names:
+            conditions.append(status.c.name.in_(selection.workflow_names))
         return [*conditions, *_of_the_application(status, selection)]
 
     def listing(self, selection: Selection) -> list[Listed]:
@@ -259,7 +259,7 @@ class DbosStore:
                 return list(connection.execute(query).mappings())
 
         for each in within(self._timeout, fetch):
-            if selection.workflow_name in (None, each["workflow_name"]):
+            if selection.takes(each["workflow_name"]):
                 yield run_of(about_to_start(each, time.time()), self.label)
 
     def current_builds(self) -> dict[str, CurrentBuild]:

@@ -133,11 +133,13 @@ class CutOver:
         self.on, self.runs, self.unchanged, self.ramp = on, runs, unchanged, ramp
         self.old, self.new_queues, self.to_hold = "", set[str](), list[Live]()
 
-    def unmet(self, at_the_check: tuple[str, str, str], baselines: list[str], *, promote: bool) -> Iterator[str]:
-        """Yields each precondition that fails. It changes nothing."""
-        on, routing, (checked_with, since, ramp_since) = self.on, self.on.routing(), at_the_check
+    def unmet(
+        self, baselines: list[str], *, promote: bool, build: str = "", since: str = "", ramp_since: str = ""
+    ) -> Iterator[str]:
+        """Yields each precondition that fails. It changes nothing. `build` was current at the check."""
+        on, routing = self.on, self.on.routing()
         current = routing["currentVersionBuildID"]
-        expected = [checked_with] if checked_with else baselines or [current]
+        expected = [build] if build else baselines or [current]
         if current not in ("", on.new, *expected):
             yield f"the current version is {current!a}, and the check was against {expected!a}. Check again"
         elif current != on.new and not routing["currentVersionChangedTime"].startswith(since):
@@ -149,7 +151,7 @@ class CutOver:
             yield f"version {ramping!a} is ramping, and would go on taking runs. Delete that ramp, and check again"
         elif not (ramping or is_as_checked or current == on.new):
             yield "a ramp has been taken back since the check. Check again"
-        self.old = next((each for each in (current, ramping, checked_with, *baselines) if each and each != on.new), "")
+        self.old = next((each for each in (current, ramping, build, *baselines) if each and each != on.new), "")
         self.unchanged = self.unchanged if self.old in baselines else []
         old_polls = on.last_polls(self.old) if self.old else {}
         self.new_queues = on.polled_again(on.new, on.last_polls(on.new))
@@ -248,7 +250,7 @@ def main(
     deployment: str,
     new_build: str | None,
     baselines: list[str],
-    current: dict[str, tuple[str, str, str]],
+    current: dict[str, dict[str, str]],
     namespaces: list[str],
     promote: bool,
     ramp: float | None,
@@ -268,7 +270,7 @@ def main(
     state = "Nothing was changed."
     try:
         for each in steps:
-            if unmet := list(each.unmet(current.get(each.on.namespace, ("", "", "")), baselines, promote=promote)):
+            if unmet := list(each.unmet(baselines, promote=promote, **current.get(each.on.namespace, {}))):
                 raise Stop(". Also, ".join(unmet))
         state = "No run is stranded. Run this file again."
         for each in steps:

@@ -1,6 +1,6 @@
 """A script that holds runs, promotes the new build, and then moves runs: the order that is safe."""
 
-from dataclasses import astuple
+from dataclasses import asdict
 
 from upgrade_check.model.plan import Plan, program, refusal
 from upgrade_check.model.report import Report, RunResult
@@ -42,7 +42,7 @@ def _replacing_the_workers(report: Report) -> list[str]:
     """Any worker that polls a queue may get any of its tasks, so an old one can meet what only the new build knows."""
     workers = "workers" + f" of task queue {', '.join(report.whole_for)}" * bool(report.whole_for)
     passes = "Every run passes, and none is on a Worker Deployment."
-    apart = [each for each in report.rollout or () if each.side_by_side != "compatible"]
+    apart = report.not_side_by_side
     if report.rollout is not None and not apart:
         return [f"{passes} The builds are compatible: replace the {workers} as usual. They can run side by side."]
     stop_first = (
@@ -90,8 +90,8 @@ def script(plan: Plan) -> str:
         "baselines": [
             each.removeprefix(f"{deployment}:").removeprefix(f"{deployment}.") for each in report.baseline_builds
         ],
-        "current": {run.shard or "default": (run.next_build, "", "") for run in runs if run.next_build}
-        | {name: astuple(each[deployment]) for name, each in report.current_builds.items() if deployment in each},
+        "current": {run.shard or "default": {"build": run.next_build} for run in runs if run.next_build}
+        | {name: asdict(each[deployment]) for name, each in report.current_builds.items() if deployment in each},
         "namespaces": sorted(each or "default" for each in namespaces),
         "promote": not plan.is_partial,
         "ramp": plan.ramp,

@@ -74,12 +74,12 @@ def _listed(run: Any) -> Listed:
     deployment, _, build = str(next(iter(version), "")).partition(":")
     return Listed(
         run.execution.workflow_id,
-        run.type.name,
+        sys.intern(run.type.name),
         STATUSES.get(run.status, "paused"),  # which an older SDK has no name for
         run.start_time.ToMilliseconds(),
         run.execution.run_id,
-        build or None,
-        deployment or None,
+        sys.intern(build) or None,
+        sys.intern(deployment) or None,
     )
 
 
@@ -159,8 +159,8 @@ class TemporalStore:
             parts = [f"CloseTime IS {'NOT ' * selection.finished}NULL"]
         else:
             parts = [f"ExecutionStatus {'!=' if selection.finished else '='} 'Running'"]
-        if selection.workflow_name is not None:
-            parts.append(f"WorkflowType = {_quoted(selection.workflow_name)}")
+        if selection.workflow_names:
+            parts.append(f"WorkflowType IN ({', '.join(map(_quoted, selection.workflow_names))})")
         if selection.task_queues and not any_queue:
             parts.append(f"TaskQueue IN ({', '.join(map(_quoted, selection.task_queues))})")
         return " AND ".join([*parts, *([f"({selection.query})"] if selection.query else [])])
@@ -242,7 +242,7 @@ class TemporalStore:
         while True:
             page = self._run(self._call("list_schedules", request))
             for each in page.schedules:
-                if selection.workflow_name in (None, each.info.workflow_type.name or selection.workflow_name):
+                if not (name := each.info.workflow_type.name) or selection.takes(name):
                     asked = service.DescribeScheduleRequest(schedule_id=each.schedule_id)
                     if found := self._run(self._about_a_run("describe_schedule", asked)):
                         yield run_of(each.schedule_id, about_to_start(found.schedule.action.start_workflow), self.label)
