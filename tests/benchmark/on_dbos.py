@@ -1,10 +1,10 @@
 """The peer is DBOS's own recovery, timed until every run is back at its frontier."""
 
 from functools import partial
-from time import perf_counter, sleep
+from time import sleep
 
-from tests.benchmark.tables import OTHER, PEERS, PROOF
-from tests.benchmark.timing import Timing, check, medians, partitioned, timed
+from tests.benchmark.tables import OTHER, PROOF
+from tests.benchmark.timing import beside_the_peer, check, medians, partitioned, stopwatch, timed
 from tests.support.dialects import module_in
 from tests.support.postgres import execute, postgres_server
 from tests.support.project import BY_MANIFESTS, BY_SOURCE, Project, edited, git
@@ -41,9 +41,9 @@ def _module(dialect, steps, name="main", source=SOURCE):
     return module.replace("main()", "main(order: Order)")
 
 
-def parked(folder, url, dialect, runs, source=SOURCE):
+def parked(folder, url, dialect, runs, source=SOURCE, steps=10):
     """The candidate changes an argument that is in every history, so only the frontier proof clears the runs."""
-    module = _module(dialect, 10, source=source)
+    module = _module(dialect, steps, source=source)
     project = Project(folder, "dbos", {"app.py": module}, {"app.py": edited(module, '"v1"', '"v2"')}).on_dbos(url)
     project.drive(START.format(runs) + UNTIL_PARKED.format(runs), seconds=900)
     project.emit_manifests()
@@ -55,10 +55,11 @@ def multiply(project, times, mark):
         execute(project.url, COPY.format(table, times, mark))
 
 
-def _recovery(project, server):
-    copy, started = server.new_database(copy_of=project.url), perf_counter()
-    project.drive(UNTIL_PARKED.format(PARKED), system_database_url=copy, seconds=1800)
-    return Timing(perf_counter() - started)
+def _recovery(project, server, runs):
+    copy = server.new_database(copy_of=project.url)
+    with stopwatch() as timing:
+        project.drive(UNTIL_PARKED.format(runs), system_database_url=copy, seconds=1800)
+    return timing
 
 
 def _checks(project, runs):
@@ -69,12 +70,24 @@ def _checks(project, runs):
     ]
 
 
-def _fleet(project, server, dialect, rounds):
-    ours, peer = medians(1, _checks(project, PARKED)[0], partial(_recovery, project, server))
-    yield PEERS, f"DBOS, {PARKED:,} {dialect} runs of 10 steps", ours, peer, peer / ours
+def _against_the_peer(project, server, dialect, runs, steps, rounds):
+    what, peer = f"DBOS, {runs:,} {dialect} runs of {steps} steps", partial(_recovery, project, server, runs)
+    return beside_the_peer(what, rounds, peer, *_checks(project, runs))
+
+
+def _proved(project, dialect, runs):
+    timing = _checks(project, runs)[1]()
+    return PROOF, f"DBOS, {runs:,} {dialect} runs", timing, timing.memory, timing.own_memory
+
+
+def _fleets(folder, server, dialect, rounds):
+    """Returns the last, made ten times as large."""
+    for runs, steps in ((100, 10), (100, 100), (PARKED, 10)):
+        project = parked(folder / f"{runs}-{steps}", server.new_database(), dialect, runs, steps=steps)
+        yield _against_the_peer(project, server, dialect, runs, steps, rounds)
     multiply(project, 10, "x")
-    ours, proved = medians(rounds, *_checks(project, 10_000))
-    yield PROOF, f"DBOS, 10,000 {dialect} runs", proved, proved.memory, proved / ours, ""
+    yield _proved(project, dialect, 10_000)
+    return project
 
 
 def _transactions(server, project):
@@ -84,18 +97,16 @@ def _transactions(server, project):
 
 def sync_fleet(folder, rounds):
     with postgres_server() as server:
-        project = parked(folder, server.new_database(), "sync", PARKED)
-        yield from _fleet(project, server, "sync", rounds)
+        project = yield from _fleets(folder, server, "sync", rounds)
         requests = partial(_transactions, server, project)
         yield from partitioned("DBOS, 10,000 runs", project, project.where, 10_000, requests)
         multiply(project, 10, "y")
-        large = _checks(project, 100_000)[1]()
-        yield PROOF, "DBOS, 100,000 sync runs", large, large.memory, "", ""
+        yield _proved(project, "sync", 100_000)
 
 
 def async_fleet(folder, rounds):
     with postgres_server() as server:
-        yield from _fleet(parked(folder, server.new_database(), "async", PARKED), server, "async", rounds)
+        yield from _fleets(folder, server, "async", rounds)
 
 
 def small_fleets(folder, rounds):

@@ -4,8 +4,7 @@ import re
 from functools import partial
 from urllib.request import urlopen
 
-from tests.benchmark.tables import PEERS, PROOF
-from tests.benchmark.timing import check, medians, partitioned, timed
+from tests.benchmark.timing import beside_the_peer, check, partitioned, timed
 from tests.support.project import BY_MANIFESTS, BY_SOURCE, Project, edited
 from tests.support.shop import export
 from tests.support.temporal import temporal_server
@@ -14,7 +13,7 @@ from upgrade_check.engines.temporal.dev_server import free_port
 READS = re.compile(
     r'(?m)^service_requests{.*operation="(?:GetWorkflowExecutionHistory|(?:List|Count)\w+)".*"frontend".* (\d+)$'
 )
-UNCAPPED = "--requests-per-second=100000"  # as the peer is
+UNCAPPED = "--requests-per-second=100000"
 APP = """
 from dataclasses import dataclass
 from temporalio import workflow
@@ -73,19 +72,18 @@ def parked(folder, server, runs, steps):
 
 
 def _against_the_peer(project, what, flags, source, runs, rounds):
-    ours, peer, proved = medians(
+    return beside_the_peer(
+        what,
         rounds,
-        partial(check, project, *flags, *BY_MANIFESTS, verdict="review", runs=runs),
         partial(timed, project.new, "-c", PEER, *source),
+        partial(check, project, *flags, *BY_MANIFESTS, verdict="review", runs=runs),
         partial(check, project, *flags, *BY_SOURCE, verdict="migrate", runs=runs),
     )
-    yield PEERS, what, ours, peer, peer / ours
-    yield PROOF, what, proved, proved.memory, proved / ours, peer / proved
 
 
-def _from_the_server(project, runs, events, rounds):
-    what = f"Temporal, {runs:,} runs of {events:,} events, from the server"
-    return _against_the_peer(project, what, [*project.where, UNCAPPED], project.where[1::2], runs, rounds)
+def _from_the_server(project, runs, steps, rounds):
+    what = f"Temporal, {runs:,} runs of {4 + 6 * steps:,} events"
+    return _against_the_peer(project, what, project.where, project.where[1::2], runs, rounds)
 
 
 def _requests(port):
@@ -94,16 +92,17 @@ def _requests(port):
 
 
 def short_runs(folder, rounds):
-    with temporal_server(1, f"--metrics-port={(port := free_port())}") as server:
-        project = parked(folder, server, 2000, 4)
-        yield from _from_the_server(project, 2000, 28, rounds)
+    with temporal_server(2, f"--metrics-port={(port := free_port())}") as server:
+        for runs in (200, 2000):
+            yield _from_the_server(project := parked(folder / str(runs), server, runs, 4), runs, 4, rounds)
         flags = [*project.where, UNCAPPED]
         yield from partitioned("Temporal, 2,000 runs", project, flags, 2000, partial(_requests, port))
         export(project, "../bundle", "--payload-policy=full", "--per-workflow=500", UNCAPPED)
     what = "Temporal, 500 of those, from files"
-    yield from _against_the_peer(project, what, ["--bundle=../bundle"], ["../bundle"], 500, rounds)
+    yield _against_the_peer(project, what, ["--bundle=../bundle"], ["../bundle"], 500, rounds)
 
 
 def long_runs(folder, rounds):
-    with temporal_server(1) as server:
-        yield from _from_the_server(parked(folder, server, 50, 83), 50, 502, rounds)
+    with temporal_server(2) as server:
+        for steps in (8, 83):
+            yield _from_the_server(parked(folder / str(steps), server, 50, steps), 50, steps, rounds)

@@ -1,7 +1,7 @@
 """The tables of docs/measurements.md. A part of the benchmark yields rows, each beginning with its table's head."""
 
-PEERS = ("Work", "Check", "Peer", "Faster by")
-PROOF = ("With the proof on every run", "Check", "Memory", "Times that without", "Faster than the peer by")
+PEERS = ("Work", "Peer", "Check", "Faster by", "With the proof on every run", "Faster by")
+PROOF = ("With the proof on every run", "Check", "Memory", "Of that, the check's own process")
 OTHER = ("Other work", "Measured")
 PARTS = ("Partitioned work", "Parts", "Slowest part", "All parts", "Requests to the store")
 CLONES = (

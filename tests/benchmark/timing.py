@@ -10,7 +10,7 @@ from time import perf_counter
 
 import psutil
 
-from tests.benchmark.tables import PARTS
+from tests.benchmark.tables import PARTS, PEERS
 from tests.support.project import BY_MANIFESTS
 
 
@@ -71,6 +71,12 @@ def medians(rounds, *measures):
     """They take turns, because a shared machine's speed drifts."""
     timings = zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)
     return [sorted(each)[rounds // 2] for each in timings]
+
+
+def beside_the_peer(what, rounds, *measures):
+    """Given the peer, the check from manifests and the check with the proof."""
+    peer, ours, proved = medians(rounds, *measures)
+    return PEERS, what, peer, ours, peer / ours, proved, peer / proved
 
 
 def check(project, *flags, verdict, runs=None):
