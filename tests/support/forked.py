@@ -26,7 +26,6 @@ PRELOADED = [
     "pyseccomp",
     "detect_secrets.core.plugins.util",
     "structure.cli",
-    "structure.fixing.fix",
     "structure.syntax.parsing",
 ]
 _FORKS = multiprocessing.get_context("forkserver")
