@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from operator import is_
 from typing import Annotated, Literal, TypeVar, cast, dataclass_transform
 
 from pydantic import Discriminator
@@ -395,13 +396,19 @@ def literal(value: object) -> Const:
 NONE = literal(None)
 
 
-def parts(node: Node) -> Iterator[object]:
+def parts(node: Node) -> list[object]:
     """The values of its fields, less its position."""
-    return (getattr(node, name) for name in _PARTS[type(node)])
+    return [getattr(node, name) for name in _PARTS[type(node)]]
 
 
-def children(node: Node) -> Iterator[Node]:
-    return _nodes_among(parts(node))
+def children(node: Node) -> list[Node]:
+    found: list[Node] = []
+    for name in _PARTS[type(node)]:
+        if isinstance(part := getattr(node, name), Node):
+            found.append(part)
+        elif part and type(part) is tuple:
+            found += part if isinstance(part[0], Node) else _nodes_among(part)
+    return found
 
 
 def _nodes_among(values: Iterable[object]) -> Iterator[Node]:
@@ -415,26 +422,24 @@ def _nodes_among(values: Iterable[object]) -> Iterator[Node]:
 def walk(starts: Iterable[Node]) -> list[Node]:
     found = list(starts)
     for node in found:
-        for name in _PARTS[type(node)]:
-            if isinstance(part := getattr(node, name), Node):
-                found.append(part)
-            elif part and type(part) is tuple:
-                found += part if isinstance(part[0], Node) else _nodes_among(part)
+        found += children(node)
     return found
 
 
 def with_children(node: Same, change: Callable[[Node], Node]) -> Same:
     """A node in which nothing changes keeps its identity."""
-
-    def changed(part: object) -> object:
-        if isinstance(part, tuple):
-            new = tuple(map(changed, part))
-            return part if all(one is other for one, other in zip(part, new, strict=True)) else new
-        return change(part) if isinstance(part, Node) else part
-
-    old = dict(zip(_PARTS[type(node)], parts(node), strict=True))
-    new = {name: value for name, part in old.items() if (value := changed(part)) is not part}
+    new = {}
+    for name in _PARTS[type(node)]:
+        if (value := _changed(part := getattr(node, name), change)) is not part:
+            new[name] = value
     return replace(node, **new) if new else node
+
+
+def _changed(part: object, change: Callable[[Node], Node]) -> object:
+    if type(part) is tuple:
+        new = tuple([_changed(each, change) for each in part])
+        return part if all(map(is_, part, new)) else new
+    return change(part) if isinstance(part, Node) else part
 
 
 def rewritten(node: Same, change: Callable[[Node], Node | None]) -> Same:
@@ -455,17 +460,12 @@ def blocks(statement: Stmt) -> list[Block]:
     return []
 
 
-def targets(node: Node) -> Iterator[Expr]:
+def targets(node: Node) -> list[Expr]:
     """The variables, attributes and items that the node itself binds."""
-    match node:
-        case Assign(_, listed) | Delete(_, listed) | Unpack(listed):
-            found = list(listed)
-        case Update() | For() | With() | Handler() if node.target:
-            found = [node.target]
-        case _:
-            found = []
-    for each in found:
-        yield from targets(each) if isinstance(each, Unpack) else [each]
+    if not (found := getattr(node, "targets", None) or getattr(node, "target", None)):
+        return []
+    listed = found if type(found) is tuple else [found]
+    return [one for each in listed for one in (targets(each) if isinstance(each, Unpack) else [each])]
 
 
 def variables_bound_in(nodes: Iterable[Node]) -> set[str]:

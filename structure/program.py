@@ -1,21 +1,26 @@
 """One build's source, analysed: the entry point of this package."""
 
+import gc
 import hashlib
 import sys
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
+from structure.common.budget import OverBudget
 from structure.common.errors import InputError
 from structure.common.hashing import digest
+from structure.common.progress import with_progress
+from structure.digests.boundaries import OVER_BUDGET
 from structure.digests.closures import Closures
 from structure.digests.data_files import DataFiles
-from structure.digests.definitions import Definitions
+from structure.digests.definitions import Definitions, Unread
 from structure.digests.log_hooks import LogHooks
 from structure.digests.nondeterminism import Hazards
 from structure.engines import ENGINE_TITLES, TABLES
 from structure.lowering import Lowering
-from structure.manifest import Manifest, Source, Unresolved
+from structure.manifest import Manifest, Source, Unresolved, Workflow
 from structure.names.classes import PLAIN_DECORATORS
 from structure.names.discovery import Discovery
 from structure.names.inference import Inference
@@ -39,30 +44,56 @@ from structure.workflows.worker_settings import WorkerSettings
 from structure.workflows.workers import Workers
 
 LARGE_TREE = 1500  # files. Past that, a quick pass shows whether a workflow is too wide to be worth the full one.
+EXCLUDE = "Exclude generated code in [tool.harvest-verify]."
+TOO_COSTLY = f"The source that declares workflows and workers takes too many steps to analyse. {EXCLUDE}"
+Named = tuple[str, str]  # a workflow's file and name
 
 
 class Program:
+    keeps_analysis = True  # or else its memory is freed once the manifest is made, and it is made again if needed
+
     def __init__(self, folder: Folder, roots: list[str] | None = None, search_path: list[str] | None = None) -> None:
         """`search_path` is where the build's packages are installed, if not in this environment."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         self.tree = Tree(folder, roots or [])
+        self.dependencies = Dependencies(self.tree, search_path or sys.path)
+        self._begin()
+
+    def _begin(self) -> None:
         self.names = Resolver(self.tree)
         self.discovery = Discovery(Registry(Inference(self.names)))
         self.rebinding = Rebinding(self.discovery.registry, searches=True)
         self.log_hooks = LogHooks(self.discovery.registry)
-        self.dependencies = Dependencies(self.tree, search_path or sys.path)
         origins = Origins(self.discovery.registry, cache(lambda unit: list(self.rebinding.call_sites(unit))))
         self.workers = {name: Workers(self.discovery.registry, origins, table) for name, table in TABLES.items()}
 
+    def _release(self) -> None:
+        del self.entries
+        self._begin()
+        self.tree.text_to_search.cache_clear()
+        gc.collect()
+
     @cached_property
     def entries(self) -> list[ManifestEntry]:
-        modules, workflows = self.names.modules, self.discovery.workflows
+        made = self.manifest.workflows if "manifest" in vars(self) else None  # and then they must agree with it
+        unread = {(each.file, each.name) for each in made or () if OVER_BUDGET in (one.kind for one in each.boundaries)}
+        while True:
+            try:
+                with self.names.budget.for_one(None):
+                    return self._entries(unread)
+            except OverBudget as error:
+                if made is not None or error.spender in (None, *unread):
+                    raise InputError(TOO_COSTLY) from None
+                unread.add(cast(Named, error.spender))
+                self._begin()  # what was stopped halfway has left its tables incomplete
+
+    def _entries(self, unread: set[Named]) -> list[ManifestEntry]:
+        modules, workflows, budget = self.names.modules, self.discovery.workflows, self.names.budget
+        named = {each: (each.file, found.name) for each, found in workflows.items() if found.name is not None}
         applications = {modules.package_of(each.file) for each, found in workflows.items() if found.table.worker_bases}
         unsearched, hooks = Rebinding(self.discovery.registry, searches=False), self.log_hooks
         lowering = cache(lambda harmless: Lowering(self.discovery.registry, logs_are_harmless=harmless))
-        definitions = cache(
-            lambda engine, rebinding, code: Definitions(self.discovery, rebinding, TABLES[engine], code)
-        )
+        definitions = cache(lambda kind, engine, rebinding, code: kind(self.discovery, rebinding, TABLES[engine], code))
         closures, hazards = cache(lambda of: Closures(of, DataFiles(of))), cache(Hazards)
         workers = cache(
             lambda of, package, active: WorkerSettings(closures(of), modules.unconnected(package, applications), active)
@@ -72,7 +103,8 @@ class Program:
             definition: Definition, rebinding: Rebinding, *, is_wide: bool = False, logs_are_harmless: bool = True
         ) -> CallGraph | None:
             code = lowering(logs_are_harmless and self._are_logs_harmless(definition))
-            of = definitions(workflows[definition].table.name, rebinding, code)
+            kind = Unread if named[definition] in unread else Definitions
+            of = definitions(kind, workflows[definition].table.name, rebinding, code)
             if not (entries := entries_of(of, definition)):
                 return None
             worker = workers(of, modules.package_of(definition.file), self._active_hooks(definition))
@@ -81,18 +113,22 @@ class Program:
                 return graph_of(definition, rebinding, is_wide=is_wide, logs_are_harmless=False)
             return graph
 
-        found = []
-        for definition in (each for each, registration in workflows.items() if registration.name is not None):
-            try:
-                if len(self.tree.searched) > LARGE_TREE:
-                    graph_of(definition, unsearched)
-                graph = graph_of(definition, self.rebinding)
-            except TooWide:
-                graph = graph_of(definition, unsearched, is_wide=True)
-            if graph:
-                engine = graph.table.name
-                found.append(ManifestEntry(graph, self.dependencies, hazards(graph.definitions), self.workers[engine]))
-        return sorted(found, key=lambda each: (each.workflow.name, each.workflow.file))
+        def best_graph(definition: Definition) -> CallGraph | None:
+            if named[definition] not in unread:
+                with suppress(TooWide):
+                    if len(self.tree.searched) > LARGE_TREE:
+                        graph_of(definition, unsearched)
+                    return graph_of(definition, self.rebinding)
+            return graph_of(definition, unsearched, is_wide=True)
+
+        found = {}
+        for definition in with_progress(named, len(named), "Analysing workflows"):
+            with budget.for_one(named[definition]):
+                if graph := best_graph(definition):
+                    served_by = self.workers[graph.table.name]
+                    entry = ManifestEntry(graph, self.dependencies, hazards(graph.definitions), served_by)
+                    found[entry] = entry.workflow.name, entry.workflow.file
+        return sorted(found, key=found.__getitem__)
 
     def _active_hooks(self, workflow: Definition) -> tuple[Definition, ...]:
         """The log hooks that act, and that may be installed where the workflow runs."""
@@ -123,6 +159,8 @@ class Program:
             if not changed or (not is_read and self.names.index.gives_the_same_answers(kept["answers"], changed)):
                 return Manifest.model_validate(kept["manifest"])
         manifest = self._make_manifest()
+        if not self.keeps_analysis:
+            self._release()
         used = sorted(tree.folder.asked.keys() - set(tree.searched)), list(dependencies.environment.asked)
         kept = {"files": digests, "consulted": tree.consulted, "answers": tree.answers, "inputs": used}
         disk.put(key, kept | {"digest": inputs(*used), "manifest": manifest.model_dump(exclude_defaults=True)})
@@ -132,10 +170,14 @@ class Program:
     def _make_manifest(self) -> Manifest:
         try:
             workflows = [each.workflow for each in self.entries]
+            with self.names.budget.for_one(None):
+                return self._manifest_of(workflows)
         except RecursionError:
-            raise InputError(
-                "Some source is nested too deeply to analyse. Exclude generated code in [tool.harvest-verify]."
-            ) from None
+            raise InputError(f"Some source is nested too deeply to analyse. {EXCLUDE}") from None
+        except OverBudget:
+            raise InputError(TOO_COSTLY) from None
+
+    def _manifest_of(self, workflows: list[Workflow]) -> Manifest:
         described = {each.reach.definition for each in self.entries}
         unseen = (*self.discovery.unresolved(), *self.discovery.workflows.keys() - described)
         unresolved = {(each.file, each.line) for each in unseen}

@@ -1,6 +1,7 @@
 """Commands whose order or presence rests on something that differs between one worker's process and the next."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from structure.digests.definitions import Definitions
 from structure.manifest import Hazard
@@ -23,6 +24,8 @@ class CommandOrder:
         self._definitions, self._table, self._types = definitions, definitions.table, definitions.registry.types
         self._commands = definitions.commands
         self._issuing: dict[Function, bool] = {}
+        self._shared: dict[object, Value | None] = {}  # by all that a test names
+        self._is_written_by_runs = cache(self._find_if_written_by_runs)
 
     def hazards_in(self, function: Function) -> Iterator[Hazard]:
         def hazard(kind: str, what: str, line: int) -> Hazard:
@@ -64,8 +67,16 @@ class CommandOrder:
 
     def _shared_state(self, choice: Node, function: Function) -> Value | None:
         """A module's value that the tests read, and that other runs in the process may have changed."""
-        tests = [each["test"] for each in choice.get("branches", [choice])]
-        for source, scope in (each for test in tests for each in self._types.names.with_local_sources(test, function)):
+        for test in (each["test"] for each in choice.get("branches", [choice])):
+            key = function, *(self._types.names.meaning(each, function) for each in filter(is_reference, walk(test)))
+            if key not in self._shared:
+                self._shared[key] = self._shared_behind(test, function)
+            if self._shared[key]:
+                return self._shared[key]
+        return None
+
+    def _shared_behind(self, test: Node, function: Function) -> Value | None:
+        for source, scope in self._types.names.with_local_sources(test, function):
             for node in walk(source):
                 found = self._types.names.meaning(node, scope) if is_reference(node) else None
                 if isinstance(found, Value) and self._changes_as_runs_go(found, function):
@@ -75,6 +86,9 @@ class CommandOrder:
     def _changes_as_runs_go(self, value: Value, reader: Function) -> bool:
         if self._table.has_sandbox and value.file == reader.file:  # which is imported afresh for each run
             return False
+        return self._is_written_by_runs(value)
+
+    def _find_if_written_by_runs(self, value: Value) -> bool:
         registry = self._definitions.registry
         binding = (each for each in value.scope.module.descendants() if value.name in each.outer_names)
         writers = {*binding, *(each.scope for each in Origins(registry, lambda _: ()).changes(value))}

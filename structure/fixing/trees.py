@@ -1,13 +1,14 @@
 """What the rewriting asks of libcst's trees: their shape without layout, their blocks, and their names."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import takewhile
 
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
-from structure.syntax.parsing import meaningful_fields
+from structure.syntax.holes import meaningful_fields
 
 Block = cst.BaseSuite | cst.If  # an `if` stands for the `else` that it lacks
 Statements = Sequence[cst.BaseStatement]
@@ -49,6 +50,15 @@ def statements(block: cst.CSTNode) -> Statements:
     if isinstance(block, cst.SimpleStatementSuite):
         return [_line_of(block)]
     return block.body if isinstance(block, cst.IndentedBlock | cst.Module) else []
+
+
+@contextmanager
+def stable_lines() -> Iterator[None]:
+    """While it lasts, the statements of a one-line block are the same node each time that they are asked for."""
+    try:
+        yield
+    finally:
+        _line_of.cache_clear()
 
 
 @cache

@@ -1,10 +1,12 @@
 """What a name or attribute chain means, across files."""
 
 import builtins
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from posixpath import dirname, join
 
+from structure.common.budget import Budget
 from structure.common.errors import Unparsable
 from structure.common.graphs import reachable
 from structure.common.hashing import digest
@@ -14,21 +16,22 @@ from structure.source.index import Index
 from structure.source.modules import Modules
 from structure.source.tree import Tree
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import is_reference, walk, without_positions
+from structure.syntax.nodes import is_reference, last_name, walk, without_positions
 
 
 class Resolver:
     def __init__(self, tree: Tree) -> None:
         self.tree, self.modules, self.index = tree, Modules(tree), Index(tree)
-        self.module = cache(self._module)
+        self.module, self.budget = cache(self._module), Budget()
         self._members: dict[tuple[Scope, str], Meaning] = {}
         self._names: dict[tuple[Scope, str], Meaning] = {}
         self.subclasses, self.code_digest = cache(self._subclasses), cache(self._code_digest)
-        self.imports = cache(self._imported_files)
+        self.imports, self.calls_by_name = cache(self._imported_files), cache(self._calls_by_name)
         self._lineages: dict[Class, list[Class | External]] = {}
 
     def _module(self, path: str) -> Scope:
         """A file that does not parse is empty here. Importing from it is the error."""
+        self.budget.allow_for(self.tree.text(path))
         return Scope(self.tree.syntax(path), None, path, self.modules.module_name(path))
 
     def _code_digest(self, path: str) -> str:
@@ -46,6 +49,12 @@ class Resolver:
     def calls_in(self, paths: list[str]) -> list[tuple[Node, Scope]]:
         return [(call, scope) for scope in self.scopes_in(paths) for call in scope.calls]
 
+    def _calls_by_name(self, path: str) -> dict[str, list[tuple[Node, Scope]]]:
+        found = defaultdict(list)
+        for call, scope in self.calls_in([path]):
+            found[last_name(call["func"])].append((call, scope))
+        return found
+
     def parsed(self, path: str) -> Scope:
         module = self.module(path)
         if module.node["kind"] == "Unparsable":
@@ -57,6 +66,7 @@ class Resolver:
         return module
 
     def meaning(self, node: Node, scope: Scope) -> Meaning:
+        self.budget.spend()  # every search through definitions comes by here
         if node["kind"] in ("Name", "Store"):
             return self.name(node["id"], scope)
         if node["kind"] == "Attribute":
