@@ -1,8 +1,10 @@
 """Changes that no walk can compare: what is set later, or within a library."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from structure.common.facts import CALLBACK, GIVEN
+from structure.common.graphs import reachable
 from structure.common.papers import may_be_data
 from structure.comparison.exposure import Part, exposure_of, overlap
 from structure.manifest import Workflow
@@ -28,17 +30,32 @@ def set_unseen(
     def runs_later(part: Part) -> bool:
         return part[0] in loaded and part not in own and not start_up.has_run(*part)
 
+    @cache
+    def users(part: Part) -> list[Part]:
+        found = list[Part]()
+
+        def note_and_stop(user: Part) -> bool:
+            found.append(user)
+            return False
+
+        exposure.with_their_users([part], note_and_stop)
+        return [each for each in found if each != part]
+
     def is_called(part: Part) -> bool:
         name, near = part[1].rpartition(".")[2], {part[0], *files.importers[part[0]]}
         readers = ((file, each) for file in near for each in files.new.readers(file, {name}))
-        return bool(exposure.with_their_users([part], bool)[1:]) or any(kind_of(*each) == "step" for each in readers)
+        return bool(users(part)) or any(kind_of(*each) == "step" for each in readers)
+
+    @cache
+    def is_a_helper(part: Part) -> bool:
+        return runs_later(part) and kind_of(*part) == "undecorated" and is_called(part)
+
+    def callers(part: Part) -> list[Part]:
+        return [each for each in users(part) if kind_of(*each) != "step"] if is_a_helper(part) else []
 
     def serves_only_steps(part: Part) -> bool:
         """Steps are seen to call it, and nothing else is."""
-        callers = (
-            [] if kind_of(*part) == "step" else exposure.with_their_users([part], lambda each: kind_of(*each) != "step")
-        )
-        return all(runs_later(each) and kind_of(*each) == "undecorated" and is_called(each) for each in callers)
+        return kind_of(*part) == "step" or all(map(is_a_helper, reachable([part], callers)))
 
     for path in sorted(each for each in files.paths if each in loaded or may_be_data(each)):
         changed = exposure.changed_parts(path) if path in loaded else start_up.naming(path)
