@@ -71,7 +71,8 @@ def test_it_outlives_an_outage_and_never_calls_a_stale_result_safe(dbos_shop, tm
             (tmp_path / "runs").rename(tmp_path / "away")
             until(lambda: json.loads((tmp_path / "report.json").read_text())["exit_code"] == 2)
             stale = json.loads(fetch(port, "/report.json")[1])
-            assert "is stale: shard-1 could not be read" in stale["incomplete"][0] and "Not safe" in stale["answer"]
+            assert re.search("is stale: (the schedules of )?shard-1 could not be read", stale["incomplete"][0])
+            assert "Not safe" in stale["answer"]
             assert fetch(port, "/healthz")[0] == 503
             assert (metrics()["upgrade_check_safe",], metrics()["upgrade_check_stale",]) == (0, 1)
 
