@@ -1,5 +1,6 @@
 """Changes that no walk can compare: what is set later, or within a library."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -53,9 +54,14 @@ def set_unseen(
     def callers(part: Part) -> list[Part]:
         return [each for each in users(part) if kind_of(*each) != "step"] if is_a_helper(part) else []
 
-    def serves_only_steps(part: Part) -> bool:
-        """Steps are seen to call it, and nothing else is."""
-        return kind_of(*part) == "step" or all(map(is_a_helper, reachable([part], callers)))
+    def serving_more_than_steps(parts: frozenset[Part]) -> frozenset[Part]:
+        """Less those that steps are seen to call, and nothing else is."""
+        found = reachable((each for each in parts if kind_of(*each) != "step"), callers)
+        called = defaultdict[Part, list[Part]](list)
+        for each in found:
+            for caller in callers(each):
+                called[caller].append(each)
+        return parts.intersection(reachable((each for each in found if not is_a_helper(each)), called.__getitem__))
 
     for path in sorted(each for each in files.paths if each in loaded or may_be_data(each)):
         changed = exposure.changed_parts(path) if path in loaded else start_up.naming(path)
@@ -63,7 +69,7 @@ def set_unseen(
         not_run = frozenset(changed & own | later)
         touched = exposure.of(later)
         if overlap(touched, exposed, by_handing_on=True):  # finding the steps takes time
-            touched = exposure.of(frozenset(each for each in later if not serves_only_steps(each)))
+            touched = exposure.of(serving_more_than_steps(later))
         ran = frozenset(exposure.changed_parts(path, less=not_run) - not_run)
         if names := overlap(touched, exposed, by_handing_on=GIVEN in touched.writes):
             what = "a value that it holds" if names[0] == CALLBACK else names[0]
