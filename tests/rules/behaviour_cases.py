@@ -328,6 +328,7 @@ NEW_TEXT, SAID = ("'Bye'", "'Bye', 'again': 'Again'"), "await b(TEXTS['hello'])\
 SHOWN_BY_A_CLASS = f"{TEXTS}\n{TICKET}\n    def __str__(self): return TEXTS['hello']"
 DRIFTED = "review root-changed input-drift step-not-passed"
 BOTH = "x = await a()\nif x and await b():\n    await c()"
+CAPTURED = ("if x and await b():", "a(True)"), ("ok = x and await b()\nif ok:", "a((lambda: ok)())")
 SHORT = "x = {}\nif x < 2:\n    await b()\nelse:\n    await c()"
 TURNED = "if x < 2:\n    await b()\nelse:\n    await c()", "if x >= 2:\n    await c()\nelse:\n    await b()"
 RATES = "from typing import NamedTuple\nclass Rate(NamedTuple):\n    fee: int\nRATES: dict[int, Rate] = {1: Rate(5)}"
@@ -335,6 +336,7 @@ CHARGED, HOISTED = "rate = RATES[await a()]\nawait b()\nawait c(rate.fee)", ("aw
 METER = f"{TALLY}\ndef count(name):\n    SEEN[name] += 1\ndef total():\n    return sum(SEEN.values())\n"
 COUNTING_MORE = "count('a')\nawait a()", "await a()", "await a()\ncount('b')"
 CACHED = "import functools\n@functools.lru_cache(maxsize=None)\ndef fee():\n    return 1"
+SETTINGS = f"import functools\n{TICKET}\n@functools.cache\ndef settings():\n    return Ticket(1)"
 OF_OBJECTS = [
     mixed("a_helpers_attribute_renamed", NOTING, *RECOUNTED, above=CLERK, gives=AHEAD),
     mixed(
@@ -386,6 +388,7 @@ OF_OBJECTS = [
     ),
     case("a_test_nested", BOTH, "if x and await b():", "if not x:\n    return\nif await b():", gives=SAME),
     case("a_test_named", BOTH, "if x and await b():", "ok = x and await b()\nif ok:", gives=SAME),
+    case("a_named_test_that_is_captured", f"{BOTH}\nawait a(True)", *CAPTURED),
     case("a_test_with_another_word", BOTH, "if x and await b():", "ok = x or await b()\nif ok:"),
     case("a_guard_turned_round", SHORT.format("len([await a()])"), *TURNED, gives=SAME),
     case("a_guard_on_a_float_turned_round", SHORT.format("float(await a())"), *TURNED),
@@ -399,8 +402,17 @@ OF_OBJECTS = [
         ("fee = rate.fee\nawait b()", "c(fee)"),
         above=RATES.replace("class Rate(NamedTuple)", "@dataclass\nclass Rate"),
     ),
+    case("a_guard_on_a_setting_turned_round", SHORT.format("settings().size"), *TURNED, above=SETTINGS, gives=SAME),
     case("one_more_count", *COUNTING_MORE, above=METER, gives=SAME),
     case("one_more_count_that_is_read", f"{COUNTING_MORE[0]}\nawait b(total())", *COUNTING_MORE[1:], above=METER),
+    case(
+        "a_cache_switched_off",
+        "await a(fee())",
+        "maxsize=None",
+        "maxsize=0",
+        above=CACHED,
+        gives="review step-not-passed",
+    ),
     case("a_cache_respelled", "await a(fee())", "lru_cache(maxsize=None)", "cache", above=CACHED, gives=SAME),
 ]
 ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT, *ADDING_UP, *OF_OBJECTS]
@@ -457,7 +469,13 @@ def waiting(name, condition, **more):
     return found
 
 
+MODEL = "class Mail(BaseModel):\n    size: int"
+SORTED = f"class Tier(str, enum.Enum):\n    LOW = 'low'\n{CHECKED}    tier: Tier\n"
+HIGH = "LOW = 'low'", "LOW = 'low'\nHIGH = 'high'"
 ON_TEMPORAL = [
+    case("a_models_field_that_is_sent", "await a(Mail(size=1))", *NOTE, above=MODEL, gives=SAME),
+    case("a_member_beside_a_validator", "await a(Slip(size=1, tier=Tier.LOW))", *HIGH, above=SORTED, gives=SAME),
+    case("a_member_that_data_may_name", "await a(Slip(size=1, tier=order['tier']))", *HIGH, above=SORTED),
     waiting("a_condition_on_state_renamed", "self.laps > 1", gives=AHEAD),
     waiting("another_condition_on_state_renamed", "self.laps > 2", gives=DRIFTED),
     case("one_more_count_that_a_step_reads", *COUNTING_MORE, above=METER + READING_STEP),
@@ -493,6 +511,12 @@ ON_TEMPORAL = [
         *NOTE,
         body="await workflow.execute_activity('two', result_type=Ticket, **T)",
         above=TICKET,
+    ),
+    flow(
+        "the_time_for_a_query",
+        "await a()",
+        "self.since = workflow.now().isoformat()\nawait a()",
+        gives=SAME,
     ),
     flow("state_renamed", *RENAMED, body=COUNTS, gives=SAME),
     flow("state_renamed_in_part", RENAMED[0][::2], RENAMED[1][::2], body=COUNTS),

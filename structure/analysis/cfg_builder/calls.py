@@ -26,6 +26,7 @@ from structure.analysis.cfg import (
     Made,
     New,
     Node,
+    OnData,
     Pass,
     Peek,
     Procedure,
@@ -35,6 +36,7 @@ from structure.analysis.cfg import (
     Unless,
     Wait,
     constant,
+    is_none,
 )
 from structure.analysis.cfg_builder.arguments import bind
 from structure.analysis.cfg_builder.commands import Commands
@@ -42,7 +44,7 @@ from structure.analysis.cfg_builder.cursor import Label, Region
 from structure.common.hashing import digest
 from structure.effects.effect import DATA, FOREIGN, Effect, Raises
 from structure.effects.libraries import PASSIVE_BASES
-from structure.effects.python import CONSUMES, PEEKS, RUNS_CODE, SELECTS, on_value
+from structure.effects.python import CACHE, CONSUMES, PEEKS, RUNS_CODE, SELECTS, on_value
 from structure.outline import ClassInfo
 
 DEEPEST, DEEPEST_GUESS, MOST_CANDIDATES = 40, 8, 2
@@ -184,6 +186,10 @@ class Invocations(Commands, ABC):
         ):
             return found
         effect = effects.of_method(DATA, name)
+        if named.declared and not own and not is_awaited:
+            call = self.opaque(Compute("method", name), [owner], arguments, effect)
+            call.known = OnData()
+            return call
         # It may be a function in an attribute.
         held = [self.emit(Load(name), owner)] if effect is effects.UNKNOWN else []
         if owner is self.instance and not own:
@@ -243,9 +249,12 @@ class Invocations(Commands, ABC):
             return node
         if name == "collections.deque" and not arguments:
             return self.emit(New("deque"))
-        if name == "functools.lru_cache" and not values[1:] and "typed" not in dict(arguments):
+        is_sized = (
+            not values[1:] and "typed" not in dict(arguments) and all(is_none(one) or one.truth for one in values)
+        )
+        if name == "functools.lru_cache" and is_sized:
             # No run can rely on its size, since others share it.
-            unbounded = self.evaluate(ir.Library("functools.cache"))
+            unbounded = self.evaluate(ir.Library(CACHE))
             return unbounded if all(each.literal_type for each in values) else self.call(unbounded, arguments)
         if name == "typing.cast" and len(values) == 2:
             return values[1]

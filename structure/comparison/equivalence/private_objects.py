@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from structure import ir
 from structure.analysis.cfg import (
     INSTANCE,
-    Branch,
-    Command,
     Compute,
     ControlFlowGraph,
     Given,
@@ -17,7 +15,6 @@ from structure.analysis.cfg import (
     Peek,
     Shared,
     Store,
-    Wait,
 )
 from structure.analysis.points_to import PointsTo
 from structure.comparison.equivalence.builder import SENDS
@@ -53,6 +50,19 @@ class PrivateObjects:
         self.classes = set(filter(self._is_plain, {*made.values()} - exposed)) if is_by_name else set()
         own = [each for each, name in made.items() if name in self.classes]
         self._objects, self._ways_in = points_to.of(*own), Counter(one for each in graph.nodes for one in each.next)
+        reached = self._objects | points_to.of(
+            *(one for each in graph.nodes for one in each.operands if one.op == INSTANCE)
+        )
+        uses = (
+            each for each in graph.nodes if each.part and points_to.meant_by(points_to.of(each.operands[0])) & reached
+        )
+        declared = (
+            name
+            for each in outline.classes.values()
+            if each.form == "plain"
+            for name in (*each.declared, *each.methods)
+        )
+        self.attributes = {*(each.part for each in uses), *declared}  # that any of them may have
         self._first_stores = {(each, part): store for each in own for part, store in self._constructing(each)}
 
     def _is_the_runs_own(self, node: Node) -> bool:
@@ -66,9 +76,7 @@ class PrivateObjects:
     def _constructing(self, made: Node) -> Iterator[tuple[str, Node]]:
         """The first store of each attribute that is sure to follow, before that attribute is read."""
         node, met = made, set[str | None]()
-        while (
-            node.next and self._ways_in[node := node.next[0]] == 1 and not isinstance(node.op, Branch | Command | Wait)
-        ):
+        while len(node.next) == 1 and self._ways_in[node := node.next[0]] == 1:
             if node.operands[:1] == [made] and node.part not in met:
                 met.add(node.part)
                 yield from [(node.op.part, node)] if isinstance(node.op, Store) else []

@@ -9,6 +9,7 @@ from structure.analysis.cfg import (
     EACH_ITEM,
     INSTANCE,
     ITEMS,
+    RESULT,
     SHAPE,
     Branch,
     Cell,
@@ -29,7 +30,7 @@ from structure.analysis.points_to import PointsTo
 from structure.comparison.equivalence.immutable_fields import ImmutableFields, is_field_read
 from structure.comparison.equivalence.private_objects import PrivateObjects
 from structure.effects.effect import Raises
-from structure.effects.python import COMPUTES
+from structure.effects.python import CACHE, COMPUTES
 from structure.outline import Outline
 
 MOST_STEPS = 2000  # for the type of one value
@@ -48,6 +49,13 @@ def is_a_default(node: Node) -> bool:
     return isinstance(node.op, Given) and node.op.role == "default"
 
 
+def _is_a_setting(node: Node) -> bool:
+    """A literal, or a field of a module's value. No threshold is set to NaN."""
+    if is_field_read(node):
+        return _is_a_setting(node.operands[0])
+    return bool(node.literal_type) or (isinstance(node.op, Given) and node.op.role == "global")
+
+
 class Purity:
     """It takes a payload's annotations at their word."""
 
@@ -61,6 +69,8 @@ class Purity:
     ) -> None:
         self._points_to, self._fields, self._private, self._outline = points_to, fields, private, outline
         self._asked, self._steps = set[Node](), 0
+        calls = (each.op for each in graph.nodes if isinstance(each.op, Compute))
+        self._thaws = any(each.name.endswith(("__setattr__", "__dict__", "builtins.vars")) for each in calls)
         self.nodes = set(filter(self._is_pure, graph.nodes))
         self.movable = set(filter(self._is_movable, self.nodes))  # their results are the same wherever they stand
 
@@ -70,14 +80,15 @@ class Purity:
         return self._fields.is_immutable(node) or (is_field_read(node) and self._is_frozen(node.operands[0]))
 
     def _is_frozen(self, owner: Node) -> bool:
-        found = self.type_of(owner)
+        found = () if self._thaws else self.type_of(owner)
         return bool(found) and all(
             isinstance(each, ir.ClassType) and self._outline.classes[each.name].is_frozen for each in found
         )
 
     def is_totally_ordered(self, comparison: Node) -> bool:
         """Whether one of `a < b` and `a >= b` must hold, which is not so of sets, or of a float that is NaN."""
-        return all(self._is_among(each, ORDERED) for each in comparison.operands)
+        unsure = [each for each in comparison.operands if not self._is_among(each, ORDERED)]
+        return len(unsure) < len(comparison.operands) and all(map(_is_a_setting, unsure))
 
     def _is_pure(self, node: Node) -> bool:
         if self._points_to.run_by(node):
@@ -193,6 +204,9 @@ class Purity:
                 return _named("int")
             case Compute("function", name) if name in effects.RESULT_TYPES:
                 return _named(effects.RESULT_TYPES[name])
+            case Compute("own", "call") if (cache := node.operands[0]).op == Compute("function", CACHE, keywords=("",)):
+                results = self._fields.writers(RESULT, self._points_to.of(cache.operands[0]))
+                return self._types_of(each.operands[1] for each in results if isinstance(each.op, Store)) or ir.ANY
             case Given("global", _, name):
                 return self._outline.globals[name].declared
             case Load() as load if len(self._asked) < 12:
