@@ -65,7 +65,7 @@ class Rehearsal:
         self._unread, self._unseen = [], set()
         self._stages = {key: self._stages.get(key) or _Stage() for key in self._wanted(open_runs)}
         for (baseline, name), stage in self._stages.items():
-            self._update(stage, baseline, stores, replace(selection, workflow_name=name, states=()))
+            self._update(stage, baseline, stores, replace(selection, workflow_names=(name,), states=()))
             self._audit(stage, baseline, [each for each in open_runs[baseline, name] if each.is_cleared])
             self._annotate(stage, [each for each in open_runs[baseline, name] if each.result.findings])
 
@@ -88,7 +88,7 @@ class Rehearsal:
         stage.finished = {key: each for key, each in stage.finished.items() if key in latest}
         fleet.leave_out(stage.finished)
         found = self._finished.of(fleet.runs(), baseline) if len(fleet) else iter(())
-        for each in with_progress(found, len(fleet), f"Rehearsing {selection.workflow_name}"):
+        for each in with_progress(found, len(fleet), f"Rehearsing {selection.workflow_names[0]}"):
             stage.finished[each.run.key] = each
             if not (each.trial and each.trial.differences):
                 each.run.record = None  # only a run that differs is ever cut

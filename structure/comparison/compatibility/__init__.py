@@ -133,7 +133,7 @@ class _Inquiry:
             members = [[(name, each.default) for name, each in kind.fields.items()] for kind in (was, now)]
             only_makes_one = now.form != "enum" and getattr(new.op, "name", "").startswith(("model_validate", "make"))
             if any(payloads.of_class(first, second)) or (members[0] != members[1] and not only_makes_one):
-                reason = f"a guard rests on {now.name}, which changed"
+                reason = f"changes {now.name}, which a guard rests on"
                 yield Answer("undecided", reason, now.file, now.line, RUN_THE_CHECK)
 
     def _activities(self) -> Iterator[Answer]:

@@ -1,8 +1,11 @@
 """Changes that no walk can compare: what is set later, or within a library."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from structure.common.facts import CALLBACK, GIVEN
+from structure.common.graphs import reachable
 from structure.common.papers import may_be_data
 from structure.comparison.exposure import Part, exposure_of, overlap
 from structure.manifest import Workflow
@@ -28,17 +31,37 @@ def set_unseen(
     def runs_later(part: Part) -> bool:
         return part[0] in loaded and part not in own and not start_up.has_run(*part)
 
+    @cache
+    def users(part: Part) -> list[Part]:
+        found = list[Part]()
+
+        def note_and_stop(user: Part) -> bool:
+            found.append(user)
+            return False
+
+        exposure.with_their_users([part], note_and_stop)
+        return [each for each in found if each != part]
+
     def is_called(part: Part) -> bool:
         name, near = part[1].rpartition(".")[2], {part[0], *files.importers[part[0]]}
         readers = ((file, each) for file in near for each in files.new.readers(file, {name}))
-        return bool(exposure.with_their_users([part], bool)[1:]) or any(kind_of(*each) == "step" for each in readers)
+        return bool(users(part)) or any(kind_of(*each) == "step" for each in readers)
 
-    def serves_only_steps(part: Part) -> bool:
-        """Steps are seen to call it, and nothing else is."""
-        callers = (
-            [] if kind_of(*part) == "step" else exposure.with_their_users([part], lambda each: kind_of(*each) != "step")
-        )
-        return all(runs_later(each) and kind_of(*each) == "undecorated" and is_called(each) for each in callers)
+    @cache
+    def is_a_helper(part: Part) -> bool:
+        return runs_later(part) and kind_of(*part) == "undecorated" and is_called(part)
+
+    def callers(part: Part) -> list[Part]:
+        return [each for each in users(part) if kind_of(*each) != "step"] if is_a_helper(part) else []
+
+    def serving_more_than_steps(parts: frozenset[Part]) -> frozenset[Part]:
+        """Less those that steps are seen to call, and nothing else is."""
+        found = reachable((each for each in parts if kind_of(*each) != "step"), callers)
+        called = defaultdict[Part, list[Part]](list)
+        for each in found:
+            for caller in callers(each):
+                called[caller].append(each)
+        return parts.intersection(reachable((each for each in found if not is_a_helper(each)), called.__getitem__))
 
     for path in sorted(each for each in files.paths if each in loaded or may_be_data(each)):
         changed = exposure.changed_parts(path) if path in loaded else start_up.naming(path)
@@ -46,7 +69,7 @@ def set_unseen(
         not_run = frozenset(changed & own | later)
         touched = exposure.of(later)
         if overlap(touched, exposed, by_handing_on=True):  # finding the steps takes time
-            touched = exposure.of(frozenset(each for each in later if not serves_only_steps(each)))
+            touched = exposure.of(serving_more_than_steps(later))
         ran = frozenset(exposure.changed_parts(path, less=not_run) - not_run)
         if names := overlap(touched, exposed, by_handing_on=GIVEN in touched.writes):
             what = "a value that it holds" if names[0] == CALLBACK else names[0]
