@@ -117,7 +117,7 @@ def main():
     run("lint-imports")
     oldest, *others = ([TOOLS / each / "bin/python", "-m", "pytest", "--quiet"] for each in OTHER_PYTHONS)
     run_side_by_side(
-        ["pytest", "--quiet", "--numprocesses=3", "--dist=loadfile", "--no-loadscope-reorder", LEFT_TO_THAT],
+        ["pytest", "--quiet", "--numprocesses=4", "--dist=loadfile", "--no-loadscope-reorder", LEFT_TO_THAT],
         ["mypy"],
         [*oldest, *ON_THE_OLDEST_ENGINES, "-k", NOT_ON_THE_OLDEST],
         *([*each, *ON_THE_NEWEST_PYTHON] for each in others),

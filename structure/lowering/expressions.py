@@ -5,17 +5,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from structure import ir
 from structure.common.hashing import digest
+from structure.lowering import templates
 from structure.names.classes import needs_whole_class
 from structure.names.inference import TYPE_ALIASES, type_arguments, unquoted
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Local, Meaning, Package, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import COMPREHENSIONS, SCOPES, children, dotted, fields, is_reference, last_name
+from structure.syntax.nodes import COMPREHENSIONS, SCOPES, children, fields, is_reference, last_name
 
 DISPLAYS: dict[str, Literal["list", "tuple", "set", "dict"]] = {
     "List": "list",
@@ -143,13 +143,18 @@ class Expressions(ABC):
         return ir.Operation("Either", tuple(sorted(flat, key=lambda each: each == ir.NONE)))
 
     def _as_an_f_string(self, node: Node) -> Node | None:
-        """For `"{} of {}".format(a, b.c)` and `"%s of %s" % (a, b.c)`."""
+        def is_len(called: Node) -> bool:
+            return self._external(called) == "builtins.len"
+
         if node.get("func", {}).get("attr") == "format":
-            given = [each if each.keys() & {"keyword", "star"} else each["value"] for each in node.get("args", [])]
-            return _filled(node["func"]["value"], "{}", given)
+            given = node.get("args", [])
+            values = [] if any(each.keys() & {"keyword", "star"} for each in given) else given
+            return templates.of_format(
+                node["func"]["value"].get("text", ""), [each["value"] for each in values], is_len
+            )
         if node.get("operator", {}).get("kind") != "Modulo" or node["right"]["kind"] != "Tuple":
             return None
-        found = _filled(node["left"], "%s", node["right"].get("elements", []))
+        found = templates.of_percent(node["left"].get("text", ""), node["right"].get("elements", []), is_len)
         return None if found and self.registry.tree.containing("def __format__") else found  # `%s` does not call that
 
     def _external(self, node: Node) -> str:
@@ -227,18 +232,6 @@ class Expressions(ABC):
 
 def _end_of(node: Node) -> ir.End | None:
     return (node["end"][0], node["end"][1]) if "end" in node else None
-
-
-def _filled(template: Node, mark: str, given: list[Node]) -> Node | None:
-    """An f-string, if each value is only read, and fills one plain place in its turn."""
-    pieces = template.get("text", "").split(mark)
-    if not (given and all(map(dotted, given)) and len(pieces) == len(given) + 1) or {*mark.strip("s")} & {
-        *"".join(pieces)
-    }:
-        return None
-    places: list[Node] = [{"kind": "FormattedStringExpression", "expression": each} for each in given]
-    texts: list[Node | None] = [{"kind": "Const", "text": each} if each else None for each in pieces]
-    return {"kind": "FormattedString", "parts": [each for pair in zip_longest(texts, places) for each in pair if each]}
 
 
 def _constant(node: Node) -> ir.Const:

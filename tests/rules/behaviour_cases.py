@@ -167,7 +167,7 @@ OF_TYPES = [
     case("a_reduced_row_that_differs", REDUCED, WITH_A_ROW[0], (MEMBER[1], "6, Tier.HIGH: 7}"), above=FEES),
     with_helper("a_new_tally", "await a()", "await a()", "SEEN['a'] += 1\nawait a()", TALLY, gives=SAME),
     with_helper("a_new_tally_that_is_read", "await a(0)", "await a(0)", "SEEN['a'] += 1\nawait a(SEEN['a'])", TALLY),
-    case("an_old_tally", "await a()", "await a()", "SEEN['a'] += 1\nawait a()", above=TALLY),
+    case("an_old_tally", "await a()", "await a()", "SEEN['a'] += 1\nawait a()", above=TALLY, gives=SAME),
     with_helper("a_new_table_of_counts", "await a()", "await a()", "SEEN['a'] += 1\nawait a()", "SEEN = {}"),
     case("a_member_that_is_made", "await a(Tier(await b()).value)", *MEMBER, above=TIER),
 ]
@@ -337,6 +337,10 @@ METER = f"{TALLY}\ndef count(name):\n    SEEN[name] += 1\ndef total():\n    retu
 COUNTING_MORE = "count('a')\nawait a()", "await a()", "await a()\ncount('b')"
 CACHED = "import functools\n@functools.lru_cache(maxsize=None)\ndef fee():\n    return 1"
 SETTINGS = f"import functools\n{TICKET}\n@functools.cache\ndef settings():\n    return Ticket(1)"
+AS_AN_F_STRING = "'{:,}.{:02d}'.format(n // 100, n % 100)", "f'{n // 100:,}.{n % 100:02d}'"
+PRICED = f"n = await b()\nawait a({AS_AN_F_STRING[0]})"
+WITH_HALF = f"{CLERK}    @property\n    def half(self): return 0.5 * self.seen\n"
+HALVED = (*RECOUNTED[0], "* self.seen"), (*RECOUNTED[1], "* self.count")
 OF_OBJECTS = [
     mixed("a_helpers_attribute_renamed", NOTING, *RECOUNTED, above=CLERK, gives=AHEAD),
     mixed(
@@ -412,6 +416,17 @@ OF_OBJECTS = [
         "maxsize=0",
         above=CACHED,
         gives="review step-not-passed",
+    ),
+    case("a_format_as_an_f_string", PRICED, *AS_AN_F_STRING, gives="migrate unchanged"),
+    case("a_format_with_another_width", PRICED, AS_AN_F_STRING[0], AS_AN_F_STRING[1].replace("02d", "2d")),
+    case(
+        "a_format_whose_value_alters_another",
+        "x = [1]\nawait a('{} {}'.format(x, x.pop()))",
+        "'{} {}'.format(x, x.pop())",
+        "f'{x} {x.pop()}'",
+    ),
+    mixed(
+        "an_attribute_renamed_in_a_property", f"{NOTING}\nawait b(clerk.half)", *HALVED, above=WITH_HALF, gives=AHEAD
     ),
     case("a_cache_respelled", "await a(fee())", "lru_cache(maxsize=None)", "cache", above=CACHED, gives=SAME),
 ]

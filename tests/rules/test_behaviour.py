@@ -7,7 +7,7 @@ from tests.support import table
 from tests.support.dialects import module_in
 from tests.support.project import BY_SOURCE
 
-TABLES = {"async": ROWS, "temporal": ROWS[::3] + ON_TEMPORAL}  # the analysis is the same on both engines
+TABLES = {"async": ROWS, "temporal": ROWS[::5] + ON_TEMPORAL}  # the analysis is the same on both engines
 NAMED = {
     dialect: [dataclasses.replace(each, name=f"{each.name}_{dialect}") for each in rows]
     for dialect, rows in TABLES.items()

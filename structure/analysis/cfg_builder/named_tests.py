@@ -8,7 +8,7 @@ from structure.outline import Routine
 
 
 def with_tests_in_place(statements: ir.Block, routines: Mapping[str, Routine]) -> Iterator[ir.Stmt]:
-    pending = list(reversed(statements))
+    pending = list(map(_as_an_if, reversed(statements)))
     while pending:
         match pending.pop(), pending[-1:]:
             case ir.Assign(_, [ir.Local() as name], ir.Either() as test), [ir.If(_, [first, *others]) as choice] if (
@@ -18,6 +18,13 @@ def with_tests_in_place(statements: ir.Block, routines: Mapping[str, Routine]) -
                 yield replace(choice, branches=(replace(first, test=_with_first(first.test, test)), *others))
             case statement, _:
                 yield statement
+
+
+def _as_an_if(statement: ir.Stmt) -> ir.Stmt:
+    match statement:
+        case ir.Return(line, ir.Choice(test, yes, no)):
+            return ir.If(line, (ir.Branch(line, test, (ir.Return(line, yes),)),), (ir.Return(line, no),))
+    return statement
 
 
 def _first_asked(test: ir.Expr) -> ir.Expr:

@@ -290,8 +290,6 @@ class Builder(Invocations):
                 values, effect = [self.evaluate(target), self.evaluate(given)], effects.of_operator(operator)
                 in_place = replace(effect, shares=Shares.NOTHING) if values[1].literal_type else effect.join(ALTERS)
                 self.assign(target, self.compute(Compute("operator", operator), values, in_place))
-            case ir.Return(line, ir.Choice(test, yes, no)):
-                self._choose(test, *(partial(self.statement, ir.Return(line, each)) for each in (yes, no)))
             case ir.Return(_, ir.Either() | ir.Not() as given) if self._is_answering and not self.at.has_cleanup:
                 self._choose(given, partial(self.at.leave, "True"), partial(self.at.leave, "False"))
             case ir.Return(_, given):

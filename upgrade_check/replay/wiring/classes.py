@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 from collections import defaultdict
+from functools import cached_property
 from types import FunctionType
 from typing import Any
 
@@ -66,7 +67,9 @@ class ClassWalk(GatedHeap):
                 continue
             unnamed = (ANY_METHOD,) if callable(member) else (ANY_METHOD, *FORMATTING)
             edges.append((f"{'.' if is_code else ':'}{key}", Gate(name, giving(member), True, unnamed)))
-            handed = Gate(HANDED + name, giving(member), True, () if is_the_workflow else (ANY_METHOD,))
+            # Reading a property calls it, and hands it to no one.
+            gate = ANY_METHOD if type(member) in (property, cached_property) and not is_the_workflow else HANDED + name
+            handed = Gate(gate, giving(member), True, () if is_the_workflow else (ANY_METHOD,))
             edges += [(f"{HANDED}{key}", handed)] * is_code
         if issubclass(kind, enum.Enum):
             edges.append(("#members", tuple(kind.__members__.items())))

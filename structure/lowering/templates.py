@@ -1,0 +1,37 @@
+"""`"{} of {:,}".format(a, b)` and `"%s of %s" % (a, b)`, as the f-strings that do the same."""
+
+from collections.abc import Callable
+from string import Formatter
+
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import walk
+
+WAITING_OR_BINDING = {"Await", "Yield", "NamedExpr", "StarredElement"}
+
+
+def of_format(template: str, given: list[Node], is_len: Callable[[Node], bool]) -> Node | None:
+    """Each value must fill one place, in its turn. An f-string shows one before it works out the next."""
+    try:
+        pieces = list(Formatter().parse(template))
+    except ValueError:
+        return None
+    later = walk(given[1:])
+    is_in_turn = [name for _, name, _, _ in pieces if name is not None] == [""] * len(given)
+    may_alter = any(each["kind"] == "Call" and not is_len(each["func"]) for each in later)
+    if not (given and is_in_turn) or may_alter or any(each["kind"] in WAITING_OR_BINDING for each in walk(given)):
+        return None
+    parts, values = list[Node](), iter(given)
+    for text, name, spec, conversion in pieces:
+        if "{" in (spec or "") or "{" in text or "}" in text:
+            return None
+        parts += [{"kind": "Const", "text": text}] if text else []
+        if name is not None:
+            parts.append(place := {"kind": "FormattedStringExpression", "expression": next(values)})
+            place |= {"conversion": conversion} if conversion else {}
+            place |= {"format_spec": [{"kind": "Const", "text": spec}]} if spec else {}
+    return {"kind": "FormattedString", "parts": parts}
+
+
+def of_percent(template: str, given: list[Node], is_len: Callable[[Node], bool]) -> Node | None:
+    is_plain = not {"%", "{", "}"} & {*template.replace("%s", "")}
+    return of_format(template.replace("%s", "{}"), given, is_len) if is_plain else None
