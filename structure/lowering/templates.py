@@ -26,9 +26,10 @@ def of_format(template: str, given: list[Node], is_len: Callable[[Node], bool]) 
             return None
         parts += [{"kind": "Const", "text": text}] if text else []
         if name is not None:
-            parts.append(place := {"kind": "FormattedStringExpression", "expression": next(values)})
+            place: Node = {"kind": "FormattedStringExpression", "expression": next(values)}
             place |= {"conversion": conversion} if conversion else {}
             place |= {"format_spec": [{"kind": "Const", "text": spec}]} if spec else {}
+            parts.append(place)
     return {"kind": "FormattedString", "parts": parts}
 
 
