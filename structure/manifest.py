@@ -149,6 +149,10 @@ class Workflow(BaseModel):
         found = reachable(ids, lambda name: (call.body for call in self.by_id[name].calls))
         return {name: self.by_id[name] for name in found}
 
+    def run_at_import(self) -> dict[str, Body]:
+        """The bodies that can run to compute a module's value."""
+        return self.below(call.body for body in self.bodies for call in body.calls if call.at_import)
+
     @property
     def root_body(self) -> Body:
         return self.by_id[self.root]

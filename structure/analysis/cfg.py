@@ -270,6 +270,11 @@ class Node:
     def literal_type(self) -> str | None:
         return self.known.type if isinstance(self.known, ir.Const) else None
 
+    @property
+    def module_value(self) -> str | None:
+        """The name of the one that it gives."""
+        return self.op.name if isinstance(self.op, Given) and self.op.role == "global" else None
+
     def is_own(self, name: str) -> bool:
         return isinstance(self.op, Compute) and (self.op.of, self.op.name) == ("own", name)
 

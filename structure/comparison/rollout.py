@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from structure.common.graphs import closure
-from structure.comparison.compatibility import answer_for
+from structure.comparison.compatibility import compatibility
 from structure.comparison.compatibility.answer import WORST_FIRST, Answer, Compatibility
 from structure.comparison.compatibility.graphs import Built
-from structure.comparison.compatibility.start_up import StartUp
 from structure.comparison.files import FileChanges, is_code
 from structure.comparison.pairing import Comparison, ManifestPair
 from structure.engines import TABLES
@@ -79,7 +78,7 @@ class WayBack:
     def _back(self, comparison: Comparison, novelties: list[tuple[Novelty, Answer]], built: Built | None) -> Answer:
         swapped = self._swapped
         reverse = swapped.compare(comparison.new, comparison.old)
-        back = answer_for(reverse, StartUp(reverse, (swapped.old, swapped.new), self._files), built=built)
+        back = compatibility(reverse, (swapped.old, swapped.new), self._files, built=built)
         if back.compatibility == "compatible":
             return back
         if novelties:

@@ -41,10 +41,8 @@ def edited_lines(edits: list[Edit], workflow_name: str, sources: tuple[Source, S
 
 
 def _runs_in_a_replay(change: Change) -> bool:
-    workflow = change.comparison.new
-    at_import = [call.body for body in workflow.bodies for call in body.calls if call.at_import]
-    below = workflow.below(at_import)
-    return change.body.role in ("root", "constructor", "handler", "helper") and change.body.id not in below
+    at_import = change.comparison.new.run_at_import()
+    return change.body.role in ("root", "constructor", "handler", "helper") and change.body.id not in at_import
 
 
 def _statements_at(numbers: set[int], part: Part) -> Iterator[int]:

@@ -35,9 +35,13 @@ POSITIONS = re.compile(r'"(first_)?line":\d+')  # in the JSON of an outline
 
 
 def compatibility(
-    comparison: Comparison, builds: tuple[Manifest, Manifest], files: FileChanges, observed: OtherValues | None = None
+    comparison: Comparison,
+    builds: tuple[Manifest, Manifest],
+    files: FileChanges,
+    observed: OtherValues | None = None,
+    built: Built | None = None,
 ) -> Answer:
-    return answer_for(comparison, StartUp(comparison, builds, files), observed)
+    return answer_for(comparison, StartUp(comparison, builds, files), observed, built)
 
 
 def answer_for(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from structure.analysis.cfg import ANY_FIELD, ITEMS, SHAPE, ControlFlowGraph, Given, Node, Pass
+from structure.analysis.cfg import ANY_FIELD, ITEMS, SHAPE, ControlFlowGraph, Node, Pass
 from structure.analysis.points_to import Objects, PointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
@@ -42,8 +42,8 @@ class _Tracing(PointsTo):
         return super().held(objects, name) | (self.leading if is_led_on else 0)
 
     def _visit(self, node: Node, *, waits: bool) -> None:
-        if isinstance(node.op, Given) and node.op.role == "global":
-            may_lead = top_name(node.op.name) in self._others.holders
+        if node.module_value:
+            may_lead = top_name(node.module_value) in self._others.holders
         else:
             may_lead = node.set_by == "start-up"
         self._values[node] |= self.leading * may_lead

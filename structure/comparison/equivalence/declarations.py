@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 
 from structure import ir
-from structure.analysis.cfg import Compute, Given, Load, Node, Peek
+from structure.analysis.cfg import Compute, Load, Node, Peek
 from structure.analysis.classes_met import ClassesMet, classes_named_by, named_in
 from structure.comparison.compatibility.payloads import is_plain_json
 from structure.comparison.equivalence.builder import SENDS
@@ -134,7 +134,7 @@ class Classes:
         return True
 
     def _is_an_extended_table(self, node: Node) -> bool:
-        name = node.op.name if isinstance(node.op, Given) and node.op.role == "global" else None
+        name = node.module_value
         return name is not None and (self._new.outline.globals[name].file, name.rstrip("'")) in self._extended_tables
 
 
@@ -142,9 +142,7 @@ def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
     """Each side has every entry and branch. A body that only one build has must be one that its graph follows."""
     for side, other in ((old, new), (new, old)):
         known = {each.digest for each in other.workflow.bodies}
-        # To compute a value at import.
-        at_import = [call.body for each in side.workflow.bodies for call in each.calls if call.at_import]
-        outside = set(side.workflow.below([*_run_from_outside(side.workflow), *at_import]))
+        outside = {*side.workflow.below(_run_from_outside(side.workflow)), *side.workflow.run_at_import()}
         outside.update(each.id for each in _not_inlined(side))
         changed = (each for each in side.workflow.bodies if each.digest not in known and each.id in outside)
         yield from (each for each in changed if each.role not in ("type", "child"))

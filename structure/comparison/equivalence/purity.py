@@ -53,7 +53,7 @@ def _is_a_setting(node: Node) -> bool:
     """A literal, or a field of a module's value. No threshold is set to NaN."""
     if is_field_read(node):
         return _is_a_setting(node.operands[0])
-    return bool(node.literal_type) or (isinstance(node.op, Given) and node.op.role == "global")
+    return bool(node.literal_type or node.module_value)
 
 
 class Purity:

@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 from functools import cache, cached_property
 
-from structure.analysis.cfg import ANY_FIELD, Given, Load, Node
+from structure.analysis.cfg import ANY_FIELD, Load, Node
 from structure.comparison.compatibility.other_values import OtherValues, readers_of
 from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.declarations import Classes, beside_the_graph, changed_interfaces
@@ -96,8 +96,7 @@ class Variant:
 
 def _readers(side: Side, others: OtherValues) -> set[Node] | None:
     """None if the graph cannot tell."""
-    given = [each for each in side.graph.nodes if isinstance(each.op, Given) and each.op.role == "global"]
-    holders = [each for each in given if top_name(getattr(each.op, "name", "")) in others.holders]
+    holders = [each for each in side.graph.nodes if each.module_value and top_name(each.module_value) in others.holders]
     unfollowed = {top_name(read.name) for body in beside_the_graph(side) for read in body.reads}
     is_whole = side.private.is_closed and holders and unfollowed.isdisjoint(others.holders)
     if not is_whole or side.fields.writers(ANY_FIELD, side.points_to.within(side.points_to.of(*holders))):
