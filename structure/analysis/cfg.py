@@ -244,6 +244,7 @@ class Node:
     payload: ir.Type | None = None  # if it is recorded data: what that is decoded to
     procedure: Procedure | None = None  # of a `Closure`
     is_unseen: bool = False  # calling it runs code that source does not show
+    may_hold_code: bool = False  # start-up may have put functions or objects into it that the graph lacks
     set_by: Literal["source", "environment", "start-up"] = "source"
     next: list[Node] = field(default_factory=list)  # where true and where false, or onward and on an error
     file: str = ""

@@ -100,7 +100,7 @@ class PointsTo:
         self._of_type: dict[str, Objects] = defaultdict(int)
         self._effects: dict[Node, Effect] = {}
         self._reached_by: dict[int, str] = {}  # for a part of a payload, the last attribute on the way to it
-        self.procedures = self.started = self.unseen = self.payloads = 0
+        self.procedures = self.started = self.unseen = self.payloads = self._holding_code = 0
         self._views = self._with_parts = self._hooked = self._trees = self._containers = self._holders = (
             self._holding_started
         ) = 0
@@ -133,6 +133,7 @@ class PointsTo:
         self.procedures |= bit * bool(procedure)
         self.started |= bit * bool(procedure and procedure.is_started)
         self.unseen |= bit * node.is_unseen
+        self._holding_code |= bit * node.may_hold_code
         self.payloads |= bit * (node.payload is not None or op == INSTANCE)
         self._trees |= bit * is_tree
         self._containers |= bit * (isinstance(op, New) and op.of in CONTAINERS)
@@ -204,7 +205,16 @@ class PointsTo:
         called = node.operands[:1] if node.is_own("call") else node.operands if op.of != "own" else []
         called = called[:-1] if op.of == "function" and effect.uses_module_state else called  # less the library's state
         calls_anything = effect.calls is Calls.FUNCTIONS and FOREIGN in self._types_of(self.of(*called))
-        return effects.UNKNOWN if calls_anything else effect
+        return effects.UNKNOWN if calls_anything or self._calls_what_start_up_gave(node, effect) else effect
+
+    def _calls_what_start_up_gave(self, node: Node, effect: Effect) -> bool:
+        is_a_call = isinstance(node.op, Compute) and (node.op.of == "method" or node.is_own("call"))
+        is_of_code = is_a_call and effect.calls >= Calls.FUNCTIONS and self._holding_code
+        return bool(is_of_code and self.meant_by(self.of(node.operands[0])) & self._holding_code)
+
+    def may_issue_commands(self, node: Node) -> bool:
+        """By running code that the graph lacks."""
+        return bool(self.run_by(node) & self.unseen) or self._calls_what_start_up_gave(node, self.effect(node))
 
     def _is_among(self, value: Node, classes: set[str]) -> bool:
         objects = self.meant_by(self.of(value))

@@ -68,7 +68,9 @@ class Slice:
                 self._runners[procedure].append(node)
         if node in self._needed:
             self._pending.append((node, True))
-        elif isinstance(node.op, Command | Wait | Exit) or node.op == Peek("yield") or run & points_to.unseen:
+        elif (
+            isinstance(node.op, Command | Wait | Exit) or node.op == Peek("yield") or points_to.may_issue_commands(node)
+        ):
             self._pending.append((node, False))
 
     def _settle(self) -> Next:

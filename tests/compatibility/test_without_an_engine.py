@@ -62,6 +62,9 @@ size = 1
 """
 DELETED = '#: retired.py\nfrom limits import LIMITS\nLIMITS["size"] = 9\n', ""
 SHARED = edited(AROUND, "    if size", "    from limits import widen\n    widen({'size': 0}, 1)\n    if size")
+HOOKED = edited(AROUND, "    if size", "    for hook in HOOKS:\n        hook(size)\n    if size").replace(
+    "@DBOS.step()", "HOOKS = [print]\ndef register(hook): HOOKS.append(hook)\n@DBOS.step()"
+)
 GREETS = 'print("hello")'
 OF_START_UP = {
     "code that names nothing of the workflow's": (AROUND, GREETS, 'print("hi")', "compatible"),
@@ -90,6 +93,8 @@ OF_START_UP = {
         "undecided",
     ),
     "its own data": (AROUND, "size = 1", "size = 2", "undecided"),
+    "no call of what start-up may register": (HOOKED, "hook(size)", "pass", "undecided"),
+    "no call of a listed function": (edited(HOOKED, "HOOKS.append(hook)", "pass"), "hook(size)", "pass", "compatible"),
     "a setter that only a framework may load": (AROUND, *DELETED, "undecided"),
 }
 

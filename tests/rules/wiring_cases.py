@@ -303,6 +303,52 @@ OF_SETTINGS = [
         *PAGES,
     ),
 ]
+UNSEEN_RULE = """
+#: parts.py
+from dataclasses import dataclass
+@dataclass
+class Ticket:
+    size: int
+    #MORE
+RULES = []
+def half(n):
+    return n // 2
+def get():
+    ticket, found = Ticket(4), []
+    for rule in RULES:
+        found.append(rule(ticket))
+    return found, ticket.size, half(0) and 0
+#: start.py
+import sys
+from PKG import parts
+def rule(ticket):
+    RULE
+vars(sys.modules['PKG.' + 'parts'])['RUL' + 'ES'].append(rule)
+"""
+EARLY = "    for rule in RULES:\n        found.append(rule(ticket))\n    return found, ticket.size"
+BY_UNSEEN_CODE = [
+    Wired(
+        "a_new_field_that_it_shows",
+        UNSEEN_RULE.replace("RULE\n", "return repr(ticket)\n"),
+        "#MORE",
+        "rush: int = 0",
+        OF_CODE,
+    ),
+    Wired(
+        "a_read_moved_before_its_write",
+        UNSEEN_RULE.replace("RULE\n", "ticket.size = 9\n"),
+        EARLY,
+        "    size = ticket.size\n" + EARLY.replace("ticket.size", "size"),
+        OF_CODE,
+    ),
+    Wired(
+        "a_helper_that_it_calls_otherwise",
+        UNSEEN_RULE.replace("RULE\n", "return parts.half(8)\n"),
+        "return n // 2",
+        "return 1 if n else n // 2",
+        OF_DATA,
+    ),
+]
 WRITER = "csv.writer(sink := Sink()).writerow([1])"
 CSV = f"""
 #: parts.py
@@ -463,6 +509,7 @@ def handle(body):
 """
 ROWS = [
     *OF_SETTINGS,
+    *BY_UNSEEN_CODE,
     Wired("a_method_that_nothing_calls", BESIDE_PLUMBING, "41", "42", gives=SAME),
     Wired("a_request_that_starts_the_workflow", STARTED_LATER, "41", "42", gives=SAME),
     Wired("set_by_a_helper", SETTINGS, "rate=2", "rate=3", says="current.rate, which get() reads"),

@@ -175,7 +175,7 @@ class Cursor:
     def new_procedure(self, *, is_started: bool = False) -> Procedure:
         procedure = Procedure(Node(Pass()), Node(Exit("returns")), Node(Exit("raises")), is_started)
         for each in (procedure.entry, procedure.returns, procedure.raises):
-            self._add(each).owner = procedure
+            self._add(each).owner, each.guard = procedure, None
         return procedure
 
     @contextmanager

@@ -35,6 +35,7 @@ from structure.analysis.cfg import (
 from structure.analysis.cfg_builder.calls import Invocations
 from structure.analysis.cfg_builder.cursor import Label, Region
 from structure.analysis.cfg_builder.named_tests import with_tests_in_place
+from structure.analysis.declared import narrowed
 from structure.common.hashing import digest
 from structure.effects.effect import DATA, Shares, Writes
 from structure.effects.python import ALTERS, READS_STATE, RUNS_CODE
@@ -117,7 +118,8 @@ class Builder(Invocations):
                     self.at.graph.faults.setdefault(f"reads {name}, which nothing defines", node)
                 return node
             case ir.Attribute(owner):
-                return self.attribute(self.evaluate(owner), form)
+                held = self.evaluate(owner)
+                return self.attribute(held, self._narrowed(form, held))
             case ir.Item(owner, key):
                 return self.item(self.evaluate(owner), self.evaluate(key))
             case ir.Display():
@@ -127,6 +129,9 @@ class Builder(Invocations):
             case ir.Unpack():
                 raise AssertionError("a target is never evaluated")
         return self._evaluate_with_control(form)
+
+    def _narrowed(self, read: ir.Attribute, owner: Node) -> ir.Attribute:
+        return narrowed(read, owner, self.outline, is_assigned=read.name in self._assigned)
 
     def _evaluate_with_control(self, form: ir.Control) -> Node:
         match form:
@@ -183,7 +188,7 @@ class Builder(Invocations):
             spread = value.known if each.keyword in ("*", "**") else None
             arguments += spread.arguments if isinstance(spread, Spread) else [(each.keyword, value)]
         self.at.line = call.line
-        outer = self._answering
+        outer, callee = self._answering, self._narrowed(callee, first) if isinstance(callee, ir.Attribute) else callee
         if call is self._tested:
             name = self._surely_called(callee, is_awaited)
             self._answering = (name, len(self._stack) + 1, self.at.procedure) if name else None

@@ -81,6 +81,13 @@ class _Builder(Summarising):
                 return Node(Constant(digest(read.name, name.rstrip("'"))), truth=True)  # which hands no code on
         return super().attribute(owner, read)
 
+    def global_value(self, name: str) -> Node:
+        """A library's object holds no code of the application's, unless source gives it some."""
+        node, entry = super().global_value(name), self.outline.globals[name]
+        given = node.operands[-1] if entry.is_rebound else node
+        given.may_hold_code = entry.set_by == "start-up" and bool(entry.type == DATA or entry.is_rebound or entry.code)
+        return node
+
     def _may_be_called(self, member: ir.Expr, owner: Node, arguments: Arguments) -> bool:
         """Of a method that was found by its name alone. One that the call does not fit can only raise."""
         if owner.literal_type or (isinstance(owner.op, Given) and owner.holds not in (DATA, FOREIGN)):

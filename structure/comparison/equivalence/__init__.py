@@ -8,15 +8,15 @@ graph holds.
 
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import NamedTuple
 
 from structure.analysis.cfg import TooLarge, Wait
 from structure.common.graphs import reachable
 from structure.comparison.compatibility import doubts
 from structure.comparison.equivalence import declarations
 from structure.comparison.equivalence.builder import continues_as_new as continues_as_new
+from structure.comparison.equivalence.observed import Code, Observed, take_values_as_observed
 from structure.comparison.equivalence.settled import Holds, Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
@@ -24,11 +24,10 @@ from structure.comparison.equivalence.tallies import drop_tallies
 from structure.comparison.equivalence.variant import Variant
 from structure.comparison.pairing import Comparison
 from structure.manifest import Body
-from structure.outline import ModuleValue, read_outline
+from structure.outline import read_outline
 from structure.syntax.nodes import RECURSION_LIMIT
 
 NOT_WHOLE = "its code cannot be followed whole"
-SETTERS = ("source", "environment", "start-up")  # each can do all that the one before it can
 MOST_VARIANTS = 64  # of one workflow, for runs whose inputs and patches differ
 Answers = frozenset[tuple[int, bool]]
 Patches = frozenset[tuple[str, bool]]
@@ -43,13 +42,6 @@ class Facts:
     runs_again: bool = False
 
 
-class Observed(NamedTuple):
-    """The module values, by file and name, that were compared in the two started applications."""
-
-    compared: frozenset[tuple[str, str]] = frozenset()
-    extended: frozenset[tuple[str, str]] = frozenset()  # the tables among them that have rows for new enum members
-
-
 def _children(parent: Comparison | None) -> list[Comparison | None]:
     """A workflow is among its own children if it starts itself, but not if it only continues as new."""
     if parent is None:
@@ -57,11 +49,6 @@ def _children(parent: Comparison | None) -> list[Comparison | None]:
     steps = parent.new.commands
     starts_itself = any(each.kind == "child" and each.key in (parent.new.name, None) for each in steps)
     return [each for each in parent.children() if each is not parent or starts_itself]
-
-
-def _are_from_source(old: ModuleValue, new: ModuleValue) -> bool:
-    """What the check saw of any other value may be otherwise in production's environment."""
-    return old.set_by == new.set_by == "source" or old.variables == new.variables == []
 
 
 def _takes_any(side: Side) -> bool:
@@ -86,16 +73,13 @@ class Equivalence:
         old, new = (read_outline(each.outline) for each in workflows)
         if not (old and new and old.is_whole and new.is_whole):
             return None
-        for name, value in new.globals.items():  # what they hold counts, and not how source spells it
-            was, is_compared = old.globals.get(name), (value.file, name.rstrip("'")) in self._observed.compared
-            if was and is_compared and was.file == value.file and _are_from_source(was, value):
-                value.digest = was.digest
-                value.set_by = was.set_by = max(value.set_by, was.set_by, key=SETTERS.index)
+        before, after = Code(workflows[0], old, self._observed), Code(workflows[1], new, self._observed)
+        take_values_as_observed(before, after)
         if files := self._comparison.files:
             drop_tallies(workflows[0], old, files)
             drop_tallies(workflows[1], new, files)
         try:
-            return Side(workflows[0], old, old.entries, {}, None), Side(workflows[1], new, new.entries, {}, None)
+            return Side(before, old.entries, {}, None), Side(after, new.entries, {}, None)
         except (TooLarge, RecursionError):
             return None
 
@@ -136,12 +120,12 @@ class Equivalence:
         outlines = [each.outline.model_copy(update={"entries": {"root": name}}) for each in self._whole]
         try:
             old, new = (
-                Side(each.workflow, outline, ["root"], {}, None, is_one_function=True)
+                Side(replace(each.code, outline=outline), ["root"], {}, None, is_one_function=True)
                 for each, outline in zip(self._whole, outlines, strict=True)
             )
         except (TooLarge, RecursionError):
             return None
-        return None if Variant(old, new, self._observed.extended).difference else (old, new)
+        return None if Variant(old, new).difference else (old, new)
 
     @cached_property
     def _for_any_run(self) -> str | None:
@@ -163,6 +147,8 @@ class Equivalence:
 
     def _obstacles(self, old: Side, new: Side) -> Iterator[str]:
         yield from (each.reason for each in doubts.around_the_code(self._comparison))
+        for name in new.code.functions_holding_unseen:
+            yield f"start-up has put code into {name} that the analysis did not reach"
         for name in old.outline.entries.keys() - new.outline.entries.keys():
             if not old.outline.only_logs(name) or _takes_any(new):
                 yield f"{name} is gone"
@@ -216,10 +202,9 @@ class Equivalence:
             known_answers = dict(answers), dropped | dict(patches)
             try:
                 old, new = (
-                    Side(each.workflow, each.outline, each.outline.entries.keys() & names, *known_answers)
-                    for each in self._whole
+                    Side(each.code, each.outline.entries.keys() & names, *known_answers) for each in self._whole
                 )
             except TooLarge:
                 return NOT_WHOLE
-            self._variants[answers, patches] = Variant(old, new, self._observed.extended)
+            self._variants[answers, patches] = Variant(old, new)
         return self._variants[answers, patches]

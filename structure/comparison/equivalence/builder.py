@@ -25,11 +25,10 @@ from structure.analysis.cfg_builder.arguments import pick
 from structure.analysis.cfg_builder.cursor import Region
 from structure.common.hashing import digest
 from structure.comparison.equivalence.in_place import InPlaceBuilder
+from structure.comparison.equivalence.observed import Code
 from structure.effects.effect import Calls, Effect, Raises
 from structure.effects.python import COMPUTES
 from structure.engines.table import CommandForm
-from structure.manifest import Workflow
-from structure.outline import Outline
 
 SENDS = "sends"
 READS = replace(COMPUTES, calls=Calls.FUNCTIONS)
@@ -39,19 +38,13 @@ HANDS_OVER = replace(
 
 
 class WholeBuilder(InPlaceBuilder):
-    def __init__(
-        self,
-        workflow: Workflow,
-        outline: Outline,
-        answers: Mapping[int, bool],
-        patches: Mapping[str, bool] | None,
-    ) -> None:
+    def __init__(self, code: Code, answers: Mapping[int, bool], patches: Mapping[str, bool] | None) -> None:
         """`answers` are those of the tests that a run's input settles, by the id of their expression.
 
         `patches` are those that its history settles. None stands for any run, which may get either answer.
         """
-        super().__init__(workflow, outline, None, {})
-        self._answers, self._patches = answers, patches
+        super().__init__(code.workflow, code.outline, None, {})
+        self._answers, self._patches, self._overridden = answers, patches, code.overridden
         self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
         self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
         self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
@@ -72,6 +65,10 @@ class WholeBuilder(InPlaceBuilder):
             node.op = Constant(digest(form.role, form.name))
         self.values[id(form)].append(node)
         return node
+
+    def _narrowed(self, read: ir.Attribute, owner: Node) -> ir.Attribute:
+        may_be_another = read.name in self._overridden and owner is not self.instance
+        return replace(read, is_sure=False) if may_be_another else super()._narrowed(read, owner)
 
     def function(self, name: str) -> Node:
         """Whoever is handed it can read its name."""

@@ -1,14 +1,16 @@
 """What a graph leaves out: the classes, the steps' interfaces, and code that only a library calls."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
+from functools import cached_property
 
 from structure import ir
 from structure.analysis.cfg import Compute, Load, Node, Peek
 from structure.analysis.classes_met import ClassesMet, classes_named_by, named_in
+from structure.analysis.declared import RecordsPointsTo
 from structure.comparison.compatibility.payloads import is_plain_json
 from structure.comparison.equivalence.builder import SENDS
 from structure.comparison.equivalence.side import Side
-from structure.manifest import Body, Workflow
+from structure.manifest import Body
 from structure.outline import ClassInfo, Interface
 
 # They copy an instance into its own class, and read each field to do so. A decoded payload has them all.
@@ -37,18 +39,9 @@ def _takes_the_same_calls(old: Interface, new: Interface, *, is_decoded: bool) -
 
 
 class Classes:
-    def __init__(self, old: Side, new: Side, extended_tables: Container[tuple[str, str]]) -> None:
-        """`extended_tables` are the module values, by file and name, that have rows for an enum's new members."""
-        self._old, self._new, self._extended_tables = old, new, extended_tables
-        met = ClassesMet(new.workflow, new.outline, new.points_to)
-        kept, is_pickled = new.slice.kept, new.table.objects_travel
-        copied = [each for each in kept if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
-        self._seen_whole = met.inspected_by(kept) | met.within(each for node in copied for each in node.operands)
-        self._sent = met.within(each for node in kept if node.is_own(SENDS) for each in node.operands)
-        self._handed_on = met.with_their_fields(name for node in kept for name in self._may_decode_to(node))
-        makes = (node for node in kept if not node.is_own("make") or {"*", "**"} & {*getattr(node.op, "keywords", ())})
-        decoded = [*(name for node in makes for name in classes_named_by(node)), *named_in(sum(new.result_types, ()))]
-        self._filled_from_data = met.with_their_fields(decoded)  # which may have the new field's name already
+    def __init__(self, old: Side, new: Side) -> None:
+        self._old, self._new = old, new
+        kept = new.slice.kept
         self._asks_for_a_class = any(each.op in (Peek("builtins.type"), Load("__class__")) for each in kept)
         self._probes = any(each.op == Peek("builtins.hasattr") for each in kept)
         self._read_before = {each.part for each in old.graph.nodes}
@@ -62,6 +55,42 @@ class Classes:
                 self.gained[name] = after.declared.keys() - before.declared.keys()
             elif after or name in old.outline.arriving:
                 self.changed.append(name.rstrip("'"))
+
+    @cached_property
+    def _met(self) -> ClassesMet:
+        return ClassesMet(self._new.workflow, self._new.outline, RecordsPointsTo(self._new.graph, self._new.outline))
+
+    @cached_property
+    def _open_to_unseen_code(self) -> set[str]:
+        """Besides those whose instances the graph hands to it."""
+        new = self._new
+        named = {each.name for each in new.workflow.below(new.run_from_outside).values()} & new.outline.classes.keys()
+        values = (each for each in new.graph.nodes if each.module_value)
+        return self._met.with_their_fields(named) | self._met.within(values) if new.code.observed.unseen else set()
+
+    @cached_property
+    def _seen_whole(self) -> set[str]:
+        kept, is_pickled = self._new.slice.kept, self._new.table.objects_travel
+        copied = [each for each in kept if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
+        found = self._met.inspected_by(kept) | self._met.within(each for node in copied for each in node.operands)
+        return found | self._open_to_unseen_code
+
+    @cached_property
+    def _sent(self) -> set[str]:
+        return self._met.within(each for node in self._new.slice.kept if node.is_own(SENDS) for each in node.operands)
+
+    @cached_property
+    def _handed_on(self) -> set[str]:
+        named = (name for node in self._new.slice.kept for name in self._may_decode_to(node))
+        return self._met.with_their_fields(named) | self._open_to_unseen_code
+
+    @cached_property
+    def _filled_from_data(self) -> set[str]:
+        """Which may have the new field's name already."""
+        kept = self._new.slice.kept
+        makes = (node for node in kept if not node.is_own("make") or {"*", "**"} & {*getattr(node.op, "keywords", ())})
+        named = [name for node in makes for name in classes_named_by(node)]
+        return self._met.with_their_fields([*named, *named_in(sum(self._new.result_types, ()))])
 
     def _may_decode_to(self, node: Node) -> list[str]:
         """A record that is made by keywords decodes nothing from a value that is an instance already."""
@@ -134,33 +163,15 @@ class Classes:
         return True
 
     def _is_an_extended_table(self, node: Node) -> bool:
-        name = node.module_value
-        return name is not None and (self._new.outline.globals[name].file, name.rstrip("'")) in self._extended_tables
+        name, extended = node.module_value, self._new.code.observed.extended
+        return name is not None and (self._new.outline.globals[name].file, name.rstrip("'")) in extended
 
 
 def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
     """Each side has every entry and branch. A body that only one build has must be one that its graph follows."""
     for side, other in ((old, new), (new, old)):
-        known = {each.digest for each in other.workflow.bodies}
-        outside = {*side.workflow.below(_run_from_outside(side.workflow)), *side.workflow.run_at_import()}
-        outside.update(each.id for each in _not_inlined(side))
-        changed = (each for each in side.workflow.bodies if each.digest not in known and each.id in outside)
+        known, workflow = {each.digest for each in other.workflow.bodies}, side.workflow
+        outside = {*workflow.run_at_import(), *side.not_inlined} - side.code.only_for_start_up
+        outside.update(workflow.below(side.run_from_outside))
+        changed = (each for each in workflow.bodies if each.digest not in known and each.id in outside)
         yield from (each for each in changed if each.role not in ("type", "child"))
-
-
-def beside_the_graph(side: Side) -> list[Body]:
-    """The code that can run, for a run, where its graph does not show it: as a validator or `__str__` does."""
-    starts = [*_run_from_outside(side.workflow), *(each.id for each in _not_inlined(side))]
-    return list(side.workflow.below(starts).values())
-
-
-def _not_inlined(side: Side) -> Iterator[Body]:
-    routines = side.outline.routines
-    followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in side.graph.inlined}
-    functions = (each for each in side.workflow.bodies if each.role not in ("type", "child"))
-    return (each for each in functions if (each.file, each.line, each.name) not in followed)
-
-
-def _run_from_outside(workflow: Workflow) -> list[str]:
-    """By the worker, or by what lies behind a boundary."""
-    return [each.id for each in workflow.bodies if each.role in ("worker", "boundary")]

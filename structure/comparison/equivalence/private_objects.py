@@ -18,7 +18,8 @@ from structure.analysis.cfg import (
 )
 from structure.analysis.points_to import PointsTo
 from structure.comparison.equivalence.builder import SENDS
-from structure.outline import ClassInfo, Outline
+from structure.comparison.equivalence.observed import Code
+from structure.outline import ClassInfo
 
 
 def _has_plain_attributes(info: ClassInfo) -> bool:
@@ -29,10 +30,10 @@ class PrivateObjects:
     """These are the workflow's instance, and the instances of plain classes that a run makes and keeps to itself."""
 
     def __init__(
-        self, graph: ControlFlowGraph, points_to: PointsTo, outline: Outline, *, is_closed: bool, has_own_instance: bool
+        self, graph: ControlFlowGraph, points_to: PointsTo, code: Code, *, is_closed: bool, has_own_instance: bool
     ) -> None:
         """Unless `is_closed`, code that the graph lacks may use anything."""
-        self._points_to, self._outline = points_to, outline
+        self._points_to, self._outline = points_to, (outline := code.outline)
         self.is_closed, self.has_own_instance = is_closed, has_own_instance
         given = (each for node in graph.nodes for each in (node, *node.operands) if isinstance(each.op, Given | Shared))
         self.shared = points_to.within(points_to.of(*(each for each in given if not self._is_the_runs_own(each))))
@@ -47,6 +48,7 @@ class PrivateObjects:
         made = {each: each.op.class_name for each in graph.nodes if isinstance(each.op, New) and each.op.class_name}
         exposed = {name for each, name in made.items() if points_to.of(each) & (seen | self.shared)}
         exposed |= {one.name for each in outline.globals.values() for one in each.code if isinstance(one, ir.Class)}
+        exposed |= {each.name for each in code.workflow.run_at_import().values()}
         self.classes = set(filter(self._is_plain, {*made.values()} - exposed)) if is_by_name else set()
         own = [each for each, name in made.items() if name in self.classes]
         self._objects, self._ways_in = points_to.of(*own), Counter(one for each in graph.nodes for one in each.next)

@@ -18,7 +18,6 @@ from structure.analysis.cfg import (
     ControlFlowGraph,
     Given,
     Load,
-    Made,
     New,
     Node,
     Pass,
@@ -26,6 +25,7 @@ from structure.analysis.cfg import (
     Store,
     is_none,
 )
+from structure.analysis.declared import declared_type, type_of_part
 from structure.analysis.points_to import PointsTo
 from structure.comparison.equivalence.immutable_fields import ImmutableFields, is_field_read
 from structure.comparison.equivalence.private_objects import PrivateObjects
@@ -194,8 +194,6 @@ class Purity:
                 return _named(node.literal_type)
             case New(of, name):
                 return (ir.ClassType(name),) if name else _named(of)
-            case Compute("own", "make") if isinstance(made := node.operands[0].known, Made):
-                return (ir.ClassType(made.name),) if self._outline.classes[made.name].form == "record" else ir.ANY
             case Compute("operator", name) if name in ARITHMETIC:
                 return self._types_of(node.operands)
             case Compute("operator", "Join" | "Format" | "FormatAs"):
@@ -207,8 +205,8 @@ class Purity:
             case Compute("own", "call") if (cache := node.operands[0]).op == Compute("function", CACHE, keywords=("",)):
                 results = self._fields.writers(RESULT, self._points_to.of(cache.operands[0]))
                 return self._types_of(each.operands[1] for each in results if isinstance(each.op, Store)) or ir.ANY
-            case Given("global", _, name):
-                return self._outline.globals[name].declared
+            case Compute("own", "make") | Given("global"):
+                return declared_type(node, self._outline)
             case Load() as load if len(self._asked) < 12:
                 return self._type_loaded(node, load)
         return ir.ANY
@@ -230,15 +228,6 @@ class Purity:
         is_one_item = load.part == EACH_ITEM or (load.access == "item" and self._is_among(node.operands[1], {"int"}))
         if is_one_item and is_made_here and self._is_among(owner, {"list", "deque"}):
             return stored
-        stored = known  # whatever else writes to it keeps to the annotation
-        for each in self.type_of(owner):
-            match each:
-                case ir.ClassType(name) if load.part in self._outline.classes[name].fields:
-                    stored += self._outline.classes[name].fields[load.part].type
-                case ir.LibraryType("list", (item,)) if is_one_item:
-                    stored += item
-                case ir.LibraryType("dict", (_, item)) if load.access == "item":
-                    stored += item
-                case _:
-                    stored += ir.ANY
-        return stored
+        # Whatever else writes to it keeps to the annotation.
+        owners = self.type_of(owner)
+        return known + type_of_part(owners, load, self._outline, is_one_item=is_one_item) if owners else known

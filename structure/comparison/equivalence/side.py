@@ -10,20 +10,19 @@ from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.equivalence.builder import WholeBuilder
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
+from structure.comparison.equivalence.observed import Code
 from structure.comparison.equivalence.private_objects import PrivateObjects
 from structure.comparison.equivalence.purity import OPPOSITES, Purity, is_a_default
 from structure.digests.boundaries import DATA_FILE
 from structure.effects.effect import FOREIGN
 from structure.engines import TABLES
-from structure.manifest import Workflow
-from structure.outline import Outline
+from structure.manifest import Body
 
 
 class Side:
     def __init__(
         self,
-        workflow: Workflow,
-        outline: Outline,
+        code: Code,
         entries: Collection[str],
         answers: Mapping[int, bool],
         patches: Mapping[str, bool] | None,
@@ -31,8 +30,8 @@ class Side:
         is_one_function: bool = False,
     ) -> None:
         """With `is_one_function`, the root is a function that any code may call, with any values."""
-        self.workflow, self.outline, self.table = workflow, outline, TABLES[workflow.engine]
-        builder = WholeBuilder(workflow, outline, answers, patches)
+        self.code, self.workflow, self.outline = code, (workflow := code.workflow), code.outline
+        self.table, builder = TABLES[workflow.engine], WholeBuilder(code, answers, patches)
         self.graph, self.values, self.stops = builder.with_entries(entries), builder.values, builder.stops
         self.result_types = builder.result_types
         for each in self.graph.nodes if is_one_function else ():
@@ -47,9 +46,28 @@ class Side:
             or any(each.is_unseen for each in self.graph.nodes)
         )
         self.private = PrivateObjects(
-            self.graph, self.points_to, outline, is_closed=not is_open, has_own_instance=self.table.has_own_instance
+            self.graph, self.points_to, code, is_closed=not is_open, has_own_instance=self.table.has_own_instance
         )
         self.fields = ImmutableFields(self.graph, self.points_to, self.private)
+
+    @cached_property
+    def not_inlined(self) -> list[str]:
+        routines = self.outline.routines
+        followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in self.graph.inlined}
+        functions = (each for each in self.workflow.bodies if each.role not in ("type", "child"))
+        return [each.id for each in functions if (each.file, each.line, each.name) not in followed]
+
+    @cached_property
+    def run_from_outside(self) -> list[str]:
+        """By the worker, by what lies behind a boundary, or by code that the manifest lacks."""
+        own = [each.id for each in self.workflow.bodies if each.role in ("worker", "boundary")]
+        return own + self.code.ids_of(self.code.observed.used_by_unseen)
+
+    @cached_property
+    def beside_the_graph(self) -> list[Body]:
+        """The code that can run, for a run, where its graph does not show it: as a validator or `__str__` does."""
+        starts = [each for each in self.not_inlined if each not in self.code.only_for_start_up]
+        return list(self.workflow.below([*starts, *self.run_from_outside]).values())
 
     @cached_property
     def purity(self) -> Purity:

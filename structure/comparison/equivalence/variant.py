@@ -1,12 +1,12 @@
 """Both builds' graphs, for the runs whose input and patches settle the same tests."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 
 from structure.analysis.cfg import ANY_FIELD, Load, Node
 from structure.comparison.compatibility.other_values import OtherValues, readers_of
 from structure.comparison.equivalence.builder import continues_as_new
-from structure.comparison.equivalence.declarations import Classes, beside_the_graph, changed_interfaces
+from structure.comparison.equivalence.declarations import Classes, changed_interfaces
 from structure.comparison.equivalence.resumed import ahead_of, resumption
 from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
 from structure.comparison.equivalence.stops import Stack
@@ -14,11 +14,11 @@ from structure.comparison.influence import top_name
 
 
 class Variant:
-    def __init__(self, old: Side, new: Side, extended_tables: Container[tuple[str, str]]) -> None:
-        self.old, self.new, self._extended_tables = old, new, extended_tables
+    def __init__(self, old: Side, new: Side) -> None:
+        self.old, self.new = old, new
         self.continues = any(map(continues_as_new, new.graph.nodes))
         self.resumption = cache(lambda *stacks: resumption(old, new, stacks, self.renames))
-        self._readers = cache(_readers)
+        self._readers, self.may_have_moved = cache(_readers), cache(self._may_have_moved)
 
     @cached_property
     def difference(self) -> str | None:
@@ -39,7 +39,7 @@ class Variant:
 
     @cached_property
     def classes(self) -> Classes:
-        return Classes(self.old, self.new, self._extended_tables)
+        return Classes(self.old, self.new)
 
     @cached_property
     def renames(self) -> Renames:
@@ -70,18 +70,15 @@ class Variant:
         before, after = self.old.stops.get(old, []), self.new.stops.get(new, [])
         return [(one.condition, it.condition) for one in before for it in after if one.condition and it.condition]
 
-    def has_only_new_rows(self, name: str) -> bool:
-        """Whether the module value is a table that gained rows for an enum's new members, which no run can find."""
-        value, others = self.new.outline.globals.get(name), OtherValues(holders=frozenset([name]))
-        is_extended = value and (value.file, name) in self._extended_tables
-        enums = (
-            each for each in self.classes.changed if getattr(self.new.outline.classes.get(each), "form", "") == "enum"
-        )
-        return bool(is_extended) and not any(enums) and self.leaves_alone((others, others))
-
-    def leaves_alone(self, parts: tuple[OtherValues, OtherValues]) -> bool:
-        """Whether the graphs have every use of the module values that lead there, and none that alters them."""
-        return all(self._readers(*each) is not None for each in zip((self.old, self.new), parts, strict=True))
+    def _may_have_moved(self, name: str) -> bool:
+        """Whether a module value may be otherwise, for a run, than the comparison of the started applications found."""
+        sides, holders = (self.old, self.new), frozenset([top_name(name)])
+        entries = [each for side in sides if (each := side.outline.globals.get(name))]
+        if self.new.code.observed.unseen or not entries or any(each.is_rebound for each in entries):
+            return True
+        enums = (getattr(self.new.outline.classes.get(each), "form", "") == "enum" for each in self.classes.changed)
+        has_new_rows = (entries[-1].file, name) in self.new.code.observed.extended and any(enums)
+        return has_new_rows or not all(_leaves_alone(side, holders) for side in sides)
 
     def may_read(self, parts: tuple[OtherValues, OtherValues], stacks: Sequence[tuple[Stack, Stack]] | None) -> bool:
         """Whether a run can come upon what differs there: from where its tasks stand, or else from its start."""
@@ -94,11 +91,20 @@ class Variant:
         return False
 
 
+def _uses_of(side: Side, module_values: frozenset[str]) -> list[Node]:
+    return [each for each in side.graph.nodes if each.module_value and top_name(each.module_value) in module_values]
+
+
+def _leaves_alone(side: Side, module_values: frozenset[str]) -> bool:
+    """Whether the graph has every use of them, and none that alters them."""
+    unfollowed = {top_name(read.name) for body in side.beside_the_graph for read in body.reads}
+    objects = side.points_to.within(side.points_to.of(*_uses_of(side, module_values)))
+    return (
+        side.private.is_closed and unfollowed.isdisjoint(module_values) and not side.fields.writers(ANY_FIELD, objects)
+    )
+
+
 def _readers(side: Side, others: OtherValues) -> set[Node] | None:
     """None if the graph cannot tell."""
-    holders = [each for each in side.graph.nodes if each.module_value and top_name(each.module_value) in others.holders]
-    unfollowed = {top_name(read.name) for body in beside_the_graph(side) for read in body.reads}
-    is_whole = side.private.is_closed and holders and unfollowed.isdisjoint(others.holders)
-    if not is_whole or side.fields.writers(ANY_FIELD, side.points_to.within(side.points_to.of(*holders))):
-        return None
-    return readers_of(others, side.graph, side.slice.kept)
+    is_told = _uses_of(side, others.holders) and _leaves_alone(side, others.holders)
+    return readers_of(others, side.graph, side.slice.kept) if is_told else None

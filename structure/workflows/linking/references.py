@@ -7,8 +7,10 @@ from typing import Literal
 
 from structure import effects, ir
 from structure import outline as forms
+from structure.common.graphs import reachable
 from structure.common.hashing import digest
 from structure.digests.boundaries import DATA_FILE
+from structure.digests.definitions import Data
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque, Use
 from structure.effects.effect import DATA, FOREIGN
 from structure.effects.libraries import CONSTANT_MAKERS, PASSIVE_BASES, TRANSPARENT_DECORATORS
@@ -22,7 +24,7 @@ from structure.source.touches import variable
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, children, decorators, is_reference, last_name, walk
 from structure.workflows.call_graph import CallGraph
-from structure.workflows.edges import Child, Code, Edge, Emits
+from structure.workflows.edges import Child, Code, Edge, Emits, data_read_by
 from structure.workflows.linking.classes import Classes
 
 TALLIES = {("collections.Counter",), *(("collections.defaultdict", f"builtins.{each}") for each in ("int", "float"))}
@@ -169,14 +171,6 @@ class References(ABC):
     def _is_an_enum(self, of: Class) -> bool:
         return any(each.startswith("enum.") for each in self.names.outside_bases(of))
 
-    def _is_only_data(self, of: Class) -> bool:
-        """Making an instance runs none of the application's code, and reads no setting."""
-        packages = {effects.package_of(each) for each in self.names.outside_bases(of)}
-        inner = (each for owner in self.names.ancestors(of) for each in owner.descendants())
-        return packages <= PASSIVE_BASES - {"pydantic_settings"} and not any(
-            isinstance(each, Function) for each in inner
-        )
-
     def is_constant(self, value: Value, depth: int = 0) -> bool:
         if not value.expression or depth > 10 or self._rebinding.is_rebound(value):
             return False
@@ -227,16 +221,27 @@ class References(ABC):
             entry.set_by = "start-up"
         elif any(each.uses_module_state for each in made):
             entry.set_by = "environment"
-        read = {name for each in members for name in _variables_read_by(definitions.data(each))}
-        classes = [each for each in members if isinstance(each, Class)]
-        holds_code = any(isinstance(each.target, Function) for each in edges)  # such as a default's factory
-        if not (is_computed or "" in read) and all(
-            self._is_an_enum(each) or (self._is_only_data(each) and not holds_code) for each in classes
-        ):
+        classes, makers = [each for each in members if isinstance(each, Class)], self._makers(members, edges)
+        known = [each for each in makers if isinstance(each, Data | Function)]
+        read = {name for each in known for name in _variables_read_by(definitions.of(each))}
+        bases = (base for each in makers if isinstance(each, Class) for base in self.names.outside_bases(each))
+        are_passive = {*map(effects.package_of, bases)} <= PASSIVE_BASES - {"pydantic_settings"}
+        if "" not in read and known == makers and are_passive:
             entry.variables = sorted(read)
         if len(value.bindings) == 1 and not entry.is_rebound:
             entry.declared = self._declared_type(value, classes)
         entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
+
+    def _makers(self, members: list[Data], edges: list[Edge]) -> list[Data | Code]:
+        """All the code and data that a value can be made from at import."""
+        first = [each.target for each in edges if each.use.at_import or isinstance(each.target, Class)]
+        code = reachable(
+            (each for each in first if isinstance(each, Code)),
+            lambda at: (each.target for each in self.reach.edges.get(at, ()) if isinstance(each.target, Code)),
+        )
+        read = (data for each in code for data in data_read_by(self.reach.edges.get(each, [])))
+        found = [*members, *code, *(each for data in read for each in self.reach.closures.of(data).members)]
+        return list(dict.fromkeys(found))
 
     def _declared_type(self, value: Value, reached: list[Class]) -> ir.Type:
         """By its annotation, or by the class that makes it."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 
 from structure.common.errors import InputError
 from structure.common.graphs import closure, reachable
 from structure.comparison.compatibility.doubts import own_code
-from structure.comparison.equivalence import Observed
+from structure.comparison.equivalence.observed import Observed
 from structure.comparison.pairing import Comparison
 from structure.comparison.summaries import started_workflow
 from structure.manifest import Manifest, Workflow
@@ -74,12 +74,11 @@ class Wirings:
         others = [self._own_of(baseline, each) for each in family if each is not comparison]
         starts = frozenset(("child", name) for name in _children(comparison.new))
         beyond = [replace(one, reached_by=starts, parts=None) for each in others for one in each.beyond_the_pairs]
-        seen = [each.observed for each in (own, *others)]
         return replace(
             own,
             differences=[*own.differences, *children],
             beyond_the_pairs=[*own.beyond_the_pairs, *beyond],
-            observed=Observed(*(frozenset().union(*each) for each in zip(*seen, strict=True))),
+            observed=reduce(Observed.with_another, (each.observed for each in others), own.observed),
         )
 
     def _own_of(self, baseline: Baseline, comparison: Comparison) -> Rewiring:

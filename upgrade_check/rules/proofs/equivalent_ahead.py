@@ -79,9 +79,7 @@ class EquivalentAhead(Walk):
 
     def _is_read(self, module_value: str, needs: Needs) -> bool:
         """One that nothing alters is as start-up left it, and the wiring tells which of its parts differ."""
-        told = (each.parts for each in self._differences if each.parts and module_value in each.parts[1].holders)
-        is_told = any(map(self._variant.leaves_alone, told)) or self._variant.has_only_new_rows(module_value)
-        return super()._is_read(module_value, needs) and not is_told
+        return super()._is_read(module_value, needs) and self._variant.may_have_moved(module_value)
 
     def _read_ahead(self, needs: Needs) -> Iterator[tuple[int | None, int | None, Trail]]:
         yield from super()._read_ahead(needs)

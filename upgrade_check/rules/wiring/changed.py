@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from structure.common.papers import is_paper
 from structure.comparison.compatibility.other_values import OtherValues
-from structure.comparison.equivalence import Observed
+from structure.comparison.equivalence.observed import Observed
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison
 from upgrade_check.model.wiring import FILES, Wiring
@@ -63,6 +63,7 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
     reached, touched, files = walk.reached, start_up.touched_files, start_up.files
     found = Rewiring(
         [each for each in walk.differences() if old or touched or each.kind != "breaks-ahead"],
+        observed=walk.held_code(),
         readable=frozenset(files.paths if FILES in reached.granted else ()),
         libraries=set(reached.libraries),
         start_up=start_up,
@@ -92,7 +93,7 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         # Whatever holds a function that is new differs in the walk of both.
         added = {(each.new.file, each.new.line) for each in comparison.changes if each.new and not each.old}
         own = [each for each in alone.differences() if not (each.is_told and (each.file, each.line) in added)]
-        found.observed = walk.go_on(alone.reached)
+        found.observed = found.observed.with_another(walk.go_on(alone.reached))
         left_out = alone.reached.without(reached)
         left_out.globals = {label: name for label, name in left_out.globals.items() if not label.is_as_written}
         found.beyond_the_pairs = [*own, *start_up.unseen(left_out, holds_anything=holds_anything)]

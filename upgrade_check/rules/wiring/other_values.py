@@ -1,7 +1,7 @@
 """Says which fields and rows differ between two wirings, so that the graphs can be asked who reads them."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from structure.common.graphs import closure
 from structure.comparison.compatibility.other_values import OtherValues
@@ -24,10 +24,14 @@ class Owners:
             for _, part in node.edges:
                 self._owners[part].append(index)
 
+    def leading_to(self, indexes: Iterable[int]) -> set[int]:
+        """They, and their owners up to the nearest globals."""
+        return closure(indexes, lambda at: () if self._nodes[at].kind == "global" else self._owners[at])
+
     def other_values(self, parts: Parts) -> OtherValues | None:
         """None if more than objects and containers lies on the way to one of the parts."""
         nodes = self._nodes
-        leading = closure((at for at, _ in parts), lambda at: () if nodes[at].kind == "global" else self._owners[at])
+        leading = self.leading_to(at for at, _ in parts)
         tops = [nodes[each].label for each in leading if nodes[each].kind == "global"]
         below = [nodes[each] for each in leading if nodes[each].kind != "global"]
         if any(each.kind != "value" for each in tops) or any(

@@ -21,6 +21,10 @@ class Side:
             return self._functions.get((node.label.file, node.label.line, node.label.qualname.rpartition(".")[2]))
         return self._classes.get(node.label) if node.kind == "class" else None
 
+    @property
+    def members(self) -> list[Body]:
+        return [each for each in self._functions.values() if "." in each.name]
+
     @cached_property
     def is_described(self) -> bool:
         """Whether the manifest has all the code that the walk met."""

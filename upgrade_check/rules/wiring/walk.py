@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from structure.common.graphs import closure
 from structure.comparison.compatibility.other_values import OtherValues
-from structure.comparison.equivalence import Observed
+from structure.comparison.equivalence.observed import Observed
 from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS
 from structure.manifest import Body
@@ -21,6 +21,7 @@ from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import FILES, FORMATTING, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
+from upgrade_check.rules.wiring.held_code import held_code
 from upgrade_check.rules.wiring.new_rows import without_new_rows
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
 from upgrade_check.rules.wiring.other_values import Owners, is_of_rows
@@ -90,6 +91,9 @@ class WiringComparison:
         labels = ((old.label, new.label) for old, new in walked if old.kind == new.kind == "global")
         compared = frozenset(each for old, new in labels for each in new.holders if each in old.holders)
         return Observed(compared, frozenset(extended))
+
+    def held_code(self) -> Observed:
+        return held_code(self._old).with_another(held_code(self._new))
 
     def _by_their_holders(self) -> Iterator[tuple[Hashable, _Pair, Trail]]:
         """Pairs each global that has not been walked with one that the same module binds in the baseline."""

@@ -1,0 +1,93 @@
+"""What the started applications showed of a workflow's module values, and how that stands in for source."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from structure import ir
+from structure.comparison.influence import top_name
+from structure.effects.effect import FOREIGN
+from structure.manifest import Workflow
+from structure.outline import ModuleValue, Outline
+
+SETTERS = ("source", "environment", "start-up")  # each can do all that the one before it can
+Names = frozenset[tuple[str, str]]  # each is a file, and a name in it
+
+
+class Observed(NamedTuple):
+    compared: Names = frozenset()  # the module values that were compared in both builds
+    extended: Names = frozenset()  # the tables among them that have rows for new enum members
+    held: Names = frozenset()  # the functions and classes that module values hold as data
+    # Start-up can hand a workflow functions that no manifest has. They may do anything with what they are given.
+    unseen: Names = frozenset()
+    holding_unseen: Names = frozenset()  # the module values and the functions that lead to those
+    used_by_unseen: Names = frozenset()  # the manifests' bodies that those name
+
+    def with_another(self, other: "Observed") -> "Observed":
+        return Observed(*(own | theirs for own, theirs in zip(self, other, strict=True)))
+
+
+@dataclass(frozen=True)
+class Code:
+    """One build's workflow, with what was observed of it."""
+
+    workflow: Workflow
+    outline: Outline
+    observed: Observed
+
+    def ids_of(self, names: Names) -> list[str]:
+        return [each.id for each in self.workflow.bodies if (each.file, each.name) in names]
+
+    @cached_property
+    def overridden(self) -> set[str]:
+        """The names of the methods that an object may have from a class which the manifest lacks."""
+        return {name.rpartition(".")[2] for _, name in self.observed.unseen if "." in name}
+
+    @property
+    def functions_holding_unseen(self) -> list[str]:
+        """In a default or an attribute. Whatever a decorator makes is foreign already."""
+        plain = ((each.file, name.rstrip("'")) for name, each in self.outline.routines.items() if not each.decorators)
+        return [name for file, name in plain if (file, name) in self.observed.holding_unseen]
+
+    @cached_property
+    def only_for_start_up(self) -> set[str]:
+        """The ids of the bodies that made module values, if those were compared and hold nothing of them."""
+        workflow, classes = self.workflow, self.outline.classes
+        plain = (each for name, each in classes.items() if each.form == "plain" and name not in self.outline.arriving)
+        makers = {name.rstrip("'") for each in plain for name in each.makers}
+        at_import = workflow.run_at_import()
+        implicit = (call.body for each in at_import.values() if each.role == "type" for call in each.calls)
+        kept = [one for value in self.outline.globals.values() for each in value.code for one in self._bodies_of(each)]
+        kept += (each for each in implicit if workflow.by_id[each].name not in makers)
+        return at_import.keys() - workflow.below(kept).keys()
+
+    def _bodies_of(self, code: ir.Expr) -> list[str]:
+        if not isinstance(code, ir.Function | ir.Class):
+            return []
+        file = (self.outline.routines if isinstance(code, ir.Function) else self.outline.classes)[code.name].file
+        return self.ids_of(frozenset([(file, code.name.rstrip("'"))]))
+
+    def can_run_later(self, code: ir.Expr) -> bool:
+        """Whether something that a module value rests on may have left code of its own in that."""
+        below = self.workflow.below(self._bodies_of(code)).values()
+        with_hooks = {name.rstrip("'") for name, each in self.outline.classes.items() if each.hooks}
+        is_held = any((each.file, each.name) in self.observed.held for each in below)
+        return is_held or not below or any(each.name in with_hooks for each in below)
+
+
+def take_values_as_observed(old: Code, new: Code) -> None:
+    """What a value holds counts, and not how source spells it. This alters both outlines."""
+    for name, value in new.outline.globals.items():
+        was, is_compared = old.outline.globals.get(name), (value.file, name.rstrip("'")) in new.observed.compared
+        if was and is_compared and was.file == value.file and _are_from_source(was, value):
+            value.digest = was.digest
+            value.set_by = was.set_by = max(value.set_by, was.set_by, key=SETTERS.index)
+            was.code, value.code = [*filter(old.can_run_later, was.code)], [*filter(new.can_run_later, value.code)]
+    for name, value in (*old.outline.globals.items(), *new.outline.globals.items()):
+        if (value.file, top_name(name)) in new.observed.holding_unseen:
+            value.type = FOREIGN
+
+
+def _are_from_source(old: ModuleValue, new: ModuleValue) -> bool:
+    """What the check saw of any other value may be otherwise in production's environment."""
+    return old.set_by == new.set_by == "source" or old.variables == new.variables == []
