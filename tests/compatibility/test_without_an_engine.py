@@ -65,6 +65,9 @@ SHARED = edited(AROUND, "    if size", "    from limits import widen\n    widen(
 HOOKED = edited(AROUND, "    if size", "    for hook in HOOKS:\n        hook(size)\n    if size").replace(
     "@DBOS.step()", "HOOKS = [print]\ndef register(hook): HOOKS.append(hook)\n@DBOS.step()"
 )
+DRAWN = edited(AROUND, "    if size >", "    any(IDS)\n    if sum(IDS) >").replace(
+    "@DBOS.step()", "IDS = (each for each in range(9))\n@DBOS.step()"
+)
 GREETS = 'print("hello")'
 OF_START_UP = {
     "code that names nothing of the workflow's": (AROUND, GREETS, 'print("hi")', "compatible"),
@@ -95,6 +98,8 @@ OF_START_UP = {
     "its own data": (AROUND, "size = 1", "size = 2", "undecided"),
     "no call of what start-up may register": (HOOKED, "hook(size)", "pass", "undecided"),
     "no call of a listed function": (edited(HOOKED, "HOOKS.append(hook)", "pass"), "hook(size)", "pass", "compatible"),
+    "no use of a module's iterator": (DRAWN, "any(IDS)", "pass", "undecided"),
+    "no use of the list made from it": (edited(DRAWN, "IDS = ", "IDS = list"), "any(IDS)", "pass", "compatible"),
     "a setter that only a framework may load": (AROUND, *DELETED, "undecided"),
 }
 

@@ -479,9 +479,19 @@ def waiting(name, condition, **more):
         ("b(1)", "self.turns > 1", "c(self.turns)", "turns, self"),
         ("b(2)", condition, "c(self.laps)", "laps, self"),
     )
-    found = flow(name, *edits, body=WAITING, **more)
+    return with_no_stop(flow(name, *edits, body=WAITING, **more))
+
+
+def with_no_stop(found):
     found.source, found.candidate = (each.replace("await stop()", "pass") for each in (found.source, found.candidate))
     return found
+
+
+def noted_behind(name, noted, **more):
+    """The run has written to a module value through another name, and the code that reads it is refactored."""
+    body = "book = SEEN\nbook['size'] = 1\nawait workflow.wait_condition(lambda: self.turns > 1)\nawait a(SEEN['size'])"
+    edits = ("['size'] = 1", "await a(SEEN['size'])"), (f"['size'] = {noted}", "size = SEEN['size']\nawait a(size)")
+    return with_no_stop(flow(name, *edits, body=body, above="SEEN = {}", **more))
 
 
 MODEL = "class Mail(BaseModel):\n    size: int"
@@ -493,6 +503,8 @@ ON_TEMPORAL = [
     case("a_member_that_data_may_name", "await a(Slip(size=1, tier=order['tier']))", *HIGH, above=SORTED),
     waiting("a_condition_on_state_renamed", "self.laps > 1", gives=AHEAD),
     waiting("another_condition_on_state_renamed", "self.laps > 2", gives=DRIFTED),
+    noted_behind("a_module_value_written_alike", 1, gives=SAME),
+    noted_behind("a_module_value_written_otherwise", 2),
     case("one_more_count_that_a_step_reads", *COUNTING_MORE, above=METER + READING_STEP),
     flow("a_handler_that_sets_a_field", *DOUBLED, body=SPENT, rest=TIP, gives=ADDED),
     flow("a_log_with_a_keyword", "await a()", "workflow.logger.warning('x', size=1)\nawait a()"),

@@ -12,7 +12,7 @@ from structure.common.hashing import digest
 from structure.digests.boundaries import DATA_FILE
 from structure.digests.definitions import Data
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque, Use
-from structure.effects.effect import DATA, FOREIGN
+from structure.effects.effect import DATA, FOREIGN, ITERATOR, Writes
 from structure.effects.libraries import CONSTANT_MAKERS, PASSIVE_BASES, TRANSPARENT_DECORATORS
 from structure.effects.python import READS_STATE
 from structure.frameworks import framework_of
@@ -213,10 +213,11 @@ class References(ABC):
         entry.is_rebound = self._rebinding.is_rebound(value)
         has_boundary = any(isinstance(each.target, Opaque) and each.target.kind != DATA_FILE for each in edges)
         entry.is_unseen = has_boundary or any(map(self.may_issue_commands, externals))
-        types = {each.gives for each in made} - {DATA} or {DATA}
+        types = {each.gives for each in made} - {DATA, ITERATOR}
+        types |= {ITERATOR for each in members if isinstance(each, Value) and self._keeps_an_iterator(each)}
         has_constructor = any(isinstance(each, Class) and "__init__" in each.bindings for each in members)
-        if len(types) == 1 and not (is_computed or has_constructor or entry.is_rebound):
-            entry.type = types.pop()
+        if len(types) <= 1 and not (is_computed or has_constructor or entry.is_rebound):
+            entry.type = next(iter(types), DATA)
         if is_computed or any(self._rebinding.can_be_set(each) for each in members if isinstance(each, Value)):
             entry.set_by = "start-up"
         elif any(each.uses_module_state for each in made):
@@ -231,6 +232,17 @@ class References(ABC):
         if len(value.bindings) == 1 and not entry.is_rebound:
             entry.declared = self._declared_type(value, classes)
         entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
+
+    def _keeps_an_iterator(self, value: Value) -> bool:
+        """Whether its source makes one that no call or loop goes through at once."""
+        made, used_up = list[Node](), list[Node | None]()
+        for node in walk([each.statement for each in value.bindings]):
+            maker = self.names.meaning(node["func"], value.scope) if node["kind"] == "Call" else None
+            effect = effects.of_function(maker.name) if isinstance(maker, External) else effects.UNKNOWN
+            made += [node] * (effect.gives == ITERATOR or node["kind"] == "GeneratorExp")
+            goes_through = effect.writes is Writes.ITERATORS and not effect.is_lazy
+            used_up.append(argument(node, 0, None) if goes_through else node.get("iter"))
+        return not {*map(id, made)} <= {*map(id, used_up)}
 
     def _makers(self, members: list[Data], edges: list[Edge]) -> list[Data | Code]:
         """All the code and data that a value can be made from at import."""
