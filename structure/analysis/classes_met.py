@@ -71,6 +71,10 @@ class ClassesMet:
         return closure(names, inside)
 
 
+def asks_for_a_class(node: Node) -> bool:
+    return node.op in (Peek("builtins.type"), Load("__class__"))
+
+
 def classes_named_by(node: Node) -> list[str]:
     """Other than to test what something is."""
     known = (each.known for each in node.operands if node.op not in TESTS)

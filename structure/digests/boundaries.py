@@ -10,9 +10,9 @@ from structure.names.scopes import Class, External, Function, Package, Scope
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, last_name
 
-DATA_FILE, TOO_WIDE, OVER_BUDGET = "data-file", "too-wide", "over-budget"
+COMPUTED_ATTRIBUTE, DATA_FILE, TOO_WIDE, OVER_BUDGET = "computed-attribute", "data-file", "too-wide", "over-budget"
 KINDS = {
-    "computed-attribute": (
+    COMPUTED_ATTRIBUTE: (
         "getattr or the like with a computed name, or a class's __dict__. "
         "It reaches every member of the receiver that has the name's constant prefix."
     ),
@@ -67,18 +67,18 @@ def reached_by(name: str, call: Node | None, scope: Scope, registry: Registry) -
         given = (call or {}).get("args", [])
         texts = [types.text_of(each["value"], scope) for each in (given[:1] if "method" in name else given)]
         for text in texts or [None]:
-            yield from map(Method, text.split(".")) if text else [Opaque("computed-attribute", Method("*"))]
+            yield from map(Method, text.split(".")) if text else [Opaque(COMPUTED_ATTRIBUTE, Method("*"))]
     elif name == "builtins.vars" and first and is_class(first, scope, types):
-        yield Opaque("computed-attribute", method("*", first, scope))
+        yield Opaque(COMPUTED_ATTRIBUTE, method("*", first, scope))
     elif name in ("builtins.getattr", "builtins.hasattr", "inspect.getmembers"):
         second = call and argument(call, 1, None)
         names = types.texts_of(second, scope) if second else []
         if not first:
-            yield Opaque("computed-attribute", Method("*"))
+            yield Opaque(COMPUTED_ATTRIBUTE, Method("*"))
         elif not isinstance(types.names.meaning(first, scope), Package | External):
             prefix = second["parts"][0].get("text", "") if second and second.get("parts") else ""
             named: list[Method | Opaque] = [method(each, first, scope) for each in names]
-            yield from named or [Opaque("computed-attribute", method(f"{prefix}*", first, scope))]
+            yield from named or [Opaque(COMPUTED_ATTRIBUTE, method(f"{prefix}*", first, scope))]
 
 
 def is_class(node: Node, scope: Scope, types: Inference) -> bool:

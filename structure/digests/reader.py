@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from structure import ir
 from structure.digests import boundaries
-from structure.digests.boundaries import method_named
+from structure.digests.boundaries import COMPUTED_ATTRIBUTE, method_named
 from structure.digests.commands import WAIT, Commands
 from structure.digests.normal_form import Interface, Issues, Method, NormalForm, Opaque, Use
 from structure.engines.table import EngineTable
@@ -165,7 +165,7 @@ class Reader:
                 self.normal.read_off.append((called or owner, name))
         self.use(method_named(self._registry, name, base, at.scope), at)
         if name == "__getattribute__" or (name == "__dict__" and boundaries.is_class(base, at.scope, self._types)):
-            self.use(Opaque("computed-attribute", method_named(self._registry, "*", base, at.scope)), plain)
+            self.use(Opaque(COMPUTED_ATTRIBUTE, method_named(self._registry, "*", base, at.scope)), plain)
         elif isinstance(owner, Package) and not at.is_type and not name.endswith("__"):
             self.normal.spelled.append((str(dotted(source.node)), None))
             self.use(Opaque("unbound-name", name), plain)

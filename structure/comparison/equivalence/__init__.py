@@ -15,6 +15,7 @@ from structure.analysis.cfg import TooLarge, Wait
 from structure.common.graphs import reachable
 from structure.comparison.compatibility import doubts
 from structure.comparison.equivalence import declarations
+from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.builder import continues_as_new as continues_as_new
 from structure.comparison.equivalence.observed import Code, Observed, take_values_as_observed
 from structure.comparison.equivalence.settled import Holds, Settled
@@ -106,9 +107,13 @@ class Equivalence:
         ]
 
     def acts_alike(self, file: str | None, line: int | None) -> bool:
-        """Whether the candidate's function there does the same as the baseline's of that name, whoever calls it."""
+        """Whether the candidate's function there does the same as the baseline's of that name, whoever calls it.
+
+        A method that no code but the graph's can reach is left to the graphs.
+        """
         bodies = (each for each in self._comparison.new.bodies if (each.file, each.line) == (file, line))
-        return any(self._as_one_function(each.file, each.name) for each in bodies)
+        kept = set.intersection(*(each.beside.out_of_reach for each in self._whole)) if self._whole else set()
+        return any(class_of(each) in kept or self._as_one_function(each.file, each.name) for each in bodies)
 
     def _compare_function(self, file: str, name: str) -> tuple[Side, Side] | None:
         """Its two graphs, if they are alike."""

@@ -5,9 +5,10 @@ from functools import cached_property
 
 from structure import ir
 from structure.analysis.cfg import Compute, Load, Node, Peek
-from structure.analysis.classes_met import ClassesMet, classes_named_by, named_in
+from structure.analysis.classes_met import ClassesMet, asks_for_a_class, classes_named_by, named_in
 from structure.analysis.declared import RecordsPointsTo
 from structure.comparison.compatibility.payloads import is_plain_json
+from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.builder import SENDS
 from structure.comparison.equivalence.side import Side
 from structure.manifest import Body
@@ -42,7 +43,7 @@ class Classes:
     def __init__(self, old: Side, new: Side) -> None:
         self._old, self._new = old, new
         kept = new.slice.kept
-        self._asks_for_a_class = any(each.op in (Peek("builtins.type"), Load("__class__")) for each in kept)
+        self._asks_for_a_class = any(map(asks_for_a_class, kept))
         self._probes = any(each.op == Peek("builtins.hasattr") for each in kept)
         self._read_before = {each.part for each in old.graph.nodes}
         self.changed: list[str] = []
@@ -51,7 +52,8 @@ class Classes:
         respelled = {name for name, _ in were ^ are} if new.workflow.reflects else set()
         for name, before in old.outline.classes.items():
             after = new.outline.classes.get(name)
-            if after and name.rstrip("'") not in respelled and self._acts_alike(name, before, after):
+            is_seen_respelled = name.rstrip("'") in respelled and self._may_be_reflected_on(name)
+            if after and not is_seen_respelled and self._acts_alike(name, before, after):
                 self.gained[name] = after.declared.keys() - before.declared.keys()
             elif after or name in old.outline.arriving:
                 self.changed.append(name.rstrip("'"))
@@ -61,19 +63,22 @@ class Classes:
         return ClassesMet(self._new.workflow, self._new.outline, RecordsPointsTo(self._new.graph, self._new.outline))
 
     @cached_property
-    def _open_to_unseen_code(self) -> set[str]:
-        """Besides those whose instances the graph hands to it."""
-        new = self._new
-        named = {each.name for each in new.workflow.below(new.run_from_outside).values()} & new.outline.classes.keys()
-        values = (each for each in new.graph.nodes if each.module_value)
-        return self._met.with_their_fields(named) | self._met.within(values) if new.code.observed.unseen else set()
+    def _named_from_outside(self) -> set[str]:
+        named = {each.name for each in self._new.beside.below(self._new.beside.run_from_outside)}
+        return self._met.with_their_fields(named & self._new.outline.classes.keys())
+
+    def _may_be_reflected_on(self, name: str) -> bool:
+        beside = (*self._new.beside.bodies, *self._new.workflow.run_at_import().values())
+        is_handed_on = name in self._seen_whole | self._handed_on or name.rstrip("'") in map(class_of, beside)
+        return is_handed_on or self._asks_for_a_class or not self._new.private.is_closed
 
     @cached_property
     def _seen_whole(self) -> set[str]:
         kept, is_pickled = self._new.slice.kept, self._new.table.objects_travel
         copied = [each for each in kept if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
         found = self._met.inspected_by(kept) | self._met.within(each for node in copied for each in node.operands)
-        return found | self._open_to_unseen_code
+        in_values = (each for each in self._new.graph.nodes if each.module_value and self._new.code.observed.unseen)
+        return found | self._named_from_outside | self._met.within(in_values)
 
     @cached_property
     def _sent(self) -> set[str]:
@@ -82,7 +87,7 @@ class Classes:
     @cached_property
     def _handed_on(self) -> set[str]:
         named = (name for node in self._new.slice.kept for name in self._may_decode_to(node))
-        return self._met.with_their_fields(named) | self._open_to_unseen_code
+        return self._met.with_their_fields(named) | self._named_from_outside
 
     @cached_property
     def _filled_from_data(self) -> set[str]:
@@ -126,7 +131,8 @@ class Classes:
         if new.form == "enum":
             return self._may_gain_members(name, old, new, added)
         if new.form == "plain":
-            return not new.outside_bases and not any(each.startswith(("__", "#")) for each in added)
+            may_be_found = self._new.beside.lookups and name in self._seen_whole
+            return not (new.outside_bases or may_be_found) and not any(each.startswith(("__", "#")) for each in added)
         has_defaults = all(new.fields[each].is_plain for each in added if each in new.fields)
         is_last = [*new.fields][: len(old.fields)] == [*old.fields] or bool(new.outside_bases)
         is_a_tuple = any(each.endswith(("NamedTuple", "TypedDict")) for each in new.bases)
@@ -171,7 +177,8 @@ def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
     """Each side has every entry and branch. A body that only one build has must be one that its graph follows."""
     for side, other in ((old, new), (new, old)):
         known, workflow = {each.digest for each in other.workflow.bodies}, side.workflow
-        outside = {*workflow.run_at_import(), *side.not_inlined} - side.code.only_for_start_up
-        outside.update(workflow.below(side.run_from_outside))
+        outside = {*workflow.run_at_import(), *side.beside.not_inlined} - side.code.only_for_start_up
+        outside.update(each.id for each in side.beside.below(side.beside.run_from_outside))
+        outside -= side.beside.lookups  # each method that they can find counts by itself
         changed = (each for each in workflow.bodies if each.digest not in known and each.id in outside)
         yield from (each for each in changed if each.role not in ("type", "child"))

@@ -35,6 +35,9 @@ class ImmutableFields:
         for node in graph.nodes:
             for name, objects in points_to.written_by(node):
                 self._writes[name].append((points_to.within(objects) if name == ANY_FIELD else objects, node))
+        if private.beside.lookups:  # a method that one of those finds can alter what a run has put in a module value
+            made = points_to.of(*(each for each in graph.nodes if isinstance(each.op, New))) | points_to.payloads
+            self._writes[ANY_FIELD].append((private.shared & made, Node(Pass())))
         self._order = {node: index for index, node in enumerate(graph.nodes)}
         line = [self._root.entry]
         while len(line[-1].next) == 1 and line[-1].next[0] not in line:

@@ -16,7 +16,9 @@ from structure.analysis.cfg import (
     Shared,
     Store,
 )
+from structure.analysis.classes_met import asks_for_a_class, classes_named_by
 from structure.analysis.points_to import PointsTo
+from structure.comparison.equivalence.beside import Beside
 from structure.comparison.equivalence.builder import SENDS
 from structure.comparison.equivalence.observed import Code
 from structure.outline import ClassInfo
@@ -38,7 +40,7 @@ class PrivateObjects:
         given = (each for node in graph.nodes for each in (node, *node.operands) if isinstance(each.op, Given | Shared))
         self.shared = points_to.within(points_to.of(*(each for each in given if not self._is_the_runs_own(each))))
         calls = (each for each in graph.nodes if isinstance(each.op, Compute))
-        seeing = (each for each in calls if each.is_own(SENDS) or points_to.effect(each).inspects)
+        seeing = [each for each in calls if each.is_own(SENDS) or points_to.effect(each).inspects]
         seen = points_to.within(points_to.of(*(one for each in seeing for one in each.operands)))
         is_by_name = is_closed and not any(each.op == Peek("builtins.hasattr") for each in graph.nodes)
         owner = outline.entries["root"].rpartition(".")[0]
@@ -50,6 +52,9 @@ class PrivateObjects:
         exposed |= {one.name for each in outline.globals.values() for one in each.code if isinstance(one, ir.Class)}
         exposed |= {each.name for each in code.workflow.run_at_import().values()}
         self.classes = set(filter(self._is_plain, {*made.values()} - exposed)) if is_by_name else set()
+        handed = {name for each in seeing for name in classes_named_by(each)}
+        self.beside = Beside(code, graph, () if any(map(asks_for_a_class, graph.nodes)) else self.classes - handed)
+        self.classes = self.beside.out_of_reach if self.beside.lookups else self.classes
         own = [each for each, name in made.items() if name in self.classes]
         self._objects, self._ways_in = points_to.of(*own), Counter(one for each in graph.nodes for one in each.next)
         reached = self._objects | points_to.of(

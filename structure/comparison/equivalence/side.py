@@ -8,15 +8,14 @@ from structure.analysis.bisimulation import Bisimulation, Pair
 from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Node, Shared, Store
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
+from structure.comparison.equivalence.beside import may_use_anything
 from structure.comparison.equivalence.builder import WholeBuilder
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.observed import Code
 from structure.comparison.equivalence.private_objects import PrivateObjects
 from structure.comparison.equivalence.purity import OPPOSITES, Purity, is_a_default
-from structure.digests.boundaries import DATA_FILE
 from structure.effects.effect import FOREIGN
 from structure.engines import TABLES
-from structure.manifest import Body
 
 
 class Side:
@@ -37,37 +36,12 @@ class Side:
         for each in self.graph.nodes if is_one_function else ():
             each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
         self.points_to = PointsTo(self.graph)
-        has_unseen_code = any(each.kind != DATA_FILE for each in workflow.boundaries)
-        asks_for_its_instance = "instance" in workflow.exposed.binds
-        is_open = (
-            is_one_function
-            or has_unseen_code
-            or asks_for_its_instance
-            or any(each.is_unseen for each in self.graph.nodes)
-        )
+        is_open = is_one_function or may_use_anything(code, self.graph)
         self.private = PrivateObjects(
             self.graph, self.points_to, code, is_closed=not is_open, has_own_instance=self.table.has_own_instance
         )
+        self.beside = self.private.beside
         self.fields = ImmutableFields(self.graph, self.points_to, self.private)
-
-    @cached_property
-    def not_inlined(self) -> list[str]:
-        routines = self.outline.routines
-        followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in self.graph.inlined}
-        functions = (each for each in self.workflow.bodies if each.role not in ("type", "child"))
-        return [each.id for each in functions if (each.file, each.line, each.name) not in followed]
-
-    @cached_property
-    def run_from_outside(self) -> list[str]:
-        """By the worker, by what lies behind a boundary, or by code that the manifest lacks."""
-        own = [each.id for each in self.workflow.bodies if each.role in ("worker", "boundary")]
-        return own + self.code.ids_of(self.code.observed.used_by_unseen)
-
-    @cached_property
-    def beside_the_graph(self) -> list[Body]:
-        """The code that can run, for a run, where its graph does not show it: as a validator or `__str__` does."""
-        starts = [each for each in self.not_inlined if each not in self.code.only_for_start_up]
-        return list(self.workflow.below([*starts, *self.run_from_outside]).values())
 
     @cached_property
     def purity(self) -> Purity:

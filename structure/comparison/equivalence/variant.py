@@ -97,7 +97,7 @@ def _uses_of(side: Side, module_values: frozenset[str]) -> list[Node]:
 
 def _leaves_alone(side: Side, module_values: frozenset[str]) -> bool:
     """Whether the graph has every use of them, and none that alters them."""
-    unfollowed = {top_name(read.name) for body in side.beside_the_graph for read in body.reads}
+    unfollowed = {top_name(read.name) for body in side.beside.bodies for read in body.reads}
     objects = side.points_to.within(side.points_to.of(*_uses_of(side, module_values)))
     return (
         side.private.is_closed and unfollowed.isdisjoint(module_values) and not side.fields.writers(ANY_FIELD, objects)

@@ -1,0 +1,70 @@
+"""The code that can run for a run where its graph does not show it: a validator, `__str__`, or what `getattr` finds."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from structure.analysis.cfg import ControlFlowGraph, Given
+from structure.common.graphs import reachable
+from structure.comparison.equivalence.observed import Code
+from structure.digests.boundaries import COMPUTED_ATTRIBUTE, DATA_FILE
+from structure.manifest import Body
+
+LOOKUPS = (Given("outside", "builtins.getattr"), Given("outside", "builtins.hasattr"))
+
+
+def class_of(body: Body) -> str:
+    """For a class, a method, or a function inside one."""
+    return body.name.partition(".")[0]
+
+
+def may_use_anything(code: Code, graph: ControlFlowGraph) -> bool:
+    """A lookup by a computed name leads no further than to the object that it is given, and to module values."""
+    return (
+        any(each.kind not in (DATA_FILE, COMPUTED_ATTRIBUTE) for each in code.workflow.boundaries)
+        or "instance" in code.workflow.exposed.binds
+        or any(each.is_unseen and each.op not in LOOKUPS for each in graph.nodes)
+    )
+
+
+class Beside:
+    def __init__(self, code: Code, graph: ControlFlowGraph, unseen_classes: Iterable[str]) -> None:
+        """The graph hands no instance of the `unseen_classes` to any call, so no lookup can find their methods."""
+        self._code, self._graph, self._workflow = code, graph, code.workflow
+        self.lookups = {each.body for each in self._workflow.boundaries if each.kind == COMPUTED_ATTRIBUTE}
+        self.out_of_reach = {*unseen_classes} if self.lookups else set()
+        while named := self.out_of_reach & self._named_elsewhere():
+            self.out_of_reach -= named
+
+    def _named_elsewhere(self) -> set[str]:
+        """Other code can make instances of its own, and a subclass has the same methods."""
+        by_id, bodies = self._workflow.by_id, self._workflow.bodies
+        others = (each for each in bodies if each.role == "type" and each.name not in self.out_of_reach)
+        named = [by_id[call.body] for each in others for call in each.calls if by_id[call.body].role == "type"]
+        starts = (each for each in self.not_inlined if class_of(by_id[each]) not in self.out_of_reach)
+        return {*map(class_of, [*named, *self.below([*starts, *self.run_from_outside])])}
+
+    def below(self, ids: Iterable[str]) -> list[Body]:
+        def called(caller: str) -> list[str]:
+            found = (by_id[each.body] for each in by_id[caller].calls)
+            return [each.id for each in found if not (caller in self.lookups and class_of(each) in self.out_of_reach)]
+
+        by_id = self._workflow.by_id
+        return [by_id[each] for each in reachable(ids, called)]
+
+    @cached_property
+    def not_inlined(self) -> list[str]:
+        routines = self._code.outline.routines
+        followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in self._graph.inlined}
+        functions = (each for each in self._workflow.bodies if each.role not in ("type", "child"))
+        return [each.id for each in functions if (each.file, each.line, each.name) not in followed]
+
+    @cached_property
+    def run_from_outside(self) -> list[str]:
+        """By the worker, by what lies behind a boundary, or by code that the manifest lacks."""
+        own = [each.id for each in self._workflow.bodies if each.role in ("worker", "boundary")]
+        return own + self._code.ids_of(self._code.observed.used_by_unseen)
+
+    @cached_property
+    def bodies(self) -> list[Body]:
+        starts = [each for each in self.not_inlined if each not in self._code.only_for_start_up]
+        return self.below([*starts, *self.run_from_outside])
