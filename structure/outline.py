@@ -88,6 +88,8 @@ class ModuleValue(_Model):
     is_rebound: bool = False
     set_by: Literal["source", "environment", "start-up"] = "source"
     variables: list[str] | None = None  # of the environment, if it is made from nothing else outside the source
+    # If it is a record whose fields are made apart: a digest of the source of each, and under no name, of all else.
+    fields: dict[str, str] = {}
     is_a_tally: bool = False  # it counts from zero under any key, and no code hands it on
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show
 

@@ -126,6 +126,7 @@ Operation = (
 )
 INSTANCE, ERRORS, GLOBALS = Shared("instance"), Shared("errors"), Shared("globals")
 DELETED = Constant("deleted")  # what is stored where a value is taken away
+LOOKUPS = (Given("outside", "builtins.getattr"), Given("outside", "builtins.hasattr"))  # by a computed name
 STARTS_WITH = Compute("method", "startswith", "by its label", ("",))
 Arguments = list[tuple[str | None, "Node"]]  # each with its keyword, or "*" or "**"
 

@@ -49,6 +49,13 @@ def type_of_part(owner: ir.Type, load: Load, outline: Outline, *, is_one_item: b
     return found or ir.ANY
 
 
+def type_by_name(attribute: str, outline: Outline) -> ir.Type:
+    """Of any object's, where only records have one of that name."""
+    owners = [each for each in outline.classes.values() if attribute in (*each.attributes, *each.fields)]
+    are_fields = owners and all(each.form == "record" and attribute in each.fields for each in owners)
+    return tuple(one for each in owners for one in each.fields[attribute].type) if are_fields else ir.ANY
+
+
 def is_atomic(of: ir.Type, outline: Outline) -> bool:
     enums = (ir.ClassType(name) for name, each in outline.classes.items() if each.form == "enum")
     return {each for each in of if not (isinstance(each, ir.LibraryType) and each.name in ATOMS)} <= {*enums}
@@ -59,10 +66,8 @@ class RecordsPointsTo(PointsTo):
 
     def __init__(self, graph: ControlFlowGraph, outline: Outline) -> None:
         classes = outline.classes.values()
-        fields = [(name, one.type) for each in classes if each.form == "record" for name, one in each.fields.items()]
-        others = {name for name, of in fields if not is_atomic(of, outline)}
-        others |= {name for each in classes for name in each.attributes if name not in each.fields}
-        self._atomic_names = dict(fields).keys() - others
+        names = {name for each in classes for name in each.fields}
+        self._atomic_names = {each for each in names if is_atomic(type_by_name(each, outline), outline)}
         loads = (each for each in graph.nodes if isinstance(each.op, Load))
         self._atomic = {each for each in loads if is_atomic(declared_type(each, outline), outline)}
         self._has_operators = any(each.hooks for each in classes)

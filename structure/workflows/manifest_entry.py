@@ -21,7 +21,7 @@ from structure.names.registry import DYNAMIC
 from structure.names.scopes import Class, External, Function, Meaning, Package, Scope, Unit, Value
 from structure.source.dependencies import Dependencies
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import callee, decorators, without_positions
+from structure.syntax.nodes import callee, decorators, walk, without_positions
 from structure.workflows.barred_patches import barred_patches
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
@@ -35,7 +35,8 @@ from structure.workflows.workers import Workers
 WORKER = "<worker>"
 READS_DOCSTRINGS = {"__doc__", "inspect.getdoc"}
 READS_HINTS = {"__annotations__", "typing.get_type_hints", "inspect.get_annotations"}
-READS_FIELDS = {"dataclasses.fields", "__dataclass_fields__", "model_fields"}
+LISTS_FIELDS = "dataclasses.fields"
+READS_FIELDS = {LISTS_FIELDS, "__dataclass_fields__", "model_fields"}
 READS_ANNOTATIONS = {*READS_HINTS, *READS_FIELDS, "typing.get_origin", "typing.get_args"}
 READS_SIGNATURES = {*READS_HINTS, "inspect.signature", "inspect.getfullargspec", "typing_extensions.get_type_hints"}
 
@@ -53,7 +54,7 @@ class ManifestEntry:
         forms = list(reach.forms_read.values())
         self._loose_keywords = {name for normal in forms for name in normal.loose_keywords}
         self._names_matter = any(normal.reads_names for normal in forms)
-        self._mentioned = {name for normal in forms for name in (*normal.attributes, *normal.externals)}
+        self._mentioned = {name for normal in forms for name in _mentions(normal)}
         self._handed_on = HandedOn(self._definitions, reach.receivers, holds_only_data=self._holds_only_data(forms))
         self._roles: dict[Code | None, Role] = {
             **dict.fromkeys(reach.worker.roots, "worker"),
@@ -434,7 +435,21 @@ class ManifestEntry:
 
 
 def _reflects(normal: NormalForm, readers: set[str] = READS_ANNOTATIONS) -> bool:
-    return any(name in normal.attributes or name in normal.externals for name in readers | READS_DOCSTRINGS)
+    return not _mentions(normal).isdisjoint(readers | READS_DOCSTRINGS)
+
+
+def _mentions(normal: NormalForm) -> set[str]:
+    found, sites = {*normal.attributes, *normal.externals}, normal.externals.get(LISTS_FIELDS, [])
+    return found - {LISTS_FIELDS} if all(_takes_only_names(call, scope) for scope, call, _ in sites) else found
+
+
+def _takes_only_names(call: Node, scope: Scope) -> bool:
+    """As `for each in fields(record)` does, where `each.name` is all that is read."""
+    names = [each["target"].get("id") for each in scope.nodes if each.get("iter") is call]
+    inside = walk(scope.node)
+    uses = [each for each in inside if each["kind"] == "Name" and each.get("id") in names]
+    by_name = [each for each in inside if each.get("attr") == "name" and each["value"].get("id") in names]
+    return bool(names) and all(names) and len(uses) == len(by_name)
 
 
 def _positional_parameters(function: Function) -> list[str]:

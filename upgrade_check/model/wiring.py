@@ -23,6 +23,7 @@ CALLED = "()"  # before an attribute's name: it is called, or read off `self`
 FORMATTING = ("format", "format_map")  # a template may name any attribute
 ROW = "["  # before the fingerprint of a key's digest, in the edges of a dict whose keys are all texts
 KEYS = "#keys"  # the edge to those keys, in their order
+BY_FIELD = "fields"  # the label of a value that a function reads only by its fields, with a gate for each
 HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from structure.analysis.cfg import ANY_FIELD, ITEMS, SHAPE, ControlFlowGraph, Node, Pass
+from structure.analysis.cfg import ANY_FIELD, ITEMS, LOOKUPS, SHAPE, ControlFlowGraph, Given, Node, Pass, Peek
 from structure.analysis.points_to import Objects, PointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
@@ -45,7 +45,7 @@ class _Tracing(PointsTo):
         if node.module_value:
             may_lead = top_name(node.module_value) in self._others.holders
         else:
-            may_lead = node.set_by == "start-up"
+            may_lead = isinstance(node.op, Given) and node.op.role == "outside" and node.op not in LOOKUPS
         self._values[node] |= self.leading * may_lead
         super()._visit(node, waits=waits)
 
@@ -60,7 +60,8 @@ def readers_of(others: OtherValues, graph: ControlFlowGraph, needed: Collection[
         return part == ANY_FIELD or part in others.fields or (is_of_rows and others.may_lead_on(part))
 
     reads = ((node, *each) for node in relevant.kept for each in relevant.read_by(node))
-    return {node for node, part, objects in reads if objects & tracing.leading and may_differ(part)}
+    probes = {each for each in relevant.kept if each.op == Peek("builtins.hasattr")}  # one build may lack the field
+    return {node for node, part, objects in reads if objects & tracing.leading and (may_differ(part) or node in probes)}
 
 
 def resting_on(others: OtherValues, side: Slice) -> Iterator[Answer]:

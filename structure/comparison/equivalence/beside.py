@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from structure.analysis.cfg import ControlFlowGraph, Given
+from structure.analysis.cfg import LOOKUPS, ControlFlowGraph
 from structure.common.graphs import reachable
 from structure.comparison.equivalence.observed import Code
 from structure.digests.boundaries import COMPUTED_ATTRIBUTE, DATA_FILE
 from structure.manifest import Body
-
-LOOKUPS = (Given("outside", "builtins.getattr"), Given("outside", "builtins.hasattr"))
 
 
 def class_of(body: Body) -> str:

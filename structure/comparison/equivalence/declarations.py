@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from structure import ir
-from structure.analysis.cfg import Compute, Load, Node, Peek
+from structure.analysis.cfg import Compute, Load, New, Node, Peek
 from structure.analysis.classes_met import ClassesMet, asks_for_a_class, classes_named_by, named_in
-from structure.analysis.declared import RecordsPointsTo
+from structure.analysis.declared import type_by_name
 from structure.comparison.compatibility.payloads import is_plain_json
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.builder import SENDS
@@ -52,25 +52,19 @@ class Classes:
         respelled = {name for name, _ in were ^ are} if new.workflow.reflects else set()
         for name, before in old.outline.classes.items():
             after = new.outline.classes.get(name)
-            is_seen_respelled = name.rstrip("'") in respelled and self._may_be_reflected_on(name)
-            if after and not is_seen_respelled and self._acts_alike(name, before, after):
+            if after and name.rstrip("'") not in respelled and self._acts_alike(name, before, after):
                 self.gained[name] = after.declared.keys() - before.declared.keys()
             elif after or name in old.outline.arriving:
                 self.changed.append(name.rstrip("'"))
 
     @cached_property
     def _met(self) -> ClassesMet:
-        return ClassesMet(self._new.workflow, self._new.outline, RecordsPointsTo(self._new.graph, self._new.outline))
+        return ClassesMet(self._new.workflow, self._new.outline, self._new.records)
 
     @cached_property
     def _named_from_outside(self) -> set[str]:
         named = {each.name for each in self._new.beside.below(self._new.beside.run_from_outside)}
         return self._met.with_their_fields(named & self._new.outline.classes.keys())
-
-    def _may_be_reflected_on(self, name: str) -> bool:
-        beside = (*self._new.beside.bodies, *self._new.workflow.run_at_import().values())
-        is_handed_on = name in self._seen_whole | self._handed_on or name.rstrip("'") in map(class_of, beside)
-        return is_handed_on or self._asks_for_a_class or not self._new.private.is_closed
 
     @cached_property
     def _seen_whole(self) -> set[str]:
@@ -107,7 +101,10 @@ class Classes:
         return [each for name in raw for each in named_in(fields[name].type)]
 
     def _is_an_instance(self, value: Node) -> bool:
-        return isinstance(value.constant, ir.Member) or {*map(type, self._new.purity.type_of(value))} == {ir.ClassType}
+        of = self._new.purity.type_of(value)
+        if of == ir.ANY and isinstance(value.op, Load) and value.op.access == "attribute":
+            of = type_by_name(value.op.part, self._new.outline)
+        return isinstance(value.constant, ir.Member) or {*map(type, of)} == {ir.ClassType}
 
     @property
     def sends_new_fields(self) -> bool:
@@ -117,10 +114,12 @@ class Classes:
         added = [each for each in new.declared if each not in old.declared]
         is_named_alike = old.module == new.module or not self._new.table.objects_travel
         has_same_bases = old.bases == new.bases or (new.form == "plain" and old.outside_bases == new.outside_bases)
-        if not (is_named_alike and has_same_bases and old.declared.items() <= new.declared.items()):
+        if not (is_named_alike and has_same_bases and (old.form, old.rules) == (new.form, new.rules)):
             return False
-        kept = [each for each in new.fields if each in old.fields]
-        if (old.form, old.rules) != (new.form, new.rules) or [*old.fields] != kept:
+        edited, fields = {key for key, _ in old.declared.items() ^ new.declared.items()}, old.fields | new.fields
+        if edited and edited <= fields.keys() and new.form == "record" and self.is_only_of_start_up(name):
+            return True  # its instances count as the module values that hold them do
+        if edited - {*added} or [*old.fields] != [each for each in new.fields if each in old.fields]:
             return False
         if not added:
             return True
@@ -143,6 +142,15 @@ class Classes:
         if self._new.table.objects_travel and name in self._sent:  # unpickling fills in no default for a step to read
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
+
+    def is_only_of_start_up(self, name: str) -> bool:
+        """Whether no run makes the class, is given one, or sees one whole."""
+        new = self._new
+        made = [each.op.class_name for each in new.graph.nodes if isinstance(each.op, New) and each.op.class_name]
+        made += (one for each in new.graph.nodes for one in (*classes_named_by(each), *named_in(each.payload or ())))
+        met = self._met.with_their_fields([*made, *new.outline.arriving, *named_in(sum(new.result_types, ()))])
+        is_open = self._asks_for_a_class or not new.private.is_closed
+        return not (is_open or name in met | self._seen_whole or name.rstrip("'") in map(class_of, new.beside.bodies))
 
     def _may_gain_members(self, name: str, old: ClassInfo, new: ClassInfo, added: list[str]) -> bool:
         values = {each.default for each in old.fields.values()}

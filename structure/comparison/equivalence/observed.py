@@ -1,10 +1,11 @@
 """What the started applications showed of a workflow's module values, and how that stands in for source."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from structure import ir
+from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.influence import top_name
 from structure.effects.effect import FOREIGN
 from structure.manifest import Workflow
@@ -34,6 +35,8 @@ class Code:
     workflow: Workflow
     outline: Outline
     observed: Observed
+    # The edited fields of records that rest on the environment, which may be another in production.
+    unsure: list[OtherValues] = field(default_factory=list)
 
     def ids_of(self, names: Names) -> list[str]:
         return [each.id for each in self.workflow.bodies if (each.file, each.name) in names]
@@ -79,7 +82,14 @@ def take_values_as_observed(old: Code, new: Code) -> None:
     """What a value holds counts, and not how source spells it. This alters both outlines."""
     for name, value in new.outline.globals.items():
         was, is_compared = old.outline.globals.get(name), (value.file, name.rstrip("'")) in new.observed.compared
-        if was and is_compared and was.file == value.file and _are_from_source(was, value):
+        if not (was and is_compared and was.file == value.file):
+            continue
+        edited = {key for key, _ in was.fields.items() ^ value.fields.items()}
+        is_told_by_field = was.fields and value.fields and "" not in edited
+        if is_told_by_field and edited:
+            others = frozenset(value.fields.keys() - edited)
+            new.unsure.append(OtherValues(frozenset(edited), frozenset([top_name(name)]), others))
+        if is_told_by_field or _are_from_source(was, value):
             value.digest = was.digest
             value.set_by = was.set_by = max(value.set_by, was.set_by, key=SETTERS.index)
             was.code, value.code = [*filter(old.can_run_later, was.code)], [*filter(new.can_run_later, value.code)]

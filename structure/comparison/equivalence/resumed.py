@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from structure.analysis.bisimulation import Pair
-from structure.analysis.cfg import CONTENT, Cell, Closure, Constant, Node, Shared, Store
+from structure.analysis.cfg import CONTENT, Cell, Closure, Constant, Node, Peek, Shared, Store
 from structure.common.graphs import closure, reachable
 from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
 from structure.comparison.equivalence.stops import Stack, Stop, Variable
@@ -35,9 +35,12 @@ def resumption(old: Side, new: Side, stacks: tuple[Stack, Stack], renames: Renam
 
 def ahead_of(side: Side, stacks: list[Stack]) -> set[Node] | None:
     """The nodes that can still run once the tasks stand there. None if the graph lacks one of those places."""
-    if not all(side.stops.get(each) for each in stacks):
+    routines = map(side.outline.routines.__getitem__, side.graph.inlined)
+    generators = {((each.file, each.first_line),) for each in routines if each.is_generator}
+    if not all(side.stops.get(each) or tuple(frame[:2] for frame in each) in generators for each in stacks):
         return None
-    starts = [one for each in stacks for stop in side.stops[each] for one in _starts(stop)]
+    starts = [one for each in stacks for stop in side.stops.get(each, ()) for one in _starts(stop)]
+    starts += (each.owner.entry for each in side.graph.nodes if each.owner and each.op == Peek("yield"))
     starts += (each.entry for name, each in side.graph.entries.items() if name != "root")
     # A coroutine that was made before would be among the tasks, but any other code may be held anywhere.
     starts += (each.procedure.entry for each in side.graph.nodes if each.procedure and each.op != Closure("call"))

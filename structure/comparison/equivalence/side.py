@@ -6,6 +6,7 @@ from functools import cached_property
 
 from structure.analysis.bisimulation import Bisimulation, Pair
 from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Node, Shared, Store
+from structure.analysis.declared import RecordsPointsTo
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.equivalence.beside import may_use_anything
@@ -42,6 +43,10 @@ class Side:
         )
         self.beside = self.private.beside
         self.fields = ImmutableFields(self.graph, self.points_to, self.private)
+
+    @cached_property
+    def records(self) -> RecordsPointsTo:
+        return RecordsPointsTo(self.graph, self.outline)
 
     @cached_property
     def purity(self) -> Purity:

@@ -27,7 +27,8 @@ class Variant:
             return f"it acts otherwise at {parting[1].file}:{parting[1].line}"
         interfaces = (f"the interface of {name} changed" for name in self.changed_interfaces)
         classes = (f"class {name} changed" for name in self.classes.changed)
-        return next(iter([*self.new_faults, *interfaces, *classes]), None)
+        settings = ["it may read a setting that was edited"] * self.may_read_unsure(None)
+        return next(iter([*self.new_faults, *interfaces, *classes, *settings]), None)
 
     @cached_property
     def new_faults(self) -> list[str]:
@@ -74,11 +75,18 @@ class Variant:
         """Whether a module value may be otherwise, for a run, than the comparison of the started applications found."""
         sides, holders = (self.old, self.new), frozenset([top_name(name)])
         entries = [each for side in sides if (each := side.outline.globals.get(name))]
+        if name in self.classes.gained and self.classes.is_only_of_start_up(name):
+            return not all(_leaves_alone(side, holders) for side in sides)
         if self.new.code.observed.unseen or not entries or any(each.is_rebound for each in entries):
             return True
         enums = (getattr(self.new.outline.classes.get(each), "form", "") == "enum" for each in self.classes.changed)
         has_new_rows = (entries[-1].file, name) in self.new.code.observed.extended and any(enums)
         return has_new_rows or not all(_leaves_alone(side, holders) for side in sides)
+
+    def may_read_unsure(self, stacks: Sequence[tuple[Stack, Stack]] | None) -> bool:
+        sides, unsure = (self.old, self.new), self.new.code.unsure
+        used = (each for each in unsure if any(_uses_of(side, each.holders) or side.beside.bodies for side in sides))
+        return any(self.may_read((each, each), stacks) for each in used)
 
     def may_read(self, parts: tuple[OtherValues, OtherValues], stacks: Sequence[tuple[Stack, Stack]] | None) -> bool:
         """Whether a run can come upon what differs there: from where its tasks stand, or else from its start."""
@@ -98,10 +106,14 @@ def _uses_of(side: Side, module_values: frozenset[str]) -> list[Node]:
 def _leaves_alone(side: Side, module_values: frozenset[str]) -> bool:
     """Whether the graph has every use of them, and none that alters them."""
     unfollowed = {top_name(read.name) for body in side.beside.bodies for read in body.reads}
-    objects = side.points_to.within(side.points_to.of(*_uses_of(side, module_values)))
-    return (
-        side.private.is_closed and unfollowed.isdisjoint(module_values) and not side.fields.writers(ANY_FIELD, objects)
+    records = side.records
+    objects = records.within(records.of(*_uses_of(side, module_values)))
+    written = (
+        records.within(targets) if name == ANY_FIELD else targets
+        for node in side.graph.nodes
+        for name, targets in records.written_by(node)
     )
+    return side.private.is_closed and unfollowed.isdisjoint(module_values) and not any(map(objects.__and__, written))
 
 
 def _readers(side: Side, others: OtherValues) -> set[Node] | None:

@@ -45,6 +45,12 @@ class Classes:
             self._outline.classes[name] = self._info(of)
         return name
 
+    def info(self, of: Class) -> ClassInfo:
+        return self._outline.classes.get(self.add(of)) or self._info(of)
+
+    def digest_with_code(self, of: Class) -> str:
+        return digest(self._reach.closures.of(of).digest, self._digest_of(of))
+
     def _info(self, of: Class) -> ClassInfo:
         names, owners, definitions = self._names, self._names.ancestors(of), self._reach.definitions
         bases = names.outside_bases(of)

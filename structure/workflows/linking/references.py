@@ -17,7 +17,7 @@ from structure.effects.libraries import CONSTANT_MAKERS, PASSIVE_BASES, TRANSPAR
 from structure.effects.python import READS_STATE
 from structure.frameworks import framework_of
 from structure.lowering.expressions import SYNONYMS
-from structure.names.classes import needs_whole_class
+from structure.names.classes import instance_held_by, needs_whole_class
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.outline import ModuleValue, Outline
 from structure.source.touches import variable
@@ -26,6 +26,7 @@ from structure.syntax.nodes import argument, callee, children, decorators, is_re
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, data_read_by
 from structure.workflows.linking.classes import Classes
+from structure.workflows.linking.settings import source_by_field
 
 TALLIES = {("collections.Counter",), *(("collections.defaultdict", f"builtins.{each}") for each in ("int", "float"))}
 CONSTANT_PARTS = {"Const", "Name", "Attribute", "Tuple", "BinaryOperation", "UnaryOperation", "Arg", "Call"}
@@ -231,6 +232,7 @@ class References(ABC):
             entry.variables = sorted(read)
         if len(value.bindings) == 1 and not entry.is_rebound:
             entry.declared = self._declared_type(value, classes)
+            entry.fields = source_by_field(self.reach, self.classes, value) if entry.variables != [] else {}
         entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
 
     def _keeps_an_iterator(self, value: Value) -> bool:
@@ -260,6 +262,8 @@ class References(ABC):
         maker = (value.expression or {}).get("func")
         is_an_instance = maker and isinstance(self.names.meaning(maker, value.scope), Class)
         declared = value.bindings[0].node.get("annotation") or (maker if is_an_instance else None)
+        if not declared and (held := instance_held_by(self.registry, value)) and held[0] in reached:
+            return (ir.ClassType(self.classes.add(held[0])),)
         named = self.registry.types.named_in(declared, value.scope) if declared else ()
         is_reached = all(each in reached for each in named if isinstance(each, Class))
         return self.classes.type_of(declared, value.scope) if is_reached else ir.ANY

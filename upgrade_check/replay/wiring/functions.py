@@ -19,6 +19,7 @@ from structure.frameworks import framework_of
 from upgrade_check.model.observation import HeapNode, PathLabel
 from upgrade_check.model.wiring import (
     ANY_MEMBER,
+    BY_FIELD,
     FILES,
     IMPORTS,
     Code,
@@ -99,7 +100,7 @@ class FunctionWalk(GatedHeap):
             if (fields := read_by_field(found, self._first_party)) is not None:
                 self._read_by_field.add(id(resolved.value))
                 gates = tuple((f".{key}", Gate(key, giving(each), is_member=True)) for key, each in fields.items())
-                node = node._replace(edges=(("", HeapNode("object", "fields", gates)),))  # type: ignore[arg-type]
+                node = node._replace(edges=(("", HeapNode("object", BY_FIELD, gates)),))  # type: ignore[arg-type]
             elif effects.is_opaque(type(resolved.value)):
                 held = {each.rest[0]: getattr(resolved.value, each.rest[0], None) for each, _ in found if each.rest}
                 data = {f".{key}": each for key, each in sorted(held.items()) if not callable(each)}

@@ -39,6 +39,8 @@ class EquivalentAhead(Walk):
     def holds(self, baseline: Observation, candidate: Observation) -> bool:
         if self._variant.new_faults or self.run(baseline, candidate) or self._relied_on & self._not_walked:
             return False
+        if self._variant.may_read_unsure(self._known_stacks):
+            return False
         commands = {*commands_in(merged(list(self._needs.values()))), *candidate.waiting_for}
         if any("." in each or commands & {each.rstrip("'"), None} for each in self._variant.changed_interfaces):
             return False
@@ -73,8 +75,12 @@ class EquivalentAhead(Walk):
         for index, side in enumerate((self._proof.old, self._proof.new) if obstacle else ()):
             self._add_each_builds(side, filter(None, (each[index] for each in pairs)))
 
+    @property
+    def _known_stacks(self) -> list[tuple[Stack, Stack]] | None:
+        return None if self._holds_unfollowed_code else self._stacks
+
     def _wiring_differences(self) -> list[Difference]:
-        stacks = None if self._holds_unfollowed_code else self._stacks
+        stacks = self._known_stacks
         return [each for each in self._differences if not each.parts or self._variant.may_read(each.parts, stacks)]
 
     def _is_read(self, module_value: str, needs: Needs) -> bool:

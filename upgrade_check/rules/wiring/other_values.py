@@ -6,13 +6,17 @@ from collections.abc import Collection, Iterable
 from structure.common.graphs import closure
 from structure.comparison.compatibility.other_values import OtherValues
 from upgrade_check.model.observation import HeapNode
-from upgrade_check.model.wiring import KEYS, ROW
+from upgrade_check.model.wiring import BY_FIELD, KEYS, ROW
 
 Parts = Collection[tuple[int, str]]  # each is an edge, with the node that it leaves
 
 
 def is_of_rows(edge: str) -> bool:
     return edge == KEYS or edge.startswith(ROW)
+
+
+def field_of(owner: HeapNode, edge: str) -> bool:
+    return owner.label == BY_FIELD or (owner.label == "object" and edge.isidentifier())
 
 
 class Owners:
@@ -35,22 +39,21 @@ class Owners:
         tops = [nodes[each].label for each in leading if nodes[each].kind == "global"]
         below = [nodes[each] for each in leading if nodes[each].kind != "global"]
         if any(each.kind != "value" for each in tops) or any(
-            each.label not in ("object", "content", "rows") for each in below
+            each.kind != "gate" and each.label not in ("object", BY_FIELD, "content", "rows") for each in below
         ):
             return None
 
         def beside(owners: list[HeapNode]) -> frozenset[str]:
-            apart = [{name for name, part in each.edges if part not in leading} for each in owners]
+            apart = [{name.removeprefix(".") for name, part in each.edges if part not in leading} for each in owners]
             return frozenset(set.intersection(*apart) if apart else ()) - {name for _, name in parts}
 
-        records = [each for each in below if each.label == "object" and not self._is_built_in(each)]
+        records = [each for each in below if each.label in ("object", BY_FIELD) and not self._is_built_in(each)]
+        tables = [each for each in below if each.label in ("content", "rows")]
         return OtherValues(
             frozenset(ROW if is_of_rows(name) else name for _, name in parts),
             frozenset(name for each in tops for _, name in each.holders),
             frozenset(filter(str.isidentifier, beside(records))),
-            frozenset(
-                each[1:] for each in beside([each for each in below if each.label != "object"]) if each[:1] == ROW
-            ),
+            frozenset(each[1:] for each in beside(tables) if each[:1] == ROW),
         )
 
     def _is_built_in(self, instance: HeapNode) -> bool:

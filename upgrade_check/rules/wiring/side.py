@@ -6,7 +6,7 @@ from functools import cached_property
 from structure.frameworks import framework_of
 from structure.manifest import Body, Workflow
 from upgrade_check.model.observation import MEMBER, HeapNode
-from upgrade_check.model.wiring import Code, Wiring
+from upgrade_check.model.wiring import BY_FIELD, Code, Wiring
 
 
 class Side:
@@ -57,7 +57,7 @@ class Side:
         for node in (each for each in self.nodes if each.kind == "code"):
             for name, (index, _) in self.names(node).items():
                 if (found := self.nodes[index]).kind == "global" and found.label.kind != "code":
-                    shape = found.label.is_called, len(found.edges), self.nodes[found.edges[0][1]].label == "fields"
+                    shape = found.label.is_called, len(found.edges), self.nodes[found.edges[0][1]].label == BY_FIELD
                     yield node.label, name, index, [(each, shape) for each in found.label.holders]
 
     def names(self, node: HeapNode) -> dict[str, tuple[int, frozenset[str]]]:

@@ -24,7 +24,7 @@ from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, 
 from upgrade_check.rules.wiring.held_code import held_code
 from upgrade_check.rules.wiring.new_rows import without_new_rows
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
-from upgrade_check.rules.wiring.other_values import Owners, is_of_rows
+from upgrade_check.rules.wiring.other_values import Owners, field_of, is_of_rows
 from upgrade_check.rules.wiring.side import Side
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 from upgrade_check.rules.wiring.trails import Trail, along
@@ -124,23 +124,25 @@ class WiringComparison:
             yield found
 
     def _parts_at(self, places: Iterable[Hashable]) -> list[tuple[_Pair, str]] | None:
-        """Each edge to one of them, with its owner. None unless all are rows, or fields with plain values."""
-        found = []
-        for place in places:
+        """The nearest rows and fields on each way to them, with their owners. None unless only data lies between."""
+        found, pending = [], list(places)
+        for place in pending:
             if not isinstance(place, _Pair) or not all(isinstance(each, _Pair) for each in self._parents[place]):
                 return None
-            sides = (self._old, place.old), (self._new, place.new)
-            is_plain = all(at is not None and side.nodes[at].kind == "atom" for side, at in sides)
-            side, at = sides[is_new := place.new is not None]
+            side, at = (self._new, place.new) if (is_new := place.new is not None) else (self._old, place.old)
             owners = {each: each.new if is_new else each.old for each in self._parents[place] if type(each) is _Pair}
             edges = [(each, name) for each in owners for name, to in side.nodes[owners[each] or 0].edges if to == at]
-            if not (edges and all(is_of_rows(name) or (is_plain and name.isidentifier()) for _, name in edges)):
+            if not edges or (side.nodes[at or 0].kind == "code" and not all(is_of_rows(name) for _, name in edges)):
                 return None
-            found += edges
+            for owner, name in edges:
+                if is_of_rows(name) or field_of(side.nodes[owners[owner] or 0], name):
+                    found.append((owner, name.removeprefix(".")))
+                elif owner not in pending:
+                    pending.append(owner)
         return found
 
     def other_values(self) -> OtherValues | None:
-        """None if more differs than the plain values in some fields."""
+        """None if more differs than the data in some fields."""
         parts = self._parts_at(each for places in self._found.values() for each in places)
         if parts is None or any(is_of_rows(name) for _, name in parts):
             return None
