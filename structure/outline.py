@@ -86,6 +86,7 @@ class ModuleValue(_Model):
     declared: Type = ANY
     code: list[Expr] = []  # what it holds, or was computed by
     is_rebound: bool = False
+    is_written: bool = False  # some code stores into it
     set_by: Literal["source", "environment", "start-up"] = "source"
     variables: list[str] | None = None  # of the environment, if it is made from nothing else outside the source
     # If it is a record whose fields are made apart: a digest of the source of each, and under no name, of all else.

@@ -167,6 +167,7 @@ class Expressions(ABC):
         operands = tuple(self.expression(each) for each in children(node) if each is not node.get("operator"))
         words = [(name, each if isinstance(each, str | bool) else None) for name, each in fields(node).items()]
         detail = "" if "operator" in node else digest([each for each in words if each[0] not in ("line", "end")])
+        detail = " ".join([detail, *templates.types_shown_by(node)]) if operator == "FormatAs" else detail
         return ir.Operation(operator, operands, detail) if operator else ir.Unknown(detail, operands)
 
     def reference(self, found: Meaning, node: Node) -> ir.Expr:

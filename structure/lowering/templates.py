@@ -1,12 +1,16 @@
 """`"{} of {:,}".format(a, b)` and `"%s of %s" % (a, b)`, as the f-strings that do the same."""
 
+import re
 from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
 from string import Formatter
 
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import walk
 
 WAITING_OR_BINDING = {"Await", "Yield", "NamedExpr", "StarredElement"}
+SAMPLES = (-1, 0.5, Decimal(1), "text", date.min, datetime.min)
 
 
 def of_format(template: str, given: list[Node], is_len: Callable[[Node], bool]) -> Node | None:
@@ -36,3 +40,17 @@ def of_format(template: str, given: list[Node], is_len: Callable[[Node], bool]) 
 def of_percent(template: str, given: list[Node], is_len: Callable[[Node], bool]) -> Node | None:
     is_plain = not {"%", "{", "}"} & {*template.replace("%s", "")}
     return of_format(template.replace("%s", "{}"), given, is_len) if is_plain else None
+
+
+def types_shown_by(place: Node) -> list[str]:
+    """Those of which an f-string's place, with the format that it spells, can show any value."""
+
+    def accepts(spec: str, sample: object) -> bool:
+        try:
+            return format(sample, spec) is not None
+        except (ValueError, OverflowError):
+            return False
+
+    specs = [each.get("text") for each in place.get("format_spec", [])]
+    is_spelled = len(specs) == 1 and "conversion" not in place and not re.search(r"\d{4}", specs[0] or "")
+    return [type(each).__name__ for each in SAMPLES if is_spelled and specs[0] and accepts(specs[0], each)]

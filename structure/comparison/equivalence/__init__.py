@@ -18,6 +18,7 @@ from structure.comparison.equivalence import declarations
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.builder import continues_as_new as continues_as_new
 from structure.comparison.equivalence.observed import Code, Observed, take_values_as_observed
+from structure.comparison.equivalence.rethrowing import drop_rethrowing
 from structure.comparison.equivalence.settled import Holds, Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
@@ -60,6 +61,11 @@ def _takes_any(side: Side) -> bool:
     )
 
 
+def _with_every_branch(code: Code) -> Side:
+    side = Side(code, code.outline.entries, {}, None)
+    return Side(code, code.outline.entries, {}, None) if drop_rethrowing(side) else side
+
+
 class Equivalence:
     def __init__(self, comparison: Comparison, observed: Observed) -> None:
         self._comparison, self._observed = comparison, observed
@@ -80,7 +86,7 @@ class Equivalence:
             drop_tallies(workflows[0], old, files)
             drop_tallies(workflows[1], new, files)
         try:
-            return Side(before, old.entries, {}, None), Side(after, new.entries, {}, None)
+            return _with_every_branch(before), _with_every_branch(after)
         except (TooLarge, RecursionError):
             return None
 

@@ -46,6 +46,7 @@ class WholeBuilder(InPlaceBuilder):
         super().__init__(code.workflow, code.outline, None, {})
         self._answers, self._patches, self._overridden = answers, patches, code.overridden
         self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
+        self.logs: dict[int, list[Node]] = defaultdict(list)  # the nodes of each log line, by its id
         self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
         self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
         self._bound_marks: dict[Frame, dict[str, Node]] = defaultdict(lambda: defaultdict(self.at.cell))
@@ -65,6 +66,12 @@ class WholeBuilder(InPlaceBuilder):
             node.op = Constant(digest(form.role, form.name))
         self.values[id(form)].append(node)
         return node
+
+    def statement(self, form: ir.Stmt) -> None:
+        first = len(self.at.graph.nodes)
+        super().statement(form)
+        if isinstance(form, ir.Log):
+            self.logs[id(form)] += self.at.graph.nodes[first:]
 
     def _narrowed(self, read: ir.Attribute, owner: Node) -> ir.Attribute:
         may_be_another = read.name in self._overridden and owner is not self.instance

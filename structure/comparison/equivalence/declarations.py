@@ -139,7 +139,10 @@ class Classes:
             new.fields[each].type != ir.ANY for each in added if each in new.fields
         ):
             return False
-        if self._new.table.objects_travel and name in self._sent:  # unpickling fills in no default for a step to read
+        is_read = name in self._sent or any(
+            each.part in added for each in self._new.graph.nodes if isinstance(each.op, Load)
+        )
+        if self._new.table.objects_travel and is_read:  # unpickling fills in no default
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
 

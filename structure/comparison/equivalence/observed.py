@@ -85,7 +85,7 @@ def take_values_as_observed(old: Code, new: Code) -> None:
         if not (was and is_compared and was.file == value.file):
             continue
         edited = {key for key, _ in was.fields.items() ^ value.fields.items()}
-        is_told_by_field = was.fields and value.fields and "" not in edited
+        is_told_by_field = was.fields and value.fields and "" not in edited and not (edited and value.is_written)
         if is_told_by_field and edited:
             others = frozenset(value.fields.keys() - edited)
             new.unsure.append(OtherValues(frozenset(edited), frozenset([top_name(name)]), others))

@@ -27,6 +27,7 @@ from structure.analysis.cfg import (
 )
 from structure.analysis.declared import declared_type, type_of_part
 from structure.analysis.points_to import PointsTo
+from structure.comparison.equivalence.borne_out import BorneOut
 from structure.comparison.equivalence.immutable_fields import ImmutableFields, is_field_read
 from structure.comparison.equivalence.private_objects import PrivateObjects
 from structure.effects.effect import Raises
@@ -66,7 +67,9 @@ class Purity:
         fields: ImmutableFields,
         private: PrivateObjects,
         outline: Outline,
+        borne_out: BorneOut,
     ) -> None:
+        self._borne_out = borne_out
         self._points_to, self._fields, self._private, self._outline = points_to, fields, private, outline
         self._asked, self._steps = set[Node](), 0
         calls = (each.op for each in graph.nodes if isinstance(each.op, Compute))
@@ -110,6 +113,8 @@ class Purity:
                 return name in ("Is", "Equal", "not", "builtins.bool")
             case Compute("operator", name) if name in (*ARITHMETIC, *OPPOSITES, *OPPOSITES.values()):
                 return all(self._is_among(each, NUMBERS) for each in node.operands)
+            case Compute("operator", "FormatAs", detail):
+                return self._is_among(node.operands[0], {*detail.split()})
             case Compute("operator", name):
                 return name in ("Join", "Format")
             case Compute("function", "builtins.str" | "builtins.repr"):
@@ -131,7 +136,7 @@ class Purity:
             return False
         if owner.op == INSTANCE:
             return self._private.is_instance_plain and bool(self._fields.first_store(node))
-        if self._private.first_stores(node):
+        if self._private.first_stores(node) or self._borne_out.holds(node, self.type_of):
             return True
         types = self.type_of(owner)
         return bool(types) and all(

@@ -10,6 +10,7 @@ from structure.analysis.declared import RecordsPointsTo
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.equivalence.beside import may_use_anything
+from structure.comparison.equivalence.borne_out import BorneOut
 from structure.comparison.equivalence.builder import WholeBuilder
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.observed import Code
@@ -33,7 +34,7 @@ class Side:
         self.code, self.workflow, self.outline = code, (workflow := code.workflow), code.outline
         self.table, builder = TABLES[workflow.engine], WholeBuilder(code, answers, patches)
         self.graph, self.values, self.stops = builder.with_entries(entries), builder.values, builder.stops
-        self.result_types = builder.result_types
+        self.result_types, self.logs = builder.result_types, builder.logs
         for each in self.graph.nodes if is_one_function else ():
             each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
         self.points_to = PointsTo(self.graph)
@@ -50,7 +51,8 @@ class Side:
 
     @cached_property
     def purity(self) -> Purity:
-        return Purity(self.graph, self.points_to, self.fields, self.private, self.outline)
+        borne_out = BorneOut(self.code, self.graph, {one for each in self.logs.values() for one in each})
+        return Purity(self.graph, self.points_to, self.fields, self.private, self.outline, borne_out)
 
     def _ask_one_way(self) -> None:
         """A branch on `a >= b` becomes one on `a < b`, so that a guard can be turned round."""

@@ -13,6 +13,7 @@ from structure.digests import boundaries
 from structure.digests.boundaries import method_named
 from structure.digests.normal_form import Method, Opaque
 from structure.lowering.expressions import Source
+from structure.names.classes import instance_held_by
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Value
 from structure.outline import Parameter, Routine
 from structure.syntax.node_types import Node
@@ -118,6 +119,9 @@ class Linker(References):
         members = tuple(
             each for each in self.members(method) if not (isinstance(each, ir.Function) and each.name in others)
         )
+        held = instance_held_by(self.registry, self.names.meaning(base, scope))
+        if held and (info := self.classes.info(held[0])).form == "record" and name in info.fields and not info.makers:
+            members = tuple(each for each in members if not isinstance(each, ir.Global))  # it has its own
         of_data = effects.OF_DATA.get(declared := getattr(method.receiver, "name", ""), {}) if not owner else {}
         is_sure = bool(is_sure) and spelled == name
         return ir.Attribute(receiver, spelled, members, is_sure, declared=declared if name in of_data else "")

@@ -211,7 +211,7 @@ class References(ABC):
         is_computed = any(each.use.at_import for each in edges if isinstance(each.target, Function))
         made = [effects.of_function(name) for name in externals if not is_declaration(name)]
         entry.code = [form for form in map(self._held, edges) if form]
-        entry.is_rebound = self._rebinding.is_rebound(value)
+        entry.is_rebound, entry.is_written = self._rebinding.is_rebound(value), self._rebinding.is_written(value)
         has_boundary = any(isinstance(each.target, Opaque) and each.target.kind != DATA_FILE for each in edges)
         entry.is_unseen = has_boundary or any(map(self.may_issue_commands, externals))
         types = {each.gives for each in made} - {DATA, ITERATOR}

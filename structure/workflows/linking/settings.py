@@ -29,8 +29,12 @@ def source_by_field(reach: CallGraph, classes: Classes, value: Value) -> dict[st
         return {}
     own = reach.registry.names.ancestors(of)
     rest = (
-        reach.definitions.without(value, [*given.values()] if scope is value.scope else []).digest,
-        [info.rules, info.bases, {name: each for name, each in info.declared.items() if name not in info.fields}],
+        [
+            info.name,
+            info.rules,
+            info.bases,
+            {name: each for name, each in info.declared.items() if name not in info.fields},
+        ],
         [classes.digest_with_code(each) for each in members if isinstance(each, Class) and each not in own],
     )
     passed = {name: (without_positions(each), classes.digest(each["value"], scope)) for name, each in given.items()}

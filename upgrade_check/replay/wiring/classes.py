@@ -65,6 +65,9 @@ class ClassWalk(GatedHeap):
                 # A query is often named after the field that it shows.
                 edges.append((f".{key}", Gate(CALLED + name, giving(member), True, tuple(with_its_start(name)))))
                 continue
+            if is_a_member:  # any other way to it goes through them all
+                edges.append((f":{key}", Gate(name, giving(member))))
+                continue
             unnamed = (ANY_METHOD,) if callable(member) else (ANY_METHOD, *FORMATTING)
             edges.append((f"{'.' if is_code else ':'}{key}", Gate(name, giving(member), True, unnamed)))
             # Reading a property calls it, and hands it to no one.
@@ -72,7 +75,10 @@ class ClassWalk(GatedHeap):
             handed = Gate(gate, giving(member), True, () if is_the_workflow else (ANY_METHOD,))
             edges += [(f"{HANDED}{key}", handed)] * is_code
         if issubclass(kind, enum.Enum):
-            edges.append(("#members", tuple(kind.__members__.items())))
+            members = tuple(kind.__members__.items())
+            has_methods = any(name[0] in ".!" for name, _ in edges)  # which may go through them all
+            by_a_member = members if has_methods else Gate("__class__", giving(members), also=("type",))
+            edges += [("#members", members), (":__class__", by_a_member)]
         if "pydantic_settings" in packages:
             self._grant([FILES])  # its configuration names them
             edges.append(("!environment", self._environment()))

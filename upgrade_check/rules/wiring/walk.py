@@ -17,7 +17,7 @@ from structure.comparison.equivalence.observed import Observed
 from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS
 from structure.manifest import Body
-from upgrade_check.model.observation import HeapNode
+from upgrade_check.model.observation import MEMBER, HeapNode
 from upgrade_check.model.wiring import FILES, FORMATTING, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
@@ -91,6 +91,14 @@ class WiringComparison:
         labels = ((old.label, new.label) for old, new in walked if old.kind == new.kind == "global")
         compared = frozenset(each for old, new in labels for each in new.holders if each in old.holders)
         return Observed(compared, frozenset(extended))
+
+    def leave_classes_to(self, paired: "WiringComparison") -> None:
+        """An inventory only guesses at what differs in a class, so it does not count where both builds' were walked."""
+        both = (each for each in paired._pairs.seen if each.old is not None and each.new is not None)
+        known = {
+            _Pair(each.new, each.new, each.use) for each in both if paired._new.nodes[each.new or 0].kind == "class"
+        }
+        self._found = defaultdict(set, {each: places for each, places in self._found.items() if not places <= known})
 
     def held_code(self) -> Observed:
         return held_code(self._old).with_another(held_code(self._new))
@@ -432,7 +440,7 @@ def _use_along(edge: str, owner: HeapNode, use: Use) -> Use | None:
     """None where the edge does not count."""
     if edge in ("#metadata", "#members"):
         return Use.HANDED if use is Use.HANDED else None
-    if edge in ("#class", "#settings") or (owner.kind == "group" and owner.label == "member"):
+    if edge in ("#class", "#settings") or (owner.kind == "group" and str(owner.label).startswith(MEMBER)):
         return Use.INSIDE
     if owner.kind == "class":
         by_sign = {".": Use.MEMBER, "!": Use.HANDED if use is Use.HANDED and "fields" in edge else Use.INSIDE}
