@@ -61,6 +61,8 @@ class ClassInfo(_Model):
     makers: list[str] = []  # the routines that run when one is made
     hooks: list[str] = []  # those that operators and statements call
     rules: str = ""  # a digest of its options and validators
+    # Each `__repr__` or `__str__` that only puts its fields in a text, with a digest. `rules` leaves them out.
+    showing: dict[str, str] = {}
     methods: list[str] = []
     is_frozen: bool = False
     is_strict: bool = False  # it refuses a field that it does not have

@@ -1,12 +1,40 @@
 """Walks two slices side by side. If they never part, each does what the other does."""
 
 from collections import deque
+from typing import NamedTuple
 
-from structure.analysis.cfg import Branch, Cell, Command, Constant, Exit, Node, Procedure, Shared, Store, Wait
+from structure.analysis.cfg import (
+    Branch,
+    Cell,
+    Command,
+    Compute,
+    Constant,
+    Exit,
+    Node,
+    Operation,
+    Procedure,
+    Shared,
+    Store,
+    Wait,
+)
 from structure.analysis.slicing import Slice
 
 Pair = tuple[Node, Node]
 IN_ORDER = (Store, Command, Wait, Branch, Exit)
+
+
+class Stretch(NamedTuple):
+    """The relevant nodes that only compute, up to the next that has an effect."""
+
+    nodes: list[Node]
+    stop: Node | None
+
+    def up_to(self, op: Operation, *, after: "Stretch") -> "Stretch | None":
+        """To the first such node that comes after as many as the other stretch has."""
+        places = [at for at, each in enumerate(self.nodes) if each.op == op][
+            sum(each.op == op for each in after.nodes) :
+        ]
+        return Stretch(self.nodes[: places[0]], self.nodes[places[0]]) if places else None
 
 
 class Bisimulation:
@@ -29,7 +57,7 @@ class Bisimulation:
             old, new = self._pending.popleft()
             if self.is_past_caring(old):
                 continue
-            (before, old_stop), (after, new_stop) = _stretch(self._old, old), _stretch(self._new, new)
+            (before, old_stop), (after, new_stop) = self.aligned(_stretch(self._old, old), _stretch(self._new, new))
             if old_stop is None or self.is_past_caring(old_stop):
                 continue
             unmatched = self.match(before, after)
@@ -41,6 +69,9 @@ class Bisimulation:
                 pairs = list(zip(old_stop.next, new_stop.next, strict=True))
                 self._pending.extendleft(reversed(pairs))
         return next((pair for pair in self.met if any(self.alone.intersection(each.operands) for each in pair)), None)
+
+    def aligned(self, old: Stretch, new: Stretch) -> tuple[Stretch, Stretch]:
+        return old, new
 
     def is_past_caring(self, old: Node) -> bool:
         """The run is closed, whatever follows now."""
@@ -70,13 +101,18 @@ class Bisimulation:
         return self.partners.get(old) is new
 
     def do_the_same(self, old: Node, new: Node) -> bool:
-        return old.op == new.op
+        """`a += b` alters a list, and `a + b` does not."""
+        is_an_operator = isinstance(old.op, Compute) and old.op.of == "operator"
+        return old.op == new.op and not (is_an_operator and old.effect.writes != new.effect.writes)
 
     def are_alike(self, old: Node, new: Node) -> bool:
         if (len(old.operands), len(old.next)) != (len(new.operands), len(new.next)) or not self.do_the_same(old, new):
             return False
         if old.procedure and self._procedures.get(old.procedure, new.procedure) is not new.procedure:
             return False
+        return self.have_the_same_operands(old, new)
+
+    def have_the_same_operands(self, old: Node, new: Node) -> bool:
         return all(map(self.is_same, old.operands, new.operands))
 
     def _pair(self, old: Node, new: Node) -> None:
@@ -93,16 +129,15 @@ class Bisimulation:
         self._taken.add(new)
 
 
-def _stretch(side: Slice, start: Node) -> tuple[list[Node], Node | None]:
-    """The relevant nodes that only compute, up to the next that has an effect."""
+def _stretch(side: Slice, start: Node) -> Stretch:
     found: list[Node] = []
     node = next(iter(side.next_kept[start]), None)
     while node and not _has_an_effect(side, node):
         if node in found:
-            return found, None
+            return Stretch(found, None)
         found.append(node)
         node = next(iter(side.next_kept[node.next[0]]), None)
-    return found, node
+    return Stretch(found, node)
 
 
 def _has_an_effect(side: Slice, node: Node) -> bool:

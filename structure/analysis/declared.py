@@ -6,11 +6,26 @@ from structure import ir
 from structure.analysis.cfg import EACH_ITEM, Compute, ControlFlowGraph, Given, Load, Made, New, Node, is_none
 from structure.analysis.points_to import Objects, PointsTo
 from structure.effects.effect import Effect
+from structure.effects.libraries import AWARE
 from structure.effects.python import PEEKS
 from structure.outline import ClassInfo, Outline
 
 # Such a value holds no other.
-ATOMS = {"str", "int", "float", "bool", "None", "bytes", "Decimal", "datetime", "date", "time", "timedelta", "UUID"}
+ATOMS = {
+    "str",
+    "int",
+    "float",
+    "bool",
+    "None",
+    "bytes",
+    "Decimal",
+    "datetime",
+    "date",
+    "time",
+    "timedelta",
+    "UUID",
+    AWARE,
+}
 OF_NUMBERS = ("Add", "Subtract", "Divide", "FloorDivide")  # if one operand is a number. A list can be multiplied.
 
 
@@ -38,6 +53,8 @@ def type_of_part(owner: ir.Type, load: Load, outline: Outline, *, is_one_item: b
     found: ir.Type = ()
     for each in owner:
         match each:
+            case ir.ClassType(name) if _is_a_text_of(outline.classes[name], load.part):
+                found += (ir.LibraryType("str"),)
             case ir.ClassType(name) if load.part in outline.classes[name].fields:
                 found += outline.classes[name].fields[load.part].type
             case ir.LibraryType("list", (item,)) if is_one_item and load.is_of_items:
@@ -47,6 +64,11 @@ def type_of_part(owner: ir.Type, load: Load, outline: Outline, *, is_one_item: b
             case _ if each != ir.NONE_TYPE:
                 found += ir.ANY
     return found or ir.ANY
+
+
+def _is_a_text_of(info: ClassInfo, attribute: str) -> bool:
+    is_of_texts = not {"builtins.str", "enum.StrEnum"}.isdisjoint(info.bases)
+    return info.form == "enum" and (attribute == "name" or (attribute == "value" and is_of_texts))
 
 
 def type_by_name(attribute: str, outline: Outline) -> ir.Type:

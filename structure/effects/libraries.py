@@ -57,7 +57,8 @@ METHODS = {
         "", (_TELLS, "get_current_history_length get_current_history_size is_continue_as_new_suggested")
     ),
 }
-RESULT_TYPES = {"temporalio.workflow.now": "datetime", "temporalio.workflow.time": "float"}
+AWARE = "aware datetime"
+RESULT_TYPES = {"temporalio.workflow.now": AWARE, "temporalio.workflow.time": "float"}
 # Calls that give the same immutable value whenever they are given the same literals.
 CONSTANT_MAKERS = ("datetime.timedelta", "decimal.Decimal", "temporalio.common.RetryPolicy")
 # Reading these can neither raise nor change anything.

@@ -175,7 +175,7 @@ _COMBINES = replace(SELECTS, inspects=True)
 # By libcst's names, and by lowering's for the rest.
 OPERATORS = named(
     "",
-    (COMPUTES, "Equal NotEqual LessThan LessThanEqual GreaterThan GreaterThanEqual Chain Match Format Join"),
+    (COMPUTES, "FormatOne Equal NotEqual LessThan LessThanEqual GreaterThan GreaterThanEqual Chain Match Format Join"),
     (on_value(COMPUTES), "FormatAs"),
     (PEEKS, "Is IsNot"),
     (_SEARCHES, "In NotIn"),
@@ -185,6 +185,8 @@ OPERATORS = named(
 )
 # By the names that annotations give them.
 RESULT_TYPES = {"builtins.str": "str", "builtins.repr": "str", "builtins.int": "int", "decimal.Decimal": "Decimal"}
+CLOCKS = ("time.time", "time.monotonic", "time.perf_counter")
+RESULT_TYPES |= dict.fromkeys(CLOCKS, "float")
 # These raise on no number.
 CONVERSIONS = ("builtins.int", "builtins.float", "decimal.Decimal")
 # Its functions keep these in their tables, and do no more with them than their own entries say.

@@ -59,6 +59,7 @@ class EngineTable:
     handler_setters: dict[str, str] = field(default_factory=dict)
     feeding_options: frozenset[str] = frozenset()  # options of a `payload_only` command that later code can see
     draws: frozenset[str] = frozenset()
+    arguments_option: str = ""  # of a command, the one that lists its arguments in place of the only one
     display_options: tuple[str, ...] = ()  # of a command, those that only the engine's UI shows
     remembers_patches: bool = False  # a patch gives a run the same answer each time
     has_own_instance: bool = False  # each run has its own object, which no step sees

@@ -65,6 +65,7 @@ TEMPORAL = EngineTable(
     draws=frozenset(
         {"random", "new_random", "random_seed", "uuid4", "uuid7", "execute_child_workflow", "start_child_workflow"}
     ),
+    arguments_option="args",
     display_options=("summary", "timeout_summary", "static_summary", "static_details"),
     remembers_patches=True,
     has_own_instance=True,

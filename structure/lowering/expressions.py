@@ -148,13 +148,14 @@ class Expressions(ABC):
 
         if node.get("func", {}).get("attr") == "format":
             given = node.get("args", [])
-            values = [] if any(each.keys() & {"keyword", "star"} for each in given) else given
-            return templates.of_format(
-                node["func"]["value"].get("text", ""), [each["value"] for each in values], is_len
+            values, names = (
+                [each["value"] for each in given],
+                [each.get("keyword") or each.get("star") for each in given],
             )
-        if node.get("operator", {}).get("kind") != "Modulo" or node["right"]["kind"] != "Tuple":
+            return templates.of_format(node["func"]["value"].get("text", ""), values, is_len, names)
+        if node.get("operator", {}).get("kind") != "Modulo":
             return None
-        found = templates.of_percent(node["left"].get("text", ""), node["right"].get("elements", []), is_len)
+        found = templates.of_percent(node["left"].get("text", ""), node["right"], is_len)
         return None if found and self.registry.tree.containing("def __format__") else found  # `%s` does not call that
 
     def _external(self, node: Node) -> str:
@@ -164,9 +165,13 @@ class Expressions(ABC):
         """Its own words and the names of its fields tell it apart, and its parts are its operands."""
         operator = node["operator"]["kind"] if "operator" in node else OPERATIONS.get(node["kind"])
         operator = "FormatAs" if operator == "Format" and "format_spec" in node else operator
+        operator = "FormatOne" if operator == "Format" and "star" in node else operator
         operands = tuple(self.expression(each) for each in children(node) if each is not node.get("operator"))
         words = [(name, each if isinstance(each, str | bool) else None) for name, each in fields(node).items()]
-        detail = "" if "operator" in node else digest([each for each in words if each[0] not in ("line", "end")])
+        is_bare = (
+            "operator" in node or operator == "Join" or node.keys() - {"line", "end", "star"} == {"kind", "expression"}
+        )
+        detail = "" if is_bare and operator else digest([each for each in words if each[0] not in ("line", "end")])
         detail = " ".join([detail, *templates.types_shown_by(node)]) if operator == "FormatAs" else detail
         return ir.Operation(operator, operands, detail) if operator else ir.Unknown(detail, operands)
 

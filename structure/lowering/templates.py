@@ -13,14 +13,18 @@ WAITING_OR_BINDING = {"Await", "Yield", "NamedExpr", "StarredElement"}
 SAMPLES = (-1, 0.5, Decimal(1), "text", date.min, datetime.min)
 
 
-def of_format(template: str, given: list[Node], is_len: Callable[[Node], bool]) -> Node | None:
+def of_format(
+    template: str, given: list[Node], is_len: Callable[[Node], bool], keywords: list[str | None]
+) -> Node | None:
     """Each value must fill one place, in its turn. An f-string shows one before it works out the next."""
     try:
         pieces = list(Formatter().parse(template))
     except ValueError:
         return None
     later = walk(given[1:])
-    is_in_turn = [name for _, name, _, _ in pieces if name is not None] == [""] * len(given)
+    places = [name for _, name, _, _ in pieces if name is not None]
+    ways = [each or "" for each in keywords], [each or str(index) for index, each in enumerate(keywords)]
+    is_in_turn = places in ways and not {"*", "**"} & {*keywords}
     may_alter = any(each["kind"] == "Call" and not is_len(each["func"]) for each in later)
     if not (given and is_in_turn) or may_alter or any(each["kind"] in WAITING_OR_BINDING for each in walk(given)):
         return None
@@ -37,9 +41,14 @@ def of_format(template: str, given: list[Node], is_len: Callable[[Node], bool]) 
     return {"kind": "FormattedString", "parts": parts}
 
 
-def of_percent(template: str, given: list[Node], is_len: Callable[[Node], bool]) -> Node | None:
-    is_plain = not {"%", "{", "}"} & {*template.replace("%s", "")}
-    return of_format(template.replace("%s", "{}"), given, is_len) if is_plain else None
+def of_percent(template: str, given: Node, is_len: Callable[[Node], bool]) -> Node | None:
+    """One value that is not written in a tuple may itself be one, so its place has a star."""
+    is_plain, is_one = not {"%", "{", "}"} & {*template.replace("%s", "")}, given["kind"] != "Tuple"
+    values = [given] if is_one else given.get("elements", [])
+    found = of_format(template.replace("%s", "{}"), values, is_len, [None] * len(values)) if is_plain else None
+    for each in found["parts"] if found and is_one else ():
+        each |= {"star": "*"} if "expression" in each else {}
+    return found
 
 
 def types_shown_by(place: Node) -> list[str]:

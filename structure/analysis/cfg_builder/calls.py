@@ -398,12 +398,16 @@ class Invocations(Commands, ABC):
                     given = []
             if isinstance(given, list) and each.name in routine.passed_on:
                 given = Node(Constant(""), known=Spread(given))
+            elif isinstance(given, list) and bound is not None and each.star == "*":
+                given = self.container("tuple", [(None, value) for _, value in given])
             elif isinstance(given, list):
                 # Whoever is handed a function may call it by keyword.
                 is_by_name = (
                     any(keyword for keyword, _ in plain) or "**" in dict(given) or "<lambda>" not in callee.name
                 )
-                op = Compute("own", "argument", f"{index} {each.star}{each.name * is_by_name}")
+                op = Compute(
+                    "own", "argument", f"{index} {each.star.strip('' if is_by_name else '/')}{each.name * is_by_name}"
+                )
                 given = self.opaque(op, [], given, SELECTS)
             found[each.name] = given or default or constant(None)
         return found

@@ -228,22 +228,26 @@ class Values(ABC):
         return self.emit(Load(name), self.shared(GLOBALS.name), value) if entry.is_rebound else value
 
     def display(self, form: ir.Display) -> Node:
-        parts = [(each.key and self.evaluate(each.key), self.evaluate(each.value)) for each in form.elements]
+        parts = [(self.evaluate(each.key) if each.key else None, self.evaluate(each.value)) for each in form.elements]
         if any(each.is_spread for each in form.elements):
             shape = digest([each.is_spread for each in form.elements])
             spread = self.own("spread", [each for part in parts for each in part if each], GOES_THROUGH, shape)
             return self.own(form.of, [spread], COPIES)
-        made = self.emit(New(form.of))
-        if form.of == "tuple":
-            made.truth, made.known = bool(parts), Parts([value for _, value in parts])
-        elif form.of == "dict" and all(isinstance(each.key, ir.Const) for each in form.elements):
+        made = self.container(form.of, parts)
+        if form.of == "dict" and all(isinstance(each.key, ir.Const) for each in form.elements):
             made.known = Keys({each.key.digest for each in form.elements if isinstance(each.key, ir.Const)})
+        return made
+
+    def container(self, of: str, parts: Sequence[tuple[Node | None, Node]]) -> Node:
+        made = self.emit(New(of))
+        if of == "tuple":
+            made.truth, made.known = bool(parts), Parts([value for _, value in parts])
         for index, (key, value) in enumerate(parts):
             if key:
                 self.set_item(made, key, value)
             else:
-                self.emit(Store(SHAPE), made, value if form.of == "set" else constant(None))
-                self.emit(Store(_item(constant(index)) if form.of == "tuple" else ITEMS), made, value)
+                self.emit(Store(SHAPE), made, value if of == "set" else constant(None))
+                self.emit(Store(_item(constant(index)) if of == "tuple" else ITEMS), made, value)
         return made
 
     def operate(self, name: str, operands: list[Node], detail: str = "") -> Node:

@@ -18,10 +18,10 @@ from structure.comparison.equivalence import declarations
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.builder import continues_as_new as continues_as_new
 from structure.comparison.equivalence.observed import Code, Observed, take_values_as_observed
-from structure.comparison.equivalence.rethrowing import drop_rethrowing
 from structure.comparison.equivalence.settled import Holds, Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
+from structure.comparison.equivalence.simplified import with_every_branch
 from structure.comparison.equivalence.tallies import drop_tallies
 from structure.comparison.equivalence.variant import Variant
 from structure.comparison.pairing import Comparison
@@ -61,11 +61,6 @@ def _takes_any(side: Side) -> bool:
     )
 
 
-def _with_every_branch(code: Code) -> Side:
-    side = Side(code, code.outline.entries, {}, None)
-    return Side(code, code.outline.entries, {}, None) if drop_rethrowing(side) else side
-
-
 class Equivalence:
     def __init__(self, comparison: Comparison, observed: Observed) -> None:
         self._comparison, self._observed = comparison, observed
@@ -73,8 +68,7 @@ class Equivalence:
         self._as_one_function = cache(self._compare_function)
 
     @cached_property
-    def _whole(self) -> tuple[Side, Side] | None:
-        """Both graphs have every entry and every branch."""
+    def _as_written(self) -> tuple[Code, Code] | None:
         workflows = self._comparison.old, self._comparison.new
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         old, new = (read_outline(each.outline) for each in workflows)
@@ -85,8 +79,16 @@ class Equivalence:
         if files := self._comparison.files:
             drop_tallies(workflows[0], old, files)
             drop_tallies(workflows[1], new, files)
+        return before, after
+
+    @cached_property
+    def _whole(self) -> tuple[Side, Side] | None:
+        """Both graphs have every entry and every branch."""
+        if not self._as_written:
+            return None
+        before, after = self._as_written
         try:
-            return _with_every_branch(before), _with_every_branch(after)
+            return with_every_branch(before, after.workflow), with_every_branch(after, before.workflow)
         except (TooLarge, RecursionError):
             return None
 
@@ -123,16 +125,16 @@ class Equivalence:
 
     def _compare_function(self, file: str, name: str) -> tuple[Side, Side] | None:
         """Its two graphs, if they are alike."""
-        routines = [each.outline.routines.get(name) for each in self._whole or ()]
-        if not (self._whole and all(each and each.file == file and not each.is_nested for each in routines)):
+        routines = [each.outline.routines.get(name) for each in self._as_written or ()]
+        if not (self._as_written and all(each and each.file == file and not each.is_nested for each in routines)):
             return None
         if len({(each.is_async, *((one.name, one.star) for one in each.parameters)) for each in routines if each}) > 1:
             return None
-        outlines = [each.outline.model_copy(update={"entries": {"root": name}}) for each in self._whole]
+        outlines = [each.outline.model_copy(update={"entries": {"root": name}}) for each in self._as_written]
         try:
             old, new = (
-                Side(replace(each.code, outline=outline), ["root"], {}, None, is_one_function=True)
-                for each, outline in zip(self._whole, outlines, strict=True)
+                Side(replace(each, outline=outline), ["root"], {}, None, is_one_function=True)
+                for each, outline in zip(self._as_written, outlines, strict=True)
             )
         except (TooLarge, RecursionError):
             return None

@@ -52,7 +52,8 @@ class Beside:
     @cached_property
     def not_inlined(self) -> list[str]:
         routines = self._code.outline.routines
-        followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in self._graph.inlined}
+        names = self._graph.inlined | self._code.left_out
+        followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in names}
         functions = (each for each in self._workflow.bodies if each.role not in ("type", "child"))
         return [each.id for each in functions if (each.file, each.line, each.name) not in followed]
 

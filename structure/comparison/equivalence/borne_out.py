@@ -1,48 +1,128 @@
-"""The reads in a log line that cannot fail where the code beside them would not."""
+"""What the code around a read shows of the value that it reads from, which its type alone leaves open."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
+from functools import cache
+
+import networkx as nx
 
 from structure import ir
-from structure.analysis.cfg import Command, ControlFlowGraph, Load, Node, Store, Wait
-from structure.comparison.equivalence.observed import Code
+from structure.analysis.cfg import (
+    INSTANCE,
+    RESULT,
+    Branch,
+    Command,
+    ControlFlowGraph,
+    Load,
+    Node,
+    Peek,
+    Procedure,
+    Store,
+    Wait,
+    is_none,
+)
+from structure.analysis.points_to import PointsTo
+from structure.common.graphs import reachable
+from structure.comparison.equivalence.immutable_fields import ImmutableFields
+from structure.comparison.equivalence.value_types import UNDECLARED, ValueTypes
 
 
 class BorneOut:
-    """A payload may be None, or not of its class. Code that reads another of that class's fields shows that it is."""
-
-    def __init__(self, code: Code, graph: ControlFlowGraph, logged: Collection[Node]) -> None:
-        self._code, self._logged, self._before = code, logged, defaultdict[Node, list[Node]](list)
-        for node in graph.nodes if logged else ():
+    def __init__(
+        self,
+        graph: ControlFlowGraph,
+        points_to: PointsTo,
+        fields: ImmutableFields,
+        types: ValueTypes,
+        logged: set[Node],
+    ) -> None:
+        """The `logged` nodes work out the operands of log lines."""
+        self._points_to, self._fields, self._types, self._logged = points_to, fields, types, logged
+        self._ways_in = defaultdict[Node, list[Node]](list)
+        for node in graph.nodes:
             for each in node.next:
-                self._before[each].append(node)
+                self._ways_in[each].append(node)
+        self._dominators = cache(_dominators)
 
-    def holds(self, load: Node, type_of: Callable[[Node], ir.Type]) -> bool:
-        if load not in self._logged:
-            return False
-        owner, classes = load.operands[0], self._code.outline.classes
-        options = [classes[each] for each in self._classes_of(owner, type_of(owner))]
-        reads = (each for each in self._beside(load) if isinstance(each.op, Load) and each not in self._logged)
-        for name in (each.part for each in reads if each.operands[0] is owner and each.op == Load(str(each.part))):
-            having = [each for each in options if name in (*each.fields, *each.attributes)]
-            if having and all(each.form == "record" and load.part in each.fields for each in having):
-                return not any("TypedDict" in base for each in having for base in each.bases)
-        return False
+    def owners_type(self, use: Node) -> ir.Type:
+        """That of its first operand, less None and whatever else cannot get there."""
+        of = self._types.of(owner := use.operands[0])
+        if ir.NONE_TYPE not in of and UNDECLARED not in of:
+            return of
+        alike = self._reads_alike(owner)
+        for node, after in self._before(use):
+            if _is_a_read(node) and node.operands[0] in alike and after is node.next[0]:
+                return self._having(of, str(node.part))
+            if UNDECLARED not in of and (self._shown_by(node, after) in alike or self._sets(node, owner, alike)):
+                return tuple(each for each in of if each != ir.NONE_TYPE)
+        # Where it is not of such a class, the run fails all the same, before anything shows.
+        later = (each for each in _before_anything_shows(use) if use in self._logged and each not in self._logged)
+        read = next((each for each in later if _is_a_read(each) and each.operands[0] is owner), None)
+        return self._having(of, str(read.part)) if read else of
 
-    def _classes_of(self, owner: Node, of: ir.Type) -> list[str]:
-        workflow, outline = self._code.workflow, self._code.outline
-        if owner.command and of == ir.ANY:
-            brought = {workflow.by_id[each].name for each in workflow.brought_by([owner.command.key])}
-            return [each for each in outline.arriving if each.rstrip("'") in brought]
-        classes = [each.name for each in of if isinstance(each, ir.ClassType)]
-        return classes if all(isinstance(each, ir.ClassType) or each == ir.NONE_TYPE for each in of) else []
+    def _having(self, of: ir.Type, attribute: str) -> ir.Type:
+        return tuple(each for each in of if self._types.may_have(each, attribute))
 
-    def _beside(self, start: Node) -> Iterator[Node]:
-        """What must have run before it, and what must follow before anything shows."""
-        node, showing = start, (Command, Wait, Store) if start.guard else (Command, Wait)
-        while len(self._before[node]) == 1 and (node := self._before[node][0]) is not start:
-            yield from [node] if len(node.next) == 1 else []
-        node, met = start, {start}
-        while len(node.next) == 1 and (node := node.next[0]) not in met and not isinstance(node.op, showing):
-            met.add(node)
-            yield from [node] if node.guard is start.guard else []
+    def _reads_alike(self, value: Node) -> "_Alike":
+        """Each read of the workflow's attribute, if only its opening sets that to None. It never is so again."""
+        first = self._fields.first_store(value) if isinstance(value.op, Load) else None
+        writers = self._fields.writers(str(value.part), self._points_to.of(value.operands[0])) if first else []
+        is_lasting = first and all(each is first or self._stores_something(each) for each in writers)
+        return _Alike(value, is_by_attribute=bool(is_lasting))
+
+    def _stores_something(self, node: Node) -> bool:
+        return isinstance(node.op, Store) and bool(self._types.classes_of(self._types.of(node.operands[1])))
+
+    def _sets(self, node: Node, owner: Node, alike: "_Alike") -> bool:
+        is_there = alike.is_by_attribute and node.part == owner.part and node.operands[0] is owner.operands[0]
+        return is_there and self._stores_something(node)
+
+    def _shown_by(self, node: Node, after: Node) -> Node | None:
+        """The value that is not None, given that the one node led to the other."""
+        if len(node.next) != 2 or self._ways_in[after] != [node]:
+            return None
+        test, is_true = node.operands[0] if node.operands else node, after is node.next[0]
+        if node.op == Wait("condition") and is_true:
+            stores = self._fields.writers(RESULT, self._points_to.of(test))
+            test = stores[0].operands[1] if len(stores) == 1 and isinstance(stores[0].op, Store) else node
+        elif node.op != Branch():
+            return None
+        while test.op in (Peek("not"), Peek("builtins.bool")):
+            test, is_true = test.operands[0], is_true != (test.op == Peek("not"))
+        if test.op == Peek("Is") and is_none(test.operands[1]):
+            return None if is_true else test.operands[0]
+        return test if is_true else None
+
+    def _before(self, node: Node) -> Iterator[tuple[Node, Node]]:
+        """Each node on every way to it, nearest first, with the next of them."""
+        dominators = self._dominators(node.owner) if node.owner else {}
+        while (earlier := dominators.get(node, node)) is not node:
+            yield earlier, node
+            node = earlier
+
+
+class _Alike:
+    def __init__(self, value: Node, *, is_by_attribute: bool) -> None:
+        self._value, self.is_by_attribute = value, is_by_attribute
+
+    def __contains__(self, other: Node | None) -> bool:
+        is_of_the_instance = other and isinstance(other.op, Load) and other.operands[0].op == INSTANCE
+        return other is self._value or bool(
+            self.is_by_attribute and other and is_of_the_instance and other.part == self._value.part
+        )
+
+
+def _dominators(procedure: Procedure) -> dict[Node, Node]:
+    nodes = reachable([procedure.entry], lambda each: each.next)
+    return nx.immediate_dominators(nx.DiGraph({each: each.next for each in nodes}), procedure.entry)
+
+
+def _is_a_read(node: Node) -> bool:
+    return isinstance(node.op, Load) and node.op.access == "attribute" and not node.op.part.startswith("_")
+
+
+def _before_anything_shows(start: Node) -> Iterator[Node]:
+    node, met, showing = start, {start}, (Command, Wait, Store) if start.guard else (Command, Wait)
+    while len(node.next) == 1 and (node := node.next[0]) not in met and not isinstance(node.op, showing):
+        met.add(node)
+        yield from [node] if node.guard is start.guard else []

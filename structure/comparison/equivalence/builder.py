@@ -1,7 +1,7 @@
 """The graph of all that a workflow does: with each argument, each result, and each place where an error is caught."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from structure import effects, ir
@@ -16,16 +16,18 @@ from structure.analysis.cfg import (
     Frame,
     Issued,
     Node,
+    Parts,
     Peek,
     Procedure,
     Store,
     constant,
 )
 from structure.analysis.cfg_builder.arguments import pick
-from structure.analysis.cfg_builder.cursor import Region
+from structure.analysis.cfg_builder.cursor import Label, Region
 from structure.common.hashing import digest
 from structure.comparison.equivalence.in_place import InPlaceBuilder
 from structure.comparison.equivalence.observed import Code
+from structure.comparison.equivalence.stops import IDLE
 from structure.effects.effect import Calls, Effect, Raises
 from structure.effects.python import COMPUTES
 from structure.engines.table import CommandForm
@@ -46,7 +48,9 @@ class WholeBuilder(InPlaceBuilder):
         super().__init__(code.workflow, code.outline, None, {})
         self._answers, self._patches, self._overridden = answers, patches, code.overridden
         self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
-        self.logs: dict[int, list[Node]] = defaultdict(list)  # the nodes of each log line, by its id
+        self.statements: dict[int, list[Node]] = defaultdict(list)  # of each log line, and of a generator's assignments
+        self._lists, self._since_a_loop = dict[Node, list[Node]](), 0
+        self.logged: set[Node] = set()
         self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
         self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
         self._bound_marks: dict[Frame, dict[str, Node]] = defaultdict(lambda: defaultdict(self.at.cell))
@@ -70,8 +74,20 @@ class WholeBuilder(InPlaceBuilder):
     def statement(self, form: ir.Stmt) -> None:
         first = len(self.at.graph.nodes)
         super().statement(form)
-        if isinstance(form, ir.Log):
-            self.logs[id(form)] += self.at.graph.nodes[first:]
+        is_beside_a_yield = isinstance(form, ir.Assign) and self.frame.routine.is_generator
+        if isinstance(form, ir.Log) or is_beside_a_yield:
+            self.statements[id(form)] += self.at.graph.nodes[first:]
+            self.logged.update(() if is_beside_a_yield else self.at.graph.nodes[first:])
+
+    def may_narrow(self, member: str) -> bool:
+        """Whether an object has that member only from its class, as the manifest has that."""
+        return member not in self._overridden and member not in self._assigned
+
+    def _with(self, block: ir.With) -> None:
+        if block.manager != ir.NONE:
+            return super()._with(block)
+        with self.at.inside(Region(holds=IDLE)):  # its manager only logs
+            return self.run(block.body)
 
     def _narrowed(self, read: ir.Attribute, owner: Node) -> ir.Attribute:
         may_be_another = read.name in self._overridden and owner is not self.instance
@@ -81,7 +97,7 @@ class WholeBuilder(InPlaceBuilder):
         """Whoever is handed it can read its name."""
         node = super().function(name)
         if isinstance(callee := node.constant, Callee):
-            node.op = Constant(callee.name.rstrip("'").rpartition(".")[2])
+            node.op = Constant(callee.name.rstrip("'").rpartition(".")[2].partition(" ")[0])
         return node
 
     def chain_error(self, cause: Node) -> None:
@@ -152,6 +168,7 @@ class WholeBuilder(InPlaceBuilder):
             left_out.append(named)
             sent += named.known.arguments if isinstance(named.known, Bound) and self.table.steps_are_calls else []
         sent = [each for each in sent if each[1] not in left_out]
+        sent = sent if form.kind == "continue_as_new" else [one for each in sent for one in self._one_by_one(*each)]
         if declared := pick(arguments, None, "result_type"):
             self.result_types.append(self.name_of(declared)[1])
         if form.kind != "patch":
@@ -159,6 +176,32 @@ class WholeBuilder(InPlaceBuilder):
             is_an_input = form.payload_only or form.kind == "continue_as_new"
             self.opaque(Compute("own", SENDS, verb), target, sent, HANDS_OVER if is_an_input else READS)
         return super().issue_by(form, verb, receiver, arguments)
+
+    def _one_by_one(self, keyword: str | None, value: Node) -> Arguments:
+        items = self._items_in(value) if keyword == self.table.arguments_option else None
+        return [(keyword, value)] if items is None else [(keyword if items[1:] else None, each) for each in items]
+
+    def _items_in(self, value: Node) -> list[Node] | None:
+        """Of a tuple that was written out, or of a list that nothing has been given since it was."""
+        if isinstance(value.known, Parts):
+            return value.known.values
+        since = self.at.graph.nodes[self._since_a_loop :]
+        if value not in since or value.owner is not self.at.procedure:
+            return None
+        users = [each for each in since if value in each.operands]
+        if value.op == Compute("function", "builtins.list", keywords=("",)) and not users:
+            return parts.values if isinstance(parts := value.operands[0].known, Parts) else None
+        items = self._lists.get(value)
+        return items if items is not None and len(users) == 2 * len(items) else None  # two stores put each there
+
+    def container(self, of: str, parts: Sequence[tuple[Node | None, Node]]) -> Node:
+        made = super().container(of, parts)
+        self._lists |= {made: [value for _, value in parts]} if of == "list" else {}
+        return made
+
+    def _loop(self, loop: ir.While | ir.For, test: Callable[[Label, Label], None], body: Callable[[], None]) -> None:
+        self._since_a_loop = len(self.at.graph.nodes)
+        super()._loop(loop, test, body)
 
     def patch(self, issued: Issued, compared: list[Node], *, is_deprecated: bool) -> Node:
         if self._patches is None or issued.key is None or not self.table.remembers_patches:

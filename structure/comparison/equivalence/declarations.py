@@ -101,10 +101,10 @@ class Classes:
         return [each for name in raw for each in named_in(fields[name].type)]
 
     def _is_an_instance(self, value: Node) -> bool:
-        of = self._new.purity.type_of(value)
+        of = self._new.types.of(value)
         if of == ir.ANY and isinstance(value.op, Load) and value.op.access == "attribute":
             of = type_by_name(value.op.part, self._new.outline)
-        return isinstance(value.constant, ir.Member) or {*map(type, of)} == {ir.ClassType}
+        return bool(self._new.types.classes_of(of))
 
     @property
     def sends_new_fields(self) -> bool:
@@ -115,6 +115,8 @@ class Classes:
         is_named_alike = old.module == new.module or not self._new.table.objects_travel
         has_same_bases = old.bases == new.bases or (new.form == "plain" and old.outside_bases == new.outside_bases)
         if not (is_named_alike and has_same_bases and (old.form, old.rules) == (new.form, new.rules)):
+            return False
+        if old.showing != new.showing and (self._may_be_shown(name) or (added and self._new.table.objects_travel)):
             return False
         edited, fields = {key for key, _ in old.declared.items() ^ new.declared.items()}, old.fields | new.fields
         if edited and edited <= fields.keys() and new.form == "record" and self.is_only_of_start_up(name):
@@ -145,6 +147,16 @@ class Classes:
         if self._new.table.objects_travel and is_read:  # unpickling fills in no default
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
+
+    def _may_be_shown(self, name: str) -> bool:
+        """Other than in a log. The graph does not tell the class of a module value's parts."""
+        new, own = self._new, name.rstrip("'")
+        others = (each for each in new.beside.bodies if each.name not in new.showing)
+        is_held = any(each == own for _, each in new.code.observed.held) or name in self._met.with_their_fields(
+            each.name for value in new.outline.globals.values() for each in value.code if isinstance(each, ir.Class)
+        )
+        is_beside = own in map(class_of, (*others, *new.workflow.run_at_import().values()))
+        return is_held or is_beside or name in self._seen_whole or not new.private.is_closed
 
     def is_only_of_start_up(self, name: str) -> bool:
         """Whether no run makes the class, is given one, or sees one whole."""
@@ -192,4 +204,4 @@ def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
         outside.update(each.id for each in side.beside.below(side.beside.run_from_outside))
         outside -= side.beside.lookups  # each method that they can find counts by itself
         changed = (each for each in workflow.bodies if each.digest not in known and each.id in outside)
-        yield from (each for each in changed if each.role not in ("type", "child"))
+        yield from (each for each in changed if each.role not in ("type", "child") and each.name not in side.showing)

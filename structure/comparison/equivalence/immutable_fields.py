@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from structure.analysis.cfg import (
     ANY_FIELD,
+    EACH_ITEM,
     INSTANCE,
     ITEMS,
     SHAPE,
@@ -24,7 +25,7 @@ Origin = Path | Node
 
 
 def is_field_read(node: Node) -> bool:
-    return isinstance(node.op, Load) and node.op.access != "other" and node.part != ITEMS
+    return isinstance(node.op, Load) and node.op.access != "other" and node.part not in (ITEMS, EACH_ITEM)
 
 
 class ImmutableFields:

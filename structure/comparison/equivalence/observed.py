@@ -37,6 +37,9 @@ class Code:
     observed: Observed
     # The edited fields of records that rest on the environment, which may be another in production.
     unsure: list[OtherValues] = field(default_factory=list)
+    left_out: frozenset[str] = (
+        frozenset()
+    )  # the routines that the code calls only to log, where the outline no longer does
 
     def ids_of(self, names: Names) -> list[str]:
         return [each.id for each in self.workflow.bodies if (each.file, each.name) in names]

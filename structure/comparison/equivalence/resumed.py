@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from structure.analysis.bisimulation import Pair
 from structure.analysis.cfg import CONTENT, Cell, Closure, Constant, Node, Peek, Shared, Store
@@ -10,15 +11,20 @@ from structure.comparison.equivalence.side import Renames, Side, WholeBisimulati
 from structure.comparison.equivalence.stops import Stack, Stop, Variable
 
 
+class Hidden(NamedTuple):
+    """Of what a frame holds in no variable, the part that counts."""
+
+    idle: list[int]  # the places that do not
+    first: int | None  # of the others, as many as statements are under way. None stands for all, operands too.
+
+
 @dataclass
 class Resumption:
     """The task acts alike under both builds, if these are equal."""
 
     values: list[tuple[list[Variable], list[Variable]]]  # any variable of a list stands for them all
     variables: list[tuple[Variable, Variable]]  # which may both be unbound
-    # How many statements are under way in each frame. What they hold pairs up in order. None stands for all that the
-    # frames hold in no variable, since operands count too.
-    statements: tuple[list[int], list[int]] | None
+    hidden: tuple[list[Hidden], list[Hidden]]  # for each frame. They pair up in order.
 
 
 def resumption(old: Side, new: Side, stacks: tuple[Stack, Stack], renames: Renames) -> Resumption | None:
@@ -168,10 +174,13 @@ class _Resumed(WholeBisimulation):
             self.partners[one] is not it for one, it in self._given
         ):
             return None
-        old, new = ([len(level.holds) for level in each.levels] for each in self._stops)
         has_operands = any(level.operands for level in self._stops[0].levels)
+        old, new = (
+            [Hidden(level.idle, None if has_operands else len(level.holds)) for level in each.levels]
+            for each in self._stops
+        )
         return Resumption(
             [(before[first], after[second]) for first, second in self._assumed],
             [(before[first][0], after[second][0]) for first, second in cells],
-            None if has_operands else (old, new),
+            (old, new),
         )

@@ -1,23 +1,26 @@
 """One build's graph with all that is known of it, and the walk of two side by side."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
-from structure.analysis.bisimulation import Bisimulation, Pair
+from structure.analysis.bisimulation import Bisimulation, Pair, Stretch
 from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Node, Shared, Store
 from structure.analysis.declared import RecordsPointsTo
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.equivalence.beside import may_use_anything
-from structure.comparison.equivalence.borne_out import BorneOut
 from structure.comparison.equivalence.builder import WholeBuilder
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.observed import Code
 from structure.comparison.equivalence.private_objects import PrivateObjects
-from structure.comparison.equivalence.purity import OPPOSITES, Purity, is_a_default
+from structure.comparison.equivalence.purity import Purity, is_a_default
+from structure.comparison.equivalence.value_types import NUMBERS, ValueTypes
 from structure.effects.effect import FOREIGN
 from structure.engines import TABLES
+
+OPPOSITES = {"GreaterThanEqual": "LessThan", "LessThanEqual": "GreaterThan"}
+MIRRORED = {"GreaterThan": "LessThan", "GreaterThanEqual": "LessThanEqual"}
 
 
 class Side:
@@ -34,9 +37,10 @@ class Side:
         self.code, self.workflow, self.outline = code, (workflow := code.workflow), code.outline
         self.table, builder = TABLES[workflow.engine], WholeBuilder(code, answers, patches)
         self.graph, self.values, self.stops = builder.with_entries(entries), builder.values, builder.stops
-        self.result_types, self.logs = builder.result_types, builder.logs
+        self.result_types, self.statements, self._logged = builder.result_types, builder.statements, builder.logged
         for each in self.graph.nodes if is_one_function else ():
             each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
+        self.may_narrow = builder.may_narrow
         self.points_to = PointsTo(self.graph)
         is_open = is_one_function or may_use_anything(code, self.graph)
         self.private = PrivateObjects(
@@ -44,6 +48,12 @@ class Side:
         )
         self.beside = self.private.beside
         self.fields = ImmutableFields(self.graph, self.points_to, self.private)
+        self.types = ValueTypes(code, self.points_to, self.fields, self.private)
+
+    @cached_property
+    def showing(self) -> set[str]:
+        """The methods that count as a part of their classes."""
+        return {name for each in self.outline.classes.values() for name in each.showing}
 
     @cached_property
     def records(self) -> RecordsPointsTo:
@@ -51,11 +61,11 @@ class Side:
 
     @cached_property
     def purity(self) -> Purity:
-        borne_out = BorneOut(self.code, self.graph, {one for each in self.logs.values() for one in each})
-        return Purity(self.graph, self.points_to, self.fields, self.private, self.outline, borne_out)
+        known = self.graph, self.points_to, self.fields, self.private, self.types
+        return Purity(*known, self._logged, may_read_clocks=not self.table.has_sandbox)
 
     def _ask_one_way(self) -> None:
-        """A branch on `a >= b` becomes one on `a < b`, so that a guard can be turned round."""
+        """A branch on `a >= b` becomes one on `a < b`, so that a guard can be turned round. `b > a` does too."""
         users = defaultdict(list)
         for node in self.graph.nodes:
             for each in node.operands:
@@ -66,6 +76,9 @@ class Side:
                 test.op = Compute("operator", opposite)
                 for each in branches:
                     each.next.reverse()
+            mirrored = isinstance(test.op, Compute) and test.op.of == "operator" and MIRRORED.get(test.op.name)
+            if mirrored and any(map(self.types.is_atomic, test.operands)):
+                test.op, test.operands = Compute("operator", mirrored), test.operands[::-1]
 
     @cached_property
     def slice(self) -> Slice:
@@ -115,13 +128,17 @@ class WholeBisimulation(Bisimulation):
         self._movable = old.purity.movable | new.purity.movable
         self._pure = old.purity.nodes | new.purity.nodes
         self._lone: Pair | None = None
+        self._types = old.types, new.types
 
     def starts(self) -> list[Pair]:
         root = self._old.graph.entries["root"].entry
         return [each for each in super().starts() if self._from_the_start or each[0] is not root]
 
     def do_the_same(self, old: Node, new: Node) -> bool:
-        return old.op == new.op or self._renames.pairs(old, new)
+        if old.op != new.op:
+            return self._renames.pairs(old, new)
+        sides = zip(self._types, (old, new), strict=True)
+        return super().do_the_same(old, new) or all(types.is_atomic(each.operands[0]) for types, each in sides)
 
     def parting(self) -> Pair | None:
         return super().parting() or self._lone
@@ -130,13 +147,41 @@ class WholeBisimulation(Bisimulation):
         return False
 
     def match(self, before: list[Node], after: list[Node]) -> Pair | None:
-        before, after = ([each for each in side if each not in self._movable] for side in (before, after))
+        """One graph may know too little of a node to move it. The other's then pairs up with it where it stands."""
+        old, new = (Counter(each.op for each in side if each not in self._movable) for side in (before, after))
+        before, after = (
+            [each for each in side if each not in self._movable or each.op in lacking]
+            for side, lacking in ((before, new - old), (after, old - new))
+        )
         found = super().match(before, after)
         paired = [self.partners.get(each) for each in before]
         lone = [each for each in before if self.partners.get(each) not in after]
         lone += [each for each in after if each not in paired]
-        self._lone = self._lone or found or ((lone[0], lone[-1]) if lone else None)
-        return found
+        self.alone -= self._movable
+        lone = [each for each in lone if each not in self._movable]
+        self._lone = self._lone or ((lone[0], lone[-1]) if lone else None)
+        return found if lone else None
+
+    def aligned(self, old: Stretch, new: Stretch) -> tuple[Stretch, Stretch]:
+        """Likewise it may not know that a node has no effect. The other's stretch then ends there too."""
+        if old.stop and new.stop and not self.do_the_same(old.stop, new.stop):
+            if shorter := new.up_to(old.stop.op, after=old):
+                return old, shorter
+            return old.up_to(new.stop.op, after=new) or old, new
+        return old, new
+
+    def have_the_same_operands(self, old: Node, new: Node) -> bool:
+        def are_numbers() -> bool:
+            return all(
+                types.is_among(each, NUMBERS)
+                for types, node in zip(self._types, (old, new), strict=True)
+                for each in node.operands
+            )
+
+        may_commute = old.op in (Compute("operator", "Add"), Compute("operator", "Multiply"))
+        return super().have_the_same_operands(old, new) or (
+            may_commute and all(map(self.is_same, old.operands, new.operands[::-1])) and are_numbers()
+        )
 
     def is_same(self, old: Node, new: Node) -> bool:
         if self.are_partners(old, new) or ({old, new} <= self._movable and self.are_alike(old, new)):

@@ -23,6 +23,7 @@ from structure.analysis.cfg_builder.statements import Builder
 
 Stack = tuple[tuple[str, int, ir.End | None], ...]  # each frame's file and first line, and where its expression ends
 Variable = tuple[int, str]  # the depth of a frame, and a name in it
+IDLE = (Node(Pass()),)  # what a statement holds, if nothing rests on that
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Level:
     captured: dict[str, Frame]  # the variables of enclosing functions that it reads, with their frames
     holds: list[tuple[Node, ...]]  # for each statement that is under way, outermost first
     operands: list[tuple[object, Node]]  # of the expressions that are half evaluated, each with its place
+    idle: list[int]  # the places, among all those statements, of the ones that `holds` leaves out
 
 
 @dataclass
@@ -134,7 +136,8 @@ class StopsBuilder(Builder):
             values = {name: one for name, cell in each.frame.cells.items() if isinstance(one := known.get(cell), Node)}
             holds = [region.holds for region in self.at.regions[each.regions : end] if region.holds]
             operands = [one for form, parts in each.under_way[:-1] for one in _operands_of(form, parts)]
-            stop.levels.append(Level(each.frame, values | each.frame.settled, each.captured, holds, operands))
+            idle, holds = [at for at, one in enumerate(holds) if one is IDLE], [one for one in holds if one is not IDLE]
+            stop.levels.append(Level(each.frame, values | each.frame.settled, each.captured, holds, operands, idle))
 
 
 def _operands_of(form: ir.Node, values: dict[int, Node]) -> Iterator[tuple[object, Node]]:

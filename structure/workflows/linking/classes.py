@@ -72,6 +72,12 @@ class Classes:
         is_error = any(each.endswith(("Error", "Exception")) for each in bases)
         remade = [names.attribute(of, "__init__")] * (is_error and self._reach.table.objects_travel)  # by unpickling
         fields = map(self._members if is_enum else self._fields, reversed(owners)) if is_enum or is_record else ()
+        declared = {name: field for each in fields for name, field in each.items()}
+        set_first = {*declared, *_set_by(names.attribute(of, "__init__"))}
+        showing = [each for each in implicit if not (is_enum or is_error) and _only_shows(each, set_first)]
+        ruling = [
+            each for each in implicit if not is_property(each) and each.name != "__init__" and each not in showing
+        ]
         return ClassInfo(
             name=of.name,
             module=of.module.qualname,
@@ -79,15 +85,16 @@ class Classes:
             line=of.line,
             form="enum" if is_enum else "record" if is_record else "plain",
             bases=[*(each.name for each in owners[1:]), *bases],
-            fields={name: field for each in fields for name, field in each.items()},
+            fields=declared,
             attributes=sorted({name for each in owners for name in (*each.bindings, *each.assigned_attributes)}),
             makers=[self._routine(each) for name in MAKERS if isinstance(each := names.attribute(of, name), Function)],
             hooks=[self._routine(each) for each in dunders],
             rules=digest(
                 [self.digest(*each) for each in options],
-                [self._digest_of(each) for each in implicit if not is_property(each) and each.name != "__init__"],
+                [self._digest_of(each) for each in ruling],
                 [self._digest_of(each) for each in remade if isinstance(each, Function)],
             ),
+            showing={each.qualname: self._digest_of(each) for each in showing},
             methods=sorted({each.name for each in names.methods_of(of)}),
             is_frozen="typing.NamedTuple" in bases or _is_frozen([node for node, _ in options]),
             is_strict=any(
@@ -208,6 +215,31 @@ class Classes:
 
 def is_property(function: Function) -> bool:
     return bool(function.decorator_names & PROPERTIES)
+
+
+def _set_by(constructor: object) -> list[str]:
+    """The attributes that it is sure to set."""
+    if not isinstance(constructor, Function) or any(each["kind"] == "Return" for each in constructor.nodes):
+        return []
+    assigning = (each for each in constructor.statements if each["kind"] in ("Assign", "AnnAssign") and "value" in each)
+    targets = (one for each in assigning for one in each.get("targets") or [each["target"]])
+    return [each["attr"] for each in targets if "attr" in each and each["value"].get("id") == constructor.receiver]
+
+
+def _only_shows(method: Function, attributes: set[str]) -> bool:
+    result = method.statements[0].get("value") if [each["kind"] for each in method.statements] == ["Return"] else None
+    if not result or method.name not in ("__repr__", "__str__") or decorators(method.node) or method.parameters[1:]:
+        return False
+    parts = walk(result)
+    reads = [each for each in parts if each.get("attr") in attributes and each["value"].get("id") == method.receiver]
+    others = [each for each in parts if each["kind"] not in ("FormattedString", "Const") and "expression" not in each]
+    is_a_text = result["kind"] == "FormattedString" or "text" in result
+    has_no_format = all(
+        each["kind"] == "FormattedStringExpression" and "format_spec" not in each
+        for each in parts
+        if "expression" in each
+    )
+    return is_a_text and has_no_format and len(others) == 2 * len(reads)  # each read, and the `self` in it
 
 
 def _is_frozen(options: list[Node]) -> bool:

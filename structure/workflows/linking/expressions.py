@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
+from operator import add, mul, neg, sub, truediv
 
 from structure import effects, ir
 from structure.digests import boundaries
@@ -17,11 +18,18 @@ from structure.names.classes import instance_held_by
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Value
 from structure.outline import Parameter, Routine
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import COMPREHENSIONS, SCOPES, argument, dotted, last_name, walk
+from structure.syntax.nodes import COMPREHENSIONS, SCOPES, argument, children, dotted, last_name, walk
 from structure.workflows.linking.references import References
 
 NEGATED = {"NotEqual": "Equal", "IsNot": "Is", "NotIn": "In"}
 FOLDED: dict[str, Callable[..., object]] = {"datetime.timedelta": timedelta, "decimal.Decimal": Decimal}
+ARITHMETIC: dict[str, Callable[..., object]] = {
+    "Add": add,
+    "Subtract": sub,
+    "Multiply": mul,
+    "Divide": truediv,
+    "Minus": neg,
+}
 BY_NAME = ("builtins.getattr", "builtins.hasattr", "builtins.vars")
 
 
@@ -49,6 +57,10 @@ class Linker(References):
                 return self._call(node, syntax, scope)
             case ir.Operation("Join" | "Add") if (text := self._plain_text(syntax, scope)) is not None:
                 return ir.literal(text)
+            case ir.Operation(operator) if (
+                operator in ARITHMETIC and (number := self._number(syntax, scope)) is not None
+            ):
+                return ir.literal(number)
             case ir.Operation(operator) if operator in NEGATED:
                 return ir.Not(self.linked(replace(node, operator=NEGATED[operator])))
             case ir.Compound() | ir.Generator() if not isinstance(scope, Function):
@@ -198,7 +210,7 @@ class Linker(References):
         paths = [self._text(each["value"], scope) or "" for each in call.get("args", [])]
         if not (paths and all(paths)):
             return None
-        name, read = f"<lambda> of {' '.join(paths)}".replace(".", "/"), list[ir.Expr]()
+        name, read = f"<lambda> of {' '.join(paths)} in {scope.file} {call['line']}".replace(".", "/"), list[ir.Expr]()
         for path in paths:
             read.append(ir.Local(name, "it"))
             for each in path.split("."):
@@ -211,7 +223,18 @@ class Linker(References):
     def _literal(self, part: Node, where: Scope) -> object:
         if isinstance(found := self.names.meaning(part, where), Value) and found.expression:
             return self._literal(found.expression, found.scope) if self.is_constant(found) else None
+        if "operator" in part:
+            return self._number(part, where)
         return part["text"] if "text" in part else ast.literal_eval(part["literal"])
+
+    def _number(self, node: Node, scope: Scope) -> object:
+        """As `24 * HOUR` is. None if it is worked out from anything but constant numbers."""
+        try:
+            work_out = ARITHMETIC[node["operator"]["kind"]]
+            operands = [self._literal(each, scope) for each in children(node) if each is not node["operator"]]
+            return work_out(*operands) if {*map(type, operands)} <= {int, float} else None
+        except (KeyError, ValueError, SyntaxError, ArithmeticError):
+            return None
 
     def _folded(self, external: str, node: Node, scope: Scope) -> ir.Const | None:
         if external not in FOLDED:

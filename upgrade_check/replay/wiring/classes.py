@@ -76,7 +76,9 @@ class ClassWalk(GatedHeap):
             edges += [(f"{HANDED}{key}", handed)] * is_code
         if issubclass(kind, enum.Enum):
             members = tuple(kind.__members__.items())
-            has_methods = any(name[0] in ".!" for name, _ in edges)  # which may go through them all
+            # Its own methods may go through them all. `enum` puts some of its own into each class.
+            homes = {getattr(each, "__module__", "enum") for name, each in edges if name[0] in ".!"}
+            has_methods = bool(homes - {"enum"})
             by_a_member = members if has_methods else Gate("__class__", giving(members), also=("type",))
             edges += [("#members", members), (":__class__", by_a_member)]
         if "pydantic_settings" in packages:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
 from structure.comparison.equivalence import Equivalence
-from structure.comparison.equivalence.resumed import Resumption
+from structure.comparison.equivalence.resumed import Hidden, Resumption
 from structure.comparison.equivalence.stops import Stack, Variable
 from structure.comparison.equivalence.variant import Variant
 from structure.comparison.pairing import Pair
@@ -175,17 +175,17 @@ class _Task:
             raise Unseen("a value that no frame holds")
         return found
 
-    def hidden(self, counts: list[int] | None) -> Iterator[int]:
+    def hidden(self, parts: list[Hidden]) -> Iterator[int]:
         """In each frame, what its statements hold comes before the operands of a half-evaluated expression."""
-        for depth, frame in enumerate(self.frames):
-            hidden, count = self._nodes[dict(frame.edges)["#hidden"]].edges, counts[depth] if counts else None
-            if len(hidden) < (count or 0):
+        for frame, (idle, count) in zip(self.frames, parts, strict=True):
+            hidden = self._nodes[dict(frame.edges)["#hidden"]].edges
+            if len(hidden) < (count or 0) + len(idle):
                 raise Unseen("a statement that the frame does not show")
-            yield from (index for _, index in hidden[:count])
+            yield from [index for place, (_, index) in enumerate(hidden) if place not in idle][:count]
 
 
 def _values(found: Resumption, old: _Task, new: _Task) -> Iterator[tuple[int | None, int | None]]:
     yield from ((old.held_in_any(first), new.held_in_any(second)) for first, second in found.values)
     yield from ((old.value_of(first), new.value_of(second)) for first, second in found.variables)
-    before, after = found.statements or (None, None)
+    before, after = found.hidden
     yield from zip_longest(old.hidden(before), new.hidden(after))

@@ -1,0 +1,113 @@
+"""Writes edited code in one way, where the types that its graph shows make several ways do the same."""
+
+from dataclasses import replace
+
+from structure import ir
+from structure.analysis.declared import ATOMS
+from structure.comparison.equivalence.purity import SIZED
+from structure.comparison.equivalence.side import Side
+
+ZERO, ONE = ir.literal(0), ir.literal(1)
+# Of a length, each with what it says of the container's truth.
+LENGTH_TESTS = {
+    ("GreaterThan", ZERO): True,
+    ("GreaterThanEqual", ONE): True,
+    ("Equal", ZERO): False,
+    ("LessThan", ONE): False,
+}
+
+
+class PlainForms:
+    def __init__(self, side: Side) -> None:
+        """The side has every entry and branch."""
+        self._side, self._classes = side, side.outline.classes
+
+    def _type(self, form: ir.Expr) -> ir.Type:
+        return tuple(one for each in self._side.values.get(id(form), ()) for one in self._side.types.of(each) or ir.ANY)
+
+    def _is(self, form: ir.Expr, *names: str) -> bool:
+        return bool(found := self._type(form)) and all(
+            getattr(each, "name", "") in names and isinstance(each, ir.LibraryType) for each in found
+        )
+
+    def of(self, node: ir.Node) -> ir.Node | None:
+        match node:
+            case ir.Attribute(owner, _, [_, *_], False):
+                return self._of_a_known_class(node, self._type(owner))
+            case ir.Operation(operator, [ir.Call(line, ir.Library("builtins.len"), [given]), ir.Const() as limit]) if (
+                (operator, limit) in LENGTH_TESTS and not given.keyword and self._is(given.value, *SIZED, "set")
+            ):
+                truth = ir.Call(line, ir.Library("builtins.bool"), (given,))
+                return truth if LENGTH_TESTS[operator, limit] else ir.Not(given.value)
+            case ir.Operation("Equal", [subject, ir.Member(enum)]) if self._is_equal_only_to_itself(enum, subject):
+                return replace(node, operator="Is")
+            case ir.Operation("In", [subject, ir.Display("tuple" | "list", [first, *others])]) if _is_a_path(subject):
+                return _any_of(subject, [first, *others]) if all(map(_is_a_constant, [first, *others])) else None
+            case ir.Operation("Join" | "Add") if self._is(node, "str") and (parts := self._pieces(node)) != [node]:
+                return ir.Operation("Join", tuple(parts))
+            case ir.Operation("FormatOne", [value]) if self._is_no_tuple(value):
+                return replace(node, operator="Format")
+            case ir.Operation("Add", operands) if all(self._is(each, "list") for each in operands):
+                return ir.Display("list", tuple(one for each in operands for one in _elements(each)))
+            case ir.Update(line, target, "Add", value) if self._is(value, "list") and self._is_a_list(target):
+                return ir.Eval(line, ir.Call(line, ir.Attribute(target, "extend"), (ir.Argument(None, value),)))
+        return None
+
+    def _of_a_known_class(self, read: ir.Attribute, of: ir.Type) -> ir.Attribute | None:
+        """A record's method or property, where the first graph had to ask which class has it."""
+        own = self._side.types.classes_of(of)
+        family = [each for each in self._classes.values() if any(one.name in (each.name, *each.bases) for one in own)]
+        names = {f"{each.name}.{read.name}" for each in family}
+        kept = tuple(each for each in read.members if isinstance(each, ir.Function) and each.name in names)
+        is_plain = all(each.form != "plain" and read.name not in (*each.declared, *each.fields) for each in family)
+        is_the_one = len(kept) == len(names) == 1 and is_plain and self._side.may_narrow(read.name)
+        return replace(read, members=kept, is_sure=True) if is_the_one else None
+
+    def _is_equal_only_to_itself(self, enum: str, subject: ir.Expr) -> bool:
+        """An unpickled payload may hold a text where its annotation names an enum of texts."""
+        info, is_decoded = self._classes[enum], self._side.table.reads_annotations
+        is_a_member = is_decoded and {*self._type(subject)} - {ir.NONE_TYPE} == {ir.ClassType(enum)}
+        return not info.hooks and (info.outside_bases == ["enum.Enum"] or is_a_member)
+
+    def _pieces(self, form: ir.Expr) -> list[ir.Expr]:
+        match form:
+            case ir.Operation("Add", operands) if all(self._is(each, "str") for each in operands):
+                return [one for each in operands for one in self._pieces(each)]
+            case ir.Operation("Join", operands):
+                return [one for each in operands for one in self._pieces(each)]
+            case ir.Operation("Format" | "FormatOne", [value], "") if self._is(value, "str"):
+                return self._pieces(value)
+        return [form]
+
+    def _is_no_tuple(self, value: ir.Expr) -> bool:
+        of = self._type(value)
+        classes = self._side.types.classes_of(tuple(each for each in of if isinstance(each, ir.ClassType)))
+        others = [getattr(each, "name", "") for each in of if not isinstance(each, ir.ClassType)]
+        return (
+            bool(of)
+            and ATOMS.issuperset(others)
+            and not any("tuple" in base.lower() for each in classes for base in each.bases)
+        )
+
+    def _is_a_list(self, target: ir.Expr) -> bool:
+        is_own = isinstance(target, ir.Local) or (isinstance(target, ir.Attribute) and not target.members)
+        return is_own and _is_a_path(target) and self._is(target, "list")
+
+
+def _is_a_path(form: ir.Expr) -> bool:
+    return isinstance(form, ir.Local) or (
+        isinstance(form, ir.Attribute) and not form.members and _is_a_path(form.owner)
+    )
+
+
+def _is_a_constant(element: ir.Element) -> bool:
+    return isinstance(element.value, ir.Const | ir.Member) and not element.is_spread
+
+
+def _any_of(subject: ir.Expr, elements: list[ir.Element]) -> ir.Expr:
+    test = ir.Operation("Equal", (subject, elements[-1].value))
+    return ir.Either("or", _any_of(subject, elements[:-1]), test) if elements[1:] else test
+
+
+def _elements(form: ir.Expr) -> tuple[ir.Element, ...]:
+    return form.elements if isinstance(form, ir.Display) else (ir.Element(form, is_spread=True),)

@@ -1,0 +1,99 @@
+"""Whether a call of Python's own fits the types of its operands, and what it gives, by trying it on samples.
+
+That tells only of a call which raises for every value of those types or for none, and which does nothing else.
+"""
+
+import builtins
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from functools import cache
+from itertools import islice, product
+
+from structure import effects, ir
+from structure.analysis.cfg import Compute
+from structure.effects.effect import DATA, Effect, Raises, Shares, Writes
+from structure.effects.libraries import AWARE
+
+MOST_TRIALS = 32
+ZERO = ir.LibraryType("zero")  # with the type of which it is the false literal
+_ATOMS: dict[str, list[object]] = {
+    **{type(each).__name__: [each] for each in ("a", 2, 0.5, True, Decimal(2), date(2000, 1, 1), timedelta(1))},
+    "None": [None],
+    AWARE: [datetime(2000, 1, 1, tzinfo=UTC)],
+    "datetime": [datetime(2000, 1, 1), datetime(2000, 1, 1, tzinfo=UTC)],
+}
+_OPERATORS = {"Add": "add", "Subtract": "sub", "Multiply": "mul", "Divide": "truediv", "FloorDivide": "floordiv"}
+_OPERATORS |= {"LessThan": "lt", "LessThanEqual": "le", "GreaterThan": "gt", "GreaterThanEqual": "ge", "Minus": "neg"}
+
+
+@dataclass(eq=False)
+class _Other:
+    """It stands for an instance of any other class, and allows nothing but to be held, shown or compared."""
+
+    of: ir.TypeOption
+    __hash__ = None  # type: ignore[assignment]
+
+
+def _samples(of: ir.Type) -> list[object]:
+    found: list[object] = []
+    for each in of or ir.ANY:
+        match each:
+            case ir.LibraryType(name, ()) if name in _ATOMS:
+                found += _ATOMS[name]
+            case ir.LibraryType(ZERO.name, ([ir.LibraryType(name)],)) if name in ("str", "int", "float", "bool"):
+                found.append(type(_ATOMS[name][0])())
+            case ir.LibraryType("list", items):
+                found.append(_samples(items[0] if items else ir.ANY) * 2)
+            case ir.LibraryType("tuple"):
+                found.append((_Other(ir.AnyType()),) * 2)
+            case ir.LibraryType("dict", (keys, values)) if keys == (ir.LibraryType("str"),):
+                found.append({str(index): one for index, one in enumerate(_samples(values) * 2)})
+            case _:
+                found.append(_Other(each))
+    return found
+
+
+def _type_of(values: Iterable[object]) -> ir.Type:
+    def option(value: object) -> ir.TypeOption:
+        if isinstance(value, list):
+            return ir.LibraryType("list", (_type_of(value) or ir.ANY,))
+        name = AWARE if getattr(value, "tzinfo", None) else type(value).__name__
+        return value.of if isinstance(value, _Other) else ir.LibraryType(name) if name in _ATOMS else ir.AnyType()
+
+    return tuple(dict.fromkeys(map(option, values)))
+
+
+def _effect_of(op: Compute) -> Effect:
+    if op.of == "method":
+        return effects.of_method(DATA, op.name)
+    is_pythons = op.name in _OPERATORS if op.of == "operator" else effects.package_of(op.name) == "builtins"
+    return (effects.OPERATORS | effects.FUNCTIONS).get(op.name, effects.UNKNOWN) if is_pythons else effects.UNKNOWN
+
+
+def _tried(op: Compute, operands: tuple[object, ...]) -> object:
+    keywords = [""] * (len(operands) - len(op.keywords)) + [*op.keywords]
+    given = [value for keyword, value in zip(keywords, operands, strict=True) if not keyword]
+    named = {keyword: value for keyword, value in zip(keywords, operands, strict=True) if keyword}
+    if op.of == "operator":
+        return getattr(operator, _OPERATORS[op.name])(*given)
+    return getattr(given.pop(0) if op.of == "method" else builtins, op.name.removeprefix("builtins."))(*given, **named)
+
+
+@cache
+def result_of(op: Compute, operands: tuple[ir.Type, ...], *, has_a_divisor: bool) -> ir.Type | None:
+    """None if it may raise, or do more than compute."""
+    effect = _effect_of(op)
+    is_total = effect.raises <= Raises.ON_TYPE or has_a_divisor
+    is_plain = effect.writes <= Writes.ITERATORS and not effect.uses_module_state and not op.detail
+    trials = list(islice(product(*map(_samples, operands)), MOST_TRIALS + 1))
+    if not (is_total and is_plain) or {"*", "**"} & {*op.keywords} or len(trials) > MOST_TRIALS:
+        return None
+    try:
+        results = [_tried(op, each) for each in trials]
+    except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError):
+        return None
+    depends_on_values = effect.shares is Shares.ANYTHING and op.of != "operator" and op.name != "builtins.sum"
+    return ir.ANY if depends_on_values or any(each is None for each in results) else _type_of(results)

@@ -1,0 +1,36 @@
+"""A second graph of a build, once the first has shown how its edited code can be put more plainly."""
+
+from dataclasses import replace
+
+from structure import ir
+from structure.comparison.equivalence.observed import Code
+from structure.comparison.equivalence.only_logging import OnlyLogging
+from structure.comparison.equivalence.plain_forms import PlainForms
+from structure.comparison.equivalence.side import Side
+from structure.manifest import Workflow
+
+
+def with_every_branch(code: Code, other: Workflow) -> Side:
+    """What holds of the values in that graph need not hold for another caller, so `code` stays as it is."""
+    first, outline = Side(code, code.outline.entries, {}, None), code.outline
+    known, logging, forms = {each.digest for each in other.bodies}, OnlyLogging(first), PlainForms(first)
+    edited = {
+        (each.file, each.name.partition(".<locals>")[0]) for each in code.workflow.bodies if each.digest not in known
+    }
+
+    def plainer(node: ir.Node) -> ir.Node | None:
+        found = logging.without(node) or forms.of(node)
+        return found and ir.rewritten(found, plainer)
+
+    routines = dict(outline.routines)
+    for name in first.graph.inlined:
+        routine = routines[name]
+        if (routine.file, name.rstrip("'").partition(".<locals>")[0]) in edited:
+            body = tuple(ir.rewritten(each, plainer) for each in routine.body)
+            routines[name] = routine if body == routine.body else routine.model_copy(update={"body": body})
+    if all(routines[name] is each for name, each in outline.routines.items()):
+        return first
+    plain = replace(code, outline=outline.model_copy(update={"routines": routines}))
+    second = Side(replace(plain, left_out=frozenset(first.graph.inlined)), outline.entries, {}, None)
+    second.code = replace(plain, left_out=frozenset(first.graph.inlined - second.graph.inlined))
+    return second

@@ -1,0 +1,171 @@
+"""The type of each value of a graph, by what makes it and what is stored there. Annotations are taken at their word."""
+
+from collections.abc import Iterable
+
+from structure import effects, ir
+from structure.analysis.cfg import (
+    CONTENT,
+    DELETED,
+    EACH_ITEM,
+    ITEMS,
+    RESULT,
+    SHAPE,
+    Compute,
+    Constant,
+    Given,
+    Load,
+    New,
+    Node,
+    Peek,
+    Store,
+    is_none,
+)
+from structure.analysis.declared import declared_type, is_atomic, type_of_part
+from structure.analysis.points_to import PointsTo
+from structure.comparison.equivalence import samples
+from structure.comparison.equivalence.immutable_fields import ImmutableFields
+from structure.comparison.equivalence.observed import Code
+from structure.comparison.equivalence.private_objects import PrivateObjects
+from structure.effects.effect import Writes
+from structure.effects.python import CACHE
+from structure.outline import ClassInfo
+
+MOST_STEPS = 2000  # for the type of one value
+NUMBERS = {"int", "float", "bool"}
+UNDECLARED = ir.LibraryType(
+    "undeclared"
+)  # beside the classes that an unpickled payload may be of, or else None or data
+
+
+def _named(name: str) -> ir.Type:
+    return (ir.LibraryType(name),)
+
+
+class ValueTypes:
+    def __init__(self, code: Code, points_to: PointsTo, fields: ImmutableFields, private: PrivateObjects) -> None:
+        self._points_to, self._fields, self._private = points_to, fields, private
+        self._workflow, self._outline = code.workflow, code.outline
+        self._asked, self._known, self._steps = set[Node](), dict[Node, ir.Type](), 0
+
+    def is_among(self, node: Node, names: Iterable[str]) -> bool:
+        found = self.of(node)
+        return bool(found) and all(isinstance(each, ir.LibraryType) and each.name in names for each in found)
+
+    def is_atomic(self, node: Node) -> bool:
+        return bool(found := self.of(node)) and is_atomic(found, self._outline)
+
+    def classes_of(self, of: ir.Type) -> list[ClassInfo]:
+        """There are none if it allows anything else."""
+        found = [self._outline.classes[each.name] for each in of if isinstance(each, ir.ClassType)]
+        return found if len(found) == len(of) else []
+
+    def result_of(self, call: Node, op: Compute) -> ir.Type | None:
+        """None unless it is sure to give one, and to do nothing else."""
+
+        def sampled(node: Node) -> ir.Type:
+            of = self.of(node)
+            if node.literal_type and not node.truth and not is_none(node):
+                return (ir.LibraryType(samples.ZERO.name, (of,)),)
+            return (ir.LibraryType("list", (self._items_of(node),)),) if {*of} == {*_named("list")} else of
+
+        found = list(map(sampled, call.operands))
+        operands = tuple(each or max(found, key=len) for each in found)  # a sum may be made from itself
+        if op.of == "operator" and call.effect.writes >= Writes.ITEMS and not is_atomic(operands[0], self._outline):
+            return None  # it works in place
+        divisor = call.operands[-1] if op.of == "operator" and call.operands else None
+        return samples.result_of(op, operands, has_a_divisor=bool(divisor and divisor.literal_type and divisor.truth))
+
+    def of(self, node: Node) -> ir.Type:
+        """A value that is made from itself adds nothing to its own type."""
+        if node in self._asked or node in self._known:
+            return self._known.get(node, ())
+        self._steps = self._steps + 1 if self._asked else 0
+        if self._steps > MOST_STEPS:
+            return ir.ANY
+        self._asked.add(node)
+        try:
+            found = tuple(dict.fromkeys(self._worked_out(node)))
+        finally:
+            self._asked.remove(node)
+        return found if self._asked else self._known.setdefault(node, found)
+
+    def _of_all(self, nodes: Iterable[Node]) -> ir.Type:
+        return tuple(each for node in nodes for each in self.of(node))
+
+    def _worked_out(self, node: Node) -> ir.Type:
+        if node.payload == ir.ANY and node.command and self._outline.arriving:
+            brought = {self._workflow.by_id[each].name for each in self._workflow.brought_by([node.command.key])}
+            return UNDECLARED, *(ir.ClassType(each) for each in self._outline.arriving if each.rstrip("'") in brought)
+        if node.payload is not None:
+            return node.payload + self._of_all(node.operands if isinstance(node.op, Given) else ())
+        match node.op:
+            case Constant() if isinstance(node.known, ir.Member):
+                return (ir.ClassType(node.known.enum),)
+            case Constant() | Given("global") | Compute("own", "make"):
+                return declared_type(node, self._outline)
+            case New(of, name):
+                return (ir.ClassType(name),) if name else _named(of)
+            case Compute("operator", "Join" | "Format" | "FormatAs" | "FormatOne"):
+                return _named("str")
+            case Peek("builtins.len"):
+                return _named("int")
+            case Compute("function", name) if name in effects.RESULT_TYPES:
+                return _named(effects.RESULT_TYPES[name])
+            case Compute("own", "call") if (cache := node.operands[0]).op == Compute("function", CACHE, keywords=("",)):
+                results = self._fields.writers(RESULT, self._points_to.of(cache.operands[0]))
+                return self._of_all(each.operands[1] for each in results if isinstance(each.op, Store)) or ir.ANY
+            case Compute("operator", "Add") if node.effect.writes >= Writes.ITEMS and self._is_a_list(node.operands[0]):
+                return self.of(node.operands[0])
+            case Compute("operator" | "function" | "method") as op if not self._points_to.run_by(node):
+                return self.result_of(node, op) or ir.ANY
+            case Load() as load if len(self._asked) < 12:
+                return self._loaded(node, load)
+        return ir.ANY
+
+    def _is_a_list(self, node: Node) -> bool:
+        return all(isinstance(each, ir.LibraryType) and each.name == "list" for each in self.of(node))
+
+    def _stored(self, owner: Node, part: str) -> tuple[ir.Type, bool]:
+        """With whether nothing else may write there."""
+        writers = self._fields.writers(part, self._points_to.meant_by(self._points_to.of(owner)))
+        writers = [each for each in writers if each.part != SHAPE and DELETED not in (one.op for one in each.operands)]
+        stores = [each for each in writers if isinstance(each.op, Store)]
+        return self._of_all(each.operands[1] for each in stores), len(stores) == len(writers)
+
+    def _is_made_here(self, node: Node) -> bool:
+        makers = self._points_to.nodes(self._points_to.of(node))
+        return all(isinstance(each.op, New) and each.set_by == "source" for each in makers)
+
+    def _items_of(self, container: Node) -> ir.Type:
+        known, is_all = self._stored(container, ITEMS)
+        return tuple(dict.fromkeys(known)) if is_all and self._is_made_here(container) else ir.ANY
+
+    def _loaded(self, node: Node, load: Load) -> ir.Type:
+        owner = node.operands[0]
+        known, is_all = self._stored(owner, load.part)
+        stored = known if is_all else ir.ANY
+        if load.part == CONTENT or self._fields.first_store(node) or self._private.first_stores(node):
+            return stored
+        if load.access == "item or default" and self._is_made_here(owner) and self.is_among(owner, {"dict"}):
+            return stored + self._of_all(node.operands[2:])
+        if load.part == EACH_ITEM and isinstance(owner.op, Compute) and owner.op.name == "builtins.range":
+            return _named("int")
+        is_one_item = load.part == EACH_ITEM or (load.access == "item" and self.is_among(node.operands[1], {"int"}))
+        if is_one_item and self._is_made_here(owner) and self.is_among(owner, {"list", "deque"}):
+            return stored
+        if not (owners := self.of(owner)):
+            return known
+        if load.is_of_items and self.is_among(owner, {"str"}):
+            return owners
+        if UNDECLARED in owners and load.access == "attribute":  # since the read succeeds
+            owners = tuple(each for each in owners if each != UNDECLARED and self.may_have(each, load.part))
+        # Whatever else writes to it keeps to the annotation.
+        return known + type_of_part(owners, load, self._outline, is_one_item=is_one_item)
+
+    def may_have(self, of: ir.TypeOption, attribute: str) -> bool:
+        if not isinstance(of, ir.ClassType):
+            return of not in (ir.NONE_TYPE, UNDECLARED)
+        info = self._outline.classes[of.name]
+        return attribute in (*info.fields, *info.attributes) or bool(
+            info.hooks or (info.outside_bases and info.form != "record")
+        )
