@@ -166,6 +166,5 @@ class ValueTypes:
         if not isinstance(of, ir.ClassType):
             return of not in (ir.NONE_TYPE, UNDECLARED)
         info = self._outline.classes[of.name]
-        return attribute in (*info.fields, *info.attributes) or bool(
-            info.hooks or (info.outside_bases and info.form != "record")
-        )
+        has_any = "__getattr__" in info.methods or (info.form == "plain" and bool(info.outside_bases))
+        return has_any or attribute in (*info.fields, *info.attributes)

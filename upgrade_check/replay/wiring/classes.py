@@ -11,6 +11,7 @@ from structure import effects
 from structure.effects import package_of
 from structure.effects.libraries import PASSIVE_BASES, WITHOUT_SETTINGS
 from upgrade_check.model.wiring import (
+    ANY_MEMBER,
     ANY_METHOD,
     CALLED,
     FILES,
@@ -77,9 +78,9 @@ class ClassWalk(GatedHeap):
         if issubclass(kind, enum.Enum):
             members = tuple(kind.__members__.items())
             # Its own methods may go through them all. `enum` puts some of its own into each class.
-            homes = {getattr(each, "__module__", "enum") for name, each in edges if name[0] in ".!"}
-            has_methods = bool(homes - {"enum"})
-            by_a_member = members if has_methods else Gate("__class__", giving(members), also=("type",))
+            has_hooks = any(name[0] == "!" and getattr(each, "__module__", "enum") != "enum" for name, each in edges)
+            methods = [one for name, each in edges if name[0] == "." for one in (each.name, ANY_METHOD, ANY_MEMBER)]
+            by_a_member = members if has_hooks else Gate("__class__", giving(members), also=("type", *methods))
             edges += [("#members", members), (":__class__", by_a_member)]
         if "pydantic_settings" in packages:
             self._grant([FILES])  # its configuration names them
