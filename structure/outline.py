@@ -104,6 +104,7 @@ class Outline(_Model):
     entries: dict[str, str] = {}  # the routine of each of the manifest's entries that is the workflow's own code
     arriving: list[str] = []  # the classes that a payload can be, where no annotation decides
     interfaces: dict[str, Interface] = {}
+    results: dict[str, Type] = {}  # what each step and child is declared to give, where no annotation decodes that
     # For each text that settles every test of a prefix in the code, and passes some: the prefixes that it has.
     prefixes: dict[str, list[str]] = {}
     is_whole: bool = True  # False if it leaves out something that the code does, and that no replay rests on

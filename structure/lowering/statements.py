@@ -1,5 +1,7 @@
 """Lowers statements. None is dropped: what has no form of its own becomes `Unknown`."""
 
+from functools import partial, reduce
+
 from structure import effects, ir
 from structure.common.hashing import digest
 from structure.engines import TABLES
@@ -14,6 +16,7 @@ from structure.syntax.nodes import callee, fields, is_reference, walk
 CATCH_ALL = ("builtins.Exception", "builtins.BaseException")
 FROM_WAITING = ("asyncio.", "builtins.TimeoutError", *(f"{each.package}." for each in TABLES.values()))
 PASS_ERRORS_ON = ("asyncio.", "builtins.open", "contextlib.nullcontext", "dbos.", "decimal.", "temporalio.")
+COMPARED_BY = {"MatchValue": "Equal", "MatchSingleton": "Is"}
 SWALLOWING = ("With", "Return", "Break", "Continue")  # besides `except`, these can stop an error on its way
 
 
@@ -114,6 +117,15 @@ class Statements(Expressions):
         value = self.expression(fields(node)["subject"])
         return [ir.Assign(node["line"], (subject,), value), ir.If(node["line"], branches)]
 
+    def _compared(self, pattern: Node, subject: ir.Temporary) -> ir.Expr | None:
+        """A pattern that only names values, as the comparisons that it stands for."""
+        if operator := COMPARED_BY.get(pattern["kind"]):
+            return ir.Operation(operator, (subject, self.expression(pattern["value"])))
+        parts = fields(pattern)
+        tests = [self._compared(each, subject) for each in parts.get("patterns", []) if parts["kind"] == "MatchOr"]
+        found = list(filter(None, tests))
+        return reduce(partial(ir.Either, "or"), found) if tests and found == tests else None
+
     def _case(self, case: Node, subject: ir.Temporary) -> ir.Branch:
         pattern, guard, line = fields(case)["pattern"], fields(case).get("guard"), case["line"]
         nodes = walk(pattern)
@@ -134,6 +146,7 @@ class Statements(Expressions):
         takes_any = pattern["kind"] == "MatchAs" and "pattern" not in pattern
         operands = subject, *map(self.expression, references)
         test: ir.Expr = ir.literal(True) if takes_any else ir.Operation("Match", operands, shape)
+        test = self._compared(pattern, subject) or test
         captures = tuple(
             ir.Assign(line, (self.target(each),), ir.Operation("Capture", (subject,), f"{number} of {shape}"))
             for number, each in enumerate(each for each in nodes if each["kind"] == "Store")

@@ -17,7 +17,8 @@ from structure.comparison.compatibility import doubts
 from structure.comparison.equivalence import declarations
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.builder import continues_as_new as continues_as_new
-from structure.comparison.equivalence.observed import Code, Observed, take_values_as_observed
+from structure.comparison.equivalence.new_parameters import give_new_parameters_their_defaults
+from structure.comparison.equivalence.observed import Code, Observed, take_values_as_observed, trust_results_alike
 from structure.comparison.equivalence.settled import Holds, Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
@@ -25,6 +26,7 @@ from structure.comparison.equivalence.simplified import with_every_branch
 from structure.comparison.equivalence.tallies import drop_tallies
 from structure.comparison.equivalence.variant import Variant
 from structure.comparison.pairing import Comparison
+from structure.engines import TABLES
 from structure.manifest import Body
 from structure.outline import read_outline
 from structure.syntax.nodes import RECURSION_LIMIT
@@ -76,6 +78,8 @@ class Equivalence:
             return None
         before, after = Code(workflows[0], old, self._observed), Code(workflows[1], new, self._observed)
         take_values_as_observed(before, after)
+        trust_results_alike(before, after)
+        give_new_parameters_their_defaults(old, new, TABLES[workflows[1].engine])
         if files := self._comparison.files:
             drop_tallies(workflows[0], old, files)
             drop_tallies(workflows[1], new, files)

@@ -8,7 +8,6 @@ import networkx as nx
 
 from structure import ir
 from structure.analysis.cfg import (
-    INSTANCE,
     RESULT,
     Branch,
     Command,
@@ -49,11 +48,22 @@ class BorneOut:
         of = self._types.of(owner := use.operands[0])
         if ir.NONE_TYPE not in of and UNDECLARED not in of:
             return of
-        alike = self._reads_alike(owner)
+        is_lasting = self._is_lasting(owner)
+
+        def is_alike(other: Node | None) -> bool:
+            if other is None or other is owner:
+                return other is owner
+            return (
+                _are_of_one_attribute(other, owner)
+                if is_lasting
+                else self._fields.origin(other) == self._fields.origin(owner)
+            )
+
         for node, after in self._before(use):
-            if _is_a_read(node) and node.operands[0] in alike and after is node.next[0]:
+            if _is_a_read(node) and after is node.next[0] and is_alike(node.operands[0]):
                 return self._having(of, str(node.part))
-            if UNDECLARED not in of and (self._shown_by(node, after) in alike or self._sets(node, owner, alike)):
+            is_set = is_lasting and _are_of_one_attribute(node, owner) and self._stores_something(node)
+            if UNDECLARED not in of and (is_set or is_alike(self._shown_by(node, after))):
                 return tuple(each for each in of if each != ir.NONE_TYPE)
         # Where it is not of such a class, the run fails all the same, before anything shows.
         later = (each for each in _before_anything_shows(use) if use in self._logged and each not in self._logged)
@@ -63,19 +73,14 @@ class BorneOut:
     def _having(self, of: ir.Type, attribute: str) -> ir.Type:
         return tuple(each for each in of if self._types.may_have(each, attribute))
 
-    def _reads_alike(self, value: Node) -> "_Alike":
-        """Each read of the workflow's attribute, if only its opening sets that to None. It never is so again."""
+    def _is_lasting(self, value: Node) -> bool:
+        """Whether it is an attribute of the workflow's that only its opening may set to None."""
         first = self._fields.first_store(value) if isinstance(value.op, Load) else None
         writers = self._fields.writers(str(value.part), self._points_to.of(value.operands[0])) if first else []
-        is_lasting = first and all(each is first or self._stores_something(each) for each in writers)
-        return _Alike(value, is_by_attribute=bool(is_lasting))
+        return bool(first) and all(each is first or self._stores_something(each) for each in writers)
 
     def _stores_something(self, node: Node) -> bool:
         return isinstance(node.op, Store) and bool(self._types.classes_of(self._types.of(node.operands[1])))
-
-    def _sets(self, node: Node, owner: Node, alike: "_Alike") -> bool:
-        is_there = alike.is_by_attribute and node.part == owner.part and node.operands[0] is owner.operands[0]
-        return is_there and self._stores_something(node)
 
     def _shown_by(self, node: Node, after: Node) -> Node | None:
         """The value that is not None, given that the one node led to the other."""
@@ -101,15 +106,8 @@ class BorneOut:
             node = earlier
 
 
-class _Alike:
-    def __init__(self, value: Node, *, is_by_attribute: bool) -> None:
-        self._value, self.is_by_attribute = value, is_by_attribute
-
-    def __contains__(self, other: Node | None) -> bool:
-        is_of_the_instance = other and isinstance(other.op, Load) and other.operands[0].op == INSTANCE
-        return other is self._value or bool(
-            self.is_by_attribute and other and is_of_the_instance and other.part == self._value.part
-        )
+def _are_of_one_attribute(node: Node, read: Node) -> bool:
+    return node.part == read.part and node.operands[0] is read.operands[0]
 
 
 def _dominators(procedure: Procedure) -> dict[Node, Node]:

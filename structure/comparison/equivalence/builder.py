@@ -50,6 +50,7 @@ class WholeBuilder(InPlaceBuilder):
         self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
         self.statements: dict[int, list[Node]] = defaultdict(list)  # of each log line, and of a generator's assignments
         self._lists, self._since_a_loop = dict[Node, list[Node]](), 0
+        self.declared: dict[Node, ir.Type] = {}  # for the results that no annotation decodes
         self.logged: set[Node] = set()
         self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
         self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
@@ -157,13 +158,31 @@ class WholeBuilder(InPlaceBuilder):
 
     def call(self, function: Node, arguments: Arguments, *, is_awaited: bool = False) -> Node:
         if isinstance(function.constant, ir.Step | ir.Wrapped) and self.table.steps_are_calls:
-            self.opaque(Compute("own", SENDS), [], arguments, HANDS_OVER)
+            self.opaque(Compute("own", SENDS), [], self._by_position(function, arguments), HANDS_OVER)
         return super().call(function, arguments, is_awaited=is_awaited)
+
+    def step(self, step: ir.Step, options: list[Node], *, is_awaited: bool) -> Node:
+        result = super().step(step, options, is_awaited=is_awaited)
+        if result.command and (declared := self.outline.results.get(step.name or "", ir.ANY)) != ir.ANY:
+            self.declared[result] = declared
+        return result
+
+    def _by_position(self, step: Node, arguments: Arguments) -> Arguments:
+        """Where keywords name the step's next parameters. Its interface is compared apart."""
+        interface = (
+            self.outline.interfaces.get(self.name_of(step)[0] or "") if isinstance(step.known, ir.Step) else None
+        )
+        names = [each.name if not each.star else "" for each in interface.parameters] if interface else []
+        given, named = [each for each in arguments if not each[0]], {key: value for key, value in arguments if key}
+        following = names[len(given) : len(arguments)]
+        return (
+            [*given, *((None, named[each]) for each in following)] if sorted(following) == sorted(named) else arguments
+        )
 
     def issue_by(self, form: CommandForm, verb: str, receiver: Node | None, arguments: Arguments) -> Node:
         named = pick(arguments, *form.named_by) if form.named_by else None
         left_out = [pick(arguments, *form.compares[0])] if form.kind == "wait" else []
-        sent = [each for each in arguments if each[0] not in self.table.display_options]
+        sent = [each for each in _by_keyword(form, arguments) if each[0] not in self.table.display_options]
         if named and self.name_of(named)[0] is not None:
             left_out.append(named)
             sent += named.known.arguments if isinstance(named.known, Bound) and self.table.steps_are_calls else []
@@ -209,6 +228,13 @@ class WholeBuilder(InPlaceBuilder):
         if (answer := self._patches.get(issued.key)) is None:
             self.emit(Command(issued))
         return constant(self.table.deprecation_gives if is_deprecated else answer is not False)
+
+
+def _by_keyword(form: CommandForm, arguments: Arguments) -> Arguments:
+    """Where the table has the keyword of each that is given by position."""
+    keywords = dict(each for each in (form.topic, form.duration) if each)
+    named = [(keyword or keywords.get(index), value) for index, (keyword, value) in enumerate(arguments)]
+    return named if len({keyword for keyword, _ in named} - {None, "*"}) == len(named) else arguments
 
 
 def continues_as_new(node: Node) -> bool:

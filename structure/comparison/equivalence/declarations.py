@@ -121,7 +121,9 @@ class Classes:
         edited, fields = {key for key, _ in old.declared.items() ^ new.declared.items()}, old.fields | new.fields
         if edited and edited <= fields.keys() and new.form == "record" and self.is_only_of_start_up(name):
             return True  # its instances count as the module values that hold them do
-        if edited - {*added} or [*old.fields] != [each for each in new.fields if each in old.fields]:
+        if edited - {*added, *self._only_described_otherwise(name, old, new)} or [*old.fields] != [
+            each for each in new.fields if each in old.fields
+        ]:
             return False
         if not added:
             return True
@@ -147,6 +149,19 @@ class Classes:
         if self._new.table.objects_travel and is_read:  # unpickling fills in no default
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
+
+    def _only_described_otherwise(self, name: str, old: ClassInfo, new: ClassInfo) -> list[str]:
+        """The fields with the same type and default, unless code that may read a description is given the class."""
+        before, after = (
+            {key: (one.type, one.default, one.is_on_class) for key, one in each.fields.items()} for each in (old, new)
+        )
+        alike = [
+            key
+            for key, each in before.items()
+            if after.get(key) == each and old.declared.get(key) != new.declared.get(key)
+        ]
+        is_a_model = new.outside_bases == ["pydantic.BaseModel"] and not (new.has_validators or self._asks_for_a_class)
+        return alike if alike and is_a_model and name not in self._handed_on | self._seen_whole else []
 
     def _may_be_shown(self, name: str) -> bool:
         """Other than in a log. The graph does not tell the class of a module value's parts."""

@@ -101,6 +101,14 @@ def take_values_as_observed(old: Code, new: Code) -> None:
             value.type = FOREIGN
 
 
+def trust_results_alike(old: Code, new: Code) -> None:
+    """Nothing checks those annotations, so one that was just edited is not taken at its word. This alters both."""
+    before, after = old.outline.results, new.outline.results
+    for name in before.keys() & after.keys():
+        if {*before[name]} != {*after[name]}:
+            before[name] = after[name] = ir.ANY
+
+
 def _are_from_source(old: ModuleValue, new: ModuleValue) -> bool:
     """What the check saw of any other value may be otherwise in production's environment."""
     return old.set_by == new.set_by == "source" or old.variables == new.variables == []

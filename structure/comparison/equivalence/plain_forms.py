@@ -21,6 +21,7 @@ class PlainForms:
     def __init__(self, side: Side) -> None:
         """The side has every entry and branch."""
         self._side, self._classes = side, side.outline.classes
+        self._has_own_format = any("__format__" in each.methods for each in self._classes.values())
 
     def _type(self, form: ir.Expr) -> ir.Type:
         return tuple(one for each in self._side.values.get(id(form), ()) for one in self._side.types.of(each) or ir.ANY)
@@ -45,6 +46,16 @@ class PlainForms:
                 return _any_of(subject, [first, *others]) if all(map(_is_a_constant, [first, *others])) else None
             case ir.Operation("Join" | "Add") if self._is(node, "str") and (parts := self._pieces(node)) != [node]:
                 return ir.Operation("Join", tuple(parts))
+            case ir.Call(_, ir.Library("builtins.str"), [ir.Argument(None, value)]) if not self._has_own_format:
+                return ir.Operation("Join", tuple(self._pieces(ir.Operation("Format", (value,)))))
+            case ir.Call(_, ir.Library("builtins.dict"), given) if all(
+                (each.keyword or "").isidentifier() for each in given
+            ):
+                return ir.Display("dict", tuple(ir.Element(each.value, ir.literal(each.keyword)) for each in given))
+            case ir.Call(_, ir.Library("builtins.list"), []):
+                return ir.Display("list")
+            case ir.Call(_, ir.Library("builtins.sum"), [ir.Argument(None, ir.Generator() as terms), *start]):
+                return self._as_a_loop(terms, node, *start)
             case ir.Operation("FormatOne", [value]) if self._is_no_tuple(value):
                 return replace(node, operator="Format")
             case ir.Operation("Add", operands) if all(self._is(each, "list") for each in operands):
@@ -63,6 +74,30 @@ class PlainForms:
         is_the_one = len(kept) == len(names) == 1 and is_plain and self._side.may_narrow(read.name)
         return replace(read, members=kept, is_sure=True) if is_the_one else None
 
+    def _as_a_loop(
+        self, terms: ir.Generator, call: ir.Call, start: ir.Argument | None = None, *more: ir.Argument
+    ) -> ir.Expr | None:
+        """Since Python 3.12, `sum` adds floats otherwise than a loop does."""
+        total, yields = ir.Temporary(-id(call)), [each for each in ir.walk(terms.body) if isinstance(each, ir.Yield)]
+        kinds = [one for each in yields for one in self._type(each.value)]
+        names = {each.name for each in kinds if isinstance(each, ir.LibraryType)}
+        is_exact = all(isinstance(each, ir.ClassType | ir.LibraryType) for each in kinds) and names <= {
+            "int",
+            "bool",
+            "Decimal",
+        }
+        if len(yields) != 1 or more or not (kinds and is_exact) or (start and start.keyword not in (None, "start")):
+            return None
+
+        def added(node: ir.Node) -> ir.Node | None:
+            is_the_term = isinstance(node, ir.Eval) and node.value is yields[0]
+            return (
+                ir.Assign(call.line, (total,), ir.Operation("Add", (total, yields[0].value))) if is_the_term else None
+            )
+
+        first = ir.Assign(call.line, (total,), start.value if start else ZERO)
+        return ir.Compound((first, *(ir.rewritten(each, added) for each in terms.body)), total)
+
     def _is_equal_only_to_itself(self, enum: str, subject: ir.Expr) -> bool:
         """An unpickled payload may hold a text where its annotation names an enum of texts."""
         info, is_decoded = self._classes[enum], self._side.table.reads_annotations
@@ -75,6 +110,10 @@ class PlainForms:
                 return [one for each in operands for one in self._pieces(each)]
             case ir.Operation("Join", operands):
                 return [one for each in operands for one in self._pieces(each)]
+            case ir.Operation("Format", [ir.Call(_, ir.Library("builtins.str"), [ir.Argument(None, value)])], "") if (
+                not self._has_own_format
+            ):
+                return self._pieces(ir.Operation("Format", (value,)))
             case ir.Operation("Format" | "FormatOne", [value], "") if self._is(value, "str"):
                 return self._pieces(value)
         return [form]

@@ -119,7 +119,10 @@ class Purity:
             case Compute("function") if not node.operands and node.effect.raises is Raises.NEVER:
                 return True
             case Compute() as op:
-                return self._types.result_of(node, op) is not None
+                return (
+                    self._types.result_of(node, op, self._borne_out.owners_type(node) if node.operands else None)
+                    is not None
+                )
         return False
 
     def _can_load(self, node: Node, load: Load) -> bool:

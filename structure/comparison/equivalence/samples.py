@@ -51,6 +51,8 @@ def _samples(of: ir.Type) -> list[object]:
                 found.append((_Other(ir.AnyType()),) * 2)
             case ir.LibraryType("dict", (keys, values)) if keys == (ir.LibraryType("str"),):
                 found.append({str(index): one for index, one in enumerate(_samples(values) * 2)})
+            case ir.LibraryType("dict"):
+                found.append({object(): _Other(ir.AnyType()), object(): None})
             case _:
                 found.append(_Other(each))
     return found

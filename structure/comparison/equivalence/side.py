@@ -48,7 +48,7 @@ class Side:
         )
         self.beside = self.private.beside
         self.fields = ImmutableFields(self.graph, self.points_to, self.private)
-        self.types = ValueTypes(code, self.points_to, self.fields, self.private)
+        self.types = ValueTypes(code, self.points_to, self.fields, self.private, builder.declared)
 
     @cached_property
     def showing(self) -> set[str]:

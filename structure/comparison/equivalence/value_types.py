@@ -1,6 +1,6 @@
 """The type of each value of a graph, by what makes it and what is stored there. Annotations are taken at their word."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from structure import effects, ir
 from structure.analysis.cfg import (
@@ -42,10 +42,17 @@ def _named(name: str) -> ir.Type:
 
 
 class ValueTypes:
-    def __init__(self, code: Code, points_to: PointsTo, fields: ImmutableFields, private: PrivateObjects) -> None:
+    def __init__(
+        self,
+        code: Code,
+        points_to: PointsTo,
+        fields: ImmutableFields,
+        private: PrivateObjects,
+        declared: Mapping[Node, ir.Type],
+    ) -> None:
         self._points_to, self._fields, self._private = points_to, fields, private
         self._workflow, self._outline = code.workflow, code.outline
-        self._asked, self._known, self._steps = set[Node](), dict[Node, ir.Type](), 0
+        self._asked, self._known, self._steps = set[Node](), dict(declared), 0
 
     def is_among(self, node: Node, names: Iterable[str]) -> bool:
         found = self.of(node)
@@ -59,11 +66,11 @@ class ValueTypes:
         found = [self._outline.classes[each.name] for each in of if isinstance(each, ir.ClassType)]
         return found if len(found) == len(of) else []
 
-    def result_of(self, call: Node, op: Compute) -> ir.Type | None:
-        """None unless it is sure to give one, and to do nothing else."""
+    def result_of(self, call: Node, op: Compute, receiver: ir.Type | None = None) -> ir.Type | None:
+        """None unless it is sure to give one, and to do nothing else. More may be known of its `receiver` there."""
 
         def sampled(node: Node) -> ir.Type:
-            of = self.of(node)
+            of = receiver if receiver and node is call.operands[0] else self.of(node)
             if node.literal_type and not node.truth and not is_none(node):
                 return (ir.LibraryType(samples.ZERO.name, (of,)),)
             return (ir.LibraryType("list", (self._items_of(node),)),) if {*of} == {*_named("list")} else of

@@ -93,6 +93,8 @@ class Linker(References):
             return self._definition(source.meaning)
         if "attr" not in node:
             return self._named(source.meaning, last_name(node), scope)
+        if literal := self.value_of_member(node, scope):
+            return literal
         found, owner = (self.names.meaning(each, scope) for each in (node, node["value"]))
         if isinstance(owner, Class):
             if member := self.member_of_class(owner, found, node["attr"]):

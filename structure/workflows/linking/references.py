@@ -29,6 +29,13 @@ from structure.workflows.linking.classes import Classes
 from structure.workflows.linking.settings import source_by_field
 
 TALLIES = {("collections.Counter",), *(("collections.defaultdict", f"builtins.{each}") for each in ("int", "float"))}
+# By its first base: the literals that an enum keeps as they are.
+KINDS_OF_ENUM = {
+    "enum.Enum": ("str", "int"),
+    "enum.StrEnum": ("str",),
+    "builtins.str": ("str",),
+    "enum.IntEnum": ("int",),
+}
 CONSTANT_PARTS = {"Const", "Name", "Attribute", "Tuple", "BinaryOperation", "UnaryOperation", "Arg", "Call"}
 
 
@@ -91,6 +98,10 @@ class References(ABC):
         interface = self.reach.closures.of(Interface(body)).digest if isinstance(body, Function) else ""
         role: Literal["step", "workflow"] = "step" if found.role == "step" else "workflow"
         step = ir.Step(role, found.name, self.result_of(body), "asynchronous" in body.node, interface)
+        returns, arriving = body.node.get("returns"), self.reach.receivers.arriving
+        named = self.registry.types.named_in(returns, body.parent) if returns else ()
+        if self.table.objects_travel and all(each in arriving for each in named if isinstance(each, Class)):
+            self._outline.results[str(found.name)] = self.classes.type_of(returns, body.parent)
         return self._as_decorated(definition, step) if self.table.steps_are_calls else step
 
     def interface(self, step: Function) -> tuple[str, forms.Interface]:
@@ -168,6 +179,19 @@ class References(ABC):
         if isinstance(member, Value) and self._is_an_enum(owner):
             return ir.Member(self.classes.add(owner), name)
         return self.form(member, name) if member and not needs_whole_class(self.registry, owner, member) else None
+
+    def value_of_member(self, node: Node, scope: Scope) -> ir.Expr | None:
+        """`Enum.MEMBER.value`, where the class only lists literals."""
+        member = self.names.meaning(node["value"], scope) if node["attr"] == "value" else None
+        if not (isinstance(member, Value) and isinstance(owner := member.scope, Class) and member.expression):
+            return None
+        bases = self.names.outside_bases(owner)
+        kind = (
+            KINDS_OF_ENUM.get(bases[0]) if bases and {*bases[1:]} <= {"enum.Enum"} and self._is_an_enum(owner) else None
+        )
+        is_listed = len(self.names.ancestors(owner)) == 1 and not needs_whole_class(self.registry, owner, member)
+        value = self.expression(member.expression, owner) if kind and is_listed else None
+        return value if kind and isinstance(value, ir.Const) and value.type in kind else None
 
     def _is_an_enum(self, of: Class) -> bool:
         return any(each.startswith("enum.") for each in self.names.outside_bases(of))
@@ -262,6 +286,8 @@ class References(ABC):
         maker = (value.expression or {}).get("func")
         is_an_instance = maker and isinstance(self.names.meaning(maker, value.scope), Class)
         declared = value.bindings[0].node.get("annotation") or (maker if is_an_instance else None)
+        if not declared and (value.expression or {}).get("kind") == "Dict":
+            return (ir.LibraryType("dict"),)
         if not declared and (held := instance_held_by(self.registry, value)) and held[0] in reached:
             return (ir.ClassType(self.classes.add(held[0])),)
         named = self.registry.types.named_in(declared, value.scope) if declared else ()
