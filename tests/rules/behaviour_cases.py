@@ -430,7 +430,24 @@ OF_OBJECTS = [
     ),
     case("a_cache_respelled", "await a(fee())", "lru_cache(maxsize=None)", "cache", above=CACHED, gives=SAME),
 ]
-ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT, *ADDING_UP, *OF_OBJECTS]
+FROM_THE_ENVIRONMENT = """import os
+@dataclass
+class Settings:
+    size: str = os.environ.get("SIZE", "1")
+    port: int = 1
+settings = Settings()"""
+# The two builds' settings are equal where the check runs, and need not be in production.
+OF_SETTINGS = [
+    case("a_setting_from_another_variable", "await a(settings.size)", '"SIZE"', '"WIDTH"', above=FROM_THE_ENVIRONMENT),
+    case(
+        "a_setting_held_from_another_variable",
+        "held = [settings]\nawait a(held)",
+        '"SIZE"',
+        '"WIDTH"',
+        above=FROM_THE_ENVIRONMENT,
+    ),
+]
+ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT, *ADDING_UP, *OF_OBJECTS, *OF_SETTINGS]
 
 
 def flow(name, old, new, *, body="await a()", rest="", gives=CHANGED, **more):
@@ -494,6 +511,13 @@ def noted_behind(name, noted, **more):
     return with_no_stop(flow(name, *edits, body=body, above="SEEN = {}", **more))
 
 
+GROWING = ("await workflow.exec", "args=[1]"), ("given = [1]\ngiven.append(2)\nawait workflow.exec", "args=given")
+AWAITED, SIZE_LOGGED = (
+    "await workflow.wait_condition(lambda: self.held is not None)",
+    "print(self.held.size)\nawait a()",
+)
+HOLDING = "    self.held = None\n@workflow.signal\ndef give(self, one: Ticket):\n    self.held = one"
+TICKETED = {"above": TICKET, "rest": HOLDING}
 MODEL = "class Mail(BaseModel):\n    size: int"
 SORTED = f"class Tier(str, enum.Enum):\n    LOW = 'low'\n{CHECKED}    tier: Tier\n"
 HIGH = "LOW = 'low'", "LOW = 'low'\nHIGH = 'high'"
@@ -614,6 +638,22 @@ ON_TEMPORAL = [
         body=TIMED,
         above=LIMIT,
     ),
+    flow("the_only_argument_in_a_list", "1, **T", "args=[1], **T", body=SENT, gives=SAME),
+    flow("two_arguments_out_of_their_list", "args=[1, 2]", "1, 2", body=SENT.replace("1,", "args=[1, 2],")),
+    flow("arguments_that_grow", *GROWING, body=SENT.replace("1,", "args=[1],")),
+    flow(
+        "a_log_once_a_signal_has_come", "await a()", SIZE_LOGGED, body=f"{AWAITED}\nawait a()", **TICKETED, gives=SAME
+    ),
+    flow("a_log_before_a_signal_has_come", AWAITED, f"{SIZE_LOGGED}\n{AWAITED}", body=AWAITED, **TICKETED),
+    flow(
+        "a_log_of_what_a_signal_clears",
+        "await a()",
+        SIZE_LOGGED,
+        body=f"{AWAITED}\nawait b()\nawait a()",
+        above=TICKET,
+        rest=f"{TICKETED['rest']}\n@workflow.signal\ndef clear(self):\n    self.held = None",
+    ),
+    flow("a_clock_in_the_sandbox", "await a()", "print(time.monotonic())\nawait a()", above="import time"),
     flow("a_summary", "1, **T", "1, summary='One', **T", body=SENT, gives=SAME),
     flow("a_priority", "1, **T", "1, task_queue=None, **T", body=SENT),
     flow("a_patch_deprecated", PATCHED, DEPRECATED, body=PATCHED, gives=SAME),

@@ -50,7 +50,7 @@ RESUME = """
 while DBOS.list_workflows(status=["PENDING", "ENQUEUED"], limit=1):
     time.sleep(0.1)
 steps = lambda run: [each["function_name"] for each in DBOS.list_workflow_steps(run.workflow_id)]
-ends = {each.workflow_id: [steps(each), type(each.error).__name__, each.output] for each in DBOS.list_workflows()}
+ends = {each.workflow_id: [steps(each), type(each.error).__name__, repr(each.output)] for each in DBOS.list_workflows()}
 print("\\n" + json.dumps(ends))
 """
 
@@ -101,7 +101,7 @@ def _builds(random, size):
     return runs, old | {"app.py": f"import {', '.join(runs)}\n"}, new
 
 
-def _resumed(project, build):
+def resumed(project, build):
     copy = project.root / f"{build}.sqlite"
     for each in project.root.glob("runs.sqlite*"):
         shutil.copy(each, each.with_name(each.name.replace("runs", build)))
@@ -119,7 +119,7 @@ def try_mutants(folder, seed, size):
     verdicts = {"manifests": project.check(*BY_MANIFESTS).verdicts, "source": project.check(*BY_SOURCE).verdicts}
     diff = command(folder, "structure", "diff", "v1.json", "v2.json", "--format=json").json["workflows"]
     compatible = {each["name"] for each in diff if each["compatibility"] == "compatible"}
-    before, after = (_resumed(project, each) for each in ("v1", "v2"))
+    before, after = (resumed(project, each) for each in ("v1", "v2"))
     counts, faults = Counter(), []
     for run in runs:
         assert before[run][1] == "NoneType", run

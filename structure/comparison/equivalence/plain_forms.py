@@ -1,6 +1,7 @@
 """Writes edited code in one way, where the types that its graph shows make several ways do the same."""
 
 from dataclasses import replace
+from functools import reduce
 
 from structure import ir
 from structure.analysis.declared import ATOMS
@@ -46,8 +47,8 @@ class PlainForms:
                 return _any_of(subject, [first, *others]) if all(map(_is_a_constant, [first, *others])) else None
             case ir.Operation("Join" | "Add") if self._is(node, "str") and (parts := self._pieces(node)) != [node]:
                 return ir.Operation("Join", tuple(parts))
-            case ir.Call(_, ir.Library("builtins.str"), [ir.Argument(None, value)]) if not self._has_own_format:
-                return ir.Operation("Join", tuple(self._pieces(ir.Operation("Format", (value,)))))
+            case ir.Call(_, ir.Library("builtins.str"), [ir.Argument(None)]) if not self._has_own_format:
+                return ir.Operation("Join", tuple(self._pieces(node)))
             case ir.Call(_, ir.Library("builtins.dict"), given) if all(
                 (each.keyword or "").isidentifier() for each in given
             ):
@@ -58,8 +59,8 @@ class PlainForms:
                 return self._as_a_loop(terms, node, *start)
             case ir.Operation("FormatOne", [value]) if self._is_no_tuple(value):
                 return replace(node, operator="Format")
-            case ir.Operation("Add", operands) if all(self._is(each, "list") for each in operands):
-                return ir.Display("list", tuple(one for each in operands for one in _elements(each)))
+            case ir.Display("list", [first, second, *others]) if self._spreads_only_lists(node):
+                return reduce(_joined, others, _joined(_joined(None, first), second))
             case ir.Update(line, target, "Add", value) if self._is(value, "list") and self._is_a_list(target):
                 return ir.Eval(line, ir.Call(line, ir.Attribute(target, "extend"), (ir.Argument(None, value),)))
         return None
@@ -110,9 +111,7 @@ class PlainForms:
                 return [one for each in operands for one in self._pieces(each)]
             case ir.Operation("Join", operands):
                 return [one for each in operands for one in self._pieces(each)]
-            case ir.Operation("Format", [ir.Call(_, ir.Library("builtins.str"), [ir.Argument(None, value)])], "") if (
-                not self._has_own_format
-            ):
+            case ir.Call(_, ir.Library("builtins.str"), [ir.Argument(None, value)]) if not self._has_own_format:
                 return self._pieces(ir.Operation("Format", (value,)))
             case ir.Operation("Format" | "FormatOne", [value], "") if self._is(value, "str"):
                 return self._pieces(value)
@@ -126,6 +125,16 @@ class PlainForms:
             bool(of)
             and ATOMS.issuperset(others)
             and not any("tuple" in base.lower() for each in classes for base in each.bases)
+        )
+
+    def _spreads_only_lists(self, display: ir.Display) -> bool:
+        """A sum reads its first list later than a display does, so nothing after that may be a call."""
+        spread = [each.value for each in display.elements if each.is_spread]
+        has_a_call = any(isinstance(each, ir.Call) for each in ir.walk(display.elements[1:]))
+        return (
+            bool(spread)
+            and all(self._is(each, "list") for each in spread)
+            and not (has_a_call and display.elements[0].is_spread)
         )
 
     def _is_a_list(self, target: ir.Expr) -> bool:
@@ -148,5 +157,9 @@ def _any_of(subject: ir.Expr, elements: list[ir.Element]) -> ir.Expr:
     return ir.Either("or", _any_of(subject, elements[:-1]), test) if elements[1:] else test
 
 
-def _elements(form: ir.Expr) -> tuple[ir.Element, ...]:
-    return form.elements if isinstance(form, ir.Display) else (ir.Element(form, is_spread=True),)
+def _joined(front: ir.Expr | None, last: ir.Element) -> ir.Expr:
+    """The list, with one more element of a display."""
+    if isinstance(front, ir.Display) and not last.is_spread:
+        return ir.Display("list", (*front.elements, last))
+    part = last.value if last.is_spread else ir.Display("list", (last,))
+    return ir.Operation("Add", (front, part)) if front else part

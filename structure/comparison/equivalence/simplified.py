@@ -1,6 +1,8 @@
 """A second graph of a build, once the first has shown how its edited code can be put more plainly."""
 
 from dataclasses import replace
+from functools import partial
+from operator import is_
 
 from structure import ir
 from structure.comparison.equivalence.observed import Code
@@ -18,16 +20,16 @@ def with_every_branch(code: Code, other: Workflow) -> Side:
         (each.file, each.name.partition(".<locals>")[0]) for each in code.workflow.bodies if each.digest not in known
     }
 
-    def plainer(node: ir.Node) -> ir.Node | None:
-        found = logging.without(node) or forms.of(node)
-        return found and ir.rewritten(found, plainer)
+    def plainer(node: ir.Node, *, is_edited: bool) -> ir.Node | None:
+        found = logging.without(node) or (forms.of(node) if is_edited else None)
+        return found and ir.rewritten(found, partial(plainer, is_edited=is_edited))
 
     routines = dict(outline.routines)
     for name in first.graph.inlined:
         routine = routines[name]
-        if (routine.file, name.rstrip("'").partition(".<locals>")[0]) in edited:
-            body = tuple(ir.rewritten(each, plainer) for each in routine.body)
-            routines[name] = routine if body == routine.body else routine.model_copy(update={"body": body})
+        is_edited = (routine.file, name.rstrip("'").partition(".<locals>")[0]) in edited
+        body = tuple(ir.rewritten(each, partial(plainer, is_edited=is_edited)) for each in routine.body)
+        routines[name] = routine if all(map(is_, body, routine.body)) else routine.model_copy(update={"body": body})
     if all(routines[name] is each for name, each in outline.routines.items()):
         return first
     plain = replace(code, outline=outline.model_copy(update={"routines": routines}))

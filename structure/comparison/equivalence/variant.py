@@ -71,6 +71,9 @@ class Variant:
         before, after = self.old.stops.get(old, []), self.new.stops.get(new, [])
         return [(one.condition, it.condition) for one in before for it in after if one.condition and it.condition]
 
+    def holds_an_idle_manager(self, stack: Stack) -> bool:
+        return any(level.idle for each in self.new.stops.get(stack, ()) for level in each.levels)
+
     def _may_have_moved(self, name: str) -> bool:
         """Whether a module value may be otherwise, for a run, than the comparison of the started applications found."""
         sides, holders = (self.old, self.new), frozenset([top_name(name)])

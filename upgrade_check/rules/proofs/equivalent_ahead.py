@@ -140,7 +140,7 @@ class EquivalentAhead(Walk):
         is_the_same = is_as_deep and not any(
             self._proof.code_ahead(*each)[0] for each in zip(before.ahead, after.ahead, strict=True)
         )
-        if conditions or not is_the_same:
+        if conditions or not is_the_same or self._variant.holds_an_idle_manager(after.stack):
             found = self._variant.resumption(before.stack, after.stack)
         if is_the_same and not found:
             self._not_walked.update(conditions)

@@ -166,8 +166,18 @@ class Walk:
             if change.body.role not in ("root", "constructor") and "." in change.body.name:
                 reason = f"{change.summary}, and code that cannot be followed may call it"
                 self._obstacles.append(Obstacle(CODE, reason, change.body.file, change.body.line))
-        self._obstacles += self._wiring_ahead(needs, candidate)
+        self._obstacles += [*self._by_a_member(needs), *self._wiring_ahead(needs, candidate)]
         return self._obstacles
+
+    def _by_a_member(self, needs: Needs) -> Iterator[Obstacle]:
+        """`Enum.MEMBER` stands without its class, unless the code can ask a value for that."""
+        names = [str(each[2]).split(".") for each in needs.references if each[0] == "name"]
+        owners = {name for each in names for name in each[:-1]}
+        asks = any("__class__" in each or each == ["type"] for each in names) or "__class__" in needs.attributes
+        for change in self._proof.comparison.changes if asks else ():
+            if change.body.role == "type" and change.body.name in owners:
+                reason = f"{change.summary}, and the code ahead may ask one of its members for it"
+                yield Obstacle(CODE, reason, change.body.file, change.body.line)
 
     def _add_handlers(self) -> None:
         self._add_bodies(self._proof.handlers)

@@ -1,0 +1,334 @@
+"""Ordinary edits that change nothing, each beside near misses that do.
+
+A body follows `stop()` unless it has its own, and what it returns is the run's result. The steps a, b and c give 1, 2
+and 3.
+"""
+
+from typing import NamedTuple
+
+from tests.support.table import block, builds_of
+
+PRELUDE = """\
+import contextlib, dataclasses, enum, logging, os, time
+from dataclasses import dataclass
+from dbos import DBOS
+from pydantic import BaseModel, Field
+from kit import a, b, c, stop
+log = logging.getLogger(__name__)
+class Tier(enum.Enum):
+    LOW = "low"
+    HIGH = "high"
+class Kind(str, enum.Enum):
+    BOOK = "book"
+@dataclass
+class Order:
+    name: str
+    size: int
+    tags: list[str]
+    tier: Tier
+    kind: Kind
+    note: str | None
+    pair: tuple
+"""
+# As nothing checks an annotation, a text stands where a Kind is declared.
+INPUT = "module.Order('x', 0, [], module.Tier.LOW, 'book', None, (1,))"
+
+
+class Respelling(NamedTuple):
+    name: str
+    source: str
+    candidate: str
+    is_alike: bool
+
+
+def ways(name, body, old, *, alike=(), unlike=(), above=""):
+    """Each of the others takes the place of `old`, which is one edit or a tuple of several."""
+    lines = block(body).splitlines() if "stop()" in body else ["stop()", *block(body).splitlines()]
+    source = f"{PRELUDE}{block(above)}\n@DBOS.workflow(name='NAME')\ndef main(order: Order):\n    a(0)\n"
+    source += "".join(f"    {each}\n" for each in lines)
+    for word, edits in (("alike", alike), ("unlike", unlike)):
+        for number, new in enumerate(edits, 1):
+            yield Respelling(f"{name}_{word}_{number}", *builds_of(source, old, new), word == "alike")
+
+
+def logged(name, *, alike=(), unlike=(), first="pass", above=""):
+    def lines(operands):
+        return [f"log.info('%s', {each})\nb()" for each in operands]
+
+    return ways(name, f"{first}\nb()\nreturn 1", "b()", alike=lines(alike), unlike=lines(unlike), above=above)
+
+
+QUOTE = """
+    @dataclass
+    class Quote:
+        cents: int
+    @DBOS.step(name="NAME quote")
+    def quote() -> Quote | None:
+        return None
+    @DBOS.step(name="NAME price")
+    def price() -> Quote:
+        return Quote(5)
+"""
+LOGS = [
+    *logged(
+        "a_call_in_a_log",
+        alike=["', '.join(order.tags)", "order.name[-4:].upper()", "f'{order.size / 100:.2f}'", "order.tier.value"],
+        unlike=["order.tags[0]", "max(order.tags)", "5 / order.size", "order.name + 1", "order.name.split('')"],
+    ),
+    *logged("a_format_in_a_log", alike=["f'{order.name:>9}'"], unlike=["f'{order.name:.2f}'", "f'{order.note:>9}'"]),
+    *logged(
+        "a_result_in_a_log",
+        alike=["sure.cents"],
+        unlike=["maybe.cents"],
+        first="sure, maybe = price(), quote()",
+        above=QUOTE,
+    ),
+    *ways(
+        "a_log_after_a_test",
+        "b()\nreturn 1",
+        "b()",
+        alike=["if order.note:\n    print(order.note.strip())\nb()", "for each in order.tags:\n    print(each)\nb()"],
+        unlike=[
+            "if not order.note:\n    print(order.note.strip())\nb()",
+            "for each in order.size:\n    print(each)\nb()",
+        ],
+    ),
+    *ways(
+        "a_log_that_alters",
+        "seen = [1]\nb()\nreturn seen",
+        "b()",
+        alike=["print(seen + [2])\nb()"],
+        unlike=["print(seen.pop())\nb()", "other = seen\nother += [2]\nprint(other)\nb()"],
+    ),
+]
+FAILING = "n = 1\nn = 6 // order.size\nreturn n"
+TIMED = """
+    @contextlib.contextmanager
+    def timed(name):
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            log.info(f"{name}: {time.monotonic() - start:.2f}")
+    @contextlib.contextmanager
+    def muffled(name):
+        try:
+            yield
+        except ZeroDivisionError:
+            log.exception(name)
+    @contextlib.contextmanager
+    def counted(order):
+        order.size += 1
+        yield
+"""
+IN_A_LOOP = "total = 0\nwith timed('all'):\n    for n in (1, 2):\n        stop()\n        total += n\nreturn total"
+AROUND = [
+    *ways(
+        "a_handler",
+        FAILING,
+        "n = 6 // order.size",
+        alike=[
+            f"try:\n    n = 6 // order.size\n{each}"
+            for each in ("except Exception:\n    print(n)\n    raise", "finally:\n    print(n)")
+        ],
+        unlike=[
+            f"try:\n    n = 6 // order.size\n{each}"
+            for each in (
+                "except Exception:\n    print(n)",
+                "except Exception:\n    print(order.tags[0])\n    raise",
+                "except Exception as error:\n    raise KeyError from error",
+                "finally:\n    print(b())",
+            )
+        ],
+    ),
+    *ways(
+        "a_manager",
+        FAILING,
+        "n = 6 // order.size",
+        alike=["with timed('share'):\n    n = 6 // order.size"],
+        unlike=[f"with {each}:\n    n = 6 // order.size" for each in ("muffled('share')", "counted(order)", "timed()")],
+        above=TIMED,
+    ),
+    *ways(
+        "a_manager_around_the_run",
+        IN_A_LOOP,
+        ("timed('all')", "(1, 2)"),
+        alike=[("timed('every')", "(1, 2)")],
+        unlike=[("timed('every')", "(1, 3)")],
+        above=TIMED,
+    ),
+]
+SPELLINGS = [
+    *ways(
+        "a_length",
+        "return 1 if order.tags else 2",
+        "if order.tags",
+        alike=["if len(order.tags) > 0"],
+        unlike=["if len(order.tags) >= 0"],
+    ),
+    *ways("a_length_of_none", "return 1 if order.note else 2", "if order.note", unlike=["if len(order.note) > 0"]),
+    *ways(
+        "turned_round", "return order.size < 1", "order.size < 1", alike=["1 > order.size"], unlike=["1 < order.size"]
+    ),
+    *ways("a_product", "return order.size * 3", "order.size * 3", alike=["3 * order.size"]),
+    *ways(
+        "a_joined_text",
+        "return order.name + 'y'",
+        "order.name + 'y'",
+        alike=["f'{order.name}y'", "'%sy' % order.name"],
+        unlike=["'y' + order.name"],
+    ),
+    *ways(
+        "a_joined_number",
+        "return f'{order.size}y'",
+        "f'{order.size}y'",
+        alike=["str(order.size) + 'y'", "'{n}y'.format(n=order.size)"],
+        unlike=["order.size + 'y'"],
+    ),
+    *ways("a_tuple_in_a_template", "return f'{order.pair}'", "f'{order.pair}'", unlike=["'%s' % order.pair"]),
+    *ways(
+        "a_member",
+        "return order.tier == Tier.LOW",
+        "== Tier.LOW",
+        alike=["is Tier.LOW", "in (Tier.LOW,)"],
+        unlike=["== 'low'"],
+    ),
+    *ways("a_member_that_is_a_text", "return order.kind == Kind.BOOK", "== Kind", unlike=["is Kind"]),
+    *ways(
+        "a_members_value",
+        "return 'low'",
+        "return 'low'",
+        alike=["return Tier.LOW.value"],
+        unlike=["return Tier.HIGH.value", "return Tier.LOW.name"],
+    ),
+    *ways(
+        "a_match",
+        "if order.size == 0 or order.size == 5:\n    b()\nreturn 1",
+        "if order.size == 0 or order.size == 5:\n    b()",
+        alike=["match order.size:\n    case 0 | 5:\n        b()"],
+        unlike=["match order.size:\n    case False | 5:\n        b()"],
+    ),
+    *ways("a_number", "return 4900", "4900", alike=["49 * 100"], unlike=["49 * 100.0"]),
+    *ways("a_dict", "return {'x': 1, 'y': 2}", "{'x': 1, 'y': 2}", alike=["dict(x=1, y=2)"], unlike=["dict(y=2, x=1)"]),
+    *ways(
+        "a_list_that_grows",
+        "seen = [1]\nother = seen\nseen.extend([b()])\nreturn other",
+        "seen.extend([b()])",
+        alike=["seen += [b()]"],
+        unlike=["seen = seen + [b()]", "seen = [*seen, b()]"],
+    ),
+    *ways(
+        "in_place",
+        "other = seen = order.pair and [1]\nseen += order.pair\nreturn other",
+        "seen +=",
+        unlike=["seen = seen +"],
+    ),
+    *ways(
+        "a_sum",
+        "total = 0\nfor each in [1, 2]:\n    total = total + each\nreturn total",
+        "total = 0\nfor each in [1, 2]:\n    total = total + each",
+        alike=["total = sum(each for each in [1, 2])"],
+        unlike=["total = sum((each for each in [1, 2]), 1)"],
+    ),
+    *ways(
+        "keywords",
+        "return less(3, 1)",
+        "less(3, 1)",
+        alike=["less(y=1, x=3)", "less(3, y=1)"],
+        unlike=["less(y=3, x=1)"],
+        above="@DBOS.step(name='NAME less')\ndef less(x, y):\n    return x - y",
+    ),
+    *ways(
+        "a_new_parameter",
+        "return 1",
+        ("order: Order", "return 1"),
+        alike=[("order: Order, rush=False", "return 2 if rush else 1")],
+        unlike=[("order: Order, rush=True", "return 2 if rush else 1")],
+    ),
+]
+PARCEL = """
+    @dataclass
+    class Parcel:
+        size: int
+    class Ledger:
+        def __init__(self):
+            self.turns = 1
+        def turn(self):
+            self.turns += 1
+    def field_of(held, name):
+        return getattr(held, name + "s", None)
+"""
+SHOWN = "class Parcel:", "class Parcel:\n    def __repr__(self):\n        return f'<{self.size}>'"
+RENAMED = ("turns = 1", "turns += 1", ", ledger.turns"), ("laps = 1", "laps += 1", ", ledger.laps")
+KEEPING = "ledger = Ledger()\nledger.turn()\nreturn field_of({}, order.name.replace('x', 'turn')), ledger.turns"
+SETTINGS = """
+    @dataclass(frozen=True)
+    class Settings:
+        queue: str
+        early: int = 1
+        late: int = 2
+        @classmethod
+        def load(cls):
+            return cls(queue=os.environ.get("QUEUE_OF_NAME", "one"))
+    settings = Settings.load()
+"""
+MODEL = "class Slip(BaseModel):\n    size: int = 1"
+DESCRIBED = "int = Field(1, description='How many')"
+CLASSES = [
+    *ways(
+        "a_repr_for_a_log", "print(parcel := Parcel(1))\nreturn parcel.size", SHOWN[0], alike=[SHOWN[1]], above=PARCEL
+    ),
+    *ways("a_repr_that_is_used", "return f'{[Parcel(1)]}'", SHOWN[0], unlike=[SHOWN[1]], above=PARCEL),
+    *ways(
+        "a_repr_of_a_module_value",
+        "return f'{USUAL}'",
+        SHOWN[0],
+        unlike=[SHOWN[1]],
+        above=f"{PARCEL}    USUAL = Parcel(1)",
+    ),
+    *ways("beside_a_lookup", KEEPING.format("order"), RENAMED[0], alike=[RENAMED[1]], above=PARCEL),
+    *ways("in_a_lookup", KEEPING.format("[ledger][0]"), RENAMED[0], unlike=[RENAMED[1]], above=PARCEL),
+    *ways("an_unread_setting", "return settings.late", '"one"', alike=['"two"'], above=SETTINGS),
+    *ways(
+        "a_setting",
+        "return settings.late",
+        "late: int = 2",
+        alike=["late: int = 2\nport: int = 3"],
+        unlike=["late: int = 3"],
+        above=SETTINGS,
+    ),
+    *ways(
+        "a_setting_that_is_shown", "return repr(settings)", "early: int = 1", unlike=["early: int = 5"], above=SETTINGS
+    ),
+    *ways(
+        "a_setting_that_is_held",
+        "held = settings\nstop()\nreturn held.early",
+        "early: int = 1",
+        unlike=["early: int = 5"],
+        above=SETTINGS,
+    ),
+    *ways(
+        "a_description",
+        "return Slip().size",
+        "int = 1",
+        alike=[DESCRIBED],
+        unlike=[DESCRIBED.replace("1", "2")],
+        above=MODEL,
+    ),
+    *ways("a_description_that_is_read", "return Slip.model_json_schema()", "int = 1", unlike=[DESCRIBED], above=MODEL),
+    *ways("a_new_member", "return Tier.LOW.name", "HIGH =", alike=["MID = 'mid'\nHIGH ="]),
+    *ways("members_by_a_member", "return len(type(Tier.LOW))", "HIGH =", unlike=["MID = 'mid'\nHIGH ="]),
+    *ways(
+        "a_type_that_is_read",
+        "return [str(each.type) for each in dataclasses.fields(order)]",
+        "note: str | None",
+        unlike=["note: None | str"],
+    ),
+    *ways(
+        "a_type_that_is_not_read",
+        "return [getattr(order, each.name) for each in dataclasses.fields(order)]",
+        "note: str | None",
+        alike=["note: None | str"],
+    ),
+]
+RESPELLINGS = [*LOGS, *AROUND, *SPELLINGS, *CLASSES]

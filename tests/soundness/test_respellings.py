@@ -1,0 +1,33 @@
+import pytest
+
+from tests.soundness.mutants import resumed
+from tests.soundness.respellings import INPUT, RESPELLINGS
+from tests.support.project import BY_SOURCE, Project, write
+
+# With a real change behind the run, only the proof from where it stands can clear it.
+BEHIND = [
+    each._replace(name=f"{each.name}_behind", candidate=each.candidate.replace("a(0)", "a(9)")) for each in RESPELLINGS
+]
+EDITS = RESPELLINGS + BEHIND
+
+
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    """Each run's verdict, and whether it really ends alike under both builds."""
+    names = [each.name for each in EDITS]
+    old, new = (
+        {f"{each.name}.py": getattr(each, build).replace("NAME", each.name) for each in EDITS}
+        for build in ("source", "candidate")
+    )
+    project = Project(tmp_path_factory.mktemp("respellings"), "dbos", old | {"app.py": f"import {', '.join(names)}\n"})
+    project.on_dbos().drive(f"for run in {names}: start(run, (module := getattr(app, run)).main, {INPUT})")
+    write(project.new, new)
+    verdicts, ends = project.check(*BY_SOURCE).verdicts, [resumed(project, each) for each in ("v1", "v2")]
+    return {each: (verdicts[each], ends[0][each] == ends[1][each]) for each in names}
+
+
+@pytest.mark.parametrize("edit", EDITS, ids=lambda each: each.name)
+def test_a_run_migrates_only_if_it_ends_alike(outcomes, edit):
+    verdict, ends_alike = outcomes[edit.name]
+    assert ends_alike == edit.is_alike
+    assert (verdict == "migrate") == edit.is_alike
