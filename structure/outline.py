@@ -93,6 +93,7 @@ class ModuleValue(_Model):
     variables: list[str] | None = None  # of the environment, if it is made from nothing else outside the source
     # If it is a record whose fields are made apart: a digest of the source of each, and under no name, of all else.
     fields: dict[str, str] = {}
+    rows: dict[str, str] = {}  # if it is a dict of functions that nothing alters: each by the digest of its text
     is_a_tally: bool = False  # it counts from zero under any key, and no code hands it on
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show
 

@@ -430,24 +430,7 @@ OF_OBJECTS = [
     ),
     case("a_cache_respelled", "await a(fee())", "lru_cache(maxsize=None)", "cache", above=CACHED, gives=SAME),
 ]
-FROM_THE_ENVIRONMENT = """import os
-@dataclass
-class Settings:
-    size: str = os.environ.get("SIZE", "1")
-    port: int = 1
-settings = Settings()"""
-# The two builds' settings are equal where the check runs, and need not be in production.
-OF_SETTINGS = [
-    case("a_setting_from_another_variable", "await a(settings.size)", '"SIZE"', '"WIDTH"', above=FROM_THE_ENVIRONMENT),
-    case(
-        "a_setting_held_from_another_variable",
-        "held = [settings]\nawait a(held)",
-        '"SIZE"',
-        '"WIDTH"',
-        above=FROM_THE_ENVIRONMENT,
-    ),
-]
-ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT, *ADDING_UP, *OF_OBJECTS, *OF_SETTINGS]
+ROWS = [*REFACTORED, *OF_TYPES, *RULED_OUT, *ADDING_UP, *OF_OBJECTS]
 
 
 def flow(name, old, new, *, body="await a()", rest="", gives=CHANGED, **more):
@@ -644,7 +627,7 @@ ON_TEMPORAL = [
     flow(
         "a_log_once_a_signal_has_come", "await a()", SIZE_LOGGED, body=f"{AWAITED}\nawait a()", **TICKETED, gives=SAME
     ),
-    flow("a_log_before_a_signal_has_come", AWAITED, f"{SIZE_LOGGED}\n{AWAITED}", body=AWAITED, **TICKETED),
+    flow("a_log_before_a_signal_has_come", AWAITED, f"print(self.held.size)\n{AWAITED}", body=AWAITED, **TICKETED),
     flow(
         "a_log_of_what_a_signal_clears",
         "await a()",

@@ -34,6 +34,9 @@ class Order:
 INPUT = "module.Order('x', 0, [], module.Tier.LOW, 'book', None, (1,))"
 
 
+IN_PRODUCTION = {"QUEUE": "other"}  # the check runs without these
+
+
 class Respelling(NamedTuple):
     name: str
     source: str
@@ -269,12 +272,52 @@ SETTINGS = """
         late: int = 2
         @classmethod
         def load(cls):
-            return cls(queue=os.environ.get("QUEUE_OF_NAME", "one"))
+            return cls(queue=os.environ.get("QUEUE", "one"))
     settings = Settings.load()
 """
 MODEL = "class Slip(BaseModel):\n    size: int = 1"
 DESCRIBED = "int = Field(1, description='How many')"
+TABLE = """
+    def first(n):
+        return n + 1
+    def second(n):
+        return n + 2
+    WAYS = {"x": first, "y": second}
+    def by(name, *given):
+        return WAYS[name](*given)
+"""
+FILE = """
+    @dataclass
+    class File:
+        paid: int = 0
+        owed: int = 5
+        notes: list = dataclasses.field(default_factory=list)
+"""
+PAYING = "file = File()\nfile.paid += 1\nstop()\nfile.paid += 2\nreturn {}"
 CLASSES = [
+    *ways("a_row_that_is_not_called", "return by('x', 1)", "n + 2", alike=["n + 3"], above=TABLE),
+    *ways("a_row_that_is_called", "return by('y', 1)", "n + 2", alike=["(m := n) + 2"], unlike=["n + 3"], above=TABLE),
+    *ways("a_row_that_data_names", "return by(order.name, 1)", "n + 1", unlike=["n + 3"], above=TABLE),
+    *ways(
+        "a_row_that_is_moved", "return by('x', 1)", "n + 2", unlike=["n + 3"], above=f"{TABLE}    WAYS['x'] = second"
+    ),
+    *ways(
+        "a_row_by_another_way",
+        "return by('x', ALL[1](1))",
+        "n + 2",
+        unlike=["n + 3"],
+        above=f"{TABLE}    ALL = [*WAYS.values()]",
+    ),
+    *ways(
+        "a_field_renamed",
+        PAYING.format("file.paid, file.owed"),
+        ("paid", "int = 0"),
+        alike=[("given", "int = 0")],
+        unlike=[("given", "int = 1")],
+        above=FILE,
+    ),
+    *ways("a_field_renamed_and_shown", PAYING.format("repr(file)"), "paid", unlike=["given"], above=FILE),
+    *ways("a_setting_from_another_variable", "return settings.queue", '"QUEUE"', unlike=['"TASKS"'], above=SETTINGS),
     *ways(
         "a_repr_for_a_log", "print(parcel := Parcel(1))\nreturn parcel.size", SHOWN[0], alike=[SHOWN[1]], above=PARCEL
     ),

@@ -1,7 +1,10 @@
+import os
+from unittest.mock import patch
+
 import pytest
 
 from tests.soundness.mutants import resumed
-from tests.soundness.respellings import INPUT, RESPELLINGS
+from tests.soundness.respellings import IN_PRODUCTION, INPUT, RESPELLINGS
 from tests.support.project import BY_SOURCE, Project, write
 
 # With a real change behind the run, only the proof from where it stands can clear it.
@@ -22,7 +25,9 @@ def outcomes(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("respellings"), "dbos", old | {"app.py": f"import {', '.join(names)}\n"})
     project.on_dbos().drive(f"for run in {names}: start(run, (module := getattr(app, run)).main, {INPUT})")
     write(project.new, new)
-    verdicts, ends = project.check(*BY_SOURCE).verdicts, [resumed(project, each) for each in ("v1", "v2")]
+    verdicts = project.check(*BY_SOURCE).verdicts
+    with patch.dict(os.environ, IN_PRODUCTION):
+        ends = [resumed(project, each) for each in ("v1", "v2")]
     return {each: (verdicts[each], ends[0][each] == ends[1][each]) for each in names}
 
 

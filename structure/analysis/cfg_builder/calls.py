@@ -315,7 +315,8 @@ class Invocations(Commands, ABC):
             if each.default and not each.is_on_class and name not in given:
                 given[name] = self.emit(Given("default", each.default, each.default))
                 given[name].holds = DATA if each.is_plain else FOREIGN
-        for name, value in sorted(given.items()):
+        for name in sorted(given, key=lambda each: ([*info.fields, each].index(each), each)):
+            value = given[name]
             if name in info.fields and (check := _validation(info, name)):
                 self.opaque(
                     Compute("own", "validate", digest(repr(info.fields[name].type))), [], [(None, value)], check

@@ -7,7 +7,7 @@ graph holds.
 """
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -18,7 +18,13 @@ from structure.comparison.equivalence import declarations
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.builder import continues_as_new as continues_as_new
 from structure.comparison.equivalence.new_parameters import give_new_parameters_their_defaults
-from structure.comparison.equivalence.observed import Code, Observed, take_values_as_observed, trust_results_alike
+from structure.comparison.equivalence.observed import (
+    Code,
+    Names,
+    Observed,
+    take_values_as_observed,
+    trust_results_alike,
+)
 from structure.comparison.equivalence.settled import Holds, Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
@@ -126,6 +132,11 @@ class Equivalence:
         bodies = (each for each in self._comparison.new.bodies if (each.file, each.line) == (file, line))
         kept = set.intersection(*(each.beside.out_of_reach for each in self._whole)) if self._whole else set()
         return any(class_of(each) in kept or self._as_one_function(each.file, each.name) for each in bodies)
+
+    def takes_only_rows_of(self, holders: Iterable[Names]) -> bool:
+        """Whether each module value, by one of its names, is a table whose functions only the graphs can call."""
+        tables = set.intersection(*(each.beside.tables_in_sight for each in self._whole)) if self._whole else set()
+        return all(not tables.isdisjoint(each) for each in holders)
 
     def _compare_function(self, file: str, name: str) -> tuple[Side, Side] | None:
         """Its two graphs, if they are alike."""

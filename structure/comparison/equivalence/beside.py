@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from structure.analysis.cfg import LOOKUPS, ControlFlowGraph
-from structure.common.graphs import reachable
+from structure.common.graphs import closure, reachable
 from structure.comparison.equivalence.observed import Code
 from structure.digests.boundaries import COMPUTED_ATTRIBUTE, DATA_FILE
 from structure.manifest import Body
@@ -55,7 +55,32 @@ class Beside:
         names = self._graph.inlined | self._code.left_out
         followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in names}
         functions = (each for each in self._workflow.bodies if each.role not in ("type", "child"))
-        return [each.id for each in functions if (each.file, each.line, each.name) not in followed]
+        found = (each.id for each in functions if (each.file, each.line, each.name) not in followed)
+        return [each for each in found if each not in self._in_rows]
+
+    @cached_property
+    def _tables(self) -> dict[str, dict[str, str]]:
+        """Those of which the graph only takes single rows."""
+        whole = {each.module_value for each in self._graph.nodes}
+        return {name: rows for name, rows in self._code.tables.items() if name not in whole}
+
+    @cached_property
+    def _in_rows(self) -> set[str]:
+        """Their functions, and all that those call, run only where some other code calls them."""
+        routines, by_id = self._code.outline.routines, self._workflow.by_id
+        names = frozenset(
+            (routines[each].file, each.rstrip("'")) for rows in self._tables.values() for each in rows.values()
+        )
+        return closure(
+            self._code.ids_of(names),
+            lambda name: (each.body for each in by_id[name].calls if by_id[each.body].role == "helper"),
+        )
+
+    @cached_property
+    def tables_in_sight(self) -> set[tuple[str, str]]:
+        """By file and name, those that nothing but the graph reads."""
+        read = {each.name for body in self.bodies for each in body.reads}
+        return {(self._code.outline.globals[name].file, name) for name in self._tables if name not in read}
 
     @cached_property
     def run_from_outside(self) -> list[str]:

@@ -51,6 +51,7 @@ class WholeBuilder(InPlaceBuilder):
         self.statements: dict[int, list[Node]] = defaultdict(list)  # of each log line, and of a generator's assignments
         self._lists, self._since_a_loop = dict[Node, list[Node]](), 0
         self.declared: dict[Node, ir.Type] = {}  # for the results that no annotation decodes
+        self._tables = code.tables
         self.logged: set[Node] = set()
         self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
         self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
@@ -66,7 +67,7 @@ class WholeBuilder(InPlaceBuilder):
     def evaluate(self, form: ir.Expr) -> Node:
         if id(form) in self._answers:
             return constant(self._answers[id(form)])
-        node = super().evaluate(form)
+        node = self._row(form) or super().evaluate(form)
         if isinstance(form, ir.Step) and form.role:  # its interface is compared apart
             node.op = Constant(digest(form.role, form.name))
         self.values[id(form)].append(node)
@@ -79,6 +80,15 @@ class WholeBuilder(InPlaceBuilder):
         if isinstance(form, ir.Log) or is_beside_a_yield:
             self.statements[id(form)] += self.at.graph.nodes[first:]
             self.logged.update(() if is_beside_a_yield else self.at.graph.nodes[first:])
+
+    def _row(self, form: ir.Expr) -> Node | None:
+        """The function that a table has under a text which is known here."""
+        match form:
+            case ir.Item(ir.Global(name), ir.Const() | ir.Local() as key) if name in self._tables:
+                found = self.evaluate(key).constant
+                routine = self._tables[name].get(found.digest) if isinstance(found, ir.Const) else None
+                return self.function(routine) if routine else None
+        return None
 
     def may_narrow(self, member: str) -> bool:
         """Whether an object has that member only from its class, as the manifest has that."""

@@ -10,7 +10,7 @@ from structure.analysis.declared import type_by_name
 from structure.comparison.compatibility.payloads import is_plain_json
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.builder import SENDS
-from structure.comparison.equivalence.side import Side
+from structure.comparison.equivalence.side import Renames, Side
 from structure.manifest import Body
 from structure.outline import ClassInfo, Interface
 
@@ -41,19 +41,23 @@ def _takes_the_same_calls(old: Interface, new: Interface, *, is_decoded: bool) -
 
 class Classes:
     def __init__(self, old: Side, new: Side) -> None:
-        self._old, self._new = old, new
+        self._old, self._new, self._new_names = old, new, Renames(old, new).chosen
         kept = new.slice.kept
         self._asks_for_a_class = any(map(asks_for_a_class, kept))
         self._probes = any(each.op == Peek("builtins.hasattr") for each in kept)
         self._read_before = {each.part for each in old.graph.nodes}
         self.changed: list[str] = []
-        self.gained: dict[str, set[str]] = {}  # for each class that acts alike, the members that only the candidate has
+        self.gained: dict[str, set[str]] = {}  # for each class that acts alike, the members that only one build has
         were, are = ({(each.name, each.digest) for each in side.workflow.bodies} for side in (old, new))
         respelled = {name for name, _ in were ^ are} if new.workflow.reflects else set()
         for name, before in old.outline.classes.items():
             after = new.outline.classes.get(name)
-            if after and name.rstrip("'") not in respelled and self._acts_alike(name, before, after):
-                self.gained[name] = after.declared.keys() - before.declared.keys()
+            if (
+                after
+                and name.rstrip("'") not in respelled
+                and self._acts_alike(name, self._renamed(name, before), after)
+            ):
+                self.gained[name] = after.declared.keys() ^ before.declared.keys()
             elif after or name in old.outline.arriving:
                 self.changed.append(name.rstrip("'"))
 
@@ -68,9 +72,15 @@ class Classes:
 
     @cached_property
     def _seen_whole(self) -> set[str]:
+        return self._shown | self._met.inspected_by(self._new.slice.kept)
+
+    @cached_property
+    def _shown(self) -> set[str]:
+        """Those that are seen whole other than by the engine, which only encodes them."""
         kept, is_pickled = self._new.slice.kept, self._new.table.objects_travel
         copied = [each for each in kept if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
-        found = self._met.inspected_by(kept) | self._met.within(each for node in copied for each in node.operands)
+        seeing = (each for each in kept if not (each.is_own(SENDS) or each.is_own("returns")))
+        found = self._met.inspected_by(seeing) | self._met.within(each for node in copied for each in node.operands)
         in_values = (each for each in self._new.graph.nodes if each.module_value and self._new.code.observed.unseen)
         return found | self._named_from_outside | self._met.within(in_values)
 
@@ -109,6 +119,24 @@ class Classes:
     @property
     def sends_new_fields(self) -> bool:
         return any(self.gained.get(each) and self._new.outline.classes[each].form == "record" for each in self._sent)
+
+    def _renamed(self, name: str, old: ClassInfo) -> ClassInfo:
+        """With the candidate's names for the fields of a private record, where they have the same defaults."""
+        new, names = self._new.outline.classes[name], self._new_names
+        fields = {names.get(key, key): each for key, each in old.fields.items()}
+        moved = {key: names[key] for key in old.fields if key in names}
+        are_alike = all(
+            each in new.fields
+            and (new.fields[each].default, new.fields[each].is_on_class)
+            == (fields[each].default, fields[each].is_on_class)
+            for each in moved.values()
+        )
+        if not (moved and are_alike and name in self._old.private.classes & self._new.private.classes):
+            return old
+        declared = {key: each for key, each in old.declared.items() if key not in moved}
+        return old.model_copy(
+            update={"fields": fields, "declared": declared | {each: new.declared[each] for each in moved.values()}}
+        )
 
     def _acts_alike(self, name: str, old: ClassInfo, new: ClassInfo) -> bool:
         added = [each for each in new.declared if each not in old.declared]
@@ -171,7 +199,7 @@ class Classes:
             each.name for value in new.outline.globals.values() for each in value.code if isinstance(each, ir.Class)
         )
         is_beside = own in map(class_of, (*others, *new.workflow.run_at_import().values()))
-        return is_held or is_beside or name in self._seen_whole or not new.private.is_closed
+        return is_held or is_beside or name in self._shown or not new.private.is_closed
 
     def is_only_of_start_up(self, name: str) -> bool:
         """Whether no run makes the class, is given one, or sees one whole."""

@@ -49,6 +49,12 @@ class Code:
         """The names of the methods that an object may have from a class which the manifest lacks."""
         return {name.rpartition(".")[2] for _, name in self.observed.unseen if "." in name}
 
+    @cached_property
+    def tables(self) -> dict[str, dict[str, str]]:
+        """The dicts of functions whose rows were compared in the started applications, and are as source has them."""
+        values = ((name, each) for name, each in self.outline.globals.items() if each.rows and each.type != FOREIGN)
+        return {name: each.rows for name, each in values if (each.file, name) in self.observed.compared}
+
     @property
     def functions_holding_unseen(self) -> list[str]:
         """In a default or an attribute. Whatever a decorator makes is foreign already."""

@@ -65,8 +65,8 @@ class PrivateObjects:
         )
         declared = (
             name
-            for each in outline.classes.values()
-            if each.form == "plain"
+            for key, each in outline.classes.items()
+            if each.form == "plain" or key in self.classes
             for name in (*each.declared, *each.methods)
         )
         self.attributes = {*(each.part for each in uses), *declared}  # that any of them may have
@@ -78,7 +78,7 @@ class PrivateObjects:
     def _is_plain(self, name: str) -> bool:
         info = self._outline.classes[name]
         is_apart = not info.outside_bases and name not in self._outline.arriving
-        return is_apart and info.form == "plain" and _has_plain_attributes(info)
+        return is_apart and info.form != "enum" and not info.has_validators and _has_plain_attributes(info)
 
     def _constructing(self, made: Node) -> Iterator[tuple[str, Node]]:
         """The first store of each attribute that is sure to follow, before that attribute is read."""

@@ -107,14 +107,21 @@ class Renames:
         before, after = old.private.attributes, new.private.attributes
         self._old, self._new, self._gone, self._added = old.private, new.private, before - after, after - before
         self.chosen: dict[str, str] = {}
+        for name in sorted(old.private.classes & new.private.classes):  # a record's fields pair up by their places
+            places = zip(old.outline.classes[name].fields, new.outline.classes[name].fields, strict=False)
+            for first, second in places:
+                self._choose(first, second)
+
+    def _choose(self, old: str, new: str) -> None:
+        if old in self._gone and new in self._added and new not in self.chosen.values():
+            self.chosen.setdefault(old, new)
 
     def pairs(self, old: Node, new: Node) -> bool:
         if not (old.part and new.part and type(old.op) is type(new.op)):
             return False
         if not (old.part.isidentifier() and self._old.has(old.operands[0]) and self._new.has(new.operands[0])):
             return False
-        if old.part in self._gone and new.part in self._added and new.part not in self.chosen.values():
-            self.chosen.setdefault(old.part, new.part)
+        self._choose(old.part, new.part)
         return self.chosen.get(old.part) == new.part
 
 

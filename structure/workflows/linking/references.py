@@ -257,6 +257,7 @@ class References(ABC):
         if len(value.bindings) == 1 and not entry.is_rebound:
             entry.declared = self._declared_type(value, classes)
             entry.fields = source_by_field(self.reach, self.classes, value) if entry.variables != [] else {}
+        entry.rows = self._rows_of(value)
         entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
 
     def _keeps_an_iterator(self, value: Value) -> bool:
@@ -293,6 +294,19 @@ class References(ABC):
         named = self.registry.types.named_in(declared, value.scope) if declared else ()
         is_reached = all(each in reached for each in named if isinstance(each, Class))
         return self.classes.type_of(declared, value.scope) if is_reached else ir.ANY
+
+    def _rows_of(self, value: Value) -> dict[str, str]:
+        elements = (
+            value.expression.get("elements", []) if value.expression and value.expression["kind"] == "Dict" else []
+        )
+        rows = {each.get("key", {}).get("text"): self.names.meaning(each["value"], value.scope) for each in elements}
+        are_plain = (
+            isinstance(each, Function) and not decorators(each.node) and each in self.reach.edges
+            for each in rows.values()
+        )
+        if None in rows or not all(are_plain) or self._rebinding.is_altered(value):
+            return {}
+        return {ir.literal(key).digest: self.routine(each) for key, each in rows.items() if isinstance(each, Function)}
 
     def _is_a_tally(self, value: Value) -> bool:
         call = value.expression or {"kind": "Const"}

@@ -109,7 +109,7 @@ class EquivalentAhead(Walk):
             return super()._class(old, new, trail)
         for side, node in self._sides(old, new):
             self._add_each_builds(side, (each.body for each in side.reference(side.definition(*node.label)).calls))
-        return super()._children(old, self._less_new_members(new, name), trail)
+        return super()._children(self._less_new_members(old, name), self._less_new_members(new, name), trail)
 
     def _children(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
         kind = self._new.nodes[new.edges[0][1]] if new.label == "object" else None

@@ -28,8 +28,12 @@ class SameBehaviour:
         found = (*self._rewiring.differences, *self._rewiring.beyond_the_pairs)
         again = [each for each in found if each.is_told and not each.file]  # as those of its next run
         own = (each for each in found if each not in again)
-        kept = [each for each in own if not (each.is_told and self._equivalence.acts_alike(each.file, each.line))]
+        kept = [each for each in own if not (each.is_told and self._is_left_to_the_graphs(each))]
         return [*map(self._keyed, kept), *(again if kept else ())]
+
+    def _is_left_to_the_graphs(self, told: Difference) -> bool:
+        is_in_a_table = told.holders and self._equivalence.takes_only_rows_of(told.holders)
+        return bool(is_in_a_table) or self._equivalence.acts_alike(told.file, told.line)
 
     def _keyed(self, difference: Difference) -> Difference:
         if not difference.parts:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from structure.common.graphs import closure
 from structure.comparison.compatibility.other_values import OtherValues
-from structure.comparison.equivalence.observed import Observed
+from structure.comparison.equivalence.observed import Names, Observed
 from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS
 from structure.manifest import Body
@@ -129,7 +129,20 @@ class WiringComparison:
                 before = owners_in(self._old).other_values([(owner.old or 0, name) for owner, name in parts])
                 after = owners_in(self._new).other_values([(owner.new or 0, name) for owner, name in parts])
                 found = replace(found, parts=before and after and (before, after))
-            yield found
+            yield replace(found, holders=self._holders_of(places)) if found.is_told else found
+
+    def _holders_of(self, places: Iterable[Hashable]) -> frozenset[Names]:
+        def node(place: Hashable) -> HeapNode | None:
+            return self._new.nodes[place.new] if isinstance(place, _Pair) and place.new is not None else None
+
+        def is_a_global(place: Hashable) -> bool:
+            return getattr(node(place), "kind", "") == "global"
+
+        above = closure(places, lambda each: () if is_a_global(each) else self._parents[each])
+        nodes = [node(each) for each in above]
+        return frozenset(
+            frozenset(each.label.holders) for each in nodes if each and each.kind == "global" and all(nodes)
+        )
 
     def _parts_at(self, places: Iterable[Hashable]) -> list[tuple[_Pair, str]] | None:
         """The nearest rows and fields on each way to them, with their owners. None unless only data lies between."""
