@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from structure import effects, ir
@@ -39,6 +39,7 @@ class Excerpt:
     file: str
     line: int
     live: list[str]  # the variables that it may read, in an order that equal excerpts share
+    lines: frozenset[int] = frozenset()  # where its statements begin, if it is the code ahead of a frame
 
 
 @dataclass
@@ -164,7 +165,8 @@ class Excerpts:
         plain = [name.partition("#")[0] for name in names]
         if normal.sees_all_variables or len(set(plain)) < len(plain) or any(name.startswith("__") for name in plain):
             raise Unseen(f"the variables of {function.qualname} cannot be told apart")
-        return self._excerpt(normal, function, plain)
+        lines = frozenset(getattr(each, "line", 0) for each in ir.walk(statements))
+        return replace(self._excerpt(normal, function, plain), lines=lines)
 
     def _mentioned_by(self, node: ir.Node) -> set[str]:
         """A nested definition may read all that it mentions."""
@@ -206,14 +208,23 @@ class Excerpts:
         """They, and all that they call."""
         return list(self.entry.workflow.below(bodies).values())
 
+    def _reached_from(self, excerpts: list[Excerpt]) -> list[Body]:
+        """With what the handlers can reach."""
+        starts = [call.body for each in excerpts for call in each.calls]
+        starts += [each for name, each in self.entry.workflow.entries.items() if name not in ("root", "constructor")]
+        return self.below(starts)
+
     def commands_in(self, excerpts: list[Excerpt]) -> list[str]:
         """The names of those that the excerpts and the handlers can reach."""
-        workflow = self.entry.workflow
         emitted = [each for excerpt in excerpts for each in emitted_by(excerpt.edges)]
-        starts = [call.body for each in excerpts for call in each.calls]
-        starts += [each for name, each in workflow.entries.items() if name not in ("root", "constructor")]
-        steps = [step for body in self.below(starts) for step in body.steps]
+        steps = [step for body in self._reached_from(excerpts) for step in body.steps]
         return [each.key or each.form.kind for each in emitted] + [each.key or each.kind for each in steps]
+
+    def can_reach(self, excerpts: list[Excerpt], file: str, line: int) -> bool:
+        bodies = self._reached_from(excerpts)
+        return any(each.file == file and line in each.lines for each in excerpts) or any(
+            each.file == file and each.line <= line <= each.last_line for each in bodies
+        )
 
     def libraries_set(self) -> dict[str, Function]:
         """Those that a function of the workflow calls for an effect, or stores into, each with such a function."""

@@ -33,6 +33,7 @@ class Problem:
     commands: tuple[str, ...] = ()  # the recorded one and the issued one, where they part
     skipped_marker: str | None = None  # the recorded name of a patch marker that the code went past, if that is why
     particulars: str = ""
+    met_at: tuple[tuple[str, int], ...] = ()  # the statements that would fail, if the run may never get to any
 
 
 def not_registered(workflow_name: str) -> Problem:

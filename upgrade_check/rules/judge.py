@@ -24,7 +24,7 @@ from upgrade_check.rules.findings.queue_not_served import Serving
 from upgrade_check.rules.findings.replay_problems import replay_problems
 from upgrade_check.rules.findings.wedges_if_passed import wedges_if_passed
 from upgrade_check.rules.proofs.freed import MOOT, is_freed, why_not_cleared
-from upgrade_check.rules.proofs.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle
+from upgrade_check.rules.proofs.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle, code_ahead
 from upgrade_check.rules.proofs.passed_helper import CommandName, PassedHelpers
 from upgrade_check.rules.proofs.same_behaviour import SameBehaviour
 from upgrade_check.rules.wiring.changed import Rewiring, as_finding
@@ -131,6 +131,7 @@ class Judge:
     def _judge(self, observation: Observation, baseline: Observation | None) -> Judgement:
         is_rewired = bool(self.rewiring or self.held_upgrades)
         is_observed = bool(self.serving and self.serving.is_observed)
+        observation = self._less_what_is_passed(observation)
         case = Case(observation, self.comparison, baseline, is_rewired, self.shares_packages, is_observed)
         findings = [*map(self._unless_set_up, replay_problems(case)), *message_lost(case, self.fingerprint)]
         if any(each.kind == "workflow-not-registered" for each in findings):
@@ -172,6 +173,21 @@ class Judge:
             if doubts and not findings and not observation.ending:
                 judgement.findings += wedges_if_passed(answer, observation)
         return judgement
+
+    def _less_what_is_passed(self, observation: Observation) -> Observation:
+        """A run that can get to no read of a missing field may not fail, although a step could read it too."""
+        if not (self.excerpts and observation.frontier and any(each.met_at for each in observation.problems)):
+            return observation
+        side = self.excerpts()[1]
+        if (ahead := code_ahead(side, observation.frontier)) is None:
+            return observation
+        problems = [
+            replace(each, kind="payload-lossy")
+            if each.met_at and not any(side.can_reach(ahead, *at) for at in each.met_at)
+            else each
+            for each in observation.problems
+        ]
+        return replace(observation, problems=problems)
 
     def _of_its_workers(self, observation: Observation) -> Iterator[RawFinding]:
         if self.serving:

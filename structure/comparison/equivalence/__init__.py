@@ -98,7 +98,7 @@ class Equivalence:
             return None
         before, after = self._as_written
         try:
-            return with_every_branch(before, after.workflow), with_every_branch(after, before.workflow)
+            return with_every_branch(before, after.outline), with_every_branch(after, before.outline)
         except (TooLarge, RecursionError):
             return None
 

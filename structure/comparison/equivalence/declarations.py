@@ -206,8 +206,12 @@ class Classes:
         new = self._new
         made = [each.op.class_name for each in new.graph.nodes if isinstance(each.op, New) and each.op.class_name]
         made += (one for each in new.graph.nodes for one in (*classes_named_by(each), *named_in(each.payload or ())))
-        met = self._met.with_their_fields([*made, *new.outline.arriving, *named_in(sum(new.result_types, ()))])
-        is_open = self._asks_for_a_class or not new.private.is_closed
+        met = self._met.with_their_fields([*made, *named_in(sum(new.result_types, ()))])
+        info = new.outline.classes[name]  # an instance that lacks a field reads the class's default
+        may_lack = "__init__" in info.methods or any(
+            ir.LIMITED in str(each.type) for each in info.fields.values() if not info.outside_bases
+        )
+        is_open = may_lack or self._asks_for_a_class or not new.private.is_closed
         return not (is_open or name in met | self._seen_whole or name.rstrip("'") in map(class_of, new.beside.bodies))
 
     def _may_gain_members(self, name: str, old: ClassInfo, new: ClassInfo, added: list[str]) -> bool:

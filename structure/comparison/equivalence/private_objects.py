@@ -77,7 +77,7 @@ class PrivateObjects:
 
     def _is_plain(self, name: str) -> bool:
         info = self._outline.classes[name]
-        is_apart = not info.outside_bases and name not in self._outline.arriving
+        is_apart = not info.outside_bases and (info.is_own or name not in self._outline.arriving)
         return is_apart and info.form != "enum" and not info.has_validators and _has_plain_attributes(info)
 
     def _constructing(self, made: Node) -> Iterator[tuple[str, Node]]:

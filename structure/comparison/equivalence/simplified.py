@@ -9,16 +9,20 @@ from structure.comparison.equivalence.observed import Code
 from structure.comparison.equivalence.only_logging import OnlyLogging
 from structure.comparison.equivalence.plain_forms import PlainForms
 from structure.comparison.equivalence.side import Side
-from structure.manifest import Workflow
+from structure.outline import Outline
 
 
-def with_every_branch(code: Code, other: Workflow) -> Side:
+def _shape(part: object) -> object:
+    """Less the positions."""
+    if isinstance(part, ir.Node):
+        return type(part), *map(_shape, ir.parts(part))
+    return tuple(map(_shape, part)) if isinstance(part, tuple) else part
+
+
+def with_every_branch(code: Code, other: Outline) -> Side:
     """What holds of the values in that graph need not hold for another caller, so `code` stays as it is."""
     first, outline = Side(code, code.outline.entries, {}, None), code.outline
-    known, logging, forms = {each.digest for each in other.bodies}, OnlyLogging(first), PlainForms(first)
-    edited = {
-        (each.file, each.name.partition(".<locals>")[0]) for each in code.workflow.bodies if each.digest not in known
-    }
+    logging, forms = OnlyLogging(first), PlainForms(first)
 
     def plainer(node: ir.Node, *, is_edited: bool) -> ir.Node | None:
         found = logging.without(node) or (forms.of(node) if is_edited else None)
@@ -27,7 +31,7 @@ def with_every_branch(code: Code, other: Workflow) -> Side:
     routines = dict(outline.routines)
     for name in first.graph.inlined:
         routine = routines[name]
-        is_edited = (routine.file, name.rstrip("'").partition(".<locals>")[0]) in edited
+        is_edited = name not in other.routines or _shape(other.routines[name].body) != _shape(routine.body)
         body = tuple(ir.rewritten(each, partial(plainer, is_edited=is_edited)) for each in routine.body)
         routines[name] = routine if all(map(is_, body, routine.body)) else routine.model_copy(update={"body": body})
     if all(routines[name] is each for name, each in outline.routines.items()):

@@ -110,6 +110,9 @@ class ValueTypes:
                 return (ir.ClassType(node.known.enum),)
             case Constant() | Given("global") | Compute("own", "make"):
                 return declared_type(node, self._outline)
+            case Given("default", identity):
+                fields = (one for each in self._outline.classes.values() for one in each.fields.values())
+                return tuple(one for each in fields if each.default == identity for one in each.type)
             case New(of, name):
                 return (ir.ClassType(name),) if name else _named(of)
             case Compute("operator", "Join" | "Format" | "FormatAs" | "FormatOne"):
@@ -173,5 +176,8 @@ class ValueTypes:
         if not isinstance(of, ir.ClassType):
             return of not in (ir.NONE_TYPE, UNDECLARED)
         info = self._outline.classes[of.name]
-        has_any = "__getattr__" in info.methods or (info.form == "plain" and bool(info.outside_bases))
+        is_an_error = info.outside_bases == ["builtins.Exception"] and not hasattr(Exception, attribute)
+        has_any = "__getattr__" in info.methods or (
+            info.form == "plain" and not is_an_error and bool(info.outside_bases)
+        )
         return has_any or attribute in (*info.fields, *info.attributes)

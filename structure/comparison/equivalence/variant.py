@@ -1,6 +1,6 @@
 """Both builds' graphs, for the runs whose input and patches settle the same tests."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 
 from structure.analysis.cfg import ANY_FIELD, Load, Node
@@ -70,6 +70,17 @@ class Variant:
         """Where the lambdas are written that a task waits for in each build, as one pair, or none."""
         before, after = self.old.stops.get(old, []), self.new.stops.get(new, [])
         return [(one.condition, it.condition) for one in before for it in after if one.condition and it.condition]
+
+    def are_unread_defaults(self, attributes: Collection[tuple[str, str]]) -> bool:
+        """Whether each is a field of a class of which only start-up makes instances, and those count by themselves."""
+        classes, values = self.new.outline.classes, {*self.old.outline.globals, *self.new.outline.globals}
+        return bool(attributes) and all(
+            owner in self.classes.gained
+            and (classes[owner].form == "record" and name in classes[owner].fields)
+            and f"{owner}.{name}" not in values
+            and self.classes.is_only_of_start_up(owner)
+            for owner, name in attributes
+        )
 
     def holds_an_idle_manager(self, stack: Stack) -> bool:
         return any(level.idle for each in self.new.stops.get(stack, ()) for level in each.levels)

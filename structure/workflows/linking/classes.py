@@ -97,6 +97,7 @@ class Classes:
             showing={each.qualname: self._digest_of(each) for each in showing},
             methods=sorted({each.name for each in names.methods_of(of)}),
             is_frozen="typing.NamedTuple" in bases or _is_frozen([node for node, _ in options]),
+            is_own=of in self._reach.receivers.arriving and not bases and self._is_only_named_here(of),
             is_strict=any(
                 "forbid" in (each.get("text"), each.get("attr")) for node, _ in options for each in walk(node)
             ),
@@ -104,6 +105,24 @@ class Classes:
             declared={name: each for owner in reversed(owners) for name, each in self._declared(owner).items()}
             | {each.name: self._digest_of(each) for each in implicit if is_property(each) and _is_a_librarys(each)},
             outside_bases=bases,
+        )
+
+    def _is_only_named_here(self, of: Class) -> bool:
+        """In the workflow's helpers and the class's own methods, and not in a signature that the engine calls."""
+        code = {
+            each for each in self._reach.edges if isinstance(each, Function) and not self._reach.registry.role(each)
+        }
+        roots = {self._reach.entries.root}
+        paths = self._reach.registry.tree.containing(of.name, patterns=(rf"\b{of.name}\b",))
+        if not {each.file for each in (of, *code, *roots)}.issuperset(paths):
+            return False
+        own = {id(node) for each in (*code, of) for node in walk(each.node)}
+        own |= {id(node) for each in roots for node in walk(each.statements)}
+        nodes = (node for path in paths for node in walk(self._names.module(path).node))
+        return all(
+            id(each) in own
+            for each in nodes
+            if of.name in (each.get("id"), each.get("attr"), each.get("text")) and each["kind"] != "Store"
         )
 
     def _declared(self, owner: Class) -> dict[str, str]:

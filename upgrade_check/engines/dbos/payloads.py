@@ -3,6 +3,7 @@
 Pickle restores an object without looking at its class, so a changed class loads cleanly and fails only when used.
 """
 
+import ast
 import dataclasses
 import inspect
 import re
@@ -31,6 +32,7 @@ class Flaw(NamedTuple):
     if_changed: tuple[str, str] | None
     position: Position | None
     expected: Any  # the type, if it is declared
+    met_at: tuple[tuple[str, int], ...] = ()
 
 
 @cache
@@ -45,7 +47,7 @@ class Payloads:
     def __init__(self, first_party: FirstParty) -> None:
         self._first_party = first_party
         self._fields: Callable[[type], dict[str, Any] | None] = cache(self._declared_fields)
-        self._is_mentioned = cache(self._search_sources)
+        self._is_mentioned, self._mentions = cache(self._search_sources), cache(self._statements_with)
         self._module: str | None = None  # of the workflow whose payloads are being checked
         self._position = cache(self._position_of)
         self._if_unlisted: Callable[[type], list[Flaw]] = cache(self._find_if_unlisted)
@@ -106,8 +108,9 @@ class Payloads:
         ]
         for flaw in {each.detail: each for each in flaws}.values():
             expected = "" if flaw.expected is None else f"the expected type is {type_name(flaw.expected)}"
+            detail = f"{what} {flaw.detail}"
             yield Problem(
-                flaw.kind, f"{what} {flaw.detail}", index, flaw.position, flaw.if_changed, particulars=expected
+                flaw.kind, detail, index, flaw.position, flaw.if_changed, particulars=expected, met_at=flaw.met_at
             )
 
     def _parameters(self, playback: Playback, workflow: Any, inputs: Any) -> Iterator[Flaw]:
@@ -190,7 +193,8 @@ class Payloads:
                 yield Flaw("payload-lossy", detail, None, position, hint)
             else:
                 detail = f"is a {name} without {field}, and reading that raises AttributeError"
-                yield Flaw("payload-schema-violation", detail, None, position, hint)
+                met_at = self._mentions(field, module) if _has_a_default(fields[field]) else ()
+                yield Flaw("payload-schema-violation", detail, None, position, hint, met_at)
         for field in (each for each in stored if each in fields):
             value, hint = stored[field], _hints(kind).get(field)
             if not (fits(value, hint) and _meets_constraints(value, fields[field])):
@@ -202,6 +206,13 @@ class Payloads:
         texts = [Path(path).read_text(errors="replace")] if path else self._first_party.texts()
         return any(map(re.compile(rf"""[.'"]{re.escape(field)}\b""").search, texts))
 
+    def _statements_with(self, field: str, module: str | None) -> tuple[tuple[str, int], ...]:
+        path = getattr(sys.modules.get(module or ""), "__file__", None)
+        if not (path and (file := self._first_party.relative(path))):
+            return ()
+        statements = (each for each in ast.walk(ast.parse(Path(path).read_bytes())) if isinstance(each, ast.stmt))
+        return tuple((file, each.lineno) for each in statements if field in _spelled_by(each))
+
     def _position_of(self, definition: Any) -> Position | None:
         path = getattr(sys.modules.get(definition.__module__), "__file__", None)
         try:
@@ -209,6 +220,12 @@ class Payloads:
             return Position(file, inspect.getsourcelines(definition)[1], definition.__qualname__) if file else None
         except (OSError, TypeError):
             return None
+
+
+def _spelled_by(statement: ast.stmt) -> set[object]:
+    """The attributes and texts, less those of the statements inside it."""
+    parts = (each for each in ast.iter_child_nodes(statement) if isinstance(each, ast.expr | ast.withitem))
+    return {getattr(one, "attr", None) or getattr(one, "value", None) for each in parts for one in ast.walk(each)}
 
 
 def _has_a_default(field: Any) -> bool:

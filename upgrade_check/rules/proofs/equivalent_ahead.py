@@ -81,7 +81,8 @@ class EquivalentAhead(Walk):
 
     def _wiring_differences(self) -> list[Difference]:
         stacks = self._known_stacks
-        return [each for each in self._differences if not each.parts or self._variant.may_read(each.parts, stacks)]
+        differences = (each for each in self._differences if not self._variant.are_unread_defaults(each.defaults))
+        return [each for each in differences if not each.parts or self._variant.may_read(each.parts, stacks)]
 
     def _is_read(self, module_value: str, needs: Needs) -> bool:
         """One that nothing alters is as start-up left it, and the wiring tells which of its parts differ."""

@@ -345,10 +345,15 @@ def excerpt_of(side: Excerpts, node: HeapNode) -> Excerpt:
     return side.ahead(function, label.site) if node.kind == "frame" else side.reference(function)
 
 
-def commands_ahead(side: Excerpts, frontier: Frontier) -> list[str] | None:
-    """The commands that the run's frames, held functions and handlers can reach. None if a position is unclear."""
+def code_ahead(side: Excerpts, frontier: Frontier) -> list[Excerpt] | None:
+    """Of the run's frames and held functions. None if a position is unclear."""
     try:
         excerpts = [excerpt_of(side, each) for each in frontier.nodes if each.kind in ("frame", "function")]
     except Unseen:
         return None
-    return None if any(each.kind == "opaque" for each in frontier.nodes) else side.commands_in(excerpts)
+    return None if any(each.kind == "opaque" for each in frontier.nodes) else excerpts
+
+
+def commands_ahead(side: Excerpts, frontier: Frontier) -> list[str] | None:
+    excerpts = code_ahead(side, frontier)
+    return None if excerpts is None else side.commands_in(excerpts)

@@ -43,7 +43,7 @@ class SameBehaviour:
 
     def obstacle(self, observation: Observation, baseline: Observation | None, *, has_drifted: bool) -> str | None:
         """Against all of the code. `has_drifted` says that the replay gave some command other arguments."""
-        if not all(each.parts for each in self._differences):
+        if not all(each.parts or each.defaults for each in self._differences):
             return OTHER_WIRING
         if isinstance(facts := self._facts(observation, baseline), str):
             return facts
@@ -52,7 +52,8 @@ class SameBehaviour:
         variant = self._equivalence.variant(facts)
         assert not isinstance(variant, str)
         is_last = not (variant.continues or facts.runs_again)  # a later run may take other branches
-        if not all(is_last and each.parts and not variant.may_read(each.parts, None) for each in self._differences):
+        differences = (each for each in self._differences if not variant.are_unread_defaults(each.defaults))
+        if not all(is_last and each.parts and not variant.may_read(each.parts, None) for each in differences):
             return OTHER_WIRING
         return "the replay computes other arguments" if has_drifted and not variant.classes.sends_new_fields else None
 

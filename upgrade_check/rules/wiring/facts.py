@@ -23,6 +23,7 @@ class Difference:
     is_of_a_value: bool = False  # which a second import might give otherwise too
     is_told: bool = False  # the manifests report it too, though not this way to it
     holders: frozenset[Names] = frozenset()  # of a told function: the module values that hold it, if only those do
+    defaults: frozenset[tuple[str, str]] = frozenset()  # the classes and attributes that hold it, if only those do
     parts: tuple[OtherValues, OtherValues] | None = None  # in each build, if no more than fields and rows differ
     # A run has it ahead if it has one of these: ALWAYS, or ("name", file, name), ("class", file, name),
     # ("command", name), ("child", name) or ("library", package).

@@ -18,7 +18,7 @@ from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS
 from structure.manifest import Body
 from upgrade_check.model.observation import MEMBER, HeapNode
-from upgrade_check.model.wiring import FILES, FORMATTING, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
+from upgrade_check.model.wiring import FILES, FORMATTING, KEYS, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 from upgrade_check.rules.wiring.held_code import held_code
@@ -129,6 +129,7 @@ class WiringComparison:
                 before = owners_in(self._old).other_values([(owner.old or 0, name) for owner, name in parts])
                 after = owners_in(self._new).other_values([(owner.new or 0, name) for owner, name in parts])
                 found = replace(found, parts=before and after and (before, after))
+            found = replace(found, defaults=self._defaults_at(places)) if found.is_of_a_value else found
             yield replace(found, holders=self._holders_of(places)) if found.is_told else found
 
     def _holders_of(self, places: Iterable[Hashable]) -> frozenset[Names]:
@@ -144,6 +145,22 @@ class WiringComparison:
             frozenset(each.label.holders) for each in nodes if each and each.kind == "global" and all(nodes)
         )
 
+    def _defaults_at(self, places: Iterable[Hashable]) -> frozenset[tuple[str, str]]:
+        def node(place: Hashable) -> HeapNode | None:
+            return self._new.nodes[place.new] if isinstance(place, _Pair) and place.new is not None else None
+
+        def is_a_class(place: Hashable) -> bool:
+            return getattr(node(place), "kind", "") == "class"
+
+        above = closure(places, lambda each: () if is_a_class(each) else self._parents[each])
+        pairs = [each for each in above if isinstance(each, _Pair)]
+        inside = {each.new for each in pairs}
+        edges = [
+            (each.label[1], *edge) for each in filter(None, map(node, filter(is_a_class, pairs))) for edge in each.edges
+        ]
+        found = frozenset((owner, name.removeprefix(":")) for owner, name, to in edges if to in inside)
+        return found if len(pairs) == len(above) and not any(map(is_a_class, places)) else frozenset()
+
     def _parts_at(self, places: Iterable[Hashable]) -> list[tuple[_Pair, str]] | None:
         """The nearest rows and fields on each way to them, with their owners. None unless only data lies between."""
         found, pending = [], list(places)
@@ -156,7 +173,9 @@ class WiringComparison:
             if not edges or (side.nodes[at or 0].kind == "code" and not all(is_of_rows(name) for _, name in edges)):
                 return None
             for owner, name in edges:
-                if is_of_rows(name) or field_of(side.nodes[owners[owner] or 0], name):
+                if side.nodes[owners[owner] or 0].label == "content":  # whose keys are no texts
+                    found.append((owner, KEYS))
+                elif is_of_rows(name) or field_of(side.nodes[owners[owner] or 0], name):
                     found.append((owner, name.removeprefix(".")))
                 elif owner not in pending:
                     pending.append(owner)
