@@ -277,6 +277,10 @@ class Node:
         """The name of the one that it gives."""
         return self.op.name if isinstance(self.op, Given) and self.op.role == "global" else None
 
+    @property
+    def is_a_slice(self) -> bool:
+        return isinstance(self.op, Compute) and (self.op.of, self.op.name) == ("operator", "Slice")
+
     def is_own(self, name: str) -> bool:
         return isinstance(self.op, Compute) and (self.op.of, self.op.name) == ("own", name)
 

@@ -378,6 +378,9 @@ class PointsTo:
     def _loaded(self, node: Node, op: Load) -> Objects:
         objects = self.of(node.operands[0])
         found = self.held(objects, op.part) | self.of(*node.operands[1 + op.is_of_items :])
+        if op.access == "item" and node.operands[1].is_a_slice:
+            self._store(node, self._own(node), ITEMS, found)  # a new container, with the same items
+            return self._own(node) | found & (self._with_parts | self._views)
         if op.access == "attribute":  # it may be a container's method, which holds the container
             is_a_writer = Writes.ITEMS <= effects.of_method(DATA, op.part).writes < Writes.ALL
             if owners := objects if is_a_writer else objects & self._containers:

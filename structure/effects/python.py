@@ -91,7 +91,8 @@ FUNCTIONS = {
     ),
     **named("itertools.", (_GROUPS, "groupby accumulate starmap takewhile dropwhile filterfalse")),
     **named("operator.", (replace(SELECTS, gives=FOREIGN), "attrgetter itemgetter")),
-    **named("", (_HOLDS, "string.Template io.StringIO io.BytesIO collections.ChainMap")),
+    **named("", (_HOLDS, "io.StringIO io.BytesIO collections.ChainMap")),
+    "string.Template": replace(MAKES, gives="string.Template"),
     **named("csv.", (replace(_HOLDS, uses_module_state=True), "reader DictReader"), (Effect(), "writer DictWriter")),
     **named("queue.", (_HOLDS, "Queue PriorityQueue LifoQueue")),
     **named("functools.", (RUNS_CODE, "partial wraps")),
@@ -167,6 +168,7 @@ METHODS = {
     | named("", (ALTERS, "set clear release")),
     _QUEUE: named("", (PEEKS, "empty full qsize"), (ALTERS, "put get"), (on_value(ALTERS), "put_nowait get_nowait")),
     "random.Random": named("", (on_value(ALTERS), "random uniform randint randrange choice sample getrandbits")),
+    "string.Template": named("", (PARSES, "substitute safe_substitute")),
     "hashlib.HASH": named("", (COMPUTES, "digest hexdigest")),
     "contextvars.ContextVar": named("", (on_value(replace(SELECTS, gives=FOREIGN)), "get"), (ALTERS, "set reset")),
 }

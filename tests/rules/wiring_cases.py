@@ -507,7 +507,21 @@ def handle(body):
     body["size"] = 41
     return getattr(flow, "Flow", None) or flow.main
 """
+REPLACED = """
+#: parts.py
+def first(): return 1
+def second(): return 2
+WAYS = {"x": first, "y": second}
+def get():
+    return WAYS["x"]()
+#: start.py
+from PKG import parts
+def adjust(table):
+    table["x"] = table["y"]
+adjust(vars(parts)["WAY" + "S"])
+"""
 ROWS = [
+    Wired("a_row_that_start_up_replaces", REPLACED, "return 2", "return 3", OF_CODE),
     *OF_SETTINGS,
     *BY_UNSEEN_CODE,
     Wired("a_method_that_nothing_calls", BESIDE_PLUMBING, "41", "42", gives=SAME),

@@ -163,6 +163,13 @@ AROUND = [
 ]
 SPELLINGS = [
     *ways(
+        "a_read_above_a_write_through_a_slice",
+        "held = [Box(1)]\nfor each in held[:1]:\n    each.size = 2\nsize = held[0].size\nreturn size",
+        ("for each", "size = held[0].size\nreturn"),
+        unlike=[("size = held[0].size\nfor each", "pass\nreturn")],
+        above="@dataclass\nclass Box:\n    size: int",
+    ),
+    *ways(
         "a_length",
         "return 1 if order.tags else 2",
         "if order.tags",
@@ -298,9 +305,6 @@ CLASSES = [
     *ways("a_row_that_is_not_called", "return by('x', 1)", "n + 2", alike=["n + 3"], above=TABLE),
     *ways("a_row_that_is_called", "return by('y', 1)", "n + 2", alike=["(m := n) + 2"], unlike=["n + 3"], above=TABLE),
     *ways("a_row_that_data_names", "return by(order.name, 1)", "n + 1", unlike=["n + 3"], above=TABLE),
-    *ways(
-        "a_row_that_is_moved", "return by('x', 1)", "n + 2", unlike=["n + 3"], above=f"{TABLE}    WAYS['x'] = second"
-    ),
     *ways(
         "a_row_by_another_way",
         "return by('x', ALL[1](1))",

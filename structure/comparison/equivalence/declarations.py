@@ -195,7 +195,7 @@ class Classes:
         """Other than in a log. The graph does not tell the class of a module value's parts."""
         new, own = self._new, name.rstrip("'")
         others = (each for each in new.beside.bodies if each.name not in new.showing)
-        is_held = any(each == own for _, each in new.code.observed.held) or name in self._met.with_their_fields(
+        is_held = any(each == own for _, (_, each) in new.code.observed.held) or name in self._met.with_their_fields(
             each.name for value in new.outline.globals.values() for each in value.code if isinstance(each, ir.Class)
         )
         is_beside = own in map(class_of, (*others, *new.workflow.run_at_import().values()))

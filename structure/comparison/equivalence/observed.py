@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import or_
 from typing import NamedTuple
 
 from structure import ir
+from structure.analysis.classes_met import named_in
 from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.influence import top_name
 from structure.effects.effect import FOREIGN
@@ -12,20 +14,23 @@ from structure.manifest import Workflow
 from structure.outline import ModuleValue, Outline
 
 SETTERS = ("source", "environment", "start-up")  # each can do all that the one before it can
-Names = frozenset[tuple[str, str]]  # each is a file, and a name in it
+Name = tuple[str, str]  # a file, and a name in it
+Names = frozenset[Name]
 
 
 class Observed(NamedTuple):
     compared: Names = frozenset()  # the module values that were compared in both builds
     extended: Names = frozenset()  # the tables among them that have rows for new enum members
-    held: Names = frozenset()  # the functions and classes that module values hold as data
+    held: frozenset[tuple[Name, Name]] = (
+        frozenset()
+    )  # each module value, with a function or class that it holds as data
     # Start-up can hand a workflow functions that no manifest has. They may do anything with what they are given.
     unseen: Names = frozenset()
     holding_unseen: Names = frozenset()  # the module values and the functions that lead to those
     used_by_unseen: Names = frozenset()  # the manifests' bodies that those name
 
     def with_another(self, other: "Observed") -> "Observed":
-        return Observed(*(own | theirs for own, theirs in zip(self, other, strict=True)))
+        return Observed(*map(or_, self, other))
 
 
 @dataclass(frozen=True)
@@ -79,11 +84,11 @@ class Code:
         file = (self.outline.routines if isinstance(code, ir.Function) else self.outline.classes)[code.name].file
         return self.ids_of(frozenset([(file, code.name.rstrip("'"))]))
 
-    def can_run_later(self, code: ir.Expr) -> bool:
+    def can_run_later(self, holder: Name, code: ir.Expr) -> bool:
         """Whether something that a module value rests on may have left code of its own in that."""
         below = self.workflow.below(self._bodies_of(code)).values()
         with_hooks = {name.rstrip("'") for name, each in self.outline.classes.items() if each.hooks}
-        is_held = any((each.file, each.name) in self.observed.held for each in below)
+        is_held = any((holder, (each.file, each.name)) in self.observed.held for each in below)
         return is_held or not below or any(each.name in with_hooks for each in below)
 
 
@@ -94,14 +99,17 @@ def take_values_as_observed(old: Code, new: Code) -> None:
         if not (was and is_compared and was.file == value.file):
             continue
         edited = {key for key, _ in was.fields.items() ^ value.fields.items()}
-        is_told_by_field = was.fields and value.fields and "" not in edited and not (edited and value.is_written)
+        is_frozen = all(new.outline.classes[each].is_frozen for each in named_in(value.declared))
+        may_be_mixed = edited and value.is_written and not (is_frozen and value.declared != ir.ANY)  # one from another
+        is_told_by_field = was.fields and value.fields and "" not in edited and not may_be_mixed
         if is_told_by_field and edited:
             others = frozenset(value.fields.keys() - edited)
             new.unsure.append(OtherValues(frozenset(edited), frozenset([top_name(name)]), others))
         if is_told_by_field or _are_from_source(was, value):
             value.digest = was.digest
             value.set_by = was.set_by = max(value.set_by, was.set_by, key=SETTERS.index)
-            was.code, value.code = [*filter(old.can_run_later, was.code)], [*filter(new.can_run_later, value.code)]
+            for side, each in ((old, was), (new, value)):
+                each.code = [one for one in each.code if side.can_run_later((each.file, name.rstrip("'")), one)]
     for name, value in (*old.outline.globals.items(), *new.outline.globals.items()):
         if (value.file, top_name(name)) in new.observed.holding_unseen:
             value.type = FOREIGN

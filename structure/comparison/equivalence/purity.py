@@ -47,8 +47,7 @@ def _is_a_setting(node: Node) -> bool:
 
 def _is_a_plain_slice(key: Node) -> bool:
     """No step of zero is among its numbers."""
-    is_a_slice = isinstance(key.op, Compute) and key.op.name == "Slice"
-    return is_a_slice and all(each.literal_type == "int" and each.truth for each in key.operands)
+    return key.is_a_slice and all(each.literal_type == "int" and each.truth for each in key.operands)
 
 
 def _has_field(of: ClassInfo, name: str) -> bool:

@@ -37,5 +37,9 @@ def source_by_field(reach: CallGraph, classes: Classes, value: Value) -> dict[st
         ],
         [classes.digest_with_code(each) for each in members if isinstance(each, Class) and each not in own],
     )
-    passed = {name: (without_positions(each), classes.digest(each["value"], scope)) for name, each in given.items()}
-    return {"": digest(rest), **{name: digest(info.declared.get(name), passed.get(name)) for name in info.fields}}
+    found = {name: digest(info.declared.get(name)) for name in info.fields}
+    for name, each in given.items():  # its default then does not count
+        found[name] = digest(
+            repr(info.fields[name].type), without_positions(each), classes.digest(each["value"], scope)
+        )
+    return {"": digest(rest), **found}

@@ -1,6 +1,8 @@
 """The code that a started application holds as data, and that of it which the manifest lacks."""
 
 from collections.abc import Iterable
+from functools import cache
+from itertools import product
 
 from structure.common.graphs import closure
 from structure.comparison.equivalence.observed import Names, Observed
@@ -13,14 +15,15 @@ from upgrade_check.rules.wiring.side import Side
 def held_code(side: Side) -> Observed:
     nodes, owners = side.nodes, Owners(side.nodes)
     values = (at for at, each in enumerate(nodes) if each.kind == "global" and each.label.kind in ("value", "getter"))
-    held = closure(values, lambda at: _data_in(nodes[at]))
+    inside = cache(lambda start: _names(nodes[at] for at in closure([start], lambda at: _data_in(nodes[at]))))
+    held = ((nodes[at].label.holders, inside(part)) for at in values for part in _data_in(nodes[at]))
     unseen = [at for at, each in enumerate(nodes) if each.kind == "code" and not side.body(each)]
     holders = (nodes[at].label for at in owners.leading_to(unseen) if nodes[at].kind == "global")
     named = (side.body_behind(at) for each in unseen for edge, at in nodes[each].edges if edge[0] == "=")
     read = {name.removeprefix(CALLED).removeprefix(HANDED) for each in unseen for name in side.grants.get(each, ())}
     members = (each for each in side.members if ANY_MEMBER in read or each.name.rpartition(".")[2] in read)
     return Observed(
-        held=_names(nodes[at] for at in held),
+        held=frozenset(pair for each in held for pair in product(*each)),
         unseen=_names(nodes[at] for at in unseen),
         holding_unseen=frozenset(one for each in holders for one in each.holders),
         used_by_unseen=frozenset((each.file, each.name) for each in (*named, *members) if each),
