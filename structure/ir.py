@@ -473,4 +473,11 @@ def variables_bound_in(nodes: Iterable[Node]) -> set[str]:
     return {each.name for node in walk(nodes) for each in targets(node) if isinstance(each, Local)}
 
 
+def variables_bound_repeatedly(body: Block) -> set[str]:
+    """In a loop, or in a `finally`, which a graph has once for each way out."""
+    nodes = walk(body)
+    final = [statement for each in nodes if isinstance(each, Try) for statement in each.final]
+    return variables_bound_in([*(each for each in nodes if isinstance(each, For | While)), *final])
+
+
 LIMITED = "limited "  # before the digest of its limits, in the name of a type that has some

@@ -27,7 +27,7 @@ def entries_of(definitions: Definitions, definition: Definition) -> Entries | No
     root: Meaning = None
     handlers = {}
     for owner in reversed(registry.names.ancestors(definition)):
-        for method in owner.methods:
+        for method in (each for each in owner.methods if not _is_shadowed(each, owner)):
             found, override = registry.registration(method), registry.names.attribute(definition, method.name)
             override = override if isinstance(override, Function) else method
             if found and found.role == "entry":
@@ -43,6 +43,15 @@ def entries_of(definitions: Definitions, definition: Definition) -> Entries | No
     if not isinstance(root, Function):
         return None
     return Entries(root, definition, constructor if isinstance(constructor, Function) else None, handlers)
+
+
+def _is_shadowed(method: Function, owner: Class) -> bool:
+    """A later definition of that name takes its place, and so the engine never sees its decorator."""
+    last = owner.bindings.get(method.name, [])[-1:]
+    return any(
+        each.node is not method.node and each.node["kind"] == "FunctionDef" and each.node is each.statement
+        for each in last
+    )
 
 
 def _setting(definitions: Definitions, workflow: Function) -> NormalForm | None:

@@ -459,6 +459,7 @@ DISPATCH, TOOL = "await a(1)\nawait b(getattr(self, f'tool_{await c()}')())", "d
 VALIDATED = "@workflow.update\ndef go(self): ...\n@go.validator\ndef check(self):\n    assert self.turns"
 SHIP = "await workflow.execute_activity(ship, 1, **T)"
 TIP = "@workflow.signal\ndef tip(self, cents: int):\n    self.turns += cents"
+SHADOWING = "@workflow.signal(name='hint')\ndef tip(self, text: str):\n    print(text)"
 DOUBLED, SPENT = ("+= cents", "+= cents * 2"), "await b(self.turns)"
 # The worker is down when the wait ends, so a signal can still arrive before the next line runs.
 WOKEN = {"rest": TIP, "later": "await finish(run, '1', 0)"}
@@ -529,6 +530,7 @@ ON_TEMPORAL = [
     flow("a_setter_before_a_pending_task", *DOUBLED, body=SPENT, gives=ADDED, **WOKEN),
     flow("a_branch_in_a_pending_task", "b(1)", "b(2)", body="if self.turns:\n    await b(1)\nawait a()", **WOKEN),
     flow("an_update_with_a_validator", "def __init__", f"{VALIDATED}\ndef __init__", gives=SAME),
+    flow("a_handler_that_shadows_another", TIP, f"{TIP}\n{SHADOWING}", body=SPENT, rest=TIP, gives=ADDED),
     flow("a_handler", *handler("self.turns += 1"), gives=SAME),
     flow(
         "a_handler_with_a_signal_waiting",

@@ -218,6 +218,13 @@ SPELLINGS = [
         alike=["match order.size:\n    case 0 | 5:\n        b()"],
         unlike=["match order.size:\n    case False | 5:\n        b()"],
     ),
+    *ways(
+        "a_choice",
+        "if order.size:\n    n = 1\nelse:\n    n = b()\nc()\nreturn n",
+        "if order.size:\n    n = 1\nelse:\n    n = b()",
+        alike=["n = 1 if order.size else b()"],
+        unlike=["n = b() if order.size else 1"],
+    ),
     *ways("a_number", "return 4900", "4900", alike=["49 * 100"], unlike=["49 * 100.0"]),
     *ways("a_dict", "return {'x': 1, 'y': 2}", "{'x': 1, 'y': 2}", alike=["dict(x=1, y=2)"], unlike=["dict(y=2, x=1)"]),
     *ways(
@@ -340,7 +347,7 @@ CLASSES = [
         "a_setting",
         "return settings.late",
         "late: int = 2",
-        alike=["late: int = 2\nport: int = 3"],
+        alike=["late: int = 2\nport: int = 3", "late: int = 1 + 1"],
         unlike=["late: int = 3"],
         above=SETTINGS,
     ),

@@ -61,6 +61,10 @@ class PlainForms:
                 return replace(node, operator="Format")
             case ir.Display("list", [first, second, *others]) if self._spreads_only_lists(node):
                 return reduce(_joined, others, _joined(_joined(None, first), second))
+            case ir.If(
+                line, [ir.Branch(_, test, [ir.Assign(_, [ir.Local()] as first, yes)])], [ir.Assign(_, second, no)]
+            ) if first == second:
+                return ir.Assign(line, second, ir.Choice(test, yes, no))
             case ir.Update(line, target, "Add", value) if self._is(value, "list") and self._is_a_list(target):
                 return ir.Eval(line, ir.Call(line, ir.Attribute(target, "extend"), (ir.Argument(None, value),)))
         return None

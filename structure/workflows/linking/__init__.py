@@ -61,9 +61,6 @@ def _prefixes(linker: Linker) -> dict[str, list[str]]:
 def _routine(linker: Linker, function: Function) -> Routine:
     applied, outside, body = decorators(function.node), function.parent, linker.lowering.body(function)
     options = (argument(each, None, name) for each in applied for name in linker.table.validating_options)
-    nodes = ir.walk(body)
-    repeated = [each for each in nodes if isinstance(each, ir.For | ir.While)]
-    final = [statement for each in nodes if isinstance(each, ir.Try) for statement in each.final]
     bound_twice = {name for name, each in function.bindings.items() if len(each) > 1}
     return Routine(
         file=function.file,
@@ -83,7 +80,7 @@ def _routine(linker: Linker, function: Function) -> Routine:
         is_nested=isinstance(outside, Function),
         is_async=bool(function.node.get("asynchronous")),
         is_generator=function.is_generator,
-        varying=sorted(bound_twice | ir.variables_bound_in([*repeated, *final])),
+        varying=sorted(bound_twice | ir.variables_bound_repeatedly(body)),
         shared=sorted({name for each in function.descendants() for name in each.outer_names} & {*function.bindings}),
         passed_on=_passed_on(function),
         validation=digest(found) if (found := [without_positions(each) for each in options if each]) else "",

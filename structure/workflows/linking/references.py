@@ -205,7 +205,7 @@ class References(ABC):
         is_written = self._rebinding.is_mutable(value) and self._rebinding.is_written(value)
         return not is_written and self._is_constant_part(value.expression, value.scope, depth)
 
-    def _is_constant_part(self, node: Node, scope: Scope, depth: int) -> bool:
+    def _is_constant_part(self, node: Node, scope: Scope, depth: int = 0) -> bool:
         if is_reference(node):
             found = self.registry.names.meaning(node, scope)
             return isinstance(found, Value) and self.is_constant(found, depth + 1)
@@ -256,7 +256,8 @@ class References(ABC):
             entry.variables = sorted(read)
         if len(value.bindings) == 1 and not entry.is_rebound:
             entry.declared = self._declared_type(value, classes)
-            entry.fields = source_by_field(self.reach, self.classes, value) if entry.variables != [] else {}
+            if entry.variables != []:
+                entry.fields = source_by_field(self.reach, self.classes, value, self._is_constant_part)
         entry.rows = self._rows_of(value)
         entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
 

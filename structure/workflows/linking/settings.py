@@ -1,14 +1,19 @@
 """The source of a module's record, field by field, so that an edit of one setting casts no doubt on the others."""
 
+from collections.abc import Callable
+
 from structure.common.hashing import digest
 from structure.names.classes import instance_held_by
-from structure.names.scopes import Class, Function, Value
+from structure.names.scopes import Class, Function, Scope, Value
+from structure.syntax.node_types import Node
 from structure.syntax.nodes import walk, without_positions
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.linking.classes import Classes
 
 
-def source_by_field(reach: CallGraph, classes: Classes, value: Value) -> dict[str, str]:
+def source_by_field(
+    reach: CallGraph, classes: Classes, value: Value, is_constant: Callable[[Node, Scope], bool]
+) -> dict[str, str]:
     """Empty unless it is such a record, and nothing runs that could make one field from another."""
     if not (value.expression and (held := instance_held_by(reach.registry, value))):
         return {}
@@ -16,8 +21,10 @@ def source_by_field(reach: CallGraph, classes: Classes, value: Value) -> dict[st
     info, maker = classes.info(of), reach.registry.names.meaning(value.expression["func"], value.scope)
     scope = maker if isinstance(maker, Function) else value.scope
     given = {each["keyword"]: each for each in call.get("args", []) if each.get("keyword") in info.fields}
+    parts, receiver = walk(call.get("args", [])), maker.receiver if isinstance(maker, Function) else ""
+    defaults_read = [each for each in parts if each.get("attr") in info.fields and each["value"].get("id") == receiver]
     uses_the_class = isinstance(maker, Function) and (
-        maker.statements[1:] or any(each.get("id") == maker.receiver for each in walk(call.get("args", [])))
+        maker.statements[1:] or sum(each.get("id") == receiver for each in parts) > len(defaults_read)
     )
     if (
         info.form != "record"
@@ -38,8 +45,17 @@ def source_by_field(reach: CallGraph, classes: Classes, value: Value) -> dict[st
         [classes.digest_with_code(each) for each in members if isinstance(each, Class) and each not in own],
     )
     found = {name: digest(info.declared.get(name)) for name in info.fields}
-    for name, each in given.items():  # its default then does not count
+    for name, each in given.items():  # a default then counts only if the argument reads it
+        read = [info.declared.get(one.get("attr", "")) for one in walk(each)]
         found[name] = digest(
-            repr(info.fields[name].type), without_positions(each), classes.digest(each["value"], scope)
+            repr(info.fields[name].type), read, without_positions(each), classes.digest(each["value"], scope)
         )
+    for name in () if info.outside_bases else info.fields:  # the started applications tell all of a constant
+        made, where = (given[name]["value"], scope) if name in given else _default_of(reach, of, name)
+        found |= {name: ""} if made and is_constant(made, where) else {}
     return {"": digest(rest), **found}
+
+
+def _default_of(reach: CallGraph, of: Class, name: str) -> tuple[Node | None, Scope]:
+    found = reach.registry.names.attribute(of, name)
+    return (found.expression, found.scope) if isinstance(found, Value) else (None, of)
