@@ -28,6 +28,18 @@ def tool():
     return 4
 def find():
     return tool
+def spare():
+    return 5
+TOOLS = {{'tool': tool, 'spare': spare}}
+@dataclass
+class Sheet:
+    done: int = 1
+@contextlib.contextmanager
+def noting(label):
+    try:
+        yield
+    finally:
+        print(label)
 def count(n):
     while True:
         yield n
@@ -40,6 +52,8 @@ NEAR_MISSES = [
     ["WORDS['w0']", "WORDS['w1']", "WORDS.get(f'w{x % 3}', 0)", "len(WORDS)"],
     ["box.size", "len(str(vars(box)))"],
     ["(1 if find() else 0)", "find()()"],
+    ["TOOLS['tool']()", "TOOLS['spare' if x % 2 else 'tool']()"],
+    ["Sheet(x).done", "Sheet().done", "len(repr(Sheet(y)))"],
 ]
 
 

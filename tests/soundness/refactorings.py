@@ -157,7 +157,68 @@ def keep_an_attribute(tree, random):
     block.insert(index, *statements(f"OWN.{name} = {random.choice(['x', '7', 'len(items)', 'next(numbers)'])}"))
 
 
+def add_a_log(tree, random):
+    """An operand may raise, or use something up."""
+    block, index = _after_the_opening(tree, random)
+    harmless = ["len(items) * 2", "f'{box.size / 2:.1f}'", "items[1:]", "Tier.LOW.name.lower()", "sum(other)"]
+    risky = ["items[1]", "6 // (x - 2)", "next(numbers)", "items.pop()", "f'{items:>3}'"]
+    block.insert(index, *statements(f"print({random.choice(risky if _slips(random) else harmless)})"))
+
+
+def log_around_a_statement(tree, random):
+    """It may swallow the error, or do more than log."""
+    block, index = _after_the_opening(tree, random)
+    harmless = [
+        "try: pass\nexcept Exception:\n print(1)\n raise",
+        "try: pass\nfinally: print(1)",
+        "with noting(1): pass",
+    ]
+    risky = [
+        "try: pass\nexcept Exception: print(1)",
+        "try: pass\nfinally: items.append(1)",
+        "with noting(next(numbers)): pass",
+    ]
+    (around,) = statements(random.choice(risky if _slips(random) else harmless))
+    around.body, block[index] = [block[index]], around
+
+
+def swap_operands(tree, random):
+    """Nothing here knows whether they commute, or whether the first has an effect."""
+    if found := [each for each in _values(_main(tree)) if isinstance(each, ast.BinOp)]:
+        operation = random.choice(found)
+        operation.left, operation.right = operation.right, operation.left
+
+
+def respell_a_statement(tree, random):
+    """`items = items + [n]` no longer alters the list that `other` may be."""
+    block, index = _after_the_opening(tree, random)
+    match block[index]:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name("items"), "append"), [value])):
+            form = "items = [*items, {}]" if _slips(random) else random.choice(["items += [{}]", "items.extend([{}])"])
+            block[index : index + 1] = statements(form.format(ast.unparse(value)))
+        case ast.AugAssign(target, ast.Add(), value):
+            block[index : index + 1] = statements(f"{(name := ast.unparse(target))} = {name} + {ast.unparse(value)}")
+        case ast.If(ast.Compare(left, [ast.Lt() | ast.Gt() as asked], [right]) as test):
+            mirrored = ast.Gt() if isinstance(asked, ast.Lt) else ast.Lt()
+            test.left, test.ops, test.comparators = right, [asked if _slips(random) else mirrored], [left]
+
+
+def rename_the_sheets_field(tree, random):
+    """Its default may change on the way."""
+    (field,) = _class(tree, "Sheet").body
+    field.target.id, field.value.value = "finished", field.value.value + _slips(random)
+    for each in nodes(tree, ast.Attribute):
+        each.attr = "finished" if each.attr == "done" else each.attr
+
+
+def edit_a_function_in_a_table(tree, random):
+    name = "tool" if _slips(random) else "spare"
+    next(each for each in nodes(tree, ast.FunctionDef) if each.name == name).body[0].value.value += 1
+
+
 REFACTORINGS = [
+    *(add_a_log, log_around_a_statement, swap_operands, respell_a_statement),
+    *(rename_the_sheets_field, edit_a_function_in_a_table),
     *[extract_statements, add_a_temporary] * 2,
     *(rename_an_attribute, rename_the_boxs_attribute, edit_a_row, reshape_a_guard),
     *(extract_a_value, name_a_constant, add_a_field, add_a_member, add_a_branch_on_the_input, keep_an_attribute),
