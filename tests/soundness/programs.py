@@ -2,6 +2,8 @@
 
 STEPS = [f"s{number}" for number in range(8)]
 PRELUDE = """\
+import logging
+log = logging.getLogger('flow')
 RATE = {0}
 class Box:
     def __init__(self, size):
@@ -39,7 +41,7 @@ def noting(label):
     try:
         yield
     finally:
-        print(label)
+        log.debug('%s', label)
 def count(n):
     while True:
         yield n

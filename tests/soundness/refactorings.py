@@ -162,19 +162,19 @@ def add_a_log(tree, random):
     block, index = _after_the_opening(tree, random)
     harmless = ["len(items) * 2", "f'{box.size / 2:.1f}'", "items[1:]", "Tier.LOW.name.lower()", "sum(other)"]
     risky = ["items[1]", "6 // (x - 2)", "next(numbers)", "items.pop()", "f'{items:>3}'"]
-    block.insert(index, *statements(f"print({random.choice(risky if _slips(random) else harmless)})"))
+    block.insert(index, *statements(f"log.debug('%s', {random.choice(risky if _slips(random) else harmless)})"))
 
 
 def log_around_a_statement(tree, random):
     """It may swallow the error, or do more than log."""
     block, index = _after_the_opening(tree, random)
     harmless = [
-        "try: pass\nexcept Exception:\n print(1)\n raise",
-        "try: pass\nfinally: print(1)",
+        "try: pass\nexcept Exception:\n log.debug('done')\n raise",
+        "try: pass\nfinally: log.debug('done')",
         "with noting(1): pass",
     ]
     risky = [
-        "try: pass\nexcept Exception: print(1)",
+        "try: pass\nexcept Exception: log.debug('done')",
         "try: pass\nfinally: items.append(1)",
         "with noting(next(numbers)): pass",
     ]
