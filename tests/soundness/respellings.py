@@ -125,6 +125,20 @@ TIMED = """
         yield
 """
 IN_A_LOOP = "total = 0\nwith timed('all'):\n    for n in (1, 2):\n        stop()\n        total += n\nreturn total"
+GUARDED = "n = 1\ntry:\n    n = 6 // order.size\nexcept ZeroDivisionError:\n    b()\nreturn n"
+NAMED_N = "except Exception as n:\n    print(n)\n    raise"
+REFUSED = "try:\n    refuse()\nexcept Refused:\n    return 1"
+FROZEN = """
+    @dataclass(frozen=True)
+    class Sheet:
+        notes: list[int]
+        stage: int = 0
+    @dataclass(frozen=True)
+    class Refused(Exception):
+        code: int
+    def refuse(*why):
+        raise Refused(1)
+"""
 AROUND = [
     *ways(
         "a_handler",
@@ -143,6 +157,15 @@ AROUND = [
                 "finally:\n    print(b())",
             )
         ],
+    ),
+    *ways("a_handlers_name", GUARDED, "n = 6 // order.size", unlike=[f"try:\n    n = 6 // order.size\n{NAMED_N}"]),
+    *ways("a_frozen_error", REFUSED, "refuse()", unlike=["with timed('no'):\n    refuse()"], above=TIMED + FROZEN),
+    *ways(
+        "a_frozen_record",
+        "sheet = Sheet([])\nsheet.notes.extend([1])\nreturn len(sheet.notes)",
+        "sheet.notes.extend([1])",
+        unlike=["sheet.notes += [1]", "sheet.notes.extend([1])\nsheet.stage = 1"],
+        above=FROZEN,
     ),
     *ways(
         "a_manager",

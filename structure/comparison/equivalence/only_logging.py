@@ -1,6 +1,7 @@
 """The handlers, `finally` blocks and context managers that only log. The run does the same without them."""
 
 from dataclasses import replace
+from functools import cached_property
 
 from structure import ir
 from structure.analysis.cfg import constant
@@ -48,14 +49,37 @@ class OnlyLogging:
             all(isinstance(each, ir.Library | ir.Class) for each in handler.errors),
         )
         is_as_it_was = isinstance(last, ir.Raise) and last.error in (None, handler.target) and not last.cause
-        return are_named and is_as_it_was and self._are_logs(handler.body[:-1])
+        return are_named and is_as_it_was and self._are_logs(handler.body[:-1]) and self._binds_its_own(handler)
+
+    def _binds_its_own(self, handler: ir.Handler) -> bool:
+        """Python deletes the variable as the handler ends, whatever else had set it."""
+        if not isinstance(name := handler.target, ir.Local):
+            return name is None
+        routine = self._side.outline.routines[name.routine]
+        binders = (each for each in ir.walk(routine.body) if name in ir.targets(each))
+        is_given = name.name in (*routine.shared, *(each.name for each in routine.parameters))
+        return not is_given and all(isinstance(each, ir.Handler) for each in binders)
+
+    @cached_property
+    def _errors_pass_through(self) -> bool:
+        """`contextlib` sets the traceback of each, which a frozen one refuses."""
+        others = (
+            each for each in self._side.outline.classes.values() if each.is_frozen or "__setattr__" in each.methods
+        )
+        return not any(base.endswith(("Error", "Exception")) for each in others for base in each.bases)
 
     def _is_a_logger(self, routine: Routine, given: tuple[ir.Argument, ...], is_async: bool) -> bool:
         arguments = [(each.keyword, constant(None)) for each in given]
         fits = not {"*", "**"} & dict(arguments).keys() and bind(routine.parameters, arguments) is not None
         is_a_manager = [*routine.decorators] == [MANAGERS[is_async]] and routine.is_async == is_async
         has_plain_defaults = all(isinstance(each.default, ir.Const | None) for each in routine.parameters)
-        return fits and is_a_manager and has_plain_defaults and self._yields(routine.body) == 1
+        return (
+            fits
+            and is_a_manager
+            and self._errors_pass_through
+            and has_plain_defaults
+            and self._yields(routine.body) == 1
+        )
 
     def _yields(self, block: ir.Block) -> int | None:
         """How often it does. None if it does more than that and log."""

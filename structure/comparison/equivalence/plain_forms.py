@@ -142,8 +142,12 @@ class PlainForms:
         )
 
     def _is_a_list(self, target: ir.Expr) -> bool:
-        is_own = isinstance(target, ir.Local) or (isinstance(target, ir.Attribute) and not target.members)
-        return is_own and _is_a_path(target) and self._is(target, "list")
+        """`+=` stores it again, which a frozen record refuses."""
+        if isinstance(target, ir.Attribute):
+            owners = self._side.values.get(id(target.owner), ())
+            if not all(self._side.private.takes(each, target.name) for each in owners):
+                return False
+        return _is_a_path(target) and self._is(target, "list")
 
 
 def _is_a_path(form: ir.Expr) -> bool:

@@ -95,6 +95,14 @@ class PrivateObjects:
         objects = self._points_to.meant_by(self._points_to.of(owner))
         return bool(objects) and not objects & ~self._objects
 
+    def takes(self, owner: Node, attribute: str) -> bool:
+        """Whether setting it can do no more than that."""
+        if owner.op == INSTANCE or not self.has(owner):
+            return owner.op == INSTANCE and self.is_instance_plain
+        made = (each.op for each in self._points_to.nodes(self._points_to.meant_by(self._points_to.of(owner))))
+        classes = (self._outline.classes[each.class_name] for each in made if isinstance(each, New) and each.class_name)
+        return all(each.form == "plain" or (attribute in each.fields and not each.is_frozen) for each in classes)
+
     def first_stores(self, load: Node) -> list[Node]:
         """For each object that it may read, the store by which its constructor sets the attribute. All or none."""
         if not (isinstance(load.op, Load) and len(load.operands) == 1 and self.has(load.operands[0])):

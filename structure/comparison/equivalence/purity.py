@@ -147,10 +147,8 @@ class Purity:
             return True
         if value.op == DELETED:
             return False
-        if target.op == INSTANCE:
-            return self._private.is_instance_plain and not part.startswith("__")
-        if part.isidentifier() and self._private.has(target):
-            return not part.startswith("__")
+        if target.op == INSTANCE or (part.isidentifier() and self._private.has(target)):
+            return not part.startswith("__") and (self._private.takes(target, part) or self._fields.is_filling(node))
         if is_a_default(value):  # defaults are compared class by class
             return True
         objects = self._points_to.of(target)
