@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 import networkx as nx
 
@@ -24,6 +25,8 @@ from structure.analysis.points_to import PointsTo
 from structure.common.graphs import reachable
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.value_types import UNDECLARED, ValueTypes
+
+FURTHEST = 1000  # nodes back from a read
 
 
 class BorneOut:
@@ -51,7 +54,7 @@ class BorneOut:
         is_lasting = self._is_lasting(owner)
 
         def is_alike(other: Node | None) -> bool:
-            if other is None or other is owner:
+            if other is None or other is owner or not (other.part and other.part == owner.part):
                 return other is owner
             return (
                 _are_of_one_attribute(other, owner)
@@ -59,7 +62,7 @@ class BorneOut:
                 else self._fields.origin(other) == self._fields.origin(owner)
             )
 
-        for node, after in self._before(use):
+        for node, after in islice(self._before(use), FURTHEST):
             if _is_a_read(node) and after is node.next[0] and is_alike(node.operands[0]):
                 return self._having(of, str(node.part))
             is_set = is_lasting and _are_of_one_attribute(node, owner) and self._stores_something(node)
