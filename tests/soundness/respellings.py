@@ -78,6 +78,13 @@ LOGS = [
         alike=["', '.join(order.tags)", "order.name[-4:].upper()", "f'{order.size / 100:.2f}'", "order.tier.value"],
         unlike=["order.tags[0]", "max(order.tags)", "5 / order.size", "order.name + 1", "order.name.split('')"],
     ),
+    *logged(
+        "a_date_in_a_log",
+        alike=["day.isoformat()"],
+        unlike=["day.replace(day=order.size)"],
+        first="day = today()",
+        above="import datetime\n@DBOS.step(name='NAME today')\ndef today() -> datetime.date:\n    return datetime.date.min",
+    ),
     *logged("a_format_in_a_log", alike=["f'{order.name:>9}'"], unlike=["f'{order.name:.2f}'", "f'{order.note:>9}'"]),
     *logged(
         "a_result_in_a_log",

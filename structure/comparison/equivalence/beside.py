@@ -55,8 +55,9 @@ class Beside:
         names = self._graph.inlined | self._code.left_out
         followed = {(routines[name].file, routines[name].first_line, name.rstrip("'")) for name in names}
         functions = (each for each in self._workflow.bodies if each.role not in ("type", "child"))
-        found = (each.id for each in functions if (each.file, each.line, each.name) not in followed)
-        return [each for each in found if each not in self._in_rows]
+        found = [each.id for each in functions if (each.file, each.line, each.name) not in followed]
+        called = self._workflow.below(each for each in found if each not in self._in_rows)
+        return [each for each in found if each in called]
 
     @cached_property
     def _tables(self) -> dict[str, dict[str, str]]:

@@ -1,7 +1,7 @@
 """The graph of all that a workflow does: with each argument, each result, and each place where an error is caught."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from structure import effects, ir
@@ -16,17 +16,16 @@ from structure.analysis.cfg import (
     Frame,
     Issued,
     Node,
-    Parts,
     Peek,
     Procedure,
     Store,
     constant,
 )
 from structure.analysis.cfg_builder.arguments import pick
-from structure.analysis.cfg_builder.cursor import Label, Region
+from structure.analysis.cfg_builder.cursor import Region
 from structure.common.hashing import digest
-from structure.comparison.equivalence.in_place import InPlaceBuilder
 from structure.comparison.equivalence.observed import Code
+from structure.comparison.equivalence.plain_arguments import ArgumentsBuilder, by_keyword
 from structure.comparison.equivalence.stops import IDLE
 from structure.effects.effect import Calls, Effect, Raises
 from structure.effects.python import COMPUTES
@@ -39,7 +38,7 @@ HANDS_OVER = replace(
 )  # to code that is compared apart, or not at all, so a new field may go along
 
 
-class WholeBuilder(InPlaceBuilder):
+class WholeBuilder(ArgumentsBuilder):
     def __init__(self, code: Code, answers: Mapping[int, bool], patches: Mapping[str, bool] | None) -> None:
         """`answers` are those of the tests that a run's input settles, by the id of their expression.
 
@@ -49,7 +48,6 @@ class WholeBuilder(InPlaceBuilder):
         self._answers, self._patches, self._overridden = answers, patches, code.overridden
         self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
         self.statements: dict[int, list[Node]] = defaultdict(list)  # of each log line, and of a generator's assignments
-        self._lists, self._since_a_loop = dict[Node, list[Node]](), 0
         self.declared: dict[Node, ir.Type] = {}  # for the results that no annotation decodes
         self._tables = code.tables
         self.logged: set[Node] = set()
@@ -168,7 +166,7 @@ class WholeBuilder(InPlaceBuilder):
 
     def call(self, function: Node, arguments: Arguments, *, is_awaited: bool = False) -> Node:
         if isinstance(function.constant, ir.Step | ir.Wrapped) and self.table.steps_are_calls:
-            self.opaque(Compute("own", SENDS), [], self._by_position(function, arguments), HANDS_OVER)
+            self.opaque(Compute("own", SENDS), [], self.by_position(function, arguments), HANDS_OVER)
         return super().call(function, arguments, is_awaited=is_awaited)
 
     def step(self, step: ir.Step, options: list[Node], *, is_awaited: bool) -> Node:
@@ -177,27 +175,15 @@ class WholeBuilder(InPlaceBuilder):
             self.declared[result] = declared
         return result
 
-    def _by_position(self, step: Node, arguments: Arguments) -> Arguments:
-        """Where keywords name the step's next parameters. Its interface is compared apart."""
-        interface = (
-            self.outline.interfaces.get(self.name_of(step)[0] or "") if isinstance(step.known, ir.Step) else None
-        )
-        names = [each.name if not each.star else "" for each in interface.parameters] if interface else []
-        given, named = [each for each in arguments if not each[0]], {key: value for key, value in arguments if key}
-        following = names[len(given) : len(arguments)]
-        return (
-            [*given, *((None, named[each]) for each in following)] if sorted(following) == sorted(named) else arguments
-        )
-
     def issue_by(self, form: CommandForm, verb: str, receiver: Node | None, arguments: Arguments) -> Node:
         named = pick(arguments, *form.named_by) if form.named_by else None
         left_out = [pick(arguments, *form.compares[0])] if form.kind == "wait" else []
-        sent = [each for each in _by_keyword(form, arguments) if each[0] not in self.table.display_options]
+        sent = [each for each in by_keyword(form, arguments) if each[0] not in self.table.display_options]
         if named and self.name_of(named)[0] is not None:
             left_out.append(named)
             sent += named.known.arguments if isinstance(named.known, Bound) and self.table.steps_are_calls else []
         sent = [each for each in sent if each[1] not in left_out]
-        sent = sent if form.kind == "continue_as_new" else [one for each in sent for one in self._one_by_one(*each)]
+        sent = sent if form.kind == "continue_as_new" else [one for each in sent for one in self.one_by_one(*each)]
         if declared := pick(arguments, None, "result_type"):
             self.result_types.append(self.name_of(declared)[1])
         if form.kind != "patch":
@@ -206,45 +192,12 @@ class WholeBuilder(InPlaceBuilder):
             self.opaque(Compute("own", SENDS, verb), target, sent, HANDS_OVER if is_an_input else READS)
         return super().issue_by(form, verb, receiver, arguments)
 
-    def _one_by_one(self, keyword: str | None, value: Node) -> Arguments:
-        items = self._items_in(value) if keyword == self.table.arguments_option else None
-        return [(keyword, value)] if items is None else [(keyword if items[1:] else None, each) for each in items]
-
-    def _items_in(self, value: Node) -> list[Node] | None:
-        """Of a tuple that was written out, or of a list that nothing has been given since it was."""
-        if isinstance(value.known, Parts):
-            return value.known.values
-        since = self.at.graph.nodes[self._since_a_loop :]
-        if value not in since or value.owner is not self.at.procedure:
-            return None
-        users = [each for each in since if value in each.operands]
-        if value.op == Compute("function", "builtins.list", keywords=("",)) and not users:
-            return parts.values if isinstance(parts := value.operands[0].known, Parts) else None
-        items = self._lists.get(value)
-        return items if items is not None and len(users) == 2 * len(items) else None  # two stores put each there
-
-    def container(self, of: str, parts: Sequence[tuple[Node | None, Node]]) -> Node:
-        made = super().container(of, parts)
-        self._lists |= {made: [value for _, value in parts]} if of == "list" else {}
-        return made
-
-    def _loop(self, loop: ir.While | ir.For, test: Callable[[Label, Label], None], body: Callable[[], None]) -> None:
-        self._since_a_loop = len(self.at.graph.nodes)
-        super()._loop(loop, test, body)
-
     def patch(self, issued: Issued, compared: list[Node], *, is_deprecated: bool) -> Node:
         if self._patches is None or issued.key is None or not self.table.remembers_patches:
             return super().patch(issued, compared, is_deprecated=is_deprecated)
         if (answer := self._patches.get(issued.key)) is None:
             self.emit(Command(issued))
         return constant(self.table.deprecation_gives if is_deprecated else answer is not False)
-
-
-def _by_keyword(form: CommandForm, arguments: Arguments) -> Arguments:
-    """Where the table has the keyword of each that is given by position."""
-    keywords = dict(each for each in (form.topic, form.duration) if each)
-    named = [(keyword or keywords.get(index), value) for index, (keyword, value) in enumerate(arguments)]
-    return named if len({keyword for keyword, _ in named} - {None, "*"}) == len(named) else arguments
 
 
 def continues_as_new(node: Node) -> bool:

@@ -21,9 +21,7 @@ Names = frozenset[Name]
 class Observed(NamedTuple):
     compared: Names = frozenset()  # the module values that were compared in both builds
     extended: Names = frozenset()  # the tables among them that have rows for new enum members
-    held: frozenset[tuple[Name, Name]] = (
-        frozenset()
-    )  # each module value, with a function or class that it holds as data
+    held: frozenset[tuple[Name, Name]] = frozenset()  # each module value, with each function or class in its data
     # Start-up can hand a workflow functions that no manifest has. They may do anything with what they are given.
     unseen: Names = frozenset()
     holding_unseen: Names = frozenset()  # the module values and the functions that lead to those
@@ -42,9 +40,7 @@ class Code:
     observed: Observed
     # The edited fields of records that rest on the environment, which may be another in production.
     unsure: list[OtherValues] = field(default_factory=list)
-    left_out: frozenset[str] = (
-        frozenset()
-    )  # the routines that the code calls only to log, where the outline no longer does
+    left_out: frozenset[str] = frozenset()  # the routines that were called only to log, and no longer are
 
     def ids_of(self, names: Names) -> list[str]:
         return [each.id for each in self.workflow.bodies if (each.file, each.name) in names]

@@ -9,6 +9,7 @@ from structure.comparison.equivalence.purity import SIZED
 from structure.comparison.equivalence.side import Side
 
 ZERO, ONE = ir.literal(0), ir.literal(1)
+EXACT = {*map(ir.LibraryType, ("int", "bool", "Decimal"))}
 # Of a length, each with what it says of the container's truth.
 LENGTH_TESTS = {
     ("GreaterThan", ZERO): True,
@@ -41,7 +42,7 @@ class PlainForms:
             ):
                 truth = ir.Call(line, ir.Library("builtins.bool"), (given,))
                 return truth if LENGTH_TESTS[operator, limit] else ir.Not(given.value)
-            case ir.Operation("Equal", [subject, ir.Member(enum)]) if self._is_equal_only_to_itself(enum, subject):
+            case ir.Operation("Equal", [_, ir.Member(enum)]) if self._is_equal_only_to_itself(enum):
                 return replace(node, operator="Is")
             case ir.Operation("In", [subject, ir.Display("tuple" | "list", [first, *others])]) if _is_a_path(subject):
                 return _any_of(subject, [first, *others]) if all(map(_is_a_constant, [first, *others])) else None
@@ -85,12 +86,7 @@ class PlainForms:
         """Since Python 3.12, `sum` adds floats otherwise than a loop does."""
         total, yields = ir.Temporary(-id(call)), [each for each in ir.walk(terms.body) if isinstance(each, ir.Yield)]
         kinds = [one for each in yields for one in self._type(each.value)]
-        names = {each.name for each in kinds if isinstance(each, ir.LibraryType)}
-        is_exact = all(isinstance(each, ir.ClassType | ir.LibraryType) for each in kinds) and names <= {
-            "int",
-            "bool",
-            "Decimal",
-        }
+        is_exact = all(isinstance(each, ir.ClassType) or each in EXACT for each in kinds)
         if len(yields) != 1 or more or not (kinds and is_exact) or (start and start.keyword not in (None, "start")):
             return None
 
@@ -103,11 +99,10 @@ class PlainForms:
         first = ir.Assign(call.line, (total,), start.value if start else ZERO)
         return ir.Compound((first, *(ir.rewritten(each, added) for each in terms.body)), total)
 
-    def _is_equal_only_to_itself(self, enum: str, subject: ir.Expr) -> bool:
-        """An unpickled payload may hold a text where its annotation names an enum of texts."""
-        info, is_decoded = self._classes[enum], self._side.table.reads_annotations
-        is_a_member = is_decoded and {*self._type(subject)} - {ir.NONE_TYPE} == {ir.ClassType(enum)}
-        return not info.hooks and (info.outside_bases == ["enum.Enum"] or is_a_member)
+    def _is_equal_only_to_itself(self, enum: str) -> bool:
+        """A member that is a text also equals a plain one, and its twin in Temporal's sandbox."""
+        has_own_test = any("__eq__" in each.methods for each in self._classes.values())
+        return self._classes[enum].outside_bases == ["enum.Enum"] and not has_own_test
 
     def _pieces(self, form: ir.Expr) -> list[ir.Expr]:
         match form:

@@ -51,6 +51,7 @@ class PrivateObjects:
         exposed = {name for each, name in made.items() if points_to.of(each) & (seen | self.shared)}
         exposed |= {one.name for each in outline.globals.values() for one in each.code if isinstance(one, ir.Class)}
         exposed |= {each.name for each in code.workflow.run_at_import().values()}
+        exposed |= {code.workflow.by_id[one].name for each in code.workflow.commands for one in each.brings or ()}
         self.classes = set(filter(self._is_plain, {*made.values()} - exposed)) if is_by_name else set()
         handed = {name for each in seeing for name in classes_named_by(each)}
         self.beside = Beside(code, graph, () if any(map(asks_for_a_class, graph.nodes)) else self.classes - handed)

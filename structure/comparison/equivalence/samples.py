@@ -81,7 +81,12 @@ def _tried(op: Compute, operands: tuple[object, ...]) -> object:
     named = {keyword: value for keyword, value in zip(keywords, operands, strict=True) if keyword}
     if op.of == "operator":
         return getattr(operator, _OPERATORS[op.name])(*given)
-    return getattr(given.pop(0) if op.of == "method" else builtins, op.name.removeprefix("builtins."))(*given, **named)
+    if op.of == "function":
+        return getattr(builtins, op.name.removeprefix("builtins."))(*given, **named)
+    kind = datetime if isinstance(owner := given.pop(0), date) else type(owner)
+    if op.name not in effects.OF_DATA.get(f"{kind.__module__}.{kind.__name__}", ()):
+        raise LookupError  # a date's `replace` is not a text's
+    return getattr(owner, op.name)(*given, **named)
 
 
 @cache

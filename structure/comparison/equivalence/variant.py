@@ -6,7 +6,8 @@ from functools import cache, cached_property
 from structure.analysis.cfg import ANY_FIELD, Load, Node
 from structure.comparison.compatibility.other_values import OtherValues, readers_of
 from structure.comparison.equivalence.builder import continues_as_new
-from structure.comparison.equivalence.declarations import Classes, changed_interfaces
+from structure.comparison.equivalence.classes import Classes
+from structure.comparison.equivalence.declarations import changed_interfaces
 from structure.comparison.equivalence.resumed import ahead_of, resumption
 from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
 from structure.comparison.equivalence.stops import Stack
@@ -76,7 +77,7 @@ class Variant:
         classes, values = self.new.outline.classes, {*self.old.outline.globals, *self.new.outline.globals}
         return bool(attributes) and all(
             owner in self.classes.gained
-            and (classes[owner].form == "record" and name in classes[owner].fields)
+            and name in classes[owner].fields
             and f"{owner}.{name}" not in values
             and self.classes.is_only_of_start_up(owner)
             for owner, name in attributes
@@ -90,7 +91,7 @@ class Variant:
         sides, holders = (self.old, self.new), frozenset([top_name(name)])
         entries = [each for side in sides if (each := side.outline.globals.get(name))]
         if name in self.classes.gained and self.classes.is_only_of_start_up(name):
-            return not all(_leaves_alone(side, holders) for side in sides)
+            return any(top_name(each) == name for side in sides for each in side.outline.globals)
         if self.new.code.observed.unseen or not entries or any(each.is_rebound for each in entries):
             return True
         enums = (getattr(self.new.outline.classes.get(each), "form", "") == "enum" for each in self.classes.changed)

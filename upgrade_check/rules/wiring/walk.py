@@ -5,47 +5,30 @@ and the inventories say which of the code and files that it meets have changed.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from enum import Enum, auto
 from functools import cache
-from typing import NamedTuple
 
 from structure.common.graphs import closure
 from structure.comparison.compatibility.other_values import OtherValues
-from structure.comparison.equivalence.observed import Names, Observed
+from structure.comparison.equivalence.observed import Observed
 from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS
 from structure.manifest import Body
 from upgrade_check.model.observation import MEMBER, HeapNode
-from upgrade_check.model.wiring import FILES, FORMATTING, KEYS, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
+from upgrade_check.model.wiring import FILES, FORMATTING, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 from upgrade_check.rules.wiring.held_code import held_code
 from upgrade_check.rules.wiring.new_rows import without_new_rows
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
-from upgrade_check.rules.wiring.other_values import Owners, field_of, is_of_rows
+from upgrade_check.rules.wiring.other_values import Owners, is_of_rows
 from upgrade_check.rules.wiring.side import Side
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 from upgrade_check.rules.wiring.trails import Trail, along
+from upgrade_check.rules.wiring.ways import Pair, Use, Ways
 
 PATHS = "#paths"
-
-
-class Use(Enum):
-    """How code has a value, which decides what of it counts."""
-
-    CALLED = auto()  # by its global name
-    MEMBER = auto()  # as the engine or an attribute finds it, which the manifests follow for their own bodies
-    INSIDE = auto()  # as part of a class that is only called
-    HANDED = auto()  # as data
-    LOOKED_UP = auto()  # as a function, or a table of them, that is only tested
-
-
-class _Pair(NamedTuple):
-    old: int | None
-    new: int | None
-    use: Use
 
 
 class WiringComparison:
@@ -56,15 +39,16 @@ class WiringComparison:
         self._changed_bodies = {each.new.id for each in comparison.changes if each.new}
         self.reached = Reached()
         self._parents: dict[Hashable, set[Hashable]] = defaultdict(set)
-        self._pairs = Pairs[_Pair, Trail]()
-        self._closed: dict[str, list[tuple[_Pair, Trail]]] = defaultdict(list)
+        self._ways = Ways(self._old, self._new, self._parents)
+        self._pairs = Pairs[Pair, Trail]()
+        self._closed: dict[str, list[tuple[Pair, Trail]]] = defaultdict(list)
         self._found: dict[Difference, set[Hashable]] = defaultdict(set)
-        self._left: list[tuple[Hashable, _Pair, Trail]] = []  # to the manifests, which report a change there
-        self._if_granted: list[tuple[tuple[str, ...], _Pair, Difference]] = []
+        self._left: list[tuple[Hashable, Pair, Trail]] = []  # to the manifests, which report a change there
+        self._if_granted: list[tuple[tuple[str, ...], Pair, Difference]] = []
         for name, index in new.roots.items():
             if name in (old or new).roots:
                 parent = BY_THE_ENGINE if name == OPTIONS else ALWAYS
-                self._add(parent, _Pair((old or new).roots[name], index, Use.MEMBER), Trail(name.removeprefix("#")))
+                self._add(parent, Pair((old or new).roots[name], index, Use.MEMBER), Trail(name.removeprefix("#")))
         self._walk()
 
     def go_on(self, alone: Reached) -> Observed:
@@ -96,21 +80,21 @@ class WiringComparison:
         """An inventory only guesses at what differs in a class, so it does not count where both builds' were walked."""
         both = (each for each in paired._pairs.seen if each.old is not None and each.new is not None)
         known = {
-            _Pair(each.new, each.new, each.use) for each in both if paired._new.nodes[each.new or 0].kind == "class"
+            Pair(each.new, each.new, each.use) for each in both if paired._new.nodes[each.new or 0].kind == "class"
         }
         self._found = defaultdict(set, {each: places for each, places in self._found.items() if not places <= known})
 
     def held_code(self) -> Observed:
         return held_code(self._old).with_another(held_code(self._new))
 
-    def _by_their_holders(self) -> Iterator[tuple[Hashable, _Pair, Trail]]:
+    def _by_their_holders(self) -> Iterator[tuple[Hashable, Pair, Trail]]:
         """Pairs each global that has not been walked with one that the same module binds in the baseline."""
         walked = {each.new for each in self._pairs.seen} | {each[1].new for each in self._left}
         known = {key: (code, name, index) for code, name, index, keys in self._old.globals() for key in keys}
         for code, name, index, keys in self._new.globals():
             if index not in walked and (found := next((known[each] for each in keys if each in known), None)):
                 use = Use.CALLED if self._new.nodes[index].label.is_called else Use.HANDED
-                yield ("name", code.file, name), _Pair(found[2], index, use), Trail(name, code)
+                yield ("name", code.file, name), Pair(found[2], index, use), Trail(name, code)
 
     def _walk(self) -> None:
         for each in self._pairs:
@@ -125,65 +109,16 @@ class WiringComparison:
         for difference, places in self._found.items():
             above = closure(places, self._parents.__getitem__)
             found = replace(difference, reached_by=frozenset(each for each in above if type(each) is tuple))
-            if is_described and difference.is_of_a_value and (parts := self._parts_at(places)):
+            if is_described and difference.is_of_a_value and (parts := self._ways.parts_at(places)):
                 before = owners_in(self._old).other_values([(owner.old or 0, name) for owner, name in parts])
                 after = owners_in(self._new).other_values([(owner.new or 0, name) for owner, name in parts])
                 found = replace(found, parts=before and after and (before, after))
-            found = replace(found, defaults=self._defaults_at(places)) if found.is_of_a_value else found
-            yield replace(found, holders=self._holders_of(places)) if found.is_told else found
-
-    def _holders_of(self, places: Iterable[Hashable]) -> frozenset[Names]:
-        def node(place: Hashable) -> HeapNode | None:
-            return self._new.nodes[place.new] if isinstance(place, _Pair) and place.new is not None else None
-
-        def is_a_global(place: Hashable) -> bool:
-            return getattr(node(place), "kind", "") == "global"
-
-        above = closure(places, lambda each: () if is_a_global(each) else self._parents[each])
-        nodes = [node(each) for each in above]
-        return frozenset(
-            frozenset(each.label.holders) for each in nodes if each and each.kind == "global" and all(nodes)
-        )
-
-    def _defaults_at(self, places: Iterable[Hashable]) -> frozenset[tuple[str, str]]:
-        def node(place: Hashable) -> HeapNode | None:
-            return self._new.nodes[place.new] if isinstance(place, _Pair) and place.new is not None else None
-
-        def is_a_class(place: Hashable) -> bool:
-            return getattr(node(place), "kind", "") == "class"
-
-        above = closure(places, lambda each: () if is_a_class(each) else self._parents[each])
-        pairs = [each for each in above if isinstance(each, _Pair)]
-        inside = {each.new for each in pairs}
-        edges = [
-            (each.label[1], *edge) for each in filter(None, map(node, filter(is_a_class, pairs))) for edge in each.edges
-        ]
-        found = frozenset((owner, name.removeprefix(":")) for owner, name, to in edges if to in inside)
-        return found if len(pairs) == len(above) and not any(map(is_a_class, places)) else frozenset()
-
-    def _parts_at(self, places: Iterable[Hashable]) -> list[tuple[_Pair, str]] | None:
-        """The nearest rows and fields on each way to them, with their owners. None unless only data lies between."""
-        found, pending = [], list(places)
-        for place in pending:
-            if not isinstance(place, _Pair) or not all(isinstance(each, _Pair) for each in self._parents[place]):
-                return None
-            side, at = (self._new, place.new) if (is_new := place.new is not None) else (self._old, place.old)
-            owners = {each: each.new if is_new else each.old for each in self._parents[place] if type(each) is _Pair}
-            edges = [(each, name) for each in owners for name, to in side.nodes[owners[each] or 0].edges if to == at]
-            if not edges or (side.nodes[at or 0].kind == "code" and not all(is_of_rows(name) for _, name in edges)):
-                return None
-            for owner, name in edges:
-                if side.nodes[owners[owner] or 0].label == "content":  # whose keys are no texts
-                    found.append((owner, KEYS))
-                elif is_of_rows(name) or field_of(side.nodes[owners[owner] or 0], name):
-                    found.append((owner, name.removeprefix(".")))
-                elif owner not in pending:
-                    pending.append(owner)
-        return found
+            found = replace(found, defaults=self._ways.defaults_at(places)) if found.is_of_a_value else found
+            yield replace(found, holders=self._ways.holders_of(places)) if found.is_told else found
 
     def other_values(self) -> OtherValues | None:
         """None if more differs than the data in some fields."""
-        parts = self._parts_at(each for places in self._found.values() for each in places)
+        parts = self._ways.parts_at(each for places in self._found.values() for each in places)
         if parts is None or any(is_of_rows(name) for _, name in parts):
             return None
         return Owners(self._new.nodes).other_values([(owner.new or 0, name) for owner, name in parts])
@@ -192,12 +127,12 @@ class WiringComparison:
         """The values that hold something which differs at each start, and so hides any other difference there."""
         pairs = (each for each in self._pairs.seen if each.new is not None)
         noisy: list[Hashable] = [each for each in pairs if self._new.nodes[each.new or 0].label == ENVIRONMENT]
-        above = closure(noisy, lambda each: self._parents[each] if isinstance(each, _Pair) else set())
-        nodes = [self._new.nodes[each.new] for each in above if isinstance(each, _Pair) and each.new is not None]
+        above = closure(noisy, lambda each: self._parents[each] if isinstance(each, Pair) else set())
+        nodes = [self._new.nodes[each.new] for each in above if isinstance(each, Pair) and each.new is not None]
         names = {each.label: self.reached.globals.get(each.label, SETTINGS) for each in nodes if each.kind == "global"}
         return Reached(globals=names, classes_with_data={each.label: None for each in nodes if each.kind == "class"})
 
-    def _add(self, parent: Hashable, pair: _Pair, trail: Trail) -> None:
+    def _add(self, parent: Hashable, pair: Pair, trail: Trail) -> None:
         self._parents[pair].add(parent)
         self._pairs.add(pair, trail)
 
@@ -224,7 +159,7 @@ class WiringComparison:
             self.reached.granted.add(name)
             self._pairs.pending += self._closed.pop(name, [])
 
-    def _compare(self, pair: _Pair, trail: Trail) -> None:
+    def _compare(self, pair: Pair, trail: Trail) -> None:
         if pair.old is None or pair.new is None:
             return self._one_sided(pair, trail)
         old, new = self._old.nodes[pair.old], self._new.nodes[pair.new]
@@ -261,7 +196,7 @@ class WiringComparison:
             self._children(pair, trail, old, new)
         return None
 
-    def _metadata(self, pair: _Pair, trail: Trail, code: Code) -> None:
+    def _metadata(self, pair: Pair, trail: Trail, code: Code) -> None:
         name, start_up = code.qualname.partition(".<locals>")[0], self._start_up
         parts = self._files.parts(code.file)
         is_nested = name != code.qualname and name in parts.functions
@@ -272,19 +207,19 @@ class WiringComparison:
                 pair
             )
 
-    def _files_named(self, pair: _Pair, files: tuple[str, ...]) -> None:
+    def _files_named(self, pair: Pair, files: tuple[str, ...]) -> None:
         for path in self._files.paths.intersection(files):
             summary = f"{path} changed, and the workflow can read it"
             self._if_granted.append(((FILES,), pair, Difference("wiring-changed", summary, file=path, files=(path,))))
 
-    def _is_open(self, pair: _Pair, trail: Trail, gate: HeapNode) -> bool:
+    def _is_open(self, pair: Pair, trail: Trail, gate: HeapNode) -> bool:
         if self.reached.granted.isdisjoint(gate.label):
             for name in gate.label:
                 self._closed[name].append((pair, trail))
             return False
         return True
 
-    def _one_sided(self, pair: _Pair, trail: Trail) -> None:
+    def _one_sided(self, pair: Pair, trail: Trail) -> None:
         side, index = (self._new, pair.new) if pair.old is None else (self._old, pair.old)
         assert index is not None
         node = side.nodes[index]
@@ -304,7 +239,7 @@ class WiringComparison:
             place
         )
 
-    def _children(self, pair: _Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
+    def _children(self, pair: Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
         if any(not name for name, _ in (*old.edges, *new.edges)):
             if len(old.edges) != len(new.edges):
                 return self._differs(pair, trail)
@@ -319,10 +254,10 @@ class WiringComparison:
         for name, first, second in edges:
             use = _use_along(name, new, pair.use)
             if use:
-                self._add(pair, _Pair(first, second, use), along(trail, name))
+                self._add(pair, Pair(first, second, use), along(trail, name))
         return None
 
-    def _tools(self, pair: _Pair, trail: Trail, before: dict[str, int], after: dict[str, int]) -> None:
+    def _tools(self, pair: Pair, trail: Trail, before: dict[str, int], after: dict[str, int]) -> None:
         """Reports those that only one build has, and takes them out."""
         gone, added = ([name for name in one if name not in other] for one, other in ((before, after), (after, before)))
         is_renamed = len(gone) == len(added) == 1
@@ -342,7 +277,7 @@ class WiringComparison:
             return False
         return old.id == new.id or (old.id, new.id) in self._comparison.graph
 
-    def _class(self, pair: _Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
+    def _class(self, pair: Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
         (file, name), before, after = new.label, self._old.body(old), self._new.body(new)
         self._parents[pair].add(("class", file, name))
         trail = trail if trail.is_named or trail.path.rpartition(".")[2] == name else Trail(name, trail.reader)
@@ -360,11 +295,11 @@ class WiringComparison:
             self.reached.told_classes.add(new.label)
             data = {edge: index for edge, index in old.edges if edge[0] == ":"}
             shared = ((edge, data[edge], index) for edge, index in new.edges if edge in data)
-            self._left += ((pair, _Pair(was, now, Use.HANDED), along(trail, edge)) for edge, was, now in shared)
+            self._left += ((pair, Pair(was, now, Use.HANDED), along(trail, edge)) for edge, was, now in shared)
             old, new = self._old.with_only_code(old), self._new.with_only_code(new)
         self._children(pair, trail, old, new)
 
-    def _compare_by_inventory(self, pair: _Pair, file: str, qualname: str, line: int, *, is_described: bool) -> None:
+    def _compare_by_inventory(self, pair: Pair, file: str, qualname: str, line: int, *, is_described: bool) -> None:
         parts, outer = self._files.parts(file), qualname.partition(".<locals>")[0]
         is_anonymous = "<" in outer and (parts.effects or parts.bindings)
         has_changed = parts.is_unread or is_anonymous or outer in parts.functions or outer in parts.bindings
@@ -379,13 +314,13 @@ class WiringComparison:
                     difference = Difference("wiring-changed", summary, file=file, line=line, files=(file,))
                     self._if_granted.append((self._new.nodes[index].label, pair, difference))
 
-    def _changed_code(self, pair: _Pair, file: str, qualname: str, line: int, *, is_told: bool = False) -> None:
+    def _changed_code(self, pair: Pair, file: str, qualname: str, line: int, *, is_told: bool = False) -> None:
         summary = f"{qualname} changed, and the started application leads the workflow to it"
         self._found[Difference("wiring-changed", summary, file=file, line=line, files=(file,), is_told=is_told)].add(
             pair
         )
 
-    def _code(self, pair: _Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
+    def _code(self, pair: Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
         if pair.use is Use.LOOKED_UP:
             return None
         code: Code = new.label
@@ -403,7 +338,7 @@ class WiringComparison:
         self._cells(pair, trail, old, new, is_told)
         for (name, first), (_, second) in zip(*(_parts_of(each) for each in (old, new)), strict=True):
             if use := _use_along(name, new, pair.use):
-                part = pair, _Pair(first, second, use), along(trail, name)
+                part = pair, Pair(first, second, use), along(trail, name)
                 if not is_told or name == "#attributes":
                     self._add(*part)
                 elif pair.use is Use.HANDED:
@@ -419,19 +354,19 @@ class WiringComparison:
             elif not after and callee and callee.looked_up:  # no manifest knows what this caller does with the result
                 use = Use.HANDED
             self._parents[key] |= set() if is_trusted else {pair}
-            named = key, _Pair(first, second, use), Trail(name if name[0] != "#" else "what a string names", code)
+            named = key, Pair(first, second, use), Trail(name if name[0] != "#" else "what a string names", code)
             self._left.append(named) if is_left else self._add(*named)
             if not after and second is not None and (node := self._new.nodes[second]).kind == "global":
                 self.reached.undescribed.setdefault(node.label, (name, code))
         return None
 
-    def _cells(self, pair: _Pair, trail: Trail, old: HeapNode, new: HeapNode, is_told: bool) -> None:
+    def _cells(self, pair: Pair, trail: Trail, old: HeapNode, new: HeapNode, is_told: bool) -> None:
         before, after = ({name: index for name, index in each.edges if name[0] == "@"} for each in (old, new))
         renamed = zip(
             (each for each in before if each not in after), (each for each in after if each not in before), strict=False
         )
         for first, second in (*((name, name) for name in before if name in after), *(() if is_told else renamed)):
-            self._add(pair, _Pair(before[first], after[second], pair.use), trail)
+            self._add(pair, Pair(before[first], after[second], pair.use), trail)
 
     def _names(
         self, old: HeapNode, new: HeapNode, is_told: bool

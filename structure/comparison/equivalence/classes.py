@@ -1,0 +1,218 @@
+"""Whether each class acts alike under both builds, by what the graph does with its instances."""
+
+from functools import cached_property
+
+from structure import ir
+from structure.analysis.cfg import Compute, Load, New, Node, Peek
+from structure.analysis.classes_met import ClassesMet, asks_for_a_class, classes_named_by, named_in
+from structure.analysis.declared import type_by_name
+from structure.comparison.equivalence.beside import class_of
+from structure.comparison.equivalence.builder import SENDS
+from structure.comparison.equivalence.side import Renames, Side
+from structure.outline import ClassInfo
+
+# They copy an instance into its own class, and read each field to do so. A decoded payload has them all.
+COPYING = ("dataclasses.replace", "model_copy")
+
+
+class Classes:
+    def __init__(self, old: Side, new: Side) -> None:
+        self._old, self._new, self._new_names = old, new, Renames(old, new).chosen
+        kept = new.slice.kept
+        self._asks_for_a_class = any(map(asks_for_a_class, kept))
+        self._probes = any(each.op == Peek("builtins.hasattr") for each in kept)
+        self._read_before = {each.part for each in old.graph.nodes}
+        self.changed: list[str] = []
+        self.gained: dict[str, set[str]] = {}  # for each class that acts alike, the members that only one build has
+        were, are = ({(each.name, each.digest) for each in side.workflow.bodies} for side in (old, new))
+        respelled = {name for name, _ in were ^ are} if new.workflow.reflects else set()
+        for name, before in old.outline.classes.items():
+            after = new.outline.classes.get(name)
+            if (
+                after
+                and name.rstrip("'") not in respelled
+                and self._acts_alike(name, self._renamed(name, before), after)
+            ):
+                self.gained[name] = after.declared.keys() ^ before.declared.keys()
+            elif after or name in old.outline.arriving:
+                self.changed.append(name.rstrip("'"))
+
+    @cached_property
+    def _met(self) -> ClassesMet:
+        return ClassesMet(self._new.workflow, self._new.outline, self._new.records)
+
+    @cached_property
+    def _named_from_outside(self) -> set[str]:
+        named = {each.name for each in self._new.beside.below(self._new.beside.run_from_outside)}
+        return self._met.with_their_fields(named & self._new.outline.classes.keys())
+
+    @cached_property
+    def _seen_whole(self) -> set[str]:
+        return self._shown | self._met.inspected_by(self._new.slice.kept)
+
+    @cached_property
+    def _shown(self) -> set[str]:
+        """Those that are seen whole other than by the engine, which only encodes them."""
+        kept, is_pickled = self._new.slice.kept, self._new.table.objects_travel
+        copied = [each for each in kept if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
+        seeing = (each for each in kept if not (each.is_own(SENDS) or each.is_own("returns")))
+        found = self._met.inspected_by(seeing) | self._met.within(each for node in copied for each in node.operands)
+        in_values = (each for each in self._new.graph.nodes if each.module_value and self._new.code.observed.unseen)
+        return found | self._named_from_outside | self._met.within(in_values)
+
+    @cached_property
+    def _sent(self) -> set[str]:
+        return self._met.within(each for node in self._new.slice.kept if node.is_own(SENDS) for each in node.operands)
+
+    @cached_property
+    def _handed_on(self) -> set[str]:
+        named = (name for node in self._new.slice.kept for name in self._may_decode_to(node))
+        return self._met.with_their_fields(named) | self._named_from_outside
+
+    @cached_property
+    def _filled_from_data(self) -> set[str]:
+        """Which may have the new field's name already."""
+        kept = self._new.slice.kept
+        makes = (node for node in kept if not node.is_own("make") or {"*", "**"} & {*getattr(node.op, "keywords", ())})
+        named = [name for node in makes for name in classes_named_by(node)]
+        return self._met.with_their_fields([*named, *named_in(sum(self._new.result_types, ()))])
+
+    def _may_decode_to(self, node: Node) -> list[str]:
+        """A record that is made by keywords decodes nothing from a value that is an instance already."""
+        named, keywords = classes_named_by(node), getattr(node.op, "keywords", ())
+        fields = self._new.outline.classes[named[0]].fields if node.is_own("make") and len(named) == 1 else {}
+        if not (keywords and fields.keys() >= {*keywords}) or self._new.outline.classes[named[0]].form != "record":
+            return named
+        raw = (name for name, value in zip(keywords, node.operands[1:], strict=True) if not self._is_an_instance(value))
+        return [each for name in raw for each in named_in(fields[name].type)]
+
+    def _is_an_instance(self, value: Node) -> bool:
+        of = self._new.types.of(value)
+        if of == ir.ANY and isinstance(value.op, Load) and value.op.access == "attribute":
+            of = type_by_name(value.op.part, self._new.outline)
+        return bool(self._new.types.classes_of(of))
+
+    @property
+    def sends_new_fields(self) -> bool:
+        return any(self.gained.get(each) and self._new.outline.classes[each].form == "record" for each in self._sent)
+
+    def _renamed(self, name: str, old: ClassInfo) -> ClassInfo:
+        """With the candidate's names for the fields of a private record, where they have the same defaults."""
+        new, names = self._new.outline.classes[name], self._new_names
+        fields = {names.get(key, key): each for key, each in old.fields.items()}
+        moved = {key: names[key] for key in old.fields if key in names}
+        are_alike = all(
+            each in new.fields
+            and (new.fields[each].default, new.fields[each].is_on_class)
+            == (fields[each].default, fields[each].is_on_class)
+            for each in moved.values()
+        )
+        if not (moved and are_alike and name in self._old.private.classes & self._new.private.classes):
+            return old
+        declared = {key: each for key, each in old.declared.items() if key not in moved}
+        return old.model_copy(
+            update={"fields": fields, "declared": declared | {each: new.declared[each] for each in moved.values()}}
+        )
+
+    def _acts_alike(self, name: str, old: ClassInfo, new: ClassInfo) -> bool:
+        added = [each for each in new.declared if each not in old.declared]
+        is_named_alike = old.module == new.module or not self._new.table.objects_travel
+        has_same_bases = old.bases == new.bases or (new.form == "plain" and old.outside_bases == new.outside_bases)
+        if not (is_named_alike and has_same_bases and (old.form, old.rules) == (new.form, new.rules)):
+            return False
+        if old.showing != new.showing and (self._may_be_shown(name) or (added and self._new.table.objects_travel)):
+            return False
+        edited, fields = {key for key, _ in old.declared.items() ^ new.declared.items()}, old.fields | new.fields
+        if edited and edited <= fields.keys() and self.is_only_of_start_up(name):
+            return True  # its instances count as the module values that hold them do
+        kept = [each for each in new.fields if each in old.fields]
+        if edited - {*added, *self._only_described_otherwise(name, old, new)} or [*old.fields] != kept:
+            return False
+        if not added:
+            return True
+        if self._probes or any(each.startswith(("_", "#", "model_config")) for each in added if new.form != "plain"):
+            return False
+        if self._read_before.intersection(added) or {*added} & {*old.attributes}:
+            return False
+        if new.form == "enum":
+            return self._may_gain_members(name, old, new, added)
+        if new.form == "plain":
+            may_be_found = self._new.beside.lookups and name in self._seen_whole
+            return not (new.outside_bases or may_be_found) and not any(each.startswith(("__", "#")) for each in added)
+        has_defaults = all(new.fields[each].is_plain for each in added if each in new.fields)
+        is_last = [*new.fields][: len(old.fields)] == [*old.fields] or bool(new.outside_bases)
+        is_a_tuple = any(each.endswith(("NamedTuple", "TypedDict")) for each in new.bases)
+        if name in self._filled_from_data and any(
+            new.fields[each].type != ir.ANY for each in added if each in new.fields
+        ):
+            return False
+        is_read = name in self._sent or any(
+            each.part in added for each in self._new.graph.nodes if isinstance(each.op, Load)
+        )
+        if self._new.table.objects_travel and is_read:  # unpickling fills in no default
+            has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
+        return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
+
+    def _only_described_otherwise(self, name: str, old: ClassInfo, new: ClassInfo) -> list[str]:
+        """The fields with the same type and default, unless code that may read a description is given the class."""
+        before, after = (
+            {key: (one.type, one.default, one.is_on_class) for key, one in each.fields.items()} for each in (old, new)
+        )
+        alike = [
+            key
+            for key, each in before.items()
+            if after.get(key) == each and old.declared.get(key) != new.declared.get(key)
+        ]
+        is_a_model = new.outside_bases == ["pydantic.BaseModel"] and not (new.has_validators or self._asks_for_a_class)
+        return alike if alike and is_a_model and name not in self._handed_on | self._seen_whole else []
+
+    def _may_be_shown(self, name: str) -> bool:
+        """Other than in a log. The graph does not tell the class of a module value's parts."""
+        new, own = self._new, name.rstrip("'")
+        others = (each for each in new.beside.bodies if each.name not in new.showing)
+        is_held = any(each == own for _, (_, each) in new.code.observed.held) or name in self._met.with_their_fields(
+            each.name for value in new.outline.globals.values() for each in value.code if isinstance(each, ir.Class)
+        )
+        is_beside = own in map(class_of, (*others, *new.workflow.run_at_import().values()))
+        return is_held or is_beside or name in self._shown or not new.private.is_closed
+
+    def is_only_of_start_up(self, name: str) -> bool:
+        """Whether it is a record, and no run makes one, is given one, or sees one whole."""
+        new = self._new
+        made = [each.op.class_name for each in new.graph.nodes if isinstance(each.op, New) and each.op.class_name]
+        made += (one for each in new.graph.nodes for one in (*classes_named_by(each), *named_in(each.payload or ())))
+        met = self._met.with_their_fields([*made, *named_in(sum(new.result_types, ()))])
+        info = new.outline.classes[name]  # an instance that lacks a field reads the class's default
+        may_lack = "__init__" in info.methods or any(
+            ir.LIMITED in str(each.type) for each in info.fields.values() if not info.outside_bases
+        )
+        is_open = info.form != "record" or may_lack or self._asks_for_a_class or not new.private.is_closed
+        return not (is_open or name in met | self._seen_whole or name.rstrip("'") in map(class_of, new.beside.bodies))
+
+    def _may_gain_members(self, name: str, old: ClassInfo, new: ClassInfo, added: list[str]) -> bool:
+        values = {each.default for each in old.fields.values()}
+        return (
+            all(new.fields[each].default == field.default for each, field in old.fields.items())
+            and not any(new.fields[each].default in values for each in added if each in new.fields)
+            and not (name in self._handed_on or self._asks_for_a_class or new.has_validators)
+            and not any("Flag" in each for each in new.bases)
+            and self._misses_the_new_rows(equals_plain_values=new.outside_bases != ["enum.Enum"])
+        )
+
+    def _misses_the_new_rows(self, *, equals_plain_values: bool) -> bool:
+        """Whether code only looks up the tables that gained rows, and by no key that could find one of those."""
+        for node in self._new.slice.kept:
+            for place in (place for place, each in enumerate(node.operands) if self._is_an_extended_table(each)):
+                if node.op == Load("get") and not equals_plain_values:
+                    continue
+                is_a_lookup = isinstance(node.op, Load) and node.op.access in ("item", "item or default")
+                is_a_lookup |= isinstance(node.op, Compute) and (node.op.of, node.op.name) == ("method", "get")
+                if not (place == 1 if node.op == Compute("operator", "In") else place == 0 and is_a_lookup):
+                    return False
+                if equals_plain_values and not self._is_an_instance(node.operands[1 - place]):
+                    return False
+        return True
+
+    def _is_an_extended_table(self, node: Node) -> bool:
+        name, extended = node.module_value, self._new.code.observed.extended
+        return name is not None and (self._new.outline.globals[name].file, name.rstrip("'")) in extended

@@ -1,0 +1,77 @@
+"""The ways by which a walk of two wirings came to a difference, which tell who can feel it."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from structure.common.graphs import closure
+from structure.comparison.equivalence.observed import Names
+from upgrade_check.model.observation import HeapNode
+from upgrade_check.model.wiring import KEYS
+from upgrade_check.rules.wiring.other_values import field_of, is_of_rows
+from upgrade_check.rules.wiring.side import Side
+
+
+class Use(Enum):
+    """How code has a value, which decides what of it counts."""
+
+    CALLED = auto()  # by its global name
+    MEMBER = auto()  # as the engine or an attribute finds it, which the manifests follow for their own bodies
+    INSIDE = auto()  # as part of a class that is only called
+    HANDED = auto()  # as data
+    LOOKED_UP = auto()  # as a function, or a table of them, that is only tested
+
+
+class Pair(NamedTuple):
+    old: int | None
+    new: int | None
+    use: Use
+
+
+class Ways:
+    def __init__(self, old: Side, new: Side, parents: Mapping[Hashable, set[Hashable]]) -> None:
+        self._old, self._new, self._parents = old, new, parents
+
+    def _up_to(self, kind: str, places: Iterable[Hashable]) -> dict[int, HeapNode]:
+        """The candidate's nodes from the places up to the nearest of that kind. There are none unless each way meets one."""
+
+        def index(place: Hashable) -> int | None:
+            return place.new if isinstance(place, Pair) else None
+
+        def onward(place: Hashable) -> Iterable[Hashable]:
+            return () if (at := index(place)) is None or self._new.nodes[at].kind == kind else self._parents[place]
+
+        above = {*map(index, closure(places, onward))}
+        return {} if None in above else {at: self._new.nodes[at] for at in above if at is not None}
+
+    def holders_of(self, places: Iterable[Hashable]) -> frozenset[Names]:
+        above = self._up_to("global", places).values()
+        return frozenset(frozenset(each.label.holders) for each in above if each.kind == "global")
+
+    def defaults_at(self, places: Collection[Hashable]) -> frozenset[tuple[str, str]]:
+        above = self._up_to("class", places)
+        classes = {at: each for at, each in above.items() if each.kind == "class"}
+        if any(isinstance(each, Pair) and each.new in classes for each in places):
+            return frozenset()
+        edges = ((each.label[1], *edge) for each in classes.values() for edge in each.edges)
+        return frozenset((owner, name.removeprefix(":")) for owner, name, to in edges if to in above)
+
+    def parts_at(self, places: Iterable[Hashable]) -> list[tuple[Pair, str]] | None:
+        """The nearest rows and fields on each way to them, with their owners. None unless only data lies between."""
+        found, pending = [], list(places)
+        for place in pending:
+            if not isinstance(place, Pair) or not all(isinstance(each, Pair) for each in self._parents[place]):
+                return None
+            side, at = (self._new, place.new) if (is_new := place.new is not None) else (self._old, place.old)
+            owners = {each: each.new if is_new else each.old for each in self._parents[place] if type(each) is Pair}
+            edges = [(each, name) for each in owners for name, to in side.nodes[owners[each] or 0].edges if to == at]
+            if not edges or (side.nodes[at or 0].kind == "code" and not all(is_of_rows(name) for _, name in edges)):
+                return None
+            for owner, name in edges:
+                if side.nodes[owners[owner] or 0].label == "content":  # whose keys are no texts
+                    found.append((owner, KEYS))
+                elif is_of_rows(name) or field_of(side.nodes[owners[owner] or 0], name):
+                    found.append((owner, name.removeprefix(".")))
+                elif owner not in pending:
+                    pending.append(owner)
+        return found
