@@ -83,7 +83,7 @@ LOGS = [
         alike=["day.isoformat()"],
         unlike=["day.replace(day=order.size)"],
         first="day = today()",
-        above="import datetime\n@DBOS.step(name='NAME today')\ndef today() -> datetime.date:\n    return datetime.date.min",
+        above="from datetime import date\n@DBOS.step(name='NAME today')\ndef today() -> date:\n    return date.min",
     ),
     *logged("a_format_in_a_log", alike=["f'{order.name:>9}'"], unlike=["f'{order.name:.2f}'", "f'{order.note:>9}'"]),
     *logged(

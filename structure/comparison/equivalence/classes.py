@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from structure import ir
-from structure.analysis.cfg import Compute, Load, New, Node, Peek
+from structure.analysis.cfg import Compute, Given, Load, New, Node, Peek
 from structure.analysis.classes_met import ClassesMet, asks_for_a_class, classes_named_by, named_in
 from structure.analysis.declared import type_by_name
 from structure.comparison.equivalence.beside import class_of
@@ -146,10 +146,10 @@ class Classes:
             new.fields[each].type != ir.ANY for each in added if each in new.fields
         ):
             return False
-        is_read = name in self._sent or any(
-            each.part in added for each in self._new.graph.nodes if isinstance(each.op, Load)
-        )
-        if self._new.table.objects_travel and is_read:  # unpickling fills in no default
+        # Unpickling fills in no default. The replay tells whether a step may read what the run's input lacks.
+        inputs = (each.payload for each in self._new.graph.nodes if isinstance(each.op, Given))
+        is_read = any(each.part in added for each in self._new.graph.nodes if isinstance(each.op, Load))
+        if self._new.table.objects_travel and (is_read or (name in self._sent and (ir.ClassType(name),) not in inputs)):
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
 

@@ -90,6 +90,30 @@ def main():
 NOTE = "DBOS.send(run, 'MARKER', 'note')"
 TYPED_NOTE = "DBOS.send(run, module.Note('MARKER'), 'note')"
 
+GAINING = """
+from unittest.mock import Mock
+web = Mock()
+class Order(BaseModel):
+    size: int = 1
+@flow
+def main(order: Order):
+    if order.size:
+        stop()
+        a(order)
+        return 2
+    return 1
+"""
+FAILS, LOSSY = "pin payload-schema-violation step-not-passed", "review payload-lossy step-not-passed root-changed"
+LACKS_IT = "review payload-lossy step-not-passed"
+
+
+def gaining(name, reader, line="return 2", gives="migrate same-behaviour", **more):
+    """A stored model gains an optional field. Unless other code is the `reader`, that line of the workflow is."""
+    edits = ("size: int = 1", line), ("size: int = 1\nNAME_: int = 0", line if reader else "return order.NAME_")
+    source = f"{GAINING}{reader}\n"
+    return row(name, source=source, old=edits[0], new=edits[1], args="module.Order()", gives=gives, **more)
+
+
 ROWS = [
     row("unchanged", source=THREE, gives="migrate unchanged"),
     row(
@@ -249,6 +273,11 @@ ROWS = [
         args=ORDER,
         gives="review payload-lossy step-not-passed",
     ),
+    gaining("a_field_that_only_a_route_reads", "@web.post('/')\ndef NAME_route(order: Order): return order.NAME_"),
+    gaining("a_field_read_of_a_new_instance", "def submit(body):\n    order = Order(**body)\n    return order.NAME_"),
+    gaining("a_field_that_a_helper_reads", "def label(order: Order): return order.NAME_", gives=LACKS_IT),
+    gaining("a_field_read_ahead", "", "return 2", gives=f"{FAILS} root-changed"),
+    gaining("a_field_read_on_another_branch", "", "return 1", gives=f"{FAILS} root-changed", with_source=LOSSY),
     row(
         "class_renamed",
         source=DATACLASS,

@@ -3,18 +3,16 @@
 Pickle restores an object without looking at its class, so a changed class loads cleanly and fails only when used.
 """
 
-import ast
 import dataclasses
 import inspect
-import re
 import sys
 import types
 import typing
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from upgrade_check.engines.dbos.field_reads import FieldReads
 from upgrade_check.engines.dbos.playback import Playback
 from upgrade_check.engines.dbos.private_api import decode, decode_error, decode_inputs, serializer_name
 from upgrade_check.model.kinds import Kind
@@ -47,7 +45,7 @@ class Payloads:
     def __init__(self, first_party: FirstParty) -> None:
         self._first_party = first_party
         self._fields: Callable[[type], dict[str, Any] | None] = cache(self._declared_fields)
-        self._is_mentioned, self._mentions = cache(self._search_sources), cache(self._statements_with)
+        self._reads = FieldReads(first_party)
         self._module: str | None = None  # of the workflow whose payloads are being checked
         self._position = cache(self._position_of)
         self._if_unlisted: Callable[[type], list[Flaw]] = cache(self._find_if_unlisted)
@@ -182,36 +180,23 @@ class Payloads:
         for field in missing:
             default_shows_through = hasattr(kind, field) and not inspect.ismemberdescriptor(getattr(kind, field))
             is_a_models, hint = hasattr(fields[field], "is_required"), _hints(kind).get(field)
-            if default_shows_through or (
-                is_a_models and _has_a_default(fields[field]) and not self._is_mentioned(field)
-            ):
+            has_a_default = _has_a_default(fields[field])
+            if default_shows_through or (is_a_models and has_a_default and not self._reads.are_anywhere(name, field)):
                 if has_lost:
                     detail = f"loses a recorded field of {name}, while {field} takes its default"
                     yield Flaw("payload-lossy", detail, None, position, hint)
-            elif _has_a_default(fields[field]) and not self._is_mentioned(field, module):
+            elif has_a_default and not self._reads.of_a_module(field, module):
                 detail = f"is a {name} without {field}: a stored object does not get a new field's default"
                 yield Flaw("payload-lossy", detail, None, position, hint)
             else:
                 detail = f"is a {name} without {field}, and reading that raises AttributeError"
-                met_at = self._mentions(field, module) if _has_a_default(fields[field]) else ()
+                met_at = self._reads.of_a_module(field, module) if has_a_default else ()
                 yield Flaw("payload-schema-violation", detail, None, position, hint, met_at)
         for field in (each for each in stored if each in fields):
             value, hint = stored[field], _hints(kind).get(field)
             if not (fits(value, hint) and _meets_constraints(value, fields[field])):
                 detail = f"holds a {name} whose {field} no longer fits its type"
                 yield Flaw("payload-schema-violation", detail, ("type", name), position, hint)
-
-    def _search_sources(self, field: str, module: str | None = None) -> bool:
-        path = getattr(sys.modules.get(module or ""), "__file__", None)
-        texts = [Path(path).read_text(errors="replace")] if path else self._first_party.texts()
-        return any(map(re.compile(rf"""[.'"]{re.escape(field)}\b""").search, texts))
-
-    def _statements_with(self, field: str, module: str | None) -> tuple[tuple[str, int], ...]:
-        path = getattr(sys.modules.get(module or ""), "__file__", None)
-        if not (path and (file := self._first_party.relative(path))):
-            return ()
-        statements = (each for each in ast.walk(ast.parse(Path(path).read_bytes())) if isinstance(each, ast.stmt))
-        return tuple((file, each.lineno) for each in statements if field in _spelled_by(each))
 
     def _position_of(self, definition: Any) -> Position | None:
         path = getattr(sys.modules.get(definition.__module__), "__file__", None)
@@ -220,12 +205,6 @@ class Payloads:
             return Position(file, inspect.getsourcelines(definition)[1], definition.__qualname__) if file else None
         except (OSError, TypeError):
             return None
-
-
-def _spelled_by(statement: ast.stmt) -> set[object]:
-    """The attributes and texts, less those of the statements inside it."""
-    parts = (each for each in ast.iter_child_nodes(statement) if isinstance(each, ast.expr | ast.withitem))
-    return {getattr(one, "attr", None) or getattr(one, "value", None) for each in parts for one in ast.walk(each)}
 
 
 def _has_a_default(field: Any) -> bool:

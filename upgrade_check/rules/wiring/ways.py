@@ -33,7 +33,7 @@ class Ways:
         self._old, self._new, self._parents = old, new, parents
 
     def _up_to(self, kind: str, places: Iterable[Hashable]) -> dict[int, HeapNode]:
-        """The candidate's nodes from the places up to the nearest of that kind. There are none unless each way meets one."""
+        """The candidate's nodes from the places up to the nearest of that kind, if each way meets one."""
 
         def index(place: Hashable) -> int | None:
             return place.new if isinstance(place, Pair) else None
