@@ -94,7 +94,7 @@ ROWS = [
         "no_command",
         source="""
             async def helper():
-                abs(1)
+                chr(1)
                 return 5
             async def main():
                 size = await helper()
@@ -102,8 +102,8 @@ ROWS = [
                 await stop()
                 return size
         """,
-        old="abs(1)",
-        new="abs(2)",
+        old="chr(1)",
+        new="chr(2)",
         gives="review step-not-passed",
         says="emits no command",
     ),

@@ -3,7 +3,7 @@
 import sys
 from unittest.mock import patch
 
-from structure.comparison.equivalence import declarations
+from structure.comparison.equivalence import classes
 from structure.comparison.equivalence.side import WholeBisimulation
 from structure.comparison.files import FileChanges
 from upgrade_check import cli
@@ -34,7 +34,7 @@ OF_THE_EVIDENCE = {
 }
 OF_THE_BEHAVIOUR = {
     "the walk of both graphs": patch.object(WholeBisimulation, "parting", lambda _: None),
-    "the comparison of classes": patch.object(declarations.Classes, "_acts_alike", lambda *_: True),
+    "the comparison of classes": patch.object(classes.Classes, "_acts_alike", lambda *_: True),
 }
 ALL = OF_THE_FRONTIER | OF_THE_EVIDENCE | OF_THE_BEHAVIOUR
 

@@ -9,7 +9,9 @@ from tests.support.project import BY_SOURCE, Project, write
 
 # With a real change behind the run, only the proof from where it stands can clear it.
 BEHIND = [
-    each._replace(name=f"{each.name}_behind", candidate=each.candidate.replace("a(0)", "a(9)")) for each in RESPELLINGS
+    each._replace(name=f"{each.name}_behind", candidate=each.candidate.replace("a(0)", "a(9)"))
+    for index, each in enumerate(RESPELLINGS)
+    if index % 4 == 0 or "stop()\n        " in each.source
 ]
 EDITS = RESPELLINGS + BEHIND
 

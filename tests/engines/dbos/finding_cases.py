@@ -275,7 +275,9 @@ ROWS = [
     ),
     gaining("a_field_that_only_a_route_reads", "@web.post('/')\ndef NAME_route(order: Order): return order.NAME_"),
     gaining("a_field_read_of_a_new_instance", "def submit(body):\n    order = Order(**body)\n    return order.NAME_"),
-    gaining("a_field_that_a_helper_reads", "def label(order: Order): return order.NAME_", gives=LACKS_IT),
+    gaining(
+        "a_field_that_a_helper_reads", "def label(order: Order): return order.NAME_", gives=FAILS, with_source=LACKS_IT
+    ),
     gaining("a_field_read_ahead", "", "return 2", gives=f"{FAILS} root-changed"),
     gaining("a_field_read_on_another_branch", "", "return 1", gives=f"{FAILS} root-changed", with_source=LOSSY),
     row(
