@@ -9,7 +9,6 @@ from structure.common.hashing import digest
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
-ROUTES = {"get", "post", "put", "patch", "delete", "route", "websocket"}  # the decorators of a web handler
 _SCOPES = {*FUNCTIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
 _NAMES_COUNT_IN = {ast.ClassDef, ast.Global, ast.Nonlocal}
 _READS_NAMES = {"locals", "vars", "dir", "eval", "exec"}

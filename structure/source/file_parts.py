@@ -11,7 +11,6 @@ from typing import Any
 from structure.common.definitions import (
     DEFINITIONS,
     FUNCTIONS,
-    ROUTES,
     code_digest,
     metadata_digest,
     nodes_in,
@@ -31,6 +30,7 @@ INERT = {
     *(name.rpartition(".")[2] for name in from_every_table(lambda table: table.decorators)),
     *from_every_table(lambda table: filter(None, [table.validator_mark])),
 }
+ROUTES = {"get", "post", "put", "patch", "delete", "route", "websocket"}
 # Deriving from anything else may register the class.
 INERT_BASES = {
     "Enum",

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from structure.common.definitions import FUNCTIONS, ROUTES
 from upgrade_check.replay.first_party import FirstParty
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+WITH_A_BODY = {"post", "put", "patch"}  # a web framework makes the instance that such a route is given
 
 
 class FieldReads:
@@ -25,7 +27,7 @@ class FieldReads:
 
     def _on_new_instances(self, text: str, owner: str, field: str) -> Iterator[int]:
         """A key that is spelled as the field is, and has it as its value, is a second mention."""
-        for function in (each for each in ast.parse(text.removeprefix("\ufeff")).body if isinstance(each, FUNCTIONS)):
+        for function in (each for each in ast.parse(text.removeprefix("\ufeff")).body if isinstance(each, Function)):
             nodes = list(ast.walk(function))
             binders = Counter(name for each in nodes if (name := _bound_by(each)))
             made = (
@@ -41,12 +43,12 @@ class FieldReads:
             yield sum(isinstance(each, ast.Attribute) and ast.unparse(each) in reads for each in nodes)
             yield sum(getattr(key, "value", None) == field and ast.unparse(value) in reads for key, value in rows)
 
-    def _is_only_a_route(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    def _is_only_a_route(self, function: Function) -> bool:
         marks = [getattr(getattr(each, "func", None), "attr", "") for each in function.decorator_list]
         named = re.compile(rf"(?<![/\w]){function.name}\b").findall
         return (
             bool(marks)
-            and ROUTES.issuperset(marks)
+            and WITH_A_BODY.issuperset(marks)
             and sum(len(named(each)) for each in self._first_party.texts()) == 1
         )
 
@@ -65,11 +67,11 @@ def _bound_by(node: ast.AST) -> str | None:
     return node.arg if isinstance(node, ast.arg) else getattr(node, "name", None)
 
 
-def _annotated(function: ast.FunctionDef | ast.AsyncFunctionDef, kind: str) -> list[ast.arg]:
+def _annotated(function: Function, kind: str) -> list[ast.arg]:
     return [each for each in function.args.args if each.annotation and ast.unparse(each.annotation) == kind]
 
 
-def _makes(value: ast.expr, owner: str, function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+def _makes(value: ast.expr, owner: str, function: Function) -> bool:
     """`model_validate` hands an instance back as it is."""
     of_a_dict = (f"{owner}.model_validate({each.arg})" for each in _annotated(function, "dict"))
     maker = ast.unparse(value.func) if isinstance(value, ast.Call) else ""
