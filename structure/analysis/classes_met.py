@@ -52,8 +52,7 @@ class ClassesMet:
         """An annotation is taken at its word, and allows for subclasses."""
         classes, arriving = self._outline.classes, self._outline.arriving
         if node.command:
-            names = {self._workflow.by_id[each].name for each in self._workflow.brought_by([node.command.key])}
-            return [each for each in arriving if each.rstrip("'") in names]
+            return arriving_with(node.command.key, self._workflow, self._outline)
         named = self.with_their_fields(named_in(of))
         types = (each.type for name in named for each in classes[name].fields.values() if classes[name].form != "enum")
         if any(map(_is_open, ir.walk(chain(of, *types)))) or any(classes[each].form == "plain" for each in named):
@@ -69,6 +68,12 @@ class ClassesMet:
             return [inner for each in self._outline.classes[name].fields.values() for inner in named_in(each.type)]
 
         return closure(names, inside)
+
+
+def arriving_with(command: str | None, workflow: Workflow, outline: Outline) -> list[str]:
+    """The outline's classes that can come with its result, where no annotation decodes that."""
+    names = {workflow.by_id[each].name for each in workflow.brought_by([command])}
+    return [each for each in outline.arriving if each.rstrip("'") in names]
 
 
 def asks_for_a_class(node: Node) -> bool:

@@ -1,6 +1,6 @@
 """Whether each class acts alike under both builds, by what the graph does with its instances."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from structure import ir
 from structure.analysis.cfg import Compute, Given, Load, New, Node, Peek
@@ -18,6 +18,7 @@ COPYING = ("dataclasses.replace", "model_copy")
 class Classes:
     def __init__(self, old: Side, new: Side) -> None:
         self._old, self._new, self._new_names = old, new, Renames(old, new).chosen
+        self.is_only_of_start_up = cache(self._is_only_of_start_up)  # each run asks
         kept = new.slice.kept
         self._asks_for_a_class = any(map(asks_for_a_class, kept))
         self._probes = any(each.op == Peek("builtins.hasattr") for each in kept)
@@ -176,7 +177,7 @@ class Classes:
         is_beside = own in map(class_of, (*others, *new.workflow.run_at_import().values()))
         return is_held or is_beside or name in self._shown or not new.private.is_closed
 
-    def is_only_of_start_up(self, name: str) -> bool:
+    def _is_only_of_start_up(self, name: str) -> bool:
         """Whether it is a record, and no run makes one, is given one, or sees one whole."""
         new = self._new
         made = [each.op.class_name for each in new.graph.nodes if isinstance(each.op, New) and each.op.class_name]

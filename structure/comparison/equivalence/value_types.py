@@ -20,6 +20,7 @@ from structure.analysis.cfg import (
     Store,
     is_none,
 )
+from structure.analysis.classes_met import arriving_with
 from structure.analysis.declared import declared_type, is_atomic, type_of_part
 from structure.analysis.points_to import PointsTo
 from structure.comparison.equivalence import samples
@@ -32,9 +33,8 @@ from structure.outline import ClassInfo
 
 MOST_STEPS = 2000  # for the type of one value
 NUMBERS = {"int", "float", "bool"}
-UNDECLARED = ir.LibraryType(
-    "undeclared"
-)  # beside the classes that an unpickled payload may be of, or else None or data
+# Beside the classes that an unpickled payload may be of, since it may also be None or plain data.
+UNDECLARED = ir.LibraryType("undeclared")
 
 
 def _named(name: str) -> ir.Type:
@@ -101,8 +101,7 @@ class ValueTypes:
 
     def _worked_out(self, node: Node) -> ir.Type:
         if node.payload == ir.ANY and node.command and self._outline.arriving:
-            brought = {self._workflow.by_id[each].name for each in self._workflow.brought_by([node.command.key])}
-            return UNDECLARED, *(ir.ClassType(each) for each in self._outline.arriving if each.rstrip("'") in brought)
+            return UNDECLARED, *map(ir.ClassType, arriving_with(node.command.key, self._workflow, self._outline))
         if node.payload is not None:
             return node.payload + self._of_all(node.operands if isinstance(node.op, Given) else ())
         match node.op:

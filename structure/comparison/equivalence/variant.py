@@ -98,10 +98,13 @@ class Variant:
         has_new_rows = (entries[-1].file, name) in self.new.code.observed.extended and any(enums)
         return has_new_rows or not all(_leaves_alone(side, holders) for side in sides)
 
-    def may_read_unsure(self, stacks: Sequence[tuple[Stack, Stack]] | None) -> bool:
+    @cached_property
+    def _unsure_in_use(self) -> list[OtherValues]:
         sides, unsure = (self.old, self.new), self.new.code.unsure
-        used = (each for each in unsure if any(_uses_of(side, each.holders) or side.beside.bodies for side in sides))
-        return any(self.may_read((each, each), stacks) for each in used)
+        return [each for each in unsure if any(_uses_of(side, each.holders) or side.beside.bodies for side in sides)]
+
+    def may_read_unsure(self, stacks: Sequence[tuple[Stack, Stack]] | None) -> bool:
+        return any(self.may_read((each, each), stacks) for each in self._unsure_in_use)
 
     def may_read(self, parts: tuple[OtherValues, OtherValues], stacks: Sequence[tuple[Stack, Stack]] | None) -> bool:
         """Whether a run can come upon what differs there: from where its tasks stand, or else from its start."""

@@ -35,7 +35,7 @@ class FieldReads:
                 for each in nodes
                 if isinstance(each, ast.Assign) and _makes(each.value, owner, function)
             )
-            sent = [each.arg for each in _annotated(function, owner)] if self._is_only_a_route(function) else []
+            sent = [each.arg for each in _annotated(function, owner) if self._is_only_a_route(function)]
             reads = {f"{name}.{field}" for name in (*map(ast.unparse, made), *sent) if binders[name] == 1}
             rows = (
                 row for each in nodes if isinstance(each, ast.Dict) for row in zip(each.keys, each.values, strict=True)
