@@ -28,7 +28,7 @@ _PARTS: dict[type, list[str]] = {}
 @dataclass_transform(frozen_default=True)
 def _node(kind: type[Same]) -> type[Same]:
     """Makes a frozen dataclass, with the tag by which JSON tells it from the others."""
-    _PARTS[kind] = [name for name in kind.__annotations__ if name not in ("line", "end")]
+    _PARTS[kind] = [name for name in kind.__annotations__ if name not in ("line", "end", "shown")]
     kind.__annotations__["tag"] = Literal[kind.__name__]
     setattr(kind, "tag", field(default=kind.__name__, repr=False, compare=False))  # noqa: B010
     return dataclass(frozen=True)(kind)
@@ -282,6 +282,8 @@ class Log(Node):
 
     line: int
     operands: tuple[Expr, ...]
+    # The variables that it formats where an error would not be swallowed, each with any attribute that it takes.
+    shown: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
 
 @_node

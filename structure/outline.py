@@ -63,6 +63,7 @@ class ClassInfo(_Model):
     rules: str = ""  # a digest of its options and validators
     # Each `__repr__` or `__str__` that only puts its fields in a text, with a digest. `rules` leaves them out.
     showing: dict[str, str] = {}
+    on_sight: dict[str, str] = {}  # likewise the others that run only where an instance is shown or put in order
     methods: list[str] = []
     is_frozen: bool = False
     is_own: bool = False  # no code but the workflow's names it, so no payload holds one unless the workflow sent it
@@ -70,6 +71,10 @@ class ClassInfo(_Model):
     has_validators: bool = False
     declared: dict[str, str] = {}  # a digest of each statement of its body that is no plain method, by what it binds
     outside_bases: list[str] = []
+
+    @property
+    def all_rules(self) -> tuple[str, dict[str, str]]:
+        return self.rules, self.on_sight
 
 
 class Interface(_Model):

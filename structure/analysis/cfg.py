@@ -12,6 +12,7 @@ from structure.outline import Routine
 # Fields of an object, besides its attributes. The items of a container go by "[" and their key's digest.
 ANY_FIELD, SHAPE, ITEMS, CONTENT, RESULT, ARGUMENTS, HOOKS = "*", "#shape", "[", "", "#result", "#arguments", "#hooks"
 EACH_ITEM = "[*"
+SENDS = "sends"  # the name of the node that has a command's arguments
 TEXT = "#text"  # of a text that is an object. Every read of it sees this, but for `STARTS_WITH`.
 SCALARS = ("str", "int", "float", "bool", "NoneType")
 
@@ -280,6 +281,11 @@ class Node:
     @property
     def is_a_slice(self) -> bool:
         return isinstance(self.op, Compute) and (self.op.of, self.op.name) == ("operator", "Slice")
+
+    @property
+    def leaves_the_run(self) -> bool:
+        """Whether it hands its operands to the engine."""
+        return self.is_own(SENDS) or self.is_own("returns")
 
     def is_own(self, name: str) -> bool:
         return isinstance(self.op, Compute) and (self.op.of, self.op.name) == ("own", name)

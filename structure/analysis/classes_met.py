@@ -8,6 +8,8 @@ from structure import ir
 from structure.analysis.cfg import ITEMS, SHAPE, Compute, Load, Made, New, Node, Peek, Store
 from structure.analysis.points_to import Objects, PointsTo
 from structure.common.graphs import closure
+from structure.effects import of_function
+from structure.effects.effect import Calls
 from structure.manifest import Workflow
 from structure.outline import Outline
 
@@ -33,7 +35,12 @@ class ClassesMet:
 
         def operands(node: Node) -> list[Node]:
             if isinstance(node.op, Compute):
-                return node.operands if self._points_to.effect(node).inspects else []
+                effect = self._points_to.effect(node)
+                handed = (each.known.name for each in node.operands if isinstance(each.known, ir.Library))
+                has_one_that_does = effect.calls >= Calls.FUNCTIONS and any(
+                    of_function(each).inspects for each in handed
+                )
+                return node.operands if effect.inspects or (has_one_that_does and not node.leaves_the_run) else []
             return node.operands[1:2] if node.op in (Store(SHAPE), Load(ITEMS)) else []
 
         return self.within(each for node in nodes for each in operands(node))

@@ -185,6 +185,9 @@ class PointsTo:
         meant = (objects & typed) | self.meant_by(objects & ~typed)
         return {name for name, each in self._of_type.items() if each & meant and name not in (DATA, ITERATOR)}
 
+    def is_plain_data(self, objects: Objects) -> bool:
+        return not self._types_of(objects)
+
     def effect(self, node: Node) -> Effect:
         return self._effects.get(node, node.effect)
 

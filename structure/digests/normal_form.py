@@ -78,6 +78,7 @@ class NormalForm:
     sees_all_variables: bool = False
     passes_self: bool = False
     reads_names: bool = False
+    formats_for_a_log: bool = False  # a variable, which may then be no operand of that log
 
     @cached_property
     def digest(self) -> str:

@@ -95,6 +95,7 @@ class Reader:
         source, line = self._lowering.source(node), getattr(node, "line", 0)
         if isinstance(node, ir.Declare) and source:
             return self._declaration(source)
+        self.normal.formats_for_a_log |= isinstance(node, ir.Log) and bool(node.shown)
         if isinstance(node, ir.Log) and not node.operands:
             return None
         if not at.call and at.fate != (fate := self._lowering.fate(node)):  # a callee takes that of its call

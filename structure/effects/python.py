@@ -187,6 +187,7 @@ OPERATORS = named(
 )
 # By the names that annotations give them.
 RESULT_TYPES = {"builtins.str": "str", "builtins.repr": "str", "builtins.int": "int", "decimal.Decimal": "Decimal"}
+RESULT_TYPES["datetime.timedelta"] = "timedelta"
 CLOCKS = ("time.time", "time.monotonic", "time.perf_counter")
 RESULT_TYPES |= dict.fromkeys(CLOCKS, "float")
 # These raise on no number.

@@ -3,7 +3,8 @@
 import logging
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -77,6 +78,21 @@ def _fits(family: str, given: list[Node], keywords: dict[str, Node]) -> bool:
     return not (values or keywords) or (is_filled and places.count(("", "")) <= len(values))
 
 
+def _is_handed_over(operand: ir.Expr) -> bool:
+    return not any(isinstance(each, ir.Operation | ir.Call) for each in ir.walk([operand]))
+
+
+def _variables_in(nodes: Iterable[ir.Node]) -> Iterator[tuple[str, str]]:
+    for node in nodes:
+        match node:
+            case ir.Attribute(ir.Local(_, name), attribute):
+                yield name, attribute
+            case ir.Local(_, name):
+                yield name, ""
+            case _:
+                yield from _variables_in(ir.children(node))
+
+
 class Logs:
     def __init__(self, types: Inference, sources: dict[int, Source]) -> None:
         self._types, self._sources = types, sources
@@ -104,7 +120,9 @@ class Logs:
         else:
             fits = value.callee == ir.Library("builtins.print") and self._is_plain_print(value)
         is_spread = any("star" in each for each in arguments)
-        return [ir.Log(line, tuple(operands)) if fits and not is_spread else ir.Eval(line, value)]
+        formatted = [each for each in operands if family != "logging" or not _is_handed_over(each)]
+        shown = tuple(dict.fromkeys(_variables_in(formatted)))
+        return [ir.Log(line, tuple(operands), shown) if fits and not is_spread else ir.Eval(line, value)]
 
     def _external(self, call: Node, scope: Scope) -> str:
         return found.name if isinstance(found := self._types.target(call["func"], scope), External) else ""
@@ -134,7 +152,7 @@ class Logs:
                 # What the next statement reads first would fail there just the same.
                 known = known | (read_first_by(following[id(statement)]) if id(statement) in following else set())
                 risky = (part for each in statement.operands for part in self._risky(each, known, function))
-                reduced[id(statement)] = ir.Log(statement.line, tuple(risky))
+                reduced[id(statement)] = replace(statement, operands=tuple(risky))
 
         def change(node: ir.Node) -> ir.Node | None:
             return reduced.get(id(node)) or (None if isinstance(node, COMPOUND) else node)

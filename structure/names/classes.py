@@ -60,12 +60,18 @@ def implicit_methods(registry: Registry, of: Class) -> list[Function]:
             or (bool(bases) and method.name.startswith(HOOK_PREFIXES))
             or (is_container and method.name in effects.OF_A_MAPPING)
             or any(
-                not isinstance(registry.names.meaning(callee(each), of), Function) or "attr" in callee(each)
-                for each in wrapped
+                not _is_own_code(registry.names.meaning(callee(each), of)) or "attr" in callee(each) for each in wrapped
             )
         )
 
     return sorted(filter(is_implicit, of.methods), key=lambda method: method.name)
+
+
+def _is_own_code(found: Meaning) -> bool:
+    """A function, or a name that each branch of the module defines as one."""
+    if isinstance(found, Value):
+        return all(each.node["kind"] == "FunctionDef" for each in found.bindings)
+    return isinstance(found, Function)
 
 
 def instance_held_by(registry: Registry, holder: Meaning) -> tuple[Class, Node] | None:

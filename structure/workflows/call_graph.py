@@ -231,7 +231,7 @@ class CallGraph:
         if role == "step" and (self.table.steps_are_calls or not use.call):
             return self._targets.step(slot, use, CommandForm(self.table.step_kind), function)
         if role == "workflow":
-            also = [Edge(slot, use, Emits(form, form.key)) for form in self.table.direct_child]
+            also = [Edge(slot, use, Emits(form, form.key, child=function)) for form in self.table.direct_child]
             return [*self._targets.child(slot, use, CommandForm("child"), function), *also]
         owner = function.parent
         if role == "entry" and not use.call and isinstance(owner, Class) and owner not in self._own_classes:

@@ -18,6 +18,7 @@ from structure.names.scopes import Class, External, Function, Local, Meaning, Sc
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, last_name, walk
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
+from structure.workflows.linking.tables import registration_by
 from structure.workflows.manifest_entry import ManifestEntry
 
 Position = tuple[str, int, int]
@@ -53,6 +54,7 @@ class Needs:
     libraries: set[str] = field(default_factory=set)
     # ("name", file, spelling) for each global, ("command", name) and ("child", name)
     references: set[tuple[str | None, ...]] = field(default_factory=set)
+    formats_for_a_log: bool = False
 
 
 class Excerpts:
@@ -193,6 +195,7 @@ class Excerpts:
             any(table.api_name(name) in table.draws for name in externals),
             {effects.package_of(name) for name in externals if effects.of_function(name).uses_module_state},
             set(self._references(excerpt)),
+            excerpt.normal.formats_for_a_log,
         )
 
     def _references(self, excerpt: Excerpt) -> Iterator[tuple[str | None, ...]]:
@@ -271,7 +274,10 @@ class Excerpts:
                 return True
             if isinstance(unit, Function):
                 defaults = [each["default"] for each in unit.parameters if "default" in each]
-                wrappers = (self._types.target(callee(each), unit.parent) for each in decorators(unit.node))
+                applied = (
+                    each for each in decorators(unit.node) if not registration_by(self._registry, each, unit.parent)
+                )
+                wrappers = (self._types.target(callee(each), unit.parent) for each in applied)
                 return (
                     any(each["kind"] != "Const" for each in defaults)
                     or any(isinstance(each, Unit) or each in CACHES for each in wrappers)

@@ -25,6 +25,7 @@ class Emits:
     key: str | None
     step: Function | None = None
     topic: str | None = None
+    child: Function | None = None  # whose result it waits for
 
 
 Code = Function | Class | Child | Opaque

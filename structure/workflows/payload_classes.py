@@ -89,6 +89,10 @@ def brought_by(
     registry, step = lowering.registry, emits.step
     if step and _declared(registry, step.node.get("returns"), step.parent) is not None:
         return built_by_step(registry, step)
+    if (child := emits.child) and _declared(registry, child.node.get("returns"), child.parent) is not None:
+        bases = ((each, registry.names.outside_bases(each)) for each in known)  # any of its steps may raise
+        errors = (each for each, names in bases if any(one.endswith(("Error", "Exception")) for one in names))
+        return [*built_by_step(registry, child), *errors]
     if step:
         returned = (each for node in step.nodes if node["kind"] == "Return" for each in walk(node))
         given = {each["parameter"] for each in step.parameters}

@@ -85,6 +85,12 @@ LOGS = [
         first="day = today()",
         above="from datetime import date\n@DBOS.step(name='NAME today')\ndef today() -> date:\n    return date.min",
     ),
+    *logged(
+        "a_sum_in_a_log",
+        alike=["f'{due / 100:.2f} {order.size % 100:02d}'"],
+        unlike=["f'{due:02d}'", "due.upper()", "100 % order.size"],
+        first="due = sum(order.pair) - 0.5",
+    ),
     *logged("a_format_in_a_log", alike=["f'{order.name:>9}'"], unlike=["f'{order.name:.2f}'", "f'{order.note:>9}'"]),
     *logged(
         "a_result_in_a_log",
@@ -255,6 +261,13 @@ SPELLINGS = [
         alike=["n = 1 if order.size else b()"],
         unlike=["n = b() if order.size else 1"],
     ),
+    *ways(
+        "a_test_for_none",
+        "if order.note is not None and order.note == 'x':\n    b()\n    return 2\nreturn 1",
+        "order.note is not None and order.note == 'x'",
+        alike=["order.note == 'x'", "not (order.note is None or order.note != 'x')"],
+        unlike=["order.note != 'x'", "order.note is None or order.note == 'x'", "order.note == None"],
+    ),
     *ways("a_number", "return 4900", "4900", alike=["49 * 100"], unlike=["49 * 100.0"]),
     *ways("a_dict", "return {'x': 1, 'y': 2}", "{'x': 1, 'y': 2}", alike=["dict(x=1, y=2)"], unlike=["dict(y=2, x=1)"]),
     *ways(
@@ -337,6 +350,31 @@ FILE = """
         owed: int = 5
         notes: list = dataclasses.field(default_factory=list)
 """
+REGISTRY = """
+    HANDLERS = {}
+    def handles(kind):
+        def register(function):
+            HANDLERS[kind] = function
+            return function
+        return register
+    @handles("x")
+    def first(n):
+        return n + 1
+    @handles("y")
+    def second(n):
+        return n + 2
+"""
+THIRD = '@handles("{}")\ndef third(n):\n    return n + 5\n@handles("y")'
+TAG = """
+    @dataclass
+    class Tag:
+        text: str
+        def __str__(self):
+            return self.text.upper()
+"""
+LOWERED = {"old": "text.upper()", "above": TAG}
+ORDERING = "class Tag:\n    def __lt__(self, other):\n        return self.text < other.text"
+SORTING = "try:\n    return max([Tag('a'), Tag('b')]).text\nexcept TypeError:\n    return 1"
 PAYING = "file = File()\nfile.paid += 1\nstop()\nfile.paid += 2\nreturn {}"
 CLASSES = [
     *ways("a_row_that_is_not_called", "return by('x', 1)", "n + 2", alike=["n + 3"], above=TABLE),
@@ -349,6 +387,42 @@ CLASSES = [
         unlike=["n + 3"],
         above=f"{TABLE}    ALL = [*WAYS.values()]",
     ),
+    *ways(
+        "either_row",
+        "return WAYS['x' if order.size else 'y'](1), WAYS.get('x') is None",
+        ("n + 2", "n + 7"),
+        alike=[("n + 2", "n + 8")],
+        unlike=[("n + 3", "n + 7")],
+        above=TABLE.replace("WAYS = {", "def third(n): return n + 7\n    WAYS = {'z': third, "),
+    ),
+    *ways("a_registered_row", "return HANDLERS['x'](1)", "n + 2", alike=["n + 3"], above=REGISTRY),
+    *ways("a_registered_row_that_is_called", "return HANDLERS['y'](1)", "n + 2", unlike=["n + 3"], above=REGISTRY),
+    *ways(
+        "a_new_registration",
+        "return HANDLERS['x'](1)",
+        '@handles("y")',
+        alike=[THIRD.format("z")],
+        unlike=[THIRD.format("x")],
+        above=REGISTRY,
+    ),
+    *ways(
+        "a_registration_by_a_run",
+        "handles('x')(second)\nreturn HANDLERS['x'](1)",
+        "n + 2",
+        unlike=["n + 3"],
+        above=REGISTRY,
+    ),
+    *ways(
+        "a_text_that_was_made", "a(str(tag := Tag('t')))\nstop()\nreturn tag.text", alike=["text.lower()"], **LOWERED
+    ),
+    *ways("a_text_for_logging", "log.info('%s', Tag('t'))\nreturn 1", alike=["text[5]"], **LOWERED),
+    *ways("a_text_in_a_log", "tag = Tag('t')\nstop()\nlog.info(f'{tag}')\nreturn 1", unlike=["text[5]"], **LOWERED),
+    *ways("a_text_ahead", "tag = Tag('t')\nstop()\nreturn f'{tag}'", unlike=["text.lower()"], **LOWERED),
+    *ways(
+        "a_text_by_map", "texts = map(str, [Tag('t')])\nstop()\nreturn list(texts)", unlike=["text.lower()"], **LOWERED
+    ),
+    *ways("an_order_that_is_not_asked", "return Tag('t').text", "class Tag:", alike=[ORDERING], above=TAG),
+    *ways("an_order_that_is_asked", SORTING, "class Tag:", unlike=[ORDERING], above=TAG),
     *ways(
         "a_field_renamed",
         PAYING.format("file.paid, file.owed"),

@@ -14,6 +14,7 @@ BEHIND = [
     if index % 4 == 0 or "stop()\n        " in each.source
 ]
 EDITS = RESPELLINGS + BEHIND
+WORKER = "import app\nfrom dbos import DBOS\nDBOS(config={'name': 'respellings'})\nDBOS.launch()\n"
 
 
 @pytest.fixture(scope="module")
@@ -24,10 +25,11 @@ def outcomes(tmp_path_factory):
         {f"{each.name}.py": getattr(each, build).replace("NAME", each.name) for each in EDITS}
         for build in ("source", "candidate")
     )
-    project = Project(tmp_path_factory.mktemp("respellings"), "dbos", old | {"app.py": f"import {', '.join(names)}\n"})
+    start_up = {"app.py": f"import {', '.join(names)}\n", "worker.py": WORKER}
+    project = Project(tmp_path_factory.mktemp("respellings"), "dbos", old | start_up)
     project.on_dbos().drive(f"for run in {names}: start(run, (module := getattr(app, run)).main, {INPUT})")
     write(project.new, new)
-    verdicts = project.check(*BY_SOURCE).verdicts
+    verdicts = project.cli("--worker", "python worker.py", *project.where, *BY_SOURCE, "--format=json").verdicts
     with patch.dict(os.environ, IN_PRODUCTION):
         ends = [resumed(project, each) for each in ("v1", "v2")]
     return {each: (verdicts[each], ends[0][each] == ends[1][each]) for each in names}

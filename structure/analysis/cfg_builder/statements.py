@@ -233,6 +233,8 @@ class Builder(Invocations):
             return None
         if isinstance(test, ir.Not):
             return self._branch_on(test.value, no, yes)
+        if isinstance(test, ir.Either) and _is_a_needless_test_for_none(test):
+            return self._branch_on(test.right, yes, no)
         if isinstance(test, ir.Either):
             onward = Label()
             self._branch_on(test.left, *((onward, no) if test.word == "and" else (yes, onward)))
@@ -430,3 +432,17 @@ def _set_first(constructor: Routine) -> set[str]:
     opening = takewhile(lambda each: isinstance(each, ir.Assign | ir.Declare | ir.Log), constructor.body)
     targets = (each for statement in opening for each in ir.targets(statement) if isinstance(each, ir.Attribute))
     return {each.name for each in targets if getattr(each.owner, "name", "") == constructor.parameters[0].name}
+
+
+def _is_a_needless_test_for_none(test: ir.Either) -> bool:
+    """As in `x is not None and x == "a"`, and in `x is None or x != "a"`."""
+    first, second = test.left, test.right
+    match (first, second) if test.word == "and" else (second, first):
+        case ir.Not(negated), plain:
+            pair = (negated, plain) if test.word == "and" else (plain, negated)
+        case _:
+            return False
+    match pair:
+        case ir.Operation("Is", [ir.Local() as one, none]), ir.Operation("Equal", [it, ir.Const() | ir.Member() as to]):
+            return one == it and none == ir.NONE != to
+    return False

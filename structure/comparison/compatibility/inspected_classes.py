@@ -17,7 +17,7 @@ def _shape(info: ClassInfo) -> object:
         (name, [each for each in one.type if isinstance(each, ir.LibraryType)]) for name, one in info.fields.items()
     ]
     fields = [(name, [each.name for each in one]) for name, one in options]
-    return info.rules, info.showing, info.bases, None if info.form == "enum" else fields
+    return info.all_rules, info.showing, info.bases, None if info.form == "enum" else fields
 
 
 def changed_and_inspected(old: Outline, new: Outline, inspected: set[str]) -> Iterator[Answer]:

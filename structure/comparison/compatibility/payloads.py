@@ -49,7 +49,7 @@ class Payloads:
                 ):
                     reason = f"changes the default of {new.name}.{field}, which a guard may read"
                     yield Answer("undecided", reason, new.file, new.fields[field].line)
-            if (old.hooks or new.hooks or new.has_validators or old.has_validators) and old.rules != new.rules:
+            if (old.hooks or new.hooks or new.has_validators or old.has_validators) and old.all_rules != new.all_rules:
                 yield Answer("undecided", f"changes code that runs whenever a {new.name} is used", new.file, new.line)
 
     def of_entries(self) -> Iterator[Answer]:
@@ -165,7 +165,7 @@ class Payloads:
                 yield Answer("undecided", reason, new.file, field.line, "Fill it in with __setstate__")
         for name, field in old.fields.items():
             yield from self._field(new, name, field.type, field.default, bool(added))
-        if (old.rules, old.form, old.bases[-1:]) != (new.rules, new.form, new.bases[-1:]):
+        if (old.all_rules, old.form, old.bases[-1:]) != (new.all_rules, new.form, new.bases[-1:]):
             yield Answer("undecided", f"changes how {new.name} is made or validated", *place)
         elif new.name in self._seen_whole and old.fields.keys() != new.fields.keys():
             yield Answer("undecided", f"changes the fields of {new.name}, and a guard may see them all", *place)

@@ -25,6 +25,7 @@ from structure.comparison.equivalence.observed import (
     take_values_as_observed,
     trust_results_alike,
 )
+from structure.comparison.equivalence.on_sight import unhook_the_edited
 from structure.comparison.equivalence.settled import Holds, Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
@@ -85,6 +86,7 @@ class Equivalence:
         before, after = Code(workflows[0], old, self._observed), Code(workflows[1], new, self._observed)
         take_values_as_observed(before, after)
         trust_results_alike(before, after)
+        unhook_the_edited(old, new)
         give_new_parameters_their_defaults(old, new, TABLES[workflows[1].engine])
         if files := self._comparison.files:
             drop_tallies(workflows[0], old, files)

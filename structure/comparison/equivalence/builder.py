@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 
 from structure import effects, ir
 from structure.analysis.cfg import (
+    SENDS,
     Arguments,
     Bound,
     Callee,
@@ -16,6 +18,7 @@ from structure.analysis.cfg import (
     Frame,
     Issued,
     Node,
+    Pass,
     Peek,
     Procedure,
     Store,
@@ -31,7 +34,6 @@ from structure.effects.effect import Calls, Effect, Raises
 from structure.effects.python import COMPUTES
 from structure.engines.table import CommandForm
 
-SENDS = "sends"
 READS = replace(COMPUTES, calls=Calls.FUNCTIONS)
 HANDS_OVER = replace(
     READS, inspects=False
@@ -49,8 +51,9 @@ class WholeBuilder(ArgumentsBuilder):
         self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
         self.statements: dict[int, list[Node]] = defaultdict(list)  # of each log line, and of a generator's assignments
         self.declared: dict[Node, ir.Type] = {}  # for the results that no annotation decodes
-        self._tables = code.tables
+        self._tables, self.rows_taken = code.tables, defaultdict[str, set[str]](set)  # the digests of their keys
         self.logged: set[Node] = set()
+        self.formatted: dict[Node, list[tuple[Node, str]]] = {}  # by the place of a log: its `shown`, as values
         self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
         self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
         self._bound_marks: dict[Frame, dict[str, Node]] = defaultdict(lambda: defaultdict(self.at.cell))
@@ -74,19 +77,40 @@ class WholeBuilder(ArgumentsBuilder):
     def statement(self, form: ir.Stmt) -> None:
         first = len(self.at.graph.nodes)
         super().statement(form)
+        if isinstance(form, ir.Log) and form.shown:
+            shown = ((one, attribute) for name, attribute in form.shown for one in self._held_in(name, self.frame))
+            self.formatted[self.at.emit(Pass())] = list(shown)
         is_beside_a_yield = isinstance(form, ir.Assign) and self.frame.routine.is_generator
         if isinstance(form, ir.Log) or is_beside_a_yield:
             self.statements[id(form)] += self.at.graph.nodes[first:]
             self.logged.update(() if is_beside_a_yield else self.at.graph.nodes[first:])
 
+    def _held_in(self, variable: str, frame: Frame | None) -> list[Node]:
+        own = (frame.settled.get(variable), frame.cells.get(variable)) if frame else ()
+        return [*filter(None, own), *self._held_in(variable, frame.outer)] if frame else []
+
     def _row(self, form: ir.Expr) -> Node | None:
-        """The function that a table has under a text which is known here."""
+        """The function that a table has under a text which is known here, or under either of two."""
         match form:
-            case ir.Item(ir.Global(name), ir.Const() | ir.Local() as key) if name in self._tables:
-                found = self.evaluate(key).constant
-                routine = self._tables[name].get(found.digest) if isinstance(found, ir.Const) else None
-                return self.function(routine) if routine else None
-        return None
+            case ir.Item(ir.Global(name), key):
+                pass
+            case ir.Call(_, ir.Attribute(ir.Global(name), "get"), [ir.Argument(None, key)]):
+                pass
+            case _:
+                return None
+        options = [key.yes, key.no] if isinstance(key, ir.Choice) else [key]
+        if name not in self._tables or not all(isinstance(each, ir.Const | ir.Local) for each in options):
+            return None
+        known = (self.evaluate(each).constant for each in options)
+        keys = [each.digest for each in known if isinstance(each, ir.Const) and each.digest in self._tables[name]]
+        if len(keys) < len(options):
+            return None
+        self.rows_taken[name].update(keys)
+        functions, cell = [self.function(self._tables[name][each]) for each in keys], self.at.cell()
+        if not isinstance(key, ir.Choice):
+            return functions[0]
+        self._choose(key.test, *(partial(self._put, cell, each) for each in functions))
+        return self._take(cell)
 
     def may_narrow(self, member: str) -> bool:
         """Whether an object has that member only from its class, as the manifest has that."""

@@ -1,18 +1,16 @@
 """Whether each class acts alike under both builds, by what the graph does with its instances."""
 
+from collections.abc import Iterable
 from functools import cache, cached_property
 
 from structure import ir
-from structure.analysis.cfg import Compute, Given, Load, New, Node, Peek
+from structure.analysis.cfg import SENDS, Compute, Given, Load, New, Node, Peek
 from structure.analysis.classes_met import ClassesMet, asks_for_a_class, classes_named_by, named_in
 from structure.analysis.declared import type_by_name
+from structure.common.graphs import closure
 from structure.comparison.equivalence.beside import class_of
-from structure.comparison.equivalence.builder import SENDS
 from structure.comparison.equivalence.side import Renames, Side
 from structure.outline import ClassInfo
-
-# They copy an instance into its own class, and read each field to do so. A decoded payload has them all.
-COPYING = ("dataclasses.replace", "model_copy")
 
 
 class Classes:
@@ -38,28 +36,14 @@ class Classes:
             elif after or name in old.outline.arriving:
                 self.changed.append(name.rstrip("'"))
 
-    @cached_property
+    @property
     def _met(self) -> ClassesMet:
-        return ClassesMet(self._new.workflow, self._new.outline, self._new.records)
-
-    @cached_property
-    def _named_from_outside(self) -> set[str]:
-        named = {each.name for each in self._new.beside.below(self._new.beside.run_from_outside)}
-        return self._met.with_their_fields(named & self._new.outline.classes.keys())
+        return self._new.classes_met
 
     @cached_property
     def _seen_whole(self) -> set[str]:
-        return self._shown | self._met.inspected_by(self._new.slice.kept)
-
-    @cached_property
-    def _shown(self) -> set[str]:
-        """Those that are seen whole other than by the engine, which only encodes them."""
-        kept, is_pickled = self._new.slice.kept, self._new.table.objects_travel
-        copied = [each for each in kept if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
-        seeing = (each for each in kept if not (each.is_own(SENDS) or each.is_own("returns")))
-        found = self._met.inspected_by(seeing) | self._met.within(each for node in copied for each in node.operands)
-        in_values = (each for each in self._new.graph.nodes if each.module_value and self._new.code.observed.unseen)
-        return found | self._named_from_outside | self._met.within(in_values)
+        kept = self._new.slice.kept
+        return self._new.classes_shown_by(kept) | self._met.inspected_by(kept)
 
     @cached_property
     def _sent(self) -> set[str]:
@@ -68,7 +52,7 @@ class Classes:
     @cached_property
     def _handed_on(self) -> set[str]:
         named = (name for node in self._new.slice.kept for name in self._may_decode_to(node))
-        return self._met.with_their_fields(named) | self._named_from_outside
+        return self._met.with_their_fields(named) | self._new.named_from_outside
 
     @cached_property
     def _filled_from_data(self) -> set[str]:
@@ -121,7 +105,7 @@ class Classes:
         has_same_bases = old.bases == new.bases or (new.form == "plain" and old.outside_bases == new.outside_bases)
         if not (is_named_alike and has_same_bases and (old.form, old.rules) == (new.form, new.rules)):
             return False
-        if old.showing != new.showing and (self._may_be_shown(name) or (added and self._new.table.objects_travel)):
+        if (old.showing, old.on_sight) != (new.showing, new.on_sight) and added and self._new.table.objects_travel:
             return False
         edited, fields = {key for key, _ in old.declared.items() ^ new.declared.items()}, old.fields | new.fields
         if edited and edited <= fields.keys() and self.is_only_of_start_up(name):
@@ -148,11 +132,19 @@ class Classes:
         ):
             return False
         # Unpickling fills in no default. The replay tells whether a step may read what the run's input lacks.
-        inputs = (each.payload for each in self._new.graph.nodes if isinstance(each.op, Given))
         is_read = any(each.part in added for each in self._new.graph.nodes if isinstance(each.op, Load))
-        if self._new.table.objects_travel and (is_read or (name in self._sent and (ir.ClassType(name),) not in inputs)):
+        if self._new.table.objects_travel and (is_read or (name in self._sent and name not in self._in_every_input)):
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
+
+    @cached_property
+    def _in_every_input(self) -> set[str]:
+        def surely(types: Iterable[ir.Type | None]) -> list[str]:
+            return [each[0].name for each in types if each and len(each) == 1 and isinstance(each[0], ir.ClassType)]
+
+        classes = self._new.outline.classes
+        given = surely(each.payload for each in self._new.graph.nodes if isinstance(each.op, Given))
+        return closure(given, lambda name: surely(each.type for each in classes[name].fields.values()))
 
     def _only_described_otherwise(self, name: str, old: ClassInfo, new: ClassInfo) -> list[str]:
         """The fields with the same type and default, unless code that may read a description is given the class."""
@@ -166,16 +158,6 @@ class Classes:
         ]
         is_a_model = new.outside_bases == ["pydantic.BaseModel"] and not (new.has_validators or self._asks_for_a_class)
         return alike if alike and is_a_model and name not in self._handed_on | self._seen_whole else []
-
-    def _may_be_shown(self, name: str) -> bool:
-        """Other than in a log. The graph does not tell the class of a module value's parts."""
-        new, own = self._new, name.rstrip("'")
-        others = (each for each in new.beside.bodies if each.name not in new.showing)
-        is_held = any(each == own for _, (_, each) in new.code.observed.held) or name in self._met.with_their_fields(
-            each.name for value in new.outline.globals.values() for each in value.code if isinstance(each, ir.Class)
-        )
-        is_beside = own in map(class_of, (*others, *new.workflow.run_at_import().values()))
-        return is_held or is_beside or name in self._shown or not new.private.is_closed
 
     def _is_only_of_start_up(self, name: str) -> bool:
         """Whether it is a record, and no run makes one, is given one, or sees one whole."""

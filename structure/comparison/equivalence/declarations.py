@@ -38,4 +38,4 @@ def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
         outside.update(each.id for each in side.beside.below(side.beside.run_from_outside))
         outside -= side.beside.lookups  # each method that they can find counts by itself
         changed = (each for each in workflow.bodies if each.digest not in known and each.id in outside)
-        yield from (each for each in changed if each.role not in ("type", "child") and each.name not in side.showing)
+        yield from (each for each in changed if each.role not in ("type", "child") and each.name not in side.on_sight)

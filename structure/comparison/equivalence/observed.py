@@ -53,8 +53,16 @@ class Code:
     @cached_property
     def tables(self) -> dict[str, dict[str, str]]:
         """The dicts of functions whose rows were compared in the started applications, and are as source has them."""
-        values = ((name, each) for name, each in self.outline.globals.items() if each.rows and each.type != FOREIGN)
-        return {name: each.rows for name, each in values if (each.file, name) in self.observed.compared}
+        values = ((name, each) for name, each in self.outline.globals.items() if each.rows)
+        return {
+            name: {key: one for key, one in each.rows.items() if self._is_held((each.file, name), one)}
+            for name, each in values
+            if (each.file, name) in self.observed.compared
+        }
+
+    def _is_held(self, table: Name, routine: str) -> bool:
+        """A module that nothing imports registers nothing."""
+        return (table, (self.outline.routines[routine].file, routine.rstrip("'"))) in self.observed.held
 
     @property
     def functions_holding_unseen(self) -> list[str]:
@@ -108,7 +116,7 @@ def take_values_as_observed(old: Code, new: Code) -> None:
                 each.code = [one for one in each.code if side.can_run_later((each.file, name.rstrip("'")), one)]
     for name, value in (*old.outline.globals.items(), *new.outline.globals.items()):
         if (value.file, top_name(name)) in new.observed.holding_unseen:
-            value.type = FOREIGN
+            value.type, value.rows = FOREIGN, {}
 
 
 def trust_results_alike(old: Code, new: Code) -> None:

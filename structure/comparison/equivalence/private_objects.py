@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from structure import ir
 from structure.analysis.cfg import (
     INSTANCE,
+    SENDS,
     Compute,
     ControlFlowGraph,
     Given,
@@ -19,7 +20,6 @@ from structure.analysis.cfg import (
 from structure.analysis.classes_met import asks_for_a_class, classes_named_by
 from structure.analysis.points_to import PointsTo
 from structure.comparison.equivalence.beside import Beside
-from structure.comparison.equivalence.builder import SENDS
 from structure.comparison.equivalence.observed import Code
 from structure.outline import ClassInfo
 

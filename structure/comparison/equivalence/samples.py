@@ -27,6 +27,7 @@ _ATOMS: dict[str, list[object]] = {
 }
 _OPERATORS = {"Add": "add", "Subtract": "sub", "Multiply": "mul", "Divide": "truediv", "FloorDivide": "floordiv"}
 _OPERATORS |= {"LessThan": "lt", "LessThanEqual": "le", "GreaterThan": "gt", "GreaterThanEqual": "ge", "Minus": "neg"}
+_OPERATORS |= {"Modulo": "mod"}
 
 
 @dataclass(eq=False)

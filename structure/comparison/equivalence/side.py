@@ -6,6 +6,7 @@ from functools import cached_property
 
 from structure.analysis.bisimulation import Bisimulation, Pair, Stretch
 from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Node, Shared, Store
+from structure.analysis.classes_met import ClassesMet
 from structure.analysis.declared import RecordsPointsTo
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
@@ -19,6 +20,8 @@ from structure.comparison.equivalence.value_types import NUMBERS, ValueTypes
 from structure.effects.effect import FOREIGN
 from structure.engines import TABLES
 
+# They copy an instance into its own class, and read each field to do so. A decoded payload has them all.
+COPYING = ("dataclasses.replace", "model_copy")
 OPPOSITES = {"GreaterThanEqual": "LessThan", "LessThanEqual": "GreaterThan"}
 MIRRORED = {"GreaterThan": "LessThan", "GreaterThanEqual": "LessThanEqual"}
 
@@ -40,7 +43,7 @@ class Side:
         self.result_types, self.statements, self._logged = builder.result_types, builder.statements, builder.logged
         for each in self.graph.nodes if is_one_function else ():
             each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
-        self.may_narrow = builder.may_narrow
+        self.may_narrow, self.formatted, self.rows_taken = builder.may_narrow, builder.formatted, builder.rows_taken
         self.points_to = PointsTo(self.graph)
         is_open = is_one_function or may_use_anything(code, self.graph)
         self.private = PrivateObjects(
@@ -51,13 +54,31 @@ class Side:
         self.types = ValueTypes(code, self.points_to, self.fields, self.private, builder.declared)
 
     @cached_property
-    def showing(self) -> set[str]:
+    def on_sight(self) -> set[str]:
         """The methods that count as a part of their classes."""
-        return {name for each in self.outline.classes.values() for name in each.showing}
+        return {name for each in self.outline.classes.values() for name in (*each.showing, *each.on_sight)}
 
     @cached_property
     def records(self) -> RecordsPointsTo:
         return RecordsPointsTo(self.graph, self.outline)
+
+    @cached_property
+    def classes_met(self) -> ClassesMet:
+        return ClassesMet(self.workflow, self.outline, self.records)
+
+    @cached_property
+    def named_from_outside(self) -> set[str]:
+        named = {each.name for each in self.beside.below(self.beside.run_from_outside)}
+        return self.classes_met.with_their_fields(named & self.outline.classes.keys())
+
+    def classes_shown_by(self, nodes: Collection[Node]) -> set[str]:
+        """Those that are seen whole other than by the engine, which only encodes them."""
+        met, is_pickled = self.classes_met, self.table.objects_travel
+        copied = [each for each in nodes if is_pickled and isinstance(each.op, Compute) and each.op.name in COPYING]
+        found = met.inspected_by(each for each in nodes if not each.leaves_the_run)
+        found |= met.within(each for node in copied for each in node.operands)
+        in_values = (each for each in self.graph.nodes if each.module_value and self.code.observed.unseen)
+        return found | self.named_from_outside | met.within(in_values)
 
     @cached_property
     def purity(self) -> Purity:

@@ -35,9 +35,12 @@ def with_every_branch(code: Code, other: Outline) -> Side:
     """What holds of the values in that graph need not hold for another caller, so `code` stays as it is."""
     first, outline = Side(code, code.outline.entries, {}, None), code.outline
     logging, forms = OnlyLogging(first), PlainForms(first)
+    may_fail_to_show = any(
+        each.on_sight != other.classes.get(name, each).on_sight for name, each in outline.classes.items()
+    )
 
     def plainer(node: ir.Node, *, is_edited: bool) -> ir.Node | None:
-        found = logging.without(node) or (forms.of(node) if is_edited else None)
+        found = (None if may_fail_to_show else logging.without(node)) or (forms.of(node) if is_edited else None)
         return found and ir.rewritten(found, partial(plainer, is_edited=is_edited))
 
     routines = dict(outline.routines)

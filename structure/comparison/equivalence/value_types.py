@@ -33,6 +33,7 @@ from structure.outline import ClassInfo
 
 MOST_STEPS = 2000  # for the type of one value
 NUMBERS = {"int", "float", "bool"}
+ANY_NUMBER: ir.Type = tuple(map(ir.LibraryType, ("int", "float", "Decimal")))
 # Beside the classes that an unpickled payload may be of, since it may also be None or plain data.
 UNDECLARED = ir.LibraryType("undeclared")
 
@@ -126,10 +127,20 @@ class ValueTypes:
             case Compute("operator", "Add") if node.effect.writes >= Writes.ITEMS and self._is_a_list(node.operands[0]):
                 return self.of(node.operands[0])
             case Compute("operator" | "function" | "method") as op if not self._points_to.run_by(node):
-                return self.result_of(node, op) or ir.ANY
+                return self.result_of(node, op) or self._since_it_succeeds(node, op)
             case Load() as load if len(self._asked) < 12:
                 return self._loaded(node, load)
         return ir.ANY
+
+    def _since_it_succeeds(self, call: Node, op: Compute) -> ir.Type:
+        """Of plain data, only a number can be added to a number or taken from one."""
+        is_a_sum = op == Compute("function", "builtins.sum", keywords=("",))
+        is_arithmetic = op.of == "operator" and op.name in ("Add", "Subtract")
+        if not (is_a_sum or (is_arithmetic and any(self.is_among(each, NUMBERS) for each in call.operands))):
+            return ir.ANY
+        has_operators = any(each.hooks for each in self._outline.classes.values())
+        is_data = self._points_to.is_plain_data(self._points_to.within(self._points_to.of(*call.operands)))
+        return ANY_NUMBER if is_data and not has_operators else ir.ANY
 
     def _is_a_list(self, node: Node) -> bool:
         return all(isinstance(each, ir.LibraryType) and each.name == "list" for each in self.of(node))

@@ -3,15 +3,18 @@
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 
-from structure.analysis.cfg import ANY_FIELD, Load, Node
+from structure.analysis.cfg import ANY_FIELD, ITEMS, Load, Node
 from structure.comparison.compatibility.other_values import OtherValues, readers_of
 from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.classes import Classes
 from structure.comparison.equivalence.declarations import changed_interfaces
+from structure.comparison.equivalence.on_sight import Sightings
 from structure.comparison.equivalence.resumed import ahead_of, resumption
 from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
 from structure.comparison.equivalence.stops import Stack
 from structure.comparison.influence import top_name
+
+Stacks = Sequence[tuple[Stack, Stack]]
 
 
 class Variant:
@@ -20,6 +23,7 @@ class Variant:
         self.continues = any(map(continues_as_new, new.graph.nodes))
         self.resumption = cache(lambda *stacks: resumption(old, new, stacks, self.renames))
         self._readers, self.may_have_moved = cache(_readers), cache(self._may_have_moved)
+        self._sightings = Sightings(old), Sightings(new)
 
     @cached_property
     def difference(self) -> str | None:
@@ -27,7 +31,7 @@ class Variant:
         if parting := WholeBisimulation(self.old, self.new, Renames(self.old, self.new)).parting():
             return f"it acts otherwise at {parting[1].file}:{parting[1].line}"
         interfaces = (f"the interface of {name} changed" for name in self.changed_interfaces)
-        classes = (f"class {name} changed" for name in self.classes.changed)
+        classes = (f"class {name} changed" for name in (*self.classes.changed, self.class_seen_otherwise(None)) if name)
         settings = ["it may read a setting that was edited"] * self.may_read_unsure(None)
         return next(iter([*self.new_faults, *interfaces, *classes, *settings]), None)
 
@@ -67,6 +71,21 @@ class Variant:
     def is_instance_private(self) -> bool:
         return self.old.private.has_the_instance and self.new.private.has_the_instance
 
+    def class_seen_otherwise(self, stacks: Stacks | None) -> str | None:
+        """One with a changed special method that a run may call: from where its tasks stand, or else from its start."""
+        for index, (side, other) in enumerate(((self.old, self.new), (self.new, self.old))):
+            for name in self._with_edited_methods:
+                ahead = None if stacks is None else ahead_of(side, [each[index] for each in stacks])
+                if self._sightings[index].may_run_a_method_of(name, other.outline, ahead):
+                    return name.rstrip("'")
+        return None
+
+    @cached_property
+    def _with_edited_methods(self) -> list[str]:
+        old, new = self.old.outline.classes, self.new.outline.classes
+        shared = ((name, each, new[name]) for name, each in old.items() if name in new)
+        return [name for name, was, now in shared if (was.showing, was.on_sight) != (now.showing, now.on_sight)]
+
     def conditions(self, old: Stack, new: Stack) -> list[object]:
         """Where the lambdas are written that a task waits for in each build, as one pair, or none."""
         before, after = self.old.stops.get(old, []), self.new.stops.get(new, [])
@@ -91,7 +110,7 @@ class Variant:
         sides, holders = (self.old, self.new), frozenset([top_name(name)])
         entries = [each for side in sides if (each := side.outline.globals.get(name))]
         if name in self.classes.gained and self.classes.is_only_of_start_up(name):
-            return any(top_name(each) == name for side in sides for each in side.outline.globals)
+            return any(_uses_of(side, holders) or name in _read_beside(side) for side in sides)
         if self.new.code.observed.unseen or not entries or any(each.is_rebound for each in entries):
             return True
         enums = (getattr(self.new.outline.classes.get(each), "form", "") == "enum" for each in self.classes.changed)
@@ -103,10 +122,10 @@ class Variant:
         sides, unsure = (self.old, self.new), self.new.code.unsure
         return [each for each in unsure if any(_uses_of(side, each.holders) or side.beside.bodies for side in sides)]
 
-    def may_read_unsure(self, stacks: Sequence[tuple[Stack, Stack]] | None) -> bool:
+    def may_read_unsure(self, stacks: Stacks | None) -> bool:
         return any(self.may_read((each, each), stacks) for each in self._unsure_in_use)
 
-    def may_read(self, parts: tuple[OtherValues, OtherValues], stacks: Sequence[tuple[Stack, Stack]] | None) -> bool:
+    def may_read(self, parts: tuple[OtherValues, OtherValues], stacks: Stacks | None) -> bool:
         """Whether a run can come upon what differs there: from where its tasks stand, or else from its start."""
         for index, side in enumerate((self.old, self.new)):
             if (readers := self._readers(side, parts[index])) is None:
@@ -121,9 +140,12 @@ def _uses_of(side: Side, module_values: frozenset[str]) -> list[Node]:
     return [each for each in side.graph.nodes if each.module_value and top_name(each.module_value) in module_values]
 
 
+def _read_beside(side: Side) -> set[str]:
+    return {top_name(read.name) for body in side.beside.bodies for read in body.reads}
+
+
 def _leaves_alone(side: Side, module_values: frozenset[str]) -> bool:
     """Whether the graph has every use of them, and none that alters them."""
-    unfollowed = {top_name(read.name) for body in side.beside.bodies for read in body.reads}
     records = side.records
     objects = records.within(records.of(*_uses_of(side, module_values)))
     written = (
@@ -131,10 +153,21 @@ def _leaves_alone(side: Side, module_values: frozenset[str]) -> bool:
         for node in side.graph.nodes
         for name, targets in records.written_by(node)
     )
-    return side.private.is_closed and unfollowed.isdisjoint(module_values) and not any(map(objects.__and__, written))
+    return (
+        side.private.is_closed
+        and _read_beside(side).isdisjoint(module_values)
+        and not any(map(objects.__and__, written))
+    )
 
 
 def _readers(side: Side, others: OtherValues) -> set[Node] | None:
     """None if the graph cannot tell."""
+    named = {(each.file, name) for name, each in side.outline.globals.items() if top_name(name) in others.holders}
+    if named and named <= side.beside.tables_in_sight and _read_beside(side).isdisjoint(others.holders):
+        return (
+            None
+            if any(others.may_lead_on(ITEMS + key) for _, name in named for key in side.rows_taken[name])
+            else set()
+        )
     is_told = _uses_of(side, others.holders) and _leaves_alone(side, others.holders)
     return readers_of(others, side.graph, side.slice.kept) if is_told else None

@@ -16,6 +16,7 @@ from structure.workflows.edges import Code
 
 MAKERS = ("__init__", "__post_init__", "model_post_init")
 SHOWING = ("__repr__", "__str__", "__hash__", "__format__")
+ON_SIGHT = ("__repr__", "__str__", "__format__", "__lt__", "__le__", "__gt__", "__ge__")
 OF_THE_CLASS = ("__get_pydantic", "__init_subclass__", "__class_getitem__", "__pydantic", "__new__")
 DECLARERS = ("Field", "field", "ib", "attrib")
 ONLY_DESCRIBING = ("description", "title", "examples", "deprecated", "default", "default_factory", "factory")
@@ -74,9 +75,11 @@ class Classes:
         fields = map(self._members if is_enum else self._fields, reversed(owners)) if is_enum or is_record else ()
         declared = {name: field for each in fields for name, field in each.items()}
         set_first = {*declared, *_set_by(names.attribute(of, "__init__"))}
-        showing = [each for each in implicit if not (is_enum or is_error) and _only_shows(each, set_first)]
+        undecorated = (each for each in implicit if not decorators(each.node))
+        on_sight = [each for each in undecorated if each.name in ON_SIGHT and not (is_enum or is_error)]
+        showing = [each for each in on_sight if _only_shows(each, set_first)]
         ruling = [
-            each for each in implicit if not is_property(each) and each.name != "__init__" and each not in showing
+            each for each in implicit if not is_property(each) and each.name != "__init__" and each not in on_sight
         ]
         return ClassInfo(
             name=of.name,
@@ -95,6 +98,7 @@ class Classes:
                 [self._digest_of(each) for each in remade if isinstance(each, Function)],
             ),
             showing={each.qualname: self._digest_of(each) for each in showing},
+            on_sight={each.qualname: self._digest_of(each) for each in on_sight if each not in showing},
             methods=sorted({each.name for each in names.methods_of(of)}),
             is_frozen="typing.NamedTuple" in bases or _is_frozen([node for node, _ in options]),
             is_own=of in self._reach.receivers.arriving and not bases and self._is_only_named_here(of),
@@ -247,7 +251,7 @@ def _set_by(constructor: object) -> list[str]:
 
 def _only_shows(method: Function, attributes: set[str]) -> bool:
     result = method.statements[0].get("value") if [each["kind"] for each in method.statements] == ["Return"] else None
-    if not result or method.name not in ("__repr__", "__str__") or decorators(method.node) or method.parameters[1:]:
+    if not result or method.name not in ("__repr__", "__str__") or method.parameters[1:]:
         return False
     parts = walk(result)
     reads = [each for each in parts if each.get("attr") in attributes and each["value"].get("id") == method.receiver]

@@ -27,6 +27,7 @@ from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, data_read_by
 from structure.workflows.linking.classes import Classes
 from structure.workflows.linking.settings import source_by_field
+from structure.workflows.linking.tables import registration_by, rows_of
 
 TALLIES = {("collections.Counter",), *(("collections.defaultdict", f"builtins.{each}") for each in ("int", "float"))}
 # By its first base: the literals that an enum keeps as they are.
@@ -158,6 +159,10 @@ class References(ABC):
     def is_transparent(self, decorator: Node, scope: Scope) -> bool:
         found = self.registry.types.target(callee(decorator), scope)
         if last_name(callee(decorator)) in ("setter", "getter", "deleter", self.table.validator_mark):
+            return True
+        if not scope.parent and registration_by(
+            self.registry, decorator, scope
+        ):  # the table's value holds the function
             return True
         return isinstance(found, External) and bool(
             self.table.role_of(found.name) or found.name.startswith((*TRANSPARENT_DECORATORS, *self.table.api))
@@ -297,17 +302,10 @@ class References(ABC):
         return self.classes.type_of(declared, value.scope) if is_reached else ir.ANY
 
     def _rows_of(self, value: Value) -> dict[str, str]:
-        elements = (
-            value.expression.get("elements", []) if value.expression and value.expression["kind"] == "Dict" else []
-        )
-        rows = {each.get("key", {}).get("text"): self.names.meaning(each["value"], value.scope) for each in elements}
-        are_plain = (
-            isinstance(each, Function) and not decorators(each.node) and each in self.reach.edges
-            for each in rows.values()
-        )
-        if None in rows or not all(are_plain) or self._rebinding.is_altered(value):
+        rows = rows_of(self.registry, self._rebinding, value)
+        if not all(each in self.reach.edges for each in rows.values()):
             return {}
-        return {ir.literal(key).digest: self.routine(each) for key, each in rows.items() if isinstance(each, Function)}
+        return {ir.literal(key).digest: self.routine(each) for key, each in rows.items()}
 
     def _is_a_tally(self, value: Value) -> bool:
         call = value.expression or {"kind": "Const"}

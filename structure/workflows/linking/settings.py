@@ -38,7 +38,7 @@ def source_by_field(
     rest = (
         [
             info.name,
-            info.rules,
+            info.all_rules,
             info.bases,
             {name: each for name, each in info.declared.items() if name not in info.fields},
         ],

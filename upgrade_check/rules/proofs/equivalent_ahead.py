@@ -15,7 +15,16 @@ from structure.comparison.pairing import Pair
 from structure.manifest import Body
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import Frontier, HeapNode, Observation
-from upgrade_check.rules.proofs.frontier import FrontierProof, Trail, Walk, commands_in, excerpt_of, is_special, merged
+from upgrade_check.rules.proofs.frontier import (
+    FrontierProof,
+    Obstacle,
+    Trail,
+    Walk,
+    commands_in,
+    excerpt_of,
+    is_special,
+    merged,
+)
 from upgrade_check.rules.wiring.facts import Difference
 
 
@@ -39,7 +48,7 @@ class EquivalentAhead(Walk):
     def holds(self, baseline: Observation, candidate: Observation) -> bool:
         if self._variant.new_faults or self.run(baseline, candidate) or self._relied_on & self._not_walked:
             return False
-        if self._variant.may_read_unsure(self._known_stacks):
+        if self._variant.may_read_unsure(self._known_stacks) or self._variant.class_seen_otherwise(self._known_stacks):
             return False
         commands = {*commands_in(merged(list(self._needs.values()))), *candidate.waiting_for}
         if any("." in each or commands & {each.rstrip("'"), None} for each in self._variant.changed_interfaces):
@@ -61,6 +70,10 @@ class EquivalentAhead(Walk):
         self._bodies += (bodies := side.below(starts))
         excerpts = filter(None, (side.of_body(each.id) for each in bodies))
         self._add_code(None, list(map(side.needs, excerpts)))
+
+    def _by_a_log(self, needs: Needs) -> Iterator[Obstacle]:
+        """The graphs tell which classes a log formats, unless a change lies beside them."""
+        return super()._by_a_log(needs) if self._equivalence.unfollowed or self._variant.classes.changed else iter(())
 
     def _add_handlers(self) -> None:
         """A new handler takes no part, as no signal waits for it."""

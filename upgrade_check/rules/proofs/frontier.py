@@ -6,11 +6,11 @@ says which variables, attributes and module values must be walked next.
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from structure.common.graphs import closure
-from structure.comparison.pairing import Comparison, Pair
+from structure.comparison.pairing import Change, Comparison, Pair
 from structure.effects import package_of
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
@@ -23,6 +23,7 @@ from upgrade_check.rules.wiring.side import prefixes
 PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4
 TITLES = {PLACE: "same place", CODE: "same code ahead", STATE: "same state", HIDDEN: "same hidden state"}
 AMBIENT = ("decimal", "locale", "os")  # whose state any code or step may feel
+SHOWING = (".__str__", ".__repr__", ".__format__")
 STILL_AHEAD = "still ahead of the run: "
 PLACE_IN_THE_ENGINE = ("the command that the run waits for", "a command beyond the history", "the outcome")
 
@@ -73,6 +74,15 @@ class FrontierProof:
                 found.setdefault(each.condition, each)
         return [found[each] for each in (CODE, STATE, HIDDEN, PLACE) if each in found]
 
+    @cached_property
+    def changes_in_showing(self) -> list[Change]:
+        old, new = (
+            side.below(each.id for each in side.bodies if each.name.endswith(SHOWING))
+            for side in (self.comparison.old, self.comparison.new)
+        )
+        changes = (each for each in self.comparison.changes if each.body.role != "type")
+        return [each for each in changes if each.pair[0] in old or each.pair[1] in new]
+
     def _is_untouched(self, code: CodeLabel) -> bool:
         """Whether the manifest lacks the function, and yet neither its file nor any that this imports has changed."""
         if not (files := self.comparison.files) or files.paths & closure([code.file], files.imports):
@@ -113,6 +123,7 @@ def merged(needs: list[Needs]) -> Needs:
         any(each.draws for each in needs),
         {name for each in needs for name in each.libraries},
         {name for each in needs for name in each.references},
+        any(each.formats_for_a_log for each in needs),
     )
 
 
@@ -166,7 +177,7 @@ class Walk:
             if change.body.role not in ("root", "constructor") and "." in change.body.name:
                 reason = f"{change.summary}, and code that cannot be followed may call it"
                 self._obstacles.append(Obstacle(CODE, reason, change.body.file, change.body.line))
-        self._obstacles += [*self._by_a_member(needs), *self._wiring_ahead(needs, candidate)]
+        self._obstacles += [*self._by_a_member(needs), *self._by_a_log(needs), *self._wiring_ahead(needs, candidate)]
         return self._obstacles
 
     def _by_a_member(self, needs: Needs) -> Iterator[Obstacle]:
@@ -178,6 +189,12 @@ class Walk:
             if change.body.role == "type" and change.body.name in owners:
                 reason = f"{change.summary}, and the code ahead may ask one of its members for it"
                 yield Obstacle(CODE, reason, change.body.file, change.body.line)
+
+    def _by_a_log(self, needs: Needs) -> Iterator[Obstacle]:
+        """What only a log reads is not walked, and yet formatting it runs its class's code."""
+        for change in self._proof.changes_in_showing if needs.formats_for_a_log else ():
+            reason = f"{change.summary}, and a log ahead may run it"
+            yield Obstacle(CODE, reason, change.body.file, change.body.line)
 
     def _add_handlers(self) -> None:
         self._add_bodies(self._proof.handlers)

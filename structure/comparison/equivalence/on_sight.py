@@ -1,0 +1,68 @@
+"""A changed `__str__` or `__lt__` counts only where something may show an instance, or put it in order."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from structure import ir
+from structure.analysis.cfg import ERRORS, INSTANCE, Compute, New, Node, Store
+from structure.comparison.equivalence.beside import class_of
+from structure.comparison.equivalence.side import Side
+from structure.outline import Outline
+
+
+def unhook_the_edited(old: Outline, new: Outline) -> None:
+    """So that making an instance is the same in both graphs. This alters both outlines."""
+    for name in old.classes.keys() & new.classes.keys():
+        both = old.classes[name], new.classes[name]
+        edited = {method for method, _ in both[0].on_sight.items() ^ both[1].on_sight.items()}
+        for info in both:
+            info.hooks = [each for each in info.hooks if each.rstrip("'") not in edited]
+
+
+class Sightings:
+    def __init__(self, side: Side) -> None:
+        self._side, self._met = side, side.classes_met
+
+    def may_run_a_method_of(self, name: str, other: Outline, ahead: Collection[Node] | None) -> bool:
+        """One that the other build has otherwise. With no nodes `ahead`, all of the graph is."""
+        side = self._side
+        own, others = side.outline.classes[name], other.classes[name]
+        may_raise = own.on_sight != others.on_sight  # so it counts where nothing uses its result, too
+        nodes = [each for each in side.graph.nodes if may_raise or each in side.slice.kept]
+        nodes = [each for each in nodes if ahead is None or each in ahead or self._may_act_later(each)]
+        seen = side.classes_shown_by(nodes) | self._met.within(one for each in nodes for one in self._given_up(each))
+        return name in seen or name in self._anywhere or not side.private.is_closed
+
+    def _may_act_later(self, node: Node) -> bool:
+        return isinstance(node.op, Compute) and self._side.points_to.effect(node).is_lazy
+
+    def _given_up(self, node: Node) -> list[Node]:
+        """What a log formats, what the engine shows of an error, and what the worker's own code may encode."""
+        if isinstance(node.op, Store) and node.operands[0].op == ERRORS:
+            return node.operands[1:]
+        if node.leaves_the_run:
+            return node.operands if self._side.beside.run_from_outside else []
+        return [one for value, name in self._side.formatted.get(node, ()) for one in self._part_of(value, name)]
+
+    def _part_of(self, value: Node, attribute: str) -> list[Node]:
+        stores = (each for each in self._side.graph.nodes if each.op == Store(attribute))
+        is_told = attribute and value.op == INSTANCE and self._side.private.has_the_instance
+        is_plain = is_told and not any(attribute in each.methods for each in self._side.outline.classes.values())
+        return [each.operands[1] for each in stores] if is_plain else [value]
+
+    @cached_property
+    def _anywhere(self) -> set[str]:
+        """Those that module values or code beside the graph may hold. The graph does not tell the classes in either."""
+        side, outline = self._side, self._side.outline
+        beside = (each for each in side.beside.bodies if each.name not in side.on_sight and each.role != "type")
+        owners = {*map(class_of, (*beside, *side.workflow.run_at_import().values()))}
+        owners |= {name for _, (_, name) in side.code.observed.held}
+        names = [each for each in outline.classes if each.rstrip("'") in owners]
+        names += (one.name for each in outline.globals.values() for one in each.code if isinstance(one, ir.Class))
+        names += (each for each in outline.classes if each.rstrip("'") in self._named_beside)
+        made = (each for each in side.graph.nodes if isinstance(each.op, New) and each.op.class_name in names)
+        return self._met.with_their_fields(names) | self._met.within(made)
+
+    @property
+    def _named_beside(self) -> set[str]:
+        return {each.name for each in self._side.beside.bodies if each.role == "type"}
