@@ -105,6 +105,11 @@ def main(order: Order):
 """
 FAILS, LOSSY = "pin payload-schema-violation step-not-passed", "review payload-lossy step-not-passed root-changed"
 LACKS_IT = "review payload-lossy step-not-passed"
+LABEL = "def NAME_label(order: Order): return order.NAME_"
+SHOWING = """@DBOS.step(name="NAME_show")
+def show(order): return {}(order)
+@DBOS.workflow(name="NAME_other")
+def other(order): return show(order)"""
 
 
 def gaining(name, reader, line="return 2", gives="migrate same-behaviour", **more):
@@ -275,8 +280,19 @@ ROWS = [
     ),
     gaining("a_field_that_only_a_route_reads", "@web.post('/')\ndef NAME_route(order: Order): return order.NAME_"),
     gaining("a_field_read_of_a_new_instance", "def submit(body):\n    order = Order(**body)\n    return order.NAME_"),
+    gaining("a_field_that_an_unused_helper_reads", LABEL),
+    gaining("a_field_that_a_step_reads", f"{LABEL}\n{SHOWING.format('NAME_label')}", gives=FAILS, with_source=LACKS_IT),
     gaining(
-        "a_field_that_a_helper_reads", "def label(order: Order): return order.NAME_", gives=FAILS, with_source=LACKS_IT
+        "a_field_that_a_table_leads_to",
+        f"{LABEL}\nWAYS = [NAME_label]\n{SHOWING.format('WAYS[0]')}",
+        gives=FAILS,
+        with_source=LACKS_IT,
+    ),
+    gaining(
+        "a_field_read_of_a_result",
+        f"{LABEL}\ndef NAME_route(handle): return NAME_label(handle.get_result())",
+        gives=FAILS,
+        with_source=LACKS_IT,
     ),
     gaining("a_field_read_ahead", "", "return 2", gives=f"{FAILS} root-changed"),
     gaining("a_field_read_on_another_branch", "", "return 1", gives=f"{FAILS} root-changed", with_source=LOSSY),

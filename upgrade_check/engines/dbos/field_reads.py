@@ -1,17 +1,23 @@
 """Where the application may read a field that its stored objects lack."""
 
 import ast
+import gc
 import re
 import sys
-from collections import Counter
-from collections.abc import Iterator
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache, cached_property
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
 
+from upgrade_check.engines.dbos.private_api import workflows, wrapped_by
 from upgrade_check.replay.first_party import FirstParty
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-WITH_A_BODY = {"post", "put", "patch"}  # a web framework makes the instance that such a route is given
+# What these give may be an object that a run has stored.
+FETCHES = re.compile(r"get_(result|status|event|all_events|workflow_status)|list_(queued_)?workflow|read_stream")
+BY_A_COMPUTED_NAME = {"getattr", "vars", "globals", "__dict__"}
+OF_ANY_MODULE = {"import_module", "__import__", "modules", "eval", "exec"}
 
 
 class FieldReads:
@@ -19,38 +25,62 @@ class FieldReads:
         self._first_party = first_party
         self.are_anywhere, self.of_a_module = cache(self._are_anywhere), cache(self._of_a_module)
 
-    def _are_anywhere(self, owner: str, field: str) -> bool:
-        """Each mention counts, except on an instance that the same function has just made or been sent."""
-        mention = re.compile(rf"""[.'"]{re.escape(field)}\b""")
-        texts = (each for each in self._first_party.texts() if mention.search(each))
-        return any(len(mention.findall(each)) > sum(self._on_new_instances(each, owner, field)) for each in texts)
+    def _are_anywhere(self, field: str) -> bool:
+        """In code that a stored object can get to. A function that only takes new input is none of that."""
+        spelled = re.compile(rf"(^|\.){re.escape(field)}\b")
+        return any(map(spelled.search, self._texts_in_reach))
 
-    def _on_new_instances(self, text: str, owner: str, field: str) -> Iterator[int]:
-        """A key that is spelled as the field is, and has it as its value, is a second mention."""
-        for function in (each for each in ast.parse(text.removeprefix("\ufeff")).body if isinstance(each, Function)):
-            nodes = list(ast.walk(function))
-            binders = Counter(name for each in nodes if (name := _bound_by(each)))
-            made = (
-                each.targets[0]
-                for each in nodes
-                if isinstance(each, ast.Assign) and _makes(each.value, owner, function)
-            )
-            sent = [each.arg for each in _annotated(function, owner) if self._is_only_a_route(function)]
-            reads = {f"{name}.{field}" for name in (*map(ast.unparse, made), *sent) if binders[name] == 1}
-            rows = (
-                row for each in nodes if isinstance(each, ast.Dict) for row in zip(each.keys, each.values, strict=True)
-            )
-            yield sum(isinstance(each, ast.Attribute) and ast.unparse(each) in reads for each in nodes)
-            yield sum(getattr(key, "value", None) == field and ast.unparse(value) in reads for key, value in rows)
+    @cached_property
+    def _by_name(self) -> dict[str, list[Any]]:
+        found = defaultdict[str, list[Any]](list)
+        for name, value in (each for module in self._first_party.modules() for each in vars(module).items()):
+            found[name] += [] if name.startswith("__") else [value]
+        return found
 
-    def _is_only_a_route(self, function: Function) -> bool:
-        marks = [getattr(getattr(each, "func", None), "attr", "") for each in function.decorator_list]
-        named = re.compile(rf"(?<![/\w]){function.name}\b").findall
-        return (
-            bool(marks)
-            and WITH_A_BODY.issuperset(marks)
-            and sum(len(named(each)) for each in self._first_party.texts()) == 1
-        )
+    @cached_property
+    def _texts_in_reach(self) -> set[str]:
+        """The names and strings in all that a workflow, a method or a reader of results names or holds."""
+        values = [(name, one) for name, each in self._by_name.items() for one in each]
+        functions = [(name, each, _words_in(each.__code__)) for name, each in values if self._is_own_function(each)]
+        fetching = {name for name, _, words in functions if any(map(FETCHES.match, words))}
+        pending = [*workflows().values(), *(each for name, each in values if issubclass(type(each), type))]
+        pending += (each for name, each, _ in functions if name in fetching)
+        texts = {word for _, _, words in functions if words & fetching for word in words}
+        seen = set(map(id, pending))
+        for value in pending:
+            if type(value) is str:
+                texts.add(value)
+            for each in self._parts_of(value):
+                if id(each) not in seen:
+                    seen.add(id(each))
+                    pending.append(each)
+        return texts
+
+    def _is_own_function(self, value: Any) -> bool:
+        return type(value) is FunctionType and bool(self._first_party.relative(value.__code__.co_filename))
+
+    def _parts_of(self, value: Any) -> Iterable[Any]:
+        kind = type(value := wrapped_by(value)[-1])
+        if kind is FunctionType:
+            named = self._named_by(value) if self._is_own_function(value) else ()
+            return [value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value), *named]
+        if issubclass(kind, type):
+            members = vars(value).items() if self._first_party.file_of(value) else ()
+            return [each for name, each in members if not name.startswith("__") or type(each) is FunctionType]
+        if issubclass(kind, ModuleType) or kind.__module__.partition(".")[0] == "dbos":
+            return ()
+        return [kind, *gc.get_referents(value), *(value if kind is dict else ())]
+
+    def _named_by(self, function: FunctionType) -> list[Any]:
+        words = _words_in(function.__code__)
+        found = [
+            one for each in (self._by_name if words & OF_ANY_MODULE else words) for one in self._by_name.get(each, ())
+        ]
+        if words & BY_A_COMPUTED_NAME:
+            modules = (each for each in found if issubclass(type(each), ModuleType) and self._first_party.file_of(each))
+            spaces = [*map(vars, modules), *[function.__globals__] * ("globals" in words)]
+            found += (one for each in spaces for name, one in each.items() if not name.startswith("__"))
+        return [*words, *found]
 
     def _of_a_module(self, field: str, module: str | None) -> tuple[tuple[str, int], ...]:
         """The file and first line of each statement there that names it."""
@@ -61,21 +91,12 @@ class FieldReads:
         return tuple((file, each.lineno) for each in statements if field in _spelled_by(each))
 
 
-def _bound_by(node: ast.AST) -> str | None:
-    if isinstance(node, ast.Name):
-        return None if isinstance(node.ctx, ast.Load) else node.id
-    return node.arg if isinstance(node, ast.arg) else getattr(node, "name", None)
-
-
-def _annotated(function: Function, kind: str) -> list[ast.arg]:
-    return [each for each in function.args.args if each.annotation and ast.unparse(each.annotation) == kind]
-
-
-def _makes(value: ast.expr, owner: str, function: Function) -> bool:
-    """`model_validate` hands an instance back as it is."""
-    of_a_dict = (f"{owner}.model_validate({each.arg})" for each in _annotated(function, "dict"))
-    maker = ast.unparse(value.func) if isinstance(value, ast.Call) else ""
-    return maker in (owner, f"{owner}.model_validate_json") or ast.unparse(value) in of_a_dict
+def _words_in(code: CodeType) -> set[str]:
+    found, constants = set(code.co_names), list(code.co_consts)
+    for each in constants:
+        found |= _words_in(each) if type(each) is CodeType else {each} if type(each) is str else set()
+        constants += each if type(each) in (tuple, frozenset) else ()
+    return found
 
 
 def _spelled_by(statement: ast.stmt) -> set[object]:

@@ -181,7 +181,7 @@ class Payloads:
             default_shows_through = hasattr(kind, field) and not inspect.ismemberdescriptor(getattr(kind, field))
             is_a_models, hint = hasattr(fields[field], "is_required"), _hints(kind).get(field)
             has_a_default = _has_a_default(fields[field])
-            if default_shows_through or (is_a_models and has_a_default and not self._reads.are_anywhere(name, field)):
+            if default_shows_through or (is_a_models and has_a_default and not self._reads.are_anywhere(field)):
                 if has_lost:
                     detail = f"loses a recorded field of {name}, while {field} takes its default"
                     yield Flaw("payload-lossy", detail, None, position, hint)
