@@ -27,6 +27,7 @@ from upgrade_check.rules.proofs.freed import MOOT, is_freed, why_not_cleared
 from upgrade_check.rules.proofs.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle, code_ahead
 from upgrade_check.rules.proofs.passed_helper import CommandName, PassedHelpers
 from upgrade_check.rules.proofs.same_behaviour import SameBehaviour
+from upgrade_check.rules.proofs.used_up import has_used_up_its_signals
 from upgrade_check.rules.wiring.changed import Rewiring, as_finding
 from upgrade_check.rules.wiring.start_up import GIVE_WORKER
 
@@ -131,7 +132,7 @@ class Judge:
     def _judge(self, observation: Observation, baseline: Observation | None) -> Judgement:
         is_rewired = bool(self.rewiring or self.held_upgrades)
         is_observed = bool(self.serving and self.serving.is_observed)
-        observation = self._less_what_is_passed(observation)
+        observation = self._less_what_is_used_up(self._less_what_is_passed(observation), baseline)
         case = Case(observation, self.comparison, baseline, is_rewired, self.shares_packages, is_observed)
         findings = [*map(self._unless_set_up, replay_problems(case)), *message_lost(case, self.fingerprint)]
         if any(each.kind == "workflow-not-registered" for each in findings):
@@ -187,6 +188,17 @@ class Judge:
             else each
             for each in observation.problems
         ]
+        return replace(observation, problems=problems)
+
+    def _less_what_is_used_up(self, observation: Observation, baseline: Observation | None) -> Observation:
+        last = max((each.event_index for each in observation.recorded), default=0)
+        signals = (each for each in observation.problems if each.if_changed and each.if_changed[0] == "signal")
+        unhandled = [each for each in signals if (each.event_index or last) < last]  # the run went on after these
+        if not (unhandled and baseline and self.excerpts) or observation.is_cut_short:
+            return observation
+        if not has_used_up_its_signals(self._frontier, baseline, observation):
+            return observation
+        problems = [replace(each, kind="payload-lossy") if each in unhandled else each for each in observation.problems]
         return replace(observation, problems=problems)
 
     def _of_its_workers(self, observation: Observation) -> Iterator[RawFinding]:

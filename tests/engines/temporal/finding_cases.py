@@ -87,6 +87,27 @@ class Flow:
     def count(self) -> int:
         return len(self.notes)
 """
+USES_A_SIGNAL = """
+@flow
+class Flow:
+    def __init__(self):
+        self.count, self.goes = 0, False
+
+    @workflow.run
+    async def run(self):
+        await workflow.wait_condition(lambda: self.goes)
+        await a()
+        await workflow.wait_condition(lambda: False)
+        return LAST
+
+    @workflow.signal
+    def note(self, note: dict):
+        self.count += 1
+
+    @workflow.signal
+    def go(self):
+        self.goes = True
+"""
 NOTE = "await signal(run, 'note', {'text': 'MARKER', 'copies': 3})"
 INPUT = """
 @dataclass
@@ -264,6 +285,21 @@ ROWS = [
         new="def memo(",
         then=NOTE,
         gives="pin message-lost step-not-passed",
+    ),
+    *(
+        row(
+            f"signal_that_is_{name}",
+            source=USES_A_SIGNAL.replace("LAST", last),
+            old="def note(",
+            new="def memo(",
+            then=f"{NOTE}\nawait signal(run, 'go')",
+            gives="pin message-lost step-not-passed",
+            with_source=with_source,
+        )
+        for name, last, with_source in (
+            ("used_up", "1", "review payload-lossy step-not-passed"),
+            ("read_ahead", "self.count", "pin message-lost step-not-passed"),
+        )
     ),
     row(
         "signal_field_renamed",
