@@ -44,6 +44,7 @@ from structure.workflows.worker_settings import WorkerSettings
 from structure.workflows.workers import Workers
 
 LARGE_TREE = 1500  # files. Past that, a quick pass shows whether a workflow is too wide to be worth the full one.
+FEW_FILES = 50  # Past that many edited ones, and a tenth of the tree, no earlier search is worth repeating.
 EXCLUDE = "Exclude generated code in [tool.harvest-verify]."
 TOO_COSTLY = f"The source that declares workflows and workers takes too many steps to analyse. {EXCLUDE}"
 Named = tuple[str, str]  # a workflow's file and name
@@ -143,9 +144,9 @@ class Program:
     def manifest(self) -> Manifest:
         """Kept until a file that it was made from changes, or a search of the others would find something else."""
         tree, dependencies = self.tree, self.dependencies
-        digests = list(map(tree.digest_to_search, tree.searched))
-        latest = "latest-" + digest(tree.roots, tree.folder.paths, tree.searched)
-        key = "manifest-" + digest(latest, digests)
+        digests = {path: tree.digest_to_search(path) for path in tree.searched}
+        listing = digest(tree.roots, tree.folder.paths, tree.searched)
+        key, pointers = "manifest-" + digest(listing, digests), (f"latest-{listing}", f"latest-{digest(tree.roots)}")
 
         def inputs(paths: list[str], packages: list[str]) -> str:
             return digest(
@@ -153,18 +154,27 @@ class Program:
                 list(map(dependencies.environment.identity, packages)),
             )
 
-        if (kept := disk.get(key) or disk.get(disk.get(latest) or key)) and inputs(*kept["inputs"]) == kept["digest"]:
-            changed = [path for path, now, was in zip(tree.searched, digests, kept["files"], strict=True) if now != was]
-            is_read = not kept["consulted"].isdisjoint(changed)
-            if not changed or (not is_read and self.names.index.gives_the_same_answers(kept["answers"], changed)):
+        if kept := next(filter(None, map(disk.get, filter(None, [key, *map(disk.get, pointers)]))), None):
+            changed = [path for path, each in digests.items() if kept["files"].get(path) != each]
+            if len(changed) <= max(FEW_FILES, len(digests) // 10):
+                tree.recalled = self.names.index.brought_up_to_date(kept["answers"], changed)
+            is_unfelt = tree.recalled == kept["answers"] and kept["consulted"].isdisjoint(changed)
+            if is_unfelt and kept["listing"] == listing and inputs(*kept["inputs"]) == kept["digest"]:
                 return Manifest.model_validate(kept["manifest"])
         manifest = self._make_manifest()
         if not self.keeps_analysis:
             self._release()
         used = sorted(tree.folder.asked.keys() - set(tree.searched)), list(dependencies.environment.asked)
-        kept = {"files": digests, "consulted": tree.consulted, "answers": tree.answers, "inputs": used}
+        kept = {
+            "listing": listing,
+            "files": digests,
+            "consulted": tree.consulted,
+            "answers": tree.answers,
+            "inputs": used,
+        }
         disk.put(key, kept | {"digest": inputs(*used), "manifest": manifest.model_dump(exclude_defaults=True)})
-        disk.put(latest, key)
+        for each in pointers:
+            disk.put(each, key)
         return manifest
 
     def _make_manifest(self) -> Manifest:

@@ -108,7 +108,7 @@ def verify(
     if emit_structure:
         with stage("Writing the manifest"):
             whole = program.manifest.model_copy(update={"files": program.inventory.whole()})
-            text = to_json(whole)
+            text = to_json(whole, is_large=True)
         write_whole(emit_structure, text)
     report = determinism_report(program.manifest, program.tree.config.allow)
     write(to_json(report) if format_ == "json" else determinism_text(report))

@@ -76,8 +76,10 @@ def load(model: type[Model], path: Path) -> Model:
     return validate(model, read_json(path), path)
 
 
-def to_json(model: BaseModel) -> str:
-    return json.dumps(model.model_dump(exclude_none=True), indent=1, sort_keys=True) + "\n"
+def to_json(model: BaseModel, *, is_large: bool = False) -> str:
+    """A large one gets its lines and no indentation, which `json` writes in C."""
+    layout: dict[str, Any] = {"separators": (",\n", ": ")} if is_large else {"indent": 1}
+    return json.dumps(model.model_dump(exclude_none=True), sort_keys=True, **layout) + "\n"
 
 
 def write_whole(path: Path, content: str | bytes, *, private: bool = False) -> None:

@@ -14,7 +14,7 @@ from functools import cached_property
 from structure.common.graphs import reachable
 from structure.source import cache
 from structure.source.name_uses import Use, name_uses
-from structure.source.tree import Question, Tree
+from structure.source.tree import Answers, Tree
 from structure.syntax.nodes import last_name, walk
 
 _IDENTIFIER = re.compile(r"[\w\x80-\U0010ffff]+")
@@ -67,13 +67,16 @@ class Index:
     def find_alias(self, name: str) -> list[str]:
         return [path for path in self.find_word(name) if name in self._renamings(path)]
 
-    def gives_the_same_answers(self, answers: dict[Question, list[str]], changed: list[str]) -> bool:
-        """Whether each search that was made before those files changed would list the same ones among them."""
-        tree = copy.copy(self._tree)
-        tree.searched, index, among = changed, Index(tree), set(changed)
+    def brought_up_to_date(self, answers: Answers, changed: list[str]) -> Answers:
+        """Those of an earlier tree, with only the files that are new or `changed` searched again."""
+        tree, places = copy.copy(self._tree), {path: at for at, path in enumerate(self._tree.searched)}
+        tree.searched, index, same = changed, Index(tree), places.keys() - changed
         searches: list[Callable[..., list[str]]] = [tree.find_text, index.find_word, index.find_use, index.find_alias]
         by_name = {each.__name__: each for each in searches}
-        return all({*by_name[name](*terms)} == among.intersection(found) for (name, terms), found in answers.items())
+        return {
+            (name, terms): sorted({*same.intersection(found), *by_name[name](*terms)}, key=places.__getitem__)
+            for (name, terms), found in answers.items()
+        }
 
     def _names_for(self, name: str) -> list[str]:
         """The name, and every alias that some file may give what has it."""

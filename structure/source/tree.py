@@ -20,6 +20,7 @@ WORKER = re.compile(rb"Worker\(|DBOS\(")
 DEFINES_MORE = re.compile(rb"Worker\(|DBOS[(.]|\.defn\b|(?m:^class )")
 
 Question = tuple[str, tuple[Hashable, ...]]  # the name of a search, and its terms
+Answers = dict[Question, list[str]]
 
 
 def is_gate(content: bytes) -> bool:
@@ -48,7 +49,8 @@ class Tree:
         self.holds = memo(lambda path, needle: needle in self.text(path))
         # All that an analysis has learned of the searched files is in these two.
         self.consulted: set[str] = set()
-        self.answers: dict[Question, list[str]] = {}
+        self.answers: Answers = {}
+        self.recalled: Answers = {}  # from an earlier analysis, and true of this tree
 
     def text(self, path: str) -> str:
         self.consulted.add(path)
@@ -61,7 +63,7 @@ class Tree:
     def ask(self, search: Callable[..., list[str]], *terms: Hashable) -> list[str]:
         """Notes the answer. A search lists files, and judges each by that file's own text alone."""
         if (question := (search.__name__, terms)) not in self.answers:
-            self.answers[question] = search(*terms)
+            self.answers[question] = self.recalled[question] if question in self.recalled else search(*terms)
         return self.answers[question]
 
     def containing(self, *needles: str, patterns: tuple[str, ...] = ("",)) -> list[str]:

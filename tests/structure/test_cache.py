@@ -85,6 +85,8 @@ def greet(): print("hello")
         ('"low": 1', '"low": 2', False),
         ('print("hello")', "import rates; rates.RATES.clear()", False),
         ('print("hello")', "from rates import RATES as TABLE", False),
+        ("#: other.py", "#: more.py\nimport rates\nrates.RATES.clear()\n#: other.py", False),
+        ("#: other.py", "#: another.py", False),
         ("def greet", "@DBOS@@DBOS.workflow()\ndef greet", False),
     ],
 )
