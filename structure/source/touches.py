@@ -90,6 +90,8 @@ def _handed_on(node: ast.AST) -> Iterable[ast.AST | None]:
             return [called, *(() if is_copied else given), *(each.value for each in node.keywords if each.arg)]
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             return node.decorator_list
+        case ast.List(ctx=ast.Store()) | ast.Tuple(ctx=ast.Store()):
+            return ()
         case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts) | ast.Dict(_, parts) | ast.BoolOp(_, parts):
             return parts
         case ast.BinOp(op=ast.Sub()):  # of containers only sets have it, and their items do not change

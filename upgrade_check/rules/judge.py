@@ -176,7 +176,7 @@ class Judge:
         return judgement
 
     def _less_what_is_passed(self, observation: Observation) -> Observation:
-        """A run that can get to no read of a missing field may not fail, although a step could read it too."""
+        """A run whose frames lead to no read of a missing field may not fail, although a step could read it too."""
         if not (self.excerpts and observation.frontier and any(each.met_at for each in observation.problems)):
             return observation
         side = self.excerpts()[1]

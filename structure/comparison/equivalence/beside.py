@@ -29,7 +29,7 @@ class Beside:
         """The graph hands no instance of the `unseen_classes` to any call, so no lookup can find their methods."""
         self._code, self._graph, self._workflow = code, graph, code.workflow
         self.lookups = {each.body for each in self._workflow.boundaries if each.kind == COMPUTED_ATTRIBUTE}
-        self.out_of_reach = {*unseen_classes} if self.lookups else set()
+        self.out_of_reach = {*unseen_classes}
         while named := self.out_of_reach & self._named_elsewhere():
             self.out_of_reach -= named
 

@@ -26,6 +26,7 @@ class Observed(NamedTuple):
     unseen: Names = frozenset()
     holding_unseen: Names = frozenset()  # the module values and the functions that lead to those
     used_by_unseen: Names = frozenset()  # the manifests' bodies that those name
+    keeping_state: Names = frozenset()  # those of them that may store something outside what they are given
 
     def with_another(self, other: "Observed") -> "Observed":
         return Observed(*map(or_, self, other))

@@ -146,6 +146,19 @@ class EquivalentAhead(Walk):
             self._add_each_builds(side, (each.body for each in excerpt_of(side, node).calls))
         return None
 
+    def _takes_as_registered(self, old: HeapNode, new: HeapNode, trail: Trail) -> bool:
+        """In a module value that is as start-up left it, the wiring has compared it and all that it reads."""
+        observed, written = self._proof.rewiring.observed, self._old.written | self._new.written
+        holder = self._variant.new.outline.globals.get(trail.name)
+        if not (holder and (holder.file, trail.name) in observed.compared & observed.holding_unseen):
+            return False
+        if new.kind != "function" or old.label.name != new.label.name or trail.name in written:
+            return False
+        self._holds_registered_code = True
+        for excerpts, side in ((self._proof.old, self._variant.old), (self._proof.new, self._variant.new)):
+            self._add_each_builds(excerpts, side.code.ids_of(observed.used_by_unseen))
+        return True
+
     def _stack(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
         before, after = _Task(self._proof.old, self._old, old), _Task(self._proof.new, self._new, new)
         self._stacks += [(before.stack, after.stack)] * bool(before.frames or after.frames)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from structure.common.graphs import closure
 from structure.comparison.pairing import Change, Comparison, Pair
 from structure.effects import package_of
+from structure.engines import TABLES
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
 from upgrade_check.rules.findings.changed_code import RUNS_AGAIN
@@ -138,6 +139,7 @@ class Walk:
         self._libraries: set[str] = set()  # whose classes or functions the state holds
         self._instance: tuple[dict[str, int], dict[str, int]] = ({}, {})
         self._holds_unfollowed_code = False  # which may use any value, and call any method of what it is given
+        self._holds_registered_code = False  # which no manifest has, and which the started applications hold alike
         self._escapes = proof.old.instance_escapes or proof.new.instance_escapes
 
     def run(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
@@ -157,16 +159,16 @@ class Walk:
             for first, second, trail in list(self._read_ahead(needs)):
                 self._pairs.add((first, second), trail)
             known = len(self._needs)
-            self._add_arriving([*commands_in(needs), *candidate.waiting_for, *[None] * self._holds_unfollowed_code])
+            self._add_arriving([*commands_in(needs), *candidate.waiting_for, *[None] * self._may_issue_anything])
             if not self._pairs.pending and known == len(self._needs):
                 break
+        may_ask_any = self._may_issue_anything and TABLES[self._proof.comparison.new.engine].remembers_patches
         for name in sorted(baseline.patches | candidate.patches):
-            if (needs.patches & {name, None} or self._holds_unfollowed_code) and baseline.patches.get(
-                name
-            ) != candidate.patches.get(name):
+            is_asked = may_ask_any or needs.patches & {name, None}
+            if is_asked and baseline.patches.get(name) != candidate.patches.get(name):
                 self._obstacles.append(Obstacle(HIDDEN, "the answer to a patch id that is still ahead differs"))
         for library, each in self._proof.libraries_set.items():
-            if library in (*needs.libraries, *AMBIENT) or self._holds_unfollowed_code:
+            if library in (*needs.libraries, *AMBIENT) or self._may_issue_anything:
                 reason = f"{each.name} sets the state of {library}, which cannot be compared"
                 self._obstacles.append(Obstacle(HIDDEN, reason, each.file, each.line))
         if candidate.runs_again:
@@ -179,6 +181,10 @@ class Walk:
                 self._obstacles.append(Obstacle(CODE, reason, change.body.file, change.body.line))
         self._obstacles += [*self._by_a_member(needs), *self._by_a_log(needs), *self._wiring_ahead(needs, candidate)]
         return self._obstacles
+
+    @property
+    def _may_issue_anything(self) -> bool:
+        return self._holds_unfollowed_code or self._holds_registered_code
 
     def _by_a_member(self, needs: Needs) -> Iterator[Obstacle]:
         """`Enum.MEMBER` stands without its class, unless the code can ask a value for that."""
@@ -233,7 +239,7 @@ class Walk:
         for name in old.module_values | new.module_values:
             if self._holds_unfollowed_code or self._is_read(name, needs) or name in old.written | new.written:
                 yield old.module_values.get(name), new.module_values.get(name), Trail(STATE, name)
-        if needs.draws or self._holds_unfollowed_code:
+        if needs.draws or self._may_issue_anything:
             yield old.random, new.random, Trail(HIDDEN, "the random generator")
 
     def _is_read(self, module_value: str, needs: Needs) -> bool:
@@ -295,10 +301,17 @@ class Walk:
         try:
             self._frame(old, new) if old.kind == "frame" else self._function(old, new, trail)
         except Unseen:
-            if old.label != new.label or not self._proof.is_untouched(new.label):
+            if self._proof.rewiring.observed.keeping_state:  # which a change behind the run may have fed
                 raise
-            self._escapes = self._holds_unfollowed_code = True
+            if not self._takes_as_registered(old, new, trail):
+                if old.label != new.label or not self._proof.is_untouched(new.label):
+                    raise
+                self._escapes = self._holds_unfollowed_code = True
             self._children(old, new, trail)
+
+    def _takes_as_registered(self, old: HeapNode, new: HeapNode, trail: Trail) -> bool:
+        """Only the graphs tell what such a function is given."""
+        return False
 
     def _class(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
         references = [side.reference(side.definition(*node.label)) for side, node in self._sides(old, new)]
@@ -362,15 +375,18 @@ def excerpt_of(side: Excerpts, node: HeapNode) -> Excerpt:
     return side.ahead(function, label.site) if node.kind == "frame" else side.reference(function)
 
 
-def code_ahead(side: Excerpts, frontier: Frontier) -> list[Excerpt] | None:
-    """Of the run's frames and held functions. None if a position is unclear."""
+def code_ahead(side: Excerpts, frontier: Frontier, kinds: tuple[str, ...] = ("frame",)) -> list[Excerpt] | None:
+    """None if a position is unclear."""
     try:
-        excerpts = [excerpt_of(side, each) for each in frontier.nodes if each.kind in ("frame", "function")]
+        return [excerpt_of(side, each) for each in frontier.nodes if each.kind in kinds]
     except Unseen:
         return None
-    return None if any(each.kind == "opaque" for each in frontier.nodes) else excerpts
 
 
 def commands_ahead(side: Excerpts, frontier: Frontier) -> list[str] | None:
-    excerpts = code_ahead(side, frontier)
-    return None if excerpts is None else side.commands_in(excerpts)
+    excerpts = code_ahead(side, frontier, ("frame", "function"))
+    return (
+        None
+        if excerpts is None or any(each.kind == "opaque" for each in frontier.nodes)
+        else side.commands_in(excerpts)
+    )

@@ -6,13 +6,14 @@ from itertools import product
 
 from structure.common.graphs import closure
 from structure.comparison.equivalence.observed import Names, Observed
+from structure.source.inventory import Inventory
 from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import ANY_MEMBER, CALLED, HANDED
 from upgrade_check.rules.wiring.other_values import Owners
 from upgrade_check.rules.wiring.side import Side
 
 
-def held_code(side: Side) -> Observed:
+def held_code(side: Side, inventory: Inventory) -> Observed:
     nodes, owners = side.nodes, Owners(side.nodes)
     values = (at for at, each in enumerate(nodes) if each.kind == "global" and each.label.kind in ("value", "getter"))
     inside = cache(lambda start: _names(nodes[at] for at in closure([start], lambda at: _data_in(nodes[at]))))
@@ -27,7 +28,20 @@ def held_code(side: Side) -> Observed:
         unseen=_names(nodes[at] for at in unseen),
         holding_unseen=frozenset(one for each in holders for one in each.holders),
         used_by_unseen=frozenset((each.file, each.name) for each in (*named, *members) if each),
+        keeping_state=_names(nodes[at] for at in unseen if _may_keep_state(nodes, nodes[at], inventory)),
     )
+
+
+def _may_keep_state(nodes: list[HeapNode], function: HeapNode, inventory: Inventory) -> bool:
+    """In a module or a library, where no frontier shows it."""
+    part = function.label.qualname.partition(".<locals>")[0]
+    if not (touches := inventory.get(function.label.file).touches.get(part)):
+        return True
+    touched = {*touches.writes, *touches.uses}
+    named = (at for edge, at in function.edges if edge[0] == "=" and touched.intersection(edge[1:].split(".")))
+    held = closure(named, lambda at: () if nodes[at].kind in ("library", "code") else _data_in(nodes[at]))
+    is_in_a_value = any(nodes[at].kind == "object" for at in held)
+    return bool(touches.binds or touches.libraries or is_in_a_value)
 
 
 def _data_in(node: HeapNode) -> list[int]:

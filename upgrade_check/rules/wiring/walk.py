@@ -85,7 +85,7 @@ class WiringComparison:
         self._found = defaultdict(set, {each: places for each, places in self._found.items() if not places <= known})
 
     def held_code(self) -> Observed:
-        return held_code(self._old).with_another(held_code(self._new))
+        return held_code(self._old, self._files.old).with_another(held_code(self._new, self._files.new))
 
     def _by_their_holders(self) -> Iterator[tuple[Hashable, Pair, Trail]]:
         """Pairs each global that has not been walked with one that the same module binds in the baseline."""
