@@ -163,7 +163,13 @@ class StartUp:
         is_in_order = [each for each in old if each in new] == [each for each in new if each in old]
         moved = {*old} ^ {*new} if is_in_order else {*old, *new}
         run = closure(moved - self._always_loaded, lambda each: files.imports(each) - self._always_loaded)
-        parts = files.parts(path).names - files.old.get(path).registered - files.new.get(path).registered
+        sides, changed = (files.old.get(path), files.new.get(path)), files.parts(path)
+        registered, others = (
+            {one for each in sides for one in each.registered},
+            {one for each in sides for one in each.touches},
+        )
+        workflows = {*map(top_name, registered)} - {top_name(each) for each in others if "." in each}
+        parts = changed.names - registered - {f"={each}" for each in workflows.intersection(changed.members)}
         return {(path, top_name(each)) for each in parts} | {(each, TOP_LEVEL) for each in run}
 
 
