@@ -25,6 +25,7 @@ class Routine(_Model):
     parameters: list[Parameter] = []
     body: Block = ()
     decorators: list[Expr] = []
+    dispatch: list[tuple[Type, str]] = []  # under `singledispatch`: the routine that stands in for it on each type
     binds: Literal["self", "cls", "nothing", "property"] = "nothing"
     is_nested: bool = False
     is_async: bool = False
@@ -99,7 +100,11 @@ class ModuleValue(_Model):
     variables: list[str] | None = None  # of the environment, if it is made from nothing else outside the source
     # If it is a record whose fields are made apart: a digest of the source of each, and under no name, of all else.
     fields: dict[str, str] = {}
+    constants: list[str] = []  # those fields that are
+    # If it is a dict that nothing alters: a digest of each row's source, by its literal's digest or as `Enum.MEMBER`.
+    keys: dict[str, str] = {}
     rows: dict[str, str] = {}  # if it is a dict of functions that nothing alters: each by the digest of its text
+    is_a_plain_record: bool = False  # so only code that stores into it or hands it on can alter it
     is_a_tally: bool = False  # it counts from zero under any key, and no code hands it on
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show
 

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from structure.common.errors import InputError
 from structure.common.progress import with_progress
+from structure.comparison.answering import answer_for, removal
 from structure.comparison.behind_a_patch import patches_that_miss_runs
-from structure.comparison.compatibility import answer_for, removal
 from structure.comparison.compatibility.answer import Answer, Compatibility
 from structure.comparison.compatibility.graphs import Built
 from structure.comparison.compatibility.start_up import StartUp

@@ -114,6 +114,11 @@ class Influence:
         users = self._by_mention.get(used[1], ()) if used[1] != MAIN else ()
         return [each for each in users if self._can_name(each[0], used)]
 
+    def touching(self, value: Definition) -> list[Definition]:
+        """The code that may store into it, bind it or hand it on."""
+        named = ((user, each) for user in self.naming(value) for each in self._touches(user))
+        return [user for user, each in named if value[1] in (*each.binds, *each.writes, *each.uses)]
+
     def registered_naming(self, used: Collection[Definition]) -> Iterator[Definition]:
         """The workflows and steps that name one of them, in the candidate."""
         new = self._files.new

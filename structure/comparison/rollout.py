@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from structure.common.graphs import closure
-from structure.comparison.compatibility import compatibility
+from structure.comparison.answering import compatibility
 from structure.comparison.compatibility.answer import WORST_FIRST, Answer, Compatibility
 from structure.comparison.compatibility.graphs import Built
 from structure.comparison.files import FileChanges, is_code

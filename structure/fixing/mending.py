@@ -16,8 +16,8 @@ import libcst as cst
 
 from structure.common.graphs import closure
 from structure.common.hashing import digest
+from structure.comparison.answering import compatibility
 from structure.comparison.behind_a_patch import NEVER_REACHES
-from structure.comparison.compatibility import compatibility
 from structure.comparison.diff import Reason
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import ManifestPair

@@ -60,18 +60,22 @@ def implicit_methods(registry: Registry, of: Class) -> list[Function]:
             or (bool(bases) and method.name.startswith(HOOK_PREFIXES))
             or (is_container and method.name in effects.OF_A_MAPPING)
             or any(
-                not _is_own_code(registry.names.meaning(callee(each), of)) or "attr" in callee(each) for each in wrapped
+                not _is_own_code(registry, registry.names.meaning(callee(each), of)) or "attr" in callee(each)
+                for each in wrapped
             )
         )
 
     return sorted(filter(is_implicit, of.methods), key=lambda method: method.name)
 
 
-def _is_own_code(found: Meaning) -> bool:
-    """A function, or a name that each branch of the module defines as one."""
-    if isinstance(found, Value):
-        return all(each.node["kind"] == "FunctionDef" for each in found.bindings)
-    return isinstance(found, Function)
+def _is_own_code(registry: Registry, found: Meaning) -> bool:
+    """A function, or a name that each branch of the module defines or imports as one."""
+    if not isinstance(found, Value):
+        return isinstance(found, Function)
+    others = (each.node for each in found.bindings if each.node["kind"] != "FunctionDef")
+    return all(
+        each["kind"] == "Import" and isinstance(registry.names.imported(each, found.scope), Function) for each in others
+    )
 
 
 def instance_held_by(registry: Registry, holder: Meaning) -> tuple[Class, Node] | None:

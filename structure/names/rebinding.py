@@ -12,13 +12,17 @@ from structure.effects.effect import Shares
 from structure.effects.libraries import LOGGER
 from structure.effects.python import READS_STATE
 from structure.engines import ENGINE_PACKAGES
-from structure.names.classes import needs_whole_class
+from structure.names.classes import has_fields, implicit_methods, instance_held_by, needs_whole_class
+from structure.names.inference import unquoted
 from structure.names.registry import Definition, Registry
 from structure.names.scopes import Class, External, Function, Scope, Unit, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, children, decorators, is_reference, last_name, walk, without
 
-TABLES = ("Dict", "List", "Set", "DictComp", "ListComp", "SetComp")
+TABLES = ("Dict", "List", "Set")
+# As annotations spell them.
+IMMUTABLE = {"str", "int", "float", "bool", "bytes", "Decimal", "date", "timedelta", "Optional", "tuple", "frozenset"}
+CONTAINERS = {"list", "dict", "set", "List", "Dict", "Set"}
 COMBINING = ("Tuple", "BinaryOperation", "UnaryOperation", "BooleanOperation", "IfExp")
 
 
@@ -62,25 +66,26 @@ class Rebinding:
 
     def is_mutable(self, value: Value, depth: int = 0) -> bool:
         """Whether the object itself can change in a way that a workflow can see."""
+        sources = (each.plain_value(value.name) for each in value.bindings)
+        return any(each is None or self._can_change(each, value.scope, depth) for each in sources)
 
-        def can_change(node: Node) -> bool:
-            if node["kind"] in ("Const", "FormattedString", "Comparison", "Lambda"):
-                return False
-            if node["kind"] in COMBINING:
-                return any(map(can_change, node.get("elements") or children(without(node, "operator", "test"))))
-            generic = self._types.target(node["value"], value.scope) if node["kind"] == "Subscript" else None
-            if isinstance(generic, External) and effects.package_of(generic.name) == "typing":  # it is a type's alias
-                return False
-            found = self._types.target(callee(node), value.scope)
-            if node["kind"] != "Call":
-                return depth > 20 or self.is_mutable(found, depth + 1) if isinstance(found, Value) else found is None
-            name = found.name if isinstance(found, External) else ""
-            effect = effects.of_function(name)
-            if effect == READS_STATE:
-                return any(can_change(each["value"]) for each in node.get("args", [])[1:])
-            return not (effect.shares is Shares.NOTHING or effect.gives == LOGGER or name == "builtins.frozenset")
-
-        return any(each is None or can_change(each) for each in (one.plain_value(value.name) for one in value.bindings))
+    def _can_change(self, node: Node, scope: Scope, depth: int = 0) -> bool:
+        if node["kind"] in ("Const", "FormattedString", "Comparison", "Lambda"):
+            return False
+        if node["kind"] in COMBINING:
+            parts = node.get("elements") or children(without(node, "operator", "test"))
+            return any(self._can_change(each, scope, depth) for each in parts)
+        generic = self._types.target(node["value"], scope) if node["kind"] == "Subscript" else None
+        if isinstance(generic, External) and effects.package_of(generic.name) == "typing":  # it is a type's alias
+            return False
+        found = self._types.target(callee(node), scope)
+        if node["kind"] != "Call":
+            return depth > 20 or self.is_mutable(found, depth + 1) if isinstance(found, Value) else found is None
+        name = found.name if isinstance(found, External) else ""
+        effect = effects.of_function(name)
+        if effect == READS_STATE:
+            return any(self._can_change(each["value"], scope, depth) for each in node.get("args", [])[1:])
+        return not (effect.shares is Shares.NOTHING or effect.gives == LOGGER or name == "builtins.frozenset")
 
     def is_write_only(self, value: Value) -> bool:
         """An engine's queue or a context variable is used everywhere, which changes nothing that a workflow reads."""
@@ -102,9 +107,34 @@ class Rebinding:
         """Whether start-up code could change it in a way that source does not show."""
         if "#" in value.name:  # a comprehension's variable
             return False
-        made = value.expression
-        is_a_table = made and (made["kind"] in TABLES or not self.is_mutable(value))
-        return self.is_altered(value) if is_a_table else not self.is_write_only(value)
+        is_flat = value.expression and (
+            not self.is_mutable(value) or self._is_a_flat_table(value) or self.is_a_plain_record(value)
+        )
+        return self.is_altered(value) if is_flat else not self.is_write_only(value)
+
+    def _is_a_flat_table(self, value: Value) -> bool:
+        """Any code that is handed a row of another may alter that, and name no table."""
+        if not (made := value.expression) or made["kind"] not in TABLES:
+            return False
+        rows = (each["value"] if each["kind"] == "DictElement" else each for each in made.get("elements", []))
+        return made["kind"] == "Set" or not any(self._can_change(each, value.scope) for each in rows)
+
+    def is_a_plain_record(self, value: Value) -> bool:
+        """Whether it is a new instance that holds only plain data, which neither its class nor other code takes out."""
+        if not (held := instance_held_by(self._registry, value)) or not has_fields(self._registry, held[0]):
+            return False
+        owners, bases = self._names.ancestors(held[0]), self._names.outside_bases(held[0])
+        hooks = (each for owner in owners for each in implicit_methods(self._registry, owner))
+        has_code = any(each.decorator_names != {"property"} for each in hooks)
+        if has_code or bases not in ([], ["pydantic.BaseModel"]) or any(each.assigned_attributes for each in owners):
+            return False
+        for field in (each for owner in owners for each in owner.statements if each["kind"] == "AnnAssign"):
+            named = (each for each in walk(unquoted(field["annotation"])) if "attr" in each or "id" in each)
+            mutable = [name for name in map(last_name, named) if name not in IMMUTABLE]
+            is_handed_on = mutable and self._names.index.mentioning(last_name(field["target"]), "handed")
+            if is_handed_on or mutable[1:] or {*mutable} - CONTAINERS:
+                return False
+        return True
 
     def registered_in(self, unit: Value | Function) -> list[Definition]:
         """The definitions that a top-level statement mentions together with it, or with a function that names it."""

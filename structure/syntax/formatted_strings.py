@@ -31,5 +31,5 @@ def as_tuples(text: str) -> str:
     """The text is given back as it is if libcst cannot parse it either."""
     try:
         return cst.parse_module(text).visit(_AsTuples()).code
-    except (cst.ParserSyntaxError, cst.CSTValidationError):
+    except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError):
         return text

@@ -18,6 +18,7 @@ from structure.names.scopes import Class, External, Function, Local, Meaning, Sc
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, last_name, walk
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
+from structure.workflows.linking.dispatch import implementations_of
 from structure.workflows.linking.tables import registration_by
 from structure.workflows.manifest_entry import ManifestEntry
 
@@ -272,6 +273,8 @@ class Excerpts:
                 return True
             if sets_any and isinstance(unit, Value) and isinstance(unit.scope, Class):
                 return True
+            if isinstance(unit, Function) and implementations_of(self._registry, unit) is not None:
+                return False
             if isinstance(unit, Function):
                 defaults = [each["default"] for each in unit.parameters if "default" in each]
                 applied = (

@@ -486,7 +486,75 @@ OF_DBOS = [
         on="dbos",
     ),
 ]
+RATED = main(
+    "if RATES_NAME[await a()] > 5:\n    await c()\nawait c(WORDS_NAME[await a()])",
+    "RATES_NAME = {1: 9}\nWORDS_NAME = {1: 'one', 2: 'two'}",
+)
+UNRATED = main("if not RATES_NAME.get(await b()):\n    await c()", "RATES_NAME = {1: 9}")
+MISSING = main("try:\n    await a(RATES_NAME[await b()])\nexcept KeyError:\n    await c()", "RATES_NAME = {1: 9}")
+TALLY = main(
+    "tally = Tally()\ntally.add(await b())\nif tally.seen > 1:\n    await c(7)",
+    "class Tally:\n    def __init__(self):\n        self.seen = 0\n    def add(self, n):\n        self.seen += n",
+)
+TUNED = main(
+    "if await b() > tuning_NAME.most:\n    await c(tuning_NAME.label)",
+    "@dataclass\nclass Tuning:\n    most: int = 1\n    label: str = 'x'\ntuning_NAME = Tuning()",
+)
+GENERIC = main(
+    "if weigh([await a(), 'xy']) > 2:\n    await c(show(await a()))",
+    """import functools
+@functools.singledispatch
+def weigh(value):
+    return 1
+@weigh.register
+def _(value: list):
+    return sum(weigh(each) for each in value)
+@weigh.register(str)
+def _(value):
+    return len(value)
+@functools.singledispatch
+def show(value):
+    return value
+@show.register
+def _(value: int):
+    return f"number {value}"
+""",
+)
+SPELLED = main("rows = [await a()]\nif rows:\n    await c()")
+OF_VALUES = [
+    edit("a_new_row", RATED, "{1: 9}", "{1: 9, 2: 3}", gives="compatible"),
+    edit("a_row_that_no_guard_reads", RATED, "'one'", "'first'", gives="compatible"),
+    edit("a_row_that_a_guard_reads", RATED, "{1: 9}", "{1: 4}", gives="undecided", replays=False),
+    edit("a_row_removed", RATED, "1: 'one', ", "", gives="undecided", replays=False),
+    edit("a_new_row_for_get", UNRATED, "{1: 9}", "{1: 9, 2: 3}", gives="undecided", replays=False),
+    edit("a_new_row_for_a_handler", MISSING, "{1: 9}", "{1: 9, 2: 3}", gives="undecided", replays=False),
+    edit("an_attribute_renamed", TALLY, (".seen", "c(7)"), (".count", "c(8)"), gives="compatible"),
+    edit(
+        "an_attribute_half_renamed",
+        TALLY,
+        ("self.seen += n", "self.seen = 0"),
+        ("self.count += n", "self.seen = self.count = 0"),
+        gives="undecided",
+        replays=False,
+    ),
+    edit(
+        "an_attribute_renamed_and_listed",
+        TALLY.replace("tally.seen > 1", "'seen' in vars(tally)"),
+        ".seen",
+        ".count",
+        gives="undecided",
+        replays=False,
+    ),
+    edit("a_setting_that_no_guard_reads", TUNED, "'x'", "'y'", gives="compatible"),
+    edit("a_setting_that_a_guard_reads", TUNED, "int = 1", "int = 2", gives="undecided", replays=False),
+    edit("an_implementation_that_no_guard_reads", GENERIC, "number {", "no. {", gives="compatible"),
+    edit("an_implementation_that_a_guard_reads", GENERIC, "len(value)", "1", gives="undecided", replays=False),
+    edit("an_implementation_for_another_type", GENERIC, "(str)", "(bytes)", gives="undecided", replays=False),
+    edit("a_guard_respelled", SPELLED, "if rows", "if len(rows) > 0", gives="compatible"),
+    edit("a_guard_misspelled", SPELLED, "if rows", "if len(rows) > 1", gives="undecided", replays=False),
+]
 EDITS = [
+    *OF_VALUES,
     *OF_COMMANDS,
     *OF_PATCHES,
     *OF_GUARDS,

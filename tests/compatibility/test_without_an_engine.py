@@ -68,6 +68,36 @@ HOOKED = edited(AROUND, "    if size", "    for hook in HOOKS:\n        hook(siz
 DRAWN = edited(AROUND, "    if size >", "    any(IDS)\n    if sum(IDS) >").replace(
     "@DBOS.step()", "IDS = (each for each in range(9))\n@DBOS.step()"
 )
+NESTED = edited(
+    AROUND,
+    *('LIMITS = {"size": 1}', 'LIMITS = {"size": {"size": 1}}', 'LIMITS["size"]:', 'LIMITS["size"]["size"]:'),
+    *("limits.LIMITS, 2", 'limits.LIMITS["size"], 2', 'limits.LIMITS["size"] = 5', "", 'LIMITS["size"] = 9', ""),
+)
+RECORD = """
+#: config.py
+import dataclasses, os
+@dataclasses.dataclass
+class Config:
+    most: int = 1
+    port: int = 80
+    @classmethod
+    def load(cls):
+        return cls(most=int(os.getenv("MOST", "1")))
+config = Config.load()
+#: flows.py
+@DBOS@
+from config import config
+@DBOS.step()
+def ship(): ...
+@DBOS.workflow()
+def order(size):
+    if size > config.most:
+        ship()
+#: serve.py
+from config import config
+def serve(): print(config.port, "up")
+"""
+SET_RECORD = f"{RECORD}def tune(): config.most = 2\n"
 GREETS = 'print("hello")'
 OF_START_UP = {
     "code that names nothing of the workflow's": (AROUND, GREETS, 'print("hi")', "compatible"),
@@ -100,6 +130,12 @@ OF_START_UP = {
     "no call of a listed function": (edited(HOOKED, "HOOKS.append(hook)", "pass"), "hook(size)", "pass", "compatible"),
     "no use of a module's iterator": (DRAWN, "any(IDS)", "pass", "undecided"),
     "no use of the list made from it": (edited(DRAWN, "IDS = ", "IDS = list"), "any(IDS)", "pass", "compatible"),
+    "code that is handed a row": (NESTED, "+= by", "-= by", "undecided"),
+    "code that reads a record": (RECORD, '"up"', '"ready"', "compatible"),
+    "code that reads a record which other code sets": (SET_RECORD, '"up"', '"ready"', "compatible"),
+    "code that sets a record": (SET_RECORD, "most = 2", "most = 3", "undecided"),
+    "code that hands a record on": (RECORD, 'print(config.port, "up")', "tune(config)", "undecided"),
+    "the variable that a record reads": (RECORD, "print(", 'import os; os.environ["MOST"] = "2"; print(', "undecided"),
     "a setter that only a framework may load": (AROUND, *DELETED, "undecided"),
 }
 

@@ -375,6 +375,23 @@ TAG = """
 LOWERED = {"old": "text.upper()", "above": TAG}
 ORDERING = "class Tag:\n    def __lt__(self, other):\n        return self.text < other.text"
 SORTING = "try:\n    return max([Tag('a'), Tag('b')]).text\nexcept TypeError:\n    return 1"
+FINDING = """
+    @dataclass
+    class Finding:
+        room: str
+    @DBOS.step(name="NAME find")
+    def find() -> Finding:
+        return Finding("hall")
+"""
+GENERIC = """
+    import functools
+    @functools.singledispatch
+    def NAME_show(value):
+        return value + 1
+    @NAME_show.register(list)
+    def _(value):
+        return [NAME_show(each) for each in value]
+"""
 PAYING = "file = File()\nfile.paid += 1\nstop()\nfile.paid += 2\nreturn {}"
 CLASSES = [
     *ways("a_row_that_is_not_called", "return by('x', 1)", "n + 2", alike=["n + 3"], above=TABLE),
@@ -431,6 +448,21 @@ CLASSES = [
         unlike=[("given", "int = 1")],
         above=FILE,
     ),
+    *ways(
+        "a_default_of_a_result",
+        "found = find()\nstop()\nreturn getattr(found, 'is_urgent', None)",
+        "room: str",
+        unlike=["room: str\nis_urgent: bool = False"],
+        above=FINDING,
+    ),
+    *ways(
+        "a_generic_function",
+        "a(NAME_show([1]))\nstop()\nreturn NAME_show(2)",
+        "a(NAME_show([1]))",
+        alike=["a(NAME_show([3]))"],
+        above=GENERIC,
+    ),
+    *ways("an_implementation", "return NAME_show([1])", "value + 1", unlike=["value + 2"], above=GENERIC),
     *ways("a_field_renamed_and_shown", PAYING.format("repr(file)"), "paid", unlike=["given"], above=FILE),
     *ways("a_setting_from_another_variable", "return settings.queue", '"QUEUE"', unlike=['"TASKS"'], above=SETTINGS),
     *ways(

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import cache, partial
 
-from structure.comparison.compatibility import compatibility, removal
+from structure.comparison.answering import compatibility, removal
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.files import FileChanges

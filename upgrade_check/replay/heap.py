@@ -328,6 +328,8 @@ class Heap:
             attributes = {name: each for name, each in vars(function).items() if not self._is_bookkeeping(name)}
             defaults = Described("defaults", [function.__defaults__, function.__kwdefaults__, attributes])
             return "function", code_label(code, file), [*cells, ("#defaults", defaults)]
+        if code.co_qualname == "singledispatch.<locals>.wrapper":  # its cache only repeats what is registered
+            cells = [("registry", vars(function)["registry"])]
         return "group", f"{function.__module__}.{code.co_qualname}", cells
 
     def _suspendable(self, value: Any) -> tuple[str, Any, Edges]:

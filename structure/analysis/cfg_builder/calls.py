@@ -41,6 +41,7 @@ from structure.analysis.cfg import (
 from structure.analysis.cfg_builder.arguments import bind
 from structure.analysis.cfg_builder.commands import Commands
 from structure.analysis.cfg_builder.cursor import Label, Region
+from structure.analysis.declared import declared_type
 from structure.common.hashing import digest
 from structure.effects.effect import DATA, FOREIGN, Effect, Raises
 from structure.effects.libraries import PASSIVE_BASES
@@ -331,10 +332,35 @@ class Invocations(Commands, ABC):
         routine = self.outline.routines[callee.name]
         if callee.name in self._stack or len(self._stack) > DEEPEST:
             return self._of_a_value(function, arguments, is_awaited)
-        body = partial(self.inline, callee, arguments)
+        body = partial(self._dispatch if routine.dispatch and arguments else self.inline, callee, arguments)
         if routine.is_generator or (routine.is_async and not is_awaited):
             return self._awaited(self.started("call", body), is_awaited)
         return self._awaited(body(), is_awaited and not routine.is_async)
+
+    def _dispatch(self, generic: Callee, arguments: Arguments) -> Node:
+        """Which implementation it is rests only on the first argument's class, and on the types that are registered."""
+        registered, (keyword, subject) = self.outline.routines[generic.name].dispatch, arguments[0]
+        of = declared_type(subject, self.outline) if keyword is None else ir.ANY
+        names = [name for kinds, name in registered if kinds == of and self._is_a_final_class(of)][-1:]
+
+        def implementation(name: str) -> Node:
+            self._stack.append(generic.name)
+            value = self.call(self.function(name), arguments)
+            self._stack.pop()
+            return value
+
+        if names:
+            return implementation(names[0])
+        types = [kinds for kinds, _ in registered]
+        tests = [ir.literal((types, index)) for index in range(len(types))]
+        tries = [partial(implementation, name) for _, name in registered]
+        return self.by_class_of(self.as_operand(subject), tests, tries, partial(self.inline, generic, arguments))
+
+    def _is_a_final_class(self, of: ir.Type) -> bool:
+        """On an engine that decodes by annotations, or else nothing holds a payload to its own."""
+        if len(of) != 1 or not isinstance(of[0], ir.ClassType) or self.table.objects_travel:
+            return False
+        return not any(self.outline.classes[of[0].name].name in each.bases for each in self.outline.classes.values())
 
     def inline(self, callee: Callee, arguments: Arguments) -> Node:
         return self._run_body(callee, partial(self._bound, callee, arguments))

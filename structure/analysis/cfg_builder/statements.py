@@ -1,8 +1,9 @@
 """Builds a workflow's graph from its outline, statement by statement."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import assert_never
 
@@ -49,6 +50,13 @@ class Builder(Invocations):
     _tested: ir.Expr | None = None  # the expression whose truth an `if` is about to branch on
     _answering: tuple[str, int, Procedure | None] | None = None  # the routine that it calls, and where that is inlined
 
+    tables: Mapping[str, Mapping[str, str]] = {}  # the rows that dicts of functions are sure to have
+
+    @cached_property
+    def rows_taken(self) -> dict[str, set[str]]:
+        """The digests of their keys, by table."""
+        return defaultdict(set)
+
     def build(self, arities: dict[str, int]) -> ControlFlowGraph:
         """Each entry is given as many arguments as the baseline took."""
         graph = self.at.graph
@@ -80,6 +88,8 @@ class Builder(Invocations):
         return self.call(self.function(entries[name]), [*receiver, *given], is_awaited=routine.is_async)
 
     def evaluate(self, form: ir.Expr) -> Node:
+        if self.tables and (row := self._row(form)):
+            return row
         match form:
             case ir.Const():
                 return of_literal(form)
@@ -129,6 +139,29 @@ class Builder(Invocations):
             case ir.Unpack():
                 raise AssertionError("a target is never evaluated")
         return self._evaluate_with_control(form)
+
+    def _row(self, form: ir.Expr) -> Node | None:
+        """The function that a table has under a text which is known here, or under either of two."""
+        match form:
+            case ir.Item(ir.Global(name), key):
+                pass
+            case ir.Call(_, ir.Attribute(ir.Global(name), "get"), [ir.Argument(None, key)]):
+                pass
+            case _:
+                return None
+        options = [key.yes, key.no] if isinstance(key, ir.Choice) else [key]
+        if name not in self.tables or not all(isinstance(each, ir.Const | ir.Local) for each in options):
+            return None
+        known = (self.evaluate(each).constant for each in options)
+        keys = [each.digest for each in known if isinstance(each, ir.Const) and each.digest in self.tables[name]]
+        if len(keys) < len(options):
+            return None
+        self.rows_taken[name].update(keys)
+        functions, cell = [self.function(self.tables[name][each]) for each in keys], self.at.cell()
+        if not isinstance(key, ir.Choice):
+            return functions[0]
+        self._choose(key.test, *(partial(self._put, cell, each) for each in functions))
+        return self._take(cell)
 
     def _narrowed(self, read: ir.Attribute, owner: Node) -> ir.Attribute:
         return narrowed(read, owner, self.outline, is_assigned=read.name in self._assigned)

@@ -1,16 +1,15 @@
-"""From source alone: can the candidate replay every open history that the baseline can?
+"""What speaks against a replay of old histories under the candidate.
 
 Each build's outline becomes a graph, which is sliced down to all that feeds a guard or a command. If the two slices are
-bisimilar, and `payloads`, `new_faults` and `doubts` find nothing, the answer is yes. If `breaks` finds any, it is no.
+bisimilar, and `payloads`, `new_faults` and `doubts` find nothing, they replay. If `breaks` finds any, some do not.
 """
 
-import re
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 
-from structure.analysis.bisimulation import Bisimulation
-from structure.analysis.cfg import Exit, Issued, Node, TooLarge, Wait
+from structure.analysis.cfg import Exit, Issued, Node, Wait
 from structure.analysis.classes_met import ClassesMet, classes_named_by
 from structure.comparison.compatibility import doubts
 from structure.comparison.compatibility.answer import Answer
@@ -22,69 +21,28 @@ from structure.comparison.compatibility.new_faults import MissingParts, partial_
 from structure.comparison.compatibility.other_values import OtherValues, resting_on
 from structure.comparison.compatibility.payloads import Payloads
 from structure.comparison.compatibility.start_up import StartUp
-from structure.comparison.files import FileChanges
+from structure.comparison.compatibility.walk import ReplayWalk
 from structure.comparison.pairing import Comparison
 from structure.engines import TABLES
-from structure.manifest import Manifest, Workflow
 from structure.outline import Outline
-from structure.syntax.nodes import RECURSION_LIMIT
 
-SAME_COMMANDS = "it issues the same commands in the same order, up to patches, and stored payloads still fit"
 ANY_NAME = "*"
-POSITIONS = re.compile(r'"(first_)?line":\d+')  # in the JSON of an outline
 
 
-def compatibility(
-    comparison: Comparison,
-    builds: tuple[Manifest, Manifest],
-    files: FileChanges,
-    observed: OtherValues | None = None,
-    built: Built | None = None,
-) -> Answer:
-    return answer_for(comparison, StartUp(comparison, builds, files), observed, built)
-
-
-def answer_for(
-    comparison: Comparison, start_up: StartUp, observed: OtherValues | None = None, built: Built | None = None
-) -> Answer:
-    built = built or Built()
-    root, texts = comparison.new.root_body, (comparison.old.outline, comparison.new.outline)
-    place = root.file or None, root.line or None
-    if not comparison.is_changed and not start_up.files.paths:
-        return Answer("compatible", "nothing changed")
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
-    try:
-        new = built.outline(texts[1])
-        old = new if POSITIONS.sub("", texts[0]) == POSITIONS.sub("", texts[1]) else built.outline(texts[0])
-        if not (old and new):
-            raise TooLarge
-        inquiry = _Inquiry(comparison, old, new, built)
-        found = list(inquiry.objections()) or list(islice(inquiry.doubts(start_up, observed), 1))
-    except (TooLarge, RecursionError):
-        if not comparison.is_changed and not start_up.may_reach_the_workflow():
-            return Answer("compatible", "nothing that it reaches changed")
-        return Answer("undecided", "it reaches too much code to follow", *place, RUN_THE_CHECK)
-    worst = next((each for each in found if each.compatibility == "breaking"), next(iter(found), None))
-    return worst or Answer("compatible", SAME_COMMANDS)
-
-
-def removal(old: Workflow) -> Answer:
-    reason = "is removed or renamed, so no worker can take its open runs"
-    return Answer("breaking", reason, old.file, old.root_body.line, "Keep it under its old name until they end")
-
-
-class _Inquiry:
+class Inquiry:
     def __init__(self, comparison: Comparison, old: Outline, new: Outline, built: Built) -> None:
         self._comparison, self._old, self._new, self._table = comparison, old, new, TABLES[comparison.new.engine]
         changed = {each.body.name for each in comparison.changes}
         self._graphs = graphs = Graphs((comparison.old, old), (comparison.new, new), changed, built)
         self._before, self._after = built.slice_of(graphs.old), built.slice_of(graphs.new)
+        self._walk_of = partial(ReplayWalk, outlines=(old, new), has_own_instance=self._table.has_own_instance)
         self._classes = ClassesMet(comparison.new, new, self._after.points_to)
 
     def doubts(self, start_up: StartUp, observed: OtherValues | None) -> Iterator[Answer]:
         """None of these is `breaking`, so the first one settles the answer."""
         before, after = self._before, self._after
-        yield from sure_faults(before.graph, after.graph) if before is after else self._new_faults()
+        if after.graph.patches.keys() - before.graph.patches.keys():  # a run that has yet to ask takes the new branch
+            yield from sure_faults(before.graph, self._graphs.with_new_patches())
         yield from doubts.around_the_code(self._comparison)
         yield from doubts.behind_boundaries(self._comparison, after)
         handing_on = handing_methods_on(after, self._new, self._classes)
@@ -100,7 +58,7 @@ class _Inquiry:
         yield from misplaced_patches(self._comparison.old, self._comparison.new, self._after)
         if self._before is self._after:
             return
-        before, after, walk = self._before, self._after, Bisimulation(self._before, self._after)
+        before, after, walk = self._before, self._after, self._walk_of(self._before, self._after)
         inspected = self._classes.inspected_by(after.kept)
         payloads = Payloads(self._old, self._new, self._table, after, inspected)
         parting = walk.parting()
@@ -112,23 +70,30 @@ class _Inquiry:
         for old, new in walk.met:
             if old.command:
                 yield from payloads.of_result(old, new)
-        if parting:
-            yield _parted(*parting)
+        yield from _of_the_code([_parted(*parting)] if parting else [])
         for old, new in walk.met:
-            yield from self._classes_handed_on(old, new, payloads)
-        yield from payloads.of_defaults()
-        yield from changed_and_inspected(self._old, self._new, inspected)
+            yield from _of_the_code(self._classes_handed_on(old, new, payloads))
+        yield from _of_the_code(payloads.of_defaults())
+        yield from _of_the_code(changed_and_inspected(self._old, self._new, inspected))
 
-    def _new_faults(self) -> Iterator[Answer]:
+    def sure_faults(self) -> Iterator[Answer]:
+        return sure_faults(self._before.graph, self._after.graph)
+
+    def new_faults(self) -> Iterator[Answer]:
         """For graphs that never part."""
-        before, after = self._before, self._after
-        yield from sure_faults(before.graph, after.graph)
-        yield from MissingParts(
-            before, after, self._old, self._new, objects_travel=self._table.objects_travel
-        ).objections()
-        yield from partial_operations(before, after)
-        if after.graph.patches.keys() - before.graph.patches.keys():  # a run that has yet to ask takes the new branch
-            yield from sure_faults(before.graph, self._graphs.with_new_patches())
+        before, after, outlines = self._before, self._after, (self._old, self._new)
+        yield from self.sure_faults()
+        if before is not after:
+            missing = MissingParts(before, after, *outlines, objects_travel=self._table.objects_travel)
+            yield from _of_the_code(missing.objections())
+            yield from _of_the_code(partial_operations(before, after, self._walk_of))
+
+    def answers_of_old_histories(self) -> dict[str, bool] | None:
+        """To the new patches. None if any other was edited, or if the code is too large to inline."""
+        old, new = self._before.graph.patches.keys(), self._after.graph.patches.keys()
+        added = {key: False for key, is_deprecated in new - old if key and not is_deprecated}
+        is_plain = old <= new and len(added) == len(new - old) and not any(key in (None, *added) for key, _ in old)
+        return added if is_plain and self._graphs.is_inlined else None
 
     def _classes_handed_on(self, old: Node, new: Node, payloads: Payloads) -> Iterator[Answer]:
         """Those that a relevant call is handed, and that it may decode to or go through."""
@@ -173,6 +138,10 @@ class _Inquiry:
             ):
                 reason = f"adds a handler of {name}, which may take recorded messages"
                 yield Answer("undecided", reason, routine.file, routine.line, RUN_THE_CHECK)
+
+
+def _of_the_code(answers: Iterable[Answer]) -> Iterator[Answer]:
+    return (replace(each, is_of_the_code=each.compatibility != "breaking") for each in answers)
 
 
 def _parted(old: Node, new: Node) -> Answer:

@@ -17,6 +17,7 @@ class Answer:
     # If a run that passes the place on the baseline is wedged: the candidate's lines from which it lies ahead.
     ahead_of: frozenset[tuple[str, int]] | None = field(default=None, repr=False)
     lines: frozenset[tuple[str, int]] = field(default=frozenset(), repr=False)  # all those that the graph has
+    is_of_the_code: bool = False  # a doubt that is void if the code is shown to do the same
 
     def lies_ahead_of(self, places: list[tuple[str, int]]) -> bool:
         """True too for a run whose place is not known."""

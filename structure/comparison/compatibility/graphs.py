@@ -52,7 +52,7 @@ class _Builder(Summarising):
 
     def evaluate(self, form: ir.Expr) -> Node:
         """A text whose opening words settle each test of a prefix is an object, and such a test reads its label."""
-        value = super().evaluate(form)
+        value = self._setting(form) or super().evaluate(form)
         start = (
             form.operands[0] if isinstance(form, ir.Operation) and form.operator == "Join" and form.operands else form
         )
@@ -61,6 +61,17 @@ class _Builder(Summarising):
         text = self.emit(New(digest(self.outline.prefixes[start.digest])))
         self.emit(Store(TEXT), text, value)
         return text
+
+    def _setting(self, form: ir.Expr) -> Node | None:
+        """A field of a module's record rests on its own source, and not on that of the others."""
+        if not (isinstance(form, ir.Attribute) and isinstance(form.owner, ir.Global)):
+            return None
+        entry = self.outline.globals[name := form.owner.name]
+        if form.name not in entry.fields or entry.set_by == "start-up" or entry.is_unseen:
+            return None
+        record = self.emit(Given("global", digest(entry.fields[""], entry.fields[form.name]), name))
+        record.set_by = entry.set_by
+        return self.attribute(record, self._narrowed(form, record))
 
     def method(self, owner: Node, named: ir.Attribute, arguments: Arguments, is_awaited: bool) -> Node:
         match named, arguments:
@@ -103,6 +114,15 @@ class _Builder(Summarising):
         return False
 
 
+def _sure_rows(outline: Outline) -> dict[str, dict[str, str]]:
+    """Another module registers its own only if something imports it."""
+    tables = ((name, each) for name, each in outline.globals.items() if each.rows)
+    return {
+        name: {key: one for key, one in each.rows.items() if outline.routines[one].file == each.file}
+        for name, each in tables
+    }
+
+
 class Attempt(NamedTuple):
     built: tuple[ControlFlowGraph, Node] | None  # with the workflow's instance. None if it grew too large.
     costly: set[str]
@@ -124,7 +144,7 @@ class Built:
             if all(is_new_patch(key, patches) == was_new for key, was_new in each.are_new.items()):
                 return each
         builder, built = _Builder(*side, patches, fixed), None
-        builder.summarised = summarised
+        builder.summarised, builder.tables = summarised, _sure_rows(side[1])
         with suppress(TooLarge):
             built = builder.build(arities), builder.instance
         costly = {name for name, cost in builder.repeated.items() if cost > WORTH_A_SUMMARY}
@@ -150,6 +170,10 @@ class Graphs:
             self.old = self._build(old, None, {})[0]
             count = len(self._summarised)
             self.new = self.old if old[1] is new[1] else self._as_old_histories_run_it()
+
+    @property
+    def is_inlined(self) -> bool:
+        return not self._summarised
 
     def with_new_patches(self) -> ControlFlowGraph:
         return self._build(self._new, None, {})[0]

@@ -1,7 +1,7 @@
 """Code that feeds no guard still fails the replay if it raises."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from structure import ir
 from structure.analysis.bisimulation import Bisimulation
@@ -43,13 +43,13 @@ def sure_faults(old: ControlFlowGraph, new: ControlFlowGraph) -> Iterator[Answer
     return (Answer("undecided", what, node.file, node.line) for what, node in faults)
 
 
-def partial_operations(old: Slice, new: Slice) -> Iterator[Answer]:
+def partial_operations(old: Slice, new: Slice, walk_of: Callable[[Slice, Slice], Bisimulation]) -> Iterator[Answer]:
     """Each that the candidate has must be one that the baseline ran, at the same place and on the same values."""
     if not (wanted := dict.fromkeys(partial_in(new))):
         return
     kinds = {each.op for each in wanted}
     before = Slice(old.graph, old.points_to, {each for each in partial_in(old) if each.op in kinds})
-    walk = Bisimulation(before, Slice(new.graph, new.points_to, wanted))
+    walk = walk_of(before, Slice(new.graph, new.points_to, wanted))
     parting = walk.parting()
     if node := next((each for each in wanted if each in walk.alone), parting and parting[1]):
         what = node.op.name.rpartition(".")[2] if isinstance(node.op, Compute) and node.op.of != "own" else ""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from structure import ir
 from structure.analysis.cfg import Load, Node
+from structure.analysis.classes_met import asks_for_a_class
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
 from structure.engines.table import EngineTable
@@ -37,6 +38,7 @@ class Payloads:
         self._attributes = {each.part for each in loads}
         self._relevant = {each.part for each in loads if after and each in after.kept}
         self._seen_whole = {new.classes[each].name for each in inspected}
+        self._asks_for_a_class = any(map(asks_for_a_class, after.kept if after else ()))
         self._seen: set[object] = set()
 
     def of_defaults(self) -> Iterator[Answer]:
@@ -45,12 +47,14 @@ class Payloads:
             old, new = self._old.classes[name], self._new.classes[name]
             for field in old.fields.keys() & new.fields.keys() if new.form == "record" else ():
                 if old.fields[field].default not in (None, new.fields[field].default) and (
-                    field in self._relevant or self._seen_whole
+                    field in self._relevant or new.name in self._seen_whole
                 ):
                     reason = f"changes the default of {new.name}.{field}, which a guard may read"
                     yield Answer("undecided", reason, new.file, new.fields[field].line)
-            if (old.hooks or new.hooks or new.has_validators or old.has_validators) and old.all_rules != new.all_rules:
+            if (old.hooks or new.hooks or new.has_validators or old.has_validators) and old.rules != new.rules:
                 yield Answer("undecided", f"changes code that runs whenever a {new.name} is used", new.file, new.line)
+            elif old.on_sight != new.on_sight:
+                yield Answer("undecided", f"changes how a {new.name} is shown or put in order", new.file, new.line)
 
     def of_entries(self) -> Iterator[Answer]:
         for name, routine in self._old.replayed.items():
@@ -165,13 +169,17 @@ class Payloads:
                 yield Answer("undecided", reason, new.file, field.line, "Fill it in with __setstate__")
         for name, field in old.fields.items():
             yield from self._field(new, name, field.type, field.default, bool(added))
-        if (old.all_rules, old.form, old.bases[-1:]) != (new.all_rules, new.form, new.bases[-1:]):
+        if (old.rules, old.form, old.bases[-1:]) != (new.rules, new.form, new.bases[-1:]):
             yield Answer("undecided", f"changes how {new.name} is made or validated", *place)
-        elif new.name in self._seen_whole and old.fields.keys() != new.fields.keys():
+        elif new.name in self._seen_whole and old.fields.keys() != new.fields.keys() and self._shows_its_fields(new):
             yield Answer("undecided", f"changes the fields of {new.name}, and a guard may see them all", *place)
         elif self._table.objects_travel and new.form == "plain":
             for name in sorted({*new.attributes} - {*old.attributes} & self._attributes)[:1]:
                 yield Answer("undecided", f"reads {new.name}.{name}, which stored instances may lack", *place)
+
+    def _shows_its_fields(self, info: ClassInfo) -> bool:
+        """One member of an enum tells nothing of the others, but by its class."""
+        return info.form != "enum" or self._asks_for_a_class or bool(info.methods)
 
     def _for_a_new_field(self, old: ClassInfo, new: ClassInfo) -> str:
         if gone := [name for name in old.fields if name not in new.fields]:

@@ -1,7 +1,7 @@
 """Whether changed code or data outside a workflow can set something that decides its commands."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property, partial
 
 from structure import ir
 from structure.analysis.cfg import Compute, Given, Node
@@ -65,18 +65,29 @@ class StartUp:
             return
         is_nameless = any(isinstance(each.op, Given) and each.op.role == "outside" for each in read)
         classes = {name for each in handed_on.values() for info in each for name in (info.name, *info.bases)}
-        holders = {*self._workflow.exposed.writes, *map(top_name, outline.globals)}
-        holders |= {top_name(name) for name, each in outline.routines.items() if each.keeps_state}
-        holders = holders if any(each.set_by == "start-up" for each in read) else set()
+        holders = self._holders(outline) if any(each.set_by == "start-up" for each in read) else set()
+        records = {name for name, each in outline.globals.items() if each.is_a_plain_record}
+        if records.issuperset(names := [each.module_value or "" for each in read]):
+            holders = {*map(top_name, names)}  # which hold nothing that other state could be a part of
+        can_influence = partial(self._can_influence, holders=holders, classes=classes, records=records)
         paths = self._changed_code
         if is_nameless or not self._can_tell:
             blamed = next(filter(self._is_more_than_told, paths), None)
-        elif self._can_influence(paths, holders, classes):
-            blamed = next((each for each in paths if self._can_influence([each], holders, classes)), paths[0])
+        elif can_influence(paths):
+            blamed = next((each for each in paths if can_influence([each])), paths[0])
         else:
             blamed = None
         if blamed:
             yield _rests_on(read[0], blamed)
+
+    def _holders(self, outline: Outline) -> set[str]:
+        """The names of all the state that the workflow reaches."""
+        reads = [each for body in self._workflow.bodies for each in body.reads]
+        fixed = {each.name for each in reads} - {top_name(each.name) for each in reads if not each.is_fixed}
+        functions = {top_name(name) for name in outline.routines if "." not in name}
+        found = {*self._workflow.exposed.writes, *map(top_name, outline.globals)} - fixed - functions
+        found |= {top_name(name) for name, each in outline.globals.items() if each.set_by == "start-up"}
+        return found | {top_name(name) for name, each in outline.routines.items() if each.keeps_state}
 
     def _stands_alone(self, info: ClassInfo) -> bool:
         """Whether the manifests have all its methods, and nothing below those changed or reads what outlives a run."""
@@ -146,13 +157,21 @@ class StartUp:
         rebound = parts.bindings & old.bindings.keys()
         return bool(parts.is_unread or parts.effects or rebound or old.imports != new.imports or others)
 
-    def _can_influence(self, paths: list[str], holders: set[str], classes: set[str]) -> bool:
-        """Whether the changes can lay hands on one of the workflow's `holders` of state, or alter what a class does."""
+    def _can_influence(
+        self, paths: list[str], holders: set[str], classes: set[str], records: Collection[str] = ()
+    ) -> bool:
+        """Whether the changes can lay hands on one of the workflow's `holders` of state, or alter what a class does.
+
+        Code that only reads the fields of one of the `records` has no hand in it.
+        """
         changed = {each for path in paths for each in self._changed_in(path)}
         told = {(file, top_name(name)) for file, name in self._own if "." not in name}
         held = {(file, name) for file in self._workflow.sources for name in holders}
+        passive = {each for each in held if each[1] in records}
+        held = held - passive | {one for each in passive for one in self._influence.touching(each)}
         return any(
-            not held.isdisjoint(in_hand) or any(name in classes for _, name in affected)
+            not (held.isdisjoint(in_hand) and passive.isdisjoint(affected))
+            or any(name in classes for _, name in affected)
             for affected, in_hand in self._influence.spread(changed, told)
         )
 

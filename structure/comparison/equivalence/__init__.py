@@ -145,6 +145,8 @@ class Equivalence:
         routines = [each.outline.routines.get(name) for each in self._as_written or ()]
         if not (self._as_written and all(each and each.file == file and not each.is_nested for each in routines)):
             return None
+        if any(f"{name}'" in each.outline.routines for each in self._as_written):  # it has a namesake
+            return None
         if len({(each.is_async, *((one.name, one.star) for one in each.parameters)) for each in routines if each}) > 1:
             return None
         outlines = [each.outline.model_copy(update={"entries": {"root": name}}) for each in self._as_written]
@@ -168,7 +170,7 @@ class Equivalence:
             if child is None:
                 return "a manifest lacks a child workflow"
             family.append(Equivalence(child, self._observed))
-            if child.is_changed and (found := family[-1]._of_its_own_code(Facts())):
+            if child.is_changed and (found := family[-1].of_its_own_code(Facts())):
                 return f"child workflow {child.new.name}: {found}"
         steps = [step for each in family for step in each._comparison.old.commands]
         if any(each.kind == "signal" for each in steps) and any(each.new_handlers for each in family[1:]):
@@ -199,9 +201,9 @@ class Equivalence:
 
     def difference(self, facts: Facts) -> str | None:
         """None if the run, and each that follows from it, does the same under both builds."""
-        return self._of_its_own_code(facts) or self.of_its_children
+        return self.of_its_own_code(facts) or self.of_its_children
 
-    def _of_its_own_code(self, facts: Facts) -> str | None:
+    def of_its_own_code(self, facts: Facts) -> str | None:
         for body in self.unfollowed[:1]:
             return f"{body.name} changed, and something other than the workflow's own code may call it"
         if isinstance(own := self.variant(facts), str):

@@ -69,9 +69,14 @@ class Beside:
     def _in_rows(self) -> set[str]:
         """Their functions, and all that those call, run only where some other code calls them."""
         routines, by_id = self._code.outline.routines, self._workflow.by_id
-        names = frozenset(
-            (routines[each].file, each.rstrip("'")) for rows in self._tables.values() for each in rows.values()
+        held = [each for rows in self._tables.values() for each in rows.values()]
+        held += (
+            name
+            for key, each in routines.items()
+            for name in (key, *(one for _, one in each.dispatch))
+            if each.dispatch
         )
+        names = frozenset((routines[each].file, each.rstrip("'")) for each in held)
         return closure(
             self._code.ids_of(names),
             lambda name: (each.body for each in by_id[name].calls if by_id[each.body].role == "helper"),
@@ -79,9 +84,13 @@ class Beside:
 
     @cached_property
     def tables_in_sight(self) -> set[tuple[str, str]]:
-        """By file and name, those that nothing but the graph reads."""
-        read = {each.name for body in self.bodies for each in body.reads}
-        return {(self._code.outline.globals[name].file, name) for name in self._tables if name not in read}
+        """By file and name, those that nothing but the graph reads. A generic function is one too."""
+        outline, read = (
+            self._code.outline,
+            {name for body in self.bodies for name in (body.name, *(each.name for each in body.reads))},
+        )
+        generic = {(each.file, name) for name, each in outline.routines.items() if each.dispatch and name not in read}
+        return generic | {(outline.globals[name].file, name) for name in self._tables if name not in read}
 
     @cached_property
     def run_from_outside(self) -> list[str]:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from functools import partial
 
 from structure import effects, ir
 from structure.analysis.cfg import (
@@ -51,7 +50,7 @@ class WholeBuilder(ArgumentsBuilder):
         self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
         self.statements: dict[int, list[Node]] = defaultdict(list)  # of each log line, and of a generator's assignments
         self.declared: dict[Node, ir.Type] = {}  # for the results that no annotation decodes
-        self._tables, self.rows_taken = code.tables, defaultdict[str, set[str]](set)  # the digests of their keys
+        self.tables = code.tables
         self.logged: set[Node] = set()
         self.formatted: dict[Node, list[tuple[Node, str]]] = {}  # by the place of a log: its `shown`, as values
         self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
@@ -68,7 +67,7 @@ class WholeBuilder(ArgumentsBuilder):
     def evaluate(self, form: ir.Expr) -> Node:
         if id(form) in self._answers:
             return constant(self._answers[id(form)])
-        node = self._row(form) or super().evaluate(form)
+        node = super().evaluate(form)
         if isinstance(form, ir.Step) and form.role:  # its interface is compared apart
             node.op = Constant(digest(form.role, form.name))
         self.values[id(form)].append(node)
@@ -88,29 +87,6 @@ class WholeBuilder(ArgumentsBuilder):
     def _held_in(self, variable: str, frame: Frame | None) -> list[Node]:
         own = (frame.settled.get(variable), frame.cells.get(variable)) if frame else ()
         return [*filter(None, own), *self._held_in(variable, frame.outer)] if frame else []
-
-    def _row(self, form: ir.Expr) -> Node | None:
-        """The function that a table has under a text which is known here, or under either of two."""
-        match form:
-            case ir.Item(ir.Global(name), key):
-                pass
-            case ir.Call(_, ir.Attribute(ir.Global(name), "get"), [ir.Argument(None, key)]):
-                pass
-            case _:
-                return None
-        options = [key.yes, key.no] if isinstance(key, ir.Choice) else [key]
-        if name not in self._tables or not all(isinstance(each, ir.Const | ir.Local) for each in options):
-            return None
-        known = (self.evaluate(each).constant for each in options)
-        keys = [each.digest for each in known if isinstance(each, ir.Const) and each.digest in self._tables[name]]
-        if len(keys) < len(options):
-            return None
-        self.rows_taken[name].update(keys)
-        functions, cell = [self.function(self._tables[name][each]) for each in keys], self.at.cell()
-        if not isinstance(key, ir.Choice):
-            return functions[0]
-        self._choose(key.test, *(partial(self._put, cell, each) for each in functions))
-        return self._take(cell)
 
     def may_narrow(self, member: str) -> bool:
         """Whether an object has that member only from its class, as the manifest has that."""

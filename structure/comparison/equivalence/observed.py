@@ -103,10 +103,11 @@ def take_values_as_observed(old: Code, new: Code) -> None:
         was, is_compared = old.outline.globals.get(name), (value.file, name.rstrip("'")) in new.observed.compared
         if not (was and is_compared and was.file == value.file):
             continue
-        edited = {key for key, _ in was.fields.items() ^ value.fields.items()}
+        before, after = map(_fields_not_told, (was, value))
+        edited = {key for key, _ in before.items() ^ after.items()}
         is_frozen = all(new.outline.classes[each].is_frozen for each in named_in(value.declared))
         may_be_mixed = edited and value.is_written and not (is_frozen and value.declared != ir.ANY)  # one from another
-        is_told_by_field = was.fields and value.fields and "" not in edited and not may_be_mixed
+        is_told_by_field = before and after and "" not in edited and not may_be_mixed
         if is_told_by_field and edited:
             others = frozenset(value.fields.keys() - edited)
             new.unsure.append(OtherValues(frozenset(edited), frozenset([top_name(name)]), others))
@@ -118,6 +119,12 @@ def take_values_as_observed(old: Code, new: Code) -> None:
     for name, value in (*old.outline.globals.items(), *new.outline.globals.items()):
         if (value.file, top_name(name)) in new.observed.holding_unseen:
             value.type, value.rows = FOREIGN, {}
+
+
+def _fields_not_told(value: ModuleValue) -> dict[str, str]:
+    """The started applications tell all of a constant, and of a value that rests on no variable."""
+    fields = value.fields.items() if value.variables != [] else ()
+    return {name: "" if name in value.constants else each for name, each in fields}
 
 
 def trust_results_alike(old: Code, new: Code) -> None:

@@ -17,15 +17,26 @@ from structure.analysis.cfg import (
     Shared,
     Store,
 )
-from structure.analysis.classes_met import asks_for_a_class, classes_named_by
+from structure.analysis.classes_met import asks_for_a_class, classes_named_by, named_in
 from structure.analysis.points_to import PointsTo
 from structure.comparison.equivalence.beside import Beside
 from structure.comparison.equivalence.observed import Code
-from structure.outline import ClassInfo
+from structure.outline import ClassInfo, Outline
 
 
 def _has_plain_attributes(info: ClassInfo) -> bool:
     return not info.hooks and "__slots__" not in info.declared
+
+
+def _read_by_field(graph: ControlFlowGraph, outline: Outline) -> set[str]:
+    """The classes of the modules' plain records, if the graph only reads fields off those, and meets no other."""
+    whole = {each.module_value for node in graph.nodes if not isinstance(node.op, Load) for each in node.operands}
+    plain = {name: each for name, each in outline.globals.items() if each.is_a_plain_record and name not in whole}
+    others = (each for name, each in outline.globals.items() if name not in plain)
+    met = {one.name for each in others for one in each.code if isinstance(one, ir.Class)}
+    met.update(outline.arriving, *(named_in(each.payload or ()) for each in graph.nodes))
+    met.update(*(named_in(one.type) for each in outline.classes.values() for one in each.fields.values()))
+    return {name for each in plain.values() for name in named_in(each.declared)} - met
 
 
 class PrivateObjects:
@@ -54,8 +65,9 @@ class PrivateObjects:
         exposed |= {code.workflow.by_id[one].name for each in code.workflow.commands for one in each.brings or ()}
         self.classes = set(filter(self._is_plain, {*made.values()} - exposed)) if is_by_name else set()
         handed = {name for each in seeing for name in classes_named_by(each)}
-        self.beside = Beside(code, graph, () if any(map(asks_for_a_class, graph.nodes)) else self.classes - handed)
-        self.classes = self.beside.out_of_reach if self.beside.lookups else self.classes
+        unseen = (self.classes | _read_by_field(graph, outline) - {*made.values()}) - handed
+        self.beside = Beside(code, graph, () if any(map(asks_for_a_class, graph.nodes)) else unseen)
+        self.classes &= self.beside.out_of_reach if self.beside.lookups else self.classes
         own = [each for each, name in made.items() if name in self.classes]
         self._objects, self._ways_in = points_to.of(*own), Counter(one for each in graph.nodes for one in each.next)
         reached = self._objects | points_to.of(

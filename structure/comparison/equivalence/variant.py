@@ -147,7 +147,7 @@ def _read_beside(side: Side) -> set[str]:
 def _leaves_alone(side: Side, module_values: frozenset[str]) -> bool:
     """Whether the graph has every use of them, and none that alters them."""
     records = side.records
-    objects = records.within(records.of(*_uses_of(side, module_values)))
+    objects = records.within(records.of(*_uses_of(side, module_values))) & ~records.procedures
     written = (
         records.within(targets) if name == ANY_FIELD else targets
         for node in side.graph.nodes

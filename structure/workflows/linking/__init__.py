@@ -62,6 +62,8 @@ def _routine(linker: Linker, function: Function) -> Routine:
     applied, outside, body = decorators(function.node), function.parent, linker.lowering.body(function)
     options = (argument(each, None, name) for each in applied for name in linker.table.validating_options)
     bound_twice = {name for name, each in function.bindings.items() if len(each) > 1}
+    if (implementations := linker.implementations_of(function)) is not None or linker.is_an_implementation(function):
+        applied = []
     return Routine(
         file=function.file,
         line=function.line,
@@ -76,6 +78,9 @@ def _routine(linker: Linker, function: Function) -> Routine:
         ],
         body=tuple(map(linker.linked, body)),
         decorators=[linker.expression(each, outside) for each in applied if not linker.is_transparent(each, outside)],
+        dispatch=[
+            (linker.classes.type_of(kind, outside), linker.routine(each)) for kind, each in implementations or ()
+        ],
         binds=_binds(function),
         is_nested=isinstance(outside, Function),
         is_async=bool(function.node.get("asynchronous")),

@@ -26,6 +26,7 @@ from structure.syntax.nodes import argument, callee, children, decorators, is_re
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, data_read_by
 from structure.workflows.linking.classes import Classes
+from structure.workflows.linking.dispatch import generic_of, implementations_of
 from structure.workflows.linking.settings import source_by_field
 from structure.workflows.linking.tables import registration_by, rows_of
 
@@ -51,6 +52,7 @@ class References(ABC):
         self._taken: set[str] = set()
         self._interface_names: list[str] = []
         self._listed: set[Function] = set()
+        self.implementations_of = cache(self._implementations_of)
         self.members = cache(self._members)
         self.classes = Classes(reach, outline, self.name_of, self.routine, digest_of)
 
@@ -168,6 +170,16 @@ class References(ABC):
             self.table.role_of(found.name) or found.name.startswith((*TRANSPARENT_DECORATORS, *self.table.api))
         )
 
+    def _implementations_of(self, generic: Function) -> list[tuple[Node, Function]] | None:
+        found = implementations_of(self.registry, generic)
+        return found if all(each in self.reach.edges for _, each in found or ()) else None
+
+    def is_an_implementation(self, function: Function) -> bool:
+        generics = filter(
+            None, (generic_of(self.registry, each, function.parent) for each in decorators(function.node))
+        )
+        return any(function is one for each in generics for _, one in self.implementations_of(each) or ())
+
     def _members(self, method: Method) -> tuple[ir.Expr, ...]:
         """The methods, properties and class-level values that an attribute of some object may be."""
         receivers, names = self.reach.receivers, self.names
@@ -248,10 +260,6 @@ class References(ABC):
         has_constructor = any(isinstance(each, Class) and "__init__" in each.bindings for each in members)
         if len(types) <= 1 and not (is_computed or has_constructor or entry.is_rebound):
             entry.type = next(iter(types), DATA)
-        if is_computed or any(self._rebinding.can_be_set(each) for each in members if isinstance(each, Value)):
-            entry.set_by = "start-up"
-        elif any(each.uses_module_state for each in made):
-            entry.set_by = "environment"
         classes, makers = [each for each in members if isinstance(each, Class)], self._makers(members, edges)
         known = [each for each in makers if isinstance(each, Data | Function)]
         read = {name for each in known for name in _variables_read_by(definitions.of(each))}
@@ -259,11 +267,17 @@ class References(ABC):
         are_passive = {*map(effects.package_of, bases)} <= PASSIVE_BASES - {"pydantic_settings"}
         if "" not in read and known == makers and are_passive:
             entry.variables = sorted(read)
+        entry.is_a_plain_record = self._rebinding.is_a_plain_record(value)
+        is_told = entry.variables is not None and entry.is_a_plain_record  # what it was computed from
+        sources = (each for each in (makers if is_told else members) if isinstance(each, Value))
+        if (is_computed and not is_told) or any(map(self._rebinding.can_be_set, sources)):
+            entry.set_by = "start-up"
+        elif any(each.uses_module_state for each in made) or (is_told and entry.variables):
+            entry.set_by = "environment"
         if len(value.bindings) == 1 and not entry.is_rebound:
             entry.declared = self._declared_type(value, classes)
-            if entry.variables != []:
-                entry.fields = source_by_field(self.reach, self.classes, value, self._is_constant_part)
-        entry.rows = self._rows_of(value)
+            entry.fields, entry.constants = source_by_field(self.reach, self.classes, value, self._is_constant_part)
+        entry.rows, entry.keys = self._rows_of(value), self._keys_of(value)
         entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
 
     def _keeps_an_iterator(self, value: Value) -> bool:
@@ -306,6 +320,21 @@ class References(ABC):
         if not all(each in self.reach.edges for each in rows.values()):
             return {}
         return {ir.literal(key).digest: self.routine(each) for key, each in rows.items()}
+
+    def _keys_of(self, value: Value) -> dict[str, str]:
+        made = value.expression
+        elements = made.get("elements", []) if made and made["kind"] == "Dict" else []
+        if not elements or any("key" not in each for each in elements) or self._rebinding.is_altered(value):
+            return {}
+        found = {}
+        for each in elements:
+            key = self.expression(each["key"], value.scope)
+            named = self.reach.definitions.piece(each["value"], value.scope)[1]
+            if not isinstance(key, ir.Const | ir.Member) or any(isinstance(one, Class) for one in named):
+                return {}
+            name = key.digest if isinstance(key, ir.Const) else f"{key.enum}.{key.name}"
+            found[name] = self.classes.digest(each["value"], value.scope)
+        return found
 
     def _is_a_tally(self, value: Value) -> bool:
         call = value.expression or {"kind": "Const"}

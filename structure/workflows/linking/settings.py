@@ -13,10 +13,10 @@ from structure.workflows.linking.classes import Classes
 
 def source_by_field(
     reach: CallGraph, classes: Classes, value: Value, is_constant: Callable[[Node, Scope], bool]
-) -> dict[str, str]:
-    """Empty unless it is such a record, and nothing runs that could make one field from another."""
+) -> tuple[dict[str, str], list[str]]:
+    """With the fields that are constants. Empty unless nothing runs that could make one field from another."""
     if not (value.expression and (held := instance_held_by(reach.registry, value))):
-        return {}
+        return {}, []
     (of, call), members = held, reach.closures.of(value).members
     info, maker = classes.info(of), reach.registry.names.meaning(value.expression["func"], value.scope)
     scope = maker if isinstance(maker, Function) else value.scope
@@ -33,7 +33,7 @@ def source_by_field(
         or uses_the_class
         or call.get("args", [])[len(given) :]
     ):
-        return {}
+        return {}, []
     own = reach.registry.names.ancestors(of)
     rest = (
         [
@@ -50,10 +50,9 @@ def source_by_field(
         found[name] = digest(
             repr(info.fields[name].type), read, without_positions(each), classes.digest(each["value"], scope)
         )
-    for name in () if info.outside_bases else info.fields:  # the started applications tell all of a constant
-        made, where = (given[name]["value"], scope) if name in given else _default_of(reach, of, name)
-        found |= {name: ""} if made and is_constant(made, where) else {}
-    return {"": digest(rest), **found}
+    sources = {name: (given[name]["value"], scope) if name in given else _default_of(reach, of, name) for name in found}
+    constants = [name for name, (made, where) in sources.items() if made and is_constant(made, where)]
+    return {"": digest(rest), **found}, [] if info.outside_bases else constants
 
 
 def _default_of(reach: CallGraph, of: Class, name: str) -> tuple[Node | None, Scope]:

@@ -87,7 +87,7 @@ def _registered_in(registry: Registry, rebinding: Rebinding, table: Value) -> It
 def _are_all(registry: Registry, table: Value, registrations: list[Registration]) -> bool:
     """Whether no other code stores into the table, hands it on, or names one of the decorators."""
     index, stores = registry.names.index, {id(each.store) for each in registrations}
-    mentions = _mentions_of(registry, table)
+    mentions = mentions_of(registry, table)
     handing = {path for each in index.names_for(table.name) for path in index.mentioning(each, "handed")}
     for use, scope in mentions:
         is_a_method = use["kind"] == "Attribute" and effects.of_method(DATA, use["attr"]).writes is Writes.NOTHING
@@ -96,10 +96,10 @@ def _are_all(registry: Registry, table: Value, registrations: list[Registration]
         if not (is_a_method or is_a_row or is_a_look or (use["kind"] == "Arg" and scope.file not in handing)):
             return False
     registrars = {each.registrar for each in registrations}
-    return sum(len(_mentions_of(registry, each)) for each in registrars) == len(registrations)
+    return sum(len(mentions_of(registry, each)) for each in registrars) == len(registrations)
 
 
-def _mentions_of(registry: Registry, unit: Value | Function) -> list[tuple[Node, Scope]]:
+def mentions_of(registry: Registry, unit: Value | Function) -> list[tuple[Node, Scope]]:
     """The nodes that have it as an operand."""
     names = registry.names
     spellings = names.index.names_for(unit.name)

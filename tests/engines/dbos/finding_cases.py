@@ -106,16 +106,18 @@ def main(order: Order):
 FAILS, LOSSY = "pin payload-schema-violation step-not-passed", "review payload-lossy step-not-passed root-changed"
 LACKS_IT = "review payload-lossy step-not-passed"
 LABEL = "def NAME_label(order: Order): return order.NAME_"
+LISTING = """@DBOS.step(name="NAME_all")
+def NAME_all(order): return [getattr(order, each) for each in Order.model_fields]"""
 SHOWING = """@DBOS.step(name="NAME_show")
 def show(order): return {}(order)
 @DBOS.workflow(name="NAME_other")
 def other(order): return show(order)"""
 
 
-def gaining(name, reader, line="return 2", gives="migrate same-behaviour", **more):
+def gaining(name, reader, line="return 2", gives="migrate same-behaviour", step="a", **more):
     """A stored model gains an optional field. Unless other code is the `reader`, that line of the workflow is."""
     edits = ("size: int = 1", line), ("size: int = 1\nNAME_: int = 0", line if reader else "return order.NAME_")
-    source = f"{GAINING}{reader}\n"
+    source = f"{GAINING}{reader}\n".replace("a(order)", f"{step}(order)")
     return row(name, source=source, old=edits[0], new=edits[1], args="module.Order()", gives=gives, **more)
 
 
@@ -288,6 +290,7 @@ ROWS = [
         gives=FAILS,
         with_source=LACKS_IT,
     ),
+    gaining("a_field_that_a_step_lists", LISTING, step="NAME_all", gives=LACKS_IT),
     gaining(
         "a_field_read_of_a_result",
         f"{LABEL}\ndef NAME_route(handle): return NAME_label(handle.get_result())",

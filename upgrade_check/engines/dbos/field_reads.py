@@ -12,7 +12,9 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from upgrade_check.engines.dbos.private_api import workflows, wrapped_by
+from upgrade_check.model.wiring import ANY_MEMBER
 from upgrade_check.replay.first_party import FirstParty
+from upgrade_check.replay.mentions import mentions_of
 
 # What these give may be an object that a run has stored.
 FETCHES = re.compile(r"get_(result|status|event|all_events|workflow_status)|list_(queued_)?workflow|read_stream")
@@ -24,11 +26,16 @@ class FieldReads:
     def __init__(self, first_party: FirstParty) -> None:
         self._first_party = first_party
         self.are_anywhere, self.of_a_module = cache(self._are_anywhere), cache(self._of_a_module)
+        self.may_be_computed = cache(self._may_be_computed)
 
     def _are_anywhere(self, field: str) -> bool:
         """In code that a stored object can get to. A function that only takes new input is none of that."""
         spelled = re.compile(rf"(^|\.){re.escape(field)}\b")
         return any(map(spelled.search, self._texts_in_reach))
+
+    def _may_be_computed(self, workflow: Any, kind: type) -> bool:
+        """Whether the workflow, its steps or the class can look up an attribute by a name that they do not spell."""
+        return ANY_MEMBER in self._texts_from([workflow, kind])
 
     @cached_property
     def _by_name(self) -> dict[str, list[Any]]:
@@ -45,8 +52,10 @@ class FieldReads:
         fetching = {name for name, _, words in functions if any(map(FETCHES.match, words))}
         pending = [*workflows().values(), *(each for name, each in values if issubclass(type(each), type))]
         pending += (each for name, each, _ in functions if name in fetching)
-        texts = {word for _, _, words in functions if words & fetching for word in words}
-        seen = set(map(id, pending))
+        return self._texts_from(pending).union(*(words for _, _, words in functions if words & fetching))
+
+    def _texts_from(self, pending: list[Any]) -> set[str]:
+        texts, seen = set(), set(map(id, pending))
         for value in pending:
             if type(value) is str:
                 texts.add(value)
@@ -80,7 +89,8 @@ class FieldReads:
             modules = (each for each in found if issubclass(type(each), ModuleType) and self._first_party.file_of(each))
             spaces = [*map(vars, modules), *[function.__globals__] * ("globals" in words)]
             found += (one for each in spaces for name, one in each.items() if not name.startswith("__"))
-        return [*words, *found]
+        mentions = mentions_of(function.__code__)
+        return [*words, *[ANY_MEMBER] * (ANY_MEMBER in mentions.attributes or bool(mentions.listed_attributes)), *found]
 
     def _of_a_module(self, field: str, module: str | None) -> tuple[tuple[str, int], ...]:
         """The file and first line of each statement there that names it."""

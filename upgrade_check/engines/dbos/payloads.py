@@ -46,12 +46,12 @@ class Payloads:
         self._first_party = first_party
         self._fields: Callable[[type], dict[str, Any] | None] = cache(self._declared_fields)
         self._reads = FieldReads(first_party)
-        self._module: str | None = None  # of the workflow whose payloads are being checked
+        self._workflow: Any = None  # whose payloads are being checked
         self._position = cache(self._position_of)
         self._if_unlisted: Callable[[type], list[Flaw]] = cache(self._find_if_unlisted)
 
     def problems(self, playback: Playback, workflow: Any, steps: Callable[[str], Any]) -> Iterator[Problem]:
-        self._module = getattr(workflow, "__module__", None)
+        self._workflow = workflow
         status, parameters = playback.record["status"], partial(self._parameters, playback, workflow)
         yield from self._check("the input", None, decode_inputs, status["inputs"], status["serialization"], parameters)
         for index, row in playback.rows.items():
@@ -174,18 +174,19 @@ class Payloads:
         return getattr(kind, "__pydantic_fields__", None) or attrs or None
 
     def _compare(self, kind: type, fields: dict[str, Any], stored: dict[str, Any]) -> Iterator[Flaw]:
-        name, position, module = kind.__qualname__, self._position(kind), self._module
+        name, position, module = kind.__qualname__, self._position(kind), getattr(self._workflow, "__module__", None)
         missing = [each for each in fields if each not in stored and getattr(fields[each], "init", True) is not False]
         has_lost = any(each not in fields and not each.startswith("_") and not hasattr(kind, each) for each in stored)
         for field in missing:
             default_shows_through = hasattr(kind, field) and not inspect.ismemberdescriptor(getattr(kind, field))
             is_a_models, hint = hasattr(fields[field], "is_required"), _hints(kind).get(field)
             has_a_default = _has_a_default(fields[field])
-            if default_shows_through or (is_a_models and has_a_default and not self._reads.are_anywhere(field)):
+            is_unnamed = is_a_models and has_a_default and not self._reads.are_anywhere(field)
+            if default_shows_through or (is_unnamed and not self._reads.may_be_computed(self._workflow, kind)):
                 if has_lost:
                     detail = f"loses a recorded field of {name}, while {field} takes its default"
                     yield Flaw("payload-lossy", detail, None, position, hint)
-            elif has_a_default and not self._reads.of_a_module(field, module):
+            elif is_unnamed or (has_a_default and not self._reads.of_a_module(field, module)):
                 detail = f"is a {name} without {field}: a stored object does not get a new field's default"
                 yield Flaw("payload-lossy", detail, None, position, hint)
             else:
