@@ -150,7 +150,7 @@ class Program:
 
         def inputs(paths: list[str], packages: list[str]) -> str:
             return digest(
-                [hashlib.sha256(each).digest() for each in tree.folder.stream(paths)],
+                [hashlib.sha256(each).digest() for each in tree.folder.to_compare(paths)],
                 list(map(dependencies.environment.identity, packages)),
             )
 

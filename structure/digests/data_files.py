@@ -50,7 +50,7 @@ class DataFiles:
     def contents(self, paths: list[str]) -> list[str]:
         """Digests of the files."""
         unread = [path for path in paths if path not in self._digests]
-        for path, content in zip(unread, self._tree.folder.stream(unread), strict=True):
+        for path, content in zip(unread, self._tree.folder.to_compare(unread), strict=True):
             self._digests[path] = digest(basename(path), content.replace(b"\r\n", b"\n"))
         return [self._digests[path] for path in paths]
 
@@ -58,7 +58,7 @@ class DataFiles:
     def everything(self) -> list[str]:
         """The digest of every data file, less the project's papers and our own manifests, reports and bundles."""
         paths = [path for path in self._tree.folder.paths if may_be_data(path) and not is_outside(path)]
-        contents = zip(paths, self._tree.folder.stream(paths), strict=True)
+        contents = zip(paths, self._tree.folder.to_compare(paths), strict=True)
         return self.contents([path for path, each in contents if each and content_hash(path, each)])
 
     @cached_property

@@ -110,6 +110,10 @@ class Folder:
         self.asked |= dict.fromkeys(paths)
         return self._contents(paths)
 
+    def to_compare(self, paths: list[str]) -> Iterator[bytes]:
+        """For each file, bytes that differ whenever it does."""
+        return self.stream(paths)
+
     def _contents(self, paths: list[str]) -> Iterator[bytes]:
         for path in paths:
             with open_file(self.base / path, path) as stream:

@@ -131,6 +131,14 @@ class GitRef(Folder):
     def _contents(self, paths: list[str]) -> Iterator[bytes]:
         return self._read_from_top([self._from_top[path] for path in paths])
 
+    def to_compare(self, paths: list[str]) -> Iterator[bytes]:
+        self.asked |= dict.fromkeys(paths)
+        for path, stream in self._each_at_hand([self._from_top[each] for each in paths]):
+            yield stream.read() if stream else self._identity(path).encode()
+
+    def _identity(self, path: str) -> str:
+        return f"git {getattr(self._sources[path], 'id', '')}"
+
     def _read_from_top(self, paths: list[str]) -> Iterator[bytes]:
         for path in paths:
             with self._open(path) as stream:
@@ -181,8 +189,7 @@ class GitRef(Folder):
     def hashes(self) -> dict[str, str]:
         found = {}
         for path, stream in self._each_at_hand([self._from_top[each] for each in self.paths]):
-            identity = getattr(self._sources[path], "id", "")
-            found[self.from_base(path)] = stream_hash(path, stream) if stream else f"git {identity}"
+            found[self.from_base(path)] = stream_hash(path, stream) if stream else self._identity(path)
         return {path: each for path, each in found.items() if each}
 
     def _environment_files(self) -> list[str]:

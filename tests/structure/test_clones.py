@@ -52,6 +52,17 @@ def test_a_clone_that_lacks_a_picture(tmp_path):
     assert diff(tmp_path, "HEAD^").code == 1
 
 
+@pytest.mark.parametrize(("later", "code"), [("old", 0), ("new", 1)])
+def test_a_clone_that_lacks_a_file_which_a_workflow_may_read(tmp_path, later, code):
+    flows = FLOWS.replace("order():\n    a()", "order(name):\n    if open(name).read():\n        a()")
+    commit(tmp_path, {"flows.py": flows, "tour.mp4": "old"})
+    blob = git(tmp_path, "rev-parse", "HEAD:tour.mp4").strip()
+    commit(tmp_path, {"tour.mp4": later})
+    (tmp_path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    (tmp_path / "tour.mp4").unlink()
+    assert diff(tmp_path, "HEAD^", "HEAD", "--fail-on", "undecided").code == code
+
+
 def test_the_hook_lets_a_project_begin(tmp_path):
     git(tmp_path, "init")
     assert diff(tmp_path, *HOOK, PRE_COMMIT="1").code == 0
