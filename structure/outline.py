@@ -77,6 +77,11 @@ class ClassInfo(_Model):
     def all_rules(self) -> tuple[str, dict[str, str]]:
         return self.rules, self.on_sight
 
+    @property
+    def has_aliases(self) -> bool:
+        """Of an enum: whether two of its names have one value."""
+        return len({each.default for each in self.fields.values()}) < len(self.fields)
+
 
 class Interface(_Model):
     """A step, or another workflow's handler, as its callers see it."""
@@ -84,6 +89,11 @@ class Interface(_Model):
     options: str  # a digest, which covers its result's type and whether a worker lists it
     parameters: list[Parameter] = []  # where a default is only a digest
     result: Type = ANY
+
+    @property
+    def inputs(self) -> list[Parameter]:
+        """Without the instance that the worker binds to a method."""
+        return self.parameters[[each.name for each in self.parameters[:1]] == ["self"] :]
 
 
 class ModuleValue(_Model):
@@ -119,6 +129,7 @@ class Outline(_Model):
     results: dict[str, Type] = {}  # what each step and child is declared to give, where no annotation decodes that
     # For each text that settles every test of a prefix in the code, and passes some: the prefixes that it has.
     prefixes: dict[str, list[str]] = {}
+    demanding: list[str] = []  # the texts that, as templates, ask more of a value than to be shown
     is_whole: bool = True  # False if it leaves out something that the code does, and that no replay rests on
 
     @property

@@ -13,6 +13,14 @@ WAITING_OR_BINDING = {"Await", "Yield", "NamedExpr", "StarredElement"}
 SAMPLES = (-1, 0.5, Decimal(1), "text", date.min, datetime.min)
 
 
+def is_demanding(template: str) -> bool:
+    """Whether `format` would read an attribute or an item of a value, or show one in a way that not all allow."""
+    try:
+        return any(spec or {".", "["} & {*(name or "")} for _, name, spec, _ in Formatter().parse(template))
+    except ValueError:
+        return "{" in template
+
+
 def of_format(
     template: str, given: list[Node], is_len: Callable[[Node], bool], keywords: list[str | None]
 ) -> Node | None:

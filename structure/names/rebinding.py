@@ -19,7 +19,7 @@ from structure.names.scopes import Class, External, Function, Scope, Unit, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, children, decorators, is_reference, last_name, walk, without
 
-TABLES = ("Dict", "List", "Set")
+PASSING_ITEMS_ON = [External(f"builtins.{each}") for each in ("enumerate", "range", "reversed", "sorted", "zip")]
 # As annotations spell them.
 IMMUTABLE = {"str", "int", "float", "bool", "bytes", "Decimal", "date", "timedelta", "Optional", "tuple", "frozenset"}
 CONTAINERS = {"list", "dict", "set", "List", "Dict", "Set"}
@@ -114,10 +114,21 @@ class Rebinding:
 
     def _is_a_flat_table(self, value: Value) -> bool:
         """Any code that is handed a row of another may alter that, and name no table."""
-        if not (made := value.expression) or made["kind"] not in TABLES:
-            return False
+        made, scope = value.expression, value.scope
+        assert made
+        if made["kind"] in ("DictComp", "ListComp"):
+            row = next(children(without(made, "key", "for_in")))
+            sources = [each["iter"] for each in walk(made) if "iter" in each]
+            is_an_item = "#" in row.get("id", "") and all(self._has_plain_items(each, scope) for each in sources)
+            return is_an_item or not self._can_change(row, scope)
         rows = (each["value"] if each["kind"] == "DictElement" else each for each in made.get("elements", []))
-        return made["kind"] == "Set" or not any(self._can_change(each, value.scope) for each in rows)
+        is_flat = made["kind"] in ("Dict", "List") and not any(self._can_change(each, scope) for each in rows)
+        return is_flat or made["kind"] in ("Set", "SetComp")
+
+    def _has_plain_items(self, node: Node, scope: Scope) -> bool:
+        if node["kind"] == "Call" and self._types.target(node["func"], scope) in PASSING_ITEMS_ON:
+            return all(self._has_plain_items(each["value"], scope) for each in node.get("args", []))
+        return not self._can_change(node, scope)
 
     def is_a_plain_record(self, value: Value) -> bool:
         """Whether it is a new instance that holds only plain data, which neither its class nor other code takes out."""

@@ -521,7 +521,51 @@ def _(value: int):
 """,
 )
 SPELLED = main("rows = [await a()]\nif rows:\n    await c()")
+GRADED = "class Grade(enum.StrEnum):\n    LOW = 'low'\n    TOP = 'top'\n"
+PASSES = main("if PASSES_NAME[Grade.TOP] > 1:\n    await c()", GRADED + "PASSES_NAME = {Grade.TOP: 2}")
+NAMED = main("await a(HEAT_NAME[Grade.TOP.name])", GRADED + "HEAT_NAME = {'TOP': 2}")
+ZIPPED = main("await a(len(list(zip(Grade, 'ab', strict=True))))", GRADED)
+ASKED_FOR = main("await a(Grade('lo' + 'w' * await a()).value)", GRADED)
+ONE_MORE = "TOP = 'top'", "TOP = 'top'\nMID = 'mid'"
+FLAGGED = main("if len(~Extra.SEAT) > 1:\n    await c()", "class Extra(enum.Flag):\n    SEAT = 1\n    BOX = 2")
+EITHER = main(
+    "if isinstance(await graded(), Grade):\n    await c()",
+    GRADED + "from temporalio import activity\n@activity.defn(name='graded_NAME')\n"
+    "async def grade_NAME() -> Grade | str:\n    return 'mid'\n"
+    "def graded():\n    return workflow.execute_activity(grade_NAME, **T)",
+)
+LABELLED = "LINE_NAME = 'seen: {0.seen}'\n" + TALLY.replace("c(7)", "c(LINE_NAME.format(tally))")
+FLATTENED = main(
+    "await c(flat([await a(), 'x']))",
+    "def flat(value):\n    return sum(flat(each) for each in value) if isinstance(value, list) else 1",
+)
+HALVED = main("left = await b()\nwhile left > 1:\n    left -= 1\nawait c(left)")
 OF_VALUES = [
+    edit("a_row_under_an_equal_key", PASSES, "TOP: 2}", "TOP: 2, 'top': 1}", gives="undecided", replays=False),
+    edit(
+        "a_member_that_takes_a_name",
+        NAMED,
+        "TOP =",
+        "BEST = 'top'\nTOP =",
+        gives="undecided",
+        replays=False,
+    ),
+    edit("a_member_too_many_for_a_zip", ZIPPED, *ONE_MORE, gives="undecided", replays=False),
+    edit("a_member_that_no_run_asked_for", ASKED_FOR, *ONE_MORE, gives="compatible"),
+    edit("a_new_flag", FLAGGED, "BOX = 2", "BOX = 2\nRACK = 4", gives="undecided", replays=False),
+    edit("a_member_for_what_was_a_text", EITHER, *ONE_MORE, gives="undecided", replays=False, on="temporal"),
+    edit(
+        "an_attribute_renamed_but_in_a_template",
+        LABELLED,
+        ("self.seen", "tally.seen"),
+        ("self.count", "tally.count"),
+        gives="undecided",
+        replays=False,
+    ),
+    edit(
+        "a_recursion_without_an_end", FLATTENED, "value, list)", "value, (list, str))", gives="undecided", replays=False
+    ),
+    edit("a_loop_that_may_not_end", HALVED, "left > 1", "left != 1", gives="undecided", replays=True),
     edit("a_new_row", RATED, "{1: 9}", "{1: 9, 2: 3}", gives="compatible"),
     edit("a_row_that_no_guard_reads", RATED, "'one'", "'first'", gives="compatible"),
     edit("a_row_that_a_guard_reads", RATED, "{1: 9}", "{1: 4}", gives="undecided", replays=False),

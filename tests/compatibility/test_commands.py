@@ -116,3 +116,36 @@ def test_another_argument_ahead_is_a_risk_of_behaviour_only(shop, tmp_path):
 def test_a_breaking_workflow_with_no_run_in_flight_leads_the_report(dbos_shop, tmp_path):
     result = check(dbos_shop, tmp_path, quick=("await b(total)", "await c(total)"))
     assert result.code == 0 and "quick" in result.out.split("\n")[0] and "replaces step b with step c" in result.out
+
+
+@pytest.mark.parametrize(("stored", "code"), [("flows.RATES[2] = 0", 1), ("print(2)", 0)])
+def test_start_up_code_can_make_an_argument_raise(tmp_path, stored, code):
+    flows = "RATES = {1: 9}\n" + edited(FLOWS, "def order(size):", "def order(size):\n    ship(9 // RATES[size])")
+    start_up = "import flows\ndef main():\n    flows.RATES[2] = 3\n"
+    write(tmp_path, {"old/flows.py": flows, "old/worker.py": start_up, "new/flows.py": flows})
+    write(tmp_path, {"new/worker.py": start_up + "def later():\n    " + stored})
+    assert diff(tmp_path, "old", "new", "--fail-on", "undecided").code == code
+
+
+@pytest.mark.parametrize(("rows", "code"), [("{c: i for i, c in enumerate('ab')}", 0), ("{c: [] for c in 'ab'}", 1)])
+def test_only_a_row_that_can_change_is_altered_by_code_that_reads_it(tmp_path, rows, code):
+    flows = f"ROWS = {rows}\n" + edited(FLOWS, "size > 1", "ROWS[size]")
+    for build, word in (("old", "list"), ("new", "fill")):
+        start_up = f"import flows, kit\ndef main():\n    row = flows.ROWS['a']\n    kit.{word}(row)\n"
+        write(tmp_path, {f"{build}/flows.py": flows, f"{build}/worker.py": start_up})
+    assert diff(tmp_path, "old", "new", "--fail-on", "undecided").code == code
+
+
+def test_an_activity_may_become_a_method(tmp_path):
+    flow = """
+@workflow.defn
+class Order:
+    @workflow.run
+    async def run(self):
+        await workflow.execute_activity(ship, 1)
+"""
+    function = "@activity.defn\nasync def ship(size: int): ..."
+    method = "class Post:\n    @activity.defn(name='ship')\n    async def run(self, size: int): ...\nship = Post.run"
+    for build, step in (("old", function), ("new", method)):
+        write(tmp_path, {f"{build}/flows.py": f"from temporalio import activity, workflow\n{step}{flow}"})
+    assert diff(tmp_path, "old", "new", "--fail-on", "undecided").code == 0

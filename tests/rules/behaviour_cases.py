@@ -505,7 +505,11 @@ TICKETED = {"above": TICKET, "rest": HOLDING}
 MODEL = "class Mail(BaseModel):\n    size: int"
 SORTED = f"class Tier(str, enum.Enum):\n    LOW = 'low'\n{CHECKED}    tier: Tier\n"
 HIGH = "LOW = 'low'", "LOW = 'low'\nHIGH = 'high'"
+LOOSE = "class Tier(enum.Enum):\n    LOW = 'low'\n@dataclass\nclass Slip:\n    tier: Tier | str"
+READ_LOOSELY = "slip = await workflow.execute_activity('one', result_type=Slip, **T)\nawait a(slip.tier == 'high')"
 ON_TEMPORAL = [
+    case("a_member_for_what_was_a_text", READ_LOOSELY, *HIGH, above=LOOSE),
+    case("a_member_for_what_was_refused", READ_LOOSELY, *HIGH, above=LOOSE.replace("str", "None"), gives=SAME),
     case("a_models_field_that_is_sent", "await a(Mail(size=1))", *NOTE, above=MODEL, gives=SAME),
     case("a_member_beside_a_validator", "await a(Slip(size=1, tier=Tier.LOW))", *HIGH, above=SORTED, gives=SAME),
     case("a_member_that_data_may_name", "await a(Slip(size=1, tier=order['tier']))", *HIGH, above=SORTED),

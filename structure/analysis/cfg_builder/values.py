@@ -94,9 +94,8 @@ class Values(ABC):
     def compute(self, op: Compute, operands: list[Node], effect: Effect) -> Node:
         package = effects.package_of(op.name) if op.of == "function" and effect.uses_module_state else None
         node = self.emit(op, *operands, *([self.shared(package)] if package else []))
-        node.effect = (
-            replace(effect, raises=min(effect.raises, Raises.ON_TYPE)) if _raises_on_no_value(op, operands) else effect
-        )
+        is_total = _raises_on_no_value(op, operands, self.outline.demanding)
+        node.effect = replace(effect, raises=min(effect.raises, Raises.ON_TYPE)) if is_total else effect
         node.set_by = "environment" if package and package not in WRITE_ONLY else "source"
         is_given_code = op.of == "own" or any(each.procedure for each in operands)
         runs_code = is_given_code and effect.calls >= Calls.FUNCTIONS  # which may raise anything
@@ -271,7 +270,7 @@ def _item(key: Node) -> str:
     return ITEMS + (key.known.digest if isinstance(key.known, ir.Const) else "")
 
 
-def _raises_on_no_value(op: Compute, operands: list[Node]) -> bool:
+def _raises_on_no_value(op: Compute, operands: list[Node], demanding: list[str]) -> bool:
     """Whether the operands rule out the errors that only some runs would get."""
     if op.of == "operator":
         has_a_divisor = op.name != "FormatAs" and bool(operands[1:] and operands[1].truth)
@@ -279,8 +278,9 @@ def _raises_on_no_value(op: Compute, operands: list[Node]) -> bool:
     if op.name in CONVERSIONS and len(operands) == 1 and getattr(operands[0].op, "name", "") in OF_NUMBERS:
         return True
     has_a_default = {"builtins.min": 2, "builtins.max": 2, "builtins.next": 2, "pop": 3}.get(op.name, 0)
-    is_known = op.name in effects.FUNCTIONS or (op.of, op.name) == ("method", "format")
-    literals = operands[:1] if op.of == "method" else operands
+    if (op.of, op.name) == ("method", "format"):
+        return isinstance(template := operands[0].known, ir.Const) and template.digest not in demanding
+    is_known, literals = op.name in effects.FUNCTIONS, operands[:1] if op.of == "method" else operands
     return 0 < has_a_default <= len(operands) - op.keywords.count("key") or (
         is_known and all(each.literal_type for each in literals)
     )

@@ -6,22 +6,32 @@ bisimilar, and `payloads`, `new_faults` and `doubts` find nothing, they replay. 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 
 from structure.analysis.cfg import Exit, Issued, Node, Wait
 from structure.analysis.classes_met import ClassesMet, classes_named_by
+from structure.analysis.slicing import Slice
 from structure.comparison.compatibility import doubts
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.breaks import Breaks, misplaced_patches
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
 from structure.comparison.compatibility.graphs import Built, Graphs
-from structure.comparison.compatibility.inspected_classes import changed_and_inspected, handing_methods_on
-from structure.comparison.compatibility.new_faults import MissingParts, partial_operations, sure_faults
+from structure.comparison.compatibility.inspected_classes import (
+    changed_and_inspected,
+    extended_enums,
+    handing_methods_on,
+)
+from structure.comparison.compatibility.new_faults import (
+    MissingParts,
+    partial_operations,
+    sure_faults,
+    with_partial_operations,
+)
 from structure.comparison.compatibility.other_values import OtherValues, resting_on
 from structure.comparison.compatibility.payloads import Payloads
 from structure.comparison.compatibility.start_up import StartUp
-from structure.comparison.compatibility.walk import ReplayWalk
+from structure.comparison.compatibility.walk import ReplayWalk, stops_the_run
 from structure.comparison.pairing import Comparison
 from structure.engines import TABLES
 from structure.outline import Outline
@@ -47,6 +57,8 @@ class Inquiry:
         yield from doubts.behind_boundaries(self._comparison, after)
         handing_on = handing_methods_on(after, self._new, self._classes)
         yield from resting_on(observed, after) if observed else start_up.doubts(after, self._new, handing_on)
+        if not observed:
+            yield from start_up.may_make_raise(self._new, lambda: self._with_partial_operations)
         owners = {name for each in handing_on.values() for info in each for name in (info.name, *info.bases)}
         for body in (each.body for each in self._comparison.changes):
             if owners.intersection(body.name.split(".")[:-1]):
@@ -71,8 +83,8 @@ class Inquiry:
             if old.command:
                 yield from payloads.of_result(old, new)
         yield from _of_the_code([_parted(*parting)] if parting else [])
-        for old, new in walk.met:
-            yield from _of_the_code(self._classes_handed_on(old, new, payloads))
+        yield from _of_the_code(self._classes_handed_on(walk, payloads))
+        yield from _of_the_code(extended_enums(self._old, self._new, after.graph))
         yield from _of_the_code(payloads.of_defaults())
         yield from _of_the_code(changed_and_inspected(self._old, self._new, inspected))
 
@@ -86,7 +98,14 @@ class Inquiry:
         if before is not after:
             missing = MissingParts(before, after, *outlines, objects_travel=self._table.objects_travel)
             yield from _of_the_code(missing.objections())
-            yield from _of_the_code(partial_operations(before, after, self._walk_of))
+            walk = self._walk_of(with_partial_operations(before, like=after), self._with_partial_operations)
+            yield from _of_the_code(partial_operations(after, walk))
+            payloads = Payloads(*outlines, self._table, None, set())
+            yield from _of_the_code(self._classes_handed_on(walk, payloads))
+
+    @cached_property
+    def _with_partial_operations(self) -> Slice:
+        return with_partial_operations(self._after, like=self._after)
 
     def answers_of_old_histories(self) -> dict[str, bool] | None:
         """To the new patches. None if any other was edited, or if the code is too large to inline."""
@@ -95,15 +114,20 @@ class Inquiry:
         is_plain = old <= new and len(added) == len(new - old) and not any(key in (None, *added) for key, _ in old)
         return added if is_plain and self._graphs.is_inlined else None
 
-    def _classes_handed_on(self, old: Node, new: Node, payloads: Payloads) -> Iterator[Answer]:
+    def _classes_handed_on(self, walk: ReplayWalk, payloads: Payloads) -> Iterator[Answer]:
         """Those that a relevant call is handed, and that it may decode to or go through."""
-        for first, second in zip(classes_named_by(old), classes_named_by(new), strict=False):
-            was, now = self._old.classes[first], self._new.classes[second]
-            members = [[(name, each.default) for name, each in kind.fields.items()] for kind in (was, now)]
-            only_makes_one = now.form != "enum" and getattr(new.op, "name", "").startswith(("model_validate", "make"))
-            if any(payloads.of_class(first, second)) or (members[0] != members[1] and not only_makes_one):
-                reason = f"changes {now.name}, which a guard rests on"
-                yield Answer("undecided", reason, now.file, now.line, RUN_THE_CHECK)
+        for old, new in walk.met:
+            for first, second in zip(classes_named_by(old), classes_named_by(new), strict=False):
+                was, now = self._old.classes[first], self._new.classes[second]
+                members = [[(name, each.default) for name, each in kind.fields.items()] for kind in (was, now)]
+                if now.form == "enum":  # a run that asked for a new member got no further
+                    only_makes_one = new.is_own("make") and "_missing_" not in now.methods
+                    only_makes_one &= stops_the_run(new, self._after.graph)
+                else:
+                    only_makes_one = getattr(new.op, "name", "").startswith(("model_validate", "make"))
+                if any(payloads.of_class(first, second)) or (members[0] != members[1] and not only_makes_one):
+                    reason = f"changes {now.name}, which a guard or an operation that may raise rests on"
+                    yield Answer("undecided", reason, now.file, now.line, RUN_THE_CHECK)
 
     def _activities(self) -> Iterator[Answer]:
         """One that is scheduled or being retried is run by the candidate with the input that the baseline recorded."""

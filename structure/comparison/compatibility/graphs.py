@@ -1,7 +1,7 @@
 """The graphs that compatibility compares: the baseline's, and the candidate's as old histories run it."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
@@ -21,12 +21,13 @@ from structure.analysis.cfg import (
     New,
     Node,
     Pass,
+    Peek,
     Store,
     TooLarge,
 )
 from structure.analysis.cfg_builder.arguments import bind
 from structure.analysis.cfg_builder.commands import is_new_patch
-from structure.analysis.cfg_builder.cursor import MOST_NODES
+from structure.analysis.cfg_builder.cursor import MOST_NODES, Label
 from structure.analysis.cfg_builder.summaries import Summarising
 from structure.analysis.points_to import PointsTo
 from structure.analysis.slicing import Slice
@@ -37,6 +38,7 @@ from structure.manifest import Workflow
 from structure.outline import Outline, read_outline
 
 WORTH_A_SUMMARY = MOST_NODES // 50  # nodes that went into inlining one function again
+ANOTHER_TURN = Peek("another turn")  # of a `while` loop
 Side = tuple[Workflow, Outline]
 Patches = set[str | None] | None
 
@@ -61,6 +63,13 @@ class _Builder(Summarising):
         text = self.emit(New(digest(self.outline.prefixes[start.digest])))
         self.emit(Store(TEXT), text, value)
         return text
+
+    def _loop(self, loop: ir.While | ir.For, test: Callable[[Label, Label], None], body: Callable[[], None]) -> None:
+        def turn() -> None:
+            self.emit(ANOTHER_TURN)
+            body()
+
+        super()._loop(loop, test, turn if isinstance(loop, ir.While) else body)
 
     def _setting(self, form: ir.Expr) -> Node | None:
         """A field of a module's record rests on its own source, and not on that of the others."""

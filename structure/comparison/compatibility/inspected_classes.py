@@ -1,9 +1,10 @@
 """A guard that shows, compares or hashes an object rests on all of its class, as does a library that is handed one."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from structure import ir
-from structure.analysis.cfg import Compute, Node
+from structure.analysis.cfg import Compute, ControlFlowGraph, Node
 from structure.analysis.classes_met import ClassesMet
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
@@ -24,6 +25,24 @@ def changed_and_inspected(old: Outline, new: Outline, inspected: set[str]) -> It
     for name, info in new.classes.items():
         if name in inspected and _shape(old.classes.get(name, info)) != _shape(info):
             reason = f"changes {info.name}, and a guard or an id may show or compare one whole"
+            yield Answer("undecided", reason, info.file, info.line, RUN_THE_CHECK)
+
+
+def new_members_stay_apart(name: str, outline: Outline, graph: ControlFlowGraph) -> bool:
+    """Whether an enum's new members leave its old ones as they were, and every payload decoded as it was."""
+    info = outline.classes[name]
+    types = [each.payload for each in graph.nodes if each.payload]
+    types += (field.type for each in outline.classes.values() for field in each.fields.values())
+    types += [one for each in ir.walk(chain(*types)) if isinstance(each, ir.LibraryType) for one in each.arguments]
+    has_a_rival = any(ir.ClassType(name) in each and {*each} - {ir.ClassType(name), ir.NONE_TYPE} for each in types)
+    return not (has_a_rival or info.has_aliases or any("Flag" in each for each in info.bases))
+
+
+def extended_enums(old: Outline, new: Outline, graph: ControlFlowGraph) -> Iterator[Answer]:
+    for name, info in new.classes.items():
+        has_grown = info.form == "enum" and info.fields.keys() - old.classes.get(name, info).fields.keys()
+        if has_grown and not new_members_stay_apart(name, new, graph):
+            reason = f"adds a member to {info.name} that may change its old members, or what a payload is decoded to"
             yield Answer("undecided", reason, info.file, info.line, RUN_THE_CHECK)
 
 

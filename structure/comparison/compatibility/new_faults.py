@@ -1,7 +1,7 @@
 """Code that feeds no guard still fails the replay if it raises."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from structure import ir
 from structure.analysis.bisimulation import Bisimulation
@@ -9,6 +9,7 @@ from structure.analysis.cfg import ERRORS, ITEMS, Branch, Compute, ControlFlowGr
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
+from structure.comparison.compatibility.graphs import ANOTHER_TURN
 from structure.effects.effect import Raises
 from structure.lowering.logs import REFUSED_LOG
 from structure.outline import Outline
@@ -24,9 +25,11 @@ def _members(outline: Outline) -> set[str]:
 
 
 def partial_in(side: Slice) -> list[Node]:
-    """The operations that raise on some values."""
+    """The operations that raise on some values, or that may not end."""
 
     def is_partial(node: Node) -> bool:
+        if node.op == ANOTHER_TURN or any(each.procedure is node.owner for each in side.runs.get(node, ())):
+            return True
         match node.op:
             case Compute():
                 return side.points_to.effect(node).raises is Raises.ON_VALUE or "strict" in node.op.keywords
@@ -43,14 +46,15 @@ def sure_faults(old: ControlFlowGraph, new: ControlFlowGraph) -> Iterator[Answer
     return (Answer("undecided", what, node.file, node.line) for what, node in faults)
 
 
-def partial_operations(old: Slice, new: Slice, walk_of: Callable[[Slice, Slice], Bisimulation]) -> Iterator[Answer]:
+def with_partial_operations(side: Slice, like: Slice) -> Slice:
+    """The slice that also has its operations of the kinds that may raise in `like`."""
+    kinds = {each.op for each in partial_in(like)}
+    return Slice(side.graph, side.points_to, {each for each in partial_in(side) if each.op in kinds}) if kinds else side
+
+
+def partial_operations(new: Slice, walk: Bisimulation) -> Iterator[Answer]:
     """Each that the candidate has must be one that the baseline ran, at the same place and on the same values."""
-    if not (wanted := dict.fromkeys(partial_in(new))):
-        return
-    kinds = {each.op for each in wanted}
-    before = Slice(old.graph, old.points_to, {each for each in partial_in(old) if each.op in kinds})
-    walk = walk_of(before, Slice(new.graph, new.points_to, wanted))
-    parting = walk.parting()
+    wanted, parting = dict.fromkeys(partial_in(new)), walk.parting()
     if node := next((each for each in wanted if each in walk.alone), parting and parting[1]):
         what = node.op.name.rpartition(".")[2] if isinstance(node.op, Compute) and node.op.of != "own" else ""
         what = {"Divide": "a division", "FloorDivide": "a division", "Modulo": "a division"}.get(

@@ -68,7 +68,7 @@ class Payloads:
     def of_step(self, name: str, place: Place) -> Iterator[Answer]:
         """A history still replays, so a misfit is no more than a doubt."""
         old, new = (
-            Routine(file=place[0], line=place[1], parameters=each.interfaces[name].parameters)
+            Routine(file=place[0], line=place[1], parameters=each.interfaces[name].inputs)
             for each in (self._old, self._new)
         )
         for each in self._parameters(f"{self._table.step_kind} {name}", old, new):

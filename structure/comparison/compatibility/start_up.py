@@ -1,6 +1,6 @@
 """Whether changed code or data outside a workflow can set something that decides its commands."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property, partial
 
 from structure import ir
@@ -79,6 +79,17 @@ class StartUp:
             blamed = None
         if blamed:
             yield _rests_on(read[0], blamed)
+
+    def may_make_raise(self, outline: Outline, with_partial_operations: Callable[[], Slice]) -> Iterator[Answer]:
+        """An operation that raises on some values counts where changed code is seen to store into what it may read."""
+        state = {top_name(name) for name, each in outline.globals.items() if each.set_by == "start-up"}
+        state |= {*map(top_name, outline.routines)}.intersection(self._workflow.exposed.writes)
+        for path, touched in self._touched.items():
+            for name in overlap(touched, Touches(writes=sorted(state))):
+                for read in (each for each in with_partial_operations().kept if each.set_by == "start-up"):
+                    if top_name(read.module_value or name) == name:
+                        reason = f"may raise on what the change to {path} stores into {name}"
+                        yield Answer("undecided", reason, read.file, read.line, RUN_THE_CHECK)
 
     def _holders(self, outline: Outline) -> set[str]:
         """The names of all the state that the workflow reaches."""

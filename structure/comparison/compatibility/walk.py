@@ -4,10 +4,15 @@ from collections import defaultdict
 from functools import cached_property
 
 from structure.analysis.bisimulation import Bisimulation
-from structure.analysis.cfg import INSTANCE, Compute, Given, Load, New, Node, Peek, Store
+from structure.analysis.cfg import INSTANCE, Compute, ControlFlowGraph, Given, Load, New, Node, Peek, Store
 from structure.analysis.points_to import Objects
 from structure.analysis.slicing import Slice
 from structure.outline import ClassInfo, Outline
+
+
+def stops_the_run(node: Node, graph: ControlFlowGraph) -> bool:
+    """If it raises, so that no history goes on from there."""
+    return len(node.next) == 1 and node.owner in graph.entries.values()
 
 
 class _Uses:
@@ -25,13 +30,10 @@ class _Uses:
         return found
 
     def only_looks_up(self, table: Node) -> bool:
-        """Where a key that is missing stops the run, so that no history goes on from there."""
-        entries = self._side.graph.entries.values()
         return all(
             getattr(each.op, "access", "") == "item"
             and table not in each.operands[1:]
-            and len(each.next) == 1
-            and each.owner in entries
+            and stops_the_run(each, self._side.graph)
             for each in self.users[table]
         )
 

@@ -8,6 +8,7 @@ from structure.analysis.cfg import SENDS, Compute, Given, Load, New, Node, Peek
 from structure.analysis.classes_met import ClassesMet, asks_for_a_class, classes_named_by, named_in
 from structure.analysis.declared import type_by_name
 from structure.common.graphs import closure
+from structure.comparison.compatibility.inspected_classes import new_members_stay_apart
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.side import Renames, Side
 from structure.outline import ClassInfo
@@ -120,7 +121,7 @@ class Classes:
         if self._read_before.intersection(added) or {*added} & {*old.attributes}:
             return False
         if new.form == "enum":
-            return self._may_gain_members(name, old, new, added)
+            return self._may_gain_members(name, old, new)
         if new.form == "plain":
             may_be_found = self._new.beside.lookups and name in self._seen_whole
             return not (new.outside_bases or may_be_found) and not any(each.startswith(("__", "#")) for each in added)
@@ -173,13 +174,11 @@ class Classes:
         is_open = info.form != "record" or may_lack or self._asks_for_a_class or not new.private.is_closed
         return not (is_open or name in met | self._seen_whole or name.rstrip("'") in map(class_of, new.beside.bodies))
 
-    def _may_gain_members(self, name: str, old: ClassInfo, new: ClassInfo, added: list[str]) -> bool:
-        values = {each.default for each in old.fields.values()}
+    def _may_gain_members(self, name: str, old: ClassInfo, new: ClassInfo) -> bool:
         return (
             all(new.fields[each].default == field.default for each, field in old.fields.items())
-            and not any(new.fields[each].default in values for each in added if each in new.fields)
             and not (name in self._handed_on or self._asks_for_a_class or new.has_validators)
-            and not any("Flag" in each for each in new.bases)
+            and new_members_stay_apart(name, self._new.outline, self._new.graph)
             and self._misses_the_new_rows(equals_plain_values=new.outside_bases != ["enum.Enum"])
         )
 

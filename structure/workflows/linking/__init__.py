@@ -9,6 +9,7 @@ from pydantic_core import PydanticSerializationError
 from structure import ir
 from structure.common.hashing import digest
 from structure.digests.normal_form import Interface
+from structure.lowering.templates import is_demanding
 from structure.names.scopes import Class, External, Function
 from structure.outline import Outline, Parameter, Routine
 from structure.syntax.nodes import argument, callee, decorators, last_name, walk, without_positions
@@ -36,7 +37,9 @@ def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
         if function in given.values() or function.name in linker.set_as_handlers:
             for parameter, node in zip(outline.routines[name].parameters, function.parameters, strict=True):
                 parameter.type = linker.classes.type_of(node.get("annotation"), function.parent)
-    outline.prefixes = _prefixes(linker)
+    texts = sorted({each for normal in reach.forms_read.values() for each in normal.strings})
+    outline.prefixes = _prefixes(linker, texts)
+    outline.demanding = [ir.literal(each).digest for each in texts if is_demanding(each)]
     try:
         return outline.model_dump_json()
     except PydanticSerializationError:  # it is nested too deeply to write
@@ -46,14 +49,14 @@ def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
         outline.classes.clear()
 
 
-def _prefixes(linker: Linker) -> dict[str, list[str]]:
+def _prefixes(linker: Linker, texts: list[str]) -> dict[str, list[str]]:
     """Texts and prefixes go by their digests, as in the IR."""
     calls = [(call, function) for function, _ in linker.pending for call in function.calls]
     given = ((argument(call, 0, None), scope) for call, scope in calls if last_name(call["func"]) == "startswith")
     tested = {text for node, scope in given if node and (text := linker.registry.types.text_of(node, scope))}
     return {
         ir.literal(text).digest: sorted(ir.literal(each).digest for each in tested if text.startswith(each))
-        for text in sorted({each for normal in linker.reach.forms_read.values() for each in normal.strings})
+        for text in texts
         if text.startswith(tuple(tested)) and not any(each.startswith(text) for each in tested)
     }
 

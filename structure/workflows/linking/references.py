@@ -326,7 +326,7 @@ class References(ABC):
         elements = made.get("elements", []) if made and made["kind"] == "Dict" else []
         if not elements or any("key" not in each for each in elements) or self._rebinding.is_altered(value):
             return {}
-        found = {}
+        found, kinds = {}, set()
         for each in elements:
             key = self.expression(each["key"], value.scope)
             named = self.reach.definitions.piece(each["value"], value.scope)[1]
@@ -334,7 +334,10 @@ class References(ABC):
                 return {}
             name = key.digest if isinstance(key, ir.Const) else f"{key.enum}.{key.name}"
             found[name] = self.classes.digest(each["value"], value.scope)
-        return found
+            kinds.add(key.type if isinstance(key, ir.Const) else key.enum)
+        # Keys of two kinds may be equal, as 1 and True are, or a member and its value. So are a member and its alias.
+        enums = [self._outline.classes[each] for each in kinds if each in self._outline.classes]
+        return {} if len(kinds - {"NoneType"}) > 1 or any(each.has_aliases for each in enums) else found
 
     def _is_a_tally(self, value: Value) -> bool:
         call = value.expression or {"kind": "Const"}
