@@ -526,6 +526,8 @@ PASSES = main("if PASSES_NAME[Grade.TOP] > 1:\n    await c()", GRADED + "PASSES_
 NAMED = main("await a(HEAT_NAME[Grade.TOP.name])", GRADED + "HEAT_NAME = {'TOP': 2}")
 ZIPPED = main("await a(len(list(zip(Grade, 'ab', strict=True))))", GRADED)
 ASKED_FOR = main("await a(Grade('lo' + 'w' * await a()).value)", GRADED)
+BY_NAME = main("if Grade('lo' + 'w' * await a()).name == 'LOW':\n    await c()", GRADED)
+SWAPPED = ("LOW = 'low'", "TOP = 'top'"), ("LOW = 'top'", "TOP = 'low'")
 ONE_MORE = "TOP = 'top'", "TOP = 'top'\nMID = 'mid'"
 FLAGGED = main("if len(~Extra.SEAT) > 1:\n    await c()", "class Extra(enum.Flag):\n    SEAT = 1\n    BOX = 2")
 EITHER = main(
@@ -551,6 +553,7 @@ OF_VALUES = [
         replays=False,
     ),
     edit("a_member_too_many_for_a_zip", ZIPPED, *ONE_MORE, gives="undecided", replays=False),
+    edit("members_that_swap_values", BY_NAME, *SWAPPED, gives="undecided", replays=False),
     edit("a_member_that_no_run_asked_for", ASKED_FOR, *ONE_MORE, gives="compatible"),
     edit("a_new_flag", FLAGGED, "BOX = 2", "BOX = 2\nRACK = 4", gives="undecided", replays=False),
     edit("a_member_for_what_was_a_text", EITHER, *ONE_MORE, gives="undecided", replays=False, on="temporal"),

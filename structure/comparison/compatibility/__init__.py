@@ -122,7 +122,7 @@ class Inquiry:
                 members = [[(name, each.default) for name, each in kind.fields.items()] for kind in (was, now)]
                 if now.form == "enum":  # a run that asked for a new member got no further
                     only_makes_one = new.is_own("make") and "_missing_" not in now.methods
-                    only_makes_one &= stops_the_run(new, self._after.graph)
+                    only_makes_one &= {*members[0]} <= {*members[1]} and stops_the_run(new, self._after.graph)
                 else:
                     only_makes_one = getattr(new.op, "name", "").startswith(("model_validate", "make"))
                 if any(payloads.of_class(first, second)) or (members[0] != members[1] and not only_makes_one):
