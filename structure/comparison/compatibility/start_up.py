@@ -88,7 +88,7 @@ class StartUp:
             for name in overlap(touched, Touches(writes=sorted(state))):
                 for read in (each for each in with_partial_operations().kept if each.set_by == "start-up"):
                     if top_name(read.module_value or name) == name:
-                        reason = f"may raise on what the change to {path} stores into {name}"
+                        reason = f"may raise on what the change to {path} may store into {name}"
                         yield Answer("undecided", reason, read.file, read.line, RUN_THE_CHECK)
 
     def _holders(self, outline: Outline) -> set[str]:
