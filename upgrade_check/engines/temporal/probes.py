@@ -229,8 +229,8 @@ class _Instance:
             if not activation.is_replaying:
                 trace.before_a_pending_task(trace)
             trace.event_id = activation.history_length
-            trace.signals += [
-                (job.signal_workflow.signal_name, getattr(job.signal_workflow, "originating_event_id", None))
+            trace.signals += [  # an older SDK tells only the task that a signal came with
+                (job.signal_workflow.signal_name, getattr(job.signal_workflow, "originating_event_id", trace.event_id))
                 for job in activation.jobs
                 if job.HasField("signal_workflow")
             ]
