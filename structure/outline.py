@@ -93,7 +93,8 @@ class Interface(_Model):
     @property
     def inputs(self) -> list[Parameter]:
         """Without the instance that the worker binds to a method."""
-        return self.parameters[[each.name for each in self.parameters[:1]] == ["self"] :]
+        is_a_method = self.parameters and self.parameters[0].name == "self"
+        return self.parameters[1:] if is_a_method else self.parameters
 
 
 class ModuleValue(_Model):

@@ -24,9 +24,10 @@ from structure.comparison.compatibility.inspected_classes import (
 )
 from structure.comparison.compatibility.new_faults import (
     MissingParts,
+    partial_in,
     partial_operations,
     sure_faults,
-    with_partial_operations,
+    with_operations_like,
 )
 from structure.comparison.compatibility.other_values import OtherValues, resting_on
 from structure.comparison.compatibility.payloads import Payloads
@@ -95,17 +96,24 @@ class Inquiry:
         """For graphs that never part."""
         before, after, outlines = self._before, self._after, (self._old, self._new)
         yield from self.sure_faults()
-        if before is not after:
-            missing = MissingParts(before, after, *outlines, objects_travel=self._table.objects_travel)
-            yield from _of_the_code(missing.objections())
-            walk = self._walk_of(with_partial_operations(before, like=after), self._with_partial_operations)
-            yield from _of_the_code(partial_operations(after, walk))
+        if before is after:
+            return
+        missing = MissingParts(before, after, *outlines, objects_travel=self._table.objects_travel)
+        yield from _of_the_code(missing.objections())
+        if self._partial:
+            walk = self._walk_of(with_operations_like(before, self._partial), self._with_partial_operations)
+            yield from _of_the_code(partial_operations(self._partial, walk))
             payloads = Payloads(*outlines, self._table, None, set())
             yield from _of_the_code(self._classes_handed_on(walk, payloads))
 
     @cached_property
+    def _partial(self) -> list[Node]:
+        return partial_in(self._after)
+
+    @cached_property
     def _with_partial_operations(self) -> Slice:
-        return with_partial_operations(self._after, like=self._after)
+        after = self._after
+        return Slice(after.graph, after.points_to, {*self._partial}) if self._partial else after
 
     def answers_of_old_histories(self) -> dict[str, bool] | None:
         """To the new patches. None if any other was edited, or if the code is too large to inline."""

@@ -46,15 +46,15 @@ def sure_faults(old: ControlFlowGraph, new: ControlFlowGraph) -> Iterator[Answer
     return (Answer("undecided", what, node.file, node.line) for what, node in faults)
 
 
-def with_partial_operations(side: Slice, like: Slice) -> Slice:
-    """The slice that also has its operations of the kinds that may raise in `like`."""
-    kinds = {each.op for each in partial_in(like)}
-    return Slice(side.graph, side.points_to, {each for each in partial_in(side) if each.op in kinds}) if kinds else side
+def with_operations_like(side: Slice, wanted: list[Node]) -> Slice:
+    """The slice that also has its own partial operations of the `wanted` ones' kinds."""
+    kinds = {each.op for each in wanted}
+    return Slice(side.graph, side.points_to, {each for each in partial_in(side) if each.op in kinds})
 
 
-def partial_operations(new: Slice, walk: Bisimulation) -> Iterator[Answer]:
+def partial_operations(wanted: list[Node], walk: Bisimulation) -> Iterator[Answer]:
     """Each that the candidate has must be one that the baseline ran, at the same place and on the same values."""
-    wanted, parting = dict.fromkeys(partial_in(new)), walk.parting()
+    parting = walk.parting()
     if node := next((each for each in wanted if each in walk.alone), parting and parting[1]):
         what = node.op.name.rpartition(".")[2] if isinstance(node.op, Compute) and node.op.of != "own" else ""
         what = {"Divide": "a division", "FloorDivide": "a division", "Modulo": "a division"}.get(

@@ -57,12 +57,8 @@ class Sightings:
         beside = (each for each in side.beside.bodies if each.name not in side.on_sight and each.role != "type")
         owners = {*map(class_of, (*beside, *side.workflow.run_at_import().values()))}
         owners |= {name for _, (_, name) in side.code.observed.held}
+        owners |= {each.name for each in side.beside.bodies if each.role == "type"}
         names = [each for each in outline.classes if each.rstrip("'") in owners]
         names += (one.name for each in outline.globals.values() for one in each.code if isinstance(one, ir.Class))
-        names += (each for each in outline.classes if each.rstrip("'") in self._named_beside)
         made = (each for each in side.graph.nodes if isinstance(each.op, New) and each.op.class_name in names)
         return self._met.with_their_fields(names) | self._met.within(made)
-
-    @property
-    def _named_beside(self) -> set[str]:
-        return {each.name for each in self._side.beside.bodies if each.role == "type"}

@@ -73,9 +73,11 @@ class Variant:
 
     def class_seen_otherwise(self, stacks: Stacks | None) -> str | None:
         """One with a changed special method that a run may call: from where its tasks stand, or else from its start."""
+        if not self._with_edited_methods:
+            return None
         for index, (side, other) in enumerate(((self.old, self.new), (self.new, self.old))):
+            ahead = None if stacks is None else ahead_of(side, [each[index] for each in stacks])
             for name in self._with_edited_methods:
-                ahead = None if stacks is None else ahead_of(side, [each[index] for each in stacks])
                 if self._sightings[index].may_run_a_method_of(name, other.outline, ahead):
                     return name.rstrip("'")
         return None
