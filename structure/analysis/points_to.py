@@ -160,13 +160,16 @@ class PointsTo:
     def of(self, *values: Node) -> Objects:
         found = 0
         for each in values:
-            if (kind := type(each.op)) is Shared or kind is Cell:
-                found |= self._own(each)
-            elif kind is not Constant:
-                found |= self._values.get(each, 0)
-            elif _is_a_librarys_object(each):
-                found |= self._own(each, each.op)
+            objects = self._values.get(each)
+            found |= self._first_met(each) if objects is None else objects
         return found
+
+    def _first_met(self, value: Node) -> Objects:
+        if isinstance(value.op, Shared | Cell):
+            self._values[value] = self._own(value)
+        elif isinstance(value.op, Constant):
+            self._values[value] = self._own(value, value.op) if _is_a_librarys_object(value) else 0
+        return self._values.get(value, 0)
 
     def within(self, objects: Objects) -> Objects:
         """They, and all that they hold."""
@@ -177,7 +180,8 @@ class PointsTo:
         return objects
 
     def meant_by(self, objects: Objects) -> Objects:
-        return objects | self.within(objects & self._views)
+        views = objects & self._views
+        return objects | self.within(views) if views else objects
 
     def _types_of(self, objects: Objects) -> set[str]:
         """A view of a known class is of that class, whatever it holds."""
@@ -284,22 +288,24 @@ class PointsTo:
         return [each for each in candidates if each in self._owners]
 
     def hooks(self, objects: Objects) -> Objects:
-        return self.held(self.meant_by(objects) & self._hooked, HOOKS)
+        hooked = self._hooked and self.meant_by(objects) & self._hooked
+        return hooked and self.held(hooked, HOOKS)
 
     def run_by(self, node: Node) -> Objects:
         """The procedures that it may run, and the unseen code."""
-        op, objects = node.op, self.of(*node.operands)
-        if isinstance(op, Compute) and (effect := self.effect(node)).calls is Calls.SPECIAL_METHODS:
-            iterates = effect.writes >= Writes.ITERATORS or "*" in op.keywords
-            reached = (
-                self.hooks(self.within(objects)) | self.meant_by(objects) & (self.started | self.unseen) * iterates
-            )
-        elif isinstance(op, READING_ALL) or (isinstance(op, Store) and self.has_views(self.of(node.operands[0]))):
-            reached = self.within(objects if isinstance(op, READING_ALL) else self.of(node.operands[1]))
-        elif isinstance(op, Peek | Branch) or (node.part or "")[:1] == ITEMS:
-            objects = self.of(node.operands[0]) if isinstance(op, Store) else objects
-            iterates = node.part == EACH_ITEM or (isinstance(op, Peek) and op.name in ("next", "unpack"))
-            reached = self.hooks(objects) | self.meant_by(objects) * iterates
+        op, operands = node.op, node.operands
+        if type(op) is Compute and (effect := self.effect(node)).calls is Calls.SPECIAL_METHODS:
+            objects, iterates = self.of(*operands), effect.writes >= Writes.ITERATORS or "*" in op.keywords
+            reached = self.hooks(self.within(objects))
+            reached |= self.meant_by(objects) & (self.started | self.unseen) if iterates else 0
+        elif type(op) in READING_ALL:
+            reached = self.within(self.of(*operands))
+        elif type(op) is Store and self.has_views(self.of(operands[0])):
+            reached = self.within(self.of(operands[1]))
+        elif type(op) is Peek or type(op) is Branch or ((type(op) is Load or type(op) is Store) and op.part[:1] == ITEMS):
+            objects = self.of(operands[0]) if type(op) is Store else self.of(*operands)
+            iterates = op.name in ("next", "unpack") if type(op) is Peek else node.part == EACH_ITEM
+            reached = self.hooks(objects) | (self.meant_by(objects) if iterates else 0)
         else:
             return 0
         return reached & (self.procedures | self.unseen)

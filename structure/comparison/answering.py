@@ -48,9 +48,11 @@ def answer_for(
             raise TooLarge
         inquiry = Inquiry(comparison, old, new, built)
         found = list(inquiry.objections()) or list(islice(inquiry.new_faults(), 1))
-        if found and all(each.is_of_the_code for each in found) and _does_the_same(comparison, inquiry):
-            found = list(inquiry.sure_faults())
-        found = found or list(islice(inquiry.doubts(start_up, observed), 1))
+        if all(each.is_of_the_code for each in found):
+            doubts = list(islice(inquiry.doubts(start_up, observed), 1))  # with one, the costly proof could not help
+            if found and not doubts and _does_the_same(comparison, inquiry):
+                found = list(inquiry.sure_faults())
+            found = found or doubts
     except (TooLarge, RecursionError):
         if not comparison.is_changed and not start_up.may_reach_the_workflow():
             return Answer("compatible", "nothing that it reaches changed")
