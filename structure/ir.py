@@ -5,8 +5,8 @@ Digests, the code ahead of a run and the control-flow graph are all functions of
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from operator import is_
 from typing import Annotated, Literal, TypeVar, cast, dataclass_transform
 
@@ -15,23 +15,25 @@ from pydantic import Discriminator
 from structure.common.hashing import digest
 
 
-@dataclass(frozen=True)
 class Node:
-    pass
+    """Only the type checker freezes nodes, since a frozen dataclass takes three times as long to make."""
 
 
 Same = TypeVar("Same", bound=Node)
 End = tuple[int, int]  # the line and column by which a frame tells which expression it waits in
 _PARTS: dict[type, list[str]] = {}
+_HOLDING: dict[type, list[str]] = {}  # the parts that can hold nodes
+_SCALARS = ("str", "bool", "int", "Literal", "Catches")
 
 
 @dataclass_transform(frozen_default=True)
 def _node(kind: type[Same]) -> type[Same]:
-    """Makes a frozen dataclass, with the tag by which JSON tells it from the others."""
+    """Makes a dataclass, with the tag by which JSON tells it from the others."""
     _PARTS[kind] = [name for name in kind.__annotations__ if name not in ("line", "end", "shown")]
+    _HOLDING[kind] = [name for name in _PARTS[kind] if not kind.__annotations__[name].startswith(_SCALARS)]
     kind.__annotations__["tag"] = Literal[kind.__name__]
     setattr(kind, "tag", field(default=kind.__name__, repr=False, compare=False))  # noqa: B010
-    return dataclass(frozen=True)(kind)
+    return dataclass(unsafe_hash=True)(kind)
 
 
 @_node
@@ -390,6 +392,7 @@ Expr = Annotated[Reference | Computation | Control, Discriminator("tag")]
 Simple = Assign | Update | Delete | Eval | Log | Declare | Fault | Return | Raise | Jump
 Stmt = Annotated[Simple | If | While | For | Try | With, Discriminator("tag")]
 Block = tuple[Stmt, ...]
+_BINDING = {kind for kind, names in _HOLDING.items() if {"target", "targets"} & {*names}}
 
 
 def literal(value: object) -> Const:
@@ -406,48 +409,41 @@ def parts(node: Node) -> list[object]:
 
 def children(node: Node) -> list[Node]:
     found: list[Node] = []
-    for name in _PARTS[type(node)]:
-        if isinstance(part := getattr(node, name), Node):
+    for name in _HOLDING[type(node)]:
+        if type(part := getattr(node, name)) is tuple:
+            found += part
+        elif part is not None:
             found.append(part)
-        elif part and type(part) is tuple:
-            found += part if isinstance(part[0], Node) else _nodes_among(part)
     return found
-
-
-def _nodes_among(values: Iterable[object]) -> Iterator[Node]:
-    for each in values:
-        if isinstance(each, Node):
-            yield each
-        elif isinstance(each, tuple):
-            yield from _nodes_among(each)
 
 
 def walk(starts: Iterable[Node]) -> list[Node]:
     found = list(starts)
     for node in found:
-        found += children(node)
+        if _HOLDING[type(node)]:
+            found += children(node)
     return found
 
 
 def with_children(node: Same, change: Callable[[Node], Node]) -> Same:
     """A node in which nothing changes keeps its identity."""
-    new = {}
-    for name in _PARTS[type(node)]:
-        if (value := _changed(part := getattr(node, name), change)) is not part:
+    new: dict[str, object] = {}
+    for name in _HOLDING[type(node)]:
+        if type(part := getattr(node, name)) is tuple:
+            if not all(map(is_, part, changed := tuple(map(change, part)))):
+                new[name] = changed
+        elif part is not None and (value := change(part)) is not part:
             new[name] = value
-    return replace(node, **new) if new else node
-
-
-def _changed(part: object, change: Callable[[Node], Node]) -> object:
-    if type(part) is tuple:
-        new = tuple([_changed(each, change) for each in part])
-        return part if all(map(is_, part, new)) else new
-    return change(part) if isinstance(part, Node) else part
+    return type(node)(**vars(node) | new) if new else node
 
 
 def rewritten(node: Same, change: Callable[[Node], Node | None]) -> Same:
     """From the top down. Below a node that `change` replaces, nothing more is changed."""
-    return cast(Same, change(node) or with_children(node, lambda each: rewritten(each, change)))
+
+    def rewrite(each: Node) -> Node:
+        return change(each) or with_children(each, rewrite)
+
+    return cast(Same, rewrite(node))
 
 
 def blocks(statement: Stmt) -> list[Block]:
@@ -471,8 +467,13 @@ def targets(node: Node) -> list[Expr]:
     return [one for each in listed for one in (targets(each) if isinstance(each, Unpack) else [each])]
 
 
+def targets_in(nodes: Iterable[Node]) -> list[Expr]:
+    """Those of the nodes, and of all below them."""
+    return [each for node in walk(nodes) if type(node) in _BINDING for each in targets(node)]
+
+
 def variables_bound_in(nodes: Iterable[Node]) -> set[str]:
-    return {each.name for node in walk(nodes) for each in targets(node) if isinstance(each, Local)}
+    return {each.name for each in targets_in(nodes) if isinstance(each, Local)}
 
 
 def variables_bound_repeatedly(body: Block) -> set[str]:

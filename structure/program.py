@@ -65,7 +65,7 @@ class Program:
         self.discovery = Discovery(Registry(Inference(self.names)))
         self.rebinding = Rebinding(self.discovery.registry, searches=True)
         self.log_hooks = LogHooks(self.discovery.registry)
-        origins = Origins(self.discovery.registry, cache(lambda unit: list(self.rebinding.call_sites(unit))))
+        origins = Origins(self.discovery.registry, self.rebinding.call_sites)
         self.workers = {name: Workers(self.discovery.registry, origins, table) for name, table in TABLES.items()}
 
     def _release(self) -> None:

@@ -302,7 +302,9 @@ class PointsTo:
             reached = self.within(self.of(*operands))
         elif type(op) is Store and self.has_views(self.of(operands[0])):
             reached = self.within(self.of(operands[1]))
-        elif type(op) is Peek or type(op) is Branch or ((type(op) is Load or type(op) is Store) and op.part[:1] == ITEMS):
+        elif (
+            type(op) is Peek or type(op) is Branch or ((type(op) is Load or type(op) is Store) and op.part[:1] == ITEMS)
+        ):
             objects = self.of(operands[0]) if type(op) is Store else self.of(*operands)
             iterates = op.name in ("next", "unpack") if type(op) is Peek else node.part == EACH_ITEM
             reached = self.hooks(objects) | (self.meant_by(objects) if iterates else 0)

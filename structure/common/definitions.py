@@ -1,7 +1,7 @@
 """Digests of `ast` nodes. Replay workers use them too, so this needs only the standard library."""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import partial
 from typing import Any
 
@@ -26,6 +26,7 @@ def _is_digested(with_bodies: bool, kind: type, field: str) -> bool:
 
 
 _DIGESTED = {each: _fields(partial(_is_digested, each)) for each in (False, True)}
+_EVERY = _fields(lambda *_: True)
 _BINDING_FIELDS = _fields(lambda _, name: name in ("arg", "name", "asname", "rest"))
 _LEAVES = ("ctx", "op", "ops", "attr", "arg", "type_comment", "conversion")
 _HOLDING = _fields(lambda kind, name: kind not in (ast.Name, ast.Constant) and name not in _LEAVES)
@@ -84,10 +85,12 @@ def _own_locals(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[int]:
 
 def code_digest(start: ast.AST, *, with_bodies: bool = True) -> str:
     """A digest that ignores layout, docstrings, the annotations of functions and the names of their variables."""
-    tokens: list[object] = []
-    pending: list[Any] = [start]
-    variables, numbers = _own_locals(start) if isinstance(start, FUNCTIONS) and with_bodies else set(), dict[str, int]()
-    fields = _DIGESTED[with_bodies]
+    variables = _own_locals(start) if isinstance(start, FUNCTIONS) and with_bodies else ()
+    return _digest_of([start], _DIGESTED[with_bodies], variables)
+
+
+def _digest_of(pending: list[Any], fields: dict[type, tuple[str, ...]], variables: Container[int] = ()) -> str:
+    tokens, numbers = list[object](), dict[str, int]()
     while pending:
         node = pending.pop()
         kind = type(node)
@@ -119,4 +122,4 @@ def metadata_digest(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.Cla
         for each in owner.body
         if type(each) is ast.Expr and type(each.value) is ast.Constant
     ]
-    return digest(texts, [(ast.dump(each.args), each.returns and ast.dump(each.returns)) for each in inner])
+    return digest(texts, [_digest_of([each.args, each.returns], _EVERY) for each in inner])

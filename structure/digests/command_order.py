@@ -8,7 +8,7 @@ from structure.manifest import Hazard
 from structure.names.origins import Origins
 from structure.names.scopes import Function, Local, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import COMPREHENSIONS, argument, is_reference, last_name, unawaited, walk
+from structure.syntax.nodes import COMPREHENSIONS, argument, last_name, unawaited, walk
 
 SETS = {
     f"{module}.{name}" for module in ("builtins", "typing", "collections.abc") for name in ("set", "frozenset", "Set")
@@ -68,7 +68,7 @@ class CommandOrder:
     def _shared_state(self, choice: Node, function: Function) -> Value | None:
         """A module's value that the tests read, and that other runs in the process may have changed."""
         for test in (each["test"] for each in choice.get("branches", [choice])):
-            key = function, *(self._types.names.meaning(each, function) for each in filter(is_reference, walk(test)))
+            key = function, *self._types.names.meanings_in(test, function)
             if key not in self._shared:
                 self._shared[key] = self._shared_behind(test, function)
             if self._shared[key]:
@@ -77,8 +77,7 @@ class CommandOrder:
 
     def _shared_behind(self, test: Node, function: Function) -> Value | None:
         for source, scope in self._types.names.with_local_sources(test, function):
-            for node in walk(source):
-                found = self._types.names.meaning(node, scope) if is_reference(node) else None
+            for found in self._types.names.meanings_in(source, scope):
                 if isinstance(found, Value) and self._changes_as_runs_go(found, function):
                     return found
         return None

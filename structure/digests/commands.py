@@ -1,5 +1,7 @@
 """Recognises the calls that emit engine commands, and what names each."""
 
+from functools import cached_property
+
 from structure.digests.normal_form import Issues
 from structure.engines.table import CommandForm, EngineTable
 from structure.names.registry import Registry
@@ -15,6 +17,13 @@ class Commands:
     def __init__(self, registry: Registry, table: EngineTable) -> None:
         self._registry, self._table = registry, table
         self._types = self._registry.types
+
+    @cached_property
+    def patches(self) -> list[tuple[Node, Scope, CommandForm]]:
+        """Each call in the build that asks for one."""
+        names = self._registry.names
+        sites = names.calls_in(names.tree.containing("patch", patterns=self._table.patch_patterns))
+        return [(*site, form) for site in sites if (form := self.form(*site)) and form.kind == "patch"]
 
     def api_name(self, call: Node, scope: Scope) -> str | None:
         target = self._types.target(call["func"], scope)
@@ -97,7 +106,7 @@ class Commands:
         parent = function.parent
         given = {
             id(argument(node, *form.named_by))
-            for node in parent.calls
+            for node in (parent.calls if self._table.inline_steps else ())
             if last_name(node["func"]) in self._table.inline_steps
             and (form := self.form(node, parent))
             and form.inline

@@ -9,7 +9,7 @@ from structure.common.papers import may_be_data
 from structure.digests.definitions import Definitions
 from structure.digests.normal_form import NormalForm
 from structure.names.scopes import Function, Value
-from structure.source.folders import content_hash, is_outside
+from structure.source.folders import is_ours, is_outside, text_hash
 
 OPENERS = (
     "builtins.open",
@@ -44,22 +44,22 @@ DATA_SUFFIXES = (
 class DataFiles:
     def __init__(self, definitions: Definitions) -> None:
         self._definitions, self._tree = definitions, definitions.registry.tree
-        self._digests: dict[str, str] = {}
+        self._digests, self._idle = dict[str, str](), set[str]()
         self.behind = cache(lambda data: self.read_by(definitions.data(data)))
 
     def contents(self, paths: list[str]) -> list[str]:
         """Digests of the files."""
         unread = [path for path in paths if path not in self._digests]
         for path, content in zip(unread, self._tree.folder.to_compare(unread), strict=True):
-            self._digests[path] = digest(basename(path), content.replace(b"\r\n", b"\n"))
+            self._digests[path] = digest(basename(path), text_hash(content))
+            self._idle.update([path] * (not content or is_ours(path, content)))
         return [self._digests[path] for path in paths]
 
     @cached_property
     def everything(self) -> list[str]:
         """The digest of every data file, less the project's papers and our own manifests, reports and bundles."""
         paths = [path for path in self._tree.folder.paths if may_be_data(path) and not is_outside(path)]
-        contents = zip(paths, self._tree.folder.to_compare(paths), strict=True)
-        return self.contents([path for path, each in contents if each and content_hash(path, each)])
+        return [each for path, each in zip(paths, self.contents(paths), strict=True) if path not in self._idle]
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -96,7 +96,7 @@ class DataFiles:
             return sorted(given)
         paths = sorted({path for _, path in named})
         is_listed = any(normal.attributes & LISTING_METHODS for normal in forms)
-        if paths and not is_listed and not any("FormattedString" in normal.tokens for normal in forms):
+        if paths and not is_listed and not any("Join" in normal.tokens for normal in forms):
             return paths
         # A name is computed, so it may be that of any file in a folder which the code spells.
         folders = {text.rpartition("/")[0] or text for text in texts}

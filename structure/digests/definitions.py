@@ -3,6 +3,7 @@
 from collections.abc import Collection, Container
 from functools import cache, partial
 
+from structure.common.hashing import digest
 from structure.digests.agents import Agents
 from structure.digests.commands import Commands
 from structure.digests.normal_form import Interface, NormalForm
@@ -15,7 +16,7 @@ from structure.names.discovery import Discovery
 from structure.names.rebinding import Rebinding
 from structure.names.scopes import Class, Function, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, decorators, last_name, walk
+from structure.syntax.nodes import argument, decorators, last_name, walk, without_positions
 
 Data = Value | Class | Interface
 
@@ -35,13 +36,17 @@ class Definitions:
         self.read = cache(self._read)
         self.implicit_methods = cache(partial(implicit_methods, self.registry))
         self._set_as_handlers = cache(self._names_set_as_handlers)
-        self._pieces: dict[tuple[int, Scope], tuple[list[object], list[object], Node]] = {}  # the node keeps its id
+        self.spelling = cache(lambda definition: digest(*map(without_positions, definition.annotations)))
+        self._pieces: dict[object, tuple[list[object], list[object], Node]] = {}  # the node keeps its id
 
-    def piece(self, node: Node, scope: Scope) -> tuple[list[object], list[object]]:
-        """The tokens of one statement or expression, and the targets of its uses."""
-        if (key := (id(node), scope)) not in self._pieces:
+    def piece(self, node: Node, scope: Scope, *, is_a_type: bool = False) -> tuple[list[object], list[object]]:
+        """The tokens of one statement, expression or annotation, and the targets of its uses."""
+        if (key := (id(node), scope, is_a_type)) not in self._pieces:
             reader, at = Reader(self), Place(scope, node.get("line", scope.line))
-            reader.statements([node], at) if id(node) in scope.outermost else reader.expression(node, at)
+            if id(node) in scope.outermost:
+                reader.statements([node], at)
+            else:
+                (reader.annotation if is_a_type else reader.expression)(node, at)
             self._pieces[key] = reader.normal.tokens, [each.target for each in reader.normal.uses], node
         return self._pieces[key][:2]
 
@@ -95,10 +100,10 @@ class Definitions:
         body = data.of.statements if isinstance(data, Interface) else []
         # A step's body is no part of its interface.
         last_line = max(unit.line, body[0].get("line", unit.line) - 1) if body else unit.last_line
-        digest = self.data(data).digest
+        own = self.data(data).digest
         is_fixed = self.searches and isinstance(data, Value) and not self.rebinding.can_be_set(data)
         return Read(
-            name=unit.qualname, digest=digest, file=unit.file, line=unit.line, last_line=last_line, is_fixed=is_fixed
+            name=unit.qualname, digest=own, file=unit.file, line=unit.line, last_line=last_line, is_fixed=is_fixed
         )
 
     def _interface(self, reader: Reader, function: Function) -> None:

@@ -17,6 +17,7 @@ from structure.names.scopes import Class, External, Function, Local, Package, Sc
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import SCOPES, callee, decorators, dotted, last_name, walk
 
+REFERENCES = {ir.Local, ir.Global, ir.Library, ir.Unbound}
 HANDLERS = ("signal", "update", "query")
 PUBLISHERS = ("fastapi.", "flask.", "starlette.", "quart.")  # whose decorators give back the function as it is
 
@@ -33,6 +34,11 @@ class Place(NamedTuple):
     call: Node | None = None  # of which it is the callee
     awaited: bool = False
     fate: Fate = "used"
+
+    @property
+    def plain(self) -> "Place":
+        """For a part of the node, which is neither called nor awaited."""
+        return self._replace(call=None, awaited=False) if self.call or self.awaited else self
 
 
 class Context(Protocol):
@@ -92,28 +98,26 @@ class Reader:
             if self._drop_dead:
                 return
             at = at._replace(feeds=False)
-        source, line = self._lowering.source(node), getattr(node, "line", 0)
-        if isinstance(node, ir.Declare) and source:
+        kind, source = type(node), self._lowering.source(node)
+        if kind is ir.Declare and source:
             return self._declaration(source)
-        self.normal.formats_for_a_log |= isinstance(node, ir.Log) and bool(node.shown)
-        if isinstance(node, ir.Log) and not node.operands:
-            return None
+        if type(node) is ir.Log:
+            self.normal.formats_for_a_log |= bool(node.shown)
+            if not node.operands:
+                return None
         if not at.call and at.fate != (fate := self._lowering.fate(node)):  # a callee takes that of its call
             at = at._replace(fate=fate)
-        if line:
-            at = at._replace(line=line)
+        if line := getattr(node, "line", 0):
+            at = at if line == at.line else at._replace(line=line)
             self.normal.lines.append((len(self.normal.tokens), line))
-        self.token(type(node).__name__)
-        match node:
-            case ir.Local() | ir.Global() | ir.Library() | ir.Unbound() if source:
-                self._reference(source, at)
-            case ir.Attribute() if source:
-                self._attribute(node, source, at)
-            case ir.Call() if source:
-                self._call(node, source.node, at._replace(call=None, awaited=at.awaited and not at.call))
-            case _:
-                self._parts(node, source, at._replace(call=None, awaited=False) if at.call or at.awaited else at)
-        return None
+        self.token(kind.__name__)
+        if source and kind in REFERENCES:
+            return self._reference(source, at)
+        if source and type(node) is ir.Attribute:
+            return self._attribute(node, source, at)
+        if source and type(node) is ir.Call:
+            return self._call(node, source.node, at.plain if at.call else at)
+        return self._parts(node, source, at.plain)
 
     def _parts(self, node: ir.Node, source: Source | None, at: Place) -> None:
         if getattr(node, "is_async", False):
@@ -153,7 +157,7 @@ class Reader:
         self.normal.reads_names |= node["attr"] in ("__name__", "__qualname__", "__module__") and not is_of_a_class
 
     def _attribute(self, node: ir.Attribute, source: Source, at: Place) -> None:
-        base, name, plain = source.node["value"], source.node["attr"], at._replace(call=None, awaited=False)
+        base, name, plain = source.node["value"], source.node["attr"], at.plain
         owner = self._names.meaning(base, at.scope)
         self._note_attribute(source.node)
         self.token(node.name)
@@ -172,7 +176,7 @@ class Reader:
             self.use(Opaque("unbound-name", name), plain)
 
     def _reference(self, source: Source, at: Place) -> None:
-        node, found, plain = source.node, source.meaning, at._replace(call=None, awaited=False)
+        node, found, plain = source.node, source.meaning, at.plain
         if node["kind"] in SCOPES and isinstance(found, Function | Class):
             return self._definition(found, at if node["kind"] == "Lambda" and not at.call else plain)
         if "attr" in node:
@@ -202,7 +206,7 @@ class Reader:
         return None
 
     def _external(self, name: str, node: Node, at: Place) -> None:
-        plain = at._replace(call=None, awaited=False)
+        plain = at.plain
         self.token(name)
         self.normal.externals.setdefault(name, []).append((at.scope, at.call or node, at.line))
         self.normal.sees_all_variables |= name in boundaries.REFLECTIVE
@@ -214,7 +218,7 @@ class Reader:
             self.use(command, plain._replace(in_loop=True))
 
     def _call(self, call: ir.Call, node: Node, at: Place) -> None:
-        function, plain = node["func"], at._replace(awaited=False, is_type=False)
+        function, plain = node["func"], at._replace(awaited=False, is_type=False) if at.awaited or at.is_type else at
         self.read(call.callee, at._replace(call=node, is_type=False) if last_name(function) else plain)
         command, named = self._commands.issued_by(node, at.scope)
         if command:

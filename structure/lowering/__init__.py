@@ -16,7 +16,10 @@ class Lowering:
     def __init__(self, registry: Registry, *, logs_are_harmless: bool) -> None:
         self.registry, self._sources = registry, dict[int, Source]()
         self._logs = Logs(registry.types, self._sources) if logs_are_harmless else None
-        self.body, self._fates = cache(self._body), dict[int, Fate]()
+        self.body, self.calls, self._fates = cache(self._body), cache(self._calls), dict[int, Fate]()
+
+    def _calls(self, function: Function) -> list[ir.Call]:
+        return [each for each in ir.walk(self.body(function)) if type(each) is ir.Call]
 
     def source(self, node: ir.Node) -> Source | None:
         """None for a node that stands for no syntax of its own."""

@@ -6,16 +6,19 @@ from typing import Literal
 from structure import ir
 
 Fate = Literal["used", "tested", "returned"]
+_GIVING = {ir.Eval, ir.Branch, ir.Choice, ir.Not, ir.Operation, ir.Return}
 
 
 def fates(body: ir.Block, private: set[str]) -> dict[int, Fate]:
     """By the id of each expression that is not plainly used. Only the body itself reads the `private` variables."""
     nodes = ir.walk(body)
-    found = {id(each): fate for node in nodes for start, fate in _given_by(node) for each in _standing_for(start)}
-    stored = {id(each) for node in nodes if isinstance(node, ir.Assign) for each in node.targets}
+    given = (each for node in nodes if type(node) in _GIVING for each in _given_by(node))
+    found = {id(each): fate for start, fate in given for each in _standing_for(start)}
+    assignments = [each for each in nodes if type(each) is ir.Assign]
+    stored = {id(each) for node in assignments for each in node.targets}
     reads = (each for each in nodes if isinstance(each, ir.Local) and id(each) not in stored)
     only_tested = private - {each.name for each in reads if found.get(id(each)) != "tested"}
-    for node in nodes:
+    for node in assignments:
         match node:
             case ir.Assign(_, (ir.Local(_, name),), value) if name in only_tested:
                 found |= dict.fromkeys(map(id, _standing_for(value)), "tested")

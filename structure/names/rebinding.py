@@ -31,7 +31,7 @@ def owner_of(unit: Unit) -> Scope:
 
 
 def _names_spelled_in(function: Function) -> set[str]:
-    return set(map(last_name, walk(function.statements)))
+    return {last_name(node) for each in (function, *function.descendants()) for node in each.nodes}
 
 
 def _top_level_by_name(module: Scope) -> dict[str, list[tuple[Definition | None, list[Node]]]]:
@@ -49,7 +49,7 @@ class Rebinding:
     def __init__(self, registry: Registry, *, searches: bool) -> None:
         """Without `searches` it finds nothing, for a graph whose boundary stands for every file."""
         self._registry, self._names, self._types, self.searches = registry, registry.names, registry.types, searches
-        self.is_rebound = cache(self._is_rebound)
+        self.is_rebound, self.call_sites = cache(self._is_rebound), cache(self._call_sites)
         self._spelled_in, self._top_level = cache(_names_spelled_in), cache(_top_level_by_name)
 
     def names_that_rebind(self, unit: Unit) -> list[str]:
@@ -194,8 +194,7 @@ class Rebinding:
             self._names.outside_bases(owner) or needs_whole_class(self._registry, owner, found)
         )
 
-    def call_sites(self, unit: Function | Class) -> Iterator[tuple[Node, Scope]]:
-        for path in self._names.index.mentioning(unit.name, "invoked"):
-            for call, scope in self._names.calls_by_name(path).get(unit.name, ()):
-                if self._types.target(call["func"], scope) is unit:
-                    yield call, scope
+    def _call_sites(self, unit: Function | Class) -> list[tuple[Node, Scope]]:
+        paths = self._names.index.mentioning(unit.name, "invoked")
+        named = (each for path in paths for each in self._names.calls_by_name(path).get(unit.name, ()))
+        return [(call, scope) for call, scope in named if self._types.target(call["func"], scope) is unit]

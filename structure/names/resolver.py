@@ -27,6 +27,7 @@ class Resolver:
         self._names: dict[tuple[Scope, str], Meaning] = {}
         self.subclasses, self.code_digest = cache(self._subclasses), cache(self._code_digest)
         self.imports, self.calls_by_name = cache(self._imported_files), cache(self._calls_by_name)
+        self._meanings: dict[tuple[int, Scope], tuple[list[Meaning], Node]] = {}  # the node keeps its id
         self._lineages: dict[Class, list[Class | External]] = {}
 
     def _module(self, path: str) -> Scope:
@@ -74,8 +75,8 @@ class Resolver:
         return scope.inner.get(id(node))
 
     def name(self, name: str, scope: Scope) -> Meaning:
-        found = self._names.get((scope, name)) or self._look_up(name, scope)
-        self._names[scope, name] = found
+        if not (found := self._names.get((scope, name))):
+            self._names[scope, name] = found = self._look_up(name, scope)
         return found
 
     def _look_up(self, name: str, scope: Scope) -> Meaning:
@@ -186,7 +187,7 @@ class Resolver:
     def is_only_for_typing(self, node: Node, scope: Scope) -> bool:
         """Whether a name, a module's attribute or an imported member is missing when the code runs."""
         if node["kind"] == "Name":
-            return node["id"] in scope.owner_of(node["id"]).only_for_typing
+            return self._binds_only_for_typing(scope.owner_of(node["id"]), node["id"])
         if node["kind"] == "Attribute":
             owner, name = self.meaning(node["value"], scope), node["attr"]
             if self.is_only_for_typing(node["value"], scope):
@@ -196,7 +197,10 @@ class Resolver:
         else:
             return False
         modules = self.modules_of(owner) if isinstance(owner, Package) else []
-        return any(name in each.only_for_typing and "__getattr__" not in each.bindings for each in modules)
+        return any(self._binds_only_for_typing(each, name) and "__getattr__" not in each.bindings for each in modules)
+
+    def _binds_only_for_typing(self, scope: Scope, name: str) -> bool:
+        return self.tree.holds(scope.file, "TYPE_CHECKING") and name in scope.only_for_typing
 
     def _is_rooted(self, package: Package) -> bool:
         return any(module.qualname == package.name for module in self.modules_of(package))
@@ -229,12 +233,18 @@ class Resolver:
         """The files, and every first-party file that they import, directly or not."""
         return sorted(reachable(paths, self.imports))
 
+    def meanings_in(self, expression: Node, scope: Scope) -> list[Meaning]:
+        """Of each name and attribute in it."""
+        if (key := (id(expression), scope)) not in self._meanings:
+            found = [self.meaning(each, scope) for each in walk(expression) if is_reference(each)]
+            self._meanings[key] = found, expression
+        return self._meanings[key][0]
+
     def with_local_sources(self, node: Node, scope: Scope) -> list[tuple[Node, Scope]]:
         """An expression, and those assigned to the locals that it reads."""
         found, seen = [(node, scope)], set()
         for expression, where in found:
-            for each in walk(expression):
-                local = self.meaning(each, where) if each["kind"] == "Name" else None
+            for local in self.meanings_in(expression, where):
                 if isinstance(local, Local) and local not in seen:
                     seen.add(local)
                     sources = filter(None, (binding.source(local.name) for binding in local.bindings))

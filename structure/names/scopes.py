@@ -89,6 +89,15 @@ class Scope:
         return [each for each in self.nodes if each["kind"] == "Call"]
 
     @cached_property
+    def annotations(self) -> list[Node]:
+        """Of a class's fields, or of a function's parameters and result."""
+        parts = self.parameters if isinstance(self, Function) else self.statements
+        return [
+            *(each["annotation"] for each in parts if "annotation" in each),
+            *filter(None, [self.node.get("returns")]),
+        ]
+
+    @cached_property
     def type_parameters(self) -> set[str]:
         own = {each["id"] for each in walk(self.node.get("type_parameters", [])) if "id" in each}
         return own | self.parent.type_parameters if self.parent else own
@@ -129,8 +138,8 @@ class Scope:
     @cached_property
     def only_for_typing(self) -> set[str]:
         """Names that only a type checker sees bound."""
-        guarded = [_for_typing(each) for each in walk(self.node["body"], into_scopes=False)]
-        unrun = {id(node) for block in guarded for node in walk(block, into_scopes=False)}
+        guarded = [one for each in walk(self.node["body"], into_scopes=False) for one in _for_typing(each)]
+        unrun = set(map(id, walk(guarded, into_scopes=False)))
         return {name for name, each in self.bindings.items() if all(id(one.node) in unrun for one in each)}
 
     @cached_property

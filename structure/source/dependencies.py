@@ -42,11 +42,15 @@ class Environment:
 
     def __init__(self, search_path: list[str]) -> None:
         self._search_path = search_path
+        self._identity = cache(self._find_identity)
         self._distribution = cache(lambda name: next(iter(metadata.distributions(name=name, path=search_path)), None))
         self.asked: dict[str, None] = {}
 
     def identity(self, name: str) -> str | None:
         self.asked[name] = None
+        return self._identity(name)
+
+    def _find_identity(self, name: str) -> str | None:
         if not (found := self._distribution(name)):
             return None
         commit = json.loads(found.read_text("direct_url.json") or "{}").get("vcs_info", {}).get("commit_id", "")
@@ -155,7 +159,7 @@ class Dependencies:
 
     def _find_package(self, external: str, paths: tuple[str, ...]) -> tuple[str, list[str]]:
         """The part of the name that a package is imported by, and its distributions."""
-        locked = {name for path in paths for name in self.lock(path).packages or ()}
+        locks = [self.lock(path).packages or {} for path in paths]
         guesses = [
             (module, name)
             for module in _prefixes(external)
@@ -166,7 +170,7 @@ class Dependencies:
             )
         ]
         for module, name in guesses:
-            if name in locked:
+            if any(name in each for each in locks):
                 return module, [name]
         if self.environment.identity(name := normal_name(DISTRIBUTIONS.get(top := _prefixes(external)[-1], top))):
             return top, [name]

@@ -42,12 +42,21 @@ def repository_of(folder: Path) -> Path:
     return next((each for each in tops if each == folder or str(each) != os.environ.get("HOME")), folder)
 
 
-def content_hash(path: str, content: bytes) -> str | None:
-    """The same whatever a text's line endings. None for our own manifests, reports and bundles."""
+def text_hash(content: bytes) -> str:
+    """The same whatever a text's line endings."""
     if len(content) <= LARGEST_TEXT and b"\0" not in content:
-        content = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
-    is_ours = path.endswith((".json", ".toml")) and _OURS.search(content)
-    return None if is_ours else hashlib.sha256(content).hexdigest()[:20]
+        content = content.removeprefix(b"\xef\xbb\xbf")
+        content = content.replace(b"\r\n", b"\n") if b"\r" in content else content  # a search for one byte is quicker
+    return hashlib.sha256(content).hexdigest()[:20]
+
+
+def is_ours(path: str, content: bytes) -> bool:
+    """Whether it is one of our own manifests, reports and bundles."""
+    return path.endswith((".json", ".toml")) and bool(_OURS.search(content))
+
+
+def content_hash(path: str, content: bytes) -> str | None:
+    return None if is_ours(path, content) else text_hash(content)
 
 
 def stream_hash(path: str, stream: IO[bytes]) -> str | None:

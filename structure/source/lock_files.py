@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 from posixpath import basename, dirname, join, normpath
 from typing import Any
 
@@ -30,6 +31,7 @@ _COMMIT = re.compile(r"[@#]([0-9a-f]{7,40})\b")
 Package = tuple[str, str, list[str]]
 
 
+@cache
 def normal_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 

@@ -16,7 +16,7 @@ PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 class Modules:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self.module_name = cache(self._module_name)
+        self.module_name, self.source_root = cache(self._module_name), cache(self._source_root)
         self._by_stem: dict[str, set[str]] = defaultdict(set)
         for path in tree.python:
             place = path.removesuffix(".py")
@@ -61,7 +61,7 @@ class Modules:
             or any(join(folder, name) in self._tree.paths for name in PROJECT_FILES)
         )
 
-    def source_root(self, path: str) -> str:
+    def _source_root(self, path: str) -> str:
         """The folder that must be on `sys.path` for the file to import under its usual name."""
         folder = dirname(path)
         while folder and (self.is_package(folder) or not self._is_source_root(folder)):

@@ -45,7 +45,7 @@ def name_uses(text: str) -> dict[Use, set[str]] | None:
         return None
     uses: dict[Use, set[str]] = {use: set() for use in get_args(Use)}
     touched = Toucher(module).of_nodes(nodes := nodes_in([module]))
-    uses["bound"], uses["written"], uses["handed"] = ({*touched.get(each, ())} for each in ("binds", "writes", "uses"))
+    uses["bound"], uses["written"], uses["handed"] = ({*touched[each]} for each in ("binds", "writes", "uses"))
     for node in [each for each in nodes if type(each) in _NAMING]:
         if isinstance(node, ast.Call):
             uses["invoked"].add(_names(node.func)[-1])

@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Any, cast
 
 from structure import effects
 from structure.common.definitions import DEFINITIONS, nodes_in, statements_in
@@ -12,11 +13,15 @@ from structure.effects.effect import DATA, Calls, Effect, Shares, Writes
 from structure.effects.libraries import WRITE_ONLY
 
 Chain = tuple[str, ...]
+Found = dict[str, set[str]]  # the fields of a `Touches`
 CALL, ITEM = "()", "[]"
 OWN = ("self", "cls")
 ENVIRON = "environ"
 _BINDERS = {ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.For, ast.AsyncFor, ast.comprehension}
 _LINKS = {ast.Call, ast.Subscript, ast.Await}
+_PLACES, _DISPLAYS = {ast.Attribute, ast.Subscript}, {ast.List, ast.Tuple, ast.Set}
+_GIVING = {ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.Yield, ast.NamedExpr}
+_OF_NOTE = {ast.Expr, ast.Global, ast.alias, ast.AugAssign}  # for `_of_statement`
 _PASSIVE = {ast.Name, ast.Constant, ast.keyword, ast.Compare, ast.If, ast.JoinedStr, ast.FormattedValue}  # for speed
 
 
@@ -58,7 +63,7 @@ def aliases_made_by(node: ast.AST) -> Iterator[tuple[str, Chain]]:
 
 def _aliases_in(nodes: list[ast.AST]) -> Iterator[tuple[str, Chain]]:
     for node in nodes:
-        if isinstance(node, ast.arg) and node.arg not in OWN:
+        if type(node) is ast.arg and node.arg not in OWN:
             yield node.arg, (GIVEN, node.arg)
         elif type(node) in _BINDERS:
             yield from aliases_made_by(node)
@@ -79,28 +84,23 @@ def _outside_functions(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield each
 
 
-def _only_reads(node: ast.AST) -> bool:
-    return (type(node) is ast.Attribute or type(node) is ast.Subscript) and type(node.ctx) is ast.Load
+def _handed_on(node: Any) -> Iterable[ast.AST | None]:
+    """By anything but a call."""
+    kind = type(node)
+    if kind in _GIVING:
+        return [node.value]
+    if kind in _DISPLAYS:
+        return () if type(getattr(node, "ctx", None)) is ast.Store else node.elts
+    if kind is ast.Dict or kind is ast.BoolOp:
+        return cast(list[ast.AST], node.values)
+    if kind is ast.BinOp:  # of containers only sets can be subtracted, and their items do not change
+        return () if type(node.op) is ast.Sub else (node.left, node.right)
+    return (node.body, node.orelse) if kind is ast.IfExp else getattr(node, "decorator_list", ())
 
 
-def _handed_on(node: ast.AST) -> Iterable[ast.AST | None]:
-    match node:
-        case ast.Call(called, given):
-            is_copied = effects.of_function(".".join(("builtins", *chain_of(called)))).shares < Shares.ANYTHING
-            return [called, *(() if is_copied else given), *(each.value for each in node.keywords if each.arg)]
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-            return node.decorator_list
-        case ast.List(ctx=ast.Store()) | ast.Tuple(ctx=ast.Store()):
-            return ()
-        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts) | ast.Dict(_, parts) | ast.BoolOp(_, parts):
-            return parts
-        case ast.BinOp(op=ast.Sub()):  # of containers only sets have it, and their items do not change
-            return ()
-        case ast.BinOp(first, _, second) | ast.IfExp(_, first, second):
-            return first, second
-        case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.Return() | ast.Yield() | ast.NamedExpr():
-            return [node.value]
-    return ()
+@cache
+def _is_copying(called: Chain) -> bool:
+    return effects.of_function(".".join(("builtins", *called))).shares < Shares.ANYTHING
 
 
 class Toucher:
@@ -123,8 +123,9 @@ class Toucher:
         everywhere = _aliases_in(nodes_in([module])) if rebound else ()
         for name, chain in (each for each in everywhere if each[0] in rebound):
             self._of_the_module[name].add(chain)
+        self._with_state = {each[0] for each in self._imported.values()} - WRITE_ONLY
         self._of_the_code = _by_name(())  # that is in hand
-        self._starts = cache(self._find_starts)
+        self._starts, self._effect = cache(self._find_starts), cache(self._find_effect)
         top = nodes_in(each for each in module.body if not isinstance(each, DEFINITIONS))
         self._shared |= {each.id for each in top if type(each) is ast.Name} | self._imported.keys()
 
@@ -144,66 +145,74 @@ class Toucher:
         """The fields of a `Touches`."""
         return self.of_nodes(nodes_in(code))
 
-    def of_nodes(self, every: list[ast.AST]) -> dict[str, list[str]]:
+    def of_nodes(self, every: list[Any]) -> dict[str, list[str]]:
         found = defaultdict[str, set[str]](set)
-        nodes = [each for each in every if type(each) not in _PASSIVE and not _only_reads(each)]
+        nodes = [each for each in every if type(each) not in _PASSIVE]
         self._of_the_code, handed, stored = _by_name(_aliases_in(nodes)), set[Chain](), set[Chain]()
         self._starts.cache_clear()
         for node in nodes:
-            for chain in map(chain_of, filter(None, _handed_on(node))):
-                if type(node) is ast.Call and len(chain) > 1:
-                    found["uses"].add(chain[-1])
-                else:
-                    handed.add(chain)
-            for field, names in self._of_node(node, stored):
-                found[field].update(names)
+            if (kind := type(node)) is ast.Call:
+                self._of_call(node, found, handed, stored)
+            elif kind not in _PLACES:
+                handed.update(map(chain_of, filter(None, _handed_on(node))))
+                if kind in _OF_NOTE:
+                    self._of_statement(node, found, stored)
+            elif type(node.ctx) is not ast.Load and not (
+                kind is ast.Subscript and self._sets_a_variable(node.value, node.slice, found)
+            ):
+                stored.add(chain_of(node))
         spelled = (each for chain in handed for each in self._spellings(chain))
         found["uses"].update(each[-1] for each in spelled if each[0] != GIVEN and each[-1] not in OWN)
         for field, names in (each for chain in stored for each in self._stored(chain)):
             found[field].update(names)
-        return {field: sorted(kept) for field, names in sorted(found.items()) if (kept := names - {"", CALL, ITEM})}
+        return {field: sorted(found[field] - {"", CALL, ITEM}) for field in ("binds", "writes", "libraries", "uses")}
 
-    def _of_node(self, node: ast.AST, stored: set[Chain]) -> Iterator[tuple[str, Iterable[str]]]:
-        """Adds to `stored` what the node stores to."""
-        if isinstance(node, ast.Call) and self._is_a_value(chain_of(node.func)):
-            yield "writes", [CALLBACK]
+    def _of_call(self, call: ast.Call, found: Found, handed: set[Chain], stored: set[Chain]) -> None:
+        called, given = chain_of(call.func), call.args
+        arguments = (*(() if _is_copying(called) else given), *(each.value for each in call.keywords if each.arg))
+        for chain in (called, *map(chain_of, arguments)):
+            found["uses"].add(chain[-1]) if len(chain) > 1 else handed.add(chain)
+        if self._is_a_value(called):
+            found["writes"].add(CALLBACK)
+        owner, name = call.func.value if type(call.func) is ast.Attribute else None, called[-1]
+        if owner and given and name in ("setdefault", "pop") and self._sets_a_variable(owner, given[0], found):
+            return
+        if given[1:] and name.strip("_") in ("setattr", "delattr"):
+            member = (str(given[1].value),) if isinstance(given[1], ast.Constant) else ("__dict__", ITEM)
+            stored.add((*chain_of(given[0]), *member))
+        elif owner and effects.of_method(DATA, name).writes >= Writes.ITEMS <= self._effect(called).writes:
+            for field, names in self._stored((*called[:-1], ITEM)):
+                found[field].update(() if field == "libraries" else names)
+
+    def _of_statement(self, node: ast.AST, found: Found, stored: set[Chain]) -> None:
         match node:
-            case ast.Subscript(owner, ast.Constant(str(key)), ast.Store() | ast.Del()) if self._is_environ(owner):
-                yield from (("writes", [variable(key)]), ("libraries", ["os"]))
-            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
-                stored.add(chain_of(node))
-            case ast.Call(ast.Attribute(owner, "setdefault" | "pop"), [ast.Constant(str(key)), *_]) if self._is_environ(
-                owner
-            ):
-                yield from (("writes", [variable(key)]), ("libraries", ["os"]))
-            case ast.Call(called, [owner, name, *_]) if chain_of(called)[-1].strip("_") in ("setattr", "delattr"):
-                member = (str(name.value),) if isinstance(name, ast.Constant) else ("__dict__", ITEM)
-                stored.add((*chain_of(owner), *member))
-            case ast.Call(ast.Attribute(owner, name) as called) if effects.of_method(DATA, name).writes >= Writes.ITEMS:
-                if self._effect(chain_of(called)).writes >= Writes.ITEMS:
-                    yield from (each for each in self._stored((*chain_of(owner), ITEM)) if each[0] != "libraries")
-            case ast.Expr(ast.Call(called) | ast.Await(ast.Call(called))) if (
-                self._effect(chain_of(called)).writes is Writes.ALL
-            ):
-                yield "libraries", self._packages(chain_of(called))
+            case ast.Expr(ast.Call(called) | ast.Await(ast.Call(called))):
+                if self._effect(chain := chain_of(called)).writes is Writes.ALL:
+                    found["libraries"] |= self._packages(chain)
             case ast.Global(names):
-                yield "binds", names
+                found["binds"].update(names)
             case ast.alias(name, str()):
-                yield "uses", [name]
+                found["uses"].add(name)
             case ast.AugAssign(ast.Name(name), ast.Add() | ast.Sub(), amount) if _is_a_number(amount):
                 pass  # so no container is changed in place
             case ast.AugAssign(ast.Name(name)):
                 stored.add((name, ITEM))
 
-    def _is_environ(self, node: ast.AST) -> bool:
-        chain = chain_of(node)
-        return chain[-1] == ENVIRON and self._spellings(chain) == [("os", ENVIRON)]
+    def _sets_a_variable(self, owner: ast.expr, key: ast.expr, found: Found) -> bool:
+        """Notes it, if that is the environment and the key is spelled out."""
+        if not (isinstance(key, ast.Constant) and isinstance(key.value, str)):
+            return False
+        if (chain := chain_of(owner))[-1] != ENVIRON or self._spellings(chain) != [("os", ENVIRON)]:
+            return False
+        found["writes"].add(variable(key.value))
+        found["libraries"].add("os")
+        return True
 
     def _is_a_value(self, called: Chain) -> bool:
         is_a_variable = len(called) == 1 and (called[0] in self._of_the_code or called[0] in self._of_the_module)
         return is_a_variable or called[-1] in (CALL, ITEM)
 
-    def _effect(self, called: Chain) -> Effect:
+    def _find_effect(self, called: Chain) -> Effect:
         """Of a call of a library's function, or of a method on what one gives."""
         root, *rest = called
         name = ".".join((*self._imported.get(root, (root,) if root in self._shared else ("builtins", root)), *rest))
@@ -227,7 +236,7 @@ class Toucher:
 
     def _packages(self, chain: Chain) -> set[str]:
         roots = {each[0] for each in self._spellings(chain) if not _is_a_new_value(each)}
-        return roots & {each[0] for each in self._imported.values()} - WRITE_ONLY
+        return roots & self._with_state
 
 
 def _is_a_number(node: ast.expr) -> bool:

@@ -18,10 +18,8 @@ ASK_EARLIER = "Ask in the workflow's own body, and hand the answer on"
 
 
 def barred_patches(reach: CallGraph, dependencies: Dependencies) -> list[BarredPatch]:
-    places, names = _Places(reach, dependencies), reach.registry.names
-    sites = names.calls_in(names.tree.containing("patch", patterns=reach.table.patch_patterns))
-    forms = ((site, reach.definitions.commands.form(*site)) for site in sites)
-    return [each for site, form in forms if form and form.kind == "patch" for each in places.bars(site, form)]
+    places, patches = _Places(reach, dependencies), reach.definitions.commands.patches
+    return [each for call, scope, form in patches for each in places.bars((call, scope), form)]
 
 
 def _is_awaited(call: Node | None, scope: Scope) -> bool:
@@ -95,7 +93,7 @@ class _Places:
         if not isinstance(scope, Function) or self._registry.role(scope) or self._patchless(scope):
             return []
         called = scope.parent if scope.name == "__init__" and isinstance(scope.parent, Class) else scope
-        found = [] if scope.node["kind"] == "Lambda" else list(self._reach.definitions.rebinding.call_sites(called))
+        found = [] if scope.node["kind"] == "Lambda" else self._reach.definitions.rebinding.call_sites(called)
         return found or [(scope.node, scope.parent)] * isinstance(scope.parent, Function)
 
     def _patchless(self, scope: Scope) -> str | None:

@@ -55,8 +55,8 @@ class HandedOn:
         kept = ("*", "**", *self._definitions.table.feeding_options)
         return [
             id(each)
-            for call in ir.walk(self._lowering.body(function))
-            if isinstance(call, ir.Call) and (naming := self._naming(call)) is not None
+            for call in self._lowering.calls(function)
+            if (naming := self._naming(call)) is not None
             for each in call.arguments
             if each.keyword not in kept and not any(self._source(each.value).node is one for one in naming)
             if self._is_effect_free(each)

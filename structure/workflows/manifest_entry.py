@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 
 from structure import effects
@@ -12,7 +12,6 @@ from structure.digests.boundaries import DATA_FILE, OVER_BUDGET, TOO_WIDE
 from structure.digests.definitions import Data
 from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque, Use
-from structure.digests.reader import Place, Reader
 from structure.effects.effect import DATA, ITERATOR
 from structure.effects.libraries import LOGGER, WITHOUT_SETTINGS
 from structure.manifest import Body, Boundary, Call, Command, Read, Role, Touches, Workflow
@@ -21,7 +20,7 @@ from structure.names.registry import DYNAMIC
 from structure.names.scopes import Class, External, Function, Meaning, Package, Scope, Unit, Value
 from structure.source.dependencies import Dependencies
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import callee, decorators, walk, without_positions
+from structure.syntax.nodes import callee, decorators, walk
 from structure.workflows.barred_patches import barred_patches
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
@@ -68,6 +67,7 @@ class ManifestEntry:
             for edge in reversed(edges)
             if isinstance(edge.target, Child | Opaque)
         }
+        self._reads_signatures = cache(lambda data: _reflects(self._definitions.data(data), READS_SIGNATURES))
         self._reflecting: set[str] = set()  # the bodies that themselves read a function's docstring or annotations
         self._without_reflection: dict[str, str] = {}  # what a function's digest is where nothing reads those
         self.ids: dict[Code, str] = {}
@@ -284,10 +284,7 @@ class ManifestEntry:
             found.append(definition.node.get("doc"))
         can_get_at_them = isinstance(definition, Class) or self._mentioned & READS_SIGNATURES
         if self._mentioned & READS_ANNOTATIONS and can_get_at_them:
-            parts = definition.parameters if isinstance(definition, Function) else definition.statements
-            declared = [each["annotation"] for each in parts if "annotation" in each]
-            declared += filter(None, [definition.node.get("returns")])
-            found += self._annotations(definition, [*declared]), list(map(without_positions, declared))
+            found += self._annotations(definition, [*definition.annotations]), self._definitions.spelling(definition)
         return found
 
     def _significant_names(self, function: Function) -> list[str | None]:
@@ -309,7 +306,7 @@ class ManifestEntry:
         whole = self.digest(own, edges)
         read = data_read_by(edges)
         members = {member: None for data in read for member in self.reach.closures.of(data).members}
-        if any(_reflects(self._definitions.data(each), READS_SIGNATURES) for each in members):
+        if any(map(self._reads_signatures, members)):
             self._reflecting.add(name)
         return Body(
             id=name,
@@ -360,12 +357,12 @@ class ManifestEntry:
         )
 
     def _annotations(self, function: Function | Class, annotations: list[Node | None]) -> str:
-        reader = Reader(self._definitions)
-        for each in annotations:
-            reader.annotation(each, Place(function.parent, function.line)) if each else reader.token(None)
-        used = (use.target for use in reader.normal.uses)
+        pieces = [
+            self._definitions.piece(each, function.parent, is_a_type=True) if each else () for each in annotations
+        ]
+        used = (each for piece in pieces if piece for each in piece[1])
         named = [self.reach.closures.of(each).digest for each in used if isinstance(each, Class | Value)]
-        return digest(reader.normal.tokens, named)
+        return digest([each[:1] for each in pieces], named)
 
     def calls(self, edges: list[Edge]) -> list[Call]:
         return [

@@ -74,6 +74,9 @@ class Receivers:
             paths = self._registry.tree.containing(f"def {name}", patterns=(rf"def(?<=[ \t]def) {name}\b",))
             self.add_payload_classes(each for each in self._names.classes_in(paths) if name in each.bindings)
 
+    def having(self, member: str) -> list[Class]:
+        return self._by_member.get(member, [])
+
     def methods(self, method: Method) -> list[Function]:
         if method not in self._methods:
             self._methods[method] = self._find(method)
@@ -81,7 +84,7 @@ class Receivers:
 
     def _find(self, method: Method) -> list[Function]:
         receiver = method.receiver
-        classes = list(self.classes) if method.name.endswith("*") else self._by_member.get(method.name, [])
+        classes = list(self.classes) if method.name.endswith("*") else self.having(method.name)
         if isinstance(receiver, External) and receiver.name in (*_BUILT_IN, CONTEXT_VARIABLE):
             classes = [each for each in classes if receiver.name in self._names.outside_bases(each)]
         elif isinstance(receiver, Class) and (
@@ -93,7 +96,7 @@ class Receivers:
 
     def _declares(self, of: Class, name: str) -> bool:
         """An annotation that lacks the member is wrong, and narrows nothing."""
-        holders = self._by_member.get(name, [])
+        holders = self.having(name)
         return bool(self._types.field_bindings(of, name)) or any(of in self._names.lineage(each) for each in holders)
 
     def _members(self, of: Class, method: Method) -> list[Function]:

@@ -377,8 +377,8 @@ class Builder(Invocations):
 
     def _loop(self, loop: ir.While | ir.For, test: Callable[[Label, Label], None], body: Callable[[], None]) -> None:
         at, head, inside, done, end = self.at, Label(), Label(), Label(), Label()
-        bound = (one for each in ir.walk([loop]) for one in ir.targets(each) if isinstance(one, ir.Temporary))
-        for name in (*ir.variables_bound_in([loop]), *(f"#{each.depth}" for each in bound), "#result"):
+        bound = (each for each in ir.targets_in([loop]) if isinstance(each, ir.Local | ir.Temporary))
+        for name in (*(each.name if isinstance(each, ir.Local) else f"#{each.depth}" for each in bound), "#result"):
             at.known.pop(self.frame.cells.get(name) or head.node, None)
         at.epoch += 1  # the body may have run
         at.go_on_at(head)

@@ -53,8 +53,8 @@ class Values(ABC):
         self._shared: dict[str, Node] = {}
         self.instance = self.shared(INSTANCE.name)
         self.constructed: set[str] = set()  # attributes that are sure to be set by now, and so hide a method
-        nodes = ir.walk(each for routine in outline.routines.values() for each in routine.body)
-        self._assigned = {each.name for node in nodes for each in ir.targets(node) if isinstance(each, ir.Attribute)}
+        targets = ir.targets_in(each for routine in outline.routines.values() for each in routine.body)
+        self._assigned = {each.name for each in targets if isinstance(each, ir.Attribute)}
 
     @abstractmethod
     def evaluate(self, form: ir.Expr) -> Node: ...

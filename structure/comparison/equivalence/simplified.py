@@ -23,8 +23,7 @@ def _shape(part: object) -> object:
 def _with_body(routine: Routine, body: ir.Block) -> Routine:
     """A variable that two arms bound may be bound once now."""
     before, after = (
-        Counter(one.name for node in ir.walk(each) for one in ir.targets(node) if isinstance(one, ir.Local))
-        for each in (routine.body, body)
+        Counter(one.name for one in ir.targets_in(each) if isinstance(one, ir.Local)) for each in (routine.body, body)
     )
     repeated = {*ir.variables_bound_repeatedly(body), *(each.name for each in routine.parameters)}
     varying = [each for each in routine.varying if not before[each] > after[each] == 1 or each in repeated]

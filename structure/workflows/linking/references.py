@@ -184,7 +184,7 @@ class References(ABC):
         """The methods, properties and class-level values that an attribute of some object may be."""
         receivers, names = self.reach.receivers, self.names
         known = method.receiver if isinstance(method.receiver, Class) else None
-        owners = [each for each in receivers.classes if not known or known in names.lineage(each)]
+        owners = [each for each in receivers.having(method.name) if not known or known in names.lineage(each)]
         values = {found: None for each in owners if isinstance(found := names.attribute(each, method.name), Value)}
         # A record's field gets its default when the record is made. Those are compared class by class.
         others = (each for each in values if not self.classes.is_field(each))
