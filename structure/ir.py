@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from operator import is_
 from typing import Annotated, Literal, TypeVar, cast, dataclass_transform
 
@@ -411,7 +412,7 @@ def children(node: Node) -> list[Node]:
     found: list[Node] = []
     for name in _HOLDING[type(node)]:
         if type(part := getattr(node, name)) is tuple:
-            found += part
+            found += chain(*part) if type(node) is LibraryType else part
         elif part is not None:
             found.append(part)
     return found
@@ -427,14 +428,18 @@ def walk(starts: Iterable[Node]) -> list[Node]:
 
 def with_children(node: Same, change: Callable[[Node], Node]) -> Same:
     """A node in which nothing changes keeps its identity."""
-    new: dict[str, object] = {}
+    new = {}
     for name in _HOLDING[type(node)]:
-        if type(part := getattr(node, name)) is tuple:
-            if not all(map(is_, part, changed := tuple(map(change, part)))):
-                new[name] = changed
-        elif part is not None and (value := change(part)) is not part:
+        if (part := getattr(node, name)) and (value := _changed(part, change)) is not part:
             new[name] = value
     return type(node)(**vars(node) | new) if new else node
+
+
+def _changed(part: Node | tuple[Node, ...], change: Callable[[Node], Node]) -> object:
+    if isinstance(part, Node):
+        return change(part)
+    new = tuple([_changed(each, change) for each in part])
+    return part if all(map(is_, part, new)) else new
 
 
 def rewritten(node: Same, change: Callable[[Node], Node | None]) -> Same:

@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -35,6 +36,7 @@ from structure.source.folders import Folder
 from structure.source.git_ref import GitRef
 from structure.source.inventory import Inventory
 from structure.source.modules import PROJECT_FILES
+from structure.source.readings import Kind, read_ahead
 from structure.source.tree import Tree
 from structure.syntax.nodes import RECURSION_LIMIT
 from structure.workflows.call_graph import CallGraph, TooWide
@@ -67,6 +69,9 @@ class Program:
         self.log_hooks = LogHooks(self.discovery.registry)
         origins = Origins(self.discovery.registry, self.rebinding.call_sites)
         self.workers = {name: Workers(self.discovery.registry, origins, table) for name, table in TABLES.items()}
+
+    def read_ahead(self, kinds: Iterable[Kind]) -> None:
+        read_ahead(kinds, map(self.tree.content, self.tree.searched))
 
     def _release(self) -> None:
         del self.entries

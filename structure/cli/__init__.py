@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from structure.manifest import Manifest
     from structure.program import Program
     from structure.source.inventory import Inventory
+    from structure.source.readings import Kind
 
 FORMAT = click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", help="Default: text.")
 ROOTS = click.option(
@@ -41,11 +42,13 @@ def _analyse(
     *,
     may_be_empty: bool = False,
     is_alone: bool = False,
+    ahead: tuple[Kind, ...] = (),
 ) -> Program:
     from structure.program import open_program
 
     with stage(f"Reading {'a commit' if ref else 'the source'}"):
         program = open_program(list(roots), ref, base)
+        program.read_ahead(ahead)
         program.keeps_analysis = is_alone  # two builds' would double the memory
         if not program.manifest.workflows and not may_be_empty:
             program.require_workflows()
@@ -64,6 +67,7 @@ def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -
     from structure.manifest import Manifest
     from structure.source.git import is_ref
     from structure.source.inventory import Inventory
+    from structure.source.readings import FOR_A_COMPARISON
 
     if Path(build).exists() and is_ref(Path.cwd(), build):
         raise InputError(
@@ -75,9 +79,9 @@ def _build(roots: tuple[Path, ...], build: str, *, may_be_empty: bool = False) -
         return Build(manifest, Inventory(None, manifest.files), None)
     if Path(build).is_dir():
         inside = tuple(Path(build, root) for root in roots) or (Path(build),)
-        program = _analyse(inside, None, Path(build), may_be_empty=may_be_empty)
+        program = _analyse(inside, None, Path(build), may_be_empty=may_be_empty, ahead=FOR_A_COMPARISON)
     else:
-        program = _analyse(roots, build, may_be_empty=may_be_empty)
+        program = _analyse(roots, build, may_be_empty=may_be_empty, ahead=FOR_A_COMPARISON)
     return Build(program.manifest, program.inventory, program)
 
 
@@ -104,7 +108,7 @@ def verify(
     if list_boundaries:
         write("".join(f"{kind:20}{meaning}\n" for kind, meaning in KINDS.items()))
         return 0
-    program = _analyse(roots, ref, is_alone=True)
+    program = _analyse(roots, ref, is_alone=True, ahead=("uses", "parts") if emit_structure else ("uses",))
     if emit_structure:
         with stage("Writing the manifest"):
             whole = program.manifest.model_copy(update={"files": program.inventory.whole()})

@@ -44,6 +44,12 @@ def get(key: str) -> Any:
     return None
 
 
+def has(key: str) -> bool:
+    with contextlib.suppress(*_NO_HOME):
+        return os.path.exists(f"{_folder()}/{key}")
+    return False
+
+
 def put(key: str, value: Any) -> None:
     with contextlib.suppress(InputError, OSError, ValueError, *_NO_HOME):  # ValueError: nested too deeply
         _prepare(_folder())

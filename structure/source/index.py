@@ -10,10 +10,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache as memo
 from functools import cached_property
+from typing import cast
 
 from structure.common.graphs import reachable
-from structure.source import cache
-from structure.source.name_uses import Use, name_uses
+from structure.source.folders import text_hash
+from structure.source.name_uses import Use
+from structure.source.readings import reading
 from structure.source.tree import Answers, Tree
 from structure.syntax.nodes import last_name, walk
 
@@ -46,8 +48,8 @@ class Index:
         return self._by_word.get(name, [])
 
     def _read(self, path: str) -> dict[Use, set[str]] | None:
-        tree = self._tree
-        return cache.kept(f"uses-{tree.digest_to_search(path)}", lambda: name_uses(tree.text_to_search(path)))
+        content = self._tree.content(path)
+        return cast(dict[Use, set[str]] | None, reading("uses", text_hash(content), lambda: content))
 
     def _used(self, path: str, use: Use) -> set[str]:
         """A file in newer syntax than this Python's may use any of its words in any way."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
-from structure.common.hashing import digest
 from structure.common.progress import with_progress
 from structure.manifest import File
-from structure.source import cache
-from structure.source.file_parts import TOP_LEVEL, imports_of, parts_of, readers_in
-from structure.source.folders import Folder
+from structure.source.file_parts import TOP_LEVEL
+from structure.source.folders import Folder, text_hash
+from structure.source.readings import Kind, reading
 
 ABSENT = "submodule at "
 LONGEST_SHOWN = 2**18  # bytes
@@ -46,13 +46,16 @@ class Inventory:
         folder = self.folder
         if not folder or path in self._files or path not in self.hashes or not path.endswith(".py"):
             return self.get(path).imports
-        return cache.kept(f"imports-{self.hashes[path]}", lambda: imports_of(folder.read([path])[0]))
+        return list(self._reading("imports", folder, path))
 
     def _take_apart(self, folder: Folder, path: str) -> File:
         if not path.endswith(".py"):
             return File(hash=self.hashes[path])
-        parts = cache.kept(f"parts-{self.hashes[path]}", lambda: parts_of(folder.read([path])[0]))
-        return File(hash=self.hashes[path], **parts)
+        return File(hash=self.hashes[path], **self._reading("parts", folder, path))
+
+    def _reading(self, kind: Kind, folder: Folder, path: str) -> Any:
+        name = self.hashes.get(path) or text_hash(folder.read([path])[0])
+        return reading(kind, name, lambda: folder.read([path])[0])
 
     def readers(self, path: str, names: set[str]) -> list[str]:
         """The parts of a file that mention one of the names. If its source is not at hand, the top level may."""
@@ -68,10 +71,7 @@ class Inventory:
     def mentions(self, path: str) -> dict[str, set[str]]:
         """The names in each part of a file. There are none if it cannot be read."""
         folder = self.folder
-        if not (folder and folder.has(path)):
-            return {}
-        key = self.hashes.get(path) or digest(folder.read([path])[0])
-        return cache.kept(f"readers-{key}", lambda: readers_in(folder.read([path])[0]))
+        return dict(self._reading("readers", folder, path)) if folder and folder.has(path) else {}
 
     def lines(self, path: str) -> list[str] | None:
         """None if its text is not at hand."""

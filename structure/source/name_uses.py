@@ -37,10 +37,10 @@ def _at_import(statements: Iterable[ast.AST]) -> list[ast.AST]:
     return nodes_in(plain)
 
 
-def name_uses(text: str) -> dict[Use, set[str]] | None:
+def name_uses(content: bytes) -> dict[Use, set[str]] | None:
     """None if this Python cannot parse it."""
     try:
-        module = parse(text)
+        module = parse(content)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     uses: dict[Use, set[str]] = {use: set() for use in get_args(Use)}

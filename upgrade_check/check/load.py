@@ -17,6 +17,7 @@ from structure.program import Program
 from structure.source.folders import Folder
 from structure.source.git_ref import GitRef
 from structure.source.inventory import Inventory
+from structure.source.readings import FOR_A_COMPARISON
 from upgrade_check.builds import Baseline, Build, Builds
 from upgrade_check.builds.interpreters import Interpreter
 from upgrade_check.options import BuildOptions
@@ -102,6 +103,7 @@ def _build(role: str, folder: Folder | None, file: Path | None, python: Interpre
         assert given
         return Build(given, None, Inventory(None, given.files), python)
     program = Program(folder, search_path=python.search_path)
+    program.read_ahead(FOR_A_COMPARISON)
     if given:
         actual = {program.tree.digest(path) for path in folder.paths if path.endswith(".py")}
         if stale := [name for name, each in given.sources.items() if each.digest not in actual]:
