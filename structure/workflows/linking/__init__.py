@@ -33,7 +33,8 @@ def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
     for each in (*filter(None, [entries.owner]), *reach.receivers.classes):
         linker.classes.add(each)
     for function, name in linker.pending:
-        outline.routines[name] = _routine(linker, function)
+        is_idle = function not in reach.edges and isinstance(function.parent, Class) and function.name.endswith("__")
+        outline.routines[name] = _never_run(function, digest_of) if is_idle else _routine(linker, function)
         if function in given.values() or function.name in linker.set_as_handlers:
             for parameter, node in zip(outline.routines[name].parameters, function.parameters, strict=True):
                 parameter.type = linker.classes.type_of(node.get("annotation"), function.parent)
@@ -59,6 +60,13 @@ def _prefixes(linker: Linker, texts: list[str]) -> dict[str, list[str]]:
         for text in texts
         if text.startswith(tuple(tested)) and not any(each.startswith(text) for each in tested)
     }
+
+
+def _never_run(method: Function, digest_of: Callable[[Code], str]) -> Routine:
+    """A special method of a class that only a type names, such as a step's. Its code could lead to all the build."""
+    parameters = [Parameter(name=each["parameter"], star=each.get("star", "")) for each in method.parameters]
+    body = (ir.Eval(method.line, ir.Unknown(digest_of(method))),)
+    return Routine(file=method.file, line=method.line, parameters=parameters, body=body, binds=_binds(method))
 
 
 def _routine(linker: Linker, function: Function) -> Routine:
