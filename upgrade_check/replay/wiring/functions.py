@@ -143,6 +143,9 @@ class FunctionWalk(GatedHeap):
         return HeapNode("global", label, tuple(edges))
 
     def _is_as_written(self, value: Any, holders: tuple[tuple[str, str], ...]) -> bool:
+        kind = type(value)
+        if callable(value) or kind is ModuleType or effects.is_opaque(kind) or self._first_party.file_of(kind):
+            return False  # no literal spells one, and hundreds of files may import it
         written = (written_in(self._session.setup.root, file, name) for file, name in holders)
         digest = Heap(self._key, self._first_party, self._engine).digest
         return any(digest(each) == digest(value) for found in written for each in found)
