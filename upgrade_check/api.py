@@ -62,7 +62,9 @@ class UpgradeCheck:
         from upgrade_check.check import run_check
         from upgrade_check.options import Options
 
-        return run_check(self.app(), Options.of(options))
+        report = run_check(self.app(), Options.of(options))
+        report.runs = list(report.lines())
+        return report.with_identities(None)
 
     @own_analyser()
     def app(self) -> App:

@@ -4,14 +4,19 @@ import zlib
 from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from itertools import chain, islice
+from operator import attrgetter
 from typing import Self
 
 from structure.common.errors import InputError
 from structure.common.progress import stage
 from upgrade_check.engines import ENGINES
 from upgrade_check.model.app import App, Loaded
+from upgrade_check.model.packed import Packed
 from upgrade_check.model.run import BuildsInUse, CurrentBuild, Key, Listed, Run, Selection, Store, StoreError
 from upgrade_check.options import FleetOptions
+
+BY_AGE = attrgetter("started_ms", "id")
 
 
 class Outage(InputError):
@@ -60,7 +65,7 @@ def key_of(store: Store, run: Listed | Run) -> Key:
 class Fleet:
     def __init__(self, stores: list[Store], selection: Selection) -> None:
         self.stores, self.selection = stores, selection
-        self.listed: dict[Store, list[Listed]] = {}
+        self.listed: dict[Store, Packed[Listed] | list[Listed]] = {}
         self.unavailable: dict[str, str] = {}  # a store's label -> why
         self.over_limit: list[str] = []
         self._partition: tuple[int, int] | None = None
@@ -83,7 +88,7 @@ class Fleet:
     def survey(self) -> None:
         for store in self.stores:
             with self._reading(store.label), stage(f"Listing the runs of {store.label}"):
-                self.listed[store] = sorted(store.listing(self.selection), key=lambda each: (each.started_ms, each.id))
+                self.listed[store] = Packed(store.listing(self.selection), BY_AGE)
         if self.selection.latest is not None:  # of all the stores together
             runs = [(each.started_ms, key_of(store, each)) for store, own in self.listed.items() for each in own]
             self.leave_out({key for _, key in sorted(runs, reverse=True)[self.selection.latest :]})
@@ -96,7 +101,7 @@ class Fleet:
             part.survey()
             whole.unavailable |= part.unavailable
             for store, listed in part.listed.items():
-                whole.listed.setdefault(store, []).extend(listed)
+                whole.listed[store] = [*whole.listed.get(store, ()), *listed]
         return whole
 
     def builds(self) -> BuildsInUse:
@@ -104,8 +109,10 @@ class Fleet:
         for store, listed in self.listed.items():
             with self._reading(f"the deployments of {store.label}"):
                 following += store.next_builds(listed, self.selection)
-        runs = sorted((each for listed in self.listed.values() for each in listed), key=lambda each: -each.started_ms)
-        own = dict.fromkeys(each.build for each in runs)
+        latest = dict[str | None, int]()
+        for each in chain(*self.listed.values()):
+            latest[each.build] = max(each.started_ms, latest.get(each.build, 0))
+        own = sorted(latest, key=lambda build: -latest[build])
         return BuildsInUse(following, list(filter(None, own)), not all(own))
 
     def unmoved(self, marks: Mapping[Key, Hashable]) -> set[Key]:
@@ -129,18 +136,21 @@ class Fleet:
 
     def leave_out(self, keys: Container[Key]) -> None:
         for store, listed in self.listed.items():
-            listed[:] = [each for each in listed if key_of(store, each) not in keys]
+            self.listed[store] = Packed((each for each in listed if key_of(store, each) not in keys), BY_AGE)
 
     def narrow(self, limit: int, partition: tuple[int, int] | None) -> None:
         self._partition = partition
         for store, listed in self.listed.items():
-            listed[:] = [each for each in listed if self._is_in_this_part(each.id)]
+            if partition:
+                self.listed[store] = listed = Packed(
+                    (each for each in listed if self._is_in_this_part(each.id)), BY_AGE
+                )
             if len(listed) > limit:
                 self.over_limit.append(
                     f"{store.label} holds {len(listed):,} runs, and only the oldest {limit:,} were checked. "
                     "Raise --limit"
                 )
-                del listed[limit:]
+                self.listed[store] = Packed(islice(listed, limit), BY_AGE)
 
     def _is_in_this_part(self, name: str) -> bool:
         part, parts = self._partition or (1, 1)

@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -33,11 +33,12 @@ def hide_arguments(message: str, arguments: Sequence[str]) -> str:
     return message
 
 
-def write(text: str) -> None:
-    if hasattr(sys.stdout, "buffer"):  # UTF-8, whatever the locale
-        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-    else:
-        sys.stdout.write(text)
+def write(text: str | Iterable[str]) -> None:
+    for piece in [text] if isinstance(text, str) else text:
+        if hasattr(sys.stdout, "buffer"):  # UTF-8, whatever the locale
+            sys.stdout.buffer.write(piece.encode(errors="backslashreplace"))
+        else:
+            sys.stdout.write(piece)
     sys.stdout.flush()
 
 

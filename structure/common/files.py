@@ -3,6 +3,7 @@
 import json
 import os
 import tomllib
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -82,12 +83,14 @@ def to_json(model: BaseModel, *, is_large: bool = False) -> str:
     return json.dumps(model.model_dump(exclude_none=True), sort_keys=True, **layout) + "\n"
 
 
-def write_whole(path: Path, content: str | bytes, *, private: bool = False) -> None:
+def write_whole(path: Path, content: str | bytes | Iterable[str], *, private: bool = False) -> None:
     """Replace `path` in one step, so that an interruption leaves the old file."""
-    data = content.encode() if isinstance(content, str) else content
+    pieces = (
+        [content] if isinstance(content, bytes) else map(str.encode, [content] if isinstance(content, str) else content)
+    )
     try:
         if path.exists() and not path.is_file():
-            path.write_bytes(data)  # a device or a pipe cannot be replaced
+            path.write_bytes(b"".join(pieces))  # a device or a pipe cannot be replaced
             return
         path = path.resolve()
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -95,7 +98,7 @@ def write_whole(path: Path, content: str | bytes, *, private: bool = False) -> N
         try:
             opener = partial(os.open, mode=0o600 if private else 0o666)
             with open(draft, "xb", opener=opener) as file:
-                file.write(data)
+                file.writelines(pieces)
             os.replace(draft, path)
         finally:
             draft.unlink(missing_ok=True)

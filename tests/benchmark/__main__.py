@@ -16,6 +16,7 @@ PARTS = {
     "temporal-short": on_temporal.short_runs,
     "temporal-long": on_temporal.long_runs,
     "dbos-sync": on_dbos.sync_fleet,
+    "dbos-million": on_dbos.million,
     "dbos-async": on_dbos.async_fleet,
     "dbos-verify": on_dbos.fixtures,
     "small": on_dbos.small_fleets,

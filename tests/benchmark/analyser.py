@@ -1,12 +1,11 @@
-"""Each generated tree at two sizes, to show how the CPU time and the memory of `harvest-verify` grow."""
+"""Each generated tree at two sizes, to show how the time and the memory of `harvest-verify` grow."""
 
 import os
-import resource
 import shutil
 from functools import partial
 
 from tests.benchmark.tables import TREES
-from tests.benchmark.timing import Timing, medians, timed
+from tests.benchmark.timing import medians, timed
 from tests.support.project import write
 
 ROOT = "from dbos import DBOS\nfrom helpers import f0\n@DBOS.workflow()\ndef flow(x):\n    return f0(x)\n"
@@ -47,20 +46,13 @@ SHAPES = {
 }
 
 
-def on_the_cpu(tree, *arguments, **options):
-    """User and system time, which a busy machine changes less than wall time."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    peak = timed(tree, *arguments, **options).peak_bytes
-    return Timing(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2]), peak)
-
-
 def parsing(tree):
-    return on_the_cpu(tree, "-P", "-Wignore", "-c", PARSE)
+    return timed(tree, "-P", "-Wignore", "-c", PARSE)
 
 
 def cold(tree, *arguments, **options):
     shutil.rmtree(os.environ["HARVEST_VERIFY_CACHE"], ignore_errors=True)
-    return on_the_cpu(tree, *arguments, **options)
+    return timed(tree, *arguments, **options)
 
 
 def growth(folder, rounds):
@@ -68,7 +60,7 @@ def growth(folder, rounds):
         small, large = (folder / f"{make.__name__}{size}" for size in (usual, usual * 10))
         write(small, make(usual) | {"flows.py": ROOT})
         write(large, make(usual * 10) | {"flows.py": ROOT})
-        runs = ((cold, small), (on_the_cpu, small), (cold, large))
+        runs = ((cold, small), (timed, small), (cold, large))
         steps = (partial(how, tree, "-m", "structure") for how, tree in runs)
         parse, first, warm, larger = medians(rounds, partial(parsing, small), *steps)
         ratio = first / parse if parse.seconds > 1 else ""  # below that, it is only the time that Python takes to start

@@ -4,9 +4,9 @@ import os
 import shutil
 from functools import partial
 
-from tests.benchmark.analyser import cold, on_the_cpu, parsing
+from tests.benchmark.analyser import cold, parsing
 from tests.benchmark.tables import CLONES
-from tests.benchmark.timing import medians
+from tests.benchmark.timing import medians, timed
 from tests.support.project import git
 
 EMIT = ("-m", "structure", "--emit-structure", "../manifest.json")
@@ -17,7 +17,7 @@ def _after_an_edit(tree):
     files = git(tree, "grep", "-lE", r"@(workflow\.defn|.*\.workflow\()", "--", "*.py", ":!*test*").splitlines()
     with (tree / files[0]).open("a") as file:
         file.write(f"\nEDITED_{os.urandom(4).hex()} = 1\n")
-    return on_the_cpu(tree, *EMIT)
+    return timed(tree, *EMIT)
 
 
 def real_source(repositories, folder, rounds):
@@ -29,9 +29,22 @@ def real_source(repositories, folder, rounds):
             partial(parsing, tree),
             partial(cold, tree, *EMIT),
             partial(_after_an_edit, tree),
-            partial(on_the_cpu, tree, "-m", "structure", "diff", "HEAD^", "HEAD", code=(0, 1)),
+            partial(cold, tree, "-m", "structure", "diff", "HEAD^", "HEAD", code=(0, 1)),
         )
         name = f"{repository.name} {git(tree, 'rev-parse', '--short=10', 'HEAD').strip()}"
         size = f"{(folder / 'manifest.json').stat().st_size / 1e6:.1f} MB"
-        yield CLONES, name, f"{lines:,}", parse, first, first / parse, first.memory, size, warm, diff
+        yield (
+            CLONES,
+            name,
+            f"{lines:,}",
+            parse,
+            first,
+            first / parse,
+            first.memory,
+            size,
+            warm,
+            diff,
+            diff / parse,
+            diff.memory,
+        )
         shutil.rmtree(tree)

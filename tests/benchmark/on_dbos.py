@@ -104,6 +104,16 @@ def sync_fleet(folder, rounds):
         yield _proved(project, "sync", 100_000)
 
 
+def million(folder, _):
+    """From manifests, which gives each run a finding to keep, and takes a third of the proof's time."""
+    with postgres_server() as server:
+        project = parked(folder, server.new_database(), "sync", PARKED)
+        for runs, mark in ((10_000, "x"), (100_000, "y"), (1_000_000, "z")):
+            multiply(project, 10, mark)
+            timing = _checks(project, runs)[0]()
+            yield OTHER, f"DBOS, {runs:,} runs in review", f"{timing}, {timing.memory}, {timing.own_memory} its own"
+
+
 def async_fleet(folder, rounds):
     with postgres_server() as server:
         yield from _fleets(folder, server, "async", rounds)

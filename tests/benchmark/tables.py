@@ -13,7 +13,9 @@ CLONES = (
     "Memory",
     "Manifest",
     "After an edit",
-    "`diff`",
+    "Cold `diff` of the last commit",
+    "Times the parse",
+    "Memory",
 )
 TREES = ("Generated tree", "Cold", "Times the parse", "Memory", "Warm", "Cold, at ten times the size", "Memory")
 

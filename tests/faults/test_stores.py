@@ -73,7 +73,7 @@ def test_temporal_stops_mid_read(tmp_path):
 def test_requests_to_a_dead_server_do_not_each_wait_their_turn(tmp_path):
     with temporal_server(1) as server:
         store = TemporalStore({"target_host": server.address}, "fleet0", timeout=1, requests_per_second=1000)
-        assert store.listing(Selection()) == []
+        assert list(store.listing(Selection())) == []
         server.process.kill()
         ask, sent = store._call, []
         store._call = lambda *request: sent.append(request) or ask(*request)

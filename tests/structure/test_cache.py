@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from structure.program import Program
-from structure.source import cache
-from structure.source.folders import Folder
+from structure.source import cache, readings
+from structure.source.folders import Folder, text_hash
 from tests.structure.trees import write_tree
 from tests.support.project import command, edited
 
@@ -120,3 +120,19 @@ def test_an_analysis_that_was_freed_is_made_again_and_still_noticed_what_it_read
     assert [each.workflow for each in program.entries] == program.manifest.workflows
     new = Program(Folder(write_tree(tmp_path / "new", edited(SEARCHED, '"low": 1', '"low": 2'))))
     assert new.manifest.workflows != program.manifest.workflows
+
+
+def test_a_second_process_fills_the_cache_with_what_this_one_would_read(monkeypatch, tmp_path):
+    monkeypatch.setenv("HARVEST_VERIFY_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "_folder", cache._folder.__wrapped__)
+    monkeypatch.setattr(readings, "available_cores", lambda: 2)
+    monkeypatch.setattr(readings, "WORTH_A_PROCESS", 100)
+    monkeypatch.setattr(readings, "_helpers", helpers := [])
+    files = [b"import os\nos.environ['A'] = 'b'\n", b"def f(:", "NAME = 'caf\xe9'\n".encode("latin-1")]
+    readings.read_ahead(readings.READERS, files)
+    assert helpers[0].wait() == 0
+    for kind, read in readings.READERS.items():
+        assert all(cache.has(f"{kind}-{text_hash(each)}") for each in files)
+        assert [cache.get(f"{kind}-{text_hash(each)}") for each in files] == list(map(read, files))
+    readings.read_ahead(readings.READERS, files)
+    assert len(helpers) == 1

@@ -159,7 +159,7 @@ class Bundle:
     def marks(self, listed: list[Listed]) -> list[Hashable]:
         return [None] * len(listed)
 
-    def next_builds(self, listed: list[Listed], selection: Selection) -> list[str]:
+    def next_builds(self, listed: Iterable[Listed], selection: Selection) -> list[str]:
         return []
 
     def live_builds(self, task_queue: str) -> set[str] | None:

@@ -62,6 +62,10 @@ class Acceptances(Strict):
     change: list[AcceptedChange] = []
     rule: list[Rule] = []
 
+    @property
+    def named_runs(self) -> list[str]:
+        return [name for entries in (self.accept, self.change) for each in entries for name in each.runs or ()]
+
 
 TABLES = {Acceptance: "accept", AcceptedChange: "change", Rule: "rule"}
 

@@ -73,7 +73,8 @@ class _ByChange:
 
     def apply(self) -> None:
         report, named, cover_of = self._report, {name for _, name in self._entries}, cache(self._cover_of)
-        findings, covered = [(run, each) for run in report.judged for each in run.findings], dict[int, _Cover]()
+        distinct = {id(each): each for each in report.judged}.values()  # runs that were judged alike share one
+        findings, covered = [(run, each) for run in distinct for each in run.findings], dict[int, _Cover]()
         for run, finding in (each for each in findings if not each[1].child):
             name = run.execution_id if run.execution_id in named else None
             if cover := cover_of(_Case(finding.cause, finding.kind, _is_benign(run), bool(finding.accepted), name)):

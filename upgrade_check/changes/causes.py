@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from structure.common.hashing import digest
 from structure.comparison.pairing import Change, Comparison
@@ -128,23 +129,29 @@ def _lines(source: Source, body: Body | None, reads: list[str]) -> list[Line]:
 def tally(causes: Iterable[Cause], runs: list[RunResult]) -> list[Cause]:
     """The causes with their runs counted afresh, the worst and then the largest first."""
     affected: dict[str, dict[int, tuple[RunResult, Finding]]] = defaultdict(dict)
+    times = Counter(map(id, runs))  # runs that were judged alike share one result
     for run in runs:
         for finding in run.findings:
             affected[finding.cause][id(run)] = run, finding
     counted = []
     for cause in {each.id: each for each in causes}.values():
         if members := list(affected[cause.id].values()):
-            reasons = [finding.accepted for _, finding in members if finding.accepted]
-            stands = Counter(run.stands for run, _ in members if run.stands)
-            place = Counter((finding.file, finding.line) for _, finding in members).most_common(1)[0][0]
-            detail = Counter(finding.detail for _, finding in members).most_common(1)[0][0]
+            stands, verdicts, reasons, details = (Counter[Any]() for _ in range(4))
+            places = Counter[tuple[str | None, int | None]]()
+            for run, finding in members:
+                stands[run.stands] += times[id(run)]
+                verdicts[run.verdict] += times[id(run)]
+                reasons[finding.accepted] += times[id(run)]
+                details[finding.detail] += times[id(run)]
+                places[finding.file, finding.line] += times[id(run)]
+            place, detail = places.most_common(1)[0][0], details.most_common(1)[0][0]
             counts = {
-                "runs": len(members),
+                "runs": verdicts.total(),
                 "examples": [run.execution_id for run, _ in members[:EXAMPLES]],
-                "stands": dict(stands.most_common()),
-                "pinned_runs": sum(run.verdict == "pin" for run, _ in members),
-                "accepted_runs": len(reasons),
-                "reason": next(iter(reasons), None),
+                "stands": {name: number for name, number in stands.most_common() if name},
+                "pinned_runs": verdicts["pin"],
+                "accepted_runs": sum(number for reason, number in reasons.items() if reason),
+                "reason": next(filter(None, reasons), None),
                 "file": place[0],
                 "line": place[1],
                 "why": detail.removeprefix(cause.detail).removeprefix(": "),

@@ -1,6 +1,6 @@
 """The check: every run of the fleet, examined, in one report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from upgrade_check.changes.conclusion import conclude
 from upgrade_check.changes.diagram import stages_of
 from upgrade_check.check.checker import Checker
 from upgrade_check.check.judge import Judged, judge
+from upgrade_check.check.ledger import Ledger
 from upgrade_check.check.rehearse import Rehearsal
 from upgrade_check.check.relate import broken_schedules, hold_parents, mark_the_stranded
 from upgrade_check.check.replay import Replays
@@ -60,16 +61,20 @@ class Check:
     def judge(self, fleet: Fleet) -> Iterator[tuple[Run, Judged]]:
         return ((each.run, judge(each, self._checker, self._causes)) for each in self._replays.of_fleet(fleet))
 
+    def report(self, fleet: Fleet, judged: Iterable[Judged], acceptances: Acceptances | None) -> Report:
+        named = acceptances.named_runs if acceptances else ()
+        return self._concluded(fleet, Ledger(judged, named), acceptances)
+
     @stage("Drawing conclusions")
-    def report(self, fleet: Fleet, judged: list[Judged], acceptances: Acceptances | None) -> Report:
-        """It adds to the results that it is given."""
+    def _concluded(self, fleet: Fleet, ledger: Ledger, acceptances: Acceptances | None) -> Report:
+        judged, results = ledger.distinct, ledger.results
         checker, causes, bundle, rehearsal = self._checker, self._causes, self._bundle, self._rehearsal
         rehearsal.run(bundle.finished if bundle else list(fleet.listed), fleet.selection, judged)
         hold_parents(checker, judged, causes)
         mark_the_stranded(fleet, judged)
         notes = list(dict.fromkeys(each.remark for each in judged if each.remark))
-        results, schedules = [each.result for each in judged], broken_schedules(checker, fleet, causes, notes)
-        report = report_of(checker, fleet, self._options, results, schedules)
+        schedules = broken_schedules(checker, fleet, causes, notes)
+        report = report_of(checker, fleet, self._options, results, schedules).with_identities(ledger.identities)
         report.notes, report.changes = [*report.notes, *notes], causes.changes([*results, *schedules])
         compared = {each.result.workflow_name: each.comparison for each in reversed(judged) if each.comparison}
         report.stages = {name: self._stages_of(compared[name]) for name in sorted(compared)}
@@ -95,4 +100,4 @@ def run_check(app: App, options: Options) -> Report:
     with ExitStack() as cleanup:
         check = Check(app, options, cleanup)
         fleet = check.select()
-        return check.report(fleet, [each for _, each in check.judge(fleet)], acceptances)
+        return check.report(fleet, (each for _, each in check.judge(fleet)), acceptances)

@@ -114,4 +114,4 @@ def add_findings(result: RunResult, findings: list[Finding]) -> None:
 
 
 def in_order(results: list[RunResult]) -> list[RunResult]:
-    return sorted(results, key=lambda each: (each.execution_id, each.shard, each.engine_run_id or ""))
+    return sorted(results, key=lambda each: each.identity.order)

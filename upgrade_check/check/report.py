@@ -8,7 +8,6 @@ from structure.source.git import is_earlier, tracked
 from upgrade_check.builds import Baseline, Build
 from upgrade_check.check.checker import Checker
 from upgrade_check.check.explain_flags import explain_flags
-from upgrade_check.check.judge import in_order
 from upgrade_check.fleet import Fleet
 from upgrade_check.model.app import Loaded
 from upgrade_check.model.report import Report, RunResult, Worker
@@ -31,7 +30,7 @@ def report_of(
     return Report(
         engine=loaded.engine,
         workers=[Worker(**vars(each)) for each in loaded.workers or ()],
-        runs=in_order(runs),
+        runs=runs,
         schedules=schedules,
         breaking=[each for each in breaks.values() if fleet.selection.takes(each.workflow_name)],
         rollout=_rollout(checker, fleet.selection),

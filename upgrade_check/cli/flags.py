@@ -189,10 +189,13 @@ class Output:
 
     def write(self, report: Report) -> None:
         from structure.common.files import write_whole
+        from upgrade_check.reports.json import pieces
 
         with stage("Writing the report"):
-            text = render(report, self._format, verbose=self._verbose)
-        write_whole(self._path, text) if self._path else write(text)
+            text = pieces(report) if self._format == "json" else [render(report, self._format, verbose=self._verbose)]
+            if self._path:
+                return write_whole(self._path, text)
+        return write(text)
 
     def show(self, report: Report) -> int:
         self.write(report)

@@ -1,6 +1,7 @@
 """The report that the check and every gate produce, and that every format renders."""
 
-from typing import Literal, Self
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, computed_field, model_validator
 
@@ -27,6 +28,20 @@ class Finding(BaseModel):
     @property
     def verdict(self) -> Verdict:
         return verdict_of(self.kind)
+
+
+class Identity(NamedTuple):
+    """What tells a run from the others that were judged alike."""
+
+    execution_id: str
+    shard: str
+    engine_run_id: str | None
+    history_length: int
+    progress: int | None
+
+    @property
+    def order(self) -> tuple[str, str, str]:
+        return self.execution_id, self.shard, self.engine_run_id or ""
 
 
 class RunResult(BaseModel):
@@ -58,6 +73,14 @@ class RunResult(BaseModel):
     history_length: int = 0
     progress: int | None = None  # its last event that is more than an attempt at a task
     open_children: dict[str, str] | None = None
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.execution_id, self.shard, self.engine_run_id, self.history_length, self.progress)
+
+    def under(self, identity: Identity) -> Self:
+        """A copy, for another run that was judged alike."""
+        return self.model_copy(update={**identity._asdict(), "findings": [each.model_copy() for each in self.findings]})
 
     @property
     def holder(self) -> str | None:
@@ -232,6 +255,18 @@ class Report(BaseModel):
     stages: dict[str, list[Stage]] = {}
     acceptance_file: str | None = None  # that the check was given
     explain_flags: str | None = None  # with which `explain` sees what the check saw, for a shell
+
+    _identities: Iterable[Identity] | None = None
+
+    def with_identities(self, identities: Iterable[Identity] | None) -> Self:
+        """For a report in which several runs share one result. Those are right for counting, and lack an id."""
+        self._identities = identities
+        return self
+
+    def lines(self) -> Iterator[RunResult]:
+        """Each run under its own id."""
+        for run, identity in zip(self.runs, self._identities or (each.identity for each in self.runs), strict=True):
+            yield run if run.execution_id else run.under(identity)
 
     @property
     def judged(self) -> list[RunResult]:

@@ -15,8 +15,7 @@ class CurrentBuild:
     ramp_since: str = ""  # when its ramping version last changed
 
 
-@dataclass(frozen=True, slots=True)
-class Listed:
+class Listed(NamedTuple):
     """What is known of a run before its history is read."""
 
     id: str
@@ -95,7 +94,7 @@ class Store(Protocol):
     place: str  # tells it from another of the same label, and is never shown
     out_of_scope: int  # runs that the last listing passed over for their task queue
 
-    def listing(self, selection: Selection) -> list[Listed]: ...
+    def listing(self, selection: Selection) -> Iterable[Listed]: ...
 
     def read(self, listed: Iterable[Listed], selection: Selection) -> Iterator[Run]:
         """Runs that have left the selected states since they were listed are left out."""
@@ -103,7 +102,7 @@ class Store(Protocol):
     def marks(self, listed: list[Listed]) -> list[Hashable]:
         """For each run, something that changes whenever it moves. It is cheaper than reading the run."""
 
-    def next_builds(self, listed: list[Listed], selection: Selection) -> list[str]:
+    def next_builds(self, listed: Iterable[Listed], selection: Selection) -> list[str]:
         """Those that may take one of the runs which are not tied to a build, the likeliest first."""
 
     def live_builds(self, task_queue: str) -> set[str] | None:

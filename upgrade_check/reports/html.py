@@ -85,7 +85,7 @@ def render(report: Report) -> str:
         "diagrams": _diagrams(report),
         "changes": list(map(asdict, decisions(report))),
         "explain": report.explain_flags,
-        "runs": list(map(_row, report.runs)),
+        "runs": list(map(_row, report.lines())),
     }
     page, style, script = (
         files(__package__).joinpath(f"page.{each}").read_text("utf-8") for each in ("html", "css", "js")

@@ -23,7 +23,7 @@ def render(report: Report) -> str:
             attributes = {} if result == "system-out" else {"message": _xml(message)}
             ElementTree.SubElement(element, result, attributes).text = "\n".join(map(_xml, lines or [message]))
 
-    for run in report.judged:
+    for run in (*report.lines(), *report.schedules):
         lines = list(map(wording.finding, run.findings))
         if run.outcome == "skipped":
             result: str | None = "skipped"

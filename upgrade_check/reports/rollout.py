@@ -33,7 +33,8 @@ def _is_closed(report: Report) -> bool:
 
 
 def warnings(report: Report) -> list[str]:
-    freed = [each.execution_id for each in report.runs if each.cleared_by == "freed"]
+    frees_any = any(each.cleared_by == "freed" for each in report.runs)
+    freed = [each.execution_id for each in report.lines() if each.cleared_by == "freed"] if frees_any else []
     stranded = [f"{each.stranded:,} on {each.build}" for each in report.by_build if each.stranded]
     return [
         *[f"This build frees {count(len(freed), 'run')} that the baseline has stuck ({first_few(freed)})."]

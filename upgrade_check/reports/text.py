@@ -57,7 +57,7 @@ def render(report: Report, *, verbose: bool = False) -> str:
     if more := len(report.changes) - len(shown):
         lines += [f"... and {wording.count(more, 'more change')}. {SEE_ALL}", ""]
     if report.runs and (verbose or len(report.runs) <= MAX_RUNS):
-        lines += [*(line for run in report.runs for line in _run(run, verbose=verbose)), ""]
+        lines += [*(line for run in report.lines() for line in _run(run, verbose=verbose)), ""]
     lines += [*builds, ""] if (builds := rollout.builds(report)) else []
     said = remarks(report)
     if not verbose and len(said) > MAX_REMARKS:

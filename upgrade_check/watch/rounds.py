@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from contextlib import ExitStack
-from dataclasses import replace
 
 from upgrade_check.check import Check, acceptances_of
 from upgrade_check.check.judge import Judged
@@ -42,13 +41,7 @@ class Rounds:
             for key in self._judged.keys() - current:
                 del self._judged[key]
                 self._marks.pop(key, None)
-            report = check.report(fleet, list(map(_copy, self._judged.values())), acceptances)
+            report = check.report(fleet, self._judged.values(), acceptances)
         if fleet.unavailable:  # which the reading of schedules may have just shown
             raise Outage(fleet.incomplete[0])
         return report
-
-
-def _copy(judged: Judged) -> Judged:
-    """The later stages add to a result, and accept its findings."""
-    findings = [each.model_copy() for each in judged.result.findings]
-    return replace(judged, result=judged.result.model_copy(update={"findings": findings}))

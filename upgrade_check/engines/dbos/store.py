@@ -204,22 +204,25 @@ class DbosStore:
             conditions.append(status.c.name.in_(selection.workflow_names))
         return [*conditions, *_of_the_application(status, selection)]
 
-    def listing(self, selection: Selection) -> list[Listed]:
-        listed: list[Listed] = []
+    def listing(self, selection: Selection) -> Iterable[Listed]:
         if selection.latest is not None:
-            return list(map(_listed, within(self._timeout, self._latest, selection)))
-        self.out_of_scope, after = 0, None
+            return map(_listed, within(self._timeout, self._latest, selection))
+        return self._page_by_page(selection)
+
+    def _page_by_page(self, selection: Selection) -> Iterator[Listed]:
+        self.out_of_scope, after, found = 0, None, 0
         if not self._is_sqlite:
             within(2 * self._timeout, self._require_a_fresh_view)
         while True:
             page = within(self._timeout, self._listing_page, selection, after)
             wanted = [row for row in page if not selection.task_queues or row.queue_name in selection.task_queues]
             self.out_of_scope += len(page) - len(wanted)
-            listed += map(_listed, wanted)
+            found += len(wanted)
+            yield from map(_listed, wanted)
             if len(page) < LISTING_PAGE:
-                if not (listed or selection.id or selection.states or selection.finished):
+                if not (found or selection.id or selection.states or selection.finished):
                     within(self._timeout, self._confirm_idle)
-                return listed
+                return
             after = page[-1].workflow_uuid
 
     def _require_a_fresh_view(self) -> None:
@@ -280,7 +283,7 @@ class DbosStore:
         pages = (listed[at : at + MARKS_PAGE] for at in range(0, len(listed), MARKS_PAGE))
         return [mark for page in pages for mark in within(self._timeout, of_a_page, page)]
 
-    def next_builds(self, listed: list[Listed], selection: Selection) -> list[str]:
+    def next_builds(self, listed: Iterable[Listed], selection: Selection) -> list[str]:
         """The newest version takes the runs that have none."""
 
         def newest() -> list[str]:

@@ -253,7 +253,7 @@ class TemporalStore:
     def current_builds(self) -> dict[str, CurrentBuild]:
         return self._run(self._deployments.current_builds())
 
-    def next_builds(self, listed: list[Listed], selection: Selection) -> list[str]:
+    def next_builds(self, listed: Iterable[Listed], selection: Selection) -> list[str]:
         return self._run(self._deployments.next_builds(sorted({each.deployment for each in listed if each.deployment})))
 
     def live_builds(self, task_queue: str) -> set[str] | None:
