@@ -69,7 +69,7 @@ def message_at(lowering: Lowering, use: Use) -> Message:
     """What a call that receives a message can be given."""
     scope, kinds = use.scope, ("Expr", "Assign", "AnnAssign")
     taking = (each for each in scope.nodes if each["kind"] in kinds and "value" in each)
-    node = next((each for each in taking if use.call is unawaited(each["value"])), None)
+    node = next((each for each in taking if any(use.call is one for one in _options(each["value"]))), None)
     if node is None or not isinstance(scope, Function):
         return Message([], "whole")
     if (declared := _declared(lowering.registry, node.get("annotation"), scope)) is not None or node["kind"] == "Expr":
@@ -80,6 +80,12 @@ def message_at(lowering: Lowering, use: Use) -> Message:
     attributes, extent = usage_of(lowering, scope, target["id"])
     found = classes_with(lowering, attributes) if attributes else []
     return Message([], "whole") if found is None else Message(found, extent)
+
+
+def _options(value: Node) -> list[Node]:
+    """Both sides of `message or default`."""
+    is_either = value["kind"] == "BooleanOperation"
+    return [*_options(value["left"]), *_options(value["right"])] if is_either else [unawaited(value)]
 
 
 def brought_by(

@@ -73,3 +73,60 @@ def test_it_counts_only_if_it_or_what_it_reads_differs(project, name):
 def test_what_it_kept_of_an_edited_event_counts(tmp_path):
     files = FILES | {"app.py": edited(FILES["app.py"], "def listen(event):", REMEMBERING)}
     assert verdict(parked(tmp_path, files), files, "flow.py", '"first"', '"opening"') == "review"
+
+
+TABLE = {
+    "flow.py": """
+from dbos import DBOS
+from kit import a, b, stop
+WRITERS = {}
+def write(name, amount):
+    return WRITERS[name](amount)
+@DBOS.workflow(name="flow")
+def main():
+    a(0)
+    stop()
+    b(write("receipt", 1))
+""",
+    "app.py": """
+import flow
+def receipt(amount):
+    return amount
+def greeting(amount):
+    return -amount
+def reminder(amount):
+    return 0
+def start():
+    flow.WRITERS["receipt"] = receipt
+    flow.WRITERS["greeting"] = greeting
+start()
+""",
+}
+GREETING = '    flow.WRITERS["greeting"] = greeting\n'
+ROWS = {
+    "removed": "",
+    "added": f'{GREETING}    flow.WRITERS["reminder"] = reminder\n',
+    "swapped": '    flow.WRITERS["greeting"] = reminder\n',
+    "the one that is read": f'{GREETING}    flow.WRITERS["receipt"] = reminder\n',
+}
+# Each way in which the baseline could come upon the other rows.
+READERS = {
+    "nothing else": ("flow.py", "a(0)", "a(0)"),
+    "a computed key": ("flow.py", 'write("receipt"', 'write(["receipt", "greeting"][a(1)]'),
+    "a loop": ("flow.py", "WRITERS[name](amount)", "[each(amount) for each in WRITERS.values()]"),
+    "the function of a row": ("app.py", "return amount", "return flow.WRITERS['greeting'](amount)"),
+    "a helper that such a function calls": ("app.py", "return amount", 'return flow.write("greeting", amount)'),
+    "a function that is handed the table": ("flow.py", "[name](amount)", "[name](WRITERS)"),
+    "a copy under another key": ("flow.py", "a(0)", 'a(0); WRITERS["receipt"] = WRITERS["greeting"]'),
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_row_that_start_up_fills_in_counts_only_if_something_can_read_it(tmp_path, reader):
+    file, old, new = READERS[reader]
+    files = TABLE | {file: edited(TABLE[file], old, new)}
+    project, is_unread = parked(tmp_path, files), reader == "nothing else"
+    for name in ROWS if is_unread else ["swapped"]:
+        write(project.new, files | {"app.py": edited(files["app.py"], GREETING, ROWS[name])})
+        is_cleared = project.check(*BY_SOURCE).verdicts["run"] == "migrate"
+        assert is_cleared == (is_unread and name != "the one that is read"), name

@@ -50,6 +50,13 @@ class _Tracing(PointsTo):
         super()._visit(node, waits=waits)
 
 
+def may_alter(others: OtherValues, graph: ControlFlowGraph) -> bool:
+    """Whether the graph may write to an object that leads to what differs."""
+    tracing = _Tracing(graph, others)
+    written = ((name, objects) for node in graph.nodes for name, objects in tracing.written_by(node))
+    return any((tracing.within(each) if name == ANY_FIELD else each) & tracing.leading for name, each in written)
+
+
 def readers_of(others: OtherValues, graph: ControlFlowGraph, needed: Collection[Node]) -> set[Node]:
     """The nodes that may read what differs, among those that commands and the `needed` ones rest on."""
     tracing = _Tracing(graph, others)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 
 from structure.analysis.cfg import ANY_FIELD, ITEMS, Load, Node
-from structure.comparison.compatibility.other_values import OtherValues, readers_of
+from structure.comparison.compatibility.other_values import OtherValues, may_alter, readers_of
 from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.classes import Classes
 from structure.comparison.equivalence.declarations import changed_interfaces
@@ -155,11 +155,11 @@ def _leaves_alone(side: Side, module_values: frozenset[str]) -> bool:
         for node in side.graph.nodes
         for name, targets in records.written_by(node)
     )
-    return (
-        side.private.is_closed
-        and _read_beside(side).isdisjoint(module_values)
-        and not any(map(objects.__and__, written))
-    )
+    return _is_all_in_the_graph(side, module_values) and not any(map(objects.__and__, written))
+
+
+def _is_all_in_the_graph(side: Side, module_values: frozenset[str]) -> bool:
+    return side.private.is_closed and _read_beside(side).isdisjoint(module_values)
 
 
 def _readers(side: Side, others: OtherValues) -> set[Node] | None:
@@ -171,5 +171,7 @@ def _readers(side: Side, others: OtherValues) -> set[Node] | None:
             if any(others.may_lead_on(ITEMS + key) for _, name in named for key in side.rows_taken[name])
             else set()
         )
-    is_told = _uses_of(side, others.holders) and _leaves_alone(side, others.holders)
-    return readers_of(others, side.graph, side.slice.kept) if is_told else None
+    if not (_uses_of(side, others.holders) and _is_all_in_the_graph(side, others.holders)):
+        return None
+    is_altered = not _leaves_alone(side, others.holders) and may_alter(others, side.graph)
+    return None if is_altered else readers_of(others, side.graph, side.slice.kept)

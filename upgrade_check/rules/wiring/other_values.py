@@ -32,6 +32,11 @@ class Owners:
         """They, and their owners up to the nearest globals."""
         return closure(indexes, lambda at: () if self._nodes[at].kind == "global" else self._owners[at])
 
+    def code_naming(self, parts: Parts) -> list[HeapNode]:
+        """The nearest functions on each way to them."""
+        above = closure((at for at, _ in parts), lambda at: () if self._nodes[at].kind == "code" else self._owners[at])
+        return [self._nodes[at] for at in above if self._nodes[at].kind == "code"]
+
     def other_values(self, parts: Parts) -> OtherValues | None:
         """None if more than objects and containers lies on the way to one of the parts."""
         nodes = self._nodes

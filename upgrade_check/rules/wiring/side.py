@@ -1,7 +1,6 @@
 """One build's wiring, read beside its manifest."""
 
 from collections.abc import Hashable, Iterator
-from functools import cached_property
 
 from structure.frameworks import framework_of
 from structure.manifest import Body, Workflow
@@ -24,11 +23,6 @@ class Side:
     @property
     def members(self) -> list[Body]:
         return [each for each in self._functions.values() if "." in each.name]
-
-    @cached_property
-    def is_described(self) -> bool:
-        """Whether the manifest has all the code that the walk met."""
-        return all(self.body(each) for each in self.nodes if each.kind == "code")
 
     def body_behind(self, index: int) -> Body | None:
         node = self.nodes[index]

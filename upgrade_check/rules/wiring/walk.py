@@ -22,7 +22,7 @@ from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, 
 from upgrade_check.rules.wiring.held_code import held_code
 from upgrade_check.rules.wiring.new_rows import without_new_rows
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
-from upgrade_check.rules.wiring.other_values import Owners, is_of_rows
+from upgrade_check.rules.wiring.other_values import Owners, Parts, is_of_rows
 from upgrade_check.rules.wiring.side import Side
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 from upgrade_check.rules.wiring.trails import Trail, along
@@ -105,13 +105,18 @@ class WiringComparison:
 
     def differences(self) -> Iterator[Difference]:
         owners_in = cache(lambda side: Owners(side.nodes))
-        is_described = not self._is_alone and self._old.is_described and self._new.is_described
+
+        def other_values(side: Side, parts: Parts) -> OtherValues | None:
+            """No graph shows what a function that the manifest lacks reads of them."""
+            is_in_sight = all(map(side.body, owners_in(side).code_naming(parts)))
+            return owners_in(side).other_values(parts) if is_in_sight else None
+
         for difference, places in self._found.items():
             above = closure(places, self._parents.__getitem__)
             found = replace(difference, reached_by=frozenset(each for each in above if type(each) is tuple))
-            if is_described and difference.is_of_a_value and (parts := self._ways.parts_at(places)):
-                before = owners_in(self._old).other_values([(owner.old or 0, name) for owner, name in parts])
-                after = owners_in(self._new).other_values([(owner.new or 0, name) for owner, name in parts])
+            if not self._is_alone and difference.is_of_a_value and (parts := self._ways.parts_at(places)):
+                before = other_values(self._old, [(owner.old or 0, name) for owner, name in parts])
+                after = other_values(self._new, [(owner.new or 0, name) for owner, name in parts])
                 found = replace(found, parts=before and after and (before, after))
             found = replace(found, defaults=self._ways.defaults_at(places)) if found.is_of_a_value else found
             yield replace(found, holders=self._ways.holders_of(places)) if found.is_told else found
