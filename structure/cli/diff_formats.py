@@ -39,7 +39,8 @@ def _text(found: Diff, _: str) -> str:
         lines.append(f"{workflow.status:11}{workflow.name}  {workflow.file}")
         lines += [f"  {workflow.compatibility}: {workflow.why}"] * _is_of_note(workflow)
         lines += [f"  {each}" for each in _notes(workflow)]
-        lines += [f"  {each.file}:{each.line}  {each.summary}  via {chain(each.chain)}" for each in workflow.bodies]
+        for each in workflow.bodies:
+            lines.append(f"  {each.file}:{each.line}  {each.summary}" + f"  via {chain(each.chain)}" * bool(each.chain))
         lines += [f"  dependency {name} went from {old} to {new}" for name, (old, new) in workflow.dependencies.items()]
     totals = f"For open runs: {_headline(found)}\n" * bool(_of_note(found))
     return page(lines, [each.status for each in found.workflows]) + totals

@@ -1,6 +1,5 @@
 """From source alone: can the candidate replay every open history that the baseline can?"""
 
-import re
 import sys
 from itertools import islice
 
@@ -19,7 +18,6 @@ from structure.manifest import Manifest, Workflow
 from structure.syntax.nodes import RECURSION_LIMIT
 
 SAME_COMMANDS = "it issues the same commands in the same order, up to patches, and stored payloads still fit"
-POSITIONS = re.compile(r'"(first_)?line":\d+')  # in the JSON of an outline
 
 
 def compatibility(
@@ -36,14 +34,13 @@ def answer_for(
     comparison: Comparison, start_up: StartUp, observed: OtherValues | None = None, built: Built | None = None
 ) -> Answer:
     built = built or Built()
-    root, texts = comparison.new.root_body, (comparison.old.outline, comparison.new.outline)
+    root = comparison.new.root_body
     place = root.file or None, root.line or None
     if not comparison.is_changed and not start_up.files.paths:
         return Answer("compatible", "nothing changed")
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     try:
-        new = built.outline(texts[1])
-        old = new if POSITIONS.sub("", texts[0]) == POSITIONS.sub("", texts[1]) else built.outline(texts[0])
+        new, old = built.outline(comparison.new.outline), built.outline(comparison.old.outline)
         if not (old and new):
             raise TooLarge
         inquiry = Inquiry(comparison, old, new, built)

@@ -36,7 +36,7 @@ class Reason(BaseModel):
         return cls(reason=answer.reason, file=answer.file, line=answer.line, fix=answer.fix)
 
     def __str__(self) -> str:
-        place = f"{self.file}:{self.line} " if self.file else ""
+        place = f"{self.file}{f':{self.line}' if self.line else ''} " if self.file else ""
         return f"{place}{self.reason}." + f" {self.fix}." * bool(self.fix)
 
 

@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache
 
 from structure.comparison.answering import compatibility, removal
 from structure.comparison.compatibility.answer import Answer
+from structure.comparison.compatibility.graphs import Built
 from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.files import FileChanges
 from structure.comparison.pairing import Comparison, ManifestPair
@@ -59,12 +60,15 @@ class Baseline:
     files: FileChanges
 
     def __post_init__(self) -> None:
-        manifests = self.against_candidate
-        self._compatibility = cache(partial(compatibility, builds=(manifests.old, manifests.new), files=self.files))
-        self.rollout = cache(self._rollout)
+        self._compatibility, self.rollout = cache(self._answer), cache(self._rollout)
+        self._graphs_of = lru_cache(2)(lambda _: Built())  # the way back asks for the same, and they are large
 
     def compatibility(self, comparison: Comparison, observed: OtherValues | None = None) -> Answer:
-        return self._compatibility(comparison, observed=observed)
+        return self._compatibility(comparison, observed)
+
+    def _answer(self, comparison: Comparison, observed: OtherValues | None) -> Answer:
+        builds = self.against_candidate.old, self.against_candidate.new
+        return compatibility(comparison, builds, self.files, observed, self._graphs_of(comparison))
 
     def _rollout(self, engine: str) -> list[Rollout]:
         manifests, way_back = self.against_candidate, WayBack(self.against_candidate, self.files)
@@ -72,7 +76,7 @@ class Baseline:
         for each in (
             each for name in sorted({each.name for each in manifests.new.workflows}) for each in self.comparisons(name)
         ):
-            ways = way_back.of(each, self.compatibility(each) if each.is_changed else unchanged)
+            ways = way_back.of(each, self.compatibility(each) if each.is_changed else unchanged, self._graphs_of(each))
             found += [(each.new, ways)] * (each.is_changed or ways.side_by_side != "compatible")
         found += [
             (each, of_a_new_workflow(each)) for each in manifests.new.workflows if not manifests.old.named(each.name)

@@ -24,6 +24,7 @@ def report_of(
     """`options` are as they were given, and the checker's own name each baseline."""
     loaded, baselines = checker.pool.loaded(), checker.builds.baselines
     builds = [each for each in (checker.builds.candidate, *(each.build for each in baselines)) if each]
+    rollout = _rollout(checker, fleet.selection)  # first, since it answers both ways from the same graphs
     breaks = {(each.workflow_name, each.reason): each for one in baselines for each in one.breaking(loaded.engine)}
     is_cut = bool(options.workflow_name or options.query or options.states)
     wholes = [*options.task_queue, *filter(None, [options.application])]
@@ -33,7 +34,7 @@ def report_of(
         runs=runs,
         schedules=schedules,
         breaking=[each for each in breaks.values() if fleet.selection.takes(each.workflow_name)],
-        rollout=_rollout(checker, fleet.selection),
+        rollout=rollout,
         is_a_rollback=_is_a_rollback(checker.options),
         drains=bool(checker.pattern),
         notes=_builds_not_found(checker),

@@ -1,10 +1,11 @@
 """The graphs that compatibility compares: the baseline's, and the candidate's as old histories run it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 from structure import ir
@@ -39,6 +40,7 @@ from structure.outline import Outline, read_outline
 
 WORTH_A_SUMMARY = MOST_NODES // 50  # nodes that went into inlining one function again
 ANOTHER_TURN = Peek("another turn")  # of a `while` loop
+POSITIONS = re.compile(r'"(first_)?line":\d+|"end":\[\d+,\d+]')  # in the JSON of an outline
 Side = tuple[Workflow, Outline]
 Patches = set[str | None] | None
 
@@ -142,13 +144,19 @@ class Built:
     """What has been made of one workflow's two builds. The way back mostly asks for the same again."""
 
     def __init__(self) -> None:
-        self.outline = cache(read_outline)
+        self.summarised, self._outlines = set[str](), dict[str, Outline | None]()
         self._attempts, self._slices = defaultdict[object, list[Attempt]](list), dict[int, Slice]()
+
+    def outline(self, text: str) -> Outline | None:
+        """The first that was read stands for each that differs from it only in its lines."""
+        if (key := POSITIONS.sub("", text)) not in self._outlines:
+            self._outlines[key] = read_outline(text)
+        return self._outlines[key]
 
     def attempt(
         self, side: Side, patches: Patches, fixed: dict[str, bool], summarised: set[str], arities: dict[str, int]
     ) -> Attempt:
-        made = self._attempts[*map(id, side), *map(frozenset, (fixed.items(), summarised, arities.items()))]
+        made = self._attempts[id(side[1]), *map(frozenset, (fixed.items(), summarised, arities.items()))]
         for each in made:
             if all(is_new_patch(key, patches) == was_new for key, was_new in each.are_new.items()):
                 return each
@@ -171,7 +179,7 @@ class Graphs:
 
     def __init__(self, old: Side, new: Side, changed: Collection[str], built: Built) -> None:
         self._built = built
-        self._new, self._changed, self._summarised = new, changed, set[str]()
+        self._new, self._changed, self._summarised = new, changed, built.summarised
         kept = old[1].replayed.keys() & new[1].replayed.keys()
         self._arities = {name: len(old[1].routines[old[1].entries[name]].parameters) for name in kept}
         count = None
