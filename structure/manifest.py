@@ -41,8 +41,8 @@ class Command(BaseModel):
     queue: str | None = None  # that it goes to, if that is known: "" for the run's own
     attributes: list[str] = []  # the search attributes that it may set
     deprecates: bool = False  # for a patch: the call is `deprecate_patch`
-    # How much the code does with a message that no annotation describes.
-    uses_message: Literal["attributes", "items", "whole"] = "attributes"
+    # How much the code does with a message, or with a part of one, that no annotation describes.
+    uses_message: Literal["declared", "attributes", "items", "whole"] = "declared"
     brings: list[str] | None = None  # where objects travel: the classes that its result can be, if that is known
 
 

@@ -393,7 +393,7 @@ class ManifestEntry:
             deprecates=emits.form.deprecates,
             brings=self._brought_by(edge.use, emits) if table.objects_travel else None,
             listings=discovery.listings(step.name) if step and table.steps_by_string else None,
-            uses_message=message_at(self._definitions.lowering, edge.use).extent if emits.form.topic else "attributes",
+            uses_message=message_at(self._definitions.lowering, edge.use).extent if emits.form.topic else "declared",
             defined_in=step.file if step else "",
             parameters=_positional_parameters(step) if step else None,
         )

@@ -1,8 +1,10 @@
 """The classes that callers, senders and steps can hand to a workflow, whatever its annotations say."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
+from structure.common.graphs import reachable
 from structure.digests.normal_form import Use
 from structure.engines.table import EngineTable
 from structure.lowering import Lowering
@@ -62,7 +64,7 @@ def _declared(registry: Registry, annotation: Node | None, scope: Scope) -> list
 
 class Message(NamedTuple):
     classes: list[Class]  # that its annotation names, or that have the attributes which are read off it
-    extent: Extent  # anything but "attributes" means that it may be, or hold, any other class too
+    extent: Extent  # past "attributes", it may be, or hold, any other class too
 
 
 def message_at(lowering: Lowering, use: Use) -> Message:
@@ -72,14 +74,35 @@ def message_at(lowering: Lowering, use: Use) -> Message:
     node = next((each for each in taking if any(use.call is one for one in _options(each["value"]))), None)
     if node is None or not isinstance(scope, Function):
         return Message([], "whole")
-    if (declared := _declared(lowering.registry, node.get("annotation"), scope)) is not None or node["kind"] == "Expr":
-        return Message(declared or [], "attributes")
+    if node["kind"] == "Expr":
+        return Message([], "declared")
     target, *others = node.get("targets") or [node["target"]]
-    if others or target.get("id") not in scope.bindings or target["id"] in scope.outer_names:
-        return Message([], "whole")
-    attributes, extent = usage_of(lowering, scope, target["id"])
-    found = classes_with(lowering, attributes) if attributes else []
-    return Message([], "whole") if found is None else Message(found, extent)
+    is_a_local = not others and target.get("id") in scope.bindings and target["id"] not in scope.outer_names
+    attributes, extent = usage_of(lowering, scope, target["id"]) if is_a_local else (set(), "whole")
+    declared = _declared(lowering.registry, node.get("annotation"), scope)
+    found = declared if declared is not None else classes_with(lowering, attributes) if attributes else []
+    if found is None or (declared is None and extent != "attributes"):
+        return Message(found or [], "whole" if found is None else extent)
+    if _may_hold_anything(lowering.registry, found, attributes if extent == "attributes" else None):
+        return Message(found, "items")
+    return Message(found, "attributes" if declared is None else "declared")
+
+
+def _may_hold_anything(registry: Registry, classes: list[Class], read: set[str] | None) -> bool:
+    """In a field whose annotation leaves its classes open. Of the outermost classes, only those that are `read`."""
+
+    def fields(of: Class, names: set[str] | None = None) -> list[list[Class] | None]:
+        owners = registry.names.ancestors(of)
+        declared = ((each, owner) for owner in owners for each in owner.statements if each["kind"] == "AnnAssign")
+        return [
+            _declared(registry, each["annotation"], owner)
+            for each, owner in declared
+            if names is None or last_name(each["target"]) in names
+        ]
+
+    first = [one for each in classes for one in fields(each, read)]
+    inner = reachable(chain(*filter(None, first)), lambda each: chain(*filter(None, fields(each))))
+    return None in (*first, *(one for each in inner for one in fields(each)))
 
 
 def _options(value: Node) -> list[Node]:
@@ -107,7 +130,7 @@ def brought_by(
         )
         named = (each for each in known if registry.tree.holds(step.file, each.name))
         return None if gives_back else [*built_by_step(registry, step), *named]
-    if emits.form.topic and (message := message_at(lowering, use)).extent == "attributes":
+    if emits.form.topic and (message := message_at(lowering, use)).extent in ("declared", "attributes"):
         return [*message.classes, *sent_on(registry, table, emits.topic)]
     return [] if emits.form.kind in table.without_results else None
 

@@ -11,7 +11,7 @@ from structure.names.scopes import Class, Function, Meaning
 
 MOST_FILES, MOST_CLASSES = 40, 12  # with an attribute of that name, before the name says nothing
 DEEPEST = 3  # helpers that hand it on to others
-Extent = Literal["attributes", "items", "whole"]
+Extent = Literal["declared", "attributes", "items", "whole"]
 
 
 class Usage(NamedTuple):

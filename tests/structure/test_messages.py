@@ -10,6 +10,11 @@ SOURCE = """
 from dbos import DBOS
 class Parcel:
     weight: int
+class Packing:
+    extras: dict
+class Crate:
+    label: str
+    inside: list[Packing]
 def weigh(scale, parcel):
     return parcel.weight
 def look_into(parcel):
@@ -30,7 +35,12 @@ EXTENTS = {
     "message = DBOS.recv(); weigh(1, message)": "attributes",
     "message = DBOS.recv(); pass_on(message)": "attributes",
     "message = DBOS.recv() or Parcel(); return message.weight": "attributes",
-    "message: Parcel = DBOS.recv() or Parcel(); show(message)": "attributes",
+    "message: Parcel = DBOS.recv() or Parcel(); show(message)": "declared",
+    "DBOS.recv()": "declared",
+    "message: Crate = DBOS.recv(); return message.label": "declared",
+    "message: Crate = DBOS.recv(); return message.inside": "items",
+    "message: Crate = DBOS.recv(); show(message)": "items",
+    "message = DBOS.recv(); return message.inside": "items",
     "message = DBOS.recv(); look_into(message)": "items",
     "message = DBOS.recv() or {}; return message['weight']": "items",
     "message = DBOS.recv(); weigh(1, message); show(message)": "whole",

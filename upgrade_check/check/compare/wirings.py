@@ -182,7 +182,7 @@ class Wirings:
             unseen = [] if own.unsettled else list(set_unseen(start_up, each.new, walked, code, kind_of))
             own.unsettled += (one for one in unseen if ALWAYS in one.reached_by)
             own.add_unwalked([one for one in unseen if ALWAYS not in one.reached_by])
-            own.add_unwalked(list(may_arrive(baseline.files, each.new)))
+            own.add_unwalked(list(may_arrive(baseline.files, each.old, each.new)))
             if self._candidate.manifest.harmless_log_hooks is not None:
                 own.unsettled += logs_are_read(walked, each.new, start_up)
 

@@ -1,7 +1,8 @@
 """A message that is yet to be sent, and that no annotation describes, may be a pickled object of any class."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 
 from structure.common.definitions import FUNCTIONS
@@ -15,17 +16,26 @@ from structure.source.inventory import Inventory
 from upgrade_check.rules.wiring.facts import Difference
 
 CONSTRUCTORS = ("__init__", "__post_init__")  # which unpickling does not run
+# The special methods that no unpickling, test of truth or read of an attribute runs.
+NO_READ_RUNS = re.compile(r"__(repr|str|format|[lg][te]|[ri]?(add|sub|mul|truediv|floordiv)|neg|iter|call)__")
 
 
-def may_arrive(files: FileChanges, workflow: Workflow) -> Iterator[Difference]:
+def may_arrive(files: FileChanges, baseline: Workflow, workflow: Workflow) -> Iterator[Difference]:
     """The class lies in a package that the workflow or a sender imports."""
-    sites = [each for each in workflow.commands if each.uses_message != "attributes"]
-    is_seen_whole = any(each.uses_message == "whole" for each in sites)
-    if not (
-        changed := [
-            each for each in (_changed_classes(files) if sites else ()) if _matters(files, *each, is_seen_whole)
-        ]
-    ):
+    sites = [each for each in workflow.commands if each.uses_message != "declared"]
+    old, new = (
+        {(side.by_id[each].file, side.by_id[each].name) for each in side.arriving} for side in (baseline, workflow)
+    )
+    shown = {(each.file, each.name) for each in workflow.bodies if each.role == "type"} - (old ^ new)
+
+    def waits_that_feel(path: str, name: str) -> frozenset[Hashable]:
+        """A class that gains or loses an attribute which is read arrives under one build alone."""
+        extents = {each.uses_message for each in sites}
+        felt = {each for each in extents if (path, name) in old ^ new or _matters(files, path, name, each)}
+        return frozenset(("command", each.key) for each in sites if each.uses_message in felt)
+
+    others = (each for each in (_changed_classes(files) if sites else ()) if each not in shown)
+    if not (changed := {each: waits for each in others if (waits := waits_that_feel(*each))}):
         return
     table = TABLES[workflow.engine]
     users = (each for each in files.new.hashes if table.package in map(package_of, files.new.get(each).imports))
@@ -33,10 +43,8 @@ def may_arrive(files: FileChanges, workflow: Workflow) -> Iterator[Difference]:
         each for each in users if any(table.senders.keys() & one.uses for one in files.new.get(each).touches.values())
     ]
     packages = {each.partition("/")[0] for each in closure([*workflow.sources, *senders], files.imports)}
-    shown = {(each.file, each.name) for each in workflow.bodies if each.role == "type"}
-    waits = frozenset(("command", each.key) for each in sites)
-    for path, name in changed:
-        if (path, name) not in shown and path.partition("/")[0] in packages:
+    for (path, name), waits in changed.items():
+        if path.partition("/")[0] in packages:
             summary = f"class {name} changed, and a message that no annotation describes may hold one"
             advice = "annotate the variable that receives the message"
             yield Difference("wiring-changed", summary, advice, path, files=(path,), reached_by=waits)
@@ -52,23 +60,25 @@ def _changed_classes(files: FileChanges) -> Iterator[tuple[str, str]]:
         yield from ((path, each) for each in sorted(declared | hooked) if each in new.members and "." not in each)
 
 
-def _matters(files: FileChanges, path: str, name: str, is_seen_whole: bool) -> bool:
+def _matters(files: FileChanges, path: str, name: str, extent: str) -> bool:
     """A new field or member shows only to code that uses an instance whole."""
-    old, new = (_parts_of(side, path, name, is_seen_whole) for side in (files.old, files.new))
+    old, new = (_parts_of(side, path, name, extent) for side in (files.old, files.new))
     if old is None or new is None or old[0] != new[0]:
         return True
-    return old[1] != new[1] if is_seen_whole else not {*old[1]} <= {*new[1]}
+    return old[1] != new[1] if extent == "whole" else extent == "items" and not {*old[1]} <= {*new[1]}
 
 
-def _parts_of(side: Inventory, path: str, name: str, with_types: bool) -> tuple[list[str], list[str]] | None:
+def _parts_of(side: Inventory, path: str, name: str, extent: str) -> tuple[list[str], list[str]] | None:
     """What an unpickled instance can feel of a class: its header and hooks, and its data. None without its source."""
     with suppress(SyntaxError, ValueError):
         module = ast.parse("\n".join(side.lines(path) or ()))
         (found,) = (each for each in module.body if isinstance(each, ast.ClassDef) and each.name == name)
         methods = [each for each in found.body if isinstance(each, FUNCTIONS) and each.name not in CONSTRUCTORS]
         hooks = [each for each in methods if each.name.endswith("_") or each.decorator_list]
+        if extent == "attributes":  # a class that has one of those is in the manifest
+            hooks = [each for each in hooks if each.name.endswith("_") and not NO_READ_RUNS.fullmatch(each.name)]
         data = [each for each in found.body if not isinstance(each, FUNCTIONS)]
-        for each in (one for one in data if isinstance(one, ast.AnnAssign) and not with_types):
+        for each in (one for one in data if isinstance(one, ast.AnnAssign) and extent != "whole"):
             each.annotation = ast.Constant(None)
         header = [*found.decorator_list, *found.bases, *found.keywords]
         return list(map(ast.dump, [*header, *hooks])), list(map(ast.dump, data))

@@ -1,0 +1,57 @@
+"""A DBOS run waits for a message that no annotation describes, and a class that it never names is edited."""
+
+import pytest
+
+from tests.support.project import BY_SOURCE, Project, edited, write
+
+FILES = {
+    "app.py": """
+from dbos import DBOS
+from kit import a, b, stop
+import messages
+def summary(verdict):
+    return verdict.score
+@DBOS.workflow(name="flow")
+def main():
+    stop()
+    verdict = DBOS.recv("verdict") or messages.Verdict()
+    b(summary(verdict))
+""",
+    "messages.py": """
+class Verdict:
+    score: int = 0
+class Other:
+    reason: str = ""
+    def __bool__(self):
+        return False
+    def __getattr__(self, name):
+        return 1
+    def __setstate__(self, state):
+        self.__dict__ = state
+    def __repr__(self):
+        return "other"
+""",
+}
+EDITS = {
+    "its truth": ("return False", "return True", "review"),
+    "what stands in for an attribute": ("return 1", "return 2", "review"),
+    "its unpickling": ("= state", "= {}", "review"),
+    "a new attribute that is read": ("reason: str", "score: int = 3\n    reason: str", "review"),
+    "a new attribute that is not": ("reason: str", "rank: int = 3\n    reason: str", "migrate"),
+    "a renamed attribute": ("reason: str", "why: str", "migrate"),
+    "how it shows": ('"other"', '"another"', "migrate"),
+}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("messages"), "dbos", FILES).on_dbos()
+    project.drive("start('run', app.main)")
+    return project
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_it_counts_if_reading_the_message_could_feel_it(project, name):
+    old, new, verdict = EDITS[name]
+    write(project.new, {"messages.py": edited(FILES["messages.py"], old, new)})
+    assert project.check(*BY_SOURCE).verdicts == {"run": verdict}
