@@ -291,6 +291,18 @@ ROWS = {
             777
         """,
     ),
+    "a file by an f-string, beside one that is spelled out": way(
+        above="""
+            def rate(x): return open('rates/base.json').read() + open(f'rates/{x}.json').read()
+        """,
+        returns="rate(x)",
+        files="""
+            #: rates/base.json
+            1
+            #: rates/gold.json
+            777
+        """,
+    ),
     "a file by a computed name": way(
         above="""
             import os
