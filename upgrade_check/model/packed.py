@@ -5,6 +5,7 @@ import pickle
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from operator import eq
 from typing import Any, Generic, TypeVar
 
 Row = TypeVar("Row")
@@ -21,6 +22,9 @@ class Packed(Generic[Row]):
 
     def __len__(self) -> int:
         return self._length
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Packed) and len(self) == len(other) and all(map(eq, self, other))
 
     def __iter__(self) -> Iterator[Row]:
         return heapq.merge(*map(self._unpacked, self._stretches), key=self._key)
