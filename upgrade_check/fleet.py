@@ -142,9 +142,8 @@ class Fleet:
         self._partition = partition
         for store, listed in self.listed.items():
             if partition:
-                self.listed[store] = listed = Packed(
-                    (each for each in listed if self._is_in_this_part(each.id)), BY_AGE
-                )
+                own = (each for each in listed if self._is_in_this_part(each.id))
+                self.listed[store] = listed = Packed(own, BY_AGE)
             if len(listed) > limit:
                 self.over_limit.append(
                     f"{store.label} holds {len(listed):,} runs, and only the oldest {limit:,} were checked. "

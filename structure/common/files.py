@@ -85,9 +85,8 @@ def to_json(model: BaseModel, *, is_large: bool = False) -> str:
 
 def write_whole(path: Path, content: str | bytes | Iterable[str], *, private: bool = False) -> None:
     """Replace `path` in one step, so that an interruption leaves the old file."""
-    pieces = (
-        [content] if isinstance(content, bytes) else map(str.encode, [content] if isinstance(content, str) else content)
-    )
+    parts = [content] if isinstance(content, str | bytes) else content
+    pieces = (each.encode() if isinstance(each, str) else each for each in parts)
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(b"".join(pieces))  # a device or a pipe cannot be replaced
