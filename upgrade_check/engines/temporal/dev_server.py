@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from structure.common.errors import InputError
 
 START_SECONDS = 60
+ATTEMPTS = 3  # another process may take a port between the probe and the server's own bind
 
 
 def free_port() -> int:
@@ -26,19 +27,19 @@ def dev_server(*options: str) -> Iterator[tuple[str, "subprocess.Popen[bytes]"]]
         raise InputError(
             "There is no `temporal` on PATH. Install Temporal's CLI, or give a dev server's --temporal-address."
         )
-    port = free_port()
-    address, deadline = f"127.0.0.1:{port}", time.monotonic() + START_SECONDS
-    server = subprocess.Popen(
-        [program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(port), *options],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    try:
-        while subprocess.run([program, "workflow", "count", "--address", address], capture_output=True).returncode:
-            if server.poll() is not None or time.monotonic() > deadline:
-                raise InputError("Temporal's dev server did not start. Try `temporal server start-dev` by hand.")
-            time.sleep(0.2)
-        yield address, server
-    finally:
-        server.kill()
-        server.wait()
+    deadline, quiet = time.monotonic() + START_SECONDS, subprocess.DEVNULL
+    for _ in range(ATTEMPTS):
+        port = free_port()
+        command = [program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(port), *options]
+        address, server = f"127.0.0.1:{port}", subprocess.Popen(command, stdout=quiet, stderr=quiet)
+        try:
+            while server.poll() is None and time.monotonic() < deadline:
+                asked = subprocess.run([program, "workflow", "count", "--address", address], capture_output=True)
+                if not asked.returncode:
+                    yield address, server
+                    return
+                time.sleep(0.2)
+        finally:
+            server.kill()
+            server.wait()
+    raise InputError("Temporal's dev server did not start. Try `temporal server start-dev` by hand.")
