@@ -106,6 +106,19 @@ def test_a_deadline_ends_even_a_round_that_is_under_way(dbos_shop):
     assert result.code == 2 and "The deadline has passed" in result.err
 
 
+def test_a_deadline_is_told_though_a_library_wraps_its_interrupt(monkeypatch, capsys):
+    def wrapping(_):
+        try:
+            time.sleep(30)
+        except KeyboardInterrupt as error:
+            raise RuntimeError from error
+
+    monkeypatch.setattr(Rounds, "next", wrapping)
+    flags = ["--app=app", "--database-url=sqlite:///runs.sqlite", "--until-safe", "--deadline=0.5"]
+    assert watch.main(flags, standalone_mode=False) == 2
+    assert "The deadline has passed" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [(["--deadline=5"], "Give both"), (["--listen=everywhere"], "takes a port"), (["--bundle=."], "ever moves")],

@@ -50,11 +50,11 @@ def watch(every: float, until_safe: bool, deadline: float | None, listen: str | 
         is_overdue = _interrupt_after(deadline, cleanup)
         try:
             _watch(Rounds(app, options, cleanup), status, output, until_safe=until_safe)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, Exception) as error:  # pydantic, for one, wraps an interrupt in an error
             if is_overdue.is_set():
                 click.echo("The deadline has passed, and the deploy is not safe yet.", err=True)
                 return max(status.report.exit_code, 1)
-            if until_safe:  # a pipeline must not take this for a pass
+            if until_safe or isinstance(error, Exception):  # a pipeline must not take this for a pass
                 raise
     return 0
 
