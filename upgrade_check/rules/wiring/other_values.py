@@ -30,11 +30,14 @@ class Owners:
 
     def leading_to(self, indexes: Iterable[int]) -> set[int]:
         """They, and their owners up to the nearest globals."""
-        return closure(indexes, lambda at: () if self._nodes[at].kind == "global" else self._owners[at])
+        return self._up_to("global", indexes)
+
+    def _up_to(self, kind: str, indexes: Iterable[int]) -> set[int]:
+        return closure(indexes, lambda at: () if self._nodes[at].kind == kind else self._owners[at])
 
     def code_naming(self, parts: Parts) -> list[HeapNode]:
         """The nearest functions on each way to them."""
-        above = closure((at for at, _ in parts), lambda at: () if self._nodes[at].kind == "code" else self._owners[at])
+        above = self._up_to("code", (at for at, _ in parts))
         return [self._nodes[at] for at in above if self._nodes[at].kind == "code"]
 
     def other_values(self, parts: Parts) -> OtherValues | None:
