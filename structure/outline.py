@@ -1,10 +1,11 @@
 """A workflow's code as a manifest keeps it: the IR of each function, with the classes and values that it names."""
 
+from collections import Counter
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from structure.ir import ANY, Block, Const, Declare, Expr, Log, Type
+from structure.ir import ANY, Block, Const, Declare, Expr, Local, Log, Type, targets_in, variables_bound_repeatedly
 
 
 class _Model(BaseModel):
@@ -27,6 +28,7 @@ class Routine(_Model):
     decorators: list[Expr] = []
     dispatch: list[tuple[Type, str]] = []  # under `singledispatch`: the routine that stands in for it on each type
     binds: Literal["self", "cls", "nothing", "property"] = "nothing"
+    is_given_no_keyword: bool = False  # only the engine starts it, and by position
     is_nested: bool = False
     is_async: bool = False
     is_generator: bool = False
@@ -40,6 +42,15 @@ class Routine(_Model):
     def keeps_state(self) -> bool:
         """Whether something of it is made at import, as a cache or a default is."""
         return bool(self.decorators) or any(not isinstance(each.default, Const | None) for each in self.parameters)
+
+    def with_body(self, body: Block) -> "Routine":
+        """A variable that two statements bound may be bound once now."""
+        before, after = (
+            Counter(one.name for one in targets_in(each) if type(one) is Local) for each in (self.body, body)
+        )
+        repeated = {*variables_bound_repeatedly(body), *(each.name for each in self.parameters)}
+        varying = [each for each in self.varying if not before[each] > after[each] == 1 or each in repeated]
+        return self.model_copy(update={"body": body, "varying": varying})
 
 
 class Field(_Model):
@@ -76,6 +87,12 @@ class ClassInfo(_Model):
     @property
     def all_rules(self) -> tuple[str, dict[str, str]]:
         return self.rules, self.on_sight
+
+    @property
+    def kind(self) -> str | None:
+        """Its name, unless JSON has a form for it: as a record, or as the text or number that an enum's member is."""
+        is_a_scalar = any(each.endswith(("str", "int", "StrEnum", "IntEnum", "IntFlag")) for each in self.outside_bases)
+        return None if self.form == "record" or is_a_scalar else self.name
 
     @property
     def has_aliases(self) -> bool:
@@ -115,6 +132,7 @@ class ModuleValue(_Model):
     # If it is a dict that nothing alters: a digest of each row's source, by its literal's digest or as `Enum.MEMBER`.
     keys: dict[str, str] = {}
     rows: dict[str, str] = {}  # if it is a dict of functions that nothing alters: each by the digest of its text
+    kinds: list[str] = []  # of the values in it that JSON may have no form for
     is_a_plain_record: bool = False  # so only code that stores into it or hands it on can alter it
     is_a_tally: bool = False  # it counts from zero under any key, and no code hands it on
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show
@@ -131,6 +149,8 @@ class Outline(_Model):
     # For each text that settles every test of a prefix in the code, and passes some: the prefixes that it has.
     prefixes: dict[str, list[str]] = {}
     demanding: list[str] = []  # the texts that, as templates, ask more of a value than to be shown
+    # By the digests of their source: the options that a command may refuse, each with a reason, a file and a line.
+    refused: dict[str, tuple[str, str, int]] = {}
     is_whole: bool = True  # False if it leaves out something that the code does, and that no replay rests on
 
     @property

@@ -17,6 +17,7 @@ from structure.analysis.cfg import (
     Store,
     Wait,
 )
+from structure.analysis.rereads import Rereads
 from structure.analysis.slicing import Slice
 
 Pair = tuple[Node, Node]
@@ -46,6 +47,9 @@ class Bisimulation:
         self._pending: deque[Pair] = deque()
         self.alone: set[Node] = set()  # those that were met with no partner
         self.met: dict[Pair, None] = {}
+        self._relied_on: list[Pair] = []  # the first reads that stand for later ones
+        self._rereads = Rereads(old), Rereads(new)
+        self._repeated: set[Node] = set()  # the reads that one build alone does again
 
     def starts(self) -> list[Pair]:
         return [(each.entry, self._new.graph.entries[name].entry) for name, each in self._old.graph.entries.items()]
@@ -68,7 +72,9 @@ class Bisimulation:
                 self.met[old_stop, new_stop] = None
                 pairs = list(zip(old_stop.next, new_stop.next, strict=True))
                 self._pending.extendleft(reversed(pairs))
-        return next((pair for pair in self.met if any(self.alone.intersection(each.operands) for each in pair)), None)
+        self.alone.update(each for each in self._repeated if each in self.partners or each in self._taken)
+        used = (pair for pair in self.met if any(self.alone.intersection(each.operands) for each in pair))
+        return next(used, None) or next((pair for pair in self._relied_on if self.alone.intersection(pair)), None)
 
     def aligned(self, old: Stretch, new: Stretch) -> tuple[Stretch, Stretch]:
         return old, new
@@ -89,6 +95,9 @@ class Bisimulation:
                 left.remove(new)
             else:
                 lone.append(old)
+        for rereads, nodes in zip(self._rereads, (lone, left), strict=True):
+            self._repeated.update(each for each in nodes if rereads.first(each) is not each)
+            nodes[:] = [each for each in nodes if each not in self._repeated]
         # One that is worked out here alone is no longer equal to any partner that it has.
         self.alone.update(lone, left)
         return (lone[0], left[0]) if lone and left else None
@@ -99,6 +108,14 @@ class Bisimulation:
         if isinstance(old.op, Cell) and old not in self.partners:
             return old.op == new.op and new not in self._taken
         return self.partners.get(old) is new
+
+    def is_same_or_read_again(self, old: Node, new: Node) -> bool:
+        if self.is_same(old, new):
+            return True
+        first, second = (rereads.first(each) for rereads, each in zip(self._rereads, (old, new), strict=True))
+        is_new = (first, second) != (old, new) and self.partners.get(first) is second
+        self._relied_on += [(first, second)] * is_new
+        return is_new
 
     def do_the_same(self, old: Node, new: Node) -> bool:
         """`a += b` alters a list, and `a + b` does not."""
@@ -113,7 +130,7 @@ class Bisimulation:
         return self.have_the_same_operands(old, new)
 
     def have_the_same_operands(self, old: Node, new: Node) -> bool:
-        return all(map(self.is_same, old.operands, new.operands))
+        return all(map(self.is_same_or_read_again, old.operands, new.operands))
 
     def _pair(self, old: Node, new: Node) -> None:
         for first, second in zip(old.operands, new.operands, strict=True):

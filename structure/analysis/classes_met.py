@@ -19,7 +19,7 @@ TESTS = (Peek("builtins.isinstance"), Peek("builtins.issubclass"), Peek("is caug
 class ClassesMet:
     def __init__(self, workflow: Workflow, outline: Outline, points_to: PointsTo) -> None:
         self._workflow, self._outline, self._points_to = workflow, outline, points_to
-        self._among, self._classes_of = cache(self._find_among), cache(self._find_classes_of)
+        self._among, self.classes_of = cache(self._find_among), cache(self._find_classes_of)
 
     def within(self, values: Iterable[Node]) -> set[str]:
         """Of the values, and of all that they hold."""
@@ -27,7 +27,7 @@ class ClassesMet:
 
     def _find_among(self, objects: Objects) -> set[str]:
         return self.with_their_fields(
-            name for each in self._points_to.described(objects) for name in self._classes_of(*each)
+            name for each in self._points_to.described(objects) for name in self.classes_of(*each)
         )
 
     def inspected_by(self, nodes: Iterable[Node]) -> set[str]:

@@ -14,6 +14,7 @@ UNKNOWN = Effect()
 FUNCTIONS = python.FUNCTIONS | libraries.FUNCTIONS
 OPERATORS = python.OPERATORS
 RESULT_TYPES = python.RESULT_TYPES | libraries.RESULT_TYPES
+RAISES_BY = python.RAISES_BY | libraries.RAISES_BY
 OF_A_MAPPING = ("keys", "items", "values", "get")  # `dict(value)` and the like call these, as they do special methods
 OF_DATA = python.OF_DATA | libraries.OF_DATA
 _OF_ANY_DATA = {

@@ -8,6 +8,7 @@ from structure.effects.python import COMPUTES, MAKES, PARSES, PEEKS, SCHEDULES, 
 LOGGER = "logging.Logger"
 METER = "temporalio.workflow.metric_meter"
 COUNTER = f"{METER}.create_counter"
+RETRY_POLICY = "temporalio.common.RetryPolicy"
 _GIVES_A_LOGGER = replace(SELECTS, raises=Raises.NEVER, shares=Shares.OWN, gives=LOGGER)
 _TELLS = replace(PEEKS, raises=Raises.NEVER)
 DRAWS = replace(_TELLS, writes=Writes.ALL, uses_module_state=True)
@@ -29,7 +30,8 @@ FUNCTIONS: dict[str, Effect] = {
         (SELECTS, "ActivityConfig LocalActivityConfig ChildWorkflowConfig"),
     ),
     "temporalio.exceptions.is_cancelled_exception": SELECTS,
-    **named("temporalio.common.", (SELECTS, "RetryPolicy Priority SearchAttributePair TypedSearchAttributes")),
+    RETRY_POLICY: on_value(SELECTS),  # the command that is given it does
+    **named("temporalio.common.", (SELECTS, "Priority SearchAttributePair TypedSearchAttributes")),
     **named(
         "temporalio.common.SearchAttributeKey.for_", (COMPUTES, "text keyword int float bool datetime keyword_list")
     ),
@@ -57,10 +59,14 @@ METHODS = {
         "", (_TELLS, "get_current_history_length get_current_history_size is_continue_as_new_suggested")
     ),
 }
+RAISES_BY: dict[str, tuple[int | str, ...]] = {
+    "jwt.encode": (1, 2, 3, "key", "algorithm", "headers"),
+    RETRY_POLICY: (0, 1, 2, 3, "initial_interval", "backoff_coefficient", "maximum_interval", "maximum_attempts"),
+}
 AWARE = "aware datetime"
 RESULT_TYPES = {"temporalio.workflow.now": AWARE, "temporalio.workflow.time": "float"}
 # Calls that give the same immutable value whenever they are given the same literals.
-CONSTANT_MAKERS = ("datetime.timedelta", "decimal.Decimal", "temporalio.common.RetryPolicy")
+CONSTANT_MAKERS = ("datetime.timedelta", "decimal.Decimal", RETRY_POLICY)
 # Reading these can neither raise nor change anything.
 PLAIN_VALUES = {
     *("builtins.__name__", "builtins.type.__name__", "dbos.DBOS.workflow_id", "dbos.DBOS.application_version"),
@@ -124,7 +130,9 @@ OPAQUE = {
     *("requests.Session", "urllib3.PoolManager", "loguru.Logger", "prometheus_client.MetricWrapperBase"),
     *("prometheus_client.CollectorRegistry", "sentry_sdk.BaseClient", "upgrade_check.UpgradeCheck"),
 }
-# Of those, the ones that may hold data within the process, with the methods that get at it.
+# What their clients give back comes from another process, as plain data or in the library's own classes.
+SERVICE_CLIENTS = {"aiohttp", "boto3", "botocore", "httpx", "redis", "requests", "urllib3"}
+# Of the opaque ones, those that may hold data within the process, with the methods that get at it.
 HOLD_DATA = {
     "_io": ("read", "readline", "readlines", "seek", "tell", "buffer"),
     "sqlite3": ("cursor", "execute", "iterdump", "serialize", "backup"),

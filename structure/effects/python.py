@@ -201,3 +201,5 @@ WITHOUT_REFLECTION = {
     *("operator", "os", "pathlib", "queue", "random", "re", "secrets", "statistics", "string", "struct", "textwrap"),
     *("threading", "time", "tomllib", "unicodedata", "urllib", "uuid", "weakref", "zlib", "zoneinfo", "functools"),
 }
+# Of the calls that raise on some values: the only operands that can have those, by position or keyword.
+RAISES_BY: dict[str, tuple[int | str, ...]] = dict.fromkeys(("Divide", "FloorDivide", "builtins.divmod"), (1,))

@@ -13,6 +13,7 @@ def _sync_and_async(forms: dict[str, CommandForm]) -> dict[str, CommandForm]:
     return forms | {f"{name}_async": replace(form, is_awaited=True) for name, form in forms.items()}
 
 
+_STARTERS = ("scheduled", "kafka_consumer")
 _INLINE_STEP = CommandForm("step", named_by=(1, "func"), inline=(0, "dbos_step_options"), payload_only=True)
 _CHILD = CommandForm("child", named_by=(0, "func"), payload_only=True)
 
@@ -25,7 +26,7 @@ DBOS = EngineTable(
         "dbos.*.workflow": "workflow",
         "dbos.*.step": "step",
         "dbos.*.transaction": "step",
-        **{f"dbos.*.{name}": "neutral" for name in ("dbos_class", "durable_object", "scheduled", "kafka_consumer")},
+        **{f"dbos.*.{name}": "neutral" for name in ("dbos_class", "durable_object", *_STARTERS)},
     },
     workflow_marks=(".workflow",),
     workflow_patterns=(r"@[\w.()]*\.workflow\b", r"\.workflow\(", *(rf"{d}(?i:bos)\w*\.workflow\b" for d in "dD")),
@@ -89,6 +90,7 @@ DBOS = EngineTable(
     validating_options=("validate_args", "serialization_type"),
     steps_are_calls=True,
     records_qualnames=True,
+    starters=_STARTERS,
     starts_by_keyword=True,
     without_results=("child", "patch", "sleep", "send", "send_bulk", "set_event", "write_stream", "close_stream"),
     objects_travel=True,

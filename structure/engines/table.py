@@ -1,5 +1,6 @@
 """What the analyser needs to know about an engine. Names are dotted, as code imports them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -18,6 +19,7 @@ class CommandForm:
     duration: tuple[int | None, str] | None = None  # the argument without which, or at zero, it records no timer
     is_awaited: bool = False  # calling it gives an awaitable
     payload_only: bool = False  # its arguments go to the engine, and hand nothing on to later code
+    needs_one_of: tuple[str, ...] = ()  # of its keywords, or it raises
     deprecates: bool = False  # a patch, so that only its new branch is left
 
 
@@ -60,6 +62,10 @@ class EngineTable:
     feeding_options: frozenset[str] = frozenset()  # options of a `payload_only` command that later code can see
     draws: frozenset[str] = frozenset()
     arguments_option: str = ""  # of a command, the one that lists its arguments in place of the only one
+    encoded_on_replay: tuple[str, ...] = ()  # the kinds of command whose payloads a replay turns into JSON again
+    payload_options: tuple[str, ...] = ()  # of those commands, the keywords that take payloads
+    # By the call that makes an option: whether a command takes one that is made from those arguments.
+    option_checks: dict[str, Callable[..., bool]] = field(default_factory=dict)
     display_options: tuple[str, ...] = ()  # of a command, those that only the engine's UI shows
     remembers_patches: bool = False  # a patch gives a run the same answer each time
     has_own_instance: bool = False  # each run has its own object, which no step sees
@@ -74,6 +80,7 @@ class EngineTable:
     steps_are_calls: bool = False  # calling a step's function issues the step
     steps_by_string: bool = False  # a string can name a step, which a worker must then list
     records_qualnames: bool = False  # and not bare names, by default
+    starters: tuple[str, ...] = ()  # the decorators by which the engine starts a workflow, with arguments by position
     starts_by_keyword: bool = False  # a run's recorded input can name parameters
     listing_marks: tuple[str, ...] = ()  # as for workflows, of a file that may list a worker's steps
     listing_patterns: tuple[str, ...] = ()

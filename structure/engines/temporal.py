@@ -1,5 +1,8 @@
 """Temporal. A command's key is the type name or patch id in its event."""
 
+from datetime import timedelta
+
+from structure.effects.libraries import RETRY_POLICY
 from structure.engines.table import CommandForm, EngineTable, WorkerForm
 
 _TIMER = CommandForm("timer", is_awaited=True)
@@ -9,6 +12,17 @@ _CHILD = CommandForm(
 )
 _NEXUS = CommandForm("nexus", compares=((0, "operation"), _CANCELLING), is_awaited=True)
 _PATCH = CommandForm("patch", named_by=(0, "id"))
+
+
+def _is_a_valid_policy(
+    initial_interval: timedelta = timedelta(seconds=1),
+    backoff_coefficient: float = 2,
+    maximum_interval: timedelta | None = None,
+    maximum_attempts: int = 0,
+) -> bool:
+    are_in_order = timedelta(0) <= initial_interval <= (maximum_interval or initial_interval)
+    return maximum_attempts == 1 or (are_in_order and backoff_coefficient >= 1 and maximum_attempts >= 0)
+
 
 TEMPORAL = EngineTable(
     name="temporal",
@@ -36,6 +50,7 @@ TEMPORAL = EngineTable(
                 compares=((None, "activity_id"), _CANCELLING),
                 is_awaited=True,
                 payload_only=True,
+                needs_one_of=("start_to_close_timeout", "schedule_to_close_timeout"),
             )
             for verb in ("execute", "start")
             for kind in ("activity", "local_activity")
@@ -66,6 +81,9 @@ TEMPORAL = EngineTable(
         {"random", "new_random", "random_seed", "uuid4", "uuid7", "execute_child_workflow", "start_child_workflow"}
     ),
     arguments_option="args",
+    encoded_on_replay=("activity", "local_activity", "child", "signal", "nexus", "upsert"),
+    payload_options=("arg", "args", "input", "memo", "updates"),
+    option_checks={RETRY_POLICY: _is_a_valid_policy},
     display_options=("summary", "timeout_summary", "static_summary", "static_details"),
     remembers_patches=True,
     has_own_instance=True,

@@ -4,18 +4,21 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from structure import effects
 from structure.common.graphs import reachable
 from structure.digests.normal_form import Use
+from structure.effects.libraries import SERVICE_CLIENTS
 from structure.engines.table import EngineTable
 from structure.lowering import Lowering
 from structure.names.registry import Registry
-from structure.names.scopes import Class, External, Function, Meaning, Scope, Value
+from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, callee, children, last_name, unawaited, walk
+from structure.syntax.nodes import argument, callee, children, is_reference, last_name, unawaited, walk
 from structure.workflows.edges import Emits
 from structure.workflows.undeclared import Extent, classes_with, usage_of
 
 UNTYPED = ("Any", "object", "dict", "list")
+ATOMS = ("str", "int", "float", "bool", "bytes")
 HOLDING = ("Return", "List", "Tuple", "Dict", "IfExp", "BooleanOperation")  # their parts are in their value
 
 
@@ -128,11 +131,41 @@ def brought_by(
         gives_back = any(
             each["kind"] in HOLDING and any(one.get("id") in given for one in _held_by(each)) for each in returned
         )
-        named = (each for each in known if registry.tree.holds(step.file, each.name))
+        near = () if _is_cut_off(registry, step) else known
+        named = (each for each in near if registry.tree.holds(step.file, each.name))
         return None if gives_back else [*built_by_step(registry, step), *named]
     if emits.form.topic and (message := message_at(lowering, use)).extent in ("declared", "attributes"):
         return [*message.classes, *sent_on(registry, table, emits.topic)]
     return [] if emits.form.kind in table.without_results else None
+
+
+def _is_cut_off(registry: Registry, step: Function) -> bool:
+    """Whether it is given only plain values, and names nothing that can hold an object which other code made."""
+    functions = [step]
+    if not all("annotation" in each and last_name(each["annotation"]) in ATOMS for each in step.parameters):
+        return False
+    for function in functions:
+        named = [(each, registry.names.meaning(each, function)) for each in function.nodes if is_reference(each)]
+        inner = {id(node["value"]) for node, found in named if found and "attr" in node}  # as `os` is in `os.sep`
+        used = [found for node, found in named if id(node) not in inner and (found or "id" in node)]
+        functions += {each: None for each in used if isinstance(each, Function) and each not in functions}
+        if function.inner or not all(_holds_no_object(registry, each, function) for each in used):
+            return False
+    return True
+
+
+def _holds_no_object(registry: Registry, found: Meaning, user: Function) -> bool:
+    if isinstance(found, Value) and (made := found.expression):
+        is_a_client = "func" in made and _is_a_client(registry.names.meaning(made["func"], found.scope))
+        return is_a_client or all(each["kind"] == "Const" for each in walk(made))
+    if isinstance(found, External):
+        is_harmless = _is_a_client(found) or effects.logger_family(found.name.rpartition(".")[0])
+        return bool(is_harmless) or not effects.of_function(found.name).uses_module_state
+    return isinstance(found, Function) or (isinstance(found, Local) and found.function is user)
+
+
+def _is_a_client(maker: Meaning) -> bool:
+    return isinstance(maker, External) and effects.package_of(maker.name) in SERVICE_CLIENTS
 
 
 def _held_by(node: Node) -> list[Node]:

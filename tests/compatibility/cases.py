@@ -600,7 +600,82 @@ OF_VALUES = [
     edit("a_guard_respelled", SPELLED, "if rows", "if len(rows) > 0", gives="compatible"),
     edit("a_guard_misspelled", SPELLED, "if rows", "if len(rows) > 1", gives="undecided", replays=False),
 ]
+SENT = main(
+    "price, days = Decimal(await a()), timedelta(await a())\nawait b(str(price))\nawait c(days.days)",
+    "import enum\nfrom datetime import timedelta\nfrom decimal import Decimal\nFEES = {1: Decimal(2)}\n"
+    "class Size(enum.Enum):\n    BIG = 1\nclass Tag(str, enum.Enum):\n    NEW = 'new'\nclass Slip: ...",
+)
+UNENCODED = {
+    "a_decimal": "price",
+    "a_rounded_decimal": "[round(price * 2, 2)]",
+    "a_decimal_from_a_table": "list(FEES.values())",
+    "a_duration": "{'wait': days}",
+    "a_difference_of_times": "workflow.now() - workflow.now()",
+    "a_date": "workflow.now().date()",
+    "a_plain_enum": "Size.BIG",
+    "a_plain_object": "Slip()",
+}
+ENCODED = {
+    "a_text": "[f'{price}', price > 1]",
+    "a_later_time": "workflow.now() + days",
+    "an_enum_of_texts": "Tag.NEW",
+    "a_members_value": "Size.BIG.value",
+}
+RETRIED = main(
+    "await workflow.execute_activity(one, 1, retry_policy=RetryPolicy(maximum_attempts=3), **T)\n"
+    "await workflow.execute_activity(one, 1, retry_policy=POLICIES['slow'], start_to_close_timeout=timedelta(1))",
+    "from datetime import timedelta\nfrom temporalio.common import RetryPolicy\n"
+    "POLICIES = {'slow': RetryPolicy(timedelta(seconds=5), maximum_interval=timedelta(seconds=60))}",
+)
+REFUSED = {"gives": "undecided", "replays": False, "on": "temporal"}
+OF_WHAT_THE_ENGINE_REFUSES = [
+    *(edit(f"{name}_sent", SENT, "str(price)", each, says="converter", **REFUSED) for name, each in UNENCODED.items()),
+    *(edit(f"{name}_sent", SENT, "str(price)", it, gives="compatible", on="temporal") for name, it in ENCODED.items()),
+    edit("a_decimal_for_a_step", SENT, "str(price)", "price", gives="compatible", on="dbos"),
+    edit("more_attempts", RETRIED, "attempts=3", "attempts=5", gives="compatible", on="temporal"),
+    edit("a_longer_interval", RETRIED, "seconds=5", "seconds=50", gives="compatible", on="temporal"),
+    edit("attempts_below_zero", RETRIED, "attempts=3", "attempts=-1", says="RetryPolicy", **REFUSED),
+    edit("attempts_from_a_value", RETRIED, "attempts=3", "attempts=len('a') - 2", says="RetryPolicy", **REFUSED),
+    edit("intervals_out_of_order", RETRIED, "seconds=5", "seconds=90", says="RetryPolicy", **REFUSED),
+    edit("no_timeout", RETRIED, "start_to_close_timeout", "heartbeat_timeout", says="without", **REFUSED),
+]
+SHARED_OUT = main("total, parts = await c(), await a()\nawait b(total // parts)")
+READ_TWICE = main(
+    "order = Order(Box(await c()))\nif order.box.size > 1:\n    pass\n    if order.box.size > 2:\n        await a()",
+    "@dataclass\nclass Box:\n    size: int\n@dataclass\nclass Order:\n    box: Box\n"
+    "def empty(order):\n    order.box = Box(0)",
+)
+READ_ONCE = ("if order.box.size > 1", "order.box.size > 2"), ("box = order.box\nif box.size > 1", "box.size > 2")
+IN_A_LOOP = main("size = await a()\nfor _ in range(2):\n    pass\n    if size < 2:\n        await b()\nawait c(7)")
+OF_WHAT_IS_READ = [
+    edit("another_dividend", SHARED_OUT, "total //", "(total + 1) //", gives="compatible"),
+    edit("another_divisor", SHARED_OUT, "// parts", "// (parts - 1)", gives="undecided", replays=False),
+    edit(
+        "a_field_read_once",
+        READ_TWICE,
+        (*READ_ONCE[0], "c()"),
+        (*READ_ONCE[1], "c(8)"),
+        gives="compatible",
+    ),
+    edit(
+        "a_field_read_before_a_write",
+        READ_TWICE.replace("pass", "empty(order)"),
+        *READ_ONCE,
+        gives="undecided",
+        replays=False,
+    ),
+    edit(
+        "a_variable_bound_behind_a_patch",
+        IN_A_LOOP,
+        ("pass", "c(7)"),
+        ("if await gate('new'):\n            size = 5", "c(8)"),
+        gives="compatible",
+    ),
+    edit("a_variable_bound_with_no_patch", IN_A_LOOP, "pass", "size = 5", gives="undecided", replays=False),
+]
 EDITS = [
+    *OF_WHAT_THE_ENGINE_REFUSES,
+    *OF_WHAT_IS_READ,
     *OF_VALUES,
     *OF_COMMANDS,
     *OF_PATCHES,

@@ -147,6 +147,52 @@ def test_a_guard_rests_on_what_start_up_can_set(tmp_path, name):
     assert found.compatibility == expected, found.why
 
 
+STORED = """
+#: flows.py
+@DBOS@
+import boto3, enum, queue
+s3 = boto3.client("s3")
+spool = queue.Queue()
+class Status(enum.Enum):
+    NEW = 1
+@DBOS.step()
+def listing(bucket: str):
+    return s3.list_objects(Bucket=bucket)["Contents"]
+@DBOS.workflow()
+def child(status: Status): ...
+@DBOS.workflow()
+def order(bucket: str):
+    status: Status = Status.NEW
+    listing(bucket)
+    DBOS.start_workflow(child, status)
+"""
+TIMED = """
+#: flows.py
+@DBOS@
+@DBOS.scheduled("* * * * *")
+@DBOS.workflow()
+def order(due, actual): ...
+"""
+CLASS, PARAMETER = ("Status", "State"), ("actual", "context")
+OF_STORED_DATA = {
+    "a class that no step can get at": (STORED, *CLASS, "compatible"),
+    "a class that a step may be given": (edited(STORED, "listing(bucket: str", "listing(bucket"), *CLASS, "undecided"),
+    "a class that a step may take from a queue": (edited(STORED, "s3.list_objects", "spool.get"), *CLASS, "undecided"),
+    "a class that a step makes": (edited(STORED, '["Contents"]', " and Status.NEW"), *CLASS, "undecided"),
+    "a class of the input": (edited(STORED, "order(bucket: str", "order(bucket: Status"), *CLASS, "undecided"),
+    "a parameter that only a schedule fills": (TIMED, *PARAMETER, "compatible"),
+    "a parameter that code may name": (f"{TIMED}def now(): order(1, actual=2)\n", *PARAMETER, "undecided"),
+    "a parameter with no schedule": (edited(TIMED, '@DBOS.scheduled("* * * * *")\n', ""), *PARAMETER, "undecided"),
+}
+
+
+@pytest.mark.parametrize("name", OF_STORED_DATA)
+def test_a_rename_counts_if_a_history_can_hold_the_old_name(tmp_path, name):
+    source, old, new, expected = OF_STORED_DATA[name]
+    found = compared(tmp_path, source, source.replace(old, new)).workflows[-1]
+    assert (found.name, found.compatibility) == ("order", expected), found.why
+
+
 LARGE = """
 #: flows.py
 @DBOS@

@@ -10,12 +10,13 @@ from functools import cached_property, partial
 from itertools import islice
 
 from structure.analysis.cfg import Exit, Issued, Node, Wait
-from structure.analysis.classes_met import ClassesMet, classes_named_by
+from structure.analysis.classes_met import ClassesMet, arriving_with, classes_named_by
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility import doubts
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.breaks import Breaks, misplaced_patches
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
+from structure.comparison.compatibility.encoding import newly_encoded
 from structure.comparison.compatibility.graphs import Built, Graphs
 from structure.comparison.compatibility.inspected_classes import (
     changed_and_inspected,
@@ -77,6 +78,7 @@ class Inquiry:
         parting = walk.parting()
         yield from self._handlers()  # these three come first, since no patch would mend them
         yield from payloads.of_entries()
+        yield from payloads.of_pickles(self._recorded_classes() if self._table.objects_travel else ())
         yield from self._activities()
         if parting:
             yield from islice(Breaks(before, after, self._comparison.new, self._table).found(), 1)
@@ -89,8 +91,18 @@ class Inquiry:
         yield from _of_the_code(payloads.of_defaults())
         yield from _of_the_code(changed_and_inspected(self._old, self._new, inspected))
 
+    def _recorded_classes(self) -> set[str]:
+        """Those that can come with the baseline's input, or with a result of one of its commands."""
+        workflow, nodes = self._comparison.old, self._before.graph.nodes
+        given = (each for each in nodes if each.payload is not None and not each.command)
+        met = ClassesMet(workflow, self._old, self._before.points_to)
+        brought = (name for each in workflow.commands for name in arriving_with(each.key, workflow, self._old))
+        return met.with_their_fields([*brought, *(name for each in given for name in met.classes_of(each, None))])
+
     def sure_faults(self) -> Iterator[Answer]:
-        return sure_faults(self._before.graph, self._after.graph)
+        yield from sure_faults(self._before.graph, self._after.graph)
+        refused = (each for source, each in self._new.refused.items() if source not in self._old.refused)
+        yield from (Answer("undecided", *each) for each in refused)
 
     def new_faults(self) -> Iterator[Answer]:
         """For graphs that never part."""
@@ -100,6 +112,7 @@ class Inquiry:
             return
         missing = MissingParts(before, after, *outlines, objects_travel=self._table.objects_travel)
         yield from _of_the_code(missing.objections())
+        yield from _of_the_code(newly_encoded((before.graph, self._old), (after.graph, self._new)))
         if self._partial:
             walk = self._walk_of(with_operations_like(before, self._partial), self._with_partial_operations)
             yield from _of_the_code(partial_operations(self._partial, walk))

@@ -8,8 +8,8 @@ from structure.analysis.bisimulation import Bisimulation
 from structure.analysis.cfg import ERRORS, ITEMS, Branch, Compute, ControlFlowGraph, Load, Node, Peek, Store
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
+from structure.comparison.compatibility.builder import ANOTHER_TURN
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
-from structure.comparison.compatibility.graphs import ANOTHER_TURN
 from structure.effects.effect import Raises
 from structure.lowering.logs import REFUSED_LOG
 from structure.outline import Outline

@@ -1,6 +1,6 @@
 """Whether the payloads that old histories hold still fit the candidate's entries and classes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from structure import ir
@@ -61,9 +61,10 @@ class Payloads:
             if name != "constructor" and name in self._new.entries:
                 old, new = _inputs(self._old.routines[routine]), _inputs(self._new.routines[self._new.entries[name]])
                 yield from self._parameters("the workflow" if name == "root" else name, old, new)
-        if self._table.objects_travel:
-            for name in self._old.arriving:
-                yield from self._pickled(self._old.classes[name])
+
+    def of_pickles(self, recorded: Collection[str]) -> Iterator[Answer]:
+        for name in filter(recorded.__contains__, self._old.arriving):
+            yield from self._pickled(self._old.classes[name])
 
     def of_step(self, name: str, place: Place) -> Iterator[Answer]:
         """A history still replays, so a misfit is no more than a doubt."""
@@ -90,6 +91,7 @@ class Payloads:
     def _parameters(self, what: str, old: Routine, new: Routine) -> Iterator[Answer]:
         place, before = (new.file, new.line), old.parameters
         takes_more = any(each.star == "*" for each in new.parameters)
+        may_be_named = self._table.starts_by_keyword and not old.is_given_no_keyword
         by_a_class = "Add a field with a default to an input class instead"
         fix = by_a_class if self._table.reads_annotations else "Give it a default"
         for index, each in enumerate(new.parameters):
@@ -102,7 +104,7 @@ class Payloads:
                 )
             elif was and self._table.reads_annotations:
                 yield from self.fit(was.type, each.type, f"{each.name} of {what}", place)
-            elif was and was.name != each.name and self._table.starts_by_keyword and was.star != "/":
+            elif was and was.name != each.name and may_be_named and was.star != "/":
                 reason = f"renames {was.name} of {what}, which a run may have been given by keyword"
                 yield Answer("undecided", reason, *place, "Keep the name")
         if len(new.parameters) < len(before) and not takes_more:

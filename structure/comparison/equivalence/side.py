@@ -186,7 +186,7 @@ class WholeBisimulation(Bisimulation):
         lone = [each for each in before if self.partners.get(each) not in after]
         lone += [each for each in after if each not in paired]
         self.alone -= self._movable.intersection((*before, *after))
-        lone = [each for each in lone if each not in self._movable]
+        lone = [each for each in lone if each not in self._movable and each not in self._repeated]
         self._lone = self._lone or ((lone[0], lone[-1]) if lone else None)
         return found if lone else None
 

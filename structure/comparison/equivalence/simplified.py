@@ -1,6 +1,5 @@
 """A second graph of a build, once the first has shown how its edited code can be put more plainly."""
 
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from operator import is_
@@ -10,7 +9,7 @@ from structure.comparison.equivalence.observed import Code
 from structure.comparison.equivalence.only_logging import OnlyLogging
 from structure.comparison.equivalence.plain_forms import PlainForms
 from structure.comparison.equivalence.side import Side
-from structure.outline import Outline, Routine
+from structure.outline import Outline
 
 
 def _shape(part: object) -> object:
@@ -18,16 +17,6 @@ def _shape(part: object) -> object:
     if isinstance(part, ir.Node):
         return type(part), *map(_shape, ir.parts(part))
     return tuple(map(_shape, part)) if isinstance(part, tuple) else part
-
-
-def _with_body(routine: Routine, body: ir.Block) -> Routine:
-    """A variable that two arms bound may be bound once now."""
-    before, after = (
-        Counter(one.name for one in ir.targets_in(each) if isinstance(one, ir.Local)) for each in (routine.body, body)
-    )
-    repeated = {*ir.variables_bound_repeatedly(body), *(each.name for each in routine.parameters)}
-    varying = [each for each in routine.varying if not before[each] > after[each] == 1 or each in repeated]
-    return routine.model_copy(update={"body": body, "varying": varying})
 
 
 def with_every_branch(code: Code, other: Outline) -> Side:
@@ -47,7 +36,7 @@ def with_every_branch(code: Code, other: Outline) -> Side:
         routine = routines[name]
         is_edited = name not in other.routines or _shape(other.routines[name].body) != _shape(routine.body)
         body = tuple(ir.rewritten(each, partial(plainer, is_edited=is_edited)) for each in routine.body)
-        routines[name] = routine if all(map(is_, body, routine.body)) else _with_body(routine, body)
+        routines[name] = routine if all(map(is_, body, routine.body)) else routine.with_body(body)
     if all(routines[name] is each for name, each in outline.routines.items()):
         return first
     plain = replace(code, outline=outline.model_copy(update={"routines": routines}))

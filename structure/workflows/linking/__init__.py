@@ -17,6 +17,7 @@ from structure.workflows.call_graph import MOST_BODIES, CallGraph
 from structure.workflows.edges import Code
 from structure.workflows.linking.classes import is_property
 from structure.workflows.linking.expressions import Linker
+from structure.workflows.linking.options import refused_options
 
 
 def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
@@ -38,6 +39,7 @@ def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
         if function in given.values() or function.name in linker.set_as_handlers:
             for parameter, node in zip(outline.routines[name].parameters, function.parameters, strict=True):
                 parameter.type = linker.classes.type_of(node.get("annotation"), function.parent)
+    outline.refused = dict(refused_options(linker))
     texts = sorted({each for normal in reach.forms_read.values() for each in normal.strings})
     outline.prefixes = _prefixes(linker, texts)
     outline.demanding = [ir.literal(each).digest for each in texts if is_demanding(each)]
@@ -93,6 +95,7 @@ def _routine(linker: Linker, function: Function) -> Routine:
             (linker.classes.type_of(kind, outside), linker.routine(each)) for kind, each in implementations or ()
         ],
         binds=_binds(function),
+        is_given_no_keyword=_only_the_engine_starts(linker, function),
         is_nested=isinstance(outside, Function),
         is_async=bool(function.node.get("asynchronous")),
         is_generator=function.is_generator,
@@ -102,6 +105,15 @@ def _routine(linker: Linker, function: Function) -> Routine:
         validation=digest(found) if (found := [without_positions(each) for each in options if each]) else "",
         declared=_declared(linker, function),
     )
+
+
+def _only_the_engine_starts(linker: Linker, function: Function) -> bool:
+    """It has a schedule or the like, and no other place in the source has its name."""
+    if function.decorator_names.isdisjoint(linker.table.starters):
+        return False
+    tree, names = linker.registry.tree, {function.name, linker.registry.recorded_name(function) or function.name}
+    texts = map(tree.text, tree.containing(*names))
+    return sum(text.count(each) for text in texts for each in names) == 1
 
 
 def _declared(linker: Linker, function: Function) -> str:

@@ -30,6 +30,7 @@ ARITHMETIC: dict[str, Callable[..., object]] = {
     "Divide": truediv,
     "Minus": neg,
 }
+UNREADABLE = (KeyError, TypeError, ValueError, SyntaxError, ArithmeticError)  # what is no constant raises one
 BY_NAME = ("builtins.getattr", "builtins.hasattr", "builtins.vars")
 
 
@@ -223,29 +224,35 @@ class Linker(References):
         return ir.Function(name)
 
     def _literal(self, part: Node, where: Scope) -> object:
-        if isinstance(found := self.names.meaning(part, where), Value) and found.expression:
-            return self._literal(found.expression, found.scope) if self.is_constant(found) else None
+        if isinstance(found := self.names.meaning(part, where), Value) and found.expression and self.is_constant(found):
+            return self._literal(found.expression, found.scope)
         if "operator" in part:
-            return self._number(part, where)
+            work_out = ARITHMETIC[part["operator"]["kind"]]
+            operands = [self._literal(each, where) for each in children(part) if each is not part["operator"]]
+            if not {*map(type, operands)} <= {int, float}:
+                raise TypeError
+            return work_out(*operands)
+        if isinstance(maker := self.names.meaning(part.get("func", part), where), External) and "func" in part:
+            return self.called_with(FOLDED[maker.name], part.get("args", []), where)
         return part["text"] if "text" in part else ast.literal_eval(part["literal"])
 
     def _number(self, node: Node, scope: Scope) -> object:
         """As `24 * HOUR` is. None if it is worked out from anything but constant numbers."""
         try:
-            work_out = ARITHMETIC[node["operator"]["kind"]]
-            operands = [self._literal(each, scope) for each in children(node) if each is not node["operator"]]
-            return work_out(*operands) if {*map(type, operands)} <= {int, float} else None
-        except (KeyError, ValueError, SyntaxError, ArithmeticError):
+            return self._literal(node, scope)
+        except UNREADABLE:
             return None
 
+    def called_with(self, function: Callable[..., object], arguments: list[Node], scope: Scope) -> object:
+        """It raises one of UNREADABLE unless each argument is a constant."""
+        positional = [self._literal(each["value"], scope) for each in arguments if "keyword" not in each]
+        named = {each["keyword"]: self._literal(each["value"], scope) for each in arguments if "keyword" in each}
+        return function(*positional, **named)
+
     def _folded(self, external: str, node: Node, scope: Scope) -> ir.Const | None:
-        if external not in FOLDED:
-            return None
         try:
-            positional = [self._literal(each["value"], scope) for each in node["args"] if "keyword" not in each]
-            given = {each["keyword"]: self._literal(each["value"], scope) for each in node["args"] if "keyword" in each}
-            return ir.literal(FOLDED[external](*positional, **given))
-        except (KeyError, TypeError, ValueError, SyntaxError, ArithmeticError):
+            return ir.literal(self.called_with(FOLDED[external], node["args"], scope)) if external in FOLDED else None
+        except UNREADABLE:
             return None
 
     def _spread(self, given: Node, scope: Scope) -> list[ir.Argument] | None:

@@ -15,6 +15,7 @@ from structure.digests.normal_form import Interface, Method, NormalForm, Opaque,
 from structure.effects.effect import DATA, FOREIGN, ITERATOR, Writes
 from structure.effects.libraries import CONSTANT_MAKERS, PASSIVE_BASES, TRANSPARENT_DECORATORS
 from structure.effects.python import READS_STATE
+from structure.effects.results import kind_made_by
 from structure.frameworks import framework_of
 from structure.lowering.expressions import SYNONYMS
 from structure.names.classes import instance_held_by, needs_whole_class
@@ -267,6 +268,9 @@ class References(ABC):
         are_passive = {*map(effects.package_of, bases)} <= PASSIVE_BASES - {"pydantic_settings"}
         if "" not in read and known == makers and are_passive:
             entry.variables = sorted(read)
+        called = (name for each in known for name, at in definitions.of(each).externals.items() if "func" in at[0][1])
+        kinds = {kind_made_by("function", each) for each in called if not is_declaration(each)}
+        entry.kinds = sorted(filter(None, kinds | {self.classes.info(each).kind for each in classes}))
         entry.is_a_plain_record = self._rebinding.is_a_plain_record(value)
         is_told = entry.variables is not None and entry.is_a_plain_record  # what it was computed from
         sources = (each for each in (makers if is_told else members) if isinstance(each, Value))

@@ -1,0 +1,53 @@
+"""A second read of a field gives what the first gave, if nothing can have written there in between."""
+
+from structure.analysis.cfg import ANY_FIELD, Branch, Command, Load, Node, Wait
+from structure.analysis.points_to import Objects, overlap
+from structure.analysis.slicing import Slice
+
+FURTHEST = 200  # nodes back from a read
+
+
+class Rereads:
+    def __init__(self, side: Slice) -> None:
+        self._side, self._first = side, dict[Node, Node]()
+
+    def first(self, value: Node) -> Node:
+        """The earliest relevant read that is sure to give the same, or else the value itself."""
+        if value not in self._first:
+            self._first[value] = value
+            if earlier := self._earlier(value):
+                self._first[value] = self.first(earlier)
+        return self._first[value]
+
+    def _earlier(self, read: Node) -> Node | None:
+        """The one that lies on every way to it."""
+        side, points_to = self._side, self._side.points_to
+        if not (isinstance(read.op, Load) and read.op.access in ("attribute", "member")) or read in side.runs:
+            return None
+        if not points_to.is_plain_data(owners := points_to.meant_by(points_to.of(read.operands[0]))):
+            return None
+        found, passed = set[Node](), [read]
+        for node in passed:
+            if len(passed) > FURTHEST or not side.before[node]:
+                return None
+            for each in side.before[node]:
+                if self._may_write(each, read.op.part, owners):
+                    return None
+                if each is not read and each in side.kept and self._are_alike(each, read):
+                    found.add(each)
+                elif each not in passed:
+                    passed.append(each)
+        return found.pop() if len(found) == 1 else None
+
+    def _may_write(self, node: Node, part: str, owners: Objects) -> bool:
+        """Other code runs at a wait, and the edge of an error may stand for all of a `try`."""
+        points_to, has_a_handler = self._side.points_to, len(node.next) > 1 and node.op != Branch()
+        if isinstance(node.op, Command | Wait) or node in self._side.runs or has_a_handler:
+            return True
+        written = ((name, each) for name, each in points_to.written_by(node) if overlap(part, name))
+        return any((points_to.within(each) if name == ANY_FIELD else each) & owners for name, each in written)
+
+    def _are_alike(self, one: Node, other: Node) -> bool:
+        if one.op != other.op or len(one.operands) != len(other.operands):
+            return False
+        return all(self.first(a) is self.first(b) for a, b in zip(one.operands, other.operands, strict=True))
