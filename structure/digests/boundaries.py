@@ -6,7 +6,7 @@ from functools import partial
 from structure.digests.normal_form import Method, Opaque
 from structure.names.inference import Inference
 from structure.names.registry import Registry
-from structure.names.scopes import Class, External, Function, Package, Scope
+from structure.names.scopes import Class, External, Function, Local, Package, Scope, loop_over
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, last_name
 
@@ -29,6 +29,7 @@ KINDS = {
 }
 REFLECTIVE = {*(f"builtins.{each}" for each in ("locals", "vars", "dir", "eval", "exec")), "sys._getframe"}
 REFLECTIVE |= {"inspect.currentframe"}
+LISTS_FIELDS = "dataclasses.fields"
 EVALUATORS = {"builtins.eval", "builtins.exec", "pickle.loads", "pickle.load", "runpy.run_path", "runpy.run_module"}
 IMPORTERS = {
     "builtins.__import__",
@@ -75,10 +76,29 @@ def reached_by(name: str, call: Node | None, scope: Scope, registry: Registry) -
         names = types.texts_of(second, scope) if second else []
         if not first:
             yield Opaque(COMPUTED_ATTRIBUTE, Method("*"))
+        elif second and _is_a_field_of(first, second, scope, types):
+            return
         elif not isinstance(types.names.meaning(first, scope), Package | External):
-            prefix = second["parts"][0].get("text", "") if second and second.get("parts") else ""
+            prefix = _opening_text(second) if second else ""
             named: list[Method | Opaque] = [method(each, first, scope) for each in names]
             yield from named or [Opaque(COMPUTED_ATTRIBUTE, method(f"{prefix}*", first, scope))]
+
+
+def _opening_text(name: Node) -> str:
+    if name["kind"] == "BinaryOperation" and name["operator"]["kind"] == "Add":
+        return _opening_text(name["left"])
+    return _opening_text(name["parts"][0]) if name.get("parts") else name.get("text", "")
+
+
+def _is_a_field_of(record: Node, name: Node, scope: Scope, types: Inference) -> bool:
+    """As `each.name` is in a loop over `fields(record)`. It finds data, as `asdict` does, and no method."""
+    meaning = partial(types.names.meaning, scope=scope)
+    variable = meaning(name["value"]) if name.get("attr") == "name" else None
+    listed = loop_over(variable) if isinstance(variable, Local) else None
+    if not (listed and "func" in listed and (given := argument(listed, 0, None))):
+        return False
+    is_the_record = isinstance(held := meaning(record), Local) and held == meaning(given) and not held.bindings[1:]
+    return is_the_record and meaning(listed["func"]) == External(LISTS_FIELDS)
 
 
 def is_class(node: Node, scope: Scope, types: Inference) -> bool:

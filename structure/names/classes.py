@@ -86,10 +86,17 @@ def instance_held_by(registry: Registry, holder: Meaning) -> tuple[Class, Node] 
     elif isinstance(holder, Function) and not holder.parameters and holder.decorator_names <= CACHING:
         call = next((each.get("value") for each in holder.statements[:1] if each["kind"] == "Return"), None)
     made = registry.names.meaning(call["func"], scope) if call and "func" in call and isinstance(scope, Scope) else None
-    if isinstance(made, Function) and isinstance(made.parent, Class) and made.decorator_names == {"classmethod"}:
-        inner = made.statements[-1].get("value", {})
-        uses = sum(each.get("id") == made.receiver for each in made.nodes)
-        reads = sum("attr" in each and each["value"].get("id") == made.receiver for each in made.nodes)
-        is_plain = inner.get("func", {}).get("id") == made.receiver and uses == reads + 1 and len(made.parameters) == 1
-        return (made.parent, inner) if is_plain else None
+    if isinstance(made, Function) and isinstance(made.parent, Class) and (inner := instance_made_by(made)):
+        return made.parent, inner
     return (made, call) if call and isinstance(made, Class) else None
+
+
+def instance_made_by(method: Function) -> Node | None:
+    """The call, for a class method that takes nothing, and ends by making an instance of its class."""
+    if not (isinstance(method.parent, Class) and method.decorator_names == {"classmethod"} and method.statements):
+        return None
+    inner = method.statements[-1].get("value", {})
+    uses = sum(each.get("id") == method.receiver for each in method.nodes)
+    reads = sum("attr" in each and each["value"].get("id") == method.receiver for each in method.nodes)
+    is_plain = inner.get("func", {}).get("id") == method.receiver and uses == reads + 1 and len(method.parameters) == 1
+    return inner if is_plain else None

@@ -8,7 +8,7 @@ from itertools import chain
 from structure import effects
 from structure.common.graphs import reachable
 from structure.common.hashing import digest
-from structure.digests.boundaries import DATA_FILE, OVER_BUDGET, TOO_WIDE
+from structure.digests.boundaries import DATA_FILE, LISTS_FIELDS, OVER_BUDGET, TOO_WIDE
 from structure.digests.definitions import Data
 from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque, Use
@@ -34,7 +34,6 @@ from structure.workflows.workers import Workers
 WORKER = "<worker>"
 READS_DOCSTRINGS = {"__doc__", "inspect.getdoc"}
 READS_HINTS = {"__annotations__", "typing.get_type_hints", "inspect.get_annotations"}
-LISTS_FIELDS = "dataclasses.fields"
 READS_FIELDS = {LISTS_FIELDS, "__dataclass_fields__", "model_fields"}
 READS_ANNOTATIONS = {*READS_HINTS, *READS_FIELDS, "typing.get_origin", "typing.get_args"}
 READS_SIGNATURES = {*READS_HINTS, "inspect.signature", "inspect.getfullargspec", "typing_extensions.get_type_hints"}

@@ -379,7 +379,10 @@ OF_OBJECTS = [
     mixed("amid_a_longer_comprehension", LISTED, ("1, 2", "len(x) + 1"), ("1, 2, 3", "(m := len(x)) + 1")),
     case("a_text_that_is_not_looked_up", "await a(TEXTS['bye'])", *NEW_TEXT, above=TEXTS, gives=SAME),
     case("a_text_that_is_counted", "await a(TEXTS['bye'], len(TEXTS))", *NEW_TEXT, above=TEXTS),
-    case("a_text_that_data_may_name", "await a(TEXTS.get(order['tier']))", *NEW_TEXT, above=TEXTS),
+    case("a_text_that_data_may_name", "await a(TEXTS.get(await b()))", *NEW_TEXT, above=TEXTS),
+    case(
+        "a_text_that_the_input_does_not_name", "await a(TEXTS.get(order['tier']))", *NEW_TEXT, above=TEXTS, gives=SAME
+    ),
     mixed("a_text_behind", SAID, "'Hello'", "'Hi'", above=TEXTS, gives=AHEAD),
     mixed("a_text_ahead", SAID, "'Bye'", "'Ciao'", above=TEXTS, gives="review root-changed input-drift"),
     mixed(

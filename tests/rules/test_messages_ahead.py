@@ -55,3 +55,13 @@ def test_it_counts_if_reading_the_message_could_feel_it(project, name):
     old, new, verdict = EDITS[name]
     write(project.new, {"messages.py": edited(FILES["messages.py"], old, new)})
     assert project.check(*BY_SOURCE).verdicts == {"run": verdict}
+
+
+@pytest.mark.parametrize(("spelling", "verdict"), [("list[int] | None", "migrate"), ("list[str] | None", "review")])
+def test_a_respelled_annotation_is_no_change_to_a_message_that_is_used_whole(tmp_path, spelling, verdict):
+    messages = "from typing import List, Optional\nclass Other:\n    sizes: Optional[List[int]] = None\n"
+    files = {"app.py": edited(FILES["app.py"], "or messages.Verdict()", "", "verdict.score", "repr(verdict)")}
+    project = Project(tmp_path, "dbos", files | {"messages.py": messages}).on_dbos()
+    project.drive("start('run', app.main)")
+    write(project.new, {"messages.py": edited(messages, "Optional[List[int]]", spelling)})
+    assert project.check(*BY_SOURCE).verdicts == {"run": verdict}

@@ -521,4 +521,80 @@ CLASSES = [
         alike=["note: None | str"],
     ),
 ]
-RESPELLINGS = [*LOGS, *AROUND, *SPELLINGS, *CLASSES]
+RATES = "RATES = {'x': 1, 'y': 2}"
+OTHER_ROWS, ITS_ROW = ["'x': 1, 'y': 3", "'x': 1, 'y': 2, 'z': 3", "'x': 1"], "'x': 5, 'y': 2"
+
+
+def rows(name, body, *, alike=OTHER_ROWS, unlike=(ITS_ROW,), above=RATES):
+    return ways(name, body, "'x': 1, 'y': 2", alike=alike, unlike=unlike, above=above)
+
+
+BY_CASE = """
+    class Rates(dict):
+        def __getitem__(self, key): return super().__getitem__(chr(ord(key) + 1))
+    RATES = Rates({'x': 1, 'y': 2})
+"""
+BOX = """
+    class Box:
+        def __init__(self): self.size = 1
+        def on_x(self): return 1
+        def shown(self): return 2
+        def grow(self): self.size += 1
+"""
+TABLES = [
+    *rows("a_row_by_the_input", "return RATES[order.name]"),
+    *rows("a_row_or_a_default", "return RATES.get(order.name, 0) + (order.name in RATES)"),
+    *rows("a_row_that_was_missing", "return RATES.get(order.kind)", unlike=["'x': 1, 'y': 2, 'book': 3"]),
+    *rows("a_row_by_a_changed_input", "order.name = 'y'\nreturn RATES[order.name]", alike=(), unlike=OTHER_ROWS[:1]),
+    *rows("a_row_and_the_size", "return RATES[order.name], len(RATES)", alike=(), unlike=OTHER_ROWS[1:]),
+    *rows("a_row_and_another", "return RATES[order.name], RATES['xy'[a()]]", alike=(), unlike=OTHER_ROWS[:1]),
+    *rows("a_row_of_a_subclass", "return RATES[order.name]", alike=(), unlike=OTHER_ROWS[:1], above=BY_CASE),
+    *ways(
+        "a_row_by_a_member",
+        "return FEES[order.tier]",
+        "LOW: 1, Tier.HIGH: 2",
+        alike=["LOW: 1, Tier.HIGH: 3"],
+        unlike=["LOW: 4, Tier.HIGH: 2"],
+        above="FEES = {Tier.LOW: 1, Tier.HIGH: 2}",
+    ),
+    *ways(
+        "a_members_row_by_its_text",
+        "return FEES[order.kind]",
+        "BOOK: 1",
+        alike=["BOOK: 1, 'film': 2"],
+        unlike=["BOOK: 4"],
+        above="FEES = {Kind.BOOK: 1}",
+    ),
+    *ways(
+        "a_row_by_a_number",
+        "return FEES[order.size]",
+        "0: 1, 1: 2",
+        alike=["0: 1, 1: 3"],
+        unlike=["False: 4, 1: 2"],
+        above="FEES = {0: 1, 1: 2}",
+    ),
+    *ways(
+        "a_method_by_its_start",
+        "return getattr(Box(), 'on_' + order.name)()",
+        ("self): return 1", "return 2"),
+        alike=[("self): return 1", "return 3")],
+        unlike=[("self): return 4", "return 2")],
+        above=BOX,
+    ),
+    *ways(
+        "a_property_by_a_fields_name",
+        "box = Box()\nreturn [getattr(box, each.name, 0) for each in dataclasses.fields(order)]",
+        "return 2",
+        unlike=["return 3"],
+        above=BOX.replace("def shown", "@property\n        def note"),
+    ),
+    *ways(
+        "a_field_read_once",
+        "box = Box()\nbox.grow()\nif box.size > 1:\n    b(box.size)\n    box.grow()\nreturn box.size",
+        "if box.size > 1:\n    b(box.size)\n    box.grow()\nreturn box.size",
+        alike=["size = box.size\nif size > 1:\n    b(size)\n    box.grow()\nreturn box.size"],
+        unlike=["size = box.size\nif size > 1:\n    b(size)\n    box.grow()\nreturn size"],
+        above=BOX,
+    ),
+]
+RESPELLINGS = [*LOGS, *AROUND, *SPELLINGS, *CLASSES, *TABLES]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from structure.common.facts import FALSE, SCALAR, SOMETHING, TRUE, Path
+from structure.common.facts import A_KEY, FALSE, SCALAR, SOMETHING, TRUE, Path
 from structure.common.hashing import digest
 
 DEEPEST, MOST_FIELDS, MOST_VALUES = 3, 64, 500
@@ -16,7 +16,19 @@ SCALARS = (type(None), bool, int, float, str)
 def input_facts(inputs: Sequence[Any], fingerprint: Callable[..., str]) -> frozenset[str]:
     """Each value is told of whole or not at all."""
     values = (each for index, value in enumerate(inputs) for each in _parts((index,), value))
-    return frozenset(fingerprint(path, fact) for path, value in islice(values, MOST_VALUES) for fact in _facts(value))
+    told = ((path, _facts(value, fingerprint)) for path, value in islice(values, MOST_VALUES))
+    return frozenset(fingerprint(path, fact) for path, facts in told for fact in facts)
+
+
+def row_key(value: Any) -> str | None:
+    """A digest that is the same for two such values if a dict takes them for one key. None for other values."""
+    kind: Any = type(value)
+    if value is None or (kind.__eq__, kind.__hash__) == (str.__eq__, str.__hash__):
+        return digest(None if value is None else str.__str__(value))
+    if (kind.__eq__, kind.__hash__) == (int.__eq__, int.__hash__):
+        return digest(int.__add__(value, 0)) if int.__abs__(value) < 2**53 else None
+    is_a_member = issubclass(kind, enum.Enum) and kind.__eq__ is object.__eq__
+    return digest(kind.__name__, value._name_) if is_a_member else None
 
 
 def _parts(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
@@ -38,7 +50,9 @@ def _fields(value: Any) -> Iterator[tuple[str, Any]]:
             yield name, part
 
 
-def _facts(value: Any) -> Iterator[object]:
+def _facts(value: Any, fingerprint: Callable[..., str]) -> Iterator[object]:
+    if key := row_key(value):
+        yield from (A_KEY, (A_KEY, fingerprint(key)))
     if value is not None:
         yield SOMETHING
     if isinstance(value, enum.Enum):

@@ -6,7 +6,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path, PurePath
 from types import CodeType
@@ -61,7 +61,7 @@ class Mentions:
     attributes: set[str] = field(default_factory=set)
     texts: list[ast.expr] = field(default_factory=list)  # the longest expressions that build a string or a path
     paths_read: list[ast.expr] = field(default_factory=list)  # the receivers of such methods as `read_text`
-    listed_attributes: list[list[str]] = field(default_factory=list)  # globals whose items `getattr` is given
+    listed_attributes: list[list[str]] = field(default_factory=list)  # globals that list what `getattr` is given
     returns_a_global: bool = False
 
 
@@ -179,6 +179,22 @@ def pattern_of(node: ast.expr, look_up: Callable[[list[str]], object]) -> str:
     return texts[0].replace(".", "/") if name == "files" else texts[0]
 
 
+def _opening_text(name: ast.expr) -> str:
+    match name:
+        case ast.JoinedStr([first, *_]) | ast.BinOp(first, ast.Add()):
+            return _opening_text(first)
+        case ast.Constant(str(text)):
+            return text
+    return ""
+
+
+def names_in(listed: object) -> list[str]:
+    """The attributes that `getattr` is given from a global. A record's fields are compared wherever it is held."""
+    if type(listed) is tuple and all(type(each) is str for each in listed):
+        return list(listed)
+    return [] if listed is fields else [ANY_MEMBER]
+
+
 class _Reader:
     def __init__(self, found: Mentions, globals_: set[str]) -> None:
         self._found, self._globals = found, globals_
@@ -207,7 +223,7 @@ class _Reader:
         if isinstance(node, ast.Attribute):
             self._note_attributes([node.attr], is_called)
         elif isinstance(node, ast.Call) and spelling(node.func) in (["getattr"], ["hasattr"]) and node.args[1:]:
-            self._note_computed(node.args[1])
+            self._note_computed(*node.args[:2])
         elif isinstance(node, ast.MatchClass):
             self._note_attributes(node.kwd_attrs, False)
         elif isinstance(node, ast.Return) and node.value:
@@ -229,19 +245,24 @@ class _Reader:
                 return name
         return None
 
-    def _note_computed(self, name: ast.expr) -> None:
+    def _note_computed(self, owner: ast.expr, name: ast.expr) -> None:
         loops = (loop for each in self._around[::-1] for loop in getattr(each, "generators", [])[::-1])
         is_direct = not any(isinstance(each, (*FUNCTIONS, ast.Lambda)) for each in self._around)
-        loop = next((each for each in loops if spelling(name) in map(spelling, ast.walk(each.target))), None)
-        source = spelling(loop.iter) if loop and is_direct and isinstance(loop.target, ast.Name) else []
-        match name:
-            case ast.Constant(text):
+        variable = spelling(name)[:1]
+        loop = next((each for each in loops if variable in map(spelling, ast.walk(each.target))), None)
+        source = loop.iter if loop and is_direct and isinstance(loop.target, ast.Name) else name
+        match name, source:
+            case ast.Constant(text), _:
                 self._note_attributes([str(text)], False)
                 self._note_attributes([str(text)], True)
-            case ast.JoinedStr([ast.Constant(str(start)), *_]) if "_" in start:
+            case _ if "_" in (start := _opening_text(name)):
                 self._note_attributes([with_its_start(start)[-1]], False)
-            case ast.Name() if source and source[0] in self._globals:
-                self._found.listed_attributes.append(source)
+            case ast.Name(), _ if source is not name and self._globals.intersection(spelling(source)[:1]):
+                self._found.listed_attributes.append(spelling(source))
+            case ast.Attribute(ast.Name(), "name"), ast.Call(lister, [ast.Name(record)]) if spelling(owner) == [
+                record
+            ] and self._globals & {*spelling(lister)[:1]}:
+                self._found.listed_attributes.append(spelling(lister))
             case _:
                 self._note_attributes([ANY_MEMBER], False)
 

@@ -19,6 +19,7 @@ class OtherValues(NamedTuple):
     holders: frozenset[str] = frozenset()  # the module values that lead to those objects
     beside: frozenset[str] = frozenset()  # the fields that each object on the way has, and that lead to none
     rows_beside: frozenset[str] = frozenset()  # likewise, by the fingerprints of their keys' digests
+    rows: frozenset[str] | None = None  # by those too, all rows that differ or lead on, if each has a name
     fingerprint: Callable[[str], str] = str
 
     def may_lead_on(self, part: str) -> bool:
@@ -29,8 +30,9 @@ class OtherValues(NamedTuple):
 class _Tracing(PointsTo):
     """With one more object, which stands for all that lead to a field that differs."""
 
-    def __init__(self, graph: ControlFlowGraph, others: OtherValues) -> None:
-        self._others, self._marker = others, Node(Pass())
+    def __init__(self, graph: ControlFlowGraph, others: OtherValues, apart: Collection[Node] = ()) -> None:
+        """The lookups `apart` are known to find no row that differs or leads on."""
+        self._others, self._marker, self._apart = others, Node(Pass()), apart
         super().__init__(graph)
 
     @property
@@ -42,6 +44,9 @@ class _Tracing(PointsTo):
         return super().held(objects, name) | (self.leading if is_led_on else 0)
 
     def _visit(self, node: Node, *, waits: bool) -> None:
+        if node in self._apart:
+            self._values[node] |= self.of(*node.operands[2:])  # a default
+            return
         if node.module_value:
             may_lead = top_name(node.module_value) in self._others.holders
         else:
@@ -57,16 +62,18 @@ def may_alter(others: OtherValues, graph: ControlFlowGraph) -> bool:
     return any((tracing.within(each) if name == ANY_FIELD else each) & tracing.leading for name, each in written)
 
 
-def readers_of(others: OtherValues, graph: ControlFlowGraph, needed: Collection[Node]) -> set[Node]:
+def readers_of(
+    others: OtherValues, graph: ControlFlowGraph, needed: Collection[Node], apart: Collection[Node] = ()
+) -> set[Node]:
     """The nodes that may read what differs, among those that commands and the `needed` ones rest on."""
-    tracing = _Tracing(graph, others)
+    tracing = _Tracing(graph, others, apart)
     relevant = Slice(graph, tracing, needed)
 
     def may_differ(part: str) -> bool:
         is_of_rows = ITEMS in others.fields and (part == SHAPE or part[:1] == ITEMS)
         return part == ANY_FIELD or part in others.fields or (is_of_rows and others.may_lead_on(part))
 
-    reads = ((node, *each) for node in relevant.kept for each in relevant.read_by(node))
+    reads = ((node, *each) for node in relevant.kept.difference(apart) for each in relevant.read_by(node))
     probes = {each for each in relevant.kept if each.op == Peek("builtins.hasattr")}  # one build may lack the field
     return {node for node, part, objects in reads if objects & tracing.leading and (may_differ(part) or node in probes)}
 

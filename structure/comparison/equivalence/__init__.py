@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from structure.analysis.cfg import TooLarge, Wait
+from structure.common.facts import Holds
 from structure.common.graphs import reachable
 from structure.comparison.compatibility import doubts
 from structure.comparison.equivalence import declarations
@@ -26,7 +27,7 @@ from structure.comparison.equivalence.observed import (
     trust_results_alike,
 )
 from structure.comparison.equivalence.on_sight import unhook_the_edited
-from structure.comparison.equivalence.settled import Holds, Settled
+from structure.comparison.equivalence.settled import Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
 from structure.comparison.equivalence.simplified import with_every_branch
@@ -192,12 +193,16 @@ class Equivalence:
                 yield f"the new {name} takes messages that the baseline took"
 
     @cached_property
-    def _settled(self) -> list[Settled]:
+    def gets_its_input(self) -> bool:
         """An interceptor or a validator can hand the workflow other input than the recorded."""
         sides = self._whole or ()
         is_intercepted = any(name.startswith("worker ") for name in self._comparison.new.entries)
         is_validated = any(each.validation for side in sides for each in side.outline.routines.values())
-        return [] if is_intercepted or is_validated else list(map(Settled, sides))
+        return not (is_intercepted or is_validated)
+
+    @cached_property
+    def _settled(self) -> list[Settled]:
+        return list(map(Settled, self._whole or ())) if self.gets_its_input else []
 
     def difference(self, facts: Facts) -> str | None:
         """None if the run, and each that follows from it, does the same under both builds."""

@@ -106,7 +106,9 @@ class Classes:
         has_same_bases = old.bases == new.bases or (new.form == "plain" and old.outside_bases == new.outside_bases)
         if not (is_named_alike and has_same_bases and (old.form, old.rules) == (new.form, new.rules)):
             return False
-        if (old.showing, old.on_sight) != (new.showing, new.on_sight) and added and self._new.table.objects_travel:
+        may_be_lacking = any(each not in new.fields or not new.fields[each].is_on_class for each in added)
+        is_shown_otherwise = (old.showing, old.on_sight) != (new.showing, new.on_sight)
+        if is_shown_otherwise and may_be_lacking and self._new.table.objects_travel:
             return False
         edited, fields = {key for key, _ in old.declared.items() ^ new.declared.items()}, old.fields | new.fields
         if edited and edited <= fields.keys() and self.is_only_of_start_up(name):

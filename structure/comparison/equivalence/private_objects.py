@@ -62,7 +62,8 @@ class PrivateObjects:
         exposed = {name for each, name in made.items() if points_to.of(each) & (seen | self.shared)}
         exposed |= {one.name for each in outline.globals.values() for one in each.code if isinstance(one, ir.Class)}
         exposed |= {each.name for each in code.workflow.run_at_import().values()}
-        exposed |= {code.workflow.by_id[one].name for each in code.workflow.commands for one in each.brings or ()}
+        brought = {code.workflow.by_id[one].name for each in code.workflow.commands for one in each.brings or ()}
+        exposed |= brought - {name for name, each in outline.classes.items() if each.is_own}
         self.classes = set(filter(self._is_plain, {*made.values()} - exposed)) if is_by_name else set()
         handed = {name for each in seeing for name in classes_named_by(each)}
         unseen = (self.classes | _read_by_field(graph, outline) - {*made.values()}) - handed

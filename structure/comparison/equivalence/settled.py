@@ -1,16 +1,14 @@
 """The tests in a workflow's code that a run's own input settles, for as long as the run and its continuations live."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from structure import ir
 from structure.analysis.cfg import ITEMS, SCALARS, SHAPE, Compute, Constant, New, Node, Parts, Peek, is_none
-from structure.common.facts import FALSE, SCALAR, SOMETHING, TRUE, Path
+from structure.common.facts import FALSE, SCALAR, SOMETHING, TRUE, Holds, Path
 from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.immutable_fields import Origin
 from structure.comparison.equivalence.side import Side
-
-Holds = Callable[[Path, object], bool]
 
 
 class Question(NamedTuple):

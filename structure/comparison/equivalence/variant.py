@@ -4,10 +4,12 @@ from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 
 from structure.analysis.cfg import ANY_FIELD, ITEMS, Load, Node
+from structure.common.facts import Holds
 from structure.comparison.compatibility.other_values import OtherValues, may_alter, readers_of
 from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.classes import Classes
 from structure.comparison.equivalence.declarations import changed_interfaces
+from structure.comparison.equivalence.lookups import lookups_by_input, misses
 from structure.comparison.equivalence.on_sight import Sightings
 from structure.comparison.equivalence.resumed import ahead_of, resumption
 from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
@@ -23,6 +25,7 @@ class Variant:
         self.continues = any(map(continues_as_new, new.graph.nodes))
         self.resumption = cache(lambda *stacks: resumption(old, new, stacks, self.renames))
         self._readers, self.may_have_moved = cache(_readers), cache(self._may_have_moved)
+        self._lookups = cache(lambda side: list(lookups_by_input(side)))
         self._sightings = Sightings(old), Sightings(new)
 
     @cached_property
@@ -125,17 +128,25 @@ class Variant:
         return [each for each in unsure if any(_uses_of(side, each.holders) or side.beside.bodies for side in sides)]
 
     def may_read_unsure(self, stacks: Stacks | None) -> bool:
-        return any(self.may_read((each, each), stacks) for each in self._unsure_in_use)
+        return any(self.may_read((each, each), stacks, None) for each in self._unsure_in_use)
 
-    def may_read(self, parts: tuple[OtherValues, OtherValues], stacks: Stacks | None) -> bool:
+    def may_read(self, parts: tuple[OtherValues, OtherValues], stacks: Stacks | None, holds: Holds | None) -> bool:
         """Whether a run can come upon what differs there: from where its tasks stand, or else from its start."""
         for index, side in enumerate((self.old, self.new)):
-            if (readers := self._readers(side, parts[index])) is None:
+            apart = frozenset(self._lookups_beside(side, parts, holds) if holds else ())
+            if (readers := self._readers(side, parts[index], apart)) is None:
                 return True
             ahead = ahead_of(side, [each[index] for each in stacks]) if readers and stacks is not None else None
             if readers if ahead is None else readers & ahead:
                 return True
         return False
+
+    def _lookups_beside(self, side: Side, parts: tuple[OtherValues, OtherValues], holds: Holds) -> list[Node]:
+        """Those whose key finds no row that differs. The next run may have other input."""
+        before, after = (each.rows for each in parts)
+        if before is None or after is None or self.continues:
+            return []
+        return [node for node, path in self._lookups(side) if misses(before | after, path, holds)]
 
 
 def _uses_of(side: Side, module_values: frozenset[str]) -> list[Node]:
@@ -162,7 +173,7 @@ def _is_all_in_the_graph(side: Side, module_values: frozenset[str]) -> bool:
     return side.private.is_closed and _read_beside(side).isdisjoint(module_values)
 
 
-def _readers(side: Side, others: OtherValues) -> set[Node] | None:
+def _readers(side: Side, others: OtherValues, apart: frozenset[Node]) -> set[Node] | None:
     """None if the graph cannot tell."""
     named = {(each.file, name) for name, each in side.outline.globals.items() if top_name(name) in others.holders}
     if named and named <= side.beside.tables_in_sight and _read_beside(side).isdisjoint(others.holders):
@@ -174,4 +185,4 @@ def _readers(side: Side, others: OtherValues) -> set[Node] | None:
     if not (_uses_of(side, others.holders) and _is_all_in_the_graph(side, others.holders)):
         return None
     is_altered = not _leaves_alone(side, others.holders) and may_alter(others, side.graph)
-    return None if is_altered else readers_of(others, side.graph, side.slice.kept)
+    return None if is_altered else readers_of(others, side.graph, side.slice.kept, apart)

@@ -312,12 +312,24 @@ class References(ABC):
         is_an_instance = maker and isinstance(self.names.meaning(maker, value.scope), Class)
         declared = value.bindings[0].node.get("annotation") or (maker if is_an_instance else None)
         if not declared and (value.expression or {}).get("kind") == "Dict":
-            return (ir.LibraryType("dict"),)
+            return (ir.LibraryType("dict", self._types_in_table(value)),)
         if not declared and (held := instance_held_by(self.registry, value)) and held[0] in reached:
             return (ir.ClassType(self.classes.add(held[0])),)
         named = self.registry.types.named_in(declared, value.scope) if declared else ()
         is_reached = all(each in reached for each in named if isinstance(each, Class))
         return self.classes.type_of(declared, value.scope) if is_reached else ir.ANY
+
+    def _types_in_table(self, table: Value) -> tuple[ir.Type, ...]:
+        """Of its keys and its values, if those are literals and nothing alters it."""
+        rows = table.expression.get("elements", []) if table.expression else []
+        if not rows or any(
+            "key" not in each or not self._is_constant_part(each["value"], table.scope) for each in rows
+        ):
+            return ()
+        values = [self.expression(each["value"], table.scope) for each in rows]
+        kinds = sorted({each.type if isinstance(each, ir.Const) else "" for each in values})
+        is_known = {"", "NoneType"}.isdisjoint(kinds) and not self._rebinding.is_altered(table)
+        return (ir.ANY, tuple(map(ir.LibraryType, kinds))) if is_known else ()
 
     def _rows_of(self, value: Value) -> dict[str, str]:
         rows = rows_of(self.registry, self._rebinding, value)

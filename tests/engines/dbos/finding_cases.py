@@ -108,6 +108,12 @@ LACKS_IT = "review payload-lossy step-not-passed"
 LABEL = "def NAME_label(order: Order): return order.NAME_"
 LISTING = """@DBOS.step(name="NAME_all")
 def NAME_all(order): return [getattr(order, each) for each in Order.model_fields]"""
+AS_A_DICT = """import dataclasses
+@DBOS.step(name="NAME_dict")
+def NAME_dict(it):
+    return dataclasses.is_dataclass(it) and {each.name: getattr(it, each.name) for each in dataclasses.fields(it)}"""
+BY_START = """@DBOS.step(name="NAME_start")
+def NAME_start(order): return getattr(order, "{}" + order.size * "", 0)"""
 SHOWING = """@DBOS.step(name="NAME_show")
 def show(order): return {}(order)
 @DBOS.workflow(name="NAME_other")
@@ -291,6 +297,9 @@ ROWS = [
         with_source=LACKS_IT,
     ),
     gaining("a_field_that_a_step_lists", LISTING, step="NAME_all", gives=LACKS_IT),
+    gaining("a_field_and_a_list_of_a_dataclasss", AS_A_DICT, step="NAME_dict"),
+    gaining("a_field_and_a_name_with_another_start", BY_START.format("on_"), step="NAME_start"),
+    gaining("a_field_and_a_name_with_its_start", BY_START.format("a_field_"), step="NAME_start", gives=LACKS_IT),
     gaining(
         "a_field_read_of_a_result",
         f"{LABEL}\ndef NAME_route(handle): return NAME_label(handle.get_result())",

@@ -4,6 +4,7 @@ import sys
 from functools import cache, partial
 
 from structure.comparison.pairing import Comparison, differing
+from structure.digests.boundaries import COMPUTED_ATTRIBUTE
 from structure.effects.libraries import WRITE_ONLY
 from structure.engines import TABLES
 from structure.manifest import Workflow
@@ -81,7 +82,8 @@ class Judges:
     def _as_observed(self, baseline: Baseline, comparison: Comparison, rewiring: Rewiring) -> Comparison:
         """Source takes each module that would register something to be imported. The real worker shows which are."""
         start_up, files, bodies = rewiring.start_up, baseline.files, [*comparison.old.bodies, *comparison.new.bodies]
-        if not (start_up and comparison.changes) or any(each.role == "boundary" for each in bodies):
+        kinds = {each.kind for side in (comparison.old, comparison.new) for each in side.boundaries}
+        if not (start_up and comparison.changes) or kinds - {COMPUTED_ATTRIBUTE}:  # any other may load a module
             return comparison
         is_observed = self.pool.loaded().workers is not None
         excused = {each for each in start_up.never_loaded if is_observed or each not in files.new.hashes}

@@ -14,7 +14,7 @@ from typing import Any
 from upgrade_check.engines.dbos.private_api import workflows, wrapped_by
 from upgrade_check.model.wiring import ANY_MEMBER
 from upgrade_check.replay.first_party import FirstParty
-from upgrade_check.replay.mentions import mentions_of
+from upgrade_check.replay.mentions import mentions_of, names_in, with_its_start
 
 # What these give may be an object that a run has stored.
 FETCHES = re.compile(r"get_(result|status|event|all_events|workflow_status)|list_(queued_)?workflow|read_stream")
@@ -33,9 +33,9 @@ class FieldReads:
         spelled = re.compile(rf"(^|\.){re.escape(field)}\b")
         return any(map(spelled.search, self._texts_in_reach))
 
-    def _may_be_computed(self, workflow: Any, kind: type) -> bool:
-        """Whether the workflow, its steps or the class can look up an attribute by a name that they do not spell."""
-        return ANY_MEMBER in self._texts_from([workflow, kind])
+    def _may_be_computed(self, workflow: Any, kind: type, field: str) -> bool:
+        """Whether the workflow, its steps or the class can look it up by a name that they do not spell."""
+        return not self._texts_from([workflow, kind]).isdisjoint([ANY_MEMBER, *with_its_start(field)])
 
     @cached_property
     def _by_name(self) -> dict[str, list[Any]]:
@@ -90,7 +90,9 @@ class FieldReads:
             spaces = [*map(vars, modules), *[function.__globals__] * ("globals" in words)]
             found += (one for each in spaces for name, one in each.items() if not name.startswith("__"))
         mentions = mentions_of(function.__code__)
-        return [*words, *[ANY_MEMBER] * (ANY_MEMBER in mentions.attributes or bool(mentions.listed_attributes)), *found]
+        listed = (_global_of(function, each) for each in mentions.listed_attributes)
+        computed = [*mentions.attributes & {ANY_MEMBER}, *(name for each in listed for name in names_in(each))]
+        return [*words, *computed, *(each for each in mentions.attributes if each.endswith("*")), *found]
 
     def _of_a_module(self, field: str, module: str | None) -> tuple[tuple[str, int], ...]:
         """The file and first line of each statement there that names it."""
@@ -99,6 +101,13 @@ class FieldReads:
             return ()
         statements = (each for each in ast.walk(ast.parse(Path(path).read_bytes())) if isinstance(each, ast.stmt))
         return tuple((file, each.lineno) for each in statements if field in _spelled_by(each))
+
+
+def _global_of(function: FunctionType, chain: list[str]) -> object:
+    found = function.__globals__.get(chain[0])
+    for name in chain[1:]:
+        found = vars(found).get(name) if type(found) is ModuleType else None
+    return found
 
 
 def _words_in(code: CodeType) -> set[str]:

@@ -182,7 +182,7 @@ class Payloads:
             is_a_models, hint = hasattr(fields[field], "is_required"), _hints(kind).get(field)
             has_a_default = _has_a_default(fields[field])
             is_unnamed = is_a_models and has_a_default and not self._reads.are_anywhere(field)
-            if default_shows_through or (is_unnamed and not self._reads.may_be_computed(self._workflow, kind)):
+            if default_shows_through or (is_unnamed and not self._reads.may_be_computed(self._workflow, kind, field)):
                 if has_lost:
                     detail = f"loses a recorded field of {name}, while {field} takes its default"
                     yield Flaw("payload-lossy", detail, None, position, hint)

@@ -16,7 +16,6 @@ from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from structure import effects
-from structure.common.hashing import digest
 from structure.effects import package_of
 from structure.effects.effect import Writes as Writes
 from structure.effects.libraries import (
@@ -41,6 +40,7 @@ from upgrade_check.replay.frames import NotComparable
 from upgrade_check.replay.gates import Gate
 from upgrade_check.replay.heap import ATOMS, CACHED, Described, Edges, fingerprint
 from upgrade_check.replay.heap import Heap as Heap
+from upgrade_check.replay.input_facts import row_key
 from upgrade_check.replay.logs import kept_in, log_hooks
 from upgrade_check.replay.mentions import (
     bytecode_digest,
@@ -146,9 +146,11 @@ class WiringWalk(FunctionWalk, ClassWalk):
 
     def _held(self, base: type, content: Sequence[Any]) -> Described:
         """Rows go by their keys, so that one which no code looks up can be told from the others."""
-        if not (base is dict and (keys := tuple(content[1::2])) and all(type(each) is str for each in keys)):
+        keys = tuple(content[1::2]) if base is dict else ()
+        digests = [row_key(self._changed.portable(each) if type(each) is str else each) for each in keys]
+        if not keys or None in digests or len({*digests}) < len(keys):
             return super()._held(base, content)
-        names = (ROW + fingerprint(self._key, digest(self._changed.portable(each))) for each in keys)
+        names = (ROW + fingerprint(self._key, each) for each in digests)
         return Described("rows", {KEYS: keys, **dict(zip(names, content[2::2], strict=True))})
 
     def _content(self, value: Any, base: Any) -> Sequence[Any]:

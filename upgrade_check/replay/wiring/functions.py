@@ -18,7 +18,6 @@ from structure.common.definitions import spelling
 from structure.frameworks import framework_of
 from upgrade_check.model.observation import HeapNode, PathLabel
 from upgrade_check.model.wiring import (
-    ANY_MEMBER,
     BY_FIELD,
     FILES,
     IMPORTS,
@@ -38,6 +37,7 @@ from upgrade_check.replay.mentions import (
     bytecode_digest,
     granted_by,
     mentions_of,
+    names_in,
     pattern_of,
 )
 from upgrade_check.replay.namespaces import ABSENT, Resolved
@@ -184,9 +184,7 @@ class FunctionWalk(GatedHeap):
             return any(map(is_computed, mentions.paths_read)) or any(map(self._may_open_a_file, callees))
 
         for listed in map(look_up, mentions.listed_attributes):
-            is_fixed = type(listed) is tuple and all(type(each) is str for each in listed)
-            names = listed if isinstance(listed, tuple) and is_fixed else [ANY_MEMBER]
-            self._grant(gate for name in names for gate in granted_by([name], False))
+            self._grant(gate for name in names_in(listed) for gate in granted_by([name], False))
         patterns = dict.fromkeys(re.sub(r"\*+", "*", pattern_of(each, look_up)) for each in mentions.texts)
         telling = [each for each in patterns if re.search(r"\w", each) and (each[0] != "*" or re.search("[./]", each))]
         self._grant(each for each in telling if each.isupper())  # the names of the environment's variables

@@ -5,9 +5,10 @@ be equal, whatever they are called, and how the attributes were renamed.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import zip_longest
 
-from structure.comparison.equivalence import Equivalence
+from structure.comparison.equivalence import Equivalence, Facts
 from structure.comparison.equivalence.resumed import Hidden, Resumption
 from structure.comparison.equivalence.stops import Stack, Variable
 from structure.comparison.equivalence.variant import Variant
@@ -37,9 +38,11 @@ class EquivalentAhead(Walk):
         equivalence: Equivalence,
         variant: Variant,
         differences: list[Difference],
+        facts: Facts,
     ) -> None:
         super().__init__(proof, old, new)
         self._equivalence, self._variant, self._differences = equivalence, variant, differences
+        self._may_read = partial(variant.may_read, holds=facts.holds)
         self._bodies: list[Body] = []  # of either build, those that differing code ahead can reach
         self._private: list[tuple[dict[str, int], dict[str, int], Trail]] = []  # which count attribute by attribute
         self._stacks: list[tuple[Stack, Stack]] = []
@@ -95,7 +98,7 @@ class EquivalentAhead(Walk):
     def _wiring_differences(self) -> list[Difference]:
         stacks = self._known_stacks
         differences = (each for each in self._differences if not self._variant.are_unread_defaults(each.defaults))
-        return [each for each in differences if not each.parts or self._variant.may_read(each.parts, stacks)]
+        return [each for each in differences if not each.parts or self._may_read(each.parts, stacks)]
 
     def _is_read(self, module_value: str, needs: Needs) -> bool:
         """One that nothing alters is as start-up left it, and the wiring tells which of its parts differ."""

@@ -53,7 +53,9 @@ class SameBehaviour:
         assert not isinstance(variant, str)
         is_last = not (variant.continues or facts.runs_again)  # a later run may take other branches
         differences = (each for each in self._differences if not variant.are_unread_defaults(each.defaults))
-        if not all(is_last and each.parts and not variant.may_read(each.parts, None) for each in differences):
+        if not all(
+            is_last and each.parts and not variant.may_read(each.parts, None, facts.holds) for each in differences
+        ):
             return OTHER_WIRING
         return "the replay computes other arguments" if has_drifted and not variant.classes.sends_new_fields else None
 
@@ -64,7 +66,7 @@ class SameBehaviour:
         if isinstance(variant := self._equivalence.variant(facts), str):
             return False
         walk = EquivalentAhead(
-            frontier, baseline.frontier, observation.frontier, self._equivalence, variant, self._differences
+            frontier, baseline.frontier, observation.frontier, self._equivalence, variant, self._differences, facts
         )
         return walk.holds(baseline, observation)
 
@@ -75,6 +77,5 @@ class SameBehaviour:
         patches = observation.patches | (baseline.patches if baseline else {})
         if not observation.patches.items() <= patches.items():
             return "a patch gives the two builds different answers"
-        return Facts(
-            lambda path, what: self._fingerprint(path, what) in observation.input_facts, patches, observation.runs_again
-        )
+        known = observation.input_facts if self._equivalence.gets_its_input else frozenset()
+        return Facts(lambda path, what: self._fingerprint(path, what) in known, patches, observation.runs_again)

@@ -93,7 +93,7 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         # Whatever holds a function that is new differs in the walk of both.
         added = {(each.new.file, each.new.line) for each in comparison.changes if each.new and not each.old}
         found.observed = found.observed.with_another(walk.go_on(alone.reached))
-        alone.leave_classes_to(walk)
+        alone.leave_to(walk)
         own = [each for each in alone.differences() if not (each.is_told and (each.file, each.line) in added)]
         left_out = alone.reached.without(reached)
         left_out.globals = {label: name for label, name in left_out.globals.items() if not label.is_as_written}

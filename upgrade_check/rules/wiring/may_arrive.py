@@ -5,13 +5,14 @@ import re
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 
-from structure.common.definitions import FUNCTIONS
+from structure.common.definitions import FUNCTIONS, spelling
 from structure.common.graphs import closure
 from structure.common.papers import is_paper
 from structure.comparison.files import FileChanges
 from structure.effects import package_of
 from structure.engines import TABLES
 from structure.manifest import Workflow
+from structure.names.inference import TYPE_ALIASES
 from structure.source.inventory import Inventory
 from upgrade_check.rules.wiring.facts import Difference
 
@@ -78,8 +79,23 @@ def _parts_of(side: Inventory, path: str, name: str, extent: str) -> tuple[list[
         if extent == "attributes":  # a class that has one of those is in the manifest
             hooks = [each for each in hooks if each.name.endswith("_") and not NO_READ_RUNS.fullmatch(each.name)]
         data = [each for each in found.body if not isinstance(each, FUNCTIONS)]
-        for each in (one for one in data if isinstance(one, ast.AnnAssign) and extent != "whole"):
-            each.annotation = ast.Constant(None)
+        for each in (one for one in data if isinstance(one, ast.AnnAssign)):
+            each.annotation = ast.Constant(_options_of(each.annotation) if extent == "whole" else None)
         header = [*found.decorator_list, *found.bases, *found.keywords]
         return list(map(ast.dump, [*header, *hooks])), list(map(ast.dump, data))
     return None
+
+
+def _options_of(annotation: ast.expr) -> str:
+    """The same for `Optional[List[X]]` as for `list[X] | None`."""
+    match annotation, spelling(getattr(annotation, "value", annotation))[-1:]:
+        case ast.BinOp(left, ast.BitOr(), right), _:
+            return f"{_options_of(left)}|{_options_of(right)}"
+        case ast.Subscript(_, ast.Tuple(options)), ["Union"]:
+            return "|".join(map(_options_of, options))
+        case ast.Subscript(_, option), ["Optional"]:
+            return f"{_options_of(option)}|None"
+        case ast.Subscript(generic, inner), [name] if name not in ("Literal", "Annotated"):
+            return f"{_options_of(generic)}[{','.join(map(_options_of, getattr(inner, 'elts', [inner])))}]"
+    text = ast.unparse(annotation)
+    return TYPE_ALIASES.get(f"typing.{text.removeprefix('typing.')}", text).removeprefix("builtins.")

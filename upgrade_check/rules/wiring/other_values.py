@@ -57,11 +57,16 @@ class Owners:
 
         records = [each for each in below if each.label in ("object", BY_FIELD) and not self._is_built_in(each)]
         tables = [each for each in below if each.label in ("content", "rows")]
+        on_the_way = [name for each in tables for name, part in each.edges if part in leading]
+        on_the_way += (name for _, name in parts)
+        held = (nodes[nodes[each].edges[0][1]] for each in leading if nodes[each].kind == "global")
+        are_rows = all(each.label == "rows" for each in tables) and all(map(self._is_built_in, held))
         return OtherValues(
             frozenset(ROW if is_of_rows(name) else name for _, name in parts),
             frozenset(name for each in tops for _, name in each.holders),
             frozenset(filter(str.isidentifier, beside(records))),
             frozenset(each[1:] for each in beside(tables) if each[:1] == ROW),
+            frozenset(name[1:] for name in on_the_way if name[:1] == ROW) if are_rows else None,
         )
 
     def _is_built_in(self, instance: HeapNode) -> bool:

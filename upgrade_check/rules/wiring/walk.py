@@ -76,13 +76,14 @@ class WiringComparison:
         compared = frozenset(each for old, new in labels for each in new.holders if each in old.holders)
         return Observed(compared, frozenset(extended))
 
-    def leave_classes_to(self, paired: "WiringComparison") -> None:
-        """An inventory only guesses at what differs in a class, so it does not count where both builds' were walked."""
+    def leave_to(self, paired: "WiringComparison") -> None:
+        """An inventory only guesses at what differs in a definition, so it does not count where both were walked."""
         both = (each for each in paired._pairs.seen if each.old is not None and each.new is not None)
-        known = {
-            Pair(each.new, each.new, each.use) for each in both if paired._new.nodes[each.new or 0].kind == "class"
-        }
-        self._found = defaultdict(set, {each: places for each, places in self._found.items() if not places <= known})
+        defined = (each for each in both if paired._new.nodes[each.new or 0].kind in ("class", "code"))
+        differing = {one for each, places in paired._found.items() if not each.is_of_a_value for one in places}
+        known = {Pair(each.new, each.new, each.use) for each in defined if each not in differing}
+        found = self._found.items()
+        self._found = defaultdict(set, {each: places for each, places in found if each.is_told or not places <= known})
 
     def held_code(self) -> Observed:
         return held_code(self._old, self._files.old).with_another(held_code(self._new, self._files.new))
