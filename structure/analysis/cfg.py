@@ -323,7 +323,7 @@ class ControlFlowGraph:
     entries: dict[str, Procedure] = field(default_factory=dict)
     patches: dict[tuple[str | None, bool], Node] = field(default_factory=dict)  # by id, and whether it is deprecated
     faults: dict[str, Node] = field(default_factory=dict)  # what is sure to raise where it runs
-    encoded: dict[Node, list[Node]] = field(default_factory=dict)  # by place: the values that a replay encodes there
+    encoded: list[tuple[Issued, Node, list[Node]]] = field(default_factory=list)  # each command's place and payloads
     inlined: set[str] = field(default_factory=set)
 
 

@@ -27,6 +27,7 @@ class Resolver:
         self._names: dict[tuple[Scope, str], Meaning] = {}
         self.subclasses, self.code_digest = cache(self._subclasses), cache(self._code_digest)
         self.imports, self.calls_by_name = cache(self._imported_files), cache(self._calls_by_name)
+        self._is_imported_in_time = cache(Function.is_imported_before_each_use)
         self._meanings: dict[tuple[int, Scope], tuple[list[Meaning], Node]] = {}  # the node keeps its id
         self._lineages: dict[Class, list[Class | External]] = {}
 
@@ -84,7 +85,8 @@ class Resolver:
         if isinstance(owner, Function):
             bindings = owner.bindings[name]
             imports = {self.imported(each.node, owner) if each.node["kind"] == "Import" else None for each in bindings}
-            return imports.pop() if len(imports) == 1 and None not in imports else Local(owner, name)
+            is_one = len(imports) == 1 and None not in imports and self._is_imported_in_time(owner, name)
+            return imports.pop() if is_one else Local(owner, name)
         found = self.member(owner, name) or self.member(scope.module, name)
         return found or (External(f"builtins.{name}") if hasattr(builtins, name) else None)
 

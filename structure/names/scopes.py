@@ -49,6 +49,25 @@ def _unconditional(block: list[Node]) -> Iterator[Node]:
             yield statement
 
 
+def _falling_through(block: list[Node]) -> Iterator[Node]:
+    """Its statements, with those of each `try` that nothing gets past unless its body ends."""
+    for statement in _unconditional(block):
+        ends = (each["body"][-1]["kind"] for each in statement.get("handlers", []) if each["body"])
+        if statement["kind"] == "Try" and sum(each in ("Raise", "Return") for each in ends) == len(
+            statement["handlers"]
+        ):
+            yield from (*statement["handlers"], *statement.get("finalbody", []))  # which may run before any of it
+            yield from _falling_through(statement["body"] + statement.get("orelse", []))
+        else:
+            yield statement
+
+
+def _blocks_of(statement: Node) -> Iterator[list[Node]]:
+    arms = (*statement.get("branches", []), *statement.get("handlers", []), *statement.get("cases", []))
+    for each in (statement, *arms) if statement["kind"] not in SCOPES else ():
+        yield from filter(None, (each.get("body"), each.get("orelse"), each.get("finalbody")))
+
+
 def _names_bound(target: Node | list[Node]) -> Iterator[str]:
     for each in target if isinstance(target, list) else [target]:
         if each["kind"] == "Store":
@@ -214,6 +233,17 @@ class Function(Scope):
     @cached_property
     def is_generator(self) -> bool:
         return any(node["kind"] == "Yield" for node in self.nodes)
+
+    def is_imported_before_each_use(self, name: str) -> bool:
+        """An import makes the name a variable of the whole function, which a use may find unbound."""
+        covered, pending = set[int](), [self.statements]
+        for block in (list(_falling_through(each)) for each in pending):
+            at = next((at for at, each in enumerate(block) if each.get("binds") == name), len(block))
+            if len(pending) == 1 and at < len(block) and all(each.get("id") != name for each in walk(block[:at])):
+                return True
+            covered.update(map(id, walk(block[at:])))
+            pending += (each for statement in block[:at] for each in _blocks_of(statement))
+        return all(id(each) in covered for each in walk(self.statements) if each.get("id") == name)
 
     @cached_property
     def first_line(self) -> int:

@@ -603,7 +603,8 @@ OF_VALUES = [
 SENT = main(
     "price, days = Decimal(await a()), timedelta(await a())\nawait b(str(price))\nawait c(days.days)",
     "import enum\nfrom datetime import timedelta\nfrom decimal import Decimal\nFEES = {1: Decimal(2)}\n"
-    "class Size(enum.Enum):\n    BIG = 1\nclass Tag(str, enum.Enum):\n    NEW = 'new'\nclass Slip: ...",
+    "class Size(enum.Enum):\n    BIG = 1\nclass Tag(str, enum.Enum):\n    NEW = 'new'\nclass Slip: ...\n"
+    "@dataclass\nclass Lease:\n    term: timedelta = timedelta(7)",
 )
 UNENCODED = {
     "a_decimal": "price",
@@ -614,6 +615,8 @@ UNENCODED = {
     "a_date": "workflow.now().date()",
     "a_plain_enum": "Size.BIG",
     "a_plain_object": "Slip()",
+    "keys_of_two_kinds": "{'size': 1, 2: 'floor'}",
+    "a_records_default": "Lease()",
 }
 ENCODED = {
     "a_text": "[f'{price}', price > 1]",
@@ -637,6 +640,7 @@ OF_WHAT_THE_ENGINE_REFUSES = [
     edit("attempts_below_zero", RETRIED, "attempts=3", "attempts=-1", says="RetryPolicy", **REFUSED),
     edit("attempts_from_a_value", RETRIED, "attempts=3", "attempts=len('a') - 2", says="RetryPolicy", **REFUSED),
     edit("intervals_out_of_order", RETRIED, "seconds=5", "seconds=90", says="RetryPolicy", **REFUSED),
+    edit("a_timeout_of_zero", RETRIED, "timeout=timedelta(1)", "timeout=timedelta(0)", says="without", **REFUSED),
     edit("no_timeout", RETRIED, "start_to_close_timeout", "heartbeat_timeout", says="without", **REFUSED),
 ]
 SHARED_OUT = main("total, parts = await c(), await a()\nawait b(total // parts)")
@@ -673,7 +677,39 @@ OF_WHAT_IS_READ = [
     ),
     edit("a_variable_bound_with_no_patch", IN_A_LOOP, "pass", "size = 5", gives="undecided", replays=False),
 ]
+TYPED = main(
+    "day, span = workflow_day(), timedelta(90)\npass\nawait a(day.isoformat())\nawait c(span // timedelta(30))",
+    "from datetime import date, timedelta\ndef workflow_day():\n    return date.fromisoformat('2020-01-02')",
+)
+MISTYPED = {
+    "an_attribute_of_a_text": ("pass", "if not await gate('new'):\n    day = '2020-01-02'"),
+    "a_number_over_a_duration": ("span //", "span.days //"),
+    "a_text_and_a_number": ("day.isoformat()", "'#' + span.days"),
+    "the_length_of_a_number": ("day.isoformat()", "len(span.days)"),
+}
+SLOTTED = main(
+    "hold = await held()\nawait a(hold.serial.upper())",
+    "@dataclass(frozen=True, slots=True)\nclass Hold:\n    serial: str\n"
+    "@DBOS.step(name='NAME_held')\nasync def held() -> Hold:\n    return Hold(serial='x')",
+)
+ECHOED = main(
+    "pack = await echo(Pack())\nawait a(pack.title)",
+    "class Pack:\n    def __init__(self):\n        self.title = 1\n"
+    "@DBOS.step(name='NAME_echo')\nasync def echo(it):\n    return it",
+)
+IMPORTED = main("pass\nawait a(json.dumps(1))", "import json")
+FAILING = {"gives": "undecided", "replays": False}
+OF_ERRORS = [
+    *(edit(name, TYPED, *each, says="sure to raise", **FAILING) for name, each in MISTYPED.items()),
+    edit("a_duration_in_days", TYPED, "span // timedelta(30)", "span.days // 30", gives="compatible"),
+    edit("a_new_slot", SLOTTED, "serial: str", "bay: int = 0\nserial: str = ''", on="dbos", **FAILING),
+    edit("an_echoed_attribute_renamed", ECHOED, ".title", ".heading", on="dbos", **FAILING),
+    edit("an_import_behind_a_patch", IMPORTED, "pass", "if await gate('new'):\n    import json", **FAILING),
+    edit("an_import_after_a_use", IMPORTED, "await b(0)", "import json\nawait b(0)", **FAILING),
+    edit("an_import_before_a_use", IMPORTED, "pass", "import json", gives="compatible"),
+]
 EDITS = [
+    *OF_ERRORS,
     *OF_WHAT_THE_ENGINE_REFUSES,
     *OF_WHAT_IS_READ,
     *OF_VALUES,

@@ -33,6 +33,7 @@ from structure.comparison.compatibility.new_faults import (
 from structure.comparison.compatibility.other_values import OtherValues, resting_on
 from structure.comparison.compatibility.payloads import Payloads
 from structure.comparison.compatibility.start_up import StartUp
+from structure.comparison.compatibility.type_errors import type_errors
 from structure.comparison.compatibility.walk import ReplayWalk, stops_the_run
 from structure.comparison.pairing import Comparison
 from structure.engines import TABLES
@@ -110,6 +111,9 @@ class Inquiry:
         yield from self.sure_faults()
         if before is after:
             return
+        errors = dict(type_errors(before.graph, self._old))
+        new = (each for each in type_errors(after.graph, self._new) if each[0] not in errors)
+        yield from _of_the_code(Answer("undecided", what, node.file, node.line) for what, node in new)
         missing = MissingParts(before, after, *outlines, objects_travel=self._table.objects_travel)
         yield from _of_the_code(missing.objections())
         yield from _of_the_code(newly_encoded((before.graph, self._old), (after.graph, self._new)))

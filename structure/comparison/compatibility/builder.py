@@ -20,9 +20,8 @@ from structure.analysis.cfg import (
     Peek,
     Procedure,
     Store,
-    is_none,
 )
-from structure.analysis.cfg_builder.arguments import bind
+from structure.analysis.cfg_builder.arguments import bind, pick
 from structure.analysis.cfg_builder.cursor import Label
 from structure.analysis.cfg_builder.summaries import Summarising
 from structure.common.hashing import digest
@@ -49,12 +48,13 @@ class ReplayBuilder(Summarising):
         super().statement(form)
 
     def issue_by(self, form: CommandForm, verb: str, receiver: Node | None, arguments: Arguments) -> Node:
-        graph, given = self.at.graph, {keyword for keyword, value in arguments if not is_none(value)}
+        graph, given = self.at.graph, {keyword for keyword, value in arguments if value.truth is not False}
         if self.at.is_live and form.needs_one_of and given.isdisjoint(("**", *form.needs_one_of)):
             graph.faults.setdefault(f"calls {verb} without {' or '.join(form.needs_one_of)}", self.at.emit(Pass()))
         if self.at.is_live and form.kind in self.table.encoded_on_replay:
             payloads = (value for keyword, value in arguments if keyword in (None, "*", *self.table.payload_options))
-            graph.encoded[self.at.emit(Pass())] = list(payloads)
+            named = self.name_of(pick(arguments, *form.named_by))[0] if form.named_by else None
+            graph.encoded.append((Issued(form.kind, named), self.at.emit(Pass()), list(payloads)))
         return super().issue_by(form, verb, receiver, arguments)
 
     def patch(self, issued: Issued, compared: list[Node], *, is_deprecated: bool) -> Node:

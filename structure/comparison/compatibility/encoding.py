@@ -4,9 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from structure import ir
-from structure.analysis.cfg import ANY_FIELD, Compute, Constant, ControlFlowGraph, Load, New, Node, Pass
+from structure.analysis.cfg import (
+    ANY_FIELD,
+    ITEMS,
+    SHAPE,
+    Compute,
+    Constant,
+    ControlFlowGraph,
+    Issued,
+    Load,
+    New,
+    Node,
+    Pass,
+    Store,
+)
 from structure.analysis.classes_met import named_in
-from structure.analysis.declared import declared_type
+from structure.analysis.declared import ATOMS, declared_type
 from structure.analysis.points_to import Objects, PointsTo
 from structure.common.graphs import closure
 from structure.comparison.compatibility.answer import Answer
@@ -30,6 +43,12 @@ class _Kinds(PointsTo):
     def among(self, values: list[Node]) -> list[str]:
         objects = self.within(self.of(*values))
         return [each for each in self._markers if objects & self._marker(each) and each not in PLAIN_KINDS]
+
+    def _is_no_text(self, key: Node) -> bool:
+        """The converter sorts a dict's keys, which then must be of one kind."""
+        return any(
+            isinstance(each, ir.LibraryType) and each.name != "str" for each in declared_type(key, self._outline)
+        )
 
     def _first_met(self, value: Node) -> Objects:
         if isinstance(value.known, ir.Member):
@@ -55,15 +74,35 @@ class _Kinds(PointsTo):
 
     def _visit(self, node: Node, *, waits: bool) -> None:
         if isinstance(node.op, New) and node.op.class_name:
-            self._values[node] |= self._marker(self._outline.classes[node.op.class_name].kind)
+            info = self._outline.classes[node.op.class_name]
+            self._values[node] |= self._marker(info.kind)
+            for name, kind in _kinds_of_defaults(info, self._outline):
+                self._store(node, self._own(node), name, self._marker(kind))
+        if (
+            isinstance(node.op, Store)
+            and node.part == ITEMS
+            and node.operands[2:]
+            and self._is_no_text(node.operands[2])
+        ):
+            self._store(node, self.of(node.operands[0]), SHAPE, self._marker("a key that is no text"))
         for each in self._outline.globals[node.module_value].kinds if node.module_value else ():
             self._store(node, self._own(node, ("global", node.module_value)), ANY_FIELD, self._marker(each))
         super()._visit(node, waits=waits)
 
 
-def _encoded(graph: ControlFlowGraph, outline: Outline) -> dict[str, Node]:
+def _kinds_of_defaults(info: ClassInfo, outline: Outline) -> Iterator[tuple[str, str | None]]:
+    for name, field in info.fields.items():
+        if field.default and not (field.is_plain and ir.NONE_TYPE in field.type):
+            for each in field.type:
+                if isinstance(each, ir.ClassType):
+                    yield name, outline.classes[each.name].kind
+                elif isinstance(each, ir.LibraryType) and each.name in ATOMS - PLAIN - {"UUID"}:
+                    yield name, each.name
+
+
+def _encoded(graph: ControlFlowGraph, outline: Outline) -> dict[tuple[Issued, str], Node]:
     kinds = _Kinds(graph, outline)
-    return {kind: place for place, values in reversed(graph.encoded.items()) for kind in kinds.among(values)}
+    return {(issued, kind): place for issued, place, values in graph.encoded for kind in kinds.among(values)}
 
 
 def _decoded(graph: ControlFlowGraph, outline: Outline) -> set[str]:
@@ -79,8 +118,10 @@ def _types_in(info: ClassInfo) -> ir.Type:
 
 
 def newly_encoded(old: tuple[ControlFlowGraph, Outline], new: tuple[ControlFlowGraph, Outline]) -> Iterator[Answer]:
-    """What the baseline sends or is sent, the converter is taken to know."""
-    if sent := _encoded(*new) if new[0].encoded else {}:
-        for kind in sorted(sent.keys() - _decoded(*old) - _encoded(*old).keys()):
-            reason = f"may send what {kind} gives, which the converter may not encode"
-            yield Answer("undecided", reason, sent[kind].file, sent[kind].line, FIX)
+    """The converter is taken to know what the baseline decodes, and what it gives to the same command."""
+    known = _decoded(*old)
+    sent = {each: place for each, place in (_encoded(*new) if new[0].encoded else {}).items() if each[1] not in known}
+    before = _encoded(*old) if sent else {}
+    for (issued, kind), place in (each for each in sent.items() if each[0] not in before):
+        reason = f"may give {issued} a value that the converter does not encode ({kind})"
+        yield Answer("undecided", reason, place.file, place.line, FIX)

@@ -20,8 +20,9 @@ def _is_a_demand(node: Node) -> bool:
     return isinstance(node.op, Load) and node.op.access in ("item", "attribute") and node.part != ITEMS
 
 
-def _members(outline: Outline) -> set[str]:
-    return {name for each in outline.classes.values() for name in (*each.fields, *each.attributes)}
+def _members(outline: Outline, of: list[str] | None = None) -> set[str]:
+    classes = (outline.classes[name] for name in (outline.classes if of is None else of))
+    return {name for each in classes for name in (*each.fields, *each.attributes)}
 
 
 def partial_in(side: Slice) -> list[Node]:
@@ -71,7 +72,8 @@ class MissingParts:
 
     def objections(self) -> Iterator[Answer]:
         known = {each.part for each in self._old.graph.nodes if _is_a_demand(each) or isinstance(each.op, Store)}
-        known |= _members(self._after)
+        known |= _members(self._after, self._after.arriving if self._objects_travel else None)  # see `Payloads`
+        known |= _members(self._after) & _members(self._before)
         gone = _members(self._before) - _members(self._after)
         for node in filter(_is_a_demand, self._new.running()):
             is_a_key = isinstance(node.op, Load) and node.op.is_of_items

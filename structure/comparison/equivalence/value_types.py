@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from structure import effects, ir
+from structure.analysis import samples
 from structure.analysis.cfg import (
     CONTENT,
     DELETED,
@@ -23,7 +24,6 @@ from structure.analysis.cfg import (
 from structure.analysis.classes_met import arriving_with
 from structure.analysis.declared import declared_type, is_atomic, type_of_part
 from structure.analysis.points_to import PointsTo
-from structure.comparison.equivalence import samples
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.observed import Code
 from structure.comparison.equivalence.private_objects import PrivateObjects

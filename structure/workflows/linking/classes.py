@@ -194,7 +194,7 @@ class Classes:
         return Field(
             type=of,
             default=self.digest(default, owner) if default and has_default else "" if may_lack else None,
-            is_on_class=may_lack or (has_default and is_on_class and not bases),
+            is_on_class=may_lack or (has_default and is_on_class and not bases and not _has_slots(owner)),
             is_plain=default is not None and _is_plain_default(default, is_factory=not is_on_class),
             line=node["line"],
         )
@@ -263,6 +263,12 @@ def _only_shows(method: Function, attributes: set[str]) -> bool:
         if "expression" in each
     )
     return is_a_text and has_no_format and len(others) == 2 * len(reads)  # each read, and the `self` in it
+
+
+def _has_slots(of: Class) -> bool:
+    """Then a default is no attribute of the class."""
+    given = (argument(each, None, "slots") for each in decorators(of.node))
+    return any(each.get("literal") != "False" for each in given if each)
 
 
 def _is_frozen(options: list[Node]) -> bool:

@@ -105,3 +105,32 @@ def result_of(op: Compute, operands: tuple[ir.Type, ...], *, has_a_divisor: bool
         return None
     depends_on_values = effect.shares is Shares.ANYTHING and op.of != "operator" and op.name != "builtins.sum"
     return ir.ANY if depends_on_values or any(each is None for each in results) else _type_of(results)
+
+
+@cache
+def is_a_misfit(op: Compute, operands: tuple[ir.Type, ...]) -> bool:
+    """Whether it refuses operands of those types, which are all plain."""
+    trials = list(islice(product(*map(_samples, operands)), MOST_TRIALS))
+    if _effect_of(op).writes > Writes.ITERATORS or op.detail or op.name == "Modulo" or {"*", "**"} & {*op.keywords}:
+        return False
+    for each in trials:
+        try:
+            _tried(op, each)
+        except TypeError:
+            continue
+        except (ValueError, AttributeError, LookupError, ArithmeticError):
+            pass
+        return False
+    return True
+
+
+def is_sampled(of: ir.Type) -> bool:
+    return all(isinstance(each, ir.LibraryType) and each.name in _ATOMS and not each.arguments for each in of)
+
+
+def may_have(of: ir.Type, attribute: str) -> bool:
+    return any(hasattr(each, attribute) for each in _samples(of))
+
+
+def type_of_attribute(of: ir.Type, attribute: str) -> ir.Type:
+    return _type_of(getattr(each, attribute) for each in _samples(of) if hasattr(each, attribute)) or ir.ANY
