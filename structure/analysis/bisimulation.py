@@ -48,7 +48,7 @@ class Bisimulation:
         self.alone: set[Node] = set()  # those that were met with no partner
         self.met: dict[Pair, None] = {}
         self._relied_on: list[Pair] = []  # the first reads that stand for later ones
-        self._rereads = Rereads(old), Rereads(new)
+        self._rereads = Rereads(old, old.kept), Rereads(new, new.kept)
         self._repeated: set[Node] = set()  # the reads that one build alone does again
 
     def starts(self) -> list[Pair]:

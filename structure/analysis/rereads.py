@@ -1,5 +1,7 @@
 """A second read of a field gives what the first gave, if nothing can have written there in between."""
 
+from collections.abc import Container
+
 from structure.analysis.cfg import ANY_FIELD, Branch, Command, Load, Node, Wait
 from structure.analysis.points_to import Objects, overlap
 from structure.analysis.slicing import Slice
@@ -8,11 +10,11 @@ FURTHEST = 200  # nodes back from a read
 
 
 class Rereads:
-    def __init__(self, side: Slice) -> None:
-        self._side, self._first = side, dict[Node, Node]()
+    def __init__(self, side: Slice, among: Container[Node]) -> None:
+        self._side, self._among, self._first = side, among, dict[Node, Node]()
 
     def first(self, value: Node) -> Node:
-        """The earliest relevant read that is sure to give the same, or else the value itself."""
+        """The earliest of those reads that is sure to give the same, or else the value itself."""
         if value not in self._first:
             self._first[value] = value
             if earlier := self._earlier(value):
@@ -33,7 +35,7 @@ class Rereads:
             for each in side.before[node]:
                 if self._may_write(each, read.op.part, owners):
                     return None
-                if each is not read and each in side.kept and self._are_alike(each, read):
+                if each is not read and each in self._among and self._are_alike(each, read):
                     found.add(each)
                 elif each not in passed:
                     passed.append(each)

@@ -698,10 +698,22 @@ ECHOED = main(
     "@DBOS.step(name='NAME_echo')\nasync def echo(it):\n    return it",
 )
 IMPORTED = main("pass\nawait a(json.dumps(1))", "import json")
+HELD = main(
+    "bill = Bill()\nif bill.hold is not None:\n    pass\n    bill.settle()\n    await a(7)",
+    "class Bill:\n    def __init__(self):\n        self.hold = 'x'\n    def settle(self):\n        self.hold = None",
+)
+UNPACKED = main(
+    "width, depth = await plot()\nawait a(width)",
+    "from typing import NamedTuple\nclass Plot(NamedTuple):\n    width: int\n    depth: int\n"
+    "@DBOS.step(name='NAME_plot')\nasync def plot() -> Plot:\n    return Plot(1, 2)",
+)
 FAILING = {"gives": "undecided", "replays": False}
 OF_ERRORS = [
     *(edit(name, TYPED, *each, says="sure to raise", **FAILING) for name, each in MISTYPED.items()),
     edit("a_duration_in_days", TYPED, "span // timedelta(30)", "span.days // 30", gives="compatible"),
+    edit("a_use_after_its_check", HELD, ("pass", "a(7)"), ("label = bill.hold.upper()", "a(8)"), gives="compatible"),
+    edit("a_use_after_it_is_cleared", HELD, "a(7)", "a(bill.hold.upper())", says="may be None", **FAILING),
+    edit("a_longer_tuple", UNPACKED, "depth: int", "depth: int\nslope: int = 0", on="dbos", **FAILING),
     edit("a_new_slot", SLOTTED, "serial: str", "bay: int = 0\nserial: str = ''", on="dbos", **FAILING),
     edit("an_echoed_attribute_renamed", ECHOED, ".title", ".heading", on="dbos", **FAILING),
     edit("an_import_behind_a_patch", IMPORTED, "pass", "if await gate('new'):\n    import json", **FAILING),

@@ -402,3 +402,28 @@ def test_a_root_package_does_not_differ_from_its_own_commit(tmp_path):
 def test_a_workflow_that_cannot_be_followed_is_judged_by_what_changed_around_it(tmp_path, monkeypatch, name):
     monkeypatch.setattr(cursor, "MOST_NODES", 0)
     test_a_guard_rests_on_what_start_up_can_set(tmp_path, name)
+
+
+MESSAGES = """
+#: flows.py
+@DBOS@
+import messages
+@DBOS.step()
+def ship(): ...
+@DBOS.workflow()
+def order():
+    if DBOS.recv("verdict"):
+        ship()
+#: messages.py
+class Refusal:
+    def __bool__(self):
+        return False
+    def words(self):
+        return "no"
+"""
+
+
+@pytest.mark.parametrize(("old", "expected"), [("False", "undecided"), ('"no"', "compatible")])
+def test_a_class_that_the_workflow_never_names_may_be_in_a_message(tmp_path, old, expected):
+    [found] = compared(tmp_path, MESSAGES, edited(MESSAGES, old, "True")).workflows
+    assert found.compatibility == expected, found.why

@@ -35,6 +35,7 @@ from structure.comparison.compatibility.payloads import Payloads
 from structure.comparison.compatibility.start_up import StartUp
 from structure.comparison.compatibility.type_errors import type_errors
 from structure.comparison.compatibility.walk import ReplayWalk, stops_the_run
+from structure.comparison.may_arrive import ANNOTATE, may_arrive
 from structure.comparison.pairing import Comparison
 from structure.engines import TABLES
 from structure.outline import Outline
@@ -58,6 +59,8 @@ class Inquiry:
             yield from sure_faults(before.graph, self._graphs.with_new_patches())
         yield from doubts.around_the_code(self._comparison)
         yield from doubts.behind_boundaries(self._comparison, after)
+        for each in may_arrive(start_up.files, self._comparison.old, self._comparison.new):
+            yield Answer("undecided", each.summary, each.file, None, ANNOTATE.capitalize())
         handing_on = handing_methods_on(after, self._new, self._classes)
         yield from resting_on(observed, after) if observed else start_up.doubts(after, self._new, handing_on)
         if not observed:

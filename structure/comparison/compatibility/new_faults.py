@@ -1,11 +1,13 @@
 """Code that feeds no guard still fails the replay if it raises."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from structure import ir
 from structure.analysis.bisimulation import Bisimulation
-from structure.analysis.cfg import ERRORS, ITEMS, Branch, Compute, ControlFlowGraph, Load, Node, Peek, Store
+from structure.analysis.cfg import ERRORS, ITEMS, Branch, Compute, ControlFlowGraph, Load, Node, Peek, Store, is_none
+from structure.analysis.points_to import Objects
+from structure.analysis.rereads import Rereads
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.builder import ANOTHER_TURN
@@ -13,6 +15,8 @@ from structure.comparison.compatibility.doubts import RUN_THE_CHECK
 from structure.effects.effect import Raises
 from structure.lowering.logs import REFUSED_LOG
 from structure.outline import Outline
+
+REFUSING_NONE = ("Add", "Subtract", "Multiply", "Divide", "FormatAs", "LessThan", "GreaterThan")
 
 
 def _is_a_demand(node: Node) -> bool:
@@ -116,6 +120,7 @@ def _uses_of_optionals(side: Slice, outline: Outline) -> Iterator[tuple[str, Nod
     optional |= {str(each.part) for each in items if side.points_to.of(each) & side.points_to.payloads}
     tested = {each for node in nodes if isinstance(node.op, Branch | Peek) for each in node.operands}
     optional -= {each.part for each in tested}
+    yield from _uses_of_cleared(side, nodes, tested)
     for node in nodes:
         if _is_a_demand(node) or (isinstance(node.op, Compute) and node.op.of == "method"):
             used = node.operands[0]
@@ -123,3 +128,21 @@ def _uses_of_optionals(side: Slice, outline: Outline) -> Iterator[tuple[str, Nod
                 yield str(used.part), node
             elif ir.NONE_TYPE in (used.payload or ()) and used not in tested:
                 yield f"the result of {used.command}" if used.command else "an argument", node
+
+
+def _uses_of_cleared(side: Slice, nodes: list[Node], tested: set[Node]) -> Iterator[tuple[str, Node]]:
+    """Of an attribute that the code sets to None. A test or a use speaks for it only until other code can run."""
+    stores = (each for each in nodes if isinstance(each.op, Store) and is_none(each.operands[1]))
+    cleared = defaultdict[str | None, Objects](int)
+    for each in (one for one in stores if str(one.part).isidentifier()):
+        cleared[each.part] |= side.points_to.of(each.operands[0])
+    rereads = Rereads(side, {*nodes})
+    known = {rereads.first(each) for each in tested if each.part in cleared}
+    for node in nodes:
+        is_of_a_value = isinstance(node.op, Compute) and node.op.of == "operator" and node.op.name in REFUSING_NONE
+        is_of_a_part = _is_a_demand(node) or (isinstance(node.op, Compute) and node.op.of == "method")
+        for used in node.operands[: 2 if is_of_a_value else int(is_of_a_part)]:
+            is_cleared = isinstance(used.op, Load) and cleared[used.part] & side.points_to.of(used.operands[0])
+            if is_cleared and (first := rereads.first(used)) not in known:
+                known.add(first)
+                yield str(used.part), node

@@ -173,6 +173,10 @@ class Payloads:
             yield from self._field(new, name, field.type, field.default, bool(added))
         if (old.rules, old.form, old.bases[-1:]) != (new.rules, new.form, new.bases[-1:]):
             yield Answer("undecided", f"changes how {new.name} is made or validated", *place)
+        elif "typing.NamedTuple" in new.bases and [*old.fields] != [*new.fields]:
+            yield Answer(
+                "undecided", f"changes the fields of {new.name}, which is stored and unpacked in order", *place
+            )
         elif new.name in self._seen_whole and old.fields.keys() != new.fields.keys() and self._shows_its_fields(new):
             yield Answer("undecided", f"changes the fields of {new.name}, and a guard may see them all", *place)
         elif self._table.objects_travel and new.form == "plain":

@@ -8,6 +8,7 @@ from structure.common.errors import InputError
 from structure.common.graphs import closure, reachable
 from structure.comparison.compatibility.doubts import own_code
 from structure.comparison.equivalence.observed import Observed
+from structure.comparison.may_arrive import may_arrive
 from structure.comparison.pairing import Comparison
 from structure.comparison.summaries import started_workflow
 from structure.manifest import Manifest, Workflow
@@ -21,8 +22,7 @@ from upgrade_check.rules.findings.missing_settings import missing_settings
 from upgrade_check.rules.findings.queue_not_served import Serving
 from upgrade_check.rules.findings.queue_options import of_queues_ahead
 from upgrade_check.rules.wiring.changed import Rewiring, not_walked, wiring_changed
-from upgrade_check.rules.wiring.facts import ALWAYS, Difference
-from upgrade_check.rules.wiring.may_arrive import may_arrive
+from upgrade_check.rules.wiring.facts import ALWAYS, Difference, of_an_arrival
 from upgrade_check.rules.wiring.noise import steady_wiring
 from upgrade_check.rules.wiring.not_run import NotRun
 from upgrade_check.rules.wiring.set_unseen import logs_are_read, set_unseen
@@ -182,7 +182,7 @@ class Wirings:
             unseen = [] if own.unsettled else list(set_unseen(start_up, each.new, walked, code, kind_of))
             own.unsettled += (one for one in unseen if ALWAYS in one.reached_by)
             own.add_unwalked([one for one in unseen if ALWAYS not in one.reached_by])
-            own.add_unwalked(list(may_arrive(baseline.files, each.old, each.new)))
+            own.add_unwalked(list(map(of_an_arrival, may_arrive(baseline.files, each.old, each.new))))
             if self._candidate.manifest.harmless_log_hooks is not None:
                 own.unsettled += logs_are_read(walked, each.new, start_up)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.equivalence.observed import Names
+from structure.comparison.may_arrive import ANNOTATE, Arrival
 from upgrade_check.model.kinds import Kind
 from upgrade_check.model.wiring import Code, Global
 
@@ -28,6 +29,11 @@ class Difference:
     # A run has it ahead if it has one of these: ALWAYS, or ("name", file, name), ("class", file, name),
     # ("command", name), ("child", name) or ("library", package).
     reached_by: frozenset[Hashable] = frozenset([ALWAYS])
+
+
+def of_an_arrival(found: Arrival) -> Difference:
+    waits = frozenset(("command", each) for each in found.commands)
+    return Difference("wiring-changed", found.summary, ANNOTATE, found.file, files=(found.file,), reached_by=waits)
 
 
 @dataclass

@@ -2,8 +2,9 @@
 
 import ast
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from structure.common.definitions import FUNCTIONS, spelling
 from structure.common.graphs import closure
@@ -14,14 +15,20 @@ from structure.engines import TABLES
 from structure.manifest import Workflow
 from structure.names.inference import TYPE_ALIASES
 from structure.source.inventory import Inventory
-from upgrade_check.rules.wiring.facts import Difference
 
 CONSTRUCTORS = ("__init__", "__post_init__")  # which unpickling does not run
 # The special methods that no unpickling, test of truth or read of an attribute runs.
 NO_READ_RUNS = re.compile(r"__(repr|str|format|[lg][te]|[ri]?(add|sub|mul|truediv|floordiv)|neg|iter|call)__")
+ANNOTATE = "annotate the variable that receives the message"
 
 
-def may_arrive(files: FileChanges, baseline: Workflow, workflow: Workflow) -> Iterator[Difference]:
+class Arrival(NamedTuple):
+    summary: str
+    file: str
+    commands: frozenset[str | None]  # that wait for such a message
+
+
+def may_arrive(files: FileChanges, baseline: Workflow, workflow: Workflow) -> Iterator[Arrival]:
     """The class lies in a package that the workflow or a sender imports."""
     sites = [each for each in workflow.commands if each.uses_message != "declared"]
     old, new = (
@@ -29,11 +36,11 @@ def may_arrive(files: FileChanges, baseline: Workflow, workflow: Workflow) -> It
     )
     shown = {(each.file, each.name) for each in workflow.bodies if each.role == "type"} - (old ^ new)
 
-    def waits_that_feel(path: str, name: str) -> frozenset[Hashable]:
+    def waits_that_feel(path: str, name: str) -> frozenset[str | None]:
         """A class that gains or loses an attribute which is read arrives under one build alone."""
         extents = {each.uses_message for each in sites}
         felt = {each for each in extents if (path, name) in old ^ new or _matters(files, path, name, each)}
-        return frozenset(("command", each.key) for each in sites if each.uses_message in felt)
+        return frozenset(each.key for each in sites if each.uses_message in felt)
 
     others = (each for each in (_changed_classes(files) if sites else ()) if each not in shown)
     if not (changed := {each: waits for each in others if (waits := waits_that_feel(*each))}):
@@ -46,9 +53,7 @@ def may_arrive(files: FileChanges, baseline: Workflow, workflow: Workflow) -> It
     packages = {each.partition("/")[0] for each in closure([*workflow.sources, *senders], files.imports)}
     for (path, name), waits in changed.items():
         if path.partition("/")[0] in packages:
-            summary = f"class {name} changed, and a message that no annotation describes may hold one"
-            advice = "annotate the variable that receives the message"
-            yield Difference("wiring-changed", summary, advice, path, files=(path,), reached_by=waits)
+            yield Arrival(f"class {name} changed, and a message that no annotation describes may hold one", path, waits)
 
 
 def _changed_classes(files: FileChanges) -> Iterator[tuple[str, str]]:
