@@ -1,8 +1,8 @@
 """What the changed parts of a file can set outside themselves, followed by name through the inventories."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 
 from structure.common.graphs import reachable
 from structure.comparison.files import FileChanges
@@ -13,34 +13,47 @@ from structure.source.touches import ENVIRON, OWN
 Part = tuple[str, str]  # a file, and a function, a binding (`=name`), its top level or its main block
 
 
+class _PartsByName:
+    """A file is read when a search first covers it, so a search costs as much as it finds."""
+
+    def __init__(self, names_in: Callable[[str], Iterable[tuple[str, Part]]]) -> None:
+        self._names_in, self._parts = names_in, defaultdict[str, list[Part]](list)
+        self._read, self._covered = set[str](), set[frozenset[str]]()
+
+    def find(self, name: str, files: frozenset[str]) -> list[Part]:
+        if files not in self._covered:
+            for found, part in (each for file in files - self._read for each in self._names_in(file)):
+                self._parts[found].append(part)
+            self._read |= files
+            self._covered.add(files)
+        return [each for each in self._parts.get(name, ()) if each[0] in files]
+
+
 class Exposure:
     def __init__(self, files: FileChanges) -> None:
         self._files = files
         self._touches, self._parts_of = cache(self._find_touches), cache(self._find_parts)
         self._named, self.of = cache(self._find_named), cache(self._of)
         self._changed_parts, self._users = cache(self._find_changed_parts), cache(self._find_users)
-        self._mentions, self._parts_using = cache(files.new.mentions), cache(self._find_parts_using)
+        self._mentions, self._near = cache(files.new.mentions), cache(lambda file: frozenset(files.near(file)))
+        self._defining = _PartsByName(lambda file: ((_name_of(each[1]), each) for each in self._parts_of(file)))
+        self._using = {each: _PartsByName(partial(self._uses_in, is_a_value=each)) for each in (False, True)}
         self._called_by = cache(self._find_called_by)
         self._importers = cache(lambda file: frozenset(reachable([file], files.importers.__getitem__)))
 
     def _find_touches(self, file: str, part: str) -> list[Touches]:
         return [found for side in self._files.sides_of(file) if (found := side.get(file).touches.get(part))]
 
-    def _find_parts(self, file: str) -> dict[str, list[Part]]:
-        """By the name that other code has for each."""
-        found = defaultdict(list)
-        for part in {part for side in self._files.sides_of(file) for part in side.get(file).touches}:
-            found[_name_of(part)].append((file, part))
-        return found
+    def _find_parts(self, file: str) -> set[Part]:
+        return {(file, part) for side in self._files.sides_of(file) for part in side.get(file).touches}
 
-    def _find_parts_using(self, file: str, is_a_value: bool) -> dict[str, list[Part]]:
-        """By the name that they use. Code may test a value without handing it on."""
-        found = defaultdict(list)
-        for part in (each for parts in self._parts_of(file).values() for each in parts):
+    def _uses_in(self, file: str, is_a_value: bool) -> Iterator[tuple[str, Part]]:
+        """Code may test a value without handing it on."""
+        for part in self._parts_of(file):
             handed = {name for each in self._touches(*part) for name in each.uses}
-            for name in handed.union(self._mentions(file).get(part[1], ()) if is_a_value else ()):
-                found[name].append(part)
-        return found
+            yield from (
+                (name, part) for name in handed.union(self._mentions(file).get(part[1], ()) if is_a_value else ())
+            )
 
     def changed_parts(self, path: str, near: Iterable[str] = (), less: frozenset[Part] = frozenset()) -> set[Part]:
         """With those that use one of them, in that file or in one that is `near`, and what it newly imports."""
@@ -57,12 +70,11 @@ class Exposure:
         return reachable(starts, lambda used: filter(among, self._users(used, self._importers(used[0]))))
 
     def _find_users(self, used: Part, files: frozenset[str]) -> list[Part]:
-        name, is_a_value = _name_of(used[1]), used[1].startswith("=")
-        return [each for file in files for each in self._parts_using(file, is_a_value).get(name, ())]
+        return self._using[used[1].startswith("=")].find(_name_of(used[1]), files)
 
     def _find_named(self, name: str, file: str) -> list[Part]:
         """The parts that the name may mean in that file."""
-        return [part for each in self._files.near(file) for part in self._parts_of(each).get(name, ())]
+        return self._defining.find(name, self._near(file))
 
     def _find_called_by(self, caller: Part) -> list[Part]:
         names = (name for each in self._touches(*caller) for name in each.uses)
@@ -90,6 +102,7 @@ def exposure_of(files: FileChanges) -> Exposure:
 
 
 def _name_of(part: str) -> str:
+    """The one that other code has for it."""
     owner, _, name = part.removeprefix("=").rpartition(".")
     return owner.rpartition(".")[2] if name in ("__init__", "__init_subclass__") else name
 

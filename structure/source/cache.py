@@ -74,8 +74,9 @@ def _prepare(folder: Path) -> None:
 def _make_room(base: Path) -> None:
     """The oldest entries go, of this and of other releases, and nothing else in the folder."""
     with contextlib.suppress(OSError):
-        entries = [(each.stat(), each) for each in base.glob("[0-9a-f]" * len(digest()) + "/*")]
+        folders = base.glob("[0-9a-f]" * len(digest()) + "/")
+        entries = [(each.stat(), each) for folder in folders for each in os.scandir(folder)]
         size = 0
         for status, path in sorted(entries, key=lambda each: -each[0].st_mtime):
             if (size := size + status.st_size) > MAX_BYTES and path.name != TAG:
-                path.unlink(missing_ok=True)
+                Path(path).unlink(missing_ok=True)

@@ -7,7 +7,39 @@ from typing import Any
 
 from upgrade_check.model.observation import Line
 
-TOOL = 4  # an id of `sys.monitoring` that Python reserves for no debugger, profiler or coverage tool
+REPLAYS, START_UP = 4, 3  # the ids of `sys.monitoring` that Python reserves for no debugger, profiler or coverage tool
+
+
+def monitor(tool: int, on_call: Callable[[CodeType], object], on_line: Callable[[CodeType, int], None]) -> bool:
+    """Tells once of each function that runs in any thread, and of each of its lines if `on_call` says yes.
+
+    False on Python 3.11, which has to trace. To follow every line takes seconds in a library's large table.
+    """
+    if sys.version_info >= (3, 12):
+        monitoring, events = sys.monitoring, sys.monitoring.events
+
+        def called(code: CodeType, _: int) -> object:
+            if on_call(code):
+                monitoring.set_local_events(tool, code, events.LINE)
+            return monitoring.DISABLE
+
+        def reached(code: CodeType, line: int) -> object:
+            on_line(code, line)
+            return monitoring.DISABLE
+
+        if monitoring.get_tool(tool) is None:
+            monitoring.use_tool_id(tool, "upgrade-check")
+        for event, callback in ((events.PY_START, called), (events.PY_RESUME, called), (events.LINE, reached)):
+            monitoring.register_callback(tool, event, callback)
+        monitoring.set_events(tool, events.PY_START | events.PY_RESUME)
+        monitoring.restart_events()
+    return sys.version_info >= (3, 12)
+
+
+def stop_monitoring(tool: int) -> None:
+    if sys.version_info >= (3, 12) and sys.monitoring.get_tool(tool):
+        sys.monitoring.set_events(tool, 0)
+        sys.monitoring.register_callback(tool, sys.monitoring.events.LINE, lambda *_: sys.monitoring.DISABLE)
 
 
 class Lines:
@@ -18,16 +50,10 @@ class Lines:
 
     def start(self, file_of: Callable[[str], str | None]) -> None:
         self._file_of = file_of
-        if sys.version_info >= (3, 12):
-            sys.monitoring.use_tool_id(TOOL, "upgrade-check")
-            sys.monitoring.register_callback(TOOL, sys.monitoring.events.LINE, self._on_line)
-            sys.monitoring.set_events(TOOL, sys.monitoring.events.LINE)
-            sys.monitoring.restart_events()
+        monitor(REPLAYS, lambda code: file_of(code.co_filename), self._note)
 
     def stop(self) -> dict[Line, int]:
-        if sys.version_info >= (3, 12) and self._file_of:
-            sys.monitoring.set_events(TOOL, 0)
-            sys.monitoring.free_tool_id(TOOL)
+        stop_monitoring(REPLAYS)
         seen, self.seen, self._file_of = self.seen, {}, None
         self._codes, self._texts = set(), set()
         return seen
@@ -47,10 +73,6 @@ class Lines:
             if code not in self._codes and code.co_name != "<module>":
                 self._codes.add(code)
                 self._texts.update(code.co_consts, *(each for each in code.co_consts if type(each) is tuple))
-
-    def _on_line(self, code: CodeType, line: int) -> object:
-        self._note(code, line)
-        return vars(sys)["monitoring"].DISABLE
 
     def _trace(self, frame: FrameType, event: str, _: object) -> Any:
         path = frame.f_globals.get("__file__")  # since reading `f_code` calls the audit hooks

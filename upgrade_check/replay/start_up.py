@@ -18,6 +18,7 @@ from upgrade_check.model.wiring import StartUp
 from upgrade_check.replay.audit import listen
 from upgrade_check.replay.first_party import FirstParty, stack
 from upgrade_check.replay.frames import await_chain
+from upgrade_check.replay.lines import START_UP, monitor, stop_monitoring
 
 # These list every folder on the import path, to find modules and packages' metadata.
 _SEARCHERS = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata", "zipimport")
@@ -52,7 +53,7 @@ class StartUpWatch:
         self._changed_files: set[str] = set()
         self._lines_run: set[tuple[str, int]] = set()
         self._unanswered: dict[CodeType, set[int]] = {}  # with the lines that asked
-        self._is_on = self._only_imports = False
+        self._is_on = self._only_imports = self._is_monitored = False
         self._busy = threading.local()
         self.environment = dict(os.environ)  # as it was before the application could set any
         if changed:
@@ -72,7 +73,8 @@ class StartUpWatch:
         try:
             yield
         finally:
-            self._is_on, os.stat = False, stat
+            self._is_on, self._is_monitored, os.stat = False, False, stat
+            stop_monitoring(START_UP)
             sys.settrace(None)
             threading.settrace(None)
 
@@ -126,9 +128,8 @@ class StartUpWatch:
     def _note(self, event: str, file: str) -> None:
         if event == "exec":
             self._notes.loaded.setdefault(file, set()).update(self._running())
-            if file in self._changed:  # tracing slows every import, so it waits until it can matter
-                sys.settrace(self._trace)
-                threading.settrace(self._trace)
+            if file in self._changed:  # it slows every import, so it waits until it can matter
+                self._follow_what_runs()
         elif self._only_imports and not any(self._running()):
             return
         elif not any(each.f_globals.get("__name__", "").startswith(_SEARCHERS) for each in self._library_frames()):
@@ -141,6 +142,20 @@ class StartUpWatch:
             if frame.f_code.co_name == "<module>" or self._first_party.relative(frame.f_code.co_filename):
                 return
             yield frame
+
+    def _follow_what_runs(self) -> None:
+        self._is_monitored = self._is_monitored or monitor(START_UP, self._on_call, self._on_line)
+        if not self._is_monitored:
+            sys.settrace(self._trace)
+            threading.settrace(self._trace)
+
+    def _on_call(self, code: CodeType) -> bool:
+        if code.co_filename in self._own_files:
+            self._called[id(code)] = code
+        return code.co_filename in self._changed_files
+
+    def _on_line(self, code: CodeType, line: int) -> None:
+        self._lines_run.add((code.co_filename, line))
 
     def _trace(self, frame: FrameType, *_: object) -> Any:
         if not self._is_on:
