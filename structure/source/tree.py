@@ -97,7 +97,7 @@ class Tree:
     @cached_property
     def imported(self) -> set[str]:
         """Dotted names that some file may import, by the look of its lines."""
-        found = (each for path in self.searched for each in IMPORT.findall(self.text(path)))
+        found = {each for path in self.searched for each in IMPORT.findall(self.text(path))}
         return {f"{start}.{name}".strip(".") for start, names in found for name in re.findall(r"[\w.]+", names)}
 
     def find_text(self, needles: tuple[str, ...], patterns: tuple[str, ...]) -> list[str]:
