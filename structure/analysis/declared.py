@@ -83,13 +83,30 @@ def is_atomic(of: ir.Type, outline: Outline) -> bool:
     return {each for each in of if not (isinstance(each, ir.LibraryType) and each.name in ATOMS)} <= {*enums}
 
 
+def _atomic_names(outline: Outline) -> set[str]:
+    names = {name for each in outline.classes.values() for name in each.fields}
+    return {each for each in names if is_atomic(type_by_name(each, outline), outline)}
+
+
+class PayloadsPointsTo(PointsTo):
+    """A payload's text or number is no object, so a call that is given one cannot alter the payload."""
+
+    def __init__(self, graph: ControlFlowGraph, outline: Outline) -> None:
+        with_code = {ir.ClassType(name) for name, each in outline.classes.items() if each.hooks or each.methods}
+        self._atoms = {each for each in _atomic_names(outline) if with_code.isdisjoint(type_by_name(each, outline))}
+        super().__init__(graph)
+
+    def _part(self, whole: int, name: str) -> None:
+        if name not in self._atoms or ir.ANY[0] in (self._objects[whole].payload or ir.ANY):
+            super()._part(whole, name)
+
+
 class RecordsPointsTo(PointsTo):
     """It follows only what may be a record or hold one: a field that is declared as a text or a number ends a way."""
 
     def __init__(self, graph: ControlFlowGraph, outline: Outline) -> None:
         classes = outline.classes.values()
-        names = {name for each in classes for name in each.fields}
-        self._atomic_names = {each for each in names if is_atomic(type_by_name(each, outline), outline)}
+        self._atomic_names = _atomic_names(outline)
         loads = (each for each in graph.nodes if isinstance(each.op, Load))
         self._atomic = {each for each in loads if is_atomic(declared_type(each, outline), outline)}
         self._has_operators = any(each.hooks for each in classes)

@@ -159,6 +159,7 @@ OF_DATA = {
     "re.Pattern": named(
         "", (MAKES, "match fullmatch search findall"), (replace(COMPUTES, calls=Calls.FUNCTIONS), "sub")
     ),
+    "string.Template": named("", (PARSES, "substitute safe_substitute")),
     "re.Match": named("", (on_value(MAKES), "group groups groupdict")),
 }
 METHODS = {
@@ -168,7 +169,6 @@ METHODS = {
     | named("", (ALTERS, "set clear release")),
     _QUEUE: named("", (PEEKS, "empty full qsize"), (ALTERS, "put get"), (on_value(ALTERS), "put_nowait get_nowait")),
     "random.Random": named("", (on_value(ALTERS), "random uniform randint randrange choice sample getrandbits")),
-    "string.Template": named("", (PARSES, "substitute safe_substitute")),
     "hashlib.HASH": named("", (COMPUTES, "digest hexdigest")),
     "contextvars.ContextVar": named("", (on_value(replace(SELECTS, gives=FOREIGN)), "get"), (ALTERS, "set reset")),
 }

@@ -86,6 +86,7 @@ DBOS = EngineTable(
     other_call=CommandForm("management"),
     direct_child=(_row("getResult"),),
     hand_back=("dbos.DBOS.recv", "dbos.DBOS.get_", "dbos.DBOS.run_"),
+    message_kinds=("recv", "getEvent", "readStream"),
     senders=_sync_and_async({"send": CommandForm("send", named_by=(1, "message"), topic=(2, "topic"))}),
     validating_options=("validate_args", "serialization_type"),
     steps_are_calls=True,

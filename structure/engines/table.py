@@ -71,6 +71,7 @@ class EngineTable:
     has_own_instance: bool = False  # each run has its own object, which no step sees
     import_wrappers: tuple[str, ...] = ()  # prefixes of the context managers that only serve imports
     hand_back: tuple[str, ...] = ()  # prefixes of the calls whose result is a payload
+    message_kinds: tuple[str, ...] = ()  # of the commands whose results some other program sends
     senders: dict[str, CommandForm] = field(default_factory=dict)  # methods; `named_by` is the message
     validating_options: tuple[str, ...] = ()  # of a decorator, which then reads the annotations
     dynamic_option: str | None = None  # of a decorator, which then takes any name

@@ -15,6 +15,7 @@ from structure.effects.libraries import WRITE_ONLY
 Chain = tuple[str, ...]
 Found = dict[str, set[str]]  # the fields of a `Touches`
 CALL, ITEM = "()", "[]"
+FIELDS = ("binds", "writes", "libraries", "uses", "methods", "by_methods", "lends")
 OWN = ("self", "cls")
 ENVIRON = "environ"
 _BINDERS = {ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.For, ast.AsyncFor, ast.comprehension}
@@ -165,10 +166,13 @@ class Toucher:
         found["uses"].update(each[-1] for each in spelled if each[0] != GIVEN and each[-1] not in OWN)
         for field, names in (each for chain in stored for each in self._stored(chain)):
             found[field].update(names)
-        return {field: sorted(found[field] - {"", CALL, ITEM}) for field in ("binds", "writes", "libraries", "uses")}
+        found["by_methods"] = {name for each in found["methods"] for name in each.split(".")[:-1]} - found["writes"]
+        found["writes"] |= found["by_methods"]
+        return {field: sorted(found[field] - {"", CALL, ITEM}) for field in FIELDS}
 
     def _of_call(self, call: ast.Call, found: Found, handed: set[Chain], stored: set[Chain]) -> None:
         called, given = chain_of(call.func), call.args
+        self._note_what_it_lends(call, called, found)
         arguments = (*(() if _is_copying(called) else given), *(each.value for each in call.keywords if each.arg))
         for chain in (called, *map(chain_of, arguments)):
             found["uses"].add(chain[-1]) if len(chain) > 1 else handed.add(chain)
@@ -181,8 +185,27 @@ class Toucher:
             member = (str(given[1].value),) if isinstance(given[1], ast.Constant) else ("__dict__", ITEM)
             stored.add((*chain_of(given[0]), *member))
         elif owner and effects.of_method(DATA, name).writes >= Writes.ITEMS <= self._effect(called).writes:
-            for field, names in self._stored((*called[:-1], ITEM)):
-                found[field].update(() if field == "libraries" else names)
+            self._of_method(called[:-1], name, found)
+
+    def _note_what_it_lends(self, call: ast.Call, called: Chain, found: Found) -> None:
+        is_harmless = (
+            self._effect(called).writes < Writes.ITEMS or effects.of_method(DATA, called[-1]).writes < Writes.ALL
+        )
+        if is_harmless or any(each[0] in WRITE_ONLY for each in self._spellings(called)):
+            return
+        values = (*call.args, *(each.value for each in call.keywords))
+        for chain in (each for value in values for each in self._spellings(chain_of(value))):
+            names = [each for each in chain if each not in (CALL, ITEM)]
+            found["lends"].add(f"{called[-1]} {GIVEN if chain[0] == GIVEN and len(names) == 2 else names[-1]}")
+
+    def _of_method(self, owner: Chain, name: str, found: Found) -> None:
+        spellings = self._spellings(owner)
+        is_named = len(spellings) == 1 and {GIVEN, CALL, ITEM, "", "__dict__", "globals"}.isdisjoint(spellings[0])
+        if is_named:
+            return found["methods"].add(".".join((*spellings[0], name)))
+        for field, names in self._stored((*owner, ITEM)):
+            found[field].update(() if field == "libraries" else names)
+        return None
 
     def _of_statement(self, node: ast.AST, found: Found, stored: set[Chain]) -> None:
         match node:

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from structure.digests.normal_form import NormalForm, Opaque
+from structure.digests.normal_form import NormalForm, Opaque, Use
 from structure.digests.reader import Place, Reader
 from structure.names.classes import instance_held_by
 from structure.names.scopes import Class, Function, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import callee, decorators, last_name
+from structure.syntax.nodes import callee, decorators, last_name, walk
 from structure.workflows.call_graph import CallGraph
 
 READS_EVERY_FIELD = {"__dict__", "dict", "json", "copy", "model_dump", "model_dump_json", "model_copy", "model_fields"}
@@ -63,7 +63,24 @@ def _is_read_by_field(reach: CallGraph, of: Class, holders: Holders) -> bool:
 def _uses_whole(normal: NormalForm, of: Class, units: set[Class | Value | Function]) -> bool:
     used = Counter(each.target for each in normal.uses if each.target in units)
     by_field = Counter(each for each, name in normal.read_off if each in units and name in _fields(of))
-    return bool(used) and used != by_field
+    held = ((each.target, _read_off_a_variable(each)) for each in normal.uses if each.target in units)
+    by_field.update(each for each, names in held if names and names <= _fields(of).keys())
+    return bool(used) and (used != by_field or normal.sees_all_variables)
+
+
+def _read_off_a_variable(use: Use) -> set[str]:
+    """The attributes, for `settings = get_settings()` in a function that does no more with that variable."""
+    scope = use.scope
+    if not (use.call and isinstance(use.target, Function) and isinstance(scope, Function)):
+        return set()
+    bound = (name for name, each in scope.bindings.items() if len(each) == 1 and each[0].plain_value(name) is use.call)
+    if len(names := list(bound)) != 1:
+        return set()
+    nodes = walk(scope.statements)
+    read = [each["attr"] for each in nodes if "attr" in each and each["value"].get("id") == names[0]]
+    (statement,) = (each.node for each in scope.bindings[names[0]])
+    is_lone = statement["kind"] != "NamedExpr" and not statement.get("targets", [])[1:]
+    return {*read} if is_lone and sum(each.get("id") == names[0] for each in nodes) == len(read) + 1 else set()
 
 
 def _unread(reach: CallGraph, of: Class, holders: Holders) -> Iterator[tuple[Class | Value, Node]]:

@@ -510,7 +510,18 @@ SORTED = f"class Tier(str, enum.Enum):\n    LOW = 'low'\n{CHECKED}    tier: Tier
 HIGH = "LOW = 'low'", "LOW = 'low'\nHIGH = 'high'"
 LOOSE = "class Tier(enum.Enum):\n    LOW = 'low'\n@dataclass\nclass Slip:\n    tier: Tier | str"
 READ_LOOSELY = "slip = await workflow.execute_activity('one', result_type=Slip, **T)\nawait a(slip.tier == 'high')"
+BY_TIER = "class Tier(str, enum.Enum):\n    LOW = 'low'\n@dataclass\nclass Slip:\n    tier: Tier\n    size: int"
+TAKING = "@workflow.signal\ndef take(self, given: {}):\n    self.turns += 1"
 ON_TEMPORAL = [
+    flow("a_member_that_a_signal_may_bring", *HIGH, body=SPENT, rest=TAKING.format("Slip"), above=BY_TIER, gives=ADDED),
+    flow(
+        "a_member_that_no_signal_brings",
+        *HIGH,
+        body=f"{SPENT}\nawait a(Slip(Tier.LOW, 1))",
+        rest=TAKING.format("int"),
+        above=BY_TIER,
+        gives=SAME,
+    ),
     case("a_member_for_what_was_a_text", READ_LOOSELY, *HIGH, above=LOOSE),
     case("a_member_for_what_was_refused", READ_LOOSELY, *HIGH, above=LOOSE.replace("str", "None"), gives=SAME),
     case("a_models_field_that_is_sent", "await a(Mail(size=1))", *NOTE, above=MODEL, gives=SAME),

@@ -65,3 +65,37 @@ def test_a_respelled_annotation_is_no_change_to_a_message_that_is_used_whole(tmp
     project.drive("start('run', app.main)")
     write(project.new, {"messages.py": edited(messages, "Optional[List[int]]", spelling)})
     assert project.check(*BY_SOURCE).verdicts == {"run": verdict}
+
+
+GRADED = """
+import enum
+from dataclasses import dataclass
+from dbos import DBOS
+from kit import a, b, stop
+class Grade(enum.Enum):
+    PASS = 1
+@dataclass
+class Verdict:
+    grade: Grade
+FEES = {{Grade.PASS: 0}}
+@DBOS.workflow(name="flow")
+def main():
+    a(Verdict(Grade.PASS))
+    stop()
+    {}
+"""
+TAKEN = {
+    "declared": ("verdict: Verdict = DBOS.recv()\n    b(bool(verdict))", "review"),
+    "read": ("b(FEES[DBOS.recv().grade])", "review"),
+    "looked up": ("b(FEES[DBOS.recv()])", "review"),
+    "of another type": ("size: int = DBOS.recv()\n    b(size, FEES[Grade.PASS])", "migrate"),
+}
+
+
+@pytest.mark.parametrize("name", TAKEN)
+def test_an_enums_new_member_counts_if_a_message_can_bring_it(tmp_path, name):
+    source, expected = GRADED.format(TAKEN[name][0]), TAKEN[name][1]
+    candidate = edited(source, "= 1", "= 1\n    FAIL = 2", ": 0}", ": 0, Grade.FAIL: 9}")
+    project = Project(tmp_path, "dbos", {"app.py": source}, {"app.py": candidate})
+    project.on_dbos().drive("start('run', app.main)")
+    assert project.check(*BY_SOURCE).verdicts == {"run": expected}

@@ -75,6 +75,18 @@ def test_what_it_kept_of_an_edited_event_counts(tmp_path):
     assert verdict(parked(tmp_path, files), files, "flow.py", '"first"', '"opening"') == "review"
 
 
+@pytest.mark.parametrize(("call", "expected"), [("flow.tell(event)", "migrate"), ("flow.note(event)", "review")])
+def test_a_step_that_it_calls_keeps_nothing(tmp_path, call, expected):
+    app = edited(FILES["app.py"], "flow.fee()", call)
+    flow = edited(
+        FILES["flow.py"],
+        "def fee",
+        "NOTES = []\ndef note(it):\n    NOTES.append(it)\n@DBOS.step()\ndef tell(it): ...\ndef fee",
+    )
+    files = {"app.py": app, "flow.py": flow}
+    assert verdict(parked(tmp_path, files), files, "flow.py", '"first"', '"opening"') == expected
+
+
 TABLE = {
     "flow.py": """
 from dbos import DBOS

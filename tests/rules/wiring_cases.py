@@ -280,7 +280,17 @@ DERIVED = (
 )
 FOUND = "__import__('sys').modules['PKG.' + 'parts']."  # by a way that source does not show
 PAGES, IN_THE_DIGEST = ("= 50", "= 51"), f"{WIRING} step-not-passed"
+IN_A_VARIABLE = RECORD.replace("return get_settings().fee", "settings = get_settings()\n    return settings.fee")
 OF_SETTINGS = [
+    Wired("an_unread_setting_in_a_variable", IN_A_VARIABLE, *PAGES, with_source=SAME),
+    Wired("a_read_setting_in_a_variable", IN_A_VARIABLE, "= 5\n", "= 6\n", gives=IN_THE_DIGEST),
+    Wired("a_variable_shown_whole", IN_A_VARIABLE.replace("s.fee", "s.fee, str(settings)"), *PAGES, IN_THE_DIGEST),
+    Wired(
+        "a_variable_that_a_lambda_shows",
+        IN_A_VARIABLE.replace("s.fee", "s.fee, (lambda: str(settings))()"),
+        *PAGES,
+        IN_THE_DIGEST,
+    ),
     Wired("an_unread_setting", RECORD, *PAGES, with_source=SAME),
     Wired("a_new_setting", RECORD, "#MORE", "region: str = 'eu'", with_source=SAME),
     Wired("an_unread_field_of_a_dataclass", HELD, *PAGES, with_source=SAME),
@@ -415,6 +425,75 @@ def put_terms(days):
 def get_total():
     return 41
 """
+ASKED_LATER = """
+#: parts.py
+import heapq
+class OfPKG:
+    def __init__(self):
+        self.in_PKG = [1]
+    def serves(self, code):
+        return self.count() and code in self.in_PKG
+    def count(self):
+        return len(self.in_PKG)
+    def first(self):
+        return self.in_PKG[0]
+of_PKG = OfPKG()
+def get():
+    return of_PKG.first()
+#: start.py
+from PKG import routes
+#: routes.py
+from PKG.parts import of_PKG
+class App:
+    def post(self, path):
+        return lambda route: route
+app = App()
+@app.post('/ask')
+def ask(code):
+    return of_PKG.serves(code + 1)
+"""
+ANSWER = "return self.count() and code in self.in_PKG"
+ALTERING = {
+    "stores": "self.in_PKG[0] = code",
+    "calls_a_writer": "self.in_PKG.insert(0, code)",
+    "hands_a_part_to_a_library": "return heapq.heapreplace(self.in_PKG, code)",
+    "hands_itself_on": "return (lambda it: it.in_PKG.insert(0, code))(self)",
+}
+BY_A_LIBRARY = (
+    LATER.replace('TERMS["days"] = days + 1', "{}days + 1)")
+    .replace('{"days": 1}', "[5]")
+    .replace('"days"', "0")
+    .replace("TERMS", "IN_PKG")
+    .replace("class App", "import heapq, operator\nclass App")
+)
+OF_REQUESTS = [
+    Wired("a_request_that_only_asks", ASKED_LATER, "+ 1", "+ 2", gives=SAME),
+    *(
+        Wired(f"a_method_that_{name}", ASKED_LATER.replace(ANSWER, each), "+ 1", "+ 2", says="after start-up")
+        for name, each in ALTERING.items()
+    ),
+    Wired(
+        "a_value_that_is_bound_again",
+        ASKED_LATER + "def swap(other):\n    from PKG import parts\n    parts.of_PKG = other\n",
+        "+ 1",
+        "+ 2",
+    ),
+    Wired("set_by_a_librarys_function", BY_A_LIBRARY.format("operator.setitem(IN_PKG, 0, "), "+ 1", "+ 2"),
+    Wired(
+        "pushed_by_a_helper",
+        BY_A_LIBRARY.format("push(IN_PKG, ") + "def push(onto, what):\n    heapq.heappush(onto, what)\n",
+        "+ 1",
+        "+ 2",
+    ),
+    Wired(
+        "read_by_a_helper",
+        BY_A_LIBRARY.format("at(IN_PKG, ") + "def at(it, i):\n    return it[i]\n",
+        "+ 1",
+        "+ 2",
+        SAME,
+    ),
+    Wired("pushed_by_a_request", BY_A_LIBRARY.format("heapq.heappush(IN_PKG, "), "+ 1", "+ 2"),
+]
 TESTED_LATER = LATER.replace("days + 1", "9 if days > LONGEST else 1").replace("class App", "LONGEST = 5\nclass App")
 GOALS = """
 #: parts.py
@@ -579,6 +658,7 @@ ROWS = [
     Wired("a_buffer", HELD_BY.format("io.StringIO()", "table.write(str(KEPT.fee))", ".getvalue()"), "1", "2"),
     Wired("a_loggers_level", HELD_BY.format("logging.Logger('a')", "table.setLevel(KEPT.fee)", ".level"), "1", "2"),
     Wired("a_file_that_a_payload_names", BY_PAYLOAD, "Dear", "Hello", says="letter.tpl changed"),
+    *OF_REQUESTS,
     Wired("set_by_a_request", LATER, "days + 1", "days + 2", says="after start-up"),
     Wired("set_by_what_a_request_tests", TESTED_LATER, "= 5", "= 6", says="after start-up"),
     reworded("words_beside_a_guard", "goal.name == 'last'", "behaviour"),

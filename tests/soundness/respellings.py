@@ -332,6 +332,7 @@ SETTINGS = """
             return cls(queue=os.environ.get("QUEUE", "one"))
     settings = Settings.load()
 """
+ALIASING = SETTINGS.replace("return cls(queue=os.environ", "env = os.environ\n            return cls(queue=env")
 MODEL = "class Slip(BaseModel):\n    size: int = 1"
 DESCRIBED = "int = Field(1, description='How many')"
 TABLE = """
@@ -478,6 +479,11 @@ CLASSES = [
     ),
     *ways("beside_a_lookup", KEEPING.format("order"), RENAMED[0], alike=[RENAMED[1]], above=PARCEL),
     *ways("in_a_lookup", KEEPING.format("[ledger][0]"), RENAMED[0], unlike=[RENAMED[1]], above=PARCEL),
+    *ways("an_unread_setting_by_an_alias", "return settings.late", '"one"', alike=['"two"'], above=ALIASING),
+    *ways("a_setting_by_an_alias", "return settings.queue", '"QUEUE"', unlike=['"TASKS"'], above=ALIASING),
+    *ways(
+        "another_alias", "return settings.queue", "= os.environ", unlike=["= NONE"], above=f"    NONE = {{}}{ALIASING}"
+    ),
     *ways("an_unread_setting", "return settings.late", '"one"', alike=['"two"'], above=SETTINGS),
     *ways(
         "a_setting",
@@ -541,7 +547,29 @@ BOX = """
         def shown(self): return 2
         def grow(self): self.size += 1
 """
+TEXTS = """
+    TEXTS = {"early": ("a", "b"), "late": ("c", "d")}
+    def lines(name):
+        return (TEXTS[name][each] for each in range(2))
+"""
 TABLES = [
+    *ways(
+        "a_row_of_a_spent_generator",
+        "first, second = lines('early')\nstop()\nreturn [*lines('late')]",
+        '"b"',
+        alike=['"x"'],
+        above=TEXTS,
+    ),
+    *ways(
+        "a_row_of_a_held_generator", "held = lines('early')\nstop()\nreturn [*held]", '"b"', unlike=['"x"'], above=TEXTS
+    ),
+    *rows("a_row_after_a_text_is_handed_on", "b(bool(logging.getLevelName(order.note)))\nreturn RATES[order.name]"),
+    *rows(
+        "a_row_after_the_input_is_handed_on",
+        "import operator\noperator.setitem(vars(order), 'name', 'y')\nreturn RATES[order.name]",
+        alike=(),
+        unlike=OTHER_ROWS[:1],
+    ),
     *rows("a_row_by_the_input", "return RATES[order.name]"),
     *rows("a_row_or_a_default", "return RATES.get(order.name, 0) + (order.name in RATES)"),
     *rows("a_row_that_was_missing", "return RATES.get(order.kind)", unlike=["'x': 1, 'y': 2, 'book': 3"]),

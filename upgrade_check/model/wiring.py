@@ -24,6 +24,7 @@ FORMATTING = ("format", "format_map")  # a template may name any attribute
 ROW = "["  # before the fingerprint of a key's digest, in the edges of a dict whose keys are texts, numbers or members
 KEYS = "#keys"  # the edge to those keys, in their order
 BY_FIELD = "fields"  # the label of a value that a function reads only by its fields, with a gate for each
+REGISTERED = "registered"  # the label of what an engine made of a step or a workflow
 HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
 
 

@@ -39,7 +39,7 @@ class Mention(NamedTuple):
     is_called: bool
     is_piece: bool  # of a longer path
     is_stored: bool = False
-    then_reads: str | None = None  # the attribute, in `chain().attribute`
+    then_reads: tuple[str, ...] = ()  # the attributes, if no more is done with what `chain()` gives
     given: tuple[ast.expr, ...] = ()  # to the call
 
 
@@ -123,8 +123,8 @@ def _mentions_in(_: str, code: CodeType) -> Mentions:
         return Mentions(bytecode_digest(code), names, attributes=attributes)
     # Lambdas on one line share their source, so their own code tells them apart.
     found = Mentions(digest(list(map(code_digest, nodes)), len(nodes) > 1 and bytecode_digest(code)))
-    reader = _Reader(found, globals_)
     for node in nodes:
+        reader = _Reader(found, globals_, node)
         body: Any = getattr(node, "body", [])
         for each in body if isinstance(body, list) else [ast.Return(body)]:
             reader.read(each)
@@ -196,8 +196,8 @@ def names_in(listed: object) -> list[str]:
 
 
 class _Reader:
-    def __init__(self, found: Mentions, globals_: set[str]) -> None:
-        self._found, self._globals = found, globals_
+    def __init__(self, found: Mentions, globals_: set[str], function: ast.AST) -> None:
+        self._found, self._globals, self._function = found, globals_, function
         self._around: list[ast.AST] = []
 
     def read(self, node: ast.AST, *, is_called: bool = False, is_piece: bool = False) -> None:
@@ -216,7 +216,7 @@ class _Reader:
                 self._note_attributes(chain[1:], is_called)
                 found.attributes.update(CALLED + each for each in chain[1:2] if chain[0] == "self")
             is_stored = not isinstance(node.ctx, ast.Load)
-            then_reads = self._read_off_the_result() if is_called else None
+            then_reads = self._read_off_the_result() if is_called else ()
             call: Any = self._around[-1] if is_called else ast.Call(node, [], [])
             given = (*call.args, *(each.value for each in call.keywords))
             return found.names.append(Mention(chain, node.lineno, is_called, is_piece, is_stored, then_reads, given))
@@ -239,11 +239,25 @@ class _Reader:
         self._around.pop()
         return None
 
-    def _read_off_the_result(self) -> str | None:
+    def _read_off_the_result(self) -> tuple[str, ...]:
         match self._around[-2:]:
             case [ast.Attribute(attr=name, ctx=ast.Load()), ast.Call(args=[], keywords=[])]:
-                return name
-        return None
+                return (name,)
+            case [ast.Assign([ast.Name() as held]) | ast.AnnAssign(ast.Name() as held), ast.Call(args=[], keywords=[])]:
+                return self._read_off(held)
+        return ()
+
+    def _read_off(self, held: ast.Name) -> tuple[str, ...]:
+        nodes = list(ast.walk(self._function))
+        reads = (each for each in nodes if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Load))
+        names = tuple(each.attr for each in reads if spelling(each.value) == [held.id])
+        spelled = [getattr(each, "id", "") for each in nodes]
+        is_shared = any(isinstance(each, ast.Global | ast.Nonlocal | ast.ClassDef) for each in nodes)
+        return (
+            ()
+            if is_shared or {"locals", "vars", "eval"} & {*spelled} or spelled.count(held.id) > len(names) + 1
+            else names
+        )
 
     def _note_computed(self, owner: ast.expr, name: ast.expr) -> None:
         loops = (loop for each in self._around[::-1] for loop in getattr(each, "generators", [])[::-1])

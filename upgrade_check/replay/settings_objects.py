@@ -14,7 +14,8 @@ def read_by_field(uses: list[tuple[Resolved, Mention | None]], first_party: Firs
     held = uses[0][0].value
     if type(held) is CACHED:
         held = _sole_result(held)
-        names = [mention.then_reads if mention and not each.rest else None for each, mention in uses]
+        read = (mention.then_reads if mention and not each.rest else () for each, mention in uses)
+        names = [name for each in read for name in each or [None]]
     else:
         names = [each.rest[0] if mention and each.rest and not mention.is_stored else None for each, mention in uses]
     kind: Any = type(held)

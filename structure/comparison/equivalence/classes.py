@@ -28,6 +28,8 @@ class Classes:
         respelled = {name for name, _ in were ^ are} if new.workflow.reflects else set()
         for name, before in old.outline.classes.items():
             after = new.outline.classes.get(name)
+            if after:
+                before, after = _less_unread(before, old), _less_unread(after, new)
             if (
                 after
                 and name.rstrip("'") not in respelled
@@ -201,3 +203,12 @@ class Classes:
     def _is_an_extended_table(self, node: Node) -> bool:
         name, extended = node.module_value, self._new.code.observed.extended
         return name is not None and (self._new.outline.globals[name].file, name.rstrip("'")) in extended
+
+
+def _less_unread(info: ClassInfo, side: Side) -> ClassInfo:
+    """Without the settings that the manifest leaves out, since the workflow cannot feel them."""
+    bodies = (each for each in side.workflow.bodies if (each.file, each.name) == (info.file, info.name))
+    unread = {name for each in bodies for name in each.leaves_out}
+    fields = {name: each for name, each in info.fields.items() if name not in unread}
+    declared = {name: each for name, each in info.declared.items() if name not in unread}
+    return info.model_copy(update={"fields": fields, "declared": declared})

@@ -97,6 +97,9 @@ class ImmutableFields:
 
     def stored_for(self, load: Node) -> Node | None:
         """The value that a read must give, since the constructor of that very object stored it for good."""
+        if is_field_read(load) and load.operands[0].op == INSTANCE:
+            store = self.first_store(load) if self.is_immutable(load) else None
+            return store.operands[1] if store and self._is_input(store.operands[1]) else None
         stores = self._private.first_stores(load)
         owner = stores and (self.stored_for(load.operands[0]) or load.operands[0])
         return stores[0].operands[1] if stores and owner is stores[0].operands[0] and self.is_immutable(load) else None

@@ -46,10 +46,18 @@ def ahead_of(side: Side, stacks: list[Stack]) -> set[Node] | None:
     if not all(side.stops.get(each) or tuple(frame[:2] for frame in each) in generators for each in stacks):
         return None
     starts = [one for each in stacks for stop in side.stops.get(each, ()) for one in _starts(stop)]
-    starts += (each.owner.entry for each in side.graph.nodes if each.owner and each.op == Peek("yield"))
     starts += (each.entry for name, each in side.graph.entries.items() if name != "root")
-    # A coroutine that was made before would be among the tasks, but any other code may be held anywhere.
-    starts += (each.procedure.entry for each in side.graph.nodes if each.procedure and each.op != Closure("call"))
+    # A coroutine or a generator that was made before would be among the stacks, but other code may be held anywhere.
+    yielding = {each.owner for each in side.graph.nodes if each.owner and each.op == Peek("yield")}
+    holds_one = any(tuple(frame[:2] for frame in each) in generators for each in stacks)
+    starts += (each.entry for each in yielding if holds_one or not each.is_started)
+    starts += (
+        each.procedure.entry
+        for each in side.graph.nodes
+        if each.procedure
+        and each.op != Closure("call")
+        and not (each.procedure in yielding and each.procedure.is_started)
+    )
     return closure(starts, _successors)
 
 

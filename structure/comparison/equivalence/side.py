@@ -7,8 +7,7 @@ from functools import cached_property
 from structure.analysis.bisimulation import Bisimulation, Pair, Stretch
 from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Node, Shared, Store
 from structure.analysis.classes_met import ClassesMet
-from structure.analysis.declared import RecordsPointsTo
-from structure.analysis.points_to import PointsTo
+from structure.analysis.declared import PayloadsPointsTo, RecordsPointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.equivalence.beside import may_use_anything
 from structure.comparison.equivalence.builder import WholeBuilder
@@ -44,7 +43,7 @@ class Side:
         for each in self.graph.nodes if is_one_function else ():
             each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
         self.may_narrow, self.formatted, self.rows_taken = builder.may_narrow, builder.formatted, builder.rows_taken
-        self.points_to = PointsTo(self.graph)
+        self.points_to = PayloadsPointsTo(self.graph, self.outline)
         is_open = is_one_function or may_use_anything(code, self.graph)
         self.private = PrivateObjects(
             self.graph, self.points_to, code, is_closed=not is_open, has_own_instance=self.table.has_own_instance

@@ -10,6 +10,7 @@ from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.classes import Classes
 from structure.comparison.equivalence.declarations import changed_interfaces
 from structure.comparison.equivalence.lookups import lookups_by_input, misses
+from structure.comparison.equivalence.messages import classes_in_messages
 from structure.comparison.equivalence.on_sight import Sightings
 from structure.comparison.equivalence.resumed import ahead_of, resumption
 from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
@@ -75,7 +76,10 @@ class Variant:
         return self.old.private.has_the_instance and self.new.private.has_the_instance
 
     def class_seen_otherwise(self, stacks: Stacks | None) -> str | None:
-        """One with a changed special method that a run may call: from where its tasks stand, or else from its start."""
+        """One whose edit a run may feel: from where its tasks stand, or else from its start."""
+        own = None if stacks is None else [each[1] for each in stacks]
+        if sent := self._with_new_members and self._with_new_members & classes_in_messages(self.new, own):
+            return min(sent).rstrip("'")
         if not self._with_edited_methods:
             return None
         for index, (side, other) in enumerate(((self.old, self.new), (self.new, self.old))):
@@ -84,6 +88,12 @@ class Variant:
                 if self._sightings[index].may_run_a_method_of(name, other.outline, ahead):
                     return name.rstrip("'")
         return None
+
+    @cached_property
+    def _with_new_members(self) -> set[str]:
+        old, new = self.old.outline.classes, self.new.outline.classes
+        enums = (name for name in self.classes.gained if new[name].form == "enum")
+        return {name for name in enums if new[name].fields.keys() - old[name].fields.keys()}
 
     @cached_property
     def _with_edited_methods(self) -> list[str]:
@@ -109,6 +119,12 @@ class Variant:
 
     def holds_an_idle_manager(self, stack: Stack) -> bool:
         return any(level.idle for each in self.new.stops.get(stack, ()) for level in each.levels)
+
+    def is_a_constant(self, name: str) -> bool:
+        """Whether the graphs have a literal wherever code reads that module value."""
+        sides = (self.old, self.new)
+        is_named = any(top_name(each) == top_name(name) for side in sides for each in side.outline.globals)
+        return not is_named and all(_is_all_in_the_graph(side, frozenset([top_name(name)])) for side in sides)
 
     def _may_have_moved(self, name: str) -> bool:
         """Whether a module value may be otherwise, for a run, than the comparison of the started applications found."""

@@ -6,7 +6,7 @@ from structure.common.hashing import digest
 from structure.names.classes import instance_held_by
 from structure.names.scopes import Class, Function, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import walk, without_positions
+from structure.syntax.nodes import dotted, walk, without_positions
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.linking.classes import Classes
 
@@ -23,8 +23,10 @@ def source_by_field(
     given = {each["keyword"]: each for each in call.get("args", []) if each.get("keyword") in info.fields}
     parts, receiver = walk(call.get("args", [])), maker.receiver if isinstance(maker, Function) else ""
     defaults_read = [each for each in parts if each.get("attr") in info.fields and each["value"].get("id") == receiver]
+    opening = maker.statements[:-1] if isinstance(maker, Function) else []
     uses_the_class = isinstance(maker, Function) and (
-        maker.statements[1:] or sum(each.get("id") == receiver for each in parts) > len(defaults_read)
+        not all(map(_is_an_alias, opening))
+        or sum(each.get("id") == receiver for each in (*parts, *walk(opening))) > len(defaults_read)
     )
     if (
         info.form != "record"
@@ -43,6 +45,7 @@ def source_by_field(
             {name: each for name, each in info.declared.items() if name not in info.fields},
         ],
         [classes.digest_with_code(each) for each in members if isinstance(each, Class) and each not in own],
+        *((without_positions(each), classes.digest(each["value"], scope)) for each in opening),
     )
     found = {name: digest(info.declared.get(name)) for name in info.fields}
     for name, each in given.items():  # a default then counts only if the argument reads it
@@ -53,6 +56,12 @@ def source_by_field(
     sources = {name: (given[name]["value"], scope) if name in given else _default_of(reach, of, name) for name in found}
     constants = [name for name, (made, where) in sources.items() if made and is_constant(made, where)]
     return {"": digest(rest), **found}, [] if info.outside_bases else constants
+
+
+def _is_an_alias(statement: Node) -> bool:
+    """As `env = os.environ` is."""
+    is_of_variables = statement["kind"] == "Assign" and all("id" in each for each in statement["targets"])
+    return is_of_variables and bool(dotted(statement["value"]))
 
 
 def _default_of(reach: CallGraph, of: Class, name: str) -> tuple[Node | None, Scope]:

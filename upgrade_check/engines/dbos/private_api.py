@@ -26,6 +26,7 @@ import sqlalchemy as sa
 
 from upgrade_check.engines.dbos.history import IN_FLIGHT, Row
 from upgrade_check.engines.dbos.playback import Playback
+from upgrade_check.model.wiring import REGISTERED
 from upgrade_check.replay.arguments import Given, by_parameter
 from upgrade_check.replay.confinement.guard import GUARD
 from upgrade_check.replay.confinement.stand_in import wrap
@@ -148,7 +149,7 @@ def registration_of(value: Any) -> Described | None:
         return None
     cells = (each for one in wrappers for each in zip(one.__code__.co_freevars, one.__closure__ or (), strict=True))
     options = {name: held[0] for name, cell in cells if (held := gc.get_referents(cell)) and type(held[0]) in PRINTABLE}
-    return Described("registered", {"name": value.dbos_function_name, **options, **options_of(value)})
+    return Described(REGISTERED, {"name": value.dbos_function_name, **options, **options_of(value)})
 
 
 def options_of(registered: Any) -> dict[str, Any]:
@@ -243,7 +244,7 @@ class _View:
         if kind is FunctionType and value.__code__.co_filename.startswith((FOLDER, __file__)):
             value = wrapped_by(value)[-1]
             is_the_engines = type(value) is FunctionType and value.__code__.co_filename.startswith(FOLDER)
-            return Described(value.__qualname__) if is_the_engines else Described("registered", [value])
+            return Described(value.__qualname__) if is_the_engines else Described(REGISTERED, [value])
         if kind is _Database or (
             kind.__module__.startswith("dbos.") and not issubclass(kind, BaseException | type | dict)
         ):

@@ -105,10 +105,15 @@ class EquivalentAhead(Walk):
         return super()._is_read(module_value, needs) and self._variant.may_have_moved(module_value)
 
     def _read_ahead(self, needs: Needs) -> Iterator[tuple[int | None, int | None, Trail]]:
-        yield from super()._read_ahead(needs)
+        yield from (each for each in super()._read_ahead(needs) if not self._is_a_new_constant(*each))
         for before, after, trail in self._private:
             for first, second in self._by_their_names(before | after, needs):
                 yield before.get(first), after.get(second), trail
+
+    def _is_a_new_constant(self, old: int | None, new: int | None, trail: Trail) -> bool:
+        """Or one that is gone. The graphs compare it wherever it is read."""
+        is_one_builds = None in (old, new) and trail.name in self._old.module_values | self._new.module_values
+        return is_one_builds and not self._holds_unfollowed_code and self._variant.is_a_constant(trail.name)
 
     def _attributes(self, names: Iterable[str], needs: Needs) -> list[tuple[str, str]]:
         return (self._by_their_names if self._variant.is_instance_private else super()._attributes)(names, needs)

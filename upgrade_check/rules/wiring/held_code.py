@@ -6,9 +6,11 @@ from itertools import product
 
 from structure.common.graphs import closure
 from structure.comparison.equivalence.observed import Names, Observed
+from structure.effects import package_of
+from structure.effects.libraries import WITH_CONTEXT, WRITE_ONLY
 from structure.source.inventory import Inventory
 from upgrade_check.model.observation import HeapNode
-from upgrade_check.model.wiring import ANY_MEMBER, CALLED, HANDED
+from upgrade_check.model.wiring import ANY_MEMBER, CALLED, HANDED, REGISTERED
 from upgrade_check.rules.wiring.other_values import Owners
 from upgrade_check.rules.wiring.side import Side
 
@@ -39,9 +41,23 @@ def _may_keep_state(nodes: list[HeapNode], function: HeapNode, inventory: Invent
         return True
     touched = {*touches.writes, *touches.uses}
     named = (at for edge, at in function.edges if edge[0] == "=" and touched.intersection(edge[1:].split(".")))
-    held = closure(named, lambda at: () if nodes[at].kind in ("library", "code") else _data_in(nodes[at]))
+    held = closure(
+        named, lambda at: () if nodes[at].kind in ("library", "code") or _is_a_step(nodes[at]) else _data_in(nodes[at])
+    )
     is_in_a_value = any(nodes[at].kind == "object" for at in held)
-    return bool(touches.binds or touches.libraries or is_in_a_value)
+    may_call_more = touches.libraries and any(_may_keep(nodes[at]) for at in held)
+    return bool(touches.binds or may_call_more or is_in_a_value)
+
+
+def _may_keep(node: HeapNode) -> bool:
+    """Source takes any call through an import for a library's. It may be of a step, or of a metric."""
+    if node.kind == "library":
+        return package_of(node.label) not in WRITE_ONLY - WITH_CONTEXT
+    return node.kind not in ("global", "atom", "gate") and not _is_a_step(node)
+
+
+def _is_a_step(node: HeapNode) -> bool:
+    return node.label == REGISTERED and "name" in dict(node.edges)
 
 
 def _data_in(node: HeapNode) -> list[int]:

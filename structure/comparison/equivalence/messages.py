@@ -1,0 +1,47 @@
+"""The classes that a message yet to come may bring. The baseline would refuse one that holds an enum's new member."""
+
+from collections.abc import Iterator
+
+from structure import ir
+from structure.analysis.cfg import ITEMS, Given, Load, Node
+from structure.analysis.classes_met import named_in
+from structure.comparison.equivalence.resumed import ahead_of
+from structure.comparison.equivalence.side import Side
+from structure.comparison.equivalence.stops import Stack
+
+
+def classes_in_messages(side: Side, stacks: list[Stack] | None) -> set[str]:
+    """From where the run's tasks stand, or else from its start."""
+    ahead = None if stacks is None else ahead_of(side, stacks)
+    waiting = (node for each in stacks or () for stop in side.stops.get(each, ()) for node in stop.nodes)
+    messages = [
+        each for each in (side.graph.nodes if ahead is None else [*ahead, *waiting]) if _is_a_message(side, each)
+    ]
+    declared = [name for each in messages for name in named_in(each.payload or ())]
+    lines, workflow = {each.line for each in messages if each.command}, side.workflow
+    sites = (each for each in workflow.commands if each.kind in side.table.message_kinds and each.line in lines)
+    brought = {
+        workflow.by_id[one].name for each in sites if each.uses_message == "declared" for one in each.brings or ()
+    }
+    declared += (name for name in side.outline.classes if name.rstrip("'") in brought)
+    open_ones = [each for each in messages if ir.ANY[0] in ir.walk(each.payload or ir.ANY)]
+    return side.classes_met.with_their_fields([*declared, *_taken_for(side, open_ones)])
+
+
+def _is_a_message(side: Side, node: Node) -> bool:
+    if isinstance(node.op, Given):
+        return node.op.role == "input" and node.owner is not side.graph.entries["root"]
+    return bool(node.command and node.command.kind in side.table.message_kinds)
+
+
+def _taken_for(side: Side, messages: list[Node]) -> Iterator[str]:
+    """With no annotation, a message is of the classes whose fields the code reads, or that it compares it with."""
+    records, classes = side.records, side.outline.classes
+    parts = records.within(records.of(*messages))
+    for node in (each for each in side.graph.nodes if parts & records.of(*each.operands)):
+        if isinstance(node.op, Load) and node.part != ITEMS:
+            yield from (name for name, each in classes.items() if node.part in each.fields)
+        for other in node.operands:
+            yield from [other.known.enum] if isinstance(other.known, ir.Member) else []
+            held = side.outline.globals[other.module_value].code if other.module_value else ()
+            yield from (each.name for each in held if isinstance(each, ir.Class))
