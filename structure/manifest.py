@@ -115,6 +115,7 @@ class Touches(BaseModel):
     writes: list[str] = []  # in place
     libraries: list[str] = []  # whose state it sets
     uses: list[str] = []  # it calls them, or hands them on
+    decorators: list[str] = []  # those of `uses` that only a definition's decorators put there
     methods: list[str] = []  # the dotted names of those that it calls, and that may alter their objects
     by_methods: list[str] = []  # those of `writes` that only these calls put there
     lends: list[str] = []  # each is a callee that may alter its arguments, then a space and an argument

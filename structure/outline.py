@@ -133,6 +133,7 @@ class ModuleValue(_Model):
     keys: dict[str, str] = {}
     rows: dict[str, str] = {}  # if it is a dict of functions that nothing alters: each by the digest of its text
     kinds: list[str] = []  # of the values in it that JSON may have no form for
+    atoms: list[str] = []  # as observed: the fields at any depth, or "[" for the items, that only hold texts or numbers
     is_a_plain_record: bool = False  # so only code that stores into it or hands it on can alter it
     is_a_tally: bool = False  # it counts from zero under any key, and no code hands it on
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -243,6 +244,7 @@ class Node:
         effects.UNKNOWN
     )  # of a `Compute`. That of a method is for plain data, and `PointsTo` has the last word.
     holds: str = DATA  # the type of what a `Given`, a `New` or a `Command` gives
+    atoms: Sequence[str] = ()  # of a module's value: the parts that are no objects
     payload: ir.Type | None = None  # if it is recorded data: what that is decoded to
     procedure: Procedure | None = None  # of a `Closure`
     is_unseen: bool = False  # calling it runs code that source does not show

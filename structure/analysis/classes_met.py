@@ -8,7 +8,7 @@ from structure import ir
 from structure.analysis.cfg import ITEMS, SHAPE, Compute, Load, Made, New, Node, Peek, Store
 from structure.analysis.points_to import Objects, PointsTo
 from structure.common.graphs import closure
-from structure.effects import of_function
+from structure.effects import UNKNOWN, is_only_of_atoms, of_function
 from structure.effects.effect import Calls
 from structure.manifest import Workflow
 from structure.outline import Outline
@@ -25,6 +25,10 @@ class ClassesMet:
         """Of the values, and of all that they hold."""
         return self._among(self._points_to.within(self._points_to.of(*values)))
 
+    def stored_within(self, values: Iterable[Node]) -> set[str]:
+        """Likewise, of only the objects that come in payloads."""
+        return self._among(self._points_to.within(self._points_to.of(*values)) & self._points_to.payloads)
+
     def _find_among(self, objects: Objects) -> set[str]:
         return self.with_their_fields(
             name for each in self._points_to.described(objects) for name in self.classes_of(*each)
@@ -40,7 +44,9 @@ class ClassesMet:
                 has_one_that_does = effect.calls >= Calls.FUNCTIONS and any(
                     of_function(each).inspects for each in handed
                 )
-                return node.operands if effect.inspects or (has_one_that_does and not node.leaves_the_run) else []
+                is_of_an_atom = node.op.of == "method" and effect != UNKNOWN and is_only_of_atoms(node.op.name)
+                does = effect.inspects or (has_one_that_does and not node.leaves_the_run)
+                return node.operands[is_of_an_atom:] if does else []
             return node.operands[1:2] if node.op in (Store(SHAPE), Load(ITEMS)) else []
 
         return self.within(each for node in nodes for each in operands(node))

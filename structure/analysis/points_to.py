@@ -98,6 +98,7 @@ class PointsTo:
         self._names_read_by = cache(self._find_names_read_by)
         self._among_many = self._among_viewed = 0  # the targets of all those stores
         self._of_type: dict[str, Objects] = defaultdict(int)
+        self._with_atoms: dict[str, Objects] = defaultdict(int)  # by the part that only holds those
         self._effects: dict[Node, Effect] = {}
         self._reached_by: dict[int, str] = {}  # for a part of a payload, the last attribute on the way to it
         self.procedures = self.started = self.unseen = self.payloads = self._holding_code = 0
@@ -139,6 +140,8 @@ class PointsTo:
         self._containers |= bit * (isinstance(op, New) and op.of in CONTAINERS)
         self._with_parts |= bit * (isinstance(op, WITH_PARTS) and op != INSTANCE and not is_tree)
         self._views |= bit * is_view
+        for name in () if is_view else node.atoms:
+            self._with_atoms[name] |= bit
         is_a_librarys = isinstance(op, Constant) or (isinstance(op, Shared) and op not in (INSTANCE, ERRORS, GLOBALS))
         self._of_type[FOREIGN if is_a_librarys else node.holds] |= bit
         return bit
@@ -267,7 +270,14 @@ class PointsTo:
         if name == HOOKS:
             return found
         meant = self.meant_by(objects) & self._among_viewed
-        return found | objects & self._with_parts | self._in_stores_this_pass(meant, name, True)
+        return (
+            found
+            | objects & self._with_parts & ~self.with_atoms_in(name)
+            | self._in_stores_this_pass(meant, name, True)
+        )
+
+    def with_atoms_in(self, name: str) -> Objects:
+        return self._with_atoms.get(ITEMS if name[:1] == ITEMS or name == SHAPE else name, 0)
 
     def _in_fields(self, objects: Objects, name: str) -> Objects:
         names = self._names_read_by(name)
@@ -409,6 +419,8 @@ class PointsTo:
             keeper = node.operands[-1 if op.of == "function" and effect.uses_module_state else 0]
             if others := self.of(*(each for each in node.operands if each is not keeper)):
                 self._store(node, self.of(keeper), ITEMS, self._view(node, others))
+        if (op.of, op.name) == ("method", "get") and effect == SELECTS and not node.operands[3:]:
+            return self.held(self.of(node.operands[0]), ITEMS) | self.of(*node.operands[2:])
         if op.name == "builtins.next":
             direct = self._awaited(direct) if waits else 0
         if effect.shares is Shares.ITEMS:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
 from structure import effects
-from structure.common.facts import GIVEN
+from structure.common.facts import CALLBACK, GIVEN
 from structure.common.graphs import reachable
 from structure.comparison.files import FileChanges
 from structure.effects.effect import DATA, Writes
@@ -82,7 +82,13 @@ class Exposure:
 
     def _find_called_by(self, caller: Part) -> list[Part]:
         names = (name for each in self._touches(*caller) for name in each.uses)
-        return [each for name in names for each in self._named(name, caller[0]) if each[1][0] != "="]
+        called = (each for name in names for each in self._named(name, caller[0]) if each[1][0] != "=")
+        decorators = {name for each in self._touches(*caller) for name in each.decorators}
+        return [each for each in called if not (each[1] in decorators and self._only_registers(each))]
+
+    def _only_registers(self, decorator: Part) -> bool:
+        """It calls nothing, so it makes no wrapper that runs with the function."""
+        return not any(CALLBACK in each.writes or each.lends or each.libraries for each in self._touches(*decorator))
 
     def _written(self, caller: Part, touches: Touches) -> set[str]:
         """Less the objects that it only asks, by methods of the project's own, and with those that a library gets."""

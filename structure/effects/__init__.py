@@ -45,6 +45,11 @@ def of_method(receiver: str, name: str) -> Effect:
     return METHODS.get(receiver, {}).get(name, UNKNOWN)
 
 
+def is_only_of_atoms(method: str) -> bool:
+    """Whether, of plain data, only a text, a number or a time has it. So its receiver holds no other object."""
+    return {name for name, each in OF_DATA.items() if method in each} <= python.ATOMS and method in _OF_ANY_DATA
+
+
 def of_operator(name: str) -> Effect:
     return OPERATORS.get(name, UNKNOWN)
 

@@ -60,11 +60,15 @@ FUNCTIONS = {
     **named(
         "math.", (COMPUTES, "ceil floor trunc fabs isclose isfinite isnan gcd"), (PARSES, "sqrt log log2 log10 exp")
     ),
+    **named("math.", (COMPUTES, "isinf copysign hypot lcm radians degrees atan atan2")),
+    **named("math.", (PARSES, "pow fmod log1p sin cos tan asin acos comb factorial isqrt")),
     **named("math.", (on_value(CONSUMES), "fsum"), (replace(CONSUMES, shares=Shares.ANYTHING), "prod")),
     **named("statistics.", (on_value(replace(CONSUMES, shares=Shares.ANYTHING)), "mean fmean median")),
+    **named("statistics.", (on_value(replace(CONSUMES, shares=Shares.ANYTHING)), "median_low median_high mode")),
+    **named("statistics.", (on_value(CONSUMES), "stdev pstdev variance pvariance")),
     **named("base64.", (PARSES, "b64encode b64decode urlsafe_b64encode urlsafe_b64decode")),
     **named("bisect.", (replace(COMPUTES, calls=Calls.FUNCTIONS), "bisect bisect_left bisect_right")),
-    **named("calendar.", (PARSES, "monthrange isleap")),
+    **named("calendar.", (PARSES, "monthrange isleap weekday")),
     **named("datetime.", (COMPUTES, "timedelta timezone datetime.combine"), (PARSES, "date time datetime")),
     **named(
         "datetime.", (PARSES, "date.fromisoformat datetime.fromisoformat datetime.fromtimestamp datetime.strptime")
@@ -72,9 +76,14 @@ FUNCTIONS = {
     **named(
         "", (PARSES, "decimal.Decimal fractions.Fraction uuid.UUID re.compile"), (COMPUTES, "uuid.uuid5 enum.auto")
     ),
-    **named("", (COMPUTES, "pathlib.Path pathlib.PurePath pathlib.PurePosixPath textwrap.dedent")),
-    **named("", (CONSUMES, "urllib.parse.quote typing.NewType")),
-    **named("hashlib.", (replace(MAKES, gives="hashlib.HASH"), "md5 sha1 sha256")),
+    **named("", (COMPUTES, "pathlib.Path pathlib.PurePath pathlib.PurePosixPath")),
+    **named("textwrap.", (COMPUTES, "dedent"), (PARSES, "fill shorten"), (on_value(MAKES), "wrap")),
+    "textwrap.TextWrapper": replace(SELECTS, gives="textwrap.TextWrapper"),
+    **named("", (PARSES, "string.capwords html.escape shlex.quote unicodedata.normalize zlib.crc32")),
+    **named("", (CONSUMES, "urllib.parse.quote urllib.parse.quote_plus typing.NewType")),
+    **named("urllib.parse.", (PARSES, "unquote urljoin urlparse urlsplit")),
+    "urllib.parse.urlencode": replace(CONSUMES, calls=Calls.FUNCTIONS),
+    **named("hashlib.", (replace(MAKES, gives="hashlib.HASH"), "md5 sha1 sha256 sha512 blake2b")),
     **named("os.path.", (COMPUTES, "join basename dirname splitext")),
     **named("re.", (COMPUTES, "escape"), (MAKES, "match fullmatch search findall split")),
     **named("re.", (replace(MAKES, gives=ITERATOR), "finditer")),
@@ -88,6 +97,7 @@ FUNCTIONS = {
     **named(
         "itertools.",
         (DEFERS, "chain chain.from_iterable islice product zip_longest pairwise count combinations repeat cycle"),
+        (DEFERS, "permutations compress"),
     ),
     **named("itertools.", (_GROUPS, "groupby accumulate starmap takewhile dropwhile filterfalse")),
     **named("operator.", (replace(SELECTS, gives=FOREIGN), "attrgetter itemgetter")),
@@ -97,7 +107,7 @@ FUNCTIONS = {
     **named("queue.", (_HOLDS, "Queue PriorityQueue LifoQueue")),
     **named("functools.", (RUNS_CODE, "partial wraps")),
     **named("functools.", (on_value(replace(RUNS_CODE, writes=Writes.ITERATORS)), "reduce")),
-    **named("operator.", (SELECTS, "add mul"), (COMPUTES, "eq ne lt le gt ge")),
+    **named("operator.", (SELECTS, "add mul neg"), (COMPUTES, "eq ne lt le gt ge")),
     "zoneinfo.ZoneInfo": replace(PARSES, uses_module_state=True),
     **named("heapq.", (_ORDERS, "nsmallest nlargest")),
     **named("heapq.", (_REORDERS, "heappush heapify"), (on_value(_REORDERS), "heappop")),
@@ -145,6 +155,7 @@ OF_DATA = {
     | named("", (_REORDERS, "difference_update intersection_update")),
     "builtins.dict": named("", (SELECTS, "get keys values items"), (ALTERS, "update setdefault clear"))
     | named("", (on_value(ALTERS), "pop popitem"), (replace(PEEKS, shares=Shares.ITEMS), "copy")),
+    "collections.Counter": named("", (replace(_HASHES, writes=Writes.NOTHING, shares=Shares.ANYTHING), "most_common")),
     "collections.deque": named("", (ALTERS, "appendleft rotate"), (on_value(ALTERS), "popleft")),
     "datetime.datetime": named("", (COMPUTES, "isoformat strftime timestamp date time weekday isoweekday astimezone"))
     | named("", (COMPUTES, "isocalendar toordinal")),
@@ -162,6 +173,7 @@ OF_DATA = {
     "string.Template": named("", (PARSES, "substitute safe_substitute")),
     "re.Match": named("", (on_value(MAKES), "group groups groupdict")),
 }
+ATOMS = {*named("builtins.", (PEEKS, "str bytes float")), "datetime.datetime", "datetime.timedelta", "decimal.Decimal"}
 METHODS = {
     "collections.defaultdict": OF_DATA["builtins.dict"],
     "asyncio.Future": named("", (PEEKS, "done cancelled"), (on_value(SELECTS), "result exception")),
@@ -169,6 +181,7 @@ METHODS = {
     | named("", (ALTERS, "set clear release")),
     _QUEUE: named("", (PEEKS, "empty full qsize"), (ALTERS, "put get"), (on_value(ALTERS), "put_nowait get_nowait")),
     "random.Random": named("", (on_value(ALTERS), "random uniform randint randrange choice sample getrandbits")),
+    "textwrap.TextWrapper": named("", (PARSES, "fill"), (on_value(MAKES), "wrap")),
     "hashlib.HASH": named("", (COMPUTES, "digest hexdigest")),
     "contextvars.ContextVar": named("", (on_value(replace(SELECTS, gives=FOREIGN)), "get"), (ALTERS, "set reset")),
 }

@@ -205,6 +205,12 @@ def _is_main_guard(statement: ast.stmt) -> bool:
     )
 
 
+def _only_decorating(code: list[ast.AST]) -> list[str]:
+    functions = [each for each in code if isinstance(each, FUNCTIONS) and each.decorator_list]
+    inside = _mentions([part for each in functions for part in (each.args, *each.body)])
+    return sorted({_last_name(one) for each in functions for one in each.decorator_list} - inside)
+
+
 class _File:
     def __init__(self, module: ast.Module) -> None:
         self._module = module
@@ -254,7 +260,7 @@ class _File:
                 code[f"={name}"].append(statement)
         for alias in (each for statement in self.imports for each in statement.names if each.asname):
             code[f"={alias.asname}"].append(alias)
-        return {name: self._calls.of(each) for name, each in code.items()}
+        return {name: self._calls.of(each) | {"decorators": _only_decorating(each)} for name, each in code.items()}
 
     def readers(self) -> dict[str, set[str]]:
         found = defaultdict[str, set[str]](set, {TOP_LEVEL: _mentions(self.effects), MAIN: _mentions(self.main)})

@@ -250,7 +250,9 @@ class ManifestEntry:
         body.facets |= self._definitions.agents.facets([normal])
         body.names = self.names_in(normal)
         harmless = {"tested", *["returned"] * self.reach.is_only_tested(function)}
-        body.looked_up = [name for name, each in normal.fates.items() if each <= harmless and not function.inner]
+        inside = (each for each in function.descendants() if isinstance(each, Function))
+        used = {name for each in inside for name in self._definitions.body(each).fates}
+        body.looked_up = [name for name, each in normal.fates.items() if each <= harmless and name not in used]
         body.packages = sorted({*body.packages, *self._packages([normal])})
         if role == "helper":
             for caught, field in ((False, "hands_on"), (True, "hands_on_if_caught")):

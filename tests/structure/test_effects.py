@@ -10,6 +10,7 @@ import pathlib
 import pkgutil
 import re
 import sys
+import textwrap
 import uuid
 import warnings
 from functools import partial
@@ -59,6 +60,10 @@ SPECIAL = {
     "uuid.uuid5": (uuid.NAMESPACE_URL, "k"),
     "re.sub": ("k", "j", "k"),
     "calendar.monthrange": (2030, 1),
+    "calendar.weekday": (2030, 1, 2),
+    "textwrap.shorten": ("k j", 9),
+    "urllib.parse.urlencode": ({"k": 1},),
+    "unicodedata.normalize": ("NFC", "k"),
     **dict.fromkeys(("base64.b64decode", "base64.urlsafe_b64decode"), (b"aw==",)),
     "zoneinfo.ZoneInfo": ("UTC",),
     "with_suffix": (".k",),
@@ -73,6 +78,8 @@ RECEIVERS = {
     "builtins.frozenset": lambda: frozenset({1}),
     "builtins.set": lambda: {1, 3},
     "builtins.dict": lambda: {"k": [1]},
+    "collections.Counter": lambda: collections.Counter("kk"),
+    "textwrap.TextWrapper": textwrap.TextWrapper,
     "collections.deque": lambda: collections.deque([[1], [2]]),
     "datetime.datetime": lambda: DAY,
     "datetime.timedelta": datetime.timedelta,
@@ -81,6 +88,8 @@ RECEIVERS = {
     "re.Pattern": lambda: re.compile("k"),
     "re.Match": lambda: re.match("(?P<k>k)", "k"),
 }
+# They call a text's methods on whatever they are given, and well-typed code gives them texts.
+TAKE_TEXTS = ("textwrap.", "fill", "wrap", "string.capwords", "html.", "urllib.parse.url")
 NEEDS_A_CONTEXT = ("asyncio.", "builtins.super")
 FUNCTIONS = [
     name
@@ -126,6 +135,7 @@ def broken_claims(function, effect, operands):
 def outcomes(name, function, effect, receiver=None):
     first, most = [receiver] * bool(receiver), 1 if name == "copy.deepcopy" else 2  # only a hook passes its memo
     makers = [each for size in range(most + 1) for each in itertools.product(OPERANDS, repeat=size)]
+    makers = [each for each in makers if Spy not in each or not name.startswith(TAKE_TEXTS)]
     if special := SPECIAL.get(name) or SPECIAL.get(name.removeprefix("dataclasses.")):
         makers.append([partial(copy.copy, each) for each in special])
     found = (broken_claims(function, effect, [make() for make in (*first, *each)]) for each in makers)

@@ -19,11 +19,12 @@ OPTIONS = "the worker's options"  # a root, with each that is not known to be ha
 LOGGING = "a log filter, formatter or handler"  # a root, with those that the manifest does not call harmless
 QUEUE = "#queue "  # before its name: in the place of a workflow, it stands for the options of that queue's workers
 NAMED = "%"  # before an edge's name: up to any `|`, it is what a report calls all that lies behind it
-CALLED = "()"  # before an attribute's name: it is called, or read off `self`
+CALLED = "()"  # before an attribute's name: it is called, or read off a workflow's `self`
 FORMATTING = ("format", "format_map")  # a template may name any attribute
 ROW = "["  # before the fingerprint of a key's digest, in the edges of a dict whose keys are texts, numbers or members
 KEYS = "#keys"  # the edge to those keys, in their order
 BY_FIELD = "fields"  # the label of a value that a function reads only by its fields, with a gate for each
+NOTHING = "None"  # its label
 REGISTERED = "registered"  # the label of what an engine made of a step or a workflow
 HANDED = "&"  # before an attribute's name: it is used as a value, and not called on the spot
 

@@ -59,6 +59,7 @@ class Mentions:
     names: list[Mention] = field(default_factory=list)
     imports: dict[str, list[LazyImport]] = field(default_factory=dict)
     attributes: set[str] = field(default_factory=set)
+    read_off_self: set[str] = field(default_factory=set)
     texts: list[ast.expr] = field(default_factory=list)  # the longest expressions that build a string or a path
     paths_read: list[ast.expr] = field(default_factory=list)  # the receivers of such methods as `read_text`
     listed_attributes: list[list[str]] = field(default_factory=list)  # globals that list what `getattr` is given
@@ -214,7 +215,7 @@ class _Reader:
         if isinstance(node, ast.Name | ast.Attribute) and (chain := spelling(node)):
             if chain[0] not in self._globals:
                 self._note_attributes(chain[1:], is_called)
-                found.attributes.update(CALLED + each for each in chain[1:2] if chain[0] == "self")
+                found.read_off_self.update(each for each in chain[1:2] if chain[0] == "self")
             is_stored = not isinstance(node.ctx, ast.Load)
             then_reads = self._read_off_the_result() if is_called else ()
             call: Any = self._around[-1] if is_called else ast.Call(node, [], [])

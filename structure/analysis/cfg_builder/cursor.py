@@ -30,7 +30,7 @@ from structure.analysis.cfg import (
 )
 
 MOST_NODES = 25_000
-Facts = dict[Node, Node | bool]  # a variable's value, or else its truth
+Facts = dict[Node, Node | bool | None]  # for each variable that is sure to be bound: its value, or else its truth
 
 
 @dataclass(eq=False)
@@ -60,6 +60,7 @@ class Cursor:
         self._last: Node | None = None
         self.procedure: Procedure | None = None
         self.epoch = 0
+        self.after_a_join: Callable[[], None] = lambda: None
 
     @property
     def is_live(self) -> bool:
@@ -104,6 +105,7 @@ class Cursor:
     def go_on_at(self, label: Label) -> None:
         self.jump(label)
         self._last, self.known = (None, {}) if label.known is None else (label.node, dict(label.known))
+        self.after_a_join()
 
     def _fork(self, node: Node, other: Label) -> None:
         """The node that was just emitted leads onward, and to the label too."""
@@ -193,7 +195,7 @@ class Cursor:
         self._last, self.known, self.regions, self.procedure, self.file, self.line = before
 
 
-def _truth(value: Node | bool) -> bool | None:
+def _truth(value: Node | bool | None) -> bool | None:
     return value.truth if isinstance(value, Node) else value
 
 
@@ -207,8 +209,8 @@ def _common(first: Facts, second: Facts) -> Facts:
             and isinstance(value.op, Constant)
             and (value.op, value.known) == (other.op, other.known)  # a function has no identity of its own
         )
-        if value is other or is_alike:
+        if cell in second and (value is other or is_alike):
             found[cell] = value
-        elif other is not None and (truth := _truth(value)) is not None and truth == _truth(other):
-            found[cell] = truth
+        elif cell in second:
+            found[cell] = _truth(value) if _truth(value) == _truth(other) else None
     return found

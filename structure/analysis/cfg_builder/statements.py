@@ -379,7 +379,8 @@ class Builder(Invocations):
         at, head, inside, done, end = self.at, Label(), Label(), Label(), Label()
         bound = (each for each in ir.targets_in([loop]) if isinstance(each, ir.Local | ir.Temporary))
         for name in (*(each.name if isinstance(each, ir.Local) else f"#{each.depth}" for each in bound), "#result"):
-            at.known.pop(self.frame.cells.get(name) or head.node, None)
+            if (cell := self.frame.cells.get(name)) in at.known:
+                at.known[cell] = None
         at.epoch += 1  # the body may have run
         at.go_on_at(head)
         test(inside, done)

@@ -26,6 +26,10 @@ class OtherValues(NamedTuple):
         is_a_row_beside = part[:1] == ITEMS and self.fingerprint(part[1:]) in self.rows_beside
         return part not in self.beside and not is_a_row_beside
 
+    def may_differ(self, part: str) -> bool:
+        is_of_rows = ITEMS in self.fields and (part == SHAPE or part[:1] == ITEMS)
+        return part == ANY_FIELD or part in self.fields or (is_of_rows and self.may_lead_on(part))
+
 
 class _Tracing(PointsTo):
     """With one more object, which stands for all that lead to a field that differs."""
@@ -40,7 +44,9 @@ class _Tracing(PointsTo):
         return self._own(self._marker)
 
     def held(self, objects: Objects, name: str) -> Objects:
-        is_led_on = objects & self.leading and self._others.may_lead_on(name)
+        is_an_atom = not objects & ~self.leading & ~self.with_atoms_in(name) and objects != self.leading
+        others = self._others
+        is_led_on = objects & self.leading and others.may_lead_on(name) and (others.may_differ(name) or not is_an_atom)
         return super().held(objects, name) | (self.leading if is_led_on else 0)
 
     def _visit(self, node: Node, *, waits: bool) -> None:
@@ -69,13 +75,13 @@ def readers_of(
     tracing = _Tracing(graph, others, apart)
     relevant = Slice(graph, tracing, needed)
 
-    def may_differ(part: str) -> bool:
-        is_of_rows = ITEMS in others.fields and (part == SHAPE or part[:1] == ITEMS)
-        return part == ANY_FIELD or part in others.fields or (is_of_rows and others.may_lead_on(part))
-
     reads = ((node, *each) for node in relevant.kept.difference(apart) for each in relevant.read_by(node))
     probes = {each for each in relevant.kept if each.op == Peek("builtins.hasattr")}  # one build may lack the field
-    return {node for node, part, objects in reads if objects & tracing.leading and (may_differ(part) or node in probes)}
+    return {
+        node
+        for node, part, objects in reads
+        if objects & tracing.leading and (others.may_differ(part) or node in probes)
+    }
 
 
 def resting_on(others: OtherValues, side: Slice) -> Iterator[Answer]:

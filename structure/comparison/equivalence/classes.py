@@ -137,10 +137,15 @@ class Classes:
         ):
             return False
         # Unpickling fills in no default. The replay tells whether a step may read what the run's input lacks.
-        is_read = any(each.part in added for each in self._new.graph.nodes if isinstance(each.op, Load))
-        if self._new.table.objects_travel and (is_read or (name in self._sent and name not in self._in_every_input)):
+        if self._new.table.objects_travel and self._may_lack(name, added):
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
+
+    def _may_lack(self, name: str, added: list[str]) -> bool:
+        """Whether a stored instance may be asked for one of those fields. One that the replay makes has them."""
+        reads = (each for each in self._new.graph.nodes if isinstance(each.op, Load) and each.part in added)
+        sends = (each for each in self._new.slice.kept if each.is_own(SENDS) and name not in self._in_every_input)
+        return name in self._met.stored_within(one for each in (*reads, *sends) for one in each.operands)
 
     @cached_property
     def _in_every_input(self) -> set[str]:

@@ -35,12 +35,13 @@ def _is_a_message(side: Side, node: Node) -> bool:
 
 
 def _taken_for(side: Side, messages: list[Node]) -> Iterator[str]:
-    """With no annotation, a message is of the classes whose fields the code reads, or that it compares it with."""
+    """With no annotation, a message holds what its fields that are read do, and what it is compared with."""
     records, classes = side.records, side.outline.classes
     parts = records.within(records.of(*messages))
     for node in (each for each in side.graph.nodes if parts & records.of(*each.operands)):
         if isinstance(node.op, Load) and node.part != ITEMS:
-            yield from (name for name, each in classes.items() if node.part in each.fields)
+            fields = (each.fields[node.part] for each in classes.values() if node.part in each.fields)
+            yield from (name for each in fields for name in named_in(each.type))
         for other in node.operands:
             yield from [other.known.enum] if isinstance(other.known, ir.Member) else []
             held = side.outline.globals[other.module_value].code if other.module_value else ()

@@ -9,11 +9,12 @@ from structure import ir
 from structure.analysis.classes_met import named_in
 from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.influence import top_name
-from structure.effects.effect import FOREIGN
+from structure.effects.effect import DATA, FOREIGN
 from structure.manifest import Workflow
 from structure.outline import ModuleValue, Outline
 
 SETTERS = ("source", "environment", "start-up")  # each can do all that the one before it can
+OF_A_LIBRARY = "#a library's"  # among a value's parts: an object that is no plain container or instance
 Name = tuple[str, str]  # a file, and a name in it
 Names = frozenset[Name]
 
@@ -27,6 +28,9 @@ class Observed(NamedTuple):
     holding_unseen: Names = frozenset()  # the module values and the functions that lead to those
     used_by_unseen: Names = frozenset()  # the manifests' bodies that those name
     keeping_state: Names = frozenset()  # those of them that may store something outside what they are given
+    # Each module value, with the fields at any depth that hold texts, numbers or the like, and those that hold more.
+    with_atoms: frozenset[tuple[Name, str]] = frozenset()
+    with_objects: frozenset[tuple[Name, str]] = frozenset()
 
     def with_another(self, other: "Observed") -> "Observed":
         return Observed(*map(or_, self, other))
@@ -116,9 +120,22 @@ def take_values_as_observed(old: Code, new: Code) -> None:
             value.set_by = was.set_by = max(value.set_by, was.set_by, key=SETTERS.index)
             for side, each in ((old, was), (new, value)):
                 each.code = [one for one in each.code if side.can_run_later((each.file, name.rstrip("'")), one)]
+    for side in (old, new):
+        _note_contents(side)
     for name, value in (*old.outline.globals.items(), *new.outline.globals.items()):
         if (value.file, top_name(name)) in new.observed.holding_unseen:
-            value.type, value.rows = FOREIGN, {}
+            value.type, value.rows, value.atoms = FOREIGN, {}, []
+
+
+def _note_contents(side: Code) -> None:
+    observed = side.observed
+    for name, value in side.outline.globals.items():
+        holder = value.file, name.rstrip("'")
+        if holder in observed.compared and not value.is_rebound:
+            sorts = observed.with_atoms, observed.with_objects
+            atoms, objects = ({part for one, part in each if one == holder} for each in sorts)
+            if OF_A_LIBRARY not in objects and (atoms or objects):
+                value.type, value.atoms = DATA, sorted(atoms - objects)
 
 
 def _fields_not_told(value: ModuleValue) -> dict[str, str]:

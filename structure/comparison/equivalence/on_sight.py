@@ -7,7 +7,10 @@ from structure import ir
 from structure.analysis.cfg import ERRORS, INSTANCE, Compute, New, Node, Store
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.side import Side
+from structure.effects.effect import Writes
 from structure.outline import Outline
+
+ONLY_COMPARE = (Compute("operator", "Equal"), Compute("operator", "In"))
 
 
 def unhook_the_edited(old: Outline, new: Outline) -> None:
@@ -30,11 +33,15 @@ class Sightings:
         may_raise = own.on_sight != others.on_sight  # so it counts where nothing uses its result, too
         nodes = [each for each in side.graph.nodes if may_raise or each in side.slice.kept]
         nodes = [each for each in nodes if ahead is None or each in ahead or self._may_act_later(each)]
+        nodes = [each for each in nodes if each.op not in ONLY_COMPARE]
         seen = side.classes_shown_by(nodes) | self._met.within(one for each in nodes for one in self._given_up(each))
         return name in seen or name in self._anywhere or not side.private.is_closed
 
     def _may_act_later(self, node: Node) -> bool:
-        return isinstance(node.op, Compute) and self._side.points_to.effect(node).is_lazy
+        """A `map` or the like does, unless the very next call goes through it."""
+        effect, user = self._side.points_to.effect, node.next[0] if node.next else node
+        is_used_up = node in user.operands and effect(user).writes is Writes.ITERATORS and not effect(user).is_lazy
+        return isinstance(node.op, Compute) and effect(node).is_lazy and not is_used_up
 
     def _given_up(self, node: Node) -> list[Node]:
         """What a log formats, what the engine shows of an error, and what the worker's own code may encode."""

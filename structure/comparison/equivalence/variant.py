@@ -126,17 +126,21 @@ class Variant:
         is_named = any(top_name(each) == top_name(name) for side in sides for each in side.outline.globals)
         return not is_named and all(_is_all_in_the_graph(side, frozenset([top_name(name)])) for side in sides)
 
+    def is_left_alone(self, holders: frozenset[str]) -> bool:
+        """Whether the graphs show all that is done with those module values, and nothing alters them."""
+        return not self.new.code.observed.unseen and all(_leaves_alone(side, holders) for side in (self.old, self.new))
+
     def _may_have_moved(self, name: str) -> bool:
         """Whether a module value may be otherwise, for a run, than the comparison of the started applications found."""
         sides, holders = (self.old, self.new), frozenset([top_name(name)])
         entries = [each for side in sides if (each := side.outline.globals.get(name))]
         if name in self.classes.gained and self.classes.is_only_of_start_up(name):
             return any(_uses_of(side, holders) or name in _read_beside(side) for side in sides)
-        if self.new.code.observed.unseen or not entries or any(each.is_rebound for each in entries):
+        if not entries or any(each.is_rebound for each in entries):
             return True
         enums = (getattr(self.new.outline.classes.get(each), "form", "") == "enum" for each in self.classes.changed)
         has_new_rows = (entries[-1].file, name) in self.new.code.observed.extended and any(enums)
-        return has_new_rows or not all(_leaves_alone(side, holders) for side in sides)
+        return has_new_rows or not self.is_left_alone(holders)
 
     @cached_property
     def _unsure_in_use(self) -> list[OtherValues]:

@@ -372,7 +372,8 @@ class References(ABC):
     def _held(self, edge: Edge) -> ir.Expr | None:
         held = edge.target
         target = held.step if isinstance(held, Emits) else held.workflow if isinstance(held, Child) else held
-        return self.form(target, "") if isinstance(target, Function | Class) else None
+        is_only_looked_up = isinstance(held, Function) and held not in self.reach.edges
+        return self.form(target, "") if isinstance(target, Function | Class) and not is_only_looked_up else None
 
 
 def _variables_read_by(normal: NormalForm) -> Iterator[str]:

@@ -46,13 +46,26 @@ class FieldReads:
 
     @cached_property
     def _texts_in_reach(self) -> set[str]:
-        """The names and strings in all that a workflow, a method or a reader of results names or holds."""
+        """The names and strings in all that a workflow, a method in use or a reader of results names or holds."""
         values = [(name, one) for name, each in self._by_name.items() for one in each]
-        functions = [(name, each, _words_in(each.__code__)) for name, each in values if self._is_own_function(each)]
+        classes = {each: None for _, each in values if issubclass(type(each), type)}
+        plain = [each for each in classes if all(map(self._first_party.file_of, each.__mro__[:-1]))]
+        members = [member for each in plain for member in vars(each).items()]
+        methods = [(name, each) for name, each in members if self._is_own_function(each) and name[0] != "_"]
+        named = (each for each in (*values, *methods) if self._is_own_function(each[1]))
+        functions = [(name, each, _words_in(each.__code__)) for name, each in named]
         fetching = {name for name, _, words in functions if any(map(FETCHES.match, words))}
-        pending = [*workflows().values(), *(each for name, each in values if issubclass(type(each), type))]
+        pending = [*workflows().values(), *(each for each in classes if each not in plain)]
+        by_name = {id(each) for _, each in methods}
+        pending += (one for each in plain for one in self._parts_of(each) if id(one) not in by_name)
         pending += (each for name, each, _ in functions if name in fetching)
-        return self._texts_from(pending).union(*(words for _, _, words in functions if words & fetching))
+        found = set[str]().union(*(words for _, _, words in functions if words & fetching))
+        while not (more := self._texts_from(pending)) <= found:
+            found |= more
+            pending += (
+                each for name, each in methods if not found.isdisjoint([name, ANY_MEMBER, *with_its_start(name)])
+            )
+        return found
 
     def _texts_from(self, pending: list[Any]) -> set[str]:
         texts, seen = set(), set(map(id, pending))

@@ -28,6 +28,7 @@ from upgrade_check.model.wiring import (
     KEYS,
     LOGGING,
     NAMED,
+    NOTHING,
     ROW,
     Wiring,
 )
@@ -91,6 +92,8 @@ class WiringWalk(FunctionWalk, ClassWalk):
             return "group", "name", [("", HeapNode(*self._atom(value))), ("", imported)]
         if kind is float and value in self._session.modification_times:  # which each checkout has its own of
             return "atom", "a time of modification", ()
+        if value is None:
+            return "atom", NOTHING, ()
         if kind in ATOMS or kind in (Described, HeapNode):
             return super()._look(value)
         value = original_of(self._started.unwrap(value))

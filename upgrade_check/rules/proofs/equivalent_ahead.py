@@ -4,14 +4,18 @@ Where a task's frames or the handlers differ, both builds' graphs are walked fro
 be equal, whatever they are called, and how the attributes were renamed.
 """
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from functools import cached_property, partial
 from itertools import zip_longest
 
+from structure.common.graphs import closure
+from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.equivalence import Equivalence, Facts
 from structure.comparison.equivalence.resumed import Hidden, Resumption
 from structure.comparison.equivalence.stops import Stack, Variable
 from structure.comparison.equivalence.variant import Variant
+from structure.comparison.influence import top_name
 from structure.comparison.pairing import Pair
 from structure.manifest import Body
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
@@ -46,12 +50,15 @@ class EquivalentAhead(Walk):
         self._bodies: list[Body] = []  # of either build, those that differing code ahead can reach
         self._private: list[tuple[dict[str, int], dict[str, int], Trail]] = []  # which count attribute by attribute
         self._stacks: list[tuple[Stack, Stack]] = []
+        self._taken_as_unread: list[OtherValues] = []
         self._walked, self._not_walked, self._relied_on = (set[object]() for _ in range(3))  # pairs of conditions
 
     def holds(self, baseline: Observation, candidate: Observation) -> bool:
         if self._variant.new_faults or self.run(baseline, candidate) or self._relied_on & self._not_walked:
             return False
         if self._variant.may_read_unsure(self._known_stacks) or self._variant.class_seen_otherwise(self._known_stacks):
+            return False
+        if any(self._may_read((each, each), self._known_stacks) for each in self._taken_as_unread):
             return False
         commands = {*commands_in(merged(list(self._needs.values()))), *candidate.waiting_for}
         if any("." in each or commands & {each.rstrip("'"), None} for each in self._variant.changed_interfaces):
@@ -137,13 +144,30 @@ class EquivalentAhead(Walk):
         kind = self._new.nodes[new.edges[0][1]] if new.label == "object" else None
         if kind and kind.kind == "class" and kind.label in self._variant.private_classes:
             return self._private.append((dict(old.edges), dict(new.edges), trail))
-        return super()._children(
-            old, self._less_new_members(new, kind.label[1]) if kind and kind.kind == "class" else new, trail
-        )
+        if kind and kind.kind == "class":
+            unread = self._unread_fields(old, new)
+            old, new = _less(old, unread), _less(self._less_new_members(new, kind.label[1]), unread)
+        return super()._children(old, new, trail)
+
+    def _unread_fields(self, old: HeapNode, new: HeapNode) -> set[str]:
+        """Those of a module's object that differ, and that no code ahead reads, by whatever way the run holds it."""
+        differing = {name for each in self._differences for part in each.parts or () for name in part.fields}
+        names = differing.intersection(name for name, _ in (*old.edges, *new.edges))
+        if not names:
+            return names
+        before, after = (holders[id(node)] for holders, node in zip(self._holders, (old, new), strict=True))
+        if not before or before != after or not before.isdisjoint(self._old.written | self._new.written):
+            return set()
+        parts = (OtherValues(frozenset([each]), frozenset(map(top_name, before))) for each in names)
+        self._taken_as_unread += (unread := [each for each in parts if self._variant.is_left_alone(each.holders)])
+        return {name for each in unread for name in each.fields}
+
+    @cached_property
+    def _holders(self) -> list[dict[int, set[str]]]:
+        return [_holders_in(each) for each in (self._old, self._new)]
 
     def _less_new_members(self, node: HeapNode, owner: str) -> HeapNode:
-        gained = self._variant.classes.gained.get(owner, ())
-        return node._replace(edges=tuple(each for each in node.edges if each[0] not in gained))
+        return _less(node, self._variant.classes.gained.get(owner, ()))
 
     def _function(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
         """A lambda that a task waits for is walked with that task."""
@@ -217,6 +241,19 @@ class _Task:
             if len(hidden) < (count or 0) + len(idle):
                 raise Unseen("a statement that the frame does not show")
             yield from [index for place, (_, index) in enumerate(hidden) if place not in idle][:count]
+
+
+def _holders_in(frontier: Frontier) -> dict[int, set[str]]:
+    """The module values that hold each node, by its id."""
+    nodes, found = frontier.nodes, defaultdict[int, set[str]](set)
+    for name, start in frontier.module_values.items():
+        for at in closure([start], lambda at: (part for _, part in nodes[at].edges)):
+            found[id(nodes[at])].add(name)
+    return found
+
+
+def _less(node: HeapNode, edges: Container[str]) -> HeapNode:
+    return node._replace(edges=tuple(each for each in node.edges if each[0] not in edges))
 
 
 def _values(found: Resumption, old: _Task, new: _Task) -> Iterator[tuple[int | None, int | None]]:

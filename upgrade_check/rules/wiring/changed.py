@@ -99,6 +99,8 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         left_out.globals = {label: name for label, name in left_out.globals.items() if not label.is_as_written}
         found.beyond_the_pairs = [*own, *start_up.unseen(left_out, holds_anything=holds_anything)]
         found.beyond_the_pairs += [each for each in walk.differences() if each.is_of_a_value] + _opaque(reached, blamed)
+    elif old and found.differences:
+        found.observed = found.observed.with_another(walk.compared())
     elif not old:
         found.unsettled += start_up.unseen(reached, holds_anything=holds_anything)
     is_all_walked = old and not found.also_set and all(each.is_of_a_value for each in found.beyond_the_pairs)

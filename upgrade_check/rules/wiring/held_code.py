@@ -1,6 +1,6 @@
 """The code that a started application holds as data, and that of it which the manifest lacks."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
 from itertools import product
 
@@ -15,12 +15,14 @@ from upgrade_check.rules.wiring.other_values import Owners
 from upgrade_check.rules.wiring.side import Side
 
 
-def held_code(side: Side, inventory: Inventory) -> Observed:
+def held_code(side: Side, inventory: Inventory, handed: Container[int | None]) -> Observed:
+    """Any code may call the functions that are `handed` on, and use what they find."""
     nodes, owners = side.nodes, Owners(side.nodes)
     values = (at for at, each in enumerate(nodes) if each.kind == "global" and each.label.kind in ("value", "getter"))
     inside = cache(lambda start: _names(nodes[at] for at in closure([start], lambda at: _data_in(nodes[at]))))
     held = ((nodes[at].label.holders, inside(part)) for at in values for part in _data_in(nodes[at]))
     unseen = [at for at, each in enumerate(nodes) if each.kind == "code" and not side.body(each)]
+    unseen = unseen if unseen and side.in_use(handed).intersection(unseen) else []
     holders = (nodes[at].label for at in owners.leading_to(unseen) if nodes[at].kind == "global")
     named = (side.body_behind(at) for each in unseen for edge, at in nodes[each].edges if edge[0] == "=")
     read = {name.removeprefix(CALLED).removeprefix(HANDED) for each in unseen for name in side.grants.get(each, ())}

@@ -1,7 +1,8 @@
 """One build's wiring, read beside its manifest."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 
+from structure.common.graphs import closure
 from structure.frameworks import framework_of
 from structure.manifest import Body, Workflow
 from upgrade_check.model.observation import MEMBER, HeapNode
@@ -11,6 +12,7 @@ from upgrade_check.model.wiring import BY_FIELD, Code, Wiring
 class Side:
     def __init__(self, wiring: Wiring, workflow: Workflow) -> None:
         self.nodes, self.grants = wiring.nodes, wiring.grants
+        self._roots = wiring.roots
         functions = (each for each in workflow.bodies if each.role not in ("type", "boundary", "child"))
         self._functions = {(each.file, each.line, each.name.rpartition(".")[2]): each for each in functions}
         self._classes = {(each.file, each.name): each for each in workflow.bodies if each.role in ("type", "worker")}
@@ -29,6 +31,24 @@ class Side:
         while node.kind in ("gate", "global", "group") and node.edges and not str(node.label).startswith(MEMBER):
             node = self.nodes[node.edges[0][1]]
         return self.body(node)
+
+    def in_use(self, handed: Container[int | None]) -> set[int]:
+        """All the nodes, less the functions that are only looked up and tested, and what only those lead to."""
+
+        def onward(at: int) -> Iterator[int]:
+            node = self.nodes[at]
+            body = self.body(node) if node.kind == "code" and at not in handed else None
+            for edge, part in node.edges:
+                is_looked_up = body and edge[0] == "=" and edge[1:] in body.looked_up and self.is_code_or_a_dict(part)
+                yield from self._less_functions(part) if is_looked_up else [part]
+
+        return closure(self._roots.values(), onward)
+
+    def _less_functions(self, start: int) -> list[int]:
+        """The keys and the other rows of the table that a global holds."""
+        value = self.nodes[self.nodes[start].edges[0][1]] if self.nodes[start].kind == "global" else self.nodes[start]
+        rows = self.nodes[value.edges[1][1]].edges if value.label == "object" else ()
+        return [at for _, at in rows if self.nodes[at].kind != "code"]
 
     def with_only_code(self, node: HeapNode) -> HeapNode:
         return node._replace(edges=tuple(edge for edge in node.edges if edge[0][0] == "." or self.body_behind(edge[1])))

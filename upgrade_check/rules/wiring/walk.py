@@ -18,6 +18,7 @@ from structure.manifest import Body
 from upgrade_check.model.observation import MEMBER, HeapNode
 from upgrade_check.model.wiring import FILES, FORMATTING, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
 from upgrade_check.rules.heap_diff import Pairs
+from upgrade_check.rules.wiring.contents import contents
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
 from upgrade_check.rules.wiring.held_code import held_code
 from upgrade_check.rules.wiring.new_rows import without_new_rows
@@ -71,10 +72,13 @@ class WiringComparison:
                 extended.update(self._new.nodes[narrowed].label.holders)
             self._add(parent, pair._replace(new=narrowed or pair.new), trail)
         self.reached.told_classes.clear()
+        return self.compared()._replace(extended=frozenset(extended))
+
+    def compared(self) -> Observed:
         walked = ((self._old.nodes[old], self._new.nodes[new]) for old, new, _ in self._pairs.seen if old and new)
         labels = ((old.label, new.label) for old, new in walked if old.kind == new.kind == "global")
         compared = frozenset(each for old, new in labels for each in new.holders if each in old.holders)
-        return Observed(compared, frozenset(extended))
+        return contents(self._old.nodes).with_another(contents(self._new.nodes))._replace(compared=compared)
 
     def leave_to(self, paired: "WiringComparison") -> None:
         """An inventory only guesses at what differs in a definition, so it does not count where both were walked."""
@@ -86,7 +90,9 @@ class WiringComparison:
         self._found = defaultdict(set, {each: places for each, places in found if each.is_told or not places <= known})
 
     def held_code(self) -> Observed:
-        return held_code(self._old, self._files.old).with_another(held_code(self._new, self._files.new))
+        handed = [each for each in self._pairs.seen if each.use is Use.HANDED]
+        before = held_code(self._old, self._files.old, {each.old for each in handed})
+        return before.with_another(held_code(self._new, self._files.new, {each.new for each in handed}))
 
     def _by_their_holders(self) -> Iterator[tuple[Hashable, Pair, Trail]]:
         """Pairs each global that has not been walked with one that the same module binds in the baseline."""

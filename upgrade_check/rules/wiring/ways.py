@@ -65,6 +65,8 @@ class Ways:
             side, at = (self._new, place.new) if (is_new := place.new is not None) else (self._old, place.old)
             owners = {each: each.new if is_new else each.old for each in self._parents[place] if type(each) is Pair}
             edges = [(each, name) for each in owners for name, to in side.nodes[owners[each] or 0].edges if to == at]
+            if is_new and place.old is not None:  # equal texts and numbers are often one object
+                edges = [each for each in edges if not each[1] or self._led_to(place.old, *each)]
             if not edges or (side.nodes[at or 0].kind == "code" and not all(is_of_rows(name) for _, name in edges)):
                 return None
             for owner, name in edges:
@@ -75,3 +77,6 @@ class Ways:
                 elif owner not in pending:
                     pending.append(owner)
         return found
+
+    def _led_to(self, old: int, owner: Pair, edge: str) -> bool:
+        return dict(self._old.nodes[owner.old or 0].edges).get(edge, old) == old
