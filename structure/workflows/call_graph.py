@@ -10,6 +10,7 @@ from structure.digests.normal_form import Issues, Method, NormalForm, Opaque, Us
 from structure.engines.table import CommandForm
 from structure.names.registry import Definition
 from structure.names.scopes import Class, Function, Package, Scope, Unit, Value
+from structure.syntax.nodes import callee, decorators
 from structure.workflows.command_targets import CommandTargets
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads
 from structure.workflows.entry_points import Entries
@@ -56,9 +57,10 @@ class CallGraph:
         self.forms_read: dict[int, NormalForm] = {}
         self.callers: dict[Function, list[Use]] = {}
         self._own_classes = self.registry.names.ancestors(entries.owner) if entries.owner else []
+        self.receivers.keeps_to_itself = self._own_classes if self.table.has_own_instance else []
         self._reading: list[Data] = []
         self._targets = CommandTargets(definitions, self)
-        self._links: dict[tuple[int, int], list[Edge]] = {}
+        self._links: dict[tuple[int, int, bool], list[Edge]] = {}
         self._guesses = 0  # answers that a later pass may change
         self._is_settled = False  # the callers and the held classes are known, so what is still unknown is really so
         if self._finds_payloads:
@@ -75,6 +77,7 @@ class CallGraph:
             size := (
                 len(held),
                 len(arriving),
+                len(self.receivers.keeps_to_itself),
                 len(self.edges),
                 sum(map(len, self.edges.values())),
                 len(self.forms_read),
@@ -102,6 +105,8 @@ class CallGraph:
 
     def _edges_of(self, code: Code) -> list[Edge]:
         if isinstance(code, Function):
+            if self._is_in_its_class(code) and (self.definitions.body(code).passes_self or self._is_wrapped(code)):
+                self.receivers.hand_on_the_instance()
             edges = self.link(self.definitions.body(code))
             if any(map(_returns_a_function, edges)) and self.is_only_tested(code):
                 edges = [each for each in edges if not _returns_a_function(each)]
@@ -124,6 +129,13 @@ class CallGraph:
             for name, each in (members or {}).items()
             for edge in self._resolve(name, Use(each, self.entries.root, each.line, in_loop=True))
         ]
+
+    def _is_wrapped(self, method: Function) -> bool:
+        applied = (self.registry.names.meaning(callee(each), method.parent) for each in decorators(method.node))
+        return any(isinstance(each, Unit) for each in applied)
+
+    def _is_in_its_class(self, scope: Scope | None) -> bool:
+        return bool(scope and (scope in self._own_classes or self._is_in_its_class(scope.parent)))
 
     def is_only_tested(self, function: Scope, depth: int = 0) -> bool:
         """Whether no caller does more with its result than test it, as far as the last pass found callers."""
@@ -155,7 +167,7 @@ class CallGraph:
     def link(self, normal: NormalForm) -> list[Edge]:
         """The edges stand until another class is held, unless they rest on a guess."""
         self._note(normal)
-        key, guesses = (id(normal), len(self.receivers.classes)), self._guesses
+        key, guesses = (id(normal), len(self.receivers.classes), not self.receivers.keeps_to_itself), self._guesses
         edges = self._links.get(key)
         if edges is None:
             edges = [edge for slot, use in enumerate(normal.uses) for edge in self._resolve(str(slot), use)]
@@ -175,6 +187,8 @@ class CallGraph:
     def _note(self, normal: NormalForm) -> None:
         if id(normal) not in self.forms_read:
             self.forms_read[id(normal)] = normal
+            if any(each.endswith(".instance") for each in normal.externals):
+                self.receivers.hand_on_the_instance()
             if self._finds_payloads:
                 self.receivers.add_payload_classes(normal.annotated)
             else:

@@ -33,6 +33,7 @@ class Receivers:
         self._names, self._types = self._registry.names, self._registry.types
         self.classes: dict[Class, None] = {}
         self.arriving: dict[Class, None] = {}
+        self.keeps_to_itself: list[Class] = []  # the workflow's class and its bases, until its instance is handed on
         self._by_member: dict[str, list[Class]] = {}
         self._methods: dict[Method, list[Function]] = {}
 
@@ -42,6 +43,11 @@ class Receivers:
             self._methods.clear()
             for name in {name for each in self._names.ancestors(of) for name in each.bindings}:
                 self._by_member.setdefault(name, []).append(of)
+
+    def hand_on_the_instance(self) -> None:
+        if self.keeps_to_itself:
+            self.keeps_to_itself = []
+            self._methods.clear()
 
     def add_payload_classes(self, classes: Iterable[Class]) -> None:
         """A payload can be an instance of each, and where objects travel, of a subclass too."""
@@ -92,6 +98,8 @@ class Receivers:
         ):
             classes = [each for each in classes if receiver in self._names.lineage(each)] or [receiver]
         found = {each: None for of in classes for each in self._members(of, method)}
+        if receiver not in (own := self.keeps_to_itself):  # a field is often named like a query or a handler
+            found = {each: None for each in found if not (each.parent in own and self._registry.role(each))}
         return sorted(found, key=lambda each: (each.qualname, each.file, each.line))
 
     def _declares(self, of: Class, name: str) -> bool:

@@ -510,6 +510,9 @@ SORTED = f"class Tier(str, enum.Enum):\n    LOW = 'low'\n{CHECKED}    tier: Tier
 HIGH = "LOW = 'low'", "LOW = 'low'\nHIGH = 'high'"
 LOOSE = "class Tier(enum.Enum):\n    LOW = 'low'\n@dataclass\nclass Slip:\n    tier: Tier | str"
 READ_LOOSELY = "slip = await workflow.execute_activity('one', result_type=Slip, **T)\nawait a(slip.tier == 'high')"
+OFFICE = "def note(self): ...", "def note(self): ...\n@workflow.query\ndef office(self): return 1"
+DESK, UNCHANGED = "class Desk:\n    def __init__(self): self.office = 2", "migrate unchanged"
+ASKS = "def asks(it):\n    return hasattr(it, 'office') and it.office()"
 BY_TIER = "class Tier(str, enum.Enum):\n    LOW = 'low'\n@dataclass\nclass Slip:\n    tier: Tier\n    size: int"
 TAKING = "@workflow.signal\ndef take(self, given: {}):\n    self.turns += 1"
 ON_TEMPORAL = [
@@ -572,6 +575,15 @@ ON_TEMPORAL = [
         "self.since = workflow.now().isoformat()\nawait a()",
         gives=SAME,
     ),
+    flow(
+        "a_query_named_like_a_field",
+        *OFFICE,
+        rest=OFFICE[0],
+        body="await a([Desk()][0].office)",
+        above=DESK,
+        gives=UNCHANGED,
+    ),
+    flow("a_query_that_a_helper_asks", *OFFICE, rest=OFFICE[0], body="await a(asks(self))", above=ASKS, gives=ADDED),
     flow("state_renamed", *RENAMED, body=COUNTS, gives=SAME),
     flow("state_renamed_in_part", RENAMED[0][::2], RENAMED[1][::2], body=COUNTS),
     flow("state_renamed_and_listed", *RENAMED, body=f"{COUNTS}\nawait b(list(vars(self)))"),

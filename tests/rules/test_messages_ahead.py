@@ -99,3 +99,29 @@ def test_an_enums_new_member_counts_if_a_message_can_bring_it(tmp_path, name):
     project = Project(tmp_path, "dbos", {"app.py": source}, {"app.py": candidate})
     project.on_dbos().drive("start('run', app.main)")
     assert project.check(*BY_SOURCE).verdicts == {"run": expected}
+
+
+DESK = """
+from dbos import DBOS
+from pydantic import BaseModel
+from kit import b, stop
+class Order(BaseModel):
+    size: int = 1
+class Desk:
+    def source_of(self, order):
+        return order.source
+@DBOS.workflow(name="flow")
+def main(order: Order):
+    stop()
+    b(DBOS.recv().{}(order.size))
+"""
+
+
+@pytest.mark.parametrize(("method", "is_found"), [("source_of", True), ("count", False)])
+def test_a_method_may_miss_a_new_field_only_if_a_workflow_names_it(tmp_path, method, is_found):
+    source = DESK.format(method)
+    candidate = edited(source, "= 1", "= 1\n    source: str = ''")
+    project = Project(tmp_path, "dbos", {"app.py": source}, {"app.py": candidate})
+    project.on_dbos().drive("start('run', app.main, app.Order())")
+    findings = project.check(*BY_SOURCE).runs["run"]["findings"]
+    assert any(each["kind"].startswith("payload-") for each in findings) == is_found

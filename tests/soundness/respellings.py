@@ -625,4 +625,129 @@ TABLES = [
         above=BOX,
     ),
 ]
-RESPELLINGS = [*LOGS, *AROUND, *SPELLINGS, *CLASSES, *TABLES]
+SERVED = """
+    from decimal import Decimal
+    class Terms(BaseModel):
+        share: Decimal = Decimal(1)
+        fee: Decimal = Decimal(2)
+        extras: list[int] = []
+    class Desk:
+        def __init__(self, terms): self.terms = terms
+        def deposit(self): return str(self.terms.share * 2)
+        def rest(self): return str(self.terms.fee * 2)
+    terms = Terms()
+    def configure(): terms.share, terms.fee, terms.extras = Decimal(3), Decimal(4), [5]
+    configure()
+"""
+
+
+def held(name, ahead, *, alike=(), unlike=(), behind="b(desk.deposit())"):
+    body = f"desk = Desk(terms)\n{behind}\nstop()\n{ahead}"
+    return ways(name, body, "Decimal(3), Decimal(4), [5]", alike=alike, unlike=unlike, above=SERVED)
+
+
+OTHER_SHARE, OTHER_FEE = "Decimal(9), Decimal(4), [5]", "Decimal(3), Decimal(9), [5]"
+LABELS = """
+    LABELS = {}
+    def label(name):
+        def register(function):
+            LABELS[name] = function
+            return function
+        return register
+    @label("x")
+    def plain(): return "one"
+"""
+TOTAL = """
+    def total(order):
+        owed = order.size
+        if not order.tags:
+            owed += 2
+        return owed
+"""
+IN_PLACE = "due = order.size\nif not order.tags:\n    due += 2"
+TICKET = """
+    class Ticket(BaseModel):
+        size: int  # sheets
+    @DBOS.step(name="NAME print")
+    def print_out(ticket: Ticket): return ticket.size
+"""
+SCORE = """
+    @dataclass
+    class Score:
+        points: int
+        def __str__(self): return "poor"
+"""
+HELD = [
+    *held("a_held_setting", "return desk.rest()", alike=[OTHER_SHARE], unlike=[OTHER_FEE]),
+    *held("a_held_setting_shown_whole", "return str(desk.terms)", unlike=[OTHER_SHARE]),
+    *held("a_setting_that_was_kept", "return share", behind="share = desk.deposit()", unlike=[OTHER_SHARE]),
+    *held(
+        "a_list_that_was_kept", "return own", behind="own = desk.terms.extras", unlike=["Decimal(3), Decimal(4), []"]
+    ),
+    *ways(
+        "a_row_with_anothers_number",
+        "return SIZES['fee']",
+        "SIZES['page'] = 50",
+        alike=["SIZES['page'] = 25"],
+        above="SIZES = {}\ndef configure():\n    SIZES['fee'] = 25\n    SIZES['page'] = 50\nconfigure()",
+    ),
+    *ways(
+        "a_registered_function_that_is_looked_up",
+        "return (lambda: order.size)(), LABELS.get(order.name) is None",
+        ('"one"', "return (lambda: order.size)()"),
+        alike=[('"two"', "size = (lambda: order.size)()\nreturn size")],
+        above=LABELS,
+    ),
+    *ways(
+        "a_registered_function_that_a_lambda_calls",
+        "return (lambda: LABELS[order.name]())(), LABELS.get(order.name) is None",
+        '"one"',
+        unlike=['"two"'],
+        above=LABELS,
+    ),
+    *ways(
+        "a_choice_that_moves_into_a_helper",
+        f"{IN_PLACE}\nb()\nstop()\nb(due)\nreturn due",
+        IN_PLACE,
+        alike=["due = total(order)"],
+        unlike=["due = total(order) + 1"],
+        above=TOTAL,
+    ),
+    *ways(
+        "a_choice_ahead_that_moves_into_a_helper",
+        f"{IN_PLACE}\nb()\nb(due)\nreturn due",
+        IN_PLACE,
+        alike=["due = total(order)"],
+        unlike=["due = total(order)\nif not order.tags:\n    due += 2"],
+        above=TOTAL,
+    ),
+    *ways(
+        "a_variable_that_a_loop_binds_again",
+        "last = 0\nfor each in (1, 2):\n    before = last\n    last = each\n    b()\nreturn before",
+        "before = last\nlast = each",
+        unlike=["last = each\nbefore = last"],
+    ),
+    *ways(
+        "a_models_field_in_one_that_the_run_makes",
+        "print_out(Ticket(size=1))",
+        "size: int  # sheets",
+        alike=["size: int\ndesk: str | None = None"],
+        above=TICKET,
+    ),
+    *ways(
+        "a_text_that_is_wrapped",
+        "score = Score(1)\nreturn textwrap.fill(f'{score.points}'), order.name in {'x': score}",
+        '"poor"',
+        alike=['"weak"'],
+        above=f"    import textwrap{SCORE}",
+    ),
+    *ways("a_map_that_was_used_up", "''.join(map(str, [Score(1)]))\nstop()", '"poor"', alike=['"weak"'], above=SCORE),
+    *ways(
+        "a_map_that_is_held",
+        "lines = map(str, [Score(1)])\nstop()\nreturn [*lines]",
+        '"poor"',
+        unlike=['"weak"'],
+        above=SCORE,
+    ),
+]
+RESPELLINGS = [*LOGS, *AROUND, *SPELLINGS, *CLASSES, *TABLES, *HELD]

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
-from functools import cached_property
 from operator import add, mul, neg, sub, truediv
 
 from structure import effects, ir
@@ -130,30 +129,13 @@ class Linker(References):
             receiver = self.form(Local(outermost, outermost.receiver), "")
         else:
             receiver = self.linked(lowered.owner) if isinstance(lowered, ir.Attribute) else self.expression(base, scope)
-        others = () if owner else self._only_of_self
-        members = tuple(
-            each for each in self.members(method) if not (isinstance(each, ir.Function) and each.name in others)
-        )
+        members = self.members(method)
         held = instance_held_by(self.registry, self.names.meaning(base, scope))
         if held and (info := self.classes.info(held[0])).form == "record" and name in info.fields and not info.makers:
             members = tuple(each for each in members if not isinstance(each, ir.Global))  # it has its own
         of_data = effects.OF_DATA.get(declared := getattr(method.receiver, "name", ""), {}) if not owner else {}
         is_sure = bool(is_sure) and spelled == name
         return ir.Attribute(receiver, spelled, members, is_sure, declared=declared if name in of_data else "")
-
-    @cached_property
-    def _only_of_self(self) -> set[str]:
-        """The workflow's handlers, unless its instance is ever handed on. A field is often named like one."""
-        reach, owner = self.reach, self.reach.entries.owner
-        own = self.names.ancestors(owner) if owner and self.table.has_own_instance else []
-        functions = {each: None for each in reach.edges if isinstance(each, Function)}
-        methods = [each for each in functions if each.parent in own]
-        inside = [one for each in methods for one in (each, *each.descendants()) if one in functions]
-        externals = (name for normal in reach.forms_read.values() for name in normal.externals)
-        is_handed_on = any(reach.definitions.body(each).passes_self for each in inside)
-        if is_handed_on or any(name.endswith(".instance") for name in externals):
-            return set()
-        return {self.name_of(each) for each in methods if self.registry.role(each)}
 
     def _definition(self, inner: Meaning) -> ir.Expr:
         assert isinstance(inner, Function | Class)
