@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 from structure.ir import ANY, Block, Const, Declare, Expr, Local, Log, Type, targets_in, variables_bound_repeatedly
 
+IN_ORDER = "#"  # before the place of a list's row
+
 
 class _Model(BaseModel):
     model_config = ConfigDict(defer_build=True)  # the IR's schema is slow to build, and a warm run seldom needs it
@@ -76,6 +78,7 @@ class ClassInfo(_Model):
     # Each `__repr__` or `__str__` that only puts its fields in a text, with a digest. `rules` leaves them out.
     showing: dict[str, str] = {}
     on_sight: dict[str, str] = {}  # likewise the others that run only where an instance is shown or put in order
+    picks_what_it_shows: bool = False  # its `__str__` reads fields by name, and hands the instance to no one
     methods: list[str] = []
     is_frozen: bool = False
     is_own: bool = False  # no code but the workflow's names it, so no payload holds one unless the workflow sent it
@@ -131,7 +134,8 @@ class ModuleValue(_Model):
     constants: list[str] = []  # those fields that are
     # If it is a dict that nothing alters: a digest of each row's source, by its literal's digest or as `Enum.MEMBER`.
     keys: dict[str, str] = {}
-    rows: dict[str, str] = {}  # if it is a dict of functions that nothing alters: each by the digest of its text
+    # If it is a dict or a list of functions that nothing alters: each by its key as above, or by its place.
+    rows: dict[str, str] = {}
     kinds: list[str] = []  # of the values in it that JSON may have no form for
     atoms: list[str] = []  # as observed: the fields at any depth, or "[" for the items, that only hold texts or numbers
     is_a_plain_record: bool = False  # so only code that stores into it or hands it on can alter it

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from structure import effects, ir
+from structure.common.facts import EACH_ITEM as EACH_ITEM
 from structure.effects.effect import DATA, Effect
 from structure.outline import Routine
 
 # Fields of an object, besides its attributes. The items of a container go by "[" and their key's digest.
 ANY_FIELD, SHAPE, ITEMS, CONTENT, RESULT, ARGUMENTS, HOOKS = "*", "#shape", "[", "", "#result", "#arguments", "#hooks"
-EACH_ITEM = "[*"
 SENDS = "sends"  # the name of the node that has a command's arguments
 TEXT = "#text"  # of a text that is an object. Every read of it sees this, but for `STARTS_WITH`.
 SCALARS = ("str", "int", "float", "bool", "NoneType")
@@ -130,6 +130,7 @@ INSTANCE, ERRORS, GLOBALS = Shared("instance"), Shared("errors"), Shared("global
 DELETED = Constant("deleted")  # what is stored where a value is taken away
 LOOKUPS = (Given("outside", "builtins.getattr"), Given("outside", "builtins.hasattr"))  # by a computed name
 STARTS_WITH = Compute("method", "startswith", "by its label", ("",))
+FOUND = Compute("own", "found")  # a table's row as a value, which is one of its operands
 Arguments = list[tuple[str | None, "Node"]]  # each with its keyword, or "*" or "**"
 
 
@@ -208,6 +209,13 @@ class Keys:
 
 
 @dataclass
+class Row:
+    """One of the functions in a module's table, by a key that only a run can tell."""
+
+    table: str
+
+
+@dataclass
 class Truth:
     """A value that is as true as another was."""
 
@@ -230,6 +238,7 @@ Known = (
     | Spread
     | Parts
     | Keys
+    | Row
     | Truth
 )
 

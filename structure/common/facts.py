@@ -7,6 +7,7 @@ from collections.abc import Callable
 TRUE, FALSE, SCALAR, SOMETHING = "true", "false", "scalar", "something"
 A_KEY = "key"  # a dict's rows can go by it. In a pair, it comes with the name of the row that the value finds.
 
+EACH_ITEM = "[*"  # in a path, all the items of a list. Only their keys are known.
 Path = tuple[int | str, ...]  # the position of one of the run's inputs, and the attributes or keys below it
 Holds = Callable[[Path, object], bool]  # whether that is known of the value there
 # Among the names that code writes to: what a function was given, and whatever calling a value may write to.

@@ -80,15 +80,24 @@ def _parts_of(side: Inventory, path: str, name: str, extent: str) -> tuple[list[
         module = ast.parse("\n".join(side.lines(path) or ()))
         (found,) = (each for each in module.body if isinstance(each, ast.ClassDef) and each.name == name)
         methods = [each for each in found.body if isinstance(each, FUNCTIONS) and each.name not in CONSTRUCTORS]
-        hooks = [each for each in methods if each.name.endswith("_") or each.decorator_list]
+        hooks = [each for each in methods if each.name.endswith("_") or _may_run_on_a_read(each)]
         if extent == "attributes":  # a class that has one of those is in the manifest
             hooks = [each for each in hooks if each.name.endswith("_") and not NO_READ_RUNS.fullmatch(each.name)]
         data = [each for each in found.body if not isinstance(each, FUNCTIONS)]
         for each in (one for one in data if isinstance(one, ast.AnnAssign)):
             each.annotation = ast.Constant(_options_of(each.annotation) if extent == "whole" else None)
-        header = [*found.decorator_list, *found.bases, *found.keywords]
+        header = [
+            *found.decorator_list,
+            *(each for each in found.bases if spelling(each) != ["object"]),
+            *found.keywords,
+        ]
         return list(map(ast.dump, [*header, *hooks])), list(map(ast.dump, data))
     return None
+
+
+def _may_run_on_a_read(method: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    """As a property does. A static method counts by its name, as a plain one does."""
+    return [spelling(each) for each in method.decorator_list[:1]] not in ([], [["staticmethod"]], [["classmethod"]])
 
 
 def _options_of(annotation: ast.expr) -> str:

@@ -289,7 +289,7 @@ class _Converter:
             "ClassDef",
             node,
             body=self.lower(node.body),
-            bases=list(map(self._argument, node.bases)),
+            bases=[self._argument(each) for each in node.bases if getattr(each, "id", "") != "object"],
             keywords=list(map(self._argument, node.keywords)),
             decorators=self._decorators(node.decorator_list),
         )

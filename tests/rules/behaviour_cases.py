@@ -274,7 +274,7 @@ ADDING_UP = [
                 "found = find(order['tier'])\nif found:\n    await a(found())",
                 "review step-not-passed",
             ),
-            ("a_listed_tool_that_is_run", "if TOOLS[order['tier']]():\n    await a()", "review step-not-passed"),
+            ("a_listed_tool_that_is_run", "if TOOLS[order['tier']]() > 1:\n    await a()", "review step-not-passed"),
         )
     ),
     with_helper("an_answer_extracted", ASKED, ASKED, ASKING.format("not "), ANSWER, gives=SAME),
@@ -525,8 +525,8 @@ ON_TEMPORAL = [
         above=BY_TIER,
         gives=SAME,
     ),
+    case("a_member_that_a_result_may_bring", READ_LOOSELY, *HIGH, above=BY_TIER),
     case("a_member_for_what_was_a_text", READ_LOOSELY, *HIGH, above=LOOSE),
-    case("a_member_for_what_was_refused", READ_LOOSELY, *HIGH, above=LOOSE.replace("str", "None"), gives=SAME),
     case("a_models_field_that_is_sent", "await a(Mail(size=1))", *NOTE, above=MODEL, gives=SAME),
     case("a_member_beside_a_validator", "await a(Slip(size=1, tier=Tier.LOW))", *HIGH, above=SORTED, gives=SAME),
     case("a_member_that_data_may_name", "await a(Slip(size=1, tier=order['tier']))", *HIGH, above=SORTED),

@@ -750,4 +750,93 @@ HELD = [
         above=SCORE,
     ),
 ]
-RESPELLINGS = [*LOGS, *AROUND, *SPELLINGS, *CLASSES, *TABLES, *HELD]
+STAGES = """
+    def first(job): job.append(b(10))
+    def second(job):
+        stop()
+        job.append(20)
+    def third(job): job.append(30)
+    STAGES = [first, second, third]
+"""
+REGISTERED = "    STAGES = []\n    def stage(it):\n        STAGES.append(it)\n        return it" + STAGES.replace(
+    "    def ", "    @stage\n    def "
+).replace("STAGES = [first, second, third]", "")
+THROUGH = "job = []\nfor each in STAGES:  # stop()\n    each(job)\nreturn job"
+HANDLERS = """
+    def on_x(size): return size + 10
+    def on_y(size): return size + 20
+    OF_NAME = {"x": on_x, "y": on_y}
+    BY_TIER = {Tier.LOW: on_x, Tier.HIGH: on_y}
+"""
+SHOWN = """
+    @dataclass
+    class Label:
+        line: str  # the first
+        def __str__(self): return "%s" % (self.line,)
+"""
+ANOTHER_LINE = "line: str\nsecond: str = ''"
+
+
+def handled(name, body, *, alike=("size + 21",), unlike=()):
+    yield from ways(name, body, "size + 20", alike=alike, unlike=unlike, above=HANDLERS)
+    yield from ways(f"{name}_taken", body, "size + 10", unlike=["size + 11"], above=HANDLERS) if alike else ()
+
+
+DISPATCHED = [
+    *ways("a_stage_behind", THROUGH, "b(10)", alike=["b(11)"], unlike=["b(10) + 1"], above=STAGES),
+    *ways("a_registered_stage", THROUGH, "b(10)", alike=["b(11)"], unlike=["b(10) + 1"], above=REGISTERED),
+    *ways(
+        "a_stage_ahead", THROUGH, "job.append(30)", alike=["n = 30; job.append(n)"], unlike=["pass"], above=REGISTERED
+    ),
+    *ways("the_stages", THROUGH, "second, third]", unlike=["second]", "second, third, third]"], above=STAGES),
+    *ways(
+        "stages_gone_through_again",
+        f"{THROUGH}, STAGES[0](job)",
+        "(b(10))",
+        unlike=["(b(10) + len(job))"],
+        above=STAGES,
+    ),
+    *handled("a_handler_by_the_input", "return OF_NAME[order.name](order.size)"),
+    *handled("a_handler_by_a_member", "found = BY_TIER.get(order.tier)\nreturn found and found(1)"),
+    *handled("a_handler_by_a_result", "return OF_NAME['xy'[a()]](1)", alike=(), unlike=["size + 21"]),
+    *handled(
+        "a_handler_in_a_list", "return [each(1) for each in [OF_NAME['xy'[a()]]]]", alike=(), unlike=["size + 21"]
+    ),
+    *handled("a_held_handler", "found = OF_NAME['xy'[a()]]\nstop()\nreturn found(1)", alike=(), unlike=["size + 21"]),
+    *ways(
+        "handlers_swapped",
+        "return OF_NAME['xy'[a()]](1)",
+        '"x": on_x, "y": on_y',
+        unlike=['"x": on_y, "y": on_x', '"x": on_x'],
+        above=HANDLERS,
+    ),
+    *ways(
+        "a_row_by_each_item",
+        "return [FEES[each] for each in order.pair]",
+        "0: 1, 1: 2",
+        alike=["0: 3, 1: 2"],
+        unlike=["0: 1, 1: 3"],
+        above="FEES = {0: 1, 1: 2}",
+    ),
+    *rows(
+        "a_row_in_a_field",
+        "return shop.rates[order.name]",
+        above="class Shop:\n    def __init__(self, rates): self.rates = rates\nshop = Shop({'x': 1, 'y': 2})",
+    ),
+    *rows("a_row_by_a_text", "return RATES.get('z', 0)", alike=OTHER_ROWS[:1], unlike=OTHER_ROWS[1:2]),
+    *ways(
+        "a_field_that_is_not_shown",
+        "return f'{Label(\"k\")}'",
+        "line: str  # the first",
+        alike=[ANOTHER_LINE],
+        above=SHOWN,
+    ),
+    *ways(
+        "a_field_in_a_repr", "return f'{Label(\"k\")!r}'", "line: str  # the first", unlike=[ANOTHER_LINE], above=SHOWN
+    ),
+    *ways(
+        "a_field_in_a_list", "return f'{[Label(\"k\")]}'", "line: str  # the first", unlike=[ANOTHER_LINE], above=SHOWN
+    ),
+    *ways("a_base_that_all_have", "return Box().size", "class Box:", alike=["class Box(object):"], above=BOX),
+]
+RESPELLINGS = [*LOGS, *AROUND, *SPELLINGS, *CLASSES, *TABLES, *HELD, *DISPATCHED]

@@ -257,6 +257,8 @@ class Heap:
             return Described("tuple", value)
         if kind is functools.cached_property:
             return Described("cached property", [value.func])
+        if kind is property:
+            return Described("property", [value.fget, value.fset, value.fdel])
         if kind is StandIn:
             return Described(value.__name__)
         if kind is MethodType:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from structure.common.facts import A_KEY, FALSE, SCALAR, SOMETHING, TRUE, Path
+from structure.common.facts import A_KEY, EACH_ITEM, FALSE, SCALAR, SOMETHING, TRUE, Path
 from structure.common.hashing import digest
 
 DEEPEST, MOST_FIELDS, MOST_VALUES = 3, 64, 500
@@ -16,8 +16,21 @@ SCALARS = (type(None), bool, int, float, str)
 def input_facts(inputs: Sequence[Any], fingerprint: Callable[..., str]) -> frozenset[str]:
     """Each value is told of whole or not at all."""
     values = (each for index, value in enumerate(inputs) for each in _parts((index,), value))
-    told = ((path, _facts(value, fingerprint)) for path, value in islice(values, MOST_VALUES))
+    parts = list(islice(values, MOST_VALUES))
+    told = [(path, _facts(value, fingerprint)) for path, value in parts]
+    lists = ((path, value) for path, value in parts if type(value) in (list, tuple) and 0 < len(value) <= MOST_FIELDS)
+    told += (each for path, items in lists for each in _keys_in((*path, EACH_ITEM), items, fingerprint))
     return frozenset(fingerprint(path, fact) for path, facts in told for fact in facts)
+
+
+def _keys_in(
+    path: Path, items: Sequence[Any], fingerprint: Callable[..., str]
+) -> Iterator[tuple[Path, Iterator[object]]]:
+    """Of the items, or of each field that they all have."""
+    parts = [dict(_parts(path, each)) for each in items]
+    for shared in set(parts[0]).intersection(*parts):
+        if all(keys := [row_key(each[shared]) for each in parts]):
+            yield shared, iter([A_KEY, *((A_KEY, fingerprint(each)) for each in keys)])
 
 
 def row_key(value: Any) -> str | None:

@@ -142,13 +142,9 @@ class Builder(Invocations):
 
     def _row(self, form: ir.Expr) -> Node | None:
         """The function that a table has under a text which is known here, or under either of two."""
-        match form:
-            case ir.Item(ir.Global(name), key):
-                pass
-            case ir.Call(_, ir.Attribute(ir.Global(name), "get"), [ir.Argument(None, key)]):
-                pass
-            case _:
-                return None
+        if not (lookup := lookup_in(form)):
+            return None
+        name, key = lookup
         options = [key.yes, key.no] if isinstance(key, ir.Choice) else [key]
         if name not in self.tables or not all(isinstance(each, ir.Const | ir.Local) for each in options):
             return None
@@ -459,6 +455,14 @@ class Builder(Invocations):
         if block.target:
             self.assign(block.target, entered)
         self._finally(inside, partial(use, "exit"), may_suppress=block.may_suppress)
+
+
+def lookup_in(form: ir.Expr) -> tuple[str, ir.Expr] | None:
+    """The module's value and the key, for `TABLE[key]` or `TABLE.get(key)`."""
+    match form:
+        case ir.Item(ir.Global(name), key) | ir.Call(_, ir.Attribute(ir.Global(name), "get"), [ir.Argument(None, key)]):
+            return name, key
+    return None
 
 
 def _set_first(constructor: Routine) -> set[str]:

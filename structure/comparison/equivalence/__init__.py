@@ -7,7 +7,7 @@ of their `stops`. `classes` and `declarations` compare what no graph holds.
 """
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -41,7 +41,7 @@ from structure.syntax.nodes import RECURSION_LIMIT
 
 NOT_WHOLE = "its code cannot be followed whole"
 MOST_VARIANTS = 64  # of one workflow, for runs whose inputs and patches differ
-Answers = frozenset[tuple[int, bool]]
+Answers = frozenset[tuple[Hashable, bool]]
 Patches = frozenset[tuple[str, bool]]
 
 

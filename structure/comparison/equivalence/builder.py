@@ -1,7 +1,7 @@
 """The graph of all that a workflow does: with each argument, each result, and each place where an error is caught."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import replace
 
 from structure import effects, ir
@@ -26,8 +26,9 @@ from structure.analysis.cfg import (
 from structure.analysis.cfg_builder.arguments import pick
 from structure.analysis.cfg_builder.cursor import Region
 from structure.common.hashing import digest
+from structure.comparison.equivalence.dispatch import DispatchBuilder
 from structure.comparison.equivalence.observed import Code
-from structure.comparison.equivalence.plain_arguments import ArgumentsBuilder, by_keyword
+from structure.comparison.equivalence.plain_arguments import by_keyword
 from structure.comparison.equivalence.stops import IDLE
 from structure.effects.effect import Calls, Effect, Raises
 from structure.effects.python import COMPUTES
@@ -39,14 +40,14 @@ HANDS_OVER = replace(
 )  # to code that is compared apart, or not at all, so a new field may go along
 
 
-class WholeBuilder(ArgumentsBuilder):
-    def __init__(self, code: Code, answers: Mapping[int, bool], patches: Mapping[str, bool] | None) -> None:
-        """`answers` are those of the tests that a run's input settles, by the id of their expression.
+class WholeBuilder(DispatchBuilder):
+    def __init__(self, code: Code, answers: Mapping[Hashable, bool], patches: Mapping[str, bool] | None) -> None:
+        """`answers` are those of the tests that a run's input settles, by the id of their expression and any row.
 
         `patches` are those that its history settles. None stands for any run, which may get either answer.
         """
         super().__init__(code.workflow, code.outline, None, {})
-        self._answers, self._patches, self._overridden = answers, patches, code.overridden
+        self.answers, self._patches, self._overridden = answers, patches, code.overridden
         self.values: dict[int, list[Node]] = defaultdict(list)  # of each expression, by its id
         self.statements: dict[int, list[Node]] = defaultdict(list)  # of each log line, and of a generator's assignments
         self.declared: dict[Node, ir.Type] = {}  # for the results that no annotation decodes
@@ -65,8 +66,8 @@ class WholeBuilder(ArgumentsBuilder):
         return self.own("returns", [super().enter(name, arity)], READS)
 
     def evaluate(self, form: ir.Expr) -> Node:
-        if id(form) in self._answers:
-            return constant(self._answers[id(form)])
+        if id(form) in self.answers:
+            return constant(self.answers[id(form)])
         node = super().evaluate(form)
         if isinstance(form, ir.Step) and form.role:  # its interface is compared apart
             node.op = Constant(digest(form.role, form.name))
@@ -130,7 +131,11 @@ class WholeBuilder(ArgumentsBuilder):
 
     def write(self, routine: str, name: str, value: Node) -> None:
         super().write(routine, name, value)
-        self.at.known[self._bound_marks[self.frame.of(routine) or self.frame][name]] = True
+        self.note_bound(self.frame.of(routine) or self.frame, name)
+
+    def note_bound(self, frame: Frame, name: str) -> None:
+        super().note_bound(frame, name)
+        self.at.known[self._bound_marks[frame][name]] = True
 
     def read(self, routine: str, name: str) -> Node:
         """A variable that may be unbound, or that a closure reads, shows how often its function is started."""

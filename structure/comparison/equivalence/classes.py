@@ -45,8 +45,20 @@ class Classes:
 
     @cached_property
     def _seen_whole(self) -> set[str]:
-        kept = self._new.slice.kept
-        return self._new.classes_shown_by(kept) | self._met.inspected_by(kept)
+        picked = {node: name for node in self._new.slice.kept if (name := self._shown_by_its_method(node))}
+        kept, classes = self._new.slice.kept - picked.keys(), self._new.outline.classes
+        inside = (
+            one for name in picked.values() for each in classes[name].fields.values() for one in named_in(each.type)
+        )
+        return self._new.classes_shown_by(kept) | self._met.inspected_by(kept) | self._met.with_their_fields(inside)
+
+    def _shown_by_its_method(self, node: Node) -> str | None:
+        """The record's class, if the node only asks its `__str__`. That shows a new field only if it was edited."""
+        classes = self._new.outline.classes
+        match self._new.types.of(node.operands[0]) if node.op == Compute("operator", "Format") else ():
+            case [ir.ClassType(name)] if classes[name].form == "record" and classes[name].picks_what_it_shows:
+                return None if any(classes[name].name in each.bases for each in classes.values()) else name
+        return None
 
     @cached_property
     def _sent(self) -> set[str]:

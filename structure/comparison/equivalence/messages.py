@@ -1,4 +1,4 @@
-"""The classes that a message yet to come may bring. The baseline would refuse one that holds an enum's new member."""
+"""The classes that a message or a result yet to come may bring. The baseline would refuse an enum's new member."""
 
 from collections.abc import Iterator
 
@@ -19,19 +19,20 @@ def classes_in_messages(side: Side, stacks: list[Stack] | None) -> set[str]:
     ]
     declared = [name for each in messages for name in named_in(each.payload or ())]
     lines, workflow = {each.line for each in messages if each.command}, side.workflow
-    sites = (each for each in workflow.commands if each.kind in side.table.message_kinds and each.line in lines)
+    sites = (each for each in workflow.commands if each.line in lines)
     brought = {
         workflow.by_id[one].name for each in sites if each.uses_message == "declared" for one in each.brings or ()
     }
     declared += (name for name in side.outline.classes if name.rstrip("'") in brought)
-    open_ones = [each for each in messages if ir.ANY[0] in ir.walk(each.payload or ir.ANY)]
+    sent = (each for each in messages if not each.command or each.command.kind in side.table.message_kinds)
+    open_ones = [each for each in sent if ir.ANY[0] in ir.walk(each.payload or ir.ANY)]
     return side.classes_met.with_their_fields([*declared, *_taken_for(side, open_ones)])
 
 
 def _is_a_message(side: Side, node: Node) -> bool:
     if isinstance(node.op, Given):
         return node.op.role == "input" and node.owner is not side.graph.entries["root"]
-    return bool(node.command and node.command.kind in side.table.message_kinds)
+    return bool(node.command)
 
 
 def _taken_for(side: Side, messages: list[Node]) -> Iterator[str]:

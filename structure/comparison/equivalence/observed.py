@@ -11,7 +11,7 @@ from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.influence import top_name
 from structure.effects.effect import DATA, FOREIGN
 from structure.manifest import Workflow
-from structure.outline import ModuleValue, Outline
+from structure.outline import IN_ORDER, ModuleValue, Outline
 
 SETTERS = ("source", "environment", "start-up")  # each can do all that the one before it can
 OF_A_LIBRARY = "#a library's"  # among a value's parts: an object that is no plain container or instance
@@ -57,13 +57,19 @@ class Code:
 
     @cached_property
     def tables(self) -> dict[str, dict[str, str]]:
-        """The dicts of functions whose rows were compared in the started applications, and are as source has them."""
+        """The tables of functions whose rows were compared in the started applications, and are as source has them."""
         values = ((name, each) for name, each in self.outline.globals.items() if each.rows)
-        return {
+        found = {
             name: {key: one for key, one in each.rows.items() if self._is_held((each.file, name), one)}
             for name, each in values
             if (each.file, name) in self.observed.compared
         }
+        return {name: rows for name, rows in found.items() if self._has_a_known_order(name, rows)}
+
+    def _has_a_known_order(self, table: str, rows: dict[str, str]) -> bool:
+        """Modules fill a list in the order of their imports."""
+        files = {self.outline.routines[name].file for key, name in rows.items() if key.startswith(IN_ORDER)}
+        return len(files) <= 1 or not self.outline.globals[table].is_written
 
     def _is_held(self, table: Name, routine: str) -> bool:
         """A module that nothing imports registers nothing."""
@@ -131,7 +137,7 @@ def _note_contents(side: Code) -> None:
     observed = side.observed
     for name, value in side.outline.globals.items():
         holder = value.file, name.rstrip("'")
-        if holder in observed.compared and not value.is_rebound:
+        if holder in observed.compared:
             sorts = observed.with_atoms, observed.with_objects
             atoms, objects = ({part for one, part in each if one == holder} for each in sorts)
             if OF_A_LIBRARY not in objects and (atoms or objects):

@@ -3,11 +3,13 @@
 from structure.analysis.cfg import (
     DELETED,
     EACH_ITEM,
+    FOUND,
     INSTANCE,
     ITEMS,
     SHAPE,
     Branch,
     Cell,
+    Closure,
     Compute,
     ControlFlowGraph,
     Given,
@@ -95,6 +97,8 @@ class Purity:
         match node.op:
             case Pass() | Branch():
                 return True
+            case Closure() | Compute("own", FOUND.name):  # a function that nothing uses never runs
+                return not (node.procedure and node.procedure.is_started)
             case Given(role):
                 return role in ("global", "default") and not node.operands and not node.is_unseen
             case New(of):

@@ -53,7 +53,7 @@ def ahead_of(side: Side, stacks: list[Stack]) -> set[Node] | None:
     starts += (each.entry for each in yielding if holds_one or not each.is_started)
     starts += (
         each.procedure.entry
-        for each in side.graph.nodes
+        for each in side.slice.kept
         if each.procedure
         and each.op != Closure("call")
         and not (each.procedure in yielding and each.procedure.is_started)

@@ -1,6 +1,8 @@
 """The tests in a workflow's code that a run's own input settles, for as long as the run and its continuations live."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from structure import ir
@@ -32,16 +34,25 @@ def _atoms(test: ir.Expr) -> Iterator[ir.Expr]:
         yield test
 
 
+def _as_a_value(row: str) -> Node:
+    enum, _, member = row.rpartition(".")
+    return Node(Constant(row), known=ir.Member(enum, member) if enum else replace(ir.literal("a text"), digest=row))
+
+
 class Settled:
     def __init__(self, side: Side) -> None:
         """`side` has every entry, and every branch."""
         self._side, self._fields = side, side.fields
         self._continuations = list(filter(continues_as_new, side.graph.nodes))
         tests = [test for routine in side.outline.routines.values() for test in _tests_in(routine.body)]
-        asked = {id(test): {self._question(each) for each in side.values.get(id(test), ())} for test in tests}
+        asked = defaultdict[Hashable, set[Question | None]](set)
+        asked |= {id(test): {self._question(each) for each in side.values.get(id(test), ())} for test in tests}
+        for table, form, key in side.lookups.values():
+            for row in side.code.tables[table]:
+                asked[form, row].add(self._question(Node(Peek("Equal"), [key, _as_a_value(row)])) if key else None)
         self._questions = {test: one for test, found in asked.items() if len(found) == 1 for one in found if one}
 
-    def answers(self, holds: Holds, *, only_lasting: bool) -> dict[int, bool]:
+    def answers(self, holds: Holds, *, only_lasting: bool) -> dict[Hashable, bool]:
         found = {}
         for test, (path, yes, settles, is_lasting) in self._questions.items():
             is_true = any(holds(path, each) for each in yes)

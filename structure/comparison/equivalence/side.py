@@ -1,7 +1,7 @@
 """One build's graph with all that is known of it, and the walk of two side by side."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from functools import cached_property
 
 from structure.analysis.bisimulation import Bisimulation, Pair, Stretch
@@ -30,7 +30,7 @@ class Side:
         self,
         code: Code,
         entries: Collection[str],
-        answers: Mapping[int, bool],
+        answers: Mapping[Hashable, bool],
         patches: Mapping[str, bool] | None,
         *,
         is_one_function: bool = False,
@@ -43,6 +43,7 @@ class Side:
         for each in self.graph.nodes if is_one_function else ():
             each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
         self.may_narrow, self.formatted, self.rows_taken = builder.may_narrow, builder.formatted, builder.rows_taken
+        self.lookups = builder.lookups
         self.points_to = PayloadsPointsTo(self.graph, self.outline)
         is_open = is_one_function or may_use_anything(code, self.graph)
         self.private = PrivateObjects(

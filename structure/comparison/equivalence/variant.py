@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 
-from structure.analysis.cfg import ANY_FIELD, ITEMS, Load, Node
+from structure.analysis.cfg import ANY_FIELD, GLOBALS, ITEMS, Load, Node, Store
 from structure.common.facts import Holds
 from structure.comparison.compatibility.other_values import OtherValues, may_alter, readers_of
 from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.classes import Classes
 from structure.comparison.equivalence.declarations import changed_interfaces
-from structure.comparison.equivalence.lookups import lookups_by_input, misses
+from structure.comparison.equivalence.lookups import lookups_by_a_text, lookups_by_input, misses
 from structure.comparison.equivalence.messages import classes_in_messages
 from structure.comparison.equivalence.on_sight import Sightings
 from structure.comparison.equivalence.resumed import ahead_of, resumption
@@ -136,7 +136,9 @@ class Variant:
         entries = [each for side in sides if (each := side.outline.globals.get(name))]
         if name in self.classes.gained and self.classes.is_only_of_start_up(name):
             return any(_uses_of(side, holders) or name in _read_beside(side) for side in sides)
-        if not entries or any(each.is_rebound for each in entries):
+        if not entries or any(
+            each.op == Store(name) and each.operands[0].op == GLOBALS for side in sides for each in side.graph.nodes
+        ):
             return True
         enums = (getattr(self.new.outline.classes.get(each), "form", "") == "enum" for each in self.classes.changed)
         has_new_rows = (entries[-1].file, name) in self.new.code.observed.extended and any(enums)
@@ -164,9 +166,14 @@ class Variant:
     def _lookups_beside(self, side: Side, parts: tuple[OtherValues, OtherValues], holds: Holds) -> list[Node]:
         """Those whose key finds no row that differs. The next run may have other input."""
         before, after = (each.rows for each in parts)
-        if before is None or after is None or self.continues:
+        if before is None or after is None:
             return []
-        return [node for node, path in self._lookups(side) if misses(before | after, path, holds)]
+        by_input = [
+            node for node, path in self._lookups(side) if not self.continues and misses(before | after, path, holds)
+        ]
+        return by_input + [
+            node for node, key in lookups_by_a_text(side) if parts[0].fingerprint(key) not in before | after
+        ]
 
 
 def _uses_of(side: Side, module_values: frozenset[str]) -> list[Node]:
@@ -197,11 +204,9 @@ def _readers(side: Side, others: OtherValues, apart: frozenset[Node]) -> set[Nod
     """None if the graph cannot tell."""
     named = {(each.file, name) for name, each in side.outline.globals.items() if top_name(name) in others.holders}
     if named and named <= side.beside.tables_in_sight and _read_beside(side).isdisjoint(others.holders):
-        return (
-            None
-            if any(others.may_lead_on(ITEMS + key) for _, name in named for key in side.rows_taken[name])
-            else set()
-        )
+        if any(others.may_lead_on(ITEMS + key) for _, name in named for key in side.rows_taken[name]):
+            return None
+        return {node for node, each in side.lookups.items() if top_name(each.table) in others.holders} - apart
     if not (_uses_of(side, others.holders) and _is_all_in_the_graph(side, others.holders)):
         return None
     is_altered = not _leaves_alone(side, others.holders) and may_alter(others, side.graph)

@@ -99,6 +99,7 @@ class Classes:
             ),
             showing={each.qualname: self._digest_of(each) for each in showing},
             on_sight={each.qualname: self._digest_of(each) for each in on_sight if each not in showing},
+            picks_what_it_shows=self._picks_what_it_shows(of),
             methods=sorted({each.name for each in names.methods_of(of)}),
             is_frozen="typing.NamedTuple" in bases or _is_frozen([node for node, _ in options]),
             is_own=of in self._reach.receivers.arriving and not bases and self._is_only_named_here(of),
@@ -110,6 +111,18 @@ class Classes:
             | {each.name: self._digest_of(each) for each in implicit if is_property(each) and _is_a_librarys(each)},
             outside_bases=bases,
         )
+
+    def _picks_what_it_shows(self, of: Class) -> bool:
+        method = self._names.attribute(of, "__str__")
+        if not isinstance(method, Function) or isinstance(self._names.attribute(of, "__format__"), Function):
+            return False
+        reads = [each["attr"] for each in method.nodes if "attr" in each and each["value"].get("id") == method.receiver]
+        are_fields = not any(each[0] == "_" or isinstance(self._names.attribute(of, each), Function) for each in reads)
+        are_declared = all(any(each in owner.bindings for owner in self._names.ancestors(of)) for each in reads)
+        is_plain = not (
+            method.inner or decorators(method.node) or any(last_name(each) == "super" for each in method.nodes)
+        )
+        return is_plain and are_fields and are_declared and not self._reach.definitions.body(method).passes_self
 
     def _is_only_named_here(self, of: Class) -> bool:
         """In the workflow's helpers and the class's own methods, and not in a signature that the engine calls."""

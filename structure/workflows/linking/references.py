@@ -332,10 +332,17 @@ class References(ABC):
         return (ir.ANY, tuple(map(ir.LibraryType, kinds))) if is_known else ()
 
     def _rows_of(self, value: Value) -> dict[str, str]:
-        rows = rows_of(self.registry, self._rebinding, value)
-        if not all(each in self.reach.edges for each in rows.values()):
+        def name_of(node: Node) -> str | None:
+            key = self.expression(node, value.scope)
+            if isinstance(key, ir.Member) and not self._outline.classes[key.enum].has_aliases:
+                return f"{key.enum}.{key.name}"
+            return key.digest if isinstance(key, ir.Const) and key.type == "str" else None
+
+        rows = rows_of(self.registry, self._rebinding, value, name_of)
+        are_of_one_kind = len({each.rpartition(".")[0] for each in rows}) == 1  # a member may equal a text
+        if not (are_of_one_kind and all(each in self.reach.edges for each in rows.values())):
             return {}
-        return {ir.literal(key).digest: self.routine(each) for key, each in rows.items()}
+        return {key: self.routine(each) for key, each in rows.items()}
 
     def _keys_of(self, value: Value) -> dict[str, str]:
         made = value.expression

@@ -1,14 +1,15 @@
-"""The dicts of functions whose every row the source shows: in a display, or under a decorator that only registers."""
+"""The dicts and lists of functions whose every row source shows: in a display, or under a decorator that registers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from structure import effects
+from structure import effects, ir
 from structure.effects.effect import DATA, Writes
 from structure.names.inference import type_arguments
 from structure.names.rebinding import Rebinding
 from structure.names.registry import Registry
 from structure.names.scopes import Function, Meaning, Scope, Value
+from structure.outline import IN_ORDER
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, callee, children, decorators, dotted, last_name
 
@@ -36,6 +37,9 @@ def registration_by(registry: Registry, decorator: Node, scope: Scope, name: str
             return None
     assert isinstance(taker, Function)
     function, statement = taker.parameters[0]["parameter"], taker.statements[0]
+    if (appended := _appended_by(statement, function)) and taker is registrar and _returned_by(taker) == function:
+        table = registry.names.meaning(appended["value"], taker)
+        return Registration(registrar, table, appended, None) if isinstance(table, Value) else None
     store, *others = statement.get("targets", [statement])
     if others or store["kind"] != "Subscript" or not _returned_by(taker) == statement["value"].get("id") == function:
         return None
@@ -44,6 +48,13 @@ def registration_by(registry: Registry, decorator: Node, scope: Scope, name: str
     if not isinstance(table, Value) or not (is_by_key or keys == [f"{function}.__name__"]):
         return None
     return Registration(registrar, table, store, given.get("text") if is_by_key and given else key)
+
+
+def _appended_by(statement: Node, item: str) -> Node | None:
+    """The method, in `table.append(item)`."""
+    call = statement.get("value", {}) if statement["kind"] == "Expr" else {}
+    is_of_the_item = [(each["value"].get("id"), "star" in each) for each in call.get("args", [])] == [(item, False)]
+    return call["func"] if is_of_the_item and call["func"].get("attr") == "append" else None
 
 
 def _takes_one(function: Function) -> bool:
@@ -56,13 +67,19 @@ def _returned_by(function: Function) -> str | None:
     return last.get("value", {}).get("id") if last["kind"] == "Return" else None
 
 
-def rows_of(registry: Registry, rebinding: Rebinding, table: Value) -> dict[str, Function]:
-    """Empty unless it has all of them, and nothing else alters the dict."""
+def rows_of(
+    registry: Registry, rebinding: Rebinding, table: Value, name_of: Callable[[Node], str | None]
+) -> dict[str, Function]:
+    """Empty unless it has all of them, and nothing else alters the table. `name_of` is for the keys of a display."""
     made = table.expression
-    if not made or made["kind"] != "Dict":
+    if not made or made["kind"] not in ("Dict", "List", "Tuple"):
         return {}
+    is_a_dict = made["kind"] == "Dict"
     rows: list[tuple[str | None, Meaning]] = [
-        (each.get("key", {}).get("text"), registry.names.meaning(each["value"], table.scope))
+        (
+            name_of(each["key"]) if "key" in each else None,
+            registry.names.meaning(each["value"] if is_a_dict else each, table.scope),
+        )
         for each in made.get("elements", [])
     ]
     if any(isinstance(each, Function) and decorators(each.node) for _, each in rows):
@@ -71,7 +88,12 @@ def rows_of(registry: Registry, rebinding: Rebinding, table: Value) -> dict[str,
         registered = dict(_registered_in(registry, rebinding, table))
         if rebinding.is_rebound(table) or not _are_all(registry, table, list(registered.values())):
             return {}
-        rows += ((each.key, function) for function, each in registered.items())
+        rows += (
+            (None if each.key is None else ir.literal(each.key).digest, function)
+            for function, each in registered.items()
+        )
+    if not is_a_dict:
+        rows = [(f"{IN_ORDER}{place}", each) for place, (_, each) in enumerate(rows)]
     found = {key: each for key, each in rows if key is not None and isinstance(each, Function)}
     return found if len(found) == len(rows) else {}
 
@@ -90,7 +112,9 @@ def _are_all(registry: Registry, table: Value, registrations: list[Registration]
     mentions = mentions_of(registry, table)
     handing = {path for each in index.names_for(table.name) for path in index.mentioning(each, "handed")}
     for use, scope in mentions:
-        is_a_method = use["kind"] == "Attribute" and effects.of_method(DATA, use["attr"]).writes is Writes.NOTHING
+        is_a_method = use["kind"] == "Attribute" and (
+            effects.of_method(DATA, use["attr"]).writes is Writes.NOTHING or id(use) in stores
+        )
         is_a_row = use["kind"] == "Subscript" and ("store" not in use or id(use) in stores)
         is_a_look = use["kind"] in ("ComparisonTarget", "For", "CompFor") or use is table.bindings[0].node
         if not (is_a_method or is_a_row or is_a_look or (use["kind"] == "Arg" and scope.file not in handing)):

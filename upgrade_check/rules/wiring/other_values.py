@@ -59,8 +59,8 @@ class Owners:
         tables = [each for each in below if each.label in ("content", "rows")]
         on_the_way = [name for each in tables for name, part in each.edges if part in leading]
         on_the_way += (name for _, name in parts)
-        held = (nodes[nodes[each].edges[0][1]] for each in leading if nodes[each].kind == "global")
-        are_rows = all(each.label == "rows" for each in tables) and all(map(self._is_built_in, held))
+        with_rows = (each for each in below if any(nodes[at] in tables and nodes[at].edges for _, at in each.edges))
+        are_rows = all(each.label == "rows" for each in tables if each.edges) and all(map(self._is_built_in, with_rows))
         return OtherValues(
             frozenset(ROW if is_of_rows(name) else name for _, name in parts),
             frozenset(name for each in tops for _, name in each.holders),
