@@ -156,7 +156,8 @@ class EquivalentAhead(Walk):
         if not names:
             return names
         before, after = (holders[id(node)] for holders, node in zip(self._holders, (old, new), strict=True))
-        if not before or before != after or not before.isdisjoint(self._old.written | self._new.written):
+        unwritten = self._variant.new.outline.globals.keys() - self._old.written - self._new.written
+        if not (before and before == after <= unwritten):
             return set()
         parts = (OtherValues(frozenset([each]), frozenset(map(top_name, before))) for each in names)
         self._taken_as_unread += (unread := [each for each in parts if self._variant.is_left_alone(each.holders)])
