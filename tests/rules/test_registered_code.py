@@ -142,3 +142,41 @@ def test_a_row_that_start_up_fills_in_counts_only_if_something_can_read_it(tmp_p
         write(project.new, files | {"app.py": edited(files["app.py"], GREETING, ROWS[name])})
         is_cleared = project.check(*BY_SOURCE).verdicts["run"] == "migrate"
         assert is_cleared == (is_unread and name != "the one that is read"), name
+
+
+POLICIES = {
+    "policies.py": """
+RATES, POLICIES = {"early": 1, "late": 2}, {}
+class Flat:
+    def fee(self, size):
+        return size + 10
+class Idle:
+    def fee(self, size): ...
+""",
+    "flow.py": """
+from dbos import DBOS
+from kit import a, b, stop
+from policies import POLICIES, RATES, Idle
+@DBOS.workflow(name="flow")
+def main():
+    policy = POLICIES["flat"]
+    a(0, RATES["early"])
+    stop()
+    b([each.fee(RATES["late"]) for each in (policy, Idle())])
+""",
+    "app.py": 'import flow, policies\ndef start():\n    policies.POLICIES["flat"] = policies.Flat()\nstart()\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("reads", "old", "new", "expected"),
+    [
+        ("10", '"early": 1', '"early": 3', "migrate"),
+        ("10", "size + 10", "size + 11", "review"),
+        ('RATES["early"]', '"early": 1', '"early": 3', "review"),
+    ],
+)
+def test_a_held_object_of_start_ups_counts_by_its_own_code(tmp_path, reads, old, new, expected):
+    source = edited(POLICIES["policies.py"], "10", reads)
+    files = POLICIES | {"policies.py": source}
+    assert verdict(parked(tmp_path, files), files, "policies.py", old, new) == expected

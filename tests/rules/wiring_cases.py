@@ -162,6 +162,17 @@ def tune():
     csv.register_dialect("PKG", delimiter=";")
 tune()
 """
+A_DEFAULT = """
+#: parts.py
+import textwrap
+def get():
+    return textwrap.shorten("one two three", 9)
+#: start.py
+import textwrap
+def tune():
+    textwrap.TextWrapper.__init__.__kwdefaults__["placeholder"] = "..."
+tune()
+"""
 ENV_FILE = """
 #: parts.py
 import functools
@@ -642,6 +653,7 @@ ROWS = [
     ),
     Wired("a_field_that_start_up_reads", FIELDS, "most = 4", "most = 5"),
     Wired("a_hash_that_start_up_feeds", HASHED, 'b"one"', 'b"two"', says="cannot be compared"),
+    Wired("a_librarys_default", A_DEFAULT, '"..."', '" etc"'),
     Wired("a_librarys_setting", LIBRARY, '";"', '","'),
     Wired("a_value_that_holds_a_clock", CLOCK, "ns()", "ns() + 10**9", says="differs at each start"),
     Wired("a_method_that_only_csv_calls", CSV, "= line", "= line.upper()", says="write"),

@@ -774,7 +774,8 @@ SHOWN = """
         line: str  # the first
         def __str__(self): return "%s" % (self.line,)
 """
-ANOTHER_LINE = "line: str\nsecond: str = ''"
+PRINTING = "    @DBOS.step(name='NAME print')\n    def print_out(label): return getattr(label, 'marks', 0) or 0"
+ANOTHER_LINE, MARKS = "line: str\nsecond: str = ''", "line: str\nmarks: int = 0"
 
 
 def handled(name, body, *, alike=("size + 21",), unlike=()):
@@ -836,6 +837,29 @@ DISPATCHED = [
     ),
     *ways(
         "a_field_in_a_list", "return f'{[Label(\"k\")]}'", "line: str  # the first", unlike=[ANOTHER_LINE], above=SHOWN
+    ),
+    *ways(
+        "a_new_field_of_what_is_held",
+        "label = Label('k')\nstop()\nreturn print_out(label)",
+        ("line: str  # the first", "Label('k')"),
+        alike=[(MARKS, "Label('k')  # as before")],
+        unlike=[
+            (MARKS, "Label('k', marks=1)"),
+            (MARKS, "Label('k'); label.marks = 1"),
+            (MARKS, "dataclasses.replace(Label('k'), marks=1)"),
+            (
+                MARKS.replace("int = 0", "list = dataclasses.field(default_factory=list)"),
+                "Label('k'); label.marks.append(1)",
+            ),
+        ],
+        above=SHOWN + PRINTING,
+    ),
+    *ways(
+        "a_new_attribute_of_what_is_held",
+        "box = Box()\nstop()\nreturn print_out(box)",
+        ("def shown(self): return 2", "Box()"),
+        unlike=[("marks = 0", "Box(); box.marks = 1")],
+        above=BOX + PRINTING,
     ),
     *ways("a_base_that_all_have", "return Box().size", "class Box:", alike=["class Box(object):"], above=BOX),
 ]

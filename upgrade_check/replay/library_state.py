@@ -90,4 +90,13 @@ def settings_of(start: Any, is_own: Callable[[FunctionType], object]) -> dict[st
             elif id(value) not in seen and package_of(value.__module__) == package:
                 seen.add(id(value))
                 layer.append(value)
+            if defaults := _plain_defaults(vars(value).get("__init__") if isinstance(value, type) else value):
+                found[f"the defaults of {function.__module__}.{name}"] = defaults
     return found
+
+
+def _plain_defaults(function: object) -> tuple[object, ...]:
+    if not isinstance(function, FunctionType):
+        return ()
+    given = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+    return tuple(each for each in given if type(each) in (str, int, float, bool))

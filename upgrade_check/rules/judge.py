@@ -24,7 +24,7 @@ from upgrade_check.rules.findings.queue_not_served import Serving
 from upgrade_check.rules.findings.replay_problems import replay_problems
 from upgrade_check.rules.findings.wedges_if_passed import wedges_if_passed
 from upgrade_check.rules.proofs.freed import MOOT, is_freed, why_not_cleared
-from upgrade_check.rules.proofs.frontier import CODE, PLACE, STILL_AHEAD, FrontierProof, Obstacle, code_ahead
+from upgrade_check.rules.proofs.frontier import CODE, IN_REACH, PLACE, STILL_AHEAD, FrontierProof, Obstacle, code_ahead
 from upgrade_check.rules.proofs.passed_helper import CommandName, PassedHelpers
 from upgrade_check.rules.proofs.same_behaviour import SameBehaviour
 from upgrade_check.rules.proofs.used_up import has_used_up_its_signals
@@ -218,7 +218,8 @@ class Judge:
     def _with_obstacle(self, raw: RawFinding, obstacles: list[Obstacle], observation: Observation) -> RawFinding:
         first = obstacles[0]
         ahead = [name for name in self._new_patches if name not in observation.patches]
-        reason = first.reason if first.reason != STILL_AHEAD + raw.summary else "the run can still reach it"
+        repeats_it = first.reason in (STILL_AHEAD + raw.summary, f"{raw.summary}, and {IN_REACH}")
+        reason = IN_REACH if repeats_it else first.reason
         if first.condition == PLACE and observation.stands:
             reason += f", at {observation.stands[0].file}:{observation.stands[0].line}"
         if ahead and self.comparison:

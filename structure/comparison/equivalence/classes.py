@@ -6,10 +6,11 @@ from functools import cache, cached_property
 from structure import ir
 from structure.analysis.cfg import SENDS, Compute, Given, Load, New, Node, Peek
 from structure.analysis.classes_met import ClassesMet, asks_for_a_class, classes_named_by, named_in
-from structure.analysis.declared import type_by_name
+from structure.analysis.declared import is_atomic, type_by_name
 from structure.common.graphs import closure
 from structure.comparison.compatibility.inspected_classes import new_members_stay_apart
 from structure.comparison.equivalence.beside import class_of
+from structure.comparison.equivalence.purity import is_a_default
 from structure.comparison.equivalence.side import Renames, Side
 from structure.outline import ClassInfo
 
@@ -138,6 +139,8 @@ class Classes:
             return False
         if new.form == "enum":
             return self._may_gain_members(name, old, new)
+        if name not in self._new.private.classes and any(self._may_set(each, new) for each in added):
+            return False
         if new.form == "plain":
             may_be_found = self._new.beside.lookups and name in self._seen_whole
             return not (new.outside_bases or may_be_found) and not any(each.startswith(("__", "#")) for each in added)
@@ -152,6 +155,18 @@ class Classes:
         if self._new.table.objects_travel and self._may_lack(name, added):
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
+
+    def _may_set(self, field: str, of: ClassInfo) -> bool:
+        """Even behind the run, since an instance that it holds may yet go to a step."""
+        can_be_altered = field in of.fields and not is_atomic(of.fields[field].type, self._new.outline)
+        return any(
+            field in getattr(each.op, "keywords", ())
+            or (
+                each.part == field
+                and (can_be_altered if isinstance(each.op, Load) else not is_a_default(each.operands[1]))
+            )
+            for each in self._new.slice.kept
+        )
 
     def _may_lack(self, name: str, added: list[str]) -> bool:
         """Whether a stored instance may be asked for one of those fields. One that the replay makes has them."""

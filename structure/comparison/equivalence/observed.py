@@ -21,12 +21,14 @@ Names = frozenset[Name]
 
 class Observed(NamedTuple):
     compared: Names = frozenset()  # the module values that were compared in both builds
+    classes: Names = frozenset()  # likewise
     extended: Names = frozenset()  # the tables among them that have rows for new enum members
     held: frozenset[tuple[Name, Name]] = frozenset()  # each module value, with each function or class in its data
     # Start-up can hand a workflow functions that no manifest has. They may do anything with what they are given.
     unseen: Names = frozenset()
     holding_unseen: Names = frozenset()  # the module values and the functions that lead to those
     used_by_unseen: Names = frozenset()  # the manifests' bodies that those name
+    read_by_unseen: Names = frozenset()  # the module values that those name
     keeping_state: Names = frozenset()  # those of them that may store something outside what they are given
     # Each module value, with the fields at any depth that hold texts, numbers or the like, and those that hold more.
     with_atoms: frozenset[tuple[Name, str]] = frozenset()

@@ -128,7 +128,8 @@ class Variant:
 
     def is_left_alone(self, holders: frozenset[str]) -> bool:
         """Whether the graphs show all that is done with those module values, and nothing alters them."""
-        return not self.new.code.observed.unseen and all(_leaves_alone(side, holders) for side in (self.old, self.new))
+        is_named = any(name in holders for _, name in self.new.code.observed.read_by_unseen)
+        return not is_named and all(_leaves_alone(side, holders) for side in (self.old, self.new))
 
     def _may_have_moved(self, name: str) -> bool:
         """Whether a module value may be otherwise, for a run, than the comparison of the started applications found."""

@@ -134,6 +134,11 @@ class EquivalentAhead(Walk):
         return [(old_names.get(each, each), new_names.get(each, each)) for each in wanted]
 
     def _class(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
+        observed = self._proof.rewiring.observed
+        is_unlisted = all(node.label not in side.classes for side, node in self._sides(old, new))
+        if is_unlisted and old.label == new.label in observed.classes and not observed.keeping_state:
+            self._add_registered_code()  # the wiring has compared its methods
+            return super()._children(old, new, trail)
         if old.label[1] != (name := new.label[1]) or name not in self._variant.classes.gained:
             return super()._class(old, new, trail)
         for side, node in self._sides(old, new):
@@ -187,10 +192,13 @@ class EquivalentAhead(Walk):
             return False
         if new.kind != "function" or old.label.name != new.label.name or trail.name in written:
             return False
+        self._add_registered_code()
+        return True
+
+    def _add_registered_code(self) -> None:
         self._holds_registered_code = True
         for excerpts, side in ((self._proof.old, self._variant.old), (self._proof.new, self._variant.new)):
-            self._add_each_builds(excerpts, side.code.ids_of(observed.used_by_unseen))
-        return True
+            self._add_each_builds(excerpts, side.code.ids_of(self._proof.rewiring.observed.used_by_unseen))
 
     def _stack(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
         before, after = _Task(self._proof.old, self._old, old), _Task(self._proof.new, self._new, new)

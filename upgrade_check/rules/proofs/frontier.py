@@ -25,7 +25,7 @@ PLACE, CODE, STATE, HIDDEN = CONDITIONS = 1, 2, 3, 4
 TITLES = {PLACE: "same place", CODE: "same code ahead", STATE: "same state", HIDDEN: "same hidden state"}
 AMBIENT = ("decimal", "locale", "os")  # whose state any code or step may feel
 SHOWING = (".__str__", ".__repr__", ".__format__")
-STILL_AHEAD = "still ahead of the run: "
+STILL_AHEAD, IN_REACH = "still ahead of the run: ", "the run can still reach it"
 PLACE_IN_THE_ENGINE = ("the command that the run waits for", "a command beyond the history", "the outcome")
 
 
@@ -102,7 +102,7 @@ class FrontierProof:
             old, new = self.old.of_body(pair[0] or ""), self.new.of_body(pair[1] or "")
             if not obstacle and self.comparison.differs(pair):
                 change = self.comparison.change(pair)
-                body, reason = change.body, f"{change.summary}, and the run can still reach it"
+                body, reason = change.body, f"{change.summary}, and {IN_REACH}"
                 obstacle = (
                     self._changed(old, new, body.name) if old and new else Obstacle(CODE, reason, body.file, body.line)
                 )

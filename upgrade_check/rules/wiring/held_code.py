@@ -27,7 +27,10 @@ def held_code(side: Side, inventory: Inventory, handed: Container[int | None]) -
     named = (side.body_behind(at) for each in unseen for edge, at in nodes[each].edges if edge[0] == "=")
     read = {name.removeprefix(CALLED).removeprefix(HANDED) for each in unseen for name in side.grants.get(each, ())}
     members = (each for each in side.members if ANY_MEMBER in read or each.name.rpartition(".")[2] in read)
+    spelled = (at for each in unseen for edge, at in nodes[each].edges if edge[0] == "=")
+    values_read = (nodes[at] for at in closure(spelled, lambda at: (one for _, one in nodes[at].edges)))
     return Observed(
+        read_by_unseen=frozenset(one for each in values_read if each.kind == "global" for one in each.label.holders),
         held=frozenset(pair for each in held for pair in product(*each)),
         unseen=_names(nodes[at] for at in unseen),
         holding_unseen=frozenset(one for each in holders for one in each.holders),

@@ -7,7 +7,7 @@ and the inventories say which of the code and files that it meets have changed.
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 
 from structure.common.graphs import closure
 from structure.comparison.compatibility.other_values import OtherValues
@@ -75,10 +75,13 @@ class WiringComparison:
         return self.compared()._replace(extended=frozenset(extended))
 
     def compared(self) -> Observed:
-        walked = ((self._old.nodes[old], self._new.nodes[new]) for old, new, _ in self._pairs.seen if old and new)
+        walked = [(self._old.nodes[old], self._new.nodes[new]) for old, new, _ in self._pairs.seen if old and new]
         labels = ((old.label, new.label) for old, new in walked if old.kind == new.kind == "global")
         compared = frozenset(each for old, new in labels for each in new.holders if each in old.holders)
-        return contents(self._old.nodes).with_another(contents(self._new.nodes))._replace(compared=compared)
+        classes = frozenset(new.label for old, new in walked if new.kind == "class" and old[:2] == new[:2])
+        return reduce(
+            Observed.with_another, map(contents, (self._old.nodes, self._new.nodes)), Observed(compared, classes)
+        )
 
     def leave_to(self, paired: "WiringComparison") -> None:
         """An inventory only guesses at what differs in a definition, so it does not count where both were walked."""
