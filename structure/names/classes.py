@@ -36,7 +36,8 @@ def needs_whole_class(registry: Registry, owner: Class, member: Meaning) -> bool
         return False
     bases = registry.names.outside_bases(owner)
     if any(base.startswith("enum.") for base in bases):
-        return bool(owner.methods) or (member.expression or {}).get("kind") != "Const"
+        is_a_flag = any(base.endswith("Flag") for base in bases)  # its complement has all the other members
+        return is_a_flag or bool(owner.methods) or (member.expression or {}).get("kind") != "Const"
     return bool(bases or owner.node.get("keywords") or owner.node.get("decorators"))
 
 

@@ -861,6 +861,13 @@ DISPATCHED = [
         unlike=[("marks = 0", "Box(); box.marks = 1")],
         above=BOX + PRINTING,
     ),
+    *ways(
+        "the_complement_of_a_flag",
+        "return (~Perk.MEAL).value",
+        "BUNK = 2",
+        unlike=["BUNK = 2\nWIFI = 4"],
+        above="class Perk(enum.Flag):\n    MEAL = 1\n    BUNK = 2",
+    ),
     *ways("a_base_that_all_have", "return Box().size", "class Box:", alike=["class Box(object):"], above=BOX),
 ]
 RESPELLINGS = [*LOGS, *AROUND, *SPELLINGS, *CLASSES, *TABLES, *HELD, *DISPATCHED]

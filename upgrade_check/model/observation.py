@@ -147,6 +147,7 @@ class Observation:
     workflow_name: str = ""
     queue: str | None = None
     open_activities: list[tuple[str, str]] = field(default_factory=list)  # each one's name and queue
+    open_members: dict[str, str] = field(default_factory=dict)  # of enums in their input, by place, as fingerprints
     # Why this build's workers would not take the run up. That counts only if the baseline's would, since the check's
     # environment is not production's.
     turned_away: list[Problem] = field(default_factory=list)

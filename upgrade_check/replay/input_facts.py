@@ -10,6 +10,7 @@ from structure.common.facts import A_KEY, EACH_ITEM, FALSE, SCALAR, SOMETHING, T
 from structure.common.hashing import digest
 
 DEEPEST, MOST_FIELDS, MOST_VALUES = 3, 64, 500
+DEEPEST_PAYLOAD = 20
 SCALARS = (type(None), bool, int, float, str)
 
 
@@ -31,6 +32,16 @@ def _keys_in(
     for shared in set(parts[0]).intersection(*parts):
         if all(keys := [row_key(each[shared]) for each in parts]):
             yield shared, iter([A_KEY, *((A_KEY, fingerprint(each)) for each in keys)])
+
+
+def members_in(value: Any, path: tuple[object, ...]) -> Iterator[tuple[tuple[object, ...], object]]:
+    """The name of each enum's member in a decoded payload, with its place."""
+    if isinstance(value, enum.Enum):
+        yield path, value._name_
+    elif type(value) not in SCALARS and len(path) < DEEPEST_PAYLOAD:
+        items = [*value, *value.values()] if type(value) is dict else value
+        for name, part in enumerate(items) if isinstance(items, list | tuple) else _fields(value):
+            yield from members_in(part, (*path, name))
 
 
 def row_key(value: Any) -> str | None:

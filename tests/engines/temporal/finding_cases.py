@@ -620,6 +620,14 @@ ROWS = [
         gives="review root-changed",
     ),
     row(
+        "open_activity_takes_another_member",
+        above="class Deck(enum.IntEnum):\n    LOW = enum.auto()\n    HIGH = enum.auto()\n",
+        source=RESULT.replace("item: str", "deck: Deck").replace("SECRET", "Deck.HIGH"),
+        old="HIGH = enum.auto()",
+        new="MIDDLE = enum.auto()\nHIGH = enum.auto()",
+        gives="review root-changed input-drift",
+    ),
+    row(
         "sent_signal_renamed",
         source="""
             @flow

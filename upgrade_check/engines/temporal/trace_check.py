@@ -24,6 +24,7 @@ from upgrade_check.model.kinds import Kind
 from upgrade_check.model.observation import AT_ITS_START, Emitted, Observation, Position, Problem, position_in
 from upgrade_check.model.run import Run
 from upgrade_check.replay.frames import where_tasks_stand
+from upgrade_check.replay.input_facts import members_in
 from upgrade_check.replay.session import Session
 
 _FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
@@ -277,6 +278,8 @@ class TraceCheck:
             payloads = await self._decoded(recorded_payloads(command), context)
             converter = ConverterSpy(self._converter(context).payload_converter, scratch)
             values = converter.from_payloads(payloads, hints if hints and len(hints) == len(payloads) else None)
+            members, fingerprint = members_in(values, (command.event_id,)), self._session.fingerprint
+            self.observation.open_members |= {fingerprint(place): fingerprint(name) for place, name in members}
             parameters = inspect.signature(activity.__call__ if isinstance(activity, type) else activity)
             parameters.bind(*[None] * (next(iter(parameters.parameters), "") == "self"), *values)
             scratch.problems += arity_problems(what, values, hints, command.event_id)

@@ -175,6 +175,8 @@ class Walk:
             self._obstacles.append(Obstacle(CODE, RUNS_AGAIN))
         for step in self._proof.reordered.intersection(candidate.waiting_for):
             self._obstacles.append(Obstacle(PLACE, f"{step} is open, and takes its arguments as other parameters now"))
+        if any(baseline.open_members.get(place, each) != each for place, each in candidate.open_members.items()):
+            self._obstacles.append(Obstacle(PLACE, "the input of an open activity now means another member of an enum"))
         for change in self._proof.comparison.changes if self._holds_unfollowed_code else ():
             if change.body.role not in ("root", "constructor") and "." in change.body.name:
                 reason = f"{change.summary}, and code that cannot be followed may call it"
