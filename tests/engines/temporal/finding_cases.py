@@ -621,7 +621,7 @@ ROWS = [
     ),
     row(
         "open_activity_takes_another_member",
-        above="class Deck(enum.IntEnum):\n    LOW = enum.auto()\n    HIGH = enum.auto()\n",
+        above="import enum\nclass Deck(enum.IntEnum):\n    LOW = enum.auto()\n    HIGH = enum.auto()\n",
         source=RESULT.replace("item: str", "deck: Deck").replace("SECRET", "Deck.HIGH"),
         old="HIGH = enum.auto()",
         new="MIDDLE = enum.auto()\nHIGH = enum.auto()",
