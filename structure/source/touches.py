@@ -191,7 +191,7 @@ class Toucher:
         is_harmless = (
             self._effect(called).writes < Writes.ITEMS or effects.of_method(DATA, called[-1]).writes < Writes.ALL
         )
-        if is_harmless or any(each[0] in WRITE_ONLY for each in self._spellings(called)):
+        if is_harmless or called == ("print",) or any(each[0] in WRITE_ONLY for each in self._spellings(called)):
             return
         values = (*call.args, *(each.value for each in call.keywords))
         for chain in (each for value in values for each in self._spellings(chain_of(value))):
