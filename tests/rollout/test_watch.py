@@ -1,3 +1,4 @@
+import contextlib
 import json
 import re
 import shutil
@@ -106,12 +107,17 @@ def test_a_deadline_ends_even_a_round_that_is_under_way(dbos_shop):
     assert result.code == 2 and "The deadline has passed" in result.err
 
 
-def test_a_deadline_is_told_though_a_library_wraps_its_interrupt(monkeypatch, capsys):
+@pytest.mark.parametrize("dropped", [0, 1])
+def test_a_deadline_is_told_though_a_library_wraps_or_drops_its_interrupt(monkeypatch, capsys, dropped):
     def wrapping(_):
+        for _ in range(dropped):
+            with contextlib.suppress(KeyboardInterrupt):
+                time.sleep(30)
         try:
             time.sleep(30)
         except KeyboardInterrupt as error:
             raise RuntimeError from error
+        pytest.fail("it was not interrupted")
 
     monkeypatch.setattr(Rounds, "next", wrapping)
     flags = ["--app=app", "--database-url=sqlite:///runs.sqlite", "--until-safe", "--deadline=0.5"]

@@ -6,7 +6,8 @@ import os
 import signal
 import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from upgrade_check.watch.status import Status
 
 SECONDS = click.FloatRange(0, 10**8, min_open=True)
+SECONDS_TO_UNWIND = 3
 
 
 @click.command()
@@ -47,9 +49,11 @@ def watch(every: float, until_safe: bool, deadline: float | None, listen: str | 
     with ExitStack() as cleanup:
         if listen:
             click.echo(f"Listening on port {cleanup.enter_context(serving(listen, status))}.", err=True)
-        is_overdue = _interrupt_after(deadline, cleanup)
+        cleanup.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        is_overdue = threading.Event()
         try:
-            _watch(Rounds(app, options, cleanup), status, output, until_safe=until_safe)
+            with _interrupted_after(deadline, is_overdue):
+                _watch(Rounds(app, options, cleanup), status, output, until_safe=until_safe)
         except (KeyboardInterrupt, Exception) as error:  # pydantic, for one, wraps an interrupt in an error
             if is_overdue.is_set():
                 click.echo("The deadline has passed, and the deploy is not safe yet.", err=True)
@@ -59,20 +63,22 @@ def watch(every: float, until_safe: bool, deadline: float | None, listen: str | 
     return 0
 
 
-def _interrupt_after(seconds: float | None, cleanup: ExitStack) -> threading.Event:
+@contextmanager
+def _interrupted_after(seconds: float | None, is_overdue: threading.Event) -> Iterator[None]:
     """As SIGTERM does, so that a round which is under way ends too."""
-    is_overdue = threading.Event()
+    has_ended = threading.Event()
 
     def interrupt() -> None:
-        is_overdue.set()
-        os.kill(os.getpid(), signal.SIGTERM)
+        # Again and again, since Python drops an interrupt that lands in a finalizer.
+        while not has_ended.wait(SECONDS_TO_UNWIND if is_overdue.is_set() else seconds):
+            is_overdue.set()
+            os.kill(os.getpid(), signal.SIGTERM)
 
-    cleanup.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
-    if seconds:
-        timer = threading.Timer(seconds, interrupt)
-        cleanup.callback(timer.cancel)
-        timer.start()
-    return is_overdue
+    threading.Thread(target=interrupt, daemon=True).start()
+    try:
+        yield
+    finally:
+        has_ended.set()
 
 
 def _watch(rounds: Rounds, status: Status, output: Output, *, until_safe: bool) -> None:
