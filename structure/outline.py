@@ -117,6 +117,14 @@ class Interface(_Model):
         return self.parameters[1:] if is_a_method else self.parameters
 
 
+class Contents(_Model):
+    """The fields of a module's value at any depth, where "[" stands for the items."""
+
+    atoms: list[str]  # those that only hold texts or numbers
+    others: list[str]
+    has_code: bool
+
+
 class ModuleValue(_Model):
     """A module's or a class's value that is no plain constant."""
 
@@ -137,7 +145,7 @@ class ModuleValue(_Model):
     # If it is a dict or a list of functions that nothing alters: each by its key as above, or by its place.
     rows: dict[str, str] = {}
     kinds: list[str] = []  # of the values in it that JSON may have no form for
-    atoms: list[str] = []  # as observed: the fields at any depth, or "[" for the items, that only hold texts or numbers
+    contents: Contents | None = None  # if the started applications hold only plain objects and functions in it
     is_a_plain_record: bool = False  # so only code that stores into it or hands it on can alter it
     is_a_tally: bool = False  # it counts from zero under any key, and no code hands it on
     is_unseen: bool = False  # it can lead to code, or to commands, that source does not show

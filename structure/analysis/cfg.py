@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from structure import effects, ir
 from structure.common.facts import EACH_ITEM as EACH_ITEM
 from structure.effects.effect import DATA, Effect
-from structure.outline import Routine
+from structure.outline import Contents, Routine
 
 # Fields of an object, besides its attributes. The items of a container go by "[" and their key's digest.
 ANY_FIELD, SHAPE, ITEMS, CONTENT, RESULT, ARGUMENTS, HOOKS = "*", "#shape", "[", "", "#result", "#arguments", "#hooks"
@@ -253,7 +252,7 @@ class Node:
         effects.UNKNOWN
     )  # of a `Compute`. That of a method is for plain data, and `PointsTo` has the last word.
     holds: str = DATA  # the type of what a `Given`, a `New` or a `Command` gives
-    atoms: Sequence[str] = ()  # of a module's value: the parts that are no objects
+    contents: Contents | None = None  # of a module's value, if they were observed
     payload: ir.Type | None = None  # if it is recorded data: what that is decoded to
     procedure: Procedure | None = None  # of a `Closure`
     is_unseen: bool = False  # calling it runs code that source does not show

@@ -58,6 +58,7 @@ LABEL = "#label"  # what `STARTS_WITH` reads
 WITH_PARTS = (Given, Command, Compute, Wait, Shared, Constant)
 READING_ALL = (Compute, Wait, Command)
 CONTAINERS = ("list", "dict", "set", "tuple", "deque")
+OF_CONTAINERS = {name for each in (dict, list, set) for name in dir(each)}
 _joined = cache(Effect.join)
 
 
@@ -101,7 +102,7 @@ class PointsTo:
         self._with_atoms: dict[str, Objects] = defaultdict(int)  # by the part that only holds those
         self._effects: dict[Node, Effect] = {}
         self._reached_by: dict[int, str] = {}  # for a part of a payload, the last attribute on the way to it
-        self.procedures = self.started = self.unseen = self.payloads = self._holding_code = 0
+        self.procedures = self.started = self.unseen = self.payloads = self._holding_code = self._with_functions = 0
         self._views = self._with_parts = self._hooked = self._trees = self._containers = self._holders = (
             self._holding_started
         ) = 0
@@ -140,7 +141,8 @@ class PointsTo:
         self._containers |= bit * (isinstance(op, New) and op.of in CONTAINERS)
         self._with_parts |= bit * (isinstance(op, WITH_PARTS) and op != INSTANCE and not is_tree)
         self._views |= bit * is_view
-        for name in () if is_view else node.atoms:
+        self._with_functions |= bit * bool(node.contents and node.contents.has_code)
+        for name in node.contents.atoms if node.contents and not is_view else ():
             self._with_atoms[name] |= bit
         is_a_librarys = isinstance(op, Constant) or (isinstance(op, Shared) and op not in (INSTANCE, ERRORS, GLOBALS))
         self._of_type[FOREIGN if is_a_librarys else node.holds] |= bit
@@ -200,7 +202,7 @@ class PointsTo:
 
     def _resolved(self, node: Node, op: Compute) -> Effect:
         """What a call can do, by the types of its receiver and of the functions that it is handed."""
-        if isinstance(node.known, Unless) and self._is_among(node.operands[0], node.known.classes):
+        if isinstance(node.known, Unless) and self._has_no_other(node.operands[0], op.name, node.known.classes):
             return on_value(SELECTS)  # it is never made, or only on a text or a number
         if op.of == "method" and not isinstance(node.known, OnData):
             found = [effects.of_method(each, op.name) for each in self._types_of(self.of(node.operands[0]))]
@@ -214,8 +216,11 @@ class PointsTo:
             effect = node.effect
         called = node.operands[:1] if node.is_own("call") else node.operands if op.of != "own" else []
         called = called[:-1] if op.of == "function" and effect.uses_module_state else called  # less the library's state
-        calls_anything = effect.calls is Calls.FUNCTIONS and FOREIGN in self._types_of(self.of(*called))
+        calls_anything = effect.calls is Calls.FUNCTIONS and self._may_be_any_code(self.of(*called))
         return effects.UNKNOWN if calls_anything or self._calls_what_start_up_gave(node, effect) else effect
+
+    def _may_be_any_code(self, objects: Objects) -> bool:
+        return FOREIGN in self._types_of(objects) or bool(self.meant_by(objects) & self._with_functions)
 
     def _calls_what_start_up_gave(self, node: Node, effect: Effect) -> bool:
         is_a_call = isinstance(node.op, Compute) and (node.op.of == "method" or node.is_own("call"))
@@ -226,10 +231,16 @@ class PointsTo:
         """By running code that the graph lacks."""
         return bool(self.run_by(node) & self.unseen) or self._calls_what_start_up_gave(node, self.effect(node))
 
-    def _is_among(self, value: Node, classes: set[str]) -> bool:
+    def _has_no_other(self, value: Node, method: str, classes: set[str]) -> bool:
+        """Whether it can have that method only as an instance of one of the classes."""
+
+        def is_told(made: Node) -> bool:
+            if made.contents:  # the manifest has each class in it that has such a method
+                return method not in made.contents.others and method not in OF_CONTAINERS
+            return isinstance(made.op, New) and made.op.class_name in classes
+
         objects = self.meant_by(self.of(value))
-        made = (self._objects[each].op for each in _bits(objects))
-        return bool(objects) and all(isinstance(each, New) and each.class_name in classes for each in made)
+        return bool(objects) and all(map(is_told, self.nodes(objects)))
 
     def written_by(self, node: Node) -> Iterator[tuple[str, Objects]]:
         first, foreign = self.meant_by(self.of(*node.operands[:1])), self._of_type[FOREIGN]

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from structure.common.definitions import FUNCTIONS, spelling
@@ -56,6 +57,22 @@ def may_arrive(files: FileChanges, baseline: Workflow, workflow: Workflow) -> It
             yield Arrival(f"class {name} changed, and a message that no annotation describes may hold one", path, waits)
 
 
+@lru_cache
+def may_act_otherwise(files: FileChanges, path: str, name: str) -> bool:
+    """Of an unpickled instance of a class that no manifest has, however the workflow uses it."""
+    parts = files.parts(path)
+    if parts.is_unread or parts.effects or _matters(files, path, name, "whole"):
+        return True
+    module = ast.parse("\n".join(files.new.lines(path) or ()))
+    (found,) = (each for each in module.body if isinstance(each, ast.ClassDef) and each.name == name)
+    declared = (each.annotation for each in ast.walk(found) if isinstance(each, ast.AnnAssign))
+    in_annotations = {one for each in declared for one in ast.walk(each)}
+    named = {each.id for each in ast.walk(found) if isinstance(each, ast.Name) and each not in in_annotations}
+    imports = (one for each in module.body if isinstance(each, ast.Import | ast.ImportFrom) for one in each.names)
+    unchanged = {each.asname or each.name.partition(".")[0] for each in imports} - parts.bindings
+    return not named.isdisjoint(files.new.get(path).bindings.keys() - unchanged - {name})
+
+
 def _changed_classes(files: FileChanges) -> Iterator[tuple[str, str]]:
     """In more than their constructors and their plain methods, which count by name."""
     for path in sorted(each for each in files.paths if each.endswith(".py") and not is_paper(each)):
@@ -97,7 +114,8 @@ def _parts_of(side: Inventory, path: str, name: str, extent: str) -> tuple[list[
 
 def _may_run_on_a_read(method: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     """As a property does. A static method counts by its name, as a plain one does."""
-    return [spelling(each) for each in method.decorator_list[:1]] not in ([], [["staticmethod"]], [["classmethod"]])
+    marks = list(map(spelling, method.decorator_list))
+    return marks[:1] != [["staticmethod"]] and marks not in ([], [["classmethod"]])
 
 
 def _options_of(annotation: ast.expr) -> str:

@@ -11,7 +11,7 @@ from structure.digests.reader import Place, Reader
 from structure.engines.table import EngineTable
 from structure.lowering import Lowering
 from structure.manifest import Read
-from structure.names.classes import implicit_methods, instance_held_by, instance_made_by
+from structure.names.classes import implicit_methods, makes_a_module_value
 from structure.names.discovery import Discovery
 from structure.names.rebinding import Rebinding
 from structure.names.scopes import Class, Function, Scope, Value
@@ -58,7 +58,7 @@ class Definitions:
     ) -> NormalForm:
         reader = Reader(self, dead_nodes=dead_nodes, drop_dead=drop_dead)
         reader.signature(function, evaluated=self._evaluates_annotations(function))
-        if instance_held_by(self.registry, function) or instance_made_by(function):  # what it returns is no payload
+        if makes_a_module_value(self.registry, function):  # what it returns is no payload
             reader.normal.annotated.clear()
         reader.token(function.is_generator)
         reader.block(self.lowering.body(function), Place(function, function.line))

@@ -80,7 +80,7 @@ def _is_own_code(registry: Registry, found: Meaning) -> bool:
 
 
 def instance_held_by(registry: Registry, holder: Meaning) -> tuple[Class, Node] | None:
-    """The class and the call, for `name = Class(...)` at the top level, or a getter or class method that makes one."""
+    """The class and the call, for `name = Class(...)` at the top level, or a getter or a factory that makes one."""
     call, scope = None, holder.scope if isinstance(holder, Value) else holder
     if isinstance(holder, Value) and not holder.scope.parent:
         call = holder.expression
@@ -89,6 +89,8 @@ def instance_held_by(registry: Registry, holder: Meaning) -> tuple[Class, Node] 
     made = registry.names.meaning(call["func"], scope) if call and "func" in call and isinstance(scope, Scope) else None
     if isinstance(made, Function) and isinstance(made.parent, Class) and (inner := instance_made_by(made)):
         return made.parent, inner
+    if isinstance(made, Function) and (found := _made_by_a_factory(registry, made)):
+        return found
     return (made, call) if call and isinstance(made, Class) else None
 
 
@@ -101,3 +103,28 @@ def instance_made_by(method: Function) -> Node | None:
     reads = sum("attr" in each and each["value"].get("id") == method.receiver for each in method.nodes)
     is_plain = inner.get("func", {}).get("id") == method.receiver and uses == reads + 1 and len(method.parameters) == 1
     return inner if is_plain else None
+
+
+def _made_by_a_factory(registry: Registry, function: Function) -> tuple[Class, Node] | None:
+    """For a plain function at the top level, whose one way out is to make an instance."""
+    is_plain = not (function.parent.parent or decorators(function.node) or function.node.get("asynchronous"))
+    returns = [each for each in function.nodes if each["kind"] == "Return"]
+    if not (is_plain and len(returns) == 1 and returns[0] is function.statements[-1]) or function.is_generator:
+        return None
+    call = returns[0].get("value", {})
+    made = registry.names.meaning(call["func"], function) if "func" in call else None
+    return (made, call) if isinstance(made, Class) else None
+
+
+def makes_a_module_value(registry: Registry, function: Function) -> bool:
+    """Whether it takes no instance of the application's, and makes one for a module to hold."""
+    if instance_held_by(registry, function) or instance_made_by(function):
+        return True
+    annotations = filter(None, (each.get("annotation") for each in function.parameters))
+    taken = (one for each in annotations for one in registry.types.named_in(each, function.parent))
+    called = (each["value"].get("func", {}) for each in function.module.statements if "value" in each)
+    return (
+        bool(_made_by_a_factory(registry, function))
+        and any(each.get("id") == function.name for each in called)
+        and not any(isinstance(each, Class) for each in taken)
+    )

@@ -5,6 +5,7 @@ import pytest
 
 from tests.soundness.mutants import resumed
 from tests.soundness.respellings import IN_PRODUCTION, INPUT, RESPELLINGS
+from tests.soundness.wired_respellings import WIRED
 from tests.support.project import BY_SOURCE, Project, write
 
 # With a real change behind the run, only the proof from where it stands can clear it.
@@ -13,7 +14,7 @@ BEHIND = [
     for index, each in enumerate(RESPELLINGS)
     if index % 4 == 0 or "stop()\n        " in each.source
 ]
-EDITS = RESPELLINGS + BEHIND
+EDITS = RESPELLINGS + WIRED + BEHIND
 WORKER = "import app\nfrom dbos import DBOS\nDBOS(config={'name': 'respellings'})\nDBOS.launch()\n"
 
 

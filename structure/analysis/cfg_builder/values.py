@@ -224,7 +224,7 @@ class Values(ABC):
         code = [each for each in held if not isinstance(each.known, ir.Class) or self.is_code(each)]
         value = self.emit(Given("global", digest(entry.digest, entry.set_by == "start-up" and name), name), *code)
         value.is_unseen, value.set_by, value.holds = entry.is_unseen, entry.set_by, entry.type
-        value.atoms = entry.atoms
+        value.contents = entry.contents
         return self.emit(Load(name), self.shared(GLOBALS.name), value) if entry.is_rebound else value
 
     def display(self, form: ir.Display) -> Node:

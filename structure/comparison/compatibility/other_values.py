@@ -17,7 +17,7 @@ class OtherValues(NamedTuple):
 
     fields: frozenset[str] = frozenset()  # where `ITEMS` stands for any row
     holders: frozenset[str] = frozenset()  # the module values that lead to those objects
-    beside: frozenset[str] = frozenset()  # the fields that each object on the way has, and that lead to none
+    beside: frozenset[str] = frozenset()  # the fields that lead to none of them, off any object on the way
     rows_beside: frozenset[str] = frozenset()  # likewise, by the fingerprints of their keys' digests
     rows: frozenset[str] | None = None  # by those too, all rows that differ or lead on, if each has a name
     fingerprint: Callable[[str], str] = str

@@ -117,7 +117,10 @@ class Classes:
 
     def _acts_alike(self, name: str, old: ClassInfo, new: ClassInfo) -> bool:
         added = [each for each in new.declared if each not in old.declared]
-        is_named_alike = old.module == new.module or not self._new.table.objects_travel
+        is_pickled = (
+            self._new.table.objects_travel and name not in self._old.private.classes & self._new.private.classes
+        )
+        is_named_alike = old.module == new.module or not is_pickled
         has_same_bases = old.bases == new.bases or (new.form == "plain" and old.outside_bases == new.outside_bases)
         if not (is_named_alike and has_same_bases and (old.form, old.rules) == (new.form, new.rules)):
             return False

@@ -37,7 +37,7 @@ def _key_of(side: Side, node: Node) -> Node | None:
 def _is_in_plain_data(side: Side, value: Node) -> bool:
     """Whether it is a field, at any depth, of a module's value that was seen to hold no object with operators."""
     value = side.fields.stored_for(value) or value
-    return _is_in_plain_data(side, value.operands[0]) if is_field_read(value) else bool(value.atoms)
+    return _is_in_plain_data(side, value.operands[0]) if is_field_read(value) else bool(value.contents)
 
 
 def _path_of(side: Side, key: Node) -> Path | None:

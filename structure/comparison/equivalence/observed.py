@@ -9,19 +9,23 @@ from structure import ir
 from structure.analysis.classes_met import named_in
 from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.influence import top_name
+from structure.effects import METHODS
 from structure.effects.effect import DATA, FOREIGN
 from structure.manifest import Workflow
-from structure.outline import IN_ORDER, ModuleValue, Outline
+from structure.outline import IN_ORDER, Contents, ModuleValue, Outline
 
 SETTERS = ("source", "environment", "start-up")  # each can do all that the one before it can
 OF_A_LIBRARY = "#a library's"  # among a value's parts: an object that is no plain container or instance
+A_FUNCTION = "#a function"  # likewise
 Name = tuple[str, str]  # a file, and a name in it
 Names = frozenset[Name]
+Place = tuple[str, int]  # a file, and a line
 
 
 class Observed(NamedTuple):
     compared: Names = frozenset()  # the module values that were compared in both builds
     classes: Names = frozenset()  # likewise
+    functions: frozenset[tuple[Place, Place]] = frozenset()  # those that were handed on in both, and are the same
     extended: Names = frozenset()  # the tables among them that have rows for new enum members
     held: frozenset[tuple[Name, Name]] = frozenset()  # each module value, with each function or class in its data
     # Start-up can hand a workflow functions that no manifest has. They may do anything with what they are given.
@@ -56,6 +60,12 @@ class Code:
     def overridden(self) -> set[str]:
         """The names of the methods that an object may have from a class which the manifest lacks."""
         return {name.rpartition(".")[2] for _, name in self.observed.unseen if "." in name}
+
+    @cached_property
+    def has_unseen_methods(self) -> bool:
+        """Other than constructors, which have run by the time that a value is observed."""
+        parts = (name.rpartition(".") for _, name in self.observed.unseen)
+        return any(owner and not owner.endswith("<locals>") and name != "__init__" for owner, _, name in parts)
 
     @cached_property
     def tables(self) -> dict[str, dict[str, str]]:
@@ -129,21 +139,24 @@ def take_values_as_observed(old: Code, new: Code) -> None:
             for side, each in ((old, was), (new, value)):
                 each.code = [one for one in each.code if side.can_run_later((each.file, name.rstrip("'")), one)]
     for side in (old, new):
-        _note_contents(side)
-    for name, value in (*old.outline.globals.items(), *new.outline.globals.items()):
-        if (value.file, top_name(name)) in new.observed.holding_unseen:
-            value.type, value.rows, value.atoms = FOREIGN, {}, []
+        for name, value in side.outline.globals.items():
+            _note_contents(side, name, value)
 
 
-def _note_contents(side: Code) -> None:
-    observed = side.observed
-    for name, value in side.outline.globals.items():
-        holder = value.file, name.rstrip("'")
-        if holder in observed.compared:
-            sorts = observed.with_atoms, observed.with_objects
-            atoms, objects = ({part for one, part in each if one == holder} for each in sorts)
-            if OF_A_LIBRARY not in objects and (atoms or objects):
-                value.type, value.atoms = DATA, sorted(atoms - objects)
+def _note_contents(side: Code, name: str, value: ModuleValue) -> None:
+    observed, holder = side.observed, (value.file, name.rstrip("'"))
+    sorts = observed.with_atoms, observed.with_objects
+    atoms, objects = ({part for one, part in each if one == holder and one in observed.compared} for each in sorts)
+    may_pass_for_data = A_FUNCTION in objects and not objects.isdisjoint(METHODS[DATA])  # as `rule.format(x)` would
+    is_plain = bool(atoms or objects) and OF_A_LIBRARY not in objects and not may_pass_for_data
+    if (value.file, top_name(name)) in observed.holding_unseen:
+        value.rows = {}
+        if not (is_plain and A_FUNCTION in objects) or side.has_unseen_methods:
+            value.type = FOREIGN
+            return
+    if is_plain:
+        value.type = DATA
+        value.contents = Contents(atoms=sorted(atoms - objects), others=sorted(objects), has_code=A_FUNCTION in objects)
 
 
 def _fields_not_told(value: ModuleValue) -> dict[str, str]:

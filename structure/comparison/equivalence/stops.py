@@ -1,7 +1,7 @@
 """The places in a graph where a task can come to rest, each with the values that its frames hold there."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from structure import ir
@@ -53,6 +53,19 @@ class Stop:
                 if "#" not in name and not name.startswith("__"):  # a frame has those under other names
                     found[node].append((depth, name))
         return found
+
+
+def by_procedure(stack: Stack, stops: Mapping[Stack, list[Stop]]) -> list[Stack]:
+    """Cuts it below each call of a function that is a value, since that is not inlined. Uncut if a part is unknown."""
+
+    def cut(rest: Stack) -> list[Stack]:
+        if stops.get(rest):
+            return [rest]
+        end = next((each for each in range(1, len(rest)) if stops.get(rest[:each])), 0)
+        inner = cut(rest[end:]) if end else []
+        return [rest[:end], *inner] if inner else []
+
+    return cut(stack) or [stack]
 
 
 @dataclass
@@ -114,7 +127,7 @@ class StopsBuilder(Builder):
 
     def emit(self, op: Operation, *operands: Node) -> Node:
         node = super().emit(op, *operands)
-        if isinstance(op, Command | Wait) and self.at.is_live:
+        if (isinstance(op, Command | Wait) or node.is_own("call")) and self.at.is_live:
             own = [each for each in self._running if each.procedure is self.at.procedure]
             if own and own[-1] is self._running[-1]:
                 self._note(node, own)

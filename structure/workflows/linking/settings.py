@@ -1,6 +1,6 @@
 """The source of a module's record, field by field, so that an edit of one setting casts no doubt on the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from structure.common.hashing import digest
 from structure.names.classes import instance_held_by
@@ -21,7 +21,7 @@ def source_by_field(
     info, maker = classes.info(of), reach.registry.names.meaning(value.expression["func"], value.scope)
     scope = maker if isinstance(maker, Function) else value.scope
     given = {each["keyword"]: each for each in call.get("args", []) if each.get("keyword") in info.fields}
-    parts, receiver = walk(call.get("args", [])), maker.receiver if isinstance(maker, Function) else ""
+    parts, receiver = walk(call.get("args", [])), (isinstance(maker, Function) and maker.receiver) or ""
     defaults_read = [each for each in parts if each.get("attr") in info.fields and each["value"].get("id") == receiver]
     opening = maker.statements[:-1] if isinstance(maker, Function) else []
     uses_the_class = isinstance(maker, Function) and (
@@ -46,6 +46,7 @@ def source_by_field(
         ],
         [classes.digest_with_code(each) for each in members if isinstance(each, Class) and each not in own],
         *((without_positions(each), classes.digest(each["value"], scope)) for each in opening),
+        *(_passed_to(maker, value, classes) if isinstance(maker, Function) and not receiver else ()),
     )
     found = {name: digest(info.declared.get(name)) for name in info.fields}
     for name, each in given.items():  # a default then counts only if the argument reads it
@@ -56,6 +57,12 @@ def source_by_field(
     sources = {name: (given[name]["value"], scope) if name in given else _default_of(reach, of, name) for name in found}
     constants = [name for name, (made, where) in sources.items() if made and is_constant(made, where)]
     return {"": digest(rest), **found}, [] if info.outside_bases else constants
+
+
+def _passed_to(factory: Function, value: Value, classes: Classes) -> Iterator[object]:
+    for each in factory.parameters:
+        yield each["parameter"], each.get("star"), "default" in each and classes.digest(each["default"], factory.parent)
+    yield from (classes.digest(each, value.scope) for each in (value.expression or {}).get("args", []))
 
 
 def _is_an_alias(statement: Node) -> bool:

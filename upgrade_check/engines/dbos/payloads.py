@@ -104,7 +104,7 @@ class Payloads:
             *(() if type(value) in SCALARS else self._flaws(value)),
             *(annotated(value) if annotated and serializer != "portable_json" else ()),
         ]
-        for flaw in {each.detail: each for each in flaws}.values():
+        for flaw in {(each.detail, each.if_changed): each for each in flaws}.values():
             expected = "" if flaw.expected is None else f"the expected type is {type_name(flaw.expected)}"
             detail = f"{what} {flaw.detail}"
             yield Problem(
@@ -160,10 +160,12 @@ class Payloads:
         members = (each for owner in own for each in vars(owner).values() if type(each) is types.FunctionType)
         written = (each for each in members if self._first_party.relative(each.__code__.co_filename))
         changed = self._first_party.changed.code
-        is_suspect = changed and (changed & {*own.values()} or any(each.__name__.endswith("__") for each in written))
         detail = f"holds a {kind.__qualname__}, which no annotation shows, and whose code may have changed"
-        unlisted = ("unlisted type", kind.__qualname__)
-        return [Flaw("payload-unchecked", detail, unlisted, self._position(kind), None)] if is_suspect else []
+        if changed and any(each.__name__.endswith("__") for each in written):
+            doubts = [("unlisted type", kind.__qualname__)]
+        else:
+            doubts = [("unlisted data", f"{file}:{each.__qualname__}") for each, file in own.items() if file in changed]
+        return [Flaw("payload-unchecked", detail, each, self._position(kind), None) for each in doubts]
 
     def _declared_fields(self, kind: type) -> dict[str, Any] | None:
         if not self._first_party.file_of(kind):

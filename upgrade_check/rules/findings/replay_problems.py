@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from structure.common.graphs import closure
 from structure.common.papers import may_be_data
+from structure.comparison.may_arrive import may_act_otherwise
 from structure.comparison.pairing import Comparison
 from structure.manifest import Workflow
 from structure.outline import Outline, read_outline
@@ -95,13 +96,17 @@ def _runs_the_same_code(case: Case, step: str) -> bool:
 
 def _has_changed(comparison: Comparison | None, what: str, name: str) -> bool:
     if comparison is None:
-        return what not in ("signature", "unlisted type")  # which alone prove nothing
+        return what not in ("signature", "unlisted type", "unlisted data")  # which alone prove nothing
     old, new = comparison.old, comparison.new
     match what:
         case "type":
             return bool(comparison.type_differs(name))
         case "unlisted type":
             return not any(each.role == "type" and each.name == name and not each.leaves_out for each in new.bodies)
+        case "unlisted data":
+            file, _, name = name.rpartition(":")
+            is_listed = not _has_changed(comparison, "unlisted type", name)
+            return not is_listed and (not comparison.files or may_act_otherwise(comparison.files, file, name))
         case "signature":
             return comparison.is_changed and old.signatures.get(name, new.signatures.get(name)) != new.signatures.get(
                 name

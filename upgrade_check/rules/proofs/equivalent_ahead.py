@@ -7,13 +7,15 @@ be equal, whatever they are called, and how the attributes were renamed.
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from functools import cached_property, partial
-from itertools import zip_longest
+from itertools import islice, zip_longest
+from typing import Self
 
 from structure.common.graphs import closure
 from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.equivalence import Equivalence, Facts
 from structure.comparison.equivalence.resumed import Hidden, Resumption
-from structure.comparison.equivalence.stops import Stack, Variable
+from structure.comparison.equivalence.side import Side
+from structure.comparison.equivalence.stops import Stack, Variable, by_procedure
 from structure.comparison.equivalence.variant import Variant
 from structure.comparison.influence import top_name
 from structure.comparison.pairing import Pair
@@ -185,13 +187,17 @@ class EquivalentAhead(Walk):
         return None
 
     def _takes_as_registered(self, old: HeapNode, new: HeapNode, trail: Trail) -> bool:
-        """In a module value that is as start-up left it, the wiring has compared it and all that it reads."""
+        """The wiring has compared it and all that it reads."""
         observed, written = self._proof.rewiring.observed, self._old.written | self._new.written
+        if new.kind != "function" or old.label.name != new.label.name:
+            return False
         holder = self._variant.new.outline.globals.get(trail.name)
-        if not (holder and (holder.file, trail.name) in observed.compared & observed.holding_unseen):
-            return False
-        if new.kind != "function" or old.label.name != new.label.name or trail.name in written:
-            return False
+        is_in_its_holder = holder and (holder.file, trail.name) in observed.compared & observed.holding_unseen
+        if not is_in_its_holder or trail.name in written:
+            is_unseen = any(file == new.label.file and name == new.label.name for file, name in observed.unseen)
+            if not (is_unseen and (old.label[:2], new.label[:2]) in observed.functions):
+                return False
+            self._took_registered_code = True
         self._add_registered_code()
         return True
 
@@ -201,7 +207,22 @@ class EquivalentAhead(Walk):
             self._add_each_builds(excerpts, side.code.ids_of(self._proof.rewiring.observed.used_by_unseen))
 
     def _stack(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
-        before, after = _Task(self._proof.old, self._old, old), _Task(self._proof.new, self._new, new)
+        whole = _Task.of(self._proof.old, self._old, old), _Task.of(self._proof.new, self._new, new)
+        before, after = whole[0].parts(self._variant.old), whole[1].parts(self._variant.new)
+        parts = list(zip(before, after, strict=True)) if len(before) == len(after) else [whole]
+        others = [
+            [at for _, at in each.edges if side.nodes[at].kind != "frame"]
+            for side, each in ((self._old, old), (self._new, new))
+        ]  # the engine's own
+        if len(others[0]) != len(others[1]):
+            return self._fail(trail)
+        for pair in zip(*others, strict=True):
+            self._pairs.add(pair, trail)
+        for each in parts:
+            self._resume(*each, trail)
+        return None
+
+    def _resume(self, before: "_Task", after: "_Task", trail: Trail) -> None:
         self._stacks += [(before.stack, after.stack)] * bool(before.frames or after.frames)
         found, conditions = None, self._variant.conditions(before.stack, after.stack)
         is_as_deep = len(before.frames) == len(after.frames)
@@ -210,30 +231,35 @@ class EquivalentAhead(Walk):
         )
         if conditions or not is_the_same or self._variant.holds_an_idle_manager(after.stack):
             found = self._variant.resumption(before.stack, after.stack)
-        if is_the_same and not found:
-            self._not_walked.update(conditions)
-            return super()._stack(old, new, trail)
-        if not found or len(before.others) != len(after.others):
+        if not (found or is_the_same):
             return self._fail(trail)
-        self._walked.update(conditions)
-        for task in (before, after):
+        (self._walked if found else self._not_walked).update(conditions)
+        for task in (before, after) if found else ():
             self._add_code(None, list(map(task.side.needs, task.ahead)))
             self._add_each_builds(task.side, (call.body for each in task.ahead for call in each.calls))
-        for pair in (*zip(before.others, after.others, strict=True), *_values(found, before, after)):
+        for pair in _values(found, before, after) if found else zip(before.indexes, after.indexes, strict=True):
             self._pairs.add(pair, trail)
         return None
 
 
 class _Task:
-    """One stack of one build."""
+    """One stack of one build, or a part of it."""
 
-    def __init__(self, side: Excerpts, frontier: Frontier, stack: HeapNode) -> None:
-        self.side, self._nodes = side, frontier.nodes
-        self.frames = [self._nodes[index] for _, index in stack.edges if self._nodes[index].kind == "frame"]
-        self.others = [index for _, index in stack.edges if self._nodes[index].kind != "frame"]  # the engine's own
+    def __init__(self, side: Excerpts, nodes: list[HeapNode], indexes: list[int]) -> None:
+        self.side, self._nodes, self.indexes = side, nodes, indexes
+        self.frames = [nodes[each] for each in indexes]
         self.ahead: list[Excerpt] = [excerpt_of(side, each) for each in self.frames]
         labels = (each.label for each in self.frames)
         self.stack: Stack = tuple((each.file, each.first_line, (each.site or ("", 0, -1))[1:]) for each in labels)
+
+    @classmethod
+    def of(cls, side: Excerpts, frontier: Frontier, stack: HeapNode) -> Self:
+        return cls(side, frontier.nodes, [at for _, at in stack.edges if frontier.nodes[at].kind == "frame"])
+
+    def parts(self, graph: Side) -> list["_Task"]:
+        rest = iter(self.indexes)
+        cut = by_procedure(self.stack, graph.stops)
+        return [_Task(self.side, self._nodes, list(islice(rest, len(each)))) for each in cut]
 
     def value_of(self, variable: Variable) -> int | None:
         return dict(self.frames[variable[0]].edges).get(variable[1])

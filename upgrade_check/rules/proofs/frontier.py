@@ -140,6 +140,7 @@ class Walk:
         self._instance: tuple[dict[str, int], dict[str, int]] = ({}, {})
         self._holds_unfollowed_code = False  # which may use any value, and call any method of what it is given
         self._holds_registered_code = False  # which no manifest has, and which the started applications hold alike
+        self._took_registered_code = False  # so it can run although no code ahead names the value that held it
         self._escapes = proof.old.instance_escapes or proof.new.instance_escapes
 
     def run(self, baseline: Observation, candidate: Observation) -> list[Obstacle]:
@@ -226,7 +227,8 @@ class Walk:
         ahead.update(("command", name) for name in candidate.waiting_for)
         names = ((each[1], each[2]) for each in needs.references if each[0] == "name" and each[2])
         ahead.update(("name", file, each) for file, name in names for each in prefixes(name))
-        reached = (each for each in differences if self._holds_unfollowed_code or ahead & each.reached_by)
+        may_reach_any = self._holds_unfollowed_code or self._took_registered_code
+        reached = (each for each in differences if may_reach_any or ahead & each.reached_by)
         return [Obstacle(CODE, f"{STILL_AHEAD}{each.summary}") for each in reached]
 
     def _read_ahead(self, needs: Needs) -> Iterator[tuple[int | None, int | None, Trail]]:

@@ -98,7 +98,7 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         left_out = alone.reached.without(reached)
         left_out.globals = {label: name for label, name in left_out.globals.items() if not label.is_as_written}
         found.beyond_the_pairs = [*own, *start_up.unseen(left_out, holds_anything=holds_anything)]
-        found.beyond_the_pairs += [each for each in walk.differences() if each.is_of_a_value] + _opaque(reached, blamed)
+        found.beyond_the_pairs += [each for each in walk.differences() if not each.is_told] + _opaque(reached, blamed)
     elif old and found.differences:
         found.observed = found.observed.with_another(walk.compared())
     elif not old:

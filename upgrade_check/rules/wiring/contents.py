@@ -5,7 +5,7 @@ from functools import cache
 from itertools import product
 
 from structure.common.graphs import closure
-from structure.comparison.equivalence.observed import OF_A_LIBRARY, Observed
+from structure.comparison.equivalence.observed import A_FUNCTION, OF_A_LIBRARY, Observed
 from structure.effects import package_of
 from structure.effects.libraries import PASSIVE_BASES
 from structure.workflows.linking.classes import MAKERS, SHOWING
@@ -44,6 +44,8 @@ def _parts(nodes: list[HeapNode], at: int) -> list[Part]:
     node = nodes[at]
     if node.label == NOTHING:
         return []
+    if node.kind == "code":
+        return [(A_FUNCTION, None)]
     if node.label == BY_FIELD:
         return [(name[1:], part) for name, gate in node.edges for _, part in nodes[gate].edges]
     if node.label == "tuple":
@@ -51,7 +53,7 @@ def _parts(nodes: list[HeapNode], at: int) -> list[Part]:
     edges = dict(node.edges) if node.label == "object" else {}
     if "#class" in edges and "#content" in edges:
         kind, content = nodes[edges["#class"]], nodes[edges["#content"]]
-        if kind.kind == "class" and not content.edges and _is_plain(nodes, kind):
+        if kind.kind == "class" and not content.edges and is_plain(nodes, kind):
             return [each for each in node.edges if not each[0].startswith(("#", "__"))]
         if kind.label in CONTAINERS and content.label in ("content", "rows"):
             items = content.edges[content.label == "content" and kind.label == "builtins.dict" :]  # less its factory
@@ -59,7 +61,7 @@ def _parts(nodes: list[HeapNode], at: int) -> list[Part]:
     return [(OF_A_LIBRARY, None)]
 
 
-def _is_plain(nodes: list[HeapNode], kind: HeapNode) -> bool:
+def is_plain(nodes: list[HeapNode], kind: HeapNode) -> bool:
     """Whether no operator or statement runs code of the class, or of a library's base."""
     hooks = (at for name, at in kind.edges if name[0] == "!" and name[1:].rstrip("^") not in (*MAKERS, *SHOWING))
     bases = (nodes[at].label for _, at in nodes[dict(kind.edges)["!bases"]].edges)

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import partial
 
 from structure.common.graphs import closure
 from structure.comparison.compatibility.other_values import OtherValues
 from upgrade_check.model.observation import HeapNode
 from upgrade_check.model.wiring import BY_FIELD, KEYS, ROW
+from upgrade_check.rules.wiring.contents import is_plain
 
 Parts = Collection[tuple[int, str]]  # each is an edge, with the node that it leaves
 
@@ -53,7 +55,10 @@ class Owners:
 
         def beside(owners: list[HeapNode]) -> frozenset[str]:
             apart = [{name.removeprefix(".") for name, part in each.edges if part not in leading} for each in owners]
-            return frozenset(set.intersection(*apart) if apart else ()) - {name for _, name in parts}
+            found = {
+                name for name in set[str]().union(*apart) if all(map(partial(self._is_beside, name), owners, apart))
+            }
+            return frozenset(found) - {name for _, name in parts}
 
         records = [each for each in below if each.label in ("object", BY_FIELD) and not self._is_built_in(each)]
         tables = [each for each in below if each.label in ("content", "rows")]
@@ -68,6 +73,14 @@ class Owners:
             frozenset(each[1:] for each in beside(tables) if each[:1] == ROW),
             frozenset(name[1:] for name in on_the_way if name[:1] == ROW) if are_rows else None,
         )
+
+    def _is_beside(self, name: str, owner: HeapNode, apart: set[str]) -> bool:
+        """A read that fails does not lead on either."""
+        if name in apart or owner.label != "object":
+            return name in apart
+        kind = self._nodes[dict(owner.edges)["#class"]]
+        has_it = any(edge.lstrip(".:!").rstrip("^") == name for edge, _ in (*owner.edges, *kind.edges))
+        return kind.kind == "class" and is_plain(self._nodes, kind) and not has_it
 
     def _is_built_in(self, instance: HeapNode) -> bool:
         return str(self._nodes[dict(instance.edges).get("#class", 0)].label).startswith("builtins")

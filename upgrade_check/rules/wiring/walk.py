@@ -79,18 +79,30 @@ class WiringComparison:
         labels = ((old.label, new.label) for old, new in walked if old.kind == new.kind == "global")
         compared = frozenset(each for old, new in labels for each in new.holders if each in old.holders)
         classes = frozenset(new.label for old, new in walked if new.kind == "class" and old[:2] == new[:2])
-        return reduce(
-            Observed.with_another, map(contents, (self._old.nodes, self._new.nodes)), Observed(compared, classes)
-        )
+        handed = ((old, new) for old, new, use in self._pairs.seen if old and new and use is Use.HANDED)
+        pairs = ((self._old.nodes[old], self._new.nodes[new]) for old, new in handed)
+        code = ((old.label, new.label) for old, new in pairs if old.kind == new.kind == "code")
+        functions = frozenset((old[:2], new[:2]) for old, new in code if old.digest == new.digest)
+        inside = map(contents, (self._old.nodes, self._new.nodes))
+        return reduce(Observed.with_another, inside, Observed(compared, classes, functions))
 
     def leave_to(self, paired: "WiringComparison") -> None:
-        """An inventory only guesses at what differs in a definition, so it does not count where both were walked."""
+        """An inventory only guesses at what differs in a definition, so it does not count where both were walked.
+
+        Nor does it for a new function, since whatever holds that differs.
+        """
         both = (each for each in paired._pairs.seen if each.old is not None and each.new is not None)
         defined = (each for each in both if paired._new.nodes[each.new or 0].kind in ("class", "code"))
-        differing = {one for each, places in paired._found.items() if not each.is_of_a_value for one in places}
-        known = {Pair(each.new, each.new, each.use) for each in defined if each not in differing}
+        known = {Pair(each.new, each.new, each.use) for each in defined}
+        known.update(each for each in self._pairs.seen if self._is_a_new_function(self._new.nodes[each.new or 0]))
         found = self._found.items()
         self._found = defaultdict(set, {each: places for each, places in found if each.is_told or not places <= known})
+
+    def _is_a_new_function(self, node: HeapNode) -> bool:
+        if node.kind != "code" or not node.label.qualname.isidentifier() or self._new.body(node):
+            return False
+        old, new = (side.get(node.label.file).functions for side in (self._files.old, self._files.new))
+        return node.label.qualname in (new or {}).keys() - (old or {}).keys()
 
     def held_code(self) -> Observed:
         handed = [each for each in self._pairs.seen if each.use is Use.HANDED]
@@ -124,7 +136,7 @@ class WiringComparison:
         for difference, places in self._found.items():
             above = closure(places, self._parents.__getitem__)
             found = replace(difference, reached_by=frozenset(each for each in above if type(each) is tuple))
-            if not self._is_alone and difference.is_of_a_value and (parts := self._ways.parts_at(places)):
+            if not self._is_alone and difference.kind == "wiring-changed" and (parts := self._ways.parts_at(places)):
                 before = other_values(self._old, [(owner.old or 0, name) for owner, name in parts])
                 after = other_values(self._new, [(owner.new or 0, name) for owner, name in parts])
                 found = replace(found, parts=before and after and (before, after))

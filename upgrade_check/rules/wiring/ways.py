@@ -67,13 +67,15 @@ class Ways:
             edges = [(each, name) for each in owners for name, to in side.nodes[owners[each] or 0].edges if to == at]
             if is_new and place.old is not None:  # equal texts and numbers are often one object
                 edges = [each for each in edges if not each[1] or self._led_to(place.old, *each)]
-            if not edges or (side.nodes[at or 0].kind == "code" and not all(is_of_rows(name) for _, name in edges)):
+            if not edges:
                 return None
             for owner, name in edges:
                 if side.nodes[owners[owner] or 0].label == "content":  # whose keys are no texts
                     found.append((owner, KEYS))
                 elif is_of_rows(name) or field_of(side.nodes[owners[owner] or 0], name):
                     found.append((owner, name.removeprefix(".")))
+                elif side.nodes[at or 0].kind == "code":
+                    return None
                 elif owner not in pending:
                     pending.append(owner)
         return found

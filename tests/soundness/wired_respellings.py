@@ -1,0 +1,120 @@
+"""More rows like those of `respellings`, about what start-up makes and about functions that are values."""
+
+from tests.soundness.respellings import ways
+
+HOUSE = """
+    from collections.abc import Callable
+    @dataclass(frozen=True)
+    class Rules:
+        share: int
+        form: Callable
+    class Card:
+        def __init__(self): self.uses = 0
+        def total(self, size): return size + self.uses
+    class House:
+        def __init__(self):
+            self.terms, self.rules, self.card = {}, {}, None
+    HOUSE, WIDTHS = House(), {"short": 1}
+    def short(title): return title[: WIDTHS["short"]]
+    def loud(title): return title.upper()
+    def start():
+        HOUSE.terms.update(early=1, late=2)
+        HOUSE.card = Card()
+        HOUSE.rules["x"] = Rules(10, short)
+        HOUSE.rules["y"] = Rules(20, loud)
+    start()
+"""
+CARD = "card: Card = HOUSE.card\nreturn card.total(HOUSE.terms['late']), HOUSE.rules[order.name].share"
+HELD = "rules = HOUSE.rules['x']\nb(HOUSE.terms['early'])\nstop()\nreturn rules.form('abc'), HOUSE.terms['late']"
+TAKEN = "form = HOUSE.rules['x'].form\nstop()\nreturn form('abc')"
+NEW_ROW = (
+    ("def start():", 'HOUSE.rules["y"]'),
+    ("def quiet(title): return title.lower()\ndef start():", 'HOUSE.rules["z"] = Rules(5, quiet)\nHOUSE.rules["y"]'),
+)
+SWAPPING = HOUSE.replace("return title.upper()", "HOUSE.terms['late'] = HOUSE.terms['early']")
+AS_A_METHOD = HOUSE.replace("form: ", "format: ")
+
+
+def in_a_house(name, body, old, above=HOUSE, **edits):
+    return ways(name, body, old, above=above, **edits)
+
+
+FACTORY = """
+    @dataclass(frozen=True)
+    class Settings:
+        queue: str
+        early: int
+        late: int
+    NONE = {}
+    def load(env=os.environ):
+        return Settings(queue=env.get("QUEUE", "one"), early=int(env.get("EARLY", 1)), late=int(env.get("LATE", 2)))
+    settings = load(os.environ)
+"""
+NESTED = """
+    class Audio:
+        def __init__(self, rate): self.rate = rate
+    class Config:
+        def __init__(self): self.audio, self.sizes = Audio(128), [3]
+    config = Config()
+"""
+FALLING_BACK = NESTED.replace(
+    "    class Config", "        def __getattr__(self, _): return [self.rate]\n    class Config"
+)
+PHASES = """
+    def first(job):
+        b(10)
+        stop()
+        job.append(20)
+        return len(job)
+    def second(job): return 0
+"""
+CHOSEN = "job = []  # stop()\nphase = first if a() else second\nsize = phase(job)\nreturn size + 1, job"
+SORTED = "job = []  # stop()\nreturn sorted([job, job], key=first), job"
+
+WIRED = [
+    *in_a_house("a_term_beside_a_method", CARD, "early=1", alike=["early=5"]),
+    *in_a_house("a_term_that_a_method_is_given", CARD, "late=2", unlike=["late=3"]),
+    *in_a_house("a_share_in_another_row", CARD, "Rules(20", alike=["Rules(21"]),
+    *in_a_house("a_share_in_its_row", CARD, "Rules(10", unlike=["Rules(11"]),
+    *in_a_house("a_form_that_is_not_called", CARD, "title.upper()", alike=["title.lower()"]),
+    *in_a_house("a_new_row_with_a_new_form", CARD, NEW_ROW[0], alike=[NEW_ROW[1]]),
+    *in_a_house("a_term_beside_a_held_form", HELD.replace("('abc')", " is None"), "early=1", alike=["early=5"]),
+    *in_a_house("a_held_form", HELD, 'WIDTHS["short"]]', unlike=['WIDTHS["short"] + 1]']),
+    *in_a_house("a_form_that_was_taken", TAKEN, 'WIDTHS["short"]]', unlike=['WIDTHS["short"] + 1]']),
+    *in_a_house("what_a_taken_form_reads", TAKEN, '"short": 1', unlike=['"short": 2']),
+    *in_a_house("another_form_was_taken", TAKEN, "10, short", unlike=["10, loud"]),
+    *in_a_house("a_form_as_a_key", "return sorted(['B', 'a'], key=HOUSE.rules['y'].form)", ".upper()", unlike=[""]),
+    *in_a_house(
+        "a_form_that_moves_a_term",
+        "HOUSE.rules['y'].form('a')\nreturn HOUSE.terms['late']",
+        "early=1",
+        SWAPPING,
+        unlike=["early=5"],
+    ),
+    *in_a_house(
+        "a_form_named_like_a_method", "return HOUSE.rules['y'].format('a')", ".upper()", AS_A_METHOD, unlike=[""]
+    ),
+    *ways("a_setting_of_a_factory", "return settings.late", '"EARLY", 1', alike=['"EARLY", 5'], above=FACTORY),
+    *ways("a_read_setting_of_a_factory", "return settings.queue", '"QUEUE"', unlike=['"TASKS"'], above=FACTORY),
+    *ways("what_a_factory_is_given", "return settings.queue", "load(os.environ)", unlike=["load(NONE)"], above=FACTORY),
+    *ways(
+        "the_default_of_a_factory",
+        "return settings.queue",
+        "env=os.environ",
+        unlike=["env=NONE"],
+        above=FACTORY.replace("load(os.environ)", "load()"),
+    ),
+    *ways("a_field_beside_a_nested_one", "return sum(config.sizes)", "128", alike=["64"], above=NESTED),
+    *ways("a_field_that_falls_back", "return sum(config.audio.sizes)", "128", unlike=["64"], above=FALLING_BACK),
+    *ways(
+        "a_wait_in_a_chosen_function",
+        CHOSEN,
+        ("job.append(20)", "return size + 1", "b(10)"),
+        alike=[("job.append(20)", "more = size + 1\nreturn more", "b(11)")],
+        unlike=[("job.append(21)", "return size + 1", "b(11)"), ("job.append(20)", "return size + 2", "b(11)")],
+        above=PHASES,
+    ),
+    *ways(
+        "a_wait_in_a_key", SORTED, ("b(10)", "return len"), unlike=[("b(11)", "job.pop()\nreturn len")], above=PHASES
+    ),
+]
