@@ -95,6 +95,12 @@ WRITE_ONLY = {
     *("opentelemetry", "prometheus_client", "sentry_sdk"),
 }
 WITH_CONTEXT = {"structlog", "opentelemetry"}  # a workflow can read back what it has bound in these itself
+# How the names begin of the context variables that only serve logs and traces, or that are compared in another way.
+UNFELT_CONTEXT = (
+    *("dbos_", "decimal_context", "current_context", "current_scope", "isolation_scope", "loguru_context"),
+    *("current_async_library", "_ASYNC_CALLING"),
+)
+KEPT_IN_CONTEXT = {"structlog"}  # all that a workflow binds in these is in other context variables
 # The values of their modules are caches and tables that any import adds to, and no setting.
 WITHOUT_SETTINGS = {
     *("abc", "builtins", "collections", "contextlib", "dataclasses", "enum", "functools", "importlib", "inspect"),

@@ -248,6 +248,8 @@ class Excerpts:
         """The package whose state the expression may be a part of."""
         source = self._definitions.lowering.source(node)
         match node:
+            case ir.Attribute(ir.Call(_, ir.Library(name))) if name in effects.FUNCTIONS:  # of an object that is new
+                return None
             case ir.Attribute(inner) | ir.Item(inner) | ir.Call(_, inner):
                 return self._library_behind(inner)
             case ir.Library() | ir.Local() if source and (of := self._types.type_of(source.node, source.scope)):

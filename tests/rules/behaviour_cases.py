@@ -486,6 +486,15 @@ def waiting(name, condition, **more):
     return with_no_stop(flow(name, *edits, body=WAITING, **more))
 
 
+def waiting_on_a_method(name, condition, **more):
+    edits = (
+        ("b(1)", "self.turns > 1", "c(self.turns)", "turns, self"),
+        ("b(2)", condition, "c(self.laps)", "laps, self"),
+    )
+    body, method = WAITING.replace("lambda: self.turns > 1", "self.is_due"), "def is_due(self): return self.turns > 1"
+    return with_no_stop(flow(name, *edits, body=body, rest=method, **more))
+
+
 def with_no_stop(found):
     found.source, found.candidate = (each.replace("await stop()", "pass") for each in (found.source, found.candidate))
     return found
@@ -532,6 +541,8 @@ ON_TEMPORAL = [
     case("a_member_that_data_may_name", "await a(Slip(size=1, tier=order['tier']))", *HIGH, above=SORTED),
     waiting("a_condition_on_state_renamed", "self.laps > 1", gives=AHEAD),
     waiting("another_condition_on_state_renamed", "self.laps > 2", gives=DRIFTED),
+    waiting_on_a_method("a_method_on_state_renamed", "self.laps > 1", gives=AHEAD),
+    waiting_on_a_method("another_method_on_state_renamed", "self.laps > 2", gives=f"{DRIFTED} step-not-passed"),
     noted_behind("a_module_value_written_alike", 1, gives=SAME),
     noted_behind("a_module_value_written_otherwise", 2),
     case("one_more_count_that_a_step_reads", *COUNTING_MORE, above=METER + READING_STEP),

@@ -70,8 +70,75 @@ PHASES = """
 """
 CHOSEN = "job = []  # stop()\nphase = first if a() else second\nsize = phase(job)\nreturn size + 1, job"
 SORTED = "job = []  # stop()\nreturn sorted([job, job], key=first), job"
+BOUND = """
+    from structlog.contextvars import bind_contextvars, get_contextvars
+    @DBOS.step(name="NAME headers")
+    def headers(): return get_contextvars()
+"""
+BINDING = "bind_contextvars(desk=1)\nb(10)\nstop()\nreturn headers()"
+TYPES = """
+    import mimetypes
+    @DBOS.step(name="NAME guess")
+    def guess(): return mimetypes.guess_type("a.NAME")[0]
+"""
+PILE = """
+    import io, pprint, shutil
+    class Pile:
+        def __init__(self): self.size = 1
+        def grow(self): self.size += 1
+        def write(self, text): self.size += len(text)
+"""
+BESIDE_A_LIBRARY = "pile = Pile()\npile.grow()\nstop()\nreturn pprint.pformat(order.size), pile.size"
+GIVEN_TO_A_LIBRARY = "pile = Pile()\nstop()\nshutil.copyfileobj(io.StringIO('ab'), pile)\nreturn pile.size"
+WRITING = "import csv, io\nout = io.StringIO()\nb(10)\nstop()\ncsv.writer(out).writerow([1])\nreturn out.getvalue()"
+DOTTED = """
+    @DBOS.step(name="NAME.early")
+    def early(): return 1
+"""
 
 WIRED = [
+    *ways("what_a_step_finds_bound", BINDING, "desk=1", unlike=["desk=2", "desk=1, till=1"], above=BOUND),
+    *ways("beside_what_is_bound", BINDING, "b(10)", alike=["b(11)"], above=BOUND),
+    *ways(
+        "a_library_that_a_step_reads",
+        "mimetypes.add_type('a/b', '.NAME')\nb()\nstop()\nreturn guess()",
+        "a/b",
+        unlike=["a/c"],
+        above=TYPES,
+    ),
+    *ways("a_method_beside_a_library", BESIDE_A_LIBRARY, "len(text)", alike=["2 * len(text)"], above=PILE),
+    *ways("a_renamed_method", BESIDE_A_LIBRARY, "grow", alike=["swell"], above=PILE),
+    *ways("a_method_that_a_library_calls", GIVEN_TO_A_LIBRARY, "len(text)", unlike=["2 * len(text)"], above=PILE),
+    *ways(
+        "a_method_as_a_key",
+        "pile = Pile()\nstop()\nreturn sorted(['ab', 'c'], key=pile.weigh)",
+        "return len(text)",
+        alike=["size = len(text); return size"],
+        unlike=["return -len(text)"],
+        above=f"{PILE}        def weigh(self, text): return len(text)",
+    ),
+    *ways(
+        "a_held_method",
+        "weigh = Pile().weigh\nstop()\nreturn weigh('ab')",
+        "return len(text)",
+        unlike=["return -len(text)"],
+        above=f"{PILE}        def weigh(self, text): return len(text)",
+    ),
+    *ways(
+        "a_static_method_that_a_library_describes",
+        "import inspect\nreturn str(inspect.signature(Pile().weigh))",
+        "text: str",
+        unlike=["text: bytes"],
+        above=f"{PILE}        @staticmethod\n        def weigh(text: str): return 1",
+    ),
+    *ways("an_object_of_a_library", WRITING, "b(10)", alike=["b(11)"]),
+    *ways(
+        "a_dotted_step_that_is_not_taken",
+        "if not a():\n    early()\nstop()\nreturn b()",
+        ("NAME.early", "return b()"),
+        alike=[("NAME.first", "last = b()\nreturn last")],
+        above=DOTTED,
+    ),
     *in_a_house("a_term_beside_a_method", CARD, "early=1", alike=["early=5"]),
     *in_a_house("a_term_that_a_method_is_given", CARD, "late=2", unlike=["late=3"]),
     *in_a_house("a_share_in_another_row", CARD, "Rules(20", alike=["Rules(21"]),

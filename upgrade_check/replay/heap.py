@@ -22,6 +22,7 @@ from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from operator import attrgetter
 from types import (
     BuiltinFunctionType,
     CellType,
@@ -39,6 +40,7 @@ from types import (
 )
 from typing import Any, Literal, Protocol
 
+from structure.effects.libraries import UNFELT_CONTEXT
 from upgrade_check.model.observation import MEMBER, HeapNode, PathLabel
 from upgrade_check.replay.audit import address
 from upgrade_check.replay.confinement.stand_in import StandIn
@@ -158,6 +160,17 @@ class Heap:
     def context_variables(self) -> list[contextvars.ContextVar[Any]]:
         """Those that the tasks have set."""
         return list(dict.fromkeys(each for context in self._contexts for each in context))
+
+    def bound_since(self, start: contextvars.Context, but: set[int]) -> tuple[object, ...]:
+        """The names and values of those that a task has set otherwise. structlog clears one by setting an ellipsis."""
+        others = (each for each in self.context_variables() if id(each) not in but)
+        felt = (each for each in others if not each.name.startswith(UNFELT_CONTEXT))
+        values = (
+            (each, [one.get(each, ...) for one in self._contexts]) for each in sorted(felt, key=attrgetter("name"))
+        )
+        return tuple(
+            (each.name, *held) for each, held in values if any(one is not start.get(each, ...) for one in held)
+        )
 
     def add_tasks(self, tasks: list[Any]) -> list[int]:
         """Numbers them in this order, before anything that they hold."""

@@ -108,6 +108,9 @@ class Session:
             or (each.module, each.qualname) in moved
             or (each.module, each.qualname.partition(".")[0]) in moved
         }
+        if modules is None:  # a step then runs in the workflow's own context
+            bound = heap.bound_since(self.start_up_context, but={id(value_of(each)) for each in watched})
+            engine = engine | {"a context variable that the run has set": bound}
         return Frontier(
             heap.nodes,
             indexes,

@@ -26,7 +26,7 @@ from structure.comparison.equivalence.observed import (
     take_values_as_observed,
     trust_results_alike,
 )
-from structure.comparison.equivalence.on_sight import unhook_the_edited
+from structure.comparison.equivalence.on_sight import Sightings, unhook_the_edited
 from structure.comparison.equivalence.settled import Settled
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.side import WholeBisimulation as WholeBisimulation
@@ -135,6 +135,15 @@ class Equivalence:
         bodies = (each for each in self._comparison.new.bodies if (each.file, each.line) == (file, line))
         kept = set.intersection(*(each.beside.out_of_reach for each in self._whole)) if self._whole else set()
         return any(class_of(each) in kept or self._as_one_function(each.file, each.name) for each in bodies)
+
+    def keeps_from_libraries(self, classes: Names) -> bool:
+        """Whether no call that may run any method is handed one of those, or an instance."""
+        return classes <= self._kept_from_libraries
+
+    @cached_property
+    def _kept_from_libraries(self) -> Names:
+        kept = [Sightings(each).kept_from_libraries() for each in self._whole or ()]
+        return frozenset.intersection(*kept) if kept else frozenset()
 
     def takes_only_rows_of(self, holders: Iterable[Names]) -> bool:
         """Whether each module value, by one of its names, is a table whose functions only the graphs can call."""

@@ -13,10 +13,16 @@ def changed_interfaces(old: Side, new: Side) -> Iterator[str]:
     issued = {each.command.key for each in new.graph.nodes if each.command and each.command.kind != "timer"}
     for name, before in old.outline.interfaces.items():
         after = new.outline.interfaces.get(name)
-        if after is None and not issued & {name, None} and "." not in name:
+        if after is None and not issued & {name, None} and not may_be_a_handler(name, old, new):
             continue
         if not (after and _takes_the_same_calls(before, after, is_decoded=new.table.reads_annotations)):
             yield name
+
+
+def may_be_a_handler(interface: str, old: Side, new: Side) -> bool:
+    """Of another workflow. No command goes by such a one's name."""
+    keys = (each.key for side in (old, new) for each in side.workflow.commands)
+    return "." in interface and interface.rstrip("'") not in keys
 
 
 def _takes_the_same_calls(old: Interface, new: Interface, *, is_decoded: bool) -> bool:

@@ -149,14 +149,15 @@ def _note_contents(side: Code, name: str, value: ModuleValue) -> None:
     atoms, objects = ({part for one, part in each if one == holder and one in observed.compared} for each in sorts)
     may_pass_for_data = A_FUNCTION in objects and not objects.isdisjoint(METHODS[DATA])  # as `rule.format(x)` would
     is_plain = bool(atoms or objects) and OF_A_LIBRARY not in objects and not may_pass_for_data
+    has_code = A_FUNCTION in objects and value.type != DATA  # or else source shows each function
     if (value.file, top_name(name)) in observed.holding_unseen:
-        value.rows = {}
+        value.rows, has_code = {}, True
         if not (is_plain and A_FUNCTION in objects) or side.has_unseen_methods:
             value.type = FOREIGN
             return
     if is_plain:
         value.type = DATA
-        value.contents = Contents(atoms=sorted(atoms - objects), others=sorted(objects), has_code=A_FUNCTION in objects)
+        value.contents = Contents(atoms=sorted(atoms - objects), others=sorted(objects), has_code=has_code)
 
 
 def _fields_not_told(value: ModuleValue) -> dict[str, str]:

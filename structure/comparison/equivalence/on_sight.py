@@ -4,12 +4,15 @@ from collections.abc import Collection
 from functools import cached_property
 
 from structure import ir
-from structure.analysis.cfg import ERRORS, INSTANCE, Compute, New, Node, Store
+from structure.analysis.cfg import ERRORS, INSTANCE, Closure, Compute, New, Node, Store
+from structure.analysis.classes_met import asks_for_a_class, classes_named_by
 from structure.comparison.equivalence.beside import class_of
+from structure.comparison.equivalence.observed import Names
 from structure.comparison.equivalence.side import Side
-from structure.effects.effect import Writes
+from structure.effects.effect import Calls, Writes
 from structure.outline import Outline
 
+BOUND = Closure("")  # a method of the workflow's own or a static one, which holds no object that tells its class
 ONLY_COMPARE = (Compute("operator", "Equal"), Compute("operator", "In"))
 
 
@@ -36,6 +39,25 @@ class Sightings:
         nodes = [each for each in nodes if each.op not in ONLY_COMPARE]
         seen = side.classes_shown_by(nodes) | self._met.within(one for each in nodes for one in self._given_up(each))
         return name in seen or name in self._anywhere or not side.private.is_closed
+
+    def kept_from_libraries(self) -> Names:
+        """The classes of which no call that may run any method is given an instance, a method, or the class itself."""
+        side, points_to, classes = self._side, self._side.points_to, self._side.outline.classes
+        if not side.private.is_closed or any(map(asks_for_a_class, side.graph.nodes)):
+            return frozenset()
+        calls = (each for each in side.graph.nodes if isinstance(each.op, Compute))
+        given = [one for each in calls if points_to.effect(each).calls is Calls.ANY_METHOD for one in each.operands]
+        given += (one for each in side.graph.nodes if each.leaves_the_run for one in self._given_up(each))
+        as_values = (name for each in side.graph.nodes if not each.is_own("make") for name in classes_named_by(each))
+        handed = self._met.within(given) | self._met.with_their_fields(as_values)
+        handed |= self._anywhere | side.named_from_outside
+        if any(each.op == BOUND for each in points_to.nodes(points_to.within(points_to.of(*given)))):
+            return frozenset()
+        if not side.private.has_the_instance:
+            handed |= classes.keys() & {side.outline.entries["root"].rpartition(".")[0]}
+        names = {name for each in handed for name in (classes[each].name, *classes[each].bases)}
+        names.update(each.name for each in classes.values() if not names.isdisjoint(each.bases))
+        return frozenset((each.file, each.name) for each in classes.values() if each.name not in names)
 
     def _may_act_later(self, node: Node) -> bool:
         """A `map` or the like does, unless the very next call goes through it."""

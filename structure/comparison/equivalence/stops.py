@@ -42,7 +42,9 @@ class Level:
 class Stop:
     nodes: list[Node] = field(default_factory=list)  # the commands and waits of one expression
     levels: list[Level] = field(default_factory=list)
-    condition: tuple[str, int] | None = None  # the file and line of the lambda that it waits for, if written there
+    condition: tuple[str, int, str] | None = (
+        None  # the file, line and name of the lambda or the method that it waits for
+    )
 
     def variables(self) -> dict[Node, list[Variable]]:
         """Those that hold each value, and the one that each cell is."""
@@ -134,7 +136,7 @@ class StopsBuilder(Builder):
         return node
 
     def _note(self, node: Node, frames: list[_Running]) -> None:
-        stop, known = frames[-1].site.stop, self.at.known
+        stop, known, routines = frames[-1].site.stop, self.at.known, self.outline.routines
         if not stop.nodes:
             stack = tuple((each.frame.routine.file, each.frame.routine.first_line, each.site.end) for each in frames)
             self.stops[stack].append(stop)
@@ -143,7 +145,14 @@ class StopsBuilder(Builder):
             case Wait("condition"), [ir.Await(ir.Call(arguments=[ir.Argument(_, ir.Function(name)), *_]))] if (
                 "<lambda>" in name
             ):
-                stop.condition = self.outline.routines[name].file, self.outline.routines[name].line
+                stop.condition = routines[name].file, routines[name].line, "<lambda>"
+            case Wait("condition"), [ir.Await(ir.Call(arguments=[ir.Argument(_, ir.Attribute() as read), *_]))] if (
+                read.is_sure and node.operands[0].procedure  # so it is the workflow's own
+            ):
+                methods = [routines[each.name] for each in read.members if isinstance(each, ir.Function)]
+                stop.condition = next(
+                    ((each.file, each.line, read.name) for each in methods if not each.decorators), None
+                )
         stop.levels = []
         for each, end in zip(frames, [*(one.regions for one in frames[1:]), None], strict=True):
             values = {name: one for name, cell in each.frame.cells.items() if isinstance(one := known.get(cell), Node)}

@@ -8,7 +8,7 @@ from structure.common.facts import Holds
 from structure.comparison.compatibility.other_values import OtherValues, may_alter, readers_of
 from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.classes import Classes
-from structure.comparison.equivalence.declarations import changed_interfaces
+from structure.comparison.equivalence.declarations import changed_interfaces, may_be_a_handler
 from structure.comparison.equivalence.lookups import lookups_by_a_text, lookups_by_input, misses
 from structure.comparison.equivalence.messages import classes_in_messages
 from structure.comparison.equivalence.on_sight import Sightings
@@ -46,6 +46,12 @@ class Variant:
     @cached_property
     def changed_interfaces(self) -> list[str]:
         return list(changed_interfaces(self.old, self.new))
+
+    def may_use_a_changed_interface(self, commands: set[str | None]) -> bool:
+        return any(
+            commands & {each.rstrip("'"), None} or may_be_a_handler(each, self.old, self.new)
+            for each in self.changed_interfaces
+        )
 
     @cached_property
     def classes(self) -> Classes:
@@ -102,7 +108,7 @@ class Variant:
         return [name for name, was, now in shared if (was.showing, was.on_sight) != (now.showing, now.on_sight)]
 
     def conditions(self, old: Stack, new: Stack) -> list[object]:
-        """Where the lambdas are written that a task waits for in each build, as one pair, or none."""
+        """Where the conditions are written that a task waits for in each build, as one pair, or none."""
         before, after = self.old.stops.get(old, []), self.new.stops.get(new, [])
         return [(one.condition, it.condition) for one in before for it in after if one.condition and it.condition]
 

@@ -48,6 +48,22 @@ def main(order: Order):
     stop()
     return a(order.item)
 """
+TYPED_DICT = """
+from typing import TypedDict
+
+class Lot(TypedDict):
+    origin: str
+
+@DBOS.step(name="NAME draw")
+def draw() -> Lot:
+    return {"origin": SECRET}
+
+@flow
+def main():
+    lot = draw()
+    stop()
+    return a(lot["origin"])
+"""
 MODEL = """
 class Order(BaseModel):
     item: str
@@ -266,6 +282,21 @@ ROWS = [
         args=ORDER,
         gives="pin payload-schema-violation root-changed step-not-passed",
         says="without sku",
+    ),
+    row(
+        "typed_key_renamed",
+        source=TYPED_DICT,
+        old="origin",
+        new="country",
+        gives="pin payload-schema-violation root-changed step-not-passed",
+        says="is a Lot without country",
+    ),
+    row(
+        "typed_key_that_may_be_missing",
+        source=TYPED_DICT.replace('lot["origin"]', 'lot.get("origin")'),
+        old="origin",
+        new="country",
+        gives="review root-changed step-not-passed",
     ),
     row(
         "defaulted_field_renamed",

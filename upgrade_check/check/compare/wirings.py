@@ -73,7 +73,11 @@ class Wirings:
         family = (each for name in self._family([comparison.new.name]) for each in baseline.comparisons(name))
         others = [self._own_of(baseline, each) for each in family if each is not comparison]
         starts = frozenset(("child", name) for name in _children(comparison.new))
-        beyond = [replace(one, reached_by=starts, parts=None) for each in others for one in each.beyond_the_pairs]
+        beyond = [
+            replace(one, reached_by=starts, parts=None, through_methods_of=frozenset())
+            for each in others
+            for one in each.beyond_the_pairs
+        ]
         return replace(
             own,
             differences=[*own.differences, *children],

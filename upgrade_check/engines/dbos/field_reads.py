@@ -107,13 +107,13 @@ class FieldReads:
         computed = [*mentions.attributes & {ANY_MEMBER}, *(name for each in listed for name in names_in(each))]
         return [*words, *computed, *(each for each in mentions.attributes if each.endswith("*")), *found]
 
-    def _of_a_module(self, field: str, module: str | None) -> tuple[tuple[str, int], ...]:
+    def _of_a_module(self, field: str, module: str | None, *, as_a_key: bool = False) -> tuple[tuple[str, int], ...]:
         """The file and first line of each statement there that names it."""
         path = getattr(sys.modules.get(module or ""), "__file__", None)
         if not (path and (file := self._first_party.relative(path))):
             return ()
         statements = (each for each in ast.walk(ast.parse(Path(path).read_bytes())) if isinstance(each, ast.stmt))
-        return tuple((file, each.lineno) for each in statements if field in _spelled_by(each))
+        return tuple((file, each.lineno) for each in statements if field in _spelled_by(each, as_a_key))
 
 
 def _global_of(function: FunctionType, chain: list[str]) -> object:
@@ -131,7 +131,10 @@ def _words_in(code: CodeType) -> set[str]:
     return found
 
 
-def _spelled_by(statement: ast.stmt) -> set[object]:
+def _spelled_by(statement: ast.stmt, as_a_key: bool) -> set[object]:
     """The attributes and texts, less those of the statements inside it."""
     parts = (each for each in ast.iter_child_nodes(statement) if isinstance(each, ast.expr | ast.withitem))
-    return {getattr(one, "attr", None) or getattr(one, "value", None) for each in parts for one in ast.walk(each)}
+    nodes = [one for each in parts for one in ast.walk(each)]
+    if as_a_key:
+        nodes = [each.slice for each in nodes if isinstance(each, ast.Subscript) and isinstance(each.ctx, ast.Load)]
+    return {getattr(each, "attr", None) or getattr(each, "value", None) for each in nodes}

@@ -129,6 +129,18 @@ class Payloads:
         if step and value is not None and not fits(value, hint := _hints(step).get("return")):
             detail = "does not fit the step's result type"
             yield Flaw("payload-schema-violation", detail, ("signature", name), self._position(step), hint)
+        elif step and type(value) is dict and typing.is_typeddict(hint):
+            yield from self._lacking_keys(value, hint)
+
+    def _lacking_keys(self, value: dict[Any, Any], kind: Any) -> Iterator[Flaw]:
+        """Those that the workflow's module looks up. A typed dict is stored as a plain one."""
+        module, position = getattr(self._workflow, "__module__", None), self._position(kind)
+        for key in sorted(kind.__required_keys__ - value.keys()):
+            is_required = "NotRequired" not in str(kind.__annotations__[key])  # which Python misses in a quoted one
+            if is_required and (met_at := self._reads.of_a_module(key, module, as_a_key=True)):
+                detail = f"is a {kind.__name__} without {key}, and reading that raises KeyError"
+                expected = _hints(kind).get(key)
+                yield Flaw("payload-schema-violation", detail, ("type", kind.__name__), position, expected, met_at)
 
     def _flaws(self, start: Any) -> Iterator[Flaw]:
         pending, seen = [start], set()

@@ -63,7 +63,7 @@ class EquivalentAhead(Walk):
         if any(self._may_read((each, each), self._known_stacks) for each in self._taken_as_unread):
             return False
         commands = {*commands_in(merged(list(self._needs.values()))), *candidate.waiting_for}
-        if any("." in each or commands & {each.rstrip("'"), None} for each in self._variant.changed_interfaces):
+        if self._variant.may_use_a_changed_interface(commands):
             return False
         if {each.id for each in self._bodies} & {each.id for each in self._equivalence.unfollowed}:
             return False
@@ -178,8 +178,8 @@ class EquivalentAhead(Walk):
         return _less(node, self._variant.classes.gained.get(owner, ()))
 
     def _function(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
-        """A lambda that a task waits for is walked with that task."""
-        if (condition := (old.label[:2], new.label[:2])) not in self._walked or new.label.name != "<lambda>":
+        """A condition that a task waits for is walked with that task."""
+        if (condition := (old.label[:3], new.label[:3])) not in self._walked:
             return super()._function(old, new, trail)
         self._relied_on.add(condition)
         for side, node in self._sides(old, new):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from structure.common.graphs import closure
 from structure.comparison.pairing import Change, Comparison, Pair
 from structure.effects import package_of
+from structure.effects.libraries import KEPT_IN_CONTEXT
 from structure.engines import TABLES
 from structure.workflows.code_ahead import Excerpt, Excerpts, Needs, Unseen
 from upgrade_check.model.observation import CodeLabel, Frontier, HeapNode, Observation
@@ -53,6 +54,7 @@ class FrontierProof:
         self.comparison, self.old, self.new, self.rewiring = comparison, old, new, rewiring
         self.code_ahead = cache(self._code_ahead)
         self.bodies, self.is_untouched = cache(self._bodies), cache(self._is_untouched)
+        self.steps_may_use = cache(self._steps_may_use)
         self.handlers = tuple(pair for name, pair in comparison.entries.items() if name not in ("root", "constructor"))
         self.libraries_set = old.libraries_set() | new.libraries_set()
         self.unreadable: list[Obstacle] = []
@@ -83,6 +85,14 @@ class FrontierProof:
         )
         changes = (each for each in self.comparison.changes if each.body.role != "type")
         return [each for each in changes if each.pair[0] in old or each.pair[1] in new]
+
+    def _steps_may_use(self, library: str) -> bool:
+        """By what their files import."""
+        files, workflow = self.comparison.files, self.comparison.new
+        if library in KEPT_IN_CONTEXT or not files:
+            return library not in KEPT_IN_CONTEXT
+        own = closure(filter(None, (each.defined_in for each in workflow.commands)), files.imports)
+        return any(library in map(package_of, files.new.imports(each)) for each in own)
 
     def _is_untouched(self, code: CodeLabel) -> bool:
         """Whether the manifest lacks the function, and yet neither its file nor any that this imports has changed."""
@@ -169,7 +179,11 @@ class Walk:
             if is_asked and baseline.patches.get(name) != candidate.patches.get(name):
                 self._obstacles.append(Obstacle(HIDDEN, "the answer to a patch id that is still ahead differs"))
         for library, each in self._proof.libraries_set.items():
-            if library in (*needs.libraries, *AMBIENT) or self._may_issue_anything:
+            if (
+                library in (*needs.libraries, *AMBIENT)
+                or self._may_issue_anything
+                or self._proof.steps_may_use(library)
+            ):
                 reason = f"{each.name} sets the state of {library}, which cannot be compared"
                 self._obstacles.append(Obstacle(HIDDEN, reason, each.file, each.line))
         if candidate.runs_again:

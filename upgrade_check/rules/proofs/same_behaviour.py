@@ -25,11 +25,19 @@ class SameBehaviour:
     @cached_property
     def _differences(self) -> list[Difference]:
         """Those of the wiring, less the edited functions that do the same wherever they are handed."""
-        found = (*self._rewiring.differences, *self._rewiring.beyond_the_pairs)
+        found = list(filter(None, map(self._narrowed, (*self._rewiring.differences, *self._rewiring.beyond_the_pairs))))
         again = [each for each in found if each.is_told and not each.file]  # as those of its next run
         own = (each for each in found if each not in again)
         kept = [each for each in own if not (each.is_told and self._is_left_to_the_graphs(each))]
         return [*map(self._keyed, kept), *(again if kept else ())]
+
+    def _narrowed(self, difference: Difference) -> Difference | None:
+        """A library calls no method of a class that it is never handed."""
+        if not (
+            difference.through_methods_of and self._equivalence.keeps_from_libraries(difference.through_methods_of)
+        ):
+            return difference
+        return replace(difference, reached_by=ways) if (ways := difference.reached_otherwise_by) else None
 
     def _is_left_to_the_graphs(self, told: Difference) -> bool:
         is_in_a_table = told.holders and self._equivalence.takes_only_rows_of(told.holders)

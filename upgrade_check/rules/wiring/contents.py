@@ -13,6 +13,7 @@ from upgrade_check.model.observation import MEMBER, HeapNode
 from upgrade_check.model.wiring import BY_FIELD, KEYS, NOTHING, ROW
 
 CONTAINERS = {f"builtins.{each}" for each in ("dict", "list", "set", "frozenset")}
+PARTIAL = "functools.partial"
 OF_AN_ATOM = ("name", "uuid", "datetime", "time", MEMBER)
 Part = tuple[str, int | None]  # a field's name or ROW, with what it holds. That is None if it has yet to be filled.
 
@@ -55,6 +56,8 @@ def _parts(nodes: list[HeapNode], at: int) -> list[Part]:
         kind, content = nodes[edges["#class"]], nodes[edges["#content"]]
         if kind.kind == "class" and not content.edges and is_plain(nodes, kind):
             return [each for each in node.edges if not each[0].startswith(("#", "__"))]
+        if kind.label == PARTIAL:
+            return [(A_FUNCTION, None)]
         if kind.label in CONTAINERS and content.label in ("content", "rows"):
             items = content.edges[content.label == "content" and kind.label == "builtins.dict" :]  # less its factory
             return [(ROW, part) for name, part in items if name != KEYS] or [(ROW, None)]

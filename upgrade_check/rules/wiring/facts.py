@@ -29,6 +29,9 @@ class Difference:
     # A run has it ahead if it has one of these: ALWAYS, or ("name", file, name), ("class", file, name),
     # ("command", name), ("child", name) or ("library", package).
     reached_by: frozenset[Hashable] = frozenset([ALWAYS])
+    # Some ways to it only a library would take, by calling any method of these classes. The last are the other ways.
+    through_methods_of: Names = frozenset()
+    reached_otherwise_by: frozenset[Hashable] = frozenset()
 
 
 def of_an_arrival(found: Arrival) -> Difference:

@@ -134,8 +134,9 @@ class WiringComparison:
             return owners_in(side).other_values(parts) if is_in_sight else None
 
         for difference, places in self._found.items():
-            above = closure(places, self._parents.__getitem__)
-            found = replace(difference, reached_by=frozenset(each for each in above if type(each) is tuple))
+            classes, members = self._ways.by_any_method(places, self.reached.granted)
+            found = replace(difference, reached_by=self._ways.reached_by(places), through_methods_of=classes)
+            found = replace(found, reached_otherwise_by=self._ways.reached_by(places, members)) if members else found
             if not self._is_alone and difference.kind == "wiring-changed" and (parts := self._ways.parts_at(places)):
                 before = other_values(self._old, [(owner.old or 0, name) for owner, name in parts])
                 after = other_values(self._new, [(owner.new or 0, name) for owner, name in parts])

@@ -5,9 +5,9 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from structure.common.graphs import closure
-from structure.comparison.equivalence.observed import Names
+from structure.comparison.equivalence.observed import Name, Names
 from upgrade_check.model.observation import HeapNode
-from upgrade_check.model.wiring import KEYS
+from upgrade_check.model.wiring import ANY_METHOD, HANDED, KEYS
 from upgrade_check.rules.wiring.other_values import field_of, is_of_rows
 from upgrade_check.rules.wiring.side import Side
 
@@ -43,6 +43,27 @@ class Ways:
 
         above = {*map(index, closure(places, onward))}
         return {} if None in above else {at: self._new.nodes[at] for at in above if at is not None}
+
+    def reached_by(self, places: Iterable[Hashable], stops: Collection[Hashable] = ()) -> frozenset[Hashable]:
+        above = closure(places, lambda each: () if each in stops else self._parents[each])
+        return frozenset(each for each in above if type(each) is tuple)
+
+    def by_any_method(self, places: Iterable[Hashable], granted: set[str]) -> tuple[Names, set[Hashable]]:
+        """The classes with a member on some way that counts only if a library gets hold of it, and those members."""
+
+        def is_for_a_library(gate: HeapNode) -> bool:
+            opening = granted.intersection(gate.label) if gate.kind == "gate" else ()
+            return bool(opening) and all(each == ANY_METHOD or each.startswith(HANDED) for each in opening)
+
+        classes, members = set[Name](), set[Hashable]()
+        for place in (each for each in closure(places, self._parents.__getitem__) if isinstance(each, Pair)):
+            gates = [side.nodes[at] for side, at in ((self._old, place.old), (self._new, place.new)) if at is not None]
+            if all(map(is_for_a_library, gates)):
+                owners = [self._new.nodes[each.new or 0] for each in self._parents[place] if isinstance(each, Pair)]
+                if owners and all(each.kind == "class" for each in owners):
+                    classes.update(each.label for each in owners)
+                    members.add(place)
+        return frozenset(classes), members
 
     def holders_of(self, places: Iterable[Hashable]) -> frozenset[Names]:
         above = self._up_to("global", places).values()
