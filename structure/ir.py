@@ -488,4 +488,5 @@ def variables_bound_repeatedly(body: Block) -> set[str]:
     return variables_bound_in([*(each for each in nodes if isinstance(each, For | While)), *final])
 
 
+AND_SO_ON: Type = (LiteralType("..."),)  # as in `tuple[int, ...]`
 LIMITED = "limited "  # before the digest of its limits, in the name of a type that has some

@@ -58,7 +58,9 @@ def type_of_part(owner: ir.Type, load: Load, outline: Outline, *, is_one_item: b
                 found += (ir.LibraryType("str"),)
             case ir.ClassType(name) if load.part in outline.classes[name].fields:
                 found += outline.classes[name].fields[load.part].type
-            case ir.LibraryType("list", (item,)) if is_one_item and load.is_of_items:
+            case ir.LibraryType("list" | "set" | "frozenset" | "Sequence", (item,)) | ir.LibraryType(
+                "tuple", (item, ir.AND_SO_ON)
+            ) if is_one_item and load.is_of_items:
                 found += item
             case ir.LibraryType("dict", (_, item)) if load.access == "item":
                 found += item

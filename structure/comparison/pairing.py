@@ -11,6 +11,7 @@ import networkx as nx
 
 from structure.common.graphs import reachable
 from structure.common.hashing import digest
+from structure.comparison.copies import Copy, copies
 from structure.comparison.files import FileChanges
 from structure.comparison.summaries import summary_of
 from structure.manifest import Body, Call, Lock, Manifest, Read, Workflow
@@ -199,9 +200,13 @@ class Comparison:
             if before != after and any(each and each.packages is None for each in (before, after))
         }
 
+    @cached_property
+    def copies(self) -> list[Copy]:
+        return list(copies(self.files, self.old, self.new)) if self.files and self.files.paths else []
+
     @property
     def is_changed(self) -> bool:
-        return bool(self.changes or self.upgraded)
+        return bool(self.changes or self.upgraded or self.copies)
 
     def children(self) -> list["Comparison | None"]:
         """Of each workflow that both builds can start from this one. None where a manifest lacks it."""
@@ -262,7 +267,7 @@ class ManifestPair:
             if comparison is None:
                 return True
             pairs = nx.descendants(comparison.graph, START)
-            if comparison.upgraded or any(map(comparison.differs_itself, pairs)):
+            if comparison.upgraded or comparison.copies or any(map(comparison.differs_itself, pairs)):
                 return True
             bodies = map(comparison.bodies, pairs)
             children = {self.compare_started(old, new) for old, new in bodies if old and new and old.starts}

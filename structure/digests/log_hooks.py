@@ -21,6 +21,7 @@ SIGNS = (
 OF_THE_CALLER = ("args", "msg", "exc_info")  # the attributes of a record that hold what was logged
 # Methods of a record, a formatter or a handler that give a text, or hand the record to the next hook.
 OF_LOGGING = ("getMessage", "format", "formatTime", "formatException", "formatStack", "formatMessage", "filter", "emit")
+SHOWING = ("__str__", "__repr__", "__format__")
 OWN_PARTS = (ir.literal("extra"),)
 TOTAL_OPERATORS = ("Equal", "NotEqual", "Is", "IsNot", "In", "NotIn")
 
@@ -77,11 +78,8 @@ class LogHooks:
         return all(are_safe_extras(each) for each in extras if each)
 
     def acts_when_shown(self, of: Class) -> bool:
-        """Whether formatting an instance runs code that stores something or raises."""
-        showing = (each for each in of.methods if each.name in ("__str__", "__repr__", "__format__"))
-        nodes = [node for each in showing for node in ir.walk(self._lowering.body(each))]
-        stores = (each for node in nodes for each in ir.targets(node) if isinstance(each, ir.Attribute | ir.Global))
-        return any(stores) or any(isinstance(each, ir.Raise) for each in nodes)
+        """Whether formatting an instance runs code that may alter something, or raise."""
+        return any(self.has_effects(each, False) for each in of.methods if each.name in SHOWING)
 
     def _has_effects(self, function: Function, owns_its_parameters: bool) -> bool:
         """A hook may set the fields of the record itself. What those fields hold is the caller's."""
@@ -138,7 +136,7 @@ class _Hook:
             case ir.Library(name):
                 is_harmless = effects.package_of(name) in LEVELS or effects.of_function(name).writes < Writes.ITEMS
                 return not (is_harmless or all(map(_is_a_scalar, given)))
-            case ir.Attribute(owner, name) if name not in (*OF_LOGGING, "log"):
+            case ir.Attribute(owner, name) if name not in (*OF_LOGGING, *SHOWING, "log"):
                 writes = effects.of_method(DATA, name).writes
                 is_of_a_library = (
                     writes is Writes.ALL and isinstance(target, External) and all(map(_is_a_scalar, given))

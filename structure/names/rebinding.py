@@ -148,12 +148,12 @@ class Rebinding:
         return True
 
     def registered_in(self, unit: Value | Function) -> list[Definition]:
-        """The definitions that a top-level statement mentions together with it, or with a function that names it."""
+        """The definitions that a top-level statement mentions with it, or with a call of a function that names it."""
         is_a_value = isinstance(unit, Value) and self.is_mutable(unit) and not self.is_write_only(unit)
         if not self.searches or not (is_a_value or (isinstance(unit, Function) and self._has_a_registry(unit))):
             return []
         holders: list[Value | Function] = [unit, *self._keepers(unit)] if isinstance(unit, Value) else [unit]
-        found = {each for holder in holders for each in self._beside(holder)}
+        found = {each for holder in holders for each in self._beside(holder, must_run=holder is not unit)}
         return sorted(found, key=lambda each: (each.file != unit.file, each.file, each.line, each.qualname))
 
     def _has_a_registry(self, function: Function) -> bool:
@@ -168,7 +168,8 @@ class Rebinding:
             if not self._registry.role(each) and value.name in self._spelled_in(each):
                 yield each
 
-    def _beside(self, unit: Value | Function) -> Iterator[Definition]:
+    def _beside(self, unit: Value | Function, *, must_run: bool) -> Iterator[Definition]:
+        """A function that is only listed beside others, as in a table of routes, stores none of them."""
         index = self._names.index
         names = [unit.name] if isinstance(owner_of(unit), Class) else index.names_for(unit.name)
 
@@ -177,7 +178,8 @@ class Rebinding:
 
         for module in self._names.modules_at([path for each in names for path in index.mentioning(each, "at_import")]):
             for defined, nodes in (each for name in names for each in self._top_level(module).get(name, ())):
-                if any(means_it(each, module) for each in nodes):
+                running = nodes if defined or not must_run else [each["func"] for each in nodes if "func" in each]
+                if any(means_it(each, module) for each in running):
                     passed_over = {id(each["func"]) for each in nodes if "func" in each}
                     passed_over |= {id(each["value"]) for each in nodes if self._is_in_a_namespace(each, module)}
                     used = (each for each in nodes if id(each) not in passed_over)

@@ -95,6 +95,13 @@ DOTTED = """
     @DBOS.step(name="NAME.early")
     def early(): return 1
 """
+SLOT = """
+    @dataclass
+    class Slot:
+        day: int
+    @DBOS.step(name="NAME slots")
+    def free_slots() -> tuple[Slot, ...]: return (Slot(1),)
+"""
 
 WIRED = [
     *ways("what_a_step_finds_bound", BINDING, "desk=1", unlike=["desk=2", "desk=1, till=1"], above=BOUND),
@@ -130,6 +137,28 @@ WIRED = [
         "text: str",
         unlike=["text: bytes"],
         above=f"{PILE}        @staticmethod\n        def weigh(text: str): return 1",
+    ),
+    *ways(
+        "a_log_of_what_alters_itself",
+        "pile = Pile()\npile.rest = [1]\nstop()\nb()\nreturn pile.rest",
+        ("def grow", "b()"),
+        unlike=[("def __repr__(self): return str(self.rest.pop())\ndef grow", "log.error('%r', pile)\nb()")],
+        above=PILE,
+    ),
+    *ways(
+        "a_log_of_a_tuples_item",
+        "for slot in free_slots():\n    b()\nreturn 1",
+        "b()",
+        alike=["log.info('%s', slot.day)\nb()"],
+        unlike=["log.info('%s', slot.week)\nb()"],
+        above=SLOT,
+    ),
+    *ways(
+        "a_typed_dict",
+        "return Lot(size=1)['size']",
+        "size: int  # sacks",
+        alike=["size: int\nnote: NotRequired[str]"],
+        above="from typing import NotRequired, TypedDict\nclass Lot(TypedDict):\n    size: int  # sacks",
     ),
     *ways("an_object_of_a_library", WRITING, "b(10)", alike=["b(11)"]),
     *ways(

@@ -96,6 +96,8 @@ class Judge:
             found.append(RawFinding("structure-unavailable", self.lacks))
         if self.comparison:
             found += dependency_changed(self.comparison, self.held_upgrades)
+            copies = self.comparison.copies
+            found += (RawFinding("wiring-changed", each.summary, file=each.file, files=(each.file,)) for each in copies)
         return [*found, *map(as_finding, self.rewiring.unsettled)]
 
     def __call__(self, observation: Observation, baseline: Observation | None = None) -> Judgement:

@@ -16,6 +16,7 @@ RUN_THE_CHECK = "Run upgrade-check against the runs in flight"
 def around_the_code(comparison: Comparison) -> Iterator[Answer]:
     for name, (old, new) in comparison.upgraded.items():
         yield Answer("undecided", f"dependency {name} goes from {old} to {new}", fix=RUN_THE_CHECK)
+    yield from (Answer("undecided", each.summary, each.file, None, RUN_THE_CHECK) for each in comparison.copies)
     starts = [pair for name, pair in comparison.entries.items() if name == "settings" or name.startswith("worker ")]
     for pair in filter(comparison.differs_itself, comparison.reached_from(starts)):
         change = comparison.change(pair)

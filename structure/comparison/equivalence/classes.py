@@ -149,11 +149,13 @@ class Classes:
             return not (new.outside_bases or may_be_found) and not any(each.startswith(("__", "#")) for each in added)
         has_defaults = all(new.fields[each].is_plain for each in added if each in new.fields)
         is_last = [*new.fields][: len(old.fields)] == [*old.fields] or bool(new.outside_bases)
-        is_a_tuple = any(each.endswith(("NamedTuple", "TypedDict")) for each in new.bases)
+        is_a_tuple, is_a_dict = (any(each.endswith(kind) for each in new.bases) for kind in ("NamedTuple", "TypedDict"))
         if name in self._filled_from_data and any(
             new.fields[each].type != ir.ANY for each in added if each in new.fields
         ):
             return False
+        if is_a_dict:  # which is only an annotation, unless a model validates by it
+            return all(each in new.fields and new.fields[each].default is not None for each in added)
         # Unpickling fills in no default. The replay tells whether a step may read what the run's input lacks.
         if self._new.table.objects_travel and self._may_lack(name, added):
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)

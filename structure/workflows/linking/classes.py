@@ -237,6 +237,8 @@ class Classes:
                     return (ir.LibraryType(name, tuple(map(inner, arguments))),)
                 case generic:
                     return (ir.LibraryType("generic", (generic, *map(inner, arguments))),)
+        if node.get("literal") == "Ellipsis":
+            return ir.AND_SO_ON
         found = self._names.meaning(node, scope)
         if isinstance(found, Class):
             return (ir.ClassType(self.add(found)),)

@@ -194,7 +194,8 @@ class EquivalentAhead(Walk):
         holder = self._variant.new.outline.globals.get(trail.name)
         is_in_its_holder = holder and (holder.file, trail.name) in observed.compared & observed.holding_unseen
         if not is_in_its_holder or trail.name in written:
-            is_unseen = any(file == new.label.file and name == new.label.name for file, name in observed.unseen)
+            unseen = ((file, name.rpartition(".")[2]) for file, name in observed.unseen)
+            is_unseen = (new.label.file, new.label.name) in unseen
             if not (is_unseen and (old.label[:2], new.label[:2]) in observed.functions):
                 return False
             self._took_registered_code = True
