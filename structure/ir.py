@@ -89,6 +89,7 @@ class Global(Node):
     """A first-party definition, nested ones included. Once it is linked, it is always a module's or a class's value."""
 
     name: str
+    is_as_imported: bool = False  # so it may not follow the name in its own module
 
 
 @_node

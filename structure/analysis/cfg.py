@@ -128,6 +128,7 @@ Operation = (
 INSTANCE, ERRORS, GLOBALS = Shared("instance"), Shared("errors"), Shared("globals")
 DELETED = Constant("deleted")  # what is stored where a value is taken away
 LOOKUPS = (Given("outside", "builtins.getattr"), Given("outside", "builtins.hasattr"))  # by a computed name
+BOUND = Closure("#method")  # one of the workflow's own or a static one, which holds no object that tells its class
 STARTS_WITH = Compute("method", "startswith", "by its label", ("",))
 FOUND = Compute("own", "found")  # a table's row as a value, which is one of its operands
 Arguments = list[tuple[str | None, "Node"]]  # each with its keyword, or "*" or "**"

@@ -12,6 +12,7 @@ from structure.engines.table import EngineTable
 from structure.lowering import Lowering
 from structure.lowering.expressions import Source
 from structure.lowering.fates import Fate
+from structure.names.rebinding import Rebinding
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Package, Scope, Unit, Value
 from structure.syntax.node_types import Node
@@ -48,6 +49,7 @@ class Context(Protocol):
     table: EngineTable
     lowering: Lowering
     commands: Commands
+    rebinding: Rebinding
 
     @property
     def body(self) -> Callable[[Function], NormalForm]: ...
@@ -202,6 +204,8 @@ class Reader:
             self.token("handler")
             self.use(Interface(found), at)
         else:
+            if self._definitions.rebinding.is_as_imported(found, node, at.scope):
+                self.token("as it was imported")
             self.use(found, at)
         return None
 

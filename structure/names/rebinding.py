@@ -15,7 +15,7 @@ from structure.engines import ENGINE_PACKAGES
 from structure.names.classes import has_fields, implicit_methods, instance_held_by, needs_whole_class
 from structure.names.inference import unquoted
 from structure.names.registry import Definition, Registry
-from structure.names.scopes import Class, External, Function, Scope, Unit, Value
+from structure.names.scopes import Class, External, Function, Meaning, Scope, Unit, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, children, decorators, is_reference, last_name, walk, without
 
@@ -63,6 +63,12 @@ class Rebinding:
             return False
         names = self.names_that_rebind(unit)
         return "globals" in names or any(self._names.index.mentioning(each, "bound") for each in names)
+
+    def is_as_imported(self, found: Meaning, node: Node, scope: Scope) -> bool:
+        """`from module import name` keeps the value that the name had then, whatever is bound to it later."""
+        if not (self.searches and isinstance(found, Value) and "attr" not in node and not found.scope.parent):
+            return False
+        return found.scope is not scope.module and bool(self._names.index.mentioning(found.name, "bound"))
 
     def is_mutable(self, value: Value, depth: int = 0) -> bool:
         """Whether the object itself can change in a way that a workflow can see."""

@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 
 from structure import effects, ir
 from structure.common.hashing import digest
 from structure.digests.normal_form import Interface, NormalForm
 from structure.digests.reader import Place, Reader
 from structure.effects.effect import Writes
-from structure.effects.libraries import WITH_CONTEXT, WITHOUT_SETTINGS
+from structure.effects.libraries import PASSIVE_BASES, SERVICE_CLIENTS, WITH_CONTEXT, WITHOUT_SETTINGS, WRITE_ONLY
 from structure.lowering.continuation import Continuation, continuation
 from structure.lowering.definite import live_variables, variables_read_in
 from structure.manifest import Body, Call
@@ -230,9 +230,10 @@ class Excerpts:
             each.file == file and each.line <= line <= each.last_line for each in bodies
         )
 
-    def libraries_set(self) -> dict[str, Function]:
-        """Those that a function of the workflow calls for an effect, or stores into, each with such a function."""
-        lowering, found = self._definitions.lowering, dict[str, Function]()
+    @cached_property
+    def _set(self) -> list[tuple[ir.Expr, Function]]:
+        """What the workflow's functions store into, and the calls that they make for an effect."""
+        lowering, found = self._definitions.lowering, list[tuple[ir.Expr, Function]]()
         at_import = {each for each, uses in self._reach.callers.items() if all(use.at_import for use in uses)}
         for function in (each for each in self._reach.edges if isinstance(each, Function) and each not in at_import):
             nodes = ir.walk(lowering.body(function))
@@ -241,8 +242,33 @@ class Excerpts:
                 each.value for each in nodes if isinstance(each, ir.Eval) and isinstance(each.value, ir.Call)
             ]
             called += [each.manager for each in nodes if isinstance(each, ir.With)]
-            found |= {name: function for each in (*stored, *called) if (name := self._library_behind(each))}
+            found += ((each, function) for each in (*stored, *called))
         return found
+
+    def libraries_set(self) -> dict[str, Function]:
+        """Those whose state a function of the workflow may set, each with such a function."""
+        return {name: function for each, function in self._set if (name := self._library_behind(each))}
+
+    def librarys_objects_set(self) -> set[str]:
+        """The module values that it may alter, and whose state a library keeps. No replay shows if they have moved."""
+
+        def is_a_librarys(value: Value, is_stored_into: bool) -> bool:
+            made = self._types.type_of(value.expression, value.scope) if value.expression else None
+            of = made.of if made else None
+            names = self._registry.names.outside_bases(of) if isinstance(of, Class) else [of.name if of else "unknown"]
+            harmless = {*PASSIVE_BASES, "collections", *(() if is_stored_into else (*WRITE_ONLY, *SERVICE_CLIENTS))}
+            return not harmless.issuperset(map(effects.package_of, names))
+
+        roots = ((self._value_behind(each), not isinstance(each, ir.Call)) for each, _ in self._set)
+        return {value.qualname for value, is_stored_into in roots if value and is_a_librarys(value, is_stored_into)}
+
+    def _value_behind(self, node: ir.Expr) -> Value | None:
+        if (source := self._definitions.lowering.source(node)) and isinstance(source.meaning, Value):
+            return source.meaning
+        match node:
+            case ir.Attribute(inner) | ir.Item(inner) | ir.Call(_, inner):
+                return self._value_behind(inner)
+        return None
 
     def _library_behind(self, node: ir.Expr) -> str | None:
         """The package whose state the expression may be a part of."""

@@ -279,8 +279,8 @@ class ManifestEntry:
         return list(dict.fromkeys(names))
 
     def _reflected(self, definition: Function | Class) -> list[object]:
-        """Docstrings and annotations count in a workflow that reads some."""
-        found: list[object] = []
+        """Docstrings, annotations and the names of modules count in a workflow that reads some."""
+        found: list[object] = [definition.module.qualname] * ("__module__" in self._mentioned)
         if self._mentioned & READS_DOCSTRINGS:
             found.append(definition.node.get("doc"))
         can_get_at_them = isinstance(definition, Class) or self._mentioned & READS_SIGNATURES

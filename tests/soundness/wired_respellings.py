@@ -102,6 +102,14 @@ SLOT = """
     @DBOS.step(name="NAME slots")
     def free_slots() -> tuple[Slot, ...]: return (Slot(1),)
 """
+KEPT = """
+    import threading
+    class Scope(threading.local):
+        why = 1
+    trail, scope = logging.LoggerAdapter(log, {"case": None}), Scope()
+    @DBOS.step(name="NAME filed")
+    def filed(): return trail.extra["case"], scope.why
+"""
 
 WIRED = [
     *ways("what_a_step_finds_bound", BINDING, "desk=1", unlike=["desk=2", "desk=1, till=1"], above=BOUND),
@@ -159,6 +167,22 @@ WIRED = [
         "size: int  # sacks",
         alike=["size: int\nnote: NotRequired[str]"],
         above="from typing import NotRequired, TypedDict\nclass Lot(TypedDict):\n    size: int  # sacks",
+    ),
+    *ways(
+        "what_an_adapter_holds",
+        "trail.extra['case'] = 1\nstop()\nreturn filed()",
+        "] = 1",
+        unlike=["] = 2"],
+        above=KEPT,
+    ),
+    *ways("what_a_thread_holds", "b(10)\nstop()\nreturn filed()", "b(10)", unlike=["b(10); scope.why = 2"], above=KEPT),
+    *ways("beside_what_a_thread_holds", "b(10)\nstop()\nreturn filed()", "b(10)", alike=["b(11)"], above=KEPT),
+    *ways(
+        "a_copy_of_a_module_value",
+        "rules = USUAL\nb(10)\nstop()\nreturn rules is USUAL",
+        ("rules = USUAL", "return rules is USUAL"),
+        unlike=[("rules = [*USUAL]", "found = rules is USUAL\nreturn found")],
+        above="USUAL = [1]",
     ),
     *ways("an_object_of_a_library", WRITING, "b(10)", alike=["b(11)"]),
     *ways(

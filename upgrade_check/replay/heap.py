@@ -282,7 +282,9 @@ class Heap:
             return Described(value.__qualname__)
         if issubclass(kind, ModuleType) and not self._first_party.file_of(value):
             return Described(f"module {value.__name__}")
-        if issubclass(kind, logging.Logger | logging.LoggerAdapter | asyncio.AbstractEventLoop | contextvars.Context):
+        if issubclass(kind, logging.LoggerAdapter):
+            return Described("adapter", [vars(value).get("extra")])
+        if issubclass(kind, logging.Logger | asyncio.AbstractEventLoop | contextvars.Context):
             return Described("runtime")
         if issubclass(kind, enum.Enum):
             attributes = [each for each in vars(value).items() if not each[0].endswith("_")]

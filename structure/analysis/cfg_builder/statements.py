@@ -110,8 +110,10 @@ class Builder(Invocations):
                 info = self.outline.classes[enum]
                 value = info.fields[name].default if name in info.fields else None
                 return Node(Constant(digest(info.name, name, value, info.bases)), known=form)
-            case ir.Global(name):
-                return self.global_value(name)
+            case ir.Global(name, is_as_imported):
+                held = self.global_value(name)
+                held.operands += [constant("as it was imported")] * (is_as_imported and held.part == name)
+                return held
             case ir.Step(role, name):
                 return Node(
                     Constant(digest((role, name) if self.table.steps_are_calls else form)), known=form, truth=True

@@ -8,6 +8,7 @@ from typing import Literal
 
 from structure import effects, ir
 from structure.analysis.cfg import (
+    BOUND,
     CONTENT,
     GLOBALS,
     INSTANCE,
@@ -195,7 +196,7 @@ class Values(ABC):
         is_hidden = owner is self.instance and name in self.constructed and not properties
         code = [self.evaluate(each) for each in members if isinstance(each, CODE) and not is_hidden]
         if code and not properties and is_the_one:
-            return Node(Constant(""), known=Bound(code[0], self._receiver_for(members[0], owner)))
+            return Node(Constant(BOUND.name), known=Bound(code[0], self._receiver_for(members[0], owner)))
         defaults = [self.evaluate(each) for each in members if not isinstance(each, CODE)]
         if owner is self.instance and is_the_one and defaults and name not in self._assigned:
             return defaults[0]

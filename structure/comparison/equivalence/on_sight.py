@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from structure import ir
-from structure.analysis.cfg import ERRORS, INSTANCE, Closure, Compute, New, Node, Store
+from structure.analysis.cfg import BOUND, ERRORS, INSTANCE, Compute, New, Node, Store
 from structure.analysis.classes_met import asks_for_a_class, classes_named_by
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.observed import Names
@@ -12,7 +12,6 @@ from structure.comparison.equivalence.side import Side
 from structure.effects.effect import Calls, Writes
 from structure.outline import Outline
 
-BOUND = Closure("")  # a method of the workflow's own or a static one, which holds no object that tells its class
 ONLY_COMPARE = (Compute("operator", "Equal"), Compute("operator", "In"))
 
 

@@ -26,7 +26,9 @@ class Variant:
         self.continues = any(map(continues_as_new, new.graph.nodes))
         self.resumption = cache(lambda *stacks: resumption(old, new, stacks, self.renames))
         self._readers, self.may_have_moved = cache(_readers), cache(self._may_have_moved)
-        self._lookups = cache(lambda side: list(lookups_by_input(side)))
+        self._by_input = cache(lambda side: list(lookups_by_input(side)))
+        self._by_a_text = cache(lambda side: list(lookups_by_a_text(side)))
+        self.is_a_constant, self.is_left_alone = cache(self._is_a_constant), cache(self._is_left_alone)
         self._sightings = Sightings(old), Sightings(new)
 
     @cached_property
@@ -126,13 +128,13 @@ class Variant:
     def holds_an_idle_manager(self, stack: Stack) -> bool:
         return any(level.idle for each in self.new.stops.get(stack, ()) for level in each.levels)
 
-    def is_a_constant(self, name: str) -> bool:
+    def _is_a_constant(self, name: str) -> bool:
         """Whether the graphs have a literal wherever code reads that module value."""
         sides = (self.old, self.new)
         is_named = any(top_name(each) == top_name(name) for side in sides for each in side.outline.globals)
         return not is_named and all(_is_all_in_the_graph(side, frozenset([top_name(name)])) for side in sides)
 
-    def is_left_alone(self, holders: frozenset[str]) -> bool:
+    def _is_left_alone(self, holders: frozenset[str]) -> bool:
         """Whether the graphs show all that is done with those module values, and nothing alters them."""
         is_named = any(name in holders for _, name in self.new.code.observed.read_by_unseen)
         return not is_named and all(_leaves_alone(side, holders) for side in (self.old, self.new))
@@ -176,10 +178,10 @@ class Variant:
         if before is None or after is None:
             return []
         by_input = [
-            node for node, path in self._lookups(side) if not self.continues and misses(before | after, path, holds)
+            node for node, path in self._by_input(side) if not self.continues and misses(before | after, path, holds)
         ]
         return by_input + [
-            node for node, key in lookups_by_a_text(side) if parts[0].fingerprint(key) not in before | after
+            node for node, key in self._by_a_text(side) if parts[0].fingerprint(key) not in before | after
         ]
 
 

@@ -118,7 +118,8 @@ def _only_the_engine_starts(linker: Linker, function: Function) -> bool:
 
 def _declared(linker: Linker, function: Function) -> str:
     definitions = linker.reach.definitions
-    if definitions.rebinding.is_rebound(function) or definitions.body(function).sees_all_variables:
+    normal = definitions.body(function)
+    if definitions.rebinding.is_rebound(function) or normal.sees_all_variables or "__module__" in normal.attributes:
         linker.leave_out()
     of_the_engine = [
         linker.classes.digest(each, function.parent)

@@ -92,7 +92,9 @@ class Linker(References):
         if node["kind"] in SCOPES:
             return self._definition(source.meaning)
         if "attr" not in node:
-            return self._named(source.meaning, last_name(node), scope)
+            named = self._named(source.meaning, last_name(node), scope)
+            is_as_imported = self._rebinding.is_as_imported(source.meaning, node, scope)
+            return replace(named, is_as_imported=True) if is_as_imported and isinstance(named, ir.Global) else named
         if literal := self.value_of_member(node, scope):
             return literal
         found, owner = (self.names.meaning(each, scope) for each in (node, node["value"]))

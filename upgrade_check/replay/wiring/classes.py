@@ -37,8 +37,7 @@ class ClassWalk(GatedHeap):
         bases = [each for each in kind.__mro__ if each not in own]
         packages = {package_of(each.__module__) for each in bases}
         calls_anything = any(each not in PASSIVE_BASES and not self._started.is_engines(each) for each in packages)
-        hooks, roots = _pydantic_hooks(kind), self._started.roots.values()
-        is_the_workflow = any(isinstance(each, type) and kind in each.__mro__ for each in roots)
+        hooks, is_the_workflow = _pydantic_hooks(kind), kind in self._workflow_classes
         edges: list[tuple[str, Any]] = [("!bases", tuple(bases)), *self._metadata(kind)]
         seen: dict[str, int] = defaultdict(int)
         for name, member in ((name, each) for owner in own for name, each in vars(owner).items()):

@@ -75,10 +75,7 @@ class FunctionWalk(GatedHeap):
                 return "group", bytecode_digest(code), edges
             return self._library(function, module, f"{module}.{code.co_qualname}", edges)
         mentions = mentions_of(code)
-        workflows = (each for each in self._started.roots.values() if isinstance(each, type))
-        is_the_workflows = any(
-            code.co_qualname.startswith(f"{one.__qualname__}.") for each in workflows for one in each.__mro__
-        )
+        is_the_workflows = any(code.co_qualname.startswith(f"{each.__qualname__}.") for each in self._workflow_classes)
         self._grant({*mentions.attributes, *(CALLED + each for each in mentions.read_off_self if is_the_workflows)})
         label = Code(file, code.co_firstlineno, code.co_qualname, mentions.digest)
         edges += [*self._metadata(function), *self._names(function, mentions), *self._texts(function, mentions)]

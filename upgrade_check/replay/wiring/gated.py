@@ -78,6 +78,11 @@ class GatedHeap(Heap):
         self._contexts = [session.start_up_context]
         self._agents = AgentParts(session.first_party, started.engine, self._only_its_metadata)
 
+    @functools.cached_property
+    def _workflow_classes(self) -> list[type]:
+        """With their bases."""
+        return [one for each in self._started.roots.values() if isinstance(each, type) for one in each.__mro__]
+
     def _file_of(self, function: Any) -> str | None:
         """If it is a first-party function."""
         return self._first_party.relative(function.__code__.co_filename) if type(function) is FunctionType else None

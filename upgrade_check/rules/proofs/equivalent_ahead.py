@@ -58,6 +58,8 @@ class EquivalentAhead(Walk):
     def holds(self, baseline: Observation, candidate: Observation) -> bool:
         if self._variant.new_faults or self.run(baseline, candidate) or self._relied_on & self._not_walked:
             return False
+        if not self._holds_the_same_module_objects():
+            return False
         if self._variant.may_read_unsure(self._known_stacks) or self._variant.class_seen_otherwise(self._known_stacks):
             return False
         if any(self._may_read((each, each), self._known_stacks) for each in self._taken_as_unread):
@@ -72,6 +74,18 @@ class EquivalentAhead(Walk):
             return False
         children = {each.starts for each in self._bodies if each.starts}
         return not (children and (self._proof.comparison.new.name in children or self._equivalence.of_its_children))
+
+    def _holds_the_same_module_objects(self) -> bool:
+        """The walk passes over a module's value that is left alone, and yet `is` tells that from a copy."""
+        old, new = self._old, self._new
+        read = old.module_values.keys() & new.module_values.keys() & merged(list(self._needs.values())).module_values
+        if any(
+            len(old.nodes[old.module_values[each]].edges) != len(new.nodes[new.module_values[each]].edges)
+            for each in read
+        ):
+            return False
+        pairs = ((id(old.nodes[first]), id(new.nodes[second])) for first, second in self._partners[0].items())
+        return not read or all(self._holders[0][one] & read == self._holders[1][it] & read for one, it in pairs)
 
     def _is_alike_or_unshared(self, name: str) -> bool:
         """A class that only one build has makes the graphs part, wherever it is used."""
@@ -163,7 +177,7 @@ class EquivalentAhead(Walk):
         if not names:
             return names
         before, after = (holders[id(node)] for holders, node in zip(self._holders, (old, new), strict=True))
-        unwritten = self._variant.new.outline.globals.keys() - self._old.written - self._new.written
+        unwritten = self._variant.new.outline.globals.keys() - self._written
         if not (before and before == after <= unwritten):
             return set()
         parts = (OtherValues(frozenset([each]), frozenset(map(top_name, before))) for each in names)
@@ -188,12 +202,12 @@ class EquivalentAhead(Walk):
 
     def _takes_as_registered(self, old: HeapNode, new: HeapNode, trail: Trail) -> bool:
         """The wiring has compared it and all that it reads."""
-        observed, written = self._proof.rewiring.observed, self._old.written | self._new.written
+        observed = self._proof.rewiring.observed
         if new.kind != "function" or old.label.name != new.label.name:
             return False
         holder = self._variant.new.outline.globals.get(trail.name)
         is_in_its_holder = holder and (holder.file, trail.name) in observed.compared & observed.holding_unseen
-        if not is_in_its_holder or trail.name in written:
+        if not is_in_its_holder or trail.name in self._written:
             unseen = ((file, name.rpartition(".")[2]) for file, name in observed.unseen)
             is_unseen = (new.label.file, new.label.name) in unseen
             if not (is_unseen and (old.label[:2], new.label[:2]) in observed.functions):

@@ -57,6 +57,7 @@ class FrontierProof:
         self.steps_may_use = cache(self._steps_may_use)
         self.handlers = tuple(pair for name, pair in comparison.entries.items() if name not in ("root", "constructor"))
         self.libraries_set = old.libraries_set() | new.libraries_set()
+        self.may_be_written = old.librarys_objects_set() | new.librarys_objects_set()
         self.unreadable: list[Obstacle] = []
         if old.entry.reach.is_wide or new.entry.reach.is_wide:
             self.unreadable.append(Obstacle(CODE, "the workflow reaches too much for the code ahead to be known"))
@@ -141,7 +142,7 @@ def merged(needs: list[Needs]) -> Needs:
 class Walk:
     def __init__(self, proof: FrontierProof, old: Frontier, new: Frontier) -> None:
         self._proof, self._old, self._new = proof, old, new
-        self._pairs = Pairs[Indexes, Trail]()
+        self._pairs, self._written = Pairs[Indexes, Trail](), old.written | new.written | proof.may_be_written
         self._partners: tuple[dict[int, int], dict[int, int]] = ({}, {})
         self._obstacles = list(proof.unreadable)
         self._needs: dict[int, Needs] = {}
@@ -255,7 +256,7 @@ class Walk:
                 Trail(STATE, f"self.{second}" if second in needs.attributes else "self"),
             )
         for name in old.module_values | new.module_values:
-            if self._holds_unfollowed_code or self._is_read(name, needs) or name in old.written | new.written:
+            if self._holds_unfollowed_code or self._is_read(name, needs) or name in self._written:
                 yield old.module_values.get(name), new.module_values.get(name), Trail(STATE, name)
         if needs.draws or self._may_issue_anything:
             yield old.random, new.random, Trail(HIDDEN, "the random generator")

@@ -64,7 +64,8 @@ class Owners:
         tables = [each for each in below if each.label in ("content", "rows")]
         on_the_way = [name for each in tables for name, part in each.edges if part in leading]
         on_the_way += (name for _, name in parts)
-        with_rows = (each for each in below if any(nodes[at] in tables and nodes[at].edges for _, at in each.edges))
+        filled = {at for at in leading if nodes[at].label in ("content", "rows") and nodes[at].edges}
+        with_rows = (each for each in below if any(at in filled for _, at in each.edges))
         are_rows = all(each.label == "rows" for each in tables if each.edges) and all(map(self._is_built_in, with_rows))
         return OtherValues(
             frozenset(ROW if is_of_rows(name) else name for _, name in parts),

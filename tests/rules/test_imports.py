@@ -1,4 +1,4 @@
-"""The workflow takes a name from another file, and a helper goes on using the one that it had."""
+"""No definition is edited, but the workflow takes a name from another file, or in another way."""
 
 import pytest
 
@@ -11,6 +11,10 @@ class Refund:
 class Grade(enum.Enum):
     WORN = "worn"
 NOTHING = object()
+FEE = 0
+def set_fee(fee):
+    global FEE
+    FEE = fee
 """
 FILES = {
     "kinds.py": KINDS,
@@ -49,6 +53,22 @@ def answers(project, files):
 def test_a_copy_is_a_change(project, name):
     app = edited(FILES["app.py"], f"kinds import {name}", f"money import {name}")
     assert answers(project, {"app.py": app}) == ("review", "undecided")
+
+
+@pytest.mark.parametrize(
+    ("body", "edited_file", "old", "new"),
+    [
+        ("held = made()[2]; stop(); b(held is NOTHING)", "helpers.py", "def made", "NOTHING = object()\ndef made"),
+        ("stop(); kinds.set_fee(1); b(kinds.FEE)", "app.py", "b(kinds.FEE)", "b(FEE)"),
+        ("stop(); b(Refund.__module__)", "kinds.py", "class Refund:\n    pass", "from money import Refund"),
+    ],
+)
+def test_where_a_name_comes_from_can_show(tmp_path, body, edited_file, old, new):
+    opening = FILES["app.py"].partition("    stop()")[0]
+    files = FILES | {"app.py": f"import kinds\nfrom kinds import FEE{opening}    {body}\n", "money.py": KINDS}
+    project = Project(tmp_path, "dbos", files, {edited_file: edited(files[edited_file], old, new)}).on_dbos()
+    project.drive("start('run', app.main)")
+    assert project.check(*BY_SOURCE).verdicts == {"run": "review"}
 
 
 def test_a_move_is_none(project):
