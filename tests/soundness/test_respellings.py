@@ -15,15 +15,17 @@ BEHIND = [
     if index % 4 == 0 or "stop()\n        " in each.source
 ]
 EDITS = RESPELLINGS + WIRED + BEHIND
+APPLICATIONS = 4  # in one, each workflow would be checked against the changed files of all the others
 WORKER = "import app\nfrom dbos import DBOS\nDBOS(config={'name': 'respellings'})\nDBOS.launch()\n"
 
 
 @pytest.fixture(scope="module")
-def outcomes(tmp_path_factory):
+def outcomes(request, tmp_path_factory):
     """Each run's verdict, and whether it really ends alike under both builds."""
-    names = [each.name for each in EDITS]
+    edits = EDITS[request.param :: APPLICATIONS]
+    names = [each.name for each in edits]
     old, new = (
-        {f"{each.name}.py": getattr(each, build).replace("NAME", each.name) for each in EDITS}
+        {f"{each.name}.py": getattr(each, build).replace("NAME", each.name) for each in edits}
         for build in ("source", "candidate")
     )
     start_up = {"app.py": f"import {', '.join(names)}\n", "worker.py": WORKER}
@@ -36,7 +38,12 @@ def outcomes(tmp_path_factory):
     return {each: (verdicts[each], ends[0][each] == ends[1][each]) for each in names}
 
 
-@pytest.mark.parametrize("edit", EDITS, ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    ("outcomes", "edit"),
+    [pytest.param(part, each, id=each.name) for part in range(APPLICATIONS) for each in EDITS[part::APPLICATIONS]],
+    indirect=["outcomes"],
+    scope="module",
+)
 def test_a_run_migrates_only_if_it_ends_alike(outcomes, edit):
     verdict, ends_alike = outcomes[edit.name]
     assert ends_alike == edit.is_alike

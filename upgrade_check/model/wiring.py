@@ -17,6 +17,7 @@ IMPORTS = "#imports"  # a string may be imported
 SETTINGS = "the worker's plugins and interceptors"  # a root, since workflow code can ask them for anything
 OPTIONS = "the worker's options"  # a root, with each that is not known to be harmless
 LOGGING = "a log filter, formatter or handler"  # a root, with those that the manifest does not call harmless
+VARIABLES = "the process's environment"  # the label of those that start-up has set, and that some code may read
 QUEUE = "#queue "  # before its name: in the place of a workflow, it stands for the options of that queue's workers
 NAMED = "%"  # before an edge's name: up to any `|`, it is what a report calls all that lies behind it
 CALLED = "()"  # before an attribute's name: it is called, or read off a workflow's `self`

@@ -40,7 +40,7 @@ class Mention(NamedTuple):
     is_piece: bool  # of a longer path
     is_stored: bool = False
     then_reads: tuple[str, ...] = ()  # the attributes, if no more is done with what `chain()` gives
-    given: tuple[ast.expr, ...] = ()  # to the call
+    given: tuple[ast.expr, ...] = ()  # to the call, or the subscript
 
 
 class LazyImport(NamedTuple):
@@ -218,8 +218,7 @@ class _Reader:
                 found.read_off_self.update(each for each in chain[1:2] if chain[0] == "self")
             is_stored = not isinstance(node.ctx, ast.Load)
             then_reads = self._read_off_the_result() if is_called else ()
-            call: Any = self._around[-1] if is_called else ast.Call(node, [], [])
-            given = (*call.args, *(each.value for each in call.keywords))
+            given = self._given_to(node)
             return found.names.append(Mention(chain, node.lineno, is_called, is_piece, is_stored, then_reads, given))
         if isinstance(node, ast.Attribute):
             self._note_attributes([node.attr], is_called)
@@ -239,6 +238,14 @@ class _Reader:
                 self.read(child, is_called=child is getattr(node, "func", None), is_piece=is_operand or is_way_to_one)
         self._around.pop()
         return None
+
+    def _given_to(self, node: ast.expr) -> tuple[ast.expr, ...]:
+        match self._around[-1:]:
+            case [ast.Call(called, arguments, keywords)] if called is node:
+                return *arguments, *(each.value for each in keywords)
+            case [ast.Subscript(owner, key)] if owner is node:
+                return (key,)
+        return ()
 
     def _read_off_the_result(self) -> tuple[str, ...]:
         match self._around[-2:]:

@@ -30,6 +30,7 @@ from upgrade_check.model.wiring import (
     NAMED,
     NOTHING,
     ROW,
+    VARIABLES,
     Wiring,
 )
 from upgrade_check.replay import library_state
@@ -51,13 +52,17 @@ from upgrade_check.replay.namespaces import Resolved
 from upgrade_check.replay.namespaces import Started as Started
 from upgrade_check.replay.wiring.classes import ClassWalk
 from upgrade_check.replay.wiring.functions import FunctionWalk, Inline, granted_by_getting
-from upgrade_check.replay.wiring.gated import BUDGET, Looked, giving
+from upgrade_check.replay.wiring.gated import BUDGET, Looked, giving, is_the_environment
 
 
 class WiringWalk(FunctionWalk, ClassWalk):
     def walk(self, roots: dict[str, Any]) -> Wiring:
-        ambient: dict[str, Any] = {"decimal's context": library_state.arithmetic(), "TZ": self._environment().get("TZ")}
+        ambient: dict[str, Any] = {
+            "decimal's context": library_state.arithmetic(),
+            "TZ": self._environment().get(".TZ"),
+        }
         ambient[f"{NAMED}a file that start-up writes"] = Gate(FILES, self._written_files)
+        ambient[f"{NAMED}a variable that start-up sets"] = Gate(FILES, giving(os.environ))  # a library may read any
         indexes = {
             name: self.add(self._global(Resolved(each, [], [], None), is_called=True)) for name, each in roots.items()
         }
@@ -105,9 +110,8 @@ class WiringWalk(FunctionWalk, ClassWalk):
 
     def _special(self, value: Any) -> Looked | None:
         kind = type(value)
-        if value is os.environ:
-            variables = [(f".{name}", Gate(name, giving(each))) for name, each in self._environment().items()]
-            return "group", "environment", variables
+        if is_the_environment(value):
+            return "group", VARIABLES, self._environment().items()
         if issubclass(kind, ModuleType):
             return self._module(value)
         if kind is CACHED:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import os
 from collections import defaultdict
 from functools import cached_property
 from types import FunctionType
@@ -83,7 +84,7 @@ class ClassWalk(GatedHeap):
             edges += [("#members", members), (":__class__", by_a_member)]
         if "pydantic_settings" in packages:
             self._grant([FILES])  # its configuration names them
-            edges.append(("!environment", self._environment()))
+            edges.append(("!environment", os.environ))
         edges.append((":__subclasses__", Gate("__subclasses__", lambda: _subclasses(kind))))
         return "class", (self._first_party.file_of(kind), kind.__qualname__), edges
 

@@ -22,6 +22,7 @@ from upgrade_check.model.wiring import (
     CALLED,
     FILES,
     IMPORTS,
+    VARIABLES,
     Code,
     Global,
     Missing,
@@ -43,7 +44,7 @@ from upgrade_check.replay.mentions import (
 )
 from upgrade_check.replay.namespaces import ABSENT, Resolved
 from upgrade_check.replay.settings_objects import read_by_field
-from upgrade_check.replay.wiring.gated import GatedHeap, Looked, giving
+from upgrade_check.replay.wiring.gated import GatedHeap, Looked, giving, is_the_environment
 from upgrade_check.replay.written_constants import written_in
 
 _DOTTED = re.compile(r"\w+(\.[\w*]+)+(:[\w.]+)?|\w+:[\w.]+")
@@ -103,6 +104,9 @@ class FunctionWalk(GatedHeap):
                 self._read_by_field.add(id(resolved.value))
                 gates = tuple((f".{key}", Gate(key, giving(each), is_member=True)) for key, each in fields.items())
                 node = node._replace(edges=(("", HeapNode("object", BY_FIELD, gates)),))  # type: ignore[arg-type]
+            elif is_the_environment(resolved.value):
+                variables = Described(VARIABLES, self._environment(_variables_spelled(found)))
+                node = node._replace(edges=(("", variables),))  # type: ignore[arg-type]
             elif effects.is_opaque(type(resolved.value)):
                 held = {each.rest[0]: getattr(resolved.value, each.rest[0], None) for each, _ in found if each.rest}
                 data = {f".{key}": each for key, each in sorted(held.items()) if not callable(each)}
@@ -189,7 +193,6 @@ class FunctionWalk(GatedHeap):
             self._grant(gate for name in names_in(listed) for gate in granted_by([name], False))
         patterns = dict.fromkeys(re.sub(r"\*+", "*", pattern_of(each, look_up)) for each in mentions.texts)
         telling = [each for each in patterns if re.search(r"\w", each) and (each[0] != "*" or re.search("[./]", each))]
-        self._grant(each for each in telling if each.isupper())  # the names of the environment's variables
         files = tuple(dict.fromkeys(file for each in telling for file in self._changed.matching(each)))
         yield "#paths", HeapNode("path", PathLabel("", self._changed.data + files if may_read_any() else files))
         modules = list(filter(self._may_name_code, telling))
@@ -221,3 +224,10 @@ class FunctionWalk(GatedHeap):
 
 def granted_by_getting(paths: Iterable[str]) -> set[str]:
     return {gate for each in paths for gate in granted_by(each.split("."), False)}
+
+
+def _variables_spelled(uses: list[tuple[Resolved, Mention | None]]) -> list[str] | None:
+    """None unless each use of the environment is a lookup by a literal."""
+    keys = [one.given[0] if one and one.given and each.rest in ([], ["get"]) else None for each, one in uses]
+    names = [each.value for each in keys if isinstance(each, ast.Constant) and isinstance(each.value, str)]
+    return names if len(names) == len(uses) else None

@@ -44,6 +44,10 @@ def giving(value: Any) -> Callable[[], Any]:
     return lambda: value
 
 
+def is_the_environment(value: object) -> bool:
+    return value is os.getenv or type(value) is type(os.environ)  # which `os.environb` has too
+
+
 def _docstring_of(definition: Any) -> object:
     """A dataclass with none is given its signature as one, which only repeats the fields."""
     text = getattr(definition, "__doc__", None)
@@ -102,12 +106,10 @@ class GatedHeap(Heap):
             return "gate", tuple(names), ()
         return "gate", tuple(names), [("", gate.behind())]
 
-    def _environment(self) -> dict[str, str | None]:
-        """The variables that start-up has set."""
-        before = self._session.watch.environment
-        return {
-            name: os.environ.get(name) for name in sorted({name for name, _ in before.items() ^ os.environ.items()})
-        }
+    def _environment(self, only: list[str] | None = None) -> dict[str, str | None]:
+        """The variables that start-up has set, as edges."""
+        names = {name for name, _ in self._session.watch.environment.items() ^ os.environ.items()}
+        return {f".{name}": os.environ.get(name) for name in sorted(names) if only is None or name in only}
 
     def _library(self, value: Any, module: str, name: str, edges: Iterable[tuple[str, Any]]) -> Looked:
         if not _is_plumbing(value, library_state.public_name(module), name):

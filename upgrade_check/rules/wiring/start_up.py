@@ -13,7 +13,7 @@ from structure.common.papers import may_be_data
 from structure.comparison.files import ChangedParts, FileChanges
 from structure.effects import package_of
 from structure.source.file_parts import TOP_LEVEL
-from upgrade_check.model.wiring import METADATA, StartUp
+from upgrade_check.model.wiring import METADATA, VARIABLES, StartUp
 from upgrade_check.rules.wiring.facts import Difference, Reached
 
 REFLECTING = ("vars", "dir", "getattr", "getmembers", "__dict__")
@@ -216,5 +216,5 @@ class StartUpChanges:
             if is_exposed and label.kind not in ("code", "library"):
                 return name
         classes = (name for file, name in reached.classes_with_data if file in within_reach)
-        libraries = sorted(reached.libraries_with_settings & packages)
+        libraries = sorted(reached.libraries_with_settings & {*packages, VARIABLES})
         return next(classes, None) or next((f"the state of {each}" for each in libraries), None)

@@ -16,7 +16,7 @@ from structure.comparison.pairing import Comparison
 from structure.frameworks import DESCRIPTION, FRAMEWORKS, PARAMETERS
 from structure.manifest import Body
 from upgrade_check.model.observation import MEMBER, HeapNode
-from upgrade_check.model.wiring import FILES, FORMATTING, NAMED, OPTIONS, SETTINGS, Code, Missing, Wiring
+from upgrade_check.model.wiring import FILES, FORMATTING, NAMED, OPTIONS, SETTINGS, VARIABLES, Code, Missing, Wiring
 from upgrade_check.rules.heap_diff import Pairs
 from upgrade_check.rules.wiring.contents import contents
 from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, Reached
@@ -221,6 +221,8 @@ class WiringComparison:
         elif new.kind != "gate" or (self._is_open(pair, trail, new) and old.edges and new.edges):
             if new.kind == "library":
                 self.reached.libraries.add(new.label)
+            elif new.label == VARIABLES:  # if any is set, then a library such as dotenv may have done it
+                self.reached.libraries_with_settings |= {"os", VARIABLES} if new.edges else {"os"}
             self._children(pair, trail, old, new)
         return None
 
