@@ -1,10 +1,10 @@
-"""Start-up sets a variable otherwise. It counts for each workflow that may read it, however that is spelled."""
+"""Start-up sets the state of the process otherwise. It counts for each workflow that may feel it, by whatever way."""
 
 import pytest
 
 from tests.support import table
 from tests.support.dialects import module_in
-from tests.support.project import edited, write
+from tests.support.project import BY_SOURCE, edited, write
 
 ABOVE = "import os\nNAME = 'rate'\ndef read(get=os.getenv, env=None):\n    return get('shop_' + NAME)\n"
 SET = "import os\nos.environ.setdefault('shop_rate', '1')\n"
@@ -49,3 +49,63 @@ def test_a_run_that_may_read_it_is_held(both_ways, name):
 @pytest.mark.parametrize("name", OTHERS)
 def test_a_run_that_reads_another_is_not(both_ways, name):
     assert both_ways[1][name]["verdict"] == "migrate"
+
+
+# What a workflow reads, what start-up does, and the edit to that.
+SETTINGS = {
+    "folder": ("pathlib.Path('rate').read_text()", "os.chdir('north')", "north", "south"),
+    "arguments": ("argparse.ArgumentParser().parse_known_args()[1]", "sys.argv.append('one')", "one", "two"),
+    "alias": ("importlib.import_module('maths').floor(1.5)", "sys.modules['maths'] = math", "= math", "= cmath"),
+    "codec": ("'€'.encode('ascii', 'edi')", "codecs.register_error('edi', codecs.ignore_errors)", "ignore", "replace"),
+    "collection": ("isinstance(Crate(), Sized)", "Sized.register(app.Crate)", "Sized", "collections.abc.Set"),
+    "virtual": ("isinstance(Crate(), Cargo)", "app.Cargo.register(app.Crate)", "app.Crate", "int"),
+    "level": ("logging.getLevelName(35)", "logging.addLevelName(35, 'NOTE')", "NOTE", "ALERT"),
+    "warning": ("warnings.warn('heavy')", "warnings.filterwarnings('ignore', 'heavy')", "ignore", "error"),
+    "depth": ("1", "sys.setrecursionlimit(3000)", "3000", "1200"),
+    "digits": ("int('7' * 2000)", "sys.set_int_max_str_digits(5000)", "5000", "1000"),
+    "field": ("list(csv.reader(['x' * 5000]))", "csv.field_size_limit(9000)", "9000", "4000"),
+}
+IMPORTS = """\
+import abc, argparse, cmath, codecs, collections.abc, csv, importlib, logging, math, os, pathlib, sys, warnings
+from collections.abc import Sized
+"""
+CLASSES = "class Crate: pass\nclass Cargo(abc.ABC): pass\n"
+
+
+def _start_up(edited_ones):
+    calls = {name: edited(*each[1:]) if name in edited_ones else each[1] for name, each in SETTINGS.items()}
+    return {f"set_{name}.py": f"{IMPORTS}import read_{name} as app\n{each}\n" for name, each in calls.items()}
+
+
+@pytest.fixture(scope="module")
+def settings(tmp_path_factory):
+    sources = {
+        f"read_{name}": f"{IMPORTS}{CLASSES}async def main():\n    await stop()\n    await b({each[0]})\n"
+        for name, each in SETTINGS.items()
+    }
+    rows = [table.Row(name, each, each, "migrate unchanged") for name, each in sources.items()]
+    app = "".join(f"import set_{name}\n" for name in SETTINGS)
+    project = table.build(
+        tmp_path_factory.mktemp("settings"), "dbos", rows, lambda *each: module_in("sync", *each), app
+    )
+    for each in (project.old, project.new):
+        write(each, _start_up([]) | {"north/rate": "1", "south/rate": "2"})
+    table.park(project.on_dbos(), rows)
+    return project
+
+
+# The edits of one candidate cannot hold each other's runs.
+@pytest.mark.parametrize(
+    "names",
+    ["folder virtual level", "field", "arguments", "alias", "codec", "collection", "warning", "depth", "digits"],
+)
+def test_a_setting_of_the_process_holds_the_run_that_feels_it(settings, names):
+    write(settings.new, _start_up(names.split()))
+    verdicts = settings.check(*BY_SOURCE).verdicts
+    assert {verdicts[f"read_{each}"] for each in names.split()} == {"review"}
+
+
+def test_start_up_that_leaves_the_settings_as_they_were_holds_none(settings):
+    write(settings.new, _start_up([]))
+    write(settings.new, {"set_depth.py": edited(_start_up([])["set_depth.py"], "3000", "3 * 1000")})
+    assert set(settings.check(*BY_SOURCE).verdicts.values()) == {"migrate"}

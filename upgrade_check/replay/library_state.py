@@ -2,8 +2,10 @@
 
 import decimal
 import locale
+import os
 import pkgutil
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -30,7 +32,7 @@ def _dialects() -> object:
 
 # State that lives in C, where no global shows it.
 HIDDEN: dict[str, Callable[[], object]] = {
-    "csv": _dialects,
+    "csv": lambda: [_dialects(), sys.modules["csv"].field_size_limit()],
     "locale": lambda: locale.setlocale(locale.LC_ALL),
 }
 
@@ -41,6 +43,17 @@ def arithmetic() -> object:
         (each.prec, each.rounding, each.Emin, each.Emax, [kind.__name__ for kind, is_on in each.traps.items() if is_on])
         for each in (decimal.getcontext(), decimal.DefaultContext)
     ]
+
+
+def of_the_interpreter() -> dict[str, object]:
+    """What any code may feel, without naming a library."""
+    filters = [(action, str(text), str(kind), str(module)) for action, text, kind, module, _ in warnings.filters]
+    return {
+        "TZ": os.environ.get("TZ"),
+        "the recursion limit": sys.getrecursionlimit(),
+        "the limit on digits": sys.get_int_max_str_digits(),
+        "a filter of warnings": filters if any(each[0] == "error" for each in filters) else None,
+    }
 
 
 @cache

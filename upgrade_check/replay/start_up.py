@@ -18,6 +18,7 @@ from upgrade_check.model.wiring import StartUp
 from upgrade_check.replay.audit import listen
 from upgrade_check.replay.first_party import FirstParty, stack
 from upgrade_check.replay.frames import await_chain
+from upgrade_check.replay.library_state import of_the_interpreter
 from upgrade_check.replay.lines import START_UP, monitor, stop_monitoring
 
 # These list every folder on the import path, to find modules and packages' metadata.
@@ -55,7 +56,8 @@ class StartUpWatch:
         self._unanswered: dict[CodeType, set[int]] = {}  # with the lines that asked
         self._is_on = self._only_imports = self._is_monitored = False
         self._busy = threading.local()
-        self.environment = dict(os.environ)  # as it was before the application could set any
+        # As they were before the application could set any.
+        self.environment, self.interpreter = dict(os.environ), of_the_interpreter()
         if changed:
             listen(("exec", "open", "sqlite3.connect", "os.listdir", "os.scandir"), self._audit)
 

@@ -57,20 +57,30 @@ from upgrade_check.replay.wiring.gated import BUDGET, Looked, giving, is_the_env
 
 class WiringWalk(FunctionWalk, ClassWalk):
     def walk(self, roots: dict[str, Any]) -> Wiring:
-        ambient: dict[str, Any] = {
-            "decimal's context": library_state.arithmetic(),
-            "TZ": self._environment().get(".TZ"),
-        }
-        ambient[f"{NAMED}a file that start-up writes"] = Gate(FILES, self._written_files)
-        ambient[f"{NAMED}a variable that start-up sets"] = Gate(FILES, giving(os.environ))  # a library may read any
         indexes = {
             name: self.add(self._global(Resolved(each, [], [], None), is_called=True)) for name, each in roots.items()
         }
-        indexes["#ambient"] = self.add(HeapNode("library", "decimal", tuple(ambient.items())))
+        indexes["#ambient"] = self.add(HeapNode("library", "decimal", tuple(self._ambient())))
         indexes[LOGGING] = self.add(Described("hooks", list(self._log_hooks())))
         mutable = {id(value) for index, value in self._known.values() if self.nodes[index].kind == "object"}
         others = (name for each in mutable | self._read_by_field for name in aliases(self._first_party).get(each, ()))
         return Wiring(self.nodes, indexes, self._grants, len(self.nodes) <= BUDGET, frozenset(others))
+
+    def _ambient(self) -> Edges:
+        """What a workflow can feel although it holds no value that leads there."""
+        before, now = self._session.watch.interpreter, library_state.of_the_interpreter()
+        yield "decimal's context", library_state.arithmetic()
+        for name, each in now.items():
+            yield name, None if each == before[name] else Described(VARIABLES, [each])
+        for_a_library = {
+            "a file that start-up writes": self._written_files,
+            "a variable that start-up sets": giving(os.environ),
+            "the working folder": lambda: self._changed.portable(os.getcwd()),
+            "the command line": lambda: self._changed.portable(repr(sys.argv[1:])),
+        }
+        yield from ((NAMED + name, Gate(FILES, each)) for name, each in for_a_library.items())
+        levels = logging.getLevelNamesMapping
+        yield f"{NAMED}a log level's name", Gate("getLevelName", levels, also=(levels.__name__,))
 
     def _log_hooks(self) -> Iterator[Any]:
         for hook in log_hooks():

@@ -3,6 +3,8 @@
 import dataclasses
 import enum
 import os
+import sys
+from abc import ABCMeta
 from collections import defaultdict
 from functools import cached_property
 from types import FunctionType
@@ -85,6 +87,8 @@ class ClassWalk(GatedHeap):
         if "pydantic_settings" in packages:
             self._grant([FILES])  # its configuration names them
             edges.append(("!environment", os.environ))
+        if isinstance(kind, ABCMeta) and (virtual := _registered_with(kind)):
+            edges.append(("!registered", virtual))
         edges.append((":__subclasses__", Gate("__subclasses__", lambda: _subclasses(kind))))
         return "class", (self._first_party.file_of(kind), kind.__qualname__), edges
 
@@ -117,3 +121,9 @@ def _subclasses(kind: type) -> tuple[type, ...]:
     return tuple(
         {(each.__module__, each.__qualname__): each for each in list[type](type.__subclasses__(kind))}.values()
     )
+
+
+def _registered_with(abstract: ABCMeta) -> tuple[str, ...]:
+    """The names of its virtual subclasses, which `isinstance` tells."""
+    registry = sys.modules["_abc"]._get_dump(abstract)[0]
+    return tuple(sorted(kind.__qualname__ for each in registry if (kind := each())))

@@ -5,6 +5,7 @@ import enum
 import gc
 import logging
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -196,8 +197,13 @@ class FunctionWalk(GatedHeap):
         files = tuple(dict.fromkeys(file for each in telling for file in self._changed.matching(each)))
         yield "#paths", HeapNode("path", PathLabel("", self._changed.data + files if may_read_any() else files))
         modules = list(filter(self._may_name_code, telling))
-        imported = Gate(IMPORTS, lambda: Described("modules", {f".{each}": self._by_name(each) for each in modules}))
-        yield "#modules", imported
+        loaded = ((each, sys.modules[each]) for each in telling if each in sys.modules)
+        aliases = {f".{name}": each for name, each in loaded if getattr(each, "__name__", None) != name}
+
+        def imported() -> Described:
+            return Described("modules", {f".{each}": self._by_name(each) for each in modules} | aliases)
+
+        yield "#modules", Gate(IMPORTS, imported)
 
     def _may_open_a_file(self, callee: Resolved) -> bool:
         value = original_of(callee.value)

@@ -10,10 +10,12 @@ from structure.common.papers import may_be_data
 from structure.comparison.exposure import Part, exposure_of, overlap
 from structure.manifest import Workflow
 from upgrade_check.model.wiring import LOGGING, Wiring
-from upgrade_check.rules.wiring.facts import Difference
+from upgrade_check.rules.wiring.facts import ALWAYS, Difference
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 
 SEEN_WHOLE = {"csv", "decimal", "locale", "os"}  # the walk reads all of these libraries' state
+# What is registered with these acts on code that does not name them, such as `str.encode`, `isinstance` or a pickle.
+BEHIND_THE_LANGUAGE = {"codecs", "collections", "copyreg", "encodings", "numbers"}
 
 
 def set_unseen(
@@ -75,11 +77,10 @@ def set_unseen(
             what = "a value that it holds" if names[0] == CALLBACK else names[0]
             summary = f"{path} changed, and code that runs after start-up may then set {what} otherwise"
             yield Difference("wiring-changed", summary, file=path, files=(path,))
-        for library in sorted({*exposure.of(ran).libraries} & {*exposed.libraries} - SEEN_WHOLE):
+        for library in sorted({*exposure.of(ran).libraries} & {*exposed.libraries, *BEHIND_THE_LANGUAGE} - SEEN_WHOLE):
             summary = f"start-up code in {path} changed, and may set the private state of {library}"
-            yield Difference(
-                "wiring-changed", summary, file=path, files=(path,), reached_by=frozenset([("library", library)])
-            )
+            way = ALWAYS if library in BEHIND_THE_LANGUAGE else ("library", library)
+            yield Difference("wiring-changed", summary, file=path, files=(path,), reached_by=frozenset([way]))
 
 
 def logs_are_read(wirings: list[Wiring], workflow: Workflow, start_up: StartUpChanges) -> Iterator[Difference]:
