@@ -97,7 +97,7 @@ def settings(tmp_path_factory):
 # The edits of one candidate cannot hold each other's runs.
 @pytest.mark.parametrize(
     "names",
-    ["folder virtual level", "field", "arguments", "alias", "codec", "collection", "warning", "depth", "digits"],
+    ["folder virtual level collection", "field", "arguments", "alias", "codec", "warning", "depth", "digits"],
 )
 def test_a_setting_of_the_process_holds_the_run_that_feels_it(settings, names):
     write(settings.new, _start_up(names.split()))

@@ -1,7 +1,9 @@
 """A class in the wiring: each member lies behind the gates that code which could use it would open."""
 
+import collections.abc
 import dataclasses
 import enum
+import numbers
 import os
 import sys
 from abc import ABCMeta
@@ -87,10 +89,15 @@ class ClassWalk(GatedHeap):
         if "pydantic_settings" in packages:
             self._grant([FILES])  # its configuration names them
             edges.append(("!environment", os.environ))
-        if isinstance(kind, ABCMeta) and (virtual := _registered_with(kind)):
-            edges.append(("!registered", virtual))
+        if virtual := [*_registered_with(kind), *(each for each, one in self._standard_registrations if one is kind)]:
+            edges.append(("!registered", tuple(sorted(each.__qualname__ for each in virtual))))
         edges.append((":__subclasses__", Gate("__subclasses__", lambda: _subclasses(kind))))
         return "class", (self._first_party.file_of(kind), kind.__qualname__), edges
+
+    @cached_property
+    def _standard_registrations(self) -> list[tuple[type, type]]:
+        standard = (*vars(collections.abc).values(), *vars(numbers).values())
+        return [(each, one) for each in standard for one in _registered_with(each)]
 
     def _library_class(self, kind: type) -> Looked:
         """With the tables that its methods read, and any of the application's functions that were put on it."""
@@ -123,7 +130,7 @@ def _subclasses(kind: type) -> tuple[type, ...]:
     )
 
 
-def _registered_with(abstract: ABCMeta) -> tuple[str, ...]:
-    """The names of its virtual subclasses, which `isinstance` tells."""
-    registry = sys.modules["_abc"]._get_dump(abstract)[0]
-    return tuple(sorted(kind.__qualname__ for each in registry if (kind := each())))
+def _registered_with(abstract: object) -> list[type]:
+    """Its virtual subclasses, which `isinstance` tells."""
+    registry = sys.modules["_abc"]._get_dump(abstract)[0] if isinstance(abstract, ABCMeta) else ()
+    return [kind for each in registry if (kind := each())]

@@ -14,8 +14,8 @@ from upgrade_check.rules.wiring.facts import ALWAYS, Difference
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 
 SEEN_WHOLE = {"csv", "decimal", "locale", "os"}  # the walk reads all of these libraries' state
-# What is registered with these acts on code that does not name them, such as `str.encode`, `isinstance` or a pickle.
-BEHIND_THE_LANGUAGE = {"codecs", "collections", "copyreg", "encodings", "numbers"}
+# What is registered with these acts on code that does not name them, such as `str.encode` or a pickle.
+BEHIND_THE_LANGUAGE = {"codecs", "copyreg", "encodings"}
 
 
 def set_unseen(
