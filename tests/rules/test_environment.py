@@ -94,15 +94,33 @@ def settings(tmp_path_factory):
     return project
 
 
-# The edits of one candidate cannot hold each other's runs.
-@pytest.mark.parametrize(
-    "names",
-    ["folder virtual level collection", "field", "arguments", "alias", "codec", "warning", "depth", "digits"],
-)
-def test_a_setting_of_the_process_holds_the_run_that_feels_it(settings, names):
-    write(settings.new, _start_up(names.split()))
-    verdicts = settings.check(*BY_SOURCE).verdicts
-    assert {verdicts[f"read_{each}"] for each in names.split()} == {"review"}
+@pytest.fixture(scope="module")
+def held(settings):
+    write(settings.new, _start_up(SETTINGS))
+    return settings.check(*BY_SOURCE).runs
+
+
+# Some settings hold every run, so each is known by its words.
+WORDS = {
+    "folder": "the working folder",
+    "arguments": "the command line",
+    "alias": "maths",
+    "codec": "the private state of codecs",
+    "collection": "Crate",
+    "virtual": "Cargo",
+    "level": "a log level's name",
+    "warning": "a filter of warnings",
+    "depth": "the recursion limit",
+    "digits": "the limit on digits",
+    "field": "csv",
+}
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_setting_of_the_process_holds_the_run_that_feels_it(held, name):
+    run = held[f"read_{name}"]
+    details = [each["detail"] for each in run["findings"]]
+    assert run["verdict"] == "review" and any(WORDS[name] in each for each in details), details
 
 
 def test_start_up_that_leaves_the_settings_as_they_were_holds_none(settings):

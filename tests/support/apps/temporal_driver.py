@@ -119,6 +119,8 @@ async def main():
 
 
 if __name__ == "__main__":
+    sys.stdout = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # the SDK's core logs there, at moments of its own
     gc.set_threshold(50_000, 20, 20)  # a sandbox is made for each run
     asyncio.run(main())
     sys.stdout.flush()

@@ -69,9 +69,9 @@ class WiringWalk(FunctionWalk, ClassWalk):
     def _ambient(self) -> Edges:
         """What a workflow can feel although it holds no value that leads there."""
         before, now = self._session.watch.interpreter, library_state.of_the_interpreter()
-        yield "decimal's context", library_state.arithmetic()
+        yield f"{NAMED}decimal's context", library_state.arithmetic()
         for name, each in now.items():
-            yield name, None if each == before[name] else Described(VARIABLES, [each])
+            yield NAMED + name, None if each == before[name] else Described(VARIABLES, [each])
         for_a_library = {
             "a file that start-up writes": self._written_files,
             "a variable that start-up sets": giving(os.environ),
