@@ -70,11 +70,13 @@ class Bisimulation:
             if (old_stop, new_stop) not in self.met:
                 self._pair(old_stop, new_stop)
                 self.met[old_stop, new_stop] = None
-                pairs = list(zip(old_stop.next, new_stop.next, strict=True))
-                self._pending.extendleft(reversed(pairs))
+                self._pending.extendleft(reversed(self.ways_on(old_stop, new_stop)))
         self.alone.update(each for each in self._repeated if each in self.partners or each in self._taken)
         used = (pair for pair in self.met if any(self.alone.intersection(each.operands) for each in pair))
         return next(used, None) or next((pair for pair in self._relied_on if self.alone.intersection(pair)), None)
+
+    def ways_on(self, old: Node, new: Node) -> list[Pair]:
+        return list(zip(old.next, new.next, strict=True))
 
     def aligned(self, old: Stretch, new: Stretch) -> tuple[Stretch, Stretch]:
         return old, new

@@ -8,6 +8,7 @@ from typing import Literal
 from structure import effects, ir
 from structure.common.facts import EACH_ITEM as EACH_ITEM
 from structure.effects.effect import DATA, Effect
+from structure.effects.python import CACHE
 from structure.outline import Contents, Routine
 
 # Fields of an object, besides its attributes. The items of a container go by "[" and their key's digest.
@@ -130,6 +131,7 @@ DELETED = Constant("deleted")  # what is stored where a value is taken away
 LOOKUPS = (Given("outside", "builtins.getattr"), Given("outside", "builtins.hasattr"))  # by a computed name
 BOUND = Closure("#method")  # one of the workflow's own or a static one, which holds no object that tells its class
 STARTS_WITH = Compute("method", "startswith", "by its label", ("",))
+MAKES_A_CACHE = Compute("function", CACHE, keywords=("",))
 FOUND = Compute("own", "found")  # a table's row as a value, which is one of its operands
 Arguments = list[tuple[str | None, "Node"]]  # each with its keyword, or "*" or "**"
 

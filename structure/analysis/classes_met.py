@@ -5,7 +5,7 @@ from functools import cache
 from itertools import chain
 
 from structure import ir
-from structure.analysis.cfg import ITEMS, SHAPE, Compute, Load, Made, New, Node, Peek, Store
+from structure.analysis.cfg import ITEMS, MAKES_A_CACHE, SHAPE, Compute, Load, Made, New, Node, Peek, Store
 from structure.analysis.points_to import Objects, PointsTo
 from structure.common.graphs import closure
 from structure.effects import UNKNOWN, is_only_of_atoms, of_function
@@ -38,6 +38,8 @@ class ClassesMet:
         """Those whose fields the nodes may all see, as by showing, comparing or hashing an instance."""
 
         def operands(node: Node) -> list[Node]:
+            if node.op == MAKES_A_CACHE or (node.is_own("call") and node.operands[0].op == MAKES_A_CACHE):
+                return node.operands[1:] if node.is_own("call") else []  # a cache hashes only the arguments
             if isinstance(node.op, Compute):
                 effect = self._points_to.effect(node)
                 handed = (each.known.name for each in node.operands if isinstance(each.known, ir.Library))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 # enum's member `("of", class)` and `("member", class, name)`.
 TRUE, FALSE, SCALAR, SOMETHING = "true", "false", "scalar", "something"
 A_KEY = "key"  # a dict's rows can go by it. In a pair, it comes with the name of the row that the value finds.
+AN_INSTANCE = "instance"  # it comes with the module and the name of the value's very class
 
 EACH_ITEM = "[*"  # in a path, all the items of a list. Only their keys are known.
 Path = tuple[int | str, ...]  # the position of one of the run's inputs, and the attributes or keys below it

@@ -65,7 +65,21 @@ class Definitions:
         if reader.normal.sees_all_variables:
             reader.token([each.name for each in reader.normal.variables])
         self._add_registered(reader, function)
+        if self._only_declares_steps(function, reader.normal):
+            self._drop_the_lists(reader.normal)
         return reader.normal
+
+    def _only_declares_steps(self, function: Function, normal: NormalForm) -> bool:
+        """Whether it applies the decorator of an engine that runs a step apart, so that no workflow runs it."""
+        is_one = any(self.table.role_of(name) == "step" for name in normal.externals)
+        return is_one and not (self.table.steps_are_calls or self.registry.role(function))
+
+    def _drop_the_lists(self, normal: NormalForm) -> None:
+        """It collects the steps for a worker in those. A workflow that names one step reaches no other by them."""
+        values = (each.target for each in normal.uses if isinstance(each.target, Value))
+        lists = {each for each in values if self.rebinding.is_mutable(each) and self.rebinding.is_written(each)}
+        normal.uses[:] = [each for each in normal.uses if each.target not in lists]
+        normal.spelled[:] = [each for each in normal.spelled if each[1] not in lists]
 
     def _evaluates_annotations(self, function: Function) -> bool:
         is_entered = self.registry.role(function) or self.table.constructor_mark in function.decorator_names

@@ -13,6 +13,7 @@ from structure.lowering import Lowering
 from structure.lowering.expressions import Source
 from structure.lowering.fates import Fate
 from structure.names.rebinding import Rebinding
+from structure.names.registrars import registration_by
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Package, Scope, Unit, Value
 from structure.syntax.node_types import Node
@@ -300,7 +301,9 @@ class Reader:
 
     def decorators(self, definition: Function | Class) -> None:
         self.token(bool(definition.node.get("asynchronous")))
+        runs_apart = self._registry.role(definition) == "step" and not self._definitions.table.steps_are_calls
         for each in decorators(definition.node):
             made_by = self._types.target(callee(each), definition.parent)
-            if not (isinstance(made_by, External) and made_by.name.startswith(PUBLISHERS)):
+            is_published = isinstance(made_by, External) and made_by.name.startswith(PUBLISHERS)
+            if not (is_published or (runs_apart and registration_by(self._registry, each, definition.parent))):
                 self.expression(each, Place(definition.parent, definition.line))

@@ -95,17 +95,23 @@ WRITE_ONLY = {
     *("opentelemetry", "prometheus_client", "sentry_sdk"),
 }
 WITH_CONTEXT = {"structlog", "opentelemetry"}  # a workflow can read back what it has bound in these itself
-# How the names begin of the context variables that only serve logs and traces, or that are compared in another way.
-UNFELT_CONTEXT = (
-    *("dbos_", "decimal_context", "current_context", "current_scope", "isolation_scope", "loguru_context"),
-    *("current_async_library", "_ASYNC_CALLING"),
-)
+# The context variables that only serve logs and traces, or that are compared in another way.
+UNFELT_CONTEXT = {
+    *("dbos_context", "dbos_workflow_start_options", "dbos_auth_scope", "dbos_shard_key_scope"),
+    *("dbos_shard_key_bindings", "decimal_context", "current_context", "current_scope", "isolation_scope"),
+    *("loguru_context", "current_async_library_cvar", "_ASYNC_CALLING_STACK", "_ASYNC_CALLING_THREAD"),
+}
 KEPT_IN_CONTEXT = {"structlog"}  # all that a workflow binds in these is in other context variables
 # The values of their modules are caches and tables that any import adds to, and no setting.
 WITHOUT_SETTINGS = {
     *("abc", "builtins", "collections", "contextlib", "dataclasses", "enum", "functools", "importlib", "inspect"),
     *("pathlib", "pkgutil", "pydantic", "pydantic_core", "re", "types", "typing", "typing_extensions", "weakref"),
     *("annotated_types", "concurrent", "io", "queue", "threading", "time", "_io", "_thread", *WRITE_ONLY),
+}
+# What these give rests on the files that they are given, and on nothing else outside the source.
+READ_ONLY_FILES = {
+    *("builtins.open", "importlib.resources.files", "pkgutil.get_data", "json.load", "tomllib.load", "tomllib.loads"),
+    *("yaml.safe_load", "csv.reader", "csv.DictReader"),
 }
 # Nothing in these opens a file of the project by a name that it is given.
 WITHOUT_FILES = {

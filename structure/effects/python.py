@@ -170,6 +170,9 @@ OF_DATA = {
     "re.Pattern": named(
         "", (MAKES, "match fullmatch search findall"), (replace(COMPUTES, calls=Calls.FUNCTIONS), "sub")
     ),
+    "configparser.ConfigParser": named(
+        "", (PARSES, "getint getfloat getboolean"), (COMPUTES, "has_section has_option")
+    ),
     "string.Template": named("", (PARSES, "substitute safe_substitute")),
     "re.Match": named("", (on_value(MAKES), "group groups groupdict")),
 }
@@ -201,6 +204,8 @@ OPERATORS = named(
 # By the names that annotations give them.
 RESULT_TYPES = {"builtins.str": "str", "builtins.repr": "str", "builtins.int": "int", "decimal.Decimal": "Decimal"}
 RESULT_TYPES["datetime.timedelta"] = "timedelta"
+CONTAINER_MADE_BY = {f"builtins.{each}": each for each in ("list", "tuple", "set", "frozenset", "dict")}
+CONTAINER_MADE_BY |= {"builtins.sorted": "list", "collections.Counter": "Counter"}
 CLOCKS = ("time.time", "time.monotonic", "time.perf_counter")
 RESULT_TYPES |= dict.fromkeys(CLOCKS, "float")
 # These raise on no number.

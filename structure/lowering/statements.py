@@ -1,26 +1,23 @@
 """Lowers statements. None is dropped: what has no form of its own becomes `Unknown`."""
 
-from functools import partial, reduce
-
 from structure import effects, ir
-from structure.common.hashing import digest
 from structure.engines import TABLES
-from structure.lowering.expressions import Expressions, Source
+from structure.lowering.expressions import Source
 from structure.lowering.logs import Logs
+from structure.lowering.patterns import Patterns
 from structure.names.classes import has_fields
 from structure.names.registry import Registry
 from structure.names.scopes import Class, Function, Local, Scope
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import callee, fields, is_reference, walk
+from structure.syntax.nodes import callee, fields
 
 CATCH_ALL = ("builtins.Exception", "builtins.BaseException")
 FROM_WAITING = ("asyncio.", "builtins.TimeoutError", *(f"{each.package}." for each in TABLES.values()))
 PASS_ERRORS_ON = ("asyncio.", "builtins.open", "contextlib.nullcontext", "dbos.", "decimal.", "temporalio.")
-COMPARED_BY = {"MatchValue": "Equal", "MatchSingleton": "Is"}
 SWALLOWING = ("With", "Return", "Break", "Continue")  # besides `except`, these can stop an error on its way
 
 
-class Statements(Expressions):
+class Statements(Patterns):
     def __init__(self, registry: Registry, scope: Scope, sources: dict[int, Source], logs: Logs | None) -> None:
         super().__init__(registry, scope, sources)
         self._logs = logs
@@ -110,48 +107,3 @@ class Statements(Expressions):
             return any(each["kind"] in SWALLOWING or "handlers" in each for each in found.nodes)
         maker = self._external(callee(manager))
         return not (maker.startswith(PASS_ERRORS_ON) or effects.logger_family(maker.rpartition(".")[0]))
-
-    def _match(self, node: Node) -> list[ir.Stmt]:
-        with self.temporary() as subject:
-            branches = tuple(self._case(each, subject) for each in node["cases"])
-        value = self.expression(fields(node)["subject"])
-        return [ir.Assign(node["line"], (subject,), value), ir.If(node["line"], branches)]
-
-    def _compared(self, pattern: Node, subject: ir.Temporary) -> ir.Expr | None:
-        """A pattern that only names values, as the comparisons that it stands for."""
-        if operator := COMPARED_BY.get(pattern["kind"]):
-            return ir.Operation(operator, (subject, self.expression(pattern["value"])))
-        parts = fields(pattern)
-        tests = [self._compared(each, subject) for each in parts.get("patterns", []) if parts["kind"] == "MatchOr"]
-        found = list(filter(None, tests))
-        return reduce(partial(ir.Either, "or"), found) if tests and found == tests else None
-
-    def _case(self, case: Node, subject: ir.Temporary) -> ir.Branch:
-        pattern, guard, line = fields(case)["pattern"], fields(case).get("guard"), case["line"]
-        nodes = walk(pattern)
-        named = [each.get("cls") or each.get("value") or each.get("key") for each in map(fields, nodes)]
-        references = [each for each in named if each and is_reference(each)]
-        hidden = set(map(id, walk(references)))
-        shape = digest(
-            [
-                [
-                    (name, each if isinstance(each, str) else isinstance(each, list) and len(each))
-                    for name, each in words
-                ]
-                for node in nodes
-                if id(node) not in hidden and node["kind"] != "Store"
-                for words in [[each for each in fields(node).items() if each[0] != "line"]]
-            ]
-        )
-        takes_any = pattern["kind"] == "MatchAs" and "pattern" not in pattern
-        operands = subject, *map(self.expression, references)
-        test: ir.Expr = ir.literal(True) if takes_any else ir.Operation("Match", operands, shape)
-        test = self._compared(pattern, subject) or test
-        captures = tuple(
-            ir.Assign(line, (self.target(each),), ir.Operation("Capture", (subject,), f"{number} of {shape}"))
-            for number, each in enumerate(each for each in nodes if each["kind"] == "Store")
-        )
-        test = ir.Compound(captures, test) if captures else test
-        return ir.Branch(
-            line, ir.Either("and", test, self.expression(guard)) if guard else test, self.block(case["body"])
-        )

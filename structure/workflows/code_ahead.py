@@ -14,12 +14,12 @@ from structure.effects.libraries import PASSIVE_BASES, SERVICE_CLIENTS, WITH_CON
 from structure.lowering.continuation import Continuation, continuation
 from structure.lowering.definite import live_variables, variables_read_in
 from structure.manifest import Body, Call
+from structure.names.registrars import registration_by
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, last_name, walk
 from structure.workflows.edges import Child, Code, Edge, Emits, Reads, data_read_by, emitted_by
 from structure.workflows.linking.dispatch import implementations_of
-from structure.workflows.linking.tables import registration_by
 from structure.workflows.manifest_entry import ManifestEntry
 
 Position = tuple[str, int, int]

@@ -66,8 +66,10 @@ class ManifestEntry:
             for edge in reversed(edges)
             if isinstance(edge.target, Child | Opaque)
         }
-        self._reads_signatures = cache(lambda data: _reflects(self._definitions.data(data), READS_SIGNATURES))
-        self._reflecting: set[str] = set()  # the bodies that themselves read a function's docstring or annotations
+        self._reads_signatures = cache(lambda data: _looks_at_functions(self._definitions.data(data)))
+        self._reflecting: set[str] = (
+            set()
+        )  # the bodies that themselves read a function's name, docstring or annotations
         self._without_reflection: dict[str, str] = {}  # what a function's digest is where nothing reads those
         self.ids: dict[Code, str] = {}
         taken = Counter[str]()
@@ -241,9 +243,9 @@ class ManifestEntry:
         name, role, normal = self.ids[function], self._roles.get(function, "helper"), self._definitions.body(function)
         first, last = function.first_line, function.last_line
         body = self._assemble(name, role, function.file, first, last, [own, normal.digest], edges)
-        if reflected:
-            self._without_reflection[name] = self.digest([[names, [], files], normal.digest], edges)
-        if _reflects(normal, READS_SIGNATURES):
+        if reflected or names[0]:
+            self._without_reflection[name] = self.digest([[[None, *names[1:]], [], files], normal.digest], edges)
+        if _looks_at_functions(normal):
             self._reflecting.add(name)
         body.files = sorted({*body.files, *(self.reach.closures.files_read_by(function) or ())})
         body.hazards = self._hazards.of(function) if self._definitions.are_read else []
@@ -452,3 +454,7 @@ def _takes_only_names(call: Node, scope: Scope) -> bool:
 
 def _positional_parameters(function: Function) -> list[str]:
     return [each["parameter"] for each in function.parameters if each.get("star") in (None, "/")]
+
+
+def _looks_at_functions(normal: NormalForm) -> bool:
+    return normal.reads_names or _reflects(normal, READS_SIGNATURES)

@@ -164,7 +164,7 @@ class Heap:
     def bound_since(self, start: contextvars.Context, but: set[int]) -> tuple[object, ...]:
         """The names and values of those that a task has set otherwise. structlog clears one by setting an ellipsis."""
         others = (each for each in self.context_variables() if id(each) not in but)
-        felt = (each for each in others if not each.name.startswith(UNFELT_CONTEXT))
+        felt = (each for each in others if each.name not in UNFELT_CONTEXT)
         values = (
             (each, [one.get(each, ...) for one in self._contexts]) for each in sorted(felt, key=attrgetter("name"))
         )

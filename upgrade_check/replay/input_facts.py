@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from structure.common.facts import A_KEY, EACH_ITEM, FALSE, SCALAR, SOMETHING, TRUE, Path
+from structure.common.facts import A_KEY, AN_INSTANCE, EACH_ITEM, FALSE, SCALAR, SOMETHING, TRUE, Path
 from structure.common.hashing import digest
 
 DEEPEST, MOST_FIELDS, MOST_VALUES = 3, 64, 500
@@ -78,7 +78,7 @@ def _facts(value: Any, fingerprint: Callable[..., str]) -> Iterator[object]:
     if key := row_key(value):
         yield from (A_KEY, (A_KEY, fingerprint(key)))
     if value is not None:
-        yield SOMETHING
+        yield from (SOMETHING, (AN_INSTANCE, type(value).__module__, type(value).__qualname__))
     if isinstance(value, enum.Enum):
         kind = type(value)
         yield "of", kind.__name__

@@ -30,6 +30,10 @@ def _dialects() -> object:
     }
 
 
+def _filters() -> list[tuple[str, ...]]:
+    return [(action, str(text), str(kind), str(module)) for action, text, kind, module, _ in warnings.filters]
+
+
 # State that lives in C, where no global shows it.
 HIDDEN: dict[str, Callable[[], object]] = {
     "csv": lambda: [_dialects(), sys.modules["csv"].field_size_limit()],
@@ -47,7 +51,7 @@ def arithmetic() -> object:
 
 def of_the_interpreter() -> dict[str, object]:
     """What any code may feel, without naming a library."""
-    filters = [(action, str(text), str(kind), str(module)) for action, text, kind, module, _ in warnings.filters]
+    filters = _filters()
     return {
         "TZ": os.environ.get("TZ"),
         "the recursion limit": sys.getrecursionlimit(),
@@ -86,7 +90,8 @@ def is_setting(name: str) -> bool:
 def settings_of(start: Any, is_own: Callable[[FunctionType], object]) -> dict[str, Any]:
     """The data and classes that a library's function or class names, itself or through others of its package."""
     package = package_of(start.__module__)
-    found = {package: hidden()} if (hidden := HIDDEN.get(public_name(package))) else {}
+    hidden = _filters if start is warnings.catch_warnings else HIDDEN.get(public_name(package))
+    found = {package: hidden()} if hidden else {}
     layer: list[Any] = (
         [start] if isinstance(start, FunctionType) else [vars(start).get("__init__")] if isinstance(start, type) else []
     )

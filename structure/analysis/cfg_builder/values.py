@@ -13,9 +13,11 @@ from structure.analysis.cfg import (
     GLOBALS,
     INSTANCE,
     ITEMS,
+    MAKES_A_CACHE,
     SHAPE,
     Arguments,
     Bound,
+    Callee,
     Compute,
     Constant,
     Frame,
@@ -94,7 +96,9 @@ class Values(ABC):
 
     def compute(self, op: Compute, operands: list[Node], effect: Effect) -> Node:
         package = effects.package_of(op.name) if op.of == "function" and effect.uses_module_state else None
-        node = self.emit(op, *operands, *([self.shared(package)] if package else []))
+        cached = operands[0].constant if op == MAKES_A_CACHE else None
+        state = f"the cache of {cached.name}" if isinstance(cached, Callee) else package
+        node = self.emit(op, *operands, *([self.shared(state)] if state else []))
         is_total = _raises_on_no_value(op, operands, self.outline.demanding)
         node.effect = replace(effect, raises=min(effect.raises, Raises.ON_TYPE)) if is_total else effect
         node.set_by = "environment" if package and package not in WRITE_ONLY else "source"

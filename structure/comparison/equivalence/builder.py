@@ -15,6 +15,7 @@ from structure.analysis.cfg import (
     Constant,
     ControlFlowGraph,
     Frame,
+    Given,
     Issued,
     Node,
     Pass,
@@ -64,6 +65,12 @@ class WholeBuilder(DispatchBuilder):
 
     def enter(self, name: str, arity: int) -> Node:
         return self.own("returns", [super().enter(name, arity)], READS)
+
+    def recorded(self, node: Node, of: ir.Type) -> Node:
+        if isinstance(node.op, Given) and node.owner is self.at.graph.entries.get("root"):
+            seen = tuple(ir.ClassType(name) for name in self.outline.arriving if self.answers.get((node.op, name)))
+            self.declared |= {node: seen} if seen else {}
+        return super().recorded(node, of)
 
     def evaluate(self, form: ir.Expr) -> Node:
         if id(form) in self.answers:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 
 from structure import ir
-from structure.analysis.cfg import SENDS, Compute, Given, Load, New, Node, Peek
+from structure.analysis.cfg import GLOBALS, SENDS, Compute, Given, Load, New, Node, Peek
 from structure.analysis.classes_met import ClassesMet, asks_for_a_class, classes_named_by, named_in
 from structure.analysis.declared import is_atomic, type_by_name
 from structure.common.graphs import closure
@@ -25,6 +25,7 @@ class Classes:
         self._read_before = {each.part for each in old.graph.nodes}
         self.changed: list[str] = []
         self.gained: dict[str, set[str]] = {}  # for each class that acts alike, the members that only one build has
+        self.with_other_defaults: dict[str, set[str]] = {}  # the fields of those that count only where they are read
         were, are = ({(each.name, each.digest) for each in side.workflow.bodies} for side in (old, new))
         respelled = {name for name, _ in were ^ are} if new.workflow.reflects else set()
         for name, before in old.outline.classes.items():
@@ -132,8 +133,10 @@ class Classes:
         if edited and edited <= fields.keys() and self.is_only_of_start_up(name):
             return True  # its instances count as the module values that hold them do
         kept = [each for each in new.fields if each in old.fields]
-        if edited - {*added, *self._only_described_otherwise(name, old, new)} or [*old.fields] != kept:
+        edited -= {*added, *self._only_described_otherwise(name, old, new)}
+        if [*old.fields] != kept or (edited and not self._are_only_defaults(edited, name, old, new)):
             return False
+        self.with_other_defaults |= {name: edited} if edited else {}
         if not added:
             return True
         if self._probes or any(each.startswith(("_", "#", "model_config")) for each in added if new.form != "plain"):
@@ -160,6 +163,24 @@ class Classes:
         if self._new.table.objects_travel and self._may_lack(name, added):
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
         return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
+
+    def _are_only_defaults(self, edited: set[str], name: str, old: ClassInfo, new: ClassInfo) -> bool:
+        """Whether those fields have other literals for defaults, and nothing but a read by name can tell."""
+        pairs = [(old.fields[each], new.fields[each]) for each in edited & old.fields.keys()]
+        is_checked = any(ir.LIMITED in str(it.type) or ir.LiteralType in map(type, it.type) for _, it in pairs)
+        are_alike = len(pairs) == len(edited) and all(
+            (one.type, one.is_on_class, one.is_plain, it.is_plain) == (it.type, it.is_on_class, True, True)
+            for one, it in pairs
+        )
+        is_a_container = any(each.endswith(("NamedTuple", "TypedDict")) for each in new.bases)
+        if not are_alike or is_checked or is_a_container or new.form != "record" or new.makers or new.has_validators:
+            return False
+        side, nodes = self._new, self._new.graph.nodes
+        in_modules = (one for each in nodes for one in (each, *each.operands) if one.module_value or one.op == GLOBALS)
+        is_beside = (
+            new.name in map(class_of, side.beside.bodies) or not side.private.is_closed or self._asks_for_a_class
+        )
+        return not is_beside and name not in self._seen_whole | self._sent | self._met.within(in_modules)
 
     def _may_set(self, field: str, of: ClassInfo) -> bool:
         """Even behind the run, since an instance that it holds may yet go to a step."""

@@ -5,18 +5,16 @@ from collections.abc import Iterator
 from structure import ir
 from structure.analysis.cfg import ITEMS, Given, Load, Node
 from structure.analysis.classes_met import named_in
-from structure.comparison.equivalence.resumed import ahead_of
+from structure.comparison.equivalence.ahead import Ahead
 from structure.comparison.equivalence.side import Side
 from structure.comparison.equivalence.stops import Stack
 
 
-def classes_in_messages(side: Side, stacks: list[Stack] | None) -> set[str]:
+def classes_in_messages(of: Ahead, stacks: list[Stack] | None) -> set[str]:
     """From where the run's tasks stand, or else from its start."""
-    ahead = None if stacks is None else ahead_of(side, stacks)
-    waiting = (node for each in stacks or () for stop in side.stops.get(each, ()) for node in stop.nodes)
-    messages = [
-        each for each in (side.graph.nodes if ahead is None else [*ahead, *waiting]) if _is_a_message(side, each)
-    ]
+    side, ahead = of.side, None if stacks is None else of.nodes(stacks)
+    nodes = side.graph.nodes if ahead is None else [*ahead, *of.waits(stacks or ())]
+    messages = [each for each in nodes if _is_a_message(side, each)]
     declared = [name for each in messages for name in named_in(each.payload or ())]
     lines, workflow = {each.line for each in messages if each.command}, side.workflow
     sites = (each for each in workflow.commands if each.line in lines)

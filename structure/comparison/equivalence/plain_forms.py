@@ -38,7 +38,7 @@ class PlainForms:
             case ir.Attribute(owner, _, [_, *_], False):
                 return self._of_a_known_class(node, self._type(owner))
             case ir.Operation(operator, [ir.Call(line, ir.Library("builtins.len"), [given]), ir.Const() as limit]) if (
-                (operator, limit) in LENGTH_TESTS and not given.keyword and self._is(given.value, *SIZED, "set")
+                (operator, limit) in LENGTH_TESTS and not given.keyword and self._is(given.value, *SIZED)
             ):
                 truth = ir.Call(line, ir.Library("builtins.bool"), (given,))
                 return truth if LENGTH_TESTS[operator, limit] else ir.Not(given.value)
@@ -56,8 +56,8 @@ class PlainForms:
                 return ir.Display("dict", tuple(ir.Element(each.value, ir.literal(each.keyword)) for each in given))
             case ir.Call(_, ir.Library("builtins.list"), []):
                 return ir.Display("list")
-            case ir.Call(_, ir.Library("builtins.sum"), [ir.Argument(None, ir.Generator() as terms), *start]):
-                return self._as_a_loop(terms, node, *start)
+            case ir.Call(_, ir.Library("builtins.sum"), [ir.Argument(None, given), *start]):
+                return self._as_a_loop(terms, node, *start) if (terms := _as_a_generator(given)) else None
             case ir.Operation("FormatOne", [value]) if self._is_no_tuple(value):
                 return replace(node, operator="Format")
             case ir.Display("list", [first, second, *others]) if self._spreads_only_lists(node):
@@ -166,3 +166,18 @@ def _joined(front: ir.Expr | None, last: ir.Element) -> ir.Expr:
         return ir.Display("list", (*front.elements, last))
     part = last.value if last.is_spread else ir.Display("list", (last,))
     return ir.Operation("Add", (front, part)) if front else part
+
+
+def _as_a_generator(form: ir.Expr) -> ir.Generator | None:
+    """It is one, or it is a list's comprehension."""
+
+    def yielded(node: ir.Node) -> ir.Node | None:
+        match node:
+            case ir.Call(_, ir.Attribute(owner, "append"), [ir.Argument(None, term)]) if owner == made:
+                return ir.Yield(term)
+        return None
+
+    match form:
+        case ir.Compound([ir.Assign(_, _, ir.Display("list", ())), ir.For() as loop], ir.Temporary() as made):
+            return None if ir.Await in map(type, ir.walk([loop])) else ir.Generator((ir.rewritten(loop, yielded),))
+    return form if isinstance(form, ir.Generator) else None

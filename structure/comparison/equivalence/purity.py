@@ -31,7 +31,7 @@ from structure.effects.python import CLOCKS
 from structure.outline import ClassInfo
 
 CONTAINERS, SEQUENCES = {"list", "dict", "tuple", "deque"}, {"list", "tuple", "str"}
-SIZED = {"str", *CONTAINERS}
+SIZED = {"str", "set", "frozenset", "Counter", *CONTAINERS}
 ORDERED = {"int", "bool", "str", "Decimal", "datetime", AWARE, "date", "timedelta"}
 POSITION = New("position")  # of a loop
 

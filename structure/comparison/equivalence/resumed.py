@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from structure.analysis.bisimulation import Pair
-from structure.analysis.cfg import CONTENT, Cell, Closure, Constant, Node, Peek, Shared, Store
+from structure.analysis.cfg import CONTENT, Cell, Closure, Constant, Node, Shared, Store
 from structure.common.graphs import closure, reachable
+from structure.comparison.equivalence.ahead import Ahead, Onward
 from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
 from structure.comparison.equivalence.stops import Stack, Stop, Variable
 
@@ -27,9 +28,9 @@ class Resumption:
     hidden: tuple[list[Hidden], list[Hidden]]  # for each frame. They pair up in order.
 
 
-def resumption(old: Side, new: Side, stacks: tuple[Stack, Stack], renames: Renames) -> Resumption | None:
+def resumption(old: Ahead, new: Ahead, stacks: tuple[Stack, Stack], renames: Renames) -> Resumption | None:
     """None if the graphs part, or if they do not show one place for each stack."""
-    found = [side.stops.get(stack, []) for side, stack in zip((old, new), stacks, strict=True)]
+    found = [each.side.stops.get(stack, []) for each, stack in zip((old, new), stacks, strict=True)]
     if [len(each) for each in found] != [1, 1]:
         return None
     (before,), (after,) = found
@@ -37,32 +38,6 @@ def resumption(old: Side, new: Side, stacks: tuple[Stack, Stack], renames: Renam
         return None
     walk = _Resumed(old, new, renames, before, after)
     return None if walk.parting() else walk.needed()
-
-
-def ahead_of(side: Side, stacks: list[Stack]) -> set[Node] | None:
-    """The nodes that can still run once the tasks stand there. None if the graph lacks one of those places."""
-    routines = map(side.outline.routines.__getitem__, side.graph.inlined)
-    generators = {((each.file, each.first_line),) for each in routines if each.is_generator}
-    if not all(side.stops.get(each) or tuple(frame[:2] for frame in each) in generators for each in stacks):
-        return None
-    starts = [one for each in stacks for stop in side.stops.get(each, ()) for one in _starts(stop)]
-    starts += (each.entry for name, each in side.graph.entries.items() if name != "root")
-    # A coroutine or a generator that was made before would be among the stacks, but other code may be held anywhere.
-    yielding = {each.owner for each in side.graph.nodes if each.owner and each.op == Peek("yield")}
-    holds_one = any(tuple(frame[:2] for frame in each) in generators for each in stacks)
-    starts += (each.entry for each in yielding if holds_one or not each.is_started)
-    starts += (
-        each.procedure.entry
-        for each in side.slice.kept
-        if each.procedure
-        and each.op != Closure("call")
-        and not (each.procedure in yielding and each.procedure.is_started)
-    )
-    return closure(starts, _successors)
-
-
-def _guards(stop: Stop) -> list[Node]:
-    return reachable(stop.nodes[-1:], lambda each: filter(None, [each.guard]))[1:]
 
 
 def _held(stop: Stop) -> list[tuple[Node, ...]]:
@@ -75,39 +50,22 @@ def _places(stop: Stop) -> list[object]:
 
 def _shape(stop: Stop) -> object:
     waits = [(each.op, each.payload, len(each.next)) for each in stop.nodes]
-    return waits, len(_guards(stop)), _places(stop), bool(stop.condition)
+    return waits, len(stop.guards), _places(stop), bool(stop.condition)
 
 
-def _shares_a_variable(side: Side, stop: Stop) -> bool:
+def _shares_a_variable(of: Ahead, stop: Stop) -> bool:
     """With a closure or another task, so that its value alone does not say who sees it change."""
-    own, ahead = (
-        {each for level in stop.levels for each in level.frame.cells.values()},
-        closure(_starts(stop), _successors),
-    )
+    own, ahead = {each for level in stop.levels for each in level.frame.cells.values()}, {*of.onward(stop).nodes}
     used = {each for node in ahead for each in node.operands if isinstance(each.op, Cell)}
-    others = (each for each in side.graph.nodes if each.owner is not stop.nodes[0].owner)
+    others = (each for each in of.side.graph.nodes if each.owner is not stop.nodes[0].owner)
     return any(one in own or (one in used and each not in ahead) for each in others for one in each.operands)
 
 
-def _successors(node: Node) -> list[Node]:
-    return [*node.next, node.procedure.entry] if node.procedure else node.next
-
-
-def _starts(stop: Stop) -> list[Node]:
-    """What follows the wait, the handlers of each `try` that it lies in, and what it waits for."""
-    conditions = [each.procedure.entry for each in _conditions(stop) if each.procedure]
-    return [*stop.nodes[-1].next, *(each.next[1] for each in _guards(stop)), *conditions]
-
-
-def _conditions(stop: Stop) -> list[Node]:
-    return stop.nodes[-1].operands if stop.condition else []
-
-
-def _live(side: Side, starts: list[Node], ahead: list[Node]) -> set[Node]:
+def _live(side: Side, onward: Onward) -> set[Node]:
     """The values and variables that may be used before they are worked out again."""
     before, users = defaultdict(list), defaultdict(list)
-    for node in ahead:
-        for each in _successors(node):
+    for node in onward.nodes:
+        for each in onward.after(node):
             before[each].append(node)
         for each in node.operands[_is_a_binding(node) :] if node in side.slice.kept else ():
             users[each].append(node)
@@ -116,7 +74,7 @@ def _live(side: Side, starts: list[Node], ahead: list[Node]) -> set[Node]:
         def earlier(node: Node) -> list[Node]:
             return [each for each in before[node] if value is not (each.operands[0] if _is_a_binding(each) else each)]
 
-        return not set(starts).isdisjoint(reachable(users[value], earlier))
+        return not set(onward.starts).isdisjoint(reachable(users[value], earlier))
 
     def sources(value: Node) -> list[Node]:
         """What stands anywhere is as good as what it was read from."""
@@ -135,26 +93,29 @@ def _is_a_binding(node: Node) -> bool:
 class _Resumed(WholeBisimulation):
     """Two live values are taken to be equal when they are first used alike, and the heaps must bear that out."""
 
-    def __init__(self, old: Side, new: Side, renames: Renames, before: Stop, after: Stop) -> None:
-        super().__init__(old, new, renames)
+    def __init__(self, old: Ahead, new: Ahead, renames: Renames, before: Stop, after: Stop) -> None:
+        super().__init__(old.side, new.side, renames)
         self._stops, self._variables = (before, after), (before.variables(), after.variables())
-        self._ahead, self._live = set[Node](), set[Node]()
-        for side, stop in ((old, before), (new, after)):
-            ahead = reachable(_starts(stop), _successors)
-            self._ahead.update(ahead)
-            self._live |= _live(side, _starts(stop), ahead)
+        self._onward = first, second = old.onward(before), new.onward(after)
+        self._ahead, self._live = {*first.nodes, *second.nodes}, _live(old.side, first) | _live(new.side, second)
         given = (
-            [*each.nodes, *_guards(each), *_conditions(each), *(one for held in _held(each) for one in held)]
+            [*each.nodes, *each.guards, *each.conditions, *(one for held in _held(each) for one in held)]
             for each in self._stops
         )
         self._given = list(zip(*given, strict=True))
-        self._assumed = [(first, second) for first, second in self._given if self._are_held(first, second)]
-        for first, second in self._given:
-            self.partners.setdefault(first, second)
-            self._taken.add(second)
+        self._assumed = [each for each in self._given if self._are_held(*each)]
+        for one, it in self._given:
+            self.partners.setdefault(one, it)
+            self._taken.add(it)
 
     def starts(self) -> list[Pair]:
-        return list(zip(*map(_starts, self._stops), strict=True))
+        return list(zip(*(each.starts for each in self._onward), strict=True))
+
+    def ways_on(self, old: Node, new: Node) -> list[Pair]:
+        before, after = (each.never_taken for each in self._onward)
+        return [
+            each for each in super().ways_on(old, new) if (old, each[0]) not in before or (new, each[1]) not in after
+        ]
 
     def _are_held(self, old: Node, new: Node) -> bool:
         return old in self._variables[0] and new in self._variables[1]

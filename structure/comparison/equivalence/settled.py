@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from structure import ir
 from structure.analysis.cfg import ITEMS, SCALARS, SHAPE, Compute, Constant, New, Node, Parts, Peek, is_none
-from structure.common.facts import FALSE, SCALAR, SOMETHING, TRUE, Holds, Path
+from structure.common.facts import AN_INSTANCE, FALSE, SCALAR, SOMETHING, TRUE, Holds, Path
 from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.immutable_fields import Origin
 from structure.comparison.equivalence.side import Side
@@ -51,6 +51,12 @@ class Settled:
             for row in side.code.tables[table]:
                 asked[form, row].add(self._question(Node(Peek("Equal"), [key, _as_a_value(row)])) if key else None)
         self._questions = {test: one for test, found in asked.items() if len(found) == 1 for one in found if one}
+        root, classes = side.graph.entries["root"], side.outline.classes
+        for each in (one for one in side.graph.nodes if one.owner is root and one.payload == ir.ANY):
+            if isinstance(path := self._fields.origin(each), tuple):
+                for name in side.outline.arriving:  # the class of an input that has no annotation
+                    fact = AN_INSTANCE, classes[name].module, classes[name].name
+                    self._questions[each.op, name] = Question(path, (fact,), None, is_lasting=False)
 
     def answers(self, holds: Holds, *, only_lasting: bool) -> dict[Hashable, bool]:
         found = {}

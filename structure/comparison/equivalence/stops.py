@@ -20,6 +20,7 @@ from structure.analysis.cfg import (
     Wait,
 )
 from structure.analysis.cfg_builder.statements import Builder
+from structure.common.graphs import reachable
 
 Stack = tuple[tuple[str, int, ir.End | None], ...]  # each frame's file and first line, and where its expression ends
 Variable = tuple[int, str]  # the depth of a frame, and a name in it
@@ -38,13 +39,21 @@ class Level:
     idle: list[int]  # the places, among all those statements, of the ones that `holds` leaves out
 
 
-@dataclass
+@dataclass(eq=False)
 class Stop:
     nodes: list[Node] = field(default_factory=list)  # the commands and waits of one expression
     levels: list[Level] = field(default_factory=list)
     condition: tuple[str, int, str] | None = (
         None  # the file, line and name of the lambda or the method that it waits for
     )
+
+    @property
+    def guards(self) -> list[Node]:
+        return reachable(self.nodes[-1:], lambda each: filter(None, [each.guard]))[1:]
+
+    @property
+    def conditions(self) -> list[Node]:
+        return self.nodes[-1].operands if self.condition else []
 
     def variables(self) -> dict[Node, list[Variable]]:
         """Those that hold each value, and the one that each cell is."""

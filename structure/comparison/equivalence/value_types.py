@@ -9,6 +9,7 @@ from structure.analysis.cfg import (
     DELETED,
     EACH_ITEM,
     ITEMS,
+    MAKES_A_CACHE,
     RESULT,
     SHAPE,
     Compute,
@@ -19,6 +20,7 @@ from structure.analysis.cfg import (
     Node,
     Peek,
     Store,
+    Wait,
     is_none,
 )
 from structure.analysis.classes_met import arriving_with
@@ -28,7 +30,7 @@ from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.observed import Code
 from structure.comparison.equivalence.private_objects import PrivateObjects
 from structure.effects.effect import Writes
-from structure.effects.python import CACHE
+from structure.effects.python import CONTAINER_MADE_BY
 from structure.outline import ClassInfo
 
 MOST_STEPS = 2000  # for the type of one value
@@ -40,6 +42,15 @@ UNDECLARED = ir.LibraryType("undeclared")
 
 def _named(name: str) -> ir.Type:
     return (ir.LibraryType(name),)
+
+
+def _gathered_by(node: Node) -> dict[str, Node]:
+    """If it waits for `gather`: the tasks, by the items that their results become. A keyword leaves those unknown."""
+    call = node.operands[0] if node.op == Wait("await") else node
+    if call is node or not (isinstance(call.op, Compute) and call.op.name == "asyncio.gather"):
+        return {}
+    places = (ITEMS + ir.literal(index).digest for index in range(len(call.operands)))
+    return {SHAPE: call} if any(call.op.keywords) else dict(zip(places, call.operands, strict=True))
 
 
 class ValueTypes:
@@ -121,19 +132,32 @@ class ValueTypes:
                 return _named("int")
             case Compute("function", name) if name in effects.RESULT_TYPES:
                 return _named(effects.RESULT_TYPES[name])
-            case Compute("own", "call") if (cache := node.operands[0]).op == Compute("function", CACHE, keywords=("",)):
-                results = self._fields.writers(RESULT, self._points_to.of(cache.operands[0]))
-                return self._of_all(each.operands[1] for each in results if isinstance(each.op, Store)) or ir.ANY
+            case Compute("own", "call") if (cache := node.operands[0]).op == MAKES_A_CACHE:
+                return self._returned_by(cache.operands[0])
             case Compute("operator", "Add") if node.effect.writes >= Writes.ITEMS and self._is_a_list(node.operands[0]):
                 return self.of(node.operands[0])
             case Compute("operator" | "function" | "method") as op if not self._points_to.run_by(node):
                 return self.result_of(node, op) or self._since_it_succeeds(node, op)
+            case Wait() if _gathered_by(node):
+                return _named("list")
+            case Load(part) if task := _gathered_by(node.operands[0]).get(part):
+                return self._returned_by(task.operands[0] if task.is_own("begin") else task) + self._stored_in(node)
             case Load() as load if len(self._asked) < 12:
                 return self._loaded(node, load)
         return ir.ANY
 
+    def _returned_by(self, function: Node) -> ir.Type:
+        results = self._fields.writers(RESULT, self._points_to.of(function)) if function.procedure else []
+        return self._of_all(each.operands[1] for each in results if isinstance(each.op, Store)) or ir.ANY
+
+    def _stored_in(self, load: Node) -> ir.Type:
+        """Anything, if code may have written there since."""
+        return ir.ANY if self._fields.writers(ITEMS, self._points_to.of(load.operands[0])) else ()
+
     def _since_it_succeeds(self, call: Node, op: Compute) -> ir.Type:
         """Of plain data, only a number can be added to a number or taken from one."""
+        if op.of == "function" and op.name in CONTAINER_MADE_BY:
+            return _named(CONTAINER_MADE_BY[op.name])
         is_a_sum = op == Compute("function", "builtins.sum", keywords=("",))
         is_arithmetic = op.of == "operator" and op.name in ("Add", "Subtract")
         if not (is_a_sum or (is_arithmetic and any(self.is_among(each, NUMBERS) for each in call.operands))):

@@ -6,13 +6,14 @@ from functools import cache, cached_property
 from structure.analysis.cfg import ANY_FIELD, GLOBALS, ITEMS, Load, Node, Store
 from structure.common.facts import Holds
 from structure.comparison.compatibility.other_values import OtherValues, may_alter, readers_of
+from structure.comparison.equivalence.ahead import Ahead
 from structure.comparison.equivalence.builder import continues_as_new
 from structure.comparison.equivalence.classes import Classes
 from structure.comparison.equivalence.declarations import changed_interfaces, may_be_a_handler
 from structure.comparison.equivalence.lookups import lookups_by_a_text, lookups_by_input, misses
 from structure.comparison.equivalence.messages import classes_in_messages
 from structure.comparison.equivalence.on_sight import Sightings
-from structure.comparison.equivalence.resumed import ahead_of, resumption
+from structure.comparison.equivalence.resumed import resumption
 from structure.comparison.equivalence.side import Renames, Side, WholeBisimulation
 from structure.comparison.equivalence.stops import Stack
 from structure.comparison.influence import top_name
@@ -24,7 +25,9 @@ class Variant:
     def __init__(self, old: Side, new: Side) -> None:
         self.old, self.new = old, new
         self.continues = any(map(continues_as_new, new.graph.nodes))
-        self.resumption = cache(lambda *stacks: resumption(old, new, stacks, self.renames))
+        self._ahead = Ahead(old), Ahead(new)
+        self.resumption = cache(lambda *stacks: resumption(*self._ahead, stacks, self.renames))
+        self.classes_left_behind = cache(self._classes_left_behind)
         self._readers, self.may_have_moved = cache(_readers), cache(self._may_have_moved)
         self._by_input = cache(lambda side: list(lookups_by_input(side)))
         self._by_a_text = cache(lambda side: list(lookups_by_a_text(side)))
@@ -49,11 +52,32 @@ class Variant:
     def changed_interfaces(self) -> list[str]:
         return list(changed_interfaces(self.old, self.new))
 
-    def may_use_a_changed_interface(self, commands: set[str | None]) -> bool:
+    def _nodes_ahead(self, index: int, stacks: Stacks | None) -> set[Node] | None:
+        """In one build. None stands for all."""
+        return None if stacks is None else self._ahead[index].nodes(each[index] for each in stacks)
+
+    def may_use_a_changed_interface(self, commands: set[str | None], stacks: Stacks | None) -> bool:
+        """The call graph allows the `commands`. A helper that is given a step's name makes that all of them."""
+
+        def is_among(interface: str, names: set[str | None]) -> bool:
+            return bool(names & {interface.rstrip("'"), None})
+
         return any(
-            commands & {each.rstrip("'"), None} or may_be_a_handler(each, self.old, self.new)
+            may_be_a_handler(each, self.old, self.new)
+            or (is_among(each, commands) and is_among(each, self._commands_ahead(stacks)))
             for each in self.changed_interfaces
         )
+
+    def _commands_ahead(self, stacks: Stacks | None) -> set[str | None]:
+        if stacks is None:
+            return {None}
+        return {name for index, of in enumerate(self._ahead) for name in of.commands([each[index] for each in stacks])}
+
+    def _classes_left_behind(self, *stacks: tuple[Stack, Stack]) -> set[str]:
+        """By both builds, or by the one that has them."""
+        found = [of.classes_left_behind([each[index] for each in stacks]) for index, of in enumerate(self._ahead)]
+        known = [{each.name for each in side.outline.classes.values()} for side in (self.old, self.new)]
+        return (found[0] | found[1]) - (known[0] - found[0]) - (known[1] - found[1])
 
     @cached_property
     def classes(self) -> Classes:
@@ -86,14 +110,15 @@ class Variant:
     def class_seen_otherwise(self, stacks: Stacks | None) -> str | None:
         """One whose edit a run may feel: from where its tasks stand, or else from its start."""
         own = None if stacks is None else [each[1] for each in stacks]
-        if sent := self._with_new_members and self._with_new_members & classes_in_messages(self.new, own):
+        if sent := self._with_new_members and self._with_new_members & classes_in_messages(self._ahead[1], own):
             return min(sent).rstrip("'")
-        if not self._with_edited_methods:
-            return None
         for index, (side, other) in enumerate(((self.old, self.new), (self.new, self.old))):
-            ahead = None if stacks is None else ahead_of(side, [each[index] for each in stacks])
             for name in self._with_edited_methods:
-                if self._sightings[index].may_run_a_method_of(name, other.outline, ahead):
+                if self._sightings[index].may_run_a_method_of(name, other.outline, self._nodes_ahead(index, stacks)):
+                    return name.rstrip("'")
+            for name, fields in self.classes.with_other_defaults.items():
+                reads = {each for each in side.slice.kept if isinstance(each.op, Load) and each.part in fields}
+                if reads if (ahead := self._nodes_ahead(index, stacks)) is None else reads & ahead:
                     return name.rstrip("'")
         return None
 
@@ -115,13 +140,13 @@ class Variant:
         return [(one.condition, it.condition) for one in before for it in after if one.condition and it.condition]
 
     def are_unread_defaults(self, attributes: Collection[tuple[str, str]]) -> bool:
-        """Whether each is a field of a class of which only start-up makes instances, and those count by themselves."""
+        """Whether each is a field whose reads count by themselves, or those of the instances that start-up made."""
         classes, values = self.new.outline.classes, {*self.old.outline.globals, *self.new.outline.globals}
         return bool(attributes) and all(
             owner in self.classes.gained
             and name in classes[owner].fields
             and f"{owner}.{name}" not in values
-            and self.classes.is_only_of_start_up(owner)
+            and (name in self.classes.with_other_defaults.get(owner, ()) or self.classes.is_only_of_start_up(owner))
             for owner, name in attributes
         )
 
@@ -145,7 +170,10 @@ class Variant:
         entries = [each for side in sides if (each := side.outline.globals.get(name))]
         if name in self.classes.gained and self.classes.is_only_of_start_up(name):
             return any(_uses_of(side, holders) or name in _read_beside(side) for side in sides)
-        if not entries or any(
+        if not entries:  # then at most the start-up reads it, unless it is a class or a function with some state
+            is_code = any(top_name(each.name) in holders for side in sides for each in side.workflow.bodies)
+            return is_code or not self.is_a_constant(name)
+        if any(
             each.op == Store(name) and each.operands[0].op == GLOBALS for side in sides for each in side.graph.nodes
         ):
             return True
@@ -167,7 +195,7 @@ class Variant:
             apart = frozenset(self._lookups_beside(side, parts, holds) if holds else ())
             if (readers := self._readers(side, parts[index], apart)) is None:
                 return True
-            ahead = ahead_of(side, [each[index] for each in stacks]) if readers and stacks is not None else None
+            ahead = self._nodes_ahead(index, stacks) if readers else None
             if readers if ahead is None else readers & ahead:
                 return True
         return False

@@ -174,13 +174,13 @@ class Classes:
 
     def _members(self, owner: Class) -> dict[str, Field]:
         values = {name: each[-1].plain_value(name) for name, each in owner.bindings.items()}
-        return {
-            name: Field(
-                type=ir.ANY, default=digest(self.digest(value, owner), "func" in value and index), line=owner.line
-            )
-            for index, (name, value) in enumerate(values.items())
-            if value
-        }
+        found: dict[str, Field] = {}
+        for index, (name, value) in enumerate(values.items()):
+            if value:
+                made = digest(self.digest(value, owner), "func" in value and index)
+                aliased = found.get(value.get("id", ""))
+                found[name] = aliased or Field(type=ir.ANY, default=made, line=owner.line)
+        return found
 
     def _fields(self, owner: Class) -> dict[str, Field]:
         declared = [each for each in owner.statements if each["kind"] == "AnnAssign" and "id" in each["target"]]

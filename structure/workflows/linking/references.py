@@ -13,12 +13,13 @@ from structure.digests.boundaries import DATA_FILE
 from structure.digests.definitions import Data
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque, Use
 from structure.effects.effect import DATA, FOREIGN, ITERATOR, Writes
-from structure.effects.libraries import CONSTANT_MAKERS, PASSIVE_BASES, TRANSPARENT_DECORATORS
+from structure.effects.libraries import CONSTANT_MAKERS, PASSIVE_BASES, READ_ONLY_FILES, TRANSPARENT_DECORATORS
 from structure.effects.python import READS_STATE
 from structure.effects.results import kind_made_by
 from structure.frameworks import framework_of
 from structure.lowering.expressions import SYNONYMS
 from structure.names.classes import instance_held_by, needs_whole_class
+from structure.names.registrars import registration_by
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.outline import ModuleValue, Outline
 from structure.source.touches import variable
@@ -29,7 +30,7 @@ from structure.workflows.edges import Child, Code, Edge, Emits, data_read_by
 from structure.workflows.linking.classes import Classes
 from structure.workflows.linking.dispatch import generic_of, implementations_of
 from structure.workflows.linking.settings import source_by_field
-from structure.workflows.linking.tables import registration_by, rows_of
+from structure.workflows.linking.tables import rows_of
 
 TALLIES = {("collections.Counter",), *(("collections.defaultdict", f"builtins.{each}") for each in ("int", "float"))}
 # By its first base: the literals that an enum keeps as they are.
@@ -102,11 +103,20 @@ class References(ABC):
         interface = self.reach.closures.of(Interface(body)).digest if isinstance(body, Function) else ""
         role: Literal["step", "workflow"] = "step" if found.role == "step" else "workflow"
         step = ir.Step(role, found.name, self.result_of(body), "asynchronous" in body.node, interface)
-        returns, arriving = body.node.get("returns"), self.reach.receivers.arriving
+        returns, arriving = body.node.get("returns") or self._always_made_by(body), self.reach.receivers.arriving
         named = self.registry.types.named_in(returns, body.parent) if returns else ()
         if self.table.objects_travel and all(each in arriving for each in named if isinstance(each, Class)):
             self._outline.results[str(found.name)] = self.classes.type_of(returns, body.parent)
         return self._as_decorated(definition, step) if self.table.steps_are_calls else step
+
+    def _always_made_by(self, step: Function | Class) -> Node | None:
+        """The class as it spells that, if its every way out is to make an instance."""
+        if not isinstance(step, Function) or step.is_generator or step.statements[-1:] == []:
+            return None
+        makers = [each.get("value", {}).get("func") for each in step.nodes if each["kind"] == "Return"]
+        made = {each and self.names.meaning(each, scope) for each in makers for scope in (step, step.parent)}
+        is_one = len(made) == 1 and isinstance(made.pop(), Class) and step.statements[-1]["kind"] == "Return"
+        return makers[0] if is_one else None
 
     def interface(self, step: Function) -> tuple[str, forms.Interface]:
         found, scope, digest_of = self.registry.registration(step), step.parent, self.classes.digest
@@ -266,7 +276,8 @@ class References(ABC):
         read = {name for each in known for name in _variables_read_by(definitions.of(each))}
         bases = (base for each in makers if isinstance(each, Class) for base in self.names.outside_bases(each))
         are_passive = {*map(effects.package_of, bases)} <= PASSIVE_BASES - {"pydantic_settings"}
-        if "" not in read and known == makers and are_passive:
+        reads_any_file = any(isinstance(each.target, Opaque) for each in edges)  # such as one that only production has
+        if "" not in read and known == makers and are_passive and not reads_any_file:
             entry.variables = sorted(read)
         called = (name for each in known for name, at in definitions.of(each).externals.items() if "func" in at[0][1])
         kinds = {kind_made_by("function", each) for each in called if not is_declaration(each)}
@@ -387,7 +398,8 @@ def _variables_read_by(normal: NormalForm) -> Iterator[str]:
     """Those of the environment. The empty name stands for any other state of the process."""
     for name, sites in normal.externals.items():
         effect = effects.of_function(name)
-        for _, call, _ in sites if effect.uses_module_state and not is_declaration(name) else ():
+        is_stateful = effect.uses_module_state and not (is_declaration(name) or name in READ_ONLY_FILES)
+        for _, call, _ in sites if is_stateful else ():
             key = effect == READS_STATE and (argument(call, 0, "key") or {}).get("text")
             yield variable(key) if key else ""
 

@@ -65,12 +65,12 @@ class EquivalentAhead(Walk):
         if any(self._may_read((each, each), self._known_stacks) for each in self._taken_as_unread):
             return False
         commands = {*commands_in(merged(list(self._needs.values()))), *candidate.waiting_for}
-        if self._variant.may_use_a_changed_interface(commands):
+        if self._variant.may_use_a_changed_interface(commands, self._known_stacks):
             return False
         if {each.id for each in self._bodies} & {each.id for each in self._equivalence.unfollowed}:
             return False
-        classes = (each.name for each in self._bodies if each.role == "type")
-        if not all(map(self._is_alike_or_unshared, classes)):
+        changed = {each.name for each in self._bodies if each.role == "type" and not self._is_alike(each.name)}
+        if changed and (self._may_issue_anything or changed - self._variant.classes_left_behind(*self._stacks)):
             return False
         children = {each.starts for each in self._bodies if each.starts}
         return not (children and (self._proof.comparison.new.name in children or self._equivalence.of_its_children))
@@ -87,7 +87,7 @@ class EquivalentAhead(Walk):
         pairs = ((id(old.nodes[first]), id(new.nodes[second])) for first, second in self._partners[0].items())
         return not read or all(self._holders[0][one] & read == self._holders[1][it] & read for one, it in pairs)
 
-    def _is_alike_or_unshared(self, name: str) -> bool:
+    def _is_alike(self, name: str) -> bool:
         """A class that only one build has makes the graphs part, wherever it is used."""
         is_alike = name in self._variant.classes.gained or not self._proof.comparison.type_differs(name)
         return is_alike and name not in self._variant.classes.changed
@@ -159,7 +159,9 @@ class EquivalentAhead(Walk):
             return super()._class(old, new, trail)
         for side, node in self._sides(old, new):
             self._add_each_builds(side, (each.body for each in side.reference(side.definition(*node.label)).calls))
-        return super()._children(self._less_new_members(old, name), self._less_new_members(new, name), trail)
+        defaults = self._variant.classes.with_other_defaults.get(name, ())
+        old, new = (_less(self._less_new_members(each, name), defaults) for each in (old, new))
+        return super()._children(old, new, trail)
 
     def _children(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
         kind = self._new.nodes[new.edges[0][1]] if new.label == "object" else None
@@ -167,6 +169,7 @@ class EquivalentAhead(Walk):
             return self._private.append((dict(old.edges), dict(new.edges), trail))
         if kind and kind.kind == "class":
             unread = self._unread_fields(old, new)
+            unread.update(self._variant.classes.with_other_defaults.get(kind.label[1], ()))
             old, new = _less(old, unread), _less(self._less_new_members(new, kind.label[1]), unread)
         return super()._children(old, new, trail)
 
@@ -193,12 +196,25 @@ class EquivalentAhead(Walk):
 
     def _function(self, old: HeapNode, new: HeapNode, trail: Trail) -> None:
         """A condition that a task waits for is walked with that task."""
+        if self._is_only_under_its_name(old, new):  # so its code counts where it is called
+            return super()._children(old, new, trail)
         if (condition := (old.label[:3], new.label[:3])) not in self._walked:
             return super()._function(old, new, trail)
         self._relied_on.add(condition)
         for side, node in self._sides(old, new):
             self._add_each_builds(side, (each.body for each in excerpt_of(side, node).calls))
         return None
+
+    def _is_only_under_its_name(self, old: HeapNode, new: HeapNode) -> bool:
+        """Whether the walk met a function only to see what it keeps, as in a cache or a default."""
+        found = ((held[id(node)], node.label.name) for held, node in zip(self._holders, (old, new), strict=True))
+        is_named = all([each.rpartition(".")[2] for each in holders] == [name] for holders, name in found)
+        is_in_the_graphs = all(_is_inlined(*each) for each in ((self._variant.old, old), (self._variant.new, new)))
+        return is_named and is_in_the_graphs and self._held_by_the_run.isdisjoint(map(id, (old, new)))
+
+    @cached_property
+    def _held_by_the_run(self) -> set[int]:
+        return {one for each in (self._old, self._new) for one in _below(each, [*each.tasks, *each.engine.values()])}
 
     def _takes_as_registered(self, old: HeapNode, new: HeapNode, trail: Trail) -> bool:
         """The wiring has compared it and all that it reads."""
@@ -293,13 +309,24 @@ class _Task:
             yield from [index for place, (_, index) in enumerate(hidden) if place not in idle][:count]
 
 
+def _is_inlined(side: Side, function: HeapNode) -> bool:
+    routines = map(side.outline.routines.__getitem__, side.graph.inlined)
+    return any((each.file, each.first_line) == function.label[:2] and not each.is_nested for each in routines)
+
+
 def _holders_in(frontier: Frontier) -> dict[int, set[str]]:
     """The module values that hold each node, by its id."""
-    nodes, found = frontier.nodes, defaultdict[int, set[str]](set)
+    found = defaultdict[int, set[str]](set)
     for name, start in frontier.module_values.items():
-        for at in closure([start], lambda at: (part for _, part in nodes[at].edges)):
-            found[id(nodes[at])].add(name)
+        for each in _below(frontier, [start]):
+            found[each].add(name)
     return found
+
+
+def _below(frontier: Frontier, starts: list[int]) -> Iterator[int]:
+    """The ids of those nodes, and of all that they hold."""
+    nodes = frontier.nodes
+    return (id(nodes[at]) for at in closure(starts, lambda at: (part for _, part in nodes[at].edges)))
 
 
 def _less(node: HeapNode, edges: Container[str]) -> HeapNode:

@@ -1,0 +1,62 @@
+"""The decorators that only store a function in a module's table, and hand it back."""
+
+from typing import NamedTuple
+
+from structure.names.inference import type_arguments
+from structure.names.registry import Registry
+from structure.names.scopes import Function, Scope, Value
+from structure.syntax.node_types import Node
+from structure.syntax.nodes import argument, callee, dotted
+
+
+class Registration(NamedTuple):
+    """What a decorator does, if it only stores the function that it is given and hands that back."""
+
+    registrar: Function
+    table: Value
+    store: Node
+    key: str | None
+
+
+def registration_by(registry: Registry, decorator: Node, scope: Scope, name: str = "") -> Registration | None:
+    """As in `@handles("key")`, or in `@register`, which goes by the function's `name`."""
+    registrar = taker = registry.names.meaning(callee(decorator), scope)
+    if not (isinstance(registrar, Function) and _takes_one(registrar)):
+        return None
+    first, key = registrar.parameters[0]["parameter"], name
+    if decorator["kind"] == "Call":
+        taker, given = next(iter(registrar.inner.values()), None), argument(decorator, 0, first)
+        if not (isinstance(taker, Function) and _takes_one(taker) and given and len(decorator["args"]) == 1):
+            return None
+        if registrar.statements[0] is not taker.node or _returned_by(registrar) != taker.name:
+            return None
+    assert isinstance(taker, Function)
+    function, statement = taker.parameters[0]["parameter"], taker.statements[0]
+    if (appended := _appended_by(statement, function)) and taker is registrar and _returned_by(taker) == function:
+        table = registry.names.meaning(appended["value"], taker)
+        return Registration(registrar, table, appended, None) if isinstance(table, Value) else None
+    store, *others = statement.get("targets", [statement])
+    if others or store["kind"] != "Subscript" or not _returned_by(taker) == statement["value"].get("id") == function:
+        return None
+    table, keys = registry.names.meaning(store["value"], taker), list(map(dotted, type_arguments(store)))
+    is_by_key = taker is not registrar and keys == [first] and first != function
+    if not isinstance(table, Value) or not (is_by_key or keys == [f"{function}.__name__"]):
+        return None
+    return Registration(registrar, table, store, given.get("text") if is_by_key and given else key)
+
+
+def _appended_by(statement: Node, item: str) -> Node | None:
+    """The method, in `table.append(item)`."""
+    call = statement.get("value", {}) if statement["kind"] == "Expr" else {}
+    is_of_the_item = [(each["value"].get("id"), "star" in each) for each in call.get("args", [])] == [(item, False)]
+    return call["func"] if is_of_the_item and call["func"].get("attr") == "append" else None
+
+
+def _takes_one(function: Function) -> bool:
+    is_plain = not (function.node.get("decorators") or function.node.get("asynchronous"))
+    return is_plain and [each.get("star") for each in function.parameters] == [None] and len(function.statements) == 2
+
+
+def _returned_by(function: Function) -> str | None:
+    last = function.statements[-1]
+    return last.get("value", {}).get("id") if last["kind"] == "Return" else None
