@@ -111,6 +111,11 @@ class Interface(_Model):
     result: Type = ANY
 
     @property
+    def types(self) -> Type:
+        """All that the engine decodes for it."""
+        return sum((each.type for each in self.parameters), self.result)
+
+    @property
     def inputs(self) -> list[Parameter]:
         """Without the instance that the worker binds to a method."""
         is_a_method = self.parameters and self.parameters[0].name == "self"

@@ -524,7 +524,62 @@ DESK, UNCHANGED = "class Desk:\n    def __init__(self): self.office = 2", "migra
 ASKS = "def asks(it):\n    return hasattr(it, 'office') and it.office()"
 BY_TIER = "class Tier(str, enum.Enum):\n    LOW = 'low'\n@dataclass\nclass Slip:\n    tier: Tier\n    size: int"
 TAKING = "@workflow.signal\ndef take(self, given: {}):\n    self.turns += 1"
+MACHINE = """while self.turns != 3:
+    if self.turns == 0:
+        await b(1)
+        self.turns = 1
+    elif self.turns == 1:
+        await workflow.wait_condition(lambda: self.tier is None)
+        self.turns = 2
+    else:
+        self.turns = 3"""
+GOING_BACK = "@workflow.signal\ndef again(self, turn: int):\n    self.turns = {}"
+CALLING = f"""from temporalio import activity
+{TICKET}
+ALL = []
+def listed(step):
+    ALL.append(activity.defn(step))
+    return step
+@activity.defn(name='NAME weigh')
+async def weigh(one: Ticket): ...
+async def call(step, *given):
+    return await workflow.execute_activity(step, args=given, **T)"""
+WEIGHED = "if order['size'] + 1 == 0:\n    await call(weigh, {'size': 1})"
+BEFORE_A_WAIT = "{}\nawait workflow.wait_condition(lambda: self.turns > 1)\n{}\nawait call(one, 1)"
+REQUIRED = "size: int", "size: int\nkilos: int"
+LISTED_STEPS = f"{CALLING}\n@listed\nasync def ship_NAME(size: int): ...\n@listed\nasync def pack_NAME(kilos: int): ..."
+SHIPPING = SHIP.replace("ship", "ship_NAME")
+TOGETHER = """import asyncio
+from temporalio import activity
+@activity.defn(name='NAME')
+async def fetch() -> Ticket: ..."""
+GATHERING = "first, second = await asyncio.gather(workflow.execute_activity(fetch, **T), b(){})\nawait a()"
+
+
+def in_a_stage(name, **more):
+    return with_no_stop(flow(name, "b(1)", "b(2)", body=MACHINE, **more))
+
+
+def weighing(name, *places, **more):
+    return with_no_stop(flow(name, *REQUIRED, body=BEFORE_A_WAIT.format(*places), above=CALLING, **more))
+
+
+def gathered(name, option, logged, **more):
+    edit = "await a()", f"print({logged})\nawait a()"
+    return case(name, GATHERING.format(option), *edit, above=f"{TICKET}\n{TOGETHER}", **more)
+
+
 ON_TEMPORAL = [
+    in_a_stage("a_stage_left_behind", rest=GOING_BACK.format(2), gives=AHEAD),
+    in_a_stage("a_stage_that_a_signal_brings_back", rest=GOING_BACK.format(0), gives="review root-changed input-drift"),
+    in_a_stage("a_stage_that_a_signal_names", rest=GOING_BACK.format("turn"), gives="review root-changed input-drift"),
+    weighing("an_input_behind_a_shared_helper", WEIGHED, "pass", gives=AHEAD),
+    weighing("an_input_ahead_in_a_shared_helper", "pass", WEIGHED, gives=WITH_A_HELPER),
+    case("what_another_listed_step_takes", SHIPPING, "kilos: int", "kilos: str", above=LISTED_STEPS, gives=UNCHANGED),
+    case("what_a_listed_step_takes", SHIPPING, "NAME(size: int", "NAME(size: str", above=LISTED_STEPS),
+    gathered("a_log_of_a_gathered_result", "", "first.size", gives=SAME),
+    gathered("a_log_of_another_gathered_result", "", "second.size"),
+    gathered("a_log_of_what_may_be_an_error", ", return_exceptions=True", "first.size"),
     flow("a_member_that_a_signal_may_bring", *HIGH, body=SPENT, rest=TAKING.format("Slip"), above=BY_TIER, gives=ADDED),
     flow(
         "a_member_that_no_signal_brings",

@@ -127,3 +127,14 @@ def test_start_up_that_leaves_the_settings_as_they_were_holds_none(settings):
     write(settings.new, _start_up([]))
     write(settings.new, {"set_depth.py": edited(_start_up([])["set_depth.py"], "3000", "3 * 1000")})
     assert set(settings.check(*BY_SOURCE).verdicts.values()) == {"migrate"}
+
+
+def test_a_filter_that_raises_nothing_counts_for_a_run_that_records_warnings(tmp_path):
+    body = "await stop()\n    with warnings.catch_warnings(record=True) as seen:\n        warnings.warn('heavy')"
+    source = f"import warnings\nasync def main():\n    {body}\n    await b(len(seen))\n"
+    rows = [table.Row("recording", source, source, "migrate unchanged")]
+    project = table.build(tmp_path, "dbos", rows, lambda *each: module_in("sync", *each), "import start\n").on_dbos()
+    for build, action in ((project.old, "ignore"), (project.new, "always")):
+        write(build, {"start.py": f"import warnings\nwarnings.filterwarnings({action!r}, 'heavy')\n"})
+    table.park(project, rows)
+    assert project.check(*BY_SOURCE).verdicts == {"recording": "review"}

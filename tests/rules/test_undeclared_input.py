@@ -61,3 +61,12 @@ def test_it_counts_if_the_class_may_act_otherwise(project, name):
 def test_a_value_that_the_class_names_counts(tmp_path):
     domain = edited(FILES["domain.py"], "LIMIT = 5", "LIMIT = MOST")
     assert verdict(parked(tmp_path, domain), edited(domain, "MOST = 5", "MOST = 6")) == "review"
+
+
+@pytest.mark.parametrize(("logged", "expected"), [("ticket.note", "migrate"), ("ticket.desk", "review")])
+def test_a_new_log_may_read_the_fields_of_the_class_that_the_run_was_given(tmp_path, logged, expected):
+    source = edited(FILES["app.py"], "b(repr(ticket), [ticket][0].LIMIT)", "b()\n    b(ticket.note)")
+    project = Project(tmp_path, "dbos", FILES | {"app.py": source}).on_dbos()
+    project.drive("start('run', app.main, app.domain.Ticket())")
+    write(project.new, {"app.py": edited(source, "b()", f"print({logged})\n    b()")})
+    assert project.check(*BY_SOURCE).verdicts["run"] == expected

@@ -92,9 +92,9 @@ class Ahead:
         classes, values = side.outline.classes, {one for each in nodes for one in (each, *each.operands)}
         met = {name for each in values for name in self._named_by(each)} | side.classes_met.within(values)
         taking = (each for name, each in side.outline.interfaces.items() if name.rstrip("'") in commands or "." in name)
-        types = (one for each in taking for one in (each.result, *(given.type for given in each.parameters)))
-        met.update(*map(named_in, types))
+        met.update(*(named_in(each.types) for each in taking))
         beside = {*map(class_of, side.beside.bodies), *(name for _, (_, name) in side.code.observed.held)}
+        beside.add(side.outline.entries["root"].rpartition(".")[0])  # the workflow's own class
         met.update(name for name, each in classes.items() if each.name in beside)
 
         def related(name: str) -> list[str]:

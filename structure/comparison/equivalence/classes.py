@@ -226,7 +226,10 @@ class Classes:
         """Whether it is a record, and no run makes one, is given one, or sees one whole."""
         new = self._new
         made = [each.op.class_name for each in new.graph.nodes if isinstance(each.op, New) and each.op.class_name]
-        made += new.outline.arriving
+        made += (
+            *new.outline.arriving,
+            *(one for each in new.outline.interfaces.values() for one in named_in(each.types)),
+        )
         made += (one for each in new.graph.nodes for one in (*classes_named_by(each), *named_in(each.payload or ())))
         met = self._met.with_their_fields([*made, *named_in(sum(new.result_types, ()))])
         info = new.outline.classes[name]  # an instance that lacks a field reads the class's default

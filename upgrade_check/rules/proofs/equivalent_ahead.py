@@ -69,8 +69,8 @@ class EquivalentAhead(Walk):
             return False
         if {each.id for each in self._bodies} & {each.id for each in self._equivalence.unfollowed}:
             return False
-        changed = {each.name for each in self._bodies if each.role == "type" and not self._is_alike(each.name)}
-        if changed and (self._may_issue_anything or changed - self._variant.classes_left_behind(*self._stacks)):
+        classes = {each.name for each in self._bodies if each.role == "type"}
+        if not all(self._is_alike(each) or self._is_left_behind(each) for each in classes):
             return False
         children = {each.starts for each in self._bodies if each.starts}
         return not (children and (self._proof.comparison.new.name in children or self._equivalence.of_its_children))
@@ -91,6 +91,9 @@ class EquivalentAhead(Walk):
         """A class that only one build has makes the graphs part, wherever it is used."""
         is_alike = name in self._variant.classes.gained or not self._proof.comparison.type_differs(name)
         return is_alike and name not in self._variant.classes.changed
+
+    def _is_left_behind(self, name: str) -> bool:
+        return not self._may_issue_anything and name in self._variant.classes_left_behind(*self._stacks)
 
     def _add_each_builds(self, side: Excerpts, starts: Iterable[str]) -> None:
         self._bodies += (bodies := side.below(starts))
@@ -125,7 +128,8 @@ class EquivalentAhead(Walk):
 
     def _is_read(self, module_value: str, needs: Needs) -> bool:
         """One that nothing alters is as start-up left it, and the wiring tells which of its parts differ."""
-        return super()._is_read(module_value, needs) and self._variant.may_have_moved(module_value)
+        is_read = super()._is_read(module_value, needs) and self._variant.may_have_moved(module_value)
+        return is_read and (self._is_alike(module_value) or not self._is_left_behind(module_value))
 
     def _read_ahead(self, needs: Needs) -> Iterator[tuple[int | None, int | None, Trail]]:
         yield from (each for each in super()._read_ahead(needs) if not self._is_a_new_constant(*each))
