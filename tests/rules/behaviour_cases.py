@@ -341,7 +341,9 @@ AS_AN_F_STRING = "'{:,}.{:02d}'.format(n // 100, n % 100)", "f'{n // 100:,}.{n %
 PRICED = f"n = await b()\nawait a({AS_AN_F_STRING[0]})"
 WITH_HALF = f"{CLERK}    @property\n    def half(self): return 0.5 * self.seen\n"
 HALVED = (*RECOUNTED[0], "* self.seen"), (*RECOUNTED[1], "* self.count")
+AWAITING = "[await b() for _ in (1, 2)]"
 OF_OBJECTS = [
+    case("a_sum_that_waits_as_a_generator", f"await a(sum({AWAITING}))", AWAITING, AWAITING[1:-1]),
     mixed("a_helpers_attribute_renamed", NOTING, *RECOUNTED, above=CLERK, gives=AHEAD),
     mixed(
         "a_helpers_attribute_renamed_and_listed",

@@ -161,6 +161,12 @@ AHEAD = [
         alike=["len(each) for each in order.tags"],
     ),
     *ways(
+        "a_sum_of_what_may_run_out",
+        "try:\n    return sum([len(next(iter(each))) for each in ['']])\nexcept StopIteration:\n    return 0",
+        "[len(next(iter(each))) for each in ['']]",
+        unlike=["len(next(iter(each))) for each in ['']"],
+    ),
+    *ways(
         "a_function_that_keeps_something",
         KEPT,
         ("return sum(seen) + 1", "later(1)"),

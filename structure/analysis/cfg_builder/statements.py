@@ -39,9 +39,10 @@ from structure.analysis.cfg_builder.named_tests import with_tests_in_place
 from structure.analysis.declared import narrowed
 from structure.common.hashing import digest
 from structure.effects.effect import DATA, Shares, Writes
-from structure.effects.python import ALTERS, READS_STATE, RUNS_CODE
+from structure.effects.python import ALTERS, PARSES, READS_STATE, RUNS_CODE
 from structure.outline import Routine
 
+STOP = "builtins.StopIteration"
 WIDEST_FIRST: tuple[ir.Catches, ...] = ("some", "any", "none")
 
 
@@ -56,6 +57,11 @@ class Builder(Invocations):
     def rows_taken(self) -> dict[str, set[str]]:
         """The digests of their keys, by table."""
         return defaultdict(set)
+
+    @cached_property
+    def unlike_a_list(self) -> set[int]:
+        """The ids of the bodies of the generator expressions that may act otherwise than a list's comprehension."""
+        return set()
 
     def build(self, arities: dict[str, int]) -> ControlFlowGraph:
         """Each entry is given as many arguments as the baseline took."""
@@ -243,8 +249,14 @@ class Builder(Invocations):
     def _collect(self, statements: ir.Block) -> Node:
         """A generator expression, as the list of what it yields."""
         outer, self._collecting = self._collecting, (self.emit(New("list")), self.at.procedure, self.frame)
+        first = len(self.at.graph.nodes)
         self.run(statements)
         made, self._collecting = self._collecting[0], outer
+        if _waits(statements) and self.at.is_live:
+            self.at.graph.faults.setdefault("goes through an asynchronous generator as if it were a plain one", made)
+        if _waits(statements) or any(map(_may_stop_iteration, self.at.graph.nodes[first:])):
+            self.unlike_a_list.add(id(statements))
+            self.own("generator", [], PARSES)
         return made
 
     def _put(self, cell: Node, form: ir.Expr | Node) -> None:
@@ -465,6 +477,20 @@ def lookup_in(form: ir.Expr) -> tuple[str, ir.Expr] | None:
         case ir.Item(ir.Global(name), key) | ir.Call(_, ir.Attribute(ir.Global(name), "get"), [ir.Argument(None, key)]):
             return name, key
     return None
+
+
+def _waits(generator: ir.Block) -> bool:
+    """Its first source is worked out before it starts."""
+    inside = (one for loop in generator if isinstance(loop, ir.For) for one in (loop, *ir.walk(loop.body)))
+    return any(isinstance(each, ir.Await) or (isinstance(each, ir.For) and each.is_async) for each in inside)
+
+
+def _may_stop_iteration(node: Node) -> bool:
+    """A generator turns that error into a RuntimeError."""
+    if isinstance(node.op, Compute) and node.op.of == "function":
+        return node.effect is effects.UNKNOWN or (node.op.name == "builtins.next" and not node.operands[1:])
+    named = (each.known for each in node.operands)
+    return node.op == New(STOP) or node.is_own("call") or ir.Library(STOP) in named
 
 
 def _set_first(constructor: Routine) -> set[str]:

@@ -89,6 +89,8 @@ class PlainForms:
         is_exact = all(isinstance(each, ir.ClassType) or each in EXACT for each in kinds)
         if len(yields) != 1 or more or not (kinds and is_exact) or (start and start.keyword not in (None, "start")):
             return None
+        if id(terms.body) in self._side.unlike_a_list:
+            return None
 
         def added(node: ir.Node) -> ir.Node | None:
             is_the_term = isinstance(node, ir.Eval) and node.value is yields[0]

@@ -43,7 +43,7 @@ class Side:
         for each in self.graph.nodes if is_one_function else ():
             each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
         self.may_narrow, self.formatted, self.rows_taken = builder.may_narrow, builder.formatted, builder.rows_taken
-        self.lookups = builder.lookups
+        self.lookups, self.unlike_a_list = builder.lookups, builder.unlike_a_list
         self.points_to = PayloadsPointsTo(self.graph, self.outline)
         is_open = is_one_function or may_use_anything(code, self.graph)
         self.private = PrivateObjects(
