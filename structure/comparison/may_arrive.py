@@ -2,9 +2,9 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from structure.common.definitions import FUNCTIONS, spelling
@@ -57,9 +57,16 @@ def may_arrive(files: FileChanges, baseline: Workflow, workflow: Workflow) -> It
             yield Arrival(f"class {name} changed, and a message that no annotation describes may hold one", path, waits)
 
 
-@lru_cache
 def may_act_otherwise(files: FileChanges, path: str, name: str) -> bool:
     """Of an unpickled instance of a class that no manifest has, however the workflow uses it."""
+    return files.kept(_judging_once)(path, name)
+
+
+def _judging_once(files: FileChanges) -> Callable[[str, str], bool]:
+    return cache(partial(_acts_otherwise, files))
+
+
+def _acts_otherwise(files: FileChanges, path: str, name: str) -> bool:
     parts = files.parts(path)
     if parts.is_unread or parts.effects or _matters(files, path, name, "whole"):
         return True

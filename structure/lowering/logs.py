@@ -14,7 +14,7 @@ from structure.effects.libraries import COUNTER, LOGGER, METER, PLAIN_VALUES
 from structure.lowering.definite import chain, read_first_by, with_known
 from structure.lowering.expressions import Source
 from structure.names.inference import Inference, Type
-from structure.names.scopes import Class, External, Function, Local, Scope
+from structure.names.scopes import Binding, Class, External, Function, Local, Scope
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, fields, has_star, last_name
 
@@ -198,8 +198,10 @@ class Logs:
         if isinstance(call.callee, ir.Attribute) and family_of(self._types, source.node["func"]["value"], source.scope):
             effect = effects.of_method(LOGGER, call.callee.name)
         if [each.keyword for each in call.arguments] == [None] and name in (*SHOWING, "builtins.len"):
-            of = self._types.type_of(source.node["args"][0]["value"], source.scope)
-            return name in SHOWING or bool(of and not of.optional and of.of.name in SIZED)
+            shown = source.node["args"][0]["value"]
+            of = self._types.type_of(shown, source.scope)
+            is_sized = of and not of.optional and of.of.name in SIZED
+            return name in SHOWING or bool(is_sized and not self._is_only_annotated(shown, source.scope))
         return effect.raises is Raises.NEVER and effect.writes is Writes.NOTHING
 
     def _is_there(self, read: ir.Attribute, attribute: Source, known: set[str]) -> bool:
@@ -230,8 +232,21 @@ class Logs:
         return kinds.pop() if len(kinds) == 1 else None
 
     def _is_only_annotated(self, node: Node, scope: Scope) -> bool:
-        """Nothing decodes a command's result by a variable's annotation, so it may be a dict or None."""
-        found = self._types.names.meaning(node, scope)
-        bindings = found.function.bindings[found.name] if isinstance(found, Local) else []
-        values = (each.node["value"] for each in bindings if each.node["kind"] == "AnnAssign" and "value" in each.node)
-        return not all((of := self._types.type_of(each, scope)) and isinstance(of.of, Class) for each in values)
+        """Nothing checks what a variable or an attribute is given against its annotation: it may be a dict or None."""
+        types, found = self._types, self._types.names.meaning(node, scope)
+        bindings: list[tuple[Binding, Scope, str]] = []
+        if isinstance(found, Local):
+            bindings += ((each, found.function, found.name) for each in found.function.bindings[found.name])
+        elif "attr" in node and (owner := types.type_of(node["value"], scope)) and isinstance(owner.of, Class):
+            bindings += (each for each in types.field_bindings(owner.of, node["attr"]) if isinstance(each[1], Function))
+        values = (
+            (each.plain_value(name) if name else each.node["value"], where)
+            for each, where, name in bindings
+            if each.node["kind"] in ("Assign", "AnnAssign", "NamedExpr") and "value" in each.node
+        )
+        given = (types.type_of(value, where) if value else None for value, where in values)
+        declared = types.type_of(node, scope)
+        return not all(
+            each and declared and not each.optional and (isinstance(each.of, Class) or each.of == declared.of)
+            for each in given
+        )

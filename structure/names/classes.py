@@ -124,7 +124,7 @@ def makes_a_module_value(registry: Registry, function: Function) -> bool:
     taken = (one for each in annotations for one in registry.types.named_in(each, function.parent))
     called = (each["value"].get("func", {}) for each in function.module.statements if "value" in each)
     return (
-        bool(_made_by_a_factory(registry, function))
-        and any(each.get("id") == function.name for each in called)
+        any(each.get("id") == function.name for each in called)
+        and bool(_made_by_a_factory(registry, function))
         and not any(isinstance(each, Class) for each in taken)
     )

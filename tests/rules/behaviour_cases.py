@@ -551,6 +551,16 @@ BEFORE_A_WAIT = "{}\nawait workflow.wait_condition(lambda: self.turns > 1)\n{}\n
 REQUIRED = "size: int", "size: int\nkilos: int"
 LISTED_STEPS = f"{CALLING}\n@listed\nasync def ship_NAME(size: int): ...\n@listed\nasync def pack_NAME(kilos: int): ..."
 SHIPPING = SHIP.replace("ship", "ship_NAME")
+CRATE = """from temporalio import activity
+@dataclass
+class Lid:
+    kilos: int = 1
+@dataclass
+class Crate:
+    lid: Lid
+@activity.defn(name='NAME')
+async def weigh(one: Crate): ..."""
+CRATED = "await workflow.execute_activity(weigh, {'lid': {}}, **T)"
 TOGETHER = """import asyncio
 from temporalio import activity
 @activity.defn(name='NAME')
@@ -566,6 +576,12 @@ def weighing(name, *places, **more):
     return with_no_stop(flow(name, *REQUIRED, body=BEFORE_A_WAIT.format(*places), above=CALLING, **more))
 
 
+def counted(name, stored, **more):
+    rest = f"@workflow.signal\ndef fill(self, form: dict):\n    self.photos = {stored}"
+    body = "self.photos: list[str] = []\nawait a()"
+    return flow(name, "await a()", "print(len(self.photos))\nawait a()", body=body, rest=rest, **more)
+
+
 def gathered(name, option, logged, **more):
     edit = "await a()", f"print({logged})\nawait a()"
     return case(name, GATHERING.format(option), *edit, above=f"{TICKET}\n{TOGETHER}", **more)
@@ -577,6 +593,9 @@ ON_TEMPORAL = [
     in_a_stage("a_stage_that_a_signal_names", rest=GOING_BACK.format("turn"), gives="review root-changed input-drift"),
     weighing("an_input_behind_a_shared_helper", WEIGHED, "pass", gives=AHEAD),
     weighing("an_input_ahead_in_a_shared_helper", "pass", WEIGHED, gives=WITH_A_HELPER),
+    case("a_default_that_a_step_fills_in", CRATED, "kilos: int = 1", "kilos: int = 2", above=CRATE),
+    counted("a_log_of_the_length_of_a_list", "[form]", gives="migrate unchanged"),
+    counted("a_log_of_the_length_of_what_a_signal_may_clear", "form.get('photos')"),
     case("what_another_listed_step_takes", SHIPPING, "kilos: int", "kilos: str", above=LISTED_STEPS, gives=UNCHANGED),
     case("what_a_listed_step_takes", SHIPPING, "NAME(size: int", "NAME(size: str", above=LISTED_STEPS),
     gathered("a_log_of_a_gathered_result", "", "first.size", gives=SAME),

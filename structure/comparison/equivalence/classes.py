@@ -67,6 +67,12 @@ class Classes:
         return self._met.within(each for node in self._new.slice.kept if node.is_own(SENDS) for each in node.operands)
 
     @cached_property
+    def _in_interfaces(self) -> set[str]:
+        """The engine makes those of whatever a step is sent, a dict too."""
+        interfaces = self._new.outline.interfaces.values()
+        return self._met.with_their_fields(one for each in interfaces for one in named_in(each.types))
+
+    @cached_property
     def _handed_on(self) -> set[str]:
         named = (name for node in self._new.slice.kept for name in self._may_decode_to(node))
         return self._met.with_their_fields(named) | self._new.named_from_outside
@@ -180,7 +186,8 @@ class Classes:
         is_beside = (
             new.name in map(class_of, side.beside.bodies) or not side.private.is_closed or self._asks_for_a_class
         )
-        return not is_beside and name not in self._seen_whole | self._sent | self._met.within(in_modules)
+        is_met = name in self._seen_whole | self._sent | self._met.within(in_modules) | self._in_interfaces
+        return not (is_beside or is_met)
 
     def _may_set(self, field: str, of: ClassInfo) -> bool:
         """Even behind the run, since an instance that it holds may yet go to a step."""
@@ -226,10 +233,7 @@ class Classes:
         """Whether it is a record, and no run makes one, is given one, or sees one whole."""
         new = self._new
         made = [each.op.class_name for each in new.graph.nodes if isinstance(each.op, New) and each.op.class_name]
-        made += (
-            *new.outline.arriving,
-            *(one for each in new.outline.interfaces.values() for one in named_in(each.types)),
-        )
+        made += (*new.outline.arriving, *self._in_interfaces)
         made += (one for each in new.graph.nodes for one in (*classes_named_by(each), *named_in(each.payload or ())))
         met = self._met.with_their_fields([*made, *named_in(sum(new.result_types, ()))])
         info = new.outline.classes[name]  # an instance that lacks a field reads the class's default

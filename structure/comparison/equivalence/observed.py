@@ -145,8 +145,8 @@ def take_values_as_observed(old: Code, new: Code) -> None:
 
 def _note_contents(side: Code, name: str, value: ModuleValue) -> None:
     observed, holder = side.observed, (value.file, name.rstrip("'"))
-    sorts = observed.with_atoms, observed.with_objects
-    atoms, objects = ({part for one, part in each if one == holder and one in observed.compared} for each in sorts)
+    sorts = (observed.with_atoms, observed.with_objects) if holder in observed.compared else ((), ())
+    atoms, objects = ({part for one, part in each if one == holder} for each in sorts)
     may_pass_for_data = A_FUNCTION in objects and not objects.isdisjoint(METHODS[DATA])  # as `rule.format(x)` would
     is_plain = bool(atoms or objects) and OF_A_LIBRARY not in objects and not may_pass_for_data
     has_code = A_FUNCTION in objects and value.type != DATA  # or else source shows each function

@@ -58,13 +58,14 @@ class EquivalentAhead(Walk):
     def holds(self, baseline: Observation, candidate: Observation) -> bool:
         if self._variant.new_faults or self.run(baseline, candidate) or self._relied_on & self._not_walked:
             return False
-        if not self._holds_the_same_module_objects():
+        needs = merged(list(self._needs.values()))
+        if not self._holds_the_same_module_objects(needs):
             return False
         if self._variant.may_read_unsure(self._known_stacks) or self._variant.class_seen_otherwise(self._known_stacks):
             return False
         if any(self._may_read((each, each), self._known_stacks) for each in self._taken_as_unread):
             return False
-        commands = {*commands_in(merged(list(self._needs.values()))), *candidate.waiting_for}
+        commands = {*commands_in(needs), *candidate.waiting_for}
         if self._variant.may_use_a_changed_interface(commands, self._known_stacks):
             return False
         if {each.id for each in self._bodies} & {each.id for each in self._equivalence.unfollowed}:
@@ -75,10 +76,10 @@ class EquivalentAhead(Walk):
         children = {each.starts for each in self._bodies if each.starts}
         return not (children and (self._proof.comparison.new.name in children or self._equivalence.of_its_children))
 
-    def _holds_the_same_module_objects(self) -> bool:
+    def _holds_the_same_module_objects(self, needs: Needs) -> bool:
         """The walk passes over a module's value that is left alone, and yet `is` tells that from a copy."""
         old, new = self._old, self._new
-        read = old.module_values.keys() & new.module_values.keys() & merged(list(self._needs.values())).module_values
+        read = old.module_values.keys() & new.module_values.keys() & needs.module_values
         if any(
             len(old.nodes[old.module_values[each]].edges) != len(new.nodes[new.module_values[each]].edges)
             for each in read
