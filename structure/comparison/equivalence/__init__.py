@@ -3,7 +3,8 @@
 `builder` makes a graph of all that it does, and `simplified` a second one with the edits in plain forms. `purity` says
 which nodes matter only for their results, and `immutable_fields` which fields never change. `settled` drops the
 branches that a run's input rules out. `side` walks what is left of both graphs from their start, and `resumed` from one
-of their `stops`. `classes` and `declarations` compare what no graph holds.
+of their `stops`. `ahead` is what can still run from there, less the branches that `known_tests` rule out. `classes` and
+`declarations` compare what no graph holds.
 """
 
 import sys
