@@ -160,6 +160,7 @@ class Outline(_Model):
     routines: dict[str, Routine] = {}
     classes: dict[str, ClassInfo] = {}
     globals: dict[str, ModuleValue] = {}
+    getters: dict[str, ModuleValue] = {}  # by its routine: what a cached getter keeps, once something has called it
     entries: dict[str, str] = {}  # the routine of each of the manifest's entries that is the workflow's own code
     arriving: list[str] = []  # the classes that a payload can be, where no annotation decides
     interfaces: dict[str, Interface] = {}

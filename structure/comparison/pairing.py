@@ -219,6 +219,10 @@ class Comparison:
             if before.file == after.file or not kept >= {(before.starts, before.file), (after.starts, after.file)}
         ]
 
+    @cached_property
+    def descendants(self) -> list["Comparison | None"]:
+        return reachable(_started_by(self), _started_by)
+
     def type_differs(self, name: str) -> bool | None:
         """None if a manifest lacks the class."""
         old, new = (
@@ -292,3 +296,12 @@ def whole_digest(manifest: Manifest, workflow: Workflow, starts: list[str] | Non
             if child := body.starts and _started(manifest, body):
                 pending += [(child, each) for each in (*child.entries.values(), *child.arriving)]
     return digest(digests)
+
+
+def _started_by(parent: Comparison | None) -> list[Comparison | None]:
+    """A workflow is among its own children if it starts itself, but not if it only continues as new."""
+    if parent is None:
+        return []
+    steps = parent.new.commands
+    starts_itself = any(each.kind == "child" and each.key in (parent.new.name, None) for each in steps)
+    return [each for each in parent.children() if each is not parent or starts_itself]

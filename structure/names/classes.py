@@ -3,11 +3,12 @@
 from structure import effects
 from structure.effects.libraries import PASSIVE_BASES, WITHOUT_FIELDS
 from structure.names.registry import Registry
-from structure.names.scopes import Class, Function, Meaning, Scope, Value
+from structure.names.scopes import Class, External, Function, Meaning, Scope, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import callee, decorators, last_name
 
 CACHING = {"cache", "lru_cache"}
+CACHES = [External(f"functools.{each}") for each in sorted(CACHING)]
 PLAIN_DECORATORS = {
     "staticmethod",
     "classmethod",
@@ -79,8 +80,19 @@ def _is_own_code(registry: Registry, found: Meaning) -> bool:
     )
 
 
+def cached_getter(registry: Registry, holder: Meaning) -> Function | None:
+    """A cached function that takes nothing, or the one that a module's value is taken from."""
+    if isinstance(holder, Value) and not holder.scope.parent and "func" in (call := holder.expression or {}):
+        holder = None if call.get("args") else registry.names.meaning(call["func"], holder.scope)
+    if not isinstance(holder, Function) or holder.parent.parent or holder.parameters or "asynchronous" in holder.node:
+        return None
+    applied = [registry.names.meaning(callee(each), holder.parent) for each in decorators(holder.node)]
+    return holder if applied and all(each in CACHES for each in applied) else None
+
+
 def instance_held_by(registry: Registry, holder: Meaning) -> tuple[Class, Node] | None:
     """The class and the call, for `name = Class(...)` at the top level, or a getter or a factory that makes one."""
+    holder = cached_getter(registry, holder) or holder
     call, scope = None, holder.scope if isinstance(holder, Value) else holder
     if isinstance(holder, Value) and not holder.scope.parent:
         call = holder.expression

@@ -4,7 +4,7 @@ What start-up really does to a value is for the started application to show.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from structure import effects
@@ -12,7 +12,7 @@ from structure.effects.effect import Shares
 from structure.effects.libraries import LOGGER
 from structure.effects.python import READS_STATE
 from structure.engines import ENGINE_PACKAGES
-from structure.names.classes import has_fields, implicit_methods, instance_held_by, needs_whole_class
+from structure.names.classes import cached_getter, has_fields, implicit_methods, instance_held_by, needs_whole_class
 from structure.names.inference import unquoted
 from structure.names.registry import Definition, Registry
 from structure.names.scopes import Class, External, Function, Meaning, Scope, Unit, Value
@@ -103,6 +103,18 @@ class Rebinding:
         """Whether any code stores into it, or calls a method of it that may."""
         return self.is_rebound(unit) or (self.searches and bool(self._names.index.mentioning(unit.name, "written")))
 
+    def is_written_through(self, getter: Function, fields: Iterable[str]) -> bool:
+        """Whether a file that names the getter may store into what that keeps, by whatever variable."""
+        index = self._names.index
+        setting = {path for each in fields for path in index.mentioning(each, "bound")}
+        naming = (path for each in index.names_for(getter.name) for path in index.naming(each))
+        return self.is_written(getter) or not setting.isdisjoint(naming)
+
+    def is_ever_cleared(self, getter: Function) -> bool:
+        index = self._names.index
+        naming = {path for each in index.names_for(getter.name) for path in index.naming(each)}
+        return self.is_rebound(getter) or not naming.isdisjoint(index.naming("cache_clear"))
+
     def is_altered(self, value: Value) -> bool:
         """Whether any code does more with it than read it."""
         index = self._names.index
@@ -139,6 +151,8 @@ class Rebinding:
     def is_a_plain_record(self, value: Value) -> bool:
         """Whether it is a new instance that holds only plain data, which neither its class nor other code takes out."""
         if not (held := instance_held_by(self._registry, value)) or not has_fields(self._registry, held[0]):
+            return False
+        if cached_getter(self._registry, value):  # whose other callers have it too
             return False
         owners, bases = self._names.ancestors(held[0]), self._names.outside_bases(held[0])
         hooks = (each for owner in owners for each in implicit_methods(self._registry, owner))

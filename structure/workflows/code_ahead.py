@@ -14,6 +14,7 @@ from structure.effects.libraries import PASSIVE_BASES, SERVICE_CLIENTS, WITH_CON
 from structure.lowering.continuation import Continuation, continuation
 from structure.lowering.definite import live_variables, variables_read_in
 from structure.manifest import Body, Call
+from structure.names.classes import CACHES
 from structure.names.registrars import registration_by
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.syntax.node_types import Node
@@ -23,7 +24,6 @@ from structure.workflows.linking.dispatch import implementations_of
 from structure.workflows.manifest_entry import ManifestEntry
 
 Position = tuple[str, int, int]
-CACHES = (External("functools.cache"), External("functools.lru_cache"))
 
 
 class Unseen(Exception):

@@ -1,6 +1,7 @@
 """An object off which a function only reads fields, each by its name, as in `settings.fee` or `get_settings().fee`."""
 
 import gc
+import inspect
 from typing import Any
 
 from upgrade_check.replay.first_party import FirstParty
@@ -27,6 +28,14 @@ def read_by_field(uses: list[tuple[Resolved, Mention | None]], first_party: Firs
         hasattr(type(each), "__set__") for each in on_the_class
     )
     return fields if is_plain else None
+
+
+def kept_by_a_getter(uses: list[tuple[Resolved, Mention | None]]) -> Any:
+    """What a cached function that takes nothing has kept, if each use is a call of it. Or else None."""
+    getter = uses[0][0].value
+    is_only_called = all(mention and mention.is_called and not each.rest for each, mention in uses)
+    takes_nothing = type(getter) is CACHED and not inspect.signature(getter).parameters
+    return _sole_result(getter) if is_only_called and takes_nothing else None
 
 
 def _sole_result(getter: Any) -> object:

@@ -8,14 +8,14 @@ of their `stops`. `ahead` is what can still run from there, less the branches th
 """
 
 import sys
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from structure.analysis.cfg import TooLarge, Wait
 from structure.common.facts import Holds
-from structure.common.graphs import reachable
 from structure.comparison.compatibility import doubts
+from structure.comparison.compatibility.other_values import OtherValues
 from structure.comparison.equivalence import declarations
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.builder import continues_as_new as continues_as_new
@@ -53,15 +53,6 @@ class Facts:
     holds: Holds = lambda _path, _what: False
     patches: Mapping[str, bool] = field(default_factory=dict)
     runs_again: bool = False
-
-
-def _children(parent: Comparison | None) -> list[Comparison | None]:
-    """A workflow is among its own children if it starts itself, but not if it only continues as new."""
-    if parent is None:
-        return []
-    steps = parent.new.commands
-    starts_itself = any(each.kind == "child" and each.key in (parent.new.name, None) for each in steps)
-    return [each for each in parent.children() if each is not parent or starts_itself]
 
 
 def _takes_any(side: Side) -> bool:
@@ -175,14 +166,23 @@ class Equivalence:
         return next(self._obstacles(*self._whole), None) if self._whole else NOT_WHOLE
 
     @cached_property
+    def _below(self) -> list["Equivalence"]:
+        return [Equivalence(each, self._observed) for each in self._comparison.descendants if each]
+
+    def may_be_read_below(self, parts: tuple[OtherValues, OtherValues], children: Container[str]) -> bool:
+        """Whether a run of one of those workflows can come upon what differs there, whatever its input."""
+        named = (each for each in self._below if each._comparison.new.name in children)
+        variants = (each.variant(Facts()) for each in named)
+        return any(isinstance(each, str) or each.may_read(parts, None, None) for each in variants)
+
+    @cached_property
     def of_its_children(self) -> str | None:
-        family = [self]
-        for child in reachable(_children(self._comparison), _children):
-            if child is None:
-                return "a manifest lacks a child workflow"
-            family.append(Equivalence(child, self._observed))
-            if child.is_changed and (found := family[-1].of_its_own_code(Facts())):
-                return f"child workflow {child.new.name}: {found}"
+        if None in self._comparison.descendants:
+            return "a manifest lacks a child workflow"
+        for child in self._below:
+            if child._comparison.is_changed and (found := child.of_its_own_code(Facts())):
+                return f"child workflow {child._comparison.new.name}: {found}"
+        family = [self, *self._below]
         steps = [step for each in family for step in each._comparison.old.commands]
         if any(each.kind == "signal" for each in steps) and any(each.new_handlers for each in family[1:]):
             return "a child workflow has a new handler, and may be sent that signal"

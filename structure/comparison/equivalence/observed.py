@@ -1,7 +1,7 @@
 """What the started applications showed of a workflow's module values, and how that stands in for source."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from operator import or_
 from typing import NamedTuple
 
@@ -99,7 +99,8 @@ class Code:
         workflow, classes = self.workflow, self.outline.classes
         plain = (each for name, each in classes.items() if each.form == "plain" and name not in self.outline.arriving)
         makers = {name.rstrip("'") for each in plain for name in each.makers}
-        at_import = workflow.run_at_import()
+        getters = (ir.Function(each) for each in self.outline.getters if each in self.outline.globals)
+        at_import = workflow.run_at_import() | workflow.below(one for each in getters for one in self._bodies_of(each))
         implicit = (call.body for each in at_import.values() if each.role == "type" for call in each.calls)
         kept = [one for value in self.outline.globals.values() for each in value.code for one in self._bodies_of(each)]
         kept += (each for each in implicit if workflow.by_id[each].name not in makers)
@@ -111,36 +112,60 @@ class Code:
         file = (self.outline.routines if isinstance(code, ir.Function) else self.outline.classes)[code.name].file
         return self.ids_of(frozenset([(file, code.name.rstrip("'"))]))
 
-    def can_run_later(self, holder: Name, code: ir.Expr) -> bool:
-        """Whether something that a module value rests on may have left code of its own in that."""
+    def left_in(self, holder: Name, code: ir.Expr) -> list[ir.Expr]:
+        """What a module value still holds of something that it rests on: all, only the classes, or nothing."""
         below = self.workflow.below(self._bodies_of(code)).values()
         with_hooks = {name.rstrip("'") for name, each in self.outline.classes.items() if each.hooks}
-        is_held = any((holder, (each.file, each.name)) in self.observed.held for each in below)
-        return is_held or not below or any(each.name in with_hooks for each in below)
+        held = [each for each in below if (holder, (each.file, each.name)) in self.observed.held]
+        return [code] * bool(held or not below or any(each.name in with_hooks for each in below))
 
 
 def take_values_as_observed(old: Code, new: Code) -> None:
     """What a value holds counts, and not how source spells it. This alters both outlines."""
+    _take_getters_as_values(old, new)
     for name, value in new.outline.globals.items():
         was, is_compared = old.outline.globals.get(name), (value.file, name.rstrip("'")) in new.observed.compared
         if not (was and is_compared and was.file == value.file):
             continue
-        before, after = map(_fields_not_told, (was, value))
-        edited = {key for key, _ in before.items() ^ after.items()}
-        is_frozen = all(new.outline.classes[each].is_frozen for each in named_in(value.declared))
-        may_be_mixed = edited and value.is_written and not (is_frozen and value.declared != ir.ANY)  # one from another
-        is_told_by_field = before and after and "" not in edited and not may_be_mixed
-        if is_told_by_field and edited:
+        if edited := _edited_fields(was, value, new.outline):
             others = frozenset(value.fields.keys() - edited)
             new.unsure.append(OtherValues(frozenset(edited), frozenset([top_name(name)]), others))
-        if is_told_by_field or _are_from_source(was, value):
+        if edited is not None or _are_from_source(was, value):
             value.digest = was.digest
             value.set_by = was.set_by = max(value.set_by, was.set_by, key=SETTERS.index)
             for side, each in ((old, was), (new, value)):
-                each.code = [one for one in each.code if side.can_run_later((each.file, name.rstrip("'")), one)]
+                each.code = [it for one in each.code for it in side.left_in((each.file, name.rstrip("'")), one)]
     for side in (old, new):
         for name, value in side.outline.globals.items():
             _note_contents(side, name, value)
+
+
+def _take_getters_as_values(old: Code, new: Code) -> None:
+    """Once start-up has called a cached getter, a call of it only reads what that keeps."""
+    filled = {holder for holder, _ in new.observed.with_atoms | new.observed.with_objects} & new.observed.compared
+    for name, value in new.outline.getters.items():
+        was = old.outline.getters.get(name)
+        if not (was and was.file == value.file and (value.file, name.rstrip("'")) in filled):
+            continue
+        if _edited_fields(was, value, new.outline) is not None or _are_from_source(was, value):
+            for side, kept in ((old, was), (new, value)):
+                side.outline.globals[name] = kept
+                for routine in side.outline.routines.values():
+                    routine.body = tuple(ir.rewritten(each, partial(_as_a_read, name)) for each in routine.body)
+
+
+def _as_a_read(getter: str, node: ir.Node) -> ir.Node | None:
+    is_a_call = isinstance(node, ir.Call) and node.callee == ir.Function(getter) and not node.arguments
+    return ir.Global(getter) if is_a_call else None
+
+
+def _edited_fields(old: ModuleValue, new: ModuleValue, outline: Outline) -> set[str] | None:
+    """Of a record that rests on the environment. None unless the others are sure to be made as before."""
+    before, after = map(_fields_not_told, (old, new))
+    edited = {key for key, _ in before.items() ^ after.items()}
+    is_frozen = all(outline.classes[each].is_frozen for each in named_in(new.declared))
+    may_be_mixed = edited and new.is_written and not (is_frozen and new.declared != ir.ANY)  # one from another
+    return edited if before and after and "" not in edited and not may_be_mixed else None
 
 
 def _note_contents(side: Code, name: str, value: ModuleValue) -> None:

@@ -171,6 +171,8 @@ class Variant:
         if name in self.classes.gained and self.classes.is_only_of_start_up(name):
             return any(_uses_of(side, holders) or name in _read_beside(side) for side in sides)
         if not entries:  # then at most the start-up reads it, unless it is a class or a function with some state
+            if all(name in side.outline.getters.keys() - _read_beside(side) for side in sides):
+                return False  # a getter that only start-up calls
             is_code = any(top_name(each.name) in holders for side in sides for each in side.workflow.bodies)
             return is_code or not self.is_a_constant(name)
         if any(
@@ -218,7 +220,9 @@ def _uses_of(side: Side, module_values: frozenset[str]) -> list[Node]:
 
 
 def _read_beside(side: Side) -> set[str]:
-    return {top_name(read.name) for body in side.beside.bodies for read in body.reads}
+    """A cached getter counts too, wherever it is still called."""
+    called = side.outline.getters.keys() & {*side.graph.inlined, *(each.name for each in side.beside.bodies)}
+    return {top_name(read.name) for body in side.beside.bodies for read in body.reads} | called
 
 
 def _leaves_alone(side: Side, module_values: frozenset[str]) -> bool:

@@ -36,6 +36,8 @@ def outline_of(reach: CallGraph, digest_of: Callable[[Code], str]) -> str:
     for function, name in linker.pending:
         is_idle = function not in reach.edges and isinstance(function.parent, Class) and function.name.endswith("__")
         outline.routines[name] = _never_run(function, digest_of) if is_idle else _routine(linker, function)
+        if kept := linker.kept_by(function):
+            outline.getters[name] = kept
         if function in given.values() or function.name in linker.set_as_handlers:
             for parameter, node in zip(outline.routines[name].parameters, function.parameters, strict=True):
                 parameter.type = linker.classes.type_of(node.get("annotation"), function.parent)

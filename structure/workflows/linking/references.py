@@ -1,7 +1,7 @@
 """What a name in a workflow's code stands for, in its outline."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Literal
 
@@ -18,7 +18,7 @@ from structure.effects.python import READS_STATE
 from structure.effects.results import kind_made_by
 from structure.frameworks import framework_of
 from structure.lowering.expressions import SYNONYMS
-from structure.names.classes import instance_held_by, needs_whole_class
+from structure.names.classes import cached_getter, instance_held_by, needs_whole_class
 from structure.names.registrars import registration_by
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.outline import ModuleValue, Outline
@@ -47,7 +47,7 @@ class References(ABC):
     def __init__(self, reach: CallGraph, outline: Outline, digest_of: Callable[[Code], str]) -> None:
         self.reach, self.registry, self.table, self._outline = reach, reach.registry, reach.table, outline
         self.names, self.lowering = self.registry.names, reach.definitions.lowering
-        self._rebinding = reach.definitions.rebinding
+        self._rebinding, self._digest_of = reach.definitions.rebinding, digest_of
         self.pending: list[tuple[Function, str]] = []
         self.set_as_handlers: set[str] = set()
         self._ids: dict[Scope | Value, str] = {}
@@ -271,14 +271,12 @@ class References(ABC):
         has_constructor = any(isinstance(each, Class) and "__init__" in each.bindings for each in members)
         if len(types) <= 1 and not (is_computed or has_constructor or entry.is_rebound):
             entry.type = next(iter(types), DATA)
-        classes, makers = [each for each in members if isinstance(each, Class)], self._makers(members, edges)
-        known = [each for each in makers if isinstance(each, Data | Function)]
-        read = {name for each in known for name in _variables_read_by(definitions.of(each))}
-        bases = (base for each in makers if isinstance(each, Class) for base in self.names.outside_bases(each))
-        are_passive = {*map(effects.package_of, bases)} <= PASSIVE_BASES - {"pydantic_settings"}
-        reads_any_file = any(isinstance(each.target, Opaque) for each in edges)  # such as one that only production has
-        if "" not in read and known == makers and are_passive and not reads_any_file:
-            entry.variables = sorted(read)
+        first = [each.target for each in edges if each.use.at_import or isinstance(each.target, Class)]
+        classes, makers = [each for each in members if isinstance(each, Class)], self._makers(members, first)
+        entry.variables, known = (
+            self._variables(makers, edges),
+            [each for each in makers if isinstance(each, Data | Function)],
+        )
         called = (name for each in known for name, at in definitions.of(each).externals.items() if "func" in at[0][1])
         kinds = {kind_made_by("function", each) for each in called if not is_declaration(each)}
         entry.kinds = sorted(filter(None, kinds | {self.classes.info(each).kind for each in classes}))
@@ -292,8 +290,42 @@ class References(ABC):
         if len(value.bindings) == 1 and not entry.is_rebound:
             entry.declared = self._declared_type(value, classes)
             entry.fields, entry.constants = source_by_field(self.reach, self.classes, value, self._is_constant_part)
+        if getter := cached_getter(self.registry, value):
+            entry.is_written |= self._rebinding.is_written_through(getter, filter(None, entry.fields))
         entry.rows, entry.keys = self._rows_of(value), self._keys_of(value)
         entry.is_a_tally = self._is_a_tally(value) and not entry.is_rebound
+
+    def kept_by(self, function: Function) -> ModuleValue | None:
+        """A cached getter that nothing clears is a module's value, from the time of its first call."""
+        is_a_getter = cached_getter(self.registry, function) and function in self.reach.edges
+        if not is_a_getter or self._rebinding.is_ever_cleared(function):
+            return None
+        makers = self._makers([], [function])
+        edges = [edge for each in makers if isinstance(each, Code) for edge in self.reach.edges.get(each, ())]
+        if any(isinstance(each.target, Opaque) and each.target.kind != DATA_FILE for each in edges):
+            return None
+        held = instance_held_by(self.registry, function)
+        fields, constants = source_by_field(self.reach, self.classes, function, self._is_constant_part)
+        return ModuleValue(
+            file=function.file,
+            digest=self._digest_of(function),
+            type=FOREIGN,
+            declared=(ir.ClassType(self.classes.add(held[0])),) if held else ir.ANY,
+            code=[ir.Function(self.routine(function))],
+            is_written=self._rebinding.is_written_through(function, filter(None, fields)),
+            set_by="start-up",
+            variables=self._variables(makers, edges),
+            fields=fields,
+            constants=constants,
+        )
+
+    def _variables(self, makers: list[Data | Code], edges: list[Edge]) -> list[str] | None:
+        known = [each for each in makers if isinstance(each, Data | Function)]
+        read = {name for each in known for name in _variables_read_by(self.reach.definitions.of(each))}
+        bases = (base for each in makers if isinstance(each, Class) for base in self.names.outside_bases(each))
+        are_passive = {*map(effects.package_of, bases)} <= PASSIVE_BASES - {"pydantic_settings"}
+        reads_any_file = any(isinstance(each.target, Opaque) for each in edges)  # such as one that only production has
+        return sorted(read) if "" not in read and known == makers and are_passive and not reads_any_file else None
 
     def _keeps_an_iterator(self, value: Value) -> bool:
         """Whether its source makes one that no call or loop goes through at once."""
@@ -306,9 +338,8 @@ class References(ABC):
             used_up.append(argument(node, 0, None) if goes_through else node.get("iter"))
         return not {*map(id, made)} <= {*map(id, used_up)}
 
-    def _makers(self, members: list[Data], edges: list[Edge]) -> list[Data | Code]:
+    def _makers(self, members: list[Data], first: Sequence[object]) -> list[Data | Code]:
         """All the code and data that a value can be made from at import."""
-        first = [each.target for each in edges if each.use.at_import or isinstance(each.target, Class)]
         code = reachable(
             (each for each in first if isinstance(each, Code)),
             lambda at: (each.target for each in self.reach.edges.get(at, ()) if isinstance(each.target, Code)),

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from structure.common.hashing import digest
-from structure.names.classes import instance_held_by
+from structure.names.classes import cached_getter, instance_held_by
+from structure.names.rebinding import owner_of
 from structure.names.scopes import Class, Function, Scope, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import dotted, walk, without_positions
@@ -12,14 +13,17 @@ from structure.workflows.linking.classes import Classes
 
 
 def source_by_field(
-    reach: CallGraph, classes: Classes, value: Value, is_constant: Callable[[Node, Scope], bool]
+    reach: CallGraph, classes: Classes, holder: Value | Function, is_constant: Callable[[Node, Scope], bool]
 ) -> tuple[dict[str, str], list[str]]:
     """With the fields that are constants. Empty unless nothing runs that could make one field from another."""
-    if not (value.expression and (held := instance_held_by(reach.registry, value))):
+    if not (held := instance_held_by(reach.registry, holder)):
         return {}, []
-    (of, call), members = held, reach.closures.of(value).members
-    info, maker = classes.info(of), reach.registry.names.meaning(value.expression["func"], value.scope)
-    scope = maker if isinstance(maker, Function) else value.scope
+    (of, call), names = held, reach.registry.names
+    holder = cached_getter(reach.registry, holder) or holder
+    value = holder if isinstance(holder, Value) else None
+    maker = names.meaning(value.expression["func"], value.scope) if value and value.expression else holder
+    info, scope = classes.info(of), maker if isinstance(maker, Function) else owner_of(holder)
+    members = dict.fromkeys(each for unit in (value, of) if unit for each in reach.closures.of(unit).members)
     given = {each["keyword"]: each for each in call.get("args", []) if each.get("keyword") in info.fields}
     parts, receiver = walk(call.get("args", [])), (isinstance(maker, Function) and maker.receiver) or ""
     defaults_read = [each for each in parts if each.get("attr") in info.fields and each["value"].get("id") == receiver]
@@ -36,7 +40,7 @@ def source_by_field(
         or call.get("args", [])[len(given) :]
     ):
         return {}, []
-    own = reach.registry.names.ancestors(of)
+    own = names.ancestors(of)
     rest = (
         [
             info.name,
@@ -46,7 +50,7 @@ def source_by_field(
         ],
         [classes.digest_with_code(each) for each in members if isinstance(each, Class) and each not in own],
         *((without_positions(each), classes.digest(each["value"], scope)) for each in opening),
-        *(_passed_to(maker, value, classes) if isinstance(maker, Function) and not receiver else ()),
+        *(_passed_to(maker, value, classes) if value and isinstance(maker, Function) and not receiver else ()),
     )
     found = {name: digest(info.declared.get(name)) for name in info.fields}
     for name, each in given.items():  # a default then counts only if the argument reads it

@@ -44,7 +44,7 @@ from upgrade_check.replay.mentions import (
     pattern_of,
 )
 from upgrade_check.replay.namespaces import ABSENT, Resolved
-from upgrade_check.replay.settings_objects import read_by_field
+from upgrade_check.replay.settings_objects import kept_by_a_getter, read_by_field
 from upgrade_check.replay.wiring.gated import GatedHeap, Looked, giving, is_the_environment
 from upgrade_check.replay.written_constants import written_in
 
@@ -101,6 +101,8 @@ class FunctionWalk(GatedHeap):
             is_called = all(one and ((one.is_called and not is_enum) or each.rest) for each, one in found)
             is_piece = all(one and one.is_piece for _, one in found)
             node = self._global(resolved, is_called=is_called, is_piece=is_piece)
+            if (kept := kept_by_a_getter(found)) is not None:
+                node = HeapNode("global", node.label._replace(kind="value", is_called=False), (("", kept),))
             if (fields := read_by_field(found, self._first_party)) is not None:
                 self._read_by_field.add(id(resolved.value))
                 gates = tuple((f".{key}", Gate(key, giving(each), is_member=True)) for key, each in fields.items())

@@ -26,6 +26,8 @@ class Difference:
     holders: frozenset[Names] = frozenset()  # of a told function: the module values that hold it, if only those do
     defaults: frozenset[tuple[str, str]] = frozenset()  # the classes and attributes that hold it, if only those do
     parts: tuple[OtherValues, OtherValues] | None = None  # in each build, if no more than fields and rows differ
+    is_named_by_the_run: bool = True  # whether the workflow's own code names those parts
+    named_by_children: frozenset[str] = frozenset()  # the workflows below it whose code does
     # A run has it ahead if it has one of these: ALWAYS, or ("name", file, name), ("class", file, name),
     # ("command", name), ("child", name) or ("library", package).
     reached_by: frozenset[Hashable] = frozenset([ALWAYS])
