@@ -155,7 +155,9 @@ class Judge:
                 self._with_obstacle(each, judgement.obstacles, observation) for each in doubts if judgement.obstacles
             ]
             judgement.cleared_by = None if doubts else "frontier"
-        may_be_unread = doubts and any(each.parts or each.through_methods_of for each in self.rewiring.differences)
+        may_be_unread = doubts and any(
+            each.parts or each.of_children or each.through_methods_of for each in self.rewiring.differences
+        )
         is_edited = may_be_unread or any(each.change for each in doubts)
         if is_edited and not (findings or observation.is_cut_short) and (baseline or not self.excerpts):
             has_drifted = any(each.kind == "input-drift" for each in doubts)

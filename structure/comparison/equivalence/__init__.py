@@ -8,7 +8,7 @@ of their `stops`. `ahead` is what can still run from there, less the branches th
 """
 
 import sys
-from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -169,11 +169,10 @@ class Equivalence:
     def _below(self) -> list["Equivalence"]:
         return [Equivalence(each, self._observed) for each in self._comparison.descendants if each]
 
-    def may_be_read_below(self, parts: tuple[OtherValues, OtherValues], children: Container[str]) -> bool:
-        """Whether a run of one of those workflows can come upon what differs there, whatever its input."""
-        named = (each for each in self._below if each._comparison.new.name in children)
-        variants = (each.variant(Facts()) for each in named)
-        return any(isinstance(each, str) or each.may_read(parts, None, None) for each in variants)
+    def child_may_read(self, name: str, parts: tuple[OtherValues, OtherValues]) -> bool:
+        """Whether a run of that workflow can come upon what differs there, whatever its input."""
+        variants = [each.variant(Facts()) for each in self._below if each._comparison.new.name == name]
+        return not variants or any(isinstance(each, str) or each.may_read(parts, None, None) for each in variants)
 
     @cached_property
     def of_its_children(self) -> str | None:

@@ -18,7 +18,7 @@ from structure.effects.python import READS_STATE
 from structure.effects.results import kind_made_by
 from structure.frameworks import framework_of
 from structure.lowering.expressions import SYNONYMS
-from structure.names.classes import cached_getter, instance_held_by, needs_whole_class
+from structure.names.classes import CACHES, cached_getter, instance_held_by, needs_whole_class
 from structure.names.registrars import registration_by
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.outline import ModuleValue, Outline
@@ -429,7 +429,9 @@ def _variables_read_by(normal: NormalForm) -> Iterator[str]:
     """Those of the environment. The empty name stands for any other state of the process."""
     for name, sites in normal.externals.items():
         effect = effects.of_function(name)
-        is_stateful = effect.uses_module_state and not (is_declaration(name) or name in READ_ONLY_FILES)
+        is_stateful = effect.uses_module_state and not (
+            is_declaration(name) or name in READ_ONLY_FILES or External(name) in CACHES
+        )
         for _, call, _ in sites if is_stateful else ():
             key = effect == READS_STATE and (argument(call, 0, "key") or {}).get("text")
             yield variable(key) if key else ""

@@ -22,7 +22,7 @@ from upgrade_check.rules.findings.missing_settings import missing_settings
 from upgrade_check.rules.findings.queue_not_served import Serving
 from upgrade_check.rules.findings.queue_options import of_queues_ahead
 from upgrade_check.rules.wiring.changed import Rewiring, not_walked, wiring_changed
-from upgrade_check.rules.wiring.facts import ALWAYS, Difference, of_an_arrival
+from upgrade_check.rules.wiring.facts import ALWAYS, Difference, Parts, of_an_arrival
 from upgrade_check.rules.wiring.noise import steady_wiring
 from upgrade_check.rules.wiring.not_run import NotRun
 from upgrade_check.rules.wiring.set_unseen import logs_are_read, set_unseen
@@ -50,6 +50,11 @@ def _request(manifest: Manifest, names: Iterable[str], loaded: Loaded) -> Survey
     return Survey({name: classes(name) for name in sorted({*names, *queues})})
 
 
+def _only_parts(found: list[tuple[str, Difference]]) -> tuple[tuple[str, Parts], ...]:
+    parts = tuple((name, each.parts) for name, each in found if each.parts)
+    return parts if len(parts) == len(found) else ()
+
+
 class Wirings:
     def __init__(self, pool: Pool, candidate: Build, launches: dict[Baseline, Launch]) -> None:
         self._pool, self._candidate, self._launches = pool, candidate, launches
@@ -67,22 +72,29 @@ class Wirings:
         for name in sorted(_children(comparison.new)):
             if found := self._below(baseline, name):
                 summary = f"{started_workflow(comparison.new, name)} differs in the started application"
-                files = tuple(dict.fromkeys(file for each in found for file in each.files))
+                files = tuple(dict.fromkeys(file for _, each in found for file in each.files))
                 starts, is_told = frozenset([("child", name)]), name == comparison.new.name
-                children.append(Difference("wiring-changed", summary, files=files, reached_by=starts, is_told=is_told))
+                whole = Difference("wiring-changed", summary, files=files, reached_by=starts, is_told=is_told)
+                children.append(whole if is_told else replace(whole, of_children=_only_parts(found)))
         family = (each for name in self._family([comparison.new.name]) for each in baseline.comparisons(name))
-        others = [self._own_of(baseline, each) for each in family if each is not comparison]
+        others = [(each.new.name, self._own_of(baseline, each)) for each in family if each is not comparison]
         starts = frozenset(("child", name) for name in _children(comparison.new))
         beyond = [
-            replace(one, reached_by=starts, parts=None, through_methods_of=frozenset())
-            for each in others
+            replace(
+                one,
+                reached_by=starts,
+                parts=None,
+                of_children=_only_parts([(name, one)]),
+                through_methods_of=frozenset(),
+            )
+            for name, each in others
             for one in each.beyond_the_pairs
         ]
         return replace(
             own,
             differences=[*own.differences, *children],
             beyond_the_pairs=[*own.beyond_the_pairs, *beyond],
-            observed=reduce(Observed.with_another, (each.observed for each in others), own.observed),
+            observed=reduce(Observed.with_another, (each.observed for _, each in others), own.observed),
         )
 
     def _own_of(self, baseline: Baseline, comparison: Comparison) -> Rewiring:
@@ -91,9 +103,12 @@ class Wirings:
         why = f"no process that the check started has shown {comparison.new.name}"
         return not_walked(baseline.files, why) if baseline.files.paths else Rewiring()
 
-    def _below(self, baseline: Baseline, name: str) -> list[Difference]:
-        rewirings = (self._own_of(baseline, each) for one in self._family([name]) for each in baseline.comparisons(one))
-        return [each for one in rewirings for each in (*one.differences, *one.unsettled)]
+    def _below(self, baseline: Baseline, name: str) -> list[tuple[str, Difference]]:
+        """Each with the name of its workflow."""
+        family = (
+            (one, self._own_of(baseline, each)) for one in self._family([name]) for each in baseline.comparisons(one)
+        )
+        return [(one, each) for one, own in family for each in (*own.differences, *own.unsettled)]
 
     def has_changed(self, baseline: Baseline, name: str) -> bool:
         return bool(self._below(baseline, name))

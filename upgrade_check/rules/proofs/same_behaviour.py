@@ -10,7 +10,7 @@ from upgrade_check.model.observation import Observation
 from upgrade_check.rules.proofs.equivalent_ahead import EquivalentAhead
 from upgrade_check.rules.proofs.frontier import FrontierProof
 from upgrade_check.rules.wiring.changed import Rewiring
-from upgrade_check.rules.wiring.facts import Difference
+from upgrade_check.rules.wiring.facts import Difference, Parts
 
 OTHER_WIRING = "the started application may differ"
 
@@ -28,8 +28,13 @@ class SameBehaviour:
         found = list(filter(None, map(self._narrowed, (*self._rewiring.differences, *self._rewiring.beyond_the_pairs))))
         again = [each for each in found if each.is_told and not each.file]  # as those of its next run
         own = (each for each in found if each not in again)
-        keyed = (self._keyed(each) for each in own if not (each.is_told and self._is_left_to_the_graphs(each)))
-        return [*kept, *again] if (kept := [*filter(None, keyed)]) else []
+        felt = (each for each in own if not (each.is_told and self._is_left_to_the_graphs(each)))
+        kept = [
+            replace(each, parts=each.parts and self._keyed(each.parts))
+            for each in felt
+            if not self._no_child_reads(each)
+        ]
+        return [*kept, *(again if kept else ())]
 
     def _narrowed(self, difference: Difference) -> Difference | None:
         """A library calls no method of a class that it is never handed."""
@@ -43,14 +48,12 @@ class SameBehaviour:
         is_in_a_table = told.holders and self._equivalence.takes_only_rows_of(told.holders)
         return bool(is_in_a_table) or self._equivalence.acts_alike(told.file, told.line)
 
-    def _keyed(self, difference: Difference) -> Difference | None:
-        """None if only children name its table or object, and none of them can read what differs."""
-        if not difference.parts:
-            return difference
-        old, new = (each._replace(fingerprint=self._fingerprint) for each in difference.parts)
-        if self._equivalence.may_be_read_below((old, new), difference.named_by_children):
-            return replace(difference, parts=None)
-        return replace(difference, parts=(old, new)) if difference.is_named_by_the_run else None
+    def _keyed(self, parts: Parts) -> Parts:
+        return parts[0]._replace(fingerprint=self._fingerprint), parts[1]._replace(fingerprint=self._fingerprint)
+
+    def _no_child_reads(self, difference: Difference) -> bool:
+        reads = (self._equivalence.child_may_read(name, self._keyed(each)) for name, each in difference.of_children)
+        return bool(difference.of_children) and not any(reads)
 
     def obstacle(self, observation: Observation, baseline: Observation | None, *, has_drifted: bool) -> str | None:
         """Against all of the code. `has_drifted` says that the replay gave some command other arguments."""

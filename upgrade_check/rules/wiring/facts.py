@@ -10,6 +10,7 @@ from upgrade_check.model.kinds import Kind
 from upgrade_check.model.wiring import Code, Global
 
 ALWAYS = ("always",)
+Parts = tuple[OtherValues, OtherValues]  # in each build
 BY_THE_ENGINE = ("by the engine",)  # it is an option, which may lose a run wherever that stands
 
 
@@ -25,9 +26,8 @@ class Difference:
     is_told: bool = False  # the manifests report it too, though not this way to it
     holders: frozenset[Names] = frozenset()  # of a told function: the module values that hold it, if only those do
     defaults: frozenset[tuple[str, str]] = frozenset()  # the classes and attributes that hold it, if only those do
-    parts: tuple[OtherValues, OtherValues] | None = None  # in each build, if no more than fields and rows differ
-    is_named_by_the_run: bool = True  # whether the workflow's own code names those parts
-    named_by_children: frozenset[str] = frozenset()  # the workflows below it whose code does
+    parts: Parts | None = None  # if no more than fields and rows differ
+    of_children: tuple[tuple[str, Parts], ...] = ()  # likewise, if it lies in the workflows of those names
     # A run has it ahead if it has one of these: ALWAYS, or ("name", file, name), ("class", file, name),
     # ("command", name), ("child", name) or ("library", package).
     reached_by: frozenset[Hashable] = frozenset([ALWAYS])

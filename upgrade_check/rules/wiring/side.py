@@ -11,7 +11,8 @@ from upgrade_check.model.wiring import BY_FIELD, Code, Wiring
 
 class Side:
     def __init__(self, wiring: Wiring, workflow: Workflow) -> None:
-        self.wiring, self.nodes, self.grants = wiring, wiring.nodes, wiring.grants
+        self.nodes, self.grants = wiring.nodes, wiring.grants
+        self._roots = wiring.roots
         functions = (each for each in workflow.bodies if each.role not in ("type", "boundary", "child"))
         self._functions = {(each.file, each.line, each.name.rpartition(".")[2]): each for each in functions}
         self._classes = {(each.file, each.name): each for each in workflow.bodies if each.role in ("type", "worker")}
@@ -41,7 +42,7 @@ class Side:
                 is_looked_up = body and edge[0] == "=" and edge[1:] in body.looked_up and self.is_code_or_a_dict(part)
                 yield from self._less_functions(part) if is_looked_up else [part]
 
-        return closure(self.wiring.roots.values(), onward)
+        return closure(self._roots.values(), onward)
 
     def _less_functions(self, start: int) -> list[int]:
         """The keys and the other rows of the table that a global holds."""

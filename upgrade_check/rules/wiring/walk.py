@@ -5,9 +5,9 @@ and the inventories say which of the code and files that it meets have changed.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from functools import cache, cached_property, reduce
+from functools import cache, reduce
 
 from structure.common.graphs import closure
 from structure.comparison.compatibility.other_values import OtherValues
@@ -23,7 +23,7 @@ from upgrade_check.rules.wiring.facts import ALWAYS, BY_THE_ENGINE, Difference, 
 from upgrade_check.rules.wiring.held_code import held_code
 from upgrade_check.rules.wiring.new_rows import without_new_rows
 from upgrade_check.rules.wiring.noise import ENVIRONMENT
-from upgrade_check.rules.wiring.other_values import Owners, is_of_rows
+from upgrade_check.rules.wiring.other_values import Owners, Parts, is_of_rows
 from upgrade_check.rules.wiring.side import Side
 from upgrade_check.rules.wiring.start_up import StartUpChanges
 from upgrade_check.rules.wiring.trails import Trail, along
@@ -127,39 +127,22 @@ class WiringComparison:
 
     def differences(self) -> Iterator[Difference]:
         owners_in = cache(lambda side: Owners(side.nodes))
+
+        def other_values(side: Side, parts: Parts) -> OtherValues | None:
+            """No graph shows what a function that the manifest lacks reads of them."""
+            is_in_sight = all(map(side.body, owners_in(side).code_naming(parts)))
+            return owners_in(side).other_values(parts) if is_in_sight else None
+
         for difference, places in self._found.items():
             classes, members = self._ways.by_any_method(places, self.reached.granted)
             found = replace(difference, reached_by=self._ways.reached_by(places), through_methods_of=classes)
             found = replace(found, reached_otherwise_by=self._ways.reached_by(places, members)) if members else found
             if not self._is_alone and difference.kind == "wiring-changed" and (parts := self._ways.parts_at(places)):
-                found = self._with_parts(found, parts, owners_in)
+                before = other_values(self._old, [(owner.old or 0, name) for owner, name in parts])
+                after = other_values(self._new, [(owner.new or 0, name) for owner, name in parts])
+                found = replace(found, parts=before and after and (before, after))
             found = replace(found, defaults=self._ways.defaults_at(places)) if found.is_of_a_value else found
             yield replace(found, holders=self._ways.holders_of(places)) if found.is_told else found
-
-    def _with_parts(
-        self, found: Difference, parts: list[tuple[Pair, str]], owners_in: Callable[[Side], Owners]
-    ) -> Difference:
-        """No graph shows what a function that the manifests lack reads of them."""
-        values, is_own, children = list[OtherValues | None](), False, set[str]()
-        for index, side in enumerate((self._old, self._new)):
-            own = [((owner.new if index else owner.old) or 0, name) for owner, name in parts]
-            for code in owners_in(side).code_naming(own):
-                below = {name for name, sides in self._children_sides if sides[index].body(code)}
-                if not (side.body(code) or below):
-                    return found
-                is_own, children = is_own or bool(side.body(code)), children | below
-            values.append(owners_in(side).other_values(own))
-        before, after = values
-        found = replace(found, is_named_by_the_run=is_own or not children, named_by_children=frozenset(children))
-        return replace(found, parts=before and after and (before, after))
-
-    @cached_property
-    def _children_sides(self) -> list[tuple[str, tuple[Side, Side]]]:
-        return [
-            (each.new.name, (Side(self._old.wiring, each.old), Side(self._new.wiring, each.new)))
-            for each in self._comparison.descendants
-            if each
-        ]
 
     def other_values(self) -> OtherValues | None:
         """None if more differs than the data in some fields."""
