@@ -5,7 +5,18 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from structure.ir import ANY, Block, Const, Declare, Expr, Local, Log, Type, targets_in, variables_bound_repeatedly
+from structure.ir import (
+    ANY,
+    Block,
+    Const,
+    Declare,
+    Expr,
+    Local,
+    Log,
+    Type,
+    targets_in,
+    variables_bound_repeatedly,
+)
 
 IN_ORDER = "#"  # before the place of a list's row
 
@@ -75,6 +86,10 @@ class ClassInfo(_Model):
     makers: list[str] = []  # the routines that run when one is made
     hooks: list[str] = []  # those that operators and statements call
     rules: str = ""  # a digest of its options and validators
+    rules_once_made: str = ""  # likewise, less the `validators`
+    validators: list[str] = []  # the methods that run only as data is made into an instance
+    properties: list[str] = []  # those that no library's decorator has made
+    values: dict[str, Const] = {}  # of an enum's members, if it only lists literals
     # Each `__repr__` or `__str__` that only puts its fields in a text, with a digest. `rules` leaves them out.
     showing: dict[str, str] = {}
     on_sight: dict[str, str] = {}  # likewise the others that run only where an instance is shown or put in order

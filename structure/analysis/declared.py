@@ -83,16 +83,16 @@ def type_by_name(attribute: str, outline: Outline) -> ir.Type:
 
 def is_atomic(of: ir.Type, outline: Outline) -> bool:
     enums = (ir.ClassType(name) for name, each in outline.classes.items() if each.form == "enum")
-    return {each for each in _unlimited(of) if not (isinstance(each, ir.LibraryType) and each.name in ATOMS)} <= {
+    return {each for each in without_limits(of) if not (isinstance(each, ir.LibraryType) and each.name in ATOMS)} <= {
         *enums
     }
 
 
-def _unlimited(of: ir.Type) -> Iterator[ir.TypeOption]:
+def without_limits(of: ir.Type) -> Iterator[ir.TypeOption]:
     """`Field(gt=0)` leaves a number a number."""
     for each in of:
         is_limited = isinstance(each, ir.LibraryType) and each.name.startswith(ir.LIMITED)
-        yield from _unlimited(each.arguments[0]) if isinstance(each, ir.LibraryType) and is_limited else [each]
+        yield from without_limits(each.arguments[0]) if isinstance(each, ir.LibraryType) and is_limited else [each]
 
 
 def _atomic_names(outline: Outline) -> set[str]:

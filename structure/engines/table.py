@@ -91,6 +91,7 @@ class EngineTable:
     contrib: tuple[str, ...] = ()  # prefixes of the extensions that come with the engine
     unordered: tuple[str, ...] = ()  # calls whose results come in another order at each replay
     has_sandbox: bool = False
+    bugs_hold_the_run: bool = False  # an error such as AttributeError fails only the task, by default
     reads_annotations: bool = False  # payloads are decoded to the annotated types
     without_results: tuple[str, ...] = ()  # the kinds of command that give back no payload
     objects_travel: bool = False  # a payload can be of any class, as with pickle

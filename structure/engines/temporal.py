@@ -105,6 +105,7 @@ TEMPORAL = EngineTable(
     contrib=("temporalio.contrib.",),
     unordered=("asyncio.wait", "asyncio.as_completed"),
     has_sandbox=True,
+    bugs_hold_the_run=True,
     reads_annotations=True,
     step_marks=("activity.defn", "temporalio.activity import", "activity as "),
     worker_calls=("Worker", "connect", "temporal", "SimplePlugin"),

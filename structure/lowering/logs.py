@@ -119,10 +119,17 @@ class Logs:
             fits = bool(given) and "msg" not in keywords and _fits(family, given, keywords)
         else:
             fits = value.callee == ir.Library("builtins.print") and self._is_plain_print(value)
-        is_spread = any("star" in each for each in arguments)
+        spread = [each for each in arguments if "star" in each]
+        is_spread = bool(spread) and not (family == "logging" and self._hands_on_its_own(spread, arguments, scope))
         formatted = [each for each in operands if family != "logging" or not _is_handed_over(each)]
         shown = tuple(dict.fromkeys(_variables_in(formatted)))
         return [ir.Log(line, tuple(operands), shown) if fits and not is_spread else ir.Eval(line, value)]
+
+    def _hands_on_its_own(self, spread: list[Node], arguments: list[Node], scope: Scope) -> bool:
+        """Whether only the function's own `*args` are spread, after the message."""
+        found = self._types.names.meaning(spread[0]["value"], scope)
+        binders = [each.node.get("star") for each in found.bindings] if isinstance(found, Local) else []
+        return binders == [each["star"] for each in spread] == ["*"] and arguments[0] is not spread[0]
 
     def _external(self, call: Node, scope: Scope) -> str:
         return found.name if isinstance(found := self._types.target(call["func"], scope), External) else ""

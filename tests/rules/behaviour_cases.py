@@ -3,6 +3,8 @@
 A run stands at `stop()`, and its input is `ORDER`. The steps a, b and c give 1, 2 and 3.
 """
 
+from textwrap import indent
+
 from tests.support.table import row
 
 ORDER = '{"tier": "basic", "rush": False, "size": 2, "coupon": None}'
@@ -560,6 +562,7 @@ class Crate:
     lid: Lid
 @activity.defn(name='NAME')
 async def weigh(one: Crate): ..."""
+READ_AT_ONCE = "self.turns = 1\nawait b(self.held.size)"
 CRATED = "await workflow.execute_activity(weigh, {'lid': {}}, **T)"
 TOGETHER = """import asyncio
 from temporalio import activity
@@ -582,6 +585,12 @@ def counted(name, stored, **more):
     return flow(name, "await a()", "print(len(self.photos))\nawait a()", body=body, rest=rest, **more)
 
 
+def asserted(name, body, **more):
+    edit = "self.turns = 1", "assert self.held is not None\nself.turns = 1"
+    rest = "@workflow.signal\ndef hold(self, one: Ticket):\n    self.held = one"
+    return flow(name, *edit, body=f"self.held = None\nawait a()\n{body}", rest=rest, above=TICKET, **more)
+
+
 def gathered(name, option, logged, **more):
     edit = "await a()", f"print({logged})\nawait a()"
     return case(name, GATHERING.format(option), *edit, above=f"{TICKET}\n{TOGETHER}", **more)
@@ -594,6 +603,12 @@ ON_TEMPORAL = [
     weighing("an_input_behind_a_shared_helper", WEIGHED, "pass", gives=AHEAD),
     weighing("an_input_ahead_in_a_shared_helper", "pass", WEIGHED, gives=WITH_A_HELPER),
     case("a_default_that_a_step_fills_in", CRATED, "kilos: int = 1", "kilos: int = 2", above=CRATE),
+    asserted("an_assert_before_a_read", READ_AT_ONCE, gives=SAME),
+    asserted("an_assert_before_a_command", "self.turns = 1\nawait b()\nawait b(self.held.size)"),
+    asserted(
+        "an_assert_before_a_read_that_is_caught",
+        f"try:\n{indent(READ_AT_ONCE, '    ')}\nexcept AttributeError:\n    await c()",
+    ),
     counted("a_log_of_the_length_of_a_list", "[form]", gives="migrate unchanged"),
     counted("a_log_of_the_length_of_what_a_signal_may_clear", "form.get('photos')"),
     case("what_another_listed_step_takes", SHIPPING, "kilos: int", "kilos: str", above=LISTED_STEPS, gives=UNCHANGED),

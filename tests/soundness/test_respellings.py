@@ -4,6 +4,7 @@ from unittest.mock import patch
 import pytest
 
 from tests.soundness.ahead_respellings import AHEAD
+from tests.soundness.member_respellings import MEMBERS
 from tests.soundness.mutants import resumed
 from tests.soundness.respellings import IN_PRODUCTION, INPUT, RESPELLINGS
 from tests.soundness.wired_respellings import WIRED
@@ -15,7 +16,7 @@ BEHIND = [
     for index, each in enumerate(RESPELLINGS)
     if index % 4 == 0 or "stop()\n        " in each.source
 ]
-EDITS = RESPELLINGS + WIRED + AHEAD + BEHIND
+EDITS = RESPELLINGS + WIRED + AHEAD + MEMBERS + BEHIND
 APPLICATIONS = 4  # in one, each workflow would be checked against the changed files of all the others
 WORKER = "import app\nfrom dbos import DBOS\nDBOS(config={'name': 'respellings'})\nDBOS.launch()\n"
 

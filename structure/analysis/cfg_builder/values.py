@@ -192,6 +192,9 @@ class Values(ABC):
         name, members, is_the_one = read.name, read.members, read.is_sure and len(read.members) == 1
         if name == "__dict__":
             return self.own(name, [owner], replace(SELECTS, inspects=True, gives=FOREIGN))
+        member = owner.known if name == "value" and isinstance(owner.known, ir.Member) else None
+        if member and (literal := self.outline.classes[member.enum].values.get(member.name)):
+            return self.evaluate(literal)
         if (properties := self._properties(members)) and is_the_one:
             return self.call(properties[0], [(None, owner)])
         if len(properties) == len(members) and self.can_try_each(members):

@@ -26,6 +26,7 @@ from structure.common.graphs import reachable
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.value_types import UNDECLARED, ValueTypes
 
+GUARDED = Peek("guarded")
 FURTHEST = 1000  # nodes back from a read
 
 
@@ -72,6 +73,18 @@ class BorneOut:
         later = (each for each in _before_anything_shows(use) if use in self._logged and each not in self._logged)
         read = next((each for each in later if _is_a_read(each) and each.operands[0] is owner), None)
         return self._having(of, str(read.part)) if read else of
+
+    def is_read_at_once(self, test: Node) -> bool:
+        """Of `x is None` as a guard: whether its other arm reads an attribute of `x` before anything shows."""
+        tested, branch = test.operands[0], test.next[0] if test.next else test
+        node = branch.next[1] if branch.op == Branch() and branch.operands == [test] else None
+        while node and not isinstance(node.op, Command | Wait) and (len(node.next) == 1 or node.op == GUARDED):
+            owner = node.operands[0] if node.operands else node
+            if _is_a_read(node) and (owner is tested or (tested.part and _are_of_one_attribute(owner, tested))):
+                return True
+            may_set_it = self._points_to.run_by(node) or (isinstance(node.op, Store) and node.part == tested.part)
+            node = None if may_set_it or node.next[0] is branch else node.next[0]
+        return False
 
     def _having(self, of: ir.Type, attribute: str) -> ir.Type:
         return tuple(each for each in of if self._types.may_have(each, attribute))

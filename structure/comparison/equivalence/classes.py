@@ -6,10 +6,11 @@ from functools import cache, cached_property
 from structure import ir
 from structure.analysis.cfg import GLOBALS, SENDS, Compute, Given, Load, New, Node, Peek
 from structure.analysis.classes_met import ClassesMet, asks_for_a_class, classes_named_by, named_in
-from structure.analysis.declared import is_atomic, type_by_name
+from structure.analysis.declared import is_atomic, type_by_name, without_limits
 from structure.common.graphs import closure
 from structure.comparison.compatibility.inspected_classes import new_members_stay_apart
 from structure.comparison.equivalence.beside import class_of
+from structure.comparison.equivalence.idle_methods import never_validated
 from structure.comparison.equivalence.purity import is_a_default
 from structure.comparison.equivalence.side import Renames, Side
 from structure.outline import ClassInfo
@@ -65,6 +66,10 @@ class Classes:
     @cached_property
     def _sent(self) -> set[str]:
         return self._met.within(each for node in self._new.slice.kept if node.is_own(SENDS) for each in node.operands)
+
+    @cached_property
+    def _never_validated(self) -> set[str]:
+        return never_validated(self._old) & never_validated(self._new)
 
     @cached_property
     def _in_interfaces(self) -> set[str]:
@@ -129,6 +134,9 @@ class Classes:
         )
         is_named_alike = old.module == new.module or not is_pickled
         has_same_bases = old.bases == new.bases or (new.form == "plain" and old.outside_bases == new.outside_bases)
+        checks_otherwise = old.rules != new.rules or old.declared != new.declared
+        if checks_otherwise and old.rules_once_made == new.rules_once_made and name in self._never_validated:
+            old = _with_the_checks_of(new, old)
         if not (is_named_alike and has_same_bases and (old.form, old.rules) == (new.form, new.rules)):
             return False
         may_be_lacking = any(each not in new.fields or not new.fields[each].is_on_class for each in added)
@@ -268,6 +276,17 @@ class Classes:
     def _is_an_extended_table(self, node: Node) -> bool:
         name, extended = node.module_value, self._new.code.observed.extended
         return name is not None and (self._new.outline.globals[name].file, name.rstrip("'")) in extended
+
+
+def _with_the_checks_of(new: ClassInfo, old: ClassInfo) -> ClassInfo:
+    """Its validators, and the limits of each field that is otherwise the same."""
+
+    def less_limits(info: ClassInfo) -> dict[str, object]:
+        return {key: ({*without_limits(each.type)}, each.default) for key, each in info.fields.items()}
+
+    before, after = less_limits(old), less_limits(new)
+    alike = {key: new.declared[key] for key in before if before[key] == after.get(key)}
+    return old.model_copy(update={"rules": new.rules, "declared": old.declared | alike})
 
 
 def _less_unread(info: ClassInfo, side: Side) -> ClassInfo:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from structure import ir
 from structure.comparison.compatibility.payloads import is_plain_json
+from structure.comparison.equivalence.idle_methods import idle_bodies, properties_in_templates
 from structure.comparison.equivalence.side import Side
 from structure.manifest import Body
 from structure.outline import Interface
@@ -42,6 +43,10 @@ def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
         known, workflow = {each.digest for each in other.workflow.bodies}, side.workflow
         outside = {*workflow.run_at_import(), *side.beside.not_inlined} - side.code.only_for_start_up
         outside.update(each.id for each in side.beside.below(side.beside.run_from_outside))
+        templated = properties_in_templates(side)
+        outside.update(workflow.below(each.id for each in workflow.bodies if each.name in templated))
         outside -= side.beside.lookups  # each method that they can find counts by itself
         changed = (each for each in workflow.bodies if each.digest not in known and each.id in outside)
-        yield from (each for each in changed if each.role not in ("type", "child") and each.name not in side.on_sight)
+        found = [each for each in changed if each.role not in ("type", "child") and each.name not in side.on_sight]
+        idle = idle_bodies(side, other.outline) if found else set()
+        yield from (each for each in found if each.id not in idle)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from structure import ir
 from structure.analysis.cfg import BOUND, ERRORS, INSTANCE, Compute, New, Node, Store
-from structure.analysis.classes_met import asks_for_a_class, classes_named_by
+from structure.analysis.classes_met import asks_for_a_class, classes_named_by, named_in
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.observed import Names
 from structure.comparison.equivalence.side import Side
@@ -41,15 +41,22 @@ class Sightings:
 
     def kept_from_libraries(self) -> Names:
         """The classes of which no call that may run any method is given an instance, a method, or the class itself."""
+        return self.kept_from(self.calls_of_libraries, self._anywhere)
+
+    @cached_property
+    def calls_of_libraries(self) -> list[Node]:
+        calls = (each for each in self._side.graph.nodes if isinstance(each.op, Compute))
+        return [each for each in calls if self._side.points_to.effect(each).calls is Calls.ANY_METHOD]
+
+    def kept_from(self, calls: list[Node], anywhere: set[str]) -> Names:
         side, points_to, classes = self._side, self._side.points_to, self._side.outline.classes
         if not side.private.is_closed or any(map(asks_for_a_class, side.graph.nodes)):
             return frozenset()
-        calls = (each for each in side.graph.nodes if isinstance(each.op, Compute))
-        given = [one for each in calls if points_to.effect(each).calls is Calls.ANY_METHOD for one in each.operands]
+        given = [one for each in calls for one in each.operands]
         given += (one for each in side.graph.nodes if each.leaves_the_run for one in self._given_up(each))
         as_values = (name for each in side.graph.nodes if not each.is_own("make") for name in classes_named_by(each))
         handed = self._met.within(given) | self._met.with_their_fields(as_values)
-        handed |= self._anywhere | side.named_from_outside
+        handed |= anywhere | side.named_from_outside
         if any(each.op == BOUND for each in points_to.nodes(points_to.within(points_to.of(*given)))):
             return frozenset()
         if not side.private.has_the_instance:
@@ -79,14 +86,21 @@ class Sightings:
         return [each.operands[1] for each in stores] if is_plain else [value]
 
     @cached_property
+    def in_modules(self) -> set[str]:
+        """The classes that module values may hold, or hold instances of."""
+        side, outline = self._side, self._side.outline
+        owners = {*map(class_of, side.workflow.run_at_import().values())}
+        owners |= {name for _, (_, name) in side.code.observed.held}
+        named = {one.name for each in outline.globals.values() for one in each.code if isinstance(one, ir.Class)}
+        named.update(one for each in outline.getters.values() for one in named_in(each.declared))
+        return named | {each for each in outline.classes if each.rstrip("'") in owners}
+
+    @cached_property
     def _anywhere(self) -> set[str]:
         """Those that module values or code beside the graph may hold. The graph does not tell the classes in either."""
         side, outline = self._side, self._side.outline
         beside = (each for each in side.beside.bodies if each.name not in side.on_sight and each.role != "type")
-        owners = {*map(class_of, (*beside, *side.workflow.run_at_import().values()))}
-        owners |= {name for _, (_, name) in side.code.observed.held}
-        owners |= {each.name for each in side.beside.bodies if each.role == "type"}
-        names = [each for each in outline.classes if each.rstrip("'") in owners]
-        names += (one.name for each in outline.globals.values() for one in each.code if isinstance(one, ir.Class))
+        owners = {*map(class_of, beside), *(each.name for each in side.beside.bodies if each.role == "type")}
+        names = [*self.in_modules, *(each for each in outline.classes if each.rstrip("'") in owners)]
         made = (each for each in side.graph.nodes if isinstance(each.op, New) and each.op.class_name in names)
         return self._met.with_their_fields(names) | self._met.within(made)

@@ -10,6 +10,7 @@ from structure.comparison.equivalence.side import Side
 
 ZERO, ONE = ir.literal(0), ir.literal(1)
 EXACT = {*map(ir.LibraryType, ("int", "bool", "Decimal"))}
+CATCHING_BUGS = {f"builtins.{each}" for each in ("BaseException", "Exception", "AttributeError", "AssertionError")}
 # Of a length, each with what it says of the container's truth.
 LENGTH_TESTS = {
     ("GreaterThan", ZERO): True,
@@ -66,9 +67,31 @@ class PlainForms:
                 line, [ir.Branch(_, test, [ir.Assign(_, [ir.Local()] as first, yes)])], [ir.Assign(_, second, no)]
             ) if first == second:
                 return ir.Assign(line, second, ir.Choice(test, yes, no))
+            case ir.If(line, [ir.Branch(_, test, [ir.Raise(_, ir.Call(_, error, given), None)])], ()) if (
+                error == ir.Library("builtins.AssertionError") and (tested := self._only_narrows(test, given))
+            ):
+                return ir.Log(line, (tested,))
             case ir.Update(line, target, "Add", value) if self._is(value, "list") and self._is_a_list(target):
                 return ir.Eval(line, ir.Call(line, ir.Attribute(target, "extend"), (ir.Argument(None, value),)))
         return None
+
+    def _only_narrows(self, failing: ir.Expr, message: tuple[ir.Argument, ...]) -> ir.Expr | None:
+        """The `x` of `assert x is not None`, if the code would else fail as much at once, and nothing tells how."""
+        while isinstance(failing, ir.Not) and isinstance(failing.value, ir.Not):
+            failing = failing.value.value
+        is_of_none = isinstance(failing, ir.Operation) and (failing.operator, failing.operands[1:]) == (
+            "Is",
+            (ir.NONE,),
+        )
+        tests, side = self._side.values.get(id(failing), []), self._side
+        if not (isinstance(failing, ir.Operation) and is_of_none and tests and side.table.bugs_hold_the_run):
+            return None
+        handlers = (
+            one for each in side.outline.routines.values() for one in ir.walk(each.body) if isinstance(one, ir.Handler)
+        )
+        is_told = any(not each.errors or not all(map(_is_another_error, each.errors)) for each in handlers)
+        is_plain = all(isinstance(each.value, ir.Const) for each in message) and not is_told
+        return failing.operands[0] if is_plain and all(map(side.purity.borne_out.is_read_at_once, tests)) else None
 
     def _of_a_known_class(self, read: ir.Attribute, of: ir.Type) -> ir.Attribute | None:
         """A record's method or property, where the first graph had to ask which class has it."""
@@ -145,6 +168,10 @@ class PlainForms:
             if not all(self._side.private.takes(each, target.name) for each in owners):
                 return False
         return _is_a_path(target) and self._is(target, "list")
+
+
+def _is_another_error(caught: ir.Expr) -> bool:
+    return isinstance(caught, ir.Class) or (isinstance(caught, ir.Library) and caught.name not in CATCHING_BUGS)
 
 
 def _is_a_path(form: ir.Expr) -> bool:

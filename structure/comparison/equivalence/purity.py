@@ -71,7 +71,7 @@ class Purity:
         may_read_clocks: bool,
     ) -> None:
         self._points_to, self._fields, self._private, self._types = points_to, fields, private, types
-        self._borne_out, self._may_read_clocks = BorneOut(graph, points_to, fields, types, logged), may_read_clocks
+        self.borne_out, self._may_read_clocks = BorneOut(graph, points_to, fields, types, logged), may_read_clocks
         calls = (each.op for each in graph.nodes if isinstance(each.op, Compute))
         self._thaws = any(each.name.endswith(("__setattr__", "__dict__", "builtins.vars")) for each in calls)
         self.nodes = set(filter(self._is_pure, graph.nodes))
@@ -123,7 +123,7 @@ class Purity:
                 return True
             case Compute() as op:
                 return (
-                    self._types.result_of(node, op, self._borne_out.owners_type(node) if node.operands else None)
+                    self._types.result_of(node, op, self.borne_out.owners_type(node) if node.operands else None)
                     is not None
                 )
         return False
@@ -142,7 +142,7 @@ class Purity:
             return self._private.is_instance_plain and bool(self._fields.first_store(node))
         if self._private.first_stores(node):
             return True
-        owners = self._types.classes_of(self._borne_out.owners_type(node))
+        owners = self._types.classes_of(self.borne_out.owners_type(node))
         return bool(owners) and all(_has_field(each, load.part) for each in owners)
 
     def _can_store(self, node: Node, part: str) -> bool:

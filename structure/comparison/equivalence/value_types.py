@@ -132,6 +132,8 @@ class ValueTypes:
                 return _named("int")
             case Compute("function", name) if name in effects.RESULT_TYPES:
                 return _named(effects.RESULT_TYPES[name])
+            case Compute("function", "builtins.sorted") if self._points_to.run_by(node):
+                return _named("list")
             case Compute("own", "call") if (cache := node.operands[0]).op == MAKES_A_CACHE:
                 return self._returned_by(cache.operands[0])
             case Compute("operator", "Add") if node.effect.writes >= Writes.ITEMS and self._is_a_list(node.operands[0]):

@@ -23,6 +23,14 @@ ONLY_DESCRIBING = ("description", "title", "examples", "deprecated", "default", 
 WRAPPERS = ("Final", "Required", "ReadOnly")
 CONFIGS = ("model_config", "Config", "__pydantic_config__")
 PROPERTIES = {"property", "cached_property", "setter", "getter", "deleter"}
+VALIDATORS = {"validator", "root_validator", "field_validator", "model_validator"}
+# By its first base: the literals that an enum keeps as they are.
+KINDS_OF_ENUM = {
+    "enum.Enum": ("str", "int"),
+    "enum.StrEnum": ("str",),
+    "builtins.str": ("str",),
+    "enum.IntEnum": ("int",),
+}
 DEEPEST = 12
 
 
@@ -34,10 +42,11 @@ class Classes:
         name_of: Callable[[Scope], str],
         routine: Callable[[Function], str],
         digest_of: Callable[[Code], str],
+        expression: Callable[[Node, Scope], ir.Expr],
     ) -> None:
         self._reach, self._outline, self._names = reach, outline, reach.registry.names
         self._name_of, self._routine, self._digest_of = name_of, routine, digest_of
-        self._begun: set[str] = set()
+        self._expression, self._begun = expression, set[str]()
 
     def add(self, of: Class) -> str:
         name = self._name_of(of)
@@ -59,7 +68,8 @@ class Classes:
         is_record = any(has_fields(self._reach.registry, each) for each in owners)
         handlers = self._reach.entries.handlers.values()
         implicit = [each for owner in owners for each in definitions.implicit_methods(owner) if each not in handlers]
-        special = (each for each in implicit if each.name.endswith("__"))
+        special_methods = [each for each in implicit if each.name.endswith("_")]
+        special = (each for each in special_methods if each.name.endswith("__"))
         dunders = [each for each in special if not each.name.startswith((*MAKERS, *SHOWING, *OF_THE_CLASS))]
         others = (each for each in implicit if each not in dunders and not is_property(each))
         options = [
@@ -81,6 +91,12 @@ class Classes:
         ruling = [
             each for each in implicit if not is_property(each) and each.name != "__init__" and each not in on_sight
         ]
+        validators = [each for each in ruling if _is_a_validator(each)]
+
+        def rules(methods: list[Function]) -> str:
+            constructors = [self._digest_of(each) for each in remade if isinstance(each, Function)]
+            return digest([self.digest(*each) for each in options], [*map(self._digest_of, methods)], constructors)
+
         return ClassInfo(
             name=of.name,
             module=of.module.qualname,
@@ -92,11 +108,11 @@ class Classes:
             attributes=sorted({name for each in owners for name in (*each.bindings, *each.assigned_attributes)}),
             makers=[self._routine(each) for name in MAKERS if isinstance(each := names.attribute(of, name), Function)],
             hooks=[self._routine(each) for each in dunders],
-            rules=digest(
-                [self.digest(*each) for each in options],
-                [self._digest_of(each) for each in ruling],
-                [self._digest_of(each) for each in remade if isinstance(each, Function)],
-            ),
+            rules=rules(ruling),
+            rules_once_made=rules([each for each in ruling if each not in validators]),
+            validators=[each.qualname for each in validators],
+            properties=[each.qualname for each in implicit if is_property(each) and not _is_a_librarys(each)],
+            values=self._values(of) if is_enum and not special_methods else {},
             showing={each.qualname: self._digest_of(each) for each in showing},
             on_sight={each.qualname: self._digest_of(each) for each in on_sight if each not in showing},
             picks_what_it_shows=self._picks_what_it_shows(of),
@@ -182,6 +198,16 @@ class Classes:
                 found[name] = aliased or Field(type=ir.ANY, default=made, line=owner.line)
         return found
 
+    def _values(self, enum: Class) -> dict[str, ir.Const]:
+        bases = self._names.outside_bases(enum)
+        is_plain = {*bases[1:]} <= {"enum.Enum"} and len(self._names.ancestors(enum)) == 1 and not decorators(enum.node)
+        kinds = KINDS_OF_ENUM.get(bases[0], ()) if is_plain and "value" not in enum.bindings else ()
+        given = {name: each[-1].plain_value(name) for name, each in enum.bindings.items() if name[0] != "_"}
+        literals = {
+            name: self._expression(each, enum) for name, each in given.items() if each and each["kind"] == "Const"
+        }
+        return {name: each for name, each in literals.items() if isinstance(each, ir.Const) and each.type in kinds}
+
     def _fields(self, owner: Class) -> dict[str, Field]:
         declared = [each for each in owner.statements if each["kind"] == "AnnAssign" and "id" in each["target"]]
         return {
@@ -253,6 +279,10 @@ class Classes:
 
 def is_property(function: Function) -> bool:
     return bool(function.decorator_names & PROPERTIES)
+
+
+def _is_a_validator(method: Function) -> bool:
+    return bool(marks := method.decorator_names - {"classmethod"}) and marks <= VALIDATORS
 
 
 def _set_by(constructor: object) -> list[str]:

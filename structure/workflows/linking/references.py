@@ -33,13 +33,6 @@ from structure.workflows.linking.settings import source_by_field
 from structure.workflows.linking.tables import rows_of
 
 TALLIES = {("collections.Counter",), *(("collections.defaultdict", f"builtins.{each}") for each in ("int", "float"))}
-# By its first base: the literals that an enum keeps as they are.
-KINDS_OF_ENUM = {
-    "enum.Enum": ("str", "int"),
-    "enum.StrEnum": ("str",),
-    "builtins.str": ("str",),
-    "enum.IntEnum": ("int",),
-}
 CONSTANT_PARTS = {"Const", "Name", "Attribute", "Tuple", "BinaryOperation", "UnaryOperation", "Arg", "Call"}
 
 
@@ -56,7 +49,7 @@ class References(ABC):
         self._listed: set[Function] = set()
         self.implementations_of = cache(self._implementations_of)
         self.members = cache(self._members)
-        self.classes = Classes(reach, outline, self.name_of, self.routine, digest_of)
+        self.classes = Classes(reach, outline, self.name_of, self.routine, digest_of, self.expression)
 
     @abstractmethod
     def expression(self, node: Node, scope: Scope) -> ir.Expr: ...
@@ -211,15 +204,9 @@ class References(ABC):
     def value_of_member(self, node: Node, scope: Scope) -> ir.Expr | None:
         """`Enum.MEMBER.value`, where the class only lists literals."""
         member = self.names.meaning(node["value"], scope) if node["attr"] == "value" else None
-        if not (isinstance(member, Value) and isinstance(owner := member.scope, Class) and member.expression):
+        if not (isinstance(member, Value) and isinstance(owner := member.scope, Class) and self._is_an_enum(owner)):
             return None
-        bases = self.names.outside_bases(owner)
-        kind = (
-            KINDS_OF_ENUM.get(bases[0]) if bases and {*bases[1:]} <= {"enum.Enum"} and self._is_an_enum(owner) else None
-        )
-        is_listed = len(self.names.ancestors(owner)) == 1 and not needs_whole_class(self.registry, owner, member)
-        value = self.expression(member.expression, owner) if kind and is_listed else None
-        return value if kind and isinstance(value, ir.Const) and value.type in kind else None
+        return self.classes.info(owner).values.get(member.name)
 
     def _is_an_enum(self, of: Class) -> bool:
         return any(each.startswith("enum.") for each in self.names.outside_bases(of))

@@ -218,9 +218,11 @@ class WiringComparison:
             if old.label.fingerprint != new.label.fingerprint:
                 self._differs(pair, trail)
             self._files_named(pair, new.label.files)
+        elif new.kind == "gate":
+            self._gate(pair, trail, old, new)
         elif old.label != new.label:
             self._differs(pair, trail)
-        elif new.kind != "gate" or (self._is_open(pair, trail, new) and old.edges and new.edges):
+        else:
             if new.kind == "library":
                 self.reached.libraries.add(new.label)
             elif new.label == VARIABLES:  # if any is set, then a library such as dotenv may have done it
@@ -243,6 +245,14 @@ class WiringComparison:
         for path in self._files.paths.intersection(files):
             summary = f"{path} changed, and the workflow can read it"
             self._if_granted.append(((FILES,), pair, Difference("wiring-changed", summary, file=path, files=(path,))))
+
+    def _gate(self, pair: Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
+        """A build may have more ways to open it, as an enum has once it gains a method."""
+        is_open = self._is_open(pair, trail, new._replace(label=(*old.label, *new.label)))
+        if is_open and old.edges and new.edges:
+            self._children(pair, trail, old, new)
+        elif is_open and old.label != new.label:
+            self._differs(pair, trail)
 
     def _is_open(self, pair: Pair, trail: Trail, gate: HeapNode) -> bool:
         if self.reached.granted.isdisjoint(gate.label):

@@ -1,0 +1,141 @@
+"""More rows like those of `respellings`: settings behind a cached getter, and members of classes that nothing runs."""
+
+from tests.soundness.respellings import ways
+
+SETTINGS = """
+    import functools
+    from pydantic_settings import BaseSettings
+    class Settings(BaseSettings):
+        early: int = 1
+        late: int = 2
+        queue: str = "main"
+    @functools.lru_cache
+    def NAME_getter() -> Settings:
+        return Settings()
+    NAME_settings = NAME_getter()
+"""
+ONLY_LATER = SETTINGS.replace("NAME_settings = NAME_getter()", "")
+BY_THE_GETTER = "b(NAME_getter().early)\nstop()\nreturn NAME_getter().late"
+BY_BOTH = "b(NAME_settings.early)\nstop()\nreturn NAME_settings.late, NAME_getter().queue"
+EARLY = ["early: int = 5", "early: int = Field(default=1, gt=0)", "early: int = 5\nadded: bool = True"]
+COPIED = "    def mix(held): held.late = held.early\n    mix(NAME_getter())\n"
+VALIDATED = SETTINGS.replace(
+    "    @functools", "        def model_post_init(self, _): self.late = self.early\n    @functools"
+)
+TABLE = """
+    import functools
+    @functools.cache
+    def fees():
+        return dict(early=1, late=2)
+    fees()
+"""
+STATUS = """
+    class Status(str, enum.Enum):
+        OPEN = "open"
+        DONE = "done"
+        # more
+    def close(status): return b(status.value)
+"""
+ACCOUNT = """
+    import pydantic, string, typing
+    class Account(BaseModel):
+        email: str
+        # more
+        @property
+        def domain(self): return self.email[-1]
+    @DBOS.step(name="NAME account")
+    def account() -> Account: return Account(email="A@b")
+    @typing.runtime_checkable
+    class Labelled(typing.Protocol):
+        label: str
+    TEMPLATE = "{0.domain}"
+"""
+LABEL = "@property\ndef label(self): return 'x'"
+TIDYING = "@pydantic.field_validator('email')\n@classmethod\ndef tidy(cls, email): return email.lower()"
+HELD = "held = account()\nstop()\nreturn "
+
+
+def with_a_label(name, result, word):
+    return ways(name, HELD + result, "# more", above=ACCOUNT, **{word: [LABEL]})
+
+
+def with_another_domain(name, body, word):
+    return ways(name, body, "self.email[-1]", above=ACCOUNT, **{word: ["self.email[0]"]})
+
+
+MEMBERS = [
+    *ways("a_setting_behind_a_getter", BY_THE_GETTER, "early: int = 1", alike=EARLY, above=SETTINGS),
+    *ways("a_setting_ahead_of_a_getter", BY_THE_GETTER, "late: int = 2", unlike=["late: int = 3"], above=SETTINGS),
+    *ways("a_setting_under_two_names", BY_BOTH, "early: int = 1", alike=EARLY, above=SETTINGS),
+    *ways(
+        "a_setting_that_production_has",
+        BY_BOTH,
+        'queue: str = "main"',
+        unlike=['queue: str = Field("main", alias="LANE")'],
+        above=SETTINGS,
+    ),
+    *ways("a_setting_that_start_up_copies", BY_BOTH, "early: int = 1", unlike=EARLY[:1], above=SETTINGS + COPIED),
+    *ways("a_setting_that_its_class_copies", BY_BOTH, "early: int = 1", unlike=EARLY[:1], above=VALIDATED),
+    *ways(
+        "a_setting_that_the_run_copies",
+        "NAME_settings.late = NAME_settings.early\nstop()\nreturn NAME_getter().late",
+        "early: int = 1",
+        unlike=EARLY[:1],
+        above=SETTINGS,
+    ),
+    *ways(
+        "a_setting_that_the_run_sets",
+        "NAME_settings.late = 7\nstop()\nreturn NAME_getter().late",
+        "NAME_settings.late = 7",
+        unlike=["NAME_settings.late = 8"],
+        above=SETTINGS,
+    ),
+    *ways(
+        "a_setting_that_nothing_has_loaded",
+        "return NAME_getter().late",
+        "early: int = 1",
+        unlike=["early: int = 1\nadded: int"],
+        above=ONLY_LATER,
+    ),
+    *ways(
+        "a_cached_table",
+        "b(fees()['early'])\nstop()\nreturn fees()['late']",
+        "early=1, late=2",
+        alike=["early=5, late=2", "early=1, late=2, added=3"],
+        unlike=["early=1, late=3"],
+        above=TABLE,
+    ),
+    *with_a_label("a_new_property", "held.email", "alike"),
+    *with_a_label("a_new_property_that_is_probed", "hasattr(held, 'label')", "unlike"),
+    *with_a_label("a_new_property_in_place_of_a_default", "getattr(held, 'label', None)", "unlike"),
+    *with_a_label("a_new_property_that_fits_a_protocol", "isinstance(held, Labelled)", "unlike"),
+    *with_another_domain("a_property_that_nothing_reads", HELD + "held.email", "alike"),
+    *with_another_domain("a_property_in_a_template", HELD + "TEMPLATE.format(held)", "unlike"),
+    *with_another_domain("a_property_for_a_library", HELD + "string.Formatter().format(TEMPLATE, held)", "unlike"),
+    *with_another_domain(
+        "a_property_read_behind_and_in_a_template",
+        "held = account()\nb(held.domain)\nstop()\nreturn TEMPLATE.format(held)",
+        "unlike",
+    ),
+    *ways(
+        "a_property_of_an_enum", "close(Status.OPEN)\nreturn Status.DONE.value", "# more", alike=[LABEL], above=STATUS
+    ),
+    *ways(
+        "the_value_of_a_member",
+        "return b(Status.DONE.value)",
+        "b(Status.DONE.value)",
+        alike=["close(Status.DONE)"],
+        unlike=["close(Status.OPEN) + 1"],
+        above=STATUS,
+    ),
+    *ways("a_validator_for_a_run", "return Account(email='A').email", "# more", unlike=[TIDYING], above=ACCOUNT),
+    *ways("a_validator_for_a_step", "return account().email", "# more", unlike=[TIDYING], above=ACCOUNT),
+    *ways(
+        "a_log_through_a_helper",
+        "b()\nreturn 1",
+        "b()",
+        alike=["note('%s of %s', order.size, order.name)\nb()"],
+        unlike=["note('%s', order.tags.pop())\nb()"],
+        above="def note(text, *values): log.info(text, *values, extra={'kind': 1})",
+    ),
+]
