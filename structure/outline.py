@@ -83,6 +83,7 @@ class ClassInfo(_Model):
     bases: list[str] = []
     fields: dict[str, Field] = {}  # an enum's members, with their values as defaults
     attributes: list[str] = []  # all else that an instance has
+    set_at_first: list[str] = []  # those that its constructor is sure to set
     makers: list[str] = []  # the routines that run when one is made
     hooks: list[str] = []  # those that operators and statements call
     rules: str = ""  # a digest of its options and validators

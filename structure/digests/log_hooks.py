@@ -5,8 +5,9 @@ from functools import cache, cached_property
 
 from structure import effects, ir
 from structure.effects.effect import DATA, Raises, Shares, Writes
+from structure.effects.libraries import RESERVED_EXTRAS
 from structure.lowering import Lowering
-from structure.lowering.logs import LEVELS, RESERVED_EXTRAS, are_safe_extras
+from structure.lowering.logs import LEVELS, are_safe_extras
 from structure.names.registry import Definition, Registry
 from structure.names.scopes import Class, External, Function, Scope
 from structure.syntax.node_types import Node

@@ -1,5 +1,6 @@
 """What is known of the engines' calls, and of the libraries that workflows commonly use."""
 
+import logging
 from dataclasses import replace
 
 from structure.effects.effect import Calls, Effect, Raises, Shares, Writes
@@ -73,6 +74,7 @@ PLAIN_VALUES = {
     *named("temporalio.workflow.info.", (PEEKS, "workflow_id run_id workflow_type attempt task_queue")),
     *named("temporalio.exceptions.", (PEEKS, "ActivityError.cause ChildWorkflowError.cause ApplicationError.type")),
 }
+RESERVED_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 # By what makes or names one.
 LOGGERS = {
     **dict.fromkeys(("logging", "logging.getLogger", "logging.Logger", "logging.LoggerAdapter"), "logging"),

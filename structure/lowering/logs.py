@@ -1,6 +1,5 @@
 """Recognises the calls that are known to fit their logger, and the operands that can be logged with no risk."""
 
-import logging
 import re
 import string
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from itertools import pairwise
 
 from structure import effects, ir
 from structure.effects.effect import Raises, Writes
-from structure.effects.libraries import COUNTER, LOGGER, METER, PLAIN_VALUES
+from structure.effects.libraries import COUNTER, LOGGER, METER, PLAIN_VALUES, RESERVED_EXTRAS
 from structure.lowering.definite import chain, read_first_by, with_known
 from structure.lowering.expressions import Source
 from structure.names.inference import Inference, Type
@@ -25,7 +24,6 @@ LEVELS = {
     "loguru": {*_COMMON, "trace", "success"},
 }
 STANDARD_KEYWORDS = {"exc_info", "stack_info", "stacklevel", "extra"}
-RESERVED_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 REFUSED_LOG = "logs"  # how the reason for such a fault begins
 SHOWING = ("builtins.str", "builtins.repr", "builtins.type")
 SCALARS = {"builtins.str", "builtins.int", "builtins.float", "builtins.bool"}
@@ -78,6 +76,13 @@ def _fits(family: str, given: list[Node], keywords: dict[str, Node]) -> bool:
     return not (values or keywords) or (is_filled and places.count(("", "")) <= len(values))
 
 
+def _with_extras_to_check(call: ir.Call, operands: list[ir.Expr]) -> list[ir.Expr]:
+    """Only a graph tells their keys. A reserved one raises if the logger takes that level."""
+    extras, callee = next(each.value for each in call.arguments if each.keyword == "extra"), call.callee
+    logger, level = (callee.owner, callee.name) if isinstance(callee, ir.Attribute) else (callee, "")
+    return [ir.Operation("Extras", (logger, extras), level) if each is extras else each for each in operands]
+
+
 def _is_handed_over(operand: ir.Expr) -> bool:
     return not any(isinstance(each, ir.Operation | ir.Call) for each in ir.walk([operand]))
 
@@ -116,6 +121,9 @@ class Logs:
             if refusal := family == "logging" and _refusal(node):
                 return [ir.Fault(line, refusal), ir.Eval(line, value)]
             operands[:0] = [value.callee.owner] if isinstance(value.callee, ir.Attribute) else []
+            if family == "logging" and keywords.get("extra", {}).get("kind") in ("Name", "Call", "Attribute"):
+                operands = _with_extras_to_check(value, operands)
+                del keywords["extra"]
             fits = bool(given) and "msg" not in keywords and _fits(family, given, keywords)
         else:
             fits = value.callee == ir.Library("builtins.print") and self._is_plain_print(value)

@@ -1,6 +1,6 @@
 """More rows like those of `respellings`: settings behind a cached getter, and members of classes that nothing runs."""
 
-from tests.soundness.respellings import ways
+from tests.soundness.respellings import logged, ways
 
 SETTINGS = """
     import functools
@@ -53,6 +53,41 @@ ACCOUNT = """
 LABEL = "@property\ndef label(self): return 'x'"
 TIDYING = "@pydantic.field_validator('email')\n@classmethod\ndef tidy(cls, email): return email.lower()"
 HELD = "held = account()\nstop()\nreturn "
+STOPPED = """
+    class Failure(Exception):
+        pass  # more
+    class Stopped(Failure):
+        def __init__(self, reason):
+            self.reason = reason
+    def amend(error): error.reason = "other"
+    def cancel(error, reason):
+        # amend
+        b()
+        return reason
+"""
+CAUGHT = "try:\n    raise Stopped('late')\nexcept Stopped as error:\n    b(); return error.reason"
+READ_LATER = "b(); return error.reason"
+EXTRAS = """
+    log.setLevel(logging.INFO)
+    def event(text, **fields): log.info(text, extra=fields)
+    def context(key): return {key: 1}
+"""
+RATES = """
+    import typing
+    class Rate(typing.NamedTuple):
+        percent: int
+    RATES = {"x": Rate(1)}
+"""
+SLIP = """
+    from decimal import Decimal
+    @dataclass
+    class Slip:
+        status: Status = Status.OPEN
+        # field
+"""
+DUMPED = ACCOUNT.replace(
+    "# more", "@pydantic.field_serializer('email')\n        def hide(self, email): return email[9]"
+)
 
 
 def with_a_label(name, result, word):
@@ -137,5 +172,40 @@ MEMBERS = [
         alike=["note('%s of %s', order.size, order.name)\nb()"],
         unlike=["note('%s', order.tags.pop())\nb()"],
         above="def note(text, *values): log.info(text, *values, extra={'kind': 1})",
+    ),
+    *ways(
+        "extras_in_a_variable",
+        "b()\nreturn 1",
+        "b()",
+        alike=["event('x', size=order.size)\nb()", "log.info('x', extra=context('size'))\nb()"],
+        unlike=["event('x', name=order.name)\nb()", "log.info('x', extra=context('module'))\nb()"],
+        above=EXTRAS,
+    ),
+    *ways("reserved_extras", "log.debug('x', extra=context('name'))", "log.debug", unlike=["log.info"], above=EXTRAS),
+    *logged("a_dump", alike=["held.model_dump()"], first="held = account()", above=ACCOUNT),
+    *logged("a_dump_with_code", unlike=["held.model_dump()"], first="held = account()", above=DUMPED),
+    *logged("a_row", alike=["rate.percent"], unlike=["rate.code"], first="rate = RATES[order.name]", above=RATES),
+    *ways("an_errors_reason", CAUGHT, READ_LATER, alike=["return cancel(error, error.reason)"], above=STOPPED),
+    *ways(
+        "an_errors_reason_that_is_amended",
+        CAUGHT.replace("b()", "amend(error); b()"),
+        f"amend(error); {READ_LATER}",
+        unlike=["return cancel(error, error.reason)"],
+        above=STOPPED.replace("# amend", "amend(error)"),
+    ),
+    *ways("a_value_of_an_errors_class", CAUGHT, "pass  # more", alike=["code = 5"], above=STOPPED),
+    *ways(
+        "a_default_beside_an_enum",
+        "return Slip().status.value",
+        ("# more", "# field"),
+        alike=[("def label(self): return 1", "fee: Decimal = Decimal('0')")],
+        above=STATUS + SLIP,
+    ),
+    *ways(
+        "a_member_as_a_default",
+        "return Slip().status.value",
+        "= Status.OPEN",
+        unlike=["= Status.DONE"],
+        above=STATUS + SLIP,
     ),
 ]

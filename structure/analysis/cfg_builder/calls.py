@@ -427,6 +427,8 @@ class Invocations(Commands, ABC):
                 given = Node(Constant(""), known=Spread(given))
             elif isinstance(given, list) and bound is not None and each.star == "*":
                 given = self.container("tuple", [(None, value) for _, value in given])
+            elif isinstance(given, list) and bound is not None:
+                given = self.container("dict", [(constant(keyword), value) for keyword, value in given])
             elif isinstance(given, list):
                 # Whoever is handed a function may call it by keyword.
                 is_by_name = (

@@ -437,11 +437,14 @@ class Builder(Invocations):
             if handler.target:
                 self.assign(handler.target, error)
             with at.inside(Region(holds=(error,))):
-                self.run(handler.body)
+                self.handle(handler, error)
             at.jump(end)
             at.go_on_at(onward)
         at.jump(at.error_label)
         at.go_on_at(end)
+
+    def handle(self, handler: ir.Handler, error: Node) -> None:
+        self.run(handler.body)
 
     def _finally(self, body: Callable[[], None], cleanup: Callable[[], object], *, may_suppress: bool = False) -> None:
         at, failed, end = self.at, Label(), Label()

@@ -17,6 +17,7 @@ from structure.analysis.cfg import (
     Frame,
     Given,
     Issued,
+    Load,
     Node,
     Pass,
     Peek,
@@ -30,6 +31,7 @@ from structure.common.hashing import digest
 from structure.comparison.equivalence.dispatch import DispatchBuilder
 from structure.comparison.equivalence.observed import Code
 from structure.comparison.equivalence.plain_arguments import by_keyword
+from structure.comparison.equivalence.purity import ErrorFields
 from structure.comparison.equivalence.stops import IDLE
 from structure.effects.effect import Calls, Effect, Raises
 from structure.effects.python import COMPUTES
@@ -56,6 +58,7 @@ class WholeBuilder(DispatchBuilder):
         self.logged: set[Node] = set()
         self.formatted: dict[Node, list[tuple[Node, str]]] = {}  # by the place of a log: its `shown`, as values
         self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
+        self.errors = ErrorFields(set(), set())
         self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
         self._bound_marks: dict[Frame, dict[str, Node]] = defaultdict(lambda: defaultdict(self.at.cell))
 
@@ -95,6 +98,23 @@ class WholeBuilder(DispatchBuilder):
     def _held_in(self, variable: str, frame: Frame | None) -> list[Node]:
         own = (frame.settled.get(variable), frame.cells.get(variable)) if frame else ()
         return [*filter(None, own), *self._held_in(variable, frame.outer)] if frame else []
+
+    def handle(self, handler: ir.Handler, error: Node) -> None:
+        first, classes = len(self.at.graph.nodes), self.outline.classes
+        super().handle(handler, error)
+        named = {classes[each.name].name for each in handler.errors if isinstance(each, ir.Class)}
+        family = [{*each.set_at_first} for each in classes.values() if named & {each.name, *each.bases}]
+        if family and len(named) == len(handler.errors):
+            reads = (
+                each for each in self.at.graph.nodes[first:] if isinstance(each.op, Load) and each.operands == [error]
+            )
+            self.errors.reads.update(each for each in reads if each.part in set.intersection(*family))
+
+    def _make(self, of: Node, name: str, arguments: Arguments) -> Node:
+        first = len(self.at.graph.nodes)
+        made = super()._make(of, name, arguments)
+        self.errors.first_stores.update(each for each in self.at.graph.nodes[first:] if each.operands[:1] == [made])
+        return made
 
     def may_narrow(self, member: str) -> bool:
         """Whether an object has that member only from its class, as the manifest has that."""

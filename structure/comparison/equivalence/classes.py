@@ -163,7 +163,12 @@ class Classes:
             return False
         if new.form == "plain":
             may_be_found = self._new.beside.lookups and name in self._seen_whole
-            return not (new.outside_bases or may_be_found) and not any(each.startswith(("__", "#")) for each in added)
+            is_an_error = new.outside_bases == ["builtins.Exception"] and not any(
+                hasattr(Exception, each) for each in added
+            )
+            return not ((new.outside_bases and not is_an_error) or may_be_found) and not any(
+                each.startswith(("__", "#")) for each in added
+            )
         has_defaults = all(new.fields[each].is_plain for each in added if each in new.fields)
         is_last = [*new.fields][: len(old.fields)] == [*old.fields] or bool(new.outside_bases)
         is_a_tuple, is_a_dict = (any(each.endswith(kind) for each in new.bases) for kind in ("NamedTuple", "TypedDict"))

@@ -1,5 +1,8 @@
 """The operations that neither raise nor do anything else, so that only their results matter."""
 
+from typing import NamedTuple
+
+from structure import ir
 from structure.analysis.cfg import (
     DELETED,
     EACH_ITEM,
@@ -26,13 +29,14 @@ from structure.comparison.equivalence.immutable_fields import ImmutableFields, i
 from structure.comparison.equivalence.private_objects import PrivateObjects
 from structure.comparison.equivalence.value_types import NUMBERS, ValueTypes
 from structure.effects.effect import Raises
-from structure.effects.libraries import AWARE
+from structure.effects.libraries import AWARE, RESERVED_EXTRAS
 from structure.effects.python import CLOCKS
 from structure.outline import ClassInfo
 
 CONTAINERS, SEQUENCES = {"list", "dict", "tuple", "deque"}, {"list", "tuple", "str"}
 SIZED = {"str", "set", "frozenset", "Counter", *CONTAINERS}
 ORDERED = {"int", "bool", "str", "Decimal", "datetime", AWARE, "date", "timedelta"}
+RESERVED = [*map(ir.literal, RESERVED_EXTRAS)]
 POSITION = New("position")  # of a loop
 
 
@@ -58,6 +62,11 @@ def _has_field(of: ClassInfo, name: str) -> bool:
     return of.form == "record" and name in of.fields and not any("TypedDict" in each for each in of.bases)
 
 
+class ErrorFields(NamedTuple):
+    reads: set[Node]  # off a caught error, of an attribute that its class's constructor sets
+    first_stores: set[Node]  # those of any constructor
+
+
 class Purity:
     def __init__(
         self,
@@ -67,11 +76,13 @@ class Purity:
         private: PrivateObjects,
         types: ValueTypes,
         logged: set[Node],
+        errors: ErrorFields,
         *,
         may_read_clocks: bool,
     ) -> None:
         self._points_to, self._fields, self._private, self._types = points_to, fields, private, types
         self.borne_out, self._may_read_clocks = BorneOut(graph, points_to, fields, types, logged), may_read_clocks
+        self._errors = errors
         calls = (each.op for each in graph.nodes if isinstance(each.op, Compute))
         self._thaws = any(each.name.endswith(("__setattr__", "__dict__", "builtins.vars")) for each in calls)
         self.nodes = set(filter(self._is_pure, graph.nodes))
@@ -80,6 +91,9 @@ class Purity:
     def _is_movable(self, node: Node) -> bool:
         if isinstance(node.op, Given):
             return not is_a_default(node)
+        if node in self._errors.reads and self._fields.is_closed:
+            owners = self._points_to.meant_by(self._points_to.of(node.operands[0]))
+            return self._errors.first_stores.issuperset(self._fields.writers(str(node.part), owners))
         return self._fields.is_immutable(node) or (is_field_read(node) and self._is_frozen(node.operands[0]))
 
     def _is_frozen(self, owner: Node) -> bool:
@@ -121,6 +135,10 @@ class Purity:
                 return self._may_read_clocks and not node.op.keywords
             case Compute("function") if not node.operands and node.effect.raises is Raises.NEVER:
                 return True
+            case Compute("operator", "Extras"):
+                return self._has_safe_keys(node.operands[1])
+            case Compute("method", "model_dump", "", ()) | Compute("function", "dataclasses.asdict", "", [""]):
+                return self._can_dump(node)
             case Compute() as op:
                 return (
                     self._types.result_of(node, op, self.borne_out.owners_type(node) if node.operands else None)
@@ -128,9 +146,24 @@ class Purity:
                 )
         return False
 
+    def _has_safe_keys(self, extras: Node) -> bool:
+        """Whether it is a dict of the run's, whose keys are all texts that `logging` does not refuse."""
+        objects = self._points_to.of(extras)
+        is_own = objects and all(each.op == New("dict") for each in self._points_to.nodes(objects))
+        writers = self._fields.writers(SHAPE, objects)
+        keys = (each.operands[1] if each.op == Store(SHAPE) else each for each in writers)
+        are_safe = all(each.literal_type == "str" and each.known not in RESERVED for each in keys)
+        return bool(is_own) and are_safe and self._fields.is_closed and not objects & self._private.shared
+
+    def _can_dump(self, call: Node) -> bool:
+        """Whether it is given a record of the right kind that holds only such records, containers and atoms."""
+        owners = self._types.classes_of(self.borne_out.owners_type(call))
+        bases = ["pydantic.BaseModel"] if call.op == Compute("method", "model_dump") else []
+        return bool(owners) and all(each.outside_bases == bases and self._types.is_all_data(each) for each in owners)
+
     def _can_load(self, node: Node, load: Load) -> bool:
         owner = node.operands[0]
-        if isinstance(owner.op, Cell):
+        if isinstance(owner.op, Cell) or node in self._errors.reads:
             return True
         if load.access == "item or default":
             return self._types.is_among(owner, {"dict"}) and self._types.is_among(node.operands[1], {"str", *NUMBERS})

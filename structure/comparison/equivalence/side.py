@@ -43,7 +43,7 @@ class Side:
         for each in self.graph.nodes if is_one_function else ():
             each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
         self.may_narrow, self.formatted, self.rows_taken = builder.may_narrow, builder.formatted, builder.rows_taken
-        self.lookups, self.unlike_a_list = builder.lookups, builder.unlike_a_list
+        self.lookups, self.unlike_a_list, self._errors = builder.lookups, builder.unlike_a_list, builder.errors
         self.points_to = PayloadsPointsTo(self.graph, self.outline)
         is_open = is_one_function or may_use_anything(code, self.graph)
         self.private = PrivateObjects(
@@ -83,7 +83,7 @@ class Side:
     @cached_property
     def purity(self) -> Purity:
         known = self.graph, self.points_to, self.fields, self.private, self.types
-        return Purity(*known, self._logged, may_read_clocks=not self.table.has_sandbox)
+        return Purity(*known, self._logged, self._errors, may_read_clocks=not self.table.has_sandbox)
 
     def _ask_one_way(self) -> None:
         """A branch on `a >= b` becomes one on `a < b`, so that a guard can be turned round. `b > a` does too."""

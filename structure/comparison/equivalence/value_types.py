@@ -23,9 +23,10 @@ from structure.analysis.cfg import (
     Wait,
     is_none,
 )
-from structure.analysis.classes_met import arriving_with
-from structure.analysis.declared import declared_type, is_atomic, type_of_part
+from structure.analysis.classes_met import arriving_with, named_in
+from structure.analysis.declared import ATOMS, declared_type, is_atomic, type_of_part
 from structure.analysis.points_to import PointsTo
+from structure.common.graphs import closure
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.observed import Code
 from structure.comparison.equivalence.private_objects import PrivateObjects
@@ -35,6 +36,7 @@ from structure.outline import ClassInfo
 
 MOST_STEPS = 2000  # for the type of one value
 NUMBERS = {"int", "float", "bool"}
+DATA = {*ATOMS, "list", "dict"}
 ANY_NUMBER: ir.Type = tuple(map(ir.LibraryType, ("int", "float", "Decimal")))
 # Beside the classes that an unpickled payload may be of, since it may also be None or plain data.
 UNDECLARED = ir.LibraryType("undeclared")
@@ -77,6 +79,28 @@ class ValueTypes:
         """There are none if it allows anything else."""
         found = [self._outline.classes[each.name] for each in of if isinstance(each, ir.ClassType)]
         return found if len(found) == len(of) else []
+
+    def is_all_data(self, record: ClassInfo) -> bool:
+        """Whether all that it declares, at any depth, is plain data or a class with no code that a copy runs."""
+        classes = self._outline.classes
+        below = closure(
+            (name for each in record.fields.values() for name in named_in(each.type)),
+            lambda name: (one for each in classes[name].fields.values() for one in named_in(each.type)),
+        )
+        family = [record, *map(classes.__getitem__, below)]
+        records = (each for each in family if each.form != "enum")
+        parts = (one for each in records for field in each.fields.values() for one in ir.walk(field.type))
+        are_plain = all(
+            isinstance(each, ir.ClassType | ir.LiteralType) or getattr(each, "name", "") in DATA for each in parts
+        )
+        return are_plain and not any(
+            each.form == "plain"
+            or each.has_validators
+            or each.makers
+            or each.hooks
+            or each.declared.keys() - each.fields.keys()
+            for each in family
+        )
 
     def result_of(self, call: Node, op: Compute, receiver: ir.Type | None = None) -> ir.Type | None:
         """None unless it is sure to give one, and to do nothing else. More may be known of its `receiver` there."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from structure import ir
 from structure.common.hashing import digest
+from structure.effects.libraries import CONSTANT_MAKERS
 from structure.names.classes import has_fields
 from structure.names.inference import type_arguments, unquoted
 from structure.names.scopes import Class, External, Function, Scope, Value
@@ -106,6 +107,7 @@ class Classes:
             bases=[*(each.name for each in owners[1:]), *bases],
             fields=declared,
             attributes=sorted({name for each in owners for name in (*each.bindings, *each.assigned_attributes)}),
+            set_at_first=sorted(set_first - declared.keys()),
             makers=[self._routine(each) for name in MAKERS if isinstance(each := names.attribute(of, name), Function)],
             hooks=[self._routine(each) for each in dunders],
             rules=rules(ruling),
@@ -180,6 +182,9 @@ class Classes:
 
     def digest(self, node: Node, scope: Scope) -> str:
         """The digest of a statement or expression, together with the values and the code that it names."""
+        given = node.get("value", node) if node["kind"] == "AnnAssign" else node
+        if "attr" in given and (member := self._as_a_member(given, scope)):
+            return member if given is node else digest(self.digest(node["annotation"], scope), member)
         tokens, used = self._reach.definitions.piece(node, scope)
         code = [each for each in used if isinstance(each, Function | Class)]
         return digest(
@@ -187,6 +192,17 @@ class Classes:
             [self._reach.closures.of(each).digest for each in used if isinstance(each, Value)],
             [each.name if isinstance(each, Class) else self._digest_of(each) for each in code],
         )
+
+    def _as_a_member(self, node: Node, scope: Scope) -> str | None:
+        """Of an enum, whose methods count with its class."""
+        found = self._names.meaning(node, scope)
+        owner = found.scope if isinstance(found, Value) and found.scope is not scope else None
+        if not (
+            isinstance(owner, Class) and any(each.startswith("enum.") for each in self._names.outside_bases(owner))
+        ):
+            return None
+        member = self.info(owner).fields.get(node["attr"])
+        return digest(owner.name, node["attr"], member.default) if member else None
 
     def _members(self, owner: Class) -> dict[str, Field]:
         values = {name: each[-1].plain_value(name) for name, each in owner.bindings.items()}
@@ -234,9 +250,15 @@ class Classes:
             type=of,
             default=self.digest(default, owner) if default and has_default else "" if may_lack else None,
             is_on_class=may_lack or (has_default and is_on_class and not bases and not _has_slots(owner)),
-            is_plain=default is not None and _is_plain_default(default, is_factory=not is_on_class),
+            is_plain=default is not None and self._is_plain_default(default, owner, is_factory=not is_on_class),
             line=node["line"],
         )
+
+    def _is_plain_default(self, default: Node, owner: Class, *, is_factory: bool) -> bool:
+        if is_factory:
+            return default.get("id") in ("list", "dict", "set")
+        makers = (self._names.meaning(each["func"], owner) for each in walk(default) if each["kind"] == "Call")
+        return all(isinstance(each, External) and each.name in CONSTANT_MAKERS for each in makers)
 
     def type_of(self, annotation: Node | None, scope: Scope, depth: int = 0) -> ir.Type:
         if annotation is None or depth > DEEPEST:
@@ -323,9 +345,3 @@ def _is_frozen(options: list[Node]) -> bool:
 def _is_a_librarys(method: Function) -> bool:
     """As a computed field is: something other than an attribute's read may run it."""
     return bool(method.decorator_names - PROPERTIES)
-
-
-def _is_plain_default(default: Node, *, is_factory: bool) -> bool:
-    if is_factory:
-        return default.get("id") in ("list", "dict", "set")
-    return not any(each["kind"] == "Call" for each in walk(default))

@@ -349,8 +349,16 @@ class References(ABC):
         return self.classes.type_of(declared, value.scope) if is_reached else ir.ANY
 
     def _types_in_table(self, table: Value) -> tuple[ir.Type, ...]:
-        """Of its keys and its values, if those are literals and nothing alters it."""
+        """Of its keys and its values, if those are literals or records of one class, and nothing alters it."""
         rows = table.expression.get("elements", []) if table.expression else []
+        makers = {
+            self.names.meaning(each["value"]["func"], table.scope)
+            if "key" in each and "func" in each["value"]
+            else None
+            for each in rows
+        }
+        if len(makers) == 1 and isinstance(maker := makers.pop(), Class) and self.classes.info(maker).form == "record":
+            return () if self._rebinding.is_altered(table) else (ir.ANY, (ir.ClassType(self.classes.add(maker)),))
         if not rows or any(
             "key" not in each or not self._is_constant_part(each["value"], table.scope) for each in rows
         ):
