@@ -85,6 +85,13 @@ SLIP = """
         status: Status = Status.OPEN
         # field
 """
+TALLY = """
+    import collections, threading
+    @dataclass
+    class Tally:
+        counts: dict[str, list]
+"""
+COUNTED = "slip, held = Slip(), Tally(collections.defaultdict(list, locks=[threading.Lock()]))"
 DUMPED = ACCOUNT.replace(
     "# more", "@pydantic.field_serializer('email')\n        def hide(self, email): return email[9]"
 )
@@ -184,6 +191,13 @@ MEMBERS = [
     *ways("reserved_extras", "log.debug('x', extra=context('name'))", "log.debug", unlike=["log.info"], above=EXTRAS),
     *logged("a_dump", alike=["held.model_dump()"], first="held = account()", above=ACCOUNT),
     *logged("a_dump_with_code", unlike=["held.model_dump()"], first="held = account()", above=DUMPED),
+    *logged(
+        "a_copy",
+        alike=["dataclasses.asdict(slip)"],
+        unlike=["dataclasses.asdict(held)"],
+        first=COUNTED,
+        above=STATUS + TALLY + SLIP,
+    ),
     *logged("a_row", alike=["rate.percent"], unlike=["rate.code"], first="rate = RATES[order.name]", above=RATES),
     *ways("an_errors_reason", CAUGHT, READ_LATER, alike=["return cancel(error, error.reason)"], above=STOPPED),
     *ways(

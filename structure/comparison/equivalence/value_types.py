@@ -23,7 +23,7 @@ from structure.analysis.cfg import (
     Wait,
     is_none,
 )
-from structure.analysis.classes_met import arriving_with, named_in
+from structure.analysis.classes_met import arriving_with
 from structure.analysis.declared import ATOMS, declared_type, is_atomic, type_of_part
 from structure.analysis.points_to import PointsTo
 from structure.common.graphs import closure
@@ -36,7 +36,6 @@ from structure.outline import ClassInfo
 
 MOST_STEPS = 2000  # for the type of one value
 NUMBERS = {"int", "float", "bool"}
-DATA = {*ATOMS, "list", "dict"}
 ANY_NUMBER: ir.Type = tuple(map(ir.LibraryType, ("int", "float", "Decimal")))
 # Beside the classes that an unpickled payload may be of, since it may also be None or plain data.
 UNDECLARED = ir.LibraryType("undeclared")
@@ -44,6 +43,17 @@ UNDECLARED = ir.LibraryType("undeclared")
 
 def _named(name: str) -> ir.Type:
     return (ir.LibraryType(name),)
+
+
+def _has_only_fields(of: ClassInfo) -> bool:
+    has_code = of.has_validators or of.makers or of.hooks or of.declared.keys() - of.fields.keys()
+    return of.form != "plain" and not has_code
+
+
+def _is_data(of: ir.Node) -> bool:
+    if isinstance(of, ir.LibraryType):
+        return of.name in ATOMS or (of.name == "list" and bool(of.arguments))
+    return isinstance(of, ir.ClassType | ir.LiteralType)
 
 
 def _gathered_by(node: Node) -> dict[str, Node]:
@@ -81,26 +91,17 @@ class ValueTypes:
         return found if len(found) == len(of) else []
 
     def is_all_data(self, record: ClassInfo) -> bool:
-        """Whether all that it declares, at any depth, is plain data or a class with no code that a copy runs."""
+        """Whether a copy of it runs no code, and meets no dict: before Python 3.12, `asdict` refuses a defaultdict."""
         classes = self._outline.classes
-        below = closure(
-            (name for each in record.fields.values() for name in named_in(each.type)),
-            lambda name: (one for each in classes[name].fields.values() for one in named_in(each.type)),
-        )
-        family = [record, *map(classes.__getitem__, below)]
-        records = (each for each in family if each.form != "enum")
-        parts = (one for each in records for field in each.fields.values() for one in ir.walk(field.type))
-        are_plain = all(
-            isinstance(each, ir.ClassType | ir.LiteralType) or getattr(each, "name", "") in DATA for each in parts
-        )
-        return are_plain and not any(
-            each.form == "plain"
-            or each.has_validators
-            or each.makers
-            or each.hooks
-            or each.declared.keys() - each.fields.keys()
-            for each in family
-        )
+
+        def parts_of(of: ClassInfo) -> list[ir.Node]:
+            return [one for each in of.fields.values() for one in ir.walk(each.type)] if of.form != "enum" else []
+
+        def inner(of: ClassInfo) -> list[str]:
+            return [each.name for each in parts_of(of) if isinstance(each, ir.ClassType)]
+
+        family = [record, *(classes[each] for each in closure(inner(record), lambda name: inner(classes[name])))]
+        return all(_has_only_fields(each) and all(map(_is_data, parts_of(each))) for each in family)
 
     def result_of(self, call: Node, op: Compute, receiver: ir.Type | None = None) -> ir.Type | None:
         """None unless it is sure to give one, and to do nothing else. More may be known of its `receiver` there."""
