@@ -14,6 +14,7 @@ from structure.manifest import Read
 from structure.names.classes import implicit_methods, makes_a_module_value
 from structure.names.discovery import Discovery
 from structure.names.rebinding import Rebinding
+from structure.names.registrars import wrappers_of
 from structure.names.scopes import Class, Function, Scope, Value
 from structure.syntax.node_types import Node
 from structure.syntax.nodes import argument, decorators, last_name, walk, without_positions
@@ -123,7 +124,8 @@ class Definitions:
     def _interface(self, reader: Reader, function: Function) -> None:
         registration = self.registry.registration(function)
         reader.token((registration and registration.name, [each["parameter"] for each in function.parameters]))
-        reader.signature(function, evaluated=self.table.reads_annotations)
+        wrapping = () if self.table.steps_are_calls else wrappers_of(self.registry, function)
+        reader.signature(function, evaluated=self.table.reads_annotations, less=wrapping)
         if self.table.steps_by_string and registration and registration.role == "step":
             reader.token(bool(self.discovery.listings(function.name)))
 

@@ -1,6 +1,6 @@
 """Reads the IR into a NormalForm. Positions, the names of locals and the names of helpers leave no token."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from typing import NamedTuple, Protocol
 
 from structure import ir
@@ -283,9 +283,9 @@ class Reader:
                 return
         self.use(definition, at)
 
-    def signature(self, function: Function, *, evaluated: bool) -> None:
+    def signature(self, function: Function, *, evaluated: bool, less: Container[Node] = ()) -> None:
         at = Place(function.parent, function.line)
-        self.decorators(function)
+        self.decorators(function, less)
         for parameter in function.parameters:
             self.token(parameter.get("star"))
             self.variable(Local(function, parameter["parameter"]))
@@ -299,10 +299,10 @@ class Reader:
                     self.token(position)
                     self.annotation(each, at)
 
-    def decorators(self, definition: Function | Class) -> None:
+    def decorators(self, definition: Function | Class, less: Container[Node] = ()) -> None:
         self.token(bool(definition.node.get("asynchronous")))
         runs_apart = self._registry.role(definition) == "step" and not self._definitions.table.steps_are_calls
-        for each in decorators(definition.node):
+        for each in (one for one in decorators(definition.node) if one not in less):
             made_by = self._types.target(callee(each), definition.parent)
             is_published = isinstance(made_by, External) and made_by.name.startswith(PUBLISHERS)
             if not (is_published or (runs_apart and registration_by(self._registry, each, definition.parent))):

@@ -66,12 +66,15 @@ RAISES_BY: dict[str, tuple[int | str, ...]] = {
 }
 AWARE = "aware datetime"
 RESULT_TYPES = {"temporalio.workflow.now": AWARE, "temporalio.workflow.time": "float"}
+RESULT_TYPES["temporalio.workflow.info.start_time"] = AWARE
+# Each sets a text for the engine's UI, with the call that reads it back.
+ONLY_FOR_DISPLAY = {"temporalio.workflow.set_current_details": "temporalio.workflow.get_current_details"}
 # Calls that give the same immutable value whenever they are given the same literals.
 CONSTANT_MAKERS = ("datetime.timedelta", "decimal.Decimal", RETRY_POLICY)
 # Reading these can neither raise nor change anything.
 PLAIN_VALUES = {
     *("builtins.__name__", "builtins.type.__name__", "dbos.DBOS.workflow_id", "dbos.DBOS.application_version"),
-    *named("temporalio.workflow.info.", (PEEKS, "workflow_id run_id workflow_type attempt task_queue")),
+    *named("temporalio.workflow.info.", (PEEKS, "workflow_id run_id workflow_type attempt task_queue start_time")),
     *named("temporalio.exceptions.", (PEEKS, "ActivityError.cause ChildWorkflowError.cause ApplicationError.type")),
 }
 RESERVED_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime"}

@@ -6,7 +6,7 @@ from structure.names.inference import type_arguments
 from structure.names.registry import Registry
 from structure.names.scopes import Function, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, callee, dotted
+from structure.syntax.nodes import argument, callee, decorators, dotted, last_name, walk
 
 
 class Registration(NamedTuple):
@@ -60,3 +60,15 @@ def _takes_one(function: Function) -> bool:
 def _returned_by(function: Function) -> str | None:
     last = function.statements[-1]
     return last.get("value", {}).get("id") if last["kind"] == "Return" else None
+
+
+def copies_the_name(decorator: Function) -> bool:
+    return any(last_name(each) in ("wraps", "update_wrapper") for each in walk(decorator.node))
+
+
+def wrappers_of(registry: Registry, step: Function) -> list[Node]:
+    """The project's decorators below the engine's that keep a step's name and signature. They are part of its body."""
+    listed = decorators(step.node) if registry.role(step) == "step" else []
+    last = max((at for at, each in enumerate(listed) if registry.applied(each, step.parent, step)), default=len(listed))
+    made_by = ((each, registry.types.target(callee(each), step.parent)) for each in listed[last + 1 :])
+    return [each for each, found in made_by if isinstance(found, Function) and copies_the_name(found)]

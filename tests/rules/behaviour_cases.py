@@ -563,6 +563,12 @@ class Crate:
 @activity.defn(name='NAME')
 async def weigh(one: Crate): ..."""
 READ_AT_ONCE = "self.turns = 1\nawait b(self.held.size)"
+HEALTH = "class Health(str, enum.Enum):\n    WELL = 'well'\n    LATE = 'late'"
+NAMING = "@workflow.signal\ndef again", "@workflow.signal(name='{}')\ndef once_more"
+STATIC = "def double(self, size):", "@staticmethod\ndef double(size):"
+DOUBLING = {"body": "await a(self.double(2))", "rest": "def double(self, size):\n    return size * 2"}
+LETTER = "from pydantic import BaseModel\nclass Letter(BaseModel):\n    size: int"
+DETAILS = "workflow.set_current_details(f'{self.turns}')\nawait a()"
 CRATED = "await workflow.execute_activity(weigh, {'lid': {}}, **T)"
 TOGETHER = """import asyncio
 from temporalio import activity
@@ -591,6 +597,13 @@ def asserted(name, body, **more):
     return flow(name, *edit, body=f"self.held = None\nawait a()\n{body}", rest=rest, above=TICKET, **more)
 
 
+def for_a_query(name, start, line, *, above="", **more):
+    """More state, which only a query reads."""
+    old = "self.turns, self.tier = 0, None", "await a()", "async def main"
+    new = f"{old[0]}\nself.shown = {start}", f"{line}\nawait a()", f"{above}\nasync def main"
+    return flow(name, old, new, rest="@workflow.query\ndef show(self):\n    return self.shown", **more)
+
+
 def gathered(name, option, logged, **more):
     edit = "await a()", f"print({logged})\nawait a()"
     return case(name, GATHERING.format(option), *edit, above=f"{TICKET}\n{TOGETHER}", **more)
@@ -603,6 +616,35 @@ ON_TEMPORAL = [
     weighing("an_input_behind_a_shared_helper", WEIGHED, "pass", gives=AHEAD),
     weighing("an_input_ahead_in_a_shared_helper", "pass", WEIGHED, gives=WITH_A_HELPER),
     case("a_default_that_a_step_fills_in", CRATED, "kilos: int = 1", "kilos: int = 2", above=CRATE),
+    for_a_query("a_record_for_a_query", "[]", "self.shown.append(Ticket(1))", above=TICKET, gives=SAME),
+    for_a_query("a_record_that_does_not_fit", "[]", "self.shown.append(Ticket())", above=TICKET),
+    for_a_query("a_new_enum_for_a_query", "{}", "self.shown[Health.LATE] = workflow.now()", above=HEALTH, gives=SAME),
+    for_a_query("a_new_enum_for_a_guard", "Health.LATE", "if self.shown is Health.LATE: return", above=HEALTH),
+    flow(
+        "a_log_of_the_time_taken",
+        "await a()",
+        "print(workflow.now() - workflow.info().start_time)\nawait a()",
+        gives=SAME,
+    ),
+    flow("details_for_the_ui", "await a()", DETAILS, gives=SAME),
+    flow("details_that_are_read", "await a()", DETAILS, body="await a()\nawait b(workflow.get_current_details())"),
+    flow("a_signal_that_keeps_its_name", NAMING[0], NAMING[1].format("again"), rest=GOING_BACK.format(2), gives=SAME),
+    flow("a_method_made_static", *STATIC, gives=SAME, **DOUBLING),
+    flow(
+        "a_static_method_that_differs",
+        (STATIC[0], "* 2"),
+        (STATIC[1], "* 3"),
+        gives="review step-not-passed",
+        **DOUBLING,
+    ),
+    case(
+        "a_list_that_a_model_gains",
+        "await a(Letter(size=1))",
+        "size: int",
+        "size: int\ncopies: list[str] = []",
+        above=LETTER,
+        gives=SAME,
+    ),
     asserted("an_assert_before_a_read", READ_AT_ONCE, gives=SAME),
     asserted("an_assert_before_a_command", "self.turns = 1\nawait b()\nawait b(self.held.size)"),
     asserted(

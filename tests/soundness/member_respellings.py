@@ -92,6 +92,15 @@ TALLY = """
         counts: dict[str, list]
 """
 COUNTED = "slip, held = Slip(), Tally(collections.defaultdict(list, locks=[threading.Lock()]))"
+POLICY = """
+    @dataclass(frozen=True)
+    class Policy:
+        early: int = 560
+        late: int = 700
+    NAME_policy = Policy()
+    def first(): return NAME_policy.early
+"""
+BY_POLICY = "b(first())\nstop()\nreturn NAME_policy.late"
 DUMPED = ACCOUNT.replace(
     "# more", "@pydantic.field_serializer('email')\n        def hide(self, email): return email[9]"
 )
@@ -147,6 +156,9 @@ MEMBERS = [
         unlike=["early=1, late=3"],
         above=TABLE,
     ),
+    *ways("a_default_of_a_module_value", BY_POLICY, "560", alike=["500"], above=POLICY),
+    *ways("a_default_read_off_its_class", f"{BY_POLICY}, Policy.early", "560", unlike=["500"], above=POLICY),
+    *ways("a_default_of_a_later_instance", f"{BY_POLICY}, Policy().early", "560", unlike=["500"], above=POLICY),
     *with_a_label("a_new_property", "held.email", "alike"),
     *with_a_label("a_new_property_that_is_probed", "hasattr(held, 'label')", "unlike"),
     *with_a_label("a_new_property_in_place_of_a_default", "getattr(held, 'label', None)", "unlike"),

@@ -312,13 +312,15 @@ class Invocations(Commands, ABC):
     def _record_of(self, new: New, info: ClassInfo, arguments: Arguments) -> Node:
         made, names = self.at.may_be_caught(self.emit(new), is_partial=False), iter(info.fields)
         given = {keyword or next(names, "?"): value for keyword, value in arguments}
+        passed = {*given}
         for name, each in info.fields.items():
             if each.default and not each.is_on_class and name not in given:
                 given[name] = self.emit(Given("default", each.default, each.default))
                 given[name].holds = DATA if each.is_plain else FOREIGN
         for name in sorted(given, key=lambda each: ([*info.fields, each].index(each), each)):
             value = given[name]
-            if name in info.fields and (check := _validation(info, name)):
+            is_a_plain_default = name in info.fields and info.fields[name].is_plain and name not in passed
+            if name in info.fields and not is_a_plain_default and (check := _validation(info, name)):
                 self.opaque(
                     Compute("own", "validate", digest(repr(info.fields[name].type))), [], [(None, value)], check
                 )

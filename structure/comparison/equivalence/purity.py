@@ -29,7 +29,7 @@ from structure.comparison.equivalence.immutable_fields import ImmutableFields, i
 from structure.comparison.equivalence.private_objects import PrivateObjects
 from structure.comparison.equivalence.value_types import NUMBERS, ValueTypes
 from structure.effects.effect import Raises
-from structure.effects.libraries import AWARE, RESERVED_EXTRAS
+from structure.effects.libraries import AWARE, ONLY_FOR_DISPLAY, PLAIN_VALUES, RESERVED_EXTRAS
 from structure.effects.python import CLOCKS
 from structure.outline import ClassInfo
 
@@ -83,7 +83,8 @@ class Purity:
         self._points_to, self._fields, self._private, self._types = points_to, fields, private, types
         self.borne_out, self._may_read_clocks = BorneOut(graph, points_to, fields, types, logged), may_read_clocks
         self._errors = errors
-        calls = (each.op for each in graph.nodes if isinstance(each.op, Compute))
+        calls = [each.op for each in graph.nodes if isinstance(each.op, Compute)]
+        self._reads_the_display = any(each.name in ONLY_FOR_DISPLAY.values() for each in calls)
         self._thaws = any(each.name.endswith(("__setattr__", "__dict__", "builtins.vars")) for each in calls)
         self.nodes = set(filter(self._is_pure, graph.nodes))
         self.movable = set(filter(self._is_movable, self.nodes))  # their results are the same wherever they stand
@@ -115,8 +116,11 @@ class Purity:
                 return not (node.procedure and node.procedure.is_started)
             case Given(role):
                 return role in ("global", "default") and not node.operands and not node.is_unseen
-            case New(of):
+            case New(of, None):
                 return of in CONTAINERS or node.op == POSITION
+            case New():
+                made = self._types.classes_of(self._types.of(node))
+                return all(each.form == "record" and not each.bases for each in made)
             case Load() as load:
                 return self._can_load(node, load)
             case Store(part):
@@ -135,6 +139,10 @@ class Purity:
                 return self._may_read_clocks and not node.op.keywords
             case Compute("function") if not node.operands and node.effect.raises is Raises.NEVER:
                 return True
+            case Compute("operator", "In") if self._types.is_among(node.operands[1], {"dict"}):
+                return self._is_a_key(node.operands[0])
+            case Compute("function", name) if name in ONLY_FOR_DISPLAY:
+                return not self._reads_the_display and self._types.is_among(node.operands[0], {"str"})
             case Compute("operator", "Extras"):
                 return self._has_safe_keys(node.operands[1])
             case Compute("method", "model_dump", "", ()) | Compute("function", "dataclasses.asdict", "", [""]):
@@ -145,6 +153,14 @@ class Purity:
                     is not None
                 )
         return False
+
+    def _is_a_key(self, value: Node) -> bool:
+        """Whether hashing and comparing it runs no code."""
+        enums = self._types.classes_of(self._types.of(value))
+        is_a_member = bool(enums) and all(
+            each.form == "enum" and not (each.hooks or "__hash__" in each.methods) for each in enums
+        )
+        return is_a_member or self._types.is_among(value, {"str", *NUMBERS})
 
     def _has_safe_keys(self, extras: Node) -> bool:
         """Whether it is a dict of the run's, whose keys are all texts that `logging` does not refuse."""
@@ -166,11 +182,13 @@ class Purity:
         if isinstance(owner.op, Cell) or node in self._errors.reads:
             return True
         if load.access == "item or default":
-            return self._types.is_among(owner, {"dict"}) and self._types.is_among(node.operands[1], {"str", *NUMBERS})
+            return self._types.is_among(owner, {"dict"}) and self._is_a_key(node.operands[1])
         if load.part == EACH_ITEM or (load.access == "item" and _is_a_plain_slice(node.operands[1])):
             return self._types.is_among(owner, SEQUENCES)
         if load.access not in ("attribute", "member"):
             return False
+        if isinstance(owner.op, Compute) and f"{owner.op.name}.{load.part}" in PLAIN_VALUES:
+            return True
         if owner.op == INSTANCE:
             return self._private.is_instance_plain and bool(self._fields.first_store(node))
         if self._private.first_stores(node):
@@ -197,5 +215,5 @@ class Purity:
         if part == SHAPE:  # a store of the item goes with it
             return True
         if len(node.operands) == 3:
-            return self._types.is_among(target, {"dict"}) and self._types.is_among(node.operands[2], {"str", *NUMBERS})
+            return self._types.is_among(target, {"dict"}) and self._is_a_key(node.operands[2])
         return part[:1] == ITEMS and (self._types.is_among(target, {"list", "deque"}) or part != ITEMS)

@@ -165,6 +165,8 @@ class ValueTypes:
                 return self.of(node.operands[0])
             case Compute("operator" | "function" | "method") as op if not self._points_to.run_by(node):
                 return self.result_of(node, op) or self._since_it_succeeds(node, op)
+            case Load(part) if (name := f"{getattr(node.operands[0].op, 'name', '')}.{part}") in effects.RESULT_TYPES:
+                return _named(effects.RESULT_TYPES[name])
             case Wait() if _gathered_by(node):
                 return _named("list")
             case Load(part) if task := _gathered_by(node.operands[0]).get(part):

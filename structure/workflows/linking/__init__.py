@@ -124,7 +124,7 @@ def _declared(linker: Linker, function: Function) -> str:
     if definitions.rebinding.is_rebound(function) or normal.sees_all_variables or "__module__" in normal.attributes:
         linker.leave_out()
     of_the_engine = [
-        linker.classes.digest(each, function.parent)
+        linker.classes.digest_of_decorator(each, function)
         for each in decorators(function.node)
         if isinstance(found := linker.registry.types.target(callee(each), function.parent), External)
         and found.name.startswith(f"{linker.table.package}.")

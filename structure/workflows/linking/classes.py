@@ -11,7 +11,7 @@ from structure.names.inference import type_arguments, unquoted
 from structure.names.scopes import Class, External, Function, Scope, Value
 from structure.outline import ClassInfo, Field, Outline
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, decorators, last_name, walk
+from structure.syntax.nodes import argument, callee, decorators, last_name, walk
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.edges import Code
 
@@ -96,7 +96,12 @@ class Classes:
 
         def rules(methods: list[Function]) -> str:
             constructors = [self._digest_of(each) for each in remade if isinstance(each, Function)]
-            return digest([self.digest(*each) for each in options], [*map(self._digest_of, methods)], constructors)
+            applied = {id(one): each for each in owners for one in decorators(each.node)}
+            given = [
+                self.digest_of_decorator(node, applied[id(node)]) if id(node) in applied else self.digest(node, scope)
+                for node, scope in options
+            ]
+            return digest(given, [*map(self._digest_of, methods)], constructors)
 
         return ClassInfo(
             name=of.name,
@@ -192,6 +197,15 @@ class Classes:
             [self._reach.closures.of(each).digest for each in used if isinstance(each, Value)],
             [each.name if isinstance(each, Class) else self._digest_of(each) for each in code],
         )
+
+    def digest_of_decorator(self, node: Node, of: Function | Class) -> str:
+        """Less the name that the engine's own gives, since that is compared apart."""
+        registry, scope = self._reach.registry, of.parent
+        made_by, applied = registry.types.target(callee(node), scope), registry.applied(node, scope, of)
+        if not (isinstance(made_by, External) and applied and applied.name):
+            return self.digest(node, scope)
+        options = (each for each in node.get("args", []) if each.get("keyword") != "name")
+        return digest(made_by.name, [self.digest(each, scope) for each in options])
 
     def _as_a_member(self, node: Node, scope: Scope) -> str | None:
         """Of an enum, whose methods count with its class."""

@@ -19,7 +19,7 @@ from structure.effects.results import kind_made_by
 from structure.frameworks import framework_of
 from structure.lowering.expressions import SYNONYMS
 from structure.names.classes import CACHES, cached_getter, instance_held_by, needs_whole_class
-from structure.names.registrars import registration_by
+from structure.names.registrars import copies_the_name, registration_by, wrappers_of
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Unit, Value
 from structure.outline import ModuleValue, Outline
 from structure.source.touches import variable
@@ -114,7 +114,10 @@ class References(ABC):
     def interface(self, step: Function) -> tuple[str, forms.Interface]:
         found, scope, digest_of = self.registry.registration(step), step.parent, self.classes.digest
         is_listed = self.table.steps_by_string and bool(self.reach.definitions.discovery.listings(step.name))
-        options = [digest_of(each, scope) for each in decorators(step.node)]
+        wrapping = () if self.table.steps_are_calls else wrappers_of(self.registry, step)
+        options = [
+            self.classes.digest_of_decorator(each, step) for each in decorators(step.node) if each not in wrapping
+        ]
         parameters = [
             forms.Parameter(
                 name=each["parameter"],
@@ -159,7 +162,7 @@ class References(ABC):
         """The engine records the name of what it is handed, which is the wrapper's unless that copies the step's."""
         found = self.registry.types.target(callee(decorator), scope)
         if isinstance(found, Function):
-            return not any(last_name(each) in ("wraps", "update_wrapper") for each in walk(found.node))
+            return not copies_the_name(found)
         return not self.is_transparent(decorator, scope)
 
     def is_transparent(self, decorator: Node, scope: Scope) -> bool:

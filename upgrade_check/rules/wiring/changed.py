@@ -97,6 +97,9 @@ def wiring_changed(old: Wiring | None, new: Wiring, comparison: Comparison, star
         own = [each for each in alone.differences() if not (each.is_told and (each.file, each.line) in added)]
         left_out = alone.reached.without(reached)
         left_out.globals = {label: name for label, name in left_out.globals.items() if not label.is_as_written}
+        left_out.classes_with_data = {
+            each: None for each in left_out.classes_with_data if not walk.is_a_new_class(each)
+        }
         found.beyond_the_pairs = [*own, *start_up.unseen(left_out, holds_anything=holds_anything)]
         found.beyond_the_pairs += [each for each in walk.differences() if not each.is_told] + _opaque(reached, blamed)
     elif old and found.differences:

@@ -30,6 +30,7 @@ from upgrade_check.rules.wiring.trails import Trail, along
 from upgrade_check.rules.wiring.ways import Pair, Use, Ways
 
 PATHS = "#paths"
+BINDERS = ("staticmethod", "classmethod")
 
 
 class WiringComparison:
@@ -89,20 +90,28 @@ class WiringComparison:
     def leave_to(self, paired: "WiringComparison") -> None:
         """An inventory only guesses at what differs in a definition, so it does not count where both were walked.
 
-        Nor does it for a new function, since whatever holds that differs.
+        Nor does it for a new function or class, since whatever holds that differs.
         """
         both = (each for each in paired._pairs.seen if each.old is not None and each.new is not None)
         defined = (each for each in both if paired._new.nodes[each.new or 0].kind in ("class", "code"))
         known = {Pair(each.new, each.new, each.use) for each in defined}
-        known.update(each for each in self._pairs.seen if self._is_a_new_function(self._new.nodes[each.new or 0]))
+        known.update(each for each in self._pairs.seen if self._is_new_code(self._new.nodes[each.new or 0]))
         found = self._found.items()
         self._found = defaultdict(set, {each: places for each, places in found if each.is_told or not places <= known})
 
-    def _is_a_new_function(self, node: HeapNode) -> bool:
+    def _is_new_code(self, node: HeapNode) -> bool:
+        if node.kind == "class":
+            return self.is_a_new_class(node.label)
         if node.kind != "code" or not node.label.qualname.isidentifier() or self._new.body(node):
             return False
         old, new = (side.get(node.label.file).functions for side in (self._files.old, self._files.new))
         return node.label.qualname in (new or {}).keys() - (old or {}).keys()
+
+    def is_a_new_class(self, label: tuple[str, str]) -> bool:
+        """Whatever holds it differs, and the graphs part wherever code that names it counts."""
+        (file, name), known = label, (each.name for each in self._comparison.old.bodies if each.role == "type")
+        before = self._files.old.get(file)
+        return name.isidentifier() and before.functions is not None and name not in (*before.bindings, *known)
 
     def held_code(self) -> Observed:
         handed = [each for each in self._pairs.seen if each.use is Use.HANDED]
@@ -137,7 +146,10 @@ class WiringComparison:
             classes, members = self._ways.by_any_method(places, self.reached.granted)
             found = replace(difference, reached_by=self._ways.reached_by(places), through_methods_of=classes)
             found = replace(found, reached_otherwise_by=self._ways.reached_by(places, members)) if members else found
-            if not self._is_alone and difference.kind == "wiring-changed" and (parts := self._ways.parts_at(places)):
+            is_paired = not self._is_alone and difference.kind == "wiring-changed"
+            of_classes = self._ways.class_attributes_among(places) if found.is_of_a_value else set()
+            if is_paired and (parts := self._ways.parts_at(places, of_classes)):
+                yield from [replace(found, defaults=self._ways.defaults_at(of_classes))] * bool(of_classes)
                 before = other_values(self._old, [(owner.old or 0, name) for owner, name in parts])
                 after = other_values(self._new, [(owner.new or 0, name) for owner, name in parts])
                 found = replace(found, parts=before and after and (before, after))
@@ -200,6 +212,8 @@ class WiringComparison:
                 self._breaks(pair, trail, new.label)
         elif {old.kind, new.kind} & {"opaque", "frame"}:
             self.reached.opaque[trail.path] = str(new.label) if new.kind == "opaque" else "a suspended generator"
+        elif methods := self._bound_otherwise(pair):
+            self._add(pair, methods, trail)
         elif old.kind != new.kind:
             self._differs(pair, trail)
         elif new.kind == "code":
@@ -245,6 +259,14 @@ class WiringComparison:
         for path in self._files.paths.intersection(files):
             summary = f"{path} changed, and the workflow can read it"
             self._if_granted.append(((FILES,), pair, Difference("wiring-changed", summary, file=path, files=(path,))))
+
+    def _bound_otherwise(self, pair: Pair) -> Pair | None:
+        """The two functions, if a method became static or a class's, which the manifests tell."""
+        sides = (self._old, pair.old or 0), (self._new, pair.new or 0)
+        old, new = (side.nodes[at].edges[0][1] if side.nodes[at].label in BINDERS else at for side, at in sides)
+        is_one = (old == pair.old) != (new == pair.new) and pair.use is Use.MEMBER
+        is_told = is_one and self._is_told(self._old.body(self._old.nodes[old]), self._new.body(self._new.nodes[new]))
+        return Pair(old, new, pair.use) if is_told else None
 
     def _gate(self, pair: Pair, trail: Trail, old: HeapNode, new: HeapNode) -> None:
         """A build may have more ways to open it, as an enum has once it gains a method."""

@@ -1,6 +1,6 @@
 """The ways by which a walk of two wirings came to a difference, which tell who can feel it."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Container, Hashable, Iterable, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -77,14 +77,27 @@ class Ways:
         edges = ((each.label[1], *edge) for each in classes.values() for edge in each.edges)
         return frozenset((owner, name.removeprefix(":")) for owner, name, to in edges if to in above)
 
-    def parts_at(self, places: Iterable[Hashable]) -> list[tuple[Pair, str]] | None:
+    def class_attributes_among(self, places: Iterable[Hashable]) -> set[Hashable]:
+        """Of their owners. A default is often the very object that an instance holds."""
+
+        def is_a_class(place: Hashable) -> bool:
+            return isinstance(place, Pair) and self._new.nodes[place.new or 0].kind == "class"
+
+        owners = (each for place in places for each in self._parents[place] if isinstance(each, Pair))
+        return {each for each in owners if self._parents[each] and all(map(is_a_class, self._parents[each]))}
+
+    def parts_at(self, places: Iterable[Hashable], less: Container[Hashable] = ()) -> list[tuple[Pair, str]] | None:
         """The nearest rows and fields on each way to them, with their owners. None unless only data lies between."""
         found, pending = [], list(places)
         for place in pending:
             if not isinstance(place, Pair) or not all(isinstance(each, Pair) for each in self._parents[place]):
                 return None
             side, at = (self._new, place.new) if (is_new := place.new is not None) else (self._old, place.old)
-            owners = {each: each.new if is_new else each.old for each in self._parents[place] if type(each) is Pair}
+            owners = {
+                each: each.new if is_new else each.old
+                for each in self._parents[place]
+                if type(each) is Pair and each not in less
+            }
             edges = [(each, name) for each in owners for name, to in side.nodes[owners[each] or 0].edges if to == at]
             if is_new and place.old is not None:  # equal texts and numbers are often one object
                 edges = [each for each in edges if not each[1] or self._led_to(place.old, *each)]
