@@ -4,7 +4,7 @@
 which nodes matter only for their results, and `immutable_fields` which fields never change. `settled` drops the
 branches that a run's input rules out. `side` walks what is left of both graphs from their start, and `resumed` from one
 of their `stops`. `ahead` is what can still run from there, less the branches that `known_tests` rule out. `classes` and
-`declarations` compare what no graph holds.
+`declarations` compare what no graph holds, less the `idle_methods`.
 """
 
 import sys
