@@ -17,7 +17,7 @@ from structure.digests.boundaries import OVER_BUDGET
 from structure.digests.closures import Closures
 from structure.digests.data_files import DataFiles
 from structure.digests.definitions import Definitions, Unread
-from structure.digests.log_hooks import LogHooks
+from structure.digests.log_hooks import LogHooks, Showing
 from structure.digests.nondeterminism import Hazards
 from structure.engines import ENGINE_TITLES, TABLES
 from structure.lowering import Lowering
@@ -98,7 +98,11 @@ class Program:
         named = {each: (each.file, found.name) for each, found in workflows.items() if found.name is not None}
         applications = {modules.package_of(each.file) for each, found in workflows.items() if found.table.worker_bases}
         unsearched, hooks = Rebinding(self.discovery.registry, searches=False), self.log_hooks
-        lowering = cache(lambda harmless: Lowering(self.discovery.registry, logs_are_harmless=harmless))
+        lowering = cache(
+            lambda harmless, raises: Lowering(
+                self.discovery.registry, logs_are_harmless=harmless, showing_may_raise=raises
+            )
+        )
         definitions = cache(lambda kind, engine, rebinding, code: kind(self.discovery, rebinding, TABLES[engine], code))
         closures, hazards = cache(lambda of: Closures(of, DataFiles(of))), cache(Hazards)
         workers = cache(
@@ -106,17 +110,17 @@ class Program:
         )
 
         def graph_of(
-            definition: Definition, rebinding: Rebinding, *, is_wide: bool = False, logs_are_harmless: bool = True
+            definition: Definition, rebinding: Rebinding, *, is_wide: bool = False, showing: Showing = "is harmless"
         ) -> CallGraph | None:
-            code = lowering(logs_are_harmless and self._are_logs_harmless(definition))
+            code = lowering(showing != "may alter" and self._are_logs_harmless(definition), showing == "may raise")
             kind = Unread if named[definition] in unread else Definitions
             of = definitions(kind, workflows[definition].table.name, rebinding, code)
             if not (entries := entries_of(of, definition)):
                 return None
             worker = workers(of, modules.package_of(definition.file), self._active_hooks(definition))
             graph = CallGraph(closures(of), definition, entries, worker, is_wide=is_wide)
-            if logs_are_harmless and any(map(hooks.acts_when_shown, graph.receivers.classes)):
-                return graph_of(definition, rebinding, is_wide=is_wide, logs_are_harmless=False)
+            if showing == "is harmless" and (found := hooks.showing(graph.receivers.classes)) != showing:
+                return graph_of(definition, rebinding, is_wide=is_wide, showing=found)
             return graph
 
         def best_graph(definition: Definition) -> CallGraph | None:

@@ -1,7 +1,8 @@
 """The first-party code that logging runs, and whether it can change anything that a workflow sees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from typing import Literal
 
 from structure import effects, ir
 from structure.effects.effect import DATA, Raises, Shares, Writes
@@ -25,6 +26,7 @@ OF_LOGGING = ("getMessage", "format", "formatTime", "formatException", "formatSt
 SHOWING = ("__str__", "__repr__", "__format__")
 OWN_PARTS = (ir.literal("extra"),)
 TOTAL_OPERATORS = ("Equal", "NotEqual", "Is", "IsNot", "In", "NotIn")
+Showing = Literal["is harmless", "may raise", "may alter"]
 
 
 class LogHooks:
@@ -78,11 +80,14 @@ class LogHooks:
         extras = (argument(each, 1, "extra") for each in calls if last_name(each["func"]).endswith("Adapter"))
         return all(are_safe_extras(each) for each in extras if each)
 
-    def acts_when_shown(self, of: Class) -> bool:
-        """Whether formatting an instance runs code that may alter something, or raise."""
-        return any(self.has_effects(each, False) for each in of.methods if each.name in SHOWING)
+    def showing(self, classes: Iterable[Class]) -> Showing:
+        """The most that formatting an instance of one of them can do."""
+        methods = [each for of in classes for each in of.methods if each.name in SHOWING]
+        if any(self.has_effects(each, False, False) for each in methods):
+            return "may alter"
+        return "may raise" if any(self.has_effects(each, False, True) for each in methods) else "is harmless"
 
-    def _has_effects(self, function: Function, owns_its_parameters: bool) -> bool:
+    def _has_effects(self, function: Function, owns_its_parameters: bool, or_raises: bool = True) -> bool:
         """A hook may set the fields of the record itself. What those fields hold is the caller's."""
         if function in self._following:
             return False
@@ -90,7 +95,7 @@ class LogHooks:
         parameters = {each["parameter"] for each in function.parameters}
         nodes = ir.walk(self._lowering.body(function))
         owned = parameters - {function.receiver} if owns_its_parameters else set()
-        found = any(map(_Hook(self, self._lowering, nodes, parameters, owned).acts, nodes))
+        found = any(map(_Hook(self, self._lowering, nodes, parameters, owned, or_raises).acts, nodes))
         found |= not function.name.startswith("format") and _may_raise(nodes, owned)  # a formatter's errors are caught
         self._following.remove(function)
         return found
@@ -98,15 +103,23 @@ class LogHooks:
 
 class _Hook:
     def __init__(
-        self, hooks: LogHooks, lowering: Lowering, nodes: list[ir.Node], parameters: set[str], owned: set[str]
+        self,
+        hooks: LogHooks,
+        lowering: Lowering,
+        nodes: list[ir.Node],
+        parameters: set[str],
+        owned: set[str],
+        or_raises: bool,
     ) -> None:
-        self._hooks, self._lowering = hooks, lowering
+        self._hooks, self._lowering, self._or_raises = hooks, lowering, or_raises
         bindings = [(each, node) for node in nodes for each in ir.targets(node) if isinstance(each, ir.Local)]
         borrowed = {each.name for each, node in bindings if not (isinstance(node, ir.Assign) and _is_new(node.value))}
         self._own = ({each.name for each, _ in bindings} - parameters - borrowed) | (owned - borrowed)
 
     def acts(self, node: ir.Node) -> bool:
-        if isinstance(node, ir.Raise | ir.Unknown) or (isinstance(node, ir.Global) and self._is_a_lambda(node)):
+        if isinstance(node, ir.Raise):
+            return self._or_raises
+        if isinstance(node, ir.Unknown) or (isinstance(node, ir.Global) and self._is_a_lambda(node)):
             return True
         updated = [node.target] if isinstance(node, ir.Update) and not _is_a_scalar(node.value) else []
         stored = [each for each in ir.targets(node) if not isinstance(each, ir.Local | ir.Temporary)]
@@ -130,7 +143,8 @@ class _Hook:
         source, given = self._lowering.source(call), [each.value for each in call.arguments]
         target = source and self._lowering.registry.types.target(source.node["func"], source.scope)
         if isinstance(target, Function):
-            return self._hooks.has_effects(target, all(self._is_its_own(each) or _is_a_scalar(each) for each in given))
+            are_its_own = all(self._is_its_own(each) or _is_a_scalar(each) for each in given)
+            return self._hooks.has_effects(target, are_its_own, self._or_raises)
         match call.callee:
             case ir.Library("builtins.setattr"):
                 return not self._is_its_own(given[0])

@@ -194,7 +194,7 @@ _COMBINES = replace(SELECTS, inspects=True)
 OPERATORS = named(
     "",
     (COMPUTES, "FormatOne Equal NotEqual LessThan LessThanEqual GreaterThan GreaterThanEqual Chain Match Format Join"),
-    (on_value(COMPUTES), "FormatAs Extras"),
+    (on_value(COMPUTES), "FormatAs Extras Shown"),
     (PEEKS, "Is IsNot"),
     (_SEARCHES, "In NotIn"),
     (SELECTS, "Add Multiply Plus Minus BitInvert Slice Keys Capture Annotation Either"),

@@ -13,9 +13,9 @@ from structure.syntax.node_types import Node
 
 
 class Lowering:
-    def __init__(self, registry: Registry, *, logs_are_harmless: bool) -> None:
+    def __init__(self, registry: Registry, *, logs_are_harmless: bool, showing_may_raise: bool = False) -> None:
         self.registry, self._sources = registry, dict[int, Source]()
-        self._logs = Logs(registry.types, self._sources) if logs_are_harmless else None
+        self._logs = Logs(registry.types, self._sources, showing_may_raise) if logs_are_harmless else None
         self.body, self.calls, self._fates = cache(self._body), cache(self._calls), dict[int, Fate]()
 
     def _calls(self, function: Function) -> list[ir.Call]:

@@ -99,8 +99,8 @@ def _variables_in(nodes: Iterable[ir.Node]) -> Iterator[tuple[str, str]]:
 
 
 class Logs:
-    def __init__(self, types: Inference, sources: dict[int, Source]) -> None:
-        self._types, self._sources = types, sources
+    def __init__(self, types: Inference, sources: dict[int, Source], showing_may_raise: bool) -> None:
+        self._types, self._sources, self._showing_may_raise = types, sources, showing_may_raise
 
     @cached_property
     def _prints_to_its_own_stream(self) -> bool:
@@ -131,6 +131,8 @@ class Logs:
         is_spread = bool(spread) and not (family == "logging" and self._hands_on_its_own(spread, arguments, scope))
         formatted = [each for each in operands if family != "logging" or not _is_handed_over(each)]
         shown = tuple(dict.fromkeys(_variables_in(formatted)))
+        if self._showing_may_raise and not all(isinstance(each.value, ir.Const) for each in value.arguments):
+            operands = [ir.Operation("Shown", tuple(operands), last_name(node["func"]))]  # at that level
         return [ir.Log(line, tuple(operands), shown) if fits and not is_spread else ir.Eval(line, value)]
 
     def _hands_on_its_own(self, spread: list[Node], arguments: list[Node], scope: Scope) -> bool:

@@ -101,6 +101,15 @@ POLICY = """
     def first(): return NAME_policy.early
 """
 BY_POLICY = "b(first())\nstop()\nreturn NAME_policy.late"
+SERIAL = """
+    def encoded(number):
+        if number < 0:
+            raise ValueError
+        return str(number)
+    class Serial:
+        def __init__(self, number): self.number = number
+        def __repr__(self): return encoded(self.number)
+"""
 DUMPED = ACCOUNT.replace(
     "# more", "@pydantic.field_serializer('email')\n        def hide(self, email): return email[9]"
 )
@@ -209,6 +218,14 @@ MEMBERS = [
         unlike=["dataclasses.asdict(held)"],
         first=COUNTED,
         above=STATUS + TALLY + SLIP,
+    ),
+    *ways(
+        "a_log_of_what_refuses_to_be_shown",
+        "held = Serial(order.size - 1)\nb()\nreturn held.number",
+        "b()",
+        alike=["log.info('plain')\nb()"],
+        unlike=["log.info(f'{held}')\nb()", "print(held)\nb()"],
+        above=SERIAL,
     ),
     *logged("a_row", alike=["rate.percent"], unlike=["rate.code"], first="rate = RATES[order.name]", above=RATES),
     *ways("an_errors_reason", CAUGHT, READ_LATER, alike=["return cancel(error, error.reason)"], above=STOPPED),
