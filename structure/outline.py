@@ -94,6 +94,7 @@ class ClassInfo(_Model):
     # Each `__repr__` or `__str__` that only puts its fields in a text, with a digest. `rules` leaves them out.
     showing: dict[str, str] = {}
     on_sight: dict[str, str] = {}  # likewise the others that run only where an instance is shown or put in order
+    may_refuse_to_show: bool = False  # putting an instance in a text runs code that may raise
     picks_what_it_shows: bool = False  # its `__str__` reads fields by name, and hands the instance to no one
     methods: list[str] = []
     is_frozen: bool = False

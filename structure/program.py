@@ -5,7 +5,7 @@ import hashlib
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Literal, cast
 
@@ -17,10 +17,11 @@ from structure.digests.boundaries import OVER_BUDGET
 from structure.digests.closures import Closures
 from structure.digests.data_files import DataFiles
 from structure.digests.definitions import Definitions, Unread
-from structure.digests.log_hooks import LogHooks, Showing
+from structure.digests.log_hooks import LogHooks
 from structure.digests.nondeterminism import Hazards
 from structure.engines import ENGINE_TITLES, TABLES
 from structure.lowering import Lowering
+from structure.lowering.logs import Showing
 from structure.manifest import Manifest, Source, Unresolved, Workflow
 from structure.names.classes import PLAIN_DECORATORS
 from structure.names.discovery import Discovery
@@ -98,11 +99,7 @@ class Program:
         named = {each: (each.file, found.name) for each, found in workflows.items() if found.name is not None}
         applications = {modules.package_of(each.file) for each, found in workflows.items() if found.table.worker_bases}
         unsearched, hooks = Rebinding(self.discovery.registry, searches=False), self.log_hooks
-        lowering = cache(
-            lambda harmless, raises: Lowering(
-                self.discovery.registry, logs_are_harmless=harmless, showing_may_raise=raises
-            )
-        )
+        lowering = cache(partial(Lowering, self.discovery.registry))
         definitions = cache(lambda kind, engine, rebinding, code: kind(self.discovery, rebinding, TABLES[engine], code))
         closures, hazards = cache(lambda of: Closures(of, DataFiles(of))), cache(Hazards)
         workers = cache(
@@ -112,13 +109,13 @@ class Program:
         def graph_of(
             definition: Definition, rebinding: Rebinding, *, is_wide: bool = False, showing: Showing = "is harmless"
         ) -> CallGraph | None:
-            code = lowering(showing != "may alter" and self._are_logs_harmless(definition), showing == "may raise")
+            code = lowering(showing if self._are_logs_harmless(definition) else "may alter")
             kind = Unread if named[definition] in unread else Definitions
             of = definitions(kind, workflows[definition].table.name, rebinding, code)
             if not (entries := entries_of(of, definition)):
                 return None
             worker = workers(of, modules.package_of(definition.file), self._active_hooks(definition))
-            graph = CallGraph(closures(of), definition, entries, worker, is_wide=is_wide)
+            graph = CallGraph(closures(of), definition, entries, worker, hooks, is_wide=is_wide)
             if showing == "is harmless" and (found := hooks.showing(graph.receivers.classes)) != showing:
                 return graph_of(definition, rebinding, is_wide=is_wide, showing=found)
             return graph

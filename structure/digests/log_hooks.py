@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from typing import Literal
 
 from structure import effects, ir
 from structure.effects.effect import DATA, Raises, Shares, Writes
 from structure.effects.libraries import RESERVED_EXTRAS
 from structure.lowering import Lowering
-from structure.lowering.logs import LEVELS, are_safe_extras
+from structure.lowering.logs import LEVELS, Showing, are_safe_extras
 from structure.names.registry import Definition, Registry
 from structure.names.scopes import Class, External, Function, Scope
 from structure.syntax.node_types import Node
@@ -26,13 +25,12 @@ OF_LOGGING = ("getMessage", "format", "formatTime", "formatException", "formatSt
 SHOWING = ("__str__", "__repr__", "__format__")
 OWN_PARTS = (ir.literal("extra"),)
 TOTAL_OPERATORS = ("Equal", "NotEqual", "Is", "IsNot", "In", "NotIn")
-Showing = Literal["is harmless", "may raise", "may alter"]
 
 
 class LogHooks:
     def __init__(self, registry: Registry) -> None:
         self._names, self._types, self._tree = registry.names, registry.types, registry.tree
-        self._lowering = Lowering(registry, logs_are_harmless=True)
+        self._lowering = Lowering(registry, "is harmless")
         self._following: set[Function] = set()
         self.has_effects = cache(self._has_effects)
 

@@ -193,8 +193,11 @@ _COMBINES = replace(SELECTS, inspects=True)
 # By libcst's names, and by lowering's for the rest.
 OPERATORS = named(
     "",
-    (COMPUTES, "FormatOne Equal NotEqual LessThan LessThanEqual GreaterThan GreaterThanEqual Chain Match Format Join"),
-    (on_value(COMPUTES), "FormatAs Extras Shown"),
+    (
+        COMPUTES,
+        "Shown FormatOne Equal NotEqual LessThan LessThanEqual GreaterThan GreaterThanEqual Chain Match Format Join",
+    ),
+    (on_value(COMPUTES), "FormatAs Extras"),
     (PEEKS, "Is IsNot"),
     (_SEARCHES, "In NotIn"),
     (SELECTS, "Add Multiply Plus Minus BitInvert Slice Keys Capture Annotation Either"),

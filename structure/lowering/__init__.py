@@ -5,7 +5,7 @@ from functools import cache
 from structure import ir
 from structure.lowering.expressions import Source
 from structure.lowering.fates import Fate, fates
-from structure.lowering.logs import Logs
+from structure.lowering.logs import Logs, Showing
 from structure.lowering.statements import Statements
 from structure.names.registry import Registry
 from structure.names.scopes import Function, Scope
@@ -13,9 +13,10 @@ from structure.syntax.node_types import Node
 
 
 class Lowering:
-    def __init__(self, registry: Registry, *, logs_are_harmless: bool, showing_may_raise: bool = False) -> None:
+    def __init__(self, registry: Registry, showing: Showing) -> None:
+        """Where `showing` may alter something, a log call is lowered as any other call is."""
         self.registry, self._sources = registry, dict[int, Source]()
-        self._logs = Logs(registry.types, self._sources, showing_may_raise) if logs_are_harmless else None
+        self._logs = None if showing == "may alter" else Logs(registry.types, self._sources, showing == "may raise")
         self.body, self.calls, self._fates = cache(self._body), cache(self._calls), dict[int, Fate]()
 
     def _calls(self, function: Function) -> list[ir.Call]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Literal
 
 from structure import effects, ir
 from structure.effects.effect import Raises, Writes
@@ -31,6 +32,7 @@ SIZED = {"builtins.list", "builtins.dict", "builtins.set", "builtins.tuple", "bu
 WITH_BLOCKS = (ir.If, ir.While, ir.For, ir.Try, ir.With)
 COMPOUND = (*WITH_BLOCKS, ir.Branch, ir.Handler)
 REDIRECTS = r"redirect_std(?:out|err)|sys\.std(?:out|err) *=(?!=)"
+Showing = Literal["is harmless", "may raise", "may alter"]  # the most that logging a value can do
 
 
 def family_of(types: Inference, node: Node, scope: Scope) -> str | None:
@@ -83,6 +85,13 @@ def _with_extras_to_check(call: ir.Call, operands: list[ir.Expr]) -> list[ir.Exp
     return [ir.Operation("Extras", (logger, extras), level) if each is extras else each for each in operands]
 
 
+def _with_each_shown(call: ir.Call, operands: list[ir.Expr], level: str) -> list[ir.Expr]:
+    """Each is shown if the logger takes that level."""
+    logger = operands[:1] if isinstance(call.callee, ir.Attribute) else []
+    values = (each for each in operands[len(logger) :] if not isinstance(each, ir.Const))
+    return [ir.Operation("Shown", (each, *logger), level) for each in values] or logger
+
+
 def _is_handed_over(operand: ir.Expr) -> bool:
     return not any(isinstance(each, ir.Operation | ir.Call) for each in ir.walk([operand]))
 
@@ -131,8 +140,8 @@ class Logs:
         is_spread = bool(spread) and not (family == "logging" and self._hands_on_its_own(spread, arguments, scope))
         formatted = [each for each in operands if family != "logging" or not _is_handed_over(each)]
         shown = tuple(dict.fromkeys(_variables_in(formatted)))
-        if self._showing_may_raise and not all(isinstance(each.value, ir.Const) for each in value.arguments):
-            operands = [ir.Operation("Shown", tuple(operands), last_name(node["func"]))]  # at that level
+        if self._showing_may_raise:
+            operands = _with_each_shown(value, operands, last_name(node["func"]))
         return [ir.Log(line, tuple(operands), shown) if fits and not is_spread else ir.Eval(line, value)]
 
     def _hands_on_its_own(self, spread: list[Node], arguments: list[Node], scope: Scope) -> bool:

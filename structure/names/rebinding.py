@@ -105,15 +105,16 @@ class Rebinding:
 
     def is_written_through(self, getter: Function, fields: Iterable[str]) -> bool:
         """Whether a file that names the getter may store into what that keeps, by whatever variable."""
-        index = self._names.index
-        setting = {path for each in fields for path in index.mentioning(each, "bound")}
-        naming = (path for each in index.names_for(getter.name) for path in index.naming(each))
-        return self.is_written(getter) or not setting.isdisjoint(naming)
+        setting = {path for each in fields for path in self._names.index.mentioning(each, "bound")}
+        return self.is_written(getter) or not setting.isdisjoint(self._files_naming(getter))
 
     def is_ever_cleared(self, getter: Function) -> bool:
+        clearing = self._names.index.naming("cache_clear")
+        return self.is_rebound(getter) or not self._files_naming(getter).isdisjoint(clearing)
+
+    def _files_naming(self, getter: Function) -> set[str]:
         index = self._names.index
-        naming = {path for each in index.names_for(getter.name) for path in index.naming(each)}
-        return self.is_rebound(getter) or not naming.isdisjoint(index.naming("cache_clear"))
+        return {path for each in index.names_for(getter.name) for path in index.naming(each)}
 
     def is_altered(self, value: Value) -> bool:
         """Whether any code does more with it than read it."""

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from structure.engines.table import EngineTable
 from structure.names.inference import type_arguments
 from structure.names.registry import Registry
 from structure.names.scopes import Function, Scope, Value
@@ -63,12 +64,18 @@ def _returned_by(function: Function) -> str | None:
 
 
 def copies_the_name(decorator: Function) -> bool:
-    return any(last_name(each) in ("wraps", "update_wrapper") for each in walk(decorator.node))
+    """And the signature, as `wraps` does unless it is told otherwise, or something is set after it."""
+    nodes = walk(decorator.node)
+    calls = [(last_name(each["func"]), len(each.get("args", []))) for each in nodes if "func" in each]
+    copies = {each for each in calls if each[0] in ("wraps", "update_wrapper", "setattr")}
+    targets = (one for each in nodes for one in (*each.get("targets", []), each.get("target", {})))
+    sets_more = any(one.get("attr", "").startswith("__") for one in walk([each for each in targets if each]))
+    return bool(copies) and copies <= {("wraps", 1), ("update_wrapper", 2)} and not sets_more
 
 
-def wrappers_of(registry: Registry, step: Function) -> list[Node]:
+def wrappers_of(registry: Registry, step: Function, table: EngineTable) -> list[Node]:
     """The project's decorators below the engine's that keep a step's name and signature. They are part of its body."""
-    listed = decorators(step.node) if registry.role(step) == "step" else []
+    listed = decorators(step.node) if registry.role(step) == "step" and not table.steps_are_calls else []
     last = max((at for at, each in enumerate(listed) if registry.applied(each, step.parent, step)), default=len(listed))
     made_by = ((each, registry.types.target(callee(each), step.parent)) for each in listed[last + 1 :])
     return [each for each, found in made_by if isinstance(found, Function) and copies_the_name(found)]

@@ -280,6 +280,9 @@ class Resolver:
     def outside_bases(self, of: Class) -> list[str]:
         return [each.name for each in self.lineage(of) if isinstance(each, External)]
 
+    def is_an_enum(self, of: Class) -> bool:
+        return any(each.startswith("enum.") for each in self.outside_bases(of))
+
     def methods_of(self, of: Class) -> list[Function]:
         """Its own and all that it inherits, even those that it overrides, nearest first."""
         return [each for owner in self.ancestors(of) for each in owner.methods]

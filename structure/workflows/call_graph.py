@@ -6,6 +6,7 @@ from structure.digests.boundaries import DATA_FILE
 from structure.digests.closures import Closures
 from structure.digests.commands import WAIT
 from structure.digests.definitions import Data
+from structure.digests.log_hooks import LogHooks
 from structure.digests.normal_form import Issues, Method, NormalForm, Opaque, Use
 from structure.engines.table import CommandForm
 from structure.names.registry import Definition
@@ -41,11 +42,12 @@ class CallGraph:
         definition: Definition,
         entries: Entries,
         worker: WorkerSettings,
+        log_hooks: LogHooks,
         *,
         is_wide: bool = False,
     ) -> None:
         """A wide graph follows only what is surely called, and only so far. Any other may raise TooWide."""
-        self.is_wide = is_wide
+        self.is_wide, self.log_hooks = is_wide, log_hooks
         self.closures, self.definitions = closures, (definitions := closures.definitions)
         self.definition, self.entries, self.worker = definition, entries, worker
         self.registry, self.table = definitions.registry, definitions.table

@@ -707,6 +707,12 @@ UNPACKED = main(
     "from typing import NamedTuple\nclass Plot(NamedTuple):\n    width: int\n    depth: int\n"
     "@DBOS.step(name='NAME_plot')\nasync def plot() -> Plot:\n    return Plot(1, 2)",
 )
+SERIAL = main(
+    "held, size = Serial(-await a()), await b()\npass\nawait c(7)",
+    "import logging\nclass Serial:\n    def __init__(self, number):\n        self.number = number\n"
+    "    def __repr__(self):\n        if self.number < 0:\n            raise ValueError\n        return 'x'",
+)
+PARSED = main("size = await a()\nif size:\n    text = '1'\n    await b(int(text * size))\nawait c(int(str(size)))")
 FAILING = {"gives": "undecided", "replays": False}
 OF_ERRORS = [
     *(edit(name, TYPED, *each, says="sure to raise", **FAILING) for name, each in MISTYPED.items()),
@@ -716,6 +722,10 @@ OF_ERRORS = [
     edit("a_longer_tuple", UNPACKED, "depth: int", "depth: int\nslope: int = 0", on="dbos", **FAILING),
     edit("a_new_slot", SLOTTED, "serial: str", "bay: int = 0\nserial: str = ''", on="dbos", **FAILING),
     edit("an_echoed_attribute_renamed", ECHOED, ".title", ".heading", on="dbos", **FAILING),
+    edit("a_text_of_what_refuses_to_be_shown", SERIAL, "c(7)", "c(f'{held}')", says="may raise", **FAILING),
+    edit("a_log_of_what_refuses_to_be_shown", SERIAL, "pass", "logging.info(f'{held}')", says="may raise", **FAILING),
+    edit("a_log_beside_what_refuses_to_be_shown", SERIAL, "pass", "logging.info(f'{size}')", gives="compatible"),
+    edit("one_of_two_conversions_dropped", PARSED, "int(text * size)", "text", gives="compatible"),
     edit("an_import_behind_a_patch", IMPORTED, "pass", "if await gate('new'):\n    import json", **FAILING),
     edit("an_import_after_a_use", IMPORTED, "await b(0)", "import json\nawait b(0)", **FAILING),
     edit("an_import_before_a_use", IMPORTED, "pass", "import json", gives="compatible"),

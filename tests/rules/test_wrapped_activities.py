@@ -21,6 +21,7 @@ async def main():
 """
 WRAPPED = "async def fetch", "@timed\nasync def fetch"
 CASES = {"keeping": ("@functools.wraps(step)", "migrate unchanged"), "hiding": ("", "review root-changed")}
+CASES["copying_less"] = "@functools.wraps(step, assigned=())", "review root-changed"
 
 
 @pytest.fixture(scope="module")

@@ -110,6 +110,23 @@ SERIAL = """
         def __init__(self, number): self.number = number
         def __repr__(self): return encoded(self.number)
 """
+CHECKED = """
+    class Limits(BaseModel, validate_default=True):
+        size: int = 1
+        floor: int = Field(default=1, gt=0)
+        level: int = 1
+"""
+REFILLED = """
+    import functools
+    RATE = dict(now=1)
+    @functools.cache
+    def NAME_rate(): return [RATE["now"]]
+    NAME_rate()
+    def tune(): RATE["now"] = 1
+    tune()
+    @DBOS.step(name="NAME forget")
+    def forget(): NAME_rate.cache_clear()
+"""
 DUMPED = ACCOUNT.replace(
     "# more", "@pydantic.field_serializer('email')\n        def hide(self, email): return email[9]"
 )
@@ -154,7 +171,7 @@ MEMBERS = [
         "a_setting_that_nothing_has_loaded",
         "return NAME_getter().late",
         "early: int = 1",
-        unlike=["early: int = 1\nadded: int"],
+        unlike=["early: int = 1\nadded: int", "early: int = 'x'"],
         above=ONLY_LATER,
     ),
     *ways(
@@ -164,6 +181,17 @@ MEMBERS = [
         alike=["early=5, late=2", "early=1, late=2, added=3"],
         unlike=["early=1, late=3"],
         above=TABLE,
+    ),
+    *ways("a_default_past_its_limit", "return Limits().size", "default=1", unlike=["default=0"], above=CHECKED),
+    *ways(
+        "a_default_of_another_type",
+        "return Limits().size",
+        "level: int = 1",
+        unlike=["level: int = 'x'"],
+        above=CHECKED,
+    ),
+    *ways(
+        "a_getter_that_runs_again", "forget()\nreturn NAME_rate()", '"now"] = 1', unlike=['"now"] = 2'], above=REFILLED
     ),
     *ways("a_default_of_a_module_value", BY_POLICY, "560", alike=["500"], above=POLICY),
     *ways("a_default_read_off_its_class", f"{BY_POLICY}, Policy.early", "560", unlike=["500"], above=POLICY),

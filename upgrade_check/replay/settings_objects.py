@@ -2,12 +2,15 @@
 
 import gc
 import inspect
+import re
 from typing import Any
 
 from upgrade_check.replay.first_party import FirstParty
 from upgrade_check.replay.heap import CACHED
 from upgrade_check.replay.mentions import Mention
 from upgrade_check.replay.namespaces import Resolved
+
+CLEARED = re.compile(r"([\w.]*?)\.?cache_clear")
 
 
 def read_by_field(uses: list[tuple[Resolved, Mention | None]], first_party: FirstParty) -> dict[str, Any] | None:
@@ -34,8 +37,16 @@ def kept_by_a_getter(uses: list[tuple[Resolved, Mention | None]]) -> Any:
     """What a cached function that takes nothing has kept, if each use is a call of it. Or else None."""
     getter = uses[0][0].value
     is_only_called = all(mention and mention.is_called and not each.rest for each, mention in uses)
-    takes_nothing = type(getter) is CACHED and not inspect.signature(getter).parameters
-    return _sole_result(getter) if is_only_called and takes_nothing else None
+    takes_nothing = is_only_called and type(getter) is CACHED and not inspect.signature(getter).parameters
+    return _sole_result(getter) if takes_nothing else None
+
+
+def cleared_caches(first_party: FirstParty) -> list[object]:
+    """What the application calls `cache_clear` on, so that it runs again. One that is no cached function may be any."""
+    sources = zip(first_party.modules(), first_party.texts(), strict=True)
+    return [
+        vars(module).get(name) for module, text in sources if "cache_clear" in text for name in CLEARED.findall(text)
+    ]
 
 
 def _sole_result(getter: Any) -> object:

@@ -51,6 +51,7 @@ class Inquiry:
         self._before, self._after = built.slice_of(graphs.old), built.slice_of(graphs.new)
         self._walk_of = partial(ReplayWalk, outlines=(old, new), has_own_instance=self._table.has_own_instance)
         self._classes = ClassesMet(comparison.new, new, self._after.points_to)
+        self._old_classes = ClassesMet(comparison.old, old, self._before.points_to)
 
     def doubts(self, start_up: StartUp, observed: OtherValues | None) -> Iterator[Answer]:
         """None of these is `breaking`, so the first one settles the answer."""
@@ -62,7 +63,9 @@ class Inquiry:
         for each in may_arrive(start_up.files, self._comparison.old, self._comparison.new):
             yield Answer("undecided", each.summary, each.file, None, ANNOTATE.capitalize())
         handing_on = handing_methods_on(after, self._new, self._classes)
-        yield from resting_on(observed, after) if observed else start_up.doubts(after, self._new, handing_on)
+        yield from (
+            resting_on(observed, after, self._partial) if observed else start_up.doubts(after, self._new, handing_on)
+        )
         if not observed:
             yield from start_up.may_make_raise(self._new, lambda: self._with_partial_operations)
         owners = {name for each in handing_on.values() for info in each for name in (info.name, *info.bases)}
@@ -97,9 +100,8 @@ class Inquiry:
 
     def _recorded_classes(self) -> set[str]:
         """Those that can come with the baseline's input, or with a result of one of its commands."""
-        workflow, nodes = self._comparison.old, self._before.graph.nodes
+        workflow, nodes, met = self._comparison.old, self._before.graph.nodes, self._old_classes
         given = (each for each in nodes if each.payload is not None and not each.command)
-        met = ClassesMet(workflow, self._old, self._before.points_to)
         brought = (name for each in workflow.commands for name in arriving_with(each.key, workflow, self._old))
         return met.with_their_fields([*brought, *(name for each in given for name in met.classes_of(each, None))])
 
@@ -121,14 +123,15 @@ class Inquiry:
         yield from _of_the_code(missing.objections())
         yield from _of_the_code(newly_encoded((before.graph, self._old), (after.graph, self._new)))
         if self._partial:
-            walk = self._walk_of(with_operations_like(before, self._partial), self._with_partial_operations)
+            own = partial_in(before, self._old_classes)
+            walk = self._walk_of(with_operations_like(before, own, self._partial), self._with_partial_operations)
             yield from _of_the_code(partial_operations(self._partial, walk))
             payloads = Payloads(*outlines, self._table, None, set())
             yield from _of_the_code(self._classes_handed_on(walk, payloads))
 
     @cached_property
     def _partial(self) -> list[Node]:
-        return partial_in(self._after)
+        return partial_in(self._after, self._classes)
 
     @cached_property
     def _with_partial_operations(self) -> Slice:

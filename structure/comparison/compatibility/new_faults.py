@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from structure import ir
 from structure.analysis.bisimulation import Bisimulation
 from structure.analysis.cfg import ERRORS, ITEMS, Branch, Compute, ControlFlowGraph, Load, Node, Peek, Store, is_none
+from structure.analysis.classes_met import ClassesMet
 from structure.analysis.points_to import Objects
 from structure.analysis.rereads import Rereads
 from structure.analysis.slicing import Slice
@@ -29,7 +30,7 @@ def _members(outline: Outline, of: list[str] | None = None) -> set[str]:
     return {name for each in classes for name in (*each.fields, *each.attributes)}
 
 
-def partial_in(side: Slice) -> list[Node]:
+def partial_in(side: Slice, classes: ClassesMet) -> list[Node]:
     """The operations that raise on some values, or that may not end."""
 
     def is_partial(node: Node) -> bool:
@@ -37,7 +38,8 @@ def partial_in(side: Slice) -> list[Node]:
             return True
         match node.op:
             case Compute():
-                return side.points_to.effect(node).raises is Raises.ON_VALUE or "strict" in node.op.keywords
+                is_listed = side.points_to.effect(node).raises is Raises.ON_VALUE or "strict" in node.op.keywords
+                return is_listed or classes.may_fail_to_show(node)
             case Load(part, "item"):
                 return part == ITEMS
         return isinstance(node.op, Peek) and node.op.name == "unpack"
@@ -51,10 +53,19 @@ def sure_faults(old: ControlFlowGraph, new: ControlFlowGraph) -> Iterator[Answer
     return (Answer("undecided", what, node.file, node.line) for what, node in faults)
 
 
-def with_operations_like(side: Slice, wanted: list[Node]) -> Slice:
-    """The slice that also has its own partial operations of the `wanted` ones' kinds."""
-    kinds = {each.op for each in wanted}
-    return Slice(side.graph, side.points_to, {each for each in partial_in(side) if each.op in kinds})
+def with_operations_like(side: Slice, own: list[Node], wanted: list[Node]) -> Slice:
+    """The slice that also has those of its `own` operations that are most like each of the `wanted` ones."""
+    left, found = wanted, set[Node]()
+    for depth in (2, 0):
+        shapes = {_shape(each, depth) for each in left}
+        alike = {each for each in own if _shape(each, depth) in shapes}
+        met = {_shape(each, depth) for each in alike}
+        left, found = [each for each in left if _shape(each, depth) not in met], found | alike
+    return Slice(side.graph, side.points_to, found)
+
+
+def _shape(node: Node, depth: int) -> object:
+    return node.op, *(_shape(each, depth - 1) for each in node.operands if depth)
 
 
 def partial_operations(wanted: list[Node], walk: Bisimulation) -> Iterator[Answer]:

@@ -8,7 +8,6 @@ from structure.analysis.points_to import Objects, PointsTo
 from structure.analysis.slicing import Slice
 from structure.comparison.compatibility.answer import Answer
 from structure.comparison.compatibility.doubts import RUN_THE_CHECK
-from structure.comparison.compatibility.new_faults import partial_in
 from structure.comparison.influence import top_name
 
 
@@ -84,8 +83,8 @@ def readers_of(
     }
 
 
-def resting_on(others: OtherValues, side: Slice) -> Iterator[Answer]:
+def resting_on(others: OtherValues, side: Slice, partial: list[Node]) -> Iterator[Answer]:
     """A field counts if a guard may read it, or an operation that raises on some values."""
-    if others.fields and readers_of(others, side.graph, set(partial_in(side))):
+    if others.fields and readers_of(others, side.graph, {*partial}):
         reason = f"may rest on field {min(others.fields)}, which differs in the started application"
         yield Answer("undecided", reason, None, None, RUN_THE_CHECK)

@@ -112,12 +112,12 @@ class Code:
         file = (self.outline.routines if isinstance(code, ir.Function) else self.outline.classes)[code.name].file
         return self.ids_of(frozenset([(file, code.name.rstrip("'"))]))
 
-    def left_in(self, holder: Name, code: ir.Expr) -> list[ir.Expr]:
-        """What a module value still holds of something that it rests on: all, only the classes, or nothing."""
+    def can_run_later(self, holder: Name, code: ir.Expr) -> bool:
+        """Whether a module value still holds any of some code that it rests on."""
         below = self.workflow.below(self._bodies_of(code)).values()
         with_hooks = {name.rstrip("'") for name, each in self.outline.classes.items() if each.hooks}
         held = [each for each in below if (holder, (each.file, each.name)) in self.observed.held]
-        return [code] * bool(held or not below or any(each.name in with_hooks for each in below))
+        return bool(held or not below or any(each.name in with_hooks for each in below))
 
 
 def take_values_as_observed(old: Code, new: Code) -> None:
@@ -134,7 +134,7 @@ def take_values_as_observed(old: Code, new: Code) -> None:
             value.digest = was.digest
             value.set_by = was.set_by = max(value.set_by, was.set_by, key=SETTERS.index)
             for side, each in ((old, was), (new, value)):
-                each.code = [it for one in each.code for it in side.left_in((each.file, name.rstrip("'")), one)]
+                each.code = [one for one in each.code if side.can_run_later((each.file, name.rstrip("'")), one)]
     for side in (old, new):
         for name, value in side.outline.globals.items():
             _note_contents(side, name, value)

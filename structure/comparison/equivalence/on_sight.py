@@ -5,14 +5,12 @@ from functools import cached_property
 
 from structure import ir
 from structure.analysis.cfg import BOUND, ERRORS, INSTANCE, Compute, New, Node, Store
-from structure.analysis.classes_met import asks_for_a_class, classes_named_by, named_in
+from structure.analysis.classes_met import ONLY_COMPARE, asks_for_a_class, classes_named_by, named_in
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.observed import Names
 from structure.comparison.equivalence.side import Side
 from structure.effects.effect import Calls, Writes
 from structure.outline import Outline
-
-ONLY_COMPARE = (Compute("operator", "Equal"), Compute("operator", "In"))
 
 
 def unhook_the_edited(old: Outline, new: Outline) -> None:

@@ -142,7 +142,8 @@ class Purity:
             case Compute("operator", "In") if self._types.is_among(node.operands[1], {"dict"}):
                 return self._is_a_key(node.operands[0])
             case Compute("function", name) if name in ONLY_FOR_DISPLAY:
-                return not self._reads_the_display and self._types.is_among(node.operands[0], {"str"})
+                are_texts = [self._types.is_among(each, {"str"}) for each in node.operands]
+                return are_texts == [True] and not self._reads_the_display
             case Compute("operator", "Extras"):
                 return self._has_safe_keys(node.operands[1])
             case Compute("method", "model_dump", "", ()) | Compute("function", "dataclasses.asdict", "", [""]):

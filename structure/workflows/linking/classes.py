@@ -25,6 +25,7 @@ WRAPPERS = ("Final", "Required", "ReadOnly")
 CONFIGS = ("model_config", "Config", "__pydantic_config__")
 PROPERTIES = {"property", "cached_property", "setter", "getter", "deleter"}
 VALIDATORS = {"validator", "root_validator", "field_validator", "model_validator"}
+VALIDATES_DEFAULTS = {"validate_default", "validate_all"}
 # By its first base: the literals that an enum keeps as they are.
 KINDS_OF_ENUM = {
     "enum.Enum": ("str", "int"),
@@ -65,7 +66,7 @@ class Classes:
     def _info(self, of: Class) -> ClassInfo:
         names, owners, definitions = self._names, self._names.ancestors(of), self._reach.definitions
         bases = names.outside_bases(of)
-        is_enum = any(each.startswith("enum.") for each in bases)
+        is_enum = names.is_an_enum(of)
         is_record = any(has_fields(self._reach.registry, each) for each in owners)
         handlers = self._reach.entries.handlers.values()
         implicit = [each for owner in owners for each in definitions.implicit_methods(owner) if each not in handlers]
@@ -94,14 +95,21 @@ class Classes:
         ]
         validators = [each for each in ruling if _is_a_validator(each)]
 
-        def rules(methods: list[Function]) -> str:
-            constructors = [self._digest_of(each) for each in remade if isinstance(each, Function)]
-            applied = {id(one): each for each in owners for one in decorators(each.node)}
-            given = [
-                self.digest_of_decorator(node, applied[id(node)]) if id(node) in applied else self.digest(node, scope)
-                for node, scope in options
-            ]
-            return digest(given, [*map(self._digest_of, methods)], constructors)
+        constructors = [self._digest_of(each) for each in remade if isinstance(each, Function)]
+        applied = {id(one): each for each in owners for one in decorators(each.node)}
+        given = [
+            self.digest_of_decorator(node, applied[id(node)]) if id(node) in applied else self.digest(node, scope)
+            for node, scope in options
+        ]
+
+        stated = [*(node for node, _ in options), *(one for each in owners for one in _declarations_in(each))]
+        checks_defaults = any(
+            VALIDATES_DEFAULTS & {each.get("keyword"), each.get("id"), each.get("text")} for each in walk(stated)
+        )
+        defaults = [each.default for each in declared.values()] * checks_defaults
+
+        def rules(methods: list[Function], *more: object) -> str:
+            return digest(given, [*map(self._digest_of, methods)], constructors, *more)
 
         return ClassInfo(
             name=of.name,
@@ -115,13 +123,14 @@ class Classes:
             set_at_first=sorted(set_first - declared.keys()),
             makers=[self._routine(each) for name in MAKERS if isinstance(each := names.attribute(of, name), Function)],
             hooks=[self._routine(each) for each in dunders],
-            rules=rules(ruling),
+            rules=rules(ruling, *defaults),
             rules_once_made=rules([each for each in ruling if each not in validators]),
             validators=[each.qualname for each in validators],
             properties=[each.qualname for each in implicit if is_property(each) and not _is_a_librarys(each)],
             values=self._values(of) if is_enum and not special_methods else {},
             showing={each.qualname: self._digest_of(each) for each in showing},
             on_sight={each.qualname: self._digest_of(each) for each in on_sight if each not in showing},
+            may_refuse_to_show=self._reach.log_hooks.showing(owners) != "is harmless",
             picks_what_it_shows=self._picks_what_it_shows(of),
             methods=sorted({each.name for each in names.methods_of(of)}),
             is_frozen="typing.NamedTuple" in bases or _is_frozen([node for node, _ in options]),
@@ -211,9 +220,7 @@ class Classes:
         """Of an enum, whose methods count with its class."""
         found = self._names.meaning(node, scope)
         owner = found.scope if isinstance(found, Value) and found.scope is not scope else None
-        if not (
-            isinstance(owner, Class) and any(each.startswith("enum.") for each in self._names.outside_bases(owner))
-        ):
+        if not (isinstance(owner, Class) and self._names.is_an_enum(owner)):
             return None
         member = self.info(owner).fields.get(node["attr"])
         return digest(owner.name, node["attr"], member.default) if member else None
@@ -239,10 +246,9 @@ class Classes:
         return {name: each for name, each in literals.items() if isinstance(each, ir.Const) and each.type in kinds}
 
     def _fields(self, owner: Class) -> dict[str, Field]:
-        declared = [each for each in owner.statements if each["kind"] == "AnnAssign" and "id" in each["target"]]
         return {
             each["target"]["id"]: self._field(each, owner)
-            for each in declared
+            for each in _declarations_in(owner)
             if not each["target"]["id"].startswith("model_config")
             and not any(last_name(part) == "ClassVar" for part in walk(unquoted(each["annotation"])))
         }
@@ -328,6 +334,10 @@ def _set_by(constructor: object) -> list[str]:
     assigning = (each for each in constructor.statements if each["kind"] in ("Assign", "AnnAssign") and "value" in each)
     targets = (one for each in assigning for one in each.get("targets") or [each["target"]])
     return [each["attr"] for each in targets if "attr" in each and each["value"].get("id") == constructor.receiver]
+
+
+def _declarations_in(owner: Class) -> list[Node]:
+    return [each for each in owner.statements if each["kind"] == "AnnAssign" and "id" in each["target"]]
 
 
 def _only_shows(method: Function, attributes: set[str]) -> bool:

@@ -114,7 +114,7 @@ class References(ABC):
     def interface(self, step: Function) -> tuple[str, forms.Interface]:
         found, scope, digest_of = self.registry.registration(step), step.parent, self.classes.digest
         is_listed = self.table.steps_by_string and bool(self.reach.definitions.discovery.listings(step.name))
-        wrapping = () if self.table.steps_are_calls else wrappers_of(self.registry, step)
+        wrapping = wrappers_of(self.registry, step, self.table)
         options = [
             self.classes.digest_of_decorator(each, step) for each in decorators(step.node) if each not in wrapping
         ]
@@ -200,19 +200,18 @@ class References(ABC):
 
     def member_of_class(self, owner: Class, member: Meaning, name: str) -> ir.Expr | None:
         """`Owner.name`, where that does not go through the class as an object."""
-        if isinstance(member, Value) and self._is_an_enum(owner):
+        if isinstance(member, Value) and self.names.is_an_enum(owner):
             return ir.Member(self.classes.add(owner), name)
         return self.form(member, name) if member and not needs_whole_class(self.registry, owner, member) else None
 
     def value_of_member(self, node: Node, scope: Scope) -> ir.Expr | None:
         """`Enum.MEMBER.value`, where the class only lists literals."""
         member = self.names.meaning(node["value"], scope) if node["attr"] == "value" else None
-        if not (isinstance(member, Value) and isinstance(owner := member.scope, Class) and self._is_an_enum(owner)):
+        if not (
+            isinstance(member, Value) and isinstance(owner := member.scope, Class) and self.names.is_an_enum(owner)
+        ):
             return None
         return self.classes.info(owner).values.get(member.name)
-
-    def _is_an_enum(self, of: Class) -> bool:
-        return any(each.startswith("enum.") for each in self.names.outside_bases(of))
 
     def is_constant(self, value: Value, depth: int = 0) -> bool:
         if not value.expression or depth > 10 or self._rebinding.is_rebound(value):

@@ -9,6 +9,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
 from pathlib import PurePath
 from types import BuiltinFunctionType, FunctionType, ModuleType
@@ -44,7 +45,7 @@ from upgrade_check.replay.mentions import (
     pattern_of,
 )
 from upgrade_check.replay.namespaces import ABSENT, Resolved
-from upgrade_check.replay.settings_objects import kept_by_a_getter, read_by_field
+from upgrade_check.replay.settings_objects import cleared_caches, kept_by_a_getter, read_by_field
 from upgrade_check.replay.wiring.gated import GatedHeap, Looked, giving, is_the_environment
 from upgrade_check.replay.written_constants import written_in
 
@@ -101,9 +102,12 @@ class FunctionWalk(GatedHeap):
             is_called = all(one and ((one.is_called and not is_enum) or each.rest) for each, one in found)
             is_piece = all(one and one.is_piece for _, one in found)
             node = self._global(resolved, is_called=is_called, is_piece=is_piece)
-            if (kept := kept_by_a_getter(found)) is not None:
+            may_run_again = type(resolved.value) is CACHED and any(
+                each is resolved.value or type(each) is not CACHED for each in self._cleared
+            )
+            if (kept := kept_by_a_getter(found)) is not None and not may_run_again:
                 node = HeapNode("global", node.label._replace(kind="value", is_called=False), (("", kept),))
-            if (fields := read_by_field(found, self._first_party)) is not None:
+            if (fields := read_by_field(found, self._first_party)) is not None and not may_run_again:
                 self._read_by_field.add(id(resolved.value))
                 gates = tuple((f".{key}", Gate(key, giving(each), is_member=True)) for key, each in fields.items())
                 node = node._replace(edges=(("", HeapNode("object", BY_FIELD, gates)),))  # type: ignore[arg-type]
@@ -115,6 +119,10 @@ class FunctionWalk(GatedHeap):
                 data = {f".{key}": each for key, each in sorted(held.items()) if not callable(each)}
                 node = node._replace(edges=(*node.edges, *[("", Described("read", data))] * bool(data)))  # type: ignore[arg-type]
             yield f"={name}", node
+
+    @cached_property
+    def _cleared(self) -> list[object]:
+        return cleared_caches(self._first_party)
 
     @staticmethod
     def _granted_by_naming(resolved: Resolved, mention: Mention) -> set[str]:
