@@ -100,6 +100,7 @@ class ClassInfo(_Model):
     is_frozen: bool = False
     is_own: bool = False  # no code but the workflow's names it, so no payload holds one unless the workflow sent it
     is_strict: bool = False  # it refuses a field that it does not have
+    has_no_options: bool = False  # no decorator, keyword or configuration
     has_validators: bool = False
     declared: dict[str, str] = {}  # a digest of each statement of its body that is no plain method, by what it binds
     outside_bases: list[str] = []

@@ -132,6 +132,8 @@ LOOKUPS = (Given("outside", "builtins.getattr"), Given("outside", "builtins.hasa
 BOUND = Closure("#method")  # one of the workflow's own or a static one, which holds no object that tells its class
 STARTS_WITH = Compute("method", "startswith", "by its label", ("",))
 MAKES_A_CACHE = Compute("function", CACHE, keywords=("",))
+GUARDED = Peek("guarded")  # opens a `try`. Its second edge stands for an error anywhere in the block.
+POSITION = New("position")  # of a loop
 FOUND = Compute("own", "found")  # a table's row as a value, which is one of its operands
 Arguments = list[tuple[str | None, "Node"]]  # each with its keyword, or "*" or "**"
 

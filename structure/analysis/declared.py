@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from structure import ir
-from structure.analysis.cfg import EACH_ITEM, Compute, ControlFlowGraph, Given, Load, Made, New, Node, is_none
+from structure.analysis.cfg import EACH_ITEM, ITEMS, Compute, ControlFlowGraph, Given, Load, Made, New, Node, is_none
 from structure.analysis.points_to import Objects, PointsTo
 from structure.effects.effect import Effect
 from structure.effects.libraries import AWARE
@@ -64,9 +64,21 @@ def type_of_part(owner: ir.Type, load: Load, outline: Outline, *, is_one_item: b
                 found += item
             case ir.LibraryType("dict", (_, item)) if load.access == "item":
                 found += item
+            case ir.LibraryType("tuple", parts) if (place := place_in(each, load.part)) is not None:
+                found += parts[place]
             case _ if each != ir.NONE_TYPE:
                 found += ir.ANY
     return found or ir.ANY
+
+
+def length_of(of: ir.TypeOption) -> int | None:
+    """Of a tuple that has a type for each place."""
+    is_fixed = isinstance(of, ir.LibraryType) and of.name == "tuple" and ir.AND_SO_ON not in of.arguments
+    return len(of.arguments) or None if isinstance(of, ir.LibraryType) and is_fixed else None
+
+
+def place_in(of: ir.TypeOption, part: str) -> int | None:
+    return next((each for each in range(length_of(of) or 0) if part == ITEMS + ir.literal(each).digest), None)
 
 
 def _is_a_text_of(info: ClassInfo, attribute: str) -> bool:

@@ -1,6 +1,6 @@
 """A second read of a field gives what the first gave, if nothing can have written there in between."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 from structure.analysis.cfg import ANY_FIELD, Branch, Command, Load, Node, Wait
 from structure.analysis.points_to import Objects, overlap
@@ -23,23 +23,34 @@ class Rereads:
 
     def _earlier(self, read: Node) -> Node | None:
         """The one that lies on every way to it."""
+        found = self._last_before(
+            read, read, lambda each: each is not read and each in self._among and self._are_alike(each, read)
+        )
+        return found.pop() if len(found) == 1 else None
+
+    def holds_until(self, read: Node, use: Node) -> bool:
+        """Whether the field is still as it was read, once the run has got there."""
+        return bool(self._last_before(use, read, lambda each: each is read))
+
+    def _last_before(self, place: Node, read: Node, is_sought: Callable[[Node], bool]) -> set[Node]:
+        """There are none unless each way to the place has one, and nothing after it may write what is read."""
         side, points_to = self._side, self._side.points_to
         if not (isinstance(read.op, Load) and read.op.access in ("attribute", "member")) or read in side.runs:
-            return None
+            return set()
         if not points_to.is_plain_data(owners := points_to.meant_by(points_to.of(read.operands[0]))):
-            return None
-        found, passed = set[Node](), [read]
+            return set()
+        found, passed = set[Node](), [place]
         for node in passed:
             if len(passed) > FURTHEST or not side.before[node]:
-                return None
+                return set()
             for each in side.before[node]:
                 if self._may_write(each, read.op.part, owners):
-                    return None
-                if each is not read and each in self._among and self._are_alike(each, read):
+                    return set()
+                if is_sought(each):
                     found.add(each)
                 elif each not in passed:
                     passed.append(each)
-        return found.pop() if len(found) == 1 else None
+        return found
 
     def _may_write(self, node: Node, part: str, owners: Objects) -> bool:
         """Other code runs at a wait, and the edge of an error may stand for all of a `try`."""

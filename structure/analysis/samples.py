@@ -19,6 +19,7 @@ from structure.effects.libraries import AWARE
 
 MOST_TRIALS = 32
 ZERO = ir.LibraryType("zero")  # with the type of which it is the false literal
+VIEW, ITERATOR = "view of a dict", "iterator"  # each with the type of its items
 _ATOMS: dict[str, list[object]] = {
     **{type(each).__name__: [each] for each in ("a", 2, 0.5, True, Decimal(2), date(2000, 1, 1), timedelta(1))},
     "None": [None],
@@ -48,6 +49,10 @@ def _samples(of: ir.Type) -> list[object]:
                 found.append(type(_ATOMS[name][0])())
             case ir.LibraryType("list", items):
                 found.append(_samples(items[0] if items else ir.ANY) * 2)
+            case ir.LibraryType(name, [items]) if name in (VIEW, "set", "frozenset", "deque"):
+                found.append(dict(enumerate(_samples(items) * 2)).values())  # each of those allows what this does
+            case ir.LibraryType("tuple", [items, ir.AND_SO_ON]):
+                found.append(tuple(_samples(items) * 2))
             case ir.LibraryType("tuple"):
                 found.append((_Other(ir.AnyType()),) * 2)
             case ir.LibraryType("dict", (keys, values)) if keys == (ir.LibraryType("str"),):
@@ -91,10 +96,10 @@ def _tried(op: Compute, operands: tuple[object, ...]) -> object:
 
 
 @cache
-def result_of(op: Compute, operands: tuple[ir.Type, ...], *, has_a_divisor: bool) -> ir.Type | None:
-    """None if it may raise, or do more than compute."""
+def result_of(op: Compute, operands: tuple[ir.Type, ...], *, is_total: bool) -> ir.Type | None:
+    """None if it may raise, or do more than compute. It `is_total` if it is known to raise on no value."""
     effect = _effect_of(op)
-    is_total = effect.raises <= Raises.ON_TYPE or has_a_divisor
+    is_total |= effect.raises <= Raises.ON_TYPE
     is_plain = effect.writes <= Writes.ITERATORS and not effect.uses_module_state and not op.detail
     trials = list(islice(product(*map(_samples, operands)), MOST_TRIALS + 1))
     if not (is_total and is_plain) or {"*", "**"} & {*op.keywords} or len(trials) > MOST_TRIALS:
@@ -104,7 +109,13 @@ def result_of(op: Compute, operands: tuple[ir.Type, ...], *, has_a_divisor: bool
     except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError):
         return None
     depends_on_values = effect.shares is Shares.ANYTHING and op.of != "operator" and op.name != "builtins.sum"
-    return ir.ANY if depends_on_values or any(each is None for each in results) else _type_of(results)
+    if depends_on_values or any(each is None for each in results):
+        return ir.ANY
+    if op.name == "builtins.sum":  # of nothing, it is its start
+        results += (each[1] if each[1:] else 0 for each in trials)
+    if op.name == "builtins.divmod":
+        return (ir.LibraryType("tuple", tuple(map(_type_of, zip(*results, strict=True)))),)
+    return _type_of(results)
 
 
 @cache

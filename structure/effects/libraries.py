@@ -67,6 +67,15 @@ RAISES_BY: dict[str, tuple[int | str, ...]] = {
 AWARE = "aware datetime"
 RESULT_TYPES = {"temporalio.workflow.now": AWARE, "temporalio.workflow.time": "float"}
 RESULT_TYPES["temporalio.workflow.info.start_time"] = AWARE
+# Pydantic's names for a plain type with some limit.
+ONLY_LIMITED = {
+    **dict.fromkeys(("PositiveInt", "NonNegativeInt", "NegativeInt", "NonPositiveInt", "StrictInt"), "int"),
+    **dict.fromkeys(("PositiveFloat", "NonNegativeFloat", "FiniteFloat", "StrictFloat"), "float"),
+    "EmailStr": "str",
+    "StrictStr": "str",
+    "StrictBool": "bool",
+    "AwareDatetime": AWARE,
+}
 # Each sets a text for the engine's UI, with the call that reads it back.
 ONLY_FOR_DISPLAY = {"temporalio.workflow.set_current_details": "temporalio.workflow.get_current_details"}
 # Calls that give the same immutable value whenever they are given the same literals.

@@ -7,6 +7,7 @@ from tests.soundness.ahead_respellings import AHEAD
 from tests.soundness.member_respellings import MEMBERS
 from tests.soundness.mutants import resumed
 from tests.soundness.respellings import IN_PRODUCTION, INPUT, RESPELLINGS
+from tests.soundness.typed_respellings import TYPED
 from tests.soundness.wired_respellings import WIRED
 from tests.support.project import BY_SOURCE, Project, write
 
@@ -16,7 +17,7 @@ BEHIND = [
     for index, each in enumerate(RESPELLINGS)
     if index % 4 == 0 or "stop()\n        " in each.source
 ]
-EDITS = RESPELLINGS + WIRED + AHEAD + MEMBERS + BEHIND
+EDITS = RESPELLINGS + WIRED + AHEAD + MEMBERS + TYPED + BEHIND
 APPLICATIONS = 4  # in one, each workflow would be checked against the changed files of all the others
 WORKER = "import app\nfrom dbos import DBOS\nDBOS(config={'name': 'respellings'})\nDBOS.launch()\n"
 

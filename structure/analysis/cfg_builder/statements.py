@@ -12,6 +12,7 @@ from structure.analysis.cfg import (
     DELETED,
     EACH_ITEM,
     ERRORS,
+    POSITION,
     RESULT,
     SHAPE,
     Argument,
@@ -340,7 +341,7 @@ class Builder(Invocations):
                 values, effect = [self.evaluate(target), self.evaluate(given)], effects.of_operator(operator)
                 in_place = replace(effect, shares=Shares.NOTHING) if values[1].literal_type else effect.join(ALTERS)
                 self.assign(target, self.compute(Compute("operator", operator), values, in_place))
-            case ir.Return(_, ir.Either() | ir.Not() as given) if self._is_answering and not self.at.has_cleanup:
+            case ir.Return(_, given) if self._is_answering and not self.at.has_cleanup:
                 self._choose(given, partial(self.at.leave, "True"), partial(self.at.leave, "False"))
             case ir.Return(_, given):
                 value = self.evaluate(given)
@@ -404,7 +405,7 @@ class Builder(Invocations):
 
     def _for(self, loop: ir.For) -> None:
         source = self.evaluate(loop.source)
-        position = self.emit(New("position"))
+        position = self.emit(POSITION)
 
         def has_more(yes: Label, no: Label) -> None:
             self.emit(Store(SHAPE), position, constant(None))

@@ -25,7 +25,7 @@ def _type_of(node: Node, given: tuple[ir.Type, ...], outline: Outline) -> ir.Typ
         case Compute("operator", "Join"):
             return (ir.LibraryType("str"),)
         case Compute() as op if given and all(map(samples.is_sampled, given)):
-            return samples.result_of(op, given, has_a_divisor=op.of == "operator") or ir.ANY
+            return samples.result_of(op, given, is_total=op.of == "operator") or ir.ANY
         case Load(part, "attribute") if samples.is_sampled(given[0]):
             return samples.type_of_attribute(given[0], part)
         case Load(part, "attribute") if node.operands[0].payload == ir.ANY:

@@ -1,14 +1,11 @@
 """What the code around a read shows of the value that it reads from, which its type alone leaves open."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cache
-from itertools import islice
-
-import networkx as nx
+from collections.abc import Callable, Collection, Iterator
 
 from structure import ir
 from structure.analysis.cfg import (
+    GUARDED,
     RESULT,
     Branch,
     Command,
@@ -16,17 +13,14 @@ from structure.analysis.cfg import (
     Load,
     Node,
     Peek,
-    Procedure,
     Store,
     Wait,
     is_none,
 )
 from structure.analysis.points_to import PointsTo
-from structure.common.graphs import reachable
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
-from structure.comparison.equivalence.value_types import UNDECLARED, ValueTypes
+from structure.comparison.equivalence.value_types import MAY_BE_NONE, UNDECLARED, ValueTypes
 
-GUARDED = Peek("guarded")
 FURTHEST = 1000  # nodes back from a read
 
 
@@ -45,7 +39,6 @@ class BorneOut:
         for node in graph.nodes:
             for each in node.next:
                 self._ways_in[each].append(node)
-        self._dominators = cache(_dominators)
 
     def owners_type(self, use: Node) -> ir.Type:
         """That of its first operand, less None and whatever else cannot get there."""
@@ -63,27 +56,36 @@ class BorneOut:
                 else self._fields.origin(other) == self._fields.origin(owner)
             )
 
-        for node, after in islice(self._before(use), FURTHEST):
+        def shown_by(node: Node, after: Node) -> ir.Type | None:
             if _is_a_read(node) and after is node.next[0] and is_alike(node.operands[0]):
                 return self._having(of, str(node.part))
             is_set = is_lasting and _are_of_one_attribute(node, owner) and self._stores_something(node)
-            if UNDECLARED not in of and (is_set or is_alike(self._shown_by(node, after))):
-                return tuple(each for each in of if each != ir.NONE_TYPE)
+            is_there = UNDECLARED not in of and (is_set or is_alike(self._shown_by(node, after)))
+            return tuple(each for each in of if each != ir.NONE_TYPE) if is_there else None
+
+        if (found := self._on_every_way_to(use, shown_by)) is not None:
+            return found
         # Where it is not of such a class, the run fails all the same, before anything shows.
         later = (each for each in _before_anything_shows(use) if use in self._logged and each not in self._logged)
         read = next((each for each in later if _is_a_read(each) and each.operands[0] is owner), None)
         return self._having(of, str(read.part)) if read else of
 
-    def is_read_at_once(self, test: Node) -> bool:
-        """Of `x is None` as a guard: whether its other arm reads an attribute of `x` before anything shows."""
-        tested, branch = test.operands[0], test.next[0] if test.next else test
-        node = branch.next[1] if branch.op == Branch() and branch.operands == [test] else None
-        while node and not isinstance(node.op, Command | Wait) and (len(node.next) == 1 or node.op == GUARDED):
+    def is_read_at_once(self, test: Node, alike: Collection[Node]) -> bool:
+        """Of `x is None` as a guard: whether its other arm reads an attribute of `x` before anything shows.
+
+        The tests that are `alike` fail in the same way.
+        """
+        tested, node, passed = test.operands[0], test, set[Node]()
+        while node not in passed and not isinstance(node.op, Command | Wait):
             owner = node.operands[0] if node.operands else node
             if _is_a_read(node) and (owner is tested or (tested.part and _are_of_one_attribute(owner, tested))):
                 return True
+            is_asserted = node.op == Branch() and owner in alike
             may_set_it = self._points_to.run_by(node) or (isinstance(node.op, Store) and node.part == tested.part)
-            node = None if may_set_it or node.next[0] is branch else node.next[0]
+            if may_set_it or not (len(node.next) == 1 or node.op == GUARDED or is_asserted):
+                return False
+            passed.add(node)
+            node = node.next[is_asserted]
         return False
 
     def _having(self, of: ir.Type, attribute: str) -> ir.Type:
@@ -96,11 +98,12 @@ class BorneOut:
         return bool(first) and all(each is first or self._stores_something(each) for each in writers)
 
     def _stores_something(self, node: Node) -> bool:
-        return isinstance(node.op, Store) and bool(self._types.classes_of(self._types.of(node.operands[1])))
+        of = self._types.of(node.operands[1]) if isinstance(node.op, Store) else ()
+        return bool(of) and MAY_BE_NONE.isdisjoint(of)
 
     def _shown_by(self, node: Node, after: Node) -> Node | None:
         """The value that is not None, given that the one node led to the other."""
-        if len(node.next) != 2 or self._ways_in[after] != [node]:
+        if len({*node.next}) != 2:
             return None
         test, is_true = node.operands[0] if node.operands else node, after is node.next[0]
         if node.op == Wait("condition") and is_true:
@@ -114,21 +117,24 @@ class BorneOut:
             return None if is_true else test.operands[0]
         return test if is_true else None
 
-    def _before(self, node: Node) -> Iterator[tuple[Node, Node]]:
-        """Each node on every way to it, nearest first, with the next of them."""
-        dominators = self._dominators(node.owner) if node.owner else {}
-        while (earlier := dominators.get(node, node)) is not node:
-            yield earlier, node
-            node = earlier
+    def _on_every_way_to(self, use: Node, shown_by: Callable[[Node, Node], ir.Type | None]) -> ir.Type | None:
+        """All that the last edge to show anything shows, on each way. None if one has no such edge."""
+        found, passed = dict[ir.TypeOption, None](), {use: None}
+        pending = [use]
+        for after in pending:
+            if len(passed) > FURTHEST or not self._ways_in[after]:
+                return None
+            for node in self._ways_in[after]:
+                if (shown := shown_by(node, after)) is not None:
+                    found |= dict.fromkeys(shown)
+                elif node not in passed:
+                    passed[node] = None
+                    pending.append(node)
+        return tuple(found)
 
 
 def _are_of_one_attribute(node: Node, read: Node) -> bool:
     return node.part == read.part and node.operands[0] is read.operands[0]
-
-
-def _dominators(procedure: Procedure) -> dict[Node, Node]:
-    nodes = reachable([procedure.entry], lambda each: each.next)
-    return nx.immediate_dominators(nx.DiGraph({each: each.next for each in nodes}), procedure.entry)
 
 
 def _is_a_read(node: Node) -> bool:

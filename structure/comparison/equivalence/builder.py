@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from structure import effects, ir
 from structure.analysis.cfg import (
+    GUARDED,
     SENDS,
     Arguments,
     Bound,
@@ -180,7 +181,7 @@ class WholeBuilder(DispatchBuilder):
         at, region.catches = self.at, "none"
         first, known = len(at.graph.nodes), dict(at.known)
         with at.inside(region):
-            region.guard = at.can_fail(at.emit(Peek("guarded")))
+            region.guard = at.can_fail(at.emit(GUARDED))
             body()
         written = {each.operands[0] for each in at.graph.nodes[first:] if isinstance(each.op, Store)}
         if region.on_error and region.on_error.known is not None:

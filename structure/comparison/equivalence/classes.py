@@ -11,7 +11,7 @@ from structure.common.graphs import closure
 from structure.comparison.compatibility.inspected_classes import new_members_stay_apart
 from structure.comparison.equivalence.beside import class_of
 from structure.comparison.equivalence.idle_methods import never_validated
-from structure.comparison.equivalence.purity import is_a_default
+from structure.comparison.equivalence.immutable_fields import is_a_default
 from structure.comparison.equivalence.side import Renames, Side
 from structure.outline import ClassInfo
 
@@ -181,7 +181,8 @@ class Classes:
         # Unpickling fills in no default. The replay tells whether a step may read what the run's input lacks.
         if self._new.table.objects_travel and self._may_lack(name, added):
             has_defaults &= all(new.fields[each].is_on_class for each in added if each in new.fields)
-        return has_defaults and is_last and not is_a_tuple and not new.has_validators and name not in self._seen_whole
+        may_see_it = name in self._seen_whole or (new.has_validators and name not in self._never_validated)
+        return has_defaults and is_last and not is_a_tuple and not may_see_it
 
     def _are_only_defaults(self, edited: set[str], name: str, old: ClassInfo, new: ClassInfo) -> bool:
         """Whether those fields have other literals for defaults, and nothing but a read by name can tell."""

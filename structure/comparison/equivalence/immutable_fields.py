@@ -1,7 +1,9 @@
 """The fields that never change while a run lives, and the values that they hold."""
 
 from collections import defaultdict
-from itertools import takewhile
+from itertools import pairwise
+
+import networkx as nx
 
 from structure.analysis.cfg import (
     ANY_FIELD,
@@ -19,6 +21,7 @@ from structure.analysis.cfg import (
 )
 from structure.analysis.points_to import Objects, PointsTo, overlap
 from structure.common.facts import Path
+from structure.common.graphs import closure, reachable
 from structure.comparison.equivalence.private_objects import PrivateObjects
 
 Origin = Path | Node
@@ -26,6 +29,18 @@ Origin = Path | Node
 
 def is_field_read(node: Node) -> bool:
     return isinstance(node.op, Load) and node.op.access != "other" and node.part not in (ITEMS, EACH_ITEM)
+
+
+def is_a_default(node: Node) -> bool:
+    return isinstance(node.op, Given) and node.op.role == "default"
+
+
+def _once_on_every_way(entry: Node, end: Node) -> set[Node]:
+    nodes = reachable([entry], lambda each: each.next if each is not end else ())
+    edges = {each: each.next for each in nodes if each is not end}
+    dominators = nx.immediate_dominators(nx.DiGraph(edges), entry)
+    in_loops = {one for each in nx.strongly_connected_components(nx.DiGraph(edges)) if len(each) > 1 for one in each}
+    return closure([end], lambda each: [dominators.get(each, entry)]) - in_loops
 
 
 class ImmutableFields:
@@ -40,14 +55,12 @@ class ImmutableFields:
             made = points_to.of(*(each for each in graph.nodes if isinstance(each.op, New))) | points_to.payloads
             self._writes[ANY_FIELD].append((private.shared & made, Node(Pass())))
         self._order = {node: index for index, node in enumerate(graph.nodes)}
-        line = [self._root.entry]
-        while len(line[-1].next) == 1 and line[-1].next[0] not in line:
-            line.append(line[-1].next[0])
-        self._opening = set(line)  # what the run does before its first branch or wait
-        is_made = any(each.op == Pass("constructed") for each in line)
-        self._constructor = set(takewhile(lambda each: each.op != Pass("constructed"), line)) if is_made else set()
+        end = next((each for each in graph.nodes if each.op == Pass("constructed")), None)
+        self._constructor = _once_on_every_way(self._root.entry, end) if end else set()
+        line = reachable([end or self._root.entry], lambda each: each.next if len(each.next) == 1 else ())
+        self._opening = {*self._constructor, *line}  # what the run is sure to do, and once, before its first wait
         self._filling = set[Node]()  # the stores by which a record is made
-        for before, node in zip(graph.nodes, graph.nodes[1:], strict=False):
+        for before, node in pairwise(each for each in graph.nodes if not is_a_default(each)):
             if isinstance(node.op, Store) and isinstance(node.operands[0].op, New):
                 record = node.operands[0]
                 if before is record or (before in self._filling and before.operands[0] is record):

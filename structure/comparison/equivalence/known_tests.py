@@ -8,7 +8,7 @@ from collections import defaultdict, deque
 from itertools import product
 
 from structure import ir
-from structure.analysis.cfg import CONTENT, INSTANCE, Branch, Cell, Load, Node, Peek, Store
+from structure.analysis.cfg import CONTENT, GUARDED, INSTANCE, Branch, Cell, Load, Node, Peek, Store
 from structure.common.graphs import closure
 from structure.comparison.equivalence.side import Side
 
@@ -78,7 +78,7 @@ class KnownTests:
         return set()
 
     def _onward(self, node: Node, before: Held) -> list[tuple[Node, Held]]:
-        if node.op == Peek("guarded"):  # its second edge stands for an error anywhere in the block
+        if node.op == GUARDED:
             return list(zip(node.next, (before, {}), strict=False))
         if node.op == Branch() and len(node.next) == 2:
             answers = self._truths(node.operands[0], before)

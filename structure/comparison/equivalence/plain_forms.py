@@ -1,12 +1,14 @@
 """Writes edited code in one way, where the types that its graph shows make several ways do the same."""
 
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
 
 from structure import ir
+from structure.analysis.cfg import Node
 from structure.analysis.declared import ATOMS
 from structure.comparison.equivalence.purity import SIZED
 from structure.comparison.equivalence.side import Side
+from structure.comparison.equivalence.value_types import MAY_BE_NONE
 
 ZERO, ONE = ir.literal(0), ir.literal(1)
 EXACT = {*map(ir.LibraryType, ("int", "bool", "Decimal"))}
@@ -55,8 +57,12 @@ class PlainForms:
                 (each.keyword or "").isidentifier() for each in given
             ):
                 return ir.Display("dict", tuple(ir.Element(each.value, ir.literal(each.keyword)) for each in given))
-            case ir.Call(_, ir.Library("builtins.list"), []):
-                return ir.Display("list")
+            case ir.Call(_, ir.Library("builtins.list" | "builtins.set" as name), []):
+                return ir.Display("list" if name == "builtins.list" else "set")
+            case ir.For(
+                line, ir.Unpack([ir.Local() as count, item], None), ir.Call(_, ir.Library("builtins.enumerate"), given)
+            ):
+                return self._without_a_count(node, count, item, given)
             case ir.Call(_, ir.Library("builtins.sum"), [ir.Argument(None, given), *start]):
                 return self._as_a_loop(terms, node, *start) if (terms := _as_a_generator(given)) else None
             case ir.Operation("FormatOne", [value]) if self._is_no_tuple(value):
@@ -70,28 +76,44 @@ class PlainForms:
             case ir.If(line, [ir.Branch(_, test, [ir.Raise(_, ir.Call(_, error, given), None)])], ()) if (
                 error == ir.Library("builtins.AssertionError") and (tested := self._only_narrows(test, given))
             ):
-                return ir.Log(line, (tested,))
+                return ir.Log(line, tested)
             case ir.Update(line, target, "Add", value) if self._is(value, "list") and self._is_a_list(target):
                 return ir.Eval(line, ir.Call(line, ir.Attribute(target, "extend"), (ir.Argument(None, value),)))
         return None
 
-    def _only_narrows(self, failing: ir.Expr, message: tuple[ir.Argument, ...]) -> ir.Expr | None:
-        """The `x` of `assert x is not None`, if the code would else fail as much at once, and nothing tells how."""
-        while isinstance(failing, ir.Not) and isinstance(failing.value, ir.Not):
-            failing = failing.value.value
-        is_of_none = isinstance(failing, ir.Operation) and (failing.operator, failing.operands[1:]) == (
-            "Is",
-            (ir.NONE,),
-        )
-        tests, side = self._side.values.get(id(failing), []), self._side
-        if not (isinstance(failing, ir.Operation) and is_of_none and tests and side.table.bugs_hold_the_run):
+    def _without_a_count(
+        self, loop: ir.For, count: ir.Local, item: ir.Expr, given: tuple[ir.Argument, ...]
+    ) -> ir.For | None:
+        """Where only logs use what `enumerate` counts."""
+        side, is_a_literal = self._side, [getattr(each.value, "type", "") for each in given[1:]] in ([], ["int"])
+        code = [one for each in side.outline.routines.values() for one in each.body]
+        reads = (each for each in ir.walk(code) if each == count)
+        values = {one for each in reads for one in side.values.get(id(each), ())}
+        is_plain = given and not given[0].keyword and is_a_literal and given[-1].keyword in (None, "start")
+        if not (is_plain and values.isdisjoint(side.slice.kept)) or loop.is_async:
             return None
-        handlers = (
-            one for each in side.outline.routines.values() for one in ir.walk(each.body) if isinstance(one, ir.Handler)
-        )
-        is_told = any(not each.errors or not all(map(_is_another_error, each.errors)) for each in handlers)
-        is_plain = all(isinstance(each.value, ir.Const) for each in message) and not is_told
-        return failing.operands[0] if is_plain and all(map(side.purity.borne_out.is_read_at_once, tests)) else None
+        return replace(loop, target=item, source=given[0].value, body=(ir.Assign(loop.line, (count,), ONE), *loop.body))
+
+    def _only_narrows(self, failing: ir.Expr, message: tuple[ir.Argument, ...]) -> tuple[ir.Expr, ...]:
+        """Each `x` of `assert x is not None`, if a test has shown that, or the code would else fail as much at once."""
+        forms, borne_out = _tests_for_none(failing, is_negated=False), self._side.purity.borne_out
+        tests = [one for each in forms for one in self._side.values.get(id(each), ())]
+
+        def is_needless(test: Node) -> bool:
+            is_optional = not MAY_BE_NONE.isdisjoint(self._side.types.of(test.operands[0]))
+            was_tested = is_optional and MAY_BE_NONE.isdisjoint(borne_out.owners_type(test) or ir.ANY)
+            is_plain = all(isinstance(each.value, ir.Const) for each in message) and self._bugs_go_unseen
+            return was_tested or (is_plain and borne_out.is_read_at_once(test, tests))
+
+        are_needless = tests and None not in forms and all(map(is_needless, tests))
+        return tuple(each.operands[0] for each in forms if each and are_needless)
+
+    @cached_property
+    def _bugs_go_unseen(self) -> bool:
+        """Whether nothing tells one such error from another."""
+        nodes = ir.walk(one for each in self._side.outline.routines.values() for one in each.body)
+        caught = (each.errors for each in nodes if isinstance(each, ir.Handler))
+        return self._side.table.bugs_hold_the_run and all(each and all(map(_is_another_error, each)) for each in caught)
 
     def _of_a_known_class(self, read: ir.Attribute, of: ir.Type) -> ir.Attribute | None:
         """A record's method or property, where the first graph had to ask which class has it."""
@@ -109,8 +131,9 @@ class PlainForms:
         """Since Python 3.12, `sum` adds floats otherwise than a loop does."""
         total, yields = ir.Temporary(-id(call)), [each for each in ir.walk(terms.body) if isinstance(each, ir.Yield)]
         kinds = [one for each in yields for one in self._type(each.value)]
-        is_exact = all(isinstance(each, ir.ClassType) or each in EXACT for each in kinds)
-        if len(yields) != 1 or more or not (kinds and is_exact) or (start and start.keyword not in (None, "start")):
+        is_exact = bool(kinds) and all(isinstance(each, ir.ClassType) or each in EXACT for each in kinds)
+        is_exact = is_exact or bool(start and self._is(start.value, "Decimal"))
+        if len(yields) != 1 or more or not is_exact or (start and start.keyword not in (None, "start")):
             return None
         if id(terms.body) in self._side.unlike_a_list:
             return None
@@ -168,6 +191,18 @@ class PlainForms:
             if not all(self._side.private.takes(each, target.name) for each in owners):
                 return False
         return _is_a_path(target) and self._is(target, "list")
+
+
+def _tests_for_none(form: ir.Expr, *, is_negated: bool) -> list[ir.Operation | None]:
+    """Those of which it is true if any is, and None for each other part."""
+    match form:
+        case ir.Not(inner):
+            return _tests_for_none(inner, is_negated=not is_negated)
+        case ir.Either(word, left, right) if (word == "and") == is_negated:
+            return [one for each in (left, right) for one in _tests_for_none(each, is_negated=is_negated)]
+        case ir.Operation("Is", [_, ir.NONE]) if not is_negated:
+            return [form]
+    return [None]
 
 
 def _is_another_error(caught: ir.Expr) -> bool:

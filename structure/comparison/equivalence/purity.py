@@ -1,18 +1,24 @@
 """The operations that neither raise nor do anything else, so that only their results matter."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from structure import ir
+from structure.analysis import samples
 from structure.analysis.cfg import (
+    ANY_FIELD,
     DELETED,
     EACH_ITEM,
     FOUND,
     INSTANCE,
     ITEMS,
+    POSITION,
+    SCALARS,
     SHAPE,
     Branch,
     Cell,
     Closure,
+    Command,
     Compute,
     ControlFlowGraph,
     Given,
@@ -22,26 +28,24 @@ from structure.analysis.cfg import (
     Pass,
     Peek,
     Store,
+    Wait,
 )
+from structure.analysis.declared import length_of, place_in
 from structure.analysis.points_to import PointsTo
+from structure.common.graphs import reachable
 from structure.comparison.equivalence.borne_out import BorneOut
-from structure.comparison.equivalence.immutable_fields import ImmutableFields, is_field_read
+from structure.comparison.equivalence.immutable_fields import ImmutableFields, is_a_default, is_field_read
 from structure.comparison.equivalence.private_objects import PrivateObjects
-from structure.comparison.equivalence.value_types import NUMBERS, ValueTypes
+from structure.comparison.equivalence.value_types import NUMBERS, ValueTypes, has_only_fields
 from structure.effects.effect import Raises
 from structure.effects.libraries import AWARE, ONLY_FOR_DISPLAY, PLAIN_VALUES, RESERVED_EXTRAS
 from structure.effects.python import CLOCKS
 from structure.outline import ClassInfo
 
-CONTAINERS, SEQUENCES = {"list", "dict", "tuple", "deque"}, {"list", "tuple", "str"}
-SIZED = {"str", "set", "frozenset", "Counter", *CONTAINERS}
+CONTAINERS, SEQUENCES = {"list", "dict", "tuple", "deque", "set"}, {"list", "tuple", "str"}
+SIZED = {"str", "frozenset", "Counter", samples.VIEW, *CONTAINERS}
 ORDERED = {"int", "bool", "str", "Decimal", "datetime", AWARE, "date", "timedelta"}
 RESERVED = [*map(ir.literal, RESERVED_EXTRAS)]
-POSITION = New("position")  # of a loop
-
-
-def is_a_default(node: Node) -> bool:
-    return isinstance(node.op, Given) and node.op.role == "default"
 
 
 def _is_a_setting(node: Node) -> bool:
@@ -82,7 +86,7 @@ class Purity:
     ) -> None:
         self._points_to, self._fields, self._private, self._types = points_to, fields, private, types
         self.borne_out, self._may_read_clocks = BorneOut(graph, points_to, fields, types, logged), may_read_clocks
-        self._errors = errors
+        self._errors, self._uses = errors, Counter(one for each in graph.nodes for one in each.operands)
         calls = [each.op for each in graph.nodes if isinstance(each.op, Compute)]
         self._reads_the_display = any(each.name in ONLY_FOR_DISPLAY.values() for each in calls)
         self._thaws = any(each.name.endswith(("__setattr__", "__dict__", "builtins.vars")) for each in calls)
@@ -96,6 +100,12 @@ class Purity:
             owners = self._points_to.meant_by(self._points_to.of(node.operands[0]))
             return self._errors.first_stores.issuperset(self._fields.writers(str(node.part), owners))
         return self._fields.is_immutable(node) or (is_field_read(node) and self._is_frozen(node.operands[0]))
+
+    def only_computes(self, node: Node) -> bool:
+        """Whether a pure node makes a text or a number from nothing but others. A decimal rests on its context too."""
+        is_of_values = isinstance(node.op, Compute) and node.op.of != "own" and not node.effect.uses_module_state
+        are_plain = all(self._types.is_among(each, SCALARS) for each in (node, *node.operands))
+        return bool(is_of_values and node.operands) and are_plain
 
     def _is_frozen(self, owner: Node) -> bool:
         found = [] if self._thaws else self._types.classes_of(self._types.of(owner))
@@ -120,7 +130,9 @@ class Purity:
                 return of in CONTAINERS or node.op == POSITION
             case New():
                 made = self._types.classes_of(self._types.of(node))
-                return all(each.form == "record" and not each.bases for each in made)
+                return all(
+                    each.form == "record" and (not each.bases or self._is_sure_to_fit(node, each)) for each in made
+                )
             case Load() as load:
                 return self._can_load(node, load)
             case Store(part):
@@ -128,7 +140,9 @@ class Purity:
             case Peek("builtins.len"):
                 return self._types.is_among(node.operands[0], SIZED)
             case Peek("next"):
-                return self._types.is_among(node.operands[0], SEQUENCES)
+                return self._can_go_through(node.operands[0], node)
+            case Peek("unpack", detail):
+                return {f"{each} None" for each in map(length_of, self._types.of(node.operands[0]))} == {detail}
             case Peek(name):
                 return name in ("Is", "Equal", "not", "builtins.bool")
             case Compute("operator", "Join" | "Format" | "Slice"):
@@ -139,11 +153,17 @@ class Purity:
                 return self._may_read_clocks and not node.op.keywords
             case Compute("function") if not node.operands and node.effect.raises is Raises.NEVER:
                 return True
-            case Compute("operator", "In") if self._types.is_among(node.operands[1], {"dict"}):
+            case Compute("operator", "In") if self._types.is_among(node.operands[1], {"dict", "set", "frozenset"}):
                 return self._is_a_key(node.operands[0])
+            case Compute("operator", "In") if self._types.is_among(node.operands[1], {"list", "tuple", "deque"}):
+                return self._is_a_key(node.operands[0])
+            case Compute("operator", "Equal"):
+                return all(map(self._types.is_atomic, node.operands))
             case Compute("function", name) if name in ONLY_FOR_DISPLAY:
                 are_texts = [self._types.is_among(each, {"str"}) for each in node.operands]
                 return are_texts == [True] and not self._reads_the_display
+            case Compute("method", "add" | "discard", "", [""]) if self._types.is_among(node.operands[0], {"set"}):
+                return self._is_its_own(node.operands[0]) and self._is_a_key(node.operands[1])
             case Compute("operator", "Extras"):
                 return self._has_safe_keys(node.operands[1])
             case Compute("method", "model_dump", "", ()) | Compute("function", "dataclasses.asdict", "", [""]):
@@ -154,6 +174,36 @@ class Purity:
                     is not None
                 )
         return False
+
+    def _is_sure_to_fit(self, made: Node, of: ClassInfo) -> bool:
+        """Whether a model is given, for each field, a plain value of the very type that it declares."""
+
+        def fits(store: Node) -> bool:
+            field, value = of.fields.get(str(store.part)), store.operands[1]
+            given = {
+                ir.LibraryType("datetime") if each == ir.LibraryType(AWARE) else each for each in self._types.of(value)
+            }
+            is_of_its_type = field and self._types.is_atomic(value) and given <= {*field.type}
+            return bool(field and (field.is_plain if is_a_default(value) else is_of_its_type))
+
+        stores = self._fields.writers(ANY_FIELD, self._points_to.of(made))
+        is_plain = of.bases == ["pydantic.BaseModel"] and has_only_fields(of) and of.has_no_options
+        return is_plain and all(self._fields.is_filling(each) and fits(each) for each in stores)
+
+    def _can_go_through(self, source: Node, turn: Node) -> bool:
+        """A dict or a set refuses to go on once its size has changed."""
+        if self._types.is_among(source, SEQUENCES):
+            return True
+        if not self._types.is_among(source, {*SIZED, samples.ITERATOR}):
+            return False
+        points_to, branch = self._points_to, turn.next[0]
+        is_made_for_it = isinstance(source.op, Compute) and self._uses[source] == 2 and self._is_pure(source)
+        is_its_own = self._types.is_among(source, SIZED) or is_made_for_it  # an iterator is used up
+        body = reachable(branch.next[:1], lambda each: each.next if each is not turn else ())
+        writers = {*self._fields.writers(SHAPE, points_to.meant_by(points_to.of(source)))} - {turn}
+        return is_its_own and not any(
+            each in writers or isinstance(each.op, Command | Wait) or points_to.run_by(each) for each in body
+        )
 
     def _is_a_key(self, value: Node) -> bool:
         """Whether hashing and comparing it runs no code."""
@@ -184,8 +234,12 @@ class Purity:
             return True
         if load.access == "item or default":
             return self._types.is_among(owner, {"dict"}) and self._is_a_key(node.operands[1])
+        if load.part == EACH_ITEM and node.operands[1].op == POSITION:
+            return self._types.is_among(owner, {*SIZED, samples.ITERATOR})
         if load.part == EACH_ITEM or (load.access == "item" and _is_a_plain_slice(node.operands[1])):
             return self._types.is_among(owner, SEQUENCES)
+        if load.is_of_items:
+            return all(place_in(each, load.part) is not None for each in self._types.of(owner) or ir.ANY)
         if load.access not in ("attribute", "member"):
             return False
         if isinstance(owner.op, Compute) and f"{owner.op.name}.{load.part}" in PLAIN_VALUES:
@@ -194,8 +248,16 @@ class Purity:
             return self._private.is_instance_plain and bool(self._fields.first_store(node))
         if self._private.first_stores(node):
             return True
-        owners = self._types.classes_of(self.borne_out.owners_type(node))
+        of = self.borne_out.owners_type(node)
+        if of and samples.is_sampled(of):
+            return all(samples.may_have((each,), load.part) for each in of)
+        owners = self._types.classes_of(of)
         return bool(owners) and all(_has_field(each, load.part) for each in owners)
+
+    def _is_its_own(self, container: Node) -> bool:
+        objects = self._points_to.of(container)
+        are_new = all(isinstance(each.op, New) for each in self._points_to.nodes(objects))
+        return bool(objects) and are_new and not objects & self._private.shared and self._fields.is_closed
 
     def _can_store(self, node: Node, part: str) -> bool:
         target, value = node.operands[:2]
@@ -207,11 +269,9 @@ class Purity:
             return not part.startswith("__") and (self._private.takes(target, part) or self._fields.is_filling(node))
         if is_a_default(value):  # defaults are compared class by class
             return True
-        objects = self._points_to.of(target)
-        is_own = not objects & self._private.shared and all(
-            isinstance(each.op, New) for each in self._points_to.nodes(objects)
-        )
-        if not (objects and is_own and self._fields.is_closed and self._types.is_among(target, CONTAINERS)):
+        if part.isidentifier() and self._fields.is_filling(node):
+            return self._is_pure(target)
+        if not (self._is_its_own(target) and self._types.is_among(target, CONTAINERS)):
             return False
         if part == SHAPE:  # a store of the item goes with it
             return True

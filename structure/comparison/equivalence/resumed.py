@@ -98,6 +98,7 @@ class _Resumed(WholeBisimulation):
         self._stops, self._variables = (before, after), (before.variables(), after.variables())
         self._onward = first, second = old.onward(before), new.onward(after)
         self._ahead, self._live = {*first.nodes, *second.nodes}, _live(old.side, first) | _live(new.side, second)
+        self._movable -= self._live - old.side.purity.movable - new.side.purity.movable  # the run holds their results
         given = (
             [*each.nodes, *each.guards, *each.conditions, *(one for held in _held(each) for one in held)]
             for each in self._stops

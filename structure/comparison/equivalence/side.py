@@ -5,16 +5,18 @@ from collections.abc import Collection, Hashable, Mapping
 from functools import cached_property
 
 from structure.analysis.bisimulation import Bisimulation, Pair, Stretch
-from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Node, Shared, Store
+from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Load, Node, Shared, Store
 from structure.analysis.classes_met import ClassesMet
 from structure.analysis.declared import PayloadsPointsTo, RecordsPointsTo
+from structure.analysis.rereads import Rereads
 from structure.analysis.slicing import Slice
+from structure.common.graphs import reachable
 from structure.comparison.equivalence.beside import may_use_anything
 from structure.comparison.equivalence.builder import WholeBuilder
-from structure.comparison.equivalence.immutable_fields import ImmutableFields
+from structure.comparison.equivalence.immutable_fields import ImmutableFields, is_a_default, is_field_read
 from structure.comparison.equivalence.observed import Code
 from structure.comparison.equivalence.private_objects import PrivateObjects
-from structure.comparison.equivalence.purity import Purity, is_a_default
+from structure.comparison.equivalence.purity import Purity
 from structure.comparison.equivalence.value_types import NUMBERS, ValueTypes
 from structure.effects.effect import FOREIGN
 from structure.engines import TABLES
@@ -85,13 +87,35 @@ class Side:
         known = self.graph, self.points_to, self.fields, self.private, self.types
         return Purity(*known, self._logged, self._errors, may_read_clocks=not self.table.has_sandbox)
 
-    def _ask_one_way(self) -> None:
-        """A branch on `a >= b` becomes one on `a < b`, so that a guard can be turned round. `b > a` does too."""
-        users = defaultdict(list)
+    @cached_property
+    def _users(self) -> dict[Node, list[Node]]:
+        found = defaultdict(list)
         for node in self.graph.nodes:
             for each in node.operands:
-                users[each].append(node)
-        for test, branches in users.items():
+                found[each].append(node)
+        return dict(found)
+
+    @cached_property
+    def movable(self) -> set[Node]:
+        """The nodes that would give the same if they stood just before each use."""
+        kept, rereads = self.slice.kept, Rereads(self.slice, ())
+        found = self.purity.movable | set(filter(self.purity.only_computes, self.purity.nodes & kept))
+        reads = {each for each in self.purity.nodes & kept if is_field_read(each)} - found
+        lasting = {one for each in kept for one in self.private.first_stores(each)}  # which stand for later reads
+
+        def users(node: Node) -> list[Node]:
+            return (
+                [each for each in self._users.get(node, ()) if each in kept] if node in found or node in reads else []
+            )
+
+        def is_unchanged_at_each_use(read: Node) -> bool:
+            return all(each not in lasting and rereads.holds_until(read, each) for each in reachable([read], users)[1:])
+
+        return found | set(filter(is_unchanged_at_each_use, reads))
+
+    def _ask_one_way(self) -> None:
+        """A branch on `a >= b` becomes one on `a < b`, so that a guard can be turned round. `b > a` does too."""
+        for test, branches in self._users.items():
             opposite = isinstance(test.op, Compute) and test.op.of == "operator" and OPPOSITES.get(test.op.name)
             if opposite and all(each.op == Branch() for each in branches) and self.purity.is_totally_ordered(test):
                 test.op = Compute("operator", opposite)
@@ -107,7 +131,10 @@ class Side:
         self._ask_one_way()
         points_to, needed = self.points_to, {*self.graph.nodes} - self.purity.nodes
         stores = [
-            each for each in self.purity.nodes if isinstance(each.op, Store) and each.op.part.startswith((ITEMS, SHAPE))
+            each
+            for each in self.purity.nodes
+            if str(each.part).startswith((ITEMS, SHAPE)) or points_to.changes(each)
+            if not isinstance(each.op, Load)
         ]
         # Defaults are compared class by class.
         defaults = {each for each in self.purity.nodes if isinstance(each.op, Store) and is_a_default(each.operands[1])}
@@ -153,7 +180,7 @@ class WholeBisimulation(Bisimulation):
         """Unless `from_the_start`, only the handlers are compared."""
         super().__init__(old.slice, new.slice)
         self._renames, self._from_the_start, self._fields = renames, from_the_start, (old.fields, new.fields)
-        self._movable = old.purity.movable | new.purity.movable
+        self._movable = old.movable | new.movable
         self._pure = old.purity.nodes | new.purity.nodes
         self._lone: Pair | None = None
         self._types = old.types, new.types

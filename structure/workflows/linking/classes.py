@@ -138,6 +138,7 @@ class Classes:
             is_strict=any(
                 "forbid" in (each.get("text"), each.get("attr")) for node, _ in options for each in walk(node)
             ),
+            has_no_options=not options,
             has_validators=any(each.name not in (*MAKERS, *SHOWING) for each in others),
             declared={name: each for owner in reversed(owners) for name, each in self._declared(owner).items()}
             | {each.name: self._digest_of(each) for each in implicit if is_property(each) and _is_a_librarys(each)},
