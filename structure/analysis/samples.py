@@ -119,6 +119,16 @@ def result_of(op: Compute, operands: tuple[ir.Type, ...], *, is_total: bool) -> 
 
 
 @cache
+def result_if_any(op: Compute, operands: tuple[ir.Type, ...]) -> ir.Type:
+    """The type of what it gives if it does not raise. Empty unless the plain operands settle that."""
+    if op.of == "method" and operands[0] and is_sampled(operands[0]):
+        names = [effects.RESULT_TYPES.get(f"{getattr(each, 'name', '')}.{op.name}") for each in operands[0]]
+        return tuple(ir.LibraryType(each) for each in names if each) if all(names) else ()
+    are_plain = all(each and is_sampled(each) for each in operands)
+    return (are_plain and op.of == "operator" and result_of(op, operands, is_total=True)) or ()
+
+
+@cache
 def is_a_misfit(op: Compute, operands: tuple[ir.Type, ...]) -> bool:
     """Whether it refuses operands of those types, which are all plain."""
     trials = list(islice(product(*map(_samples, operands)), MOST_TRIALS))

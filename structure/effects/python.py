@@ -207,6 +207,8 @@ OPERATORS = named(
 # By the names that annotations give them.
 RESULT_TYPES = {"builtins.str": "str", "builtins.repr": "str", "builtins.int": "int", "decimal.Decimal": "Decimal"}
 RESULT_TYPES["datetime.timedelta"] = "timedelta"
+RESULT_TYPES |= {"builtins.float": "float", "math.ceil": "int", "math.floor": "int", "Decimal.quantize": "Decimal"}
+RESULT_TYPES |= dict.fromkeys(("str.format", "str.join", "builtins.format", "json.dumps"), "str")
 CONTAINER_MADE_BY = {f"builtins.{each}": each for each in ("list", "tuple", "set", "frozenset", "dict")}
 CONTAINER_MADE_BY |= {"builtins.sorted": "list", "collections.Counter": "Counter"}
 CLOCKS = ("time.time", "time.monotonic", "time.perf_counter")

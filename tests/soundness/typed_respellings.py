@@ -89,6 +89,13 @@ TYPED = [
         above=BASKET,
     ),
     *logged(
+        "what_a_division_gave",
+        alike=["f'{share:.2f}', cost + 1"],
+        unlike=["f'{share:d}'", "cost + share"],
+        first=f"{HELD}\nshare = 1 / len(held.lines)\ncost = held.lines[0].cost.quantize(1, rounding=decimal.ROUND_UP)",
+        above=BASKET,
+    ),
+    *logged(
         "items_of_several_kinds",
         unlike=["sorted(paid)", "sum(paid.values())", "', '.join(skus)", "[each.upper() for each in skus[:1]]"],
         first=MIXED,
@@ -180,9 +187,9 @@ TYPED = [
     ),
     *ways(
         "a_sum_of_decimals",
-        f"{HELD}\ntotal = Decimal('0')\nfor each in order.pair:\n    total += each\nreturn total",
-        "total = Decimal('0')\nfor each in order.pair:\n    total += each",
-        alike=["total = sum((each for each in order.pair), Decimal('0'))"],
+        f"{HELD}\ntotal = Decimal('0')\nfor each in held.lines:\n    total += each.cost\nreturn total",
+        "total = Decimal('0')\nfor each in held.lines:\n    total += each.cost",
+        alike=["total = sum((each.cost for each in held.lines), Decimal('0'))"],
         above=BASKET,
     ),
 ]

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 
 from structure import ir
-from structure.analysis.cfg import GLOBALS, SENDS, Compute, Given, Load, New, Node, Peek
+from structure.analysis.cfg import GLOBALS, SENDS, Compute, Given, Load, Node, Peek
 from structure.analysis.classes_met import ClassesMet, asks_for_a_class, classes_named_by, named_in
 from structure.analysis.declared import is_atomic, type_by_name, without_limits
 from structure.common.graphs import closure
 from structure.comparison.compatibility.inspected_classes import new_members_stay_apart
 from structure.comparison.equivalence.beside import class_of
-from structure.comparison.equivalence.idle_methods import never_validated
+from structure.comparison.equivalence.idle_methods import idle_bodies, never_validated
 from structure.comparison.equivalence.immutable_fields import is_a_default
 from structure.comparison.equivalence.side import Renames, Side
 from structure.outline import ClassInfo
@@ -246,16 +246,21 @@ class Classes:
     def _is_only_of_start_up(self, name: str) -> bool:
         """Whether it is a record, and no run makes one, is given one, or sees one whole."""
         new = self._new
-        made = [each.op.class_name for each in new.graph.nodes if isinstance(each.op, New) and each.op.class_name]
-        made += (*new.outline.arriving, *self._in_interfaces)
-        made += (one for each in new.graph.nodes for one in (*classes_named_by(each), *named_in(each.payload or ())))
+        made = [*new.classes_made, *new.outline.arriving, *self._in_interfaces]
+        made += (one for each in new.graph.nodes for one in named_in(each.payload or ()))
         met = self._met.with_their_fields([*made, *named_in(sum(new.result_types, ()))])
         info = new.outline.classes[name]  # an instance that lacks a field reads the class's default
         may_lack = "__init__" in info.methods or any(
             ir.LIMITED in str(each.type) for each in info.fields.values() if not info.outside_bases
         )
         is_open = info.form != "record" or may_lack or self._asks_for_a_class or not new.private.is_closed
-        return not (is_open or name in met | self._seen_whole or name.rstrip("'") in map(class_of, new.beside.bodies))
+        if is_open or name in met | self._seen_whole:
+            return False
+        return all(each.id in self._idle for each in new.beside.bodies if class_of(each) == name.rstrip("'"))
+
+    @cached_property
+    def _idle(self) -> set[str]:
+        return idle_bodies(self._new, self._old.outline)
 
     def _may_gain_members(self, name: str, old: ClassInfo, new: ClassInfo) -> bool:
         return (

@@ -43,7 +43,8 @@ def unfollowed_changes(old: Side, new: Side) -> Iterator[Body]:
         known, workflow = {each.digest for each in other.workflow.bodies}, side.workflow
         outside = {*workflow.run_at_import(), *side.beside.not_inlined} - side.code.only_for_start_up
         outside.update(each.id for each in side.beside.below(side.beside.run_from_outside))
-        templated = properties_in_templates(side)
+        has_changed = any(each.digest not in known for each in workflow.bodies)
+        templated = properties_in_templates(side) if has_changed else set()
         outside.update(workflow.below(each.id for each in workflow.bodies if each.name in templated))
         outside -= side.beside.lookups  # each method that they can find counts by itself
         changed = (each for each in workflow.bodies if each.digest not in known and each.id in outside)

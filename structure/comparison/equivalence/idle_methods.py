@@ -1,7 +1,7 @@
 """The properties and validators that a manifest counts with their classes, and that nothing can run for a run."""
 
-from structure.analysis.cfg import Compute, Given, New, Node, Peek, Store
-from structure.analysis.classes_met import asks_for_a_class, classes_named_by
+from structure.analysis.cfg import Compute, Given, Node, Peek, Store
+from structure.analysis.classes_met import asks_for_a_class
 from structure.analysis.declared import ATOMS
 from structure.common.graphs import closure
 from structure.comparison.equivalence.beside import class_of
@@ -24,9 +24,7 @@ def never_validated(side: Side) -> set[str]:
     is_checked = any(each.validation for each in side.outline.routines.values()) or not side.table.objects_travel
     if is_checked or not side.private.is_closed or side.beside.run_from_outside or any(map(asks_for_a_class, nodes)):
         return set()
-    made = [name for each in nodes for name in classes_named_by(each)]
-    made += (each.op.class_name for each in nodes if isinstance(each.op, New) and each.op.class_name)
-    by_id = side.workflow.by_id
+    made, by_id = [*side.classes_made], side.workflow.by_id
     named = {by_id[call.body].name for each in side.beside.not_inlined for call in by_id[each].calls}
     made += (name for name, each in classes.items() if each.name in named or each.hooks or each.makers)
     validated = met.with_their_fields([*made, *Sightings(side).in_modules]) | side.classes_shown_by(side.slice.kept)
@@ -49,7 +47,7 @@ def _unread_properties(side: Side, other: Outline, validators: set[str]) -> set[
     asked = {each.part for each in nodes}
     asked.update(name for each in classes.values() if "typing.Protocol" in each.bases for name in each.attributes)
     unread = {name for each in classes.values() for name in each.properties if name.rpartition(".")[2] not in asked}
-    live = {*side.beside.not_inlined} - _only_behind(side, unread | validators)
+    live = {*side.beside.not_inlined} - _only_behind(side, unread | validators) - side.code.only_for_start_up
     beside = {class_of(side.workflow.by_id[each]) for each in live}
     of_both = {name for each in other.classes.values() for name in each.properties}
     found = set[str]()

@@ -39,7 +39,8 @@ def _once_on_every_way(entry: Node, end: Node) -> set[Node]:
     nodes = reachable([entry], lambda each: each.next if each is not end else ())
     edges = {each: each.next for each in nodes if each is not end}
     dominators = nx.immediate_dominators(nx.DiGraph(edges), entry)
-    in_loops = {one for each in nx.strongly_connected_components(nx.DiGraph(edges)) if len(each) > 1 for one in each}
+    cycles: list[set[Node]] = [*nx.strongly_connected_components(nx.DiGraph(edges))]
+    in_loops = {one for each in cycles if len(each) > 1 for one in each}
     return closure([end], lambda each: [dominators.get(each, entry)]) - in_loops
 
 

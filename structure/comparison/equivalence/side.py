@@ -5,8 +5,8 @@ from collections.abc import Collection, Hashable, Mapping
 from functools import cached_property
 
 from structure.analysis.bisimulation import Bisimulation, Pair, Stretch
-from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Load, Node, Shared, Store
-from structure.analysis.classes_met import ClassesMet
+from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Load, New, Node, Shared, Store
+from structure.analysis.classes_met import ClassesMet, classes_named_by
 from structure.analysis.declared import PayloadsPointsTo, RecordsPointsTo
 from structure.analysis.rereads import Rereads
 from structure.analysis.slicing import Slice
@@ -67,6 +67,12 @@ class Side:
     @cached_property
     def classes_met(self) -> ClassesMet:
         return ClassesMet(self.workflow, self.outline, self.records)
+
+    @cached_property
+    def classes_made(self) -> set[str]:
+        """With those that it hands to something that may make one."""
+        made = {each.op.class_name for each in self.graph.nodes if isinstance(each.op, New) and each.op.class_name}
+        return made.union(*map(classes_named_by, self.graph.nodes))
 
     @cached_property
     def named_from_outside(self) -> set[str]:

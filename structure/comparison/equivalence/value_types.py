@@ -165,7 +165,8 @@ class ValueTypes:
 
     def _worked_out(self, node: Node) -> ir.Type:
         if node.payload == ir.ANY and node.command and self._outline.arriving:
-            return UNDECLARED, *map(ir.ClassType, arriving_with(node.command.key, self._workflow, self._outline))
+            arriving = arriving_with(node.command.key, self._workflow, self._outline)
+            return UNDECLARED, *(ir.ClassType(each) for each in arriving if each not in self._private.classes)
         if node.payload is not None:
             return node.payload + self._of_all(node.operands if isinstance(node.op, Given) else ())
         match node.op:
@@ -259,6 +260,9 @@ class ValueTypes:
 
     def _since_it_succeeds(self, call: Node, op: Compute) -> ir.Type:
         """Of plain data, only a number can be added to a number or taken from one."""
+        given = tuple(map(self._with_items, call.operands))
+        if found := samples.result_if_any(op, given):
+            return found
         is_a_sum = op == Compute("function", "builtins.sum", keywords=("",))
         is_arithmetic = op.of == "operator" and op.name in ("Add", "Subtract")
         if not (

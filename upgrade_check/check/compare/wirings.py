@@ -192,17 +192,18 @@ class Wirings:
         skipped = None if loaded.workers is None else not_run.by_a_command()
         options_unseen = [] if old else list(start_up.options_unseen(self._sets_the_worker_up(new.start_up)))
         kind_of = cache(self._candidate.program.kind_of) if self._candidate.program else lambda *_: "other"
+        hooks = self._candidate.manifest.harmless_log_hooks
         for each in comparisons:
             own = self._own[each]
             own.unsettled += not_run.by_an_import(each.new.file) if skipped is None else skipped
             own.unsettled += [] if own.unsettled else options_unseen
             code = own_code(each, (baseline.build.manifest, self._candidate.manifest))
             walked = _each_process(new, each.new.name)
-            unseen = [] if own.unsettled else list(set_unseen(start_up, each.new, walked, code, kind_of))
+            unseen = [] if own.unsettled else list(set_unseen(start_up, each.new, walked, code, kind_of, hooks or ()))
             own.unsettled += (one for one in unseen if ALWAYS in one.reached_by)
             own.add_unwalked([one for one in unseen if ALWAYS not in one.reached_by])
             own.add_unwalked(list(map(of_an_arrival, may_arrive(baseline.files, each.old, each.new))))
-            if self._candidate.manifest.harmless_log_hooks is not None:
+            if hooks is not None:
                 own.unsettled += logs_are_read(walked, each.new, start_up)
 
     def _sets_the_worker_up(self, notes: StartUp) -> set[str]:

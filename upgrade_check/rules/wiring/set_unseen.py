@@ -1,7 +1,7 @@
 """Changes that no walk can compare: what is set later, or within a library."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cache
 
 from structure.common.facts import CALLBACK, GIVEN
@@ -24,6 +24,7 @@ def set_unseen(
     wirings: list[Wiring],
     own: set[Part],
     kind_of: Callable[[str, str], str],
+    harmless_log_hooks: Container[str],
 ) -> Iterator[Difference]:
     """`own` is the code whose changes the manifests tell, and the steps."""
     files, loaded, exposure = start_up.files, start_up.notes.loaded, exposure_of(start_up.files)
@@ -31,7 +32,9 @@ def set_unseen(
     exposed = workflow.exposed.model_copy(update={"writes": [*workflow.exposed.writes, *aliases]})
 
     def runs_later(part: Part) -> bool:
-        return part[0] in loaded and part not in own and not start_up.has_run(*part)
+        owner, _, method = part[1].partition(".")
+        is_harmless = f"{part[0]}:{owner}" in harmless_log_hooks and method != "__init__"
+        return part[0] in loaded and part not in own and not (is_harmless or start_up.has_run(*part))
 
     @cache
     def users(part: Part) -> list[Part]:
