@@ -4,6 +4,7 @@ That tells only of a call which raises for every value of those types or for non
 """
 
 import builtins
+import math
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ MOST_TRIALS = 32
 ZERO = ir.LibraryType("zero")  # with the type of which it is the false literal
 VIEW, ITERATOR = "view of a dict", "iterator"  # each with the type of its items
 _ATOMS: dict[str, list[object]] = {
-    **{type(each).__name__: [each] for each in ("a", 2, 0.5, True, Decimal(2), date(2000, 1, 1), timedelta(1))},
+    **{type(each).__name__: [each] for each in ("a", 2, math.inf, True, Decimal(2), date(2000, 1, 1), timedelta(1))},
     "None": [None],
     AWARE: [datetime(2000, 1, 1, tzinfo=UTC)],
     "datetime": [datetime(2000, 1, 1), datetime(2000, 1, 1, tzinfo=UTC)],
@@ -48,20 +49,28 @@ def _samples(of: ir.Type) -> list[object]:
             case ir.LibraryType(ZERO.name, ([ir.LibraryType(name)],)) if name in ("str", "int", "float", "bool"):
                 found.append(type(_ATOMS[name][0])())
             case ir.LibraryType("list", items):
-                found.append(_samples(items[0] if items else ir.ANY) * 2)
+                found.append(_twice(items[0] if items else ir.ANY))
             case ir.LibraryType(name, [items]) if name in (VIEW, "set", "frozenset", "deque"):
-                found.append(dict(enumerate(_samples(items) * 2)).values())  # each of those allows what this does
+                found.append(dict(enumerate(_twice(items))).values())  # each of those allows what this does
             case ir.LibraryType("tuple", [items, ir.AND_SO_ON]):
-                found.append(tuple(_samples(items) * 2))
+                found.append(tuple(_twice(items)))
+            case ir.LibraryType("tuple", [_, *_] as parts):
+                options = list(islice(product(*map(_samples, parts)), MOST_TRIALS + 1))
+                found += options if len(options) <= MOST_TRIALS else [_Other(each)]
             case ir.LibraryType("tuple"):
-                found.append((_Other(ir.AnyType()),) * 2)
+                found.append(tuple(_twice(ir.ANY)))
             case ir.LibraryType("dict", (keys, values)) if keys == (ir.LibraryType("str"),):
-                found.append({str(index): one for index, one in enumerate(_samples(values) * 2)})
+                found.append({str(index): one for index, one in enumerate(_twice(values))})
             case ir.LibraryType("dict"):
                 found.append({object(): _Other(ir.AnyType()), object(): None})
             case _:
                 found.append(_Other(each))
     return found
+
+
+def _twice(of: ir.Type) -> list[object]:
+    """As other objects, since a container takes an item to equal itself without asking."""
+    return _samples(of) + _samples(of)
 
 
 def _type_of(values: Iterable[object]) -> ir.Type:

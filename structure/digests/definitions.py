@@ -124,7 +124,7 @@ class Definitions:
     def _interface(self, reader: Reader, function: Function) -> None:
         registration = self.registry.registration(function)
         reader.token((registration and registration.name, [each["parameter"] for each in function.parameters]))
-        wrapping = wrappers_of(self.registry, function, self.table)
+        wrapping = wrappers_of(self.registry, function)
         reader.signature(function, evaluated=self.table.reads_annotations, less=wrapping)
         if self.table.steps_by_string and registration and registration.role == "step":
             reader.token(bool(self.discovery.listings(function.name)))

@@ -193,9 +193,10 @@ _COMBINES = replace(SELECTS, inspects=True)
 # By libcst's names, and by lowering's for the rest.
 OPERATORS = named(
     "",
+    (COMPUTES, "Shown FormatOne Equal NotEqual LessThan LessThanEqual GreaterThan GreaterThanEqual Chain Match Format"),
     (
         COMPUTES,
-        "Shown FormatOne Equal NotEqual LessThan LessThanEqual GreaterThan GreaterThanEqual Chain Match Format Join",
+        "Join Filled",
     ),
     (on_value(COMPUTES), "FormatAs Extras"),
     (PEEKS, "Is IsNot"),

@@ -82,6 +82,8 @@ class Expressions(ABC):
             case "Call" if self._is_type:
                 return self._in_mode(node, is_type=False)
             case "Call" | "BinaryOperation" if template := self._as_an_f_string(node):
+                if template["kind"] == "Tuple":
+                    return ir.Operation("Filled", tuple(of(each.get("expression", each)) for each in template["parts"]))
                 return self.operation(template)
             case "Call":
                 given = (

@@ -24,7 +24,10 @@ def is_demanding(template: str) -> bool:
 def of_format(
     template: str, given: list[Node], is_len: Callable[[Node], bool], keywords: list[str | None]
 ) -> Node | None:
-    """Each value must fill one place, in its turn. An f-string shows one before it works out the next."""
+    """Each value must fill one place, in its turn. An f-string shows one before it works out the next.
+
+    So where a later one may alter an earlier, the parts come as a tuple.
+    """
     try:
         pieces = list(Formatter().parse(template))
     except ValueError:
@@ -34,7 +37,7 @@ def of_format(
     ways = [each or "" for each in keywords], [each or str(index) for index, each in enumerate(keywords)]
     is_in_turn = places in ways and not {"*", "**"} & {*keywords}
     may_alter = any(each["kind"] == "Call" and not is_len(each["func"]) for each in later)
-    if not (given and is_in_turn) or may_alter or any(each["kind"] in WAITING_OR_BINDING for each in walk(given)):
+    if not (given and is_in_turn) or any(each["kind"] in WAITING_OR_BINDING for each in walk(given)):
         return None
     parts, values = list[Node](), iter(given)
     for text, name, spec, conversion in pieces:
@@ -46,7 +49,9 @@ def of_format(
             place |= {"conversion": conversion} if conversion else {}
             place |= {"format_spec": [{"kind": "Const", "text": spec}]} if spec else {}
             parts.append(place)
-    return {"kind": "FormattedString", "parts": parts}
+    if may_alter and any(spec or conversion for _, _, spec, conversion in pieces):
+        return None
+    return {"kind": "Tuple" if may_alter else "FormattedString", "parts": parts}
 
 
 def of_percent(template: str, given: Node, is_len: Callable[[Node], bool]) -> Node | None:

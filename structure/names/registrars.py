@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from structure.engines.table import EngineTable
 from structure.names.inference import type_arguments
 from structure.names.registry import Registry
 from structure.names.scopes import Function, Scope, Value
@@ -69,13 +68,25 @@ def copies_the_name(decorator: Function) -> bool:
     calls = [(last_name(each["func"]), len(each.get("args", []))) for each in nodes if "func" in each]
     copies = {each for each in calls if each[0] in ("wraps", "update_wrapper", "setattr")}
     targets = (one for each in nodes for one in (*each.get("targets", []), each.get("target", {})))
-    sets_more = any(one.get("attr", "").startswith("__") for one in walk([each for each in targets if each]))
+    stored = (one for each in targets for one in each.get("elements", [each]))
+    sets_more = any(each.get("attr", "").startswith("__") for each in stored)
     return bool(copies) and copies <= {("wraps", 1), ("update_wrapper", 2)} and not sets_more
 
 
-def wrappers_of(registry: Registry, step: Function, table: EngineTable) -> list[Node]:
+def wrappers_of(registry: Registry, step: Function) -> list[Node]:
     """The project's decorators below the engine's that keep a step's name and signature. They are part of its body."""
-    listed = decorators(step.node) if registry.role(step) == "step" and not table.steps_are_calls else []
+    listed = decorators(step.node) if registry.role(step) == "step" else []
     last = max((at for at, each in enumerate(listed) if registry.applied(each, step.parent, step)), default=len(listed))
     made_by = ((each, registry.types.target(callee(each), step.parent)) for each in listed[last + 1 :])
-    return [each for each, found in made_by if isinstance(found, Function) and copies_the_name(found)]
+    return [
+        each
+        for each, found in made_by
+        if isinstance(found, Function) and copies_the_name(found) and _is_as_async(found, step)
+    ]
+
+
+def _is_as_async(decorator: Function, step: Function) -> bool:
+    wrappers = (
+        each for each in decorator.descendants() if isinstance(each, Function) and "wraps" in each.decorator_names
+    )
+    return any(("asynchronous" in each.node) == ("asynchronous" in step.node) for each in wrappers)

@@ -126,7 +126,8 @@ def brought_by(
         errors = (each for each, names in bases if any(one.endswith(("Error", "Exception")) for one in names))
         return [*built_by_step(registry, child), *errors]
     if step:
-        returned = (each for node in step.nodes if node["kind"] == "Return" for each in walk(node))
+        returns = (each for each in step.nodes if each["kind"] == "Return" and not is_a_text(each.get("value", each)))
+        returned = (each for node in returns for each in walk(node))
         given = {each["parameter"] for each in step.parameters}
         gives_back = any(
             each["kind"] in HOLDING and any(one.get("id") in given for one in _held_by(each)) for each in returned
@@ -137,6 +138,12 @@ def brought_by(
     if emits.form.topic and (message := message_at(lowering, use)).extent in ("declared", "attributes"):
         return [*message.classes, *sent_on(registry, table, emits.topic)]
     return [] if emits.form.kind in table.without_results else None
+
+
+def is_a_text(value: Node) -> bool:
+    if value.get("operator", {}).get("kind") in ("Modulo", "Add") and "left" in value:
+        return is_a_text(value["left"])
+    return value["kind"] == "FormattedString" or (value["kind"] == "Const" and "text" in value)
 
 
 def _is_cut_off(registry: Registry, step: Function) -> bool:

@@ -52,6 +52,29 @@ QUOTE = """
 """
 
 
+METER = """
+    @dataclass
+    class Meter:
+        litres: float
+        hours: float
+    @DBOS.step(name="NAME meter")
+    def meter() -> Meter: return Meter(3, float('inf'))
+    @DBOS.step(name="NAME meters")
+    def meters(): return [Meter(1.0, 2.0)]
+    @DBOS.step(name="NAME untold")
+    def untold(): return [b][0] and dict(size=[2], more=3)
+    def grown(sizes):
+        sizes.append(1)
+        return 1
+    def fee_for(order):
+        if order.size:
+            return c()
+        return 0
+"""
+FEE = "fee = 0\nif order.size:\n    fee = c()"
+UNTOLD = "told = untold()\nc(told['more'] // 2)"
+
+
 def before_a_step(name, first, *, alike=(), unlike=()):
     alike, unlike = ([f"{each}\nb()" for each in edits] for edits in (alike, unlike))
     return ways(name, f"{first}\nb()\nreturn 1", "b()", alike=alike, unlike=unlike, above=BASKET)
@@ -77,6 +100,7 @@ TYPED = [
             "held.span[2]",
             "[key for key, size, bay in held.stock.items()]",
             "divmod(1, order.size)",
+            "sorted((1, each) for each in [held.lines[0], held])",
         ],
         first=HELD,
         above=BASKET,
@@ -94,6 +118,58 @@ TYPED = [
         unlike=["f'{share:d}'", "cost + share"],
         first=f"{HELD}\nshare = 1 / len(held.lines)\ncost = held.lines[0].cost.quantize(1, rounding=decimal.ROUND_UP)",
         above=BASKET,
+    ),
+    *logged(
+        "a_declared_float",
+        alike=["f'{read.litres:.2f}', round(read.hours, 1), len(all_read), [each.hours for each in all_read]"],
+        unlike=["f'{read.litres:.3}'", "round(read.hours)"],
+        first="read, all_read = meter(), meters()",
+        above=METER,
+    ),
+    *logged(
+        "what_the_code_has_worked_out",
+        alike=["told['more'] // 2"],
+        unlike=["told['size'] // 2"],
+        first=UNTOLD,
+        above=METER,
+    ),
+    *logged(
+        "what_has_changed_since", unlike=["told['more'] // 2"], first=f"{UNTOLD}\ntold['more'] = None", above=METER
+    ),
+    *logged(
+        "what_one_way_works_out",
+        unlike=["told['size'] // 2"],
+        first="told = untold()\nif order.size:\n    c(told['size'] // 2)",
+        above=METER,
+    ),
+    *ways(
+        "what_the_code_works_out_next",
+        "told = untold()\npass\nreturn told['more'] // 2",
+        "pass",
+        alike=["log.info('%s', told['more'] // 2)"],
+        above=METER,
+    ),
+    *ways(
+        "a_template_with_a_later_call",
+        "return '%s %s' % (order.name, grown(order.tags))",
+        "'%s %s' % (order.name, grown(order.tags))",
+        alike=["f'{order.name} {grown(order.tags)}'"],
+        above=METER,
+    ),
+    *ways(
+        "a_template_that_a_later_call_alters",
+        "return '%s %s' % (order.tags, grown(order.tags))",
+        "'%s %s' % (order.tags, grown(order.tags))",
+        unlike=["f'{order.tags} {grown(order.tags)}'"],
+        above=METER,
+    ),
+    *ways(
+        "a_default_and_a_test",
+        f"{FEE}\nreturn fee",
+        FEE,
+        alike=["fee = fee_for(order)", "fee = c() if order.size else 0"],
+        unlike=["fee = c() if order.size else None"],
+        above=METER,
     ),
     *logged(
         "items_of_several_kinds",

@@ -64,6 +64,11 @@ class Builder(Invocations):
         """The ids of the bodies of the generator expressions that may act otherwise than a list's comprehension."""
         return set()
 
+    @cached_property
+    def _sources(self) -> dict[int, Node]:
+        """A generator expression's first is worked out before it starts. By the id of its loop."""
+        return {}
+
     def build(self, arities: dict[str, int]) -> ControlFlowGraph:
         """Each entry is given as many arguments as the baseline took."""
         graph = self.at.graph
@@ -195,6 +200,9 @@ class Builder(Invocations):
                 self.run(body)
                 return self.evaluate(inner)
             case ir.Generator(body):
+                self._sources.update(
+                    (id(each), self.evaluate(each.source)) for each in body if isinstance(each, ir.For)
+                )
                 return self.started("generator", partial(self.evaluate, ir.Compound(body, ir.NONE)))
             case ir.Yield(inner):
                 return self._yield(self.evaluate(inner))
@@ -404,7 +412,7 @@ class Builder(Invocations):
         at.go_on_at(end)
 
     def _for(self, loop: ir.For) -> None:
-        source = self.evaluate(loop.source)
+        source = self._sources.pop(id(loop), None) or self.evaluate(loop.source)
         position = self.emit(POSITION)
 
         def has_more(yes: Label, no: Label) -> None:

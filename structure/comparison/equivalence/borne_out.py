@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
 
 from structure import ir
 from structure.analysis.cfg import (
+    ANY_FIELD,
     GUARDED,
     RESULT,
     Branch,
     Command,
+    Compute,
+    Constant,
     ControlFlowGraph,
     Load,
     Node,
@@ -20,6 +24,7 @@ from structure.analysis.cfg import (
 from structure.analysis.points_to import PointsTo
 from structure.comparison.equivalence.immutable_fields import ImmutableFields
 from structure.comparison.equivalence.value_types import MAY_BE_NONE, UNDECLARED, ValueTypes
+from structure.effects.effect import Calls
 
 FURTHEST = 1000  # nodes back from a read
 
@@ -39,6 +44,7 @@ class BorneOut:
         for node in graph.nodes:
             for each in node.next:
                 self._ways_in[each].append(node)
+        self._only_reads = cache(self._find_only_reads)
 
     def owners_type(self, use: Node) -> ir.Type:
         """That of its first operand, less None and whatever else cannot get there."""
@@ -87,6 +93,41 @@ class BorneOut:
             passed.add(node)
             node = node.next[is_asserted]
         return False
+
+    def is_done_anyway(self, node: Node) -> bool:
+        """Whether only a log works it out, and the code does the same before it, or next. It then adds no error."""
+        if node not in self._logged or not self._only_reads(node):
+            return False
+
+        def is_its_twin(other: Node) -> bool:
+            return other not in self._logged and self._give_the_same(node, other)
+
+        def shown_by(earlier: Node, after: Node) -> ir.Type | None:
+            return () if after is earlier.next[0] and is_its_twin(earlier) else None
+
+        return any(map(is_its_twin, _before_anything_shows(node))) or self._on_every_way_to(node, shown_by) is not None
+
+    def _give_the_same(self, one: Node, other: Node) -> bool:
+        if one is other or one.op != other.op or len(one.operands) != len(other.operands):
+            return one is other
+        is_steady = isinstance(one.op, Constant) or (one.module_value and not one.operands) or self._only_reads(one)
+        return bool(is_steady) and all(map(self._give_the_same, one.operands, other.operands))
+
+    def _find_only_reads(self, node: Node) -> bool:
+        """Whether it does no more than that, and nothing ever writes what it reads."""
+        points_to, fields = self._points_to, self._fields
+        if isinstance(node.op, Compute):
+            effect = points_to.effect(node)
+            is_a_read = node.op.of != "own" and not effect.uses_module_state and effect.calls is Calls.SPECIAL_METHODS
+        else:
+            is_a_read = node.op == Peek("builtins.len") or (isinstance(node.op, Load) and node.op.access != "other")
+        if not (is_a_read and node.operands and fields.is_closed) or points_to.run_by(node):
+            return False
+        if fields.is_immutable(node):
+            return True
+        objects = points_to.within(points_to.of(*node.operands))
+        is_unwritten = all(map(fields.is_filling, fields.writers(ANY_FIELD, objects)))
+        return is_unwritten and points_to.is_plain_data(objects)
 
     def _having(self, of: ir.Type, attribute: str) -> ir.Type:
         return tuple(each for each in of if self._types.may_have(each, attribute))

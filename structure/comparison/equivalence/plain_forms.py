@@ -51,6 +51,9 @@ class PlainForms:
                 return _any_of(subject, [first, *others]) if all(map(_is_a_constant, [first, *others])) else None
             case ir.Operation("Join" | "Add") if self._is(node, "str") and (parts := self._pieces(node)) != [node]:
                 return ir.Operation("Join", tuple(parts))
+            case ir.Operation("Filled", parts) if all(self._is(each, "str") for each in _before_the_last_call(parts)):
+                shown = (ir.Operation("Format", (each,)) for each in parts)
+                return ir.Operation("Join", tuple(one for each in shown for one in self._pieces(each)))
             case ir.Call(_, ir.Library("builtins.str"), [ir.Argument(None)]) if not self._has_own_format:
                 return ir.Operation("Join", tuple(self._pieces(node)))
             case ir.Call(_, ir.Library("builtins.dict"), given) if all(
@@ -80,6 +83,27 @@ class PlainForms:
             case ir.Update(line, target, "Add", value) if self._is(value, "list") and self._is_a_list(target):
                 return ir.Eval(line, ir.Call(line, ir.Attribute(target, "extend"), (ir.Argument(None, value),)))
         return None
+
+    def with_defaults_in_an_arm(self, block: ir.Block) -> ir.Block:
+        """`x = 0` and then `if c: x = y`, as one choice. Never under a `try` or a `with`, which may see the first."""
+        found: list[ir.Stmt] = []
+        for each in block:
+            match found[-1:], each:
+                case [ir.Assign(_, [ir.Local() as name], ir.Const() as default)], ir.If(
+                    line, [ir.Branch(_, test, [ir.Assign(_, [target], value)])], ()
+                ) if name == target and name not in (*ir.walk([test, value]), *self._captured):
+                    found[-1] = ir.Assign(line, (name,), ir.Choice(test, value, default))
+                case _, ir.For() | ir.While() if (body := self.with_defaults_in_an_arm(each.body)) != each.body:
+                    found.append(replace(each, body=body))
+                case _:
+                    found.append(each)
+        return tuple(found)
+
+    @cached_property
+    def _captured(self) -> set[ir.Node]:
+        routines = self._side.outline.routines.items()
+        nodes = ((name, each) for name, routine in routines if routine.is_nested for each in ir.walk(routine.body))
+        return {each for name, each in nodes if isinstance(each, ir.Local) and each.routine != name}
 
     def _without_a_count(
         self, loop: ir.For, count: ir.Local, item: ir.Expr, given: tuple[ir.Argument, ...]
@@ -203,6 +227,10 @@ def _tests_for_none(form: ir.Expr, *, is_negated: bool) -> list[ir.Operation | N
         case ir.Operation("Is", [_, ir.NONE]) if not is_negated:
             return [form]
     return [None]
+
+
+def _before_the_last_call(parts: tuple[ir.Expr, ...]) -> tuple[ir.Expr, ...]:
+    return parts[: max((at for at, each in enumerate(parts) if ir.Call in map(type, ir.walk([each]))), default=None)]
 
 
 def _is_another_error(caught: ir.Expr) -> bool:

@@ -90,7 +90,7 @@ class Purity:
         calls = [each.op for each in graph.nodes if isinstance(each.op, Compute)]
         self._reads_the_display = any(each.name in ONLY_FOR_DISPLAY.values() for each in calls)
         self._thaws = any(each.name.endswith(("__setattr__", "__dict__", "builtins.vars")) for each in calls)
-        self.nodes = set(filter(self._is_pure, graph.nodes))
+        self.nodes = {each for each in graph.nodes if self._is_pure(each) or self.borne_out.is_done_anyway(each)}
         self.movable = set(filter(self._is_movable, self.nodes))  # their results are the same wherever they stand
 
     def _is_movable(self, node: Node) -> bool:
@@ -145,7 +145,7 @@ class Purity:
                 return {f"{each} None" for each in map(length_of, self._types.of(node.operands[0]))} == {detail}
             case Peek(name):
                 return name in ("Is", "Equal", "not", "builtins.bool")
-            case Compute("operator", "Join" | "Format" | "Slice"):
+            case Compute("operator", "Join" | "Filled" | "Format" | "Slice"):
                 return True
             case Compute("operator", "FormatAs", detail):
                 return self._types.is_among(node.operands[0], {*detail.split(), *[AWARE] * ("datetime" in detail)})

@@ -54,8 +54,12 @@ def _holding(name: str, *parts: ir.Type) -> ir.Type:
     return (ir.LibraryType(name, tuple(tuple(dict.fromkeys(each)) for each in parts)),)
 
 
-def _unaliased(of: ir.TypeOption) -> ir.TypeOption:
-    return ir.LibraryType(ONLY_LIMITED[of.name]) if isinstance(of, ir.LibraryType) and of.name in ONLY_LIMITED else of
+def _meant_by(of: ir.TypeOption) -> ir.Type:
+    """A whole number may stand where a float is declared."""
+    if isinstance(of, ir.LibraryType) and not of.arguments:
+        name = ONLY_LIMITED.get(of.name, of.name)
+        return _named(name) + _named("int") * (name == "float")
+    return (of,)
 
 
 def _items_in(of: ir.TypeOption) -> ir.Type:
@@ -132,9 +136,9 @@ class ValueTypes:
         """None unless it is sure to give one, and to do nothing else. More may be known of its `receiver` there."""
 
         def sampled(node: Node) -> ir.Type:
-            of = receiver if receiver and node is call.operands[0] else self._with_items(node)
-            is_zero = node.literal_type and not node.truth and not is_none(node)
-            return (ir.LibraryType(samples.ZERO.name, (of,)),) if is_zero else of
+            if node.literal_type and not node.truth and not is_none(node):
+                return _holding(samples.ZERO.name, _named(node.literal_type))
+            return receiver if receiver and node is call.operands[0] else self._with_items(node)
 
         receiver = receiver if receiver and receiver != self.of(call.operands[0]) else None
         found = list(map(sampled, call.operands))
@@ -155,7 +159,9 @@ class ValueTypes:
             return ir.ANY
         self._asked.add(node)
         try:
-            found = tuple(dict.fromkeys(map(_unaliased, without_limits(self._worked_out(node)))))
+            found = tuple(
+                dict.fromkeys(one for each in without_limits(self._worked_out(node)) for one in _meant_by(each))
+            )
         finally:
             self._asked.remove(node)
         return found if self._asked else self._known.setdefault(node, found)
@@ -181,7 +187,7 @@ class ValueTypes:
                 return (ir.LibraryType("tuple", tuple(self._with_items(each) or ir.ANY for each in node.known.values)),)
             case New(of, name):
                 return (ir.ClassType(name),) if name else _named(of)
-            case Compute("operator", "Join" | "Format" | "FormatAs" | "FormatOne"):
+            case Compute("operator", "Join" | "Filled" | "Format" | "FormatAs" | "FormatOne"):
                 return _named("str")
             case Peek("builtins.len"):
                 return _named("int")

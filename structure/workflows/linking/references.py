@@ -30,6 +30,7 @@ from structure.workflows.edges import Child, Code, Edge, Emits, data_read_by
 from structure.workflows.linking.classes import Classes
 from structure.workflows.linking.dispatch import generic_of, implementations_of
 from structure.workflows.linking.settings import source_by_field
+from structure.workflows.linking.step_results import result_of_a_step
 from structure.workflows.linking.tables import rows_of
 
 TALLIES = {("collections.Counter",), *(("collections.defaultdict", f"builtins.{each}") for each in ("int", "float"))}
@@ -96,25 +97,14 @@ class References(ABC):
         interface = self.reach.closures.of(Interface(body)).digest if isinstance(body, Function) else ""
         role: Literal["step", "workflow"] = "step" if found.role == "step" else "workflow"
         step = ir.Step(role, found.name, self.result_of(body), "asynchronous" in body.node, interface)
-        returns, arriving = body.node.get("returns") or self._always_made_by(body), self.reach.receivers.arriving
-        named = self.registry.types.named_in(returns, body.parent) if returns else ()
-        if self.table.objects_travel and all(each in arriving for each in named if isinstance(each, Class)):
-            self._outline.results[str(found.name)] = self.classes.type_of(returns, body.parent)
+        if self.table.objects_travel and (result := result_of_a_step(self.reach, self.classes, body)):
+            self._outline.results[str(found.name)] = result
         return self._as_decorated(definition, step) if self.table.steps_are_calls else step
-
-    def _always_made_by(self, step: Function | Class) -> Node | None:
-        """The class as it spells that, if its every way out is to make an instance."""
-        if not isinstance(step, Function) or step.is_generator or step.statements[-1:] == []:
-            return None
-        makers = [each.get("value", {}).get("func") for each in step.nodes if each["kind"] == "Return"]
-        made = {each and self.names.meaning(each, scope) for each in makers for scope in (step, step.parent)}
-        is_one = len(made) == 1 and isinstance(made.pop(), Class) and step.statements[-1]["kind"] == "Return"
-        return makers[0] if is_one else None
 
     def interface(self, step: Function) -> tuple[str, forms.Interface]:
         found, scope, digest_of = self.registry.registration(step), step.parent, self.classes.digest
         is_listed = self.table.steps_by_string and bool(self.reach.definitions.discovery.listings(step.name))
-        wrapping = wrappers_of(self.registry, step, self.table)
+        wrapping = wrappers_of(self.registry, step)
         options = [
             self.classes.digest_of_decorator(each, step) for each in decorators(step.node) if each not in wrapping
         ]
