@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container
 
-from structure.analysis.cfg import ANY_FIELD, Branch, Command, Load, Node, Wait
+from structure.analysis.cfg import ANY_FIELD, GUARDED, Branch, Command, Load, Node, Wait
 from structure.analysis.points_to import Objects, overlap
 from structure.analysis.slicing import Slice
 
@@ -28,11 +28,13 @@ class Rereads:
         )
         return found.pop() if len(found) == 1 else None
 
-    def holds_until(self, read: Node, use: Node) -> bool:
-        """Whether the field is still as it was read, once the run has got there."""
-        return bool(self._last_before(use, read, lambda each: each is read))
+    def holds_until(self, read: Node, use: Node, *, is_alone: bool) -> bool:
+        """Whether the field is still as it was read there. The task `is_alone` if no other code ever writes it."""
+        return bool(self._last_before(use, read, lambda each: each is read, is_alone))
 
-    def _last_before(self, place: Node, read: Node, is_sought: Callable[[Node], bool]) -> set[Node]:
+    def _last_before(
+        self, place: Node, read: Node, is_sought: Callable[[Node], bool], is_alone: bool = False
+    ) -> set[Node]:
         """There are none unless each way to the place has one, and nothing after it may write what is read."""
         side, points_to = self._side, self._side.points_to
         if not (isinstance(read.op, Load) and read.op.access in ("attribute", "member")) or read in side.runs:
@@ -44,7 +46,7 @@ class Rereads:
             if len(passed) > FURTHEST or not side.before[node]:
                 return set()
             for each in side.before[node]:
-                if self._may_write(each, read.op.part, owners):
+                if self._may_write(each, read.op.part, owners) or self._lets_others_write(each, node, is_alone):
                     return set()
                 if is_sought(each):
                     found.add(each)
@@ -52,11 +54,15 @@ class Rereads:
                     passed.append(each)
         return found
 
-    def _may_write(self, node: Node, part: str, owners: Objects) -> bool:
+    def _lets_others_write(self, node: Node, after: Node, is_alone: bool) -> bool:
         """Other code runs at a wait, and the edge of an error may stand for all of a `try`."""
-        points_to, has_a_handler = self._side.points_to, len(node.next) > 1 and node.op != Branch()
-        if isinstance(node.op, Command | Wait) or node in self._side.runs or has_a_handler:
-            return True
+        if is_alone:
+            return node.op == GUARDED and after is not node.next[0]
+        has_a_handler = len(node.next) > 1 and node.op != Branch()
+        return isinstance(node.op, Command | Wait) or node in self._side.runs or has_a_handler
+
+    def _may_write(self, node: Node, part: str, owners: Objects) -> bool:
+        points_to = self._side.points_to
         written = ((name, each) for name, each in points_to.written_by(node) if overlap(part, name))
         return any((points_to.within(each) if name == ANY_FIELD else each) & owners for name, each in written)
 

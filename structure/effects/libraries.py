@@ -84,7 +84,10 @@ CONSTANT_MAKERS = ("datetime.timedelta", "decimal.Decimal", RETRY_POLICY)
 PLAIN_VALUES = {
     *("builtins.__name__", "builtins.type.__name__", "dbos.DBOS.workflow_id", "dbos.DBOS.application_version"),
     *named("temporalio.workflow.info.", (PEEKS, "workflow_id run_id workflow_type attempt task_queue start_time")),
-    *named("temporalio.exceptions.", (PEEKS, "ActivityError.cause ChildWorkflowError.cause ApplicationError.type")),
+    *named("temporalio.exceptions.ActivityError.", (PEEKS, "cause message activity_type activity_id retry_state")),
+    *named("temporalio.exceptions.ChildWorkflowError.", (PEEKS, "cause message workflow_id workflow_type run_id")),
+    *named("temporalio.exceptions.ApplicationError.", (PEEKS, "cause message type details non_retryable")),
+    *named("temporalio.exceptions.FailureError.", (PEEKS, "cause message")),
 }
 RESERVED_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 # By what makes or names one.

@@ -157,7 +157,7 @@ class Expressions(ABC):
             return templates.of_format(node["func"]["value"].get("text", ""), values, is_len, names)
         if node.get("operator", {}).get("kind") != "Modulo":
             return None
-        found = templates.of_percent(node["left"].get("text", ""), node["right"], is_len)
+        found = templates.of_percent(node["left"].get("text", ""), node["right"])
         return None if found and self.registry.tree.containing("def __format__") else found  # `%s` does not call that
 
     def _external(self, node: Node) -> str:

@@ -22,7 +22,7 @@ def is_demanding(template: str) -> bool:
 
 
 def of_format(
-    template: str, given: list[Node], is_len: Callable[[Node], bool], keywords: list[str | None]
+    template: str, given: list[Node], alters_nothing: Callable[[Node], bool], keywords: list[str | None]
 ) -> Node | None:
     """Each value must fill one place, in its turn. An f-string shows one before it works out the next.
 
@@ -36,7 +36,7 @@ def of_format(
     places = [name for _, name, _, _ in pieces if name is not None]
     ways = [each or "" for each in keywords], [each or str(index) for index, each in enumerate(keywords)]
     is_in_turn = places in ways and not {"*", "**"} & {*keywords}
-    may_alter = any(each["kind"] == "Call" and not is_len(each["func"]) for each in later)
+    may_alter = any(each["kind"] == "Call" and not alters_nothing(each["func"]) for each in later)
     if not (given and is_in_turn) or any(each["kind"] in WAITING_OR_BINDING for each in walk(given)):
         return None
     parts, values = list[Node](), iter(given)
@@ -54,11 +54,11 @@ def of_format(
     return {"kind": "Tuple" if may_alter else "FormattedString", "parts": parts}
 
 
-def of_percent(template: str, given: Node, is_len: Callable[[Node], bool]) -> Node | None:
-    """One value that is not written in a tuple may itself be one, so its place has a star."""
+def of_percent(template: str, given: Node) -> Node | None:
+    """Python compiles it as an f-string. A value that stands alone may be a tuple, so its place has a star."""
     is_plain, is_one = not {"%", "{", "}"} & {*template.replace("%s", "")}, given["kind"] != "Tuple"
     values = [given] if is_one else given.get("elements", [])
-    found = of_format(template.replace("%s", "{}"), values, is_len, [None] * len(values)) if is_plain else None
+    found = of_format(template.replace("%s", "{}"), values, lambda _: True, [None] * len(values)) if is_plain else None
     for each in found["parts"] if found and is_one else ():
         each |= {"star": "*"} if "expression" in each else {}
     return found

@@ -151,16 +151,16 @@ TYPED = [
     ),
     *ways(
         "a_template_with_a_later_call",
-        "return '%s %s' % (order.name, grown(order.tags))",
-        "'%s %s' % (order.name, grown(order.tags))",
-        alike=["f'{order.name} {grown(order.tags)}'"],
+        "return '{} {}'.format(order.name, grown(order.tags))",
+        "'{} {}'.format(order.name, grown(order.tags))",
+        alike=["f'{order.name} {grown(order.tags)}'", "'%s %s' % (order.name, grown(order.tags))"],
         above=METER,
     ),
     *ways(
         "a_template_that_a_later_call_alters",
-        "return '%s %s' % (order.tags, grown(order.tags))",
-        "'%s %s' % (order.tags, grown(order.tags))",
-        unlike=["f'{order.tags} {grown(order.tags)}'"],
+        "return '{} {}'.format(order.tags, grown(order.tags))",
+        "'{} {}'.format(order.tags, grown(order.tags))",
+        unlike=["f'{order.tags} {grown(order.tags)}'", "'%s %s' % (order.tags, grown(order.tags))"],
         above=METER,
     ),
     *ways(
@@ -214,6 +214,18 @@ TYPED = [
         ("total = 0", "return held.day"),
         alike=[("day = held.day\ntotal = 0", "return day")],
         above=BASKET,
+    ),
+    *ways(
+        "a_read_above_a_step",
+        "order.size += 1\npass\nb()\nreturn order.size",
+        ("return order.size", "pass"),
+        alike=[("return size", "size = order.size")],
+    ),
+    *ways(
+        "a_read_above_a_write_that_fails_after",
+        "pass\ntry:\n    order.size = 3\n    b(1 // len(order.tags))\nexcept ZeroDivisionError:\n    return order.size",
+        ("return order.size", "pass"),
+        unlike=[("return size", "size = order.size")],
     ),
     *ways(
         "a_read_above_a_write",

@@ -109,6 +109,12 @@ class ImmutableFields:
         is_the_runs = all(each.payload is not None or isinstance(each.op, New) for each in makers)
         return bool(owners) and is_the_runs and self._filling.issuperset(writers)
 
+    def is_only_the_main_tasks(self, load: Node) -> bool:
+        """Whether that task reads it, and no handler, other task or other run can write it."""
+        owners = self._points_to.meant_by(self._points_to.of(load.operands[0]))
+        tasks = {each.owner for each in (load, *self.writers(str(load.part), owners))}
+        return self.is_closed and tasks == {self._root} and not owners & self._private.shared
+
     def stored_for(self, load: Node) -> Node | None:
         """The value that a read must give, since the constructor of that very object stored it for good."""
         if is_field_read(load) and load.operands[0].op == INSTANCE:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from structure.analysis.bisimulation import Bisimulation, Pair, Stretch
 from structure.analysis.cfg import ITEMS, SHAPE, Branch, Cell, Compute, Given, Load, New, Node, Shared, Store
@@ -115,7 +115,8 @@ class Side:
             )
 
         def is_unchanged_at_each_use(read: Node) -> bool:
-            return all(each not in lasting and rereads.holds_until(read, each) for each in reachable([read], users)[1:])
+            holds_until = partial(rereads.holds_until, read, is_alone=self.fields.is_only_the_main_tasks(read))
+            return all(each not in lasting and holds_until(each) for each in reachable([read], users)[1:])
 
         return found | set(filter(is_unchanged_at_each_use, reads))
 
