@@ -197,6 +197,11 @@ class PointsTo:
     def is_plain_data(self, objects: Objects) -> bool:
         return not self._types_of(objects)
 
+    def has_the_method(self, value: Node, name: str) -> bool:
+        """As an instance of a library's class."""
+        types = self._types_of(self.of(value))
+        return bool(types) and all(name in effects.METHODS.get(each, ()) for each in types)
+
     def effect(self, node: Node) -> Effect:
         return self._effects.get(node, node.effect)
 

@@ -57,7 +57,11 @@ def of_operator(name: str) -> Effect:
 def logger_family(name: str) -> str | None:
     """The library that the logger is from, if a value made or named so is a logger."""
     owner, _, last = name.rpartition(".")
-    return logger_family(owner) if last in METHODS[libraries.LOGGER] else libraries.LOGGERS.get(name)
+    return (
+        logger_family(owner)
+        if of_method(libraries.LOGGER, last).gives == libraries.LOGGER
+        else libraries.LOGGERS.get(name)
+    )
 
 
 def is_opaque(kind: type) -> bool:

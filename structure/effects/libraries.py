@@ -39,6 +39,7 @@ FUNCTIONS: dict[str, Effect] = {
     **named("dbos.", (SELECTS, "SetWorkflowID SetWorkflowTimeout SetEnqueueOptions SetWorkflowAttributes")),
     **named("dbos.", (COMPUTES, "Queue DBOS.register_queue DBOS.span.set_attribute DBOS.span.add_event")),
     **named("", (_GIVES_A_LOGGER, "logging.getLogger structlog.get_logger structlog.getLogger loguru.logger.bind")),
+    "logging.LoggerAdapter": _GIVES_A_LOGGER,
     **named("", (_DECODES, "orjson.loads pydantic_core.from_json"), (_ENCODES, "orjson.dumps pydantic_core.to_json")),
     "jwt.encode": replace(_ENCODES, uses_module_state=True),
     **named("pydantic.", (SELECTS, "Field ConfigDict TypeAdapter PrivateAttr")),
@@ -55,7 +56,7 @@ OF_DATA = {
     "temporalio.common.SearchAttributeKey": named("", (SELECTS, "value_set value_unset")),
 }
 METHODS = {
-    LOGGER: named("", (_GIVES_A_LOGGER, "bind getChild")),
+    LOGGER: named("", (_GIVES_A_LOGGER, "bind getChild"), (_TELLS, "isEnabledFor")),
     "temporalio.workflow.Info": named(
         "", (_TELLS, "get_current_history_length get_current_history_size is_continue_as_new_suggested")
     ),

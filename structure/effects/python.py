@@ -196,7 +196,7 @@ OPERATORS = named(
     (COMPUTES, "Shown FormatOne Equal NotEqual LessThan LessThanEqual GreaterThan GreaterThanEqual Chain Match Format"),
     (
         COMPUTES,
-        "Join Filled",
+        "Join Filled FormatWhole",
     ),
     (on_value(COMPUTES), "FormatAs Extras"),
     (PEEKS, "Is IsNot"),

@@ -23,7 +23,8 @@ DISPLAYS: dict[str, Literal["list", "tuple", "set", "dict"]] = {
     "Set": "set",
     "Dict": "dict",
 }
-SYNONYMS = {"asyncio.TimeoutError": "builtins.TimeoutError"}  # one object, since Python 3.11
+# Each pair is one object, since Python 3.11.
+SYNONYMS = {"asyncio.TimeoutError": "builtins.TimeoutError", "datetime.UTC": "datetime.timezone.utc"}
 OPERATIONS = {"FormattedString": "Join", "FormattedStringExpression": "Format", "Slice": "Slice"}
 
 
@@ -157,7 +158,7 @@ class Expressions(ABC):
             return templates.of_format(node["func"]["value"].get("text", ""), values, is_len, names)
         if node.get("operator", {}).get("kind") != "Modulo":
             return None
-        found = templates.of_percent(node["left"].get("text", ""), node["right"])
+        found = templates.of_percent(node["left"].get("text", ""), node["right"], is_len)
         return None if found and self.registry.tree.containing("def __format__") else found  # `%s` does not call that
 
     def _external(self, node: Node) -> str:
@@ -167,6 +168,7 @@ class Expressions(ABC):
         """Its own words and the names of its fields tell it apart, and its parts are its operands."""
         operator = node["operator"]["kind"] if "operator" in node else OPERATIONS.get(node["kind"])
         operator = "FormatAs" if operator == "Format" and "format_spec" in node else operator
+        operator = "FormatWhole" if operator == "Format" and node.get("conversion") == "d" else operator
         operator = "FormatOne" if operator == "Format" and "star" in node else operator
         operands = tuple(self.expression(each) for each in children(node) if each is not node.get("operator"))
         words = [(name, each if isinstance(each, str | bool) else None) for name, each in fields(node).items()]

@@ -24,6 +24,7 @@ LEVELS = {
     "structlog": {*_COMMON, "warn", "msg"},
     "loguru": {*_COMMON, "trace", "success"},
 }
+NAMED_LEVELS = {f"logging.{each}" for each in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")}
 STANDARD_KEYWORDS = {"exc_info", "stack_info", "stacklevel", "extra"}
 REFUSED_LOG = "logs"  # how the reason for such a fault begins
 SHOWING = ("builtins.str", "builtins.repr", "builtins.type")
@@ -44,6 +45,9 @@ def is_a_log_call(types: Inference, call: Node, scope: Scope) -> bool:
     """Whether or not it fits."""
     called = call.get("func", {})
     family = "attr" in called and family_of(types, called["value"], scope)
+    if family == "logging" and called["attr"] == "log":
+        level = types.target(argument(call, 0, None) or call, scope)
+        return isinstance(level, External) and level.name in NAMED_LEVELS
     return called["attr"] in LEVELS[family] if family else called.get("id") == "print"
 
 
@@ -133,6 +137,7 @@ class Logs:
             if family == "logging" and keywords.get("extra", {}).get("kind") in ("Name", "Call", "Attribute"):
                 operands = _with_extras_to_check(value, operands)
                 del keywords["extra"]
+            given = given[node["func"]["attr"] == "log" :]  # which takes the level first
             fits = bool(given) and "msg" not in keywords and _fits(family, given, keywords)
         else:
             fits = value.callee == ir.Library("builtins.print") and self._is_plain_print(value)

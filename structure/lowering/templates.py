@@ -54,11 +54,18 @@ def of_format(
     return {"kind": "Tuple" if may_alter else "FormattedString", "parts": parts}
 
 
-def of_percent(template: str, given: Node) -> Node | None:
-    """Python compiles it as an f-string. A value that stands alone may be a tuple, so its place has a star."""
-    is_plain, is_one = not {"%", "{", "}"} & {*template.replace("%s", "")}, given["kind"] != "Tuple"
+def of_percent(template: str, given: Node, alters_nothing: Callable[[Node], bool]) -> Node | None:
+    """A value that stands alone may be a tuple, so its place has a star. `%d` becomes a conversion of that name."""
+    is_plain, is_one = not {"%", "{", "}"} & {*re.sub("%[sd]", "", template)}, given["kind"] != "Tuple"
     values = [given] if is_one else given.get("elements", [])
-    found = of_format(template.replace("%s", "{}"), values, lambda _: True, [None] * len(values)) if is_plain else None
+    is_compiled_so = "%d" not in template  # Python itself makes that an f-string
+    as_format = template.replace("%s", "{}").replace("%d", "{!d}")
+    keywords: list[str | None] = [None] * len(values)
+    found = (
+        of_format(as_format, values, lambda each: is_compiled_so or alters_nothing(each), keywords)
+        if is_plain
+        else None
+    )
     for each in found["parts"] if found and is_one else ():
         each |= {"star": "*"} if "expression" in each else {}
     return found

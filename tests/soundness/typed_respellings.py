@@ -3,7 +3,7 @@
 from tests.soundness.respellings import logged, ways
 
 BASKET = """
-    import datetime, decimal, typing
+    import datetime, decimal, json
     from decimal import Decimal
     class Line(BaseModel):
         sku: str
@@ -24,6 +24,7 @@ BASKET = """
     def basket() -> Basket:
         lines = [Line(sku="a", cents=250, cost=Decimal("1.2345"))]
         return Basket(lines=lines, stock=dict(a=2), by_bay={1: "a"}, refunds=[], day=datetime.date.min, span=(1, "a"))
+    def context(key): return {key: 1}
     def pounds(cents):
         whole, part = divmod(cents, 100)
         return f"{whole}.{part:02d}"
@@ -73,6 +74,11 @@ METER = """
 """
 FEE = "fee = 0\nif order.size:\n    fee = c()"
 UNTOLD = "told = untold()\nc(told['more'] // 2)"
+
+
+def respelled(name, old, alike=None, unlike=None):
+    alike, unlike = ([each] if each else [] for each in (alike, unlike))
+    return ways(name, f"{HELD}\nreturn {old}", old, alike=alike, unlike=unlike, above=BASKET)
 
 
 def before_a_step(name, first, *, alike=(), unlike=()):
@@ -171,6 +177,42 @@ TYPED = [
         unlike=["fee = c() if order.size else None"],
         above=METER,
     ),
+    *before_a_step(
+        "a_logger",
+        "log.setLevel(logging.INFO)",
+        alike=[
+            "own = logging.LoggerAdapter(log, {'ref': order.name})\nown.info('x')",
+            "if log.isEnabledFor(logging.DEBUG):\n    log.debug('%s', order)",
+            "log.log(logging.INFO, '%s %s', '%d of %s' % (order.size, order.name), (order.note or '-').upper())",
+        ],
+        unlike=[
+            "if log.isEnabledFor('DEBUG'):\n    log.debug('%s', order)",
+            "log.log('INFO', 'x')",
+            "log.log(logging.INFO, 'x', extra=context('name'))",
+            "log.info('%d of %s' % (order.name, order.size))",
+            "log.info((order.note and '-').upper())",
+            "own = logging.getLogger(order.size + 1)",
+        ],
+    ),
+    *logged(
+        "a_document",
+        alike=["json.dumps({'n': order.name, 'tags': order.tags})"],
+        unlike=["json.dumps({'n': order.tier})", "json.dumps({'day': held.day})"],
+        first=HELD,
+        above=BASKET,
+    ),
+    *respelled(
+        "keys", "sorted(list(held.stock.keys())), 'a' in held.stock.keys()", "sorted(held.stock), 'a' in held.stock"
+    ),
+    *respelled("keys_as_a_result", "str(held.stock.keys())", unlike="str(held.stock)"),
+    *respelled("a_range", "[n for n in range(0, 2)]", "[n for n in range(2)]", unlike="[n for n in range(1, 2)]"),
+    *respelled("a_chain", "0 <= order.size < 5", "0 <= order.size and order.size < 5", unlike="0 < order.size < 5"),
+    *respelled("a_fallback", "order.note if order.note else 1", "order.note or 1", unlike="order.note and 1"),
+    *respelled("a_set", "order.name in ['a', 'x']", "order.name in {'a', 'x'}"),
+    *respelled("a_set_of_lists", "order.tags in ['a', 'x']", unlike="order.tags in {'a', 'x'}"),
+    *respelled("a_whole_number", "'%d left' % order.size", "f'{order.size} left'"),
+    *respelled("a_fraction", "'%d left' % (order.size + 0.5)", unlike="f'{order.size + 0.5} left'"),
+    *respelled("a_dump", "held.dict(), held.stock.get('z', None)", "held.model_dump(), held.stock.get('z')"),
     *logged(
         "items_of_several_kinds",
         unlike=["sorted(paid)", "sum(paid.values())", "', '.join(skus)", "[each.upper() for each in skus[:1]]"],

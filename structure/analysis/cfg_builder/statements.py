@@ -315,7 +315,12 @@ class Builder(Invocations):
             seen.append(self.evaluate(right))
             self._put(cell, seen[0])
 
-        arms = go_on, partial(self._put, cell, left)
+        def stop() -> None:
+            self._put(cell, left)
+            if self.at.is_live:
+                self.at.graph.nodes[-1].truth = not goes_on_if  # of what is stored
+
+        arms = go_on, stop
         self._choose(left, *(arms if goes_on_if else arms[::-1]))
         value = self._take(cell)
         if seen[0].truth == goes_on_if and value is not left:

@@ -60,6 +60,16 @@ def _is_a_plain_slice(key: Node) -> bool:
     return key.is_a_slice and all(each.literal_type == "int" and each.truth for each in key.operands)
 
 
+def _is_json(of: ir.Type) -> bool:
+    def is_one(option: ir.TypeOption) -> bool:
+        match option:
+            case ir.LibraryType("list", [items]) | ir.LibraryType("dict", [[ir.LibraryType("str")], items]):
+                return _is_json(items)
+        return isinstance(option, ir.LibraryType) and option.name in (*SCALARS, "None")
+
+    return bool(of) and all(map(is_one, of))
+
+
 def _has_field(of: ClassInfo, name: str) -> bool:
     if of.form == "enum":
         return name in ("name", "value")
@@ -151,8 +161,12 @@ class Purity:
                 return self._types.is_among(node.operands[0], {*detail.split(), *[AWARE] * ("datetime" in detail)})
             case Compute("function", name) if name in CLOCKS:
                 return self._may_read_clocks and not node.op.keywords
-            case Compute("function") if not node.operands and node.effect.raises is Raises.NEVER:
-                return True
+            case Compute("operator", "FormatWhole"):
+                return self._types.is_among(node.operands[0], {"int", "bool"})
+            case Compute("function" | "method") if self._points_to.effect(node).raises is Raises.NEVER:
+                return self._only_asks(node)
+            case Compute("function", "json.dumps", "", [""]):
+                return _is_json(self._types.with_items(node.operands[0]))
             case Compute("operator", "In") if self._types.is_among(node.operands[1], {"dict", "set", "frozenset"}):
                 return self._is_a_key(node.operands[0])
             case Compute("operator", "In") if self._types.is_among(node.operands[1], {"list", "tuple", "deque"}):
@@ -166,7 +180,9 @@ class Purity:
                 return self._is_its_own(node.operands[0]) and self._is_a_key(node.operands[1])
             case Compute("operator", "Extras"):
                 return self._has_safe_keys(node.operands[1])
-            case Compute("method", "model_dump", "", ()) | Compute("function", "dataclasses.asdict", "", [""]):
+            case Compute("method", "model_dump" | "model_dump_json", "", ()) | Compute(
+                "function", "dataclasses.asdict", "", [""]
+            ):
                 return self._can_dump(node)
             case Compute() as op:
                 return (
@@ -174,6 +190,16 @@ class Purity:
                     is not None
                 )
         return False
+
+    def _only_asks(self, call: Node) -> bool:
+        """Of a call that no value makes raise. A logger's level must be a number, and its name a text."""
+        assert isinstance(call.op, Compute)
+        given, last = call.operands[len(call.operands) - len(call.op.keywords) :], call.op.name.rpartition(".")[2]
+        if last == "isEnabledFor":
+            return [isinstance(each.known, ir.Library) or each.literal_type == "int" for each in given] == [True]
+        positional = (each for each, keyword in zip(given, call.op.keywords, strict=True) if keyword in ("", "*", "**"))
+        are_texts = all(self._types.is_among(each, {"str"}) for each in positional)
+        return not call.effect.uses_module_state and (are_texts or last == "LoggerAdapter")
 
     def _is_sure_to_fit(self, made: Node, of: ClassInfo) -> bool:
         """Whether a model is given, for each field, a plain value of the very type that it declares."""
@@ -225,7 +251,7 @@ class Purity:
     def _can_dump(self, call: Node) -> bool:
         """Whether it is given a record of the right kind that holds only such records, containers and atoms."""
         owners = self._types.classes_of(self.borne_out.owners_type(call))
-        bases = ["pydantic.BaseModel"] if call.op == Compute("method", "model_dump") else []
+        bases = ["pydantic.BaseModel"] if getattr(call.op, "of", "") == "method" else []
         return bool(owners) and all(each.outside_bases == bases and self._types.is_all_data(each) for each in owners)
 
     def _can_load(self, node: Node, load: Load) -> bool:
@@ -241,7 +267,7 @@ class Purity:
         if load.is_of_items:
             return all(place_in(each, load.part) is not None for each in self._types.of(owner) or ir.ANY)
         if load.access not in ("attribute", "member"):
-            return False
+            return self._points_to.has_the_method(owner, load.part)
         if isinstance(owner.op, Compute) and f"{owner.op.name}.{load.part}" in PLAIN_VALUES:
             return True
         if owner.op == INSTANCE:

@@ -35,7 +35,7 @@ def with_every_branch(code: Code, other: Outline) -> Side:
     for name in first.graph.inlined:
         routine = routines[name]
         is_edited = name not in other.routines or _shape(other.routines[name].body) != _shape(routine.body)
-        body = forms.with_defaults_in_an_arm(routine.body) if is_edited else routine.body
+        body = forms.choices.with_defaults_in_an_arm(routine.body) if is_edited else routine.body
         body = tuple(ir.rewritten(each, partial(plainer, is_edited=is_edited)) for each in body)
         routines[name] = routine if all(map(is_, body, routine.body)) else routine.with_body(body)
     if all(routines[name] is each for name, each in outline.routines.items()):

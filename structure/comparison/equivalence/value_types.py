@@ -138,7 +138,7 @@ class ValueTypes:
         def sampled(node: Node) -> ir.Type:
             if node.literal_type and not node.truth and not is_none(node):
                 return _holding(samples.ZERO.name, _named(node.literal_type))
-            return receiver if receiver and node is call.operands[0] else self._with_items(node)
+            return receiver if receiver and node is call.operands[0] else self.with_items(node)
 
         receiver = receiver if receiver and receiver != self.of(call.operands[0]) else None
         found = list(map(sampled, call.operands))
@@ -184,10 +184,10 @@ class ValueTypes:
                 fields = (one for each in self._outline.classes.values() for one in each.fields.values())
                 return tuple(one for each in fields if each.default == identity for one in each.type)
             case New("tuple") if isinstance(node.known, Parts) and node.known.values:
-                return (ir.LibraryType("tuple", tuple(self._with_items(each) or ir.ANY for each in node.known.values)),)
+                return (ir.LibraryType("tuple", tuple(self.with_items(each) or ir.ANY for each in node.known.values)),)
             case New(of, name):
                 return (ir.ClassType(name),) if name else _named(of)
-            case Compute("operator", "Join" | "Filled" | "Format" | "FormatAs" | "FormatOne"):
+            case Compute("operator", "Join" | "Filled" | "Format" | "FormatAs" | "FormatOne" | "FormatWhole"):
                 return _named("str")
             case Peek("builtins.len"):
                 return _named("int")
@@ -236,7 +236,7 @@ class ValueTypes:
                 return self._values_of(given[0]) + (self._of_all(given[2:]) if given[2:] else (ir.NONE_TYPE,))
         return ()
 
-    def _with_items(self, node: Node) -> ir.Type:
+    def with_items(self, node: Node) -> ir.Type:
         """Its type. For a container that the run makes, that says what the run stores there."""
 
         def filled(of: ir.TypeOption) -> ir.Type:
@@ -250,10 +250,10 @@ class ValueTypes:
     def _gone_through(self, container: Node) -> ir.Type:
         known = self._stored(container, SHAPE if self.is_among(container, {"dict"}) else ITEMS)[0]
         is_a_copy = not self.is_among(container, {samples.VIEW, samples.ITERATOR, "str", "tuple"})
-        return tuple(one for each in self._with_items(container) for one in _items_in(each)) + known * is_a_copy
+        return tuple(one for each in self.with_items(container) for one in _items_in(each)) + known * is_a_copy
 
     def _values_of(self, table: Node) -> ir.Type:
-        tables = (each for each in self._with_items(table) if isinstance(each, ir.LibraryType))
+        tables = (each for each in self.with_items(table) if isinstance(each, ir.LibraryType))
         return tuple(one for each in tables for one in each.arguments[-1]) + self._stored(table, ITEMS)[0]
 
     def _returned_by(self, function: Node) -> ir.Type:
@@ -266,7 +266,7 @@ class ValueTypes:
 
     def _since_it_succeeds(self, call: Node, op: Compute) -> ir.Type:
         """Of plain data, only a number can be added to a number or taken from one."""
-        given = tuple(map(self._with_items, call.operands))
+        given = tuple(map(self.with_items, call.operands))
         if found := samples.result_if_any(op, given):
             return found
         is_a_sum = op == Compute("function", "builtins.sum", keywords=("",))
@@ -291,7 +291,8 @@ class ValueTypes:
             if (each.part == SHAPE) <= (part == SHAPE) and DELETED not in (one.op for one in each.operands)
         ]
         stores = [each for each in writers if isinstance(each.op, Store) or each.op == ADDS_TO_A_SET]
-        return self._of_all(each.operands[1] for each in stores), len(stores) == len(writers)
+        known = (one for each in stores for one in self.of(each.operands[1]) if one != ir.NONE_TYPE or not each.truth)
+        return tuple(known), len(stores) == len(writers)
 
     def _is_made_here(self, node: Node) -> bool:
         makers = self._points_to.nodes(self._points_to.of(node))
