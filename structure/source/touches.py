@@ -85,6 +85,16 @@ def _outside_functions(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield each
 
 
+def _flat_in(module: ast.Module) -> Iterator[tuple[str, list[Chain]]]:
+    """Its literals, and its dicts and lists of those, each with the ways to get a literal from it."""
+    for each in module.body:
+        value = each.value if isinstance(each, ast.Assign | ast.AnnAssign) else None
+        parts = getattr(value, "values", None) or getattr(value, "elts", None) or [value]
+        if all(type(one) is ast.Constant for one in parts):
+            ways: list[Chain] = [()] if parts == [value] else [(ITEM,), ("get", CALL)]
+            yield from ((name, ways) for name, _ in aliases_made_by(each))
+
+
 def _handed_on(node: Any) -> Iterable[ast.AST | None]:
     """By anything but a call."""
     kind = type(node)
@@ -128,6 +138,9 @@ class Toucher:
         self._of_the_code = _by_name(())  # that is in hand
         self._starts, self._effect = cache(self._find_starts), cache(self._find_effect)
         top = nodes_in(each for each in module.body if not isinstance(each, DEFINITIONS))
+        self._flat = {
+            name: ways for name, ways in _flat_in(module) if len(self._of_the_module[name]) == 1 and name not in rebound
+        }
         self._shared |= {each.id for each in top if type(each) is ast.Name} | self._imported.keys()
 
     def _find_starts(self, root: str, followed: frozenset[str]) -> set[Chain]:
@@ -218,8 +231,12 @@ class Toucher:
                 found["uses"].add(name)
             case ast.AugAssign(ast.Name(name), ast.Add() | ast.Sub(), amount) if _is_a_number(amount):
                 pass  # so no container is changed in place
-            case ast.AugAssign(ast.Name(name)):
+            case ast.AugAssign(ast.Name(name)) if not self._is_a_literal_row(name):
                 stored.add((name, ITEM))
+
+    def _is_a_literal_row(self, variable: str) -> bool:
+        """Whether all that it shares with other code is a literal from the top of the file."""
+        return all(each[1:] in self._flat.get(each[0], ()) for each in self._spellings((variable,)))
 
     def _sets_a_variable(self, owner: ast.expr, key: ast.expr, found: Found) -> bool:
         """Notes it, if that is the environment and the key is spelled out."""

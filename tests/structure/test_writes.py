@@ -1,7 +1,9 @@
+import ast
 from textwrap import indent
 
 import pytest
 
+from structure.source.touches import Toucher
 from tests.structure.trees import compared, manifest_of
 from tests.structure.write_cases import CFG, FILES, STATEMENTS
 
@@ -80,3 +82,13 @@ def test_a_write_is_found_whatever_the_files_syntax(tmp_path, other):
 @pytest.mark.parametrize("template", ['t"{x} costs {777:>{x}}"', 't"{x!r} 777"', 't"{x=} {777}"'])
 def test_a_template_string_is_code(tmp_path, template):
     assert _status(tmp_path, template, "") == "changed"
+
+
+@pytest.mark.parametrize(
+    ("taken", "is_written"),
+    [("FEES.get(kind, 0)", False), ("FEES[kind]", False), ("FLAT", False), ("FEES", True), ("NESTED[kind]", True)],
+)
+def test_adding_to_a_literal_that_a_table_gave_alters_no_table(taken, is_written):
+    tables = "FEES = {'a': 1}\nNESTED = {'a': [1]}\nFLAT = 2\n"
+    module = ast.parse(f"{tables}def fee(kind, more):\n    fee = {taken}\n    fee += more")
+    assert bool(Toucher(module).of(module.body[-1:])["writes"]) == is_written
