@@ -90,5 +90,5 @@ def test_a_template_string_is_code(tmp_path, template):
 )
 def test_adding_to_a_literal_that_a_table_gave_alters_no_table(taken, is_written):
     tables = "FEES = {'a': 1}\nNESTED = {'a': [1]}\nFLAT = 2\n"
-    module = ast.parse(f"{tables}def fee(kind, more):\n    fee = {taken}\n    fee += more")
+    module = ast.parse(f"{tables}def price(kind, more):\n    fee = {taken}\n    fee += more")
     assert bool(Toucher(module).of(module.body[-1:])["writes"]) == is_written
