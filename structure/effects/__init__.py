@@ -57,11 +57,12 @@ def of_operator(name: str) -> Effect:
 def logger_family(name: str) -> str | None:
     """The library that the logger is from, if a value made or named so is a logger."""
     owner, _, last = name.rpartition(".")
-    return (
-        logger_family(owner)
-        if of_method(libraries.LOGGER, last).gives == libraries.LOGGER
-        else libraries.LOGGERS.get(name)
-    )
+    family = logger_family(owner) if last in ("bind", "getChild") else None
+    return family if family and of_a_logger(family, last) is not UNKNOWN else libraries.LOGGERS.get(name)
+
+
+def of_a_logger(family: str, method: str) -> Effect:
+    return of_method(libraries.LOGGER if family == "logging" else libraries.BOUND_LOGGER, method)
 
 
 def is_opaque(kind: type) -> bool:

@@ -6,11 +6,12 @@ from dataclasses import replace
 from structure.effects.effect import Calls, Effect, Raises, Shares, Writes
 from structure.effects.python import COMPUTES, MAKES, PARSES, PEEKS, SCHEDULES, SELECTS, named, on_value
 
-LOGGER = "logging.Logger"
+LOGGER, BOUND_LOGGER = "logging.Logger", "structlog.BoundLogger"  # loguru's is like the second
 METER = "temporalio.workflow.metric_meter"
 COUNTER = f"{METER}.create_counter"
 RETRY_POLICY = "temporalio.common.RetryPolicy"
 _GIVES_A_LOGGER = replace(SELECTS, raises=Raises.NEVER, shares=Shares.OWN, gives=LOGGER)
+_BINDS = replace(_GIVES_A_LOGGER, gives=BOUND_LOGGER)
 _TELLS = replace(PEEKS, raises=Raises.NEVER)
 DRAWS = replace(_TELLS, writes=Writes.ALL, uses_module_state=True)
 _DECODES, _ENCODES = on_value(MAKES), replace(PARSES, calls=Calls.FUNCTIONS)
@@ -38,8 +39,8 @@ FUNCTIONS: dict[str, Effect] = {
     ),
     **named("dbos.", (SELECTS, "SetWorkflowID SetWorkflowTimeout SetEnqueueOptions SetWorkflowAttributes")),
     **named("dbos.", (COMPUTES, "Queue DBOS.register_queue DBOS.span.set_attribute DBOS.span.add_event")),
-    **named("", (_GIVES_A_LOGGER, "logging.getLogger structlog.get_logger structlog.getLogger loguru.logger.bind")),
-    "logging.LoggerAdapter": _GIVES_A_LOGGER,
+    **named("", (_BINDS, "structlog.get_logger structlog.getLogger loguru.logger.bind")),
+    **named("logging.", (_GIVES_A_LOGGER, "getLogger LoggerAdapter")),
     **named("", (_DECODES, "orjson.loads pydantic_core.from_json"), (_ENCODES, "orjson.dumps pydantic_core.to_json")),
     "jwt.encode": replace(_ENCODES, uses_module_state=True),
     **named("pydantic.", (SELECTS, "Field ConfigDict TypeAdapter PrivateAttr")),
@@ -56,7 +57,8 @@ OF_DATA = {
     "temporalio.common.SearchAttributeKey": named("", (SELECTS, "value_set value_unset")),
 }
 METHODS = {
-    LOGGER: named("", (_GIVES_A_LOGGER, "bind getChild"), (_TELLS, "isEnabledFor")),
+    LOGGER: named("", (_GIVES_A_LOGGER, "getChild"), (_TELLS, "isEnabledFor")),
+    BOUND_LOGGER: {"bind": _BINDS},
     "temporalio.workflow.Info": named(
         "", (_TELLS, "get_current_history_length get_current_history_size is_continue_as_new_suggested")
     ),

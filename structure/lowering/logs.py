@@ -10,7 +10,7 @@ from typing import Literal
 
 from structure import effects, ir
 from structure.effects.effect import Raises, Writes
-from structure.effects.libraries import COUNTER, LOGGER, METER, PLAIN_VALUES, RESERVED_EXTRAS
+from structure.effects.libraries import COUNTER, METER, PLAIN_VALUES, RESERVED_EXTRAS
 from structure.lowering.definite import chain, read_first_by, with_known
 from structure.lowering.expressions import Source
 from structure.names.inference import Inference, Type
@@ -226,8 +226,9 @@ class Logs:
             return all(isinstance(each.value, ir.Const) for each in call.arguments)
         name = call.callee.name if isinstance(call.callee, ir.Library) else ""
         effect = effects.of_function(name)
-        if isinstance(call.callee, ir.Attribute) and family_of(self._types, source.node["func"]["value"], source.scope):
-            effect = effects.of_method(LOGGER, call.callee.name)
+        if isinstance(call.callee, ir.Attribute) and call.callee.name != "isEnabledFor":  # which needs a number
+            family = family_of(self._types, source.node["func"]["value"], source.scope)
+            effect = effects.of_a_logger(family, call.callee.name) if family else effect
         if [each.keyword for each in call.arguments] == [None] and name in (*SHOWING, "builtins.len"):
             shown = source.node["args"][0]["value"]
             of = self._types.type_of(shown, source.scope)

@@ -9,7 +9,7 @@ from functools import cache
 
 from structure import effects
 from structure.effects.effect import Shares
-from structure.effects.libraries import LOGGER
+from structure.effects.libraries import BOUND_LOGGER, LOGGER
 from structure.effects.python import READS_STATE
 from structure.engines import ENGINE_PACKAGES
 from structure.names.classes import cached_getter, has_fields, implicit_methods, instance_held_by, needs_whole_class
@@ -91,7 +91,9 @@ class Rebinding:
         effect = effects.of_function(name)
         if effect == READS_STATE:
             return any(self._can_change(each["value"], scope, depth) for each in node.get("args", [])[1:])
-        return not (effect.shares is Shares.NOTHING or effect.gives == LOGGER or name == "builtins.frozenset")
+        return not (
+            effect.shares is Shares.NOTHING or effect.gives in (LOGGER, BOUND_LOGGER) or name == "builtins.frozenset"
+        )
 
     def is_write_only(self, value: Value) -> bool:
         """An engine's queue or a context variable is used everywhere, which changes nothing that a workflow reads."""

@@ -13,7 +13,7 @@ from structure.digests.definitions import Data
 from structure.digests.nondeterminism import Hazards
 from structure.digests.normal_form import Interface, Method, NormalForm, Opaque, Use
 from structure.effects.effect import DATA, ITERATOR
-from structure.effects.libraries import LOGGER, WITHOUT_SETTINGS
+from structure.effects.libraries import BOUND_LOGGER, LOGGER, WITHOUT_SETTINGS
 from structure.manifest import Body, Boundary, Call, Command, Read, Role, Touches, Workflow
 from structure.names.classes import CACHING, PLAIN_DECORATORS
 from structure.names.registry import DYNAMIC
@@ -85,7 +85,9 @@ class ManifestEntry:
 
     def _may_make_anything(self, name: str) -> bool:
         is_the_engines = effects.package_of(name) == self.reach.table.package
-        is_harmless = effects.of_function(name).gives in (DATA, ITERATOR, LOGGER) or name == "dataclasses.dataclass"
+        is_harmless = (
+            effects.of_function(name).gives in (DATA, ITERATOR, LOGGER, BOUND_LOGGER) or name == "dataclasses.dataclass"
+        )
         return not (is_the_engines or is_harmless or effects.logger_family(name.rpartition(".")[0]))
 
     def _exposed(self) -> Touches:

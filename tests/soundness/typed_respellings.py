@@ -76,6 +76,22 @@ FEE = "fee = 0\nif order.size:\n    fee = c()"
 UNTOLD = "told = untold()\nc(told['more'] // 2)"
 
 
+WRAPPERS = """
+    import functools
+    def timed(step):
+        @functools.wraps(step)
+        def inner(*given): return step(*given)
+        return inner
+    def renamed(step):
+        @functools.wraps(step)
+        def inner(*given): return step(*given)
+        inner.__qualname__ = "NAME other"
+        return inner
+    @DBOS.step()
+    def priced_NAME(size): return size
+"""
+
+
 def respelled(name, old, alike=None, unlike=None):
     alike, unlike = ([each] if each else [] for each in (alike, unlike))
     return ways(name, f"{HELD}\nreturn {old}", old, alike=alike, unlike=unlike, above=BASKET)
@@ -188,6 +204,8 @@ TYPED = [
         unlike=[
             "if log.isEnabledFor('DEBUG'):\n    log.debug('%s', order)",
             "log.log('INFO', 'x')",
+            "own = log.bind(ref=order.name)",
+            "log.bind(ref=order.name).info('x')",
             "log.log(logging.INFO, 'x', extra=context('name'))",
             "log.info('%d of %s' % (order.name, order.size))",
             "log.info((order.note and '-').upper())",
@@ -203,6 +221,14 @@ TYPED = [
     ),
     *respelled(
         "keys", "sorted(list(held.stock.keys())), 'a' in held.stock.keys()", "sorted(held.stock), 'a' in held.stock"
+    ),
+    *ways(
+        "a_decorator_inside_a_step",
+        "return priced_NAME(2)",
+        "def priced",
+        alike=["@timed\ndef priced"],
+        unlike=["@renamed\ndef priced"],
+        above=WRAPPERS,
     ),
     *respelled("keys_as_a_result", "str(held.stock.keys())", unlike="str(held.stock)"),
     *respelled("a_range", "[n for n in range(0, 2)]", "[n for n in range(2)]", unlike="[n for n in range(1, 2)]"),
@@ -231,6 +257,7 @@ TYPED = [
             "seen = set()\nseen.add(order.tags)",
             "seen = set()\nseen.append(1)",
             "events = []\nevents.append(Event(what=order.note))",
+            "events = []\nevents.append(Event(order.name))",
             "events = []\nevents.append(Event(what='x', size=order.name))",
             "sizes = {'a': 1}\nfor key in sizes:\n    sizes[key + 'x'] = 1",
         ],

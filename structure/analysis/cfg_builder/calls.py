@@ -326,7 +326,10 @@ class Invocations(Commands, ABC):
                 )
             self.emit(Store(name), made, value)
         lacking = [name for name, each in info.fields.items() if each.default is None and name not in given]
-        if (lacking or (given.keys() - info.fields.keys() and not info.bases)) and self.at.is_live:
+        takes_no_positions = info.outside_bases == ["pydantic.BaseModel"] and None in dict(arguments)
+        if (
+            lacking or takes_no_positions or (given.keys() - info.fields.keys() and not info.bases)
+        ) and self.at.is_live:
             self.at.graph.faults.setdefault(f"makes {info.name} from arguments that do not fit it", made)
         return made
 

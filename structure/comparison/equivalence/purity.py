@@ -167,9 +167,7 @@ class Purity:
                 return self._only_asks(node)
             case Compute("function", "json.dumps", "", [""]):
                 return _is_json(self._types.with_items(node.operands[0]))
-            case Compute("operator", "In") if self._types.is_among(node.operands[1], {"dict", "set", "frozenset"}):
-                return self._is_a_key(node.operands[0])
-            case Compute("operator", "In") if self._types.is_among(node.operands[1], {"list", "tuple", "deque"}):
+            case Compute("operator", "In") if self._types.is_among(node.operands[1], {"frozenset", *CONTAINERS}):
                 return self._is_a_key(node.operands[0])
             case Compute("operator", "Equal"):
                 return all(map(self._types.is_atomic, node.operands))
@@ -180,9 +178,7 @@ class Purity:
                 return self._is_its_own(node.operands[0]) and self._is_a_key(node.operands[1])
             case Compute("operator", "Extras"):
                 return self._has_safe_keys(node.operands[1])
-            case Compute("method", "model_dump" | "model_dump_json", "", ()) | Compute(
-                "function", "dataclasses.asdict", "", [""]
-            ):
+            case Compute("method", "model_dump", "", ()) | Compute("function", "dataclasses.asdict", "", [""]):
                 return self._can_dump(node)
             case Compute() as op:
                 return (
@@ -251,7 +247,7 @@ class Purity:
     def _can_dump(self, call: Node) -> bool:
         """Whether it is given a record of the right kind that holds only such records, containers and atoms."""
         owners = self._types.classes_of(self.borne_out.owners_type(call))
-        bases = ["pydantic.BaseModel"] if getattr(call.op, "of", "") == "method" else []
+        bases = ["pydantic.BaseModel"] if call.op == Compute("method", "model_dump") else []
         return bool(owners) and all(each.outside_bases == bases and self._types.is_all_data(each) for each in owners)
 
     def _can_load(self, node: Node, load: Load) -> bool:
