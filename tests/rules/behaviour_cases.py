@@ -568,6 +568,10 @@ NAMING = "@workflow.signal\ndef again", "@workflow.signal(name='{}')\ndef once_m
 STATIC = "def double(self, size):", "@staticmethod\ndef double(size):"
 DOUBLING = {"body": "await a(self.double(2))", "rest": "def double(self, size):\n    return size * 2"}
 LETTER = "from pydantic import BaseModel\nclass Letter(BaseModel):\n    size: int"
+POST = """@workflow.defn(name='NAME_post')
+class Post:
+    @workflow.run
+    async def run(self, letter: Letter): ..."""
 DETAILS = "workflow.set_current_details(f'{self.turns}')\nawait a()"
 CRATED = "await workflow.execute_activity(weigh, {'lid': {}}, **T)"
 TOGETHER = """import asyncio
@@ -644,6 +648,14 @@ ON_TEMPORAL = [
         "size: int\ncopies: list[str] = []",
         above=LETTER,
         gives=SAME,
+    ),
+    case(
+        "a_list_that_a_childs_input_gains",
+        "await workflow.execute_child_workflow(Post.run, Letter(size=1))",
+        "size: int",
+        "size: int\ncopies: list[str] = []",
+        above=f"{LETTER}\n{POST}",
+        gives=WITH_A_HELPER,
     ),
     asserted("an_assert_before_a_read", READ_AT_ONCE, gives=SAME),
     asserted("an_assert_before_a_command", "self.turns = 1\nawait b()\nawait b(self.held.size)"),

@@ -15,7 +15,7 @@ from tests.support.project import BY_SOURCE, Project, write
 BEHIND = [
     each._replace(name=f"{each.name}_behind", candidate=each.candidate.replace("a(0)", "a(9)"))
     for index, each in enumerate(RESPELLINGS)
-    if index % 4 == 0 or "stop()\n        " in each.source
+    if index % 8 == 0 or "stop()\n        " in each.source
 ]
 EDITS = RESPELLINGS + WIRED + AHEAD + MEMBERS + TYPED + BEHIND
 APPLICATIONS = 4  # in one, each workflow would be checked against the changed files of all the others

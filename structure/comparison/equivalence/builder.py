@@ -59,6 +59,7 @@ class WholeBuilder(DispatchBuilder):
         self.logged: set[Node] = set()
         self.formatted: dict[Node, list[tuple[Node, str]]] = {}  # by the place of a log: its `shown`, as values
         self.result_types: list[ir.Type] = []  # that a call asks for, whatever its step gives
+        self.encoded_for_children: list[Node] = []  # with each field, which another worker may have to decode
         self.errors = ErrorFields(set(), set())
         self._begun: dict[Frame, tuple[Procedure | None, int]] = {}  # with the number of loops around it
         self._bound_marks: dict[Frame, dict[str, Node]] = defaultdict(lambda: defaultdict(self.at.cell))
@@ -222,7 +223,8 @@ class WholeBuilder(DispatchBuilder):
         if form.kind != "patch":
             target = [constant(self.name_of(named)[0]), *filter(None, [receiver])]
             is_an_input = form.payload_only or form.kind == "continue_as_new"
-            self.opaque(Compute("own", SENDS, verb), target, sent, HANDS_OVER if is_an_input else READS)
+            sends = self.opaque(Compute("own", SENDS, verb), target, sent, HANDS_OVER if is_an_input else READS)
+            self.encoded_for_children += [sends] * (form.kind == "child" and not self.table.objects_travel)
         return super().issue_by(form, verb, receiver, arguments)
 
     def patch(self, issued: Issued, compared: list[Node], *, is_deprecated: bool) -> Node:

@@ -46,6 +46,7 @@ class Side:
             each.holds = FOREIGN if isinstance(each.op, Given) and each.op.role == "input" else each.holds
         self.may_narrow, self.formatted, self.rows_taken = builder.may_narrow, builder.formatted, builder.rows_taken
         self.lookups, self.unlike_a_list, self._errors = builder.lookups, builder.unlike_a_list, builder.errors
+        self.encoded_for_children = builder.encoded_for_children
         self.points_to = PayloadsPointsTo(self.graph, self.outline)
         is_open = is_one_function or may_use_anything(code, self.graph)
         self.private = PrivateObjects(

@@ -112,6 +112,8 @@ class Variant:
         own = None if stacks is None else [each[1] for each in stacks]
         if sent := self._with_new_members and self._with_new_members & classes_in_messages(self._ahead[1], own):
             return min(sent).rstrip("'")
+        if sent := self._sent_to_a_child(stacks):
+            return min(sent).rstrip("'")
         for index, (side, other) in enumerate(((self.old, self.new), (self.new, self.old))):
             for name in self._with_edited_methods:
                 if self._sightings[index].may_run_a_method_of(name, other.outline, self._nodes_ahead(index, stacks)):
@@ -121,6 +123,16 @@ class Variant:
                 if reads if (ahead := self._nodes_ahead(index, stacks)) is None else reads & ahead:
                     return name.rstrip("'")
         return None
+
+    def _sent_to_a_child(self, stacks: Stacks | None) -> set[str]:
+        """The records with a new field that the input of a child may hold, if the run can still start that."""
+        old, new = self.old.outline.classes, self.new.outline.classes
+        records = (name for name in self.classes.gained if new[name].form == "record")
+        if not (grown := {name for name in records if new[name].fields.keys() - old[name].fields.keys()}):
+            return set()
+        ahead = self._nodes_ahead(1, stacks)
+        sends = (each for each in self.new.encoded_for_children if ahead is None or each in ahead)
+        return grown & self.new.classes_met.within(one for each in sends for one in each.operands)
 
     @cached_property
     def _with_new_members(self) -> set[str]:
