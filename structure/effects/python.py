@@ -198,7 +198,7 @@ OPERATORS = named(
         COMPUTES,
         "Join Filled FormatWhole",
     ),
-    (on_value(COMPUTES), "FormatAs Extras"),
+    (on_value(COMPUTES), "FormatAs Extras Amount Labels"),
     (PEEKS, "Is IsNot"),
     (_SEARCHES, "In NotIn"),
     (SELECTS, "Add Multiply Plus Minus BitInvert Slice Keys Capture Annotation Either"),

@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Literal
 
@@ -16,7 +16,7 @@ from structure.lowering.expressions import Source
 from structure.names.inference import Inference, Type
 from structure.names.scopes import Binding, Class, External, Function, Local, Scope
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, fields, has_star, last_name
+from structure.syntax.nodes import argument, fields, has_star, is_a_text, last_name
 
 _COMMON = {"debug", "info", "warning", "error", "exception", "critical"}
 LEVELS = {
@@ -27,6 +27,7 @@ LEVELS = {
 NAMED_LEVELS = {f"logging.{each}" for each in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")}
 STANDARD_KEYWORDS = {"exc_info", "stack_info", "stacklevel", "extra"}
 REFUSED_LOG = "logs"  # how the reason for such a fault begins
+COUNTS_BY = ("Amount", "Labels")  # the arguments of a counter's `add`, as operations that a graph checks
 SHOWING = ("builtins.str", "builtins.repr", "builtins.type")
 SCALARS = {"builtins.str", "builtins.int", "builtins.float", "builtins.bool"}
 SIZED = {"builtins.list", "builtins.dict", "builtins.set", "builtins.tuple", "builtins.str"}
@@ -123,7 +124,8 @@ class Logs:
         """For an expression that stands alone."""
         node, scope, *_ = self._sources[id(value)]
         if isinstance(value, ir.Call) and isinstance(value.callee, ir.Attribute) and self._is_a_count(node, scope):
-            return [ir.Log(line, (value.callee.owner, *(each.value for each in value.arguments)))]
+            checked = map(partial(self._checked_for_a_count, scope), node["args"], value.arguments, COUNTS_BY)
+            return [ir.Log(line, (value.callee.owner, *checked))]
         if not (isinstance(value, ir.Call) and is_a_log_call(self._types, node, scope)):
             return [ir.Eval(line, value)]
         arguments = node.get("args", [])
@@ -159,13 +161,23 @@ class Logs:
         return found.name if isinstance(found := self._types.target(call["func"], scope), External) else ""
 
     def _is_a_count(self, call: Node, scope: Scope) -> bool:
-        """The engine's counter refuses an amount below zero, and an attribute that is no text or number."""
-        amount = argument(call, 0, "value") if last_name(call["func"]) == "add" and not has_star(call) else None
-        if not (amount and amount.get("literal", "").isdigit() and self._external(call, scope) == f"{COUNTER}.add"):
-            return False
-        given = argument(call, 1, "additional_attributes") or {"kind": "Dict"}
-        types = (self._types.type_of(each["value"], scope) for each in given.get("elements", []))
-        return are_safe_extras(given) and all(each and not each.optional and each.of.name in SCALARS for each in types)
+        given = [each.get("keyword") for each in call.get("args", [])]
+        fits = (
+            given[:1] in ([None], ["value"])
+            and given[1:] in ([], [None], ["additional_attributes"])
+            and not has_star(call)
+        )
+        return fits and last_name(call["func"]) == "add" and self._external(call, scope) == f"{COUNTER}.add"
+
+    def _checked_for_a_count(self, scope: Scope, node: Node, given: ir.Argument, role: str) -> ir.Expr:
+        """The engine's counter refuses an amount below zero, and a label that is no text or number."""
+        value = node["value"]
+        types = (self._types.type_of(each["value"], scope) for each in value.get("elements", []) if "value" in each)
+        are_labels = are_safe_extras(value) and all(
+            each and not each.optional and each.of.name in SCALARS for each in types
+        )
+        is_safe = value.get("literal", "").isdigit() if role == "Amount" else are_labels
+        return given.value if is_safe else ir.Operation(role, (given.value,))
 
     def _is_plain_print(self, call: ir.Call) -> bool:
         streams = ir.Library("sys.stdout"), ir.Library("sys.stderr")
@@ -223,7 +235,7 @@ class Logs:
         if any(each.keyword in ("*", "**") for each in call.arguments):
             return False
         if self._external(source.node, source.scope) in (METER, COUNTER):
-            return all(isinstance(each.value, ir.Const) for each in call.arguments)
+            return all(is_a_text(each["value"]) for each in source.node.get("args", []))
         name = call.callee.name if isinstance(call.callee, ir.Library) else ""
         effect = effects.of_function(name)
         if isinstance(call.callee, ir.Attribute) and call.callee.name != "isEnabledFor":  # which needs a number

@@ -150,3 +150,9 @@ def without_positions(start: Node) -> list[object]:
 
 def is_reference(node: Node) -> bool:
     return node["kind"] in ("Name", "Attribute")
+
+
+def is_a_text(value: Node) -> bool:
+    if value.get("operator", {}).get("kind") in ("Modulo", "Add") and "left" in value:
+        return is_a_text(value["left"])
+    return value["kind"] == "FormattedString" or (value["kind"] == "Const" and "text" in value)

@@ -13,7 +13,7 @@ from structure.lowering import Lowering
 from structure.names.registry import Registry
 from structure.names.scopes import Class, External, Function, Local, Meaning, Scope, Value
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import argument, callee, children, is_reference, last_name, unawaited, walk
+from structure.syntax.nodes import argument, callee, children, is_a_text, is_reference, last_name, unawaited, walk
 from structure.workflows.edges import Emits
 from structure.workflows.undeclared import Extent, classes_with, usage_of
 
@@ -138,12 +138,6 @@ def brought_by(
     if emits.form.topic and (message := message_at(lowering, use)).extent in ("declared", "attributes"):
         return [*message.classes, *sent_on(registry, table, emits.topic)]
     return [] if emits.form.kind in table.without_results else None
-
-
-def is_a_text(value: Node) -> bool:
-    if value.get("operator", {}).get("kind") in ("Modulo", "Add") and "left" in value:
-        return is_a_text(value["left"])
-    return value["kind"] == "FormattedString" or (value["kind"] == "Const" and "text" in value)
 
 
 def _is_cut_off(registry: Registry, step: Function) -> bool:

@@ -589,6 +589,11 @@ def weighing(name, *places, **more):
     return with_no_stop(flow(name, *REQUIRED, body=BEFORE_A_WAIT.format(*places), above=CALLING, **more))
 
 
+def metered(name, counts, gives=CHANGED):
+    helper = "def count(name, by=1, **labels):\n    workflow.metric_meter().create_counter('n_' + name).add(by, labels)"
+    return with_helper(name, "await a()", "await a()", f"{counts}\nawait a()", helper, gives=gives)
+
+
 def counted(name, stored, **more):
     rest = f"@workflow.signal\ndef fill(self, form: dict):\n    self.photos = {stored}"
     body = "self.photos: list[str] = []\nawait a()"
@@ -657,6 +662,9 @@ ON_TEMPORAL = [
         above=f"{LETTER}\n{POST}",
         gives=WITH_A_HELPER,
     ),
+    metered("a_count_through_a_helper", "count('runs', kind='new')\ncount('tags', len([1]))", gives=SAME),
+    metered("a_count_below_zero", "count('runs', -1)"),
+    metered("a_count_with_no_label", "count('runs', kind=None)"),
     asserted("an_assert_before_a_read", READ_AT_ONCE, gives=SAME),
     asserted("an_assert_before_a_command", "self.turns = 1\nawait b()\nawait b(self.held.size)"),
     asserted(

@@ -45,6 +45,7 @@ from structure.outline import ClassInfo
 CONTAINERS, SEQUENCES = {"list", "dict", "tuple", "deque", "set"}, {"list", "tuple", "str"}
 SIZED = {"str", "frozenset", "Counter", samples.VIEW, *CONTAINERS}
 ORDERED = {"int", "bool", "str", "Decimal", "datetime", AWARE, "date", "timedelta"}
+SMALL_AMOUNTS = [*map(ir.literal, range(11))]  # a graph knows a literal only by its digest
 RESERVED = [*map(ir.literal, RESERVED_EXTRAS)]
 
 
@@ -68,6 +69,13 @@ def _is_json(of: ir.Type) -> bool:
         return isinstance(option, ir.LibraryType) and option.name in (*SCALARS, "None")
 
     return bool(of) and all(map(is_one, of))
+
+
+def _are_labels(of: ir.TypeOption) -> bool:
+    match of:
+        case ir.LibraryType("dict", [keys, values]):
+            return {*keys} <= {ir.LibraryType("str")} and {*values} <= {*map(ir.LibraryType, SCALARS)}
+    return False
 
 
 def _has_field(of: ClassInfo, name: str) -> bool:
@@ -176,6 +184,10 @@ class Purity:
                 return are_texts == [True] and not self._reads_the_display
             case Compute("method", "add" | "discard", "", [""]) if self._types.is_among(node.operands[0], {"set"}):
                 return self._is_its_own(node.operands[0]) and self._is_a_key(node.operands[1])
+            case Compute("operator", "Amount"):
+                return node.operands[0].op == Peek("builtins.len") or node.operands[0].constant in SMALL_AMOUNTS
+            case Compute("operator", "Labels"):
+                return all(map(_are_labels, self._types.with_items(node.operands[0]) or ir.ANY))
             case Compute("operator", "Extras"):
                 return self._has_safe_keys(node.operands[1])
             case Compute("method", "model_dump", "", ()) | Compute("function", "dataclasses.asdict", "", [""]):

@@ -3,10 +3,9 @@
 from structure import ir
 from structure.names.scopes import Class, Function
 from structure.syntax.node_types import Node
-from structure.syntax.nodes import fields
+from structure.syntax.nodes import fields, is_a_text
 from structure.workflows.call_graph import CallGraph
 from structure.workflows.linking.classes import Classes
-from structure.workflows.payload_classes import is_a_text
 
 
 def result_of_a_step(reach: CallGraph, classes: Classes, step: Function | Class) -> ir.Type | None:
