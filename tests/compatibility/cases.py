@@ -713,6 +713,7 @@ SERIAL = main(
     "    def __repr__(self):\n        if self.number < 0:\n            raise ValueError\n        return 'x'",
 )
 PARSED = main("size = await a()\nif size:\n    text = '1'\n    await b(int(text * size))\nawait c(int(str(size)))")
+TAGGED = main("box = Box()\nbox.tally = 1\nawait a(box.tally)", "class Box:\n    pass")
 FAILING = {"gives": "undecided", "replays": False}
 OF_ERRORS = [
     *(edit(name, TYPED, *each, says="sure to raise", **FAILING) for name, each in MISTYPED.items()),
@@ -726,6 +727,7 @@ OF_ERRORS = [
     edit("a_log_of_what_refuses_to_be_shown", SERIAL, "pass", "logging.info(f'{held}')", says="may raise", **FAILING),
     edit("a_log_beside_what_refuses_to_be_shown", SERIAL, "pass", "logging.info(f'{size}')", gives="compatible"),
     edit("one_of_two_conversions_dropped", PARSED, "int(text * size)", "text", gives="compatible"),
+    edit("an_attribute_that_is_still_read", TAGGED, "tally = 1", "count = 1", says="nothing sets", **FAILING),
     edit("an_import_behind_a_patch", IMPORTED, "pass", "if await gate('new'):\n    import json", **FAILING),
     edit("an_import_after_a_use", IMPORTED, "await b(0)", "import json\nawait b(0)", **FAILING),
     edit("an_import_before_a_use", IMPORTED, "pass", "import json", gives="compatible"),

@@ -5,7 +5,20 @@ from collections.abc import Iterator
 
 from structure import ir
 from structure.analysis.bisimulation import Bisimulation
-from structure.analysis.cfg import ERRORS, ITEMS, Branch, Compute, ControlFlowGraph, Load, Node, Peek, Store, is_none
+from structure.analysis.cfg import (
+    ERRORS,
+    INSTANCE,
+    ITEMS,
+    Branch,
+    Compute,
+    ControlFlowGraph,
+    Load,
+    New,
+    Node,
+    Peek,
+    Store,
+    is_none,
+)
 from structure.analysis.classes_met import ClassesMet
 from structure.analysis.points_to import Objects
 from structure.analysis.rereads import Rereads
@@ -28,6 +41,10 @@ def _is_a_demand(node: Node) -> bool:
 def _members(outline: Outline, of: list[str] | None = None) -> set[str]:
     classes = (outline.classes[name] for name in (outline.classes if of is None else of))
     return {name for each in classes for name in (*each.fields, *each.attributes)}
+
+
+def _attributes_set_in(side: Slice) -> set[str]:
+    return {each.op.part for each in side.graph.nodes if isinstance(each.op, Store) and each.op.part.isidentifier()}
 
 
 def partial_in(side: Slice, classes: ClassesMet) -> list[Node]:
@@ -90,6 +107,7 @@ class MissingParts:
         known |= _members(self._after, self._after.arriving if self._objects_travel else None)  # see `Payloads`
         known |= _members(self._after) & _members(self._before)
         gone = _members(self._before) - _members(self._after)
+        unset = _attributes_set_in(self._old) - _attributes_set_in(self._new) - _members(self._after)
         for node in filter(_is_a_demand, self._new.running()):
             is_a_key = isinstance(node.op, Load) and node.op.is_of_items
             if node.part in gone or (
@@ -97,6 +115,10 @@ class MissingParts:
             ):
                 reason = f"reads {'a key' if is_a_key else f'attribute {node.part}'} that recorded data may lack"
                 yield Answer("undecided", reason, node.file, node.line, "Read it with a default")
+            elif node.part in unset and self._is_of_its_own_object(node):
+                yield Answer(
+                    "undecided", f"reads attribute {node.part}, which nothing sets any more", node.file, node.line
+                )
         were = Counter(name for name, _ in _uses_of_optionals(self._old, self._before))
         for name, node in _uses_of_optionals(self._new, self._after):
             were[name] -= 1
@@ -109,6 +131,12 @@ class MissingParts:
         points_to = self._new.points_to
         stores = (each for each in self._new.graph.nodes if isinstance(each.op, Store) and each.part == load.part)
         return any(points_to.of(each.operands[0]) & points_to.of(load.operands[0]) for each in stores)
+
+    def _is_of_its_own_object(self, load: Node) -> bool:
+        points_to = self._new.points_to
+        owners = points_to.nodes(points_to.meant_by(points_to.of(load.operands[0])))
+        are_made = (each.is_own("make") or (isinstance(each.op, New) and each.op.class_name) for each in owners)
+        return any(are_made) or bool(points_to.of(*owners) & points_to.payloads) or load.operands[0].op == INSTANCE
 
     def _is_of_recorded_data(self, load: Node) -> bool:
         points_to = self._new.points_to
